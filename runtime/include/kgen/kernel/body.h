@@ -1,0 +1,48 @@
+/* What a printed stage body needs besides arithmetic: its environment's members, and reporting bad indices.
+ * It compiles as C11 for the CPU and as C++ for the device. */
+#ifndef KGEN_KERNEL_BODY_H
+#define KGEN_KERNEL_BODY_H
+#include <kgen/kernel/portable.h>
+#include <stdint.h>
+
+/* A place in a spec where an index is checked. */
+typedef struct kg_site {
+    const char *op, *file, *array;
+    int line;
+} kg_site;
+
+typedef struct kg_faults {
+    uint64_t *word;  /* receives the host address of a kg_site */
+    uintptr_t sites; /* the host address of the stage's first */
+} kg_faults;
+
+KG_INLINE void kg_raise(kg_faults faults, int site) {
+    uint64_t address = faults.sites + (uint64_t)site * sizeof(kg_site);
+#ifdef __CUDA_ARCH__
+    *(volatile uint64_t *)faults.word = address;
+#else
+    __atomic_store_n(faults.word, address, __ATOMIC_RELAXED);
+#endif
+}
+
+/* A length that may live on the device. The CPU runtime reads counts itself and leaves `count` NULL. */
+typedef struct kg_extent {
+    int64_t room;
+    const int64_t *count;
+} kg_extent;
+
+KG_INLINE int64_t kg_live(kg_extent extent) {
+#ifdef __cplusplus
+    if (extent.count) {
+#ifdef __CUDA_ARCH__
+        int64_t count = __ldg(extent.count);
+#else
+        int64_t count = *extent.count;
+#endif
+        return count < 0 ? 0 : count < extent.room ? count : extent.room;
+    }
+#endif
+    return extent.room;
+}
+
+#endif

@@ -1,0 +1,209 @@
+/* The constant tables that describe a generated op, and the calls that run one. Generated code fills
+ * the tables in; everything that interprets them is written once, in the runtime. */
+#ifndef KGEN_KERNEL_OP_H
+#define KGEN_KERNEL_OP_H
+#include <kgen/kernel/body.h>
+#include <kgen/kgen.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Changes whenever these tables or the kernel headers do. Generated code checks it as it compiles. */
+#define KG_KERNEL_ABI 1
+
+#define KG_MAX_PARAMETERS 32
+#define KG_MAX_STREAMS 64    /* of one stage */
+#define KG_MAX_STAGE_AXES 16 /* of one stage, besides the batch */
+/* Index proofs rely on sums of lengths not wrapping, so a longer axis is KG_ERR_SHAPE. */
+#define KG_MAX_LENGTH (INT64_C(1) << 56)
+
+/* ---- Lengths: a straight-line program with one result, a "slot", for each entry. */
+typedef enum kg_length_kind {
+    KG_LENGTH_CONSTANT, /* `value` */
+    KG_LENGTH_NAMED,    /* bound by the first input axis that has this slot */
+    KG_LENGTH_VALUE,    /* the integer of type `dtype` at byte `value` of value parameter `a` */
+    KG_LENGTH_DATA,     /* written by a filter stage; at most slot `a`, which also gives its room */
+    /* Slots a and b, as the language's + - * / % div mod min max. Overflow is KG_ERR_SHAPE. */
+    KG_LENGTH_ADD,
+    KG_LENGTH_SUB,
+    KG_LENGTH_MUL,
+    KG_LENGTH_QUOTIENT,
+    KG_LENGTH_REMAINDER,
+    KG_LENGTH_DIV,
+    KG_LENGTH_MOD,
+    KG_LENGTH_MIN,
+    KG_LENGTH_MAX
+} kg_length_kind;
+
+typedef struct kg_length_def {
+    kg_length_kind kind;
+    int a, b; /* always earlier slots */
+    int64_t value;
+    kg_dtype dtype;
+    /* NAMED: inputs may bring a count for it. Whatever sizes an array or an axis then never falls as it
+     * grows, so evaluating the program on rooms gives rooms. */
+    bool countable;
+    const char *text; /* as the spec has it, for messages */
+} kg_length_def;
+
+/* ---- Parameters and temporary arrays share one numbering: parameters as declared, then temporaries. */
+typedef enum kg_role {
+    KG_ROLE_VALUE,  /* passed as its own C type (a half as float) */
+    KG_ROLE_DOUBLE, /* passed as double */
+    KG_ROLE_SCALAR, /* passed as kg_scalar */
+    KG_ROLE_INPUT,
+    KG_ROLE_INOUT,
+    KG_ROLE_OPTIONAL,
+    KG_ROLE_GIVEN,
+    KG_ROLE_RESIZE,
+    KG_ROLE_TEMPORARY
+} kg_role;
+
+typedef struct kg_operand_def {
+    const char *name;
+    kg_role role;
+    kg_dtype dtype; /* of a half value: KG_F32 */
+    bool batched;
+    int rank;           /* core axes */
+    const int *lengths; /* a slot for each; below 0 is an error for a parameter, and 0 for a temporary */
+    int room;           /* an `m <= n` output: the slot of n; else -1 */
+    int like;           /* the input whose memory order a new output takes, or -1 */
+    uint32_t in_place;  /* a written parameter: bit i is set if input i may be the very same view */
+    int first_stage, last_stage; /* a temporary: when it is live */
+} kg_operand_def;
+
+/* ---- Stages. */
+typedef enum kg_stream_kind {
+    KG_STREAM_LOAD,
+    KG_STREAM_STORE,
+    /* Positions are int64_t values, affine in the axes as an address is, so they merge and permute alike. */
+    KG_STREAM_INDEX,       /* the index along stage axis `operand` */
+    KG_STREAM_BATCH_INDEX, /* the row-major position in the batch */
+    KG_STREAM_BATCH_OFFSET /* of `operand`'s batch element from its first, in elements */
+} kg_stream_kind;
+
+/* A regular access, in range all over the stage's space. Along core axis d it is at slot start[d] plus
+ * the sum of steps[d * (outer_rank + inner_rank) + a] * index[a]. No start depends on a count. */
+typedef struct kg_stream_def {
+    kg_stream_kind kind;
+    int operand;
+    const int *start;
+    const int *steps;
+} kg_stream_def;
+
+/* What the runtime writes into a stage's environment, which starts with a kg_faults. */
+typedef enum kg_capture_kind {
+    KG_CAPTURE_VALUE,  /* value parameter `index`, as its operand's dtype */
+    KG_CAPTURE_LENGTH, /* slot `index` as an int64_t; it never depends on a count */
+    KG_CAPTURE_EXTENT, /* NAMED or DATA slot `index` as a kg_extent */
+    KG_CAPTURE_BATCH,  /* the number of batch elements as a kg_extent */
+    KG_CAPTURE_VIEW    /* operand `index`: its data pointer, then an int64_t stride for each core axis */
+} kg_capture_kind;
+
+typedef struct kg_capture_def {
+    kg_capture_kind kind;
+    int index;
+    size_t offset;
+} kg_capture_def;
+
+/* docs/architecture.md gives the functions that are printed for each kind. */
+typedef enum kg_stage_kind {
+    KG_STAGE_MAP,      /* outer axes only, in any order */
+    KG_STAGE_REDUCE,   /* folds the inner axes in any order, then finishes each outer element */
+    KG_STAGE_SEGMENTS, /* folds a range that each outer element computes, then finishes it */
+    KG_STAGE_SCAN,     /* one inner axis, in order; finishes every element with its running state */
+    KG_STAGE_FILTER,   /* inner axes in row-major order; appends to `target`, then finishes once */
+    KG_STAGE_SCATTER,  /* outer axes only; combines a value into `target` at a computed place */
+    KG_STAGE_SORT,     /* no generated code */
+    KG_STAGE_ROWS      /* does the work of the next `span` stages in one pass, if the runtime so chooses */
+} kg_stage_kind;
+
+typedef enum kg_batch_place { KG_BATCH_NONE, KG_BATCH_OUTER, KG_BATCH_INNER } kg_batch_place;
+
+struct kg_call;
+/* The operands' core axes are the stage's outer axes, then the sorted axis, then for `keys` any words. */
+typedef struct kg_sort_def {
+    int keys;   /* of any real type */
+    int sorted; /* receives the keys in order, or -1; never with words */
+    int order;  /* receives their positions as i64, or -1 */
+    int bits;   /* a slot: compare only so many low bits, as unsigned; or -1 */
+    bool descending;
+} kg_sort_def;
+
+typedef struct kg_stage {
+    const char *name;
+    kg_stage_kind kind;
+    kg_batch_place batch; /* the batch axes come before the group that they join */
+    int outer_rank, inner_rank;
+    const int *axes; /* a slot for each, outer first; below 0 counts as 0 */
+    /* In this order. Loads include positions. Those of `finish` follow the outer axes only, but in a scan. */
+    int load_count, store_count, finish_load_count, finish_store_count;
+    const kg_stream_def *streams;
+    int capture_count;
+    const kg_capture_def *captures;
+    size_t environment_size, state_size;
+    const kg_site *sites; /* NULL if it checks no index */
+    int cost;             /* rough arithmetic operations for one element */
+
+    int target;     /* FILTER, SCATTER: an operand */
+    int length;     /* FILTER: the DATA slot. Items past its limit are dropped, and raise sites[0] */
+    bool combining; /* SCATTER: whole elements of an unbatched target, under a monoid: may be privatised */
+    int span;       /* ROWS */
+    kg_sort_def sort;
+
+    /* MAP, or REDUCE with no outer axis: a faster twin with the same axes and state, which is right only
+     * where margins[2 * a] <= index[a] < length[a] - margins[2 * a + 1]. Or NULL. */
+    const struct kg_stage *inside;
+    const int *margins;
+
+    const void *cpu, *cuda; /* each back end's own table for this kind; `cuda` is NULL if there is none */
+} kg_stage;
+
+/* ---- Ops. */
+typedef struct kg_variant {
+    const char *name;      /* "vec_axpy_f32" */
+    const kg_dtype *types; /* of the free type variables */
+    int operand_count, length_count, stage_count;
+    const kg_operand_def *operands;
+    const kg_length_def *lengths;
+    const kg_stage *const *stages;
+} kg_variant;
+
+typedef struct kg_type_variable {
+    const char *name;
+    int settled_by; /* the array input whose dtype it is, or -1 if the caller names it */
+} kg_type_variable;
+
+typedef struct kg_op {
+    const char *name; /* "vec_axpy" */
+    int parameter_count, variable_count, variant_count;
+    const kg_type_variable *variables;
+    const kg_variant *variants;
+    bool serial, fastmath;
+    bool cpu_only; /* by attribute; else a NULL `cuda` table means a build without CUDA */
+} kg_op;
+
+/* The wrapper. An argument is the kg_array pointer itself, or the address of a value. `types` holds the
+ * dtypes that the caller names, in order. `device` counts only if there is no array input. */
+kg_status kg_call_op(const kg_op *op, kg_device device, const kg_dtype *types, const void *const *arguments,
+                     kg_stream stream);
+
+/* What a typed function was given. An argument is the data pointer, or the address of a value of the
+ * operand's own dtype. */
+typedef struct kg_dense_arguments {
+    const void *const *arguments;
+    int64_t batch;
+    const int64_t *lengths; /* of the NAMED slots, in order */
+    int64_t *const *counts; /* for each DATA slot that an output has, in order of the outputs */
+} kg_dense_arguments;
+
+kg_status kg_call_dense_cpu(const kg_op *op, int variant, const kg_dense_arguments *dense);
+kg_status kg_call_dense_cuda(const kg_op *op, int variant, const kg_dense_arguments *dense, kg_stream stream);
+/* Enough workspace for that call or any smaller one. Only values that decide a length need be given. */
+size_t kg_call_scratch(const kg_op *op, int variant, const kg_dense_arguments *dense);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
