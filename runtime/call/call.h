@@ -1,0 +1,103 @@
+/* A checked and bound call, and what a back end implements to run one. It compiles as C and as C++. */
+#ifndef KGEN_CALL_CALL_H
+#define KGEN_CALL_CALL_H
+#include "counts.h"
+#include <kgen/kernel/op.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A parameter or a temporary, in the numbering of kg_variant.operands. */
+typedef struct kg_operand {
+    char *data;                         /* its first element, or the value on the host */
+    int64_t size;                       /* of an element, in bytes */
+    int64_t batch_strides[KG_MAX_DIMS]; /* in elements; 0 where it is broadcast, or has no batch */
+    int64_t strides[KG_MAX_DIMS];       /* of the core axes, in elements */
+} kg_operand;
+
+typedef struct kg_call {
+    const kg_op *op;
+    const kg_variant *variant;
+    kg_device device; /* a GPU is current while stages run */
+    kg_stream stream;
+    bool capturing;
+    uint64_t *fault_word; /* for kg_faults; set if any stage has sites */
+
+    int batch_rank;
+    int64_t batch_shape[KG_MAX_DIMS]; /* rooms, if it is counted; it then has rank 1 */
+    kg_extent batch;                  /* their product */
+
+    kg_operand *operands;
+    /* For each slot. On a GPU: its room, and a count on the device if it depends on one. A filter writes
+     * the count of its DATA slot. On the CPU: the present value, once that is known, and no count. */
+    kg_extent *lengths;
+} kg_call;
+
+/* A slot as the length of an axis, which is never below 0. */
+static inline kg_extent kg_call_extent(const kg_call *call, int slot) {
+    kg_extent extent = call->lengths[slot];
+    if (extent.room < 0) extent.room = 0;
+    return extent;
+}
+
+/* Writes the faults and every capture into `environment`, which has stage->environment_size bytes. */
+void kg_fill_environment(const kg_call *call, const kg_stage *stage, void *environment);
+
+/* ---- A stage's index space, with the batch in it. */
+#define KG_MAX_SPACE_AXES (KG_MAX_DIMS + KG_MAX_STAGE_AXES)
+
+/* At an index, a stream is at base + the sum of strides[a] * index[a]: an address in bytes, or a position. */
+typedef struct kg_space_stream {
+    int64_t base;
+    int64_t size; /* of an element, in bytes; 0 for a position */
+    int64_t strides[KG_MAX_SPACE_AXES];
+} kg_space_stream;
+
+/* Outer axes, then inner ones, each group slowest first. A group is put in the order of the real strides (the
+ * stores' count most) unless it is a filter's, loses its axes of length 1, and has neighbours merged where
+ * every stream allows. A counted axis is never dropped or merged. Each group keeps at least one axis, of
+ * length 1 if need be, but maps, segments and scatters have no inner group. */
+typedef struct kg_space {
+    int outer_rank, inner_rank, stream_count;
+    int64_t outer_size, inner_size; /* products of rooms; INT64_MAX if that overflows; 1 for no group */
+    kg_extent axes[KG_MAX_SPACE_AXES];
+    kg_space_stream streams[KG_MAX_STREAMS]; /* as in kg_stage.streams */
+} kg_space;
+
+/* The streams of a SORT's space. An absent one has size 0. Keys are at their first word. */
+enum { KG_SORT_KEYS, KG_SORT_SORTED, KG_SORT_ORDER, KG_SORT_STREAMS };
+
+/* Part of a stage's own axes: begin[a] <= index[a] < end[a]. */
+typedef struct kg_box {
+    int64_t begin[KG_MAX_STAGE_AXES], end[KG_MAX_STAGE_AXES];
+} kg_box;
+
+/* Resolves the whole stage, or with `box` that part of it, in which case no axis may have a count. */
+void kg_resolve_space(const kg_call *call, const kg_stage *stage, const kg_box *box, kg_space *space);
+
+/* ---- The back ends.
+ * A call asks every stage for its scratch before it allocates anything. Lengths are then rooms and all strides
+ * are final, but new outputs and temporaries have NULL data; they will be 256-byte aligned. A stage's scratch
+ * is 256-byte aligned, holds garbage, and is the stage's only while it runs. Stages of size 0 are run too. A
+ * size that overflows is SIZE_MAX. */
+
+size_t kg_cpu_stage_scratch(const kg_call *call, const kg_stage *stage, int threads);
+/* Uses at most `threads`. A filter leaves its count in call->lengths. */
+void kg_cpu_run_stage(const kg_call *call, const kg_stage *stage, int threads, void *scratch);
+
+/* Whether a ROWS stage should run in place of the next `span`. Asked once, at the time of scratch. */
+bool kg_cuda_takes_rows(const kg_call *call, const kg_stage *stage);
+size_t kg_cuda_stage_scratch(const kg_call *call, const kg_stage *stage);
+/* At least kg_cuda_stage_scratch of this dense call and of any with smaller lengths, on any GPU. No array has
+ * data, no GPU need exist, and it is asked of a ROWS stage as well as of those that it spans. */
+size_t kg_cuda_stage_scratch_bound(const kg_call *call, const kg_stage *stage);
+/* Queues the stage on call->stream and counts its launches. On failure it sets the thread's message. */
+kg_status kg_cuda_run_stage(const kg_call *call, const kg_stage *stage, void *scratch);
+/* Queues one thread that runs kg_run_count_step on each of `count` steps, at most KG_MAX_COUNT_STEPS. */
+kg_status kg_cuda_run_counts(const kg_call *call, const kg_count_step *steps, int count);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

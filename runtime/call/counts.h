@@ -1,0 +1,54 @@
+/* The arithmetic of lengths, for the host and for the kernel that computes counts on a GPU. */
+#ifndef KGEN_CALL_COUNTS_H
+#define KGEN_CALL_COUNTS_H
+#include <kgen/kernel/op.h>
+
+#define KG_MAX_COUNT_STEPS 16
+
+/* `value` if there is no `cell`. Else what the cell holds, within 0..value if it is `clamped`. */
+typedef struct kg_count_term {
+    const int64_t *cell;
+    int64_t value;
+    bool clamped;
+} kg_count_term;
+
+/* *result = a kind b. A step may read what an earlier one wrote. */
+typedef struct kg_count_step {
+    kg_length_kind kind;
+    kg_count_term a, b;
+    int64_t *result;
+} kg_count_step;
+
+/* Wraps, and divides by 0 to give 0, as the language does. */
+KG_INLINE int64_t kg_apply_length(kg_length_kind kind, int64_t a, int64_t b) {
+    switch (kind) {
+    case KG_LENGTH_ADD: return (int64_t)((uint64_t)a + (uint64_t)b);
+    case KG_LENGTH_SUB: return (int64_t)((uint64_t)a - (uint64_t)b);
+    case KG_LENGTH_MUL: return (int64_t)((uint64_t)a * (uint64_t)b);
+    case KG_LENGTH_MIN: return a < b ? a : b;
+    case KG_LENGTH_MAX: return a > b ? a : b;
+    default: break;
+    }
+    if (b == 0) return 0;
+    int64_t quotient = b == -1 ? (int64_t)(0 - (uint64_t)a) : a / b;
+    int64_t remainder = b == -1 ? 0 : a % b;
+    bool floors = kind == KG_LENGTH_DIV || kind == KG_LENGTH_MOD;
+    if (floors && remainder != 0 && (remainder < 0) != (b < 0)) {
+        quotient -= 1;
+        remainder += b;
+    }
+    return kind == KG_LENGTH_QUOTIENT || kind == KG_LENGTH_DIV ? quotient : remainder;
+}
+
+KG_INLINE int64_t kg_read_count_term(kg_count_term term) {
+    if (!term.cell) return term.value;
+    int64_t held = *term.cell;
+    if (!term.clamped) return held;
+    return held < 0 ? 0 : held < term.value ? held : term.value;
+}
+
+KG_INLINE void kg_run_count_step(const kg_count_step *step) {
+    *step->result = kg_apply_length(step->kind, kg_read_count_term(step->a), kg_read_count_term(step->b));
+}
+
+#endif
