@@ -1,0 +1,52 @@
+/* Launching kernels in a GPU's scope, and the memory through which the blocks of a launch signal each other.
+ */
+#ifndef KGEN_CORE_LAUNCH_H
+#define KGEN_CORE_LAUNCH_H
+#include "core/scope.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct kg_launch_shape {
+    uint32_t blocks_x, blocks_y; /* y stops at 65,535 */
+    uint32_t threads;            /* blocks have one dimension */
+    uint32_t shared_bytes;       /* dynamic. Above 48 KiB, the kernel's limit is raised first */
+} kg_launch_shape;
+
+/* `kernel` is a KG_KERNEL_HANDLE, and `parameters` its one argument, which is copied before this returns. */
+kg_status kg_launch(kg_scope *scope, const void *kernel, kg_launch_shape shape, const void *parameters);
+/* Accounts for `launches` that a library queued on scope->stream, and judges its cudaError_t. */
+kg_status kg_launched(kg_scope *scope, int launches, int cuda_error);
+
+/* A stream keeps its signal block from call to call, so that no launch is spent on resetting it. Under
+ * capture it is scratch, cleared once by a memset. */
+#define KG_TICKET_COUNT 1024
+typedef struct kg_signals {
+    /* KG_TICKET_COUNT counters. Each is 0 when a launch starts, and the launch must leave it 0. */
+    uint32_t *tickets;
+    /* Write only (uint64_t)epoch << 32 | payload here. No word holds a new epoch until its launch writes it.
+     */
+    uint64_t *words;
+    uint32_t epoch; /* the last one given out */
+
+    /* The core's own. */
+    size_t word_count;
+    kg_scratch scratch;
+} kg_signals;
+
+/* The most scratch that kg_signals_take may use. */
+static inline size_t kg_signals_bytes(size_t words) {
+    return kg_align_block(KG_TICKET_COUNT * sizeof(uint32_t) + words * sizeof(uint64_t));
+}
+/* Once a call, with the most words that any of its launches needs. It nests with scratch as a piece does. */
+kg_status kg_signals_take(kg_scope *scope, size_t words, kg_signals *out);
+/* A new epoch, never 0, for each launch that uses the words. A call may draw up to 2^24. */
+static inline uint32_t kg_signals_next_epoch(kg_signals *signals) { return ++signals->epoch; }
+/* Zeroed signals that were never taken are fine. */
+void kg_signals_give(kg_scope *scope, kg_signals *signals);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

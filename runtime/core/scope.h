@@ -1,0 +1,85 @@
+/* The scope of one call: its device and stream, and all that it may do there. Every function sets a message
+ * that starts with `who` when it fails. */
+#ifndef KGEN_CORE_SCOPE_H
+#define KGEN_CORE_SCOPE_H
+#include <kgen/kgen.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Of every block and every piece of scratch. */
+#define KG_BLOCK_ALIGNMENT 256
+
+static inline size_t kg_align_block(size_t bytes) {
+    return (bytes + KG_BLOCK_ALIGNMENT - 1) & ~(size_t)(KG_BLOCK_ALIGNMENT - 1);
+}
+
+typedef struct kg_gpu_properties {
+    int multiprocessors;
+    int threads_per_multiprocessor;
+    int capability;          /* 90 for 9.0 */
+    size_t shared_per_block; /* the most that a kernel may ask for */
+    size_t shared_per_multiprocessor;
+    size_t l2_bytes;
+} kg_gpu_properties;
+
+typedef struct kg_scope {
+    const char *who; /* "vec_axpy" */
+    kg_device device;
+    kg_stream stream;
+    bool capturing;
+    const kg_gpu_properties *gpu; /* NULL on the CPU */
+    int launches;                 /* so far, for KG_TRACE */
+    size_t allocated;             /* bytes so far, scratch included */
+
+    /* The core's own. */
+    kg_device caller_device;
+    bool stream_known;
+    uint64_t stream_id;
+    size_t workspace_used;
+} kg_scope;
+
+/* Makes `device` current. Leave a scope if and only if entering it succeeded. Nearly free on the CPU. */
+kg_status kg_scope_enter(kg_scope *scope, const char *who, kg_device device, kg_stream stream);
+/* Gives the caller their current GPU back, and adds scope->launches to the device's statistics. A stage run
+ * on the CPU is counted by adding to scope->launches. */
+void kg_scope_leave(kg_scope *scope);
+/* The calling thread's current GPU, for typed functions. */
+kg_status kg_current_gpu(const char *who, kg_device *out);
+/* KG_ERR_CAPTURE if the stream is being captured: "<who>: cannot <action> while the stream is ...". */
+kg_status kg_refuse_capture(const kg_scope *scope, const char *action);
+
+/* ---- Scratch: memory for one call. On a GPU it comes from the thread's workspace if one is set, else from
+ * the graph being captured, else from the pool. A piece uses kg_align_block(bytes) of a workspace. */
+typedef struct kg_scratch {
+    void *data; /* NULL for 0 bytes */
+    size_t bytes;
+    enum kg_scratch_source { KG_FROM_POOL, KG_FROM_WORKSPACE, KG_FROM_GRAPH } source;
+} kg_scratch;
+
+kg_status kg_scratch_take(kg_scope *scope, size_t bytes, kg_scratch *out);
+/* In the reverse order of taking, once the work that uses it is queued. A piece with no data is fine. */
+void kg_scratch_give(kg_scope *scope, kg_scratch *scratch);
+
+/* ---- Moving bytes within the scope's device, in stream order. All can be captured. */
+kg_status kg_fill_bytes(kg_scope *scope, void *to, int byte, size_t bytes);
+kg_status kg_copy_bytes(kg_scope *scope, void *to, const void *from, size_t bytes);
+/* From any host memory, which is read before this returns: on a GPU it travels as a kernel argument. */
+kg_status kg_upload(kg_scope *scope, void *to, const void *value, size_t bytes);
+/* Between arrays of one type that do not overlap, with any strides. It copies the shape of `from`, up to its
+ * count if it has one, and neither reads nor writes the count of `to`. */
+kg_status kg_copy_elements(kg_scope *scope, const kg_array *to, const kg_array *from);
+
+/* ---- Bad indices. */
+/* For kg_faults.word on a GPU. It is made at its first use, so ask before anything is written. */
+kg_status kg_fault_word(kg_scope *scope, uint64_t **out);
+/* KG_ERR_INDEX, with the message for the kg_site whose address a fault word held. */
+kg_status kg_fail_index(uint64_t word);
+/* Waits for the scope's stream, then reports a bad index if the device has met one. Nothing on the CPU. */
+kg_status kg_scope_wait(kg_scope *scope);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,156 @@
+/* The one header through which kernels reach the device. The tests put a twin of it first on the include
+ * path, to run the same kernels on a simulated one, so a kernel uses no CUDA built-in directly.
+ *
+ *     template <class Stage> KG_KERNEL(256) scale(KG_PARAMETERS(scale_parameters) p) { ... }
+ *     const void *kernel = KG_KERNEL_HANDLE(scale<my_stage>);
+ */
+#ifndef KGEN_KERNEL_DEVICE_H
+#define KGEN_KERNEL_DEVICE_H
+#include <kgen/kernel/portable.h>
+#include <stdint.h>
+#include <string.h>
+
+/* The arguments are those of __launch_bounds__. A kernel takes one trivially copyable parameter. */
+#define KG_KERNEL(...) static __global__ void __launch_bounds__(__VA_ARGS__)
+#define KG_PARAMETERS(...) const __grid_constant__ __VA_ARGS__
+/* What kg_launch takes. It is a constant expression. */
+#define KG_KERNEL_HANDLE(...) ((const void *)(__VA_ARGS__))
+/* KG_INLINE, for member functions. */
+#define KG_MEMBER __device__ __forceinline__
+#define KG_UNROLL _Pragma("unroll")
+#define KG_NO_UNROLL _Pragma("unroll 1")
+
+/* ---- Where a thread is. */
+constexpr unsigned KG_WARP = 32;
+constexpr unsigned KG_ALL_LANES = 0xFFFFFFFF;
+KG_INLINE unsigned kg_thread() { return threadIdx.x; }
+KG_INLINE unsigned kg_block_threads() { return blockDim.x; }
+KG_INLINE unsigned kg_block_x() { return blockIdx.x; }
+KG_INLINE unsigned kg_block_y() { return blockIdx.y; }
+KG_INLINE unsigned kg_blocks_x() { return gridDim.x; }
+KG_INLINE unsigned kg_blocks_y() { return gridDim.y; }
+
+/* ---- Shared memory, which starts unset: KG_SHARED(tile, float[256]); */
+#define KG_SHARED(name, ...)                                                                                 \
+    using name##_type = __VA_ARGS__;                                                                         \
+    __shared__ name##_type name
+/* The launch's shared_bytes, aligned to 16. */
+KG_INLINE unsigned char *kg_dynamic_shared() {
+    extern __shared__ __align__(16) unsigned char kg_dynamic_bytes[];
+    return kg_dynamic_bytes;
+}
+
+/* ---- Barriers. Threads that have returned count as having arrived. */
+KG_INLINE void kg_sync_block() { __syncthreads(); }
+KG_INLINE bool kg_sync_block_any(bool value) { return __syncthreads_or(value); }
+KG_INLINE void kg_sync_warp() { __syncwarp(); }
+
+/* ---- Exchanges, which all 32 lanes of a warp make together. A lane with no source keeps its own value. */
+KG_INLINE unsigned kg_ballot(bool value) { return __ballot_sync(KG_ALL_LANES, value); }
+
+template <class T, class Exchange> KG_INLINE T kg_exchange_words(T value, Exchange exchange) {
+    uint32_t words[(sizeof(T) + 3) / 4] = {};
+    memcpy(words, &value, sizeof(T));
+    KG_UNROLL
+    for (unsigned i = 0; i < (sizeof(T) + 3) / 4; i++) words[i] = exchange(words[i]);
+    memcpy(&value, words, sizeof(T));
+    return value;
+}
+template <class T> KG_INLINE T kg_shuffle(T value, unsigned lane) {
+    return kg_exchange_words(value, [=](uint32_t word) { return __shfl_sync(KG_ALL_LANES, word, lane); });
+}
+template <class T> KG_INLINE T kg_shuffle_up(T value, unsigned delta) {
+    return kg_exchange_words(value, [=](uint32_t word) { return __shfl_up_sync(KG_ALL_LANES, word, delta); });
+}
+template <class T> KG_INLINE T kg_shuffle_down(T value, unsigned delta) {
+    return kg_exchange_words(value,
+                             [=](uint32_t word) { return __shfl_down_sync(KG_ALL_LANES, word, delta); });
+}
+template <class T> KG_INLINE T kg_shuffle_xor(T value, unsigned mask) {
+    return kg_exchange_words(value, [=](uint32_t word) { return __shfl_xor_sync(KG_ALL_LANES, word, mask); });
+}
+
+/* ---- Bits. */
+KG_INLINE int kg_count_bits(uint32_t x) { return __popc(x); }
+KG_INLINE int kg_lowest_bit(uint32_t x) { return __ffs(int(x)) - 1; }   /* -1 for 0 */
+KG_INLINE int kg_highest_bit(uint32_t x) { return 31 - __clz(int(x)); } /* -1 for 0 */
+KG_INLINE uint32_t kg_multiply_high(uint32_t a, uint32_t b) { return __umulhi(a, b); }
+KG_INLINE uint64_t kg_multiply_high(uint64_t a, uint64_t b) { return __umul64hi(a, b); }
+
+/* ---- Relaxed atomics on global or shared memory. Each gives the old value. They take integers of 32 and 64
+ * bits; add takes float and double too, and compare-and-swap takes only unsigned ones, uint16_t too. */
+template <class T> struct kg_atomic_type {
+    using wrapping = T;
+    using ordered = T;
+};
+template <> struct kg_atomic_type<int64_t> {
+    using wrapping = unsigned long long;
+    using ordered = long long;
+};
+template <> struct kg_atomic_type<uint64_t> {
+    using wrapping = unsigned long long;
+    using ordered = unsigned long long;
+};
+#define KG_DEFINE_ATOMIC(name, builtin, kind)                                                                \
+    template <class T> KG_INLINE T name(T *at, T value) {                                                    \
+        using native = typename kg_atomic_type<T>::kind;                                                     \
+        return T(builtin(reinterpret_cast<native *>(at), native(value)));                                    \
+    }
+KG_DEFINE_ATOMIC(kg_atomic_add, atomicAdd, wrapping)
+KG_DEFINE_ATOMIC(kg_atomic_and, atomicAnd, wrapping)
+KG_DEFINE_ATOMIC(kg_atomic_or, atomicOr, wrapping)
+KG_DEFINE_ATOMIC(kg_atomic_xor, atomicXor, wrapping)
+KG_DEFINE_ATOMIC(kg_atomic_exchange, atomicExch, wrapping)
+KG_DEFINE_ATOMIC(kg_atomic_min, atomicMin, ordered)
+KG_DEFINE_ATOMIC(kg_atomic_max, atomicMax, ordered)
+#undef KG_DEFINE_ATOMIC
+template <class T> KG_INLINE T kg_atomic_cas(T *at, T expected, T value) {
+    using native = typename kg_atomic_type<T>::wrapping;
+    return T(atomicCAS(reinterpret_cast<native *>(at), native(expected), native(value)));
+}
+/* Gives 0, 1, ... last to successive callers, and leaves the counter 0 again after the last. */
+KG_INLINE uint32_t kg_take_ticket(uint32_t *counter, uint32_t last) { return atomicInc(counter, last); }
+
+/* ---- Ordering between blocks, in global memory. */
+KG_INLINE void kg_fence() { __threadfence(); }
+#define KG_DEFINE_ORDERED(type, suffix, constraint, load, store)                                             \
+    KG_INLINE type kg_load_##load(const type *at) {                                                          \
+        type value;                                                                                          \
+        asm volatile("ld." #load ".gpu." suffix " %0, [%1];" : "=" constraint(value) : "l"(at) : "memory");  \
+        return value;                                                                                        \
+    }                                                                                                        \
+    KG_INLINE void kg_store_##store(type *at, type value) {                                                  \
+        asm volatile("st." #store ".gpu." suffix " [%0], %1;" : : "l"(at), constraint(value) : "memory");    \
+    }
+/* kg_load_relaxed, kg_store_relaxed, kg_load_acquire and kg_store_release. */
+KG_DEFINE_ORDERED(uint32_t, "u32", "r", relaxed, relaxed)
+KG_DEFINE_ORDERED(uint64_t, "u64", "l", relaxed, relaxed)
+KG_DEFINE_ORDERED(uint32_t, "u32", "r", acquire, release)
+KG_DEFINE_ORDERED(uint64_t, "u64", "l", acquire, release)
+#undef KG_DEFINE_ORDERED
+/* Belongs in every loop that waits for another thread. */
+KG_INLINE void kg_pause(unsigned nanoseconds = 20) { __nanosleep(nanoseconds); }
+
+/* ---- Copies from global to shared memory, of 4, 8 or 16 aligned bytes. A thread's own copies have landed
+ * once it has waited; other threads need a barrier after that. */
+template <int Bytes> KG_INLINE void kg_copy_async(void *shared, const void *global) {
+#if __CUDA_ARCH__ >= 800
+    unsigned to = unsigned(__cvta_generic_to_shared(shared));
+    if constexpr (Bytes == 16)
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" : : "r"(to), "l"(global) : "memory");
+    else
+        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;"
+                     :
+                     : "r"(to), "l"(global), "n"(Bytes)
+                     : "memory");
+#else
+    memcpy(__builtin_assume_aligned(shared, Bytes), __builtin_assume_aligned(global, Bytes), Bytes);
+#endif
+}
+KG_INLINE void kg_wait_copies() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" : : : "memory");
+#endif
+}
+
+#endif
