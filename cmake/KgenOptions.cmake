@@ -1,0 +1,48 @@
+# The build's options, and the compiler flags that follow from them.
+
+set(KGEN_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
+set_property(CACHE KGEN_CUDA PROPERTY STRINGS AUTO ON OFF)
+option(KGEN_OPENMP "Run CPU ops on several threads where the compiler has OpenMP" ON)
+option(KGEN_WERROR "Treat compiler warnings as errors" OFF)
+set(KGEN_SANITIZE "" CACHE STRING "Sanitizers for host code, such as address,undefined")
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  if(PROJECT_IS_TOP_LEVEL)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+  else()
+    add_compile_options(-O2) # The parent's build type is its own, but the runtime should still be fast.
+  endif()
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CUDA_STANDARD 17)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+include(${CMAKE_CURRENT_LIST_DIR}/KgenCuda.cmake)
+
+find_package(Threads REQUIRED)
+set(KGEN_WITH_OPENMP OFF)
+if(KGEN_OPENMP)
+  find_package(OpenMP COMPONENTS C)
+  set(KGEN_WITH_OPENMP ${OpenMP_C_FOUND})
+endif()
+
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra>"
+                    "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>")
+if(KGEN_WERROR)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Werror>"
+                      "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings;-Xcompiler=-Werror>")
+endif()
+
+if(KGEN_SANITIZE)
+  add_compile_options(
+    "$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${KGEN_SANITIZE};-fno-sanitize-recover=all;-g1>")
+  add_link_options("$<HOST_LINK:-fsanitize=${KGEN_SANITIZE}>")
+endif()
+
+message(STATUS "kgen: CUDA ${KGEN_WITH_CUDA}, OpenMP ${KGEN_WITH_OPENMP}")

@@ -1,0 +1,44 @@
+/* Stream capture. CUDA's functions are declared here, and weakly, so that one object serves programs with the
+ * real CUDA runtime, with the simulated one, and with neither. */
+#include "internal.h"
+
+typedef struct CUgraph_st *cuda_graph;
+typedef struct CUgraphExec_st *cuda_graph_exec;
+enum { CAPTURE_MODE_GLOBAL = 0 };
+
+#define WEAK __attribute__((weak))
+WEAK int cudaStreamBeginCapture(kg_stream stream, int mode);
+WEAK int cudaStreamEndCapture(kg_stream stream, cuda_graph *graph);
+WEAK int cudaGraphInstantiateWithFlags(cuda_graph_exec *exec, cuda_graph graph, unsigned long long flags);
+WEAK int cudaGraphLaunch(cuda_graph_exec exec, kg_stream stream);
+WEAK int cudaGraphExecDestroy(cuda_graph_exec exec);
+WEAK int cudaGraphDestroy(cuda_graph graph);
+
+static bool capturing;
+static cuda_graph graph;
+static cuda_graph_exec exec;
+
+void test_release_graph(void) {
+    if (capturing) cudaStreamEndCapture(test_stream, &graph);
+    if (exec) cudaGraphExecDestroy(exec);
+    if (graph) cudaGraphDestroy(graph);
+    capturing = false;
+    graph = NULL;
+    exec = NULL;
+}
+
+void test_begin_capture(void) {
+    if (test_device == KG_CPU) test_skip("only a GPU has graphs");
+    CHECK(cudaStreamBeginCapture && cudaGraphInstantiateWithFlags);
+    test_release_graph();
+    CHECK_EQ(cudaStreamBeginCapture(test_stream, CAPTURE_MODE_GLOBAL), 0);
+    capturing = true;
+}
+
+void test_end_capture(void) {
+    capturing = false;
+    CHECK_EQ(cudaStreamEndCapture(test_stream, &graph), 0);
+    CHECK_EQ(cudaGraphInstantiateWithFlags(&exec, graph, 0), 0);
+}
+
+void test_replay(void) { CHECK_EQ(cudaGraphLaunch(exec, test_stream), 0); }
