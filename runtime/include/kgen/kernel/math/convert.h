@@ -1,0 +1,71 @@
+/* Conversions between floats and integers that a C cast leaves undefined, or that would not vectorise. */
+#ifndef KGEN_KERNEL_MATH_CONVERT_H
+#define KGEN_KERNEL_MATH_CONVERT_H
+
+#if defined(__x86_64__) && !defined(__CUDACC__)
+/* AVX2 cannot convert 64-bit integers, so they travel as two halves in the fractions of doubles. */
+
+/* high * 2^32 + low - offset, rounded once. */
+KG_INLINE double kg_join_halves(uint64_t x, double offset) {
+    double high = kg_f64_from_bits(x >> 32 | kg_bits_f64(0x1p84));
+    double low = kg_f64_from_bits((x & UINT32_MAX) | kg_bits_f64(0x1p52));
+    return (high - (0x1p84 + 0x1p52 + offset)) + low;
+}
+KG_INLINE double kg_f64_from_u64(uint64_t x) { return kg_join_halves(x, 0); }
+KG_INLINE double kg_f64_from_i64(int64_t x) {
+    return kg_join_halves((uint64_t)x ^ UINT64_C(1) << 63, 0x1p63);
+}
+
+/* Folds the bits that a double might drop into one that it keeps, so that only the step to f32 rounds. */
+KG_INLINE uint64_t kg_fold_low_bits(uint64_t x) { return (x | ((x & 0x7FF) + 0x7FF)) & ~UINT64_C(0x7FF); }
+KG_INLINE float kg_f32_from_u64(uint64_t x) {
+    return (float)kg_f64_from_u64(x >> 53 ? kg_fold_low_bits(x) : x);
+}
+KG_INLINE float kg_f32_from_i64(int64_t x) {
+    bool wide = ((uint64_t)x + (UINT64_C(1) << 53)) >> 54 != 0;
+    return (float)kg_f64_from_i64(wide ? (int64_t)kg_fold_low_bits((uint64_t)x) : x);
+}
+
+/* The integer part of x, which is at most 2^64 in size, modulo 2^64. */
+KG_INLINE uint64_t kg_integer_part(double x) {
+    double whole = kg_trunc_f64(x);
+    double high = whole + 0x1.8p84;
+    double low = (whole - (high - 0x1.8p84)) + 0x1.8p52;
+    return (kg_bits_f64(high) << 32) + kg_bits_f64(low) - kg_bits_f64(0x1.8p52);
+}
+#define KG_CAST_64(T, x) ((T)kg_integer_part(x))
+#else
+KG_INLINE double kg_f64_from_u64(uint64_t x) { return (double)x; }
+KG_INLINE double kg_f64_from_i64(int64_t x) { return (double)x; }
+KG_INLINE float kg_f32_from_u64(uint64_t x) { return (float)x; }
+KG_INLINE float kg_f32_from_i64(int64_t x) { return (float)x; }
+#define KG_CAST_64(T, x) ((T)(x))
+#endif
+#define KG_CAST(T, x) ((T)(x))
+
+/* Truncates and saturates; NaN gives 0. `past` is the power of two above the highest value. */
+#define KG_SATURATING(name, T, Real, cast, lowest, highest, past)                                            \
+    KG_INLINE T name(Real x) {                                                                               \
+        Real raised = x < (Real)(lowest) ? (Real)(lowest) : x;                                               \
+        T inside = cast(T, raised < (Real)(past) ? raised : 0);                                              \
+        return x >= (Real)(past) ? (highest) : inside;                                                       \
+    }
+#define KG_FROM_FLOATS(t, T, cast, lowest, highest, past)                                                    \
+    KG_SATURATING(kg_##t##_from_f32, T, float, cast, lowest, highest, past)                                  \
+    KG_SATURATING(kg_##t##_from_f64, T, double, cast, lowest, highest, past)
+
+KG_FROM_FLOATS(i8, int8_t, KG_CAST, INT8_MIN, INT8_MAX, 0x1p7)
+KG_FROM_FLOATS(i16, int16_t, KG_CAST, INT16_MIN, INT16_MAX, 0x1p15)
+KG_FROM_FLOATS(i32, int32_t, KG_CAST, INT32_MIN, INT32_MAX, 0x1p31)
+KG_FROM_FLOATS(i64, int64_t, KG_CAST_64, INT64_MIN, INT64_MAX, 0x1p63)
+KG_FROM_FLOATS(u8, uint8_t, KG_CAST, 0, UINT8_MAX, 0x1p8)
+KG_FROM_FLOATS(u16, uint16_t, KG_CAST, 0, UINT16_MAX, 0x1p16)
+KG_FROM_FLOATS(u32, uint32_t, KG_CAST, 0, UINT32_MAX, 0x1p32)
+KG_FROM_FLOATS(u64, uint64_t, KG_CAST_64, 0, UINT64_MAX, 0x1p64)
+
+#undef KG_CAST
+#undef KG_CAST_64
+#undef KG_SATURATING
+#undef KG_FROM_FLOATS
+
+#endif
