@@ -1,0 +1,138 @@
+#include "base/report.h"
+
+#include <string.h>
+
+enum { MOST_ERRORS = 200, WIDEST_LINE = 160, LONGEST_EXCERPT = 60 };
+
+Source *source_from_bytes(const char *path, const char *bytes, size_t length) {
+    Source *source = NEW(Source, .path = path);
+    char *text = allocate(length + 1);
+    PUSH(source->line_starts, 0);
+    for (size_t i = length >= 3 && memcmp(bytes, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0; i < length; i++) {
+        char c = bytes[i];
+        if (c == '\r') {
+            c = '\n';
+            i += i + 1 < length && bytes[i + 1] == '\n';
+        }
+        text[source->length++] = c;
+        if (c == '\n')
+            PUSH(source->line_starts, source->length);
+    }
+    source->text = text;
+    return source;
+}
+
+int line_of(Span span) {
+    int low = 0, high = span.source->line_starts.count;
+    while (high - low > 1) {
+        int middle = (low + high) / 2;
+        *(span.source->line_starts.items[middle] <= span.begin ? &low : &high) = middle;
+    }
+    return low + 1;
+}
+
+Span span_through(Span first, Span last) { return (Span){first.source, first.begin, last.end}; }
+
+static bool continues_character(char c) { return (c & 0xC0) == 0x80; }
+
+const char *excerpt(Span span) {
+    Text text = {0};
+    bool after_space = false;
+    for (int at = span.begin; at < span.end; at++) {
+        char c = span.source->text[at];
+        if (text.length >= LONGEST_EXCERPT && !continues_character(c))
+            return format("%s...", text_of(&text));
+        bool space = (unsigned char)c <= ' ';
+        if (!space || !after_space)
+            append_bytes(&text, space ? " " : &c, 1);
+        after_space = space;
+    }
+    return text_of(&text);
+}
+
+static void show_place(Report *report, Span span, const char *severity, const char *message) {
+    const char *text = span.source->text;
+    int line = line_of(span), start = span.source->line_starts.items[line - 1], column = 1;
+    for (int at = start; at < span.begin; at++)
+        column += !continues_character(text[at]);
+    if (span.begin - start > WIDEST_LINE)
+        start = span.begin - WIDEST_LINE / 2;
+
+    Text shown = {0}, marks = {0};
+    for (int at = start; at < span.source->length && text[at] != '\n' && at - start < 2 * WIDEST_LINE;) {
+        uint32_t code = 0;
+        int length = utf8_decode(text + at, &code);
+        if (length && code >= ' ' && code != 0x7F)
+            append_bytes(&shown, text + at, (size_t)length);
+        else
+            append(&shown, "%s", code == '\t' ? "    " : "?");
+        if (at < span.begin)
+            append(&marks, "%s", code == '\t' ? "    " : " ");
+        else if (at < span.end)
+            append(&marks, "%s", at == span.begin ? "^" : "~");
+        at += length ? length : 1;
+    }
+    fprintf(report->stream, "%s:%d:%d: %s: %s\n%5d | %s\n      | %s%s\n", span.source->path, line, column,
+            severity, message, line, text_of(&shown), text_of(&marks), strchr(text_of(&marks), '^') ? "" : "^");
+}
+
+static bool admit(Report *report, const char *key) {
+    size_t known = report->seen.count;
+    report->errors++;
+    intern_string(&report->seen, key);
+    report->muted = report->seen.count == known || report->shown++ >= MOST_ERRORS;
+    if (report->seen.count != known && report->shown == MOST_ERRORS + 1)
+        fprintf(report->stream, "kgen: error: there are more errors than these %d\n", MOST_ERRORS);
+    return !report->muted;
+}
+
+void error_at_list(Report *report, Span span, const char *pattern, va_list arguments) {
+    if (!admit(report, format("%p %d %s", (const void *)span.source, span.begin, pattern)))
+        return;
+    Text message = {0};
+    append_list(&message, pattern, arguments);
+    if (report->context)
+        append(&message, " (%s)", report->context);
+    show_place(report, span, "error", text_of(&message));
+    if (report->call.source)
+        fprintf(report->stream, "      = note: called from %s:%d\n", report->call.source->path,
+                line_of(report->call));
+}
+
+void error_at(Report *report, Span span, const char *pattern, ...) {
+    va_list arguments;
+    va_start(arguments, pattern);
+    error_at_list(report, span, pattern, arguments);
+    va_end(arguments);
+}
+
+void error_in(Report *report, const char *path, const char *pattern, ...) {
+    Text message = {0};
+    append(&message, "%s: error: ", path);
+    va_list arguments;
+    va_start(arguments, pattern);
+    append_list(&message, pattern, arguments);
+    va_end(arguments);
+    if (admit(report, text_of(&message)))
+        fprintf(report->stream, "%s\n", text_of(&message));
+}
+
+void add_help(Report *report, const char *pattern, ...) {
+    Text message = {0};
+    va_list arguments;
+    va_start(arguments, pattern);
+    append_list(&message, pattern, arguments);
+    va_end(arguments);
+    if (!report->muted)
+        fprintf(report->stream, "      = help: %s\n", text_of(&message));
+}
+
+void add_note(Report *report, Span span, const char *message) {
+    if (!report->muted && span.source)
+        show_place(report, span, "note", message);
+}
+
+void add_suggestion(Report *report, const Suggestion *suggestion) {
+    if (suggestion->best)
+        add_help(report, "did you mean '%s'?", suggestion->best);
+}

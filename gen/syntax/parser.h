@@ -1,0 +1,49 @@
+/* What the parts of the parser share. */
+#ifndef KGEN_SYNTAX_PARSER_H
+#define KGEN_SYNTAX_PARSER_H
+#include "syntax/token.h"
+#include "syntax/tree.h"
+
+#include <setjmp.h>
+
+typedef struct Parser {
+    const Token *token;
+    Report *report;
+    Interner *names;
+    int nesting;
+    Item *item;
+    jmp_buf *recovery; /* where a syntax error goes on: the next statement or item */
+} Parser;
+
+/* cursor.c */
+const Token *advance(Parser *parser);
+const Token *following(const Parser *parser);
+/* A symbol, a reserved word, or a name that has a meaning in this place. */
+bool token_is(const Token *token, const char *text);
+bool looking_at(const Parser *parser, const char *text);
+bool accept(Parser *parser, const char *text);
+void expect(Parser *parser, const char *text);
+Name name_of(const Token *token);
+Name expect_name(Parser *parser, const char *what);
+/* For comma-separated lists: `for (bool first = true; list_continues(parser, ")", &first);)`. */
+bool list_continues(Parser *parser, const char *closer, bool *first);
+Span span_since(const Parser *parser, Span start);
+void enter_nesting(Parser *parser);
+_Noreturn void abandon(Parser *parser);
+_Noreturn void fail_expecting(Parser *parser, const char *what);
+
+/* expressions.c */
+Expr *parse_expression(Parser *parser);
+Expr *parse_postfix(Parser *parser);
+void parse_loops(Parser *parser, Clauses *clauses);
+Clauses parse_clauses(Parser *parser);
+Expr *parse_element_type(Parser *parser);
+TypeSyntax parse_type(Parser *parser);
+
+/* statements.c */
+Block parse_block(Parser *parser);
+
+/* items.c */
+bool at_item(const Parser *parser);
+
+#endif

@@ -1,0 +1,148 @@
+/* The syntax tree of one file. Every name in it is interned. */
+#ifndef KGEN_SYNTAX_TREE_H
+#define KGEN_SYNTAX_TREE_H
+#include "base/report.h"
+
+enum { MAX_NESTING = 200, MAX_AXES = 8, MAX_PARAMETERS = 32 };
+/* Operations that depend on one another in a row, which bounds the depth of every recursion. */
+enum { MAX_CHAIN = 20000 };
+
+typedef struct Name {
+    const char *text; /* NULL if there is none */
+    Span span;
+} Name;
+
+typedef struct Expr Expr;
+typedef LIST(Expr *) Exprs;
+
+typedef struct Loop {
+    Name index;
+    Expr *begin; /* NULL: 0 */
+    Expr *end;
+} Loop;
+
+/* for .., i in n, j in a..b if condition */
+typedef struct Clauses {
+    bool over_batch;
+    LIST(Loop) loops;
+    Expr *condition;
+    Span span;
+} Clauses;
+
+typedef enum ExprKind {
+    EXPR_INTEGER,
+    EXPR_FLOAT,
+    EXPR_BOOL,
+    EXPR_NAME,
+    EXPR_UNARY,
+    EXPR_BINARY,
+    EXPR_CONDITIONAL,
+    EXPR_CALL,
+    EXPR_INDEX, /* the array, then the indices */
+    EXPR_FIELD,
+    EXPR_LIST,
+    EXPR_COMPREHENSION, /* in brackets */
+    EXPR_GENERATOR      /* a call's argument, without them */
+} ExprKind;
+
+struct Expr {
+    ExprKind kind;
+    int depth;
+    Span span;
+    Name name;  /* the literal, name, operator, function or field */
+    Name label; /* of a call's argument */
+    Exprs parts;
+    Clauses *clauses;
+};
+
+typedef struct TypeSyntax {
+    Expr *element; /* a name, or a call such as real(T); NULL if there is no type */
+    Name like;
+    bool is_array, batched;
+    Exprs lengths;
+    Span span;
+} TypeSyntax;
+
+typedef enum StatementKind {
+    STATEMENT_LET,
+    STATEMENT_VAR,
+    STATEMENT_ASSIGN,
+    STATEMENT_IF,
+    STATEMENT_FOR,
+    STATEMENT_WHILE,
+    STATEMENT_BREAK,
+    STATEMENT_CONTINUE,
+    STATEMENT_RETURN
+} StatementKind;
+
+typedef struct Statement Statement;
+typedef LIST(Statement *) Block;
+
+struct Statement {
+    StatementKind kind;
+    Span span;
+    Name name;          /* what let or var declares */
+    LIST(Name) indices; /* let t[i, j] */
+    TypeSyntax type;
+    Expr *target;
+    Name combiner; /* the + of +=; none for = */
+    Expr *value;   /* or the condition */
+    Clauses clauses;
+    Block body, otherwise;
+};
+
+typedef enum Role { ROLE_INPUT, ROLE_INOUT, ROLE_OPTIONAL, ROLE_GIVEN, ROLE_RESIZE } Role;
+
+/* Of a fn or an op, or a struct's field. */
+typedef struct Parameter {
+    Name name;
+    Role role;
+    TypeSyntax type;
+    const char *doc;
+} Parameter;
+
+typedef struct TypeVariable {
+    Name name;
+    Exprs members;
+    Expr *derived;
+} TypeVariable;
+
+typedef struct Attributes {
+    bool fastmath, serial, cpu_only;
+} Attributes;
+
+typedef enum ItemKind { ITEM_TYPE, ITEM_STRUCT, ITEM_CONST, ITEM_FN, ITEM_OP } ItemKind;
+
+typedef struct Item {
+    ItemKind kind;
+    Name name;
+    const char *doc;
+    struct File *file;
+    bool broken; /* it has a syntax error: its name is known, and its uses report nothing more */
+    bool packed;
+    Attributes attributes;
+    Exprs members; /* of a type */
+    LIST(TypeVariable) variables;
+    LIST(Parameter) parameters; /* an op's outputs come last */
+    TypeSyntax type;            /* of a constant, or a fn's result */
+    Expr *value;
+    Block body;
+    Name header; /* of an extern fn */
+} Item;
+
+typedef struct File {
+    const Source *source;
+    Name module;
+    const char *doc;
+    Attributes attributes;
+    LIST(Name) import_paths;
+    LIST(Item *) items;
+    /* The loader fills these in. */
+    LIST(struct File *) imports;
+    bool lacks_import; /* so an unknown name may be no fault of this file */
+} File;
+
+/* Reports every syntax error that it can tell apart, and returns what it could read. */
+File *parse_file(const Source *source, Interner *names, Report *report);
+
+#endif
