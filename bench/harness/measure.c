@@ -1,0 +1,212 @@
+#include "measure.h"
+
+#include "peers/peers.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Rounds are long enough to hide the wait at their end. A slow call gets fewer of them. */
+static const double GPU_ROUND_SECONDS = 0.006, CPU_ROUND_SECONDS = 0.02, SLOW_CALL_SECONDS = 0.25;
+enum { SLOW_ROUNDS = 3 };
+
+struct runner {
+    const bench_peer *peer; /* NULL: kgen */
+    int64_t calls;          /* in a round */
+    int rounds;
+    double seconds[BENCH_MAX_ROUNDS];
+};
+
+struct race {
+    bench_result *result;
+    const bench_options *options;
+    bench_job job;
+    bench_answer answers[BENCH_MAX_ARRAYS];
+    struct runner runners[BENCH_MAX_ENTRIES];
+    bool device_lost;
+};
+
+void bench_blame(bench_result *result, bench_outcome outcome, const char *message) {
+    bench_entry *entry = &result->entries[result->active < 0 ? 0 : result->active];
+    entry->outcome = outcome;
+    snprintf(entry->message, sizeof entry->message, "%s", message);
+}
+
+static bool is_bare_launch(const char *name) { return strcmp(name, BENCH_BARE_LAUNCH) == 0; }
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+static kg_status wait_for(const bench_job *job) {
+    return job->device == KG_CPU ? KG_OK : kg_sync(job->stream);
+}
+
+static bool fail(struct race *race, bench_outcome outcome, const char *message) {
+    bench_blame(race->result, outcome, message);
+    if (wait_for(&race->job)) race->device_lost = true;
+    return false;
+}
+
+static bool succeeded(struct race *race, kg_status status) {
+    return !status || fail(race, status == KG_ERR_MEMORY ? BENCH_SKIPPED : BENCH_FAILED, kg_error());
+}
+
+/* Makes entry k the active one; false if it is out of the race. */
+static bool take_turn(struct race *race, int k) {
+    if (race->device_lost || race->result->entries[k].outcome != BENCH_RIGHT) return false;
+    race->result->active = k;
+    alarm((unsigned)race->options->timeout);
+    return true;
+}
+
+static bool queue_calls(struct race *race, int64_t calls) {
+    const bench_peer *peer = race->runners[race->result->active].peer;
+    if (peer) {
+        const char *error = NULL;
+        for (int64_t i = 0; i < calls && !error; i++) error = peer->run(&race->job);
+        return !error || fail(race, BENCH_FAILED, error);
+    }
+    kg_status (*run)(bench_job *) = race->result->row->workload->run;
+    kg_status status = KG_OK;
+    for (int64_t i = 0; i < calls && !status; i++) status = run(&race->job);
+    return succeeded(race, status);
+}
+
+static bool time_calls(struct race *race, int64_t calls, double *seconds_a_call) {
+    double start = now();
+    if (!queue_calls(race, calls) || !succeeded(race, wait_for(&race->job))) return false;
+    *seconds_a_call = (now() - start) / (double)calls;
+    return true;
+}
+
+/* Warms the entry up, and finds how many calls fill a round. */
+static void calibrate(struct race *race, struct runner *runner) {
+    double round = race->job.device == KG_CPU ? CPU_ROUND_SECONDS : GPU_ROUND_SECONDS, seconds;
+    if (!time_calls(race, 1, &seconds)) return;
+    for (int64_t calls = 1;; calls *= 4) {
+        if (!time_calls(race, calls, &seconds)) return;
+        if (seconds * (double)calls > round / 4) break;
+    }
+    runner->calls = (int64_t)ceil(round / seconds);
+    runner->rounds = race->options->rounds;
+    if (seconds > SLOW_CALL_SECONDS && runner->rounds > SLOW_ROUNDS) runner->rounds = SLOW_ROUNDS;
+}
+
+/* This comes after the timing, so that state which many calls have worn is checked too. */
+static void check_one_call(struct race *race) {
+    bench_job *job = &race->job;
+    if (!succeeded(race, bench_poison(job))) return;
+    job->checking = true;
+    bool called = queue_calls(race, 1);
+    job->checking = false;
+    char fault[BENCH_MESSAGE] = "";
+    if (!called || !succeeded(race, bench_check(job, race->answers, fault))) return;
+    if (*fault) bench_blame(race->result, BENCH_WRONG, fault);
+}
+
+static void count_launches(struct race *race) {
+    kg_stats before = kg_get_stats(race->job.device);
+    if (!queue_calls(race, 1)) return;
+    kg_stats after = kg_get_stats(race->job.device);
+    race->result->launches = after.launches - before.launches;
+    race->result->waits = after.waits - before.waits;
+}
+
+static int ascending(const void *a, const void *b) {
+    double left = *(const double *)a, right = *(const double *)b;
+    return (left > right) - (left < right);
+}
+
+static void summarise(struct runner *runner, bench_entry *entry) {
+    const double *sorted = runner->seconds;
+    int last = runner->rounds - 1;
+    qsort(runner->seconds, (size_t)runner->rounds, sizeof *sorted, ascending);
+    entry->seconds = (sorted[last / 2] + sorted[last - last / 2]) / 2;
+    entry->spread = (sorted[last - last / 4] - sorted[last / 4]) / entry->seconds;
+}
+
+/* The entries take turns in each round, so that a drifting clock speed falls on all alike. */
+static void run_race(struct race *race) {
+    int entries = race->result->entry_count;
+    for (int k = 0; k < entries; k++) {
+        if (take_turn(race, k)) calibrate(race, &race->runners[k]);
+    }
+    for (int round = 0; round < race->options->rounds; round++) {
+        for (int k = 0; k < entries; k++) {
+            struct runner *runner = &race->runners[k];
+            if (round >= runner->rounds || !take_turn(race, k)) continue;
+            time_calls(race, runner->calls, &runner->seconds[round]);
+        }
+    }
+    if (take_turn(race, 0)) count_launches(race);
+    for (int k = 0; k < entries; k++) {
+        if (!take_turn(race, k)) continue;
+        summarise(&race->runners[k], &race->result->entries[k]);
+        if (!is_bare_launch(race->result->entries[k].name)) check_one_call(race);
+    }
+}
+
+static void enter_peers(struct race *race) {
+    bench_result *result = race->result;
+    result->entry_count = 1;
+    for (const bench_peer *const *list = bench_peers(result->row->setting); *list; list++) {
+        for (const bench_peer *peer = *list; peer->workload; peer++) {
+            if (peer->workload != result->row->workload) continue;
+            if (is_bare_launch(peer->name) && !bench_target_for(result->row, peer->name)) continue;
+            race->runners[result->entry_count].peer = peer;
+            result->entries[result->entry_count++].name = peer->name;
+        }
+    }
+}
+
+static void describe_job(const struct race *race) {
+    bench_result *result = race->result;
+    const bench_answer *answer = &race->answers[0];
+    result->job = race->job;
+    result->bytes = bench_traffic(&race->job);
+    int64_t last = answer->elements ? answer->windows * answer->width - 1 : 0;
+    for (int s = 0; s < BENCH_SAMPLES; s++) {
+        int64_t k = last * s / (BENCH_SAMPLES - 1);
+        result->positions[s] = bench_answer_position(answer, k);
+        result->values[s] = answer->values[k];
+    }
+}
+
+static bool prepare(struct race *race) {
+    bench_job *job = &race->job;
+    alarm((unsigned)race->options->timeout);
+    if (!succeeded(race, race->result->row->workload->prepare(job))) return false;
+    for (int k = 0; k < job->outputs; k++) {
+        race->answers[k] = bench_find_answer(job, k);
+        if (!race->answers[k].values) return fail(race, BENCH_SKIPPED, "no memory for the expected values");
+    }
+    return succeeded(race, wait_for(job));
+}
+
+bool bench_measure(bench_result *result, const bench_options *options, kg_device device, kg_stream stream) {
+    const bench_row *row = result->row;
+    struct race race = {.result = result, .options = options, .job = {.device = device, .stream = stream}};
+    for (int k = 0; k < BENCH_MAX_ARRAYS; k++) race.job.shape[k] = row->shape[k];
+    race.job.shape[0] = (row->shape[0] + options->shrink - 1) / options->shrink;
+    kg_set_threads(row->setting == BENCH_ONE_THREAD ? 1 : 0);
+
+    result->active = -1;
+    if (prepare(&race)) {
+        describe_job(&race);
+        enter_peers(&race);
+        run_race(&race);
+    }
+    if (race.device_lost) return false;
+
+    result->active = -1;
+    if (row->workload->finish) row->workload->finish(&race.job);
+    for (int k = 0; k < BENCH_MAX_ARRAYS; k++) free(race.answers[k].values);
+    bench_free_job(&race.job);
+    alarm(0);
+    return true;
+}

@@ -1,0 +1,103 @@
+#include "supervise.h"
+
+#include "report.h"
+#include "workloads/workloads.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { EXIT_DEVICE_LOST = 3 };
+
+bench_run *bench_new_run(void) {
+    size_t size = sizeof(bench_run) + (size_t)bench_row_count * sizeof(bench_result);
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+void bench_add_row(bench_run *run, const bench_row *row) {
+    run->results[run->count++] =
+        (bench_result){.row = row, .entries = {{.name = "kgen"}}, .entry_count = 1, .active = -1};
+}
+
+/* Enters the time that this run's copy would take over the row's bytes. */
+static void enter_copy(const bench_run *run, bench_result *result) {
+    for (const bench_result *copy = run->results; copy < result; copy++) {
+        if (copy->row->workload != &bench_copy || copy->row->setting != result->row->setting) continue;
+        if (copy->entry_count < 2 || copy->entries[1].outcome != BENCH_RIGHT) continue;
+        bench_entry *entry = &result->entries[result->entry_count++];
+        *entry = copy->entries[1];
+        entry->seconds *= result->bytes / copy->bytes;
+    }
+}
+
+static void finish_row(bench_run *run) {
+    bench_result *result = &run->results[run->finished++];
+    if (result->bytes > 0 && bench_target_for(result->row, "copy")) enter_copy(run, result);
+    bench_print_result(result, run->finished, run->count);
+}
+
+static void start(bench_run *run, bool has_gpu) {
+    FILE *text = fmemopen(run->machine, sizeof run->machine - 1, "w");
+    if (text) {
+        kg_report(text);
+        fclose(text);
+    }
+    int kept = 0;
+    for (int r = 0; r < run->count; r++) {
+        if (has_gpu || run->results[r].row->setting != BENCH_GPU) run->results[kept++] = run->results[r];
+    }
+    if (kept < run->count) printf("No GPU: %d rows are left out.\n", run->count - kept);
+    run->count = kept;
+    bench_print_heading(run->machine);
+    fflush(stdout);
+    run->started = true;
+}
+
+/* The child's part; the parent never touches CUDA, which would not survive the fork. */
+static int work(bench_run *run, const bench_options *options) {
+    kg_device gpu = kg_default_device();
+    kg_stream stream = NULL;
+    if (!run->started) start(run, gpu != KG_CPU);
+    while (run->finished < run->count) {
+        bench_result *result = &run->results[run->finished];
+        bool on_gpu = result->row->setting == BENCH_GPU;
+        if (on_gpu && !stream && (gpu == KG_CPU || kg_stream_new(gpu, &stream))) {
+            result->active = -1;
+            bench_blame(result, BENCH_FAILED, gpu == KG_CPU ? "the GPU has gone" : kg_error());
+        } else if (!bench_measure(result, options, on_gpu ? gpu : KG_CPU, on_gpu ? stream : NULL)) {
+            return EXIT_DEVICE_LOST;
+        }
+        finish_row(run);
+    }
+    return EXIT_SUCCESS;
+}
+
+/* Takes the culprit out of the row, or gives the row up if it ended outside any entry's call. */
+static void recover(bench_run *run, int status) {
+    bench_result *result = &run->results[run->finished];
+    if (WIFSIGNALED(status)) {
+        bench_blame(result, BENCH_FAILED,
+                    WTERMSIG(status) == SIGALRM ? "timed out" : strsignal(WTERMSIG(status)));
+    } else if (WEXITSTATUS(status) != EXIT_DEVICE_LOST) {
+        bench_blame(result, BENCH_FAILED, "the process ended");
+    }
+    if (result->active >= 0) return;
+    result->entry_count = 1;
+    finish_row(run);
+}
+
+bool bench_supervise(bench_run *run, const bench_options *options) {
+    while (!run->started || run->finished < run->count) {
+        fflush(stdout);
+        pid_t child = fork();
+        if (child == 0) _exit(work(run, options));
+        int status;
+        if (child < 0 || waitpid(child, &status, 0) < 0 || !run->started) return false;
+        if (run->finished < run->count) recover(run, status);
+    }
+    return true;
+}

@@ -1,0 +1,20 @@
+/* Running rows in a child process, so that a crash, a hang or a ruined CUDA context costs one entry. */
+#ifndef BENCH_SUPERVISE_H
+#define BENCH_SUPERVISE_H
+#include "measure.h"
+
+typedef struct bench_run {
+    char machine[4096]; /* the text of kg_report */
+    bool started;       /* the heading is printed, and GPU rows are dropped if there is no GPU */
+    int count, finished;
+    bench_result results[];
+} bench_run;
+
+/* An empty run with room for every row, in memory that child processes share; NULL if there is none. */
+bench_run *bench_new_run(void);
+void bench_add_row(bench_run *run, const bench_row *row);
+
+/* Measures and prints each row. Returns false if no child process could start work. */
+bool bench_supervise(bench_run *run, const bench_options *options);
+
+#endif

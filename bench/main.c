@@ -1,0 +1,130 @@
+/* kgen_bench: times kgen beside its native peers, and checks every result. */
+#include "harness/report.h"
+#include "harness/supervise.h"
+#include "workloads/workloads.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <getopt.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { EXIT_USAGE = 2 };
+
+static const char USAGE[] =
+    "usage: kgen_bench [options] [pattern...]\n"
+    "Runs the rows whose names hold a pattern, such as 'gpu/', 'cpu1/maps' or 'gpu/*scan'; by default all.\n"
+    "  --json FILE    write the results there\n"
+    "  --list         print the rows' names and run nothing\n"
+    "  --rounds N     take the median of N rounds (7)\n"
+    "  --shrink N     divide each row's first length by N, to try the rows quickly (1)\n"
+    "  --timeout N    give up on a step after N seconds (120)\n";
+
+struct command {
+    bench_options options;
+    const char *json;
+    bool list;
+    char **patterns; /* ends with NULL */
+};
+
+static int whole_number(const char *text, long most) {
+    char *end;
+    long value = strtol(text, &end, 10);
+    if (*end || value < 1 || value > most) {
+        fprintf(stderr, "kgen_bench: '%s' is not a whole number from 1 to %ld\n", text, most);
+        exit(EXIT_USAGE);
+    }
+    return (int)value;
+}
+
+static struct command parse(int argc, char **argv) {
+    static const struct option known[] = {
+        {"json", required_argument, NULL, 'j'},
+        {"list", no_argument, NULL, 'l'},
+        {"rounds", required_argument, NULL, 'r'},
+        {"shrink", required_argument, NULL, 's'},
+        {"timeout", required_argument, NULL, 't'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    struct command command = {.options = {.rounds = 7, .shrink = 1, .timeout = 120}};
+    for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
+        switch (option) {
+        case 'j': command.json = optarg; break;
+        case 'l': command.list = true; break;
+        case 'r': command.options.rounds = whole_number(optarg, BENCH_MAX_ROUNDS); break;
+        case 's': command.options.shrink = whole_number(optarg, INT_MAX); break;
+        case 't': command.options.timeout = whole_number(optarg, INT_MAX); break;
+        case 'h': fputs(USAGE, stdout); exit(EXIT_SUCCESS);
+        default: fputs(USAGE, stderr); exit(EXIT_USAGE);
+        }
+    }
+    command.patterns = argv + optind;
+    return command;
+}
+
+static bool matches(const bench_row *row, char **patterns) {
+    if (!*patterns) return true;
+    char id[BENCH_ID_SIZE], anywhere[2 * BENCH_ID_SIZE];
+    for (; *patterns; patterns++) {
+        snprintf(anywhere, sizeof anywhere, "*%s*", *patterns);
+        if (fnmatch(anywhere, bench_row_id(row, id), 0) == 0) return true;
+    }
+    return false;
+}
+
+/* A copy row also runs for the sake of the rows that are compared with it. */
+static bool wanted(const bench_row *row, char **patterns) {
+    if (matches(row, patterns)) return true;
+    if (row->workload != &bench_copy) return false;
+    for (const bench_row *other = row; other < bench_rows + bench_row_count; other++) {
+        if (other->setting != row->setting || !bench_target_for(other, "copy")) continue;
+        if (matches(other, patterns)) return true;
+    }
+    return false;
+}
+
+/* A peer that cannot run is no fault of kgen's, but a wrong result from anyone voids the comparison. */
+static int count_faults(const bench_run *run) {
+    int faults = 0;
+    for (const bench_result *result = run->results; result < run->results + run->count; result++) {
+        faults += result->entries[0].outcome == BENCH_FAILED;
+        for (int k = 0; k < result->entry_count; k++) faults += result->entries[k].outcome == BENCH_WRONG;
+    }
+    return faults;
+}
+
+static int give_up(const char *what) {
+    fprintf(stderr, "kgen_bench: %s: %s\n", what, strerror(errno));
+    return EXIT_FAILURE;
+}
+
+int main(int argc, char **argv) {
+    struct command command = parse(argc, argv);
+    bench_run *run = bench_new_run();
+    if (!run) return give_up("cannot hold the results");
+    for (const bench_row *row = bench_rows; row < bench_rows + bench_row_count; row++) {
+        if (wanted(row, command.patterns)) bench_add_row(run, row);
+    }
+    if (run->count == 0) {
+        fputs("kgen_bench: no row matches; --list prints them all\n", stderr);
+        return EXIT_USAGE;
+    }
+    if (command.list) {
+        char id[BENCH_ID_SIZE];
+        for (int r = 0; r < run->count; r++) puts(bench_row_id(run->results[r].row, id));
+        return EXIT_SUCCESS;
+    }
+
+    if (!bench_supervise(run, &command.options)) {
+        fputs("kgen_bench: the measuring process could not start\n", stderr);
+        return EXIT_FAILURE;
+    }
+    if (command.json && !bench_write_json(command.json, run->machine, run->results, run->count)) {
+        return give_up(command.json);
+    }
+    int faults = count_faults(run);
+    printf("%d rows, %d wrong or missing results\n", run->count, faults);
+    return faults ? EXIT_FAILURE : EXIT_SUCCESS;
+}
