@@ -1,7 +1,8 @@
 /* A checked and bound call, and what a back end implements to run one. It compiles as C and as C++. */
 #ifndef KGEN_CALL_CALL_H
 #define KGEN_CALL_CALL_H
-#include "counts.h"
+#include "call/counts.h"
+#include "core/launch.h"
 #include <kgen/kernel/op.h>
 
 #ifdef __cplusplus
@@ -19,9 +20,9 @@ typedef struct kg_operand {
 typedef struct kg_call {
     const kg_op *op;
     const kg_variant *variant;
-    kg_device device; /* a GPU is current while stages run */
-    kg_stream stream;
-    bool capturing;
+    kg_scope *scope;      /* NULL when only a bound is asked for */
+    kg_signals *signals;  /* taken, if any stage needs signal words */
+    int threads;          /* the most that the CPU may use */
     uint64_t *fault_word; /* for kg_faults; set if any stage has sites */
 
     int batch_rank;
@@ -41,11 +42,25 @@ static inline kg_extent kg_call_extent(const kg_call *call, int slot) {
     return extent;
 }
 
+/* The product of two lengths, or INT64_MAX if that overflows. */
+static inline int64_t kg_length_product(int64_t a, int64_t b) {
+    int64_t product;
+    return __builtin_mul_overflow(a, b, &product) ? INT64_MAX : product;
+}
+
+/* How many indices a stage has room for, the batch included; INT64_MAX if that overflows. */
+static inline int64_t kg_stage_size(const kg_call *call, const kg_stage *stage) {
+    int64_t size = stage->batch == KG_BATCH_NONE ? 1 : call->batch.room;
+    for (int a = 0; a < stage->outer_rank + stage->inner_rank; a++)
+        size = kg_length_product(size, kg_call_extent(call, stage->axes[a]).room);
+    return size;
+}
+
 /* Writes the faults and every capture into `environment`, which has stage->environment_size bytes. */
 void kg_fill_environment(const kg_call *call, const kg_stage *stage, void *environment);
 
 /* ---- A stage's index space, with the batch in it. */
-#define KG_MAX_SPACE_AXES (KG_MAX_DIMS + KG_MAX_STAGE_AXES)
+#define KG_MAX_SPACE_AXES (KG_MAX_DIMS + KG_MAX_STAGE_AXES + 1) /* one more for an empty group */
 
 /* At an index, a stream is at base + the sum of strides[a] * index[a]: an address in bytes, or a position. */
 typedef struct kg_space_stream {
@@ -77,22 +92,27 @@ typedef struct kg_box {
 void kg_resolve_space(const kg_call *call, const kg_stage *stage, const kg_box *box, kg_space *space);
 
 /* ---- The back ends.
- * A call asks every stage for its scratch before it allocates anything. Lengths are then rooms and all strides
- * are final, but new outputs and temporaries have NULL data; they will be 256-byte aligned. A stage's scratch
- * is 256-byte aligned, holds garbage, and is the stage's only while it runs. Stages of size 0 are run too. A
- * size that overflows is SIZE_MAX. */
+ * A call asks every stage for its needs before it runs any. Lengths are then upper bounds and all strides are
+ * final, but operands that live in scratch have NULL data; they will be 256-byte aligned. A stage's scratch is
+ * aligned likewise, holds garbage, and is the stage's only while it runs. Stages of size 0 are run too. A size
+ * that overflows is SIZE_MAX. */
 
-size_t kg_cpu_stage_scratch(const kg_call *call, const kg_stage *stage, int threads);
-/* Uses at most `threads`. A filter leaves its count in call->lengths. */
-void kg_cpu_run_stage(const kg_call *call, const kg_stage *stage, int threads, void *scratch);
+size_t kg_cpu_stage_scratch(const kg_call *call, const kg_stage *stage);
+/* A filter leaves its count in call->lengths. */
+void kg_cpu_run_stage(const kg_call *call, const kg_stage *stage, void *scratch);
 
-/* Whether a ROWS stage should run in place of the next `span`. Asked once, at the time of scratch. */
+typedef struct kg_cuda_needs {
+    size_t scratch, signal_words;
+} kg_cuda_needs;
+
+/* Whether a ROWS stage should run in place of the next `span`. Asked once, before the needs. */
 bool kg_cuda_takes_rows(const kg_call *call, const kg_stage *stage);
-size_t kg_cuda_stage_scratch(const kg_call *call, const kg_stage *stage);
-/* At least kg_cuda_stage_scratch of this dense call and of any with smaller lengths, on any GPU. No array has
- * data, no GPU need exist, and it is asked of a ROWS stage as well as of those that it spans. */
-size_t kg_cuda_stage_scratch_bound(const kg_call *call, const kg_stage *stage);
-/* Queues the stage on call->stream and counts its launches. On failure it sets the thread's message. */
+/* Asked only of reductions, scans, filters and sorts. */
+kg_cuda_needs kg_cuda_stage_needs(const kg_call *call, const kg_stage *stage);
+/* At least the needs of this dense call and of any with smaller lengths, on any GPU. No array has data, and no
+ * GPU need exist. */
+kg_cuda_needs kg_cuda_stage_needs_bound(const kg_call *call, const kg_stage *stage);
+/* Queues the stage in call->scope. */
 kg_status kg_cuda_run_stage(const kg_call *call, const kg_stage *stage, void *scratch);
 /* Queues one thread that runs kg_run_count_step on each of `count` steps, at most KG_MAX_COUNT_STEPS. */
 kg_status kg_cuda_run_counts(const kg_call *call, const kg_count_step *steps, int count);
