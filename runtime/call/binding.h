@@ -1,0 +1,123 @@
+/* What the call layer knows of a call while it checks and runs it. The steps are declared in their order. */
+#ifndef KGEN_CALL_BINDING_H
+#define KGEN_CALL_BINDING_H
+#include "call/call.h"
+#include "core/array.h"
+#include "core/dtype.h"
+#include "core/error.h"
+
+/* A set of parameters. */
+typedef uint32_t kg_mask;
+#define KG_BIT(parameter) ((kg_mask)1 << (parameter))
+#define KG_FOR_EACH(parameter, mask)                                                                         \
+    for (kg_mask parameter##_left = (mask), parameter;                                                       \
+         parameter##_left && ((parameter) = (kg_mask)__builtin_ctz(parameter##_left), true);                 \
+         parameter##_left &= parameter##_left - 1)
+
+static inline bool kg_is_value(kg_role role) { return role < KG_ROLE_INPUT; }
+static inline bool kg_is_input(kg_role role) { return role == KG_ROLE_INPUT || role == KG_ROLE_INOUT; }
+static inline bool kg_is_output(kg_role role) { return role >= KG_ROLE_OPTIONAL && role <= KG_ROLE_RESIZE; }
+static inline bool kg_is_computed(kg_length_kind kind) { return kind >= KG_LENGTH_ADD; }
+
+/* One for each of the variant's lengths, and a last one for the batch. */
+typedef struct kg_slot {
+    int bound_by;    /* the input that gave it its room, or -1 */
+    kg_mask counts;  /* the inputs that bring a count for it */
+    bool counted;    /* it depends on a count, or on a filter */
+    bool wanted;     /* a GPU must compute it */
+    bool known;      /* its count is on the GPU, or the step that computes it is queued */
+    bool unlaunched; /* that step still waits for its launch */
+} kg_slot;
+
+static inline bool kg_has_cuda(const kg_variant *variant) {
+    return !variant->stage_count || variant->stages[variant->stage_count - 1]->cuda;
+}
+
+typedef struct kg_request {
+    kg_device device; /* it counts only if there is no array input */
+    kg_stream stream;
+    bool typed; /* an output that brings no count goes without: its caller can compute the length */
+} kg_request;
+
+typedef struct kg_binding {
+    kg_call call;
+    kg_device device;
+    kg_slot *slots;
+    int batch_slot;
+
+    /* NULL for a value. Outputs point to their drafts, once those exist. */
+    const kg_array *arrays[KG_MAX_PARAMETERS];
+    kg_mask inputs, outputs; /* an inout is an input */
+    kg_mask written;         /* outputs and inouts */
+    kg_mask from_host;       /* 0-d CPU inputs of a GPU call */
+    kg_mask copied;          /* inputs that are read from a copy, because they overlap what is written */
+    kg_mask drafted;
+    kg_draft drafts[KG_MAX_PARAMETERS];
+
+    bool *skipped; /* for each stage: its work is done by other stages */
+    kg_scratch scratch;
+    void *stage_scratch;
+    int64_t *cells; /* on a GPU, one for each slot, if any is needed */
+    kg_count_step steps[KG_MAX_COUNT_STEPS];
+    int step_count;
+    kg_mask published; /* outputs whose count is written, or queued */
+} kg_binding;
+
+static inline const kg_operand_def *kg_operand_of(const kg_binding *binding, kg_mask operand) {
+    return &binding->call.variant->operands[operand];
+}
+
+/* ---- run.c. Both take, for each parameter, its kg_array or the address of a value of its own dtype. */
+kg_status kg_run_variant(const kg_op *op, const kg_variant *variant, const void *const *arguments, kg_request request);
+/* Declares a binding's arrays of variable size, hands it to `use`, and gives what that gives. */
+kg_status kg_with_binding(const kg_op *op, const kg_variant *variant, const void *const *arguments,
+                          kg_status (*use)(kg_binding *binding, void *context), void *context);
+
+/* ---- shortcut.c. Runs a single map over dense arrays of one shape, or gives false and does nothing. */
+bool kg_try_shortcut(const kg_op *op, const kg_variant *variant, const void *const *arguments,
+                     kg_stream stream, kg_status *status);
+
+/* ---- arguments.c */
+kg_status kg_check_arguments(kg_binding *binding, kg_device device);
+/* " (with T = f32, from x)", for messages. */
+kg_text kg_types_text(const kg_op *op, const kg_variant *variant);
+
+/* ---- lengths.c */
+kg_status kg_bind_lengths(kg_binding *binding);
+/* Gives every slot but the NAMED ones, which have theirs, its room. */
+kg_status kg_evaluate_lengths(kg_binding *binding);
+/* The slot of an array's first axis, or -1 if it is 0-d or that is one of several batch axes. */
+int kg_first_slot(const kg_binding *binding, kg_mask parameter, int ndim);
+/* The shape that a parameter needs, in rooms. */
+kg_status kg_wanted_shape(const kg_binding *binding, kg_mask parameter, int *ndim, int64_t *shape);
+
+/* ---- outputs.c. Drafts every output by its policy. */
+kg_status kg_draft_outputs(kg_binding *binding, bool give_counts);
+
+/* ---- overlap.c. Refuses outputs that share memory, and marks the inputs to be copied. */
+kg_status kg_check_overlaps(kg_binding *binding);
+/* Whether it shares memory with any other array of the call. */
+bool kg_shares_memory(const kg_binding *binding, kg_mask parameter);
+
+/* ---- counts.c */
+/* Turns rooms into lengths on the CPU. On a GPU it marks the counted slots as such for the back end. */
+void kg_read_counts(kg_binding *binding);
+/* Whether a GPU call needs `cells`. Stages must have been chosen. */
+bool kg_plan_counts(kg_binding *binding);
+kg_status kg_start_counts(kg_binding *binding);
+kg_status kg_counts_before_stage(kg_binding *binding, const kg_stage *stage);
+kg_status kg_counts_after_filter(kg_binding *binding, const kg_stage *stage);
+kg_status kg_finish_counts(kg_binding *binding);
+
+/* ---- memory.c */
+/* Gives the operands their strides, chooses the stages, and takes the scratch and the signals. */
+kg_status kg_take_memory(kg_binding *binding);
+/* Fills the scratch copies of inputs. */
+kg_status kg_stage_inputs(kg_binding *binding);
+/* The workspace that serves a dense GPU call with these lengths, or smaller ones. */
+size_t kg_workspace_bound(kg_binding *binding);
+
+/* ---- trace.c. KG_TRACE's line. `skipped` is NULL for the shortcut. */
+void kg_trace_call(const kg_call *call, const kg_array *const *arrays, kg_mask copied, const bool *skipped);
+
+#endif

@@ -1,0 +1,223 @@
+/* Lengths that depend on counts. The CPU reads and writes them on the spot. A GPU call points each at a cell
+ * on the device, and queues steps for the count kernel, which is launched only when a stage cannot do without
+ * one of them, or at the end. */
+#include "call/binding.h"
+
+static bool on_cpu(const kg_binding *binding) { return binding->device == KG_CPU; }
+
+static const kg_length_def *length_of(const kg_binding *binding, int index) {
+    return &binding->call.variant->lengths[index];
+}
+
+static int first_slot(const kg_binding *binding, kg_mask parameter) {
+    return kg_first_slot(binding, parameter, binding->arrays[parameter]->ndim);
+}
+
+static bool is_data(const kg_binding *binding, int index) {
+    return index != binding->batch_slot && length_of(binding, index)->kind == KG_LENGTH_DATA;
+}
+
+static bool is_computed(const kg_binding *binding, int index) {
+    return index != binding->batch_slot && kg_is_computed(length_of(binding, index)->kind);
+}
+
+/* The length that an output's count receives. */
+static kg_extent output_extent(const kg_binding *binding, kg_mask p) {
+    int index = first_slot(binding, p);
+    return index < 0 ? (kg_extent){binding->call.batch_shape[0], NULL} : kg_call_extent(&binding->call, index);
+}
+
+/* ---- The CPU. A filter's length stays at its limit until the filter has run. */
+
+static void recompute(kg_binding *binding) {
+    kg_extent *lengths = binding->call.lengths;
+    for (int index = 0; index < binding->batch_slot; index++) {
+        const kg_length_def *def = length_of(binding, index);
+        if (!binding->slots[index].counted || binding->slots[index].known) continue;
+        if (def->kind == KG_LENGTH_DATA)
+            lengths[index].room = kg_call_extent(&binding->call, def->a).room;
+        else if (kg_is_computed(def->kind))
+            lengths[index].room = kg_apply_length(def->kind, lengths[def->a].room, lengths[def->b].room);
+    }
+}
+
+void kg_read_counts(kg_binding *binding) {
+    /* Until it has a cell, a count is only ever compared with NULL. */
+    static const int64_t placeholder;
+    kg_call *call = &binding->call;
+    for (int index = 0; index <= binding->batch_slot; index++) {
+        kg_extent *length = &call->lengths[index];
+        if (on_cpu(binding)) {
+            KG_FOR_EACH(p, binding->slots[index].counts)
+            length->room = kg_read_count_term((kg_count_term){binding->arrays[p]->count, length->room, true});
+        } else if (binding->slots[index].counted) {
+            length->count = &placeholder;
+        }
+    }
+    call->batch = call->lengths[binding->batch_slot];
+    if (call->batch_rank == 1) call->batch_shape[0] = call->batch.room;
+    if (on_cpu(binding)) recompute(binding);
+}
+
+/* ---- Planning a GPU's counts. */
+
+static void want(kg_binding *binding, int index, bool *unlaunched) {
+    binding->slots[index].wanted = true;
+    *unlaunched |= binding->slots[index].unlaunched;
+}
+
+/* Marks the slots that a stage reads, and tells whether one of them waits for a launch. */
+static bool want_for_stage(kg_binding *binding, const kg_stage *stage) {
+    bool unlaunched = false;
+    if (stage->batch != KG_BATCH_NONE) want(binding, binding->batch_slot, &unlaunched);
+    for (int a = 0; a < stage->outer_rank + stage->inner_rank; a++) want(binding, stage->axes[a], &unlaunched);
+    for (int c = 0; c < stage->capture_count; c++) {
+        if (stage->captures[c].kind == KG_CAPTURE_EXTENT) want(binding, stage->captures[c].index, &unlaunched);
+        if (stage->captures[c].kind == KG_CAPTURE_BATCH) want(binding, binding->batch_slot, &unlaunched);
+    }
+    if (stage->kind == KG_STAGE_FILTER) {
+        want(binding, stage->length, &unlaunched);
+        want(binding, length_of(binding, stage->length)->a, &unlaunched);
+    }
+    return unlaunched;
+}
+
+/* An input's count serves as it is if no other competes with it, and no output puts another length in it. */
+static const int64_t *borrowed_count(const kg_binding *binding, int index) {
+    const int64_t *count = binding->arrays[binding->slots[index].bound_by]->count;
+    KG_FOR_EACH(p, binding->slots[index].counts) {
+        if (binding->arrays[p]->count != count) return NULL;
+    }
+    KG_FOR_EACH(p, binding->outputs) {
+        if (binding->arrays[p]->count == count && first_slot(binding, p) != index) return NULL;
+    }
+    return count;
+}
+
+/* The caller's cell that can stand for a slot, if there is one. A filter writes straight to its output's. */
+static const int64_t *callers_cell(const kg_binding *binding, int index) {
+    if (binding->slots[index].counts) return borrowed_count(binding, index);
+    KG_FOR_EACH(p, is_data(binding, index) ? binding->outputs : 0) {
+        if (first_slot(binding, p) == index) return binding->arrays[p]->count;
+    }
+    return NULL;
+}
+
+bool kg_plan_counts(kg_binding *binding) {
+    const kg_variant *variant = binding->call.variant;
+    for (int s = 0; s < variant->stage_count; s++)
+        if (!binding->skipped[s]) want_for_stage(binding, variant->stages[s]);
+    KG_FOR_EACH(p, binding->outputs) {
+        if (binding->arrays[p]->count && first_slot(binding, p) >= 0)
+            binding->slots[first_slot(binding, p)].wanted = true;
+    }
+    bool needs_cells = false;
+    for (int index = binding->batch_slot; index >= 0; index--) {
+        if (!binding->slots[index].wanted || !binding->slots[index].counted) continue;
+        if (is_computed(binding, index)) {
+            binding->slots[length_of(binding, index)->a].wanted = true;
+            binding->slots[length_of(binding, index)->b].wanted = true;
+        }
+        needs_cells |= !callers_cell(binding, index);
+    }
+    return needs_cells;
+}
+
+/* ---- Queueing steps. */
+
+static kg_status launch_steps(kg_binding *binding) {
+    int count = binding->step_count;
+    if (count == 0) return KG_OK;
+    binding->step_count = 0;
+    for (int index = 0; index <= binding->batch_slot; index++) binding->slots[index].unlaunched = false;
+    return kg_cuda_run_counts(&binding->call, binding->steps, count);
+}
+
+static kg_status queue(kg_binding *binding, kg_count_step step) {
+    if (binding->step_count == KG_MAX_COUNT_STEPS) KG_TRY(launch_steps(binding));
+    binding->steps[binding->step_count++] = step;
+    return KG_OK;
+}
+
+static kg_count_term term_of(const kg_binding *binding, int index) {
+    kg_extent length = binding->call.lengths[index];
+    return (kg_count_term){length.count, length.room, !is_computed(binding, index)};
+}
+
+static bool is_known(const kg_binding *binding, int index) {
+    return index < 0 || !binding->slots[index].counted || binding->slots[index].known;
+}
+
+static kg_status queue_least(kg_binding *binding, int index) {
+    int64_t *cell = &binding->cells[index], room = binding->call.lengths[index].room;
+    kg_count_term least = {NULL, room, false};
+    KG_FOR_EACH(p, binding->slots[index].counts) {
+        kg_count_term count = {binding->arrays[p]->count, room, true};
+        KG_TRY(queue(binding, (kg_count_step){KG_LENGTH_MIN, least, count, cell}));
+        least.cell = cell;
+    }
+    binding->slots[index].unlaunched = true;
+    return KG_OK;
+}
+
+/* Queues every computed length and output count whose terms have become known. */
+static kg_status queue_ready(kg_binding *binding) {
+    for (int index = 0; index < binding->batch_slot; index++) {
+        const kg_length_def *def = length_of(binding, index);
+        kg_slot *slot = &binding->slots[index];
+        if (!slot->wanted || !kg_is_computed(def->kind) || is_known(binding, index)) continue;
+        if (!is_known(binding, def->a) || !is_known(binding, def->b)) continue;
+        KG_TRY(queue(binding, (kg_count_step){def->kind, term_of(binding, def->a), term_of(binding, def->b),
+                                              &binding->cells[index]}));
+        slot->known = slot->unlaunched = true;
+    }
+    KG_FOR_EACH(p, binding->outputs & ~binding->published) {
+        int64_t *count = binding->arrays[p]->count;
+        if (!count || !is_known(binding, first_slot(binding, p))) continue;
+        binding->published |= KG_BIT(p);
+        kg_extent length = output_extent(binding, p);
+        kg_count_term term = {length.count, length.room, true};
+        bool is_there = count == length.count && (is_data(binding, first_slot(binding, p)) ||
+                                                  binding->arrays[p]->shape[0] == length.room);
+        if (!is_there) KG_TRY(queue(binding, (kg_count_step){KG_LENGTH_MIN, term, term, count}));
+    }
+    return KG_OK;
+}
+
+kg_status kg_start_counts(kg_binding *binding) {
+    if (on_cpu(binding)) return KG_OK;
+    for (int index = 0; index <= binding->batch_slot; index++) {
+        kg_slot *slot = &binding->slots[index];
+        if (!slot->wanted || !slot->counted) continue;
+        const int64_t *cell = callers_cell(binding, index);
+        binding->call.lengths[index].count = cell ? cell : &binding->cells[index];
+        slot->known = slot->counts != 0;
+        if (slot->counts && !cell) KG_TRY(queue_least(binding, index));
+    }
+    binding->call.batch = binding->call.lengths[binding->batch_slot];
+    return queue_ready(binding);
+}
+
+kg_status kg_counts_before_stage(kg_binding *binding, const kg_stage *stage) {
+    if (binding->step_count == 0) return KG_OK;
+    bool launch = want_for_stage(binding, stage);
+    /* A filter may be about to overwrite an input's count that a step has yet to read. */
+    KG_FOR_EACH(p, stage->kind == KG_STAGE_FILTER ? binding->inputs : 0)
+    launch |= binding->arrays[p]->count == binding->call.lengths[stage->length].count;
+    return launch ? launch_steps(binding) : KG_OK;
+}
+
+kg_status kg_counts_after_filter(kg_binding *binding, const kg_stage *stage) {
+    binding->slots[stage->length].known = true;
+    if (!on_cpu(binding)) return queue_ready(binding);
+    recompute(binding);
+    return KG_OK;
+}
+
+kg_status kg_finish_counts(kg_binding *binding) {
+    if (!on_cpu(binding)) return launch_steps(binding);
+    KG_FOR_EACH(p, binding->outputs) {
+        if (binding->arrays[p]->count) *binding->arrays[p]->count = output_extent(binding, p).room;
+    }
+    return KG_OK;
+}

@@ -1,0 +1,152 @@
+/* The wrapper's entry: choosing a variant by the types of the call, and converting values to its types. */
+#include "call/binding.h"
+#include <string.h>
+
+typedef union number {
+    uint8_t u8;
+    uint16_t u16;
+    uint32_t u32;
+    uint64_t u64;
+    float f32;
+    double f64;
+    kg_c64 c64;
+    kg_c128 c128;
+} number;
+
+static const kg_variant *find_variant(const kg_op *op, const kg_dtype *types) {
+    for (int v = 0; v < op->variant_count; v++) {
+        int same = 0;
+        while (same < op->variable_count && op->variants[v].types[same] == types[same]) same++;
+        if (same == op->variable_count) return &op->variants[v];
+    }
+    return NULL;
+}
+
+/* Whether one of the first `variants` gives the variable this type. */
+static bool is_offered(const kg_op *op, int variants, int variable, kg_dtype dtype) {
+    for (int v = 0; v < variants; v++)
+        if (op->variants[v].types[variable] == dtype) return true;
+    return false;
+}
+
+static void list_offered(const kg_op *op, int variable, char *text, size_t size) {
+    size_t used = 0;
+    for (int v = 0; v < op->variant_count && used < size; v++) {
+        kg_dtype dtype = op->variants[v].types[variable];
+        if (is_offered(op, v, variable, dtype)) continue;
+        used += (size_t)snprintf(text + used, size - used, "%s%s", v ? " | " : "", kg_dtype_name(dtype));
+    }
+}
+
+static __attribute__((cold)) kg_status refuse_types(const kg_op *op, const kg_dtype *types,
+                                                    const void *const *arguments) {
+    const kg_operand_def *operands = op->variants[0].operands;
+    for (int p = 0; p < op->parameter_count; p++)
+        if (kg_is_input(operands[p].role)) KG_TRY(kg_check_array(op->name, operands[p].name, arguments[p]));
+    for (int v = 0; v < op->variable_count; v++) {
+        if (is_offered(op, op->variant_count, v, types[v])) continue;
+        const kg_type_variable *variable = &op->variables[v];
+        char offered[256];
+        list_offered(op, v, offered, sizeof offered);
+        return kg_fail(KG_ERR_TYPE, "%s: %s is %s, but %s must be %s", op->name,
+                       variable->settled_by < 0 ? "the type named" : operands[variable->settled_by].name,
+                       kg_dtype_name(types[v]), variable->name, offered);
+    }
+    return kg_fail(KG_ERR_TYPE, "%s: there is no specialisation for this combination of types", op->name);
+}
+
+/* Splits a whole number into its sign and its two's complement bits. */
+static bool as_whole(const kg_scalar *scalar, bool *negative, uint64_t *bits) {
+    if (!kg_is_float(scalar->dtype) && !kg_is_complex(scalar->dtype)) {
+        *negative = kg_is_signed(scalar->dtype) && scalar->as.i < 0;
+        *bits = scalar->as.u;
+        return true;
+    }
+    double real = scalar->as.f;
+    if (!(real >= -0x1p63 && real < 0x1p64)) return false;
+    *negative = real < 0;
+    *bits = *negative ? (uint64_t)(int64_t)real : (uint64_t)real;
+    return real == (*negative ? (double)(int64_t)*bits : (double)*bits);
+}
+
+static bool to_integer(const kg_scalar *scalar, kg_dtype dtype, number *out) {
+    bool negative;
+    uint64_t bits;
+    if (!as_whole(scalar, &negative, &bits)) return false;
+    size_t size = kg_element_size(dtype);
+    uint64_t highest = dtype == KG_BOOL ? 1 : UINT64_MAX >> (64 - 8 * size + kg_is_signed(dtype));
+    if (negative ? !kg_is_signed(dtype) || ~bits > highest : bits > highest) return false;
+    switch (size) {
+    case 1: out->u8 = (uint8_t)bits; break;
+    case 2: out->u16 = (uint16_t)bits; break;
+    case 4: out->u32 = (uint32_t)bits; break;
+    default: out->u64 = bits;
+    }
+    return true;
+}
+
+/* Integers are rounded once, straight to `type`. */
+#define REAL_PART(type, scalar)                                                                              \
+    (kg_is_float((scalar)->dtype) || kg_is_complex((scalar)->dtype) ? (type)(scalar)->as.f                   \
+     : kg_is_signed((scalar)->dtype)                                ? (type)(scalar)->as.i                   \
+                                                                    : (type)(scalar)->as.u)
+
+static bool convert_scalar(const kg_scalar *scalar, kg_dtype dtype, number *out) {
+    double imaginary = kg_is_complex(scalar->dtype) ? scalar->as.c.im : 0;
+    if (kg_is_record(dtype) || (imaginary != 0 && !kg_is_complex(dtype))) return false;
+    switch (dtype) {
+    case KG_F32: out->f32 = REAL_PART(float, scalar); return true;
+    case KG_F64: out->f64 = REAL_PART(double, scalar); return true;
+    case KG_C64: out->c64 = (kg_c64){REAL_PART(float, scalar), (float)imaginary}; return true;
+    case KG_C128: out->c128 = (kg_c128){REAL_PART(double, scalar), imaginary}; return true;
+    default: return to_integer(scalar, dtype, out);
+    }
+}
+
+static kg_status take_scalar(const kg_op *op, const kg_operand_def *def, const kg_scalar *scalar,
+                             number *out) {
+    if (scalar->dtype < KG_BOOL || scalar->dtype > KG_C128)
+        return kg_fail(KG_ERR_ARGUMENT, "%s: %s holds no number; make it with kg_int, kg_real or the like",
+                       op->name, def->name);
+    if (convert_scalar(scalar, def->dtype, out)) return KG_OK;
+    char text[64];
+    if (kg_is_complex(scalar->dtype))
+        snprintf(text, sizeof text, "%.17g%+.17gi", scalar->as.c.re, scalar->as.c.im);
+    else if (kg_is_float(scalar->dtype))
+        snprintf(text, sizeof text, "%.17g", scalar->as.f);
+    else if (kg_is_signed(scalar->dtype))
+        snprintf(text, sizeof text, "%lld", (long long)scalar->as.i);
+    else
+        snprintf(text, sizeof text, "%llu", (unsigned long long)scalar->as.u);
+    return kg_fail(KG_ERR_TYPE, "%s: %s is %s, which %s cannot hold", op->name, def->name, text,
+                   kg_dtype_name(def->dtype));
+}
+
+kg_status kg_call_op(const kg_op *op, kg_device device, const kg_dtype *types, const void *const *arguments,
+                     kg_stream stream) {
+    kg_dtype chosen[op->variable_count + 1];
+    for (int v = 0; v < op->variable_count; v++) {
+        int input = op->variables[v].settled_by;
+        if (input < 0)
+            chosen[v] = *types++;
+        else
+            chosen[v] = arguments[input] ? ((const kg_array *)arguments[input])->dtype : KG_NONE;
+    }
+    const kg_variant *variant = find_variant(op, chosen);
+    if (!variant) return refuse_types(op, chosen, arguments);
+
+    number numbers[KG_MAX_PARAMETERS];
+    const void *converted[KG_MAX_PARAMETERS];
+    for (int p = 0; p < op->parameter_count; p++) {
+        const kg_operand_def *def = &variant->operands[p];
+        converted[p] = arguments[p];
+        if (def->role == KG_ROLE_DOUBLE && def->dtype == KG_F32) {
+            numbers[p].f32 = (float)*(const double *)arguments[p];
+            converted[p] = &numbers[p];
+        } else if (def->role == KG_ROLE_SCALAR) {
+            KG_TRY(take_scalar(op, def, arguments[p], &numbers[p]));
+            converted[p] = &numbers[p];
+        }
+    }
+    return kg_run_variant(op, variant, converted, (kg_request){device, stream, false});
+}

@@ -1,0 +1,229 @@
+/* Where each operand lies, and the one block of scratch that holds counts, copies of inputs, temporaries and
+ * what the stages need. */
+#include "call/binding.h"
+
+/* Sizes stick at SIZE_MAX once they overflow. */
+static size_t add_piece(size_t total, size_t bytes) {
+    const size_t limit = (size_t)1 << 62;
+    return total >= limit || bytes >= limit ? SIZE_MAX : total + kg_align_block(bytes);
+}
+
+static size_t larger(size_t a, size_t b) { return a > b ? a : b; }
+
+static void view_array(const kg_call *call, int parameter, const kg_array *array) {
+    kg_operand *operand = &call->operands[parameter];
+    int rank = call->variant->operands[parameter].rank, batch_rank = array->ndim - rank;
+    operand->data = array->data;
+    for (int b = 0, d = batch_rank - call->batch_rank; b < call->batch_rank; b++, d++)
+        operand->batch_strides[b] = d < 0 || array->shape[d] == 1 ? 0 : array->strides[d];
+    for (int d = 0; d < rank; d++) operand->strides[d] = array->strides[batch_rank + d];
+}
+
+/* A dense twin of an input, in its memory order. What the input repeats, the twin repeats. Gives its bytes. */
+static size_t lay_out_copy(const kg_array *array, kg_array *copy) {
+    int order[KG_MAX_DIMS];
+    kg_memory_order(array->ndim, array->shape, array->strides, order);
+    *copy = *array;
+    copy->data = NULL;
+    int64_t size = 1;
+    for (int i = array->ndim - 1; i >= 0; i--) {
+        if (array->strides[order[i]] == 0) continue;
+        copy->strides[order[i]] = size;
+        size *= array->shape[order[i]];
+    }
+    return (size_t)size * kg_element_size(array->dtype);
+}
+
+/* Makes an operand row-major, and gives its bytes. */
+static size_t lay_out_dense(const kg_call *call, int index) {
+    const kg_operand_def *def = &call->variant->operands[index];
+    kg_operand *operand = &call->operands[index];
+    int64_t size = 1;
+    for (int d = def->rank - 1; d >= 0; d--) {
+        operand->strides[d] = size;
+        size = kg_length_product(size, kg_call_extent(call, def->lengths[d]).room);
+    }
+    for (int b = call->batch_rank - 1; b >= 0; b--) {
+        operand->batch_strides[b] = def->batched ? size : 0;
+        if (def->batched) size = kg_length_product(size, call->batch_shape[b]);
+    }
+    return (size_t)kg_length_product(size, operand->size);
+}
+
+/* ---- Temporaries. */
+
+static bool stage_touches(const kg_stage *stage, int operand) {
+    if (stage->kind == KG_STAGE_SORT)
+        return operand == stage->sort.keys || operand == stage->sort.sorted || operand == stage->sort.order;
+    if ((stage->kind == KG_STAGE_FILTER || stage->kind == KG_STAGE_SCATTER) && operand == stage->target)
+        return true;
+    int streams = stage->load_count + stage->store_count + stage->finish_load_count + stage->finish_store_count;
+    for (int s = 0; s < streams; s++) {
+        const kg_stream_def *stream = &stage->streams[s];
+        if (stream->operand == operand && (stream->kind == KG_STREAM_LOAD || stream->kind == KG_STREAM_STORE))
+            return true;
+    }
+    for (int c = 0; c < stage->capture_count; c++)
+        if (stage->captures[c].kind == KG_CAPTURE_VIEW && stage->captures[c].index == operand) return true;
+    return false;
+}
+
+static bool is_used(const kg_binding *binding, int operand) {
+    const kg_variant *variant = binding->call.variant;
+    for (int s = 0; s < variant->stage_count; s++)
+        if (!binding->skipped[s] && stage_touches(variant->stages[s], operand)) return true;
+    return false;
+}
+
+typedef struct lifetime {
+    int first, last;
+} lifetime;
+
+/* The stages that a ROWS stage spans may all happen at once. */
+static lifetime lifetime_of(const kg_variant *variant, int operand) {
+    lifetime life = {variant->operands[operand].first_stage, variant->operands[operand].last_stage};
+    for (int s = 0; s < variant->stage_count; s++) {
+        int end = s + variant->stages[s]->span;
+        if (variant->stages[s]->kind != KG_STAGE_ROWS || life.first > end || life.last < s) continue;
+        if (life.first > s) life.first = s;
+        if (life.last < end) life.last = end;
+    }
+    return life;
+}
+
+/* Appends the temporaries to `total`, and notes their offsets. Those that follow one another in time share a
+ * place. Places are chosen without regard to size, so that smaller lengths never need more scratch. */
+static size_t lay_out_temporaries(const kg_binding *binding, size_t total, size_t *offsets) {
+    const kg_variant *variant = binding->call.variant;
+    int first = binding->call.op->parameter_count, places = 0;
+    int place_of[variant->operand_count + 1], busy_until[variant->operand_count + 1];
+    size_t sizes[variant->operand_count + 1];
+    for (int t = first; t < variant->operand_count; t++) {
+        lifetime life = lifetime_of(variant, t);
+        int place = 0;
+        while (place < places && busy_until[place] >= life.first) place++;
+        if (place == places) sizes[places++] = 0;
+        place_of[t] = place;
+        busy_until[place] = life.last;
+        size_t bytes = lay_out_dense(&binding->call, t);
+        if (is_used(binding, t)) sizes[place] = larger(sizes[place], bytes);
+    }
+    for (int place = 0; place < places; place++) {
+        for (int t = first; t < variant->operand_count; t++)
+            if (place_of[t] == place) offsets[t] = total;
+        total = add_piece(total, sizes[place]);
+    }
+    return total;
+}
+
+/* ---- Stages. */
+
+static void choose_stages(kg_binding *binding) {
+    const kg_variant *variant = binding->call.variant;
+    for (int s = 0; s < variant->stage_count; s++) {
+        const kg_stage *stage = variant->stages[s];
+        if (stage->kind != KG_STAGE_ROWS || binding->skipped[s]) continue;
+        if (binding->device != KG_CPU && kg_cuda_takes_rows(&binding->call, stage))
+            for (int spanned = 1; spanned <= stage->span; spanned++) binding->skipped[s + spanned] = true;
+        else
+            binding->skipped[s] = true;
+    }
+}
+
+static kg_cuda_needs stage_needs(const kg_binding *binding, const kg_stage *stage) {
+    const kg_call *call = &binding->call;
+    if (binding->device == KG_CPU) return (kg_cuda_needs){kg_cpu_stage_scratch(call, stage), 0};
+    switch (stage->kind) {
+    case KG_STAGE_REDUCE:
+    case KG_STAGE_SCAN:
+    case KG_STAGE_FILTER:
+    case KG_STAGE_SORT:
+        return call->scope ? kg_cuda_stage_needs(call, stage) : kg_cuda_stage_needs_bound(call, stage);
+    default: return (kg_cuda_needs){0, 0};
+    }
+}
+
+static kg_cuda_needs greatest_needs(const kg_binding *binding) {
+    kg_cuda_needs most = {0, 0};
+    for (int s = 0; s < binding->call.variant->stage_count; s++) {
+        if (binding->skipped[s]) continue;
+        kg_cuda_needs needs = stage_needs(binding, binding->call.variant->stages[s]);
+        most.scratch = larger(most.scratch, needs.scratch);
+        most.signal_words = larger(most.signal_words, needs.signal_words);
+    }
+    return most;
+}
+
+static size_t cell_bytes(const kg_binding *binding) {
+    return kg_align_block((size_t)(binding->batch_slot + 1) * sizeof(int64_t));
+}
+
+kg_status kg_take_memory(kg_binding *binding) {
+    kg_call *call = &binding->call;
+    const kg_variant *variant = call->variant;
+    kg_mask staged = binding->copied | binding->from_host;
+    KG_FOR_EACH(p, binding->inputs | binding->outputs) view_array(call, (int)p, binding->arrays[p]);
+
+    size_t total = 0, offsets[variant->operand_count + 1];
+    KG_FOR_EACH(p, staged) {
+        kg_array copy;
+        offsets[p] = total;
+        total = add_piece(total, lay_out_copy(binding->arrays[p], &copy));
+        view_array(call, (int)p, &copy);
+    }
+    for (int t = call->op->parameter_count; t < variant->operand_count; t++) lay_out_dense(call, t);
+    choose_stages(binding);
+    total = lay_out_temporaries(binding, total, offsets);
+    size_t cells = total;
+    if (binding->device != KG_CPU && kg_plan_counts(binding)) total = add_piece(total, cell_bytes(binding));
+    kg_cuda_needs needs = greatest_needs(binding);
+    size_t stages = total;
+    total = add_piece(total, needs.scratch);
+    if (total == SIZE_MAX)
+        return kg_fail(KG_ERR_MEMORY, "%s: the size of its scratch overflows", call->op->name);
+
+    if (total) {
+        KG_TRY(kg_scratch_take(call->scope, total, &binding->scratch));
+        char *block = binding->scratch.data;
+        KG_FOR_EACH(p, staged) call->operands[p].data = block + offsets[p];
+        for (int t = call->op->parameter_count; t < variant->operand_count; t++)
+            call->operands[t].data = block + offsets[t];
+        binding->cells = (int64_t *)(void *)(block + cells);
+        binding->stage_scratch = block + stages;
+    }
+    return needs.signal_words ? kg_signals_take(call->scope, needs.signal_words, call->signals) : KG_OK;
+}
+
+static kg_status copy_input(kg_binding *binding, kg_mask p) {
+    kg_array from = *binding->arrays[p], to;
+    lay_out_copy(&from, &to);
+    to.data = binding->call.operands[p].data;
+    for (int d = 0; d < from.ndim; d++)
+        if (from.strides[d] == 0) from.shape[d] = to.shape[d] = 1;
+    return kg_copy_elements(binding->call.scope, &to, &from);
+}
+
+kg_status kg_stage_inputs(kg_binding *binding) {
+    const kg_call *call = &binding->call;
+    KG_FOR_EACH(p, binding->from_host) {
+        const kg_operand *operand = &call->operands[p];
+        KG_TRY(kg_upload(call->scope, operand->data, binding->arrays[p]->data, (size_t)operand->size));
+    }
+    KG_FOR_EACH(p, binding->copied) KG_TRY(copy_input(binding, p));
+    return KG_OK;
+}
+
+size_t kg_workspace_bound(kg_binding *binding) {
+    const kg_call *call = &binding->call;
+    kg_read_counts(binding);
+    KG_FOR_EACH(p, binding->inputs | binding->outputs) lay_out_dense(call, (int)p);
+    size_t offsets[call->variant->operand_count + 1];
+    size_t total = lay_out_temporaries(binding, 0, offsets);
+    bool counted = false;
+    for (int index = 0; index < binding->batch_slot; index++) counted |= binding->slots[index].counted;
+    if (counted) total = add_piece(total, cell_bytes(binding));
+    kg_cuda_needs needs = greatest_needs(binding);
+    total = add_piece(total, needs.scratch);
+    if (needs.signal_words >= SIZE_MAX / 16) return SIZE_MAX;
+    return needs.signal_words ? add_piece(total, kg_signals_bytes(needs.signal_words)) : total;
+}

@@ -1,0 +1,94 @@
+/* The output policies: which outputs are checked, allocated, resized, or given a count. */
+#include "call/binding.h"
+
+typedef struct wanted {
+    int ndim;
+    int64_t shape[KG_MAX_DIMS];
+    bool counted;
+} wanted;
+
+/* "x and y give": who decides an output's shape. */
+static kg_text origin_text(const kg_binding *binding) {
+    kg_text result = {"the values give"};
+    size_t used = 0;
+    kg_mask left = binding->inputs;
+    KG_FOR_EACH(p, binding->inputs) {
+        left &= ~KG_BIT(p);
+        const char *after = !left ? (used ? " give" : " gives") : left & (left - 1) ? ", " : " and ";
+        used += (size_t)snprintf(result.text + used, sizeof result.text - used, "%s%s",
+                                 kg_operand_of(binding, p)->name, after);
+        if (used >= sizeof result.text) return (kg_text){"the inputs give"};
+    }
+    return result;
+}
+
+static bool has_shape(const kg_array *array, const wanted *want) {
+    if (array->ndim != want->ndim) return false;
+    bool needs_only_room = want->counted || array->count;
+    for (int d = 0; d < want->ndim; d++)
+        if (d == 0 && needs_only_room ? array->shape[d] < want->shape[d] : array->shape[d] != want->shape[d])
+            return false;
+    return true;
+}
+
+static kg_status refuse_output(const kg_binding *binding, kg_mask p, const wanted *want) {
+    const kg_op *op = binding->call.op;
+    const kg_operand_def *def = kg_operand_of(binding, p);
+    const kg_array *array = binding->arrays[p];
+    const char *fixed = def->role != KG_ROLE_RESIZE ? ""
+                        : array->owner              ? "; it shares memory with another argument, so it is not resized"
+                                                    : "; it is a view, so it is not resized";
+    if (array->dtype != def->dtype)
+        return kg_fail(KG_ERR_TYPE, "%s: %s is %s, but must be %s%s%s", op->name, def->name,
+                       kg_dtype_name(array->dtype), kg_dtype_name(def->dtype),
+                       kg_types_text(op, binding->call.variant).text, fixed);
+    return kg_fail(KG_ERR_SHAPE, "%s: %s has shape %s, but %s %s%s%s", op->name, def->name,
+                   kg_shape_text(array->ndim, array->shape).text, origin_text(binding).text,
+                   want->counted || array->count ? "a need for the room " : "",
+                   kg_shape_text(want->ndim, want->shape).text, fixed);
+}
+
+/* Finds what an output must be, and whether it takes a new shape for that. Nothing is changed yet. */
+static kg_status judge(const kg_binding *binding, kg_mask p, wanted *want, bool *reshape) {
+    const kg_operand_def *def = kg_operand_of(binding, p);
+    const kg_array *array = binding->arrays[p];
+    KG_TRY(kg_wanted_shape(binding, p, &want->ndim, want->shape));
+    int first = kg_first_slot(binding, p, want->ndim);
+    want->counted = def->room >= 0 || (first >= 0 && binding->slots[first].counted);
+    KG_FOR_EACH(other, binding->outputs & (KG_BIT(p) - 1)) {
+        if (binding->arrays[other] == array)
+            return kg_fail(KG_ERR_OVERLAP, "%s: the outputs %s and %s are the same kg_array",
+                           binding->call.op->name, kg_operand_of(binding, other)->name, def->name);
+    }
+    *reshape = array->dtype != def->dtype || !has_shape(array, want);
+    if (!*reshape || kg_is_empty(array)) return KG_OK;
+    if (def->role == KG_ROLE_RESIZE && array->owner && !kg_shares_memory(binding, p)) return KG_OK;
+    return refuse_output(binding, p, want);
+}
+
+static kg_status draft(kg_binding *binding, kg_mask p, const wanted *want, bool reshape) {
+    const kg_operand_def *def = kg_operand_of(binding, p);
+    kg_draft *output = &binding->drafts[p];
+    kg_draft_begin(output, (kg_array *)binding->arrays[p]);
+    binding->drafted |= KG_BIT(p);
+    binding->arrays[p] = &output->array;
+    if (reshape) {
+        const kg_array *like = def->like >= 0 ? binding->arrays[def->like] : NULL;
+        int order[KG_MAX_DIMS];
+        if (like) kg_memory_order(like->ndim, like->shape, like->strides, order);
+        KG_TRY(kg_draft_reshape(binding->call.scope, output, def->name, def->dtype, want->ndim, want->shape,
+                                like ? order : NULL));
+    }
+    return want->counted && !output->array.count ? kg_draft_count(binding->call.scope, output, def->name) : KG_OK;
+}
+
+kg_status kg_draft_outputs(kg_binding *binding, bool give_counts) {
+    wanted wants[KG_MAX_PARAMETERS];
+    bool reshape[KG_MAX_PARAMETERS];
+    KG_FOR_EACH(p, binding->outputs) KG_TRY(judge(binding, p, &wants[p], &reshape[p]));
+    KG_FOR_EACH(p, binding->outputs) {
+        wants[p].counted &= give_counts;
+        KG_TRY(draft(binding, p, &wants[p], reshape[p]));
+    }
+    return KG_OK;
+}

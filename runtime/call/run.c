@@ -1,0 +1,113 @@
+/* The course of a call: check everything, take all memory, run the stages, and only then change the outputs. */
+#include "call/binding.h"
+#include "core/settings.h"
+#include <string.h>
+
+kg_status kg_with_binding(const kg_op *op, const kg_variant *variant, const void *const *arguments,
+                          kg_status (*use)(kg_binding *binding, void *context), void *context) {
+    kg_operand operands[variant->operand_count + 1];
+    kg_extent lengths[variant->length_count + 1];
+    kg_slot slots[variant->length_count + 1];
+    bool skipped[variant->stage_count + 1];
+    memset(skipped, 0, sizeof skipped);
+    for (int index = 0; index <= variant->length_count; index++) {
+        lengths[index] = (kg_extent){0, NULL};
+        slots[index] = (kg_slot){.bound_by = -1};
+    }
+
+    /* Member by member, because clearing the drafts and the steps would take longer than a small call. */
+    kg_binding binding;
+    binding.call = (kg_call){.op = op, .variant = variant, .threads = 1, .operands = operands, .lengths = lengths};
+    binding.slots = slots;
+    binding.batch_slot = variant->length_count;
+    binding.skipped = skipped;
+    binding.inputs = binding.outputs = binding.written = 0;
+    binding.from_host = binding.copied = binding.drafted = binding.published = 0;
+    binding.scratch = (kg_scratch){0};
+    binding.stage_scratch = NULL;
+    binding.cells = NULL;
+    binding.step_count = 0;
+    for (int p = 0; p < variant->operand_count; p++) {
+        kg_role role = variant->operands[p].role;
+        const void *argument = arguments && p < op->parameter_count ? arguments[p] : NULL;
+        operands[p].size = (int64_t)kg_element_size(variant->operands[p].dtype);
+        operands[p].data = kg_is_value(role) ? (char *)argument : NULL;
+        if (p >= op->parameter_count) continue;
+        binding.arrays[p] = kg_is_value(role) ? NULL : argument;
+        if (kg_is_input(role)) binding.inputs |= KG_BIT(p);
+        if (kg_is_output(role)) binding.outputs |= KG_BIT(p);
+        if (kg_is_output(role) || role == KG_ROLE_INOUT) binding.written |= KG_BIT(p);
+    }
+    return use(&binding, context);
+}
+
+static kg_status take_fault_word(kg_call *call) {
+    for (int s = 0; s < call->variant->stage_count; s++)
+        if (call->variant->stages[s]->sites) return kg_fault_word(call->scope, &call->fault_word);
+    return KG_OK;
+}
+
+/* All that can refuse a call or run out of memory. */
+static kg_status prepare(kg_binding *binding, const kg_request *request) {
+    kg_call *call = &binding->call;
+    if (binding->from_host) KG_TRY(kg_refuse_capture(call->scope, "read a 0-d CPU array"));
+    KG_TRY(kg_draft_outputs(binding, !request->typed));
+    KG_TRY(kg_check_overlaps(binding));
+    if (binding->device != KG_CPU)
+        KG_TRY(take_fault_word(call));
+    else if (!call->op->serial && !kg_get_settings()->reference)
+        call->threads = kg_thread_count();
+    kg_read_counts(binding);
+    return kg_take_memory(binding);
+}
+
+static kg_status run_stages(kg_binding *binding) {
+    const kg_call *call = &binding->call;
+    KG_TRY(kg_stage_inputs(binding));
+    KG_TRY(kg_start_counts(binding));
+    for (int s = 0; s < call->variant->stage_count; s++) {
+        const kg_stage *stage = call->variant->stages[s];
+        if (binding->skipped[s]) continue;
+        if (binding->device == KG_CPU) {
+            kg_cpu_run_stage(call, stage, binding->stage_scratch);
+        } else {
+            KG_TRY(kg_counts_before_stage(binding, stage));
+            KG_TRY(kg_cuda_run_stage(call, stage, binding->stage_scratch));
+        }
+        if (stage->kind == KG_STAGE_FILTER) KG_TRY(kg_counts_after_filter(binding, stage));
+    }
+    return kg_finish_counts(binding);
+}
+
+static kg_status run_binding(kg_binding *binding, void *context) {
+    const kg_request *request = context;
+    kg_call *call = &binding->call;
+    KG_TRY(kg_check_arguments(binding, request->device));
+    KG_TRY(kg_bind_lengths(binding));
+
+    kg_scope scope;
+    kg_signals signals = {0};
+    uint64_t fault = 0;
+    KG_TRY(kg_scope_enter(&scope, call->op->name, binding->device, request->stream));
+    call->scope = &scope;
+    call->signals = &signals;
+    if (binding->device == KG_CPU) call->fault_word = &fault;
+
+    kg_status status = prepare(binding, request);
+    if (status == KG_OK) status = run_stages(binding);
+    if (binding->device != KG_CPU) kg_signals_give(&scope, &signals);
+    if (binding->scratch.data) kg_scratch_give(&scope, &binding->scratch);
+    if (status == KG_OK && kg_get_settings()->trace)
+        kg_trace_call(call, binding->arrays, binding->copied, binding->skipped);
+    /* Under KG_DEBUG a GPU's bad index shows at its launch, and the outputs exist after one. */
+    bool ran = status == KG_OK || status == KG_ERR_INDEX;
+    KG_FOR_EACH(p, binding->drafted)(ran ? kg_draft_commit : kg_draft_abandon)(&scope, &binding->drafts[p]);
+    kg_scope_leave(&scope);
+    return fault ? kg_fail_index(fault) : status;
+}
+
+kg_status kg_run_variant(const kg_op *op, const kg_variant *variant, const void *const *arguments, kg_request request) {
+    kg_status status;
+    if (kg_try_shortcut(op, variant, arguments, request.stream, &status)) return status;
+    return kg_with_binding(op, variant, arguments, run_binding, &request);
+}

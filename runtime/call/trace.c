@@ -1,0 +1,39 @@
+/* The line that KG_TRACE prints for each call. */
+#include "call/binding.h"
+#include "core/settings.h"
+#include <stdarg.h>
+
+typedef struct line {
+    char text[2048];
+    size_t used;
+} line;
+
+static __attribute__((format(printf, 2, 3))) void append(line *out, const char *format, ...) {
+    if (out->used >= sizeof out->text) return;
+    va_list arguments;
+    va_start(arguments, format);
+    out->used += (size_t)vsnprintf(out->text + out->used, sizeof out->text - out->used, format, arguments);
+    va_end(arguments);
+}
+
+void kg_trace_call(const kg_call *call, const kg_array *const *arrays, kg_mask copied, const bool *skipped) {
+    static const char *const kinds[] = {"map", "reduce", "segments", "scan", "filter", "scatter", "sort", "rows"};
+    const kg_settings *settings = kg_get_settings();
+    const kg_scope *scope = call->scope;
+    line out = {"", 0};
+    append(&out, "kgen: %s on %s", call->variant->name, kg_device_text(scope->device).text);
+    if (scope->device == KG_CPU)
+        append(&out, " (%s)", settings->reference ? "reference" : kg_isa_name(settings->isa));
+    append(&out, "%s:", scope->capturing ? ", captured" : "");
+    for (int p = 0; p < call->op->parameter_count; p++) {
+        const kg_operand_def *def = &call->variant->operands[p];
+        if (kg_is_value(def->role)) continue;
+        append(&out, " %s%s%s%s", def->name, kg_shape_text(arrays[p]->ndim, arrays[p]->shape).text,
+               arrays[p]->count ? "[counted]" : "", copied & KG_BIT(p) ? "[copied]" : "");
+    }
+    append(&out, skipped ? ";" : "; dense map");
+    for (int s = 0; skipped && s < call->variant->stage_count; s++)
+        if (!skipped[s]) append(&out, " %s", kinds[call->variant->stages[s]->kind]);
+    fprintf(stderr, "%s; %d %s, %zu bytes allocated\n", out.text, scope->launches,
+            scope->launches == 1 ? "launch" : "launches", scope->allocated);
+}
