@@ -44,7 +44,11 @@ endfunction()
 
 # One run of a test program. The arguments after the label are its environment.
 function(_kgen_add_run name program label)
-  add_test(NAME ${name} COMMAND ${program})
+  if("gpu" IN_LIST label)
+    add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/run_on_gpu.sh $<TARGET_FILE:${program}>)
+  else()
+    add_test(NAME ${name} COMMAND ${program})
+  endif()
   # Tests share the cores, so a thread that spins while it waits would starve the others.
   set(environment OMP_WAIT_POLICY=passive ${ARGN})
   set_tests_properties(${name} PROPERTIES LABELS "${label}" ENVIRONMENT "${environment}"
@@ -54,8 +58,8 @@ endfunction()
 # kgen_add_test(<name> SOURCES <file>... [MODULES <name>...] [RUNS <run>...] [LABELS <label>...])
 #
 # Builds test_<name> and test_<name>_sim, and registers <name>.<run> for each run. By default these are
-# reference, baseline, avx2, avx512, serial (the best CPU path, on one thread), sim and gpu. Compile options
-# go on the target test_<name>_objects.
+# reference, baseline, avx2, avx512, serial (the best CPU path, on one thread), sim and gpu; `threads` is the
+# best CPU path on two threads. Compile options go on the target test_<name>_objects.
 function(kgen_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;MODULES;RUNS;LABELS")
   if(NOT arg_RUNS)
@@ -88,6 +92,7 @@ function(kgen_add_test name)
   set(avx2 KG_ISA=avx2 OMP_NUM_THREADS=2)
   set(avx512 KG_ISA=avx512 OMP_NUM_THREADS=4)
   set(serial OMP_NUM_THREADS=1)
+  set(threads OMP_NUM_THREADS=2)
   foreach(run IN LISTS arg_RUNS)
     if(run STREQUAL "sim")
       if(TARGET kgen_runtime_sim)

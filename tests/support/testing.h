@@ -11,6 +11,11 @@ extern "C" {
 #endif
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+/* A loop over the values that follow. */
+#define FOR_EACH(type, name, ...)                                                                            \
+    for (const type name##_all[] = {__VA_ARGS__}, *name##_at = name##_all;                                   \
+         name##_at < name##_all + COUNT_OF(name##_all); name##_at++)                                         \
+        for (type name = *name##_at, *name##_once = &name; name##_once; name##_once = NULL)
 
 /* ---- Cases. Memory and arrays from this header are released when the case ends. */
 typedef struct test_case {
@@ -57,7 +62,8 @@ void test_fail(const char *file, int line, const char *format, ...)
 #define CHECK_EQ(got, wanted) test_check_near(TEST_HERE(got), got, wanted, 0)
 #define CHECK_NEAR(got, wanted, distance) test_check_near(TEST_HERE(got), got, wanted, distance)
 /* The first axis counts at its true length. */
-#define CHECK_SHAPE(array, ...) test_check_shape(TEST_HERE(array), array, KG_SHAPE(__VA_ARGS__))
+#define CHECK_SHAPE(array, ...) CHECK_AXES(array, KG_SHAPE(__VA_ARGS__))
+#define CHECK_AXES(array, ...) test_check_shape(TEST_HERE(array), array, __VA_ARGS__) /* ndim and shape */
 /* The array has `count` elements, and each is within `relative` * |wanted| + `absolute` of `wanted`. */
 #define CHECK_CLOSE(array, wanted, count, relative, absolute)                                                \
     test_check_values(TEST_HERE(array), array, wanted, count, relative, absolute)
@@ -101,8 +107,7 @@ double test_random_between(double low, double high);
 /* `count` elements from low to high, both included, that the type holds exactly. */
 real *test_random(kg_dtype dtype, int64_t count, real low, real high);
 
-/* Lengths around the edges of packs, warps, blocks and tiles, in rising order: loop while `test_length(k,
- * limit) >= 0`. */
+/* The k-th of some rising lengths around the edges of packs, warps, blocks and tiles; -1 past the limit. */
 int64_t test_length(int k, int64_t limit);
 #define FOR_LENGTHS(n, limit) for (int64_t n##_k = 0, n; (n = test_length((int)n##_k, limit)) >= 0; n##_k++)
 
@@ -134,6 +139,35 @@ void test_overwrite(const kg_array *a, const void *elements);
 int64_t test_size(const kg_array *a);   /* elements in use */
 void *test_download(const kg_array *a); /* those elements, row-major */
 real *test_read(const kg_array *a);     /* the same, as values */
+
+/* ---- Trials: one check, run over element types, shapes and layouts. */
+typedef struct trial {
+    kg_dtype dtype;
+    int ndim;
+    int64_t shape[KG_MAX_DIMS];
+    int64_t size, rows, n; /* size = rows * n, where n is the last length */
+    test_layout in, other; /* of the first input, and of the others */
+    test_layout out;       /* LAYOUTS: the op allocates */
+} trial;
+typedef void trial_check(const trial *t);
+
+typedef enum trial_shapes {
+    ANY_SHAPES, /* for `..`: 0 to 8 axes */
+    VECTORS,    /* one axis */
+    MATRICES,   /* two axes: tall, wide and square */
+    ROWS        /* for `.., n`: one axis or more, with few long rows and many short ones */
+} trial_shapes;
+
+#define TRY(check, shapes, ...) test_try(check, shapes, (const kg_dtype[]){__VA_ARGS__, KG_NONE})
+void test_try(trial_check *check, trial_shapes shapes, const kg_dtype *dtypes);
+/* An array of the trial's shape. */
+kg_array *trial_array(const trial *t, kg_dtype dtype, test_layout layout, const real *values);
+/* An empty output, or one of this shape in the trial's layout. */
+kg_array *trial_output(const trial *t, kg_dtype dtype, int ndim, const int64_t *shape);
+/* The same for an `m <= n` output, where a view must bring a count. */
+kg_array *trial_counted_output(const trial *t, kg_dtype dtype, int ndim, const int64_t *shape);
+#define TRIAL_SHAPE(t) (t)->ndim, (t)->shape
+#define TRIAL_BATCH(t) (t)->ndim - 1, (t)->shape
 
 /* ---- Graphs of the work queued on test_stream. test_begin_capture skips the case on the CPU. */
 void test_begin_capture(void);

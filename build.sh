@@ -1,0 +1,212 @@
+#!/usr/bin/env bash
+# Builds and runs kgen's demo, tests, linters and benchmarks, and installs what they need.
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+build=${KGEN_BUILD_DIR:-$root/build}
+jobs=${KGEN_JOBS:-$(getconf _NPROCESSORS_ONLN)}
+python=""
+cmake_options=()
+
+usage() {
+    cat <<END
+usage: ./build.sh COMMAND [CMAKE OPTION...]
+
+  demo    build and run the demo
+  test    run the tests on the CPU, the simulated device and a GPU, then under ASan and UBSan
+  gpu     run the GPU tests alone, then under compute-sanitizer's memcheck and racecheck
+  lint    run clang-format, clang-tidy, ruff, mypy and shellcheck
+  bench   run the benchmarks
+
+KGEN_BUILD_DIR (default: build) and KGEN_JOBS (default: every core) are read from the environment.
+END
+}
+
+say() { printf '\n== %s (%d s)\n' "$*" "$SECONDS"; }
+
+die() {
+    echo "build.sh: $*" >&2
+    exit 1
+}
+
+have() { command -v "$1" >/dev/null; }
+
+# ---- Tools
+
+apt_install() {
+    local as_root=()
+    have apt-get || die "install these with your package manager, then run this again: $*"
+    if ((EUID != 0)); then
+        have sudo || die "as root, run: apt-get install $*"
+        as_root=(sudo)
+    fi
+    say "Installing $*"
+    "${as_root[@]}" apt-get update -qq || echo "build.sh: going on with the package lists that are here" >&2
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" ||
+        die "could not install: $*"
+}
+
+# Each argument is a command, or COMMAND:PACKAGE where Debian's package has another name.
+need() {
+    local tool missing=()
+    for tool in "$@"; do
+        have "${tool%%:*}" || missing+=("${tool##*:}")
+    done
+    ((${#missing[@]} == 0)) || apt_install "${missing[@]}"
+}
+
+make_venv() {
+    [[ ! -x $build/venv/bin/pip ]] || return 0
+    need python3
+    python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv
+    python3 -m venv --system-site-packages "$build/venv"
+}
+
+pip_install() {
+    make_venv
+    "$build/venv/bin/pip" install --quiet --disable-pip-version-check --retries 1 "$@"
+}
+
+# Python only supplies oracles and peers, so whatever cannot be installed is skipped.
+use_python_packages() {
+    pip_install "$@" || echo "build.sh: could not install $*; what needs them is skipped" >&2
+    python=$build/venv/bin/python
+}
+
+cmake_is_recent() {
+    have cmake && printf '3.25\n%s\n' "$(cmake --version | awk 'NR == 1 { print $3 }')" | sort -C -V
+}
+
+need_build_tools() {
+    PATH=$build/venv/bin:$PATH
+    need "${CC:-cc}:build-essential" "${CXX:-c++}:build-essential" cmake ninja:ninja-build re2c m4
+    if ! cmake_is_recent; then
+        pip_install cmake || die "kgen needs CMake 3.25 or later"
+        hash -r
+    fi
+}
+
+# ---- Builds
+
+# configure FOLDER [OPTION...]
+configure() {
+    cmake -S "$root" -B "$build/$1" -G Ninja --log-level=WARNING ${python:+"-DPython3_EXECUTABLE=$python"} \
+        "${cmake_options[@]}" "${@:2}"
+}
+
+# compile FOLDER [TARGET]
+compile() { cmake --build "$build/$1" --parallel "$jobs" --target "${2:-all}"; }
+
+# run_tests FOLDER [CTEST OPTION...]
+run_tests() { ctest --test-dir "$build/$1" --parallel "$jobs" --output-on-failure --no-tests=error "${@:2}"; }
+
+# ---- Commands
+
+command_demo() {
+    need_build_tools
+    say "Building the demo"
+    configure release
+    compile release demo
+    say "Running the demo"
+    "$build/release/examples/demo"
+}
+
+command_test() {
+    local failed=0
+    need_build_tools
+    use_python_packages numpy py-pde
+    say "Building the tests"
+    configure release
+    compile release
+    say "Running the tests"
+    run_tests release --label-exclude perf || failed=1
+
+    say "Building the CPU tests with ASan and UBSan"
+    configure sanitized -DKGEN_SANITIZE=address,undefined -DKGEN_CUDA=OFF -DKGEN_TEST_SIM=OFF
+    compile sanitized tests/all
+    say "Running the CPU tests under ASan and UBSan"
+    KGEN_TEST_SMALL=1 run_tests sanitized/tests --label-regex cpu --label-exclude 'huge|slow' || failed=1
+
+    ((failed == 0)) || die "some tests failed"
+    say "All tests that can run here passed"
+}
+
+command_gpu() {
+    local failed=0 tool
+    need_build_tools
+    nvidia-smi -L || die "no NVIDIA GPU was found"
+    say "Building the tests"
+    configure gpu -DKGEN_CUDA=ON -DKGEN_TEST_SIM=OFF
+    compile gpu tests/all
+    say "Running the GPU tests"
+    run_tests gpu/tests --label-regex gpu || failed=1
+
+    PATH=$PATH:${CUDA_PATH:-/usr/local/cuda}/bin
+    have compute-sanitizer || die "compute-sanitizer, which is part of the CUDA toolkit, is not on PATH"
+    for tool in memcheck racecheck; do
+        say "Running the GPU tests under $tool"
+        KGEN_TEST_SMALL=1 KGEN_GPU_SANITIZER=$tool run_tests gpu/tests --label-regex gpu --label-exclude huge ||
+            failed=1
+    done
+    ((failed == 0)) || die "some GPU tests failed"
+    say "All GPU tests passed"
+}
+
+# sources PATTERN...: the project's files with these names, each followed by a NUL.
+sources() {
+    local pattern
+    for pattern in "$@"; do
+        find gen runtime specs templates tests bench examples -name "$pattern" -print0
+    done
+}
+
+command_lint() {
+    local failed=() format=clang-format
+    need_build_tools
+    need clang-format clang-tidy shellcheck
+    have clang-format-14 && format=clang-format-14 # Versions differ in small ways, and this one is ours.
+    echo '#include <omp.h>' >"$build/omp.c"
+    clang-tidy --quiet "$build/omp.c" -- -fopenmp &>/dev/null || apt_install libomp-dev
+    { have ruff && have mypy; } || pip_install ruff mypy || die "install ruff and mypy"
+    cd "$root"
+
+    say "Checking formats, Python and scripts"
+    sources '*.c' '*.h' '*.cu' '*.cuh' '*.cpp' '*.hpp' | xargs -0 "$format" --dry-run --Werror ||
+        failed+=(clang-format)
+    { ruff check --cache-dir "$build/ruff" && ruff format --check --cache-dir "$build/ruff"; } || failed+=(ruff)
+    sources '*.py' | xargs -0 -r mypy --cache-dir "$build/mypy" || failed+=(mypy)
+    sources '*.sh' | xargs -0 shellcheck build.sh .ci/run || failed+=(shellcheck)
+
+    say "Running clang-tidy"
+    configure release
+    compile release # for the generated headers
+    sources '*.c' | xargs -0 -n 4 -P "$jobs" clang-tidy --quiet -p "$build/release" 2>&1 |
+        sed '/ generated\.$/d' || failed+=(clang-tidy)
+
+    ((${#failed[@]} == 0)) || die "these found faults: ${failed[*]}"
+    say "The linters found nothing"
+}
+
+command_bench() {
+    need_build_tools
+    use_python_packages numpy matplotlib
+    say "Building the benchmarks"
+    configure release
+    compile release bench/all
+    say "Running the benchmarks"
+    ctest --test-dir "$build/release" --label-regex perf --verbose --no-tests=error
+}
+
+case ${1:-} in
+demo | test | gpu | lint | bench)
+    mkdir -p "$build"
+    build=$(cd "$build" && pwd)
+    cmake_options=("${@:2}")
+    "command_$1"
+    ;;
+help | --help | -h) usage ;;
+*)
+    usage >&2
+    exit 2
+    ;;
+esac

@@ -1,0 +1,1 @@
+kgen_add_library(kernels SPECS first-steps.kspec renamed.kspec IMPORT_DIRS common)

@@ -1,0 +1,102 @@
+/* Lengths past 2^31 and 2^32. */
+#include "huge.kg.h"
+#include "testing.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const int64_t gibi = INT64_C(1) << 30;
+
+/* Linux grants memory that it does not have, so ask first, of the machine and of the container. */
+static int64_t available_host_memory(void) {
+    int64_t available = 0;
+    char line[128];
+    FILE *file = fopen("/proc/meminfo", "r");
+    while (file && fgets(line, sizeof line, file))
+        if (strstr(line, "MemAvailable:")) available = strtoll(strchr(line, ':') + 1, NULL, 10) * 1024;
+    if (file) fclose(file);
+
+    file = fopen("/sys/fs/cgroup/memory.max", "r");
+    int64_t limit = file && fgets(line, sizeof line, file) ? strtoll(line, NULL, 10) : 0;
+    if (file) fclose(file);
+    return limit > 0 && limit < available ? limit : available;
+}
+
+static void need_memory(int64_t bytes) {
+    if (test_small) test_skip("only small sizes are wanted");
+    CHECK_OK(kg_pool_release(test_device));
+    bytes += gibi;
+    if (test_device == KG_CPU ? available_host_memory() < bytes
+                              : kg_pool_reserve(test_device, bytes) != KG_OK)
+        test_skip("there is too little memory");
+}
+
+static kg_array *marks(int64_t n) {
+    kg_array *x = test_empty();
+    CHECK_OK(huge_marks(test_device, n, x, test_stream));
+    return x;
+}
+
+static void check_tally(const kg_array *x, int64_t wanted_total, int64_t wanted_top) {
+    kg_array *total = test_empty(), *top = test_empty();
+    CHECK_OK(huge_tally(x, total, top, test_stream));
+    CHECK_LIST(total, wanted_total);
+    CHECK_LIST(top, wanted_top);
+}
+
+static void maps_reductions_and_gathers_past_32_bits(void) {
+    int64_t n = 4 * gibi + 3;
+    need_memory(n);
+    kg_array *x = marks(n), *taken = test_empty();
+    CHECK_OK(huge_increment(x, test_stream));
+    kg_array tail = kg_slice(x, 0, n - 5, n, 1), spaced = kg_slice(x, 0, 0, n, gibi);
+    CHECK_LIST(&tail, 1, 1, 6, 1, 1);
+    check_tally(x, n + 15, 4 * gibi);
+
+    CHECK_OK(huge_increment(&spaced, test_stream));
+    CHECK_OK(huge_take(x, TEST_LIST(KG_I64, 0, 2 * gibi, 4 * gibi, n - 1), taken, test_stream));
+    CHECK_LIST(taken, 3, 5, 7, 1);
+}
+
+static void a_filter_counts_past_31_bits(void) {
+    int64_t n = 2 * gibi + 5;
+    need_memory(2 * n);
+    kg_array *x = marks(n), *kept = test_empty();
+    CHECK_OK(huge_nonzero_bytes(x, kept, test_stream));
+    CHECK_SHAPE(kept, 3);
+    check_tally(kept, 6, 2);
+
+    CHECK_OK(huge_increment(x, test_stream));
+    CHECK_OK(huge_nonzero_bytes(x, kept, test_stream));
+    CHECK_SHAPE(kept, 2147483653);
+    check_tally(kept, n + 6, 2 * gibi);
+}
+
+static void scans_and_scatters_past_31_bits(void) {
+    int64_t n = 2 * gibi + 5;
+    need_memory(2 * n);
+    kg_array *x = marks(n), *y = test_empty(), *counts = test_empty();
+    CHECK_OK(huge_running_max(x, y, test_stream));
+    check_tally(y, 3 * gibi + 15, 2 * gibi);
+    CHECK_OK(huge_histogram(x, counts, test_stream));
+    CHECK_LIST(counts, n - 3, 1, 1, 1, 0, 0, 0, 0);
+}
+
+static void a_long_scan_gives_the_same_bits_every_time(void) {
+    enum { N = 10000000 };
+    need_memory(4 * sizeof(float) * N);
+    float *values = test_alloc(N, sizeof *values), *first = test_alloc(N, sizeof *first);
+    double sum = 0;
+    for (int i = 0; i < N; i++) sum += values[i] = (float)test_random_between(0, 1);
+    kg_array *x = test_upload(KG_F32, DENSE, values, KG_SHAPE(N)), *y = test_empty();
+    for (int run = 0; run < (test_device == KG_CPU ? 5 : 100); run++) {
+        kg_array host = kg_wrap(run ? values : first, KG_F32, KG_CPU, KG_SHAPE(N), NULL);
+        CHECK_OK(huge_prefix_sums(x, y, test_stream));
+        CHECK_OK(kg_to(y, KG_CPU, &host, test_stream));
+        CHECK(memcmp(host.data, first, N * sizeof *first) == 0);
+    }
+    CHECK_NEAR(first[N - 1], sum, 1e-4 * sum);
+}
+
+TEST_MAIN(TEST(maps_reductions_and_gathers_past_32_bits), TEST(a_filter_counts_past_31_bits),
+          TEST(scans_and_scatters_past_31_bits), TEST(a_long_scan_gives_the_same_bits_every_time))
