@@ -1,9 +1,10 @@
 /* The real functions whose implementation kg_math chooses. Part of precision.h. */
 
-#ifdef __CUDACC__
-#define KG_TUNED(name, ...) KG_LIBM(name)(__VA_ARGS__)
+/* C++ is the device, with CUDA's functions under libm's names, or the simulated device. */
+#ifdef __cplusplus
+#define KG_CHOOSE(name, library, ...) (library)
 #else
-#define KG_TUNED(name, ...) KG_LIBM(name)(__VA_ARGS__)
+#define KG_CHOOSE(name, library, ...) (math == KG_MATH_LIBM ? (library) : KG_F(vector_##name)(__VA_ARGS__))
 #endif
 
 /* `fast` under @fastmath where the hardware approximates this precision, else `careful`. */
@@ -47,26 +48,42 @@ KG_INLINE KG_T KG_F(rsqrt)(KG_T a, KG_UNUSED kg_math math) {
 #endif
 }
 
-#define KG_CHOOSE(name, ...) (math == KG_MATH_LIBM ? KG_LIBM(name)(__VA_ARGS__) : KG_TUNED(name, __VA_ARGS__))
-#define KG_UNARY(name)                                                                                       \
-    KG_INLINE KG_T KG_F(name)(KG_T a, KG_UNUSED kg_math math) { return KG_CHOOSE(name, a); }
+#define KG_DEFINE(name, value)                                                                               \
+    KG_INLINE KG_T KG_F(name)(KG_T a, KG_UNUSED kg_math math) { return value; }
+#define KG_UNARY(name) KG_DEFINE(name, KG_CHOOSE(name, KG_LIBM(name)(a), a))
+#define KG_UNARY_OR(name, fast) KG_DEFINE(name, KG_APPROXIMATE(fast(a), KG_CHOOSE(name, KG_LIBM(name)(a), a)))
 #define KG_BINARY(name)                                                                                      \
-    KG_INLINE KG_T KG_F(name)(KG_T a, KG_T b, KG_UNUSED kg_math math) { return KG_CHOOSE(name, a, b); }
-#define KG_UNARY_OR(name, fast)                                                                              \
-    KG_INLINE KG_T KG_F(name)(KG_T a, kg_math math) { return KG_APPROXIMATE(fast(a), KG_CHOOSE(name, a)); }
+    KG_INLINE KG_T KG_F(name)(KG_T a, KG_T b, KG_UNUSED kg_math math) {                                      \
+        return KG_CHOOSE(name, KG_LIBM(name)(a, b), a, b);                                                   \
+    }
+
+/* glibc's cbrt and erfc come near 4 ULP or pass it, and its circular functions do for some huge angles. */
+#ifdef __CUDACC__
+#define KG_WIDER(name) KG_LIBM(name)(a)
+#else
+#define KG_WIDER(name) ((KG_T)KG_PICK(__builtin_##name, __builtin_##name##l)(a))
+#endif
+#if defined(__CUDACC__) || KG_PICK(1, 0)
+#define KG_WIDER_IF_HUGE(name) KG_LIBM(name)(a)
+#else
+#define KG_WIDER_IF_HUGE(name) (KG_F(abs)(a) < 0x1p26 ? KG_LIBM(name)(a) : KG_WIDER(name))
+#endif
+#define KG_WIDENED(name) KG_DEFINE(name, KG_CHOOSE(name, KG_WIDER(name), a))
+#define KG_CIRCULAR(name, fast)                                                                              \
+    KG_DEFINE(name, KG_APPROXIMATE(fast(a), KG_CHOOSE(name, KG_WIDER_IF_HUGE(name), a, math)))
 
 KG_UNARY_OR(exp, __expf)
 KG_UNARY_OR(exp2, kg_hardware_exp2)
 KG_UNARY_OR(log, __logf)
 KG_UNARY_OR(log2, __log2f)
 KG_UNARY_OR(log10, __log10f)
-KG_UNARY_OR(sin, __sinf)
-KG_UNARY_OR(cos, __cosf)
+KG_CIRCULAR(sin, __sinf)
+KG_CIRCULAR(cos, __cosf)
 KG_UNARY_OR(tanh, kg_hardware_tanh)
-KG_UNARY(cbrt)
+KG_WIDENED(cbrt)
 KG_UNARY(expm1)
 KG_UNARY(log1p)
-KG_UNARY(tan)
+KG_CIRCULAR(tan, __tanf)
 KG_UNARY(asin)
 KG_UNARY(acos)
 KG_UNARY(atan)
@@ -76,12 +93,16 @@ KG_UNARY(asinh)
 KG_UNARY(acosh)
 KG_UNARY(atanh)
 KG_UNARY(erf)
-KG_UNARY(erfc)
+KG_WIDENED(erfc)
 KG_BINARY(hypot)
 KG_BINARY(pow)
 KG_BINARY(atan2)
 
-#undef KG_TUNED
+#undef KG_DEFINE
+#undef KG_CIRCULAR
+#undef KG_WIDER
+#undef KG_WIDER_IF_HUGE
+#undef KG_WIDENED
 #undef KG_APPROXIMATE
 #undef KG_CHOOSE
 #undef KG_UNARY

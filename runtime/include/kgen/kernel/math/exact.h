@@ -25,6 +25,11 @@ KG_INLINE KG_T KG_F(neg)(KG_T a) { return -a; }
 KG_INLINE KG_T KG_F(abs)(KG_T a) { return KG_LIBM(fabs)(a); }
 KG_INLINE KG_T KG_F(copysign)(KG_T a, KG_T b) { return KG_LIBM(copysign)(a, b); }
 
+/* Negates `a` if the top bit of `bits` is set. */
+KG_INLINE KG_T KG_F(flip_sign)(KG_T a, KG_U bits) { return KG_FROM_BITS(KG_F(bits)(a) ^ (bits & KG_SIGN)); }
+
+KG_INLINE KG_T KG_F(select)(bool condition, KG_T yes, KG_T no) { return condition ? yes : no; }
+
 KG_INLINE bool KG_F(isnan)(KG_T a) { return a != a; }
 KG_INLINE bool KG_F(isinf)(KG_T a) { return KG_F(abs)(a) == KG_INF; }
 KG_INLINE bool KG_F(isfinite)(KG_T a) { return KG_F(abs)(a) < KG_INF; }

@@ -1,4 +1,4 @@
-/* f16 and bf16 to and from f32. Narrowing rounds to nearest even, and a NaN stays a NaN. */
+/* f16 and bf16 to and from wider floats. Narrowing rounds to nearest even, and a NaN stays a NaN. */
 #ifndef KGEN_KERNEL_MATH_HALF_H
 #define KGEN_KERNEL_MATH_HALF_H
 #include <kgen/kernel/math/bits.h>
@@ -48,5 +48,15 @@ KG_INLINE kg_bf16 kg_bf16_from_f32(float x) {
 #endif
     return half;
 }
+
+/* Rounds to odd, which keeps a trace of what it drops. Rounding that to a half is as good as rounding x. */
+KG_INLINE float kg_round_to_odd(double x) {
+    float nearest = (float)x;
+    uint32_t went_out = (uint32_t)(x < 0 ? nearest < x : nearest > x);
+    return kg_f32_from_bits((kg_bits_f32(nearest) - went_out) | (uint32_t)(nearest != x));
+}
+
+KG_INLINE kg_f16 kg_f16_from_f64(double x) { return kg_f16_from_f32(kg_round_to_odd(x)); }
+KG_INLINE kg_bf16 kg_bf16_from_f64(double x) { return kg_bf16_from_f32(kg_round_to_odd(x)); }
 
 #endif

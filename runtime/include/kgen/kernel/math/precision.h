@@ -22,9 +22,21 @@
 #define KG_LIFT_LOG2 KG_PICK(24, 54) /* multiplying by KG_LIFT makes any subnormal normal */
 #define KG_LIFT KG_PICK(0x1p24F, 0x1p54)
 #define KG_LN2 KG_K(0.693147180559945309417)
+#define KG_LN2_TAIL KG_PICK(-1.90465430e-9F, 2.3190468138462996e-17) /* what rounding left out */
+#define KG_LOG2_E KG_K(1.44269504088896340736)
 #define KG_PI KG_K(3.14159265358979323846)
+#define KG_PI_TAIL KG_PICK(-8.74227800e-8F, 1.2246467991473532e-16)
 
 #include <kgen/kernel/math/exact.h>
+
+#ifndef __cplusplus
+#include <kgen/kernel/math/vector/coefficients.h>
+#include <kgen/kernel/math/vector/pair.h>
+
+#include <kgen/kernel/math/vector/exponential.h>
+#include <kgen/kernel/math/vector/logarithm.h>
+#include <kgen/kernel/math/vector/trigonometric.h>
+#endif
 
 #include <kgen/kernel/math/elementary.h>
 
@@ -48,4 +60,7 @@
 #undef KG_LIFT_LOG2
 #undef KG_LIFT
 #undef KG_LN2
+#undef KG_LN2_TAIL
+#undef KG_LOG2_E
 #undef KG_PI
+#undef KG_PI_TAIL
