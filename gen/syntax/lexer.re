@@ -62,13 +62,12 @@ static bool skip_block_comment(Lexer *lexer) {
 /* The source holds no NUL but the one that ends it. */
 static TokenKind scan(Lexer *lexer) {
     for (;;) {
-        const unsigned char *marker = NULL, *context = NULL;
+        const unsigned char *marker = NULL;
         lexer->start = lexer->cursor;
         /*!re2c
         re2c:define:YYCTYPE = "unsigned char";
         re2c:define:YYCURSOR = "lexer->cursor";
         re2c:define:YYMARKER = marker;
-        re2c:define:YYCTXMARKER = context;
         re2c:yyfill:enable = 0;
 
         rest = [^\n\x00]*;

@@ -1,0 +1,73 @@
+/* Checked fns, and the monoids of reductions and scans. */
+#ifndef KGEN_IR_FUNCTION_H
+#define KGEN_IR_FUNCTION_H
+#include "ir/node.h"
+
+typedef enum StepKind {
+    STEP_DECLARE,
+    STEP_ASSIGN,
+    STEP_IF,
+    STEP_FOR,
+    STEP_WHILE,
+    STEP_BREAK,
+    STEP_CONTINUE,
+    STEP_RETURN
+} StepKind;
+
+typedef struct Step Step;
+typedef LIST(Step *) Steps;
+
+/* A statement of a fn that stays a C function. */
+struct Step {
+    StepKind kind;
+    Span span;
+    Node target; /* a variable, or for an assignment also a part or element of one */
+    Node value;  /* or the condition */
+    Node guard;  /* an assignment happens only if its indices pass this check */
+    Nodes indices; /* of a for, outermost first */
+    Steps body, otherwise;
+};
+
+/* One fn for one list of argument types. Fixed arrays are boxed; other arrays are lambdas. */
+typedef struct Function {
+    const char *name;
+    Span span;
+    Nodes parameters;
+    const Type *result;
+    int traits, cost;
+    Node expression;      /* its whole body, if calls are replaced by it */
+    Steps steps;          /* else */
+    const Item *external; /* else */
+} Function;
+
+typedef enum MonoidKind {
+    MONOID_ADD,
+    MONOID_MUL,
+    MONOID_MIN,
+    MONOID_MAX,
+    MONOID_AND,
+    MONOID_OR,
+    MONOID_XOR,
+    MONOID_ARGMIN, /* on tuples of a value and its position */
+    MONOID_ARGMAX,
+    MONOID_CUSTOM
+} MonoidKind;
+
+typedef struct Monoid {
+    MonoidKind kind;
+    Node left, right, combine;
+} Monoid;
+
+/* On fixed arrays it works component by component. */
+const Monoid *builtin_monoid(MonoidKind kind, const Type *type);
+Node builtin_identity(MonoidKind kind, const Type *type);
+Node combine(const Monoid *monoid, Node left, Node right);
+/* Does it give the same bits in any order? */
+bool is_exact(const Monoid *monoid);
+void forget_monoids(void);
+
+/* A binder over so few indices is unrolled. */
+enum { SHORT_RANGE = 16 };
+bool is_short_range(Node binder);
+
+#endif

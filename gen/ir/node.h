@@ -1,0 +1,138 @@
+/* Scalar expressions as a graph. Nodes never change and equal ones have one address, so sharing and
+ * comparing are free. An array is a node with holes for its indices; fusing is filling the holes. */
+#ifndef KGEN_IR_NODE_H
+#define KGEN_IR_NODE_H
+#include "ir/primitive.h"
+#include "syntax/tree.h"
+
+typedef const struct NodeData *Node;
+typedef LIST(Node) Nodes;
+#define NODES(...) nodes_of(COUNT_OF(((Node[]){__VA_ARGS__})), (Node[]){__VA_ARGS__})
+Nodes nodes_of(int count, const Node *items);
+
+#define MAX_LENGTH ((Wide)1 << 56)
+
+typedef enum NodeKind {
+    NODE_CONSTANT,
+    NODE_VARIABLE,
+    NODE_PRIMITIVE,
+    NODE_CONVERT,
+    NODE_BITCAST,
+    NODE_SELECT,  /* condition, then, else: only the chosen one is evaluated */
+    NODE_MAKE,    /* a struct, fixed array or complex number from its parts */
+    NODE_PART,    /* part number `integer` of one */
+    NODE_ELEMENT, /* fixed array, index in range */
+    NODE_LOAD,    /* of `buffer`: indices in range, then the batch if it has one */
+    NODE_APPLY,   /* a fn's array parameter, indices in range */
+    NODE_CHECK,   /* index, length, body: the body if the index is in range, else 0 and a fault at `site` */
+    NODE_CALL,
+    /* These bind an index. Their arguments are those of BinderArgument. */
+    NODE_FOLD, /* the body over the range under `monoid`; from left to right if `integer` is set */
+    NODE_TABULATE,
+    NODE_SEARCH, /* the first index at which the body is false, by bisection */
+    NODE_LAMBDA  /* an array that is passed to a fn */
+} NodeKind;
+
+typedef enum BinderArgument { BOUND_INDEX, BOUND_BEGIN, BOUND_END, BOUND_BODY, FOLD_IDENTITY } BinderArgument;
+
+typedef enum VariableKind {
+    VARIABLE_VALUE,      /* an op's value parameter */
+    VARIABLE_LENGTH,     /* a length that the inputs bind */
+    VARIABLE_COUNT,      /* a length that a filter decides; at most `end` */
+    VARIABLE_BATCH_SIZE, /* this and all before it are uniform: the same all over a stage */
+    VARIABLE_BATCH,      /* the position in the batch */
+    VARIABLE_HOLE,
+    VARIABLE_INDEX, /* from `begin`, and below `end` */
+    VARIABLE_LOCAL,
+    VARIABLE_MUTABLE
+} VariableKind;
+
+typedef struct Variable {
+    VariableKind kind;
+    const char *name;
+    int number; /* of a parameter, hole or stage axis */
+    Node begin, end;
+    Node definition; /* of a local, if it is known */
+    bool is_length;  /* an integer that lies between 0 and MAX_LENGTH */
+} Variable;
+
+/* Where a spec indexes an array. */
+typedef struct Site {
+    const char *array;
+    Span span;
+} Site;
+
+/* What a node or anything under it has. */
+enum {
+    HAS_LOAD = 1 << 0,
+    HAS_CHECK = 1 << 1,
+    HAS_LOOP = 1 << 2, /* over a range that is not a small constant */
+    HAS_FOLD = 1 << 3,
+    HAS_CALL = 1 << 4, /* to code that must not run unless the spec says so */
+    HAS_BATCH_FOLD = 1 << 5,
+    /* Anything else may be evaluated whether or not it is needed. */
+    NEEDS_GUARD = HAS_LOAD | HAS_CHECK | HAS_LOOP | HAS_CALL
+};
+
+typedef struct NodeData {
+    NodeKind kind;
+    Prim prim;
+    const Type *type;
+    Wide integer;
+    double real;
+    float single; /* a float literal as it reads in f32, to round it only once */
+    union {
+        const void *reference;
+        const Variable *variable;
+        struct Buffer *buffer;
+        const Site *site;
+        const struct Function *function;
+        const struct Monoid *monoid;
+    };
+    Nodes arguments;
+
+    /* What follows from the above. */
+    int id; /* in order of creation */
+    int traits;
+    int depth;
+    int weight;     /* how much code it may take if every guarded use is printed on its own */
+    Nodes free;     /* variables, by id */
+    Wide low, high; /* of a whole number */
+    struct NodeNotes *notes;
+} NodeData;
+
+typedef struct NodeNotes {
+    const struct Linear *linear;
+    Node *parts;
+    bool never_wraps; /* the runtime computes it as a length, and refuses a call that overflows */
+} NodeNotes;
+
+/* The one node like this; it folds nothing. */
+Node intern_node(NodeData shape);
+void forget_nodes(void);
+
+Node argument(Node node, int at);
+bool is_binder(Node node);
+bool is_prim(Node node, Prim prim);
+bool is_variable(Node node, VariableKind kind);
+bool is_constant(Node node);
+bool is_integer_constant(Node node, Wide value);
+bool mentions(Node node, Node variable);
+bool mentions_kind(Node node, VariableKind kind);
+bool is_uniform(Node node); /* it has no load, loop or variable but uniform ones */
+int position_in(Nodes nodes, Node node);
+bool same_nodes(Nodes a, Nodes b);
+
+/* Every call makes a distinct variable. */
+Node new_variable(const Type *type, Variable variable);
+Node new_index(const char *name, Node begin, Node end);
+Node new_local(const Type *type, const char *name);
+Node hole(int axis);
+Nodes holes(int rank);
+Node batch_variable(void);
+Node batch_size(void);
+
+/* bounds.c: sets `low` and `high` from the arguments'. */
+void derive_bounds(NodeData *node);
+
+#endif

@@ -1,0 +1,98 @@
+/* One specialisation of an op, checked: a list of arrays, each defined from earlier ones. An array never
+ * changes. A statement that writes a parameter makes a new version of it; the planner decides what is stored. */
+#ifndef KGEN_IR_PROGRAM_H
+#define KGEN_IR_PROGRAM_H
+#include "ir/function.h"
+
+/* A parameter, or scratch memory. */
+typedef struct Operand {
+    const char *name;
+    const Parameter *parameter; /* NULL for scratch */
+    int number;
+    const Type *type;
+    Node value; /* of a parameter that is no array */
+    bool batched;
+    Nodes lengths;
+    Node room; /* of an output whose first length the data decides */
+    const struct Operand *like;
+    struct Buffer *latest; /* NULL until an output is defined */
+} Operand;
+
+/* What a statement does to part of an array. */
+typedef struct Update {
+    Nodes loops; /* indices, outermost first */
+    Node keep;   /* the statement's condition, then the checks of its indices */
+    Node condition;
+    Nodes at;
+    Node place; /* a part of `whole`, or all of it */
+    Node whole; /* a variable that stands for the element */
+    Node value;
+    bool combines; /* with `monoid`; else it assigns */
+    MonoidKind monoid;
+    bool injective; /* no two iterations touch one place */
+    bool per_batch_element;
+} Update;
+
+typedef struct Sort {
+    struct Buffer *keys;
+    bool has_words, descending;
+    bool gives_order; /* else the keys themselves */
+    Node bits;        /* or NULL */
+} Sort;
+
+typedef enum BufferKind {
+    BUFFER_INPUT,
+    BUFFER_ELEMENTS, /* `body`, with a hole for each axis */
+    BUFFER_UPDATE,   /* `previous`, with `update` */
+    BUFFER_SCAN,     /* the running `monoid` of `body` along the last axis */
+    BUFFER_FILTER,   /* `body` where `keep` holds, both with a hole for each of `space` */
+    BUFFER_SORT
+} BufferKind;
+
+typedef struct Buffer {
+    BufferKind kind;
+    const char *name;
+    Span span;
+    const Type *type;
+    bool batched;
+    Nodes lengths;
+    Operand *operand; /* the parameter that it is a version of, or NULL */
+    struct Buffer *previous, *next;
+    bool must_store;
+
+    Node body;
+    Update update;
+    const Monoid *monoid;
+    Node identity;
+    bool exclusive;
+    Nodes space;
+    Node keep;
+    const Site *overflow; /* of a filter that may keep more than its count's limit */
+    Sort sort;
+} Buffer;
+
+typedef struct Program {
+    const Item *item;
+    Types types;     /* of its free type variables */
+    const char *label; /* "T = f32", or NULL */
+    LIST(Operand *) operands;
+    Nodes named_lengths; /* in order of appearance */
+    Nodes promised;      /* lengths that proofs take not to wrap */
+    LIST(Buffer *) buffers;
+} Program;
+
+/* lengths.c */
+/* Can the runtime compute it before any stage runs, and its room from the counts' rooms? */
+bool is_length(Node node);
+/* It never falls as the variable grows. */
+bool grows_with(Node node, Node variable);
+/* An integer as an i64, computed without wrapping if it is made of lengths and parameters alone. */
+Node as_length(Node node);
+const char *length_text(Node node);
+const char *shape_text(Nodes lengths);
+/* The byte in a value parameter that a node reads; false if it is something else. */
+bool locate_in_value(Node node, Node *parameter, int64_t *offset);
+/* A length that bounds an i64 from above or below whatever its indices are, or NULL. */
+Node uniform_bound(Node node, bool upper);
+
+#endif
