@@ -3,7 +3,7 @@
 #ifndef BENCH_FRAME_CUH
 #define BENCH_FRAME_CUH
 #include "device.cuh"
-#include "scene.h"
+#include "lidar/scene.h"
 
 namespace bench {
 

@@ -1,7 +1,7 @@
 /* The ops, the scene and the reference are those of examples/lidar. */
 #include "data.kg.h"
+#include "lidar/reference.h"
 #include "maps.kg.h"
-#include "reference.h"
 #include "workloads.h"
 
 #include <pthread.h>

@@ -1,0 +1,52 @@
+#include "pipeline.h"
+
+#include "example.h"
+
+kg_status pipeline_new(kg_device device, int64_t room, pipeline *p) {
+    *p = (pipeline){0};
+    TRY_KG(kg_stream_new(device, &p->stream));
+    TRY_KG(kg_stream_new(device, &p->consumer));
+    TRY_KG(kg_new_pinned(cloud_Raw_dtype, KG_SHAPE(room), &p->host_raw));
+    TRY_KG(kg_new_pinned(cloud_Twist_dtype, KG_SHAPE(SCENE_TWISTS), &p->host_twists));
+    TRY_KG(kg_new_pinned(cloud_Survey_dtype, 0, NULL, &p->host_survey));
+    TRY_KG(kg_new(cloud_Raw_dtype, device, KG_SHAPE(room), &p->raw, p->stream));
+    TRY_KG(kg_new(cloud_Twist_dtype, device, KG_SHAPE(SCENE_TWISTS), &p->twists, p->stream));
+    kg_array body = kg_wrap(scene_body, cloud_Box_dtype, KG_CPU, KG_SHAPE(SCENE_BODY_BOXES), NULL);
+    return kg_to(&body, device, &p->body, p->stream);
+}
+
+void pipeline_free(pipeline *p) {
+    kg_array *arrays[] = {&p->host_raw, &p->host_twists, &p->raw,    &p->twists, &p->body,   &p->cleaned,
+                          &p->broken,   &p->still,       &p->sorted, &p->kept,   &p->centre, &p->points};
+    for (size_t i = 0; i < sizeof arrays / sizeof(kg_array *); i++) kg_free(arrays[i], p->stream);
+    kg_free(&p->survey, p->consumer);
+    kg_free(&p->host_survey, p->consumer);
+    kg_stream_free(p->stream);
+    kg_stream_free(p->consumer);
+}
+
+kg_status pipeline_receive(pipeline *p, uint64_t seed, int64_t count) {
+    TRY_KG(kg_set_length(&p->host_raw, count, p->stream));
+    scene_sweep(seed, count, p->host_raw.data, p->host_twists.data);
+    return KG_OK;
+}
+
+kg_status pipeline_queue(pipeline *p) {
+    kg_stream stream = p->stream;
+    TRY_KG(kg_copy(&p->host_raw, &p->raw, stream));
+    TRY_KG(kg_copy(&p->host_twists, &p->twists, stream));
+    TRY_KG(cloud_clean(&p->raw, scene_mount, &p->body, &p->cleaned, &p->broken, stream));
+    TRY_KG(cloud_undistort(&p->cleaned, &p->twists, &p->still, stream));
+    TRY_KG(cloud_by_ring(&p->still, &p->sorted, stream));
+    TRY_KG(cloud_drop_outliers(&p->sorted, PIPELINE_GAP, &p->kept, stream));
+    return cloud_voxel_mean(&p->kept, PIPELINE_VOXEL, &p->centre, &p->points, stream);
+}
+
+kg_status pipeline_hand_over(pipeline *p, cloud_Survey *found) {
+    TRY_KG(kg_stream_after(p->consumer, p->stream));
+    TRY_KG(cloud_survey(&p->centre, &p->points, &p->survey, p->consumer));
+    TRY_KG(kg_copy(&p->survey, &p->host_survey, p->consumer));
+    TRY_KG(kg_sync(p->consumer));
+    *found = *(const cloud_Survey *)p->host_survey.data;
+    return KG_OK;
+}

@@ -1,0 +1,34 @@
+/* One frame's way from the sensor's buffer to another stream. Every array is made once, for the largest
+ * frame, and carries a count. */
+#ifndef LIDAR_PIPELINE_H
+#define LIDAR_PIPELINE_H
+#include "scene.h"
+
+#define PIPELINE_GAP 0.5F   /* metres to a point's nearest neighbour in its ring, beyond which it is dropped \
+                             */
+#define PIPELINE_VOXEL 0.2F /* metres */
+
+typedef struct pipeline {
+    kg_stream stream, consumer;
+    kg_array host_raw, host_twists, host_survey; /* pinned */
+    kg_array raw, twists, body;
+    kg_array cleaned, broken, still, sorted, kept, centre,
+        points; /* the ops allocate these in the first frame */
+    kg_array survey;
+} pipeline;
+
+/* `room` is the most returns that a frame has. Call pipeline_free even after a failure. */
+kg_status pipeline_new(kg_device device, int64_t room, pipeline *p);
+void pipeline_free(pipeline *p);
+
+/* Plays the sensor's driver: simulates a sweep into the pinned arrays. */
+kg_status pipeline_receive(pipeline *p, uint64_t seed, int64_t count);
+
+/* Queues the upload and every step up to the voxels on p->stream. It never waits, and after the first frame
+ * it can be captured in a graph. */
+kg_status pipeline_queue(pipeline *p);
+
+/* Hands the voxels to the consumer's stream, and waits for what it finds: the frame's only wait. */
+kg_status pipeline_hand_over(pipeline *p, cloud_Survey *found);
+
+#endif
