@@ -30,6 +30,11 @@ KG_INLINE unsigned kg_block_y() { return blockIdx.y; }
 KG_INLINE unsigned kg_blocks_x() { return gridDim.x; }
 KG_INLINE unsigned kg_blocks_y() { return gridDim.y; }
 
+/* An address as a pointer that the compiler knows to be into global memory. */
+template <class T> KG_INLINE T *kg_global(int64_t address) {
+    return static_cast<T *>(__cvta_global_to_generic(size_t(address)));
+}
+
 /* ---- Shared memory, which starts unset: KG_SHARED(tile, float[256]); */
 #define KG_SHARED(name, ...)                                                                                 \
     using name##_type = __VA_ARGS__;                                                                         \

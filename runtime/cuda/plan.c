@@ -1,0 +1,272 @@
+/* For each kind of stage: how many threads and blocks share what. */
+#include "cuda/launch.h"
+#include <stdlib.h>
+
+enum {
+    BUSY_THREADS = 1024, /* on each multiprocessor, enough to keep the memory busy */
+    LOOPING_BLOCKS = 32, /* on each multiprocessor, for a kernel that loops over a counted space */
+    PRIVATE_BLOCKS = 6,  /* on each multiprocessor, each with its own copy of a scatter's target */
+    PRIVATE_REUSE = 64,  /* the elements for each cell of a target that repay such copies */
+    MOST_SPLIT_BLOCKS = 2048,
+    MOST_GATHERED = 32, /* other blocks' totals that one thread waits for */
+    SHORTEST_SPLIT_ROW = 256,
+    LONGEST_SHORT_ROW = 8,
+    LONGEST_SHORT_COLUMN = 32,
+    COLUMN_LANE_BITS = 5,
+    ROW_TILE_BITS = 1, /* log2 of the tiles that a reduction gives each thread, if rows are plenty */
+    CACHE_LINE = 128
+};
+
+static int64_t multiprocessors(const kg_cuda_launch *l) { return l->call->scope->gpu->multiprocessors; }
+static int64_t busy_blocks(const kg_cuda_launch *l) { return multiprocessors(l) * BUSY_THREADS / 256; }
+static int element_bits(const kg_cuda_shape *shape) { return kg_log2((int64_t)shape->packs * shape->items); }
+
+/* Widens the teams on the outer elements from 2^bits threads, up to 2^most, while the device has threads
+ * idle. */
+static int widen_teams(const kg_cuda_launch *l, int bits, int most) {
+    int64_t busy = busy_blocks(l) << l->shape->thread_bits;
+    most = (int)kg_least(most, l->shape->thread_bits);
+    while (bits < most && l->space.outer_size < busy >> bits) bits++;
+    return bits;
+}
+
+/* The team that gives each of its threads one pack of a row. */
+static int widest_team(const kg_cuda_launch *l) {
+    return kg_log2(l->space.inner_size) - kg_log2(l->shape->items);
+}
+
+/* Gives each outer element a team in the low `team_bits` of a block's threads. */
+static void cut_teams(kg_cuda_launch *l, int team_bits, int thread_bits) {
+    kg_cut_group(l,
+                 (kg_cut){.first_bit = team_bits, .bits = thread_bits - team_bits, .packs = 1, .items = 1});
+    l->team.team_mask = (1u << team_bits) - 1;
+    l->grid.blocks_x = l->plan.outer.tiles;
+}
+
+static void cut_inner(kg_cuda_launch *l, int first_bit, int bits, bool ordered) {
+    kg_cut_group(l, (kg_cut){true, first_bit, bits, l->shape->packs, l->shape->items, ordered});
+}
+
+static void plan_map(kg_cuda_launch *l) {
+    const kg_cuda_shape *shape = l->shape;
+    kg_cut_group(l, (kg_cut){.bits = shape->thread_bits, .packs = shape->packs, .items = shape->items});
+    l->grid.blocks_x = l->plan.outer.tiles;
+    if (l->space.axes[0].count)
+        l->grid.blocks_x = (uint32_t)kg_least(l->grid.blocks_x, multiprocessors(l) * LOOPING_BLOCKS);
+}
+
+/* ---- Reductions. */
+
+/* The bytes of cache lines that the body's streams cross with each step along an axis. */
+static int64_t step_cost(const kg_stage *stage, const kg_space *space, int axis) {
+    int64_t cost = 0;
+    for (int k = 0; k < stage->load_count + stage->store_count; k++) {
+        const kg_space_stream *s = &space->streams[k];
+        if (s->size) cost += kg_least(llabs(s->strides[axis]), CACHE_LINE);
+    }
+    return cost;
+}
+
+/* Whether neighbours in memory belong to different outer elements. */
+static bool folds_columns(const kg_stage *stage, const kg_space *space) {
+    return space->outer_size > 1 && space->inner_size > 1 &&
+           step_cost(stage, space, space->outer_rank - 1) <
+               step_cost(stage, space, space->outer_rank + space->inner_rank - 1);
+}
+
+static void plan_short_rows(kg_cuda_launch *l) {
+    l->kernel = ((const struct kg_cuda_kernels *)l->stage->cuda)->short_kernel;
+    kg_cut_group(l, (kg_cut){.bits = l->shape->thread_bits, .packs = l->shape->packs, .items = 1});
+    kg_cut_group(l, (kg_cut){.inner = true, .packs = 1, .items = l->shape->items, .ordered = true});
+    l->grid.blocks_x = l->plan.outer.tiles;
+}
+
+/* Neighbouring threads take neighbouring columns, and a team is the threads above each other. */
+static int cut_columns(kg_cuda_launch *l) {
+    int thread_bits = l->shape->thread_bits;
+    int lane_bits = (int)kg_least(COLUMN_LANE_BITS, kg_log2(l->space.outer_size));
+    int most = (int)kg_least(thread_bits - lane_bits, kg_log2(l->space.inner_size) - element_bits(l->shape));
+    int team_bits = l->shape->shares_warps ? widen_teams(l, 0, most) : 0;
+    lane_bits = thread_bits - team_bits;
+    kg_cut_group(l, (kg_cut){.bits = lane_bits, .packs = 1, .items = 1});
+    cut_inner(l, lane_bits, team_bits, false);
+    l->team.team_mask = ((1u << team_bits) - 1) << lane_bits;
+    l->grid.blocks_x = l->plan.outer.tiles;
+    return team_bits;
+}
+
+static int cut_rows(kg_cuda_launch *l) {
+    int thread_bits = l->shape->thread_bits, filled = kg_log2(l->space.inner_size) - element_bits(l->shape);
+    int team_bits =
+        (int)kg_least(thread_bits, kg_most(filled - ROW_TILE_BITS, kg_most(0, kg_least(filled, 3))));
+    team_bits = l->space.outer_size == 1 ? thread_bits : widen_teams(l, team_bits, widest_team(l));
+    cut_teams(l, team_bits, thread_bits);
+    cut_inner(l, 0, team_bits, false);
+    return team_bits;
+}
+
+static void plan_reduce(kg_cuda_launch *l) {
+    const kg_space *space = &l->space;
+    int64_t threads = l->grid.threads;
+    bool columns = folds_columns(l->stage, space) && (l->shape->shares_warps || space->outer_size >= threads);
+    if (space->outer_size >= threads &&
+        space->inner_size <= (columns ? LONGEST_SHORT_COLUMN : LONGEST_SHORT_ROW)) {
+        plan_short_rows(l);
+        return;
+    }
+    int team_bits = columns ? cut_columns(l) : cut_rows(l);
+    if (space->inner_size < SHORTEST_SPLIT_ROW || l->too_large) return;
+
+    int64_t splits = kg_least(busy_blocks(l), MOST_SPLIT_BLOCKS) / l->grid.blocks_x;
+    splits = kg_least(splits, kg_least(l->plan.inner.tiles, MOST_GATHERED << team_bits));
+    if (splits < 2) return;
+    l->grid.blocks_y = (uint32_t)splits;
+    l->signal_words = (size_t)(l->grid.blocks_x * (threads >> team_bits) * splits * l->shape->signal_words);
+}
+
+bool kg_rows_fit(const kg_cuda_shape *shape, const kg_stage *stage, const kg_space *space) {
+    return kg_log2(space->inner_size) <= element_bits(shape) + shape->thread_bits &&
+           !folds_columns(stage, space);
+}
+
+static void plan_rows(kg_cuda_launch *l) {
+    /* The largest blocks are only for rows that need them. */
+    int usual_bits = l->shape->thread_bits - 1, widest = widest_team(l);
+    int team_bits = (int)kg_most(kg_log2(l->space.inner_size) - element_bits(l->shape), widest > 0);
+    team_bits = widen_teams(l, team_bits, (int)kg_least(widest, usual_bits));
+    int thread_bits = (int)kg_most(team_bits, usual_bits);
+    l->grid.threads = 1u << thread_bits;
+    cut_teams(l, team_bits, thread_bits);
+    cut_inner(l, 0, team_bits, false);
+}
+
+/* ---- Scans and filters, whose inner tiles are each one warp's. */
+
+static void aim(kg_cuda_launch *l) {
+    const kg_operand *target = &l->call->operands[l->stage->target];
+    l->team.target.base = (int64_t)(intptr_t)target->data;
+    l->team.target.size = target->size;
+    for (int d = 0; d < l->call->variant->operands[l->stage->target].rank; d++)
+        l->team.target.strides[d] = target->strides[d];
+}
+
+/* Small jobs take one round, which spreads them over more multiprocessors. */
+static int64_t choose_rounds(const kg_cuda_launch *l) {
+    int64_t blocks = kg_length_product(l->space.outer_size, l->space.inner_size) >>
+                     (element_bits(l->shape) + l->shape->thread_bits);
+    return blocks >= busy_blocks(l) ? l->shape->rounds : 1;
+}
+
+/* Sets how many blocks follow each other on each of `chains` outer tiles. */
+static void chain_blocks(kg_cuda_launch *l, int64_t chains, int64_t rounds) {
+    int64_t warps = (l->team.team_mask >> KG_CUDA_WARP_BITS) + 1;
+    int64_t warp_tiles = kg_most(1, (l->plan.inner.tiles + warps - 1) / warps);
+    rounds = kg_least(rounds, warp_tiles);
+    int64_t blocks = (warp_tiles + rounds - 1) / rounds;
+    l->team.rounds = (uint32_t)rounds;
+    l->team.blocks = kg_divisor((uint32_t)blocks);
+    l->too_large |= chains * blocks > KG_MOST_TILES;
+    l->grid.blocks_x = (uint32_t)(chains * blocks);
+    if (blocks > 1 && !l->too_large) l->signal_words = (size_t)(2 * chains * blocks * l->shape->signal_words);
+}
+
+static void plan_scan(kg_cuda_launch *l) {
+    int64_t rounds = choose_rounds(l);
+    int thread_bits = l->shape->thread_bits, widest = widest_team(l);
+    int needed = kg_log2((l->space.inner_size + rounds - 1) / rounds) - element_bits(l->shape);
+    int team_bits = widen_teams(l, (int)kg_least(thread_bits, kg_most(needed, widest > 0)), widest);
+    cut_teams(l, team_bits, thread_bits);
+    cut_inner(l, 0, (int)kg_least(team_bits, KG_CUDA_WARP_BITS), true);
+    chain_blocks(l, l->space.inner_size ? l->plan.outer.tiles : 0, rounds);
+}
+
+static void plan_filter(kg_cuda_launch *l) {
+    const kg_call *call = l->call;
+    cut_teams(l, l->shape->thread_bits, l->shape->thread_bits);
+    cut_inner(l, 0, KG_CUDA_WARP_BITS, true);
+    chain_blocks(l, 1, choose_rounds(l));
+    aim(l);
+    l->team.limit = kg_call_extent(call, call->variant->lengths[l->stage->length].a);
+    l->team.count = (int64_t *)call->lengths[l->stage->length].count;
+}
+
+/* ---- Segments and scatters. */
+
+static void plan_segments(kg_cuda_launch *l) {
+    cut_teams(l, widen_teams(l, 0, l->shape->thread_bits), l->shape->thread_bits);
+}
+
+/* The target's elements if it is dense and row-major, else 0. */
+static int64_t dense_cells(const kg_cuda_launch *l) {
+    const kg_operand_def *def = &l->call->variant->operands[l->stage->target];
+    int64_t cells = 1;
+    for (int d = def->rank - 1; d >= 0; d--) {
+        int64_t length = kg_call_extent(l->call, def->lengths[d]).room;
+        if (length > 1 && l->team.target.strides[d] != cells) return 0;
+        cells = kg_length_product(cells, length);
+    }
+    return cells;
+}
+
+static void plan_scatter(kg_cuda_launch *l) {
+    if (l->shape->ranged) {
+        plan_segments(l);
+        l->grid.blocks_y = (uint32_t)kg_most(1, busy_blocks(l) / kg_most(1, l->grid.blocks_x));
+    } else {
+        plan_map(l);
+    }
+    aim(l);
+    l->signal_words = l->shape->locks; /* a word brings the tickets, which serve as locks */
+
+    int64_t cells = dense_cells(l), bytes = kg_length_product(cells, l->team.target.size);
+    if (cells == 0 || bytes > l->shape->private_bytes || l->space.outer_size < cells * PRIVATE_REUSE) return;
+    int64_t blocks = kg_least(multiprocessors(l) * PRIVATE_BLOCKS, l->space.outer_size / (2 * cells));
+    l->grid.blocks_x = (uint32_t)kg_least(l->grid.blocks_x, blocks);
+    l->grid.shared_bytes = (uint32_t)bytes;
+    l->team.private_cells = (uint32_t)cells;
+}
+
+void kg_plan_launch(kg_cuda_launch *launch, const kg_call *call, const kg_stage *stage) {
+    const struct kg_cuda_kernels *kernels = stage->cuda;
+    launch->call = call;
+    launch->stage = stage;
+    launch->shape = &kernels->shape;
+    launch->kernel = kernels->kernel;
+    launch->grid = (kg_launch_shape){.blocks_y = 1, .threads = 1u << kernels->shape.thread_bits};
+    launch->signal_words = 0;
+    launch->too_large = false;
+    launch->plan.inner = (kg_cuda_tiling){.item_axis = -1, .pack_axis = -1};
+    if (stage->kind != KG_STAGE_MAP) launch->team = (kg_cuda_teamwork){0};
+    kg_resolve_space(call, stage, NULL, &launch->space);
+    if (launch->space.outer_size == 0) return;
+
+    switch (stage->kind) {
+    case KG_STAGE_MAP: plan_map(launch); break;
+    case KG_STAGE_REDUCE: plan_reduce(launch); break;
+    case KG_STAGE_SEGMENTS: plan_segments(launch); break;
+    case KG_STAGE_SCAN: plan_scan(launch); break;
+    case KG_STAGE_FILTER: plan_filter(launch); break;
+    case KG_STAGE_SCATTER: plan_scatter(launch); break;
+    case KG_STAGE_ROWS: plan_rows(launch); break;
+    case KG_STAGE_SORT: break;
+    }
+}
+
+size_t kg_signal_words_bound(const kg_call *call, const kg_stage *stage) {
+    const kg_cuda_shape *shape = &((const struct kg_cuda_kernels *)stage->cuda)->shape;
+    int64_t outer = kg_group_room(call, stage, KG_BATCH_OUTER),
+            inner = kg_group_room(call, stage, KG_BATCH_INNER);
+    int64_t states = 0;
+    if (stage->kind == KG_STAGE_SCATTER) return shape->locks;
+    if (stage->kind == KG_STAGE_REDUCE && inner >= SHORTEST_SPLIT_ROW) {
+        int64_t blocks = kg_least(MOST_SPLIT_BLOCKS, kg_length_product(outer, inner));
+        states = outer > 1 ? blocks << shape->thread_bits : blocks;
+    } else if (stage->kind == KG_STAGE_SCAN || stage->kind == KG_STAGE_FILTER) {
+        /* Tiles over several axes may be mostly empty, but on average a warp has 4 elements at the least. */
+        int block_bits =
+            shape->thread_bits + (stage->inner_rank > 1 ? 2 - KG_CUDA_WARP_BITS : element_bits(shape));
+        int64_t blocks = kg_shift_up(inner, block_bits);
+        if (blocks > 1) states = kg_least(kg_length_product(outer, blocks), KG_MOST_TILES) * 2;
+    }
+    return (size_t)(states * shape->signal_words);
+}

@@ -1,0 +1,103 @@
+/* The back end's entry points: planning a stage, and laying its plan out as a kernel's parameter. */
+#include "core/error.h"
+#include "cuda/launch.h"
+#include "cuda/sort.h"
+#include <string.h>
+
+static const struct kg_cuda_kernels *kernels_of(const kg_stage *stage) { return stage->cuda; }
+
+/* Axis `a` of the tiling that has one, as the space numbers it, or -1. */
+static int space_axis(const kg_cuda_launch *l, int outer_axis, int inner_axis) {
+    return inner_axis >= 0 ? l->space.outer_rank + inner_axis : outer_axis;
+}
+
+/* Where the parameter keeps the space's axis `a`. */
+static int parameter_axis(const kg_cuda_launch *l, int a) {
+    return a < l->space.outer_rank ? a : a - l->space.outer_rank + l->shape->outer_axes;
+}
+
+/* Fills in the rows that plan.h describes, and gives the streams that move in packs. */
+static uint64_t describe_streams(const kg_cuda_launch *l, int64_t *rows) {
+    const kg_space *space = &l->space;
+    const kg_cuda_tiling *outer = &l->plan.outer, *inner = &l->plan.inner;
+    int item_axis = space_axis(l, outer->item_axis, inner->item_axis);
+    int pack_axis = space_axis(l, outer->pack_axis, inner->pack_axis);
+    int64_t item_distance = INT64_C(1) << (outer->item_bits + inner->item_bits);
+    int64_t pack_distance = INT64_C(1) << (outer->pack_bits + inner->pack_bits);
+    ptrdiff_t count = space->stream_count;
+    ptrdiff_t by_element =
+        l->stage->kind == KG_STAGE_SCAN ? count : l->stage->load_count + l->stage->store_count;
+
+    uint64_t packed = 0;
+    for (int k = 0; k < count; k++) {
+        const kg_space_stream *s = &space->streams[k];
+        rows[KG_CUDA_BASE * count + k] = s->base;
+        rows[KG_CUDA_ITEM_STEP * count + k] = item_axis < 0 ? 0 : s->strides[item_axis] * item_distance;
+        rows[KG_CUDA_PACK_STEP * count + k] = pack_axis < 0 ? 0 : s->strides[pack_axis] * pack_distance;
+        for (int a = 0; a < space->outer_rank + space->inner_rank; a++)
+            rows[(KG_CUDA_STRIDES + parameter_axis(l, a)) * count + k] = s->strides[a];
+        int items = k < by_element ? l->shape->items : 1;
+        if (s->size && (items == 1 || item_distance == 1) && kg_stream_packs(space, k, item_axis, items))
+            packed |= UINT64_C(1) << k;
+    }
+    return packed;
+}
+
+static kg_status launch_planned(kg_cuda_launch *l) {
+    const kg_call *call = l->call;
+    if (l->too_large)
+        return kg_fail(KG_ERR_SHAPE, "%s: %s has too many elements for one launch", call->op->name,
+                       l->stage->name);
+    if (l->grid.blocks_x == 0) return KG_OK;
+
+    int64_t parameter[KG_CUDA_PARAMETER_BYTES / sizeof(int64_t)];
+    int axis_count = l->shape->outer_axes + l->shape->inner_axes;
+    kg_cuda_axis *axes = (kg_cuda_axis *)((kg_cuda_plan *)parameter + 1);
+    int64_t *rows = (int64_t *)(axes + axis_count);
+    int64_t *environment = rows + (KG_CUDA_STRIDES + axis_count) * kg_most(1, l->space.stream_count);
+
+    l->plan.packed = describe_streams(l, rows);
+    memcpy(parameter, &l->plan, sizeof l->plan);
+    for (int a = 0; a < l->space.outer_rank + l->space.inner_rank; a++)
+        memcpy(&axes[parameter_axis(l, a)], &l->axes[a], sizeof *axes);
+    kg_fill_environment(call, l->stage, environment);
+    if (l->signal_words) {
+        l->team.signals = call->signals->words;
+        l->team.locks = call->signals->tickets;
+        l->team.epoch = kg_signals_next_epoch(call->signals);
+    }
+    if (l->stage->kind != KG_STAGE_MAP)
+        memcpy(environment + (l->stage->environment_size + 7) / 8, &l->team, sizeof l->team);
+    return kg_launch(call->scope, l->kernel, l->grid, parameter);
+}
+
+bool kg_cuda_takes_rows(const kg_call *call, const kg_stage *stage) {
+    kg_space space;
+    kg_resolve_space(call, stage, NULL, &space);
+    return kg_rows_fit(&kernels_of(stage)->shape, stage, &space);
+}
+
+kg_cuda_needs kg_cuda_stage_needs(const kg_call *call, const kg_stage *stage) {
+    if (stage->kind == KG_STAGE_SORT) {
+        kg_sort_plan plan;
+        kg_plan_sort(&plan, call, stage);
+        return (kg_cuda_needs){.scratch = plan.scratch_bytes};
+    }
+    if (!kernels_of(stage)->shape.signal_words)
+        return (kg_cuda_needs){.signal_words = kernels_of(stage)->shape.locks};
+    kg_cuda_launch launch;
+    kg_plan_launch(&launch, call, stage);
+    return (kg_cuda_needs){.signal_words = launch.signal_words};
+}
+
+kg_cuda_needs kg_cuda_stage_needs_bound(const kg_call *call, const kg_stage *stage) {
+    if (stage->kind == KG_STAGE_SORT) return (kg_cuda_needs){.scratch = kg_sort_scratch_bound(call, stage)};
+    return (kg_cuda_needs){.signal_words = kg_signal_words_bound(call, stage)};
+}
+
+kg_status kg_cuda_run_stage(const kg_call *call, const kg_stage *stage, void *scratch) {
+    if (stage->kind == KG_STAGE_SORT) return kernels_of(stage)->sort(call, stage, scratch);
+    kg_cuda_launch launch;
+    kg_plan_launch(&launch, call, stage);
+    return launch_planned(&launch);
+}

@@ -1,0 +1,173 @@
+/* Cutting a group of axes into tiles. Kernels know one general form of tile; which one suits the strides is
+ * decided here. */
+#include "cuda/launch.h"
+#include <stdlib.h>
+
+enum {
+    SECTOR_BYTES = 32,        /* the least that the memory moves */
+    TRANSPOSED_LANE_BITS = 3, /* along the fastest axis, where another is the fastest of some stream */
+    FEWEST_ROW_LANE_BITS = 3, /* a row gives up lanes that it would leave idle, down to so many */
+    LONGEST_STENCIL_ROW = 65536
+};
+
+/* The group, with what has been decided about it. Axes are numbered within the group. */
+typedef struct cutter {
+    const kg_space *space;
+    const kg_extent *extents;
+    int first, rank, streams;
+    kg_cut cut;
+    int item_axis, pack_axis;
+    bool adjacent; /* a pack's items are neighbours, not a row of lanes apart */
+    int lane_bits[KG_MAX_SPACE_AXES];
+} cutter;
+
+kg_cuda_divisor kg_divisor(uint32_t value) {
+    int shift = kg_log2(value);
+    uint64_t excess = (UINT64_C(1) << shift) - value;
+    uint32_t magic = value && excess ? (uint32_t)((excess << 32) / value + 1) : 0;
+    return (kg_cuda_divisor){value, magic, (uint32_t)shift};
+}
+
+bool kg_stream_packs(const kg_space *space, int stream, int axis, int items) {
+    const kg_space_stream *s = &space->streams[stream];
+    if (items > 1 && s->strides[axis] != s->size) return false;
+    int64_t bytes = s->size * items, offsets = s->base;
+    for (int a = 0; a < space->outer_rank + space->inner_rank; a++)
+        if (a != axis || items == 1) offsets |= s->strides[a];
+    return (offsets & (kg_least(bytes & -bytes, KG_CUDA_PACK_BYTES) - 1)) == 0;
+}
+
+/* An axis along which a stream is contiguous while the fastest axis strides through it, or -1. */
+static int crossing_axis(const cutter *c, int stream) {
+    const kg_space_stream *s = &c->space->streams[stream];
+    const int64_t *strides = s->strides + c->first;
+    if (s->size == 0 || s->size > SECTOR_BYTES / 2 || llabs(strides[c->rank - 1]) < SECTOR_BYTES) return -1;
+    for (int a = c->rank - 2; a >= 0; a--)
+        if (llabs(strides[a]) == s->size) return a;
+    return -1;
+}
+
+/* Whether every stream that is not crossed is contiguous or constant along the fastest axis. */
+static bool suits_packs(const cutter *c) {
+    int last = c->first + c->rank - 1;
+    if (c->rank > 1 && c->space->axes[last].room < c->cut.items) return false;
+    for (int k = 0; k < c->streams; k++) {
+        const kg_space_stream *s = &c->space->streams[k];
+        if (s->size && s->strides[last] && !kg_stream_packs(c->space, k, last, c->cut.items) &&
+            crossing_axis(c, k) < 0)
+            return false;
+    }
+    return true;
+}
+
+/* Without packs, a thread goes down a column: a stencil's taps then meet in the cache, and a short row needs
+ * no items of its own. */
+static int column_axis(const cutter *c) {
+    int last = c->rank - 1;
+    if (c->extents[last].room <= LONGEST_STENCIL_ROW)
+        for (int a = last - 1; a >= 0; a--)
+            if (c->extents[a].room >= 2 * (int64_t)c->cut.items * c->cut.packs) return a;
+    return last;
+}
+
+/* How many threads it would take to cover an axis with one pack each. */
+static int64_t lanes_needed(const cutter *c, int a) {
+    return kg_shift_up(c->extents[a].room, a == c->item_axis ? kg_log2(c->cut.items) : 0);
+}
+
+static bool leaves_lanes_idle(int64_t needed, int bits) {
+    return (kg_shift_up(needed, bits) << bits) - needed > needed / 8;
+}
+
+/* From the fastest axis up. The slowest takes whatever is left. */
+static void deal_lanes(cutter *c, int crossing) {
+    int left = c->cut.bits;
+    for (int a = 0; a < c->rank; a++) c->lane_bits[a] = 0;
+    if (crossing >= 0) {
+        int across = (int)kg_least(TRANSPOSED_LANE_BITS, kg_log2(lanes_needed(c, c->rank - 1)));
+        c->lane_bits[crossing] = (int)kg_least(left - across, kg_log2(lanes_needed(c, crossing)));
+        left -= c->lane_bits[crossing];
+    }
+    for (int a = c->rank - 1; a > 0; a--) {
+        if (a == crossing) continue;
+        int64_t needed = lanes_needed(c, a);
+        int bits = (int)kg_least(left, kg_log2(needed));
+        bool can_yield = !c->cut.ordered && c->space->axes[c->first + a - 1].room >= 32;
+        while (can_yield && bits > FEWEST_ROW_LANE_BITS && leaves_lanes_idle(needed, bits)) bits--;
+        c->lane_bits[a] = bits;
+        left -= bits;
+    }
+    c->lane_bits[0] += left;
+}
+
+/* The fastest axis that has tiles enough to share among a thread's packs. */
+static int choose_pack_axis(const cutter *c) {
+    int longest = 0;
+    int64_t most = 0;
+    for (int a = c->rank - 1; a >= 0; a--) {
+        int64_t tiles = kg_shift_up(lanes_needed(c, a), c->lane_bits[a]);
+        if (c->cut.ordered ? tiles > 1 : !leaves_lanes_idle(tiles, kg_log2(c->cut.packs))) return a;
+        if (tiles >= most) most = tiles, longest = a;
+    }
+    return longest;
+}
+
+static void decide(cutter *c) {
+    int last = c->rank - 1, crossing = -1;
+    if (!c->cut.ordered && c->cut.bits >= KG_CUDA_WARP_BITS)
+        for (int k = 0; k < c->streams && crossing < 0; k++) crossing = crossing_axis(c, k);
+    c->adjacent = c->cut.ordered || c->cut.items == 1 || suits_packs(c);
+    bool columns = !c->adjacent && crossing < 0;
+    c->item_axis = c->cut.items == 1 ? -1 : columns ? column_axis(c) : last;
+    deal_lanes(c, crossing);
+    if (c->cut.packs == 1)
+        c->pack_axis = -1;
+    else if (crossing >= 0)
+        c->pack_axis = crossing;
+    else
+        c->pack_axis = columns && c->item_axis != last ? c->item_axis : choose_pack_axis(c);
+}
+
+void kg_cut_group(kg_cuda_launch *launch, kg_cut cut) {
+    const kg_space *space = &launch->space;
+    const kg_stage *stage = launch->stage;
+    cutter c;
+    c.space = space;
+    c.first = cut.inner ? space->outer_rank : 0;
+    c.rank = cut.inner ? space->inner_rank : space->outer_rank;
+    c.extents = space->axes + c.first;
+    c.streams = stage->load_count + stage->store_count;
+    c.cut = cut;
+    decide(&c);
+
+    kg_cuda_tiling *t = cut.inner ? &launch->plan.inner : &launch->plan.outer;
+    *t = (kg_cuda_tiling){.rank = c.rank, .item_axis = c.item_axis, .pack_axis = c.pack_axis};
+    int64_t tiles = 1;
+    for (int a = c.rank - 1, shift = cut.first_bit; a >= 0; shift += c.lane_bits[a--]) {
+        int span_bits = c.lane_bits[a];
+        if (a == c.item_axis) {
+            t->item_bits = c.adjacent ? 0 : span_bits;
+            span_bits += kg_log2(cut.items);
+        }
+        if (a == c.pack_axis) {
+            t->pack_bits = span_bits;
+            span_bits += kg_log2(cut.packs);
+        }
+        int64_t along = kg_shift_up(c.extents[a].room, span_bits);
+        launch->axes[c.first + a] = (kg_cuda_axis){
+            .extent = c.extents[a],
+            .tiles = kg_divisor(a > 0 ? (uint32_t)kg_least(along, KG_MOST_TILES) : 1),
+            .span_bits = (uint32_t)span_bits,
+            .lane_shift = (uint32_t)shift,
+            .lane_mask = (1u << c.lane_bits[a]) - 1,
+            .lane_step = a == c.item_axis && c.adjacent ? (uint32_t)cut.items : 1,
+        };
+        t->tiles_per_slice = (uint32_t)tiles;
+        tiles = kg_length_product(tiles, along);
+    }
+    t->tiles = (uint32_t)tiles;
+    launch->too_large |= tiles > KG_MOST_TILES;
+    t->item_reach = (cut.items - 1) << t->item_bits;
+    t->pack_reach = (cut.packs - 1) << t->pack_bits;
+    if (c.item_axis == c.pack_axis) t->item_reach += t->pack_reach;
+}

@@ -1,0 +1,149 @@
+/* Filters, in one pass. Each warp gathers what it keeps of a run of tiles in shared memory, and writes that
+ * out once the block has learnt how much was kept before it. */
+#ifndef KGEN_KERNEL_CUDA_FILTER_H
+#define KGEN_KERNEL_CUDA_FILTER_H
+#include <kgen/kernel/cuda/packs.h>
+#include <kgen/kernel/cuda/signals.h>
+
+namespace kg {
+
+template <class Count> struct counting {
+    using state = Count;
+    template <class Env> static KG_MEMBER state identity(const Env &) { return 0; }
+    template <class Env> static KG_MEMBER state combine(const Env &, state a, state b) { return a + b; }
+};
+
+/* The number kept, with the state of the stage's own reduction if it has one. */
+template <class Stage, bool Reduces = Stage::reduces> struct tally : counting<int64_t> {
+    static KG_MEMBER int64_t &kept(int64_t &state) { return state; }
+};
+template <class Stage> struct tally<Stage, true> {
+    struct state {
+        int64_t kept;
+        typename Stage::state value;
+    };
+    static KG_MEMBER int64_t &kept(state &s) { return s.kept; }
+    static KG_MEMBER state identity(const typename Stage::env &env) { return {0, Stage::identity(env)}; }
+    static KG_MEMBER state combine(const typename Stage::env &env, const state &a, const state &b) {
+        return {a.kept + b.kept, Stage::combine(env, a.value, b.value)};
+    }
+};
+
+template <class Stage> struct filter {
+    using item = typename Stage::item;
+    using monoid = tally<Stage>;
+    using state = typename monoid::state;
+    /* A larger item waits in registers, one to a thread. */
+    static constexpr int stash_items = stash_bytes / int(sizeof(item));
+
+    static constexpr kg_cuda_shape describe() {
+        kg_cuda_shape s = shape_for<Stage>({Stage::loads::bytes, 64, 128, smaller(16, stash_items), 4});
+        s.rounds = larger(1, stash_items / (s.packs * s.items));
+        s.signal_words = signal_words<state>;
+        return s;
+    }
+    static constexpr kg_cuda_shape shape = describe();
+    static constexpr int resident_blocks = 1;
+    static constexpr int packs = shape.packs, items = shape.items;
+    static constexpr unsigned warp_items = shape.rounds * packs * items * KG_WARP;
+
+    /* Calls `put(rank, item)` for each kept element of a tile, ranked within the warp. */
+    template <class Put>
+    static KG_MEMBER void filter_tile(const parameters<Stage> &p, const place<Stage> &at, state &total,
+                                      Put put) {
+        item found[packs * items] = {};
+        uint32_t keep = 0;
+        run_body<packs, items>(p, at, [&](int i, const auto &out) {
+            found[i] = out.item;
+            keep |= uint32_t(out.keep) << i;
+            if constexpr (Stage::reduces)
+                if (at.has(i)) total.value = Stage::combine(p.env, total.value, out.value);
+        });
+        keep &= at.valid;
+
+        /* One scan counts for all packs, each in a field of its own. */
+        constexpr int field = 32 / packs;
+        static_assert(items * KG_WARP <= low_bits<field>, "a warp's count for one pack fits its field");
+        uint32_t counts = 0;
+        KG_UNROLL
+        for (int u = 0; u < packs; u++)
+            counts |= uint32_t(kg_count_bits(keep >> u * items & low_bits<items>)) << u * field;
+        uint32_t through = scan_lanes<counting<uint32_t>>(p.env, counts, KG_WARP);
+        uint32_t before = through - counts, all = kg_shuffle(through, KG_WARP - 1);
+
+        uint32_t kept = uint32_t(monoid::kept(total));
+        KG_UNROLL
+        for (int u = 0; u < packs; u++) {
+            uint32_t rank = kept + (before >> u * field & low_bits<field>);
+            KG_UNROLL
+            for (int i = u * items; i < (u + 1) * items; i++)
+                if (keep >> i & 1) put(rank++, found[i]);
+            kept += all >> u * field & low_bits<field>;
+        }
+        monoid::kept(total) = kept;
+    }
+
+    /* A warp copies `count` items to the target from `first` on; word by word where that is dense. */
+    static KG_MEMBER void write_out(const kg_cuda_target &target, const item *from, int64_t first,
+                                    unsigned count) {
+        int64_t stride = target.strides[0] * int64_t(sizeof(item)), start = target.base + first * stride;
+        if (target.strides[0] == 1) {
+            struct __attribute__((may_alias)) word {
+                either<alignof(item) % 8 == 0, uint64_t, word_for<alignof(item)>> bits;
+            };
+            constexpr unsigned words = sizeof(item) / sizeof(word);
+            for (unsigned i = lane_in_warp(); i < count * words; i += KG_WARP)
+                kg_global<word>(start)[i] = reinterpret_cast<const word *>(from)[i];
+        } else {
+            KG_NO_UNROLL
+            for (unsigned i = lane_in_warp(); i < count; i += KG_WARP)
+                *kg_global<item>(start + i * stride) = from[i];
+        }
+    }
+
+    static KG_MEMBER void finish(const parameters<Stage> &p, state total, int64_t limit) {
+        if (monoid::kept(total) > limit) kg_raise(p.env.faults, 0);
+        *p.team.count = monoid::kept(total) < limit ? monoid::kept(total) : limit;
+        if constexpr (Stage::reduces) run_finish<1, 1>(p, origin(p), [&](int) { return total.value; });
+    }
+
+    static KG_MEMBER void run(const parameters<Stage> &p) {
+        const kg_cuda_teamwork &team = p.team;
+        uint32_t rounds = shape.rounds == 1 ? 1 : team.rounds, live = inner<Stage>::live_tiles(p);
+        uint32_t block_tile = kg_block_x() * warps * rounds;
+        if (block_tile >= live && kg_block_x() > 0) return;
+
+        KG_SHARED(shared, item[stash_items ? warps * warp_items : 1]);
+        item *stash = shared + (stash_items ? warp_in_block() * warp_items : 0);
+        item alone = {};
+        int64_t alone_rank = -1;
+        state total = monoid::identity(p.env);
+        KG_NO_UNROLL
+        for (uint32_t round = 0; round < rounds; round++) {
+            uint32_t tile = block_tile + warp_in_block() * rounds + round;
+            if (tile >= live) break;
+            place<Stage> at = inner<Stage>::template locate<packs, items>(p, origin(p), tile);
+            filter_tile(p, at, total, [&](uint32_t rank, const item &found) {
+                if constexpr (stash_items > 0)
+                    stash[rank] = found;
+                else
+                    alone = found, alone_rank = rank;
+            });
+        }
+        if constexpr (Stage::reduces) total.value = fold_lanes<Stage>(p.env, total.value, KG_WARP - 1);
+
+        int64_t kept = monoid::kept(total), limit = kg_live(team.limit);
+        state before = before_warp<monoid>(p.env, team, 0, kg_block_x(), total);
+        int64_t first = monoid::kept(before);
+        if (kept > limit - first) kept = limit - first;
+        if constexpr (stash_items > 0) {
+            if (kept > 0) write_out(team.target, stash, first, unsigned(kept));
+        } else if (alone_rank >= 0 && alone_rank < kept) {
+            kg_global<item>(team.target.base)[(first + alone_rank) * team.target.strides[0]] = alone;
+        }
+        if (block_tile + warps * rounds >= live && kg_thread() == 0) finish(p, total, limit);
+    }
+};
+
+} // namespace kg
+#endif

@@ -1,0 +1,75 @@
+/* Combining states within a thread, a warp and a block, always in a fixed order.
+ * A monoid is a type with `state`, `identity(env)` and `combine(env, a, b)`. */
+#ifndef KGEN_KERNEL_CUDA_FOLD_H
+#define KGEN_KERNEL_CUDA_FOLD_H
+#include <kgen/kernel/cuda/stage.h>
+
+namespace kg {
+
+/* A long run of partial sums, gathered in two levels so that a float sum does not stall. */
+template <class Monoid> struct accumulator {
+    using state = typename Monoid::state;
+    state earlier, recent;
+    int gathered = 0;
+
+    template <class Env> KG_MEMBER explicit accumulator(const Env &env) {
+        earlier = recent = Monoid::identity(env);
+    }
+    template <class Env> KG_MEMBER void add(const Env &env, const state &partial) {
+        recent = Monoid::combine(env, recent, partial);
+        if (++gathered % flush_period == 0) {
+            earlier = total(env);
+            recent = Monoid::identity(env);
+        }
+    }
+    template <class Env> KG_MEMBER state total(const Env &env) const {
+        return Monoid::combine(env, earlier, recent);
+    }
+};
+
+/* A team is the threads whose numbers differ only in `mask`, whose bits are neighbours. Every member gets the
+ * team's total within the warp. The monoid must commute. */
+template <class Monoid, class Env>
+KG_INLINE typename Monoid::state fold_lanes(const Env &env, typename Monoid::state value, unsigned mask) {
+    mask %= KG_WARP;
+    if (!mask) return value;
+    KG_NO_UNROLL
+    for (unsigned bit = mask & -mask; bit & mask; bit *= 2)
+        value = Monoid::combine(env, value, kg_shuffle_xor(value, bit));
+    /* combine(a, b) and combine(b, a) may differ in the sign of a zero. */
+    return kg_shuffle(value, lane_in_warp() & ~mask);
+}
+
+/* The same across the block. A team that spans warps fills them, unless `SharesWarps`. The block must pass a
+ * barrier between two calls for one monoid. */
+template <class Monoid, int Threads, bool SharesWarps, class Env>
+KG_INLINE typename Monoid::state fold_team(const Env &env, typename Monoid::state value, unsigned mask) {
+    value = fold_lanes<Monoid>(env, value, mask);
+    unsigned across = mask / KG_WARP;
+    if (!across) return value;
+
+    KG_SHARED(totals, typename Monoid::state[Threads / KG_WARP][SharesWarps ? KG_WARP : 1]);
+    unsigned slot = SharesWarps ? lane_in_warp() & ~mask : 0;
+    if (slot == lane_in_warp()) totals[warp_in_block()][slot] = value;
+    kg_sync_block();
+    unsigned first = warp_in_block() & ~across, step = across & -across;
+    value = totals[first][slot];
+    for (unsigned w = step; w <= across; w += step)
+        value = Monoid::combine(env, value, totals[first + w][slot]);
+    return value;
+}
+
+/* The running total within each run of `width` lanes, this lane included. The monoid need not commute. */
+template <class Monoid, class Env>
+KG_INLINE typename Monoid::state scan_lanes(const Env &env, typename Monoid::state value, unsigned width) {
+    unsigned rank = lane_in_warp() & (width - 1);
+    KG_UNROLL
+    for (unsigned distance = 1; distance < KG_WARP; distance *= 2) {
+        auto before = kg_shuffle_up(value, distance);
+        if (rank >= distance) value = Monoid::combine(env, before, value);
+    }
+    return value;
+}
+
+} // namespace kg
+#endif

@@ -1,0 +1,111 @@
+/* Merging an item into a place that other threads may be changing, for every operator and type. */
+#ifndef KGEN_KERNEL_CUDA_MERGE_H
+#define KGEN_KERNEL_CUDA_MERGE_H
+#include <kgen/kernel/cuda/packs.h>
+
+namespace kg {
+
+enum class scatter_op { assign_, add_, mul_, min_, max_, and_, or_, xor_ };
+
+/* As many as a signal block has tickets, which serve as the locks. */
+constexpr unsigned lock_count = 1024;
+
+template <int Bytes>
+using bits_for =
+    either<Bytes == 8, uint64_t, either<Bytes == 4, uint32_t, either<Bytes == 2, uint16_t, uint8_t>>>;
+
+/* Replaces an aligned value of 1, 2, 4 or 8 bytes by `change(old)`. */
+template <class T, class Change> KG_INLINE void swap_in(T *at, Change change) {
+    using bits = bits_for<sizeof(T)>;
+    using word = either<sizeof(T) == 1, uint32_t, bits>;
+    unsigned offset = unsigned(uintptr_t(at) % sizeof(word)), shift = sizeof(T) == 1 ? 8 * offset : 0;
+    word *cell = reinterpret_cast<word *>(reinterpret_cast<char *>(at) - (sizeof(T) == 1 ? offset : 0));
+    for (word seen = *static_cast<volatile word *>(cell);;) {
+        bits old = bits(seen >> shift), now = reinterpret<bits>(change(reinterpret<T>(old)));
+        if (now == old) return;
+        word found = kg_atomic_cas(cell, seen, word(seen ^ word(old ^ now) << shift));
+        if (found == seen) return;
+        seen = found;
+    }
+}
+
+/* The device's own add flushes subnormal floats, which can matter only when the item is tiny. */
+KG_INLINE void add_to(float *at, float item) {
+    if (item > -0x1p-100f && item < 0x1p-100f)
+        swap_in(at, [item](float old) { return old + item; });
+    else
+        kg_atomic_add(at, item);
+}
+KG_INLINE void add_to(double *at, double item) { kg_atomic_add(at, item); }
+
+/* Shared memory adds only 32 bits at a time, and the upper half seldom changes. */
+KG_INLINE void add_in_halves(uint32_t *halves, uint64_t item) {
+    uint32_t low = uint32_t(item), old = kg_atomic_add(halves, low);
+    uint32_t high = uint32_t(item >> 32) + (old + low < old);
+    if (high) kg_atomic_add(halves + 1, high);
+}
+
+template <class Stage> struct merger {
+    using T = typename Stage::item;
+    static constexpr scatter_op op = Stage::op;
+    static constexpr bool integer =
+        same<T, int32_t> || same<T, uint32_t> || same<T, int64_t> || same<T, uint64_t>;
+    static constexpr bool adds_parts = op == scatter_op::add_ && (same<T, kg_c64> || same<T, kg_c128>);
+    /* One access covers the item, wherever it is aligned to its size. */
+    static constexpr bool one_access =
+        access_bytes<sizeof(T)> == int(sizeof(T)) && sizeof(T) <= (op == scatter_op::assign_ ? 16 : 8);
+    static constexpr int alignment = adds_parts ? alignof(T) : sizeof(T);
+    static constexpr bool can_avoid_lock = adds_parts || one_access;
+    static constexpr bool locks = !can_avoid_lock || Stage::packed || int(alignof(T)) < alignment;
+
+    template <bool Shared>
+    static KG_MEMBER void merge_aligned(const typename Stage::env &env, T *at, T item) {
+        if constexpr (op == scatter_op::assign_) {
+            pack<T, 1> whole;
+            whole.set(0, item);
+            *reinterpret_cast<pack<T, 1> *>(at) = whole;
+        } else if constexpr (adds_parts) {
+            add_to(&at->re, item.re);
+            add_to(&at->im, item.im);
+        } else if constexpr (op == scatter_op::add_ && (same<T, float> || same<T, double>)) {
+            add_to(at, item);
+        } else if constexpr (!integer || op == scatter_op::mul_) {
+            swap_in(at, [&](T old) { return Stage::merge(env, old, item); });
+        } else if constexpr (op == scatter_op::add_ && Shared && sizeof(T) == 8) {
+            add_in_halves(reinterpret_cast<uint32_t *>(at), uint64_t(item));
+        } else {
+            switch (op) {
+            case scatter_op::add_: kg_atomic_add(at, item); break;
+            case scatter_op::min_: kg_atomic_min(at, item); break;
+            case scatter_op::max_: kg_atomic_max(at, item); break;
+            case scatter_op::and_: kg_atomic_and(at, item); break;
+            case scatter_op::or_: kg_atomic_or(at, item); break;
+            default: kg_atomic_xor(at, item); break;
+            }
+        }
+    }
+
+    static KG_MEMBER void merge_locked(const parameters<Stage> &p, int64_t address, T item) {
+        struct __attribute__((may_alias)) stored {
+            alignas(Stage::packed ? 1 : alignof(T)) char bytes[sizeof(T)];
+        };
+        stored *at = kg_global<stored>(address);
+        uint32_t *lock = p.team.locks + uint64_t(address) / sizeof(T) % lock_count;
+        while (kg_atomic_exchange(lock, 1u)) kg_pause();
+        kg_fence();
+        *at = reinterpret<stored>(Stage::merge(p.env, reinterpret<T>(*at), item));
+        kg_fence();
+        kg_atomic_exchange(lock, 0u);
+    }
+
+    /* In global memory. The way depends only on the address, so all who meet there take the same one. */
+    static KG_MEMBER void merge(const parameters<Stage> &p, int64_t address, T item) {
+        if constexpr (can_avoid_lock)
+            if (!locks || address % alignment == 0)
+                return merge_aligned<false>(p.env, kg_global<T>(address), item);
+        if constexpr (locks) merge_locked(p, address, item);
+    }
+};
+
+} // namespace kg
+#endif

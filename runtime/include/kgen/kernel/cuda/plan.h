@@ -1,0 +1,94 @@
+/* What the host planner and the kernels agree on: each stage's table, and a launch's parameters.
+ * docs/cuda.md explains tilings. It compiles as C and as C++. */
+#ifndef KGEN_KERNEL_CUDA_PLAN_H
+#define KGEN_KERNEL_CUDA_PLAN_H
+#include <kgen/kernel/op.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define KG_CUDA_PARAMETER_BYTES 32760 /* the most that a kernel takes */
+#define KG_CUDA_PACK_BYTES 16         /* the widest access */
+#define KG_CUDA_WARP_BITS 5
+
+/* The shape that a stage's kernels were compiled for. */
+typedef struct kg_cuda_shape {
+    int thread_bits;            /* log2 of a block's threads; of the most, for ROWS */
+    int outer_axes, inner_axes; /* room in the parameters */
+    int packs, items;           /* a thread holds `packs` packs of `items` elements; both are powers of 2 */
+    int rounds;                 /* SCAN, FILTER: how many times that can wait in shared memory */
+    int signal_words;           /* of the state that blocks pass to each other */
+    bool shares_warps;          /* REDUCE: outer elements that span warps may share them */
+    bool ranged;                /* SCATTER: each outer element has a range */
+    bool locks;                 /* SCATTER: some merges take a lock */
+    int private_bytes;          /* SCATTER: the largest target that a block may combine in shared memory */
+} kg_cuda_shape;
+
+typedef kg_status kg_cuda_sorter(const struct kg_call *call, const kg_stage *stage, void *scratch);
+/* Only a sort's table names it, so a program that never sorts does not link the radix sort. */
+kg_cuda_sorter kg_cuda_sort;
+
+struct kg_cuda_kernels {
+    const void *kernel;
+    const void *short_kernel; /* REDUCE with outer axes: a thread folds whole rows */
+    kg_cuda_sorter *sort;
+    kg_cuda_shape shape;
+};
+
+/* n / value is (multiply_high(n, magic) + n) >> shift, for any n below 2^31. */
+typedef struct kg_cuda_divisor {
+    uint32_t value, magic, shift;
+} kg_cuda_divisor;
+
+/* In tile t of this axis, a thread starts at t * span + (thread >> lane_shift & lane_mask) * lane_step. */
+typedef struct kg_cuda_axis {
+    kg_extent extent;
+    kg_cuda_divisor tiles; /* unused on the slowest axis */
+    uint32_t span_bits;
+    uint32_t lane_shift, lane_mask, lane_step;
+} kg_cuda_axis;
+
+/* A group of axes, cut into tiles that are numbered in row-major order. */
+typedef struct kg_cuda_tiling {
+    int rank;
+    uint32_t tiles;
+    uint32_t tiles_per_slice;   /* for each tile of the slowest axis */
+    int item_axis, pack_axis;   /* along which a pack's items, and a thread's packs, follow each other */
+    int item_bits, pack_bits;   /* log2 of their distances, in indices */
+    int item_reach, pack_reach; /* how far past its first index a thread goes on those two axes */
+} kg_cuda_tiling;
+
+/* Where a filter or a scatter writes. */
+typedef struct kg_cuda_target {
+    int64_t base, size;           /* in bytes */
+    int64_t strides[KG_MAX_DIMS]; /* in elements */
+} kg_cuda_target;
+
+typedef struct kg_cuda_plan {
+    uint64_t packed; /* bit k: stream k's packs are contiguous and aligned */
+    kg_cuda_tiling outer, inner;
+} kg_cuda_plan;
+
+/* What stages other than maps need besides. */
+typedef struct kg_cuda_teamwork {
+    uint64_t *signals;
+    uint32_t *locks;
+    uint32_t epoch;
+    uint32_t team_mask;     /* the bits of a thread's number in which those on one outer element differ */
+    kg_cuda_divisor blocks; /* that share one outer element */
+    uint32_t rounds;        /* SCAN, FILTER */
+    uint32_t private_cells; /* SCATTER: the target's elements, if blocks combine it in shared memory */
+    kg_cuda_target target;
+    kg_extent limit; /* FILTER */
+    int64_t *count;  /* FILTER */
+} kg_cuda_teamwork;
+
+/* A kernel's parameter is: the plan; the outer, then the inner axes; these rows of an int64_t for each
+ * stream, in bytes (the last once for each axis); the environment; and, unless it is a map, the teamwork. */
+enum { KG_CUDA_BASE, KG_CUDA_ITEM_STEP, KG_CUDA_PACK_STEP, KG_CUDA_STRIDES };
+
+#ifdef __cplusplus
+}
+#endif
+#endif

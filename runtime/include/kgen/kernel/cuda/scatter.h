@@ -1,0 +1,94 @@
+/* Scatters. A block combines a small target in shared memory first. */
+#ifndef KGEN_KERNEL_CUDA_SCATTER_H
+#define KGEN_KERNEL_CUDA_SCATTER_H
+#include <kgen/kernel/cuda/merge.h>
+
+namespace kg {
+
+template <class Stage> struct scatter {
+    using item = typename Stage::item;
+    static constexpr bool can_privatise = Stage::combining && merger<Stage>::can_avoid_lock;
+
+    static constexpr kg_cuda_shape describe() {
+        int most_items = Stage::ranged ? 1 : merger<Stage>::locks ? 2 : 8;
+        kg_cuda_shape s = shape_for<Stage>({Stage::loads::bytes, 32, 96, most_items, 4});
+        s.ranged = Stage::ranged;
+        s.locks = merger<Stage>::locks;
+        s.private_bytes = can_privatise ? private_bytes : 0;
+        return s;
+    }
+    static constexpr kg_cuda_shape shape = describe();
+    static constexpr int resident_blocks = 1;
+    static constexpr int packs = shape.packs, items = shape.items;
+
+    static KG_MEMBER item *private_cells() { return reinterpret_cast<item *>(kg_dynamic_shared()); }
+
+    template <class Out> static KG_MEMBER void emit(const parameters<Stage> &p, const Out &out) {
+        if (!out.keep) return;
+        const kg_cuda_target &target = p.team.target;
+        int64_t cell = out.base;
+        KG_UNROLL
+        for (int d = 0; d < Stage::target_rank; d++) cell += out.at[d] * target.strides[d];
+        if constexpr (can_privatise)
+            if (p.team.private_cells)
+                return merger<Stage>::template merge_aligned<true>(p.env, private_cells() + cell, out.item);
+        merger<Stage>::merge(p, target.base + cell * target.size + out.byte, out.item);
+    }
+
+    /* A team, and the blocks along y, take turns at one outer element's range. */
+    static KG_MEMBER void emit_range(const parameters<Stage> &p, const typename Stage::in &in) {
+        auto span = Stage::range(p.env, in);
+        uint64_t length = span.end > span.begin ? uint64_t(span.end) - uint64_t(span.begin) : 0;
+        unsigned members = p.team.team_mask + 1;
+        KG_NO_UNROLL
+        for (uint64_t k = kg_block_y() * members + (kg_thread() & p.team.team_mask); k < length;
+             k += kg_blocks_y() * members)
+            emit(p, Stage::body(p.env, in, int64_t(uint64_t(span.begin) + k)));
+    }
+
+    static KG_MEMBER void run_tile(const parameters<Stage> &p, uint32_t tile) {
+        using in = typename Stage::in;
+        place<Stage> at = outer<Stage>::template locate<packs, items>(p, origin(p), tile);
+        if constexpr (Stage::ranged) {
+            if (!at.valid) return;
+            registers<typename Stage::loads, 1, 1> loads;
+            loads.load(p, at);
+            emit_range(p, loads.template get<in>(0));
+        } else {
+            run_body<packs, items>(p, at, [&](int i, const auto &out) {
+                if (at.has(i)) emit(p, out);
+            });
+        }
+    }
+
+    static KG_MEMBER void run(const parameters<Stage> &p) {
+        uint32_t live = outer<Stage>::live_tiles(p), cells = can_privatise ? p.team.private_cells : 0;
+        if (kg_block_x() >= live) return;
+        if constexpr (can_privatise) {
+            for (unsigned i = kg_thread(); i < cells; i += threads)
+                private_cells()[i] = Stage::neutral(p.env);
+            kg_sync_block();
+        }
+        KG_NO_UNROLL
+        for (uint32_t tile = kg_block_x(); tile < live; tile += kg_blocks_x()) run_tile(p, tile);
+        if constexpr (can_privatise) {
+            kg_sync_block();
+            for (unsigned i = kg_thread(); i < cells; i += threads)
+                if (differs(private_cells()[i], Stage::neutral(p.env)))
+                    merger<Stage>::merge(p, p.team.target.base + i * int64_t(sizeof(item)),
+                                         private_cells()[i]);
+        }
+    }
+
+    static KG_MEMBER bool differs(const item &a, const item &b) {
+        using words = typename word_pack<item, 1>::spread;
+        words x = reinterpret<words>(a), y = reinterpret<words>(b);
+        bool any = false;
+        KG_UNROLL
+        for (int i = 0; i < word_pack<item, 1>::units; i++) any |= x.units[i] != y.units[i];
+        return any;
+    }
+};
+
+} // namespace kg
+#endif

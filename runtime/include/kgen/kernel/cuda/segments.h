@@ -1,0 +1,103 @@
+/* Folds over ranges that the data decides. A range's length alone chooses who folds it, so the result does
+ * not depend on its neighbours: its own thread, eight lanes, a warp or the block. */
+#ifndef KGEN_KERNEL_CUDA_SEGMENTS_H
+#define KGEN_KERNEL_CUDA_SEGMENTS_H
+#include <kgen/kernel/cuda/fold.h>
+#include <kgen/kernel/cuda/packs.h>
+
+namespace kg {
+
+template <class Stage> struct segments {
+    using state = typename Stage::state;
+    static constexpr kg_cuda_shape shape = shape_for<Stage>({Stage::loads::bytes, 0, 0, 1, 1});
+    static constexpr int resident_blocks = 1;
+
+    struct segment {
+        typename Stage::in in;
+        int64_t begin;
+        uint64_t length;
+    };
+
+    /* Member `member` of `members` takes every members-th element. */
+    static KG_MEMBER state fold_share(const parameters<Stage> &p, const segment &s, unsigned member,
+                                      unsigned members) {
+        auto value = [&](uint64_t k) {
+            return Stage::body(p.env, s.in, int64_t(uint64_t(s.begin) + k)).value;
+        };
+        accumulator<Stage> sum(p.env);
+        KG_NO_UNROLL
+        for (uint64_t k = member; k < s.length; k += 2 * members) {
+            /* Two at a time, so that their loads overlap. */
+            bool pair = k + members < s.length;
+            state first = value(k), second = value(pair ? k + members : k);
+            sum.add(p.env, pair ? Stage::combine(p.env, first, second) : first);
+        }
+        return sum.total(p.env);
+    }
+
+    /* Each run of `width` lanes folds, one after another, the segments of those of its lanes that are `due`.
+     */
+    static KG_MEMBER void fold_in_warp(const parameters<Stage> &p, const segment &mine, bool due,
+                                       unsigned width, state &total) {
+        unsigned lane = lane_in_warp(), neighbours = KG_ALL_LANES >> (KG_WARP - width) << (lane & -width);
+        for (unsigned waiting; (waiting = kg_ballot(due)) != 0;) {
+            int owner = kg_lowest_bit(waiting & neighbours);
+            segment s = kg_shuffle(mine, owner < 0 ? lane : unsigned(owner));
+            if (owner < 0) s.length = 0;
+            state folded = fold_lanes<Stage>(p.env, fold_share(p, s, lane & (width - 1), width), width - 1);
+            if (owner == int(lane)) total = folded, due = false;
+        }
+    }
+
+    static KG_MEMBER void fold_in_block(const parameters<Stage> &p, const segment &mine, bool due,
+                                        state &total) {
+        if (!kg_sync_block_any(due)) return;
+        KG_SHARED(waiting, unsigned[warps]);
+        KG_SHARED(current, segment);
+        unsigned votes = kg_ballot(due);
+        if (lane_in_warp() == 0) waiting[warp_in_block()] = votes;
+        kg_sync_block();
+        for (unsigned warp = 0; warp < warps; warp++) {
+            for (unsigned left = waiting[warp]; left; left &= left - 1) {
+                bool owns = kg_thread() == warp * KG_WARP + unsigned(kg_lowest_bit(left));
+                if (owns) current = mine;
+                kg_sync_block();
+                state share = fold_share(p, current, kg_thread(), threads);
+                state folded = fold_team<Stage, threads, false>(p.env, share, threads - 1);
+                if (owns) total = folded;
+            }
+        }
+    }
+
+    /* Where segments are few, only the first thread of each team has one, which spreads them over more
+     * blocks. */
+    static KG_MEMBER void run(const parameters<Stage> &p) {
+        if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
+        place<Stage> at = outer_element(p, kg_block_x());
+        if (kg_thread() & p.team.team_mask) at.valid = 0;
+        segment mine{};
+        if (at.valid) {
+            registers<typename Stage::loads, 1, 1> loads;
+            loads.load(p, at);
+            mine.in = loads.template get<typename Stage::in>(0);
+            auto span = Stage::range(p.env, mine.in);
+            mine.begin = span.begin;
+            mine.length = span.end > span.begin ? uint64_t(span.end) - uint64_t(span.begin) : 0;
+        }
+
+        unsigned width = mine.length == 0               ? 0
+                         : mine.length <= lane_segment  ? 1
+                         : mine.length <= group_segment ? 8
+                         : mine.length <= warp_segment  ? KG_WARP
+                                                        : threads;
+        state total = Stage::identity(p.env);
+        KG_NO_UNROLL
+        for (unsigned lanes = 1; lanes <= KG_WARP; lanes *= lanes == 1 ? 8 : 4)
+            fold_in_warp(p, mine, width == lanes, lanes, total);
+        fold_in_block(p, mine, width == threads, total);
+        run_finish<1, 1>(p, at, [&](int) { return total; });
+    }
+};
+
+} // namespace kg
+#endif

@@ -1,0 +1,103 @@
+/* Passing states between the blocks of one launch. A block waits only for blocks with lower numbers, which
+ * the device has started before it. */
+#ifndef KGEN_KERNEL_CUDA_SIGNALS_H
+#define KGEN_KERNEL_CUDA_SIGNALS_H
+#include <kgen/kernel/cuda/fold.h>
+
+namespace kg {
+
+template <class State> constexpr int signal_words = int(sizeof(State) + 3) / 4;
+
+/* Every word carries the launch's epoch beside 32 bits of the state, so it needs no fence and no reset. */
+template <class State>
+KG_INLINE void publish(const kg_cuda_teamwork &team, uint64_t slot, const State &state) {
+    constexpr int count = signal_words<State>;
+    uint32_t pieces[count] = {};
+    memcpy(pieces, &state, sizeof state);
+    KG_UNROLL
+    for (int i = 0; i < count; i++)
+        kg_store_relaxed(team.signals + slot * count + i, uint64_t(team.epoch) << 32 | pieces[i]);
+}
+
+template <class State> KG_INLINE State await(const kg_cuda_teamwork &team, uint64_t slot) {
+    constexpr int count = signal_words<State>;
+    uint32_t pieces[count];
+    for (;; kg_pause()) {
+        bool ready = true;
+        KG_UNROLL
+        for (int i = 0; i < count; i++) {
+            uint64_t word = kg_load_relaxed(team.signals + slot * count + i);
+            ready &= word >> 32 == team.epoch;
+            pieces[i] = uint32_t(word);
+        }
+        if (ready) break;
+    }
+    State state;
+    memcpy(&state, pieces, sizeof state);
+    return state;
+}
+
+/* The total of all the blocks before `block` in a chain that owns 2 * team.blocks slots from `first_slot`.
+ * The whole block calls it, with its own total.
+ *
+ * Level 0 holds each block's total, level 1 that of each 32 blocks, and so on. Each digit of the block's
+ * number says how many entries it needs of one level, and a warp folds them. So no block waits for another's
+ * prefix, and the order of combining is the same on every run. */
+template <class Monoid, class Env>
+KG_INLINE typename Monoid::state look_back(const Env &env, const kg_cuda_teamwork &team, uint64_t first_slot,
+                                           uint32_t block, const typename Monoid::state &total) {
+    using state = typename Monoid::state;
+    constexpr unsigned radix = 1u << look_back_bits, most_levels = 31 / look_back_bits + 1;
+    KG_SHARED(folded, state[most_levels]);
+    auto slot = [&](unsigned level, uint32_t entry) {
+        uint32_t slots = 2 * team.blocks.value;
+        return first_slot + (slots - (slots >> level)) + entry;
+    };
+
+    if (kg_thread() == 0) publish(team, slot(0, block), total);
+    unsigned levels = unsigned(kg_highest_bit(block) + look_back_bits) / look_back_bits,
+             lane = lane_in_warp();
+    for (unsigned level = warp_in_block(); level < levels; level += warps) {
+        uint32_t entry = block >> level * look_back_bits, digit = entry % radix;
+        uint64_t covered = uint64_t(radix) << level * look_back_bits;
+        bool completes = ((block + 1) & (covered - 1)) == 0;
+        state value = Monoid::identity(env);
+        if (lane < digit + completes) value = await<state>(team, slot(level, entry - digit + lane));
+        value = scan_lanes<Monoid>(env, value, KG_WARP);
+        if (completes && lane == digit) publish(team, slot(level + 1, entry / radix), value);
+        if (lane == (digit ? digit - 1 : 0)) folded[level] = value;
+    }
+    kg_sync_block();
+
+    state before = Monoid::identity(env);
+    for (unsigned level = levels; level-- > 0;) before = Monoid::combine(env, before, folded[level]);
+    return before;
+}
+
+/* Gives a team's threads the total of everything before their warp, given each warp's `total`, which then
+ * becomes that of the chain up to the end of this block. The whole block calls it. */
+template <class Monoid, class Env>
+KG_INLINE typename Monoid::state before_warp(const Env &env, const kg_cuda_teamwork &team, uint32_t chain,
+                                             uint32_t block, typename Monoid::state &total) {
+    typename Monoid::state before = Monoid::identity(env);
+    unsigned across = team.team_mask / KG_WARP;
+    if (!across) return before;
+
+    KG_SHARED(totals, typename Monoid::state[warps]);
+    if (lane_in_warp() == 0) totals[warp_in_block()] = total;
+    kg_sync_block();
+    unsigned first = warp_in_block() & ~across;
+    total = totals[first];
+    for (unsigned w = first + 1; w <= first + across; w++) {
+        if (w == warp_in_block()) before = total;
+        total = Monoid::combine(env, total, totals[w]);
+    }
+    if (team.blocks.value == 1) return before;
+
+    auto earlier = look_back<Monoid>(env, team, uint64_t(chain) * 2 * team.blocks.value, block, total);
+    total = Monoid::combine(env, earlier, total);
+    return Monoid::combine(env, earlier, before);
+}
+
+} // namespace kg
+#endif

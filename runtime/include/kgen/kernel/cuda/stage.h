@@ -1,0 +1,126 @@
+/* How a template describes a stage to the skeletons, and how many elements that gives each thread. */
+#ifndef KGEN_KERNEL_CUDA_STAGE_H
+#define KGEN_KERNEL_CUDA_STAGE_H
+#include <kgen/kernel/cuda/plan.h>
+#include <kgen/kernel/device.h>
+
+namespace kg {
+
+#ifdef KG_SIMULATED
+/* Tiny, so that small tests cross every edge. */
+constexpr int thread_bits = 6, row_thread_bits = 7, look_back_bits = 2, stash_bytes = 64,
+              private_bytes = 1024;
+constexpr int lane_segment = 2, group_segment = 16, warp_segment = 96, flush_period = 2;
+#else
+constexpr int thread_bits = 8;
+constexpr int row_thread_bits = 9;
+constexpr int look_back_bits = 5;    /* log2 of the totals that one level of a look-back folds */
+constexpr int stash_bytes = 128;     /* of shared memory, for each thread of a scan or filter */
+constexpr int private_bytes = 32768; /* of a scatter's target */
+/* The longest range that one lane, eight lanes and a warp fold. */
+constexpr int lane_segment = 12, group_segment = 128, warp_segment = 4096;
+constexpr int flush_period = 32; /* partial sums that gather before they join the total */
+#endif
+constexpr unsigned threads = 1u << thread_bits, warps = threads / KG_WARP;
+
+template <class T> constexpr T smaller(T a, T b) { return a < b ? a : b; }
+template <class T> constexpr T larger(T a, T b) { return a < b ? b : a; }
+
+template <class A, class B> constexpr bool same = false;
+template <class A> constexpr bool same<A, A> = true;
+
+template <bool Condition, class Yes, class No> struct choice { using type = No; };
+template <class Yes, class No> struct choice<true, Yes, No> { using type = Yes; };
+template <bool Condition, class Yes, class No> using either = typename choice<Condition, Yes, No>::type;
+
+/* Stream `Index` of its stage, which a body sees as `Member`. `Axes` has a bit for each axis that it follows.
+ */
+template <int Index, class T, auto Member, bool Position, unsigned Axes> struct stream {
+    using type = T;
+    static constexpr int index = Index, size = Position ? 0 : int(sizeof(T));
+    static constexpr bool position = Position;
+    static constexpr unsigned axes = Axes;
+    template <class Record> static KG_MEMBER T &of(Record &record) { return record.*Member; }
+};
+
+template <class... Streams> struct streams {
+    static constexpr int count = sizeof...(Streams);
+    static constexpr int bytes = (0 + ... + Streams::size);
+    static constexpr int bytes_along(KG_UNUSED unsigned axes) {
+        return (0 + ... + (Streams::axes & axes ? Streams::size : 0));
+    }
+    static constexpr int widest() {
+        int size = 0;
+        ((size = larger(size, Streams::size)), ...);
+        return size;
+    }
+};
+
+/* What a skeleton would like a thread to hold. */
+struct appetite {
+    int loaded;      /* bytes for each element */
+    int wanted;      /* bytes in flight that keep the memory busy */
+    int most_loaded; /* bytes that fit in registers */
+    int most_items, most_packs;
+};
+
+/* Full-width packs, and enough of them, as far as registers and the size of the unrolled code allow. */
+template <class Stage> constexpr kg_cuda_shape shape_for(appetite want, int most_operations = 1024) {
+    constexpr int fewest_items = 4;
+    int widest = larger(Stage::loads::widest(), Stage::stores::widest());
+    if (Stage::kind == KG_STAGE_SCAN)
+        widest = larger(widest, larger(Stage::finish_loads::widest(), Stage::finish_stores::widest()));
+    if (widest == 0) widest = 4;
+    auto fits = [=](int items) {
+        return items <= want.most_items && items * want.loaded <= want.most_loaded &&
+               Stage::cost <= most_operations / items;
+    };
+    int items = 1, packs = 1;
+    while (2 * items * widest <= KG_CUDA_PACK_BYTES && fits(2 * items)) items *= 2;
+    int loaded = want.loaded ? want.loaded : widest;
+    while ((packs * items * loaded < want.wanted || packs * items < fewest_items) &&
+           packs < want.most_packs && fits(2 * packs * items))
+        packs *= 2;
+
+    kg_cuda_shape shape{};
+    shape.thread_bits = thread_bits;
+    shape.outer_axes = Stage::outer_axes;
+    shape.inner_axes = Stage::inner_axes;
+    shape.packs = packs;
+    shape.items = items;
+    return shape;
+}
+
+/* The base of a stage's traits. */
+template <kg_stage_kind Kind, int OuterRank, int InnerRank, kg_batch_place Batch, int Cost> struct stage {
+    static constexpr kg_stage_kind kind = Kind;
+    static constexpr int cost = Cost;
+    static constexpr bool has_outer = OuterRank > 0 || Batch == KG_BATCH_OUTER;
+    static constexpr unsigned outer_mask = (2u << OuterRank) - 1; /* as stream::axes */
+    static constexpr int outer_axes = larger(1, OuterRank + (Batch == KG_BATCH_OUTER ? KG_MAX_DIMS : 0));
+    static constexpr int inner_axes =
+        Kind == KG_STAGE_MAP || Kind == KG_STAGE_SEGMENTS || Kind == KG_STAGE_SCATTER
+            ? 0
+            : larger(1, InnerRank + (Batch == KG_BATCH_INNER ? KG_MAX_DIMS : 0));
+};
+
+template <class Stage>
+constexpr int stream_count = larger(1, Stage::loads::count + Stage::stores::count +
+                                           Stage::finish_loads::count + Stage::finish_stores::count);
+
+/* The layout that plan.h describes. */
+template <class Stage> struct map_parameters {
+    kg_cuda_plan plan;
+    kg_cuda_axis axes[Stage::outer_axes + Stage::inner_axes];
+    int64_t rows[KG_CUDA_STRIDES + Stage::outer_axes + Stage::inner_axes][stream_count<Stage>];
+    alignas(8) typename Stage::env env;
+};
+template <class Stage> struct team_parameters : map_parameters<Stage> { kg_cuda_teamwork team; };
+template <class Stage>
+using parameters = either<Stage::kind == KG_STAGE_MAP, map_parameters<Stage>, team_parameters<Stage>>;
+
+KG_INLINE unsigned lane_in_warp() { return kg_thread() % KG_WARP; }
+KG_INLINE unsigned warp_in_block() { return kg_thread() / KG_WARP; }
+
+} // namespace kg
+#endif

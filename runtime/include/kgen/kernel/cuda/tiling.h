@@ -1,0 +1,120 @@
+/* Finding a thread's elements in a tile. */
+#ifndef KGEN_KERNEL_CUDA_TILING_H
+#define KGEN_KERNEL_CUDA_TILING_H
+#include <kgen/kernel/cuda/stage.h>
+
+namespace kg {
+
+KG_INLINE uint32_t divide(uint32_t n, const kg_cuda_divisor &by) {
+    return (kg_multiply_high(n, by.magic) + n) >> by.shift;
+}
+
+template <int Count> constexpr uint32_t low_bits = uint32_t((uint64_t(1) << Count) - 1);
+
+/* Where each stream has a thread's first element, and which of its elements exist. */
+template <class Stage> struct place {
+    int64_t at[stream_count<Stage>];
+    uint32_t valid; /* bit pack * items + item. If any is set, the first is */
+    bool whole;     /* each pack is full or empty */
+
+    KG_MEMBER bool has(int element) const { return valid >> element & 1; }
+
+    KG_MEMBER void advance(const map_parameters<Stage> &p, int row, int64_t steps) {
+        KG_UNROLL
+        for (int k = 0; k < stream_count<Stage>; k++) at[k] += steps * p.rows[row][k];
+    }
+
+    /* One of its packs alone. */
+    template <int Items> KG_MEMBER place pack(const map_parameters<Stage> &p, int which) const {
+        place part = *this;
+        part.advance(p, KG_CUDA_PACK_STEP, which);
+        part.valid = valid >> which * Items & low_bits<Items>;
+        return part;
+    }
+};
+
+template <class Stage> KG_INLINE place<Stage> origin(const map_parameters<Stage> &p) {
+    place<Stage> start;
+    KG_UNROLL
+    for (int k = 0; k < stream_count<Stage>; k++) start.at[k] = p.rows[KG_CUDA_BASE][k];
+    start.valid = 1;
+    start.whole = true;
+    return start;
+}
+
+/* The outer or the inner axes. */
+template <class Stage, bool Inner> struct group {
+    static constexpr int first = Inner ? Stage::outer_axes : 0;
+    static constexpr int most_axes = Inner ? Stage::inner_axes : Stage::outer_axes;
+
+    static KG_MEMBER const kg_cuda_tiling &tiling(const map_parameters<Stage> &p) {
+        return Inner ? p.plan.inner : p.plan.outer;
+    }
+
+    /* Tiles from here on lie past the count of the slowest axis. */
+    static KG_MEMBER uint32_t live_tiles(const map_parameters<Stage> &p) {
+        const kg_cuda_axis &slowest = p.axes[first];
+        if (!slowest.extent.count) return tiling(p).tiles;
+        return uint32_t(((kg_live(slowest.extent) - 1) >> slowest.span_bits) + 1) * tiling(p).tiles_per_slice;
+    }
+
+    /* Moves on from `from` to this thread's elements of `tile`. It has none if it had none there. */
+    template <int Packs, int Items>
+    static KG_MEMBER place<Stage> locate(const map_parameters<Stage> &p, place<Stage> from, uint32_t tile) {
+        const kg_cuda_tiling &t = tiling(p);
+        constexpr int plenty = 1 << 30;
+        bool inside = from.valid != 0;
+        int items_left = plenty, packs_left = plenty;
+        auto walk = [&](int a, uint32_t tile_on_axis) {
+            const kg_cuda_axis &axis = p.axes[first + a];
+            uint32_t lane = (kg_thread() >> axis.lane_shift & axis.lane_mask) * axis.lane_step;
+            int64_t index = int64_t(tile_on_axis) << axis.span_bits | lane;
+            int64_t left = kg_live(axis.extent) - index;
+            inside &= left > 0;
+            int near = left < plenty ? int(left) : plenty;
+            if (most_axes == 1 || a == t.item_axis) items_left = near;
+            if (most_axes == 1 || a == t.pack_axis) packs_left = near;
+            from.advance(p, KG_CUDA_STRIDES + first + a, index);
+        };
+        if constexpr (most_axes > 1) {
+            KG_NO_UNROLL
+            for (int a = t.rank - 1; a > 0; a--) {
+                const kg_cuda_divisor &tiles = p.axes[first + a].tiles;
+                uint32_t rest = divide(tile, tiles);
+                walk(a, tile - rest * tiles.value);
+                tile = rest;
+            }
+        }
+        walk(0, tile);
+
+        from.valid = inside ? low_bits<Packs * Items> : 0;
+        from.whole = true;
+        if (Packs * Items > 1 && inside && (items_left <= t.item_reach || packs_left <= t.pack_reach))
+            trim<Packs, Items>(t, items_left, packs_left, from);
+        return from;
+    }
+
+    /* Leaves out the elements that lie over an edge. */
+    template <int Packs, int Items>
+    static KG_MEMBER void trim(const kg_cuda_tiling &t, int items_left, int packs_left, place<Stage> &edge) {
+        edge.valid = 0;
+        KG_NO_UNROLL
+        for (int pack = 0; pack < Packs && pack << t.pack_bits < packs_left; pack++) {
+            int left = items_left - (t.item_axis == t.pack_axis ? pack << t.pack_bits : 0);
+            int items = ((left - 1) >> t.item_bits) + 1;
+            edge.whole &= items >= Items;
+            edge.valid |= (items < Items ? (1u << items) - 1 : low_bits<Items>) << pack * Items;
+        }
+    }
+};
+
+template <class Stage> using outer = group<Stage, false>;
+template <class Stage> using inner = group<Stage, true>;
+
+/* This thread's one element of an outer tile. */
+template <class Stage> KG_INLINE place<Stage> outer_element(const map_parameters<Stage> &p, uint32_t tile) {
+    return outer<Stage>::template locate<1, 1>(p, origin(p), tile);
+}
+
+} // namespace kg
+#endif

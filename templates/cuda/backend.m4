@@ -1,0 +1,94 @@
+m4_divert(-1)
+The CUDA back end. For each stage: a struct of traits that names its printed types and functions, a kernel that
+hands them to the skeleton of its kind in kgen/kernel/cuda/, and the table that the runtime plans with.
+
+m4_define(`M_cuda_prelude', `#include <kgen/kernel/cuda/skeletons.h>
+')
+
+M_cuda_own(suffix): one of the names that belong to the stage.
+m4_define(`M_cuda_own', `M_stage_name()_$1')
+
+M_cuda_function(member, printed function)
+m4_define(`M_cuda_function', `template <class... A> static KG_MEMBER auto $1(const M_cuda_own(`env') &e, A... a) {
+        return M_cuda_own(`$2')(&e, M_stage_math, a...);
+    }')
+
+M_cuda_streams(member, record, list)
+m4_define(`M_cuda_streams', `using $1 = kg::streams<M_each(`$3', `
+        kg::stream<M_stream_index, M_stream_type, &M_cuda_own(`$2')::s`'M_stream_index, M_stream_position, M_stream_axes>', `,')>;')
+
+M_cuda_monoid(suffix)
+m4_define(`M_cuda_monoid', `using state = M_cuda_own(`state$1');
+    M_cuda_function(`identity', `identity$1')
+    M_cuda_function(`combine', `combine$1')')
+
+m4_define(`M_cuda_finish', `using finish_in = M_cuda_own(`finish_in');
+    M_cuda_function(`finish', `finish')')
+
+What each kind adds to the traits.
+m4_define(`M_cuda_traits_map', `')
+m4_define(`M_cuda_traits_reduce', `
+    M_cuda_monoid()
+    M_cuda_finish')
+m4_define(`M_cuda_traits_segments', `M_cuda_traits_reduce
+    M_cuda_function(`range', `range')')
+m4_define(`M_cuda_traits_scan', `M_cuda_traits_reduce
+    static constexpr bool exclusive = M_if(M_stage_exclusive, `true', `false');')
+m4_define(`M_cuda_traits_filter', `M_if(M_count(`stage_fields'), `M_cuda_traits_reduce')
+    static constexpr bool reduces = M_if(M_count(`stage_fields'), `true', `false');
+    using item = M_stage_item_type;')
+m4_define(`M_cuda_traits_scatter', `
+    using item = M_stage_item_type;
+    static constexpr kg::scatter_op op = kg::scatter_op::M_stage_scatter_op()_;
+    static constexpr int target_rank = M_stage_target_rank;
+    static constexpr bool ranged = M_if(M_stage_ranged, `true', `false');
+    static constexpr bool combining = M_if(M_stage_combining, `true', `false');
+    static constexpr bool packed = M_if(M_stage_packed, `true', `false');
+    M_cuda_function(`merge', `merge')M_if(M_stage_ranged, `
+    M_cuda_function(`range', `range')')M_if(M_stage_combining, `
+    M_cuda_function(`neutral', `neutral')')')
+m4_define(`M_cuda_traits_rows', `
+    M_cuda_finish
+    using carry = M_cuda_own(`carry');
+    using phases = kg::phases<M_each(`stage_phases', `M_cuda_own(`phase`'M_phase_index')', `, ')>;')
+
+m4_define(`M_cuda_phase', `struct M_cuda_own(`phase`'M_phase_index') {
+    M_cuda_monoid(M_phase_index)
+    M_cuda_function(`value', `value`'M_phase_index')
+    static KG_MEMBER state &total(M_cuda_own(`carry') &carry) { return carry.total`'M_phase_index; }
+};
+')
+
+m4_define(`M_cuda_skeleton', `kg::M_stage_kind<M_cuda_own(`traits')>')
+m4_define(`M_cuda_enum', `KG_$1_`'m4_translit(`$2', `a-z', `A-Z')')
+
+M_cuda_kernel(name, member of the skeleton)
+m4_define(`M_cuda_kernel', `KG_KERNEL(1 << M_cuda_skeleton::shape.thread_bits, M_cuda_skeleton::resident_blocks)
+$1(KG_PARAMETERS(kg::parameters<M_cuda_own(`traits')>) p) { M_cuda_skeleton::$2(p); }
+')
+
+Only a reduction with outer axes can have short rows.
+m4_define(`M_cuda_has_short', `m4_ifelse(M_stage_kind, `reduce', `m4_ifelse(M_stage_batch, `outer', 1, M_stage_outer_rank)', 0)')
+
+m4_define(`M_cuda_generated', `m4_ifelse(M_stage_kind, `rows', `M_each(`stage_phases', `M_cuda_phase', `')')m4_dnl
+struct M_cuda_own(`traits')
+    : kg::stage<M_cuda_enum(`STAGE', M_stage_kind), M_stage_outer_rank, M_stage_inner_rank, M_cuda_enum(`BATCH', M_stage_batch), M_stage_cost> {
+    using env = M_cuda_own(`env');
+    using in = M_cuda_own(`in');
+    M_cuda_streams(`loads', `in', `stage_loads')
+    M_cuda_streams(`stores', `out', `stage_stores')
+    M_cuda_streams(`finish_loads', `finish_in', `stage_finish_loads')
+    M_cuda_streams(`finish_stores', `finish_out', `stage_finish_stores')
+    M_cuda_function(`body', `body')`'m4_indir(`M_cuda_traits_'M_stage_kind)
+};
+M_cuda_kernel(M_stage_name, `run')`'M_if(M_cuda_has_short, `M_cuda_kernel(M_cuda_own(`short'), `run_short')')m4_dnl
+extern "C" const struct kg_cuda_kernels M_cuda_own(`cuda') = {
+    KG_KERNEL_HANDLE(M_stage_name), M_if(M_cuda_has_short, `KG_KERNEL_HANDLE(M_cuda_own(`short'))', `nullptr'), nullptr,
+    M_cuda_skeleton::shape};
+')
+
+m4_define(`M_cuda_sort', `extern "C" const struct kg_cuda_kernels M_cuda_own(`cuda') = {nullptr, nullptr, kg_cuda_sort, {}};
+')
+
+m4_define(`M_cuda_stage', `m4_ifelse(M_stage_kind, `sort', `M_cuda_sort', `M_cuda_generated')')
+m4_divert(0)m4_dnl
