@@ -1,4 +1,4 @@
-"""Prints kgen/kernel/math/vector/coefficients.h. Needs mpmath.
+"""Prints kgen/kernel/math/vector/coefficients.h, to be piped through clang-format. Needs mpmath.
 
 Each polynomial is a weighted least-squares fit on Chebyshev nodes, which is close to minimax. Its
 coefficients are rounded from the lowest up, and the rest fitted again to make up for each rounding.
@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import mpmath as mp  # type: ignore[import-untyped]
+import mpmath as mp
 
 mp.mp.prec = 320
 NODES = 160
@@ -74,7 +74,8 @@ def fits(p: Precision) -> list[Fit]:
             lambda x: 1 / mp.cbrt(1 + x), mp.sqrt(0.5) - 1, mp.sqrt(2) - 1, p.pick(3, 7)),
         Fit("sin", "(sin r - r) / r^3, x = r^2", of_square(lambda r: (mp.sin(r) - r) / r**3),
             lambda z: z, 0, eighth_turn, p.pick(3, 6)),
-        Fit("cos", "(cos r - 1 + r^2 / 2) / r^4, x = r^2", of_square(lambda r: (mp.cos(r) - 1 + r * r / 2) / r**4),
+        Fit("cos", "(cos r - 1 + r^2 / 2) / r^4, x = r^2",
+            of_square(lambda r: (mp.cos(r) - 1 + r * r / 2) / r**4),
             lambda z: z * z, 0, eighth_turn, p.pick(3, 6)),
         Fit("asin", "(asin s - s) / s^3, x = s^2", of_square(lambda s: (mp.asin(s) - s) / s**3),
             lambda z: z, 0, 0.25, p.pick(5, 12)),
@@ -166,7 +167,8 @@ def reduction_tables() -> list[str]:
 
 def main() -> None:
     lines = [
-        "/* Printed by runtime/tools/fit_coefficients.py. An error is relative to the function that the fit serves. */",
+        "/* Printed by runtime/tools/fit_coefficients.py, through clang-format. An error is relative to the",
+        " * function that the fit serves. */",
         "#if KG_PICK(1, 0)",
         *reduction_tables(),
         *(line for fit in fits(F32) for line in polynomial(fit, F32)),

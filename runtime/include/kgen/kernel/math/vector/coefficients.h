@@ -1,4 +1,5 @@
-/* Printed by runtime/tools/fit_coefficients.py. An error is relative to the function that the fit serves. */
+/* Printed by runtime/tools/fit_coefficients.py, through clang-format. An error is relative to the
+ * function that the fit serves. */
 #if KG_PICK(1, 0)
 /* For f32: 2 / pi and 2^54 * 2 / pi modulo 4, in three parts. The first has 29 bits. */
 #define KG_QUARTER_TURNS_0(far) ((far) ? 0x1.4a7f09dp+0 : 0x1.45f306ep-1)
