@@ -10,7 +10,7 @@
 
 /* Rounds are long enough to hide the wait at their end. A slow call gets fewer of them. */
 static const double GPU_ROUND_SECONDS = 0.006, CPU_ROUND_SECONDS = 0.02, SLOW_CALL_SECONDS = 0.25;
-enum { SLOW_ROUNDS = 3 };
+enum { SLOW_ROUNDS = 3, COUNTING_TRIES = 9 };
 
 struct runner {
     const bench_peer *peer; /* NULL: kgen */
@@ -109,12 +109,19 @@ static void check_one_call(struct race *race) {
     if (*fault) bench_blame(race->result, BENCH_WRONG, fault);
 }
 
+/* A GPU's counters also see a workload's other threads, so the least of several tries is taken. */
 static void count_launches(struct race *race) {
-    kg_stats before = kg_get_stats(race->job.device);
-    if (!queue_calls(race, 1)) return;
-    kg_stats after = kg_get_stats(race->job.device);
-    race->result->launches = after.launches - before.launches;
-    race->result->waits = after.waits - before.waits;
+    bench_result *result = race->result;
+    result->launches = result->waits = UINT64_MAX;
+    for (int tries = race->job.device == KG_CPU ? 1 : COUNTING_TRIES; tries > 0; tries--) {
+        kg_stats before = kg_get_stats(race->job.device);
+        if (!queue_calls(race, 1)) return;
+        kg_stats after = kg_get_stats(race->job.device);
+        uint64_t launches = after.launches - before.launches, waits = after.waits - before.waits;
+        if (launches < result->launches) result->launches = launches;
+        if (waits < result->waits) result->waits = waits;
+    }
+    succeeded(race, wait_for(&race->job));
 }
 
 static int ascending(const void *a, const void *b) {

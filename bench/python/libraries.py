@@ -11,7 +11,14 @@ from formulas import EPSILON, FORMULAS, GRID_SPACING, INTO, Formula
 
 Call = Callable[[], Any]
 
-DTYPES = {"f64": "float64", "f32": "float32", "bf16": "bfloat16", "u8": "uint8", "i32": "int32", "u32": "uint32"}
+DTYPES = {
+    "f64": "float64",
+    "f32": "float32",
+    "bf16": "bfloat16",
+    "u8": "uint8",
+    "i32": "int32",
+    "u32": "uint32",
+}
 
 
 class Library:

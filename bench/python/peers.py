@@ -97,7 +97,9 @@ def find_tasks(results: Results, names: list[str], patterns: list[str]) -> list[
     tasks = []
     for name in names:
         library = LIBRARIES[name]
-        own = [row for row in rows if row["setting"] in library.settings and row["workload"] in library.workloads]
+        own = [
+            row for row in rows if row["setting"] in library.settings and row["workload"] in library.workloads
+        ]
         if find_spec(library.package):
             tasks += [(name, row) for row in own]
         elif own:
@@ -110,16 +112,24 @@ def main() -> int:
     parser.add_argument("results", type=Path, help="the JSON from kgen_bench, which is updated")
     parser.add_argument("patterns", nargs="*", help="choose rows, as for kgen_bench")
     parser.add_argument("--only", action="append", choices=LIBRARIES, help="run just this peer; repeatable")
-    parser.add_argument("--workers", type=int, default=min(MOST_WORKERS, os.cpu_count() or 1),
-                        help="processes that compile at once; the timing is serial")
+    parser.add_argument(
+        "--workers",
+        type=int,
+        default=min(MOST_WORKERS, os.cpu_count() or 1),
+        help="processes that compile at once; the timing is serial",
+    )
     arguments = parser.parse_intermixed_args()
 
     results = load(arguments.results)
     tasks = find_tasks(results, arguments.only or list(LIBRARIES), arguments.patterns)
     done = 0
     for setting in dict.fromkeys(row["setting"] for _, row in tasks):
-        workers = share_out(setting, [task for task in tasks if task[1]["setting"] == setting], arguments.workers)
-        print(f"Warming up the {setting} peers. Each line ends with kgen's speed over the peer's.", flush=True)
+        workers = share_out(
+            setting, [task for task in tasks if task[1]["setting"] == setting], arguments.workers
+        )
+        print(
+            f"Warming up the {setting} peers. Each line ends with kgen's speed over the peer's.", flush=True
+        )
         warm_up(workers)
         for each in workers:
             for task in each.tasks:

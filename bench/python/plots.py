@@ -7,7 +7,6 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
-
 from results import SETTINGS, Results, Row, families, speeds, timings, verdicts
 
 SWEPT_WORKLOAD = "exp_f64"
@@ -33,7 +32,9 @@ def plot_sizes(axes: Axes, rows: list[Row], styles: Styles) -> None:
     for name, points in curves.items():
         colour, marker = styles[name]
         sizes, times = zip(*sorted(points), strict=True)
-        axes.loglog(sizes, times, color=colour, marker=marker, label=name, linewidth=2 if name == "kgen" else 1)
+        axes.loglog(
+            sizes, times, color=colour, marker=marker, label=name, linewidth=2 if name == "kgen" else 1
+        )
     axes.set(xlabel="elements", ylabel="µs a call")
     axes.grid(alpha=0.3)
     axes.legend(fontsize="small")

@@ -28,7 +28,7 @@ def duration(seconds: float) -> str:
 
 def describe(verdict: Verdict) -> str:
     outcome = "not measured" if verdict.speed is None else "**missed**" if verdict.missed else "met"
-    return f"{verdict.target:.3g} × {verdict.against}: {outcome}"
+    return f"{verdict.target:.3g}x {verdict.against}: {outcome}"
 
 
 def line(row: Row) -> list[str]:
@@ -64,7 +64,9 @@ def markdown(results: Results) -> str:
     judged = [verdict for row in results["rows"] for verdict in verdicts(row)]
     missed = sum(verdict.missed for verdict in judged)
     unmeasured = sum(verdict.speed is None for verdict in judged)
-    parts.append(f"Targets: {len(judged) - missed - unmeasured} met, {missed} missed, {unmeasured} not measured.")
+    parts.append(
+        f"Targets: {len(judged) - missed - unmeasured} met, {missed} missed, {unmeasured} not measured."
+    )
     parts.append("\n".join(troubles(results)))
     return "\n\n".join(parts).rstrip()
 
@@ -92,7 +94,9 @@ def comparison(before: Results, after: Results) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path)
-    parser.add_argument("--before", type=Path, metavar="JSON", help="compare kgen's times with an earlier run's")
+    parser.add_argument(
+        "--before", type=Path, metavar="JSON", help="compare kgen's times with an earlier run's"
+    )
     parser.add_argument("--plots", type=Path, metavar="DIR", help="write sizes.png and families.png there")
     arguments = parser.parse_args()
 

@@ -17,7 +17,9 @@ GPU_CHUNK, CPU_CHUNK = 1 << 24, 1 << 16
 
 def bind(library: Library, row: Row) -> Call:
     chunk = GPU_CHUNK if row["setting"] == "gpu" else CPU_CHUNK
-    inputs = [make_input(library, k + 1, described, chunk) for k, described in enumerate(row["job"]["inputs"])]
+    inputs = [
+        make_input(library, k + 1, described, chunk) for k, described in enumerate(row["job"]["inputs"])
+    ]
     return library.bind(row["workload"], inputs)
 
 
