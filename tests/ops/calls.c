@@ -8,8 +8,6 @@ static kg_status add(const kg_array *x, const kg_array *y, kg_array *z) {
     return basics_axpy(kg_int(1), x, y, z, test_stream);
 }
 
-static real *whole_numbers(int64_t n) { return test_random(KG_I32, n, -1000, 1000); }
-
 static void broadcasts_both_ways(void) {
     kg_array *z = test_empty();
     CHECK_OK(add(test_array(KG_F32, DENSE, VALUES(0, 10), KG_SHAPE(2, 1)),
@@ -36,7 +34,7 @@ static void check_broadcast(const int64_t shape[3], int x_kept, int y_kept) {
         x_shape[axis] = x_kept >> axis & 1 ? shape[axis] : 1;
         y_shape[axis] = y_kept >> axis & 1 ? shape[axis] : 1;
     }
-    real *x = whole_numbers(size), *y = whole_numbers(size), *wanted = test_values(size);
+    real *x = test_whole_numbers(size), *y = test_whole_numbers(size), *wanted = test_values(size);
     for (int64_t i = 0; i < size; i++)
         wanted[i] = x[operand_position(i, shape, x_kept)] + y[operand_position(i, shape, y_kept)];
     kg_array stretched = *test_array(KG_F32, DENSE, y, 3, y_shape), *z = test_empty();
@@ -88,7 +86,7 @@ static void nothing_to_do_launches_nothing(void) {
 
 static void fused_ops_launch_once_and_never_wait(void) {
     if (test_device == KG_CPU) test_skip("only a GPU has launches to save");
-    kg_array *x = test_array(KG_F32, DENSE, whole_numbers(800), KG_SHAPE(8, 100));
+    kg_array *x = test_array(KG_F32, DENSE, test_whole_numbers(800), KG_SHAPE(8, 100));
     kg_array *y = test_array(KG_F32, DENSE, NULL, KG_SHAPE(8, 100)), row = kg_select(x, 0, 0);
     kg_stats before = kg_get_stats(test_device);
     CHECK_OK(add(x, x, y));
@@ -153,7 +151,7 @@ static void each_policy_keeps_its_word(void) {
     CHECK(y->dtype == KG_U8 && y->data == block);
     CHECK_LIST(y, 1, 2);
 
-    real *many = whole_numbers(5000);
+    real *many = test_whole_numbers(5000);
     CHECK_OK(basics_convert(KG_F32, test_array(KG_F32, DENSE, many, KG_SHAPE(50, 100)), y, test_stream));
     CHECK_SHAPE(y, 50, 100);
     CHECK_VALUES(y, many, 5000);
@@ -173,7 +171,7 @@ static void inout_is_never_broadcast_or_allocated(void) {
 
 static void the_same_view_costs_nothing(void) {
     FOR_LAYOUTS(layout) {
-        real *x = whole_numbers(3500);
+        real *x = test_whole_numbers(3500);
         kg_array *a = test_array(KG_F32, layout, x, KG_SHAPE(50, 70));
         uint64_t allocations = kg_get_stats(test_device).allocations;
         CHECK_OK(add(a, a, a));
@@ -185,7 +183,7 @@ static void the_same_view_costs_nothing(void) {
 
 static void a_matrix_plus_its_transpose_into_itself(void) {
     FOR_EACH(int64_t, n, 2, 100) {
-        real *x = whole_numbers(n * n), *wanted = test_values(n * n);
+        real *x = test_whole_numbers(n * n), *wanted = test_values(n * n);
         for (int64_t i = 0; i < n * n; i++) wanted[i] = x[i] + x[i % n * n + i / n];
         kg_array *a = test_array(KG_F64, DENSE, x, KG_SHAPE(n, n)), transposed = kg_transpose(a, 0, 1);
         CHECK_OK(add(a, &transposed, a));
@@ -196,7 +194,7 @@ static void a_matrix_plus_its_transpose_into_itself(void) {
 static void shifted_and_broadcast_views_of_the_output(void) {
     enum { N = 9000 };
     FOR_EACH(int, from, 0, 1) {
-        real *x = whole_numbers(N + 1), *wanted = test_values(N);
+        real *x = test_whole_numbers(N + 1), *wanted = test_values(N);
         for (int i = 0; i < N; i++) wanted[i] = x[from + i] + x[1];
         kg_array *a = test_array(KG_F32, DENSE, x, KG_SHAPE(N + 1)), second = kg_select(a, 0, 1);
         kg_array in = kg_slice(a, 0, from, from + N, 1), out = kg_slice(a, 0, 1 - from, 1 - from + N, 1);
@@ -207,7 +205,7 @@ static void shifted_and_broadcast_views_of_the_output(void) {
 
 static void stencils_and_reductions_into_their_input(void) {
     enum { SIDE = 70 };
-    real *u = whole_numbers((int64_t)SIDE * SIDE), *sums = test_values(SIDE);
+    real *u = test_whole_numbers((int64_t)SIDE * SIDE), *sums = test_values(SIDE);
     kg_array *field = test_array(KG_F64, DENSE, u, KG_SHAPE(SIDE, SIDE)), *apart = test_empty();
     kg_array rows = kg_slice(field, 0, 1, SIDE - 1, 1), interior = kg_slice(&rows, 1, 1, SIDE - 1, 1);
     CHECK_OK(fields_laplace(field, 1, apart, test_stream));

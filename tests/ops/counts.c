@@ -31,10 +31,8 @@ static kg_array *counted(kg_dtype dtype, real *values, int64_t n, real poison) {
     return test_counted(test_array(dtype, DENSE, values, KG_SHAPE(ROOM)), n);
 }
 
-static real *whole_numbers(int64_t n) { return test_random(KG_I32, n, -500, 500); }
-
 static void check_map(const frame *f) {
-    real *x = whole_numbers(ROOM), *wanted = test_values(f->n);
+    real *x = test_whole_numbers(ROOM), *wanted = test_values(f->n);
     for (int64_t i = 0; i < f->n; i++) wanted[i] = 2 * x[i] + 7;
     kg_array *seven = test_array(KG_F32, DENSE, VALUES(7), 0, NULL);
     CHECK_OK(basics_axpy(kg_int(2), counted(KG_F32, x, f->n, NAN), seven, f->out[0], test_stream));
@@ -45,7 +43,7 @@ static void check_map(const frame *f) {
 static void through_a_map(void) { for_each_count(check_map); }
 
 static void check_stencil(const frame *f) {
-    real *u = whole_numbers(ROOM), *wanted = test_values(f->n);
+    real *u = test_whole_numbers(ROOM), *wanted = test_values(f->n);
     for (int64_t i = 0; i + 2 < f->n; i++)
         wanted[i] = u[i + 2] - 2 * u[i + 1] + u[i] + (u[i + 2] - u[i]) / (real)(2 * i + 1);
     CHECK_OK(fields_polar_laplace(counted(KG_F64, u, f->n, NAN), 1, f->out[0], test_stream));
@@ -55,7 +53,7 @@ static void check_stencil(const frame *f) {
 static void through_a_computed_length(void) { for_each_count(check_stencil); }
 
 static void check_reductions(const frame *f) {
-    real *x = whole_numbers(ROOM), sum = 0, lowest = INFINITY, highest = -INFINITY;
+    real *x = test_whole_numbers(ROOM), sum = 0, lowest = INFINITY, highest = -INFINITY;
     int64_t at = -1;
     for (int64_t i = 0; i < f->n; i++) {
         sum += x[i];
@@ -77,7 +75,8 @@ static void through_reductions(void) { for_each_count(check_reductions); }
 
 static void check_rows_and_columns(const frame *f) {
     enum { WIDTH = 5 };
-    real *x = whole_numbers((int64_t)ROOM * WIDTH), *rows = test_values(f->n), *columns = test_values(WIDTH);
+    real *x = test_whole_numbers((int64_t)ROOM * WIDTH), *rows = test_values(f->n),
+         *columns = test_values(WIDTH);
     for (int64_t i = 0; i < f->n * WIDTH; i++) {
         rows[i / WIDTH] += x[i];
         columns[i % WIDTH] += x[i];
@@ -120,7 +119,7 @@ static void check_gather_and_scatter(const frame *f) {
 static void through_gathers_and_scatters(void) { for_each_count(check_gather_and_scatter); }
 
 static void check_scan_and_sort(const frame *f) {
-    real *x = whole_numbers(ROOM), *sums = test_values(f->n);
+    real *x = test_whole_numbers(ROOM), *sums = test_values(f->n);
     for (int64_t i = 1; i < f->n; i++) sums[i] = sums[i - 1] + x[i - 1];
     kg_array *input = counted(KG_I32, x, f->n, -999);
     CHECK_OK(sparse_offsets(input, f->out[0], test_stream));

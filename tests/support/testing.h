@@ -106,6 +106,8 @@ int64_t test_random_below(int64_t limit);
 double test_random_between(double low, double high);
 /* `count` elements from low to high, both included, that the type holds exactly. */
 real *test_random(kg_dtype dtype, int64_t count, real low, real high);
+/* From -1000 to 1000, so that their sums are exact in any order. */
+real *test_whole_numbers(int64_t count);
 
 /* The k-th of some rising lengths around the edges of packs, warps, blocks and tiles; -1 past the limit. */
 int64_t test_length(int k, int64_t limit);

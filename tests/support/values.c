@@ -152,6 +152,8 @@ real *test_random(kg_dtype dtype, int64_t count, real low, real high) {
     return values;
 }
 
+real *test_whole_numbers(int64_t count) { return test_random(KG_I32, count, -1000, 1000); }
+
 int64_t test_length(int k, int64_t limit) {
     static const int64_t all[] = {
         0,    1,    2,    3,    4,    5,    7,    8,    9,     15,    16,    17,    31,    32,    33,   63,
