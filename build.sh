@@ -94,8 +94,8 @@ configure() {
         "${cmake_options[@]}" "${@:2}"
 }
 
-# compile FOLDER [TARGET]
-compile() { cmake --build "$build/$1" --parallel "$jobs" --target "${2:-all}"; }
+# compile FOLDER TARGET...
+compile() { cmake --build "$build/$1" --parallel "$jobs" --target "${@:2}"; }
 
 # run_tests FOLDER [CTEST OPTION...]
 run_tests() { ctest --test-dir "$build/$1" --parallel "$jobs" --output-on-failure --no-tests=error "${@:2}"; }
@@ -117,7 +117,7 @@ command_test() {
     use_python_packages numpy py-pde
     say "Building the tests"
     configure release
-    compile release
+    compile release all
     say "Running the tests"
     run_tests release --label-exclude perf || failed=1
 
@@ -179,7 +179,7 @@ command_lint() {
 
     say "Running clang-tidy"
     configure release
-    compile release # for the generated headers
+    compile release all kgen_bench # for the generated headers
     sources '*.c' | xargs -0 -n 4 -P "$jobs" clang-tidy --quiet -p "$build/release" 2>&1 |
         sed '/ generated\.$/d' || failed+=(clang-tidy)
 
@@ -189,10 +189,10 @@ command_lint() {
 
 command_bench() {
     need_build_tools
-    use_python_packages numpy matplotlib
+    use_python_packages numpy matplotlib numba py-pde
     say "Building the benchmarks"
     configure release
-    compile release bench/all
+    compile release kgen_bench
     say "Running the benchmarks"
     ctest --test-dir "$build/release" --label-regex perf --verbose --no-tests=error
 }
