@@ -50,9 +50,11 @@ KG_INLINE KG_T KG_F(strong_zero_mul)(KG_T a, KG_T b) {
     return KG_F(mul)(a, a == 0 ? sign : b);
 }
 
-/* An infinite result keeps one infinite part even if its direction is unknown. */
+/* The cosine of a result's angle. If `growth` makes its size 0 or infinite, it stays so at an unknown angle.
+ */
 KG_INLINE KG_T KG_F(cos_of_direction)(KG_T angle, KG_T growth, kg_math math) {
-    return KG_F(cos)(((int)(growth == KG_INF) & (int)!KG_F(isfinite)(angle)) ? 0 : angle, math);
+    KG_T cosine = KG_F(cos)(angle, math);
+    return KG_F(isnan)(cosine) ? (KG_F(isinf)(growth) ? 1 : cosine) : cosine;
 }
 
 /* e^x may overflow where its product with a sine does not. From here on it is applied as two roots. */
@@ -61,9 +63,8 @@ KG_INLINE KG_T KG_F(cos_of_direction)(KG_T angle, KG_T growth, kg_math math) {
 KG_INLINE KG_Z KG_C(exp)(KG_Z z, kg_math math) {
     bool steep = z.re > KG_STEEP;
     KG_T first = KG_F(exp)(z.re * (steep ? KG_K(0.5) : 1), math), second = steep ? first : 1;
-    KG_T angle = ((int)(z.re == -KG_INF) & (int)!KG_F(isfinite)(z.im)) ? 0 : z.im;
-    KG_T re = KG_F(mul)(KG_F(cos_of_direction)(angle, z.re, math) * first, second);
-    KG_T im = KG_F(mul)(KG_F(sin)(angle, math) * first, second);
+    KG_T re = KG_F(mul)(KG_F(cos_of_direction)(z.im, z.re, math) * first, second);
+    KG_T im = KG_F(mul)(KG_F(strong_zero_mul)(first, KG_F(sin)(z.im, math)), second);
     return KG_C(make)(re, z.im == 0 ? z.im : im);
 }
 
@@ -80,13 +81,11 @@ KG_INLINE KG_Z KG_C(hyperbolic)(KG_T a, KG_T b, KG_T y, kg_math math) {
 #undef KG_STEEP
 
 KG_INLINE KG_Z KG_C(sin)(KG_Z z, kg_math math) {
-    return KG_C(hyperbolic)(KG_F(sin)(z.re, math), KG_F(cos_of_direction)(z.re, KG_F(abs)(z.im), math), z.im,
-                            math);
+    return KG_C(hyperbolic)(KG_F(sin)(z.re, math), KG_F(cos_of_direction)(z.re, z.im, math), z.im, math);
 }
 
 KG_INLINE KG_Z KG_C(cos)(KG_Z z, kg_math math) {
-    return KG_C(hyperbolic)(KG_F(cos_of_direction)(z.re, KG_F(abs)(z.im), math), -KG_F(sin)(z.re, math), z.im,
-                            math);
+    return KG_C(hyperbolic)(KG_F(cos_of_direction)(z.re, z.im, math), -KG_F(sin)(z.re, math), z.im, math);
 }
 
 KG_INLINE KG_Z KG_C(log)(KG_Z z, kg_math math) {

@@ -66,7 +66,11 @@ KG_INLINE KG_T KG_F(rsqrt)(KG_T a, KG_UNUSED kg_math math) {
 #if defined(__CUDACC__) || KG_PICK(1, 0)
 #define KG_WIDER_IF_HUGE(name) KG_LIBM(name)(a)
 #else
-#define KG_WIDER_IF_HUGE(name) (KG_F(abs)(a) < 0x1p26 ? KG_LIBM(name)(a) : KG_WIDER(name))
+/* Out of line, or clang would compute both and then choose. */
+KG_OUTLINE double kg_huge_sin(double a) { return KG_WIDER(sin); }
+KG_OUTLINE double kg_huge_cos(double a) { return KG_WIDER(cos); }
+KG_OUTLINE double kg_huge_tan(double a) { return KG_WIDER(tan); }
+#define KG_WIDER_IF_HUGE(name) (KG_F(abs)(a) < 0x1p26 ? KG_LIBM(name)(a) : kg_huge_##name(a))
 #endif
 #define KG_WIDENED(name) KG_DEFINE(name, KG_CHOOSE(name, KG_WIDER(name), a))
 #define KG_CIRCULAR(name, fast)                                                                              \
