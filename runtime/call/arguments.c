@@ -6,10 +6,10 @@ kg_text kg_types_text(const kg_op *op, const kg_variant *variant) {
     size_t used = 0;
     for (int v = 0; v < op->variable_count && used < sizeof result.text; v++) {
         int input = op->variables[v].settled_by;
-        used += (size_t)snprintf(result.text + used, sizeof result.text - used, "%s%s = %s%s%s%s",
-                                 v ? "; " : " (with ", op->variables[v].name, kg_dtype_name(variant->types[v]),
-                                 input < 0 ? "" : ", from ", input < 0 ? "" : variant->operands[input].name,
-                                 v + 1 < op->variable_count ? "" : ")");
+        used += (size_t)snprintf(
+            result.text + used, sizeof result.text - used, "%s%s = %s%s%s%s", v ? "; " : " (with ",
+            op->variables[v].name, kg_dtype_name(variant->types[v]), input < 0 ? "" : ", from ",
+            input < 0 ? "" : variant->operands[input].name, v + 1 < op->variable_count ? "" : ")");
     }
     return result;
 }
@@ -40,7 +40,7 @@ static kg_status choose_device(kg_binding *binding, kg_device named) {
     const char *who = binding->call.op->name, *witness = binding->inputs ? NULL : "the call";
     kg_mask movable = 0;
     binding->device = binding->inputs ? KG_CPU : named;
-    KG_FOR_EACH(p, binding->inputs | binding->outputs) {
+    KG_FOR_EACH (p, binding->inputs | binding->outputs) {
         const kg_array *array = binding->arrays[p];
         const kg_operand_def *def = kg_operand_of(binding, p);
         if (kg_is_empty(array)) continue;
@@ -66,7 +66,7 @@ static kg_status choose_device(kg_binding *binding, kg_device named) {
 }
 
 kg_status kg_check_arguments(kg_binding *binding, kg_device device) {
-    KG_FOR_EACH(p, binding->inputs) KG_TRY(check_input(binding, p));
-    KG_FOR_EACH(p, binding->outputs) KG_TRY(check_output(binding, p));
+    KG_FOR_EACH (p, binding->inputs) KG_TRY(check_input(binding, p));
+    KG_FOR_EACH (p, binding->outputs) KG_TRY(check_output(binding, p));
     return choose_device(binding, device);
 }

@@ -68,7 +68,8 @@ static inline const kg_operand_def *kg_operand_of(const kg_binding *binding, kg_
 }
 
 /* ---- run.c. Both take, for each parameter, its kg_array or the address of a value of its own dtype. */
-kg_status kg_run_variant(const kg_op *op, const kg_variant *variant, const void *const *arguments, kg_request request);
+kg_status kg_run_variant(const kg_op *op, const kg_variant *variant, const void *const *arguments,
+                         kg_request request);
 /* Declares a binding's arrays of variable size, hands it to `use`, and gives what that gives. */
 kg_status kg_with_binding(const kg_op *op, const kg_variant *variant, const void *const *arguments,
                           kg_status (*use)(kg_binding *binding, void *context), void *context);

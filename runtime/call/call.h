@@ -93,9 +93,9 @@ void kg_resolve_space(const kg_call *call, const kg_stage *stage, const kg_box *
 
 /* ---- The back ends.
  * A call asks every stage for its needs before it runs any. Lengths are then upper bounds and all strides are
- * final, but operands that live in scratch have NULL data; they will be 256-byte aligned. A stage's scratch is
- * aligned likewise, holds garbage, and is the stage's only while it runs. Stages of size 0 are run too. A size
- * that overflows is SIZE_MAX. */
+ * final, but operands that live in scratch have NULL data; they will be 256-byte aligned. A stage's scratch
+ * is aligned likewise, holds garbage, and is the stage's only while it runs. Stages of size 0 are run too. A
+ * size that overflows is SIZE_MAX. */
 
 size_t kg_cpu_stage_scratch(const kg_call *call, const kg_stage *stage);
 /* A filter leaves its count in call->lengths. */
@@ -109,8 +109,8 @@ typedef struct kg_cuda_needs {
 bool kg_cuda_takes_rows(const kg_call *call, const kg_stage *stage);
 /* Asked only of reductions, scans, filters and sorts. */
 kg_cuda_needs kg_cuda_stage_needs(const kg_call *call, const kg_stage *stage);
-/* At least the needs of this dense call and of any with smaller lengths, on any GPU. No array has data, and no
- * GPU need exist. */
+/* At least the needs of this dense call and of any with smaller lengths, on any GPU. No array has data, and
+ * no GPU need exist. */
 kg_cuda_needs kg_cuda_stage_needs_bound(const kg_call *call, const kg_stage *stage);
 /* Queues the stage in call->scope. */
 kg_status kg_cuda_run_stage(const kg_call *call, const kg_stage *stage, void *scratch);

@@ -24,7 +24,8 @@ static bool is_computed(const kg_binding *binding, int index) {
 /* The length that an output's count receives. */
 static kg_extent output_extent(const kg_binding *binding, kg_mask p) {
     int index = first_slot(binding, p);
-    return index < 0 ? (kg_extent){binding->call.batch_shape[0], NULL} : kg_call_extent(&binding->call, index);
+    return index < 0 ? (kg_extent){binding->call.batch_shape[0], NULL}
+                     : kg_call_extent(&binding->call, index);
 }
 
 /* ---- The CPU. A filter's length stays at its limit until the filter has run. */
@@ -48,8 +49,9 @@ void kg_read_counts(kg_binding *binding) {
     for (int index = 0; index <= binding->batch_slot; index++) {
         kg_extent *length = &call->lengths[index];
         if (on_cpu(binding)) {
-            KG_FOR_EACH(p, binding->slots[index].counts)
-            length->room = kg_read_count_term((kg_count_term){binding->arrays[p]->count, length->room, true});
+            KG_FOR_EACH (p, binding->slots[index].counts)
+                length->room =
+                    kg_read_count_term((kg_count_term){binding->arrays[p]->count, length->room, true});
         } else if (binding->slots[index].counted) {
             length->count = &placeholder;
         }
@@ -70,9 +72,11 @@ static void want(kg_binding *binding, int index, bool *unlaunched) {
 static bool want_for_stage(kg_binding *binding, const kg_stage *stage) {
     bool unlaunched = false;
     if (stage->batch != KG_BATCH_NONE) want(binding, binding->batch_slot, &unlaunched);
-    for (int a = 0; a < stage->outer_rank + stage->inner_rank; a++) want(binding, stage->axes[a], &unlaunched);
+    for (int a = 0; a < stage->outer_rank + stage->inner_rank; a++)
+        want(binding, stage->axes[a], &unlaunched);
     for (int c = 0; c < stage->capture_count; c++) {
-        if (stage->captures[c].kind == KG_CAPTURE_EXTENT) want(binding, stage->captures[c].index, &unlaunched);
+        if (stage->captures[c].kind == KG_CAPTURE_EXTENT)
+            want(binding, stage->captures[c].index, &unlaunched);
         if (stage->captures[c].kind == KG_CAPTURE_BATCH) want(binding, binding->batch_slot, &unlaunched);
     }
     if (stage->kind == KG_STAGE_FILTER) {
@@ -85,10 +89,10 @@ static bool want_for_stage(kg_binding *binding, const kg_stage *stage) {
 /* An input's count serves as it is if no other competes with it, and no output puts another length in it. */
 static const int64_t *borrowed_count(const kg_binding *binding, int index) {
     const int64_t *count = binding->arrays[binding->slots[index].bound_by]->count;
-    KG_FOR_EACH(p, binding->slots[index].counts) {
+    KG_FOR_EACH (p, binding->slots[index].counts) {
         if (binding->arrays[p]->count != count) return NULL;
     }
-    KG_FOR_EACH(p, binding->outputs) {
+    KG_FOR_EACH (p, binding->outputs) {
         if (binding->arrays[p]->count == count && first_slot(binding, p) != index) return NULL;
     }
     return count;
@@ -97,7 +101,7 @@ static const int64_t *borrowed_count(const kg_binding *binding, int index) {
 /* The caller's cell that can stand for a slot, if there is one. A filter writes straight to its output's. */
 static const int64_t *callers_cell(const kg_binding *binding, int index) {
     if (binding->slots[index].counts) return borrowed_count(binding, index);
-    KG_FOR_EACH(p, is_data(binding, index) ? binding->outputs : 0) {
+    KG_FOR_EACH (p, is_data(binding, index) ? binding->outputs : 0) {
         if (first_slot(binding, p) == index) return binding->arrays[p]->count;
     }
     return NULL;
@@ -107,7 +111,7 @@ bool kg_plan_counts(kg_binding *binding) {
     const kg_variant *variant = binding->call.variant;
     for (int s = 0; s < variant->stage_count; s++)
         if (!binding->skipped[s]) want_for_stage(binding, variant->stages[s]);
-    KG_FOR_EACH(p, binding->outputs) {
+    KG_FOR_EACH (p, binding->outputs) {
         if (binding->arrays[p]->count && first_slot(binding, p) >= 0)
             binding->slots[first_slot(binding, p)].wanted = true;
     }
@@ -151,7 +155,7 @@ static bool is_known(const kg_binding *binding, int index) {
 static kg_status queue_least(kg_binding *binding, int index) {
     int64_t *cell = &binding->cells[index], room = binding->call.lengths[index].room;
     kg_count_term least = {NULL, room, false};
-    KG_FOR_EACH(p, binding->slots[index].counts) {
+    KG_FOR_EACH (p, binding->slots[index].counts) {
         kg_count_term count = {binding->arrays[p]->count, room, true};
         KG_TRY(queue(binding, (kg_count_step){KG_LENGTH_MIN, least, count, cell}));
         least.cell = cell;
@@ -171,7 +175,7 @@ static kg_status queue_ready(kg_binding *binding) {
                                               &binding->cells[index]}));
         slot->known = slot->unlaunched = true;
     }
-    KG_FOR_EACH(p, binding->outputs & ~binding->published) {
+    KG_FOR_EACH (p, binding->outputs & ~binding->published) {
         int64_t *count = binding->arrays[p]->count;
         if (!count || !is_known(binding, first_slot(binding, p))) continue;
         binding->published |= KG_BIT(p);
@@ -202,8 +206,8 @@ kg_status kg_counts_before_stage(kg_binding *binding, const kg_stage *stage) {
     if (binding->step_count == 0) return KG_OK;
     bool launch = want_for_stage(binding, stage);
     /* A filter may be about to overwrite an input's count that a step has yet to read. */
-    KG_FOR_EACH(p, stage->kind == KG_STAGE_FILTER ? binding->inputs : 0)
-    launch |= binding->arrays[p]->count == binding->call.lengths[stage->length].count;
+    KG_FOR_EACH (p, stage->kind == KG_STAGE_FILTER ? binding->inputs : 0)
+        launch |= binding->arrays[p]->count == binding->call.lengths[stage->length].count;
     return launch ? launch_steps(binding) : KG_OK;
 }
 
@@ -216,7 +220,7 @@ kg_status kg_counts_after_filter(kg_binding *binding, const kg_stage *stage) {
 
 kg_status kg_finish_counts(kg_binding *binding) {
     if (!on_cpu(binding)) return launch_steps(binding);
-    KG_FOR_EACH(p, binding->outputs) {
+    KG_FOR_EACH (p, binding->outputs) {
         if (binding->arrays[p]->count) *binding->arrays[p]->count = output_extent(binding, p).room;
     }
     return KG_OK;

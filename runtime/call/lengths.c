@@ -16,7 +16,8 @@ static kg_text shape_of(const kg_binding *binding, int parameter) {
 /* "[.., n, 3]", as the spec has it. */
 static kg_text declared_shape(const kg_binding *binding, const kg_operand_def *def) {
     kg_text result;
-    size_t size = sizeof result.text - 1, used = (size_t)snprintf(result.text, size, def->batched ? "[.." : "[");
+    size_t size = sizeof result.text - 1,
+           used = (size_t)snprintf(result.text, size, def->batched ? "[.." : "[");
     for (int d = 0; d < def->rank && used < size; d++)
         used += (size_t)snprintf(result.text + used, size - used, "%s%s", d || def->batched ? ", " : "",
                                  binding->call.variant->lengths[def->lengths[d]].text);
@@ -33,7 +34,7 @@ int kg_first_slot(const kg_binding *binding, kg_mask parameter, int ndim) {
 
 static kg_status check_ranks(kg_binding *binding) {
     kg_call *call = &binding->call;
-    KG_FOR_EACH(p, binding->inputs) {
+    KG_FOR_EACH (p, binding->inputs) {
         const kg_operand_def *def = kg_operand_of(binding, p);
         int batch_rank = binding->arrays[p]->ndim - def->rank;
         if (batch_rank < 0 || (batch_rank > 0 && !def->batched))
@@ -77,7 +78,7 @@ static kg_status broadcast(kg_binding *binding) {
         call->batch_shape[b] = slot->counted ? call->lengths[binding->batch_slot].room : 1;
         given_by[b] = slot->bound_by;
     }
-    KG_FOR_EACH(p, binding->inputs & ~slot->counts) {
+    KG_FOR_EACH (p, binding->inputs & ~slot->counts) {
         const kg_array *array = binding->arrays[p];
         int rank = array->ndim - kg_operand_of(binding, p)->rank;
         for (int d = 0, b = call->batch_rank - rank; d < rank; d++, b++) {
@@ -103,7 +104,7 @@ static kg_status broadcast(kg_binding *binding) {
 }
 
 static void bind_names(kg_binding *binding) {
-    KG_FOR_EACH(p, binding->inputs) {
+    KG_FOR_EACH (p, binding->inputs) {
         const kg_operand_def *def = kg_operand_of(binding, p);
         const int64_t *core = binding->arrays[p]->shape + binding->arrays[p]->ndim - def->rank;
         for (int d = 0; d < def->rank; d++) {
@@ -156,7 +157,8 @@ static bool evaluate(kg_binding *binding, int index) {
     case KG_LENGTH_NAMED: return *room <= KG_MAX_LENGTH;
     case KG_LENGTH_VALUE:
         /* A question about scratch comes without the values that size nothing. */
-        return !call->operands[def->a].data || read_integer(call->operands[def->a].data + def->value, def->dtype, room);
+        return !call->operands[def->a].data ||
+               read_integer(call->operands[def->a].data + def->value, def->dtype, room);
     case KG_LENGTH_DATA:
         binding->slots[index].counted = true;
         *room = kg_call_extent(call, def->a).room;
@@ -180,7 +182,8 @@ kg_status kg_evaluate_lengths(kg_binding *binding) {
     for (int s = 0; s < variant->stage_count; s++) {
         const kg_stage *stage = variant->stages[s];
         for (int a = 0; a < stage->outer_rank + stage->inner_rank; a++)
-            if (call->lengths[stage->axes[a]].room > KG_MAX_LENGTH) return refuse_length(call, stage->axes[a]);
+            if (call->lengths[stage->axes[a]].room > KG_MAX_LENGTH)
+                return refuse_length(call, stage->axes[a]);
         if (kg_stage_size(call, stage) == INT64_MAX)
             return kg_fail(KG_ERR_SHAPE, "%s: the lengths multiply to more than 2^63 steps", call->op->name);
     }
@@ -191,7 +194,7 @@ kg_status kg_evaluate_lengths(kg_binding *binding) {
 static int room_slot(const kg_binding *binding, const kg_operand_def *def) {
     if (def->room >= 0) return def->room;
     if (binding->call.variant->lengths[def->lengths[0]].kind != KG_LENGTH_DATA) return def->lengths[0];
-    KG_FOR_EACH(p, binding->outputs) {
+    KG_FOR_EACH (p, binding->outputs) {
         const kg_operand_def *other = kg_operand_of(binding, p);
         if (other->room >= 0 && other->lengths[0] == def->lengths[0]) return other->room;
     }
@@ -212,8 +215,8 @@ kg_status kg_wanted_shape(const kg_binding *binding, kg_mask parameter, int *ndi
         int64_t room = call->lengths[index].room;
         if (room > KG_MAX_LENGTH) return refuse_length(call, index);
         if (room < 0 && !binding->slots[index].counted)
-            return kg_fail(KG_ERR_SHAPE, "%s: %s has the length %s, which is %" PRId64 " here", call->op->name,
-                           def->name, call->variant->lengths[index].text, room);
+            return kg_fail(KG_ERR_SHAPE, "%s: %s has the length %s, which is %" PRId64 " here",
+                           call->op->name, def->name, call->variant->lengths[index].text, room);
         shape[batch_rank + d] = room < 0 ? 0 : room;
     }
     return KG_OK;
@@ -240,7 +243,8 @@ static kg_status check_counted_axes(const kg_binding *binding, kg_mask p, int ba
         return kg_fail(KG_ERR_SHAPE,
                        "%s: the length %s depends on an input's count, but is not the first axis of %s; use "
                        "kg_to to cut that input to its length first",
-                       binding->call.op->name, binding->call.variant->lengths[def->lengths[d]].text, def->name);
+                       binding->call.op->name, binding->call.variant->lengths[def->lengths[d]].text,
+                       def->name);
     }
     return KG_OK;
 }
@@ -269,22 +273,22 @@ static kg_status check_spans_batch(const kg_binding *binding, kg_mask p, const c
         spans = binding->slots[binding->batch_slot].counted ? array->shape[b] >= call->batch_shape[b]
                                                             : array->shape[b] == call->batch_shape[b];
     if (spans) return KG_OK;
-    return kg_fail(KG_ERR_SHAPE, "%s: %s has shape %s, but must span the batch %s, because %s", call->op->name,
-                   def->name, shape_of(binding, (int)p).text,
+    return kg_fail(KG_ERR_SHAPE, "%s: %s has shape %s, but must span the batch %s, because %s",
+                   call->op->name, def->name, shape_of(binding, (int)p).text,
                    kg_shape_text(call->batch_rank, call->batch_shape).text, reason);
 }
 
 kg_status kg_bind_lengths(kg_binding *binding) {
     KG_TRY(check_ranks(binding));
-    KG_FOR_EACH(p, binding->inputs) {
+    KG_FOR_EACH (p, binding->inputs) {
         if (binding->arrays[p]->count) KG_TRY(bind_count(binding, p));
     }
     KG_TRY(broadcast(binding));
     bind_names(binding);
     KG_TRY(kg_evaluate_lengths(binding));
-    KG_FOR_EACH(p, binding->inputs) KG_TRY(check_core_axes(binding, p));
-    KG_FOR_EACH(p, binding->inputs & binding->written) KG_TRY(check_spans_batch(binding, p, "it is inout"));
-    KG_FOR_EACH(p, binding->outputs) {
+    KG_FOR_EACH (p, binding->inputs) KG_TRY(check_core_axes(binding, p));
+    KG_FOR_EACH (p, binding->inputs & binding->written) KG_TRY(check_spans_batch(binding, p, "it is inout"));
+    KG_FOR_EACH (p, binding->outputs) {
         const kg_operand_def *def = kg_operand_of(binding, p);
         KG_TRY(check_counted_axes(binding, p, def->batched ? binding->call.batch_rank : 0));
         if (def->like >= 0) KG_TRY(check_spans_batch(binding, (kg_mask)def->like, "an output is like it"));

@@ -19,7 +19,8 @@ static void view_array(const kg_call *call, int parameter, const kg_array *array
     for (int d = 0; d < rank; d++) operand->strides[d] = array->strides[batch_rank + d];
 }
 
-/* A dense twin of an input, in its memory order. What the input repeats, the twin repeats. Gives its bytes. */
+/* A dense twin of an input, in its memory order. What the input repeats, the twin repeats. Gives its bytes.
+ */
 static size_t lay_out_copy(const kg_array *array, kg_array *copy) {
     int order[KG_MAX_DIMS];
     kg_memory_order(array->ndim, array->shape, array->strides, order);
@@ -57,7 +58,8 @@ static bool stage_touches(const kg_stage *stage, int operand) {
         return operand == stage->sort.keys || operand == stage->sort.sorted || operand == stage->sort.order;
     if ((stage->kind == KG_STAGE_FILTER || stage->kind == KG_STAGE_SCATTER) && operand == stage->target)
         return true;
-    int streams = stage->load_count + stage->store_count + stage->finish_load_count + stage->finish_store_count;
+    int streams =
+        stage->load_count + stage->store_count + stage->finish_load_count + stage->finish_store_count;
     for (int s = 0; s < streams; s++) {
         const kg_stream_def *stream = &stage->streams[s];
         if (stream->operand == operand && (stream->kind == KG_STREAM_LOAD || stream->kind == KG_STREAM_STORE))
@@ -162,10 +164,10 @@ kg_status kg_take_memory(kg_binding *binding) {
     kg_call *call = &binding->call;
     const kg_variant *variant = call->variant;
     kg_mask staged = binding->copied | binding->from_host;
-    KG_FOR_EACH(p, binding->inputs | binding->outputs) view_array(call, (int)p, binding->arrays[p]);
+    KG_FOR_EACH (p, binding->inputs | binding->outputs) view_array(call, (int)p, binding->arrays[p]);
 
     size_t total = 0, offsets[variant->operand_count + 1];
-    KG_FOR_EACH(p, staged) {
+    KG_FOR_EACH (p, staged) {
         kg_array copy;
         offsets[p] = total;
         total = add_piece(total, lay_out_copy(binding->arrays[p], &copy));
@@ -185,7 +187,7 @@ kg_status kg_take_memory(kg_binding *binding) {
     if (total) {
         KG_TRY(kg_scratch_take(call->scope, total, &binding->scratch));
         char *block = binding->scratch.data;
-        KG_FOR_EACH(p, staged) call->operands[p].data = block + offsets[p];
+        KG_FOR_EACH (p, staged) call->operands[p].data = block + offsets[p];
         for (int t = call->op->parameter_count; t < variant->operand_count; t++)
             call->operands[t].data = block + offsets[t];
         binding->cells = (int64_t *)(void *)(block + cells);
@@ -205,18 +207,18 @@ static kg_status copy_input(kg_binding *binding, kg_mask p) {
 
 kg_status kg_stage_inputs(kg_binding *binding) {
     const kg_call *call = &binding->call;
-    KG_FOR_EACH(p, binding->from_host) {
+    KG_FOR_EACH (p, binding->from_host) {
         const kg_operand *operand = &call->operands[p];
         KG_TRY(kg_upload(call->scope, operand->data, binding->arrays[p]->data, (size_t)operand->size));
     }
-    KG_FOR_EACH(p, binding->copied) KG_TRY(copy_input(binding, p));
+    KG_FOR_EACH (p, binding->copied) KG_TRY(copy_input(binding, p));
     return KG_OK;
 }
 
 size_t kg_workspace_bound(kg_binding *binding) {
     const kg_call *call = &binding->call;
     kg_read_counts(binding);
-    KG_FOR_EACH(p, binding->inputs | binding->outputs) lay_out_dense(call, (int)p);
+    KG_FOR_EACH (p, binding->inputs | binding->outputs) lay_out_dense(call, (int)p);
     size_t offsets[call->variant->operand_count + 1];
     size_t total = lay_out_temporaries(binding, 0, offsets);
     bool counted = false;

@@ -12,7 +12,7 @@ static kg_text origin_text(const kg_binding *binding) {
     kg_text result = {"the values give"};
     size_t used = 0;
     kg_mask left = binding->inputs;
-    KG_FOR_EACH(p, binding->inputs) {
+    KG_FOR_EACH (p, binding->inputs) {
         left &= ~KG_BIT(p);
         const char *after = !left ? (used ? " give" : " gives") : left & (left - 1) ? ", " : " and ";
         used += (size_t)snprintf(result.text + used, sizeof result.text - used, "%s%s",
@@ -36,8 +36,8 @@ static kg_status refuse_output(const kg_binding *binding, kg_mask p, const wante
     const kg_operand_def *def = kg_operand_of(binding, p);
     const kg_array *array = binding->arrays[p];
     const char *fixed = def->role != KG_ROLE_RESIZE ? ""
-                        : array->owner              ? "; it shares memory with another argument, so it is not resized"
-                                                    : "; it is a view, so it is not resized";
+                        : array->owner ? "; it shares memory with another argument, so it is not resized"
+                                       : "; it is a view, so it is not resized";
     if (array->dtype != def->dtype)
         return kg_fail(KG_ERR_TYPE, "%s: %s is %s, but must be %s%s%s", op->name, def->name,
                        kg_dtype_name(array->dtype), kg_dtype_name(def->dtype),
@@ -55,7 +55,7 @@ static kg_status judge(const kg_binding *binding, kg_mask p, wanted *want, bool 
     KG_TRY(kg_wanted_shape(binding, p, &want->ndim, want->shape));
     int first = kg_first_slot(binding, p, want->ndim);
     want->counted = def->room >= 0 || (first >= 0 && binding->slots[first].counted);
-    KG_FOR_EACH(other, binding->outputs & (KG_BIT(p) - 1)) {
+    KG_FOR_EACH (other, binding->outputs & (KG_BIT(p) - 1)) {
         if (binding->arrays[other] == array)
             return kg_fail(KG_ERR_OVERLAP, "%s: the outputs %s and %s are the same kg_array",
                            binding->call.op->name, kg_operand_of(binding, other)->name, def->name);
@@ -79,14 +79,15 @@ static kg_status draft(kg_binding *binding, kg_mask p, const wanted *want, bool 
         KG_TRY(kg_draft_reshape(binding->call.scope, output, def->name, def->dtype, want->ndim, want->shape,
                                 like ? order : NULL));
     }
-    return want->counted && !output->array.count ? kg_draft_count(binding->call.scope, output, def->name) : KG_OK;
+    return want->counted && !output->array.count ? kg_draft_count(binding->call.scope, output, def->name)
+                                                 : KG_OK;
 }
 
 kg_status kg_draft_outputs(kg_binding *binding, bool give_counts) {
     wanted wants[KG_MAX_PARAMETERS];
     bool reshape[KG_MAX_PARAMETERS];
-    KG_FOR_EACH(p, binding->outputs) KG_TRY(judge(binding, p, &wants[p], &reshape[p]));
-    KG_FOR_EACH(p, binding->outputs) {
+    KG_FOR_EACH (p, binding->outputs) KG_TRY(judge(binding, p, &wants[p], &reshape[p]));
+    KG_FOR_EACH (p, binding->outputs) {
         wants[p].counted &= give_counts;
         KG_TRY(draft(binding, p, &wants[p], reshape[p]));
     }

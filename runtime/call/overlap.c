@@ -7,7 +7,7 @@ static bool overlap(const kg_binding *binding, kg_mask a, kg_mask b) {
 }
 
 bool kg_shares_memory(const kg_binding *binding, kg_mask parameter) {
-    KG_FOR_EACH(other, (binding->inputs | binding->outputs) & ~KG_BIT(parameter)) {
+    KG_FOR_EACH (other, (binding->inputs | binding->outputs) & ~KG_BIT(parameter)) {
         if (overlap(binding, parameter, other)) return true;
     }
     return false;
@@ -22,14 +22,15 @@ static bool counts_clash(const kg_binding *binding, kg_mask a, kg_mask b) {
 
 kg_status kg_check_overlaps(kg_binding *binding) {
     const char *who = binding->call.op->name;
-    KG_FOR_EACH(p, binding->written) {
+    KG_FOR_EACH (p, binding->written) {
         const kg_operand_def *def = kg_operand_of(binding, p);
         const kg_array *array = binding->arrays[p];
         if (kg_overlaps_itself(array))
-            return kg_fail(KG_ERR_OVERLAP, "%s: %s is written, but its elements share memory: shape %s, strides %s",
-                           who, def->name, kg_shape_text(array->ndim, array->shape).text,
+            return kg_fail(KG_ERR_OVERLAP,
+                           "%s: %s is written, but its elements share memory: shape %s, strides %s", who,
+                           def->name, kg_shape_text(array->ndim, array->shape).text,
                            kg_shape_text(array->ndim, array->strides).text);
-        KG_FOR_EACH(other, binding->written & (KG_BIT(p) - 1)) {
+        KG_FOR_EACH (other, binding->written & (KG_BIT(p) - 1)) {
             const char *name = kg_operand_of(binding, other)->name;
             if (overlap(binding, p, other))
                 return kg_fail(KG_ERR_OVERLAP, "%s: %s and %s are both written, but share memory", who, name,
@@ -38,7 +39,7 @@ kg_status kg_check_overlaps(kg_binding *binding) {
                 return kg_fail(KG_ERR_OVERLAP, "%s: %s and %s have different lengths, but share a count", who,
                                name, def->name);
         }
-        KG_FOR_EACH(input, binding->inputs & ~binding->written) {
+        KG_FOR_EACH (input, binding->inputs & ~binding->written) {
             if (def->in_place & KG_BIT(input) && kg_same_view(array, binding->arrays[input])) continue;
             if (overlap(binding, p, input)) binding->copied |= KG_BIT(input);
         }

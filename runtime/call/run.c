@@ -1,4 +1,5 @@
-/* The course of a call: check everything, take all memory, run the stages, and only then change the outputs. */
+/* The course of a call: check everything, take all memory, run the stages, and only then change the outputs.
+ */
 #include "call/binding.h"
 #include "core/settings.h"
 #include <string.h>
@@ -17,7 +18,8 @@ kg_status kg_with_binding(const kg_op *op, const kg_variant *variant, const void
 
     /* Member by member, because clearing the drafts and the steps would take longer than a small call. */
     kg_binding binding;
-    binding.call = (kg_call){.op = op, .variant = variant, .threads = 1, .operands = operands, .lengths = lengths};
+    binding.call =
+        (kg_call){.op = op, .variant = variant, .threads = 1, .operands = operands, .lengths = lengths};
     binding.slots = slots;
     binding.batch_slot = variant->length_count;
     binding.skipped = skipped;
@@ -101,12 +103,13 @@ static kg_status run_binding(kg_binding *binding, void *context) {
         kg_trace_call(call, binding->arrays, binding->copied, binding->skipped);
     /* Under KG_DEBUG a GPU's bad index shows at its launch, and the outputs exist after one. */
     bool ran = status == KG_OK || status == KG_ERR_INDEX;
-    KG_FOR_EACH(p, binding->drafted)(ran ? kg_draft_commit : kg_draft_abandon)(&scope, &binding->drafts[p]);
+    KG_FOR_EACH (p, binding->drafted) (ran ? kg_draft_commit : kg_draft_abandon)(&scope, &binding->drafts[p]);
     kg_scope_leave(&scope);
     return fault ? kg_fail_index(fault) : status;
 }
 
-kg_status kg_run_variant(const kg_op *op, const kg_variant *variant, const void *const *arguments, kg_request request) {
+kg_status kg_run_variant(const kg_op *op, const kg_variant *variant, const void *const *arguments,
+                         kg_request request) {
     kg_status status;
     if (kg_try_shortcut(op, variant, arguments, request.stream, &status)) return status;
     return kg_with_binding(op, variant, arguments, run_binding, &request);

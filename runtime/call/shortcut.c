@@ -48,7 +48,8 @@ static bool bind(const kg_variant *variant, const void *const *arguments, shortc
         operand->batch_strides[0] = 1;
         operand->data = array->data;
         if (kg_is_empty(array) && (def->role == KG_ROLE_OPTIONAL || def->role == KG_ROLE_RESIZE)) {
-            KG_FOR_EACH(other, plan->empty) if (arguments[other] == array) return false;
+            KG_FOR_EACH (other, plan->empty)
+                if (arguments[other] == array) return false;
             plan->empty |= KG_BIT(p);
             continue;
         }
@@ -61,9 +62,9 @@ static bool bind(const kg_variant *variant, const void *const *arguments, shortc
 }
 
 static bool has_harmful_overlap(const kg_variant *variant, const shortcut *plan) {
-    KG_FOR_EACH(p, plan->written) {
+    KG_FOR_EACH (p, plan->written) {
         const kg_operand *output = &plan->operands[p];
-        KG_FOR_EACH(q, plan->existing & ~KG_BIT(p)) {
+        KG_FOR_EACH (q, plan->existing & ~KG_BIT(p)) {
             const kg_operand *other = &plan->operands[q];
             int64_t gap = (int64_t)((uintptr_t)other->data - (uintptr_t)output->data);
             if (gap >= plan->size * output->size || gap <= -plan->size * other->size) continue;
@@ -85,7 +86,7 @@ static kg_status run_map(kg_call *call) {
 static kg_status allocate_and_run(kg_call *call, const shortcut *plan, const void *const *arguments) {
     kg_draft drafts[KG_MAX_PARAMETERS];
     kg_status status = KG_OK;
-    KG_FOR_EACH(p, plan->empty) {
+    KG_FOR_EACH (p, plan->empty) {
         const kg_operand_def *def = &call->variant->operands[p];
         kg_draft_begin(&drafts[p], (kg_array *)arguments[p]);
         if (status == KG_OK)
@@ -94,7 +95,8 @@ static kg_status allocate_and_run(kg_call *call, const shortcut *plan, const voi
         call->operands[p].data = drafts[p].array.data;
     }
     if (status == KG_OK) status = run_map(call);
-    KG_FOR_EACH(p, plan->empty)(status == KG_OK ? kg_draft_commit : kg_draft_abandon)(call->scope, &drafts[p]);
+    KG_FOR_EACH (p, plan->empty)
+        (status == KG_OK ? kg_draft_commit : kg_draft_abandon)(call->scope, &drafts[p]);
     return status;
 }
 

@@ -17,7 +17,8 @@ static __attribute__((format(printf, 2, 3))) void append(line *out, const char *
 }
 
 void kg_trace_call(const kg_call *call, const kg_array *const *arrays, kg_mask copied, const bool *skipped) {
-    static const char *const kinds[] = {"map", "reduce", "segments", "scan", "filter", "scatter", "sort", "rows"};
+    static const char *const kinds[] = {"map",    "reduce",  "segments", "scan",
+                                        "filter", "scatter", "sort",     "rows"};
     const kg_settings *settings = kg_get_settings();
     const kg_scope *scope = call->scope;
     line out = {"", 0};

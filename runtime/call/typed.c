@@ -16,10 +16,11 @@ static kg_status bind_given_lengths(kg_binding *binding, const kg_dense_argument
         const kg_length_def *def = &call->variant->lengths[index];
         if (def->kind != KG_LENGTH_NAMED) continue;
         if (*given < 0)
-            return kg_fail(KG_ERR_SHAPE, "%s: the length %s is %" PRId64, call->variant->name, def->text, *given);
+            return kg_fail(KG_ERR_SHAPE, "%s: the length %s is %" PRId64, call->variant->name, def->text,
+                           *given);
         call->lengths[index].room = *given++;
     }
-    KG_FOR_EACH(p, binding->inputs) call->batch_rank |= kg_operand_of(binding, p)->batched;
+    KG_FOR_EACH (p, binding->inputs) call->batch_rank |= kg_operand_of(binding, p)->batched;
     int64_t batch = call->batch_rank ? dense->batch : 1;
     if (batch < 0) return kg_fail(KG_ERR_SHAPE, "%s: the batch is %" PRId64, call->variant->name, batch);
     call->batch_shape[0] = call->batch.room = call->lengths[binding->batch_slot].room = batch;
@@ -34,24 +35,27 @@ static kg_status wrap(const kg_binding *binding, const typed_call *typed, kg_mas
     int64_t bytes = binding->call.operands[p].size;
     for (int d = 0; d < ndim; d++) bytes = kg_length_product(bytes, shape[d]);
     if (bytes == INT64_MAX)
-        return kg_fail(KG_ERR_SHAPE, "%s: the size of %s, of shape %s, overflows", binding->call.variant->name,
-                       def->name, kg_shape_text(ndim, shape).text);
+        return kg_fail(KG_ERR_SHAPE, "%s: the size of %s, of shape %s, overflows",
+                       binding->call.variant->name, def->name, kg_shape_text(ndim, shape).text);
     *view = kg_wrap(typed->dense->arguments[p], def->dtype, typed->device, ndim, shape, NULL);
     return KG_OK;
 }
 
 static kg_status attach_counts(const kg_binding *binding, const kg_dense_arguments *dense, kg_array *views) {
     int64_t *const *next = dense->counts;
-    KG_FOR_EACH(p, binding->outputs) {
+    KG_FOR_EACH (p, binding->outputs) {
         const kg_operand_def *def = kg_operand_of(binding, p);
         int index = kg_first_slot(binding, p, views[p].ndim);
-        if (def->batched || index < 0 || binding->call.variant->lengths[index].kind != KG_LENGTH_DATA) continue;
-        KG_FOR_EACH(other, binding->outputs & (KG_BIT(p) - 1)) {
-            if (kg_first_slot(binding, other, views[other].ndim) == index) views[p].count = views[other].count;
+        if (def->batched || index < 0 || binding->call.variant->lengths[index].kind != KG_LENGTH_DATA)
+            continue;
+        KG_FOR_EACH (other, binding->outputs & (KG_BIT(p) - 1)) {
+            if (kg_first_slot(binding, other, views[other].ndim) == index)
+                views[p].count = views[other].count;
         }
         if (!views[p].count) views[p].count = *next++;
         if (!views[p].count)
-            return kg_fail(KG_ERR_ARGUMENT, "%s: the count of %s is NULL", binding->call.variant->name, def->name);
+            return kg_fail(KG_ERR_ARGUMENT, "%s: the count of %s is NULL", binding->call.variant->name,
+                           def->name);
     }
     return KG_OK;
 }
@@ -63,12 +67,13 @@ static kg_status run_typed(kg_binding *binding, void *context) {
     const void *arguments[KG_MAX_PARAMETERS];
     KG_TRY(bind_given_lengths(binding, typed->dense));
     for (int p = 0; p < call->op->parameter_count; p++) arguments[p] = typed->dense->arguments[p];
-    KG_FOR_EACH(p, binding->inputs | binding->outputs) {
+    KG_FOR_EACH (p, binding->inputs | binding->outputs) {
         KG_TRY(wrap(binding, typed, p, &views[p]));
         arguments[p] = &views[p];
     }
     KG_TRY(attach_counts(binding, typed->dense, views));
-    return kg_run_variant(call->op, call->variant, arguments, (kg_request){typed->device, typed->stream, true});
+    return kg_run_variant(call->op, call->variant, arguments,
+                          (kg_request){typed->device, typed->stream, true});
 }
 
 kg_status kg_call_dense_cpu(const kg_op *op, int variant, const kg_dense_arguments *dense) {
@@ -76,7 +81,8 @@ kg_status kg_call_dense_cpu(const kg_op *op, int variant, const kg_dense_argumen
     return kg_with_binding(op, &op->variants[variant], dense->arguments, run_typed, &typed);
 }
 
-kg_status kg_call_dense_cuda(const kg_op *op, int variant, const kg_dense_arguments *dense, kg_stream stream) {
+kg_status kg_call_dense_cuda(const kg_op *op, int variant, const kg_dense_arguments *dense,
+                             kg_stream stream) {
     typed_call typed = {.dense = dense, .stream = stream};
     KG_TRY(kg_current_gpu(op->name, &typed.device));
     return kg_with_binding(op, &op->variants[variant], dense->arguments, run_typed, &typed);
@@ -94,5 +100,6 @@ size_t kg_call_scratch(const kg_op *op, int variant, const kg_dense_arguments *d
     const kg_variant *chosen = &op->variants[variant];
     if (!kg_has_cuda(chosen)) return 0;
     typed_call typed = {.dense = dense};
-    return kg_with_binding(op, chosen, dense->arguments, bound_workspace, &typed) ? SIZE_MAX : typed.workspace;
+    return kg_with_binding(op, chosen, dense->arguments, bound_workspace, &typed) ? SIZE_MAX
+                                                                                  : typed.workspace;
 }

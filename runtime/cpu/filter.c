@@ -1,0 +1,129 @@
+/* Filters. One thread appends tile after tile. Several work in rounds: each packs its share of a round into
+ * scratch, and when all counts are known, copies it to its place. */
+#include "cpu/drivers.h"
+
+enum { SHARE_BYTES = 256 << 10, SHARE_HEADER = 64 };
+
+/* In scratch it is followed by a total, and then by items. */
+typedef struct share {
+    int64_t kept, place;
+} share;
+
+typedef struct filter {
+    const kg_job *job;
+    kg_tiling tiling;
+    int64_t item_size, limit;
+    int64_t first_tile; /* of a round */
+} filter;
+
+/* Items past the limit are dropped. */
+static void append(const filter *work, const char *items, int64_t place, int64_t count) {
+    const kg_operand *target = &work->job->call->operands[work->job->stage->target];
+    count = kg_least(count, work->limit - place);
+    if (count <= 0) return;
+    int64_t stride = work->limit == 1 ? 0 : target->strides[0] * target->size;
+    kg_layout to = {(int64_t)(uintptr_t)target->data + place * stride, 0, stride};
+    kg_move_tile(to, kg_dense_layout(items, count, work->item_size), 1, count, work->item_size);
+}
+
+/* Packs what the tiles keep into `packed`, or if that is NULL appends it to the target. Gives the count. */
+static int64_t filter_tiles(const filter *work, int64_t begin, int64_t end, char *packed, void *total) {
+    const kg_job *job = work->job;
+    KG_STACK_BLOCK(buffers, work->tiling.buffer_bytes);
+    KG_STACK_BLOCK(items, work->tiling.capacity * work->item_size);
+    __attribute__((aligned(64))) uint8_t keep[KG_MAX_CAPACITY];
+    kg_cursor cursor;
+    kg_cursor_open(&cursor, &work->tiling, buffers, begin);
+    int64_t kept = 0;
+    for (int64_t tile = begin; tile < end; tile++, kg_cursor_next(&cursor)) {
+        int64_t n = kg_cursor_load(&cursor);
+        job->loops->select(job->environment, cursor.streams, n, keep, items, total);
+        int64_t count =
+            kg_pack(packed ? packed + kept * work->item_size : items, items, keep, n, work->item_size);
+        if (!packed) append(work, items, kept, count);
+        kept += count;
+    }
+    return kept;
+}
+
+static size_t items_offset(const kg_stage *stage) { return kg_align_block(SHARE_HEADER + stage->state_size); }
+
+static int64_t item_bytes(const kg_stage *stage) {
+    return kg_greatest(SHARE_BYTES, (int64_t)((const kg_cpu_kernels *)stage->cpu)->item_size);
+}
+
+static size_t share_bytes(const kg_stage *stage) {
+    return items_offset(stage) + kg_align_block((size_t)item_bytes(stage));
+}
+
+static char *share_of(const kg_job *job, int part) {
+    return job->scratch + (size_t)part * share_bytes(job->stage);
+}
+
+static void pack_share(void *context, int part, int64_t begin, int64_t end) {
+    const filter *work = context;
+    const kg_job *job = work->job;
+    char *memory = share_of(job, part);
+    if (job->loops->identity) job->loops->identity(job->environment, memory + SHARE_HEADER, 1);
+    ((share *)(void *)memory)->kept = filter_tiles(work, work->first_tile + begin, work->first_tile + end,
+                                                   memory + items_offset(job->stage), memory + SHARE_HEADER);
+}
+
+static void place_share(void *context, int part, KG_UNUSED int64_t begin, KG_UNUSED int64_t end) {
+    const filter *work = context;
+    const char *memory = share_of(work->job, part);
+    const share *header = (const void *)memory;
+    append(work, memory + items_offset(work->job->stage), header->place, header->kept);
+}
+
+static int64_t filter_rounds(filter *work, int threads, void *total) {
+    const kg_job *job = work->job;
+    int64_t round =
+        item_bytes(job->stage) / (work->tiling.rows * work->tiling.columns * work->item_size) * threads;
+    int64_t kept = 0;
+    for (work->first_tile = 0; work->first_tile < work->tiling.tiles; work->first_tile += round) {
+        kg_run_parts(threads, kg_least(round, work->tiling.tiles - work->first_tile), pack_share, work);
+        for (int part = 0; part < threads; part++) {
+            char *memory = share_of(job, part);
+            share *header = (void *)memory;
+            header->place = kept;
+            kept += header->kept;
+            if (job->loops->merge) job->loops->merge(job->environment, total, memory + SHARE_HEADER, 1);
+        }
+        kg_run_parts(threads, threads, place_share, work);
+    }
+    return kept;
+}
+
+size_t kg_cpu_filter_scratch(const kg_call *call, const kg_stage *stage) {
+    int threads = kg_stage_threads(call, stage, kg_stage_size(call, stage));
+    return threads == 1 ? 0 : (size_t)threads * share_bytes(stage);
+}
+
+void kg_cpu_filter(kg_job *job) {
+    const kg_call *call = job->call;
+    const kg_stage *stage = job->stage;
+    filter work;
+    work.job = job;
+    work.item_size = (int64_t)job->kernels->item_size;
+    work.limit = kg_call_extent(call, call->variant->lengths[stage->length].a).room;
+    KG_STACK_BLOCK(total, stage->state_size);
+    if (job->loops->identity) job->loops->identity(job->environment, total, 1);
+
+    int64_t kept = 0;
+    if (job->space.inner_size > 0) {
+        kg_tiling_begin(&work.tiling, stage, &job->space, KG_BODY_STREAMS, work.item_size + 1);
+        kg_tiling_in_order(&work.tiling, job->space.outer_rank + job->space.inner_rank);
+        int threads = kg_stage_threads(call, stage, job->space.inner_size);
+        kept = threads == 1 ? filter_tiles(&work, 0, work.tiling.tiles, NULL, total)
+                            : filter_rounds(&work, threads, total);
+    }
+    if (kept > work.limit && stage->sites)
+        kg_raise((kg_faults){call->fault_word, (uintptr_t)stage->sites}, 0);
+    call->lengths[stage->length].room = kg_least(kept, work.limit);
+    if (job->loops->finish) {
+        /* The finish may read the new length. */
+        kg_fill_environment(call, stage, job->environment);
+        kg_finish_all(job, total);
+    }
+}

@@ -1,0 +1,65 @@
+/* Moving elements between strided memory and the dense blocks that loops work on. */
+#ifndef KGEN_CPU_MOVES_H
+#define KGEN_CPU_MOVES_H
+#include <kgen/kernel/cpu.h>
+
+/* Where a tile's elements are: addresses in bytes, or positions. */
+typedef struct kg_layout {
+    int64_t base, row_stride, column_stride;
+} kg_layout;
+
+static inline char *kg_address(int64_t at) {
+    return (
+        char *)(uintptr_t)at; // NOLINT(performance-no-int-to-ptr): streams hold addresses and positions alike
+}
+
+static inline kg_layout kg_dense_layout(const void *data, int64_t columns, int64_t size) {
+    return (kg_layout){(int64_t)(uintptr_t)data, columns * size, size};
+}
+
+/* Copies a tile of elements of `size` bytes. The two places do not overlap. */
+void kg_move_tile(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size);
+void kg_write_positions(int64_t *to, kg_layout from, int64_t rows, int64_t columns);
+
+/* Copies without bringing `to` into the cache. Other threads see it after kg_finish_streaming. */
+void kg_stream_bytes(char *to, const char *from, size_t bytes);
+void kg_finish_streaming(void);
+
+/* Copies the items whose `keep` is 1 to `to`, in order, and counts them. `to` has room for all n, and may be
+ * `items`. */
+int64_t kg_pack(char *to, const char *items, const uint8_t *keep, int64_t n, int64_t size);
+
+/* Runs `statement` with `constant` equal to `size`, and a compile-time constant for the usual sizes. */
+#define KG_BY_SIZE(size, constant, statement)                                                                \
+    switch (size) {                                                                                          \
+    case 1: {                                                                                                \
+        const int64_t constant = 1;                                                                          \
+        statement;                                                                                           \
+    } break;                                                                                                 \
+    case 2: {                                                                                                \
+        const int64_t constant = 2;                                                                          \
+        statement;                                                                                           \
+    } break;                                                                                                 \
+    case 4: {                                                                                                \
+        const int64_t constant = 4;                                                                          \
+        statement;                                                                                           \
+    } break;                                                                                                 \
+    case 8: {                                                                                                \
+        const int64_t constant = 8;                                                                          \
+        statement;                                                                                           \
+    } break;                                                                                                 \
+    case 12: {                                                                                               \
+        const int64_t constant = 12;                                                                         \
+        statement;                                                                                           \
+    } break;                                                                                                 \
+    case 16: {                                                                                               \
+        const int64_t constant = 16;                                                                         \
+        statement;                                                                                           \
+    } break;                                                                                                 \
+    default: {                                                                                               \
+        const int64_t constant = (size);                                                                     \
+        statement;                                                                                           \
+    }                                                                                                        \
+    }
+
+#endif

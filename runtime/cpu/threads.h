@@ -1,0 +1,35 @@
+/* Sharing work among threads. No other file of the back end knows of OpenMP. */
+#ifndef KGEN_CPU_THREADS_H
+#define KGEN_CPU_THREADS_H
+#include "call/call.h"
+
+/* Waking a thread costs about a microsecond, and far more after a pause, so each must get this much work. A
+ * unit is roughly one vectorised operation on one element. */
+#define KG_WORK_PER_THREAD (INT64_C(1) << 17)
+
+static inline int64_t kg_least(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t kg_greatest(int64_t a, int64_t b) { return a > b ? a : b; }
+static inline int64_t kg_divide_up(int64_t a, int64_t b) { return a / b + (a % b != 0); }
+
+static inline int kg_threads_for_work(const kg_call *call, int64_t elements, int64_t cost) {
+    return (int)kg_greatest(1,
+                            kg_least(call->threads, kg_length_product(elements, cost) / KG_WORK_PER_THREAD));
+}
+
+/* It never falls as `elements` grows, so scratch for an upper bound serves. */
+static inline int kg_stage_threads(const kg_call *call, const kg_stage *stage, int64_t elements) {
+    return kg_threads_for_work(call, elements,
+                               (int64_t)stage->cost + stage->load_count + stage->store_count + 2);
+}
+
+/* Does items [begin, end) as part number `part`. */
+typedef void kg_part_function(void *context, int part, int64_t begin, int64_t end);
+
+/* Cuts `count` items into `parts` even runs, the same for the same arguments, and does each on a thread. */
+void kg_run_parts(int parts, int64_t count, kg_part_function *function, void *context);
+/* For uneven work: each of `parts` threads takes `run` items at a time, until none is left. */
+void kg_deal_runs(int parts, int64_t count, int64_t run, kg_part_function *function, void *context);
+/* From within kg_deal_runs: offers each item to the threads that have run out, and waits for all. */
+void kg_offer_items(int count, kg_part_function *function, void *context);
+
+#endif

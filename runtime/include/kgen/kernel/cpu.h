@@ -1,0 +1,102 @@
+/* The loops that templates/cpu generates for a stage, which runtime/cpu drives.
+ *
+ * A loop sees one dense block of `n` elements. streams[k] points to stream k's, and no store's block overlaps
+ * another block. An array of `n` states is laid out field by field: a field at offset f of the state's struct
+ * has its `n` values from byte f * n on. So an array of one state is that struct. */
+#ifndef KGEN_KERNEL_CPU_H
+#define KGEN_KERNEL_CPU_H
+#include <kgen/kernel/op.h>
+#include <string.h>
+
+/* Each loop is compiled once for each path. The first is the scalar reference, over libm. */
+#if defined(__x86_64__)
+#define KG_CPU_PATHS 3
+#define KG_CPU_VECTOR __attribute__((target("avx2,fma,f16c,bmi2,popcnt")))
+#define KG_CPU_WIDE __attribute__((target("avx512f,avx512vl,avx512bw,avx512dq,fma,f16c,bmi2,popcnt")))
+#define KG_CPU_BY_PATH(reference, vector, wide)                                                              \
+    { reference, vector, wide }
+#elif defined(__aarch64__)
+#define KG_CPU_PATHS 2
+#define KG_CPU_VECTOR
+#define KG_CPU_BY_PATH(reference, vector, wide)                                                              \
+    { reference, vector }
+#else
+#define KG_CPU_PATHS 1
+#define KG_CPU_BY_PATH(reference, vector, wide)                                                              \
+    { reference }
+#endif
+
+/* Inlining a loop would lose what its restrict parameters promise. */
+#define KG_CPU_LOOP static __attribute__((noinline))
+/* Keeps the loop that it stands in from being vectorised, which would only cost time to compile. */
+#define KG_CPU_STAY_SCALAR __asm__ volatile("")
+
+#define KG_CPU_FIELD(state, field, type, states, n)                                                          \
+    ((type *)(void *)((char *)(states) + offsetof(state, field) * (size_t)(n)))
+
+/* Copies n elements, with no call for a single one. */
+KG_INLINE void kg_cpu_copy(void *to, const void *from, int64_t n, size_t size) {
+    if (n == 1)
+        memcpy(to, from, size);
+    else
+        memcpy(to, from, (size_t)n * size);
+}
+
+typedef struct kg_cpu_span {
+    int64_t begin, end;
+} kg_cpu_span;
+
+/* In place of a scatter's byte offset, for an item that is dropped. */
+#define KG_CPU_NOWHERE INT64_MIN
+
+/* A scatter's target. Strides are in bytes. */
+typedef struct kg_cpu_target {
+    int64_t size, strides[KG_MAX_DIMS];
+} kg_cpu_target;
+
+typedef struct kg_cpu_loops {
+    void (*map)(const void *environment, void *const *streams, int64_t n);
+
+    /* ---- Any stage with a monoid. */
+    void (*identity)(const void *environment, void *states, int64_t n);
+    /* into[i] = combine(into[i], from[i]) */
+    void (*merge)(const void *environment, void *into, const void *from, int64_t n);
+    void (*finish)(const void *environment, void *const *streams, int64_t n, const void *totals);
+
+    /* ---- Reductions. Folds element i into lane i % width. */
+    void (*fold)(const void *environment, void *const *streams, int64_t n, void *lanes, int64_t width);
+    /* Folds lane i into total i % n, as a tree, and spoils the lanes. `width` is n times a power of two. */
+    void (*collapse)(const void *environment, void *lanes, int64_t width, void *totals, int64_t n);
+
+    /* ---- Segments and ranged scatters. */
+    void (*ranges)(const void *environment, void *const *streams, int64_t n, kg_cpu_span *spans);
+    void (*fold_spans)(const void *environment, void *const *streams, int64_t n, const kg_cpu_span *spans,
+                       void *totals);
+
+    /* ---- Scans. Folds the elements into *running, in order. */
+    void (*advance)(const void *environment, void *const *streams, int64_t n, void *running);
+    /* The same for each of `rows` rows of n, and finishes each element with combine(*before, running). */
+    void (*scan)(const void *environment, void *const *streams, int64_t rows, int64_t n, const void *before,
+                 void *running);
+
+    /* ---- Filters. Gives every element's item, and 1 or 0 for whether it is kept, and folds into *total. */
+    void (*select)(const void *environment, void *const *streams, int64_t n, uint8_t *keep, void *items,
+                   void *total);
+
+    /* ---- Scatters. Gives a byte offset and an item for each element, or for each index of its span. */
+    void (*emit)(const void *environment, void *const *streams, int64_t n, const kg_cpu_span *spans,
+                 const kg_cpu_target *target, int64_t *offsets, void *items);
+    /* Merges n items into the target: those that `picks` lists, or without it the first n. */
+    void (*apply)(const void *environment, char *target, const int64_t *offsets, const void *items,
+                  const uint16_t *picks, int64_t n);
+    void (*neutral)(const void *environment, void *items, int64_t n);
+} kg_cpu_loops;
+
+/* What kg_stage.cpu points to. */
+typedef struct kg_cpu_kernels {
+    const kg_cpu_loops *paths[KG_CPU_PATHS];
+    size_t item_size;
+    bool stores_at_once; /* a scatter that assigns items which one aligned store can write */
+} kg_cpu_kernels;
+
+#endif
