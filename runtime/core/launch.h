@@ -31,7 +31,7 @@ typedef struct kg_signals {
     uint32_t epoch; /* the last one given out */
 
     /* The core's own. */
-    size_t word_count;
+    size_t bytes;
     kg_scratch scratch;
 } kg_signals;
 

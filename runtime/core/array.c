@@ -1,0 +1,230 @@
+/* Arrays that own their memory: making, remaking and freeing them. */
+#include "core/array.h"
+#include "core/dtype.h"
+#include "core/error.h"
+#include "core/gpu.h"
+#include "core/pinned.h"
+#include "core/pool.h"
+#include "core/settings.h"
+#include "core/view.h"
+#include <stdlib.h>
+#include <string.h>
+
+/* It records the block as it was taken, so the caller may edit the array's own fields. */
+typedef struct kg_owner {
+    void *block;
+    size_t bytes;
+    kg_device device;
+    bool pinned;
+    int64_t
+        *count; /* on a GPU a block of its own, if there is one yet; else after a pinned block, or here: */
+    int64_t host_count;
+} kg_owner;
+
+static kg_status take_pinned(kg_scope *scope, kg_owner *owner) {
+    size_t bytes = owner->bytes;
+    KG_TRY(kg_charge(scope, bytes));
+    kg_status status = kg_pinned_take(scope->who, kg_align_block(bytes) + sizeof(int64_t), &owner->block);
+    if (status) {
+        kg_refund(KG_CPU, bytes);
+        return status;
+    }
+    kg_count_allocation(KG_CPU);
+    owner->count = (int64_t *)owner->block + kg_align_block(bytes) / sizeof(int64_t);
+    if (kg_get_settings()->debug) memset(owner->block, 0xFF, bytes);
+    return KG_OK;
+}
+
+static kg_status new_owner(kg_scope *scope, size_t bytes, bool pinned, kg_owner **out) {
+    kg_owner *owner = malloc(sizeof *owner);
+    if (!owner) return kg_fail(KG_ERR_MEMORY, "%s: the host is out of memory", scope->who);
+    *owner = (kg_owner){.bytes = bytes, .device = scope->device, .pinned = pinned};
+    if (scope->device == KG_CPU) owner->count = &owner->host_count;
+    kg_status status = pinned ? take_pinned(scope, owner) : kg_block_take(scope, bytes, &owner->block);
+    if (status) {
+        free(owner);
+        return status;
+    }
+    *out = owner;
+    return KG_OK;
+}
+
+/* In a scope that enter_owner gave, or in the one that made the owner. */
+static void free_owner(kg_scope *scope, kg_owner *owner) {
+    if (owner->pinned) {
+        kg_pinned_give(scope->device == KG_CPU ? NULL : scope, owner->block);
+        kg_refund(KG_CPU, owner->bytes);
+    } else {
+        kg_block_give(scope, owner->block, owner->bytes);
+        if (owner->device != KG_CPU) kg_block_give(scope, owner->count, sizeof *owner->count);
+    }
+    free(owner);
+}
+
+/* The scope in whose order the owner's memory is freed: for a pinned block, that of the stream's GPU. */
+static kg_status enter_owner(kg_scope *scope, const char *who, const kg_owner *owner, kg_stream stream) {
+    KG_TRY(owner->pinned ? kg_scope_enter_stream(scope, who, stream)
+                         : kg_scope_enter(scope, who, owner->device, stream));
+    if (!scope->capturing) return KG_OK;
+    kg_scope_leave(scope);
+    return kg_refuse_capture(scope, "free an array");
+}
+
+static kg_status release(const char *who, kg_owner *owner, kg_stream stream) {
+    kg_scope scope;
+    KG_TRY(enter_owner(&scope, who, owner, stream));
+    free_owner(&scope, owner);
+    kg_scope_leave(&scope);
+    return KG_OK;
+}
+
+/* ---- Drafts. */
+static bool is_freed_in(const kg_scope *scope, const kg_owner *owner) {
+    return owner->device == scope->device && !owner->pinned;
+}
+
+/* A commit cannot fail, so this asks beforehand whether it could free what it replaces. */
+static kg_status check_replaceable(const kg_scope *scope, const kg_owner *owner) {
+    if (!owner || is_freed_in(scope, owner)) return KG_OK;
+    kg_scope other;
+    KG_TRY(enter_owner(&other, scope->who, owner, scope->stream));
+    kg_scope_leave(&other);
+    return KG_OK;
+}
+
+static kg_status refuse_allocation(const kg_scope *scope, const char *what, const char *name) {
+    return kg_fail(
+        KG_ERR_CAPTURE,
+        "%s: cannot allocate %s%s while the stream is being captured; make the call once beforehand",
+        scope->who, what, name);
+}
+
+static kg_status reshape(kg_scope *scope, kg_draft *draft, const char *name, kg_dtype dtype, int ndim,
+                         const int64_t *shape, const int *order, bool pinned) {
+    size_t bytes = kg_element_size(dtype);
+    if (ndim > KG_MAX_DIMS)
+        return kg_fail(KG_ERR_SHAPE, "%s: %s would have %d axes, but the most is %d", scope->who, name, ndim,
+                       KG_MAX_DIMS);
+    if (!kg_shape_fits(bytes, ndim, shape))
+        return kg_fail(KG_ERR_SHAPE,
+                       "%s: %s cannot have shape %s: a length is below 0, or the size overflows", scope->who,
+                       name, kg_shape_text(ndim, shape).text);
+    for (int axis = 0; axis < ndim; axis++) bytes *= (size_t)shape[axis];
+
+    kg_array *a = &draft->array;
+    kg_owner *owner = a->owner;
+    if (!owner || owner->device != scope->device || owner->bytes < bytes) {
+        if (scope->capturing) return refuse_allocation(scope, "", name);
+        KG_TRY(check_replaceable(scope, owner));
+        KG_TRY(new_owner(scope, bytes, pinned, &owner));
+        draft->new_owner = true;
+    }
+    a->data = owner->block;
+    a->dtype = dtype;
+    a->device = scope->device;
+    a->ndim = ndim;
+    for (int axis = 0; axis < ndim; axis++) a->shape[axis] = shape[axis];
+    kg_lay_out(a, order);
+    a->count = NULL;
+    a->owner = owner;
+    return KG_OK;
+}
+
+kg_status kg_draft_reshape(kg_scope *scope, kg_draft *draft, const char *name, kg_dtype dtype, int ndim,
+                           const int64_t *shape, const int *order) {
+    bool stays_pinned = draft->array.owner && draft->array.owner->pinned && scope->device == KG_CPU;
+    return reshape(scope, draft, name, dtype, ndim, shape, order, stays_pinned);
+}
+
+kg_status kg_draft_count(kg_scope *scope, kg_draft *draft, const char *name) {
+    kg_array *a = &draft->array;
+    if (a->count) return KG_OK;
+    if (!a->owner)
+        return kg_fail(KG_ERR_ARGUMENT, "%s: %s needs a count, and a view must bring its own", scope->who,
+                       name);
+    if (!a->owner->count) {
+        if (scope->capturing) return refuse_allocation(scope, "a count for ", name);
+        void *count = NULL;
+        KG_TRY(kg_block_take(scope, sizeof *a->count, &count));
+        a->owner->count = count;
+        draft->new_count = true;
+    }
+    a->count = a->owner->count;
+    return KG_OK;
+}
+
+void kg_draft_commit(kg_scope *scope, kg_draft *draft) {
+    kg_owner *replaced = draft->new_owner ? draft->target->owner : NULL;
+    *draft->target = draft->array;
+    draft->new_owner = draft->new_count = false;
+    if (!replaced) return;
+    if (is_freed_in(scope, replaced))
+        free_owner(scope, replaced);
+    else
+        release(scope->who, replaced, scope->stream);
+}
+
+void kg_draft_abandon(kg_scope *scope, kg_draft *draft) {
+    kg_owner *owner = draft->array.owner;
+    if (draft->new_owner) {
+        free_owner(scope, owner);
+    } else if (draft->new_count) {
+        kg_block_give(scope, owner->count, sizeof *owner->count);
+        owner->count = NULL;
+    }
+    draft->new_owner = draft->new_count = false;
+}
+
+/* ---- The public functions. */
+typedef struct wish {
+    kg_dtype dtype;
+    kg_device device;
+    int ndim;
+    const int64_t *shape;
+    const int *order;
+    bool pinned;
+} wish;
+
+static kg_status make(const char *who, wish wanted, kg_array *out, kg_stream stream) {
+    if (!out) return kg_fail(KG_ERR_ARGUMENT, "%s: out is NULL", who);
+    if (!kg_element_size(wanted.dtype))
+        return kg_fail(KG_ERR_TYPE, "%s: dtype %#llx is not a type", who, (unsigned long long)wanted.dtype);
+    if (wanted.ndim < 0) return kg_fail(KG_ERR_SHAPE, "%s: ndim is %d", who, wanted.ndim);
+    if (wanted.ndim && !wanted.shape) return kg_fail(KG_ERR_ARGUMENT, "%s: shape is NULL", who);
+
+    kg_scope scope;
+    KG_TRY(kg_scope_enter(&scope, who, wanted.device, stream));
+    kg_draft draft = {.target = out};
+    kg_status status = reshape(&scope, &draft, "an array", wanted.dtype, wanted.ndim, wanted.shape,
+                               wanted.order, wanted.pinned);
+    if (!status) *out = draft.array;
+    kg_scope_leave(&scope);
+    return status;
+}
+
+kg_status kg_new(kg_dtype dtype, kg_device device, int ndim, const int64_t *shape, kg_array *out,
+                 kg_stream stream) {
+    return make(__func__, (wish){dtype, device, ndim, shape, NULL, false}, out, stream);
+}
+
+kg_status kg_similar(const kg_array *like, kg_array *out, kg_stream stream) {
+    KG_TRY(kg_check_array(__func__, "like", like));
+    int order[KG_MAX_DIMS];
+    kg_memory_order(like->ndim, like->shape, like->strides, order);
+    return make(__func__, (wish){like->dtype, like->device, like->ndim, like->shape, order, false}, out,
+                stream);
+}
+
+kg_status kg_new_pinned(kg_dtype dtype, int ndim, const int64_t *shape, kg_array *out) {
+    return make(__func__, (wish){dtype, KG_CPU, ndim, shape, NULL, kg_gpu_count() > 0}, out, NULL);
+}
+
+kg_status kg_free(kg_array *array, kg_stream stream) {
+    if (!array) return KG_OK;
+    if (array->owner) KG_TRY(release(__func__, array->owner, stream));
+    /* A copy is a few vector moves, where compilers clear this much with a slow string instruction. */
+    static const kg_array empty;
+    const kg_array *volatile source = &empty;
+    *array = *source;
+    return KG_OK;
+}

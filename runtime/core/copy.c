@@ -1,0 +1,252 @@
+/* The public copies, and reading and setting lengths. */
+#include "core/array.h"
+#include "core/dtype.h"
+#include "core/error.h"
+#include "core/gpu.h"
+#include "core/move.h"
+#include "core/transfer.h"
+#include "core/view.h"
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Waits on a GPU. */
+static kg_status read_bytes(const char *who, kg_device device, void *to, const void *from, size_t bytes,
+                            kg_stream stream) {
+    kg_scope scope;
+    KG_TRY(kg_scope_enter(&scope, who, device, stream));
+    kg_status status = kg_refuse_capture(&scope, "wait");
+    if (!status) status = kg_move_bytes(&scope, to, KG_CPU, from, device, bytes);
+    if (!status) status = kg_scope_wait(&scope);
+    kg_scope_leave(&scope);
+    return status;
+}
+
+/* A view of the elements in use, with no count. */
+static kg_status live_part(const char *who, const kg_array *a, kg_stream stream, kg_array *out) {
+    *out = *a;
+    out->owner = NULL;
+    out->count = NULL;
+    if (!a->count) return KG_OK;
+    int64_t count = 0;
+    KG_TRY(read_bytes(who, a->device, &count, a->count, sizeof count, stream));
+    out->shape[0] = kg_clamp_count(count, a->shape[0]);
+    return KG_OK;
+}
+
+/* ---- Within one scope. */
+static kg_status move_through_scratch(kg_scope *scope, const kg_array *to, const kg_array *from) {
+    kg_scratch scratch;
+    KG_TRY(kg_scratch_take(scope, (size_t)kg_size(from) * kg_element_size(from->dtype), &scratch));
+    kg_array between = *from;
+    between.data = scratch.data;
+    kg_lay_out(&between, NULL);
+    kg_status status = kg_copy_elements(scope, &between, from);
+    if (!status) status = kg_move_elements(scope, to, to->count, &between);
+    kg_scratch_give(scope, &scratch);
+    return status;
+}
+
+/* `to` has at least the room of `from`. */
+static kg_status move_directly(kg_scope *scope, const kg_array *to, const kg_array *from) {
+    if (scope->device == KG_CPU) scope->launches++;
+    if (kg_same_view(to, from) && to->count == from->count) return KG_OK;
+    if (kg_arrays_overlap(to, from)) return move_through_scratch(scope, to, from);
+    return kg_move_elements(scope, to, to->count, from);
+}
+
+/* ---- Checks. */
+static kg_status check_target(const char *who, const kg_array *a, const kg_array *out, bool room_suffices) {
+    if (out->dtype != a->dtype)
+        return kg_fail(KG_ERR_TYPE, "%s: out has type %s, but a has %s", who, kg_dtype_name(out->dtype),
+                       kg_dtype_name(a->dtype));
+    bool fits = out->ndim == a->ndim;
+    for (int axis = 0; fits && axis < a->ndim; axis++)
+        fits = axis == 0 && room_suffices ? out->shape[0] >= a->shape[0] : out->shape[axis] == a->shape[axis];
+    if (!fits)
+        return kg_fail(KG_ERR_SHAPE, "%s: out has shape %s, but a %s %s", who,
+                       kg_shape_text(out->ndim, out->shape).text, room_suffices ? "needs room for" : "has",
+                       kg_shape_text(a->ndim, a->shape).text);
+    if (kg_overlaps_itself(out)) return kg_fail(KG_ERR_OVERLAP, "%s: out shares memory with itself", who);
+    return KG_OK;
+}
+
+/* Refuses a copy that must wait while a stream is being captured. */
+static kg_status check_may_wait(const kg_end *end) {
+    kg_scope scope;
+    KG_TRY(kg_scope_enter(&scope, end->who, end->device, end->stream));
+    kg_scope_leave(&scope);
+    return kg_refuse_capture(&scope, "wait for a copy (only one between a GPU and pinned memory need not)");
+}
+
+/* ---- Both copies, once the two ends are open. */
+typedef struct route {
+    kg_end source, target;
+} route;
+
+static kg_status open_route(route *way, const char *who, kg_device from, kg_device to, kg_stream stream) {
+    KG_TRY(kg_check_device(who, from));
+    KG_TRY(kg_check_device(who, to));
+    KG_TRY(kg_open_end(&way->source, who, from, to, stream));
+    kg_status status = kg_open_end(&way->target, who, to, from, stream);
+    return status ? kg_close_end(&way->source, status) : KG_OK;
+}
+
+static kg_status close_route(route *way, kg_status status) {
+    return kg_close_end(&way->source, kg_close_end(&way->target, status));
+}
+
+/* Between two devices. `from` is uncounted, and `to` has room for it. */
+static kg_status move_across(const route *way, const kg_array *to, const kg_array *from) {
+    kg_array part = *to;
+    part.count = NULL;
+    part.shape[0] = from->shape[0];
+    KG_TRY(kg_transfer(&way->target, &part, &way->source, from));
+    if (to->device != KG_CPU && from->device != KG_CPU) return KG_OK;
+    return kg_collect_fault(to->device == KG_CPU ? from->device : to->device);
+}
+
+static kg_status settle(kg_scope *scope, kg_draft *draft, kg_status status) {
+    if (status)
+        kg_draft_abandon(scope, draft);
+    else
+        kg_draft_commit(scope, draft);
+    kg_scope_leave(scope);
+    return status;
+}
+
+/* ---- kg_to. */
+static kg_status to_along(const route *way, const kg_array *a, kg_array *out) {
+    const char *who = way->target.who;
+    kg_device device = way->target.device;
+    if (device != a->device) {
+        KG_TRY(check_may_wait(&way->source));
+        KG_TRY(check_may_wait(&way->target));
+    }
+    kg_array live;
+    KG_TRY(live_part(who, a, way->source.stream, &live));
+
+    bool resizes = kg_is_empty(out) || (out->owner && (out->device != device || !kg_arrays_overlap(a, out)));
+    if (!resizes && out->device != device)
+        return kg_fail(KG_ERR_DEVICE, "%s: out is a view on %s, but the copy goes to %s", who,
+                       kg_device_text(out->device).text, kg_device_text(device).text);
+    if (!resizes) KG_TRY(check_target(who, &live, out, false));
+
+    kg_scope scope;
+    KG_TRY(kg_scope_enter(&scope, who, device, way->target.stream));
+    kg_draft draft;
+    kg_draft_begin(&draft, out);
+    draft.array.count = NULL;
+    kg_status status =
+        resizes ? kg_draft_reshape(&scope, &draft, "out", a->dtype, a->ndim, live.shape, NULL) : KG_OK;
+    if (!status)
+        status = device == a->device ? move_directly(&scope, &draft.array, &live)
+                                     : move_across(way, &draft.array, &live);
+    return settle(&scope, &draft, status);
+}
+
+kg_status kg_to(const kg_array *a, kg_device device, kg_array *out, kg_stream stream) {
+    KG_TRY(kg_check_array(__func__, "a", a));
+    if (!out || !kg_is_empty(out)) KG_TRY(kg_check_array(__func__, "out", out));
+    route way;
+    KG_TRY(open_route(&way, __func__, a->device, device, stream));
+    return close_route(&way, to_along(&way, a, out));
+}
+
+/* ---- kg_copy. */
+static bool gpu_can_reach(const kg_array *a) {
+    if (a->device != KG_CPU) return true;
+    return (!kg_size(a) || kg_cuda->is_pinned(a->data)) && (!a->count || kg_cuda->is_pinned(a->count));
+}
+
+static kg_status move_through_pinned(const route *way, const kg_array *to, const kg_array *from) {
+    const kg_end *gpu = to->device == KG_CPU ? &way->source : &way->target;
+    kg_scope scope;
+    KG_TRY(kg_scope_enter(&scope, gpu->who, gpu->device, gpu->stream));
+    kg_status status = kg_move_elements(&scope, to, to->count, from);
+    kg_scope_leave(&scope);
+    return status;
+}
+
+static kg_status move_counted(const route *way, kg_scope *scope, const kg_array *to, const kg_array *from) {
+    if (to->device == from->device) return move_directly(scope, to, from);
+    bool has_cpu_end = to->device == KG_CPU || from->device == KG_CPU;
+    if (has_cpu_end && gpu_can_reach(to) && gpu_can_reach(from)) return move_through_pinned(way, to, from);
+
+    KG_TRY(check_may_wait(&way->source));
+    KG_TRY(check_may_wait(&way->target));
+    kg_array live;
+    KG_TRY(live_part(scope->who, from, way->source.stream, &live));
+    KG_TRY(move_across(way, to, &live));
+    return to->count ? kg_upload(scope, to->count, live.shape, sizeof *to->count) : KG_OK;
+}
+
+static kg_status copy_along(const route *way, const kg_array *a, kg_array *out) {
+    kg_scope scope;
+    KG_TRY(kg_scope_enter(&scope, way->target.who, out->device, way->target.stream));
+    kg_draft draft;
+    kg_draft_begin(&draft, out);
+    kg_status status = a->count ? kg_draft_count(&scope, &draft, "out") : KG_OK;
+    if (!status) status = move_counted(way, &scope, &draft.array, a);
+    return settle(&scope, &draft, status);
+}
+
+kg_status kg_copy(const kg_array *a, kg_array *out, kg_stream stream) {
+    KG_TRY(kg_check_array(__func__, "a", a));
+    KG_TRY(kg_check_array(__func__, "out", out));
+    KG_TRY(check_target(__func__, a, out, a->count || out->count));
+    route way;
+    KG_TRY(open_route(&way, __func__, a->device, out->device, stream));
+    return close_route(&way, copy_along(&way, a, out));
+}
+
+/* ---- Single values. */
+kg_status kg_item(const kg_array *a, kg_dtype dtype, void *value, kg_stream stream) {
+    KG_TRY(kg_check_array(__func__, "a", a));
+    if (!value) return kg_fail(KG_ERR_ARGUMENT, "%s: value is NULL", __func__);
+    if (dtype != a->dtype)
+        return kg_fail(KG_ERR_TYPE, "%s: a has type %s, but %s was asked for", __func__,
+                       kg_dtype_name(a->dtype), kg_dtype_name(dtype));
+    kg_array live;
+    KG_TRY(live_part(__func__, a, stream, &live));
+    if (kg_size(&live) != 1)
+        return kg_fail(KG_ERR_SHAPE, "%s: a has shape %s, but must have one element", __func__,
+                       kg_shape_text(live.ndim, live.shape).text);
+
+    /* The wait may yet fail, and then *value must be as it was. */
+    size_t bytes = kg_element_size(dtype);
+    void *element = malloc(bytes);
+    if (!element) return kg_fail(KG_ERR_MEMORY, "%s: the host is out of memory", __func__);
+    kg_status status = read_bytes(__func__, a->device, element, a->data, bytes, stream);
+    if (!status) memcpy(value, element, bytes);
+    free(element);
+    return status;
+}
+
+static kg_status check_has_length(const char *who, const kg_array *a) {
+    KG_TRY(kg_check_array(who, "a", a));
+    return a->ndim ? KG_OK : kg_fail(KG_ERR_SHAPE, "%s: a is 0-d, and so has no length", who);
+}
+
+kg_status kg_length(const kg_array *a, int64_t *length, kg_stream stream) {
+    KG_TRY(check_has_length(__func__, a));
+    if (!length) return kg_fail(KG_ERR_ARGUMENT, "%s: length is NULL", __func__);
+    kg_array live;
+    KG_TRY(live_part(__func__, a, stream, &live));
+    *length = live.shape[0];
+    return KG_OK;
+}
+
+kg_status kg_set_length(kg_array *a, int64_t length, kg_stream stream) {
+    KG_TRY(check_has_length(__func__, a));
+    if (length < 0 || length > a->shape[0])
+        return kg_fail(KG_ERR_SHAPE, "%s: the length is %" PRId64 ", but a has room for %" PRId64, __func__,
+                       length, a->shape[0]);
+    kg_scope scope;
+    KG_TRY(kg_scope_enter(&scope, __func__, a->device, stream));
+    kg_draft draft;
+    kg_draft_begin(&draft, a);
+    kg_status status = kg_draft_count(&scope, &draft, "a");
+    if (!status) status = kg_upload(&scope, draft.array.count, &length, sizeof length);
+    return settle(&scope, &draft, status);
+}

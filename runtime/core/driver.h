@@ -1,0 +1,66 @@
+/* All that the runtime asks of CUDA. driver_cuda.c is the only file that calls it. */
+#ifndef KGEN_CORE_DRIVER_H
+#define KGEN_CORE_DRIVER_H
+#include "core/launch.h"
+
+typedef struct CUevent_st *kg_event;
+typedef struct CUmemPoolHandle_st *kg_cuda_pool;
+
+typedef struct kg_gpu_description {
+    char name[256];
+    size_t memory;
+    kg_gpu_properties properties;
+} kg_gpu_description;
+
+/* A failure sets a message that starts with `who`, and leaves no CUDA error behind. Those that give nothing
+ * are clean-ups: they fail only on a broken device, which the next call reports. Nothing here disturbs
+ * another stream's capture, but sync_device. */
+typedef struct kg_driver {
+    int runtime_version, driver_version; /* 13000 for 13.0 */
+    const struct kg_copy_kernels *kernels;
+    kg_status (*judge)(const char *who, const char *call, int cuda_error);
+
+    kg_status (*describe)(const char *who, kg_device device, kg_gpu_description *out);
+    kg_status (*get_device)(const char *who, kg_device *out);
+    kg_status (*set_device)(const char *who, kg_device device);
+    kg_status (*sync_device)(const char *who);
+
+    kg_status (*new_stream)(const char *who, kg_stream *out);
+    kg_status (*free_stream)(const char *who, kg_stream stream);
+    kg_status (*is_capturing)(const char *who, kg_stream stream, bool *out);
+    /* Neither may be asked during capture. */
+    kg_status (*stream_id)(const char *who, kg_stream stream, uint64_t *out);
+    kg_status (*stream_device)(const char *who, kg_stream stream, kg_device *out);
+    kg_status (*sync_stream)(const char *who, kg_stream stream);
+
+    kg_status (*record_event)(const char *who, kg_stream stream, kg_event *out);
+    kg_status (*await_event)(const char *who, kg_stream stream, kg_event event);
+    bool (*event_passed)(kg_event event);
+    void (*free_event)(kg_event event);
+
+    kg_status (*new_pool)(const char *who, kg_device device, kg_cuda_pool *out);
+    size_t (*pool_reserved)(kg_cuda_pool pool);
+    void (*trim_pool)(kg_cuda_pool pool);
+    /* Under capture these add nodes to the graph, whose memory is its own. */
+    kg_status (*allocate)(const char *who, kg_cuda_pool pool, size_t bytes, kg_stream stream, void **out);
+    void (*deallocate)(void *block, kg_stream stream);
+
+    /* Host memory that every GPU sees at the same address. Freeing it waits for the device. */
+    kg_status (*new_pinned)(const char *who, size_t bytes, void **out);
+    void (*free_pinned)(void *block);
+    bool (*is_pinned)(const void *address);
+
+    kg_status (*launch)(const kg_scope *scope, const void *kernel, kg_launch_shape shape,
+                        const void *parameters);
+    kg_status (*fill)(const kg_scope *scope, void *to, int byte, size_t bytes);
+    kg_status (*copy)(const kg_scope *scope, void *to, kg_device to_device, const void *from,
+                      kg_device from_device, size_t bytes);
+} kg_driver;
+
+/* Starts CUDA, but on no GPU. NULL if there is none to use, and *why_not says why. Called once. */
+const kg_driver *kg_start_driver(int *gpu_count, const char **why_not);
+
+/* NULL, cudaStreamLegacy and cudaStreamPerThread each name a stream on whichever GPU is current. */
+static inline bool kg_is_default_stream(kg_stream stream) { return (uintptr_t)stream <= 2; }
+
+#endif

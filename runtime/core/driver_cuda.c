@@ -1,0 +1,259 @@
+#include "core/copy_kernels.h"
+#include "core/driver.h"
+#include "core/error.h"
+#include <cuda_runtime_api.h>
+
+static kg_status status_of(cudaError_t error) {
+    switch (error) {
+    case cudaErrorMemoryAllocation: return KG_ERR_MEMORY;
+    case cudaErrorStreamCaptureUnsupported:
+    case cudaErrorStreamCaptureInvalidated:
+    case cudaErrorStreamCaptureIsolation:
+    case cudaErrorStreamCaptureImplicit: return KG_ERR_CAPTURE;
+    default: return KG_ERR_CUDA;
+    }
+}
+
+static bool succeeded(cudaError_t error) {
+    if (error != cudaSuccess) (void)cudaGetLastError();
+    return error == cudaSuccess;
+}
+
+static kg_status judge(const char *who, const char *call, int cuda_error) {
+    cudaError_t error = (cudaError_t)cuda_error;
+    if (succeeded(error)) return KG_OK;
+    return kg_fail(status_of(error), "%s: %s failed: %s (%s)", who, call, cudaGetErrorString(error),
+                   cudaGetErrorName(error));
+}
+
+/* While any thread captures in CUDA's default mode, calls that allocate or wait are refused on every stream,
+ * and spoil the capture, unless the calling thread says that it knows better. */
+static enum cudaStreamCaptureMode relax(void) {
+    enum cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+    succeeded(cudaThreadExchangeStreamCaptureMode(&mode));
+    return mode;
+}
+
+static cudaError_t restore(enum cudaStreamCaptureMode mode, cudaError_t result) {
+    succeeded(cudaThreadExchangeStreamCaptureMode(&mode));
+    return result;
+}
+
+#define CALL(who, function, ...) judge(who, #function, function(__VA_ARGS__))
+
+/* ---- Devices. */
+static kg_status describe(const char *who, kg_device device, kg_gpu_description *out) {
+    struct cudaDeviceProp found;
+    KG_TRY(CALL(who, cudaGetDeviceProperties, &found, device - 1));
+    snprintf(out->name, sizeof out->name, "%s", found.name);
+    out->memory = found.totalGlobalMem;
+    out->properties = (kg_gpu_properties){
+        .multiprocessors = found.multiProcessorCount,
+        .threads_per_multiprocessor = found.maxThreadsPerMultiProcessor,
+        .capability = found.major * 10 + found.minor,
+        .shared_per_block = found.sharedMemPerBlockOptin,
+        .shared_per_multiprocessor = found.sharedMemPerMultiprocessor,
+        .l2_bytes = (size_t)found.l2CacheSize,
+    };
+    return KG_OK;
+}
+
+static kg_status get_device(const char *who, kg_device *out) {
+    int index = 0;
+    KG_TRY(CALL(who, cudaGetDevice, &index));
+    *out = KG_CUDA(index);
+    return KG_OK;
+}
+
+static kg_status set_device(const char *who, kg_device device) {
+    return CALL(who, cudaSetDevice, device - 1);
+}
+static kg_status sync_device(const char *who) {
+    return judge(who, "cudaDeviceSynchronize", cudaDeviceSynchronize());
+}
+
+/* ---- Streams and events. */
+static kg_status new_stream(const char *who, kg_stream *out) {
+    return CALL(who, cudaStreamCreateWithFlags, out, cudaStreamNonBlocking);
+}
+
+static kg_status free_stream(const char *who, kg_stream stream) {
+    return CALL(who, cudaStreamDestroy, stream);
+}
+
+static kg_status is_capturing(const char *who, kg_stream stream, bool *out) {
+    enum cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    KG_TRY(CALL(who, cudaStreamIsCapturing, stream, &status));
+    *out = status != cudaStreamCaptureStatusNone;
+    return KG_OK;
+}
+
+static kg_status stream_id(const char *who, kg_stream stream, uint64_t *out) {
+    unsigned long long id = 0;
+    KG_TRY(CALL(who, cudaStreamGetId, stream, &id));
+    *out = id;
+    return KG_OK;
+}
+
+static kg_status stream_device(const char *who, kg_stream stream, kg_device *out) {
+#if CUDART_VERSION >= 12080
+    int index = 0;
+    KG_TRY(CALL(who, cudaStreamGetDevice, stream, &index));
+    *out = KG_CUDA(index);
+    return KG_OK;
+#else
+    (void)stream;
+    return get_device(who, out);
+#endif
+}
+
+static kg_status sync_stream(const char *who, kg_stream stream) {
+    enum cudaStreamCaptureMode mode = relax();
+    return judge(who, "cudaStreamSynchronize", restore(mode, cudaStreamSynchronize(stream)));
+}
+
+static void free_event(kg_event event) { succeeded(cudaEventDestroy(event)); }
+
+static kg_status record_event(const char *who, kg_stream stream, kg_event *out) {
+    KG_TRY(CALL(who, cudaEventCreateWithFlags, out, cudaEventDisableTiming));
+    kg_status status = CALL(who, cudaEventRecord, *out, stream);
+    if (status) free_event(*out);
+    return status;
+}
+
+static kg_status await_event(const char *who, kg_stream stream, kg_event event) {
+    return CALL(who, cudaStreamWaitEvent, stream, event, 0);
+}
+
+static bool event_passed(kg_event event) {
+    enum cudaStreamCaptureMode mode = relax();
+    cudaError_t answer = restore(mode, cudaEventQuery(event));
+    return answer != cudaErrorNotReady && succeeded(answer);
+}
+
+/* ---- Memory. */
+static kg_status new_pool(const char *who, kg_device device, kg_cuda_pool *out) {
+    struct cudaMemPoolProps wanted = {.allocType = cudaMemAllocationTypePinned,
+                                      .location = {.type = cudaMemLocationTypeDevice, .id = device - 1}};
+    /* By default every wait gives the pool's unused memory back, to be fetched again at ten times the cost.
+     */
+    uint64_t keep = UINT64_MAX;
+    enum cudaStreamCaptureMode mode = relax();
+    cudaError_t error = cudaMemPoolCreate(out, &wanted);
+    if (!error) error = cudaMemPoolSetAttribute(*out, cudaMemPoolAttrReleaseThreshold, &keep);
+    return judge(who, "cudaMemPoolCreate", restore(mode, error));
+}
+
+static size_t pool_reserved(kg_cuda_pool pool) {
+    uint64_t bytes = 0;
+    enum cudaStreamCaptureMode mode = relax();
+    succeeded(restore(mode, cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReservedMemCurrent, &bytes)));
+    return bytes;
+}
+
+static void trim_pool(kg_cuda_pool pool) {
+    enum cudaStreamCaptureMode mode = relax();
+    succeeded(restore(mode, cudaMemPoolTrimTo(pool, 0)));
+}
+
+static kg_status allocate(const char *who, kg_cuda_pool pool, size_t bytes, kg_stream stream, void **out) {
+    enum cudaStreamCaptureMode mode = relax();
+    return judge(who, "cudaMallocFromPoolAsync",
+                 restore(mode, cudaMallocFromPoolAsync(out, bytes, pool, stream)));
+}
+
+static void deallocate(void *block, kg_stream stream) {
+    enum cudaStreamCaptureMode mode = relax();
+    succeeded(restore(mode, cudaFreeAsync(block, stream)));
+}
+
+static kg_status new_pinned(const char *who, size_t bytes, void **out) {
+    enum cudaStreamCaptureMode mode = relax();
+    cudaError_t error = cudaHostAlloc(out, bytes, cudaHostAllocPortable | cudaHostAllocMapped);
+    return judge(who, "cudaHostAlloc", restore(mode, error));
+}
+
+static void free_pinned(void *block) {
+    enum cudaStreamCaptureMode mode = relax();
+    succeeded(restore(mode, cudaFreeHost(block)));
+}
+
+static bool is_pinned(const void *address) {
+    struct cudaPointerAttributes found;
+    return succeeded(cudaPointerGetAttributes(&found, address)) && found.type == cudaMemoryTypeHost &&
+           found.devicePointer == address;
+}
+
+/* ---- Work. */
+enum { DEFAULT_SHARED_LIMIT = 48 << 10 };
+
+/* Always to the most there is, so that threads which race to do it agree. */
+static kg_status raise_shared_limit(const kg_scope *scope, const void *kernel) {
+    struct cudaFuncAttributes found;
+    KG_TRY(CALL(scope->who, cudaFuncGetAttributes, &found, kernel));
+    int most = (int)(scope->gpu->shared_per_block - found.sharedSizeBytes);
+    if (found.maxDynamicSharedSizeBytes == most) return KG_OK;
+    return CALL(scope->who, cudaFuncSetAttribute, kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most);
+}
+
+static kg_status launch(const kg_scope *scope, const void *kernel, kg_launch_shape shape,
+                        const void *parameters) {
+    /* The limit covers static shared memory too, which gets a margin here. */
+    if (shape.shared_bytes > DEFAULT_SHARED_LIMIT - (8 << 10)) KG_TRY(raise_shared_limit(scope, kernel));
+    dim3 grid = {shape.blocks_x, shape.blocks_y, 1}, block = {shape.threads, 1, 1};
+    void *arguments[] = {(void *)parameters};
+    return CALL(scope->who, cudaLaunchKernel, kernel, grid, block, arguments, shape.shared_bytes,
+                scope->stream);
+}
+
+static kg_status fill(const kg_scope *scope, void *to, int byte, size_t bytes) {
+    return CALL(scope->who, cudaMemsetAsync, to, byte, bytes, scope->stream);
+}
+
+static kg_status copy(const kg_scope *scope, void *to, kg_device to_device, const void *from,
+                      kg_device from_device, size_t bytes) {
+    if (to_device != KG_CPU && from_device != KG_CPU && to_device != from_device)
+        return CALL(scope->who, cudaMemcpyPeerAsync, to, to_device - 1, from, from_device - 1, bytes,
+                    scope->stream);
+    return CALL(scope->who, cudaMemcpyAsync, to, from, bytes, cudaMemcpyDefault, scope->stream);
+}
+
+const kg_driver *kg_start_driver(int *gpu_count, const char **why_not) {
+    static kg_driver driver = {
+        .runtime_version = CUDART_VERSION,
+        .kernels = &kg_core_kernels,
+        .judge = judge,
+        .describe = describe,
+        .get_device = get_device,
+        .set_device = set_device,
+        .sync_device = sync_device,
+        .new_stream = new_stream,
+        .free_stream = free_stream,
+        .is_capturing = is_capturing,
+        .stream_id = stream_id,
+        .stream_device = stream_device,
+        .sync_stream = sync_stream,
+        .record_event = record_event,
+        .await_event = await_event,
+        .event_passed = event_passed,
+        .free_event = free_event,
+        .new_pool = new_pool,
+        .pool_reserved = pool_reserved,
+        .trim_pool = trim_pool,
+        .allocate = allocate,
+        .deallocate = deallocate,
+        .new_pinned = new_pinned,
+        .free_pinned = free_pinned,
+        .is_pinned = is_pinned,
+        .launch = launch,
+        .fill = fill,
+        .copy = copy,
+    };
+    succeeded(cudaDriverGetVersion(&driver.driver_version));
+    cudaError_t error = cudaGetDeviceCount(gpu_count);
+    if (succeeded(error) && *gpu_count > 0) return &driver;
+    *gpu_count = 0;
+    *why_not = driver.driver_version ? cudaGetErrorString(error ? error : cudaErrorNoDevice)
+                                     : "no NVIDIA driver is installed";
+    return NULL;
+}

@@ -1,0 +1,32 @@
+/* A GPU's memory: a CUDA pool, behind a small cache for each stream. A block that a stream freed is safe for
+ * that stream at once, so taking it from the cache needs no call to CUDA. No scope here is capturing. */
+#ifndef KGEN_CORE_GPU_POOL_H
+#define KGEN_CORE_GPU_POOL_H
+#include "core/scope.h"
+
+struct kg_stream_caches *kg_new_stream_caches(void);
+
+kg_status kg_gpu_take(kg_scope *scope, size_t bytes, void **out);
+void kg_gpu_give(kg_scope *scope, void *block, size_t bytes);
+/* Waits for the whole device, empties every cache, and gives all unused memory back to the system. */
+kg_status kg_gpu_release(kg_scope *scope);
+/* Empties and forgets the cache of the scope's stream. */
+void kg_cache_drop(kg_scope *scope);
+
+/* A stream may be destroyed behind our back, so only a wait proves that its cached blocks are idle. Take the
+ * moment before the wait; afterwards, a cache that has not changed since may be handed to another stream. */
+uint64_t kg_caches_moment(const kg_scope *scope);
+void kg_cache_settled(kg_scope *scope, uint64_t moment);
+
+typedef struct kg_signal_block {
+    void *data;
+    size_t bytes;
+    uint32_t epoch;
+} kg_signal_block;
+
+/* Takes the stream's signal block, so that no other thread uses it meanwhile. Without one, data is NULL. */
+kg_signal_block kg_cache_take_signals(kg_scope *scope);
+/* Keeps a block of kg_gpu_take as the stream's signal block, or frees it. */
+void kg_cache_keep_signals(kg_scope *scope, kg_signal_block block);
+
+#endif

@@ -1,0 +1,73 @@
+#include "core/launch.h"
+#include "core/error.h"
+#include "core/gpu.h"
+#include "core/gpu_pool.h"
+#include "core/pool.h"
+#include "core/settings.h"
+
+static kg_status account(kg_scope *scope, int launches) {
+    scope->launches += launches;
+    return kg_get_settings()->debug && !scope->capturing ? kg_scope_drain(scope) : KG_OK;
+}
+
+kg_status kg_launch(kg_scope *scope, const void *kernel, kg_launch_shape shape, const void *parameters) {
+    KG_TRY(kg_cuda->launch(scope, kernel, shape, parameters));
+    return account(scope, 1);
+}
+
+kg_status kg_launched(kg_scope *scope, int launches, int cuda_error) {
+    KG_TRY(kg_cuda->judge(scope->who, "a launch", cuda_error));
+    return account(scope, launches);
+}
+
+/* ---- Signals. */
+enum { SMALLEST_SIGNAL_BLOCK = 64 << 10 };
+static const uint32_t last_safe_epoch = UINT32_MAX - (UINT32_C(1) << 24);
+
+/* The stream's own block, cleared only when it is new or its epochs run out. */
+static kg_status take_stream_block(kg_scope *scope, size_t bytes, kg_signal_block *out) {
+    kg_signal_block block = kg_cache_take_signals(scope);
+    if (block.bytes < bytes || block.epoch > last_safe_epoch) {
+        if (block.data) kg_gpu_give(scope, block.data, block.bytes);
+        block = (kg_signal_block){.bytes = SMALLEST_SIGNAL_BLOCK};
+        while (block.bytes < bytes) block.bytes *= 2;
+        KG_TRY(kg_gpu_take(scope, block.bytes, &block.data));
+        kg_status status = kg_fill_bytes(scope, block.data, 0, block.bytes);
+        if (status) {
+            kg_gpu_give(scope, block.data, block.bytes);
+            return status;
+        }
+    }
+    *out = block;
+    return KG_OK;
+}
+
+kg_status kg_signals_take(kg_scope *scope, size_t words, kg_signals *out) {
+    *out = (kg_signals){0};
+    kg_signal_block block = {.bytes = kg_signals_bytes(words)};
+    /* A graph may be replayed on any stream, at any time; and beside the caller's pool ours stays empty. */
+    if (scope->capturing || kg_has_own_allocator(scope->device)) {
+        KG_TRY(kg_scratch_take(scope, block.bytes, &out->scratch));
+        block.data = out->scratch.data;
+        kg_status status = kg_fill_bytes(scope, block.data, 0, block.bytes);
+        if (status) {
+            kg_scratch_give(scope, &out->scratch);
+            return status;
+        }
+    } else {
+        KG_TRY(take_stream_block(scope, block.bytes, &block));
+    }
+    out->tickets = block.data;
+    out->words = (uint64_t *)block.data + KG_TICKET_COUNT / 2;
+    out->epoch = block.epoch;
+    out->bytes = block.bytes;
+    return KG_OK;
+}
+
+void kg_signals_give(kg_scope *scope, kg_signals *signals) {
+    if (signals->scratch.data)
+        kg_scratch_give(scope, &signals->scratch);
+    else if (signals->tickets)
+        kg_cache_keep_signals(scope, (kg_signal_block){signals->tickets, signals->bytes, signals->epoch});
+    *signals = (kg_signals){0};
+}

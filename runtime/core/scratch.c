@@ -1,0 +1,81 @@
+/* Scratch, and the workspaces that callers lend for it. */
+#include "core/error.h"
+#include "core/gpu.h"
+#include "core/pool.h"
+
+typedef struct workspace {
+    kg_stream stream;
+    char *block;
+    size_t bytes;
+} workspace;
+
+enum { MAX_WORKSPACES = 32 };
+static _Thread_local workspace workspaces[MAX_WORKSPACES];
+static _Thread_local int workspace_count;
+
+static workspace *find_workspace(kg_stream stream) {
+    for (int at = 0; at < workspace_count; at++)
+        if (workspaces[at].stream == stream) return &workspaces[at];
+    return NULL;
+}
+
+void kg_forget_workspace(kg_stream stream) {
+    workspace *lent = find_workspace(stream);
+    if (lent) *lent = workspaces[--workspace_count];
+}
+
+kg_status kg_set_workspace(kg_stream stream, void *block, size_t bytes) {
+    if ((uintptr_t)block % KG_BLOCK_ALIGNMENT)
+        return kg_fail(KG_ERR_ARGUMENT, "%s: the block at %p is not aligned to %d bytes", __func__, block,
+                       KG_BLOCK_ALIGNMENT);
+    kg_forget_workspace(stream);
+    if (!block) return KG_OK;
+    if (workspace_count == MAX_WORKSPACES)
+        return kg_fail(KG_ERR_ARGUMENT, "%s: this thread already has workspaces for %d streams", __func__,
+                       MAX_WORKSPACES);
+    workspaces[workspace_count++] = (workspace){stream, block, bytes};
+    return KG_OK;
+}
+
+static kg_status take_from_workspace(kg_scope *scope, const workspace *lent, size_t bytes, void **out) {
+    size_t used = scope->workspace_used;
+    if (used > lent->bytes || bytes > lent->bytes - used)
+        return kg_fail(KG_ERR_MEMORY, "%s: the workspace has %zu bytes, but the call needs at least %zu",
+                       scope->who, lent->bytes, used + bytes);
+    *out = lent->block + used;
+    scope->workspace_used += kg_align_block(bytes);
+    return KG_OK;
+}
+
+static kg_status take_from_graph(kg_scope *scope, size_t bytes, void **out) {
+    const kg_gpu *gpu = kg_find_gpu(scope->device);
+    /* A failed allocation would spoil the capture. */
+    if (bytes > gpu->description.memory) return kg_fail_memory(scope, bytes);
+    KG_TRY(kg_cuda->allocate(scope->who, gpu->pool, bytes, scope->stream, out));
+    kg_count_allocation(scope->device);
+    scope->allocated += bytes;
+    return KG_OK;
+}
+
+kg_status kg_scratch_take(kg_scope *scope, size_t bytes, kg_scratch *out) {
+    *out = (kg_scratch){.bytes = bytes, .source = KG_FROM_POOL};
+    if (!bytes) return KG_OK;
+    const workspace *lent = scope->device == KG_CPU ? NULL : find_workspace(scope->stream);
+    if (lent) {
+        out->source = KG_FROM_WORKSPACE;
+        return take_from_workspace(scope, lent, bytes, &out->data);
+    }
+    if (!scope->capturing) return kg_block_take(scope, bytes, &out->data);
+    out->source = KG_FROM_GRAPH;
+    return take_from_graph(scope, bytes, &out->data);
+}
+
+void kg_scratch_give(kg_scope *scope, kg_scratch *scratch) {
+    if (!scratch->data) return;
+    switch (scratch->source) {
+    case KG_FROM_POOL: kg_block_give(scope, scratch->data, scratch->bytes); break;
+    case KG_FROM_WORKSPACE: scope->workspace_used -= kg_align_block(scratch->bytes); break;
+    case KG_FROM_GRAPH: kg_cuda->deallocate(scratch->data, scope->stream); break;
+    }
+    scratch->data = NULL;
+}

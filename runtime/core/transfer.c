@@ -1,0 +1,83 @@
+#include "core/transfer.h"
+#include "core/array.h"
+#include "core/dtype.h"
+#include "core/error.h"
+#include "core/gpu.h"
+#include "core/move.h"
+
+kg_status kg_open_end(kg_end *end, const char *who, kg_device device, kg_device other, kg_stream stream) {
+    *end = (kg_end){who, device, stream, stream};
+    if (device == KG_CPU || other == KG_CPU || device == other || kg_is_default_stream(stream)) return KG_OK;
+    kg_scope scope;
+    KG_TRY(kg_scope_enter_stream(&scope, who, stream));
+    kg_status status = kg_refuse_capture(&scope, "copy between GPUs");
+    kg_scope_leave(&scope);
+    if (status || scope.device == device) return status;
+
+    KG_TRY(kg_stream_new(device, &end->stream));
+    status = kg_stream_after(end->stream, stream);
+    return status ? kg_close_end(end, status) : KG_OK;
+}
+
+kg_status kg_close_end(kg_end *end, kg_status status) {
+    if (end->stream == end->callers) return status;
+    kg_status joined = kg_stream_after(end->callers, end->stream);
+    kg_stream_free(end->stream);
+    return status ? status : joined;
+}
+
+/* Only dense memory crosses between devices. This stands in for an array that is not. */
+static kg_status make_dense(const kg_end *end, const kg_array *a, kg_array *out) {
+    *out = *a;
+    out->owner = NULL;
+    if (kg_is_dense(a)) return KG_OK;
+    kg_scope scope;
+    KG_TRY(kg_scope_enter(&scope, end->who, end->device, end->stream));
+    kg_draft draft = {.target = out};
+    kg_status status = kg_draft_reshape(&scope, &draft, "a buffer", a->dtype, a->ndim, a->shape, NULL);
+    if (!status) kg_draft_commit(&scope, &draft);
+    kg_scope_leave(&scope);
+    return status;
+}
+
+static kg_status copy_at(const kg_end *end, const kg_array *to, const kg_array *from) {
+    kg_scope scope;
+    KG_TRY(kg_scope_enter(&scope, end->who, end->device, end->stream));
+    kg_status status = kg_copy_elements(&scope, to, from);
+    kg_scope_leave(&scope);
+    return status;
+}
+
+static kg_status order_ends(const kg_end *later, const kg_end *earlier) {
+    kg_scope scope;
+    KG_TRY(kg_scope_enter(&scope, earlier->who, earlier->device, earlier->stream));
+    kg_status status = kg_order_after(earlier->who, later->device, later->stream, &scope);
+    kg_scope_leave(&scope);
+    return status;
+}
+
+static kg_status cross(const kg_end *target, const kg_array *to, const kg_end *source, const kg_array *from) {
+    bool between_gpus = target->device != KG_CPU && source->device != KG_CPU;
+    const kg_end *mover = source->device == KG_CPU ? target : source;
+    if (between_gpus) KG_TRY(order_ends(source, target));
+
+    kg_scope scope;
+    KG_TRY(kg_scope_enter(&scope, mover->who, mover->device, mover->stream));
+    size_t bytes = (size_t)kg_size(from) * kg_element_size(from->dtype);
+    kg_status status = kg_move_bytes(&scope, to->data, to->device, from->data, from->device, bytes);
+    if (!status && !between_gpus) status = kg_scope_drain(&scope);
+    kg_scope_leave(&scope);
+    return !status && between_gpus ? order_ends(target, source) : status;
+}
+
+kg_status kg_transfer(const kg_end *target, const kg_array *to, const kg_end *source, const kg_array *from) {
+    kg_array sent, received = {0};
+    kg_status status = make_dense(source, from, &sent);
+    if (!status) status = make_dense(target, to, &received);
+    if (!status && sent.owner) status = copy_at(source, &sent, from);
+    if (!status) status = cross(target, &received, source, &sent);
+    if (!status && received.owner) status = copy_at(target, to, &received);
+    kg_free(&received, target->stream);
+    kg_free(&sent, source->stream);
+    return status;
+}

@@ -1,0 +1,114 @@
+/* The simulated twin of the runtime's kgen/kernel/device.h, which has the contracts. */
+#ifndef KGEN_KERNEL_DEVICE_H
+#define KGEN_KERNEL_DEVICE_H
+#include <kgen/kernel/portable.h>
+#include <sim/thread.h>
+#include <stdint.h>
+#include <string.h>
+
+#define KG_SIMULATED 1
+
+#define KG_KERNEL(...) static void
+#define KG_PARAMETERS(...) const __VA_ARGS__ &
+#define KG_KERNEL_HANDLE(...) ((const void *)&sim::kernel_of<__VA_ARGS__>)
+#define KG_MEMBER inline
+#define KG_UNROLL
+#define KG_NO_UNROLL
+
+/* ---- Where a thread is. */
+constexpr unsigned KG_WARP = 32;
+constexpr unsigned KG_ALL_LANES = 0xFFFFFFFF;
+KG_INLINE unsigned kg_thread() { return sim::here.thread; }
+KG_INLINE unsigned kg_block_threads() { return sim::here.shape.threads; }
+KG_INLINE unsigned kg_block_x() { return sim::here.block_x; }
+KG_INLINE unsigned kg_block_y() { return sim::here.block_y; }
+KG_INLINE unsigned kg_blocks_x() { return sim::here.shape.blocks_x; }
+KG_INLINE unsigned kg_blocks_y() { return sim::here.shape.blocks_y; }
+
+template <class T> KG_INLINE T *kg_global(int64_t address) { return reinterpret_cast<T *>(address); }
+
+/* ---- Shared memory. */
+#define KG_SHARED(name, ...)                                                                                 \
+    using name##_type = __VA_ARGS__;                                                                         \
+    static char name##_key;                                                                                  \
+    name##_type &name = *static_cast<name##_type *>(                                                         \
+        sim::static_shared(&name##_key, sizeof(name##_type), alignof(name##_type)))
+KG_INLINE unsigned char *kg_dynamic_shared() { return sim::dynamic_shared(); }
+
+/* ---- Barriers. */
+KG_INLINE void kg_sync_block() { sim::sync_block(false); }
+KG_INLINE bool kg_sync_block_any(bool value) { return sim::sync_block(value); }
+KG_INLINE void kg_sync_warp() { sim::ballot(false); }
+
+/* ---- Exchanges. */
+KG_INLINE unsigned kg_ballot(bool value) { return sim::ballot(value); }
+
+template <class T> KG_INLINE T kg_shuffle(T value, unsigned lane) {
+    sim::exchange(&value, sizeof value, lane % KG_WARP);
+    return value;
+}
+template <class T> KG_INLINE T kg_shuffle_up(T value, unsigned delta) {
+    unsigned lane = kg_thread() % KG_WARP;
+    return kg_shuffle(value, lane >= delta ? lane - delta : lane);
+}
+template <class T> KG_INLINE T kg_shuffle_down(T value, unsigned delta) {
+    unsigned lane = kg_thread() % KG_WARP;
+    return kg_shuffle(value, lane + delta < KG_WARP ? lane + delta : lane);
+}
+template <class T> KG_INLINE T kg_shuffle_xor(T value, unsigned mask) {
+    return kg_shuffle(value, kg_thread() ^ mask);
+}
+
+/* ---- Bits. */
+KG_INLINE int kg_count_bits(uint32_t x) { return __builtin_popcount(x); }
+KG_INLINE int kg_lowest_bit(uint32_t x) { return x ? __builtin_ctz(x) : -1; }
+KG_INLINE int kg_highest_bit(uint32_t x) { return x ? 31 - __builtin_clz(x) : -1; }
+KG_INLINE uint32_t kg_multiply_high(uint32_t a, uint32_t b) { return uint32_t(uint64_t(a) * b >> 32); }
+KG_INLINE uint64_t kg_multiply_high(uint64_t a, uint64_t b) { return uint64_t(__uint128_t(a) * b >> 64); }
+
+/* ---- Atomics. Another thread may run before each. */
+template <class T, class Update> KG_INLINE T kg_atomic_update(T *at, Update update) {
+    sim::maybe_yield();
+    T old = *at;
+    *at = update(old);
+    return old;
+}
+#define KG_DEFINE_ATOMIC(name, result)                                                                       \
+    template <class T> KG_INLINE T name(T *at, T value) {                                                    \
+        return kg_atomic_update(at, [=](KG_UNUSED T old) { return T(result); });                             \
+    }
+KG_DEFINE_ATOMIC(kg_atomic_add, old + value)
+KG_DEFINE_ATOMIC(kg_atomic_and, (old & value))
+KG_DEFINE_ATOMIC(kg_atomic_or, old | value)
+KG_DEFINE_ATOMIC(kg_atomic_xor, old ^ value)
+KG_DEFINE_ATOMIC(kg_atomic_exchange, value)
+KG_DEFINE_ATOMIC(kg_atomic_min, value < old ? value : old)
+KG_DEFINE_ATOMIC(kg_atomic_max, value > old ? value : old)
+#undef KG_DEFINE_ATOMIC
+template <class T> KG_INLINE T kg_atomic_cas(T *at, T expected, T value) {
+    return kg_atomic_update(at, [=](T old) { return old == expected ? value : old; });
+}
+KG_INLINE uint32_t kg_take_ticket(uint32_t *counter, uint32_t last) {
+    return kg_atomic_update(counter, [=](uint32_t old) { return old >= last ? 0 : old + 1; });
+}
+
+/* ---- Ordering between blocks. Memory here is sequentially consistent: only the interleaving varies. */
+KG_INLINE void kg_fence() { sim::maybe_yield(); }
+#define KG_DEFINE_ORDERED(Word, load, store)                                                                 \
+    KG_INLINE Word kg_load_##load(const Word at[]) { return sim::maybe_yield(), *at; }                       \
+    KG_INLINE void kg_store_##store(Word at[], Word value) { kg_atomic_exchange(at, value); }
+KG_DEFINE_ORDERED(uint32_t, relaxed, relaxed)
+KG_DEFINE_ORDERED(uint64_t, relaxed, relaxed)
+KG_DEFINE_ORDERED(uint32_t, acquire, release)
+KG_DEFINE_ORDERED(uint64_t, acquire, release)
+#undef KG_DEFINE_ORDERED
+KG_INLINE void kg_pause(unsigned = 0) { sim::pause(); }
+
+/* ---- Copies to shared memory, which land only when the thread waits for them. */
+template <int Bytes> KG_INLINE void kg_copy_async(void *shared, const void *global) {
+    static_assert(Bytes == 4 || Bytes == 8 || Bytes == 16);
+    sim::copy_async(shared, global, Bytes);
+}
+KG_INLINE void kg_wait_copies() { sim::wait_copies(); }
+
+#endif
