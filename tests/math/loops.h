@@ -9,6 +9,7 @@
 typedef void loop(int64_t count, const void *x, const void *y, void *out);
 
 /* Defines a loop over `value`, an expression of a = x[i] and b = y[i]. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a pragma takes none */
 #define LOOP(name, attributes, pragma, X, Y, Out, value)                                                     \
     attributes void name(int64_t count, const void *x, const void *y, void *out) {                           \
         pragma for (int64_t i = 0; i < count; i++) {                                                         \
@@ -17,6 +18,7 @@ typedef void loop(int64_t count, const void *x, const void *y, void *out);
             ((Out *)out)[i] = value;                                                                         \
         }                                                                                                    \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 extern loop *const tuned_f32[FUNCTIONS], *const tuned_f64[FUNCTIONS];
 extern loop fast_sin_f32, fast_sin_f64, fast_cos_f32, fast_cos_f64;
