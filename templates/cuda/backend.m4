@@ -54,7 +54,7 @@ m4_define(`M_cuda_traits_rows', `
 
 m4_define(`M_cuda_phase', `struct M_cuda_own(`phase`'M_phase_index') {
     M_cuda_monoid(M_phase_index)
-    M_cuda_function(`value', `value`'M_phase_index')
+    M_cuda_function(`value', `value'M_phase_index)
     static KG_MEMBER state &total(M_cuda_own(`carry') &carry) { return carry.total`'M_phase_index; }
 };
 ')
