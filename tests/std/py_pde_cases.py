@@ -1,22 +1,13 @@
 """Writes random fields, and what py-pde's operators make of them, to the file that fields.c reads.
 
-A case is an op's name, its values and its arrays, the expected result last. Exits with 77 without py-pde.
+A case is an op's name, its values and its arrays, the expected result last.
 """
 
-import os
 import sys
-from pathlib import Path
 from typing import Any, TextIO
 
-os.environ["NUMBA_DISABLE_JIT"] = "1"  # The grids are small, and compiling would take a minute.
-target = Path(sys.argv[1])
-target.unlink(missing_ok=True)
-try:
-    import numpy as np
-    import pde
-except ImportError as missing:
-    print(missing)
-    sys.exit(77)
+import numpy as np
+import pde
 
 # The ranks of each operator's input and output.
 EVERYWHERE = {"laplace": (0, 0), "gradient": (0, 1), "gradient_squared": (0, 0), "divergence": (1, 0)}
@@ -62,7 +53,7 @@ def main() -> None:
         ("polar", pde.PolarSymGrid(20, 37)),
         ("polar", pde.PolarSymGrid((1.5, 20), 41)),
     ]
-    with target.open("w") as file:
+    with open(sys.argv[1], "w") as file:
         for dtype in (float, complex):
             for suffix, grid in grids:
                 write_operators(file, grid, suffix, dtype)
