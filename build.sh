@@ -55,10 +55,14 @@ need() {
     ((${#missing[@]} == 0)) || apt_install "${missing[@]}"
 }
 
-make_venv() {
-    [[ ! -x $build/venv/bin/pip ]] || return 0
+need_python() {
     need python3
     python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv
+}
+
+make_venv() {
+    [[ ! -x $build/venv/bin/pip ]] || return 0
+    need_python
     python3 -m venv --system-site-packages "$build/venv"
 }
 
@@ -67,7 +71,7 @@ pip_install() {
     "$build/venv/bin/pip" install --quiet --disable-pip-version-check --retries 1 "$@"
 }
 
-# Python only supplies oracles and peers, so whatever cannot be installed is skipped.
+# Python only supplies the benchmarks' peers, so whatever cannot be installed is skipped.
 use_python_packages() {
     pip_install "$@" || echo "build.sh: could not install $*; what needs them is skipped" >&2
     python=$build/venv/bin/python
@@ -114,7 +118,7 @@ command_demo() {
 command_test() {
     local failed=0
     need_build_tools
-    use_python_packages numpy py-pde
+    need_python
     say "Building the tests"
     configure release
     compile release all
@@ -125,7 +129,8 @@ command_test() {
     configure sanitized -DKGEN_SANITIZE=address,undefined -DKGEN_CUDA=OFF -DKGEN_TEST_SIM=OFF
     compile sanitized tests/all
     say "Running the CPU tests under ASan and UBSan"
-    KGEN_TEST_SMALL=1 run_tests sanitized/tests --label-regex cpu --label-exclude 'huge|slow' || failed=1
+    KGEN_TEST_SMALL=1 run_tests sanitized/tests --label-regex cpu --label-exclude 'huge|slow' \
+        --fixture-exclude-any py_pde || failed=1
 
     ((failed == 0)) || die "some tests failed"
     say "All tests that can run here passed"

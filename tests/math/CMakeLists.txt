@@ -21,6 +21,7 @@ elseif(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_C_COMPILER_VERSION VERSION_G
        AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   set(report ${CMAKE_CURRENT_BINARY_DIR}/vectorised.txt)
   target_compile_options(math_loops PRIVATE -fopt-info-vec-optimized-missed=${report})
+  set_target_properties(math_loops PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # clang-tidy would refuse that flag
   add_test(NAME math_vectorised COMMAND ${CMAKE_COMMAND} -E cat ${report})
   set_tests_properties(math_vectorised PROPERTIES LABELS cpu PASS_REGULAR_EXPRESSION "loop vectorized"
                                                   FAIL_REGULAR_EXPRESSION "couldn't vectorize loop")

@@ -53,11 +53,11 @@ static int zeros(wide a, int width, int step) {
 
 static int ones(wide a, int width) { return width ? (int)(a & 1) + ones(a >> 1, width - 1) : 0; }
 
+/* clang-format off */
 #define INTEGER_TYPES(X)                                                                                     \
-    X(i8, int8_t, KG_I8)                                                                                     \
-    X(i16, int16_t, KG_I16)                                                                                  \
-    X(i32, int32_t, KG_I32) X(i64, int64_t, KG_I64) X(u8, uint8_t, KG_U8) X(u16, uint16_t, KG_U16)           \
-        X(u32, uint32_t, KG_U32) X(u64, uint64_t, KG_U64)
+    X(i8, int8_t, KG_I8) X(i16, int16_t, KG_I16) X(i32, int32_t, KG_I32) X(i64, int64_t, KG_I64)             \
+    X(u8, uint8_t, KG_U8) X(u16, uint16_t, KG_U16) X(u32, uint32_t, KG_U32) X(u64, uint64_t, KG_U64)
+/* clang-format on */
 
 #define CHECK_INTEGER_PAIR(t, T, dtype)                                                                      \
     static void check_##t(T x, T y, int64_t count) {                                                         \

@@ -4,14 +4,15 @@
 #include "testing.h"
 
 /* X(name, ULP allowed on the CPU, low, high): the range is where the function does its work. */
+/* clang-format off */
 #define UNARY_FUNCTIONS(X)                                                                                   \
-    X(sqrt, 0.5, 0, 4)                                                                                       \
-    X(rsqrt, 4, 0, 4)                                                                                        \
-    X(cbrt, 4, -8, 8) X(exp, 2, -750, 712) X(exp2, 4, -1080, 1030) X(expm1, 4, -45, 712) X(log, 2, 0, 4)     \
-        X(log2, 4, 0, 4) X(log10, 4, 0, 4) X(log1p, 4, -1, 3) X(sin, 2, -100, 100) X(cos, 2, -100, 100)      \
-            X(tan, 4, -100, 100) X(asin, 4, -1, 1) X(acos, 4, -1, 1) X(atan, 4, -4, 4) X(sinh, 4, -712, 712) \
-                X(cosh, 4, -712, 712) X(tanh, 4, -22, 22) X(asinh, 4, -4, 4) X(acosh, 4, 1, 4)               \
-                    X(atanh, 4, -1, 1) X(erf, 4, -7, 7) X(erfc, 4, -7, 28)
+    X(sqrt, 0.5, 0, 4) X(rsqrt, 4, 0, 4) X(cbrt, 4, -8, 8) X(exp, 2, -750, 712)                              \
+    X(exp2, 4, -1080, 1030) X(expm1, 4, -45, 712) X(log, 2, 0, 4) X(log2, 4, 0, 4)                           \
+    X(log10, 4, 0, 4) X(log1p, 4, -1, 3) X(sin, 2, -100, 100) X(cos, 2, -100, 100)                           \
+    X(tan, 4, -100, 100) X(asin, 4, -1, 1) X(acos, 4, -1, 1) X(atan, 4, -4, 4)                               \
+    X(sinh, 4, -712, 712) X(cosh, 4, -712, 712) X(tanh, 4, -22, 22) X(asinh, 4, -4, 4)                       \
+    X(acosh, 4, 1, 4) X(atanh, 4, -1, 1) X(erf, 4, -7, 7) X(erfc, 4, -7, 28)
+/* clang-format on */
 #define BINARY_FUNCTIONS(X) X(hypot, 4, -4, 4) X(pow, 4, -4, 4) X(atan2, 4, -4, 4)
 
 #define FUNCTION_ID(name, ...) FUNCTION_##name,

@@ -1,7 +1,9 @@
 /* Lengths past 2^31 and 2^32. */
 #include "huge.kg.h"
-#include "testing.h"
+#include "point_clouds.h"
+#include "sparse.kg.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,11 +24,12 @@ static int64_t available_host_memory(void) {
     return limit > 0 && limit < available ? limit : available;
 }
 
+/* Half of the host's memory is left to the tests that run alongside. */
 static void need_memory(int64_t bytes) {
     if (test_small) test_skip("only small sizes are wanted");
     CHECK_OK(kg_pool_release(test_device));
     bytes += gibi;
-    if (test_device == KG_CPU ? available_host_memory() < bytes
+    if (test_device == KG_CPU ? available_host_memory() / 2 < bytes
                               : kg_pool_reserve(test_device, bytes) != KG_OK)
         test_skip("there is too little memory");
 }
@@ -82,6 +85,78 @@ static void scans_and_scatters_past_31_bits(void) {
     CHECK_LIST(counts, n - 3, 1, 1, 1, 0, 0, 0, 0);
 }
 
+/* Two elements of a vector, `apart` from each other. They last until the next call. */
+static const kg_array *pair_at(const kg_array *a, int64_t first, int64_t apart) {
+    static kg_array pair;
+    kg_array room = kg_wrap(a->data, a->dtype, a->device, a->ndim, a->shape, a->strides);
+    pair = kg_slice(&room, 0, first, first + apart + 1, apart);
+    return &pair;
+}
+
+/* One element n times over, which takes no memory. */
+static kg_array repeated(kg_dtype dtype, const void *element, int64_t n) {
+    const kg_array *one = test_upload(dtype, DENSE, element, KG_SHAPE(1));
+    return kg_wrap(one->data, dtype, test_device, KG_SHAPE(n), (int64_t[]){0});
+}
+
+/* 0, 1, 2 and so on as i32, which wrap at 2^31. */
+static kg_array *counting(int64_t n) {
+    kg_array ones = repeated(KG_I32, &(int32_t){1}, n), *start = test_empty();
+    CHECK_OK(sparse_offsets(&ones, start, test_stream));
+    return start;
+}
+
+static void offsets_past_31_bits(void) {
+    int64_t n = 2 * gibi + 5;
+    need_memory(4 * n);
+    const kg_array *start = counting(n);
+    CHECK_LIST(pair_at(start, 0, INT32_MAX), 0, INT32_MAX);
+    CHECK_LIST(pair_at(start, n - 5, 4), INT32_MIN, INT32_MIN + 4);
+}
+
+static void distinct_keys_past_31_bits(void) {
+    int64_t n = 2 * gibi + 5;
+    need_memory(20 * n);
+    kg_array *values = test_empty();
+    CHECK_OK(sparse_distinct(counting(n), values, test_stream));
+    CHECK_SHAPE(values, n);
+    CHECK_LIST(pair_at(values, 0, 5), INT32_MIN, 0);
+    CHECK_LIST(pair_at(values, n - 2, 1), INT32_MAX - 1, INT32_MAX);
+}
+
+static void an_order_past_31_bits(void) {
+    int64_t n = 2 * gibi + 5;
+    need_memory(26 * n);
+    kg_array *order = test_empty();
+    CHECK_OK(huge_order(marks(n), order, test_stream));
+    CHECK_LIST(pair_at(order, 0, n - 4), 1, n - 1);
+    CHECK_LIST(pair_at(order, n - 3, 2), 0, 2 * gibi);
+}
+
+static void a_recurrence_past_31_bits(void) {
+    int64_t n = 2 * gibi + 5;
+    need_memory(8 * n);
+    kg_array ones = repeated(KG_F64, &(double){1}, n), *y = test_empty();
+    CHECK_OK(sparse_recurrence(&ones, &ones, y, test_stream));
+    CHECK_LIST(pair_at(y, 0, n - 1), 1, n);
+}
+
+static void point_clouds_past_31_bits(void) {
+    int64_t n = 2 * gibi + 5;
+    need_memory((int64_t)sizeof(lidar_Point) * n);
+    const lidar_Point *point = random_points(1), both[] = {*point, *point};
+    kg_array points = repeated(lidar_Point_dtype, point, n), *kept = test_empty();
+    CHECK_OK(lidar_crop(&points, (lidar_Box){{-9, -9, -9}, {9, 9, 9}}, kept, test_stream));
+    CHECK_SHAPE(kept, n);
+    CHECK_BYTES(pair_at(kept, 0, n - 1), both, 2);
+
+    kg_array raw = repeated(lidar_Raw_dtype, &(lidar_Raw){.x = NAN}, n), *broken = test_empty();
+    kg_array *body = test_upload(lidar_Box_dtype, DENSE, vehicle_body, KG_SHAPE(BODY_BOXES));
+    CHECK_OK(lidar_clean(&raw, sensor_pose, body, kept, broken, test_stream));
+    CHECK_SHAPE(kept, 0);
+    CHECK_LIST(broken, n);
+}
+
 static void a_long_scan_gives_the_same_bits_every_time(void) {
     enum { N = 10000000 };
     need_memory(4 * sizeof(float) * N);
@@ -99,4 +174,6 @@ static void a_long_scan_gives_the_same_bits_every_time(void) {
 }
 
 TEST_MAIN(TEST(maps_reductions_and_gathers_past_32_bits), TEST(a_filter_counts_past_31_bits),
-          TEST(scans_and_scatters_past_31_bits), TEST(a_long_scan_gives_the_same_bits_every_time))
+          TEST(scans_and_scatters_past_31_bits), TEST(offsets_past_31_bits), TEST(distinct_keys_past_31_bits),
+          TEST(an_order_past_31_bits), TEST(a_recurrence_past_31_bits), TEST(point_clouds_past_31_bits),
+          TEST(a_long_scan_gives_the_same_bits_every_time))
