@@ -1,7 +1,7 @@
 /* kgen_bench: times kgen beside its native peers, and checks every result. */
 #include "harness/report.h"
 #include "harness/supervise.h"
-#include "workloads/workloads.h"
+#include "peers/peers.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -17,13 +17,13 @@ static const char USAGE[] =
     "Runs the rows whose names hold a pattern, such as 'gpu/', 'cpu1/maps' or 'gpu/*scan'; by default all.\n"
     "  --json FILE    write the results there\n"
     "  --list         print the rows' names and run nothing\n"
+    "  --peers LIST   run only these peers, such as CUB,Thrust; copy and bare launch always run\n"
     "  --rounds N     take the median of N rounds (7)\n"
     "  --shrink N     divide each row's first length by N, to try the rows quickly (1)\n"
     "  --timeout N    give up on a step after N seconds (120)\n";
 
 struct command {
     bench_options options;
-    const char *json;
     bool list;
     char **patterns; /* ends with NULL */
 };
@@ -38,21 +38,42 @@ static int whole_number(const char *text, long most) {
     return (int)value;
 }
 
+static bool is_peer(const char *name, size_t length) {
+    for (int setting = 0; setting < BENCH_SETTINGS; setting++) {
+        for (const bench_peer *const *list = bench_peers(setting); *list; list++) {
+            for (const bench_peer *peer = *list; peer->workload; peer++) {
+                if (strlen(peer->name) == length && strncmp(peer->name, name, length) == 0) return true;
+            }
+        }
+    }
+    return false;
+}
+
+static const char *known_peers(const char *names) {
+    for (const char *name = names; *name;) {
+        size_t length = strcspn(name, ",");
+        if (!is_peer(name, length)) {
+            fprintf(stderr, "kgen_bench: this build has no peer called '%.*s'\n", (int)length, name);
+            exit(EXIT_USAGE);
+        }
+        name += length + (name[length] == ',');
+    }
+    return names;
+}
+
 static struct command parse(int argc, char **argv) {
     static const struct option known[] = {
-        {"json", required_argument, NULL, 'j'},
-        {"list", no_argument, NULL, 'l'},
-        {"rounds", required_argument, NULL, 'r'},
-        {"shrink", required_argument, NULL, 's'},
-        {"timeout", required_argument, NULL, 't'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"json", required_argument, NULL, 'j'},   {"list", no_argument, NULL, 'l'},
+        {"peers", required_argument, NULL, 'p'},  {"rounds", required_argument, NULL, 'r'},
+        {"shrink", required_argument, NULL, 's'}, {"timeout", required_argument, NULL, 't'},
+        {"help", no_argument, NULL, 'h'},         {0},
     };
     struct command command = {.options = {.rounds = 7, .shrink = 1, .timeout = 120}};
     for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
         switch (option) {
-        case 'j': command.json = optarg; break;
+        case 'j': command.options.json = optarg; break;
         case 'l': command.list = true; break;
+        case 'p': command.options.peers = known_peers(optarg); break;
         case 'r': command.options.rounds = whole_number(optarg, BENCH_MAX_ROUNDS); break;
         case 's': command.options.shrink = whole_number(optarg, INT_MAX); break;
         case 't': command.options.timeout = whole_number(optarg, INT_MAX); break;
@@ -79,7 +100,7 @@ static bool wanted(const bench_row *row, char **patterns) {
     if (matches(row, patterns)) return true;
     if (row->workload != &bench_copy) return false;
     for (const bench_row *other = row; other < bench_rows + bench_row_count; other++) {
-        if (other->setting != row->setting || !bench_target_for(other, "copy")) continue;
+        if (other->setting != row->setting || !bench_target_for(other, BENCH_COPY)) continue;
         if (matches(other, patterns)) return true;
     }
     return false;
@@ -105,7 +126,7 @@ int main(int argc, char **argv) {
     bench_run *run = bench_new_run();
     if (!run) return give_up("cannot hold the results");
     for (const bench_row *row = bench_rows; row < bench_rows + bench_row_count; row++) {
-        if (wanted(row, command.patterns)) bench_add_row(run, row);
+        if (wanted(row, command.patterns)) bench_enter_row(run, row);
     }
     if (run->count == 0) {
         fputs("kgen_bench: no row matches; --list prints them all\n", stderr);
@@ -117,13 +138,13 @@ int main(int argc, char **argv) {
         return EXIT_SUCCESS;
     }
 
+    const char *json = command.options.json;
+    if (json && !bench_write_json(json, "", run->results, 0)) return give_up(json);
     if (!bench_supervise(run, &command.options)) {
         fputs("kgen_bench: the measuring process could not start\n", stderr);
         return EXIT_FAILURE;
     }
-    if (command.json && !bench_write_json(command.json, run->machine, run->results, run->count)) {
-        return give_up(command.json);
-    }
+    if (json && !bench_write_json(json, run->machine, run->results, run->count)) return give_up(json);
     int faults = count_faults(run);
     printf("%d rows, %d wrong or missing results\n", run->count, faults);
     return faults ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -17,7 +17,7 @@
 /* Ends the program with kgen's own account of a failure. */
 static inline void must(kg_status status) {
     if (status == KG_OK) return;
-    fprintf(stderr, "%s\n", kg_error());
+    fprintf(stderr, "%s: %s\n", kg_status_name(status), kg_error());
     exit(EXIT_FAILURE);
 }
 

@@ -158,13 +158,28 @@ static void run_race(struct race *race) {
     }
 }
 
+static bool listed(const char *list, const char *name) {
+    for (size_t length; *list; list += length + (list[length] == ',')) {
+        length = strcspn(list, ",");
+        if (length == strlen(name) && strncmp(list, name, length) == 0) return true;
+    }
+    return false;
+}
+
+static bool takes_part(const struct race *race, const bench_peer *peer) {
+    const bench_row *row = race->result->row;
+    if (peer->workload != row->workload) return false;
+    if (is_bare_launch(peer->name)) return bench_target_for(row, peer->name);
+    return !race->options->peers || strcmp(peer->name, BENCH_COPY) == 0 ||
+           listed(race->options->peers, peer->name);
+}
+
 static void enter_peers(struct race *race) {
     bench_result *result = race->result;
     result->entry_count = 1;
     for (const bench_peer *const *list = bench_peers(result->row->setting); *list; list++) {
         for (const bench_peer *peer = *list; peer->workload; peer++) {
-            if (peer->workload != result->row->workload) continue;
-            if (is_bare_launch(peer->name) && !bench_target_for(result->row, peer->name)) continue;
+            if (!takes_part(race, peer)) continue;
             race->runners[result->entry_count].peer = peer;
             result->entries[result->entry_count++].name = peer->name;
         }

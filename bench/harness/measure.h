@@ -38,8 +38,11 @@ typedef struct bench_result {
 
 typedef struct bench_options {
     int rounds;
-    int shrink;  /* divides the first length of each row */
-    int timeout; /* seconds in which each step must end, or SIGALRM ends the process */
+    int shrink;        /* divides the first length of each row */
+    int timeout;       /* seconds in which each step must end, or SIGALRM ends the process */
+    const char *peers; /* names joined by commas; NULL for all. The floors always run. */
+    const char
+        *json; /* rewritten after each row, so that an interrupted run keeps what it has; may be NULL */
 } bench_options;
 
 /* Fills in the result, leaving out entries that have failed already. Returns false if a failure has left

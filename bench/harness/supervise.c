@@ -18,7 +18,7 @@ bench_run *bench_new_run(void) {
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-void bench_add_row(bench_run *run, const bench_row *row) {
+void bench_enter_row(bench_run *run, const bench_row *row) {
     run->results[run->count++] =
         (bench_result){.row = row, .entries = {{.name = "kgen"}}, .entry_count = 1, .active = -1};
 }
@@ -34,10 +34,12 @@ static void enter_copy(const bench_run *run, bench_result *result) {
     }
 }
 
-static void finish_row(bench_run *run) {
+static void finish_row(bench_run *run, const bench_options *options) {
     bench_result *result = &run->results[run->finished++];
-    if (result->bytes > 0 && bench_target_for(result->row, "copy")) enter_copy(run, result);
+    if (result->bytes > 0 && bench_target_for(result->row, BENCH_COPY)) enter_copy(run, result);
     bench_print_result(result, run->finished, run->count);
+    /* A failure to write is reported once, at the end. */
+    if (options->json) (void)bench_write_json(options->json, run->machine, run->results, run->finished);
 }
 
 static void start(bench_run *run, bool has_gpu) {
@@ -71,13 +73,13 @@ static int work(bench_run *run, const bench_options *options) {
         } else if (!bench_measure(result, options, on_gpu ? gpu : KG_CPU, on_gpu ? stream : NULL)) {
             return EXIT_DEVICE_LOST;
         }
-        finish_row(run);
+        finish_row(run, options);
     }
     return EXIT_SUCCESS;
 }
 
 /* Takes the culprit out of the row, or gives the row up if it ended outside any entry's call. */
-static void recover(bench_run *run, int status) {
+static void recover(bench_run *run, const bench_options *options, int status) {
     bench_result *result = &run->results[run->finished];
     if (WIFSIGNALED(status)) {
         bench_blame(result, BENCH_FAILED,
@@ -87,7 +89,7 @@ static void recover(bench_run *run, int status) {
     }
     if (result->active >= 0) return;
     result->entry_count = 1;
-    finish_row(run);
+    finish_row(run, options);
 }
 
 bool bench_supervise(bench_run *run, const bench_options *options) {
@@ -97,7 +99,7 @@ bool bench_supervise(bench_run *run, const bench_options *options) {
         if (child == 0) _exit(work(run, options));
         int status;
         if (child < 0 || waitpid(child, &status, 0) < 0 || !run->started) return false;
-        if (run->finished < run->count) recover(run, status);
+        if (run->finished < run->count) recover(run, options, status);
     }
     return true;
 }

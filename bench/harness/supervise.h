@@ -12,7 +12,7 @@ typedef struct bench_run {
 
 /* An empty run with room for every row, in memory that child processes share; NULL if there is none. */
 bench_run *bench_new_run(void);
-void bench_add_row(bench_run *run, const bench_row *row);
+void bench_enter_row(bench_run *run, const bench_row *row);
 
 /* Measures and prints each row. Returns false if no child process could start work. */
 bool bench_supervise(bench_run *run, const bench_options *options);

@@ -60,7 +60,7 @@ static const bench_peer SERIAL[] = {
     {0},
 };
 
-static const bench_peer THREADED[] = {{&bench_copy, "copy", threaded_copy}, {0}};
+static const bench_peer THREADED[] = {{&bench_copy, BENCH_COPY, threaded_copy}, {0}};
 
 const bench_peer *const *bench_peers(bench_setting setting) {
     static const bench_peer *const lists[BENCH_SETTINGS][6] = {

@@ -8,9 +8,6 @@
 extern "C" {
 #endif
 
-/* The one peer with no result to check: an empty kernel. */
-#define BENCH_BARE_LAUNCH "bare launch"
-
 extern const bench_peer bench_plain_peers[], bench_cub_peers[], bench_thrust_peers[], bench_cub_frame_peers[],
     bench_thrust_frame_peers[];
 

@@ -118,7 +118,7 @@ template <bool Async> void fresh_ones(bench_job &job) {
 } // namespace
 
 const bench_peer bench_plain_peers[] = {
-    {&bench_copy, "copy", guarded<copy>},
+    {&bench_copy, BENCH_COPY, guarded<copy>},
     {&bench_exp_f64, BENCH_BARE_LAUNCH, guarded<launch>},
     {&bench_fresh_ones, BENCH_BARE_LAUNCH, guarded<launch>},
     {&bench_fresh_ones, "cudaMallocAsync", guarded<fresh_ones<true>>},

@@ -63,10 +63,6 @@ FORMULAS: dict[str, Formula] = {
 INTO: dict[str, Formula] = {
     "exp_f64": lambda xp, out, x: xp.exp(x, out=out),
     "exp_f32": lambda xp, out, x: xp.exp(x, out=out),
-    "scale_f32": lambda xp, out, x: xp.add(xp.multiply(x, 2, out=out), 1, out=out),
-    "scale_u8": lambda xp, out, x: xp.add(xp.multiply(x, 3, out=out), 1, out=out),
-    "unaligned": lambda xp, out, x: xp.add(xp.multiply(x[1:], 2, out=out), 1, out=out),
-    "axpy": lambda xp, out, a, b: xp.add(xp.multiply(a, 2, out=out), b, out=out),
     "add_row": lambda xp, out, a, row: xp.add(a, row, out=out),
     "add_transposed": lambda xp, out, a, b: xp.add(a, b.T, out=out),
     "scan_f32": lambda xp, out, x: xp.cumsum(x, 0, out=out),

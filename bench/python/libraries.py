@@ -135,8 +135,24 @@ class CuPy(Library):
     settings = ("gpu",)
     compiles = True
 
+    # Each is one kernel, where array expressions would take two passes.
+    fused: ClassVar[dict[str, tuple[str, str]]] = {
+        "scale_f32": ("T x", "y = 2 * x + 1"),
+        "unaligned": ("T x", "y = 2 * x + 1"),
+        "scale_u8": ("T x", "y = 3 * x + 1"),
+        "axpy": ("T a, T b", "y = 2 * a + b"),
+    }
+
     def load(self) -> Any:
         return import_module("cupy")
+
+    def bind(self, workload: str, inputs: list[Any]) -> Call:
+        if workload not in self.fused:
+            return super().bind(workload, inputs)
+        parameters, body = self.fused[workload]
+        operands = [inputs[0][1:]] if workload == "unaligned" else inputs
+        kernel = self.xp.ElementwiseKernel(parameters, "T y", body, workload)
+        return partial(kernel, *operands, self.xp.zeros_like(operands[0]))
 
     def wait(self) -> None:
         self.xp.cuda.runtime.deviceSynchronize()
@@ -169,7 +185,12 @@ class PyTorch(Library):
     settings: Collection[str] = ("gpu", "cpu")
     workloads: Collection[str] = TORCH_FORMULAS.keys()
     formulas = TORCH_FORMULAS
-    into = INTO | {"axpy": lambda torch, out, a, b: torch.add(b, a, alpha=2, out=out)}
+    into = INTO | {
+        "scale_f32": lambda torch, out, x: torch.add(1, x, alpha=2, out=out),
+        "scale_u8": lambda torch, out, x: torch.add(1, x, alpha=3, out=out),
+        "unaligned": lambda torch, out, x: torch.add(1, x[1:], alpha=2, out=out),
+        "axpy": lambda torch, out, a, b: torch.add(b, a, alpha=2, out=out),
+    }
 
     def load(self) -> Any:
         self.device = "cuda" if self.setting == "gpu" else "cpu"

@@ -28,11 +28,22 @@ def keep_to_one_thread() -> None:
         os.environ[variable] = "1"
 
 
+def ruins_process(error: BaseException | None) -> bool:
+    """Whether the worker died, or may be left with a CUDA context in which every call fails."""
+    return isinstance(error, BrokenExecutor) or "CUDA" in f"{type(error).__name__} {error}"
+
+
+def explain(error: BaseException) -> str:
+    if isinstance(error, BrokenExecutor):
+        return "it crashed or timed out"
+    return " ".join(f"{type(error).__name__}: {error}".split())[:240]
+
+
 class Worker:
     """A process, so that one peer's crash or ruined CUDA context costs no other its result."""
 
-    def __init__(self, setting: str) -> None:
-        self.setting = setting
+    def __init__(self, setting: str, timeout: int) -> None:
+        self.setting, self.timeout = setting, timeout
         self.tasks: list[Task] = []
         self.process = self.start()
 
@@ -41,23 +52,23 @@ class Worker:
         return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), setup)
 
     def measure(self, task: Task) -> dict[str, Any]:
-        future = self.process.submit(worker.measure, *task)
+        future = self.process.submit(worker.measure, *task, self.timeout)
         error = future.exception()
         if error is None:
             return future.result()
-        if isinstance(error, BrokenExecutor) or "CUDA" in f"{type(error).__name__} {error}":
+        if ruins_process(error):
             self.restart()
-        return {"outcome": "failed", "message": " ".join(f"{type(error).__name__}: {error}".split())[:240]}
+        return {"outcome": "failed", "message": explain(error)}
 
     def restart(self) -> None:
         self.process.shutdown()
         self.process = self.start()
 
 
-def share_out(setting: str, tasks: list[Task], most: int) -> list[Worker]:
+def share_out(setting: str, tasks: list[Task], most: int, timeout: int) -> list[Worker]:
     """Spreads the tasks that compile over the workers. The rest go to the last, which has the fewest."""
     compiling = [task for task in tasks if LIBRARIES[task[0]].compiles]
-    workers = [Worker(setting) for _ in range(max(1, min(most, len(compiling))))]
+    workers = [Worker(setting, timeout) for _ in range(max(1, min(most, len(compiling))))]
     for k, task in enumerate(sorted(compiling, key=lambda task: task[0])):
         workers[k % len(workers)].tasks.append(task)
     workers[-1].tasks += [task for task in tasks if not LIBRARIES[task[0]].compiles]
@@ -67,13 +78,13 @@ def share_out(setting: str, tasks: list[Task], most: int) -> list[Worker]:
 def warm_up(workers: list[Worker]) -> None:
     """Compiles in all workers at once. What fails here is tried again, and reported, when it is timed."""
     warming = {
-        each.process.submit(worker.warm, *task): each
+        each.process.submit(worker.warm, *task, each.timeout): each
         for each in workers
         for task in each.tasks
         if LIBRARIES[task[0]].compiles
     }
     wait(warming)
-    for each in {each for future, each in warming.items() if isinstance(future.exception(), BrokenExecutor)}:
+    for each in {each for future, each in warming.items() if ruins_process(future.exception())}:
         each.restart()
 
 
@@ -107,11 +118,26 @@ def find_tasks(results: Results, names: list[str], patterns: list[str]) -> list[
     return tasks
 
 
+def peer_names(text: str) -> list[str]:
+    names = text.split(",")
+    for name in names:
+        if name not in LIBRARIES:
+            raise argparse.ArgumentTypeError(f"'{name}' is not one of {', '.join(LIBRARIES)}")
+    return names
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, help="the JSON from kgen_bench, which is updated")
     parser.add_argument("patterns", nargs="*", help="choose rows, as for kgen_bench")
-    parser.add_argument("--only", action="append", choices=LIBRARIES, help="run just this peer; repeatable")
+    parser.add_argument(
+        "--peers",
+        type=peer_names,
+        default=list(LIBRARIES),
+        metavar="LIST",
+        help=f"some of {','.join(LIBRARIES)}",
+    )
+    parser.add_argument("--timeout", type=int, default=120, help="give up on a step after so many seconds")
     parser.add_argument(
         "--workers",
         type=int,
@@ -121,12 +147,11 @@ def main() -> int:
     arguments = parser.parse_intermixed_args()
 
     results = load(arguments.results)
-    tasks = find_tasks(results, arguments.only or list(LIBRARIES), arguments.patterns)
+    tasks = find_tasks(results, arguments.peers, arguments.patterns)
     done = 0
     for setting in dict.fromkeys(row["setting"] for _, row in tasks):
-        workers = share_out(
-            setting, [task for task in tasks if task[1]["setting"] == setting], arguments.workers
-        )
+        own = [task for task in tasks if task[1]["setting"] == setting]
+        workers = share_out(setting, own, arguments.workers, arguments.timeout)
         print(
             f"Warming up the {setting} peers. Each line ends with kgen's speed over the peer's.", flush=True
         )

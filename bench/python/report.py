@@ -27,8 +27,8 @@ def duration(seconds: float) -> str:
 
 
 def describe(verdict: Verdict) -> str:
-    outcome = "not measured" if verdict.speed is None else "**missed**" if verdict.missed else "met"
-    return f"{verdict.target:.3g}x {verdict.against}: {outcome}"
+    outcome = "not measured" if verdict.met is None else "**missed**" if verdict.missed else "met"
+    return f"{verdict.target}: {outcome}"
 
 
 def line(row: Row) -> list[str]:
@@ -63,7 +63,7 @@ def markdown(results: Results) -> str:
         parts += [f"### {SETTINGS[setting]}: {family}", table(heading, map(line, rows))]
     judged = [verdict for row in results["rows"] for verdict in verdicts(row)]
     missed = sum(verdict.missed for verdict in judged)
-    unmeasured = sum(verdict.speed is None for verdict in judged)
+    unmeasured = sum(verdict.met is None for verdict in judged)
     parts.append(
         f"Targets: {len(judged) - missed - unmeasured} met, {missed} missed, {unmeasured} not measured."
     )

@@ -48,26 +48,26 @@ def speeds(row: Row) -> dict[str, float]:
 
 @dataclass
 class Verdict:
-    """How a row did against one of its targets. `speed` is None if the peer was not measured."""
+    """How a row did against one of its targets. `met` is None if that was not measured."""
 
-    against: str
-    target: float
-    speed: float | None
+    target: str
+    met: bool | None
 
     @property
     def missed(self) -> bool:
-        return self.speed is not None and self.speed < self.target
+        return self.met is False
 
 
 def verdicts(row: Row) -> list[Verdict]:
-    measured = speeds(row)
-    found = [
-        Verdict(peers, target, min((measured[p] for p in peers.split(" or ") if p in measured), default=None))
-        for peers, target in row["targets"].items()
-    ]
-    if row["longest"]:
-        own = timings(row).get("kgen")
-        found.append(Verdict(f"{row['longest'] * 1e9:g} ns", 1, row["longest"] / own if own else None))
+    measured, own = speeds(row), timings(row).get("kgen")
+    found = []
+    for peers, target in row["targets"].items():
+        against = [measured[peer] for peer in peers.split(" or ") if peer in measured]
+        found.append(Verdict(f"{target:.3g}x {peers}", min(against) >= target if against else None))
+    if longest := row["longest"]:
+        found.append(Verdict(f"{longest * 1e9:g} ns", own <= longest if own else None))
+    if most := row["most_launches"]:
+        found.append(Verdict(f"{most} launch", row["launches"] <= most if own else None))
     return found
 
 

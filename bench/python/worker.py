@@ -1,8 +1,11 @@
 """What a worker process does with one row and one library. The method is that of harness/measure.c."""
 
 import math
+import signal
 import statistics
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -51,15 +54,6 @@ def fault_in(library: Library, result: Any, job: dict[str, Any]) -> str | None:
     return None
 
 
-def warm(name: str, row: Row) -> None:
-    """Leaves the row's compiled code in this process."""
-    library = LIBRARIES[name](row["setting"])
-    try:
-        time_calls(library, bind(library, row), 1)
-    finally:
-        library.release()
-
-
 def check_and_time(library: Library, row: Row) -> dict[str, Any]:
     call = bind(library, row)
     fault = fault_in(library, call(), row["job"])
@@ -69,10 +63,27 @@ def check_and_time(library: Library, row: Row) -> dict[str, Any]:
     return {"outcome": "right", "seconds": median, "spread": (high - low) / median}
 
 
-def measure(name: str, row: Row) -> dict[str, Any]:
-    """The library's entry for the row."""
-    library = LIBRARIES[name](row["setting"])
+@contextmanager
+def opened(name: str, row: Row, timeout: int) -> Iterator[Library]:
+    """The library, for one step. If that hangs, SIGALRM ends the process."""
+    signal.alarm(timeout)
     try:
-        return check_and_time(library, row) | {"version": str(import_module(library.package).__version__)}
+        library = LIBRARIES[name](row["setting"])
+        try:
+            yield library
+        finally:
+            library.release()
     finally:
-        library.release()
+        signal.alarm(0)
+
+
+def warm(name: str, row: Row, timeout: int) -> None:
+    """Leaves the row's compiled code in this process."""
+    with opened(name, row, timeout) as library:
+        fault_in(library, bind(library, row)(), row["job"])
+
+
+def measure(name: str, row: Row, timeout: int) -> dict[str, Any]:
+    """The library's entry for the row."""
+    with opened(name, row, timeout) as library:
+        return check_and_time(library, row) | {"version": str(import_module(library.package).__version__)}

@@ -1,5 +1,6 @@
 /* A field's row gives its shape without the ghost cells. */
 #include "indexed.kg.h"
+#include "kg_field.kg.h"
 #include "workloads.h"
 
 static const bench_range FIELD = {-1, 2};
@@ -38,12 +39,17 @@ static kg_status run_laplace(bench_job *job) {
 }
 const bench_workload bench_laplace = {"laplace", prepare_laplace, run_laplace, NULL};
 
+static kg_status run_std_laplace(bench_job *job) {
+    return kg_field_laplace_2d(job->in, BENCH_GRID_SPACING, BENCH_GRID_SPACING, job->out, job->stream);
+}
+const bench_workload bench_std_laplace = {"laplace", prepare_laplace, run_std_laplace, NULL};
+
 static double gradient_at(bench_job *job, int64_t i) {
     return slope(job, 0, i % cells(job), i >= cells(job));
 }
 static kg_status prepare_gradient(bench_job *job) { return prepare_field(job, 0, 1, gradient_at); }
 static kg_status run_gradient(bench_job *job) {
-    return indexed_gradient(job->in, BENCH_GRID_SPACING, job->out, job->stream);
+    return kg_field_gradient_2d(job->in, BENCH_GRID_SPACING, BENCH_GRID_SPACING, job->out, job->stream);
 }
 const bench_workload bench_gradient = {"gradient", prepare_gradient, run_gradient, NULL};
 
@@ -53,14 +59,15 @@ static double squared_at(bench_job *job, int64_t i) {
 }
 static kg_status prepare_squared(bench_job *job) { return prepare_field(job, 0, 0, squared_at); }
 static kg_status run_squared(bench_job *job) {
-    return indexed_gradient_squared(job->in, BENCH_GRID_SPACING, job->out, job->stream);
+    return kg_field_gradient_squared_2d(job->in, BENCH_GRID_SPACING, BENCH_GRID_SPACING, job->out,
+                                        job->stream);
 }
 const bench_workload bench_gradient_squared = {"gradient_squared", prepare_squared, run_squared, NULL};
 
 static double divergence_at(bench_job *job, int64_t i) { return slope(job, 0, i, 0) + slope(job, 1, i, 1); }
 static kg_status prepare_divergence(bench_job *job) { return prepare_field(job, 1, 0, divergence_at); }
 static kg_status run_divergence(bench_job *job) {
-    return indexed_divergence(job->in, BENCH_GRID_SPACING, job->out, job->stream);
+    return kg_field_divergence_2d(job->in, BENCH_GRID_SPACING, BENCH_GRID_SPACING, job->out, job->stream);
 }
 const bench_workload bench_divergence = {"divergence", prepare_divergence, run_divergence, NULL};
 

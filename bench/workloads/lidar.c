@@ -36,8 +36,7 @@ static kg_status run_crop(bench_job *job) {
 }
 const bench_workload bench_crop = {"crop", prepare_crop, run_crop, NULL};
 
-/* A thread that stands for another model on the same GPU: it queues a burst of kernels, waits, and repeats.
- */
+/* A thread that stands for another model on the GPU: it queues a burst of kernels, waits, and repeats. */
 enum { BURST_KERNELS = 100, BURST_ELEMENTS = 1 << 22 };
 
 struct neighbour {

@@ -11,8 +11,10 @@ extern const bench_workload bench_copy, bench_exp_f64, bench_exp_f32, bench_fres
     bench_scale_f32, bench_scale_u8, bench_unaligned, bench_axpy, bench_add_row, bench_add_transposed,
     bench_log_or_exp, bench_gelu_f32, bench_gelu_bf16, bench_bias_gelu;
 
-extern const bench_workload bench_laplace, bench_gradient, bench_gradient_squared, bench_divergence,
-    bench_to_planes;
+extern const bench_workload bench_laplace, bench_to_planes;
+
+/* The standard library's finite differences, on the CPU only. */
+extern const bench_workload bench_std_laplace, bench_gradient, bench_gradient_squared, bench_divergence;
 
 extern const bench_workload bench_sum, bench_dot, bench_row_sums, bench_column_sums, bench_softmax,
     bench_layer_norm;

@@ -34,6 +34,7 @@ kg_status stepper_advance(stepper *s, double until, kg_stream stream) {
         bool last = s->time + s->dt >= until;
         double dt = last ? until - s->time : s->dt, error;
         TRY_KG(try_step(s, dt, &error, stream));
+        if (isnan(error)) return KG_ERR_ARGUMENT;
         s->dt = dt * fmin(4, fmax(0.2, 0.9 * cbrt(s->tolerance / error)));
         if (error > s->tolerance) {
             s->rejected++;

@@ -14,7 +14,7 @@ typedef struct stepper {
     kg_array k[4], trial, error; /* allocated by the ops in the first step, and reused */
 } stepper;
 
-/* Steps until the time is exactly `until`. */
+/* Steps until the time is exactly `until`. A field that is not finite is KG_ERR_ARGUMENT. */
 kg_status stepper_advance(stepper *s, double until, kg_stream stream);
 kg_status stepper_measure(const stepper *s, phase_Totals *totals, kg_stream stream);
 void stepper_free(stepper *s, kg_stream stream);

@@ -107,7 +107,7 @@ int main(int argc, char **argv) {
     must(kg_new(KG_F64, KG_CPU, KG_SHAPE(n), &numbers, NULL));
     for (int64_t i = 0; i < n; i++) ((double *)numbers.data)[i] = (double)(i * 7919 % 1000003) * 2e-5 - 10;
 
-    int fill_calls = quick ? 100 : 10000, gpus = announce_device() == KG_CPU ? 0 : kg_gpu_count();
+    int fill_calls = quick ? 100 : 10000, gpus = kg_default_device() == KG_CPU ? 0 : kg_gpu_count();
     for (int gpu = 0; gpu < gpus; gpu++) show_device(KG_CUDA(gpu), &numbers, fill_calls);
     show_device(KG_CPU, &numbers, fill_calls);
     must(kg_free(&numbers, NULL));

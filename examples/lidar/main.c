@@ -8,7 +8,7 @@
 #include <cuda_runtime_api.h>
 #endif
 
-enum { MOST_FRAMES = 41 };
+enum { MOST_FRAMES = 21 };
 
 struct drive {
     pipeline pipeline;
@@ -18,12 +18,13 @@ struct drive {
     cloud_Survey found[MOST_FRAMES];
 };
 
-/* Queues one frame's work on the pipeline's stream. */
-typedef void launcher(pipeline *p, void *context);
+/* Queues one frame's work on the pipeline's stream. Returns the launches that kgen could not count. */
+typedef int launcher(pipeline *p, void *context);
 
-static void call_directly(pipeline *p, void *context) {
+static int call_directly(pipeline *p, void *context) {
     (void)context;
     must(pipeline_queue(p));
+    return 0;
 }
 
 static int ascending(const void *a, const void *b) {
@@ -31,27 +32,28 @@ static int ascending(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-/* Prints one line of figures. Returns whether each frame waited at most once and the pool stayed as it was.
- */
+/* Prints a line of figures. Returns whether each frame waited at most once and the pool did not grow. */
 static bool run_frames(struct drive *drive, const char *name, launcher *launch, void *context) {
     pipeline *p = &drive->pipeline;
     double seconds[MOST_FRAMES];
+    uint64_t launches = 0;
     kg_stats before = kg_get_stats(drive->device);
     for (int frame = 0; frame < drive->frames; frame++) {
         int64_t count = drive->room - drive->room * (frame * 37 % 60) / 100;
         must(pipeline_receive(p, (uint64_t)frame, count));
         double start = seconds_now();
-        launch(p, context);
+        launches += (uint64_t)launch(p, context);
         must(pipeline_hand_over(p, &drive->found[frame]));
         seconds[frame] = seconds_now() - start;
     }
     kg_stats after = kg_get_stats(drive->device);
 
+    launches += after.launches - before.launches;
     uint64_t waits = after.waits - before.waits;
     qsort(seconds, (size_t)drive->frames, sizeof *seconds, ascending);
     printf("%-8s %9.3f %9.3f %17.1f %14.1f %12zu\n", name, 1e3 * seconds[drive->frames / 2],
-           1e3 * seconds[drive->frames - 1], (double)(after.launches - before.launches) / drive->frames,
-           (double)waits / drive->frames, after.reserved - before.reserved);
+           1e3 * seconds[drive->frames - 1], (double)launches / drive->frames, (double)waits / drive->frames,
+           after.reserved - before.reserved);
     return waits <= (uint64_t)drive->frames && after.reserved == before.reserved;
 }
 
@@ -62,7 +64,10 @@ static void must_cuda(cudaError_t error) {
     exit(EXIT_FAILURE);
 }
 
-static void replay(pipeline *p, void *graph) { must_cuda(cudaGraphLaunch(graph, p->stream)); }
+static int replay(pipeline *p, void *graph) {
+    must_cuda(cudaGraphLaunch(graph, p->stream));
+    return 1;
+}
 
 /* One capture serves frames of every size, since the counts are data. Also requires the direct results. */
 static bool run_as_graph(struct drive *drive) {

@@ -4,17 +4,16 @@
 #define LIDAR_PIPELINE_H
 #include "scene.h"
 
-#define PIPELINE_GAP 0.5F   /* metres to a point's nearest neighbour in its ring, beyond which it is dropped \
-                             */
-#define PIPELINE_VOXEL 0.2F /* metres */
+/* In metres: how far a point may lie from its nearest neighbour in its ring, and a voxel's side. */
+#define PIPELINE_GAP 0.5F
+#define PIPELINE_VOXEL 0.2F
 
 typedef struct pipeline {
     kg_stream stream, consumer;
     kg_array host_raw, host_twists, host_survey; /* pinned */
     kg_array raw, twists, body;
-    kg_array cleaned, broken, still, sorted, kept, centre,
-        points; /* the ops allocate these in the first frame */
-    kg_array survey;
+    /* The ops allocate these in the first frame. */
+    kg_array cleaned, broken, still, sorted, kept, centre, points, survey;
 } pipeline;
 
 /* `room` is the most returns that a frame has. Call pipeline_free even after a failure. */

@@ -50,5 +50,13 @@ static void unmixing_keeps_mass_and_loses_energy(void) {
     stepper_free(&s, test_stream);
 }
 
-TEST_MAIN(TEST(small_waves_grow_at_the_linear_rate), TEST(totals_of_stripes),
-          TEST(unmixing_keeps_mass_and_loses_energy))
+static void a_field_with_nan_is_refused(void) {
+    stepper s = {.gamma = 1, .tolerance = 1e-4};
+    CHECK_OK(kg_to(test_array(KG_F64, DENSE, VALUES(0, NAN, 1, 0), KG_SHAPE(2, 2)), test_device, &s.c,
+                   test_stream));
+    CHECK_STATUS(stepper_advance(&s, 1, test_stream), KG_ERR_ARGUMENT);
+    stepper_free(&s, test_stream);
+}
+
+TEST_MAIN(TEST(a_field_with_nan_is_refused), TEST(small_waves_grow_at_the_linear_rate),
+          TEST(totals_of_stripes), TEST(unmixing_keeps_mass_and_loses_energy))

@@ -1,0 +1,51 @@
+# kgen_bench is built only when asked for. Its tests have the label `perf`.
+if(NOT TARGET kgen::kgen)
+  return()
+endif()
+set_property(DIRECTORY PROPERTY EXCLUDE_FROM_ALL ON)
+
+set(examples ${PROJECT_SOURCE_DIR}/examples)
+kgen_add_library(bench_kernels SPECS specs/data.kspec specs/maps.kspec specs/indexed.kspec
+                                     specs/reductions.kspec specs/prefixes.kspec)
+
+# The standard library's finite differences are timed only beside py-pde, which has no GPU path.
+kgen_generate(fields CPU_ONLY DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fields.kg SPECS ../specs/kg_field.kspec)
+add_library(bench_fields STATIC ${fields_C})
+target_include_directories(bench_fields PUBLIC ${fields_INCLUDE_DIRS})
+target_link_libraries(bench_fields PUBLIC kgen::runtime)
+kgen_use_kernel_flags(bench_fields)
+
+add_executable(kgen_bench
+  main.c rows.c peers/host.c
+  harness/check.c harness/job.c harness/measure.c harness/report.c harness/supervise.c
+  workloads/indexed.c workloads/lidar.c workloads/maps.c workloads/prefixes.c workloads/reductions.c
+  ${examples}/lidar/reference.c ${examples}/lidar/scene.c)
+target_include_directories(kgen_bench PRIVATE . ${examples})
+target_compile_options(kgen_bench PRIVATE "$<$<COMPILE_LANGUAGE:C>:-ffp-contract=off>")
+target_link_libraries(kgen_bench PRIVATE bench_kernels bench_fields lidar_kernels Threads::Threads)
+if(KGEN_WITH_OPENMP)
+  target_link_libraries(kgen_bench PRIVATE OpenMP::OpenMP_C)
+else()
+  set_source_files_properties(peers/host.c PROPERTIES COMPILE_OPTIONS -Wno-unknown-pragmas)
+endif()
+
+if(KGEN_WITH_CUDA)
+  set(frame_peers peers/cub_frame.cu peers/thrust_frame.cu)
+  target_sources(kgen_bench PRIVATE peers/plain.cu peers/cub.cu peers/thrust.cu ${frame_peers})
+  set_source_files_properties(${frame_peers} PROPERTIES COMPILE_OPTIONS --fmad=false)
+  set_source_files_properties(peers/host.c PROPERTIES COMPILE_DEFINITIONS BENCH_CUDA_PEERS)
+endif()
+
+# The steps share results.json. The report is written even if an earlier step met a wrong result.
+add_test(NAME bench.native COMMAND kgen_bench --json results.json)
+set(steps bench.native)
+find_package(Python3 3.10 QUIET COMPONENTS Interpreter)
+if(Python3_FOUND)
+  set(scripts ${CMAKE_CURRENT_SOURCE_DIR}/python)
+  add_test(NAME bench.python_peers COMMAND Python3::Interpreter -B ${scripts}/peers.py results.json)
+  add_test(NAME bench.report COMMAND Python3::Interpreter -B ${scripts}/report.py results.json --plots .)
+  set_tests_properties(bench.python_peers PROPERTIES DEPENDS bench.native)
+  set_tests_properties(bench.report PROPERTIES DEPENDS bench.python_peers)
+  list(APPEND steps bench.python_peers bench.report)
+endif()
+set_tests_properties(${steps} PROPERTIES LABELS perf RUN_SERIAL ON TIMEOUT 3600)
