@@ -23,6 +23,7 @@ typedef struct kg_call {
     kg_scope *scope;      /* NULL when only a bound is asked for */
     kg_signals *signals;  /* taken, if any stage needs signal words */
     int threads;          /* the most that the CPU may use */
+    int64_t slices;       /* on the CPU: if not 0, this is one of so many slices of a call's batch */
     uint64_t *fault_word; /* for kg_faults; set if any stage has sites */
 
     int batch_rank;
@@ -100,6 +101,9 @@ void kg_resolve_space(const kg_call *call, const kg_stage *stage, const kg_box *
 size_t kg_cpu_stage_scratch(const kg_call *call, const kg_stage *stage);
 /* A filter leaves its count in call->lengths. */
 void kg_cpu_run_stage(const kg_call *call, const kg_stage *stage, void *scratch);
+/* Runs the stages that ROWS stage number `rows` spans, a few rows at a time; or gives false and does nothing.
+ */
+bool kg_cpu_run_rows(const kg_call *call, int rows);
 
 typedef struct kg_cuda_needs {
     size_t scratch, signal_words;

@@ -69,7 +69,11 @@ static kg_status run_stages(kg_binding *binding) {
     KG_TRY(kg_start_counts(binding));
     for (int s = 0; s < call->variant->stage_count; s++) {
         const kg_stage *stage = call->variant->stages[s];
-        if (binding->skipped[s]) continue;
+        if (binding->skipped[s]) {
+            if (stage->kind == KG_STAGE_ROWS && binding->device == KG_CPU && kg_cpu_run_rows(call, s))
+                s += stage->span;
+            continue;
+        }
         if (binding->device == KG_CPU) {
             kg_cpu_run_stage(call, stage, binding->stage_scratch);
         } else {

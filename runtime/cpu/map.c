@@ -1,22 +1,83 @@
 /* Maps. */
 #include "cpu/drivers.h"
 
-/* Outputs of this many bytes would only push each other out of the cache. */
-#define STREAMING_BYTES (INT64_C(64) << 20)
+enum {
+    BYPASS_BYTES = 32 << 20, /* of stores: so many would only push each other out of the cache */
+    BYPASS_ITEM_BYTES = 64,  /* the largest element that is written past it */
+    PIECE_BYTES = 512,       /* of the widest stream: short enough for loads and stores to overlap in time */
+    PREFETCH_BYTES = 4096
+};
 
 typedef struct map {
     const kg_job *job;
     kg_tiling tiling;
+    uint64_t bypassing; /* the stores that go past the cache */
+    int64_t piece;      /* their elements at a time: whole cache lines, whatever their size */
+    int64_t piece_bytes;
 } map;
+
+/* A plain store first reads its cache line from memory, which adds half to the traffic of a copy. So a large
+ * map works in small pieces: it asks for a later piece's loads, and stores by way of a buffer. */
+static void run_past_cache(const map *work, const kg_cursor *cursor, int64_t n) {
+    void *const *streams = cursor->streams;
+    const kg_space *space = work->tiling.space;
+    uint64_t stores = work->bypassing & ~cursor->buffered;
+    KG_STACK_BLOCK(buffers, work->piece_bytes);
+    void *pieces[KG_MAX_STREAMS];
+    int64_t leads[KG_MAX_STREAMS], piece = work->piece;
+    for (int s = 0, used = 0; s < space->stream_count; s++) {
+        int64_t size = space->streams[s].size;
+        leads[s] = PREFETCH_BYTES;
+        if (cursor->buffered & kg_stream_bit(s) || work->tiling.stores & kg_stream_bit(s))
+            leads[s] = 0;
+        else if (work->tiling.by_rows && n * size < PREFETCH_BYTES)
+            leads[s] = PREFETCH_BYTES / (n * size) * cursor->pitches[s];
+        if (!(stores & kg_stream_bit(s))) continue;
+        int64_t to_line = (int64_t)(-(uintptr_t)streams[s] % KG_CACHE_LINE);
+        if (!used && to_line && to_line % size == 0) piece = to_line / size;
+        pieces[s] = buffers + used;
+        used += (int)(work->piece * size);
+    }
+    for (int64_t first = 0; first < n; first += piece, piece = work->piece) {
+        piece = kg_least(piece, n - first);
+        for (int s = 0; s < space->stream_count; s++) {
+            if (stores & kg_stream_bit(s)) continue;
+            int64_t size = kg_stream_bytes(&space->streams[s]);
+            pieces[s] = (char *)streams[s] + first * size;
+            if (leads[s]) kg_prefetch((int64_t)(uintptr_t)pieces[s] + leads[s], piece * size);
+        }
+        work->job->loops->map(work->job->environment, pieces, piece);
+        for (uint64_t left = stores; left; left &= left - 1) {
+            int s = __builtin_ctzll(left);
+            int64_t size = space->streams[s].size;
+            kg_copy_past_cache((char *)streams[s] + first * size, pieces[s], (size_t)(piece * size));
+        }
+    }
+}
 
 static void map_tiles(void *context, KG_UNUSED int part, int64_t begin, int64_t end) {
     const map *work = context;
+    const kg_job *job = work->job;
     KG_STACK_BLOCK(buffers, work->tiling.buffer_bytes);
     kg_cursor cursor;
     kg_cursor_open(&cursor, &work->tiling, buffers, begin);
-    for (int64_t tile = begin; tile < end; tile++, kg_cursor_next(&cursor))
-        work->job->loops->map(work->job->environment, cursor.streams, kg_cursor_load(&cursor));
-    if (work->tiling.streaming) kg_finish_streaming();
+    for (int64_t tile = begin; tile < end; tile++, kg_cursor_next(&cursor)) {
+        int64_t n = kg_cursor_load(&cursor), rows = 1;
+        if (work->tiling.by_rows) {
+            n = cursor.columns;
+            rows = cursor.rows;
+        }
+        for (;;) {
+            if (work->bypassing)
+                run_past_cache(work, &cursor, n);
+            else
+                job->loops->map(job->environment, cursor.streams, n);
+            if (--rows == 0) break;
+            for (int s = 0; s < job->space.stream_count; s++)
+                cursor.streams[s] = (char *)cursor.streams[s] + cursor.pitches[s];
+        }
+    }
+    if (work->bypassing) kg_finish_bypassing();
 }
 
 /* Runs a space that is one dense block as such. */
@@ -35,16 +96,26 @@ static bool map_at_once(const kg_job *job) {
     return true;
 }
 
-/* A plain store first reads its cache line from memory, which adds half to the traffic of a copy. */
-static void choose_streaming(const kg_job *job, kg_tiling *tiling) {
-    int64_t bytes = 0;
-    for (int s = job->stage->load_count; s < job->space.stream_count; s++)
-        bytes += job->space.streams[s].size;
-    if (KG_CPU_PATHS < 3 || tiling->staged ||
-        kg_length_product(bytes, job->space.outer_size) < STREAMING_BYTES)
-        return;
-    tiling->streaming = true;
-    tiling->staged = tiling->stores;
+/* A slice's temporaries are about to be read, but its outputs are part of a larger whole. */
+static bool may_bypass(const kg_job *job, int s) {
+    return job->space.streams[s].size <= BYPASS_ITEM_BYTES &&
+           (!job->call->slices || job->stage->streams[s].operand < job->call->op->parameter_count);
+}
+
+static void plan_bypassing(map *work) {
+    const kg_job *job = work->job;
+    int64_t stored = 0, widest = 1;
+    work->bypassing = 0;
+    for (int s = 0; s < job->space.stream_count; s++) {
+        widest = kg_greatest(widest, job->space.streams[s].size);
+        if (s < job->stage->load_count || !may_bypass(job, s)) continue;
+        stored += job->space.streams[s].size;
+        work->bypassing |= kg_stream_bit(s);
+    }
+    int64_t size = job->space.outer_size * kg_greatest(1, job->call->slices);
+    if (kg_length_product(stored, size) < BYPASS_BYTES || !kg_can_bypass_cache()) work->bypassing = 0;
+    work->piece = kg_greatest(1, PIECE_BYTES / KG_CACHE_LINE / widest) * KG_CACHE_LINE;
+    work->piece_bytes = work->piece * stored;
 }
 
 static void map_job(kg_job *job, void *ran) {
@@ -52,13 +123,14 @@ static void map_job(kg_job *job, void *ran) {
     if (size == 0) return;
     *(bool *)ran = true;
     int threads = kg_stage_threads(job->call, job->stage, size);
-    if (threads == 1 && size < STREAMING_BYTES / 16 && map_at_once(job)) return;
+    if (threads == 1 && size < BYPASS_BYTES / BYPASS_ITEM_BYTES && !job->call->slices && map_at_once(job))
+        return;
 
     map work;
     work.job = job;
     kg_tiling_begin(&work.tiling, job->stage, &job->space, KG_BODY_STREAMS, 0);
-    choose_streaming(job, &work.tiling);
-    kg_tiling_any_order(&work.tiling, &job->space);
+    kg_tiling_for_map(&work.tiling, &job->space);
+    plan_bypassing(&work);
     threads = (int)kg_least(threads, work.tiling.tiles);
     /* Runs are long enough for the prefetcher, and many enough to even out bodies that loop on their data. */
     kg_deal_runs(threads, work.tiling.tiles, kg_divide_up(work.tiling.tiles, 8 * (int64_t)threads), map_tiles,

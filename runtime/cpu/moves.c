@@ -1,7 +1,7 @@
 #include "cpu/moves.h"
 #include "core/settings.h"
 #ifdef __x86_64__
-#include <emmintrin.h>
+#include <immintrin.h>
 #endif
 
 KG_INLINE void move_run(char *restrict to, int64_t to_stride, const char *restrict from, int64_t from_stride,
@@ -64,7 +64,41 @@ static kg_layout transposed(kg_layout layout) {
     return (kg_layout){layout.base, layout.column_stride, layout.row_stride};
 }
 
-void kg_move_tile(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
+/* Transposes a square whose side is 16 bytes. */
+KG_INLINE void turn_square(char *to, int64_t to_pitch, const char *from, int64_t from_pitch, int64_t size) {
+#ifdef __x86_64__
+    if (size == 4) {
+        __m128 rows[4];
+        for (int r = 0; r < 4; r++) rows[r] = _mm_loadu_ps((const void *)(from + r * from_pitch));
+        _MM_TRANSPOSE4_PS(rows[0], rows[1], rows[2], rows[3]);
+        for (int r = 0; r < 4; r++) _mm_storeu_ps((void *)(to + r * to_pitch), rows[r]);
+        return;
+    }
+#endif
+    for (int64_t r = 0; r < 16 / size; r++)
+        move_run(to + r * to_pitch, size, from + r * size, from_pitch, 16 / size, size);
+}
+
+/* The rows of `to` and the columns of `from` are dense, and both lengths are multiples of a square's. The
+ * columns are too short for the processor to prefetch them by itself. */
+KG_INLINE void turn_squares(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
+    const int64_t side = 16 / size, ahead = 2 * side * from.column_stride;
+    for (int64_t column = 0; column < columns; column += side) {
+        int64_t source = from.base + column * from.column_stride, target = to.base + column * size;
+        for (int64_t row = 0; row < rows; row += side, source += 16, target += side * to.row_stride) {
+            for (int64_t c = 0; row * size % KG_CACHE_LINE == 0 && c < side; c++)
+                kg_prefetch(source + ahead + c * from.column_stride, 1);
+            turn_square(kg_address(target), to.row_stride, kg_address(source), from.column_stride, size);
+        }
+    }
+}
+
+static kg_layout moved(kg_layout layout, int64_t rows, int64_t columns) {
+    layout.base += rows * layout.row_stride + columns * layout.column_stride;
+    return layout;
+}
+
+static void move_by_rows(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
     /* Short rows cost more in loops than in bytes, so go down the columns. */
     if (columns < 8 && rows > columns) {
         int64_t length = rows;
@@ -84,6 +118,30 @@ void kg_move_tile(kg_layout to, kg_layout from, int64_t rows, int64_t columns, i
 #endif
 }
 
+static void turn_tile(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
+    int64_t height = rows - rows % (16 / size), width = columns - columns % (16 / size);
+    switch (size) {
+    case 2: turn_squares(to, from, height, width, 2); break;
+    case 4: turn_squares(to, from, height, width, 4); break;
+    default: turn_squares(to, from, height, width, 8);
+    }
+    move_by_rows(moved(to, 0, width), moved(from, 0, width), height, columns - width, size);
+    move_by_rows(moved(to, height, 0), moved(from, height, 0), rows - height, columns, size);
+}
+
+void kg_move_tile(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
+    bool has_squares = (size == 2 || size == 4 || size == 8) && rows * size >= 16 && columns * size >= 16;
+    if (to.column_stride == size && from.column_stride == size &&
+        (rows == 1 || (to.row_stride == columns * size && from.row_stride == to.row_stride)))
+        memcpy(kg_address(to.base), kg_address(from.base), (size_t)(rows * columns * size));
+    else if (has_squares && to.column_stride == size && from.row_stride == size)
+        turn_tile(to, from, rows, columns, size);
+    else if (has_squares && to.row_stride == size && from.column_stride == size)
+        turn_tile(transposed(to), transposed(from), columns, rows, size);
+    else
+        move_by_rows(to, from, rows, columns, size);
+}
+
 void kg_write_positions(int64_t *to, kg_layout from, int64_t rows, int64_t columns) {
     if (columns == 1) {
         from = transposed(from);
@@ -99,22 +157,33 @@ void kg_write_positions(int64_t *to, kg_layout from, int64_t rows, int64_t colum
     write_positions(to, from, rows, columns);
 }
 
-void kg_stream_bytes(char *to, const char *from, size_t bytes) {
 #ifdef __x86_64__
-    size_t done = -(uintptr_t)to % sizeof(__m128i);
-    if (done < bytes) {
-        memcpy(to, from, done);
-        for (; done + sizeof(__m128i) <= bytes; done += sizeof(__m128i))
-            _mm_stream_si128((void *)(to + done), _mm_loadu_si128((const void *)(from + done)));
-        memcpy(to + done, from + done, bytes - done);
-        return;
-    }
-#endif
-    memcpy(to, from, bytes);
+bool kg_can_bypass_cache(void) { return kg_get_settings()->isa != KG_ISA_BASELINE; }
+
+static KG_CPU_VECTOR void stream_vector(char *to, const char *from, size_t bytes) {
+    for (size_t done = 0; done < bytes; done += sizeof(__m256i))
+        _mm256_stream_si256((void *)(to + done), _mm256_loadu_si256((const void *)(from + done)));
 }
 
-void kg_finish_streaming(void) {
-#ifdef __x86_64__
-    _mm_sfence();
-#endif
+static KG_CPU_WIDE void stream_wide(char *to, const char *from, size_t bytes) {
+    for (size_t done = 0; done < bytes; done += sizeof(__m512i))
+        _mm512_stream_si512((void *)(to + done), _mm512_loadu_si512(from + done));
 }
+
+/* Only whole lines go past the cache: part of one would have to be merged in memory. */
+void kg_copy_past_cache(char *to, const char *from, size_t bytes) {
+    size_t head = -(uintptr_t)to % KG_CACHE_LINE;
+    if (head > bytes) head = bytes;
+    size_t tail = (bytes - head) % KG_CACHE_LINE;
+    if (head) memcpy(to, from, head);
+    (kg_get_settings()->isa == KG_ISA_AVX512 ? stream_wide : stream_vector)(to + head, from + head,
+                                                                            bytes - head - tail);
+    if (tail) memcpy(to + bytes - tail, from + bytes - tail, tail);
+}
+
+void kg_finish_bypassing(void) { _mm_sfence(); }
+#else
+bool kg_can_bypass_cache(void) { return false; }
+void kg_copy_past_cache(char *to, const char *from, size_t bytes) { memcpy(to, from, bytes); }
+void kg_finish_bypassing(void) {}
+#endif

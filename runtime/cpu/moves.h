@@ -3,14 +3,16 @@
 #define KGEN_CPU_MOVES_H
 #include <kgen/kernel/cpu.h>
 
+#define KG_CACHE_LINE 64
+
 /* Where a tile's elements are: addresses in bytes, or positions. */
 typedef struct kg_layout {
     int64_t base, row_stride, column_stride;
 } kg_layout;
 
+/* Streams hold addresses and positions alike. */
 static inline char *kg_address(int64_t at) {
-    return (
-        char *)(uintptr_t)at; // NOLINT(performance-no-int-to-ptr): streams hold addresses and positions alike
+    return (char *)(uintptr_t)at; // NOLINT(performance-no-int-to-ptr)
 }
 
 static inline kg_layout kg_dense_layout(const void *data, int64_t columns, int64_t size) {
@@ -21,9 +23,16 @@ static inline kg_layout kg_dense_layout(const void *data, int64_t columns, int64
 void kg_move_tile(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size);
 void kg_write_positions(int64_t *to, kg_layout from, int64_t rows, int64_t columns);
 
-/* Copies without bringing `to` into the cache. Other threads see it after kg_finish_streaming. */
-void kg_stream_bytes(char *to, const char *from, size_t bytes);
-void kg_finish_streaming(void);
+/* Whether this processor gains by writing past its cache. */
+bool kg_can_bypass_cache(void);
+/* Copies without bringing `to` into the cache. Other threads see it after kg_finish_bypassing. */
+void kg_copy_past_cache(char *to, const char *from, size_t bytes);
+void kg_finish_bypassing(void);
+
+static inline void kg_prefetch(int64_t at, int64_t bytes) {
+    for (int64_t done = 0; done < bytes; done += KG_CACHE_LINE)
+        __builtin_prefetch(kg_address(at + done), 0, 2);
+}
 
 /* Copies the items whose `keep` is 1 to `to`, in order, and counts them. `to` has room for all n, and may be
  * `items`. */

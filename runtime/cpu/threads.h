@@ -16,10 +16,13 @@ static inline int kg_threads_for_work(const kg_call *call, int64_t elements, int
                             kg_least(call->threads, kg_length_product(elements, cost) / KG_WORK_PER_THREAD));
 }
 
+static inline int64_t kg_stage_cost(const kg_stage *stage) {
+    return (int64_t)stage->cost + stage->load_count + stage->store_count + 2;
+}
+
 /* It never falls as `elements` grows, so scratch for an upper bound serves. */
 static inline int kg_stage_threads(const kg_call *call, const kg_stage *stage, int64_t elements) {
-    return kg_threads_for_work(call, elements,
-                               (int64_t)stage->cost + stage->load_count + stage->store_count + 2);
+    return kg_threads_for_work(call, elements, kg_stage_cost(stage));
 }
 
 /* Does items [begin, end) as part number `part`. */

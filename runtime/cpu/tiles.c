@@ -1,25 +1,33 @@
 #include "cpu/tiles.h"
 #include <stdlib.h>
 
-enum { BUFFER_BUDGET = 32 << 10, CACHE_LINE = 64, TRANSPOSED_ROWS = 32 };
-
-static uint64_t stream_bit(int stream) { return UINT64_C(1) << stream; }
-
-static int64_t element_bytes(const kg_space_stream *stream) {
-    return stream->size ? stream->size : (int64_t)sizeof(int64_t);
-}
+enum {
+    BUFFER_BUDGET = 32 << 10,
+    LONG_ROW = 256,           /* from here on nothing is gained by joining rows */
+    DIRECT_TILE = 16 << 10,   /* elements, if no buffer limits them */
+    PANEL_BUDGET = 128 << 10, /* a transposed tile has to be long both ways, so it waits in the L2 cache */
+    PANEL_COLUMNS = 272       /* not a power of two, to spread a buffer's rows over the cache's sets */
+};
 
 /* The spare line keeps buffers from falling on the same sets of the cache. */
 static size_t buffer_bytes(const kg_tiling *tiling, int stream) {
-    int64_t bytes = tiling->capacity * element_bytes(&tiling->space->streams[stream]);
-    return (size_t)(bytes + 2 * (int64_t)CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+    if (tiling->unbuffered & kg_stream_bit(stream)) return 0;
+    int64_t bytes = tiling->capacity * kg_stream_bytes(&tiling->space->streams[stream]);
+    return (size_t)(bytes + 2 * (int64_t)KG_CACHE_LINE - 1) / KG_CACHE_LINE * KG_CACHE_LINE;
+}
+
+static void set_capacity(kg_tiling *tiling, int64_t capacity) {
+    tiling->capacity = capacity;
+    tiling->buffer_bytes = 0;
+    for (int s = tiling->first_stream; s < tiling->end_stream; s++)
+        tiling->buffer_bytes += buffer_bytes(tiling, s);
 }
 
 /* A loop's pointers are restrict, so a store on top of a load must go through its buffer. */
 static bool is_also_loaded(const kg_tiling *tiling, int store) {
     const kg_space_stream *streams = tiling->space->streams;
     for (int s = tiling->first_stream; s < tiling->end_stream; s++)
-        if (!(tiling->stores & stream_bit(s)) && streams[s].base == streams[store].base) return true;
+        if (!(tiling->stores & kg_stream_bit(s)) && streams[s].base == streams[store].base) return true;
     return false;
 }
 
@@ -29,28 +37,30 @@ void kg_tiling_begin(kg_tiling *tiling, const kg_stage *stage, const kg_space *s
     tiling->space = space;
     tiling->first_stream = group == KG_FINISH_STREAMS ? body : 0;
     tiling->end_stream = group == KG_BODY_STREAMS ? body : space->stream_count;
-    tiling->stores = tiling->staged = 0;
-    tiling->streaming = false;
+    tiling->stores = tiling->staged = tiling->unbuffered = 0;
+    tiling->by_rows = false;
     int64_t bytes = extra_bytes;
     for (int s = tiling->first_stream; s < tiling->end_stream; s++) {
-        bytes += element_bytes(&space->streams[s]);
-        if (stage->streams[s].kind == KG_STREAM_STORE) tiling->stores |= stream_bit(s);
+        bytes += kg_stream_bytes(&space->streams[s]);
+        if (stage->streams[s].kind == KG_STREAM_STORE) tiling->stores |= kg_stream_bit(s);
     }
-    tiling->capacity = KG_MAX_CAPACITY;
-    while (tiling->capacity > 1 && tiling->capacity * bytes > BUFFER_BUDGET) tiling->capacity /= 2;
-    tiling->buffer_bytes = 0;
-    for (int s = tiling->first_stream; s < tiling->end_stream; s++) {
-        tiling->buffer_bytes += buffer_bytes(tiling, s);
-        if (tiling->stores & stream_bit(s) && is_also_loaded(tiling, s)) tiling->staged |= stream_bit(s);
-    }
+    for (int s = tiling->first_stream; s < tiling->end_stream; s++)
+        if (tiling->stores & kg_stream_bit(s) && is_also_loaded(tiling, s))
+            tiling->staged |= kg_stream_bit(s);
+    int64_t capacity = KG_MAX_CAPACITY;
+    while (capacity > 1 && capacity * bytes > BUFFER_BUDGET) capacity /= 2;
+    set_capacity(tiling, capacity);
+}
+
+static bool is_direct(const kg_tiling *tiling, int s, int axis) {
+    const kg_space_stream *stream = &tiling->space->streams[s];
+    return stream->size && stream->strides[axis] == stream->size && !(tiling->staged & kg_stream_bit(s));
 }
 
 bool kg_tiling_is_direct(const kg_tiling *tiling, int axis) {
-    for (int s = tiling->first_stream; s < tiling->end_stream; s++) {
-        const kg_space_stream *stream = &tiling->space->streams[s];
-        if (!stream->size || stream->strides[axis] != stream->size) return false;
-    }
-    return !tiling->staged;
+    for (int s = tiling->first_stream; s < tiling->end_stream; s++)
+        if (!is_direct(tiling, s, axis)) return false;
+    return true;
 }
 
 static int64_t step_along(const kg_tiling *tiling, int axis) {
@@ -75,9 +85,23 @@ void kg_tiling_cut(kg_tiling *tiling, int rank, int row_axis, int64_t rows, int 
     }
 }
 
+/* Whether a loop should see several rows as one block. That copies the streams that have gaps between rows.
+ */
+static bool joins_rows(const kg_tiling *tiling, int rank) {
+    int64_t length = tiling->space->axes[rank - 1].room;
+    if (length < KG_SHORT_ROW) return true;
+    if (length >= LONG_ROW || rank == 1) return false;
+    for (int s = tiling->first_stream; s < tiling->end_stream; s++) {
+        const kg_space_stream *stream = &tiling->space->streams[s];
+        int64_t pitch = stream->strides[rank - 2];
+        if (is_direct(tiling, s, rank - 1) && pitch && pitch != length * stream->size) return false;
+    }
+    return true;
+}
+
 void kg_tiling_in_order(kg_tiling *tiling, int rank) {
     int64_t length = tiling->space->axes[rank - 1].room;
-    int64_t rows = length < KG_SHORT_ROW ? kg_greatest(1, tiling->capacity / length) : 1;
+    int64_t rows = joins_rows(tiling, rank) ? kg_greatest(1, tiling->capacity / length) : 1;
     kg_tiling_cut(tiling, rank, rank - 2, rows, rank - 1, tiling->capacity);
 }
 
@@ -106,38 +130,57 @@ int kg_longest_axis(const kg_space *space, int first, int end) {
 static int transposed_axis(const kg_tiling *tiling, int last) {
     for (int s = tiling->first_stream; s < tiling->end_stream; s++) {
         const kg_space_stream *stream = &tiling->space->streams[s];
-        if (!stream->size || llabs(stream->strides[last]) < CACHE_LINE) continue;
+        if (!stream->size || llabs(stream->strides[last]) < KG_CACHE_LINE) continue;
         for (int a = last - 1; a >= 0; a--)
-            if (stream->strides[a] && llabs(stream->strides[a]) <= CACHE_LINE / 4) return a;
+            if (stream->strides[a] && llabs(stream->strides[a]) <= KG_CACHE_LINE / 4) return a;
     }
     return -1;
 }
 
 void kg_tiling_any_order(kg_tiling *tiling, kg_space *space) {
     int rank = space->outer_rank, last = rank - 1;
-    int64_t length = space->axes[last].room;
-    int across = length < KG_SHORT_ROW ? -1 : transposed_axis(tiling, last);
-    if (across >= 0) {
-        kg_move_axis(space, across, last - 1);
-        int64_t rows = kg_least(TRANSPOSED_ROWS, kg_divide_up(tiling->capacity, TRANSPOSED_ROWS));
-        rows = kg_least(rows, space->axes[last - 1].room);
-        kg_tiling_cut(tiling, rank, last - 1, rows, last, tiling->capacity / rows);
-        return;
-    }
-    if (rank > 2 && length * space->axes[last - 1].room < 2 * (int64_t)KG_SHORT_ROW)
+    if (rank > 2 && space->axes[last].room * space->axes[last - 1].room < 2 * (int64_t)KG_SHORT_ROW)
         kg_move_axis(space, kg_longest_axis(space, 0, last), last - 1);
     kg_tiling_in_order(tiling, rank);
+}
+
+void kg_tiling_for_map(kg_tiling *tiling, kg_space *space) {
+    int rank = space->outer_rank, last = rank - 1;
+    int64_t length = space->axes[last].room;
+    int across = length < KG_SHORT_ROW ? -1 : transposed_axis(tiling, last);
+    if (across < 0 && joins_rows(tiling, rank)) {
+        kg_tiling_any_order(tiling, space);
+        return;
+    }
+    tiling->by_rows = true;
+    int64_t buffered_bytes = 0;
+    for (int s = tiling->first_stream; s < tiling->end_stream; s++) {
+        if (is_direct(tiling, s, last))
+            tiling->unbuffered |= kg_stream_bit(s);
+        else
+            buffered_bytes += kg_stream_bytes(&space->streams[s]);
+    }
+    int64_t capacity = buffered_bytes ? tiling->capacity : DIRECT_TILE, columns = kg_least(length, capacity);
+    int64_t rows = capacity / columns;
+    if (across >= 0) {
+        kg_move_axis(space, across, last - 1);
+        columns = kg_least(columns, PANEL_COLUMNS);
+        rows = kg_greatest(1, PANEL_BUDGET / (buffered_bytes * columns));
+        if (rows > 16) rows -= rows % 16;
+    }
+    kg_tiling_cut(tiling, rank, last - 1, rows, last, columns);
+    set_capacity(tiling, tiling->rows * tiling->columns);
 }
 
 /* ---- Cursors. */
 
 void kg_cursor_open(kg_cursor *cursor, const kg_tiling *tiling, char *buffers, int64_t tile) {
     cursor->tiling = tiling;
-    cursor->buffered = 0;
     for (int s = tiling->first_stream; s < tiling->end_stream; s++) {
         cursor->feeds[s] = (kg_feed){.buffer = buffers};
         buffers += buffer_bytes(tiling, s);
     }
+    cursor->buffered = 0;
     kg_cursor_seek(cursor, tile);
 }
 
@@ -169,12 +212,11 @@ static kg_layout layout_of(const kg_cursor *cursor, int s) {
 
 static bool is_dense(const kg_cursor *cursor, kg_layout layout, int64_t size) {
     return size && (cursor->columns == 1 || layout.column_stride == size) &&
-           (cursor->rows == 1 || layout.row_stride == cursor->columns * size);
+           (cursor->rows == 1 || cursor->tiling->by_rows || layout.row_stride == cursor->columns * size);
 }
 
 /* Broadcast streams come back to the same elements, and then the buffer is left as it is. */
-static void fill_buffer(const kg_cursor *cursor, kg_feed *feed, kg_layout layout, int64_t size) {
-    int64_t rows = cursor->rows, columns = cursor->columns;
+static void fill_buffer(kg_feed *feed, kg_layout layout, int64_t rows, int64_t columns, int64_t size) {
     if (feed->held_at == feed->at && rows <= feed->held_rows &&
         (columns == feed->held_columns || (rows == 1 && columns < feed->held_columns)))
         return;
@@ -191,40 +233,36 @@ int64_t kg_cursor_load(kg_cursor *cursor) {
     int row = tiling->row_axis, column = tiling->column_axis;
     cursor->rows = row < 0 ? 1 : kg_least(tiling->rows, axes[row].room - cursor->index[row]);
     cursor->columns = kg_least(tiling->columns, axes[column].room - cursor->index[column]);
+    cursor->buffered = 0;
     for (int s = tiling->first_stream; s < tiling->end_stream; s++) {
         kg_layout layout = layout_of(cursor, s);
-        int64_t size = tiling->space->streams[s].size;
-        if (is_dense(cursor, layout, size) && !(tiling->staged & stream_bit(s))) {
+        const kg_space_stream *stream = &tiling->space->streams[s];
+        if (is_dense(cursor, layout, stream->size) && !(tiling->staged & kg_stream_bit(s))) {
             cursor->streams[s] = kg_address(layout.base);
+            cursor->pitches[s] = layout.row_stride;
             continue;
         }
+        bool rows_alike = tiling->by_rows && layout.row_stride == 0;
         cursor->streams[s] = cursor->feeds[s].buffer;
-        if (tiling->stores & stream_bit(s))
-            cursor->buffered |= stream_bit(s);
-        else
-            fill_buffer(cursor, &cursor->feeds[s], layout, size);
+        cursor->pitches[s] = rows_alike ? 0 : cursor->columns * kg_stream_bytes(stream);
+        cursor->buffered |= kg_stream_bit(s);
+        if (!(tiling->stores & kg_stream_bit(s)))
+            fill_buffer(&cursor->feeds[s], layout, rows_alike ? 1 : cursor->rows, cursor->columns,
+                        stream->size);
     }
     return cursor->rows * cursor->columns;
 }
 
 static void empty_buffer(const kg_cursor *cursor, int s) {
-    kg_layout layout = layout_of(cursor, s);
     int64_t size = cursor->tiling->space->streams[s].size;
-    const char *buffer = cursor->feeds[s].buffer;
-    size_t bytes = (size_t)(cursor->rows * cursor->columns * size);
-    if (!is_dense(cursor, layout, size))
-        kg_move_tile(layout, kg_dense_layout(buffer, cursor->columns, size), cursor->rows, cursor->columns,
-                     size);
-    else if (cursor->tiling->streaming)
-        kg_stream_bytes(kg_address(layout.base), buffer, bytes);
-    else
-        memcpy(kg_address(layout.base), buffer, bytes);
+    kg_move_tile(layout_of(cursor, s), kg_dense_layout(cursor->feeds[s].buffer, cursor->columns, size),
+                 cursor->rows, cursor->columns, size);
 }
 
 void kg_cursor_next(kg_cursor *cursor) {
     const kg_tiling *tiling = cursor->tiling;
-    for (; cursor->buffered; cursor->buffered &= cursor->buffered - 1)
-        empty_buffer(cursor, __builtin_ctzll(cursor->buffered));
+    for (uint64_t left = cursor->buffered & tiling->stores; left; left &= left - 1)
+        empty_buffer(cursor, __builtin_ctzll(left));
     for (int a = tiling->rank - 1; a >= 0; a--) {
         int64_t step = step_along(tiling, a);
         if (cursor->index[a] + step < tiling->space->axes[a].room) {
@@ -238,5 +276,5 @@ void kg_cursor_next(kg_cursor *cursor) {
 void kg_cursor_slice(const kg_cursor *cursor, int64_t first, void **streams) {
     const kg_tiling *tiling = cursor->tiling;
     for (int s = tiling->first_stream; s < tiling->end_stream; s++)
-        streams[s] = (char *)cursor->streams[s] + first * element_bytes(&tiling->space->streams[s]);
+        streams[s] = (char *)cursor->streams[s] + first * kg_stream_bytes(&tiling->space->streams[s]);
 }

@@ -20,10 +20,11 @@ typedef enum kg_stream_group { KG_BODY_STREAMS, KG_FINISH_STREAMS, KG_ALL_STREAM
 typedef struct kg_tiling {
     const kg_space *space;
     int first_stream, end_stream;
-    uint64_t stores;  /* a bit for each stream */
-    uint64_t staged;  /* stores that always go through their buffer */
-    bool streaming;   /* and from there past the cache */
-    int64_t capacity; /* of each buffer, in elements: a power of two */
+    uint64_t stores;     /* a bit for each stream */
+    uint64_t staged;     /* stores that always go through their buffer */
+    uint64_t unbuffered; /* streams that never do, and have none */
+    bool by_rows;        /* a loop sees one row of a tile at a time, so only rows need be dense */
+    int64_t capacity;    /* of each buffer, in elements: a power of two, unless by rows */
     size_t buffer_bytes;
 
     int rank, row_axis, column_axis; /* there is no row axis if it is -1 */
@@ -39,13 +40,22 @@ bool kg_tiling_is_direct(const kg_tiling *tiling, int axis);
 void kg_tiling_cut(kg_tiling *tiling, int rank, int row_axis, int64_t rows, int column_axis, int64_t columns);
 /* Tiles within the capacity that keep the row-major order of the first `rank` axes. */
 void kg_tiling_in_order(kg_tiling *tiling, int rank);
-/* The tiles that suit the memory of a space's outer axes, which it may reorder. */
+/* The same for a space's outer axes, which it may reorder. */
 void kg_tiling_any_order(kg_tiling *tiling, kg_space *space);
+/* As that, but by rows wherever it saves copying. */
+void kg_tiling_for_map(kg_tiling *tiling, kg_space *space);
 
 /* Moves an axis to another place, and shifts those between. */
 void kg_move_axis(kg_space *space, int from, int to);
 /* The last of the longest among axes [first, end). */
 int kg_longest_axis(const kg_space *space, int first, int end);
+
+static inline uint64_t kg_stream_bit(int stream) { return UINT64_C(1) << stream; }
+
+/* What an element takes in a dense block. */
+static inline int64_t kg_stream_bytes(const kg_space_stream *stream) {
+    return stream->size ? stream->size : (int64_t)sizeof(int64_t);
+}
 
 typedef struct kg_feed {
     char *buffer;
@@ -58,7 +68,8 @@ typedef struct kg_cursor {
     int64_t index[KG_MAX_SPACE_AXES]; /* of the tile's first element */
     int64_t rows, columns;            /* of this tile */
     void *streams[KG_MAX_STREAMS];    /* for the loop */
-    uint64_t buffered;                /* the stores that kg_cursor_store has to move */
+    int64_t pitches[KG_MAX_STREAMS];  /* by rows: the bytes from each row of a stream to the next */
+    uint64_t buffered;                /* the streams that are in their buffers */
     kg_feed feeds[KG_MAX_STREAMS];
 } kg_cursor;
 
