@@ -43,6 +43,8 @@ void kg_cut_group(kg_cuda_launch *launch, kg_cut cut);
 /* Whether a stream's packs of `items` are contiguous along `axis`, and all aligned. One item needs no axis.
  */
 bool kg_stream_packs(const kg_space *space, int stream, int axis, int items);
+/* The streams of those families whose members take turns in memory, and form such packs together. */
+uint64_t kg_woven_streams(const kg_cuda_launch *launch, int axis);
 kg_cuda_divisor kg_divisor(uint32_t value);
 
 static inline int64_t kg_least(int64_t a, int64_t b) { return a < b ? a : b; }

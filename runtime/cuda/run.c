@@ -16,8 +16,8 @@ static int parameter_axis(const kg_cuda_launch *l, int a) {
     return a < l->space.outer_rank ? a : a - l->space.outer_rank + l->shape->outer_axes;
 }
 
-/* Fills in the rows that plan.h describes, and gives the streams that move in packs. */
-static uint64_t describe_streams(const kg_cuda_launch *l, int64_t *rows) {
+/* Fills in the rows that plan.h describes, and notes the streams that move in packs. */
+static void describe_streams(kg_cuda_launch *l, int64_t *rows) {
     const kg_space *space = &l->space;
     const kg_cuda_tiling *outer = &l->plan.outer, *inner = &l->plan.inner;
     int item_axis = space_axis(l, outer->item_axis, inner->item_axis);
@@ -40,7 +40,8 @@ static uint64_t describe_streams(const kg_cuda_launch *l, int64_t *rows) {
         if (s->size && (items == 1 || item_distance == 1) && kg_stream_packs(space, k, item_axis, items))
             packed |= UINT64_C(1) << k;
     }
-    return packed;
+    l->plan.packed = packed;
+    l->plan.woven = item_axis >= 0 && item_distance == 1 ? kg_woven_streams(l, item_axis) : 0;
 }
 
 static kg_status launch_planned(kg_cuda_launch *l) {
@@ -56,7 +57,7 @@ static kg_status launch_planned(kg_cuda_launch *l) {
     int64_t *rows = (int64_t *)(axes + axis_count);
     int64_t *environment = rows + (KG_CUDA_STRIDES + axis_count) * kg_most(1, l->space.stream_count);
 
-    l->plan.packed = describe_streams(l, rows);
+    describe_streams(l, rows);
     memcpy(parameter, &l->plan, sizeof l->plan);
     for (int a = 0; a < l->space.outer_rank + l->space.inner_rank; a++)
         memcpy(&axes[parameter_axis(l, a)], &l->axes[a], sizeof *axes);

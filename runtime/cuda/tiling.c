@@ -2,6 +2,7 @@
  * decided here. */
 #include "cuda/launch.h"
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     SECTOR_BYTES = 32,        /* the least that the memory moves */
@@ -12,6 +13,7 @@ enum {
 
 /* The group, with what has been decided about it. Axes are numbered within the group. */
 typedef struct cutter {
+    const kg_cuda_launch *launch;
     const kg_space *space;
     const kg_extent *extents;
     int first, rank, streams;
@@ -28,13 +30,43 @@ kg_cuda_divisor kg_divisor(uint32_t value) {
     return (kg_cuda_divisor){value, magic, (uint32_t)shift};
 }
 
-bool kg_stream_packs(const kg_space *space, int stream, int axis, int items) {
-    const kg_space_stream *s = &space->streams[stream];
-    if (items > 1 && s->strides[axis] != s->size) return false;
-    int64_t bytes = s->size * items, offsets = s->base;
+/* Whether packs of `items` elements of `size` bytes are contiguous along `axis`, and all aligned. */
+static bool forms_packs(const kg_space *space, const kg_space_stream *s, int64_t size, int axis, int items) {
+    if (items > 1 && s->strides[axis] != size) return false;
+    int64_t bytes = size * items, offsets = s->base;
     for (int a = 0; a < space->outer_rank + space->inner_rank; a++)
         if (a != axis || items == 1) offsets |= s->strides[a];
     return (offsets & (kg_least(bytes & -bytes, KG_CUDA_PACK_BYTES) - 1)) == 0;
+}
+
+bool kg_stream_packs(const kg_space *space, int stream, int axis, int items) {
+    return forms_packs(space, &space->streams[stream], space->streams[stream].size, axis, items);
+}
+
+uint64_t kg_woven_streams(const kg_cuda_launch *launch, int axis) {
+    const kg_space *space = &launch->space;
+    const kg_stream_def *defs = launch->stage->streams;
+    size_t stride_bytes = (size_t)(space->outer_rank + space->inner_rank) * sizeof(int64_t);
+    uint64_t woven = 0;
+    for (uint64_t left = launch->shape->weavable, family; left; left &= ~family) {
+        int first = __builtin_ctzll(left);
+        const kg_space_stream *leader = &space->streams[first];
+        int64_t bytes = 0;
+        bool follow = true;
+        family = 0;
+        for (int k = first; k < space->stream_count; k++) {
+            if (!(left >> k & 1) || defs[k].operand != defs[first].operand ||
+                defs[k].kind != defs[first].kind)
+                continue;
+            const kg_space_stream *s = &space->streams[k];
+            follow &=
+                s->base == leader->base + bytes && memcmp(s->strides, leader->strides, stride_bytes) == 0;
+            bytes += s->size;
+            family |= UINT64_C(1) << k;
+        }
+        if (follow && forms_packs(space, leader, bytes, axis, launch->shape->items)) woven |= family;
+    }
+    return woven;
 }
 
 /* An axis along which a stream is contiguous while the fastest axis strides through it, or -1. */
@@ -47,14 +79,15 @@ static int crossing_axis(const cutter *c, int stream) {
     return -1;
 }
 
-/* Whether every stream that is not crossed is contiguous or constant along the fastest axis. */
+/* Whether every stream that is not crossed is contiguous, interleaved or constant along the fastest axis. */
 static bool suits_packs(const cutter *c) {
     int last = c->first + c->rank - 1;
     if (c->rank > 1 && c->space->axes[last].room < c->cut.items) return false;
+    uint64_t woven = kg_woven_streams(c->launch, last);
     for (int k = 0; k < c->streams; k++) {
         const kg_space_stream *s = &c->space->streams[k];
-        if (s->size && s->strides[last] && !kg_stream_packs(c->space, k, last, c->cut.items) &&
-            crossing_axis(c, k) < 0)
+        if (s->size && s->strides[last] && !(woven >> k & 1) &&
+            !kg_stream_packs(c->space, k, last, c->cut.items) && crossing_axis(c, k) < 0)
             return false;
     }
     return true;
@@ -132,6 +165,7 @@ void kg_cut_group(kg_cuda_launch *launch, kg_cut cut) {
     const kg_space *space = &launch->space;
     const kg_stage *stage = launch->stage;
     cutter c;
+    c.launch = launch;
     c.space = space;
     c.first = cut.inner ? space->outer_rank : 0;
     c.rank = cut.inner ? space->inner_rank : space->outer_rank;

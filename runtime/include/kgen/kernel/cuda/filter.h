@@ -2,7 +2,7 @@
  * out once the block has learnt how much was kept before it. */
 #ifndef KGEN_KERNEL_CUDA_FILTER_H
 #define KGEN_KERNEL_CUDA_FILTER_H
-#include <kgen/kernel/cuda/packs.h>
+#include <kgen/kernel/cuda/registers.h>
 #include <kgen/kernel/cuda/signals.h>
 
 namespace kg {

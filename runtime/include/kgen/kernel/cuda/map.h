@@ -1,12 +1,12 @@
 /* Maps: a block to a tile, with all of a thread's loads before its first store. */
 #ifndef KGEN_KERNEL_CUDA_MAP_H
 #define KGEN_KERNEL_CUDA_MAP_H
-#include <kgen/kernel/cuda/packs.h>
+#include <kgen/kernel/cuda/registers.h>
 
 namespace kg {
 
 template <class Stage> struct map {
-    static constexpr kg_cuda_shape shape = shape_for<Stage>({Stage::loads::bytes, 24, 160, 16, 8});
+    static constexpr kg_cuda_shape shape = shape_for<Stage>({Stage::loads::bytes, 160, 160, 16, 2});
     static constexpr int resident_blocks = 1;
     static constexpr int packs = shape.packs, items = shape.items;
 

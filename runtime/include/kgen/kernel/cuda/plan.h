@@ -17,6 +17,7 @@ typedef struct kg_cuda_shape {
     int thread_bits;            /* log2 of a block's threads; of the most, for ROWS */
     int outer_axes, inner_axes; /* room in the parameters */
     int packs, items;           /* a thread holds `packs` packs of `items` elements; both are powers of 2 */
+    uint64_t weavable;          /* the streams whose families have code for being interleaved */
     int rounds;                 /* SCAN, FILTER: how many times that can wait in shared memory */
     int signal_words;           /* of the state that blocks pass to each other */
     bool shares_warps;          /* REDUCE: outer elements that span warps may share them */
@@ -67,6 +68,7 @@ typedef struct kg_cuda_target {
 
 typedef struct kg_cuda_plan {
     uint64_t packed; /* bit k: stream k's packs are contiguous and aligned */
+    uint64_t woven;  /* bit k: so are those of stream k's family, taken together */
     kg_cuda_tiling outer, inner;
 } kg_cuda_plan;
 

@@ -1,7 +1,7 @@
 /* Reductions, in one launch. */
 #ifndef KGEN_KERNEL_CUDA_REDUCE_H
 #define KGEN_KERNEL_CUDA_REDUCE_H
-#include <kgen/kernel/cuda/packs.h>
+#include <kgen/kernel/cuda/registers.h>
 #include <kgen/kernel/cuda/signals.h>
 
 namespace kg {

@@ -2,7 +2,7 @@
 #ifndef KGEN_KERNEL_CUDA_ROWS_H
 #define KGEN_KERNEL_CUDA_ROWS_H
 #include <kgen/kernel/cuda/fold.h>
-#include <kgen/kernel/cuda/packs.h>
+#include <kgen/kernel/cuda/registers.h>
 
 namespace kg {
 

@@ -2,7 +2,7 @@
  * block learns what came before it, and then finishes them. */
 #ifndef KGEN_KERNEL_CUDA_SCAN_H
 #define KGEN_KERNEL_CUDA_SCAN_H
-#include <kgen/kernel/cuda/packs.h>
+#include <kgen/kernel/cuda/registers.h>
 #include <kgen/kernel/cuda/signals.h>
 
 namespace kg {

@@ -2,6 +2,7 @@
 #ifndef KGEN_KERNEL_CUDA_SCATTER_H
 #define KGEN_KERNEL_CUDA_SCATTER_H
 #include <kgen/kernel/cuda/merge.h>
+#include <kgen/kernel/cuda/registers.h>
 
 namespace kg {
 

@@ -3,7 +3,7 @@
 #ifndef KGEN_KERNEL_CUDA_SEGMENTS_H
 #define KGEN_KERNEL_CUDA_SEGMENTS_H
 #include <kgen/kernel/cuda/fold.h>
-#include <kgen/kernel/cuda/packs.h>
+#include <kgen/kernel/cuda/registers.h>
 
 namespace kg {
 

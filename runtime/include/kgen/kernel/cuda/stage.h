@@ -21,10 +21,12 @@ constexpr int private_bytes = 32768; /* of a scatter's target */
 constexpr int lane_segment = 12, group_segment = 128, warp_segment = 4096;
 constexpr int flush_period = 32; /* partial sums that gather before they join the total */
 #endif
+constexpr int most_woven = 4; /* streams of one family that are loaded or stored together */
 constexpr unsigned threads = 1u << thread_bits, warps = threads / KG_WARP;
 
 template <class T> constexpr T smaller(T a, T b) { return a < b ? a : b; }
 template <class T> constexpr T larger(T a, T b) { return a < b ? b : a; }
+constexpr int bits_in(uint64_t mask) { return mask ? 1 + bits_in(mask & (mask - 1)) : 0; }
 
 template <class A, class B> constexpr bool same = false;
 template <class A> constexpr bool same<A, A> = true;
@@ -33,13 +35,15 @@ template <bool Condition, class Yes, class No> struct choice { using type = No; 
 template <class Yes, class No> struct choice<true, Yes, No> { using type = Yes; };
 template <bool Condition, class Yes, class No> using either = typename choice<Condition, Yes, No>::type;
 
-/* Stream `Index` of its stage, which a body sees as `Member`. `Axes` has a bit for each axis that it follows.
- */
-template <int Index, class T, auto Member, bool Position, unsigned Axes> struct stream {
+/* Stream `Index` of its stage, which a body sees as `Member`. `Family` is its operand, and `Axes` has a bit
+ * for each axis that it follows. */
+template <int Index, class T, auto Member, bool Position, int Family, unsigned Axes> struct stream {
     using type = T;
-    static constexpr int index = Index, size = Position ? 0 : int(sizeof(T));
+    static constexpr int index = Index, family = Position ? -1 : Family;
+    static constexpr int size = Position || !Axes ? 0 : int(sizeof(T)); /* that each element moves */
     static constexpr bool position = Position;
     static constexpr unsigned axes = Axes;
+    static constexpr uint64_t bit = uint64_t(1) << Index;
     template <class Record> static KG_MEMBER T &of(Record &record) { return record.*Member; }
 };
 
@@ -54,6 +58,14 @@ template <class... Streams> struct streams {
         ((size = larger(size, Streams::size)), ...);
         return size;
     }
+    /* A stream's whole family if that could be interleaved, as the channels of a pixel are; else 0. */
+    template <class Stream> static constexpr uint64_t weave() {
+        uint64_t family = (0 | ... | (Streams::family == Stream::family ? Streams::bit : 0));
+        bool alike = (... && (!(family & Streams::bit) || Streams::axes == Stream::axes));
+        bool small = Stream::size > 0 && Stream::size < KG_CUDA_PACK_BYTES;
+        return alike && small && bits_in(family) >= 2 && bits_in(family) <= most_woven ? family : 0;
+    }
+    static constexpr uint64_t weavable() { return (0 | ... | weave<Streams>()); }
 };
 
 /* What a skeleton would like a thread to hold. */
@@ -88,6 +100,7 @@ template <class Stage> constexpr kg_cuda_shape shape_for(appetite want, int most
     shape.inner_axes = Stage::inner_axes;
     shape.packs = packs;
     shape.items = items;
+    shape.weavable = items > 1 ? Stage::loads::weavable() | Stage::stores::weavable() : 0;
     return shape;
 }
 
