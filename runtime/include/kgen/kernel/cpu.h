@@ -42,6 +42,9 @@ KG_INLINE void kg_cpu_copy(void *to, const void *from, int64_t n, size_t size) {
         memcpy(to, from, (size_t)n * size);
 }
 
+/* Where a scan's group of elements that starts at `first` ends. */
+KG_INLINE int64_t kg_cpu_group_end(int64_t first, int64_t end) { return end - first > 8 ? first + 8 : end; }
+
 typedef struct kg_cpu_span {
     int64_t begin, end;
 } kg_cpu_span;
