@@ -1,0 +1,227 @@
+/* The CPU's strategies for large arrays and many threads, against plain loops. */
+#include "drivers.kg.h"
+#include "testing.h"
+
+#include <math.h>
+#include <string.h>
+
+#define FOR_THREADS(threads)                                                                                 \
+    for (int threads = 1; kg_set_threads(threads < 8 ? threads : 0), threads < 8; threads += threads + 1)
+
+/* Element i of an array of unsigned integers, on a little-endian machine. */
+static uint64_t word_at(const void *words, int64_t i, size_t size) {
+    uint64_t word = 0;
+    memcpy(&word, (const char *)words + (size_t)i * size, size);
+    return word;
+}
+
+static void set_word(void *words, int64_t i, size_t size, uint64_t word) {
+    memcpy((char *)words + (size_t)i * size, &word, size);
+}
+
+static void *random_words(int64_t count, size_t size) {
+    void *words = test_alloc(count, size);
+    for (int64_t i = 0; i < count; i++) set_word(words, i, size, test_random_bits());
+    return words;
+}
+
+static kg_array vector(const void *data, kg_dtype dtype, int64_t n) {
+    return kg_wrap(data, dtype, KG_CPU, KG_SHAPE(n), NULL);
+}
+
+static void check_transposed_sum(kg_dtype dtype, int64_t h, int64_t w) {
+    size_t size = kg_dtype_size(dtype);
+    void *a = random_words(h * w, size), *b = random_words(h * w, size), *wanted = test_alloc(h * w, size);
+    for (int64_t i = 0; i < h * w; i++) set_word(wanted, i, size, word_at(a, i, size) + word_at(b, i, size));
+    for (int turned = 1; turned < 7; turned++) {
+        test_context("%s (%d, %d), transposed operands %d", kg_dtype_name(dtype), (int)h, (int)w, turned);
+        kg_array *c = test_upload(dtype, turned & 4 ? TRANSPOSED : PADDED, NULL, KG_SHAPE(h, w));
+        CHECK_OK(drivers_add(test_upload(dtype, turned & 1 ? TRANSPOSED : DENSE, a, KG_SHAPE(h, w)),
+                             test_upload(dtype, turned & 2 ? TRANSPOSED : UNALIGNED, b, KG_SHAPE(h, w)), c,
+                             NULL));
+        CHECK_BYTES(c, wanted, h * w);
+    }
+    test_release();
+}
+
+static void transposes_of_every_width(void) {
+    FOR_EACH(kg_dtype, dtype, KG_U8, KG_U16, KG_U32, KG_U64) {
+        check_transposed_sum(dtype, 9, 70);
+        check_transposed_sum(dtype, 301, 555);
+    }
+}
+
+/* The outputs start at different places in a cache line, and the elements around them must stay 0. */
+static void outputs_larger_than_the_cache(void) {
+    const int64_t n = 4000037;
+    uint32_t *x = random_words(n, sizeof *x);
+    kg_array in = vector(x, KG_U32, n);
+    FOR_THREADS(threads) {
+        uint8_t *low = test_alloc(n + 16, sizeof *low);
+        uint64_t *high = test_alloc(n + 2, sizeof *high);
+        kg_array lows = vector(low + threads, KG_U8, n), highs = vector(high + 1, KG_U64, n);
+        CHECK_OK(drivers_halves(&in, &lows, &highs, NULL));
+        for (int64_t i = 0; i < n; i++)
+            CHECK(low[i + threads] == (x[i] & 255) && high[i + 1] == x[i] * UINT64_C(256));
+        CHECK(!low[threads - 1] && !low[threads + n] && !high[0] && !high[n + 1]);
+    }
+}
+
+static void stencils_larger_than_the_cache(void) {
+    FOR_EACH(int64_t, w, 11, 102, 20002) {
+        int64_t h = 8500000 / (w - 1);
+        uint32_t *u = random_words(h * w, sizeof *u);
+        kg_array field = kg_wrap(u, KG_U32, KG_CPU, KG_SHAPE(h, w), NULL), *slopes = test_empty();
+        CHECK_OK(drivers_slope(&field, slopes, NULL));
+        const uint32_t *y = slopes->data;
+        for (int64_t i = 0; i < h - 1; i++)
+            for (int64_t j = 0; j < w - 1; j++) CHECK(*y++ == u[(i + 1) * w + j + 1] - u[i * w + j]);
+        test_release();
+    }
+}
+
+static void check_shares(test_layout layout, int64_t planes, int64_t rows, int64_t n) {
+    test_context("(%d, %d, %d), %s", (int)planes, (int)rows, (int)n, test_layout_name(layout));
+    int64_t size = planes * rows * n;
+    real *x = test_random(KG_F32, size, -3, 3), *weights = test_random(KG_F32, rows, 1, 2);
+    real *wanted = test_values(size), *tops = test_values(planes * rows);
+    for (int64_t row = 0; row < planes * rows; row++) {
+        real top = -INFINITY, total = 0;
+        for (int64_t i = row * n; i < (row + 1) * n; i++) top = x[i] > top ? x[i] : top;
+        for (int64_t i = row * n; i < (row + 1) * n; i++) total += wanted[i] = exp((double)(x[i] - top));
+        for (int64_t i = row * n; i < (row + 1) * n; i++) wanted[i] *= weights[row % rows] / total;
+        tops[row] = top;
+    }
+    FOR_THREADS(threads) {
+        kg_array *in = test_array(KG_F32, layout, x, KG_SHAPE(planes, rows, n)), *top = test_empty();
+        kg_array *y = threads == 3 ? in : test_empty();
+        CHECK_OK(drivers_shares(in, test_array(KG_F32, DENSE, weights, KG_SHAPE(rows)), y, top, NULL));
+        CHECK_CLOSE(y, wanted, size, 2e-6, 0);
+        CHECK_VALUES(top, tops, planes * rows);
+    }
+    test_release();
+}
+
+static void rows_in_slices(void) {
+    FOR_EACH(test_layout, layout, DENSE, PADDED, REVERSED, TRANSPOSED) {
+        check_shares(layout, 3, 37, 1000);
+        check_shares(layout, 701, 5, 30);
+        check_shares(layout, 2, 3, 20000);
+    }
+}
+
+/* So that it can be searched. Zeros are where a change of rounding would show as a fall. */
+static void a_running_sum_of_positive_floats_never_falls(void) {
+    const int64_t n = 300007;
+    float *x = test_alloc(n, sizeof *x), *y = test_alloc(n, sizeof *y);
+    for (int64_t i = 0; i < n; i++) x[i] = test_random_below(2) ? (float)test_random_between(0, 1) : 0;
+    kg_array in = vector(x, KG_F32, n), out = vector(y, KG_F32, n);
+    FOR_THREADS(threads) {
+        CHECK_OK(drivers_running(&in, &out, NULL));
+        double total = x[0];
+        for (int64_t i = 1; i < n; i++) {
+            total += x[i];
+            CHECK(y[i] >= y[i - 1] && fabs(y[i] - total) <= 1e-5 * total);
+        }
+    }
+}
+
+static void filters_of_several_rounds(void) {
+    const int64_t n = 900001;
+    FOR_EACH(kg_dtype, dtype, KG_U8, KG_U32, KG_U64) {
+        size_t size = kg_dtype_size(dtype);
+        void *x = random_words(n, size), *wanted = test_alloc(n, size);
+        int64_t kept = 0;
+        for (int64_t i = 0; i < n; i++)
+            if (word_at(x, i, size) % 2) set_word(wanted, kept++, size, word_at(x, i, size));
+        kg_array in = vector(x, dtype, n);
+        FOR_THREADS(threads) {
+            kg_array *y = test_empty();
+            CHECK_OK(drivers_odd(&in, y, NULL));
+            CHECK_BYTES(y, wanted, kept);
+        }
+    }
+}
+
+typedef enum spread { EVEN, SKEWED, CLUSTERED, FEW, SPREADS } spread;
+
+static uint64_t random_key(spread kind) {
+    uint64_t bits = test_random_bits();
+    switch (kind) {
+    case EVEN: return bits;
+    case SKEWED: return bits >> test_random_below(64);
+    case CLUSTERED: return bits & UINT64_C(0x8300000FE0000FFF);
+    default: return bits % 3 * UINT64_C(0x0101010101010101);
+    }
+}
+
+/* Pairs of key and position that rise strictly are the one stable order. */
+static void check_order(kg_dtype dtype, spread kind, int64_t n) {
+    size_t size = kg_dtype_size(dtype);
+    void *x = test_alloc(n, size);
+    for (int64_t i = 0; i < n; i++) set_word(x, i, size, random_key(kind));
+    kg_array in = vector(x, dtype, n);
+    FOR_THREADS(threads) {
+        test_context("%d of %s, spread %d, %d threads", (int)n, kg_dtype_name(dtype), (int)kind, threads);
+        kg_array *y = test_empty(), *positions = test_empty();
+        CHECK_OK(drivers_ordered(&in, y, positions, NULL));
+        const int64_t *order = positions->data;
+        for (int64_t i = 0; i < n; i++) {
+            uint64_t key = word_at(y->data, i, size), before = i ? word_at(y->data, i - 1, size) : 0;
+            CHECK(order[i] >= 0 && order[i] < n && key == word_at(x, order[i], size));
+            CHECK(i == 0 || before < key || (before == key && order[i - 1] < order[i]));
+        }
+    }
+    test_release();
+}
+
+static void sorts_of_any_spread(void) {
+    FOR_EACH(int64_t, n, 33, 5000, 200003) {
+        for (spread kind = EVEN; kind < SPREADS; kind++) {
+            check_order(KG_U32, kind, n);
+            check_order(KG_U64, kind, n);
+        }
+    }
+}
+
+/* Few bins are combined in a copy for each thread, and many under locks. */
+static void scatters_into_small_and_large_targets(void) {
+    const int64_t k = 400009;
+    FOR_EACH(int64_t, n, 1, 300, 250000) {
+        uint32_t *bins = test_alloc(k, sizeof *bins);
+        uint64_t *wanted = test_alloc(n, sizeof *wanted);
+        for (int64_t i = 0; i < k; i++) wanted[bins[i] = (uint32_t)test_random_below(n)] += (uint64_t)i;
+        kg_array in = vector(bins, KG_U32, k);
+        FOR_THREADS(threads) {
+            kg_array *sums = test_empty(), *winners = test_empty();
+            CHECK_OK(drivers_tally(&in, n, sums, winners, NULL));
+            CHECK_BYTES(sums, wanted, n);
+            const int64_t *last = winners->data;
+            for (int64_t bin = 0; bin < n; bin++)
+                CHECK(last[bin] < 0 ? !wanted[bin] : bins[last[bin]] == bin);
+        }
+    }
+}
+
+static void huge_ranges_are_shared_without_changing_a_bit(void) {
+    static const int64_t start[] = {0, 3, 3, 132, 700001, 700002, 1000000};
+    const int64_t ranges = COUNT_OF(start) - 1, n = start[ranges];
+    real *x = test_random(KG_F32, n, 0, 1), *wanted = test_values(ranges);
+    for (int64_t r = 0; r < ranges; r++)
+        for (int64_t k = start[r]; k < start[r + 1]; k++) wanted[r] += x[k];
+    kg_array *in = test_array(KG_F32, DENSE, x, KG_SHAPE(n)), starts = vector(start, KG_I64, ranges + 1);
+    const void *first = NULL;
+    FOR_THREADS(threads) {
+        kg_array *y = test_empty();
+        CHECK_OK(drivers_pieces(in, &starts, y, NULL));
+        CHECK_CLOSE(y, wanted, ranges, 1e-6, 0);
+        if (!first) first = y->data;
+        CHECK_BYTES(y, first, ranges);
+    }
+}
+
+TEST_MAIN(TEST(transposes_of_every_width), TEST(outputs_larger_than_the_cache),
+          TEST(stencils_larger_than_the_cache), TEST(rows_in_slices),
+          TEST(a_running_sum_of_positive_floats_never_falls), TEST(filters_of_several_rounds),
+          TEST(sorts_of_any_spread), TEST(scatters_into_small_and_large_targets),
+          TEST(huge_ranges_are_shared_without_changing_a_bit))
