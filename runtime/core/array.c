@@ -16,8 +16,8 @@ typedef struct kg_owner {
     size_t bytes;
     kg_device device;
     bool pinned;
-    int64_t
-        *count; /* on a GPU a block of its own, if there is one yet; else after a pinned block, or here: */
+    /* On a GPU a block of its own, if there is one yet; else after a pinned block, or host_count. */
+    int64_t *count;
     int64_t host_count;
 } kg_owner;
 

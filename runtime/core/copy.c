@@ -4,15 +4,28 @@
 #include "core/error.h"
 #include "core/gpu.h"
 #include "core/move.h"
+#include "core/pinned.h"
 #include "core/transfer.h"
 #include "core/view.h"
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Waits on a GPU. */
+/* Before the host reads `address`: if it is pinned, a copy on the stream may still be on its way there. */
+static kg_status await_arrival(const char *who, const void *address, kg_stream stream) {
+    if (!address || !kg_pinned_reserved() || !kg_gpu_count() || !kg_cuda->is_pinned(address)) return KG_OK;
+    kg_scope scope;
+    KG_TRY(kg_scope_enter_stream(&scope, who, stream));
+    bool arrived = !scope.capturing && kg_cuda->is_idle(stream);
+    kg_status status = arrived ? kg_collect_fault(scope.device) : kg_scope_wait(&scope);
+    kg_scope_leave(&scope);
+    return status;
+}
+
+/* Waits, but for pageable memory. */
 static kg_status read_bytes(const char *who, kg_device device, void *to, const void *from, size_t bytes,
                             kg_stream stream) {
+    if (device == KG_CPU) KG_TRY(await_arrival(who, from, stream));
     kg_scope scope;
     KG_TRY(kg_scope_enter(&scope, who, device, stream));
     kg_status status = kg_refuse_capture(&scope, "wait");
@@ -122,6 +135,8 @@ static kg_status to_along(const route *way, const kg_array *a, kg_array *out) {
     if (device != a->device) {
         KG_TRY(check_may_wait(&way->source));
         KG_TRY(check_may_wait(&way->target));
+    } else if (device == KG_CPU) {
+        KG_TRY(await_arrival(who, a->data, way->source.stream));
     }
     kg_array live;
     KG_TRY(live_part(who, a, way->source.stream, &live));

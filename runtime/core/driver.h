@@ -32,6 +32,7 @@ typedef struct kg_driver {
     kg_status (*stream_id)(const char *who, kg_stream stream, uint64_t *out);
     kg_status (*stream_device)(const char *who, kg_stream stream, kg_device *out);
     kg_status (*sync_stream)(const char *who, kg_stream stream);
+    bool (*is_idle)(kg_stream stream);
 
     kg_status (*record_event)(const char *who, kg_stream stream, kg_event *out);
     kg_status (*await_event)(const char *who, kg_stream stream, kg_event event);

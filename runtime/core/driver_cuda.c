@@ -112,6 +112,13 @@ static kg_status sync_stream(const char *who, kg_stream stream) {
     return judge(who, "cudaStreamSynchronize", restore(mode, cudaStreamSynchronize(stream)));
 }
 
+static bool says_done(cudaError_t answer) { return answer != cudaErrorNotReady && succeeded(answer); }
+
+static bool is_idle(kg_stream stream) {
+    enum cudaStreamCaptureMode mode = relax();
+    return says_done(restore(mode, cudaStreamQuery(stream)));
+}
+
 static void free_event(kg_event event) { succeeded(cudaEventDestroy(event)); }
 
 static kg_status record_event(const char *who, kg_stream stream, kg_event *out) {
@@ -127,8 +134,7 @@ static kg_status await_event(const char *who, kg_stream stream, kg_event event) 
 
 static bool event_passed(kg_event event) {
     enum cudaStreamCaptureMode mode = relax();
-    cudaError_t answer = restore(mode, cudaEventQuery(event));
-    return answer != cudaErrorNotReady && succeeded(answer);
+    return says_done(restore(mode, cudaEventQuery(event)));
 }
 
 /* ---- Memory. */
@@ -202,8 +208,13 @@ static kg_status launch(const kg_scope *scope, const void *kernel, kg_launch_sha
     if (shape.shared_bytes > DEFAULT_SHARED_LIMIT - (8 << 10)) KG_TRY(raise_shared_limit(scope, kernel));
     dim3 grid = {shape.blocks_x, shape.blocks_y, 1}, block = {shape.threads, 1, 1};
     void *arguments[] = {(void *)parameters};
-    return CALL(scope->who, cudaLaunchKernel, kernel, grid, block, arguments, shape.shared_bytes,
-                scope->stream);
+    if (!shape.early)
+        return CALL(scope->who, cudaLaunchKernel, kernel, grid, block, arguments, shape.shared_bytes,
+                    scope->stream);
+    cudaLaunchAttribute overlap = {.id = cudaLaunchAttributeProgrammaticStreamSerialization,
+                                   .val.programmaticStreamSerializationAllowed = 1};
+    cudaLaunchConfig_t config = {grid, block, shape.shared_bytes, scope->stream, &overlap, 1};
+    return CALL(scope->who, cudaLaunchKernelExC, &config, kernel, arguments);
 }
 
 static kg_status fill(const kg_scope *scope, void *to, int byte, size_t bytes) {
@@ -233,6 +244,7 @@ const kg_driver *kg_start_driver(int *gpu_count, const char **why_not) {
         .stream_id = stream_id,
         .stream_device = stream_device,
         .sync_stream = sync_stream,
+        .is_idle = is_idle,
         .record_event = record_event,
         .await_event = await_event,
         .event_passed = event_passed,

@@ -10,9 +10,19 @@ static kg_status account(kg_scope *scope, int launches) {
     return kg_get_settings()->debug && !scope->capturing ? kg_scope_drain(scope) : KG_OK;
 }
 
+/* CUDA says only "invalid resource handle" of a stream on another GPU. Asking first would tax every call. */
+static kg_status explain_failure(const kg_scope *scope, kg_status status) {
+    kg_device owner = scope->device;
+    if (kg_gpu_count() > 1 && !scope->capturing)
+        KG_TRY(kg_cuda->stream_device(scope->who, scope->stream, &owner));
+    if (owner == scope->device) return status;
+    return kg_fail(KG_ERR_DEVICE, "%s: the stream belongs to %s, but the work is on %s", scope->who,
+                   kg_device_text(owner).text, kg_device_text(scope->device).text);
+}
+
 kg_status kg_launch(kg_scope *scope, const void *kernel, kg_launch_shape shape, const void *parameters) {
-    KG_TRY(kg_cuda->launch(scope, kernel, shape, parameters));
-    return account(scope, 1);
+    kg_status status = kg_cuda->launch(scope, kernel, shape, parameters);
+    return status ? explain_failure(scope, status) : account(scope, 1);
 }
 
 kg_status kg_launched(kg_scope *scope, int launches, int cuda_error) {

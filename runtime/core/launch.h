@@ -12,6 +12,9 @@ typedef struct kg_launch_shape {
     uint32_t blocks_x, blocks_y; /* y stops at 65,535 */
     uint32_t threads;            /* blocks have one dimension */
     uint32_t shared_bytes;       /* dynamic. Above 48 KiB, the kernel's limit is raised first */
+    /* The kernel begins with kg_await_earlier_work(), so it may start before the one ahead of it has ended.
+     */
+    bool early;
 } kg_launch_shape;
 
 /* `kernel` is a KG_KERNEL_HANDLE, and `parameters` its one argument, which is copied before this returns. */

@@ -2,6 +2,8 @@
 #include "core/gpu.h"
 #include "core/settings.h"
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
 
 static double mebibytes(size_t bytes) { return (double)bytes / (1 << 20); }
 
@@ -26,6 +28,16 @@ static void report_gpu(FILE *file, int index) {
     report_pool(file, KG_CUDA(index));
 }
 
+/* Any other value is ignored, and this is the one place that may say so. */
+static void report_misspelling(FILE *file, const char *name, const char *choices) {
+    const char *value = getenv(name);
+    char word[32];
+    if (!value || !*value) return;
+    snprintf(word, sizeof word, " %s ", value);
+    if (!strstr(choices, word))
+        fprintf(file, "%s=%s is ignored: it may be%.*s\n", name, value, (int)strlen(choices) - 1, choices);
+}
+
 void kg_report(FILE *file) {
     if (!file) return;
 #ifdef _OPENMP
@@ -40,6 +52,9 @@ void kg_report(FILE *file) {
 #endif
     fprintf(file, "kgen %s, built %s CUDA and %s OpenMP by %s\n", KG_VERSION,
             KG_WITH_CUDA ? "with" : "without", openmp, compiler);
+
+    report_misspelling(file, "KG_DEVICE", " cpu ");
+    report_misspelling(file, "KG_ISA", " baseline | avx2 | avx512 ");
 
     const kg_settings *settings = kg_get_settings();
     int threads = kg_thread_count();

@@ -59,6 +59,8 @@ typedef struct kg_scratch {
 } kg_scratch;
 
 kg_status kg_scratch_take(kg_scope *scope, size_t bytes, kg_scratch *out);
+/* The same, but never from a workspace. */
+kg_status kg_scratch_allocate(kg_scope *scope, size_t bytes, kg_scratch *out);
 /* In the reverse order of taking, once the work that uses it is queued. A piece with no data is fine. */
 void kg_scratch_give(kg_scope *scope, kg_scratch *scratch);
 

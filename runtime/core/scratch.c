@@ -57,17 +57,17 @@ static kg_status take_from_graph(kg_scope *scope, size_t bytes, void **out) {
     return KG_OK;
 }
 
-kg_status kg_scratch_take(kg_scope *scope, size_t bytes, kg_scratch *out) {
-    *out = (kg_scratch){.bytes = bytes, .source = KG_FROM_POOL};
+kg_status kg_scratch_allocate(kg_scope *scope, size_t bytes, kg_scratch *out) {
+    *out = (kg_scratch){.bytes = bytes, .source = scope->capturing ? KG_FROM_GRAPH : KG_FROM_POOL};
     if (!bytes) return KG_OK;
-    const workspace *lent = scope->device == KG_CPU ? NULL : find_workspace(scope->stream);
-    if (lent) {
-        out->source = KG_FROM_WORKSPACE;
-        return take_from_workspace(scope, lent, bytes, &out->data);
-    }
-    if (!scope->capturing) return kg_block_take(scope, bytes, &out->data);
-    out->source = KG_FROM_GRAPH;
-    return take_from_graph(scope, bytes, &out->data);
+    return (scope->capturing ? take_from_graph : kg_block_take)(scope, bytes, &out->data);
+}
+
+kg_status kg_scratch_take(kg_scope *scope, size_t bytes, kg_scratch *out) {
+    const workspace *lent = !bytes || scope->device == KG_CPU ? NULL : find_workspace(scope->stream);
+    if (!lent) return kg_scratch_allocate(scope, bytes, out);
+    *out = (kg_scratch){.bytes = bytes, .source = KG_FROM_WORKSPACE};
+    return take_from_workspace(scope, lent, bytes, &out->data);
 }
 
 void kg_scratch_give(kg_scope *scope, kg_scratch *scratch) {

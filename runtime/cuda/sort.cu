@@ -173,7 +173,8 @@ static sort_step first_step(const kg_sort_plan &plan) {
 static kg_status launch_step(kg_scope *scope, const void *kernel, const sort_step &step) {
     int64_t blocks = (step.total + block_threads - 1) / block_threads;
     int64_t most = int64_t(scope->gpu->multiprocessors) * blocks_per_multiprocessor;
-    return kg_launch(scope, kernel, {uint32_t(blocks < most ? blocks : most), 1, block_threads, 0}, &step);
+    return kg_launch(scope, kernel, {uint32_t(blocks < most ? blocks : most), 1, block_threads, 0, false},
+                     &step);
 }
 
 static kg_status sort_directly(kg_scope *scope, const kg_sort_plan &plan, void *scratch) {

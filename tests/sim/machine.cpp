@@ -150,3 +150,9 @@ cudaError_t cudaLaunchKernel(const void *function, dim3 grid, dim3 block, void *
         return cudaSuccess;
     });
 }
+
+/* Kernels here never overlap, which is always allowed. */
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *function, void **arguments) {
+    return cudaLaunchKernel(function, config->gridDim, config->blockDim, arguments, config->dynamicSmemBytes,
+                            config->stream);
+}

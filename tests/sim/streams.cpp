@@ -137,6 +137,13 @@ cudaError_t cudaStreamSynchronize(cudaStream_t handle) {
     });
 }
 
+cudaError_t cudaStreamQuery(cudaStream_t handle) {
+    return call_on(__func__, handle, [](stream &s) {
+        if (cudaError_t error = s.capture ? refuse_in_capture(s) : refuse_in_any_capture()) return error;
+        return s.queue.empty() ? cudaSuccess : cudaErrorNotReady;
+    });
+}
+
 /* ---- Events. */
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned) {
     return call(__func__, [&] { return *event = new CUevent_st{current_device, {}, 0, {}}, cudaSuccess; });

@@ -126,7 +126,8 @@ kg_status kg_new(kg_dtype dtype, kg_device device, int ndim, const int64_t *shap
                  kg_stream stream);
 /* Dense, with the type, device, shape and order of axes in memory that `like` has. */
 kg_status kg_similar(const kg_array *like, kg_array *out, kg_stream stream);
-/* A CPU array that a GPU can copy without the host waiting; a plain one if there is no GPU. */
+/* A CPU array that a GPU can copy without the host waiting; a plain one if there is no GPU. kg_to, kg_item,
+ * kg_length and kg_print read it once their stream is done. */
 kg_status kg_new_pinned(kg_dtype dtype, int ndim, const int64_t *shape, kg_array *out);
 /* Right for any array, empty ones and views too. In stream order; leaves it empty. */
 kg_status kg_free(kg_array *array, kg_stream stream);

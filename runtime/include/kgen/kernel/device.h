@@ -136,6 +136,16 @@ KG_DEFINE_ORDERED(uint64_t, "u64", "l", acquire, release)
 /* Belongs in every loop that waits for another thread. */
 KG_INLINE void kg_pause(unsigned nanoseconds = 20) { __nanosleep(nanoseconds); }
 
+/* ---- Ordering between launches. An `early` one must call this before it touches global memory. */
+KG_INLINE void kg_await_earlier_work() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" : : : "memory");
+#endif
+}
+/* Whether that works in every architecture being compiled, which the list has in rising order. */
+constexpr int kg_architectures[] = {__CUDA_ARCH_LIST__};
+constexpr bool kg_can_start_early = kg_architectures[0] >= 900;
+
 /* ---- Copies from global to shared memory, of 4, 8 or 16 aligned bytes. A thread's own copies have landed
  * once it has waited; other threads need a barrier after that. */
 template <int Bytes> KG_INLINE void kg_copy_async(void *shared, const void *global) {

@@ -104,6 +104,10 @@ KG_DEFINE_ORDERED(uint64_t, acquire, release)
 #undef KG_DEFINE_ORDERED
 KG_INLINE void kg_pause(unsigned = 0) { sim::pause(); }
 
+/* ---- Ordering between launches, which never overlap here. */
+KG_INLINE void kg_await_earlier_work() {}
+constexpr bool kg_can_start_early = false;
+
 /* ---- Copies to shared memory, which land only when the thread waits for them. */
 template <int Bytes> KG_INLINE void kg_copy_async(void *shared, const void *global) {
     static_assert(Bytes == 4 || Bytes == 8 || Bytes == 16);
