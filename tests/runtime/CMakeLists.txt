@@ -1,0 +1,31 @@
+# The runtime's core, with no generated code.
+
+function(kgen_add_runtime_test name)
+  kgen_add_test(${name} SOURCES ${ARGN})
+  target_include_directories(test_${name}_objects PRIVATE ${PROJECT_SOURCE_DIR}/runtime)
+endfunction()
+
+kgen_add_runtime_test(types types.c RUNS serial)
+kgen_add_runtime_test(header header.cpp RUNS serial)
+kgen_add_runtime_test(views views.c RUNS serial)
+kgen_add_runtime_test(printing printing.c RUNS serial sim gpu)
+kgen_add_runtime_test(copies copies.c RUNS serial sim gpu)
+kgen_add_runtime_test(lengths lengths.c RUNS serial sim gpu)
+kgen_add_runtime_test(memory memory.c RUNS serial sim gpu)
+kgen_add_runtime_test(streams streams.c RUNS sim gpu)
+kgen_add_runtime_test(process process.c RUNS serial sim gpu)
+
+# What only the simulated machine can do: fail on request, and have two GPUs.
+if(TARGET kgen_runtime_sim)
+  foreach(name failures two_gpus)
+    add_executable(test_${name}_sim ${name}.c)
+    target_link_libraries(test_${name}_sim PRIVATE kgen_testing kgen_runtime_sim)
+    _kgen_add_run(${name}.sim test_${name}_sim sim KGEN_TEST_DEVICE=sim)
+  endforeach()
+
+  add_executable(test_scheduler_sim)
+  kgen_sim_sources(test_scheduler_sim scheduler.cu)
+  target_include_directories(test_scheduler_sim PRIVATE ${PROJECT_SOURCE_DIR}/runtime)
+  target_link_libraries(test_scheduler_sim PRIVATE kgen_testing kgen_runtime_sim)
+  _kgen_add_run(scheduler.sim test_scheduler_sim sim KGEN_TEST_DEVICE=sim)
+endif()
