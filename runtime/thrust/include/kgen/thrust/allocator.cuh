@@ -1,0 +1,74 @@
+// An allocator over kgen's pool, for Thrust's containers and policies.
+#ifndef KGEN_THRUST_ALLOCATOR_CUH
+#define KGEN_THRUST_ALLOCATOR_CUH
+#include <kgen/kgen.h>
+#include <thrust/device_ptr.h>
+#include <thrust/device_reference.h>
+#include <thrust/memory.h>
+#include <thrust/system/cuda/execution_policy.h>
+#include <type_traits>
+
+#ifndef KGEN_THRUST
+#error "Thrust's headers come before kgen's on the include path: link kgen::thrust before CCCL or Thrust"
+#endif
+
+namespace kgen {
+
+// A stream, as a type of its own so that a 0 among the arguments is a value. By default it is Thrust's.
+struct stream_ref {
+    stream_ref(cudaStream_t stream = thrust::cuda_cub::default_stream()) : get(stream) {}
+    cudaStream_t get;
+};
+
+// Allocates and frees in the order of one stream, on the GPU that was current when it was made.
+template <class T> class allocator {
+  public:
+    using value_type = T;
+    using pointer = thrust::device_ptr<T>;
+    using const_pointer = thrust::device_ptr<const T>;
+    using reference = thrust::device_reference<T>;
+    using const_reference = thrust::device_reference<const T>;
+    using propagate_on_container_move_assignment = std::true_type;
+    using propagate_on_container_swap = std::true_type;
+    static_assert(alignof(T) <= 256, "the pool's blocks are aligned to 256 bytes");
+
+    allocator() : allocator(stream_ref()) {}
+    explicit allocator(stream_ref stream) : stream_(stream.get), device_(current_device()) {}
+    template <class U>
+    allocator(const allocator<U> &other) : stream_(other.stream()), device_(other.device()) {}
+
+    // Throws std::bad_alloc with kgen's message, as it does while the stream is being captured.
+    pointer allocate(size_t count) {
+        void *block = nullptr;
+        size_t bytes = count > SIZE_MAX / sizeof(T) ? SIZE_MAX : count * sizeof(T);
+        if (kg_alloc(device_, bytes, &block, stream_)) throw thrust::system::detail::bad_alloc(kg_error());
+        return pointer(static_cast<T *>(block));
+    }
+
+    void deallocate(pointer block, size_t count) noexcept {
+        kg_dealloc(device_, block.get(), count * sizeof(T), stream_);
+    }
+
+    cudaStream_t stream() const { return stream_; }
+    kg_device device() const { return device_; }
+
+    template <class U> bool operator==(const allocator<U> &other) const {
+        return stream_ == other.stream() && device_ == other.device();
+    }
+    template <class U> bool operator!=(const allocator<U> &other) const { return !(*this == other); }
+
+  private:
+    // With no GPU it is the first allocation that fails, and says why.
+    static kg_device current_device() {
+        int index = 0;
+        if (kg_gpu_count() > 1) cudaGetDevice(&index);
+        return KG_CUDA(index);
+    }
+
+    cudaStream_t stream_;
+    kg_device device_;
+};
+
+} // namespace kgen
+
+#endif
