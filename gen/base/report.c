@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MOST_ERRORS = 200, WIDEST_LINE = 160, LONGEST_EXCERPT = 60 };
+enum { WIDEST_LINE = 160, LONGEST_EXCERPT = 60 };
 
 Source *source_from_bytes(const char *path, const char *bytes, size_t length) {
     Source *source = NEW(Source, .path = path);

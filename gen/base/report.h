@@ -23,6 +23,8 @@ Span span_through(Span first, Span last);
 /* The text on one line, shortened to fit a message. */
 const char *excerpt(Span span);
 
+enum { MOST_ERRORS = 200 }; /* that are shown */
+
 typedef struct Report {
     FILE *stream;
     int errors;          /* repeats too, so a caller can tell whether a step failed */

@@ -115,10 +115,10 @@ static Nodes binder_arguments(Node index, Node body) {
     return NODES(index, index->variable->begin, index->variable->end, body);
 }
 
-Node fold(const Monoid *monoid, bool sequential, Node index, Node body, Node identity) {
+Node fold(const Monoid *monoid, int order, Node index, Node body, Node identity) {
     Nodes arguments = binder_arguments(index, body);
     PUSH(arguments, identity);
-    return intern_node((NodeData){NODE_FOLD, .type = body->type, .integer = sequential, .monoid = monoid, .arguments = arguments});
+    return intern_node((NodeData){NODE_FOLD, .type = body->type, .integer = order, .monoid = monoid, .arguments = arguments});
 }
 
 Node bind_index(NodeKind kind, Node index, Node body) {
@@ -153,7 +153,7 @@ Node rebuild(Node node, Nodes arguments) {
     case NODE_FOLD: {
         const Type *type = given[BOUND_BODY]->type;
         const Monoid *monoid = type == node->type ? node->monoid : builtin_monoid(node->monoid->kind, type);
-        return fold(monoid, node->integer != 0, given[BOUND_INDEX], given[BOUND_BODY], given[FOLD_IDENTITY]);
+        return fold(monoid, (int)node->integer, given[BOUND_INDEX], given[BOUND_BODY], given[FOLD_IDENTITY]);
     }
     default: return bind_index(node->kind, given[BOUND_INDEX], given[BOUND_BODY]);
     }

@@ -38,7 +38,7 @@ Nodes load_indices(Node load);
 Node apply(Node array, Nodes indices);
 Node checked(const Site *site, Node index, Node length, Node body);
 Node call(const struct Function *function, Nodes arguments);
-Node fold(const struct Monoid *monoid, bool sequential, Node index, Node body, Node identity);
+Node fold(const struct Monoid *monoid, int order, Node index, Node body, Node identity);
 Node bind_index(NodeKind kind, Node index, Node body);
 
 /* A node of the same kind with other arguments. */

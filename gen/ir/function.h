@@ -40,6 +40,13 @@ typedef struct Function {
     const Item *external; /* else */
 } Function;
 
+/* Can control reach the end of these steps? */
+bool can_finish(Steps steps);
+/* Every expression in them. */
+Nodes nodes_in_steps(Steps steps);
+/* Finds its traits and cost, and turns it into one expression if it is simple enough. */
+void summarise(Function *function);
+
 typedef enum MonoidKind {
     MONOID_ADD,
     MONOID_MUL,

@@ -1,6 +1,7 @@
 /* The expressions that can be the length of an array or of a stage's axis. */
 #include "ir/linear.h"
 #include "ir/program.h"
+#include "ir/rewrite.h"
 
 bool locate_in_value(Node node, Node *parameter, int64_t *offset) {
     for (*offset = 0; node->kind == NODE_PART; node = argument(node, 0)) {
@@ -147,4 +148,31 @@ Node uniform_bound(Node node, bool upper) {
     }
     bound = canonical(bound);
     return is_length(bound) ? bound : NULL;
+}
+
+bool has_known_range(Node index) {
+    Node begin = index->variable->begin;
+    return is_uniform(begin) && is_length(difference(index->variable->end, begin));
+}
+
+bool bound_loops(Nodes *loops, int count, Nodes *nodes) {
+    Nodes old = {0}, renamed = {0};
+    Node within = bool_constant(true);
+    EACH (loop, *loops) {
+        Node begin = substitute(loop->variable->begin, old, renamed), end = substitute(loop->variable->end, old, renamed);
+        Node index = begin == loop->variable->begin && end == loop->variable->end ? loop : new_index(loop->variable->name, begin, end);
+        if (loop_at < count && !has_known_range(index)) {
+            Node first = uniform_bound(begin, false), last = uniform_bound(end, true);
+            if (!first || !last || !has_known_range(index = new_index(loop->variable->name, first, last)))
+                return false;
+            within = both(within, both(binary(PRIM_AT_MOST, begin, index), binary(PRIM_LESS, index, end)));
+        }
+        PUSH(old, loop);
+        PUSH(renamed, index);
+    }
+    *loops = renamed;
+    EACH (node, *nodes)
+        nodes->items[node_at] = substitute(node, old, renamed);
+    nodes->items[0] = both(within, nodes->items[0]);
+    return true;
 }

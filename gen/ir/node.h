@@ -27,11 +27,17 @@ typedef enum NodeKind {
     NODE_CHECK,   /* index, length, body: the body if the index is in range, else 0 and a fault at `site` */
     NODE_CALL,
     /* These bind an index. Their arguments are those of BinderArgument. */
-    NODE_FOLD, /* the body over the range under `monoid`; from left to right if `integer` is set */
+    NODE_FOLD, /* the body over the range under `monoid`; `integer` is its FoldOrder */
     NODE_TABULATE,
     NODE_SEARCH, /* the first index at which the body is false, by bisection */
     NODE_LAMBDA  /* an array that is passed to a fn */
 } NodeKind;
+
+typedef enum FoldOrder {
+    FOLD_ANY_ORDER,
+    FOLD_IN_ORDER,
+    FOLD_CONTINUED /* in order, into the running total of the fold whose body it is */
+} FoldOrder;
 
 typedef enum BinderArgument { BOUND_INDEX, BOUND_BEGIN, BOUND_END, BOUND_BODY, FOLD_IDENTITY } BinderArgument;
 

@@ -13,7 +13,8 @@ typedef struct Operand {
     Node value; /* of a parameter that is no array */
     bool batched;
     Nodes lengths;
-    Node room; /* of an output whose first length the data decides */
+    Node room;              /* of an output whose first length the data decides */
+    const char *count_name; /* the m of its m <= n */
     const struct Operand *like;
     struct Buffer *latest; /* NULL until an output is defined */
 } Operand;
@@ -21,16 +22,15 @@ typedef struct Operand {
 /* What a statement does to part of an array. */
 typedef struct Update {
     Nodes loops; /* indices, outermost first */
-    Node keep;   /* the statement's condition, then the checks of its indices */
     Node condition;
+    Node in_range; /* the checks of its indices */
     Nodes at;
     Node place; /* a part of `whole`, or all of it */
     Node whole; /* a variable that stands for the element */
     Node value;
     bool combines; /* with `monoid`; else it assigns */
     MonoidKind monoid;
-    bool injective; /* no two iterations touch one place */
-    bool per_batch_element;
+    bool injective; /* no two iterations touch one element */
 } Update;
 
 typedef struct Sort {
@@ -59,6 +59,7 @@ typedef struct Buffer {
     Operand *operand; /* the parameter that it is a version of, or NULL */
     struct Buffer *previous, *next;
     bool must_store;
+    Node below; /* if known: its elements are positions below this length */
 
     Node body;
     Update update;
@@ -73,6 +74,8 @@ typedef struct Buffer {
 
 typedef struct Program {
     const Item *item;
+    Attributes attributes;
+    bool batched;
     Types types;     /* of its free type variables */
     const char *label; /* "T = f32", or NULL */
     LIST(Operand *) operands;
@@ -94,5 +97,10 @@ const char *shape_text(Nodes lengths);
 bool locate_in_value(Node node, Node *parameter, int64_t *offset);
 /* A length that bounds an i64 from above or below whatever its indices are, or NULL. */
 Node uniform_bound(Node node, bool upper);
+/* Can this loop be an axis of a stage? */
+bool has_known_range(Node index);
+/* Widens the first `count` loops to known ranges, and renames the indices in the other loops and in the nodes.
+ * The first node is a condition, which then also keeps to the old ranges. False if a range has no bound. */
+bool bound_loops(Nodes *loops, int count, Nodes *nodes);
 
 #endif

@@ -2,6 +2,8 @@
  * until the bounds of what is left settle it. */
 #include "ir/prove.h"
 
+#include "ir/program.h"
+
 enum { MOST_STEPS = 400, MOST_FACTS = 48, DEEPEST_PROOF = 10, DEEPEST_CONDITION = 12 };
 
 static Facts with(Facts facts, const Linear *form) {
@@ -94,6 +96,8 @@ static Facts about(Search *state, Facts facts, Node atom, int depth) {
         return assume_index(NULL, atom);
     if (is_variable(atom, VARIABLE_COUNT))
         return with_order(NULL, atom, atom->variable->end, 0);
+    if (atom->kind == NODE_LOAD && atom->buffer->below)
+        return assume_between(NULL, atom, index_constant(0), atom->buffer->below);
     if (atom->kind == NODE_SEARCH)
         return with_order(NULL, atom, at_least_zero(argument(atom, BOUND_END)), 0);
     if (atom->kind != NODE_PRIMITIVE)

@@ -1,0 +1,254 @@
+/* What the checker's parts share. Checking an expression evaluates it to a node, once for each specialisation. */
+#ifndef KGEN_CHECK_CHECKER_H
+#define KGEN_CHECK_CHECKER_H
+#include "check/module.h"
+#include "ir/prove.h"
+#include "ir/rewrite.h"
+
+/* A single value, or an array as its element with a hole for each axis. Its type is no half and no fixed array. */
+typedef struct Value {
+    Node node;
+    Nodes lengths; /* below 0 counts as 0 */
+    Span span;
+    bool is_quotient; /* of an integer /, which may not turn into a float unasked */
+} Value;
+typedef LIST(Value) Values;
+
+typedef struct Binding {
+    Name name;
+    Value value;
+    Operand *operand; /* an array parameter, whose value is its latest version */
+    Node variable;    /* a var */
+    bool pending;     /* the m of m <= n, until a statement decides it */
+    struct Binding *shadowed;
+} Binding;
+
+/* The names inside one op, fn, struct or constant. */
+typedef struct Frame {
+    const Item *item;
+    Map values, types;
+    LIST(Binding *) bindings;
+    Program *program;   /* of an op */
+    int earlier_buffers; /* how many it had before this statement */
+    Steps *steps;       /* of a fn: the block being checked */
+    const Type *result;
+    int loop_depth;
+    struct Frame *outer;
+} Frame;
+
+typedef struct Checker {
+    Report *report;
+    Interner *names;
+    Module *module;
+    Frame *frame;
+    int depth;
+    Map scopes;    /* of files */
+    Map meanings;  /* of types, structs and constants */
+    Map instances; /* of fns */
+    Map open;      /* items being checked, to find cycles */
+} Checker;
+
+/* ---- names.c */
+typedef enum Namespace { NAMES_OF_VALUES, NAMES_OF_CALLABLES, NAMES_OF_OPS, NAMESPACE_COUNT } Namespace;
+
+Value fail(Checker *checker, Span span, const char *pattern, ...) PRINTF_LIKE(3);
+void report_duplicates(Checker *checker, const File *file);
+const Item *find_item(Checker *checker, Namespace space, Name name);
+/* Reports it, with the nearest of the visible and the `builtin` names. */
+Value fail_unknown(Checker *checker, Namespace space, Name name, const char *what, Strings builtin);
+/* False, with an error, if the item is already being checked. */
+bool enter_item(Checker *checker, Frame *frame, const Item *item, Span use);
+void leave_item(Checker *checker);
+Binding *bind_name(Checker *checker, Name name, Value value);
+Binding *find_binding(const Checker *checker, const char *name);
+void unbind_down_to(Checker *checker, int count);
+/* Is it a bare name that means nothing yet? */
+bool is_new_name(Checker *checker, const Expr *expr);
+
+/* ---- types.c */
+/* NULL if the name is no type. */
+const Types *find_types(Checker *checker, Name name);
+Strings builtin_type_names(void);
+Types resolve_set(Checker *checker, Exprs members);
+const Type *resolve_type(Checker *checker, const Expr *expr);
+/* A type whose lengths, if it has any, are constants. */
+const Type *resolve_fixed_type(Checker *checker, const TypeSyntax *syntax);
+/* Gives the frame's type variables their types: `chosen` for the free ones. Returns "T = f32", or NULL. */
+const char *bind_type_variables(Checker *checker, Types chosen);
+
+/* ---- values.c */
+Value single(Node node, Span span);
+Value poisoned(Span span);
+bool failed(Value value);
+bool any_failed(Values values);
+const Type *type_of(Value value);
+const char *describe(Value value);
+Value with_node(Value value, Node node);
+/* Reads a stored element: a half becomes an f32, and a fixed array further axes. */
+Value spread(Node node, Nodes lengths, Span span);
+Value buffer_value(Buffer *buffer, Span span);
+/* Rows, with no check. */
+Value rows_at(Value array, Nodes indices);
+/* The array with new leading axes, along which these indices run. */
+Value over_indices(Value row, Nodes indices);
+Nodes indices_over(Nodes lengths);
+bool has_fixed_shape(Value value);
+/* Turns the axes from `first` on, which are constant, into a fixed array. */
+Node pack(Value value, int first);
+/* The shape that the values share, as a value without a node; it has failed if they share none. */
+Value conform(Checker *checker, Values values, Span span);
+/* Checks that it is a single value or has these lengths. */
+bool fills(Checker *checker, Value value, Nodes lengths, const char *target);
+
+/* ---- conversions.c */
+/* Implicit conversion to a type that holds it. The node has that very type, a half too. */
+Node as_type(Checker *checker, Value value, const Type *type);
+Value settled(Checker *checker, Value value);
+/* As as_type, with an error if it narrows. `target` names the place: "'y'". */
+Node coerce(Checker *checker, Value value, const Type *type, const char *target);
+/* To any type, a fixed array too. */
+Node fit(Checker *checker, Value value, const Type *type, const char *target);
+Value cast(Checker *checker, Value value, const Type *type, Span span);
+/* NULL, with an error, if they have none. */
+const Type *shared_type(Checker *checker, Values values, Span span);
+Node as_condition(Checker *checker, Value value);
+Node as_index(Checker *checker, Value value, const char *what);
+
+/* ---- operators.c */
+Value apply_primitive(Checker *checker, Prim prim, Values operands, Name name, Span span);
+Value apply_unary(Checker *checker, Name symbol, Value operand, Span span);
+Value apply_binary(Checker *checker, Name symbol, Value a, Value b, Span span);
+/* What `place op= value` stores in a place of this type. */
+Node compound(Checker *checker, Name symbol, Value place, const Type *type, Value value, const char *target);
+Node are_equal(Node a, Node b, bool nans_too);
+
+/* ---- expressions.c */
+Value check_expression(Checker *checker, const Expr *expr);
+Value constant_value(Checker *checker, const Item *item, Span use);
+/* Reports it and gives -1 if there is none. */
+int find_field(Checker *checker, const Type *type, Name name);
+/* Refuses a literal index that can never be in range. */
+bool is_usable_index(Checker *checker, Node index, Node length, Span span);
+Node check_index(const Site *site, Node index, Node length, Node body);
+/* A length in a type; in an op, one that the runtime can compute. */
+Node check_length(Checker *checker, const Expr *expr);
+void promise_length(Checker *checker, Node length);
+
+/* ---- loops.c */
+/* The indices of a `for`, outermost first, and its condition. */
+typedef struct Domain {
+    Nodes indices;
+    Node keep;
+    bool over_batch, failed;
+    Value item;
+} Domain;
+
+/* Binds the index names; the caller unbinds them. */
+Domain open_loops(Checker *checker, const Clauses *clauses);
+void add_condition(Checker *checker, Domain *domain, const Clauses *clauses);
+Node check_condition(Checker *checker, const Expr *expr);
+Domain check_generator(Checker *checker, const Expr *expr);
+Value check_comprehension(Checker *checker, const Expr *expr);
+bool is_rectangular(Nodes indices);
+Node extent_of(Node index);
+
+/* ---- buffers.c */
+Buffer *add_buffer(Checker *checker, Buffer buffer);
+/* Scratch arrays and the stages that fill them exist only in ops. */
+bool needs_op(Checker *checker, Span span, const char *what);
+/* The indices of the enclosing loops that the nodes depend on; false, with an error, if they cannot be axes. */
+bool enclosing_indices(Checker *checker, Nodes nodes, Span span, Nodes *indices);
+/* Reads a buffer whose first axes are those indices. */
+Value inside_loops(Buffer *buffer, Nodes indices, Span span);
+bool has_known_lengths(Checker *checker, Value array);
+/* Gives the value a buffer, which the planner may yet fuse away. */
+Value materialize(Checker *checker, Value value, const char *name);
+/* The buffer that the stored node reads whole and in order, or NULL. */
+Buffer *whole_buffer(Node node, Nodes lengths);
+
+/* ---- calls.c, and what it dispatches to */
+Value check_call(Checker *checker, const Expr *call);
+/* Checks the number of arguments without a label, and that every label is among `labels`: "by bits". */
+bool has_arguments(Checker *checker, const Expr *call, int count, const char *labels);
+const Expr *labelled(const Expr *call, const char *label);
+Values check_arguments(Checker *checker, const Expr *call, int first);
+
+/* A built-in function that is no mere primitive. */
+typedef struct Builtin {
+    const char *name;
+    Value (*check)(Checker *checker, const Expr *call, int variant);
+    int variant;
+} Builtin;
+/* Each list ends with a NULL name. */
+extern const Builtin number_builtins[], reduction_builtins[], sequence_builtins[];
+
+/* ---- reductions.c */
+typedef struct Folding {
+    const Monoid *monoid;
+    Node identity;
+    Value item; /* of the monoid's type, which may be a fixed array */
+} Folding;
+/* These give no monoid after an error. */
+Folding builtin_folding(Checker *checker, MonoidKind kind, Value item, const Expr *call);
+Folding custom_folding(Checker *checker, Value item, const Expr *call);
+int folded_rank(Checker *checker, const Expr *call);
+
+/* ---- filters.c */
+Value filter(Checker *checker, Domain domain, Span span);
+/* Makes the array's first length a count of its own, at most `room`. */
+Value limit_length(Checker *checker, Value array, Node room, Name name);
+/* Lets the filter that the value comes from compute the stored node itself, if it can. */
+Node into_filter(Checker *checker, Node stored, Nodes lengths);
+
+/* ---- fns.c and steps.c */
+Value call_fn(Checker *checker, const Item *fn, Values arguments, Span span);
+void check_unused_fn(Checker *checker, const Item *fn);
+/* False if it uses something that has failed. */
+bool check_fn_body(Checker *checker, Function *function);
+
+/* ---- places.c */
+/* The left side of an assignment. */
+typedef struct Place {
+    Nodes at;   /* along the array's own axes */
+    Node part;  /* of the element */
+    Nodes indices, limits; /* all of them, those inside the element too */
+    Nodes loops;           /* the new names among them */
+    Node in_range;
+    bool failed;
+} Place;
+const Expr *root_of(const Expr *target);
+/* `element` stands for one element of an array with these lengths. */
+Place check_place(Checker *checker, const Expr *target, Node element, Nodes lengths);
+/* `whole` with that part of it replaced, where `path` leads into `element`. */
+Node with_part(Node whole, Node element, Node path, Node value);
+
+/* ---- ops.c, lets.c, assignments.c */
+Op check_op(Checker *checker, const Item *item);
+/* The value of a let or var, of its declared type. Its node is as it would be stored. */
+Value check_initializer(Checker *checker, const Statement *statement);
+void check_op_let(Checker *checker, const Statement *statement);
+/* If `length` is the placeholder of an undecided m <= n, the array decides it. */
+Value decide_length(Checker *checker, Node length, Value array);
+bool is_undecided(const Checker *checker, Node length);
+bool is_room_syntax(const Expr *expr);
+/* Binds the m of m <= n to a placeholder. */
+Binding *declare_count(Checker *checker, const Expr *expr);
+void check_assignment(Checker *checker, const Statement *statement);
+
+/* ---- updates.c */
+/* An assignment with all its axes indexed. */
+typedef struct Assignment {
+    Operand *operand;
+    const Statement *statement;
+    const char *target; /* for messages */
+    Node element;
+    Place place;
+    Node condition;
+    Value value;
+} Assignment;
+/* Adds the operand's next version; false after an error. */
+bool add_version(Checker *checker, Assignment *assignment);
+
+#define VALUES(...) ((Values){(Value[]){__VA_ARGS__}, COUNT_OF(((Value[]){__VA_ARGS__})), 0})
+
+#endif

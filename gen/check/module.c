@@ -1,0 +1,33 @@
+/* Checks each item of a file. */
+#include "check/checker.h"
+
+static void check_constant(Checker *checker, const Item *item) {
+    Value value = constant_value(checker, item, item->name.span);
+    Node node = settled(checker, value).node;
+    if (!value.lengths.count && is_constant(node) && !is_poison(node->type))
+        PUSH(checker->module->constants, (Constant){item, is_whole(node->type) ? value.node : node});
+}
+
+Module *check_module(const File *file, Interner *names, Report *report) {
+    forget_types();
+    forget_nodes();
+    forget_monoids();
+    Module *module = NEW(Module, file, .name = file->module.text);
+    Checker checker = {report, names, .module = module};
+    report_duplicates(&checker, file);
+    EACH (item, file->items) {
+        checker.frame = &(Frame){.item = item};
+        if (item->broken)
+            continue;
+        if (item->kind == ITEM_OP)
+            PUSH(module->ops, check_op(&checker, item));
+        else if (item->kind == ITEM_CONST)
+            check_constant(&checker, item);
+        else if (item->kind != ITEM_FN)
+            find_types(&checker, item->name);
+    }
+    EACH (item, file->items)
+        if (item->kind == ITEM_FN && !item->broken)
+            check_unused_fn(&checker, item);
+    return module;
+}

@@ -1,0 +1,98 @@
+/* What can be said of a fn as a whole. */
+#include "ir/function.h"
+
+#include "ir/rewrite.h"
+
+/* Past these a fn stays a C function, so that fns which call each other twice cannot blow up. */
+enum { MOST_INLINED_NODES = 400, MOST_INLINED_WEIGHT = 2000, LOOP_FACTOR = 16, HIGHEST_COST = 100000 };
+
+typedef LIST(const Step *) StepList;
+
+static void flatten(Steps steps, StepList *all) {
+    EACH (step, steps) {
+        PUSH(*all, step);
+        flatten(step->body, all);
+        flatten(step->otherwise, all);
+    }
+}
+
+static bool breaks(Steps steps) {
+    EACH (step, steps)
+        if (step->kind == STEP_BREAK || (step->kind == STEP_IF && (breaks(step->body) || breaks(step->otherwise))))
+            return true;
+    return false;
+}
+
+bool can_finish(Steps steps) {
+    EACH (step, steps) {
+        bool stops = step->kind == STEP_IF      ? !can_finish(step->body) && !can_finish(step->otherwise)
+                     : step->kind == STEP_WHILE ? step->value == bool_constant(true) && !breaks(step->body)
+                                                : step->kind >= STEP_BREAK;
+        if (stops)
+            return false;
+    }
+    return true;
+}
+
+Nodes nodes_in_steps(Steps steps) {
+    StepList all = {0};
+    Nodes nodes = {0};
+    flatten(steps, &all);
+    EACH (step, all) {
+        Node own[] = {step->target, step->value, step->guard};
+        for (int i = 0; i < COUNT_OF(own); i++)
+            if (own[i])
+                PUSH(nodes, own[i]);
+        EACH (index, step->indices) {
+            PUSH(nodes, index->variable->begin);
+            PUSH(nodes, index->variable->end);
+        }
+    }
+    return nodes;
+}
+
+/* The result of the steps, in terms of their lets, if `rest` follows them. */
+static Node result_of(Steps steps, Node rest, Map *lets) {
+    for (int i = steps.count - 1; i >= 0; i--) {
+        const Step *step = steps.items[i];
+        if (step->kind == STEP_DECLARE)
+            map_put(lets, step->target, step->value);
+        else if (step->kind == STEP_RETURN)
+            rest = step->value;
+        else
+            rest = select_between(step->value, result_of(step->body, rest, lets), result_of(step->otherwise, rest, lets));
+    }
+    return rest;
+}
+
+static Node without_lets(Rewriter *rewriter, Node node) {
+    Node value = map_get(rewriter->context, node);
+    return value ? rewrite(rewriter, value) : rewrite_arguments(rewriter, node);
+}
+
+static void try_inlining(Function *function) {
+    Map lets = {0};
+    Node result = result_of(function->steps, zero_of(function->result), &lets);
+    result = rewrite(&(Rewriter){without_lets, .context = &lets}, result);
+    if (result->weight <= MOST_INLINED_WEIGHT && reachable(NODES(result), 0).count <= MOST_INLINED_NODES)
+        function->expression = result;
+}
+
+void summarise(Function *function) {
+    StepList all = {0};
+    flatten(function->steps, &all);
+    Nodes roots = nodes_in_steps(function->steps);
+    bool loops = false, assigns = false;
+    EACH (root, roots)
+        function->traits |= root->traits & NEEDS_GUARD;
+    EACH (step, all) {
+        assigns |= step->kind == STEP_ASSIGN;
+        loops |= step->kind == STEP_WHILE || step->kind == STEP_FOR;
+        /* It may never end on what the spec did not mean it for. */
+        function->traits |= step->kind == STEP_WHILE ? HAS_CALL | HAS_LOOP : step->kind == STEP_FOR ? HAS_LOOP : 0;
+    }
+    int cost = cost_of(roots, HIGHEST_COST) * (loops ? LOOP_FACTOR : 1);
+    function->cost = cost < HIGHEST_COST ? cost : HIGHEST_COST;
+    if (!loops && !assigns && all.count <= MOST_INLINED_NODES)
+        try_inlining(function);
+}
