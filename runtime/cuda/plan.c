@@ -232,7 +232,8 @@ void kg_plan_launch(kg_cuda_launch *launch, const kg_call *call, const kg_stage 
     launch->stage = stage;
     launch->shape = &kernels->shape;
     launch->kernel = kernels->kernel;
-    launch->grid = (kg_launch_shape){.blocks_y = 1, .threads = 1u << kernels->shape.thread_bits};
+    launch->grid = (kg_launch_shape){
+        .blocks_y = 1, .threads = 1u << kernels->shape.thread_bits, .early = kernels->shape.early};
     launch->signal_words = 0;
     launch->too_large = false;
     launch->plan.inner = (kg_cuda_tiling){.item_axis = -1, .pack_axis = -1};

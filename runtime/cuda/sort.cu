@@ -95,6 +95,7 @@ KG_INLINE void write_result(const sort_step &s, const element &row, int64_t inde
 }
 
 template <class Each> KG_INLINE void for_positions(const sort_step &s, Each each) {
+    kg_await_earlier_work();
     for (int64_t at = int64_t(kg_block_x()) * block_threads + kg_thread(); at < s.total;
          at += int64_t(kg_blocks_x()) * block_threads)
         each(at);
@@ -173,7 +174,8 @@ static sort_step first_step(const kg_sort_plan &plan) {
 static kg_status launch_step(kg_scope *scope, const void *kernel, const sort_step &step) {
     int64_t blocks = (step.total + block_threads - 1) / block_threads;
     int64_t most = int64_t(scope->gpu->multiprocessors) * blocks_per_multiprocessor;
-    return kg_launch(scope, kernel, {uint32_t(blocks < most ? blocks : most), 1, block_threads, 0, false},
+    return kg_launch(scope, kernel,
+                     {uint32_t(blocks < most ? blocks : most), 1, block_threads, 0, kg_can_start_early},
                      &step);
 }
 

@@ -64,7 +64,10 @@ m4_define(`M_cuda_enum', `KG_$1_`'m4_translit(`$2', `a-z', `A-Z')')
 
 M_cuda_kernel(name, member of the skeleton)
 m4_define(`M_cuda_kernel', `KG_KERNEL(1 << M_cuda_skeleton::shape.thread_bits, M_cuda_skeleton::resident_blocks)
-$1(KG_PARAMETERS(kg::parameters<M_cuda_own(`traits')>) p) { M_cuda_skeleton::$2(p); }
+$1(KG_PARAMETERS(kg::parameters<M_cuda_own(`traits')>) p) {
+    kg_await_earlier_work();
+    M_cuda_skeleton::$2(p);
+}
 ')
 
 Only a reduction with outer axes can have short rows.

@@ -34,11 +34,7 @@ typedef struct kg_extent {
 KG_INLINE int64_t kg_live(kg_extent extent) {
 #ifdef __cplusplus
     if (extent.count) {
-#ifdef __CUDA_ARCH__
-        int64_t count = __ldg(extent.count);
-#else
         int64_t count = *extent.count;
-#endif
         return count < 0 ? 0 : count < extent.room ? count : extent.room;
     }
 #endif

@@ -15,6 +15,7 @@ extern "C" {
 /* The shape that a stage's kernels were compiled for. */
 typedef struct kg_cuda_shape {
     int thread_bits;            /* log2 of a block's threads; of the most, for ROWS */
+    bool early;                 /* they may be launched before earlier work has ended */
     int outer_axes, inner_axes; /* room in the parameters */
     int packs, items;           /* a thread holds `packs` packs of `items` elements; both are powers of 2 */
     uint64_t weavable;          /* the streams whose families have code for being interleaved */

@@ -96,6 +96,7 @@ template <class Stage> constexpr kg_cuda_shape shape_for(appetite want, int most
 
     kg_cuda_shape shape{};
     shape.thread_bits = thread_bits;
+    shape.early = kg_can_start_early;
     shape.outer_axes = Stage::outer_axes;
     shape.inner_axes = Stage::inner_axes;
     shape.packs = packs;
