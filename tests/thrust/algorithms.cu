@@ -228,7 +228,10 @@ void algorithms_that_do_not_wait_can_be_captured() {
     auto x = thrust::device_pointer_cast(static_cast<int *>(a->data));
     auto policy = thrust::cuda::par_nosync.on(test_stream);
     test_begin_capture();
+    thrust::sort(policy, x, x + n, by_last_digit());
     thrust::sort(policy, x, x + n);
+    thrust::transform(policy, x, x + n, x, triple());
+    thrust::fill(policy, x, x + 1, 5);
     thrust::inclusive_scan(policy, x, x + n, x);
     test_end_capture();
     for (int replay = 0; replay < 3; replay++) {
@@ -236,6 +239,8 @@ void algorithms_that_do_not_wait_can_be_captured() {
         test_overwrite(a, values.data());
         test_replay();
         values = sorted(values);
+        std::transform(values.begin(), values.end(), values.begin(), triple());
+        values[0] = 5;
         std::partial_sum(values.begin(), values.end(), values.begin());
         CHECK(holds(x, values));
     }

@@ -9,7 +9,6 @@
 #include <nv/target>
 #include <thrust/detail/raw_pointer_cast.h>
 #include <thrust/pair.h>
-#include <thrust/system/cuda/detail/par.h>
 #include <thrust/system/detail/bad_alloc.h>
 #include <type_traits>
 
@@ -24,6 +23,13 @@
 
 THRUST_NAMESPACE_BEGIN
 namespace cuda_cub {
+
+// The header that defines these has moved between versions.
+struct tag;
+struct par_t;
+struct par_nosync_t;
+struct execute_on_stream;
+struct execute_on_stream_nosync;
 
 // Thrust's own policies, which thrust::device and calls with no policy use too. A policy that carries an
 // allocator, or that the caller defined, is another type and keeps its own storage.
