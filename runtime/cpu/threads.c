@@ -43,7 +43,7 @@ void kg_deal_runs(int parts, int64_t count, int64_t run, kg_part_function *funct
 
 void kg_offer_items(int count, kg_part_function *function, void *context) {
     for (int item = 0; item < count; item++) {
-        OPENMP(omp task firstprivate(item))
+        OPENMP(omp task firstprivate(item, function, context))
         function(context, item, item, item + 1);
     }
     OPENMP(omp taskwait)
