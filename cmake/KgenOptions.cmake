@@ -42,7 +42,8 @@ endif()
 if(KGEN_SANITIZE)
   add_compile_options(
     "$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${KGEN_SANITIZE};-fno-sanitize-recover=all;-g1>")
-  add_link_options("$<HOST_LINK:-fsanitize=${KGEN_SANITIZE}>")
+  string(REPLACE "," "$<COMMA>" kgen_sanitizers "${KGEN_SANITIZE}")
+  add_link_options("$<HOST_LINK:-fsanitize=${kgen_sanitizers}>")
 endif()
 
 message(STATUS "kgen: CUDA ${KGEN_WITH_CUDA}, OpenMP ${KGEN_WITH_OPENMP}")
