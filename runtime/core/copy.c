@@ -162,7 +162,8 @@ static kg_status to_along(const route *way, const kg_array *a, kg_array *out) {
 
 kg_status kg_to(const kg_array *a, kg_device device, kg_array *out, kg_stream stream) {
     KG_TRY(kg_check_array(__func__, "a", a));
-    if (!out || !kg_is_empty(out)) KG_TRY(kg_check_array(__func__, "out", out));
+    if (!out) return kg_fail(KG_ERR_ARGUMENT, "%s: out is NULL", __func__);
+    if (!kg_is_empty(out)) KG_TRY(kg_check_array(__func__, "out", out));
     route way;
     KG_TRY(open_route(&way, __func__, a->device, device, stream));
     return close_route(&way, to_along(&way, a, out));
@@ -229,7 +230,7 @@ kg_status kg_item(const kg_array *a, kg_dtype dtype, void *value, kg_stream stre
                        kg_shape_text(live.ndim, live.shape).text);
 
     /* The wait may yet fail, and then *value must be as it was. */
-    size_t bytes = kg_element_size(dtype);
+    size_t bytes = kg_dtype_size(dtype);
     void *element = malloc(bytes);
     if (!element) return kg_fail(KG_ERR_MEMORY, "%s: the host is out of memory", __func__);
     kg_status status = read_bytes(__func__, a->device, element, a->data, bytes, stream);

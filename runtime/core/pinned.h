@@ -6,7 +6,7 @@
 
 kg_status kg_pinned_take(const char *who, size_t bytes, void **out);
 /* In the order of a GPU's scope; NULL if no GPU has seen the block. */
-void kg_pinned_give(const kg_scope *scope, void *block);
+void kg_pinned_give(const kg_scope *scope, void *data);
 /* Gives the unused blocks back to the system. */
 void kg_pinned_release(void);
 size_t kg_pinned_reserved(void);

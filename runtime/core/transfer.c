@@ -22,6 +22,7 @@ kg_status kg_open_end(kg_end *end, const char *who, kg_device device, kg_device 
 kg_status kg_close_end(kg_end *end, kg_status status) {
     if (end->stream == end->callers) return status;
     kg_status joined = kg_stream_after(end->callers, end->stream);
+    if (joined) kg_cuda->sync_stream(end->who, end->stream);
     kg_stream_free(end->stream);
     return status ? status : joined;
 }
@@ -52,6 +53,8 @@ static kg_status order_ends(const kg_end *later, const kg_end *earlier) {
     kg_scope scope;
     KG_TRY(kg_scope_enter(&scope, earlier->who, earlier->device, earlier->stream));
     kg_status status = kg_order_after(earlier->who, later->device, later->stream, &scope);
+    /* The caller is about to free memory that the earlier end may still use. */
+    if (status) kg_scope_drain(&scope);
     kg_scope_leave(&scope);
     return status;
 }

@@ -48,8 +48,9 @@ struct allocation {
     }
 };
 
-/* From allocation until the call that frees them. Queued work and graphs keep them alive after that. */
-std::map<const char *, std::shared_ptr<allocation>, std::greater<>> live;
+/* From allocation until the call that frees them. Queued work and graphs keep them alive after that. Like a
+ * device's memory, they outlast the program's destructors. */
+auto &live = *new std::map<const char *, std::shared_ptr<allocation>, std::greater<>>;
 
 std::shared_ptr<allocation> allocate(size_t bytes, int device, cudaMemPool_t pool) {
     auto made = std::make_shared<allocation>(bytes, device, pool);

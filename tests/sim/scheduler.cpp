@@ -68,7 +68,7 @@ block *blocks;
 warp *current;
 unsigned lane;
 fiber host, *active = &host;
-std::vector<fiber *> spare_fibers;
+auto &spare_fibers = *new std::vector<fiber *>; /* never destroyed, so that a leak checker can reach them */
 uint64_t random_state = getenv("KG_SIM_SEED") ? strtoull(getenv("KG_SIM_SEED"), nullptr, 0) : 1;
 
 unsigned random_below(unsigned limit) {
