@@ -204,14 +204,6 @@ static Value check_kind(Checker *checker, const Expr *expr) {
     return poisoned(expr->span);
 }
 
-static bool reduces_batch_at_holes(Node node) {
-    Nodes candidates = reachable(NODES(node), HAS_BATCH_FOLD);
-    EACH (inner, candidates)
-        if (inner->kind == NODE_FOLD && argument(inner, BOUND_INDEX) == batch_variable() && mentions_kind(inner, VARIABLE_HOLE))
-            return true;
-    return false;
-}
-
 Value check_expression(Checker *checker, const Expr *expr) {
     Value value = check_kind(checker, expr);
     value.span = expr->span;
@@ -219,9 +211,6 @@ Value check_expression(Checker *checker, const Expr *expr) {
         return fail(checker, expr->span, "this value depends on a chain of more than %d operations", MAX_CHAIN);
     if (value.lengths.count > MOST_VALUE_AXES)
         return fail(checker, expr->span, "an array can have at most %d axes", MAX_AXES);
-    /* Filling a hole with something of the batch's would confuse that batch with the one that is reduced. */
-    if (value.lengths.count && reduces_batch_at_holes(value.node))
-        return materialize(checker, value, "totals");
     return failed(value) ? poisoned(expr->span) : value;
 }
 

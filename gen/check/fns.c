@@ -50,7 +50,7 @@ static Node bind_formal(Checker *checker, Name name, Formal formal) {
 static void check_signature(Checker *checker, Instance *instance) {
     const Item *fn = checker->frame->item;
     Nodes named = {0}, *parameters = &instance->function.parameters;
-    EACH (parameter, fn->parameters) {
+    while (parameters->count < fn->parameters.count) {
         PUSH(instance->formals, (Formal){0});
         PUSH(*parameters, NULL);
     }

@@ -80,6 +80,12 @@ static Node fold_over(const Checker *checker, const Domain *domain, Folding fold
     return domain->over_batch ? fold(folding.monoid, FOLD_ANY_ORDER, batch_variable(), total, folding.identity) : total;
 }
 
+/* Totals over the batch get an array, so that nothing of one batch element's can be put in their indices. */
+static Value finished(Checker *checker, const Domain *domain, Value totals) {
+    bool several = totals.lengths.count || mentions_kind(totals.node, VARIABLE_INDEX);
+    return domain->over_batch && several ? materialize(checker, totals, "totals") : totals;
+}
+
 static Node count_of(Checker *checker, const Domain *domain, const Expr *call) {
     Nodes extents = domain->over_batch ? NODES(batch_size()) : (Nodes){0};
     bool known = domain->keep == bool_constant(true) && is_rectangular(domain->indices);
@@ -108,7 +114,7 @@ static Value check_reduction(Checker *checker, const Expr *call, int kind) {
     Node total = fold_over(checker, &domain, folding);
     if (kind == REDUCE_MEAN)
         total = binary(PRIM_QUOT, total, convert(real_type(total->type), count_of(checker, &domain, call)));
-    return spread(total, folding.item.lengths, call->span);
+    return finished(checker, &domain, spread(total, folding.item.lengths, call->span));
 }
 
 /* With several arguments, min and max work element by element. */
@@ -151,7 +157,8 @@ static Value check_position(Checker *checker, const Expr *call, int kind) {
     folding.monoid = builtin_monoid((MonoidKind)kind, type_of(folding.item));
     folding.identity = builtin_identity((MonoidKind)kind, type_of(folding.item));
     Node found = part(fold_over(checker, &domain, folding), 1);
-    return with_node(folding.item, select_between(binary(PRIM_EQUAL, found, part(folding.identity, 1)), index_constant(-1), found));
+    found = select_between(binary(PRIM_EQUAL, found, part(folding.identity, 1)), index_constant(-1), found);
+    return finished(checker, &domain, with_node(folding.item, found));
 }
 
 const Builtin reduction_builtins[] = {

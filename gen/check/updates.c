@@ -1,9 +1,6 @@
 /* What kind of array an assignment makes: a whole new one, an update of distinct elements, or a scatter. */
 #include "check/checker.h"
 
-/* With a larger step, two indices could wrap to one position. */
-enum { LARGEST_STEP = 64 };
-
 static Buffer version_of(const Assignment *assignment, BufferKind kind) {
     Operand *operand = assignment->operand;
     return (Buffer){kind, operand->name, assignment->statement->span, operand->type, operand->batched, operand->lengths, .operand = operand};
@@ -17,30 +14,6 @@ static bool covers(const Place *place, Nodes lengths) {
             !is_integer_constant(index->variable->begin, 0) || !same_length(index->variable->end, lengths.items[index_at]))
             return false;
     return true;
-}
-
-static bool decides(Node index, Node loop, Nodes unknown) {
-    const Linear *form = wrapping_form(index);
-    Wide factor = factor_of(form, loop);
-    EACH (term, form->terms)
-        EACH (other, unknown)
-            if (term.atom != loop && mentions(term.atom, other))
-                return false;
-    return factor && factor >= -LARGEST_STEP && factor <= LARGEST_STEP;
-}
-
-/* The loops whose iterations may meet at one value of these indices. */
-static Nodes colliding_loops(Nodes loops, Nodes indices) {
-    EACH (loop, loops)
-        EACH (index, indices)
-            if (decides(index, loop, loops)) {
-                Nodes rest = {0};
-                EACH (other, loops)
-                    if (other != loop)
-                        PUSH(rest, other);
-                return colliding_loops(rest, indices);
-            }
-    return loops;
 }
 
 static bool uses_batch(const Assignment *assignment) {
@@ -115,10 +88,7 @@ static bool add_batch_total(Checker *checker, const Assignment *assignment, cons
 }
 
 static bool is_one_store(const Update *update) {
-    bool packed = false;
-    for (Node path = update->place; path != update->whole; path = argument(path, 0))
-        packed |= argument(path, 0)->type->packed;
-    return update->place->type->kind < TYPE_COMPLEX && (!packed || update->place->type->size == 1);
+    return update->place->type->kind < TYPE_COMPLEX && !is_packed_place(update);
 }
 
 /* Where = collides one whole value must win, so the iterations first agree on which: the last. */

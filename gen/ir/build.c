@@ -79,7 +79,7 @@ Node load(Buffer *buffer, Nodes indices) {
     for (int axis = 0; axis < buffer->lengths.count; axis++)
         PUSH(arguments, canonical(indices.items[axis]));
     if (buffer->batched)
-        PUSH(arguments, batch_variable());
+        PUSH(arguments, indices.count > arguments.count ? LAST(indices) : batch_variable());
     return intern_node((NodeData){NODE_LOAD, .type = buffer->type, .buffer = buffer, .arguments = arguments});
 }
 

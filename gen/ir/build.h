@@ -33,6 +33,7 @@ Node as_stored(Node node);
 Node boxed(Node node);
 Node unboxed(Node node, const Type *type);
 
+/* A further index stands for the batch. */
 Node load(struct Buffer *buffer, Nodes indices);
 Nodes load_indices(Node load);
 Node apply(Node array, Nodes indices);

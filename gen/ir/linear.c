@@ -108,7 +108,7 @@ Node difference(Node a, Node b) { return canonical(binary(PRIM_SUB, a, b)); }
 
 Node at_least_zero(Node length) { return binary(PRIM_MAX, length, index_constant(0)); }
 
-static Node unclamped(Node length) {
+Node unclamped(Node length) {
     return is_prim(length, PRIM_MAX) && is_integer_constant(argument(length, 1), 0) ? argument(length, 0) : length;
 }
 
@@ -135,4 +135,28 @@ Node volume(Nodes lengths) {
     EACH (length, lengths)
         product = binary(PRIM_MUL, product, at_least_zero(length));
     return product;
+}
+
+static bool decides(Node index, Node loop, Nodes unknown) {
+    enum { LARGEST_STEP = 64 }; /* with a larger one, two indices could wrap to one position */
+    const Linear *form = wrapping_form(index);
+    Wide factor = factor_of(form, loop);
+    EACH (term, form->terms)
+        EACH (other, unknown)
+            if (term.atom != loop && mentions(term.atom, other))
+                return false;
+    return factor && factor >= -LARGEST_STEP && factor <= LARGEST_STEP;
+}
+
+Nodes colliding_loops(Nodes loops, Nodes indices) {
+    EACH (loop, loops)
+        EACH (index, indices)
+            if (decides(index, loop, loops)) {
+                Nodes rest = {0};
+                EACH (other, loops)
+                    if (other != loop)
+                        PUSH(rest, other);
+                return colliding_loops(rest, indices);
+            }
+    return loops;
 }

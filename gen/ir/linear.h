@@ -29,10 +29,13 @@ Node node_of_form(const Linear *form);
 Node canonical(Node node);
 Node difference(Node a, Node b);
 Node at_least_zero(Node length);
+Node unclamped(Node length); /* the reverse */
 bool same_length(Node a, Node b);
 bool same_lengths(Nodes a, Nodes b);
 /* The row-major position, where each index runs from 0 to its length. */
 Node flat_position(Nodes indices, Nodes lengths);
 Node volume(Nodes lengths);
+/* The loops whose iterations may meet at one value of these indices. */
+Nodes colliding_loops(Nodes loops, Nodes indices);
 
 #endif

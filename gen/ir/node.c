@@ -18,6 +18,13 @@ Nodes nodes_of(int count, const Node *items) {
     return (Nodes){duplicate(items, sizeof(Node) * (size_t)count), count, count};
 }
 
+Nodes concatenate(Nodes a, Nodes b) {
+    Nodes both = nodes_of(a.count, a.items);
+    EACH (node, b)
+        PUSH(both, node);
+    return both;
+}
+
 bool same_nodes(Nodes a, Nodes b) {
     return a.count == b.count && (!a.count || memcmp(a.items, b.items, sizeof(Node) * (size_t)a.count) == 0);
 }

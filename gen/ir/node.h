@@ -9,6 +9,7 @@ typedef const struct NodeData *Node;
 typedef LIST(Node) Nodes;
 #define NODES(...) nodes_of(COUNT_OF(((Node[]){__VA_ARGS__})), (Node[]){__VA_ARGS__})
 Nodes nodes_of(int count, const Node *items);
+Nodes concatenate(Nodes a, Nodes b);
 
 #define MAX_LENGTH ((Wide)1 << 56)
 

@@ -17,6 +17,7 @@ typedef struct Operand {
     const char *count_name; /* the m of its m <= n */
     const struct Operand *like;
     struct Buffer *latest; /* NULL until an output is defined */
+    int first_stage, last_stage; /* in which scratch is used */
 } Operand;
 
 /* What a statement does to part of an array. */
@@ -32,6 +33,9 @@ typedef struct Update {
     MonoidKind monoid;
     bool injective; /* no two iterations touch one element */
 } Update;
+
+/* May the place be misaligned? */
+bool is_packed_place(const Update *update);
 
 typedef struct Sort {
     struct Buffer *keys;
@@ -83,6 +87,9 @@ typedef struct Program {
     Nodes promised;      /* lengths that proofs take not to wrap */
     LIST(Buffer *) buffers;
 } Program;
+
+/* Every expression that defines it. */
+Nodes nodes_in_buffer(const Buffer *buffer);
 
 /* lengths.c */
 /* Can the runtime compute it before any stage runs, and its room from the counts' rooms? */
