@@ -42,6 +42,9 @@ typedef struct kg_request {
 typedef struct kg_binding {
     kg_call call;
     kg_device device;
+    kg_scope scope; /* these three are what `call` points to, once it runs */
+    kg_signals signals;
+    uint64_t fault; /* on the CPU */
     kg_slot *slots;
     int batch_slot;
 

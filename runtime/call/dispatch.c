@@ -13,13 +13,14 @@ typedef union number {
     kg_c128 c128;
 } number;
 
-static const kg_variant *find_variant(const kg_op *op, const kg_dtype *types) {
+/* Its number, or -1. */
+static int find_variant(const kg_op *op, const kg_dtype *types) {
     for (int v = 0; v < op->variant_count; v++) {
         int same = 0;
         while (same < op->variable_count && op->variants[v].types[same] == types[same]) same++;
-        if (same == op->variable_count) return &op->variants[v];
+        if (same == op->variable_count) return v;
     }
-    return NULL;
+    return -1;
 }
 
 /* Whether one of the first `variants` gives the variable this type. */
@@ -74,7 +75,8 @@ static bool to_integer(const kg_scalar *scalar, kg_dtype dtype, number *out) {
     uint64_t bits;
     if (!as_whole(scalar, &negative, &bits)) return false;
     size_t size = kg_element_size(dtype);
-    uint64_t highest = dtype == KG_BOOL ? 1 : UINT64_MAX >> (64 - 8 * size + kg_is_signed(dtype));
+    uint64_t all = size < 8 ? (UINT64_C(1) << 8 * size) - 1 : UINT64_MAX;
+    uint64_t highest = dtype == KG_BOOL ? 1 : all >> kg_is_signed(dtype);
     if (negative ? !kg_is_signed(dtype) || ~bits > highest : bits > highest) return false;
     switch (size) {
     case 1: out->u8 = (uint8_t)bits; break;
@@ -132,8 +134,9 @@ kg_status kg_call_op(const kg_op *op, kg_device device, const kg_dtype *types, c
         else
             chosen[v] = arguments[input] ? ((const kg_array *)arguments[input])->dtype : KG_NONE;
     }
-    const kg_variant *variant = find_variant(op, chosen);
-    if (!variant) return refuse_types(op, chosen, arguments);
+    int found = find_variant(op, chosen);
+    if (found < 0) return refuse_types(op, chosen, arguments);
+    const kg_variant *variant = &op->variants[found];
 
     number numbers[KG_MAX_PARAMETERS];
     const void *converted[KG_MAX_PARAMETERS];

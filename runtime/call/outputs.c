@@ -2,8 +2,8 @@
 #include "call/binding.h"
 
 typedef struct wanted {
-    int ndim;
     int64_t shape[KG_MAX_DIMS];
+    int ndim;
     bool counted;
 } wanted;
 

@@ -91,25 +91,24 @@ static kg_status run_binding(kg_binding *binding, void *context) {
     KG_TRY(kg_check_arguments(binding, request->device));
     KG_TRY(kg_bind_lengths(binding));
 
-    kg_scope scope;
-    kg_signals signals = {0};
-    uint64_t fault = 0;
-    KG_TRY(kg_scope_enter(&scope, call->op->name, binding->device, request->stream));
-    call->scope = &scope;
-    call->signals = &signals;
-    if (binding->device == KG_CPU) call->fault_word = &fault;
+    kg_scope *scope = call->scope = &binding->scope;
+    KG_TRY(kg_scope_enter(scope, call->op->name, binding->device, request->stream));
+    binding->signals = (kg_signals){0};
+    binding->fault = 0;
+    call->signals = &binding->signals;
+    if (binding->device == KG_CPU) call->fault_word = &binding->fault;
 
     kg_status status = prepare(binding, request);
     if (status == KG_OK) status = run_stages(binding);
-    if (binding->device != KG_CPU) kg_signals_give(&scope, &signals);
-    if (binding->scratch.data) kg_scratch_give(&scope, &binding->scratch);
+    if (binding->device != KG_CPU) kg_signals_give(scope, call->signals);
+    if (binding->scratch.data) kg_scratch_give(scope, &binding->scratch);
     if (status == KG_OK && kg_get_settings()->trace)
         kg_trace_call(call, binding->arrays, binding->copied, binding->skipped);
     /* Under KG_DEBUG a GPU's bad index shows at its launch, and the outputs exist after one. */
     bool ran = status == KG_OK || status == KG_ERR_INDEX;
-    KG_FOR_EACH (p, binding->drafted) (ran ? kg_draft_commit : kg_draft_abandon)(&scope, &binding->drafts[p]);
-    kg_scope_leave(&scope);
-    return fault ? kg_fail_index(fault) : status;
+    KG_FOR_EACH (p, binding->drafted) (ran ? kg_draft_commit : kg_draft_abandon)(scope, &binding->drafts[p]);
+    kg_scope_leave(scope);
+    return binding->fault ? kg_fail_index(binding->fault) : status;
 }
 
 kg_status kg_run_variant(const kg_op *op, const kg_variant *variant, const void *const *arguments,
