@@ -50,13 +50,16 @@ static bool is_standard_macro(const char *name) {
     return false;
 }
 
+bool is_standard_name(const char *name) {
+    return strstr(reserved_words, format(" %s ", name)) || is_standard_type(name) || is_standard_macro(name);
+}
+
 bool is_reserved_in_c(const char *name) {
     if (name[0] == '_' && (name[1] == '_' || isupper((unsigned char)name[1])))
         return !ends_with(name, "_") || (ends_with(name, "__") && !ends_with(name, "___"));
     if (ends_with(name, "_"))
         return false;
-    return strstr(reserved_words, format(" %s ", name)) || starts_with(name, "kg_") || starts_with(name, "KG_") ||
-           starts_with(name, "KGEN_") || is_standard_type(name) || is_standard_macro(name);
+    return is_standard_name(name) || starts_with(name, "kg_") || starts_with(name, "KG_") || starts_with(name, "KGEN_");
 }
 
 const char *claim_c_name(Strings *taken, const char *name) {

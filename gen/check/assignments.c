@@ -74,7 +74,7 @@ static bool check_sides(Checker *checker, Assignment *assignment) {
                  !statement->clauses.condition;
     if (statement->clauses.over_batch)
         return !failed(fail(checker, statement->clauses.span, "a statement already runs for the whole batch, and needs no 'for ..'"));
-    Domain domain = open_loops(checker, &statement->clauses);
+    Domain domain = open_loops(checker, &statement->clauses, false);
     assignment->element = new_local(operand ? operand->type : &type_poison, "element");
     assignment->place = check_place(checker, statement->target, assignment->element, operand ? operand->lengths : (Nodes){0});
     add_condition(checker, &domain, &statement->clauses);

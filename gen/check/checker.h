@@ -144,7 +144,7 @@ typedef struct Domain {
 } Domain;
 
 /* Binds the index names; the caller unbinds them. */
-Domain open_loops(Checker *checker, const Clauses *clauses);
+Domain open_loops(Checker *checker, const Clauses *clauses, bool has_block);
 void add_condition(Checker *checker, Domain *domain, const Clauses *clauses);
 Node check_condition(Checker *checker, const Expr *expr);
 Domain check_generator(Checker *checker, const Expr *expr);
@@ -203,6 +203,8 @@ Node into_filter(Checker *checker, Node stored, Nodes lengths);
 /* ---- fns.c and steps.c */
 Value call_fn(Checker *checker, const Item *fn, Values arguments, Span span);
 void check_unused_fn(Checker *checker, const Item *fn);
+/* The value as it is now, whatever later happens to the vars in it. */
+Value frozen(Checker *checker, Value value, Name name);
 /* False if it uses something that has failed. */
 bool check_fn_body(Checker *checker, Function *function);
 

@@ -22,7 +22,7 @@ static Node check_bound(Checker *checker, Value bound) {
 }
 
 /* Inside, every index is an i64; the spec sees it as its bounds' type. */
-static Value check_loop(Checker *checker, Loop loop, Node *index) {
+static Value check_loop(Checker *checker, Loop loop, bool has_block, Node *index) {
     Span span = loop.index.span;
     Value begin = loop.begin ? check_expression(checker, loop.begin) : single(integer_constant(&type_weak_integer, 0), span);
     Value end = check_expression(checker, loop.end);
@@ -30,6 +30,10 @@ static Value check_loop(Checker *checker, Loop loop, Node *index) {
         fail(checker, end.span, "a loop runs over indices, and this is an array, %s", describe(end));
         add_help(checker->report, "write for i in %s, and index the array", length_text(end.lengths.items[0]));
         return poisoned(span);
+    }
+    if (has_block) {
+        begin = frozen(checker, begin, loop.index);
+        end = frozen(checker, end, loop.index);
     }
     Node first = check_bound(checker, begin), last = check_bound(checker, end);
     const Type *type = is_poison(first->type) || is_poison(last->type) ? NULL : shared_type(checker, VALUES(begin, end), end.span);
@@ -40,7 +44,7 @@ static Value check_loop(Checker *checker, Loop loop, Node *index) {
     return single(convert(default_type(type), *index), span);
 }
 
-Domain open_loops(Checker *checker, const Clauses *clauses) {
+Domain open_loops(Checker *checker, const Clauses *clauses, bool has_block) {
     Domain domain = {.keep = bool_constant(true), .over_batch = clauses->over_batch};
     const Program *program = checker->frame->program;
     if (domain.over_batch && !(program && program->batched))
@@ -50,7 +54,7 @@ Domain open_loops(Checker *checker, const Clauses *clauses) {
             if (clauses->loops.items[i].index.text == loop.index.text)
                 fail(checker, loop.index.span, "this 'for' has two indices named '%s'", loop.index.text);
         Node index = NULL;
-        domain.failed |= failed(bind_name(checker, loop.index, check_loop(checker, loop, &index))->value);
+        domain.failed |= failed(bind_name(checker, loop.index, check_loop(checker, loop, has_block, &index))->value);
         if (index)
             PUSH(domain.indices, index);
     }
@@ -75,7 +79,7 @@ Node check_condition(Checker *checker, const Expr *expr) {
 
 Domain check_generator(Checker *checker, const Expr *expr) {
     int outside = checker->frame->bindings.count;
-    Domain domain = open_loops(checker, expr->clauses);
+    Domain domain = open_loops(checker, expr->clauses, false);
     add_condition(checker, &domain, expr->clauses);
     domain.item = check_expression(checker, expr->parts.items[0]);
     unbind_down_to(checker, outside);

@@ -50,7 +50,7 @@ static Value check_scan(Checker *checker, const Expr *call, int kind) {
     }
     PUSH(axes, along);
     Value all = over_indices(rows_at(folding.item, components), axes);
-    Buffer *buffer = add_buffer(checker, (Buffer){BUFFER_SCAN, call->name.text, call->span, type_of(all), mentions(all.node, batch_variable()),
+    Buffer *buffer = add_buffer(checker, (Buffer){BUFFER_SCAN, call->name.text, call->span, boxed(all.node)->type, mentions(all.node, batch_variable()),
                                                   all.lengths, .body = all.node, .monoid = folding.monoid,
                                                   .identity = folding.identity, .exclusive = exclusive});
     return over_indices(inside_loops(buffer, axes, call->span), result_axes);

@@ -15,10 +15,9 @@ static Node declare(Checker *checker, VariableKind kind, Name name, Node value) 
     return variable;
 }
 
-/* An array that is computed as it is read must not see later changes to a var. */
-static Value frozen(Checker *checker, Value array, Name name) {
-    Nodes nodes = nodes_of(array.lengths.count, array.lengths.items), changing = {0}, copies = {0};
-    PUSH(nodes, array.node);
+Value frozen(Checker *checker, Value value, Name name) {
+    Nodes nodes = nodes_of(value.lengths.count, value.lengths.items), changing = {0}, copies = {0};
+    PUSH(nodes, value.node);
     Node all = make_tuple(nodes);
     EACH (variable, all->free)
         if (is_variable(variable, VARIABLE_MUTABLE)) {
@@ -27,7 +26,7 @@ static Value frozen(Checker *checker, Value array, Name name) {
         }
     EACH (node, nodes)
         nodes.items[node_at] = substitute(node, changing, copies);
-    return (Value){LAST(nodes), nodes_of(array.lengths.count, nodes.items), array.span, false};
+    return (Value){LAST(nodes), nodes_of(value.lengths.count, nodes.items), value.span, false};
 }
 
 static void check_declaration(Checker *checker, const Statement *statement) {
@@ -78,7 +77,7 @@ static void check_loop(Checker *checker, const Statement *statement) {
     if (statement->kind == STATEMENT_WHILE) {
         step.value = check_condition(checker, statement->value);
     } else {
-        Domain domain = open_loops(checker, &statement->clauses);
+        Domain domain = open_loops(checker, &statement->clauses, true);
         step = (Step){STEP_FOR, statement->span, .value = domain.failed ? poison() : domain.keep, .indices = domain.indices};
     }
     frame->loop_depth++;

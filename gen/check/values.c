@@ -34,7 +34,10 @@ Value spread(Node node, Nodes lengths, Span span) {
     return (Value){as_read(node), lengths, span, false};
 }
 
-Value buffer_value(Buffer *buffer, Span span) { return spread(load(buffer, holes(buffer->lengths.count)), buffer->lengths, span); }
+Value buffer_value(Buffer *buffer, Span span) {
+    Node read = load(buffer, holes(buffer->lengths.count));
+    return spread(buffer->kind == BUFFER_SCAN ? unboxed(read, buffer->body->type) : read, buffer->lengths, span);
+}
 
 Value rows_at(Value array, Nodes indices) {
     Nodes filling = nodes_of(indices.count, indices.items);

@@ -136,6 +136,11 @@ Node intern_node(NodeData shape) {
 
 Node argument(Node node, int at) { return node->arguments.items[at]; }
 bool is_binder(Node node) { return node->kind >= NODE_FOLD; }
+
+int always_evaluated(Node node) {
+    return node->kind == NODE_SELECT ? 1 : node->kind == NODE_CHECK ? 2 : is_binder(node) ? BOUND_BODY : node->arguments.count;
+}
+
 bool is_prim(Node node, Prim prim) { return node->kind == NODE_PRIMITIVE && node->prim == prim; }
 bool is_variable(Node node, VariableKind kind) { return node->kind == NODE_VARIABLE && node->variable->kind == kind; }
 bool is_constant(Node node) { return node->kind == NODE_CONSTANT; }

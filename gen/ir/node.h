@@ -120,6 +120,8 @@ void forget_nodes(void);
 
 Node argument(Node node, int at);
 bool is_binder(Node node);
+/* How many of its first arguments are evaluated whenever it is. */
+int always_evaluated(Node node);
 bool is_prim(Node node, Prim prim);
 bool is_variable(Node node, VariableKind kind);
 bool is_constant(Node node);

@@ -12,8 +12,7 @@ typedef struct Lifting {
 static void mark_always(Map *always, Node node) {
     if (!(node->traits & (HAS_LOOP | HAS_FOLD)) || !map_add(always, node))
         return;
-    int evaluated = node->kind == NODE_SELECT ? 1 : node->kind == NODE_CHECK ? 2 : is_binder(node) ? BOUND_BODY : node->arguments.count;
-    for (int i = 0; i < evaluated; i++)
+    for (int i = 0; i < always_evaluated(node); i++)
         mark_always(always, argument(node, i));
 }
 
@@ -96,7 +95,7 @@ static Node lifting_rule(Rewriter *rewriter, Node node) {
     Nodes axes = {0};
     if (!(node->traits & HAS_LOOP))
         return node;
-    if (node->kind == NODE_LAMBDA || !find_axes(lifting, node, &axes) || (axes.count > MAX_AXES && !is_batch_fold(node)) ||
+    if (node->kind == NODE_LAMBDA || (node->kind == NODE_FOLD && node->integer == FOLD_CONTINUED) || !find_axes(lifting, node, &axes) || (axes.count > MAX_AXES && !is_batch_fold(node)) ||
         !(map_get(&lifting->always, node) || is_batch_fold(node) || is_total(NULL, node)))
         return rewrite_arguments(rewriter, node);
     bool fewer = axes.count < lifting->axes.count || lifting->stage->range;

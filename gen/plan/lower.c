@@ -139,8 +139,8 @@ static void lower_sequence(Planner *planner, const Buffer *buffer, Buffer *targe
     if (buffer->kind == BUFFER_SCAN) {
         stage.kind = STAGE_SCAN;
         stage.exclusive = buffer->exclusive;
-        PUSH(stage.totals, (Total){buffer->monoid, buffer->identity, body, new_local(buffer->type, "running"), 0});
-        PUSH(stage.finish.stores, (Stream){STREAM_STORE, target, axes, LAST(stage.totals).variable});
+        PUSH(stage.totals, (Total){buffer->monoid, buffer->identity, body, new_local(body->type, "running"), 0});
+        PUSH(stage.finish.stores, (Stream){STREAM_STORE, target, axes, boxed(LAST(stage.totals).variable)});
     } else if (buffer->kind == BUFFER_FILTER) {
         stage.kind = STAGE_FILTER;
         stage.target = target;
@@ -192,7 +192,7 @@ void lower_program(Planner *planner) {
             lower_sequence(planner, buffer, target);
         if (map_get(planner->snapshots, buffer)) {
             Node original = load(target, holes(buffer->lengths.count));
-            target = new_scratch(format("old %s", buffer->name), buffer->type, buffer->batched, buffer->lengths);
+            target = new_scratch(format("old_%s", buffer->name), buffer->type, buffer->batched, buffer->lengths);
             add_copy(planner, buffer->span, target, original);
         }
         map_put(&planner->readable, buffer, target);

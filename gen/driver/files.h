@@ -1,0 +1,37 @@
+/* Reading specs with their imports, and writing results. */
+#ifndef KGEN_DRIVER_FILES_H
+#define KGEN_DRIVER_FILES_H
+#include "syntax/tree.h"
+
+typedef struct Loader {
+    Strings import_folders;
+    Interner *names;
+    Report *report;
+    Map files;    /* by real path */
+    Strings read; /* the real paths, in order */
+} Loader;
+
+/* Parses the file, once, and all that it imports. NULL if it cannot be read. */
+const File *load_spec(Loader *loader, const char *path);
+
+typedef struct Output {
+    const char *path, *text;
+} Output;
+typedef LIST(Output) Outputs;
+
+/* Replaces each file whose text differs. None is replaced until all are written. */
+void write_outputs(Outputs outputs, Report *report);
+/* In Make's syntax. */
+const char *dependency_rule(Outputs outputs, Strings inputs);
+
+/* The folder beside the program or under its prefix; NULL, with an error, if there is none. */
+const char *find_templates(const char *program, Report *report);
+Strings list_templates(const char *folder);
+
+/* NULL, with errno set, on failure. It stops after `limit` bytes. */
+const char *read_file(const char *path, size_t limit, size_t *length);
+const char *folder_of(const char *path);
+/* NULL if there is no such file. */
+const char *real_path(const char *path);
+
+#endif

@@ -1,0 +1,25 @@
+/* Types and constants as C spells them. */
+#ifndef KGEN_PRINT_SPELLING_H
+#define KGEN_PRINT_SPELLING_H
+#include "ir/node.h"
+
+/* The compiler's own tuples get a name, and a definition, when they are first used. */
+typedef struct Tuples {
+    const char *module;
+    Map names;
+    Text definitions;
+} Tuples;
+
+const char *type_name(Tuples *tuples, const Type *type);
+/* "float m[3][4]" */
+const char *declaration(Tuples *tuples, const Type *type, const char *name);
+/* ".x", "[2]" or ".im" */
+const char *part_suffix(const Type *type, int64_t part);
+const char *dtype_name(const Type *type);
+/* The number that a struct's dtype is. */
+const char *record_dtype(const Type *type);
+const char *constant_text(Node constant);
+const char *upper_case(const char *word);
+const char *file_name(const char *path);
+
+#endif

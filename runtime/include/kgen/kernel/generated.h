@@ -1,0 +1,33 @@
+/* What every generated source file starts with. */
+#ifndef KGEN_KERNEL_GENERATED_H
+#define KGEN_KERNEL_GENERATED_H
+#include <kgen/kernel/math.h>
+#include <kgen/kernel/op.h>
+#include <kgen/kernel/record.h>
+#include <string.h>
+
+#ifdef __cplusplus
+#define KG_ZERO                                                                                              \
+    {}
+#else
+#define KG_ZERO                                                                                              \
+    { 0 }
+#endif
+
+/* A spec may compute what it does not use, or compare what can only be equal; that is no fault of its C. */
+#pragma GCC diagnostic ignored "-Wunused-variable"
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#pragma GCC diagnostic ignored "-Wunused-but-set-variable"
+#pragma GCC diagnostic ignored "-Wunused-label"
+#pragma GCC diagnostic ignored "-Wtype-limits"
+#pragma GCC diagnostic ignored "-Wtautological-compare"
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+#ifdef __clang__
+#pragma GCC diagnostic ignored "-Wself-assign"
+#pragma GCC diagnostic ignored "-Wbitwise-instead-of-logical"
+#endif
+#ifdef __CUDACC__
+#pragma nv_diag_suppress 111, 128, 177, 186, 514, 550
+#endif
+
+#endif
