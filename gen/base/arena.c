@@ -33,8 +33,7 @@ void *allocate(size_t bytes) {
 
 void *duplicate(const void *from, size_t bytes) {
     void *copy = allocate(bytes);
-    if (bytes)
-        memcpy(copy, from, bytes);
+    if (bytes) memcpy(copy, from, bytes);
     return copy;
 }
 
@@ -47,18 +46,17 @@ void arena_release(void) {
 }
 
 _Noreturn void internal_error(const char *file, int line, const char *what) {
-    fprintf(stderr, "kgen: internal error: %s:%d: %s does not hold\nThis is a fault in kgen, not in the spec.\n",
+    fprintf(stderr,
+            "kgen: internal error: %s:%d: %s does not hold\nThis is a fault in kgen, not in the spec.\n",
             file, line, what);
     abort();
 }
 
 void *list_reserve(void *items, int count, int *capacity, size_t size) {
-    if (count < *capacity)
-        return items;
+    if (count < *capacity) return items;
     *capacity = count ? 2 * count : 4;
     void *larger = allocate((size_t)*capacity * size);
-    if (count)
-        memcpy(larger, items, (size_t)count * size);
+    if (count) memcpy(larger, items, (size_t)count * size);
     return larger;
 }
 
@@ -70,8 +68,7 @@ static MapEntry *map_slot(const Map *map, const void *key) {
     size_t at = (size_t)(((uint64_t)(uintptr_t)key * 0x9E3779B97F4A7C15u) >> 32);
     for (;; at++) {
         MapEntry *entry = &map->entries[at & (map->capacity - 1)];
-        if (!entry->key || entry->key == key)
-            return entry;
+        if (!entry->key || entry->key == key) return entry;
     }
 }
 
@@ -85,8 +82,7 @@ void map_put(Map *map, const void *key, const void *value) {
         map->capacity = old.capacity ? 2 * old.capacity : 8;
         map->entries = NEW_ARRAY(MapEntry, map->capacity);
         for (size_t i = 0; i < old.capacity; i++)
-            if (old.entries[i].key)
-                *map_slot(map, old.entries[i].key) = old.entries[i];
+            if (old.entries[i].key) *map_slot(map, old.entries[i].key) = old.entries[i];
     }
     MapEntry *entry = map_slot(map, key);
     map->count += !entry->key;
@@ -94,15 +90,13 @@ void map_put(Map *map, const void *key, const void *value) {
 }
 
 bool map_add(Map *map, const void *key) {
-    if (map_get(map, key))
-        return false;
+    if (map_get(map, key)) return false;
     map_put(map, key, key);
     return true;
 }
 
 uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size) {
     uint64_t hash = seed ^ 0xCBF29CE484222325u;
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001B3u;
+    for (size_t i = 0; i < size; i++) hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001B3u;
     return hash ^ (hash >> 29);
 }

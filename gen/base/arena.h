@@ -1,4 +1,5 @@
-/* Memory, lists and maps. Everything lives in one arena that is freed once, so nothing here fails or leaks. */
+/* Memory, lists and maps. Everything lives in one arena that is freed once, so nothing here fails or leaks.
+ */
 #ifndef KGEN_BASE_ARENA_H
 #define KGEN_BASE_ARENA_H
 #include <stdbool.h>
@@ -28,7 +29,8 @@ void *list_reserve(void *items, int count, int *capacity, size_t size) __attribu
 #define PUSH(list, ...)                                                                                      \
     do {                                                                                                     \
         __typeof__(*(list).items) pushed_ = __VA_ARGS__;                                                     \
-        (list).items = list_reserve((list).items, (list).count, &(list).capacity, sizeof(__typeof__(pushed_))); \
+        (list).items =                                                                                       \
+            list_reserve((list).items, (list).count, &(list).capacity, sizeof(__typeof__(pushed_)));         \
         (list).items[(list).count++] = pushed_;                                                              \
     } while (0)
 #define LAST(list) ((list).items[(list).count - 1])

@@ -34,8 +34,7 @@ static void exchange(int to, int from, const char *input, Text *output) {
         append_bytes(output, bytes, got > 0 ? (size_t)got : 0);
         open = !ends[1].revents || got > 0;
     }
-    if (ends[0].fd >= 0)
-        close(to);
+    if (ends[0].fd >= 0) close(to);
     close(from);
 }
 
@@ -48,8 +47,7 @@ const char *run_program(const char *const *command, const char *input, const cha
         posix_spawn_file_actions_init(&actions);
         posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
         posix_spawn_file_actions_adddup2(&actions, ends[3], STDOUT_FILENO);
-        for (int i = 0; i < COUNT_OF(ends); i++)
-            fcntl(ends[i], F_SETFD, FD_CLOEXEC);
+        for (int i = 0; i < COUNT_OF(ends); i++) fcntl(ends[i], F_SETFD, FD_CLOEXEC);
         error = posix_spawnp(&child, command[0], &actions, NULL, (char *const *)command, environ);
         posix_spawn_file_actions_destroy(&actions);
     }
@@ -63,8 +61,7 @@ const char *run_program(const char *const *command, const char *input, const cha
     }
     Text output = {0};
     exchange(ends[1], ends[2], input, &output);
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
-        continue;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
     *problem = WIFSIGNALED(status)   ? format("was ended by signal %d", WTERMSIG(status))
                : WEXITSTATUS(status) ? format("failed with status %d", WEXITSTATUS(status))
                                      : "wrote nothing";

@@ -15,8 +15,7 @@ Source *source_from_bytes(const char *path, const char *bytes, size_t length) {
             i += i + 1 < length && bytes[i + 1] == '\n';
         }
         text[source->length++] = c;
-        if (c == '\n')
-            PUSH(source->line_starts, source->length);
+        if (c == '\n') PUSH(source->line_starts, source->length);
     }
     source->text = text;
     return source;
@@ -40,11 +39,9 @@ const char *excerpt(Span span) {
     bool after_space = false;
     for (int at = span.begin; at < span.end; at++) {
         char c = span.source->text[at];
-        if (text.length >= LONGEST_EXCERPT && !continues_character(c))
-            return format("%s...", text_of(&text));
+        if (text.length >= LONGEST_EXCERPT && !continues_character(c)) return format("%s...", text_of(&text));
         bool space = (unsigned char)c <= ' ';
-        if (!space || !after_space)
-            append_bytes(&text, space ? " " : &c, 1);
+        if (!space || !after_space) append_bytes(&text, space ? " " : &c, 1);
         after_space = space;
     }
     return text_of(&text);
@@ -53,10 +50,8 @@ const char *excerpt(Span span) {
 static void show_place(Report *report, Span span, const char *severity, const char *message) {
     const char *text = span.source->text;
     int line = line_of(span), start = span.source->line_starts.items[line - 1], column = 1;
-    for (int at = start; at < span.begin; at++)
-        column += !continues_character(text[at]);
-    if (span.begin - start > WIDEST_LINE)
-        start = span.begin - WIDEST_LINE / 2;
+    for (int at = start; at < span.begin; at++) column += !continues_character(text[at]);
+    if (span.begin - start > WIDEST_LINE) start = span.begin - WIDEST_LINE / 2;
 
     Text shown = {0}, marks = {0};
     for (int at = start; at < span.source->length && text[at] != '\n' && at - start < 2 * WIDEST_LINE;) {
@@ -73,7 +68,8 @@ static void show_place(Report *report, Span span, const char *severity, const ch
         at += length ? length : 1;
     }
     fprintf(report->stream, "%s:%d:%d: %s: %s\n%5d | %s\n      | %s%s\n", span.source->path, line, column,
-            severity, message, line, text_of(&shown), text_of(&marks), strchr(text_of(&marks), '^') ? "" : "^");
+            severity, message, line, text_of(&shown), text_of(&marks),
+            strchr(text_of(&marks), '^') ? "" : "^");
 }
 
 static bool admit(Report *report, const char *key) {
@@ -87,12 +83,10 @@ static bool admit(Report *report, const char *key) {
 }
 
 void error_at_list(Report *report, Span span, const char *pattern, va_list arguments) {
-    if (!admit(report, format("%p %d %s", (const void *)span.source, span.begin, pattern)))
-        return;
+    if (!admit(report, format("%p %d %s", (const void *)span.source, span.begin, pattern))) return;
     Text message = {0};
     append_list(&message, pattern, arguments);
-    if (report->context)
-        append(&message, " (%s)", report->context);
+    if (report->context) append(&message, " (%s)", report->context);
     show_place(report, span, "error", text_of(&message));
     if (report->call.source)
         fprintf(report->stream, "      = note: called from %s:%d\n", report->call.source->path,
@@ -113,8 +107,7 @@ void error_in(Report *report, const char *path, const char *pattern, ...) {
     va_start(arguments, pattern);
     append_list(&message, pattern, arguments);
     va_end(arguments);
-    if (admit(report, text_of(&message)))
-        fprintf(report->stream, "%s\n", text_of(&message));
+    if (admit(report, text_of(&message))) fprintf(report->stream, "%s\n", text_of(&message));
 }
 
 void add_help(Report *report, const char *pattern, ...) {
@@ -123,16 +116,13 @@ void add_help(Report *report, const char *pattern, ...) {
     va_start(arguments, pattern);
     append_list(&message, pattern, arguments);
     va_end(arguments);
-    if (!report->muted)
-        fprintf(report->stream, "      = help: %s\n", text_of(&message));
+    if (!report->muted) fprintf(report->stream, "      = help: %s\n", text_of(&message));
 }
 
 void add_note(Report *report, Span span, const char *message) {
-    if (!report->muted && span.source)
-        show_place(report, span, "note", message);
+    if (!report->muted && span.source) show_place(report, span, "note", message);
 }
 
 void add_suggestion(Report *report, const Suggestion *suggestion) {
-    if (suggestion->best)
-        add_help(report, "did you mean '%s'?", suggestion->best);
+    if (suggestion->best) add_help(report, "did you mean '%s'?", suggestion->best);
 }

@@ -8,8 +8,7 @@ static char *make_room(Text *text, size_t length) {
     if (text->length + length >= text->capacity) {
         text->capacity = 2 * text->length + length + 1;
         char *larger = allocate(text->capacity);
-        if (text->length)
-            memcpy(larger, text->bytes, text->length);
+        if (text->length) memcpy(larger, text->bytes, text->length);
         text->bytes = larger;
     }
     text->length += length;
@@ -17,7 +16,9 @@ static char *make_room(Text *text, size_t length) {
     return text->bytes + text->length - length;
 }
 
-void append_bytes(Text *text, const char *bytes, size_t length) { memcpy(make_room(text, length), bytes, length); }
+void append_bytes(Text *text, const char *bytes, size_t length) {
+    memcpy(make_room(text, length), bytes, length);
+}
 
 void append_list(Text *text, const char *pattern, va_list arguments) {
     va_list again;
@@ -47,8 +48,7 @@ const char *format(const char *pattern, ...) {
 
 const char *join(Strings parts, const char *separator) {
     Text text = {0};
-    EACH (part, parts)
-        append(&text, "%s%s", part_at ? separator : "", part);
+    EACH (part, parts) append(&text, "%s%s", part_at ? separator : "", part);
     return text_of(&text);
 }
 
@@ -56,16 +56,14 @@ bool equal(const char *a, const char *b) { return a == b || (a && b && strcmp(a,
 
 bool contains(Strings strings, const char *string) {
     EACH (candidate, strings)
-        if (equal(candidate, string))
-            return true;
+        if (equal(candidate, string)) return true;
     return false;
 }
 
 static const char **intern_slot(const Interner *interner, const char *bytes, size_t length) {
     for (size_t at = hash_bytes(0, bytes, length);; at++) {
         const char **slot = &interner->slots[at & (interner->capacity - 1)];
-        if (!*slot || (strncmp(*slot, bytes, length) == 0 && !(*slot)[length]))
-            return slot;
+        if (!*slot || (strncmp(*slot, bytes, length) == 0 && !(*slot)[length])) return slot;
     }
 }
 
@@ -75,8 +73,7 @@ const char *intern(Interner *interner, const char *bytes, size_t length) {
         interner->capacity = old.capacity ? 2 * old.capacity : 64;
         interner->slots = NEW_ARRAY(const char *, interner->capacity);
         for (size_t i = 0; i < old.capacity; i++)
-            if (old.slots[i])
-                *intern_slot(interner, old.slots[i], strlen(old.slots[i])) = old.slots[i];
+            if (old.slots[i]) *intern_slot(interner, old.slots[i], strlen(old.slots[i])) = old.slots[i];
     }
     const char **slot = intern_slot(interner, bytes, length);
     if (!*slot) {
@@ -96,8 +93,7 @@ int utf8_decode(const char *at, uint32_t *code_point) {
     int length = lead < 0x80 ? 1 : lead < 0xC0 ? 0 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : lead < 0xF8 ? 4 : 0;
     uint32_t code = length == 1 ? lead : lead & (0x7Fu >> length);
     for (int i = 1; i < length; i++) {
-        if ((at[i] & 0xC0) != 0x80)
-            return 0;
+        if ((at[i] & 0xC0) != 0x80) return 0;
         code = code << 6 | (uint32_t)(at[i] & 0x3F);
     }
     *code_point = code;
@@ -114,8 +110,7 @@ static int edit_distance(const char *a, int rows, const char *b, int columns) {
     for (int i = 0; i <= rows; i++)
         for (int j = 0; j <= columns; j++) {
             cost[i][j] = i + j;
-            if (!i || !j)
-                continue;
+            if (!i || !j) continue;
             bool same = tolower((unsigned char)a[i - 1]) == tolower((unsigned char)b[j - 1]);
             cost[i][j] = smaller(cost[i - 1][j - 1] + !same, smaller(cost[i - 1][j], cost[i][j - 1]) + 1);
             if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])

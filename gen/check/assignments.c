@@ -9,9 +9,9 @@ static Operand *written_operand(Checker *checker, const Expr *root) {
         fail_unknown(checker, NAMES_OF_VALUES, root->name, "output", (Strings){0});
         add_help(checker->report, "a new name is declared with let");
     } else if (!binding || !failed(binding->value)) {
-        fail(checker, root->span, "'%s' cannot be assigned, as it is neither an output nor inout", excerpt(root->span));
-        if (binding && binding->operand)
-            add_help(checker->report, "declare it as inout %s", root->name.text);
+        fail(checker, root->span, "'%s' cannot be assigned, as it is neither an output nor inout",
+             excerpt(root->span));
+        if (binding && binding->operand) add_help(checker->report, "declare it as inout %s", root->name.text);
     }
     return NULL;
 }
@@ -34,10 +34,8 @@ static bool index_open_axes(Checker *checker, Assignment *assignment) {
         PUSH(place->indices, index);
         PUSH(place->limits, length);
     }
-    if (!fills(checker, assignment->value, open_lengths, assignment->target))
-        return false;
-    if (assignment->value.lengths.count)
-        assignment->value = rows_at(assignment->value, open);
+    if (!fills(checker, assignment->value, open_lengths, assignment->target)) return false;
+    if (assignment->value.lengths.count) assignment->value = rows_at(assignment->value, open);
     return true;
 }
 
@@ -45,7 +43,8 @@ static bool index_open_axes(Checker *checker, Assignment *assignment) {
 static bool adopt(Checker *checker, const Assignment *assignment) {
     Operand *operand = assignment->operand;
     Value value = assignment->value;
-    if (operand->latest || !value.lengths.count || !same_lengths(value.lengths, operand->lengths) || !widens_to(type_of(value), operand->type))
+    if (operand->latest || !value.lengths.count || !same_lengths(value.lengths, operand->lengths) ||
+        !widens_to(type_of(value), operand->type))
         return false;
     Node stored = into_filter(checker, as_type(checker, value, operand->type), value.lengths);
     Buffer *buffer = whole_buffer(stored, value.lengths);
@@ -60,8 +59,10 @@ static bool adopt(Checker *checker, const Assignment *assignment) {
 static bool has_decided_lengths(Checker *checker, const Operand *operand, Span span) {
     EACH (length, operand->lengths)
         if (is_undecided(checker, length)) {
-            fail(checker, span, "the length of '%s', %s, is not known yet", operand->name, length_text(length));
-            add_help(checker->report, "name it where the data decides it: let kept: T[m] = [x[i] for i in n if ...]");
+            fail(checker, span, "the length of '%s', %s, is not known yet", operand->name,
+                 length_text(length));
+            add_help(checker->report,
+                     "name it where the data decides it: let kept: T[m] = [x[i] for i in n if ...]");
             return false;
         }
     return true;
@@ -70,31 +71,33 @@ static bool has_decided_lengths(Checker *checker, const Operand *operand, Span s
 static bool check_sides(Checker *checker, Assignment *assignment) {
     const Statement *statement = assignment->statement;
     Operand *operand = assignment->operand;
-    bool plain = statement->target->kind == EXPR_NAME && !statement->combiner.text && !statement->clauses.loops.count &&
-                 !statement->clauses.condition;
+    bool plain = statement->target->kind == EXPR_NAME && !statement->combiner.text &&
+                 !statement->clauses.loops.count && !statement->clauses.condition;
     if (statement->clauses.over_batch)
-        return !failed(fail(checker, statement->clauses.span, "a statement already runs for the whole batch, and needs no 'for ..'"));
+        return !failed(fail(checker, statement->clauses.span,
+                            "a statement already runs for the whole batch, and needs no 'for ..'"));
     Domain domain = open_loops(checker, &statement->clauses, false);
     assignment->element = new_local(operand ? operand->type : &type_poison, "element");
-    assignment->place = check_place(checker, statement->target, assignment->element, operand ? operand->lengths : (Nodes){0});
+    assignment->place =
+        check_place(checker, statement->target, assignment->element, operand ? operand->lengths : (Nodes){0});
     add_condition(checker, &domain, &statement->clauses);
     assignment->condition = domain.keep;
     assignment->value = check_expression(checker, statement->value);
     if (operand && plain && operand->lengths.count)
         assignment->value = decide_length(checker, operand->lengths.items[0], assignment->value);
-    if (!operand || domain.failed || assignment->place.failed || failed(assignment->value) || !has_decided_lengths(checker, operand, statement->target->span))
+    if (!operand || domain.failed || assignment->place.failed || failed(assignment->value) ||
+        !has_decided_lengths(checker, operand, statement->target->span))
         return false;
-    EACH (index, assignment->place.loops)
-        PUSH(domain.indices, index);
+    EACH (index, assignment->place.loops) PUSH(domain.indices, index);
     assignment->place.loops = domain.indices;
-    return (plain && adopt(checker, assignment)) || (index_open_axes(checker, assignment) && add_version(checker, assignment));
+    return (plain && adopt(checker, assignment)) ||
+           (index_open_axes(checker, assignment) && add_version(checker, assignment));
 }
 
 void check_assignment(Checker *checker, const Statement *statement) {
     int outside = checker->frame->bindings.count;
     Operand *operand = written_operand(checker, root_of(statement->target));
     Assignment assignment = {operand, statement, .target = format("'%s'", excerpt(statement->target->span))};
-    if (!check_sides(checker, &assignment) && operand && !operand->latest)
-        operand->type = &type_poison;
+    if (!check_sides(checker, &assignment) && operand && !operand->latest) operand->type = &type_poison;
     unbind_down_to(checker, outside);
 }

@@ -1,11 +1,13 @@
-/* What the checker's parts share. Checking an expression evaluates it to a node, once for each specialisation. */
+/* What the checker's parts share. Checking an expression evaluates it to a node, once for each
+ * specialisation. */
 #ifndef KGEN_CHECK_CHECKER_H
 #define KGEN_CHECK_CHECKER_H
 #include "check/module.h"
 #include "ir/prove.h"
 #include "ir/rewrite.h"
 
-/* A single value, or an array as its element with a hole for each axis. Its type is no half and no fixed array. */
+/* A single value, or an array as its element with a hole for each axis. Its type is no half and no fixed
+ * array. */
 typedef struct Value {
     Node node;
     Nodes lengths; /* below 0 counts as 0 */
@@ -28,9 +30,9 @@ typedef struct Frame {
     const Item *item;
     Map values, types;
     LIST(Binding *) bindings;
-    Program *program;   /* of an op */
+    Program *program;    /* of an op */
     int earlier_buffers; /* how many it had before this statement */
-    Steps *steps;       /* of a fn: the block being checked */
+    Steps *steps;        /* of a fn: the block being checked */
     const Type *result;
     int loop_depth;
     struct Frame *outer;
@@ -45,6 +47,7 @@ typedef struct Checker {
     Map scopes;    /* of files */
     Map meanings;  /* of types, structs and constants */
     Map instances; /* of fns */
+    Map sites;     /* by their text */
     Map open;      /* items being checked, to find cycles */
 } Checker;
 
@@ -129,6 +132,8 @@ Value constant_value(Checker *checker, const Item *item, Span use);
 int find_field(Checker *checker, const Type *type, Name name);
 /* Refuses a literal index that can never be in range. */
 bool is_usable_index(Checker *checker, Node index, Node length, Span span);
+/* Equal subscripts on one line share a site, and so a check. */
+const Site *site_of(Checker *checker, const Expr *subscript);
 Node check_index(const Site *site, Node index, Node length, Node body);
 /* A length in a type; in an op, one that the runtime can compute. */
 Node check_length(Checker *checker, const Expr *expr);
@@ -156,7 +161,8 @@ Node extent_of(Node index);
 Buffer *add_buffer(Checker *checker, Buffer buffer);
 /* Scratch arrays and the stages that fill them exist only in ops. */
 bool needs_op(Checker *checker, Span span, const char *what);
-/* The indices of the enclosing loops that the nodes depend on; false, with an error, if they cannot be axes. */
+/* The indices of the enclosing loops that the nodes depend on; false, with an error, if they cannot be axes.
+ */
 bool enclosing_indices(Checker *checker, Nodes nodes, Span span, Nodes *indices);
 /* Reads a buffer whose first axes are those indices. */
 Value inside_loops(Buffer *buffer, Nodes indices, Span span);
@@ -211,8 +217,8 @@ bool check_fn_body(Checker *checker, Function *function);
 /* ---- places.c */
 /* The left side of an assignment. */
 typedef struct Place {
-    Nodes at;   /* along the array's own axes */
-    Node part;  /* of the element */
+    Nodes at;              /* along the array's own axes */
+    Node part;             /* of the element */
     Nodes indices, limits; /* all of them, those inside the element too */
     Nodes loops;           /* the new names among them */
     Node in_range;

@@ -10,17 +10,21 @@ typedef struct Settling {
 
 static Node settle(Checker *checker, Node node, const Type *type, Span span);
 
-static bool holds(const Type *type, Wide value) { return value >= lowest_of(type) && value <= highest_of(type); }
+static bool holds(const Type *type, Wide value) {
+    return value >= lowest_of(type) && value <= highest_of(type);
+}
 
 /* What an integer literal is when it is alone. */
-static const Type *own_type(Node node) { return is_constant(node) && node->integer > INT64_MAX ? &type_u64 : &type_i64; }
+static const Type *own_type(Node node) {
+    return is_constant(node) && node->integer > INT64_MAX ? &type_u64 : &type_i64;
+}
 
 static Node settle_integer(Settling *settling, Node node) {
     const Type *type = is_whole(settling->type) ? settling->type : own_type(node);
-    if (holds(type, node->integer))
-        return convert(real_type(settling->type), node);
+    if (holds(type, node->integer)) return convert(real_type(settling->type), node);
     if (holds(&type_i64, node->integer) || holds(&type_u64, node->integer))
-        fail(settling->checker, settling->span, "%s does not fit in %s", wide_text(node->integer), type->name);
+        fail(settling->checker, settling->span, "%s does not fit in %s", wide_text(node->integer),
+             type->name);
     else
         fail(settling->checker, settling->span, "this integer does not fit in 64 bits");
     settling->failed = true;
@@ -30,12 +34,9 @@ static Node settle_integer(Settling *settling, Node node) {
 static Node settling_rule(Rewriter *rewriter, Node node) {
     Settling *settling = rewriter->context;
     const Type *real = real_type(settling->type);
-    if (!node->type->weak)
-        return node;
-    if (is_constant(node))
-        return is_whole(node->type) ? settle_integer(settling, node) : convert(real, node);
-    if (node->kind == NODE_CONVERT)
-        return convert(real, argument(node, 0));
+    if (!node->type->weak) return node;
+    if (is_constant(node)) return is_whole(node->type) ? settle_integer(settling, node) : convert(real, node);
+    if (node->kind == NODE_CONVERT) return convert(real, argument(node, 0));
     /* Integer arithmetic stays so, even where its result meets a float. */
     if (node->kind == NODE_PRIMITIVE && is_whole(node->type) && !is_whole(real)) {
         Node whole = settle(settling->checker, node, &type_i64, settling->span);
@@ -55,13 +56,12 @@ static Node settle(Checker *checker, Node node, const Type *type, Span span) {
 
 Node as_type(Checker *checker, Value value, const Type *type) {
     const Type *from = type_of(value);
-    if (failed(value) || is_poison(type))
-        return poison();
-    if (from == type)
-        return value.node;
+    if (failed(value) || is_poison(type)) return poison();
+    if (from == type) return value.node;
     if (value.is_quotient && !is_whole(type)) {
         fail(checker, value.span, "this integer division drops its remainder, and then turns into a float");
-        add_help(checker->report, "make one side a float, as in 1.0 / 3, or write div(a, b) if that is meant");
+        add_help(checker->report,
+                 "make one side a float, as in 1.0 / 3, or write div(a, b) if that is meant");
         return poison();
     }
     Node node = from->weak ? settle(checker, value.node, read_type(type), value.span) : value.node;
@@ -70,14 +70,14 @@ Node as_type(Checker *checker, Value value, const Type *type) {
 
 Value settled(Checker *checker, Value value) {
     const Type *type = type_of(value);
-    value.node = as_type(checker, value, type == &type_weak_integer ? own_type(value.node) : default_type(type));
+    value.node =
+        as_type(checker, value, type == &type_weak_integer ? own_type(value.node) : default_type(type));
     return value;
 }
 
 Node coerce(Checker *checker, Value value, const Type *type, const char *target) {
     const Type *from = type_of(value);
-    if (failed(value) || is_poison(type) || widens_to(from, type))
-        return as_type(checker, value, type);
+    if (failed(value) || is_poison(type) || widens_to(from, type)) return as_type(checker, value, type);
     fail(checker, value.span, "cannot store %s in %s, which is %s", from->name, target, type->name);
     const char *name = type->name, *text = excerpt(value.span);
     EACH (variable, checker->frame->item->variables)
@@ -92,28 +92,24 @@ Node coerce(Checker *checker, Value value, const Type *type, const char *target)
 
 Node fit(Checker *checker, Value value, const Type *type, const char *target) {
     Nodes lengths = {0};
-    for (; type->kind == TYPE_FIXED; type = type->element)
-        PUSH(lengths, index_constant(type->length));
-    if (is_poison(type) || !fills(checker, value, lengths, target))
-        return poison();
+    for (; type->kind == TYPE_FIXED; type = type->element) PUSH(lengths, index_constant(type->length));
+    if (is_poison(type) || !fills(checker, value, lengths, target)) return poison();
     Value stored = {coerce(checker, value, type, target), lengths, value.span, false};
     return failed(stored) ? poison() : pack(stored, 0);
 }
 
 Value cast(Checker *checker, Value value, const Type *type, Span span) {
     const Type *from = type_of(value);
-    if (failed(value) || is_poison(type))
-        return poisoned(span);
-    if (!is_number(from))
-        return fail(checker, span, "cannot convert %s to %s", from->name, type->name);
+    if (failed(value) || is_poison(type)) return poisoned(span);
+    if (!is_number(from)) return fail(checker, span, "cannot convert %s to %s", from->name, type->name);
     if (from->kind == TYPE_COMPLEX && type->kind != TYPE_COMPLEX && type != &type_bool) {
-        fail(checker, span, "converting %s to %s would drop its imaginary part", default_type(from)->name, type->name);
+        fail(checker, span, "converting %s to %s would drop its imaginary part", default_type(from)->name,
+             type->name);
         add_help(checker->report, "take real(...) or abs(...) first");
         return poisoned(span);
     }
     value.is_quotient = false;
-    if (is_whole(type))
-        value = settled(checker, value);
+    if (is_whole(type)) value = settled(checker, value);
     return spread(as_type(checker, value, type), value.lengths, span);
 }
 
@@ -123,8 +119,7 @@ const Type *shared_type(Checker *checker, Values values, Span span) {
     for (int weak = 0; weak <= 1; weak++)
         EACH (value, values) {
             const Type *type = type_of(value);
-            if (type->weak != weak)
-                continue;
+            if (type->weak != weak) continue;
             const Type *next = shared ? common_type(shared, type) : type;
             if (!next) {
                 fail(checker, span, "%s and %s have no common type", shared->name, type->name);
@@ -138,11 +133,9 @@ const Type *shared_type(Checker *checker, Values values, Span span) {
 }
 
 Node as_condition(Checker *checker, Value value) {
-    if (failed(value) || type_of(value) == &type_bool)
-        return value.node;
+    if (failed(value) || type_of(value) == &type_bool) return value.node;
     fail(checker, value.span, "a condition must be bool, and this is %s", describe(value));
-    if (is_number(type_of(value)))
-        add_help(checker->report, "compare it: %s != 0", excerpt(value.span));
+    if (is_number(type_of(value))) add_help(checker->report, "compare it: %s != 0", excerpt(value.span));
     return poison();
 }
 

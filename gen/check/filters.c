@@ -12,7 +12,14 @@ static Value filter_elements(Checker *checker, Nodes indices, Node keep, Node it
     Node room = volume(space.lengths);
     Node count = new_variable(&type_i64, (Variable){VARIABLE_COUNT, "kept", .end = room, .is_length = true});
     promise_length(checker, room);
-    Buffer filtered = {BUFFER_FILTER, "kept", span, type_of(space), false, NODES(count), .body = space.node, .space = space.lengths,
+    Buffer filtered = {BUFFER_FILTER,
+                       "kept",
+                       span,
+                       type_of(space),
+                       false,
+                       NODES(count),
+                       .body = space.node,
+                       .space = space.lengths,
                        .keep = over_indices(single(keep, span), indices).node};
     if (item->type == &type_i64 && proves_in_range(NULL, item, space.lengths.items[0]))
         filtered.below = space.lengths.items[0];
@@ -23,9 +30,9 @@ static Value filter_elements(Checker *checker, Nodes indices, Node keep, Node it
 static Value filter_rows(Checker *checker, const Domain *domain, Span span) {
     Value all = over_indices(domain->item, domain->indices);
     Nodes offsets = {0};
-    EACH (index, domain->indices)
-        PUSH(offsets, binary(PRIM_SUB, index, index->variable->begin));
-    Value kept = filter_elements(checker, domain->indices, domain->keep, flat_position(offsets, all.lengths), span);
+    EACH (index, domain->indices) PUSH(offsets, binary(PRIM_SUB, index, index->variable->begin));
+    Value kept =
+        filter_elements(checker, domain->indices, domain->keep, flat_position(offsets, all.lengths), span);
     Nodes row = indices_over(kept.lengths);
     Node position = rows_at(kept, row).node;
     for (int axis = offsets.count - 1; axis > 0; axis--) {
@@ -37,11 +44,9 @@ static Value filter_rows(Checker *checker, const Domain *domain, Span span) {
 }
 
 Value filter(Checker *checker, Domain domain, Span span) {
-    if (!checker->frame->program)
-        return fail_filter(checker, span, "can stand only in an op");
+    if (!checker->frame->program) return fail_filter(checker, span, "can stand only in an op");
     domain.item = settled(checker, domain.item);
-    if (failed(domain.item))
-        return domain.item;
+    if (failed(domain.item)) return domain.item;
     Nodes nodes = NODES(domain.keep, domain.item.node);
     if (!bound_loops(&domain.indices, domain.indices.count, &nodes))
         return fail_filter(checker, span, "needs ranges that are bounded before the op runs");
@@ -51,8 +56,9 @@ Value filter(Checker *checker, Domain domain, Span span) {
         return fail_filter(checker, span, "cannot take a batch: name its input's axis, as in T[n]");
     if (mentions_kind(all, VARIABLE_INDEX))
         return fail_filter(checker, span, "cannot depend on the index of an enclosing loop");
-    return domain.item.lengths.count ? filter_rows(checker, &domain, span)
-                                     : filter_elements(checker, domain.indices, domain.keep, domain.item.node, span);
+    return domain.item.lengths.count
+               ? filter_rows(checker, &domain, span)
+               : filter_elements(checker, domain.indices, domain.keep, domain.item.node, span);
 }
 
 /* The filter that decides this length, if this statement made it and nothing else has read it. */
@@ -64,8 +70,7 @@ static Buffer *fresh_filter(const Checker *checker, Node length) {
 
 static bool is_spoken_for(const Program *program, Node count) {
     EACH (operand, program->operands)
-        if (operand->count_name && operand->lengths.items[0] == count)
-            return true;
+        if (operand->count_name && operand->lengths.items[0] == count) return true;
     return false;
 }
 
@@ -74,9 +79,9 @@ Value limit_length(Checker *checker, Value array, Node room, Name name) {
     if (!is_variable(length, VARIABLE_COUNT) || is_spoken_for(checker->frame->program, length) ||
         !(proves_at_most(NULL, length, at_least_zero(room)) || fresh_filter(checker, length))) {
         Nodes index = indices_over(NODES(length));
-        array = filter(checker, (Domain){index, bool_constant(true), .item = rows_at(array, index)}, array.span);
-        if (failed(array))
-            return array;
+        array =
+            filter(checker, (Domain){index, bool_constant(true), .item = rows_at(array, index)}, array.span);
+        if (failed(array)) return array;
         length = array.lengths.items[0];
     }
     Variable *count = (Variable *)length->variable;
@@ -90,11 +95,11 @@ Value limit_length(Checker *checker, Value array, Node room, Name name) {
 
 Node into_filter(Checker *checker, Node stored, Nodes lengths) {
     Buffer *buffer = lengths.count == 1 ? fresh_filter(checker, lengths.items[0]) : NULL;
-    if (!buffer)
-        return stored;
+    if (!buffer) return stored;
     Node read = load(buffer, holes(1)), item = new_local(buffer->type, "item");
     Node function = replace(stored, NODES(read), NODES(item));
-    if (stored == read || function->traits & NEEDS_GUARD || mentions(function, hole(0)) || mentions(function, lengths.items[0]))
+    if (stored == read || function->traits & NEEDS_GUARD || mentions(function, hole(0)) ||
+        mentions(function, lengths.items[0]))
         return stored;
     buffer->body = substitute(function, NODES(item), NODES(buffer->body));
     buffer->type = stored->type;

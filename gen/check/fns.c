@@ -24,12 +24,14 @@ static Formal check_formal(Checker *checker, const TypeSyntax *syntax, Nodes *na
     Wide elements = 1;
     EACH (expr, syntax->lengths) {
         if (is_new_name(checker, expr)) {
-            PUSH(*named, new_variable(&type_i64, (Variable){VARIABLE_LOCAL, expr->name.text, .is_length = true}));
+            PUSH(*named,
+                 new_variable(&type_i64, (Variable){VARIABLE_LOCAL, expr->name.text, .is_length = true}));
             bind_name(checker, expr->name, single(LAST(*named), expr->span));
         }
         Node length = check_length(checker, expr);
         formal.type = is_poison(length->type) ? &type_poison : formal.type;
-        formal.copied &= is_constant(length) && length->integer > 0 && (elements *= formal.copied ? length->integer : 0) <= MOST_COPIED;
+        formal.copied &= is_constant(length) && length->integer > 0 &&
+                         (elements *= formal.copied ? length->integer : 0) <= MOST_COPIED;
         PUSH(formal.lengths, length);
     }
     return formal;
@@ -37,13 +39,14 @@ static Formal check_formal(Checker *checker, const TypeSyntax *syntax, Nodes *na
 
 static Node bind_formal(Checker *checker, Name name, Formal formal) {
     const Type *type = formal.type;
-    if (find_binding(checker, name.text))
-        fail(checker, name.span, "'%s' is declared twice", name.text);
+    if (find_binding(checker, name.text)) fail(checker, name.span, "'%s' is declared twice", name.text);
     for (int axis = formal.lengths.count - 1; axis >= 0 && formal.copied && !is_poison(type); axis--)
         type = fixed_type(type, (int64_t)formal.lengths.items[axis]->integer);
     Node variable = new_local(boxed(new_local(type, ""))->type, name.text);
-    bind_name(checker, name, formal.copied ? spread(unboxed(variable, type), (Nodes){0}, name.span)
-                                           : spread(apply(variable, holes(formal.lengths.count)), formal.lengths, name.span));
+    bind_name(checker, name,
+              formal.copied
+                  ? spread(unboxed(variable, type), (Nodes){0}, name.span)
+                  : spread(apply(variable, holes(formal.lengths.count)), formal.lengths, name.span));
     return variable;
 }
 
@@ -57,14 +60,13 @@ static void check_signature(Checker *checker, Instance *instance) {
     /* Single values come first, since a length may use one. */
     for (int arrays = 0; arrays <= 1; arrays++)
         EACH (parameter, fn->parameters) {
-            if ((parameter.type.lengths.count > 0) != arrays)
-                continue;
-            Formal formal = instance->formals.items[parameter_at] = check_formal(checker, &parameter.type, &named);
+            if ((parameter.type.lengths.count > 0) != arrays) continue;
+            Formal formal = instance->formals.items[parameter_at] =
+                check_formal(checker, &parameter.type, &named);
             parameters->items[parameter_at] = bind_formal(checker, parameter.name, formal);
             instance->failed |= is_poison(formal.type);
         }
-    EACH (length, named)
-        PUSH(*parameters, length);
+    EACH (length, named) PUSH(*parameters, length);
     instance->result = checker->frame->result = resolve_fixed_type(checker, &fn->type);
     instance->failed |= is_poison(instance->result);
     instance->function.result = boxed(new_local(instance->result, ""))->type;
@@ -81,8 +83,7 @@ static void check_external(Checker *checker, Instance *instance) {
     for (const char *at = fn->header.text; *at; at++)
         if ((unsigned char)*at < ' ' || *at == '"' || (*at == '?' && at[1] == '?'))
             fail(checker, fn->header.span, "C cannot include a file of this name");
-    if (!contains(checker->module->headers, fn->header.text))
-        PUSH(checker->module->headers, fn->header.text);
+    if (!contains(checker->module->headers, fn->header.text)) PUSH(checker->module->headers, fn->header.text);
     instance->function.external = fn;
     instance->function.traits = HAS_CALL;
     instance->function.cost = EXTERNAL_COST;
@@ -91,13 +92,11 @@ static void check_external(Checker *checker, Instance *instance) {
 static const Instance *instantiate(Checker *checker, const Item *fn, Types types, Span use) {
     Text text = {0};
     append(&text, "%p", (const void *)fn);
-    EACH (type, types)
-        append(&text, " %p", (const void *)type);
+    EACH (type, types) append(&text, " %p", (const void *)type);
     const char *key = intern_string(checker->names, text_of(&text));
     Instance *instance = map_get(&checker->instances, key);
     Frame frame;
-    if (instance || !enter_item(checker, &frame, fn, use))
-        return instance;
+    if (instance || !enter_item(checker, &frame, fn, use)) return instance;
     const Report before = *checker->report;
     checker->report->call = types.count && use.source != NULL ? use : (Span){0};
     instance = NEW(Instance, .function = {fn->name.text, fn->name.span});
@@ -124,7 +123,8 @@ static Types allowed_types(Checker *checker, const Item *fn, TypeVariable variab
     return allowed;
 }
 
-static const Type *infer(Checker *checker, const Item *fn, TypeVariable variable, Values arguments, Span span) {
+static const Type *infer(Checker *checker, const Item *fn, TypeVariable variable, Values arguments,
+                         Span span) {
     Values deciding = {0};
     EACH (parameter, fn->parameters) {
         const Expr *element = parameter.type.element;
@@ -132,23 +132,23 @@ static const Type *infer(Checker *checker, const Item *fn, TypeVariable variable
             PUSH(deciding, arguments.items[parameter_at]);
     }
     if (!deciding.count)
-        return type_of(fail(checker, variable.name.span, "no parameter has the type '%s', so it cannot be inferred", variable.name.text));
+        return type_of(fail(checker, variable.name.span,
+                            "no parameter has the type '%s', so it cannot be inferred", variable.name.text));
     const Type *type = shared_type(checker, deciding, span);
     Types allowed = allowed_types(checker, fn, variable);
-    if (!type || !allowed.count)
-        return type ? default_type(type) : &type_poison;
+    if (!type || !allowed.count) return type ? default_type(type) : &type_poison;
     const Type *wider = NULL;
     EACH (member, allowed) {
-        if (member == default_type(type) || is_poison(member))
-            return member;
+        if (member == default_type(type) || is_poison(member)) return member;
         wider = !wider && widens_to(type, member) ? member : wider;
     }
-    return wider ? wider : type_of(fail(checker, span, "'%s' does not take %s for %s", fn->name.text, type->name, variable.name.text));
+    return wider ? wider
+                 : type_of(fail(checker, span, "'%s' does not take %s for %s", fn->name.text, type->name,
+                                variable.name.text));
 }
 
 static Node pass_array(Value array, Formal formal) {
-    if (formal.copied)
-        return boxed(pack(array, 0));
+    if (formal.copied) return boxed(pack(array, 0));
     Nodes indices = indices_over(array.lengths);
     Node lambda = rows_at(array, indices).node;
     for (int axis = indices.count - 1; axis >= 0; axis--)
@@ -157,19 +157,19 @@ static Node pass_array(Value array, Formal formal) {
 }
 
 static bool has_lengths(Checker *checker, const Item *fn, int at, Value array, Nodes wanted) {
-    if (same_lengths(array.lengths, wanted))
-        return true;
-    return !failed(fail(checker, array.span, "'%s' needs an array of shape %s for '%s', and this is %s", fn->name.text, shape_text(wanted),
-                        fn->parameters.items[at].name.text, describe(array)));
+    if (same_lengths(array.lengths, wanted)) return true;
+    return !failed(fail(checker, array.span, "'%s' needs an array of shape %s for '%s', and this is %s",
+                        fn->name.text, shape_text(wanted), fn->parameters.items[at].name.text,
+                        describe(array)));
 }
 
 /* Fills in the arrays and their lengths, once the single values are in place. */
-static bool pass_arrays(Checker *checker, const Item *fn, const Instance *instance, Values arguments, Nodes *passed) {
+static bool pass_arrays(Checker *checker, const Item *fn, const Instance *instance, Values arguments,
+                        Nodes *passed) {
     Nodes parameters = instance->function.parameters;
     EACH (formal, instance->formals) {
         Value array = arguments.items[formal_at];
-        if (!formal.lengths.count)
-            continue;
+        if (!formal.lengths.count) continue;
         Nodes wanted = {0};
         EACH (length, formal.lengths) {
             int named = position_in(parameters, length);
@@ -177,8 +177,7 @@ static bool pass_arrays(Checker *checker, const Item *fn, const Instance *instan
                 passed->items[named] = at_least_zero(array.lengths.items[length_at]);
             PUSH(wanted, as_length(substitute(length, parameters, *passed)));
         }
-        if (!has_lengths(checker, fn, formal_at, array, wanted))
-            return false;
+        if (!has_lengths(checker, fn, formal_at, array, wanted)) return false;
         passed->items[formal_at] = pass_array(array, formal);
     }
     return true;
@@ -187,23 +186,20 @@ static bool pass_arrays(Checker *checker, const Item *fn, const Instance *instan
 Value call_fn(Checker *checker, const Item *fn, Values arguments, Span span) {
     Types types = {0};
     EACH (variable, fn->variables) {
-        if (variable.derived)
-            continue;
+        if (variable.derived) continue;
         PUSH(types, infer(checker, fn, variable, arguments, span));
-        if (is_poison(LAST(types)))
-            return poisoned(span);
+        if (is_poison(LAST(types))) return poisoned(span);
     }
     const Instance *instance = instantiate(checker, fn, types, span);
-    if (!instance || instance->failed)
-        return poisoned(span);
+    if (!instance || instance->failed) return poisoned(span);
     Nodes passed = nodes_of(instance->function.parameters.count, instance->function.parameters.items);
     Values coerced = {0}, singles = {0};
     EACH (formal, instance->formals) {
         Value value = arguments.items[formal_at];
-        const char *target = format("the parameter '%s' of '%s'", fn->parameters.items[formal_at].name.text, fn->name.text);
+        const char *target =
+            format("the parameter '%s' of '%s'", fn->parameters.items[formal_at].name.text, fn->name.text);
         PUSH(coerced, with_node(value, coerce(checker, value, formal.type, target)));
-        if (formal.lengths.count)
-            continue;
+        if (formal.lengths.count) continue;
         PUSH(singles, LAST(coerced));
         passed.items[formal_at] = LAST(coerced).node;
     }
@@ -220,6 +216,5 @@ void check_unused_fn(Checker *checker, const Item *fn) {
             allowed_types(checker, fn, variable);
             PUSH(unknown, &type_poison);
         }
-    if (!map_get(&checker->meanings, fn))
-        instantiate(checker, fn, unknown, (Span){0});
+    if (!map_get(&checker->meanings, fn)) instantiate(checker, fn, unknown, (Span){0});
 }

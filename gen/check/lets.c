@@ -5,22 +5,18 @@
 enum { HEAVIEST_DIRECT = 2000 };
 
 static Binding *pending_binding(const Checker *checker, Node length) {
-    if (!is_variable(length, VARIABLE_COUNT))
-        return NULL;
+    if (!is_variable(length, VARIABLE_COUNT)) return NULL;
     Binding *binding = find_binding(checker, length->variable->name);
-    while (binding && !(binding->pending && binding->value.node == length))
-        binding = binding->shadowed;
+    while (binding && !(binding->pending && binding->value.node == length)) binding = binding->shadowed;
     return binding;
 }
 
 Value decide_length(Checker *checker, Node length, Value array) {
     Binding *binding = pending_binding(checker, length);
-    if (!binding)
-        return array;
+    if (!binding) return array;
     if (!failed(array) && !array.lengths.count)
         array = fail(checker, array.span, "a single value cannot decide the length '%s'", binding->name.text);
-    if (!failed(array))
-        array = limit_length(checker, array, length->variable->end, binding->name);
+    if (!failed(array)) array = limit_length(checker, array, length->variable->end, binding->name);
     binding->pending = false;
     binding->value.node = failed(array) ? poison() : array.lengths.items[0];
     EACH (operand, checker->frame->program->operands)
@@ -28,20 +24,21 @@ Value decide_length(Checker *checker, Node length, Value array) {
             if (failed(array) && mentions(old, length))
                 operand->type = &type_poison;
             else if (!failed(array))
-                operand->lengths.items[old_at] = as_length(substitute(old, NODES(length), NODES(binding->value.node)));
+                operand->lengths.items[old_at] =
+                    as_length(substitute(old, NODES(length), NODES(binding->value.node)));
         }
     return array;
 }
 
 bool is_undecided(const Checker *checker, Node length) {
     EACH (variable, length->free)
-        if (pending_binding(checker, variable))
-            return true;
+        if (pending_binding(checker, variable)) return true;
     return false;
 }
 
 bool is_room_syntax(const Expr *expr) {
-    return expr->kind == EXPR_BINARY && equal(expr->name.text, "<=") && expr->parts.items[0]->kind == EXPR_NAME;
+    return expr->kind == EXPR_BINARY && equal(expr->name.text, "<=") &&
+           expr->parts.items[0]->kind == EXPR_NAME;
 }
 
 Binding *declare_count(Checker *checker, const Expr *expr) {
@@ -51,10 +48,12 @@ Binding *declare_count(Checker *checker, const Expr *expr) {
     if (known && known->pending && same_length(known->value.node->variable->end, room))
         return (Binding *)known;
     if (!is_new_name(checker, name))
-        room = fail(checker, name->span, "'%s' is already defined, so the data cannot decide it", name->name.text).node;
-    if (is_poison(room->type))
-        return bind_name(checker, name->name, poisoned(name->span));
-    Node count = new_variable(&type_i64, (Variable){VARIABLE_COUNT, name->name.text, .end = room, .is_length = true});
+        room = fail(checker, name->span, "'%s' is already defined, so the data cannot decide it",
+                    name->name.text)
+                   .node;
+    if (is_poison(room->type)) return bind_name(checker, name->name, poisoned(name->span));
+    Node count =
+        new_variable(&type_i64, (Variable){VARIABLE_COUNT, name->name.text, .end = room, .is_length = true});
     Binding *binding = bind_name(checker, name->name, single(count, name->span));
     binding->pending = true;
     return binding;
@@ -63,12 +62,13 @@ Binding *declare_count(Checker *checker, const Expr *expr) {
 /* One of the declared lengths, which may name or limit the value's own. */
 static Node declared_length(Checker *checker, const Expr *expr, int axis, Value *value) {
     const Binding *binding = expr->kind == EXPR_NAME ? find_binding(checker, expr->name.text) : NULL;
-    if (checker->frame->program && !axis && is_room_syntax(expr))
-        binding = declare_count(checker, expr);
+    if (checker->frame->program && !axis && is_room_syntax(expr)) binding = declare_count(checker, expr);
     if (binding && binding->pending && !axis)
         *value = decide_length(checker, binding->value.node, *value);
     else if (is_new_name(checker, expr) && (failed(*value) || axis < value->lengths.count))
-        binding = bind_name(checker, expr->name, failed(*value) ? *value : single(at_least_zero(value->lengths.items[axis]), expr->span));
+        binding = bind_name(checker, expr->name,
+                            failed(*value) ? *value
+                                           : single(at_least_zero(value->lengths.items[axis]), expr->span));
     else
         return check_length(checker, expr);
     if (is_variable(binding->value.node, VARIABLE_COUNT))
@@ -80,13 +80,14 @@ static Node declared_length(Checker *checker, const Expr *expr, int axis, Value 
 static Value check_by_element(Checker *checker, const Statement *statement) {
     Exprs lengths = statement->type.lengths;
     if (lengths.count < statement->indices.count) {
-        fail(checker, statement->name.span, "'%s' needs a type that gives each index its length", statement->name.text);
-        add_help(checker->report, "write let %s[i]: f32[n] = ..., or let %s = [... for i in n]", statement->name.text, statement->name.text);
+        fail(checker, statement->name.span, "'%s' needs a type that gives each index its length",
+             statement->name.text);
+        add_help(checker->report, "write let %s[i]: f32[n] = ..., or let %s = [... for i in n]",
+                 statement->name.text, statement->name.text);
         return poisoned(statement->span);
     }
     Clauses clauses = {.span = statement->span};
-    EACH (name, statement->indices)
-        PUSH(clauses.loops, (Loop){name, NULL, lengths.items[name_at]});
+    EACH (name, statement->indices) PUSH(clauses.loops, (Loop){name, NULL, lengths.items[name_at]});
     Expr comprehension = {EXPR_COMPREHENSION, .span = statement->value->span, .clauses = &clauses};
     PUSH(comprehension.parts, statement->value);
     return check_expression(checker, &comprehension);
@@ -94,11 +95,10 @@ static Value check_by_element(Checker *checker, const Statement *statement) {
 
 Value check_initializer(Checker *checker, const Statement *statement) {
     const TypeSyntax *syntax = &statement->type;
-    Value value = statement->indices.count ? check_by_element(checker, statement) : check_expression(checker, statement->value);
-    if (!syntax->span.source)
-        return settled(checker, value);
-    if (syntax->like.text)
-        return fail(checker, syntax->span, "'like' can stand only in an op's outputs");
+    Value value = statement->indices.count ? check_by_element(checker, statement)
+                                           : check_expression(checker, statement->value);
+    if (!syntax->span.source) return settled(checker, value);
+    if (syntax->like.text) return fail(checker, syntax->span, "'like' can stand only in an op's outputs");
     const char *target = format("'%s'", statement->name.text);
     const Type *type = resolve_type(checker, syntax->element);
     Nodes lengths = {0};
@@ -106,8 +106,7 @@ Value check_initializer(Checker *checker, const Statement *statement) {
         PUSH(lengths, declared_length(checker, expr, expr_at, &value));
         type = is_poison(LAST(lengths)->type) ? &type_poison : type;
     }
-    if (is_poison(type) || !fills(checker, value, lengths, target))
-        return poisoned(value.span);
+    if (is_poison(type) || !fills(checker, value, lengths, target)) return poisoned(value.span);
     return (Value){coerce(checker, value, type, target), lengths, value.span, false};
 }
 
@@ -121,16 +120,14 @@ void check_op_let(Checker *checker, const Statement *statement) {
     if (known && known->operand && known->operand->parameter->role != ROLE_INPUT) {
         fail(checker, statement->name.span, "this let hides the output '%s'", statement->name.text);
         add_help(checker->report, "to write the output, leave out 'let'");
-        if (!known->operand->latest)
-            known->operand->type = &type_poison;
+        if (!known->operand->latest) known->operand->type = &type_poison;
     }
     bool direct = failed(value) || (is_small(value) && value.node->weight <= HEAVIEST_DIRECT);
-    EACH (length, value.lengths)
-        direct |= !is_length(length);
-    if (!failed(value))
-        value.node = as_read(into_filter(checker, as_stored(value.node), value.lengths));
-    Buffer *made = checker->frame->program->buffers.count > checker->frame->earlier_buffers ? LAST(checker->frame->program->buffers) : NULL;
-    if (made && whole_buffer(as_stored(value.node), value.lengths) == made)
-        made->name = statement->name.text;
+    EACH (length, value.lengths) direct |= !is_length(length);
+    if (!failed(value)) value.node = as_read(into_filter(checker, as_stored(value.node), value.lengths));
+    Buffer *made = checker->frame->program->buffers.count > checker->frame->earlier_buffers
+                       ? LAST(checker->frame->program->buffers)
+                       : NULL;
+    if (made && whole_buffer(as_stored(value.node), value.lengths) == made) made->name = statement->name.text;
     bind_name(checker, statement->name, direct ? value : materialize(checker, value, statement->name.text));
 }

@@ -13,8 +13,7 @@ bool is_rectangular(Nodes indices) {
 
 static Node check_bound(Checker *checker, Value bound) {
     Node node = as_index(checker, bound, "a loop's bound");
-    if (is_poison(node->type))
-        return node;
+    if (is_poison(node->type)) return node;
     /* Only i64 arithmetic can be handed to the runtime: a narrower type wraps sooner. */
     node = type_of(bound)->size == 8 || bound.node->kind != NODE_PRIMITIVE ? as_length(node) : node;
     promise_length(checker, node);
@@ -24,11 +23,13 @@ static Node check_bound(Checker *checker, Value bound) {
 /* Inside, every index is an i64; the spec sees it as its bounds' type. */
 static Value check_loop(Checker *checker, Loop loop, bool has_block, Node *index) {
     Span span = loop.index.span;
-    Value begin = loop.begin ? check_expression(checker, loop.begin) : single(integer_constant(&type_weak_integer, 0), span);
+    Value begin = loop.begin ? check_expression(checker, loop.begin)
+                             : single(integer_constant(&type_weak_integer, 0), span);
     Value end = check_expression(checker, loop.end);
     if (end.lengths.count) {
         fail(checker, end.span, "a loop runs over indices, and this is an array, %s", describe(end));
-        add_help(checker->report, "write for i in %s, and index the array", length_text(end.lengths.items[0]));
+        add_help(checker->report, "write for i in %s, and index the array",
+                 length_text(end.lengths.items[0]));
         return poisoned(span);
     }
     if (has_block) {
@@ -36,8 +37,11 @@ static Value check_loop(Checker *checker, Loop loop, bool has_block, Node *index
         end = frozen(checker, end, loop.index);
     }
     Node first = check_bound(checker, begin), last = check_bound(checker, end);
-    const Type *type = is_poison(first->type) || is_poison(last->type) ? NULL : shared_type(checker, VALUES(begin, end), end.span);
-    if (!type || is_poison(as_type(checker, begin, type)->type) || is_poison(as_type(checker, end, type)->type))
+    const Type *type = is_poison(first->type) || is_poison(last->type)
+                           ? NULL
+                           : shared_type(checker, VALUES(begin, end), end.span);
+    if (!type || is_poison(as_type(checker, begin, type)->type) ||
+        is_poison(as_type(checker, end, type)->type))
         return poisoned(span);
     *index = new_index(loop.index.text, first, last);
     promise_length(checker, extent_of(*index));
@@ -48,30 +52,29 @@ Domain open_loops(Checker *checker, const Clauses *clauses, bool has_block) {
     Domain domain = {.keep = bool_constant(true), .over_batch = clauses->over_batch};
     const Program *program = checker->frame->program;
     if (domain.over_batch && !(program && program->batched))
-        domain.failed = failed(fail(checker, clauses->span, "'for ..' needs an op with an input that has '..'"));
+        domain.failed =
+            failed(fail(checker, clauses->span, "'for ..' needs an op with an input that has '..'"));
     EACH (loop, clauses->loops) {
         for (int i = 0; i < loop_at; i++)
             if (clauses->loops.items[i].index.text == loop.index.text)
                 fail(checker, loop.index.span, "this 'for' has two indices named '%s'", loop.index.text);
         Node index = NULL;
-        domain.failed |= failed(bind_name(checker, loop.index, check_loop(checker, loop, has_block, &index))->value);
-        if (index)
-            PUSH(domain.indices, index);
+        domain.failed |=
+            failed(bind_name(checker, loop.index, check_loop(checker, loop, has_block, &index))->value);
+        if (index) PUSH(domain.indices, index);
     }
     return domain;
 }
 
 void add_condition(Checker *checker, Domain *domain, const Clauses *clauses) {
-    if (!clauses->condition)
-        return;
+    if (!clauses->condition) return;
     domain->keep = check_condition(checker, clauses->condition);
     domain->failed |= is_poison(domain->keep->type);
 }
 
 Node check_condition(Checker *checker, const Expr *expr) {
     Value condition = check_expression(checker, expr);
-    if (!condition.lengths.count)
-        return as_condition(checker, condition);
+    if (!condition.lengths.count) return as_condition(checker, condition);
     fail(checker, expr->span, "this condition must be one bool, and it is %s", describe(condition));
     add_help(checker->report, "index it, or reduce it with any(...) or all(...)");
     return poison();
@@ -86,20 +89,19 @@ Domain check_generator(Checker *checker, const Expr *expr) {
     EACH (length, domain.item.lengths)
         EACH (index, domain.indices)
             if (mentions(length, index))
-                domain.item = fail(checker, domain.item.span, "the length of this array depends on '%s'", index->variable->name);
+                domain.item = fail(checker, domain.item.span, "the length of this array depends on '%s'",
+                                   index->variable->name);
     domain.failed |= failed(domain.item);
     return domain;
 }
 
 Value check_comprehension(Checker *checker, const Expr *expr) {
     Domain domain = check_generator(checker, expr);
-    if (domain.failed)
-        return poisoned(expr->span);
-    if (domain.over_batch)
-        return fail(checker, expr->clauses->span, "only a reduction can run 'for ..'");
-    if (expr->clauses->condition)
-        return filter(checker, domain, expr->span);
+    if (domain.failed) return poisoned(expr->span);
+    if (domain.over_batch) return fail(checker, expr->clauses->span, "only a reduction can run 'for ..'");
+    if (expr->clauses->condition) return filter(checker, domain, expr->span);
     if (!is_rectangular(domain.indices))
-        return fail(checker, expr->clauses->span, "an array is rectangular, so one index's range cannot depend on another");
+        return fail(checker, expr->clauses->span,
+                    "an array is rectangular, so one index's range cannot depend on another");
     return over_indices(domain.item, domain.indices);
 }

@@ -17,8 +17,7 @@ Module *check_module(const File *file, Interner *names, Report *report) {
     report_duplicates(&checker, file);
     EACH (item, file->items) {
         checker.frame = &(Frame){.item = item};
-        if (item->broken)
-            continue;
+        if (item->broken) continue;
         if (item->kind == ITEM_OP)
             PUSH(module->ops, check_op(&checker, item));
         else if (item->kind == ITEM_CONST)
@@ -27,7 +26,6 @@ Module *check_module(const File *file, Interner *names, Report *report) {
             find_types(&checker, item->name);
     }
     EACH (item, file->items)
-        if (item->kind == ITEM_FN && !item->broken)
-            check_unused_fn(&checker, item);
+        if (item->kind == ITEM_FN && !item->broken) check_unused_fn(&checker, item);
     return module;
 }

@@ -18,7 +18,7 @@ typedef struct Op {
 typedef struct Module {
     const File *file;
     const char *name;
-    Types records; /* its own and those that it uses, each after its fields' */
+    Types records;            /* its own and those that it uses, each after its fields' */
     LIST(Constant) constants; /* its own that are numbers */
     Strings headers;          /* of the extern fns that it uses */
     LIST(Op) ops;

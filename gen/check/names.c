@@ -17,13 +17,14 @@ Value fail(Checker *checker, Span span, const char *pattern, ...) {
 }
 
 static Namespace namespace_of(const Item *item) {
-    return item->kind == ITEM_CONST ? NAMES_OF_VALUES : item->kind == ITEM_OP ? NAMES_OF_OPS : NAMES_OF_CALLABLES;
+    return item->kind == ITEM_CONST ? NAMES_OF_VALUES
+           : item->kind == ITEM_OP  ? NAMES_OF_OPS
+                                    : NAMES_OF_CALLABLES;
 }
 
 static Scope *scope_of(Checker *checker, const File *file) {
     Scope *scope = map_get(&checker->scopes, file);
-    if (scope)
-        return scope;
+    if (scope) return scope;
     scope = NEW_ARRAY(Scope, 1);
     map_put(&checker->scopes, file, scope);
     EACH (item, file->items)
@@ -34,8 +35,7 @@ static Scope *scope_of(Checker *checker, const File *file) {
     PUSH(scope->visible, file);
     EACH (known, scope->visible)
         EACH (imported, known->imports)
-            if (map_add(&seen, imported))
-                PUSH(scope->visible, imported);
+            if (map_add(&seen, imported)) PUSH(scope->visible, imported);
     return scope;
 }
 
@@ -46,8 +46,7 @@ static const Item *item_in(Checker *checker, const File *file, Namespace space, 
 void report_duplicates(Checker *checker, const File *file) {
     EACH (item, file->items) {
         const Item *first = item_in(checker, file, namespace_of(item), item->name.text);
-        if (first == item)
-            continue;
+        if (first == item) continue;
         fail(checker, item->name.span, "'%s' is defined twice", item->name.text);
         add_note(checker->report, first->name.span, "it is first defined here");
     }
@@ -55,8 +54,7 @@ void report_duplicates(Checker *checker, const File *file) {
 
 static bool imports(const File *file, const File *other) {
     EACH (imported, file->imports)
-        if (imported == other)
-            return true;
+        if (imported == other) return true;
     return false;
 }
 
@@ -65,10 +63,10 @@ const Item *find_item(Checker *checker, Namespace space, Name name) {
     const Item *found = NULL;
     EACH (file, scope_of(checker, home)->visible) {
         const Item *item = item_in(checker, file, space, name.text);
-        if (item && file == home)
-            return item;
+        if (item && file == home) return item;
         if (item && found && imports(home, file) == imports(home, found->file))
-            fail(checker, name.span, "'%s' is defined in both %s and %s", name.text, found->file->source->path, file->source->path);
+            fail(checker, name.span, "'%s' is defined in both %s and %s", name.text,
+                 found->file->source->path, file->source->path);
         found = found ? found : item;
     }
     return found;
@@ -78,11 +76,9 @@ Value fail_unknown(Checker *checker, Namespace space, Name name, const char *wha
     const Scope *scope = scope_of(checker, checker->frame->item->file);
     Suggestion suggestion = {.wanted = name.text};
     EACH (binding, checker->frame->bindings)
-        if (space == NAMES_OF_VALUES)
-            offer(&suggestion, binding->name.text);
+        if (space == NAMES_OF_VALUES) offer(&suggestion, binding->name.text);
     EACH (variable, checker->frame->item->variables)
-        if (space == NAMES_OF_CALLABLES)
-            offer(&suggestion, variable.name.text);
+        if (space == NAMES_OF_CALLABLES) offer(&suggestion, variable.name.text);
     EACH (file, scope->visible) {
         if (file->lacks_import) {
             checker->report->muted = true;
@@ -92,8 +88,7 @@ Value fail_unknown(Checker *checker, Namespace space, Name name, const char *wha
             if (namespace_of(item) == space && checker->report->shown <= MOST_ERRORS)
                 offer(&suggestion, item->name.text);
     }
-    EACH (known, builtin)
-        offer(&suggestion, known);
+    EACH (known, builtin) offer(&suggestion, known);
     fail(checker, name.span, "unknown %s '%s'", what, name.text);
     add_suggestion(checker->report, &suggestion);
     return poisoned(name.span);
@@ -101,7 +96,9 @@ Value fail_unknown(Checker *checker, Namespace space, Name name, const char *wha
 
 bool enter_item(Checker *checker, Frame *frame, const Item *item, Span use) {
     if (map_get(&checker->open, item)) {
-        fail(checker, use, item->kind == ITEM_FN ? "'%s' calls itself, and fns cannot be recursive" : "'%s' is defined in terms of itself",
+        fail(checker, use,
+             item->kind == ITEM_FN ? "'%s' calls itself, and fns cannot be recursive"
+                                   : "'%s' is defined in terms of itself",
              item->name.text);
         return false;
     }
@@ -122,7 +119,9 @@ void leave_item(Checker *checker) {
     checker->depth--;
 }
 
-Binding *find_binding(const Checker *checker, const char *name) { return map_get(&checker->frame->values, name); }
+Binding *find_binding(const Checker *checker, const char *name) {
+    return map_get(&checker->frame->values, name);
+}
 
 Binding *bind_name(Checker *checker, Name name, Value value) {
     value.is_quotient = false;
@@ -139,5 +138,6 @@ void unbind_down_to(Checker *checker, int count) {
 }
 
 bool is_new_name(Checker *checker, const Expr *expr) {
-    return expr->kind == EXPR_NAME && !find_binding(checker, expr->name.text) && !find_item(checker, NAMES_OF_VALUES, expr->name);
+    return expr->kind == EXPR_NAME && !find_binding(checker, expr->name.text) &&
+           !find_item(checker, NAMES_OF_VALUES, expr->name);
 }

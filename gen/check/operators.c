@@ -6,22 +6,22 @@ enum { LARGEST_MULTIPLIED_POWER = 16 };
 static const struct {
     const char *symbol;
     Prim prim;
-} arithmetic[] = {{"+", PRIM_ADD}, {"-", PRIM_SUB}, {"*", PRIM_MUL}, {"/", PRIM_QUOT}, {"%", PRIM_REM},
-                  {"<<", PRIM_SHL}, {">>", PRIM_SHR}, {"&", PRIM_AND}, {"|", PRIM_OR}, {"^", PRIM_XOR},
-                  {"min", PRIM_MIN}, {"max", PRIM_MAX}};
+} arithmetic[] = {{"+", PRIM_ADD}, {"-", PRIM_SUB},  {"*", PRIM_MUL},   {"/", PRIM_QUOT},
+                  {"%", PRIM_REM}, {"<<", PRIM_SHL}, {">>", PRIM_SHR},  {"&", PRIM_AND},
+                  {"|", PRIM_OR},  {"^", PRIM_XOR},  {"min", PRIM_MIN}, {"max", PRIM_MAX}};
 
 static bool is_bitwise(Prim prim) { return prim == PRIM_AND || prim == PRIM_OR || prim == PRIM_XOR; }
 
 static const Type *promoted(Prim prim, const Type *type) {
     bool as_in_c = prim <= PRIM_SHL || prim == PRIM_POW;
     bool keeps_bool = is_bitwise(prim) || prim == PRIM_MIN || prim == PRIM_MAX;
-    return (is_integer(type) && type->size < 4 && as_in_c) || (type == &type_bool && !keeps_bool) ? &type_i32 : type;
+    return (is_integer(type) && type->size < 4 && as_in_c) || (type == &type_bool && !keeps_bool) ? &type_i32
+                                                                                                  : type;
 }
 
 static bool accepts(Prim prim, const Type *type) {
     int traits = primitives[prim].traits;
-    if (type->kind == TYPE_COMPLEX)
-        return traits & ON_COMPLEX || prim <= PRIM_MUL || prim == PRIM_NEG;
+    if (type->kind == TYPE_COMPLEX) return traits & ON_COMPLEX || prim <= PRIM_MUL || prim == PRIM_NEG;
     return is_whole(type) ? traits & ON_INTEGER : is_number(type) && traits & ON_REAL;
 }
 
@@ -30,42 +30,37 @@ static const Type *working_type(Checker *checker, Prim prim, Values operands, Na
     int traits = primitives[prim].traits;
     Values typed = {0};
     EACH (operand, operands)
-        if (!operand_at || !(traits & TAKES_COUNT))
-            PUSH(typed, operand);
+        if (!operand_at || !(traits & TAKES_COUNT)) PUSH(typed, operand);
     const Type *type = shared_type(checker, typed, span);
-    if (!type)
-        return NULL;
+    if (!type) return NULL;
     if (type == &type_weak_integer)
-        EACH (operand, typed)
-            type = type_of(operand) == &type_bool ? &type_i32 : type;
+        EACH (operand, typed) type = type_of(operand) == &type_bool ? &type_i32 : type;
     type = promoted(prim, type);
-    if (is_whole(type) && !(traits & (ON_INTEGER | KEEPS_INTEGER)))
-        type = &type_weak_real;
-    if (traits & (GIVES_BOOL | GIVES_I32))
-        type = default_type(type);
-    if (accepts(prim, type) || (is_whole(type) && traits & KEEPS_INTEGER))
-        return type;
+    if (is_whole(type) && !(traits & (ON_INTEGER | KEEPS_INTEGER))) type = &type_weak_real;
+    if (traits & (GIVES_BOOL | GIVES_I32)) type = default_type(type);
+    if (accepts(prim, type) || (is_whole(type) && traits & KEEPS_INTEGER)) return type;
     fail(checker, span, "'%s' does not work on %s", name.text, type->name);
     return NULL;
 }
 
 static Node multiplied(Node base, Wide exponent) {
-    if (exponent < 0)
-        return binary(PRIM_QUOT, number_constant(base->type, 1), multiplied(base, -exponent));
-    if (exponent <= 1)
-        return exponent ? base : number_constant(base->type, 1);
+    if (exponent < 0) return binary(PRIM_QUOT, number_constant(base->type, 1), multiplied(base, -exponent));
+    if (exponent <= 1) return exponent ? base : number_constant(base->type, 1);
     Node half = multiplied(base, exponent / 2), square = binary(PRIM_MUL, half, half);
     return exponent % 2 ? binary(PRIM_MUL, square, base) : square;
 }
 
 static bool multiplies(const Type *type, Node exponent) {
-    return exponent->type == &type_weak_integer && is_constant(exponent) && exponent->integer <= LARGEST_MULTIPLIED_POWER &&
+    return exponent->type == &type_weak_integer && is_constant(exponent) &&
+           exponent->integer <= LARGEST_MULTIPLIED_POWER &&
            exponent->integer >= (is_whole(type) ? 0 : -LARGEST_MULTIPLIED_POWER);
 }
 
 static Node as_count(Checker *checker, Value value, Name name) {
     if (!is_whole(type_of(value)))
-        return fail(checker, value.span, "'%s' needs an integer here, and this is %s", name.text, describe(value)).node;
+        return fail(checker, value.span, "'%s' needs an integer here, and this is %s", name.text,
+                    describe(value))
+            .node;
     value = settled(checker, value);
     /* A huge count must not wrap to a negative one. */
     if (type_of(value) == &type_u64)
@@ -75,38 +70,38 @@ static Node as_count(Checker *checker, Value value, Name name) {
 
 Value apply_primitive(Checker *checker, Prim prim, Values operands, Name name, Span span) {
     Value result = conform(checker, operands, span);
-    if (failed(result))
-        return result;
+    if (failed(result)) return result;
     if (prim == PRIM_REM && !(is_whole(type_of(operands.items[0])) && is_whole(type_of(operands.items[1]))))
         prim = PRIM_FMOD;
     const Type *type = working_type(checker, prim, operands, name, span);
-    if (!type)
-        return poisoned(span);
+    if (!type) return poisoned(span);
     Nodes nodes = {0};
     EACH (operand, operands) {
         /* A real operand stays real: it saves arithmetic, and 2 * inf gets no NaN part. */
         bool stays_real = prim <= PRIM_QUOT && type_of(operand)->kind != TYPE_COMPLEX;
-        PUSH(nodes, operand_at && primitives[prim].traits & TAKES_COUNT ? as_count(checker, operand, name)
-                                                                         : as_type(checker, operand, stays_real ? real_type(type) : type));
-        if (is_poison(LAST(nodes)->type))
-            return poisoned(span);
+        PUSH(nodes, operand_at && primitives[prim].traits & TAKES_COUNT
+                        ? as_count(checker, operand, name)
+                        : as_type(checker, operand, stays_real ? real_type(type) : type));
+        if (is_poison(LAST(nodes)->type)) return poisoned(span);
     }
     if (prim == PRIM_POW && multiplies(type, LAST(operands).node))
         result.node = multiplied(nodes.items[0], LAST(operands).node->integer);
     else
-        result.node = is_whole(type) && primitives[prim].traits & KEEPS_INTEGER ? nodes.items[0] : primitive(prim, nodes);
-    result.is_quotient = is_whole(type) && (prim == PRIM_QUOT || (prim == PRIM_NEG && operands.items[0].is_quotient));
+        result.node = is_whole(type) && primitives[prim].traits & KEEPS_INTEGER ? nodes.items[0]
+                                                                                : primitive(prim, nodes);
+    result.is_quotient =
+        is_whole(type) && (prim == PRIM_QUOT || (prim == PRIM_NEG && operands.items[0].is_quotient));
     return result;
 }
 
 Value apply_unary(Checker *checker, Name symbol, Value operand, Span span) {
-    if (equal(symbol.text, "-"))
-        return apply_primitive(checker, PRIM_NEG, VALUES(operand), symbol, span);
+    if (equal(symbol.text, "-")) return apply_primitive(checker, PRIM_NEG, VALUES(operand), symbol, span);
     if (equal(symbol.text, "~") && type_of(operand) != &type_bool)
         return apply_primitive(checker, PRIM_COMPLEMENT, VALUES(operand), symbol, span);
     if (!failed(operand) && !equal(symbol.text, "+")) {
         Node condition = as_condition(checker, operand);
-        operand = is_poison(condition->type) ? poisoned(span) : with_node(operand, unary(PRIM_NOT, condition));
+        operand =
+            is_poison(condition->type) ? poisoned(span) : with_node(operand, unary(PRIM_NOT, condition));
     } else if (!failed(operand) && !is_number(type_of(operand))) {
         return fail(checker, span, "'+' does not work on %s", type_of(operand)->name);
     }
@@ -123,7 +118,9 @@ Node are_equal(Node a, Node b, bool nans_too) {
     }
     a = as_read(a), b = as_read(b);
     Node same = binary(PRIM_EQUAL, a, b);
-    return nans_too && !is_whole(a->type) ? binary(PRIM_OR, same, binary(PRIM_AND, unary(PRIM_ISNAN, a), unary(PRIM_ISNAN, b))) : same;
+    return nans_too && !is_whole(a->type)
+               ? binary(PRIM_OR, same, binary(PRIM_AND, unary(PRIM_ISNAN, a), unary(PRIM_ISNAN, b)))
+               : same;
 }
 
 /* No type holds both, so the sign decides first. */
@@ -145,34 +142,37 @@ static Value comparable(Checker *checker, Value value, const Type *other) {
 static Node compare(Checker *checker, Prim prim, Value a, Value b, Name symbol, Span span) {
     a = comparable(checker, a, type_of(b));
     b = comparable(checker, b, type_of(a));
-    if (failed(a) || failed(b))
-        return poison();
+    if (failed(a) || failed(b)) return poison();
     if (is_integer(type_of(a)) && is_integer(type_of(b)) && !common_type(type_of(a), type_of(b)))
         return compare_across_signs(prim, a.node, b.node);
     const Type *type = shared_type(checker, VALUES(a, b), span);
-    if (!type)
-        return poison();
+    if (!type) return poison();
     if (prim != PRIM_EQUAL && type->kind >= TYPE_COMPLEX)
-        return fail(checker, span, "'%s' does not work on %s, which has no order", symbol.text, type->name).node;
+        return fail(checker, span, "'%s' does not work on %s, which has no order", symbol.text, type->name)
+            .node;
     Node x = as_type(checker, a, default_type(type)), y = as_type(checker, b, default_type(type));
-    return is_poison(x->type) || is_poison(y->type) ? poison() : prim == PRIM_EQUAL ? are_equal(x, y, false) : binary(prim, x, y);
+    return is_poison(x->type) || is_poison(y->type) ? poison()
+           : prim == PRIM_EQUAL                     ? are_equal(x, y, false)
+                                                    : binary(prim, x, y);
 }
 
 static Node apply_logic(Checker *checker, Name symbol, Value a, Value b, Span span) {
     const char *text = symbol.text;
     if (text[0] == '&' || text[0] == '|') {
         Node x = as_condition(checker, a), y = as_condition(checker, b);
-        return is_poison(x->type) || is_poison(y->type) ? poison() : text[0] == '&' ? both(x, y) : either(x, y);
+        return is_poison(x->type) || is_poison(y->type) ? poison()
+               : text[0] == '&'                         ? both(x, y)
+                                                        : either(x, y);
     }
     Prim prim = text[0] == '=' || text[0] == '!' ? PRIM_EQUAL : text[1] ? PRIM_AT_MOST : PRIM_LESS;
-    Node result = text[0] == '>' ? compare(checker, prim, b, a, symbol, span) : compare(checker, prim, a, b, symbol, span);
+    Node result = text[0] == '>' ? compare(checker, prim, b, a, symbol, span)
+                                 : compare(checker, prim, a, b, symbol, span);
     return text[0] == '!' && !is_poison(result->type) ? unary(PRIM_NOT, result) : result;
 }
 
 static Prim prim_of(Name symbol) {
     for (int i = 0; i < COUNT_OF(arithmetic); i++)
-        if (equal(arithmetic[i].symbol, symbol.text))
-            return arithmetic[i].prim;
+        if (equal(arithmetic[i].symbol, symbol.text)) return arithmetic[i].prim;
     return PRIM_COUNT;
 }
 

@@ -10,8 +10,7 @@ static bool is_output(const Parameter *parameter) { return parameter->role >= RO
 static bool is_an_axis(const Item *item, const char *name) {
     EACH (parameter, item->parameters)
         EACH (length, parameter.type.lengths)
-            if (length->kind == EXPR_NAME && length->name.text == name)
-                return true;
+            if (length->kind == EXPR_NAME && length->name.text == name) return true;
     return false;
 }
 
@@ -20,26 +19,28 @@ static void declare_parameter(Checker *checker, const Parameter *parameter) {
     const TypeSyntax *syntax = &parameter->type;
     Name name = parameter->name;
     Operand *operand = NEW(Operand, name.text, parameter, program->operands.count,
-                           syntax->element ? resolve_type(checker, syntax->element) : &type_poison, .batched = syntax->batched);
+                           syntax->element ? resolve_type(checker, syntax->element) : &type_poison,
+                           .batched = syntax->batched);
     PUSH(program->operands, operand);
-    if (find_binding(checker, name.text))
-        fail(checker, name.span, "'%s' is declared twice", name.text);
+    if (find_binding(checker, name.text)) fail(checker, name.span, "'%s' is declared twice", name.text);
     program->batched |= syntax->batched && !is_output(parameter);
     if (!is_value(parameter)) {
         bind_name(checker, name, (Value){0})->operand = operand;
         return;
     }
     bool is_length = is_integer(operand->type) && is_an_axis(program->item, name.text);
-    operand->value = new_variable(read_type(operand->type), (Variable){VARIABLE_VALUE, name.text, operand->number, .is_length = is_length});
+    operand->value =
+        new_variable(read_type(operand->type),
+                     (Variable){VARIABLE_VALUE, name.text, operand->number, .is_length = is_length});
     bind_name(checker, name, single(operand->value, name.span));
 }
 
 static void name_lengths(Checker *checker, const Parameter *parameter) {
     Program *program = checker->frame->program;
     EACH (expr, parameter->type.lengths) {
-        if (is_output(parameter) || !is_new_name(checker, expr))
-            continue;
-        PUSH(program->named_lengths, new_variable(&type_i64, (Variable){VARIABLE_LENGTH, expr->name.text, .is_length = true}));
+        if (is_output(parameter) || !is_new_name(checker, expr)) continue;
+        PUSH(program->named_lengths,
+             new_variable(&type_i64, (Variable){VARIABLE_LENGTH, expr->name.text, .is_length = true}));
         bind_name(checker, expr->name, single(LAST(program->named_lengths), expr->span));
     }
 }
@@ -47,15 +48,14 @@ static void name_lengths(Checker *checker, const Parameter *parameter) {
 static void declare_room(Checker *checker, Operand *operand) {
     const TypeSyntax *syntax = &operand->parameter->type;
     EACH (expr, syntax->lengths) {
-        if (!is_room_syntax(expr))
-            continue;
+        if (!is_room_syntax(expr)) continue;
         if (expr_at || syntax->batched || !is_output(operand->parameter)) {
-            fail(checker, expr->span, "a length that the data decides stands on the first axis of an output without '..'");
+            fail(checker, expr->span,
+                 "a length that the data decides stands on the first axis of an output without '..'");
             operand->type = &type_poison;
         }
         const Binding *count = declare_count(checker, expr);
-        if (count->pending && !is_poison(operand->type))
-            operand->count_name = count->name.text;
+        if (count->pending && !is_poison(operand->type)) operand->count_name = count->name.text;
     }
 }
 
@@ -70,8 +70,13 @@ static void copy_like(Checker *checker, Operand *operand) {
     else if (!model || is_output(model->parameter))
         fail(checker, name.span, "'like' needs an array input, and '%s' is none", name.text);
     else
-        *operand = (Operand){operand->name, operand->parameter, operand->number, model->type, .batched = model->batched,
-                             .lengths = nodes_of(model->lengths.count, model->lengths.items), .like = model};
+        *operand = (Operand){operand->name,
+                             operand->parameter,
+                             operand->number,
+                             model->type,
+                             .batched = model->batched,
+                             .lengths = nodes_of(model->lengths.count, model->lengths.items),
+                             .like = model};
 }
 
 /* Undecided counts may stand in an output's lengths, though nowhere else. */
@@ -86,37 +91,39 @@ static Node check_axis(Checker *checker, const Operand *operand, const Expr *exp
     int promised = checker->frame->program->promised.count;
     if (is_new_name(checker, expr)) {
         fail_unknown(checker, NAMES_OF_VALUES, expr->name, "length", (Strings){0});
-        add_help(checker->report, "pass it as %s: i64, or write %s <= n if the data decides it", expr->name.text, expr->name.text);
+        add_help(checker->report, "pass it as %s: i64, or write %s <= n if the data decides it",
+                 expr->name.text, expr->name.text);
         bind_name(checker, expr->name, poisoned(expr->span));
     } else {
         length = check_length(checker, is_room_syntax(expr) ? expr->parts.items[0] : expr);
     }
-    EACH (binding, pending)
-        binding->pending = true;
-    if (is_undecided(checker, length))
-        checker->frame->program->promised.count = promised;
+    EACH (binding, pending) binding->pending = true;
+    if (is_undecided(checker, length)) checker->frame->program->promised.count = promised;
     return length;
 }
 
 static void check_shape(Checker *checker, Operand *operand) {
     const Parameter *parameter = operand->parameter;
-    if (parameter->type.like.text)
-        copy_like(checker, operand);
+    if (parameter->type.like.text) copy_like(checker, operand);
     EACH (expr, parameter->type.lengths) {
         Node length = check_axis(checker, operand, expr);
         if (mentions_kind(length, VARIABLE_COUNT) && (expr_at || operand->batched))
-            length = fail(checker, expr->span, "a length that the data decides stands on the first axis of an output without '..'").node;
+            length = fail(checker, expr->span,
+                          "a length that the data decides stands on the first axis of an output without '..'")
+                         .node;
         operand->type = is_poison(length->type) ? &type_poison : operand->type;
         PUSH(operand->lengths, length);
     }
     if (operand->lengths.count && is_variable(operand->lengths.items[0], VARIABLE_COUNT))
         operand->room = operand->lengths.items[0]->variable->end;
     if (operand->batched && !checker->frame->program->batched) {
-        fail(checker, parameter->type.span, "'%s' has '..', but no input does, so its shape is unknown", operand->name);
+        fail(checker, parameter->type.span, "'%s' has '..', but no input does, so its shape is unknown",
+             operand->name);
         add_help(checker->report, "give its length as a parameter, as in (n: i64) -> y: f32[n]");
     }
     if (!is_output(parameter) && !is_poison(operand->type))
-        add_buffer(checker, (Buffer){BUFFER_INPUT, operand->name, parameter->name.span, operand->type, operand->batched, operand->lengths, .operand = operand});
+        add_buffer(checker, (Buffer){BUFFER_INPUT, operand->name, parameter->name.span, operand->type,
+                                     operand->batched, operand->lengths, .operand = operand});
 }
 
 static void check_parameters(Checker *checker) {
@@ -127,23 +134,23 @@ static void check_parameters(Checker *checker) {
         declare_parameter(checker, &item->parameters.items[parameter_at]);
         writes |= parameter.role != ROLE_INPUT;
     }
-    EACH (parameter, item->parameters)
-        name_lengths(checker, &parameter);
+    EACH (parameter, item->parameters) name_lengths(checker, &parameter);
+    EACH (operand, program->operands) declare_room(checker, operand);
     EACH (operand, program->operands)
-        declare_room(checker, operand);
-    EACH (operand, program->operands)
-        if (!operand->value)
-            check_shape(checker, operand);
+        if (!operand->value) check_shape(checker, operand);
     if (!writes) {
-        fail(checker, item->name.span, "'%s' has no output and no inout parameter, so it can do nothing", item->name.text);
+        fail(checker, item->name.span, "'%s' has no output and no inout parameter, so it can do nothing",
+             item->name.text);
         add_help(checker->report, "add an output, as in -> y: f32[..]");
     }
 }
 
 static Program *check_specialisation(Checker *checker, const Item *item, Types types) {
     Attributes own = item->attributes, shared = item->file->attributes;
-    Program *program = NEW(Program, item, {own.fastmath || shared.fastmath, own.serial || shared.serial, own.cpu_only || shared.cpu_only},
-                           .types = types);
+    Program *program =
+        NEW(Program, item,
+            {own.fastmath || shared.fastmath, own.serial || shared.serial, own.cpu_only || shared.cpu_only},
+            .types = types);
     int errors = checker->report->errors;
     Frame frame;
     enter_item(checker, &frame, item, item->name.span);
@@ -158,7 +165,8 @@ static Program *check_specialisation(Checker *checker, const Item *item, Types t
             check_assignment(checker, statement);
     }
     EACH (operand, program->operands)
-        if (!operand->value && !operand->latest && !is_poison(operand->type) && errors == checker->report->errors)
+        if (!operand->value && !operand->latest && !is_poison(operand->type) &&
+            errors == checker->report->errors)
             fail(checker, operand->parameter->name.span, "the output '%s' is never defined", operand->name);
     checker->report->context = NULL;
     leave_item(checker);
@@ -171,18 +179,19 @@ Op check_op(Checker *checker, const Item *item) {
     int64_t count = 1;
     checker->frame = &(Frame){.item = item};
     EACH (variable, item->variables) {
-        if (variable.derived)
-            continue;
+        if (variable.derived) continue;
         PUSH(sets, resolve_set(checker, variable.members));
         if (!variable.members.count) {
             fail(checker, variable.name.span, "an op's type variable needs a set of types");
-            add_help(checker->report, "write %s: f32 | f64, or %s: Float", variable.name.text, variable.name.text);
+            add_help(checker->report, "write %s: f32 | f64, or %s: Float", variable.name.text,
+                     variable.name.text);
         }
         count *= count <= MAX_SPECIALISATIONS ? LAST(sets).count : 1;
     }
     checker->frame = NULL;
     if (count > MAX_SPECIALISATIONS) {
-        fail(checker, item->name.span, "'%s' would have more than %d specialisations", item->name.text, MAX_SPECIALISATIONS);
+        fail(checker, item->name.span, "'%s' would have more than %d specialisations", item->name.text,
+             MAX_SPECIALISATIONS);
         return op;
     }
     for (int64_t number = 0; number < count; number++) {

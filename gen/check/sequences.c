@@ -11,10 +11,10 @@ static bool check_flag(Checker *checker, const Expr *call, const char *label) {
 
 /* An array of one axis, with at most `row_rank` further ones. */
 static Value check_sequence(Checker *checker, const Expr *call, const Expr *expr, int row_rank) {
-    Value array = expr->kind == EXPR_GENERATOR ? check_comprehension(checker, expr) : check_expression(checker, expr);
+    Value array =
+        expr->kind == EXPR_GENERATOR ? check_comprehension(checker, expr) : check_expression(checker, expr);
     array.span = expr->span;
-    if (failed(array) || (array.lengths.count && array.lengths.count <= 1 + row_rank))
-        return array;
+    if (failed(array) || (array.lengths.count && array.lengths.count <= 1 + row_rank)) return array;
     fail(checker, expr->span, "'%s' works along one axis, and this is %s", call->name.text, describe(array));
     if (array.lengths.count)
         add_help(checker->report, "take one row at a time, as in y[i] = %s(x[i])", call->name.text);
@@ -30,17 +30,22 @@ static Value check_scan(Checker *checker, const Expr *call, int kind) {
     const Expr *expr = call->parts.items[last];
     bool exclusive = check_flag(checker, call, "exclusive");
     bool of_rows = expr->kind == EXPR_GENERATOR && expr->clauses->loops.count == 1;
-    Value array = check_sequence(checker, call, expr, of_rows ? MAX_AXES : last ? folded_rank(checker, call) : 0);
-    if (failed(array) || !has_known_lengths(checker, array))
-        return poisoned(call->span);
+    Value array = check_sequence(checker, call, expr,
+                                 of_rows ? MAX_AXES
+                                 : last  ? folded_rank(checker, call)
+                                         : 0);
+    if (failed(array) || !has_known_lengths(checker, array)) return poisoned(call->span);
     Node along = new_index("i", index_constant(0), array.lengths.items[0]);
     Value item = rows_at(array, NODES(along));
-    Folding folding = last ? custom_folding(checker, item, call) : builtin_folding(checker, (MonoidKind)kind, item, call);
+    Folding folding =
+        last ? custom_folding(checker, item, call) : builtin_folding(checker, (MonoidKind)kind, item, call);
     Nodes axes = {0};
-    if (!folding.monoid || !enclosing_indices(checker, NODES(over_indices(folding.item, NODES(along)).node), call->span, &axes))
+    if (!folding.monoid ||
+        !enclosing_indices(checker, NODES(over_indices(folding.item, NODES(along)).node), call->span, &axes))
         return poisoned(call->span);
     if (!is_uniform(folding.identity))
-        return fail(checker, call->parts.items[1]->span, "a scan's identity must be made of constants and value parameters");
+        return fail(checker, call->parts.items[1]->span,
+                    "a scan's identity must be made of constants and value parameters");
 
     /* The components of a row are scanned on their own, as further outer axes. */
     Nodes components = indices_over(folding.item.lengths), result_axes = NODES(along);
@@ -50,7 +55,8 @@ static Value check_scan(Checker *checker, const Expr *call, int kind) {
     }
     PUSH(axes, along);
     Value all = over_indices(rows_at(folding.item, components), axes);
-    Buffer *buffer = add_buffer(checker, (Buffer){BUFFER_SCAN, call->name.text, call->span, boxed(all.node)->type, mentions(all.node, batch_variable()),
+    Buffer *buffer = add_buffer(checker, (Buffer){BUFFER_SCAN, call->name.text, call->span,
+                                                  boxed(all.node)->type, mentions(all.node, batch_variable()),
                                                   all.lengths, .body = all.node, .monoid = folding.monoid,
                                                   .identity = folding.identity, .exclusive = exclusive});
     return over_indices(inside_loops(buffer, axes, call->span), result_axes);
@@ -58,17 +64,20 @@ static Value check_scan(Checker *checker, const Expr *call, int kind) {
 
 static Node check_bits(Checker *checker, const Expr *expr, const Type *key) {
     Node bits = check_length(checker, expr);
-    if (is_poison(bits->type))
-        return bits;
+    if (is_poison(bits->type)) return bits;
     if (!is_integer(key))
         return fail(checker, expr->span, "'bits' orders integers, and the keys are %s", key->name).node;
     if (mentions_kind(bits, VARIABLE_COUNT) || (is_constant(bits) && bits->integer > 8 * key->size))
-        return fail(checker, expr->span, "'bits' must be from 0 to %d, and known before the op runs", 8 * (int)key->size).node;
+        return fail(checker, expr->span, "'bits' must be from 0 to %d, and known before the op runs",
+                    8 * (int)key->size)
+            .node;
     return bits;
 }
 
 static Value sort_keys(Checker *checker, const Expr *call, Value keys, bool gives_order) {
-    Sort sort = {.has_words = keys.lengths.count > 1, .descending = check_flag(checker, call, "descending"), .gives_order = gives_order};
+    Sort sort = {.has_words = keys.lengths.count > 1,
+                 .descending = check_flag(checker, call, "descending"),
+                 .gives_order = gives_order};
     keys = settled(checker, keys);
     if (!failed(keys) && type_of(keys)->kind >= TYPE_COMPLEX) {
         fail(checker, keys.span, "%s has no order to sort by", type_of(keys)->name);
@@ -78,16 +87,18 @@ static Value sort_keys(Checker *checker, const Expr *call, Value keys, bool give
     if (!failed(keys) && labelled(call, "bits"))
         sort.bits = check_bits(checker, labelled(call, "bits"), type_of(keys));
     Nodes outer = {0};
-    if (failed(keys) || (sort.bits && is_poison(sort.bits->type)) || !enclosing_indices(checker, NODES(keys.node), call->span, &outer))
+    if (failed(keys) || (sort.bits && is_poison(sort.bits->type)) ||
+        !enclosing_indices(checker, NODES(keys.node), call->span, &outer))
         return poisoned(call->span);
     Value stored = materialize(checker, over_indices(keys, outer), "keys");
-    if (failed(stored))
-        return stored;
+    if (failed(stored)) return stored;
     sort.keys = as_stored(stored.node)->buffer;
     sort.keys->must_store = true;
     Nodes lengths = nodes_of(outer.count + 1, stored.lengths.items);
-    Buffer *buffer = add_buffer(checker, (Buffer){BUFFER_SORT, call->name.text, call->span, gives_order ? &type_i64 : sort.keys->type,
-                                                  sort.keys->batched, lengths, .below = gives_order ? LAST(lengths) : NULL, .sort = sort});
+    Buffer *buffer =
+        add_buffer(checker, (Buffer){BUFFER_SORT, call->name.text, call->span,
+                                     gives_order ? &type_i64 : sort.keys->type, sort.keys->batched, lengths,
+                                     .below = gives_order ? LAST(lengths) : NULL, .sort = sort});
     return inside_loops(buffer, outer, call->span);
 }
 
@@ -97,13 +108,12 @@ static Value check_sort(Checker *checker, const Expr *call, int gives_order) {
     const Expr *by = labelled(call, "by");
     Value array = check_sequence(checker, call, call->parts.items[0], by ? MAX_AXES : 0);
     Value keys = by ? check_sequence(checker, call, by, 1) : array;
-    if (failed(array) || failed(keys))
-        return poisoned(call->span);
+    if (failed(array) || failed(keys)) return poisoned(call->span);
     if (!same_length(array.lengths.items[0], keys.lengths.items[0]))
-        return fail(checker, keys.span, "there are %s keys for %s elements", length_text(keys.lengths.items[0]), length_text(array.lengths.items[0]));
+        return fail(checker, keys.span, "there are %s keys for %s elements",
+                    length_text(keys.lengths.items[0]), length_text(array.lengths.items[0]));
     Value sorted = sort_keys(checker, call, keys, gives_order || by);
-    if (failed(sorted) || gives_order || !by)
-        return sorted;
+    if (failed(sorted) || gives_order || !by) return sorted;
     Nodes position = indices_over(sorted.lengths);
     return over_indices(rows_at(array, NODES(rows_at(sorted, position).node)), position);
 }
@@ -113,39 +123,43 @@ static Value check_unique(Checker *checker, const Expr *call, int variant) {
     if (!has_arguments(checker, call, 1, "") || !needs_op(checker, call->span, "'unique'"))
         return poisoned(call->span);
     Value array = settled(checker, check_sequence(checker, call, call->parts.items[0], MAX_AXES));
-    if (failed(array))
-        return array;
+    if (failed(array)) return array;
     Node zero = index_constant(0), index = new_index("i", zero, array.lengths.items[0]);
-    Value item = rows_at(array, NODES(index)), before = rows_at(array, NODES(binary(PRIM_SUB, index, index_constant(1))));
+    Value item = rows_at(array, NODES(index)),
+          before = rows_at(array, NODES(binary(PRIM_SUB, index, index_constant(1))));
     Nodes columns = indices_over(item.lengths);
-    Node differs = unary(PRIM_NOT, are_equal(rows_at(item, columns).node, rows_at(before, columns).node, true));
+    Node differs =
+        unary(PRIM_NOT, are_equal(rows_at(item, columns).node, rows_at(before, columns).node, true));
     EACH (column, columns)
-        differs = fold(builtin_monoid(MONOID_OR, &type_bool), FOLD_ANY_ORDER, column, differs, bool_constant(false));
-    return filter(checker, (Domain){NODES(index), either(binary(PRIM_EQUAL, index, zero), differs), .item = item}, call->span);
+        differs = fold(builtin_monoid(MONOID_OR, &type_bool), FOLD_ANY_ORDER, column, differs,
+                       bool_constant(false));
+    return filter(checker,
+                  (Domain){NODES(index), either(binary(PRIM_EQUAL, index, zero), differs), .item = item},
+                  call->span);
 }
 
 /* In the order of a sort, which puts NaN last. */
 static Node sorts_before(Checker *checker, Value a, Value b, const Expr *call) {
     Value less = apply_binary(checker, (Name){"<", call->name.span}, a, b, call->span);
     a = settled(checker, a), b = settled(checker, b);
-    if (failed(less) || failed(a) || failed(b) || is_whole(type_of(b)))
-        return less.node;
-    Node a_is_number = is_whole(type_of(a)) ? bool_constant(true) : unary(PRIM_NOT, unary(PRIM_ISNAN, a.node));
+    if (failed(less) || failed(a) || failed(b) || is_whole(type_of(b))) return less.node;
+    Node a_is_number =
+        is_whole(type_of(a)) ? bool_constant(true) : unary(PRIM_NOT, unary(PRIM_ISNAN, a.node));
     return binary(PRIM_OR, less.node, binary(PRIM_AND, unary(PRIM_ISNAN, b.node), a_is_number));
 }
 
 static Value check_search(Checker *checker, const Expr *call, int upper) {
-    if (!has_arguments(checker, call, 2, ""))
-        return poisoned(call->span);
-    Value array = check_sequence(checker, call, call->parts.items[0], 0), sought = check_expression(checker, call->parts.items[1]);
-    if (failed(array) || failed(sought))
-        return poisoned(call->span);
+    if (!has_arguments(checker, call, 2, "")) return poisoned(call->span);
+    Value array = check_sequence(checker, call, call->parts.items[0], 0),
+          sought = check_expression(checker, call->parts.items[1]);
+    if (failed(array) || failed(sought)) return poisoned(call->span);
     Nodes index = indices_over(array.lengths);
     Value entry = rows_at(array, index);
-    Node before = upper ? sorts_before(checker, sought, entry, call) : sorts_before(checker, entry, sought, call);
-    if (is_poison(before->type))
-        return poisoned(call->span);
-    return with_node(sought, bind_index(NODE_SEARCH, index.items[0], upper ? unary(PRIM_NOT, before) : before));
+    Node before =
+        upper ? sorts_before(checker, sought, entry, call) : sorts_before(checker, entry, sought, call);
+    if (is_poison(before->type)) return poisoned(call->span);
+    return with_node(sought,
+                     bind_index(NODE_SEARCH, index.items[0], upper ? unary(PRIM_NOT, before) : before));
 }
 
 const Builtin sequence_builtins[] = {

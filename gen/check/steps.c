@@ -10,7 +10,8 @@ static Step *add_step(Checker *checker, Step step) {
 
 static Node declare(Checker *checker, VariableKind kind, Name name, Node value) {
     bool defines = kind == VARIABLE_LOCAL && is_whole(value->type) && !mentions_kind(value, VARIABLE_MUTABLE);
-    Node variable = new_variable(value->type, (Variable){kind, name.text, .definition = defines ? value : NULL});
+    Node variable =
+        new_variable(value->type, (Variable){kind, name.text, .definition = defines ? value : NULL});
     add_step(checker, (Step){STEP_DECLARE, name.span, variable, .value = value});
     return variable;
 }
@@ -24,8 +25,7 @@ Value frozen(Checker *checker, Value value, Name name) {
             PUSH(changing, variable);
             PUSH(copies, declare(checker, VARIABLE_LOCAL, name, variable));
         }
-    EACH (node, nodes)
-        nodes.items[node_at] = substitute(node, changing, copies);
+    EACH (node, nodes) nodes.items[node_at] = substitute(node, changing, copies);
     return (Value){LAST(nodes), nodes_of(value.lengths.count, nodes.items), value.span, false};
 }
 
@@ -34,29 +34,31 @@ static void check_declaration(Checker *checker, const Statement *statement) {
     Name name = statement->name;
     bool changes = statement->kind == STATEMENT_VAR;
     if (changes && !has_fixed_shape(value))
-        value = fail(checker, value.span, "a var holds a single value or a fixed array, and this is %s", describe(value));
+        value = fail(checker, value.span, "a var holds a single value or a fixed array, and this is %s",
+                     describe(value));
     if (failed(value)) {
-        bind_name(checker, name, value)->variable = add_step(checker, (Step){STEP_DECLARE, name.span, poison(), .value = poison()})->target;
+        bind_name(checker, name, value)->variable =
+            add_step(checker, (Step){STEP_DECLARE, name.span, poison(), .value = poison()})->target;
     } else if (!changes && (!has_fixed_shape(value) || is_constant(value.node))) {
         bind_name(checker, name, frozen(checker, with_node(value, as_read(value.node)), name));
     } else {
         Node variable = declare(checker, changes ? VARIABLE_MUTABLE : VARIABLE_LOCAL, name, pack(value, 0));
-        bind_name(checker, name, spread(variable, (Nodes){0}, name.span))->variable = changes ? variable : NULL;
+        bind_name(checker, name, spread(variable, (Nodes){0}, name.span))->variable =
+            changes ? variable : NULL;
     }
 }
 
 static Node assigned_variable(Checker *checker, const Expr *root) {
     const Binding *binding = root->kind == EXPR_NAME ? find_binding(checker, root->name.text) : NULL;
-    if (binding && binding->variable)
-        return binding->variable;
+    if (binding && binding->variable) return binding->variable;
     fail(checker, root->span, "only a var can be assigned, and '%s' is none", excerpt(root->span));
-    if (root->kind == EXPR_NAME)
-        add_help(checker->report, "declare it with var %s = ...", root->name.text);
+    if (root->kind == EXPR_NAME) add_help(checker->report, "declare it with var %s = ...", root->name.text);
     return poison();
 }
 
 static void check_update(Checker *checker, const Statement *statement) {
-    Place place = check_place(checker, statement->target, assigned_variable(checker, root_of(statement->target)), (Nodes){0});
+    Place place = check_place(checker, statement->target,
+                              assigned_variable(checker, root_of(statement->target)), (Nodes){0});
     Value value = check_expression(checker, statement->value);
     const char *target = format("'%s'", excerpt(statement->target->span));
     Node stored = poison();
@@ -65,7 +67,9 @@ static void check_update(Checker *checker, const Statement *statement) {
     } else if (!place.failed) {
         Value old = spread(place.part, (Nodes){0}, statement->target->span);
         if (fills(checker, value, old.lengths, target))
-            stored = pack(with_node(old, compound(checker, statement->combiner, old, innermost(place.part->type), value, target)), 0);
+            stored = pack(with_node(old, compound(checker, statement->combiner, old,
+                                                  innermost(place.part->type), value, target)),
+                          0);
     }
     add_step(checker, (Step){STEP_ASSIGN, statement->span, place.part, stored, .guard = place.in_range});
 }
@@ -78,7 +82,8 @@ static void check_loop(Checker *checker, const Statement *statement) {
         step.value = check_condition(checker, statement->value);
     } else {
         Domain domain = open_loops(checker, &statement->clauses, true);
-        step = (Step){STEP_FOR, statement->span, .value = domain.failed ? poison() : domain.keep, .indices = domain.indices};
+        step = (Step){STEP_FOR, statement->span, .value = domain.failed ? poison() : domain.keep,
+                      .indices = domain.indices};
     }
     frame->loop_depth++;
     check_block(checker, statement->body, &add_step(checker, step)->body);
@@ -93,7 +98,8 @@ static void check_statement(Checker *checker, const Statement *statement) {
     case STATEMENT_VAR: check_declaration(checker, statement); break;
     case STATEMENT_ASSIGN: check_update(checker, statement); break;
     case STATEMENT_IF: {
-        Step *step = add_step(checker, (Step){STEP_IF, statement->span, .value = check_condition(checker, statement->value)});
+        Step *step = add_step(
+            checker, (Step){STEP_IF, statement->span, .value = check_condition(checker, statement->value)});
         check_block(checker, statement->body, &step->body);
         check_block(checker, statement->otherwise, &step->otherwise);
         break;
@@ -104,7 +110,8 @@ static void check_statement(Checker *checker, const Statement *statement) {
     case STATEMENT_CONTINUE:
         if (!frame->loop_depth)
             fail(checker, statement->span, "'%s' can stand only in a loop", excerpt(statement->span));
-        add_step(checker, (Step){statement->kind == STATEMENT_BREAK ? STEP_BREAK : STEP_CONTINUE, .span = statement->span});
+        add_step(checker, (Step){statement->kind == STATEMENT_BREAK ? STEP_BREAK : STEP_CONTINUE,
+                                 .span = statement->span});
         break;
     case STATEMENT_RETURN: {
         const char *target = format("the result of '%s'", frame->item->name.text);
@@ -120,8 +127,7 @@ static void check_block(Checker *checker, Block block, Steps *steps) {
     Steps *outer = frame->steps;
     int outside = frame->bindings.count;
     frame->steps = steps;
-    EACH (statement, block)
-        check_statement(checker, statement);
+    EACH (statement, block) check_statement(checker, statement);
     frame->steps = outer;
     unbind_down_to(checker, outside);
 }
@@ -133,8 +139,7 @@ bool check_fn_body(Checker *checker, Function *function) {
         fail(checker, fn->name.span, "'%s' can reach its end without a return", fn->name.text);
     Nodes roots = nodes_in_steps(function->steps);
     EACH (root, roots)
-        if (is_poison(root->type))
-            return false;
+        if (is_poison(root->type)) return false;
     summarise(function);
     return true;
 }

@@ -7,14 +7,16 @@
 static const struct {
     const char *name;
     TypeKind kind;
-} builtin_sets[] = {{"Float", TYPE_REAL}, {"Half", TYPE_HALF}, {"Complex", TYPE_COMPLEX}, {"Signed", TYPE_SIGNED}, {"Unsigned", TYPE_UNSIGNED}};
+} builtin_sets[] = {{"Float", TYPE_REAL},
+                    {"Half", TYPE_HALF},
+                    {"Complex", TYPE_COMPLEX},
+                    {"Signed", TYPE_SIGNED},
+                    {"Unsigned", TYPE_UNSIGNED}};
 
 Strings builtin_type_names(void) {
     Strings names = {0};
-    for (int i = 0; i < NUMBER_TYPE_COUNT; i++)
-        PUSH(names, number_types[i]->name);
-    for (int i = 0; i < COUNT_OF(builtin_sets); i++)
-        PUSH(names, builtin_sets[i].name);
+    for (int i = 0; i < NUMBER_TYPE_COUNT; i++) PUSH(names, number_types[i]->name);
+    for (int i = 0; i < COUNT_OF(builtin_sets); i++) PUSH(names, builtin_sets[i].name);
     return names;
 }
 
@@ -30,37 +32,37 @@ static const Types *builtin_types(const char *name) {
         bool member = equal(number_types[i]->name, name);
         for (int j = 0; j < COUNT_OF(builtin_sets); j++)
             member |= builtin_sets[j].kind == number_types[i]->kind && equal(builtin_sets[j].name, name);
-        if (member)
-            PUSH(set, number_types[i]);
+        if (member) PUSH(set, number_types[i]);
     }
     return set.count ? duplicate(&set, sizeof set) : NULL;
 }
 
 static const Type *check_struct(Checker *checker, const Item *item) {
-    Type *record = NEW(Type, TYPE_STRUCT, item->name.text, format("%s_%s", item->file->module.text, item->name.text),
-                       .packed = item->packed, .item = item);
+    Type *record =
+        NEW(Type, TYPE_STRUCT, item->name.text, format("%s_%s", item->file->module.text, item->name.text),
+            .packed = item->packed, .item = item);
     int errors = checker->report->errors;
     Strings c_names = {0};
     Map seen = {0};
     EACH (field, item->parameters) {
         const Type *type = resolve_fixed_type(checker, &field.type);
         if (!map_add(&seen, field.name.text))
-            fail(checker, field.name.span, "'%s' has two fields named '%s'", item->name.text, field.name.text);
+            fail(checker, field.name.span, "'%s' has two fields named '%s'", item->name.text,
+                 field.name.text);
         if (record->fields.count == MAX_ELEMENT_BYTES / 16)
-            return fail(checker, field.name.span, "a struct can have at most %d fields", record->fields.count).node->type;
+            return fail(checker, field.name.span, "a struct can have at most %d fields", record->fields.count)
+                .node->type;
         /* In C++ a member may not have the name of a type that the struct uses. */
-        if (innermost(type)->item)
-            PUSH(c_names, innermost(type)->c_name);
-        PUSH(record->fields, (Field){field.name.text, claim_c_name(&c_names, field.name.text), field.doc, type, 0});
+        if (innermost(type)->item) PUSH(c_names, innermost(type)->c_name);
+        PUSH(record->fields,
+             (Field){field.name.text, claim_c_name(&c_names, field.name.text), field.doc, type, 0});
         errors -= is_poison(type);
     }
     lay_out(record);
-    if (!record->fields.count)
-        fail(checker, item->name.span, "a struct needs at least one field");
+    if (!record->fields.count) fail(checker, item->name.span, "a struct needs at least one field");
     if (record->size > MAX_ELEMENT_BYTES)
         fail(checker, item->name.span, "a struct can have at most %d bytes", MAX_ELEMENT_BYTES);
-    if (checker->report->errors != errors)
-        return &type_poison;
+    if (checker->report->errors != errors) return &type_poison;
     PUSH(checker->module->records, record);
     return record;
 }
@@ -68,10 +70,8 @@ static const Type *check_struct(Checker *checker, const Item *item) {
 static const Types *item_types(Checker *checker, const Item *item, Span use) {
     const Types *known = map_get(&checker->meanings, item);
     Frame frame;
-    if (known)
-        return known;
-    if (item->broken || !enter_item(checker, &frame, item, use))
-        return just(&type_poison);
+    if (known) return known;
+    if (item->broken || !enter_item(checker, &frame, item, use)) return just(&type_poison);
     if (item->kind == ITEM_STRUCT) {
         known = just(check_struct(checker, item));
     } else {
@@ -85,24 +85,22 @@ static const Types *item_types(Checker *checker, const Item *item, Span use) {
 
 const Types *find_types(Checker *checker, Name name) {
     const Type *variable = map_get(&checker->frame->types, name.text);
-    if (variable)
-        return just(variable);
+    if (variable) return just(variable);
     const Item *item = find_item(checker, NAMES_OF_CALLABLES, name);
     return item && item->kind != ITEM_FN ? item_types(checker, item, name.span) : builtin_types(name.text);
 }
 
 static const Type *fail_unknown_type(Checker *checker, Name name) {
     static const char *const habits[][2] = {
-        {"float", "f32"}, {"double", "f64"}, {"half", "f16"}, {"int", "i32"}, {"long", "i64"}, {"short", "i16"},
-        {"char", "i8"}, {"unsigned", "u32"}, {"size_t", "u64"}, {"float32", "f32"}, {"float64", "f64"},
-        {"int32", "i32"}, {"int64", "i64"}, {"uint8", "u8"}, {"complex64", "c64"}, {"complex128", "c128"}};
+        {"float", "f32"},  {"double", "f64"},  {"half", "f16"},      {"int", "i32"},
+        {"long", "i64"},   {"short", "i16"},   {"char", "i8"},       {"unsigned", "u32"},
+        {"size_t", "u64"}, {"float32", "f32"}, {"float64", "f64"},   {"int32", "i32"},
+        {"int64", "i64"},  {"uint8", "u8"},    {"complex64", "c64"}, {"complex128", "c128"}};
     const char *meant = NULL;
-    for (int i = 0; i < COUNT_OF(habits); i++)
-        meant = equal(habits[i][0], name.text) ? habits[i][1] : meant;
+    for (int i = 0; i < COUNT_OF(habits); i++) meant = equal(habits[i][0], name.text) ? habits[i][1] : meant;
     for (int i = 0; i < NUMBER_TYPE_COUNT; i++)
         meant = equal(number_types[i]->c_name, name.text) ? number_types[i]->name : meant;
-    if (!meant)
-        return type_of(fail_unknown(checker, NAMES_OF_CALLABLES, name, "type", builtin_type_names()));
+    if (!meant) return type_of(fail_unknown(checker, NAMES_OF_CALLABLES, name, "type", builtin_type_names()));
     fail(checker, name.span, "unknown type '%s'", name.text);
     add_help(checker->report, "write %s", meant);
     return &type_poison;
@@ -114,13 +112,11 @@ static const Type *derive_type(Checker *checker, const Expr *call) {
         const Type *(*derive)(const Type *);
     } functions[] = {{"real", real_type}, {"complex", complex_type}, {"wide", wide_type}, {"common", NULL}};
     for (int i = 0; i < COUNT_OF(functions); i++) {
-        if (!equal(functions[i].name, call->name.text))
-            continue;
-        if (!has_arguments(checker, call, functions[i].derive ? 1 : 2, ""))
-            return &type_poison;
-        const Type *a = resolve_type(checker, call->parts.items[0]), *b = resolve_type(checker, LAST(call->parts));
-        if (is_poison(a) || is_poison(b))
-            return &type_poison;
+        if (!equal(functions[i].name, call->name.text)) continue;
+        if (!has_arguments(checker, call, functions[i].derive ? 1 : 2, "")) return &type_poison;
+        const Type *a = resolve_type(checker, call->parts.items[0]),
+                   *b = resolve_type(checker, LAST(call->parts));
+        if (is_poison(a) || is_poison(b)) return &type_poison;
         const Type *result = functions[i].derive ? functions[i].derive(a) : common_type(a, b);
         return result ? result
                       : type_of(fail(checker, call->span, "there is no %s type for %s", call->name.text,
@@ -132,10 +128,8 @@ static const Type *derive_type(Checker *checker, const Expr *call) {
 }
 
 static const Types *resolve_member(Checker *checker, const Expr *expr) {
-    if (expr->kind == EXPR_CALL)
-        return just(derive_type(checker, expr));
-    if (expr->kind != EXPR_NAME)
-        return just(type_of(fail(checker, expr->span, "expected a type")));
+    if (expr->kind == EXPR_CALL) return just(derive_type(checker, expr));
+    if (expr->kind != EXPR_NAME) return just(type_of(fail(checker, expr->span, "expected a type")));
     const Types *set = find_types(checker, expr->name);
     return set ? set : just(fail_unknown_type(checker, expr->name));
 }
@@ -146,16 +140,14 @@ Types resolve_set(Checker *checker, Exprs members) {
     EACH (member, members) {
         const Types *types = resolve_member(checker, member);
         EACH (type, *types)
-            if (map_add(&seen, type))
-                PUSH(set, type);
+            if (map_add(&seen, type)) PUSH(set, type);
     }
     return set;
 }
 
 const Type *resolve_type(Checker *checker, const Expr *expr) {
     const Types *set = resolve_member(checker, expr);
-    if (set->count == 1)
-        return set->items[0];
+    if (set->count == 1) return set->items[0];
     fail(checker, expr->span, "'%s' is a set of types, and one type is needed here", expr->name.text);
     add_help(checker->report, "declare a type variable, as in op name<T: %s>, and write T", expr->name.text);
     return &type_poison;
@@ -163,17 +155,19 @@ const Type *resolve_type(Checker *checker, const Expr *expr) {
 
 const Type *resolve_fixed_type(Checker *checker, const TypeSyntax *syntax) {
     if (syntax->like.text || syntax->batched)
-        return type_of(fail(checker, syntax->span, "'%s' can stand only in an op's parameters", syntax->batched ? ".." : "like"));
+        return type_of(fail(checker, syntax->span, "'%s' can stand only in an op's parameters",
+                            syntax->batched ? ".." : "like"));
     const Type *type = resolve_type(checker, syntax->element);
     for (int axis = syntax->lengths.count - 1; axis >= 0 && !is_poison(type); axis--) {
         const Expr *expr = syntax->lengths.items[axis];
         Node length = check_length(checker, expr);
-        if (is_poison(length->type))
-            return length->type;
+        if (is_poison(length->type)) return length->type;
         if (!is_constant(length) || length->integer < 1)
-            return type_of(fail(checker, expr->span, "the length of a fixed array must be a constant, and at least 1"));
+            return type_of(
+                fail(checker, expr->span, "the length of a fixed array must be a constant, and at least 1"));
         if (length->integer > MAX_ELEMENT_BYTES / type->size)
-            return type_of(fail(checker, syntax->span, "a fixed array can have at most %d bytes", MAX_ELEMENT_BYTES));
+            return type_of(
+                fail(checker, syntax->span, "a fixed array can have at most %d bytes", MAX_ELEMENT_BYTES));
         type = fixed_type(type, (int64_t)length->integer);
     }
     return type;
@@ -185,8 +179,7 @@ const char *bind_type_variables(Checker *checker, Types chosen) {
     EACH (variable, frame->item->variables) {
         if (map_get(&frame->types, variable.name.text))
             fail(checker, variable.name.span, "there are two type variables named '%s'", variable.name.text);
-        if (variable.derived)
-            continue;
+        if (variable.derived) continue;
         const Type *type = chosen.items[parts.count];
         map_put(&frame->types, variable.name.text, type);
         PUSH(parts, format("%s = %s", variable.name.text, type->name));

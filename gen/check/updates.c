@@ -3,52 +3,60 @@
 
 static Buffer version_of(const Assignment *assignment, BufferKind kind) {
     Operand *operand = assignment->operand;
-    return (Buffer){kind, operand->name, assignment->statement->span, operand->type, operand->batched, operand->lengths, .operand = operand};
+    return (Buffer){kind,
+                    operand->name,
+                    assignment->statement->span,
+                    operand->type,
+                    operand->batched,
+                    operand->lengths,
+                    .operand = operand};
 }
 
 static bool covers(const Place *place, Nodes lengths) {
-    if (place->loops.count != place->at.count)
-        return false;
+    if (place->loops.count != place->at.count) return false;
     EACH (index, place->at)
         if (position_in(place->loops, index) < 0 || position_in(place->at, index) != index_at ||
-            !is_integer_constant(index->variable->begin, 0) || !same_length(index->variable->end, lengths.items[index_at]))
+            !is_integer_constant(index->variable->begin, 0) ||
+            !same_length(index->variable->end, lengths.items[index_at]))
             return false;
     return true;
 }
 
 static bool uses_batch(const Assignment *assignment) {
     Nodes nodes = NODES(assignment->value.node, assignment->condition, assignment->place.in_range);
-    EACH (index, assignment->place.indices)
-        PUSH(nodes, index);
+    EACH (index, assignment->place.indices) PUSH(nodes, index);
     EACH (loop, assignment->place.loops)
         PUSH(nodes, make_tuple(NODES(loop->variable->begin, loop->variable->end)));
     return mentions(make_tuple(nodes), batch_variable());
 }
 
-static Node old_element(const Assignment *assignment) { return load(assignment->operand->latest, assignment->place.at); }
+static Node old_element(const Assignment *assignment) {
+    return load(assignment->operand->latest, assignment->place.at);
+}
 
 /* What the place holds afterwards, where no other iteration touches it. */
 static Node new_part(Checker *checker, const Assignment *assignment) {
     Node path = assignment->place.part;
     Name combiner = assignment->statement->combiner;
-    if (!combiner.text)
-        return coerce(checker, assignment->value, path->type, assignment->target);
+    if (!combiner.text) return coerce(checker, assignment->value, path->type, assignment->target);
     Node old = substitute(path, NODES(assignment->element), NODES(old_element(assignment)));
-    return compound(checker, combiner, single(as_read(old), assignment->statement->target->span), path->type, assignment->value, assignment->target);
+    return compound(checker, combiner, single(as_read(old), assignment->statement->target->span), path->type,
+                    assignment->value, assignment->target);
 }
 
 static Node new_element(Checker *checker, const Assignment *assignment) {
     Node stored = new_part(checker, assignment), path = assignment->place.part;
-    return is_poison(stored->type) || path == assignment->element ? stored : with_part(old_element(assignment), assignment->element, path, stored);
+    return is_poison(stored->type) || path == assignment->element
+               ? stored
+               : with_part(old_element(assignment), assignment->element, path, stored);
 }
 
 static bool add_whole(Checker *checker, const Assignment *assignment) {
     Buffer buffer = version_of(assignment, BUFFER_ELEMENTS);
-    Node stored = new_element(checker, assignment), keep = both(assignment->condition, assignment->place.in_range);
-    if (is_poison(stored->type))
-        return false;
-    if (keep != bool_constant(true))
-        stored = select_between(keep, stored, old_element(assignment));
+    Node stored = new_element(checker, assignment),
+         keep = both(assignment->condition, assignment->place.in_range);
+    if (is_poison(stored->type)) return false;
+    if (keep != bool_constant(true)) stored = select_between(keep, stored, old_element(assignment));
     buffer.body = substitute(stored, assignment->place.at, holes(buffer.lengths.count));
     return add_buffer(checker, buffer);
 }
@@ -59,16 +67,16 @@ static bool check_combining(Checker *checker, const Assignment *assignment, Upda
     Name combiner = assignment->statement->combiner;
     const Type *type = assignment->place.part->type;
     int kind = 0;
-    while (kind < COUNT_OF(symbols) && !equal(symbols[kind], combiner.text))
-        kind++;
+    while (kind < COUNT_OF(symbols) && !equal(symbols[kind], combiner.text)) kind++;
     if (kind == COUNT_OF(symbols)) {
-        fail(checker, combiner.span, "'%s=' cannot scatter, since the order of its writes would matter", combiner.text);
+        fail(checker, combiner.span, "'%s=' cannot scatter, since the order of its writes would matter",
+             combiner.text);
         add_help(checker->report, "a scatter takes = += -= *= min= max= &= |= ^=");
         return false;
     }
-    if (is_poison(new_part(checker, assignment)->type))
-        return false;
-    Node value = is_whole(type) ? cast(checker, assignment->value, type, combiner.span).node : as_type(checker, assignment->value, read_type(type));
+    if (is_poison(new_part(checker, assignment)->type)) return false;
+    Node value = is_whole(type) ? cast(checker, assignment->value, type, combiner.span).node
+                                : as_type(checker, assignment->value, read_type(type));
     bool subtracts = kind == COUNT_OF(symbols) - 1;
     update->combines = true;
     update->monoid = subtracts ? MONOID_ADD : (MonoidKind)kind;
@@ -80,7 +88,8 @@ static bool check_combining(Checker *checker, const Assignment *assignment, Upda
 static bool add_batch_total(Checker *checker, const Assignment *assignment, const Update *update) {
     Node item = as_read(update->value), identity = builtin_identity(update->monoid, item->type);
     const Monoid *monoid = builtin_monoid(update->monoid, item->type);
-    Node total = fold(monoid, FOLD_ANY_ORDER, batch_variable(), select_between(update->condition, item, identity), identity);
+    Node total = fold(monoid, FOLD_ANY_ORDER, batch_variable(),
+                      select_between(update->condition, item, identity), identity);
     Buffer buffer = version_of(assignment, BUFFER_ELEMENTS);
     Node stored = convert(buffer.type, combine(monoid, as_read(old_element(assignment)), total));
     buffer.body = substitute(stored, update->at, holes(buffer.lengths.count));
@@ -96,13 +105,28 @@ static void elect_winners(Checker *checker, const Assignment *assignment, Update
     const Place *place = &assignment->place;
     Nodes rivals = colliding_loops(place->loops, place->indices);
     EACH (loop, rivals) {
-        Buffer votes = {BUFFER_ELEMENTS, "winners", assignment->statement->span, &type_i64, assignment->operand->batched, place->limits,
-                        .must_store = true, .body = index_constant(INT64_MIN)};
+        Buffer votes = {BUFFER_ELEMENTS,
+                        "winners",
+                        assignment->statement->span,
+                        &type_i64,
+                        assignment->operand->batched,
+                        place->limits,
+                        .must_store = true,
+                        .body = index_constant(INT64_MIN)};
         Buffer *empty = add_buffer(checker, votes);
         Node vote = new_local(&type_i64, "vote");
         votes.kind = BUFFER_UPDATE;
         votes.previous = empty;
-        votes.update = (Update){place->loops, update->condition, update->in_range, place->indices, vote, vote, loop, true, MONOID_MAX, false};
+        votes.update = (Update){place->loops,
+                                update->condition,
+                                update->in_range,
+                                place->indices,
+                                vote,
+                                vote,
+                                loop,
+                                true,
+                                MONOID_MAX,
+                                false};
         Node winner = load(add_buffer(checker, votes), place->indices);
         update->condition = both(both(update->condition, update->in_range), binary(PRIM_EQUAL, winner, loop));
     }
@@ -112,7 +136,8 @@ static bool add_update(Checker *checker, const Assignment *assignment, Update up
     /* Stages have rectangular axes, and a scatter one more that may depend on them. */
     Nodes loops = update.loops, scratch = NODES(bool_constant(true));
     if (!bound_loops(&loops, loops.count - 1, &scratch))
-        return !failed(fail(checker, assignment->statement->clauses.span, "only the last range of a statement can depend on the data"));
+        return !failed(fail(checker, assignment->statement->clauses.span,
+                            "only the last range of a statement can depend on the data"));
     if (!update.combines && !update.injective && !is_one_store(&update))
         elect_winners(checker, assignment, &update);
     Buffer buffer = version_of(assignment, BUFFER_UPDATE);
@@ -125,9 +150,12 @@ bool add_version(Checker *checker, Assignment *assignment) {
     const Statement *statement = assignment->statement;
     const Place *place = &assignment->place;
     bool whole = covers(place, operand->lengths), of_element = place->part == assignment->element;
-    if (!operand->latest && !(whole && of_element && !statement->combiner.text && !statement->clauses.condition)) {
-        fail(checker, statement->target->span, "the first statement on '%s' must define all of it", operand->name);
-        add_help(checker->report, "nothing is zeroed unasked: write %s = 0 first, or declare it inout", operand->name);
+    if (!operand->latest &&
+        !(whole && of_element && !statement->combiner.text && !statement->clauses.condition)) {
+        fail(checker, statement->target->span, "the first statement on '%s' must define all of it",
+             operand->name);
+        add_help(checker->report, "nothing is zeroed unasked: write %s = 0 first, or declare it inout",
+                 operand->name);
         return false;
     }
     bool per_batch_element = !operand->batched && uses_batch(assignment);
@@ -136,16 +164,17 @@ bool add_version(Checker *checker, Assignment *assignment) {
         add_help(checker->report, "declare it with '..', or reduce over the batch, as in sum(x for ..)");
         return false;
     }
-    if (whole && !per_batch_element)
-        return add_whole(checker, assignment);
+    if (whole && !per_batch_element) return add_whole(checker, assignment);
 
-    Update update = {place->loops, assignment->condition, place->in_range, place->at, place->part, .whole = assignment->element};
+    Update update = {place->loops, assignment->condition, place->in_range,
+                     place->at,    place->part,           .whole = assignment->element};
     update.injective = !per_batch_element && !colliding_loops(place->loops, place->at).count;
-    if (!statement->combiner.text || (!per_batch_element && !colliding_loops(place->loops, place->indices).count))
+    if (!statement->combiner.text ||
+        (!per_batch_element && !colliding_loops(place->loops, place->indices).count))
         update.value = new_part(checker, assignment);
     else if (!check_combining(checker, assignment, &update))
         return false;
-    if (is_poison(update.value->type))
-        return false;
-    return whole && of_element ? add_batch_total(checker, assignment, &update) : add_update(checker, assignment, update);
+    if (is_poison(update.value->type)) return false;
+    return whole && of_element ? add_batch_total(checker, assignment, &update)
+                               : add_update(checker, assignment, update);
 }

@@ -12,20 +12,17 @@ Value with_node(Value value, Node node) { return (Value){node, value.lengths, va
 
 bool any_failed(Values values) {
     EACH (value, values)
-        if (failed(value))
-            return true;
+        if (failed(value)) return true;
     return false;
 }
 
 const char *describe(Value value) {
-    if (!value.lengths.count)
-        return type_of(value)->name;
+    if (!value.lengths.count) return type_of(value)->name;
     return format("%s%s", default_type(type_of(value))->name, shape_text(value.lengths));
 }
 
 Value spread(Node node, Nodes lengths, Span span) {
-    if (is_poison(node->type))
-        return poisoned(span);
+    if (is_poison(node->type)) return poisoned(span);
     lengths = nodes_of(lengths.count, lengths.items);
     while (node->type->kind == TYPE_FIXED) {
         PUSH(lengths, index_constant(node->type->length));
@@ -36,7 +33,8 @@ Value spread(Node node, Nodes lengths, Span span) {
 
 Value buffer_value(Buffer *buffer, Span span) {
     Node read = load(buffer, holes(buffer->lengths.count));
-    return spread(buffer->kind == BUFFER_SCAN ? unboxed(read, buffer->body->type) : read, buffer->lengths, span);
+    return spread(buffer->kind == BUFFER_SCAN ? unboxed(read, buffer->body->type) : read, buffer->lengths,
+                  span);
 }
 
 Value rows_at(Value array, Nodes indices) {
@@ -65,19 +63,16 @@ Value over_indices(Value row, Nodes indices) {
 
 Nodes indices_over(Nodes lengths) {
     Nodes indices = {0};
-    EACH (length, lengths)
-        PUSH(indices, new_index("i", index_constant(0), length));
+    EACH (length, lengths) PUSH(indices, new_index("i", index_constant(0), length));
     return indices;
 }
 
 bool has_fixed_shape(Value value) {
     Wide bytes = type_of(value)->size;
     EACH (length, value.lengths) {
-        if (!is_constant(length) || length->integer < 1)
-            return false;
+        if (!is_constant(length) || length->integer < 1) return false;
         bytes *= length->integer;
-        if (bytes > MAX_ELEMENT_BYTES)
-            return false;
+        if (bytes > MAX_ELEMENT_BYTES) return false;
     }
     return true;
 }
@@ -109,14 +104,13 @@ Node pack(Value value, int first) {
 
 Value conform(Checker *checker, Values values, Span span) {
     Value shape = {.span = span};
-    if (any_failed(values))
-        return poisoned(span);
+    if (any_failed(values)) return poisoned(span);
     EACH (value, values) {
         if (!shape.lengths.count) {
             shape.lengths = value.lengths;
         } else if (value.lengths.count && !same_lengths(shape.lengths, value.lengths)) {
-            fail(checker, span, "arrays of shapes %s and %s cannot be combined element by element", shape_text(shape.lengths),
-                 shape_text(value.lengths));
+            fail(checker, span, "arrays of shapes %s and %s cannot be combined element by element",
+                 shape_text(shape.lengths), shape_text(value.lengths));
             add_help(checker->report, "give both the same lengths, or index them, as in y[i] = a[i] + b[i]");
             return poisoned(span);
         }
@@ -125,10 +119,10 @@ Value conform(Checker *checker, Values values, Span span) {
 }
 
 bool fills(Checker *checker, Value value, Nodes lengths, const char *target) {
-    if (!value.lengths.count || same_lengths(value.lengths, lengths))
-        return !failed(value);
+    if (!value.lengths.count || same_lengths(value.lengths, lengths)) return !failed(value);
     fail(checker, value.span, "%s %s, but this has shape %s", target,
-         lengths.count ? format("has shape %s", shape_text(lengths)) : "is a single value", shape_text(value.lengths));
+         lengths.count ? format("has shape %s", shape_text(lengths)) : "is a single value",
+         shape_text(value.lengths));
     if (mentions_kind(value.lengths.items[0], VARIABLE_COUNT))
         add_help(checker->report, "an output whose length the data decides is declared as T[m <= n]");
     else if (!lengths.count)

@@ -10,8 +10,7 @@ enum { LARGEST_SPEC = 4 << 20 };
 
 const char *read_file(const char *path, size_t limit, size_t *length) {
     FILE *file = fopen(path, "rb");
-    if (!file)
-        return NULL;
+    if (!file) return NULL;
     Text text = {0};
     char bytes[1 << 16];
     for (size_t got; text.length <= limit && (got = fread(bytes, 1, sizeof bytes, file));)
@@ -36,18 +35,16 @@ const char *real_path(const char *path) {
 }
 
 static const char *stem_of(const char *path) {
-    char *stem = (char *)format("%s", strrchr(path, '/') ? strrchr(path, '/') + 1 : path), *dot = strrchr(stem, '.');
-    if (dot && dot != stem)
-        *dot = '\0';
-    for (char *at = stem; *at; at++)
-        *at = isalnum((unsigned char)*at) ? *at : '_';
+    char *stem = (char *)format("%s", strrchr(path, '/') ? strrchr(path, '/') + 1 : path),
+         *dot = strrchr(stem, '.');
+    if (dot && dot != stem) *dot = '\0';
+    for (char *at = stem; *at; at++) *at = isalnum((unsigned char)*at) ? *at : '_';
     return stem;
 }
 
 static void name_module(Loader *loader, File *file) {
     const char *path = file->source->path;
-    if (!file->module.text)
-        file->module.text = intern_string(loader->names, stem_of(path));
+    if (!file->module.text) file->module.text = intern_string(loader->names, stem_of(path));
     if (isdigit((unsigned char)file->module.text[0]) || equal(file->module.text, "kg")) {
         error_in(loader->report, path, "'%s' cannot be the prefix of a module's C names", file->module.text);
         add_help(loader->report, "start the file with a line such as: module my_kernels");
@@ -55,14 +52,12 @@ static void name_module(Loader *loader, File *file) {
 }
 
 static const char *find_import(const Loader *loader, const File *file, const char *name) {
-    if (name[0] == '/')
-        return real_path(name) ? name : NULL;
-    const char *beside = strchr(file->source->path, '/') ? format("%s/%s", folder_of(file->source->path), name) : name;
-    if (real_path(beside))
-        return beside;
+    if (name[0] == '/') return real_path(name) ? name : NULL;
+    const char *beside =
+        strchr(file->source->path, '/') ? format("%s/%s", folder_of(file->source->path), name) : name;
+    if (real_path(beside)) return beside;
     EACH (folder, loader->import_folders)
-        if (real_path(format("%s/%s", folder, name)))
-            return format("%s/%s", folder, name);
+        if (real_path(format("%s/%s", folder, name))) return format("%s/%s", folder, name);
     return NULL;
 }
 
@@ -71,11 +66,11 @@ static void load_imports(Loader *loader, File *file) {
         const char *path = find_import(loader, file, name.text);
         if (!path) {
             error_at(loader->report, name.span, "cannot find '%s'", name.text);
-            add_help(loader->report, "imports are sought beside this file, then in each folder given with -I");
+            add_help(loader->report,
+                     "imports are sought beside this file, then in each folder given with -I");
         }
         File *imported = path ? (File *)load_spec(loader, path) : NULL;
-        if (imported)
-            PUSH(file->imports, imported);
+        if (imported) PUSH(file->imports, imported);
         file->lacks_import |= !imported;
     }
 }
@@ -83,12 +78,12 @@ static void load_imports(Loader *loader, File *file) {
 const File *load_spec(Loader *loader, const char *path) {
     const char *real = real_path(path), *key = intern_string(loader->names, real ? real : path);
     File *file = map_get(&loader->files, key);
-    if (file)
-        return file;
+    if (file) return file;
     size_t length = 0;
     const char *bytes = read_file(path, LARGEST_SPEC, &length);
     if (!bytes || length > LARGEST_SPEC) {
-        error_in(loader->report, path, "%s", bytes ? "a spec can have at most 4 MiB" : format("cannot read it: %s", strerror(errno)));
+        error_in(loader->report, path, "%s",
+                 bytes ? "a spec can have at most 4 MiB" : format("cannot read it: %s", strerror(errno)));
         return NULL;
     }
     file = parse_file(source_from_bytes(path, bytes, length), loader->names, loader->report);

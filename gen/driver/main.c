@@ -20,21 +20,20 @@ typedef struct Run {
 static void print_files(Run *run, const Printer *printer) {
     static const char *const files[][2] = {{"h", "header.m4"}, {"c", "source.m4"}, {"cu", "cuda_source.m4"}};
     const char *stem = format("%s/%s.kg", run->options.output_folder, printer->module->name);
-    if (!run->templates)
-        run->templates = find_templates(run->options.program, &run->report);
+    if (!run->templates) run->templates = find_templates(run->options.program, &run->report);
     for (int i = 0; i < COUNT_OF(files) - run->options.cpu_only && !run->report.errors; i++)
-        PUSH(run->outputs, (Output){format("%s.%s", stem, files[i][0]), expand_template(run->templates, files[i][1], printer->top, &run->report)});
+        PUSH(run->outputs,
+             (Output){format("%s.%s", stem, files[i][0]),
+                      expand_template(run->templates, files[i][1], printer->top, &run->report)});
     PUSH(run->outputs, (Output){format("%s.json", stem), module_manifest(printer)});
 }
 
 static void compile(Run *run, const File *file, Interner *names, bool parsed) {
     int errors = run->report.errors;
     const Module *module = check_module(file, names, &run->report);
-    if (!parsed || run->report.errors > errors)
-        return;
+    if (!parsed || run->report.errors > errors) return;
     const Printer *printer = prepare_module(module, !run->options.cpu_only, &run->report);
-    if (run->report.errors)
-        return;
+    if (run->report.errors) return;
     if (run->options.explain)
         append(&run->explanation, "%s", explain_module(printer));
     else if (!run->options.check)
@@ -49,23 +48,22 @@ static void *compile_all(void *context) {
     Map modules = {0};
     LIST(const File *) files = {0};
     EACH (path, options->specs) {
-        const File *file = load_spec(&loader, path), *other = file ? map_get(&modules, file->module.text) : NULL;
+        const File *file = load_spec(&loader, path),
+                   *other = file ? map_get(&modules, file->module.text) : NULL;
         if (other && other != file)
-            error_in(&run->report, path, "its module is '%s', and so is that of %s", file->module.text, other->source->path);
+            error_in(&run->report, path, "its module is '%s', and so is that of %s", file->module.text,
+                     other->source->path);
         if (file && !other) {
             map_put(&modules, file->module.text, file);
             PUSH(files, file);
         }
     }
     bool parsed = !run->report.errors;
-    EACH (file, files)
-        compile(run, file, &names, parsed);
-    if (run->report.errors)
-        return NULL;
+    EACH (file, files) compile(run, file, &names, parsed);
+    if (run->report.errors) return NULL;
     if (options->depfile && run->outputs.count) {
         Strings templates = list_templates(run->templates);
-        EACH (template, templates)
-            PUSH(loader.read, template);
+        EACH (template, templates) PUSH(loader.read, template);
         PUSH(run->outputs, (Output){options->depfile, dependency_rule(run->outputs, loader.read)});
     }
     write_outputs(run->outputs, &run->report);
@@ -78,7 +76,8 @@ static bool run_on_large_stack(Run *run) {
     pthread_attr_t attributes;
     pthread_t thread;
     pthread_attr_init(&attributes);
-    bool started = !pthread_attr_setstacksize(&attributes, STACK_BYTES) && !pthread_create(&thread, &attributes, compile_all, run);
+    bool started = !pthread_attr_setstacksize(&attributes, STACK_BYTES) &&
+                   !pthread_create(&thread, &attributes, compile_all, run);
     pthread_attr_destroy(&attributes);
     return started && !pthread_join(thread, NULL);
 }
@@ -90,8 +89,7 @@ int main(int count, char **arguments) {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     if (parse_options(count, arguments, &run.options, &status)) {
-        if (!run_on_large_stack(&run))
-            error_in(&run.report, "kgen", "there is not enough memory to start");
+        if (!run_on_large_stack(&run)) error_in(&run.report, "kgen", "there is not enough memory to start");
         status = run.report.errors ? EXIT_FAULT : 0;
     }
     arena_release();

@@ -26,35 +26,34 @@ static bool refuse(const char *problem, int *status) {
     return false;
 }
 
-/* Takes "-o DIR", "-oDIR" and "--depfile=FILE". The value is "" if it is missing, and NULL for another option. */
+/* Takes "-o DIR", "-oDIR" and "--depfile=FILE". The value is "" if it is missing, and NULL for another
+ * option. */
 static const char *option_value(const char *name, char ***at) {
     size_t length = strlen(name);
     const char *rest = **at + length;
-    if (strncmp(**at, name, length) != 0 || (name[1] == '-' && *rest && *rest != '='))
-        return NULL;
-    if (*rest)
-        return rest + (name[1] == '-');
+    if (strncmp(**at, name, length) != 0 || (name[1] == '-' && *rest && *rest != '=')) return NULL;
+    if (*rest) return rest + (name[1] == '-');
     return (*at)[1] ? *++*at : "";
 }
 
 static const char *parse_option(char ***at, Options *options) {
-    static const char *const names[] = {"--check", "--explain", "--cpu-only", "-o", "--depfile", "-I", "--help", "--version"};
+    static const char *const names[] = {"--check",   "--explain", "--cpu-only", "-o",
+                                        "--depfile", "-I",        "--help",     "--version"};
     bool *flags[] = {&options->check, &options->explain, &options->cpu_only};
-    const char *option = **at, *folder = NULL, **values[] = {&options->output_folder, &options->depfile, &folder};
+    const char *option = **at, *folder = NULL,
+               **values[] = {&options->output_folder, &options->depfile, &folder};
     for (int i = 0; i < COUNT_OF(flags); i++) {
         const char *value = equal(option, names[i]) ? NULL : option_value(names[COUNT_OF(flags) + i], at);
-        if (value)
-            *values[i] = value;
-        if (folder)
-            PUSH(options->import_folders, folder);
+        if (value) *values[i] = value;
+        if (folder) PUSH(options->import_folders, folder);
         *flags[i] |= equal(option, names[i]);
         if (value || equal(option, names[i]))
             return value && !*value ? format("'%s' needs a path", option) : NULL;
     }
     Suggestion suggestion = {.wanted = option};
-    for (int i = 0; i < COUNT_OF(names); i++)
-        offer(&suggestion, names[i]);
-    return format("unknown option '%s'%s", option, suggestion.best && option[1] == '-' ? format("; did you mean '%s'?", suggestion.best) : "");
+    for (int i = 0; i < COUNT_OF(names); i++) offer(&suggestion, names[i]);
+    return format("unknown option '%s'%s", option,
+                  suggestion.best && option[1] == '-' ? format("; did you mean '%s'?", suggestion.best) : "");
 }
 
 bool parse_options(int count, char **arguments, Options *options, int *status) {

@@ -8,8 +8,7 @@
 
 static bool make_folder(const char *path) {
     struct stat status;
-    if (stat(path, &status) == 0)
-        return true;
+    if (stat(path, &status) == 0) return true;
     return errno == ENOENT && make_folder(folder_of(path)) && (mkdir(path, 0777) == 0 || errno == EEXIST);
 }
 
@@ -21,8 +20,7 @@ static bool is_unchanged(Output output) {
 
 static bool write_whole(const char *path, const char *text) {
     FILE *file = make_folder(folder_of(path)) ? fopen(path, "wb") : NULL;
-    if (!file)
-        return false;
+    if (!file) return false;
     bool written = fputs(text, file) >= 0;
     return fclose(file) == 0 && written;
 }
@@ -33,20 +31,17 @@ void write_outputs(Outputs outputs, Report *report) {
     Outputs changed = {0};
     bool sound = true;
     EACH (output, outputs) {
-        if (!sound || is_unchanged(output))
-            continue;
+        if (!sound || is_unchanged(output)) continue;
         PUSH(changed, output);
         sound = write_whole(draft_path(output), output.text);
-        if (!sound)
-            error_in(report, output.path, "cannot write it: %s", strerror(errno));
+        if (!sound) error_in(report, output.path, "cannot write it: %s", strerror(errno));
     }
     EACH (output, changed) {
         if (sound && rename(draft_path(output), output.path) != 0) {
             error_in(report, output.path, "cannot replace it: %s", strerror(errno));
             sound = false;
         }
-        if (!sound)
-            unlink(draft_path(output));
+        if (!sound) unlink(draft_path(output));
     }
 }
 

@@ -8,22 +8,21 @@ typedef struct Interval {
 static Wide least(Wide a, Wide b) { return a < b ? a : b; }
 static Wide greatest(Wide a, Wide b) { return a > b ? a : b; }
 static Interval interval_of(Node node) { return (Interval){node->low, node->high}; }
-static Interval hull(Interval a, Interval b) { return (Interval){least(a.low, b.low), greatest(a.high, b.high)}; }
+static Interval hull(Interval a, Interval b) {
+    return (Interval){least(a.low, b.low), greatest(a.high, b.high)};
+}
 
 static Interval product(Interval a, Interval b, Interval any) {
     const Wide safe = (Wide)1 << 63;
-    if (a.high > safe || b.high > safe)
-        return any;
+    if (a.high > safe || b.high > safe) return any;
     Wide corners[] = {a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high};
     Interval result = {corners[0], corners[0]};
-    for (int i = 1; i < COUNT_OF(corners); i++)
-        result = hull(result, (Interval){corners[i], corners[i]});
+    for (int i = 1; i < COUNT_OF(corners); i++) result = hull(result, (Interval){corners[i], corners[i]});
     return result;
 }
 
 static Interval of_division(Prim prim, Interval a, Interval b, Interval any) {
-    if (b.low < 0)
-        return any;
+    if (b.low < 0) return any;
     Wide largest_remainder = greatest(b.high - 1, 0), divisor = greatest(b.low, 1);
     if (prim == PRIM_MOD || prim == PRIM_REM)
         return (Interval){prim == PRIM_REM && a.low < 0 ? -largest_remainder : 0, largest_remainder};
@@ -32,8 +31,7 @@ static Interval of_division(Prim prim, Interval a, Interval b, Interval any) {
 
 static Interval of_primitive(Node node, Interval any) {
     Node first = argument(node, 0);
-    if (!is_whole(first->type))
-        return any;
+    if (!is_whole(first->type)) return any;
     Interval a = interval_of(first), b = interval_of(LAST(node->arguments));
     switch (node->prim) {
     case PRIM_ADD: return (Interval){a.low + b.low, a.high + b.high};
@@ -49,7 +47,9 @@ static Interval of_primitive(Node node, Interval any) {
     case PRIM_DIV:
     case PRIM_MOD: return of_division(node->prim, a, b, any);
     case PRIM_AND:
-        return a.low < 0 && b.low < 0 ? any : (Interval){0, least(a.low < 0 ? any.high : a.high, b.low < 0 ? any.high : b.high)};
+        return a.low < 0 && b.low < 0
+                   ? any
+                   : (Interval){0, least(a.low < 0 ? any.high : a.high, b.low < 0 ? any.high : b.high)};
     case PRIM_SHR: return a.low < 0 ? any : (Interval){0, b.low > 0 && b.low < 64 ? a.high >> b.low : a.high};
     case PRIM_POPCOUNT:
     case PRIM_CLZ:
@@ -80,11 +80,9 @@ static Interval of_node(Node node, Interval any) {
     case NODE_SEARCH: return (Interval){0, greatest(argument(node, BOUND_END)->high, 0)};
     case NODE_ELEMENT: {
         Node array = argument(node, 0);
-        if (array->kind != NODE_MAKE)
-            return any;
+        if (array->kind != NODE_MAKE) return any;
         Interval all = interval_of(argument(array, 0));
-        EACH (part, array->arguments)
-            all = hull(all, interval_of(part));
+        EACH (part, array->arguments) all = hull(all, interval_of(part));
         return all;
     }
     default: return any;
@@ -95,8 +93,7 @@ void derive_bounds(NodeData *node) {
     Interval any = {lowest_of(node->type), highest_of(node->type)};
     Interval range = node->type->weak && !is_constant(node) ? any : of_node(node, any);
     /* What may wrap may be anything. */
-    if (!is_constant(node) && (range.low < any.low || range.high > any.high))
-        range = any;
+    if (!is_constant(node) && (range.low < any.low || range.high > any.high)) range = any;
     node->low = range.low;
     node->high = range.high;
 }

@@ -7,8 +7,7 @@
 #include "ir/rewrite.h"
 
 Node zero_of(const Type *type) {
-    if (is_number(type))
-        return number_constant(type, 0);
+    if (is_number(type)) return number_constant(type, 0);
     Nodes parts = {0};
     for (int64_t i = 0; i < part_count(type); i++)
         PUSH(parts, i && type->kind == TYPE_FIXED ? LAST(parts) : zero_of(part_type(type, i)));
@@ -16,13 +15,11 @@ Node zero_of(const Type *type) {
 }
 
 Node select_between(Node condition, Node then, Node otherwise) {
-    if (is_constant(condition))
-        return condition->integer ? then : otherwise;
-    if (then == otherwise && !(condition->traits & HAS_CHECK))
-        return then;
-    if (then == bool_constant(true) && otherwise == bool_constant(false))
-        return condition;
-    return intern_node((NodeData){NODE_SELECT, .type = then->type, .arguments = NODES(condition, then, otherwise)});
+    if (is_constant(condition)) return condition->integer ? then : otherwise;
+    if (then == otherwise && !(condition->traits & HAS_CHECK)) return then;
+    if (then == bool_constant(true) && otherwise == bool_constant(false)) return condition;
+    return intern_node(
+        (NodeData){NODE_SELECT, .type = then->type, .arguments = NODES(condition, then, otherwise)});
 }
 
 Node both(Node a, Node b) { return select_between(a, b, bool_constant(false)); }
@@ -33,26 +30,25 @@ Node make(const Type *type, Nodes parts) {
     EACH (piece, parts)
         if (piece->kind != NODE_PART || argument(piece, 0) != source || piece->integer != piece_at)
             source = NULL;
-    return source && source->type == type ? source : intern_node((NodeData){NODE_MAKE, .type = type, .arguments = parts});
+    return source && source->type == type
+               ? source
+               : intern_node((NodeData){NODE_MAKE, .type = type, .arguments = parts});
 }
 
 Node make_tuple(Nodes parts) {
     Types members = {0};
-    EACH (piece, parts)
-        PUSH(members, piece->type);
+    EACH (piece, parts) PUSH(members, piece->type);
     return make(tuple_type(members), parts);
 }
 
 Node part(Node whole, int64_t number) {
-    if (whole->kind == NODE_MAKE)
-        return argument(whole, (int)number);
-    if (whole->kind == NODE_TABULATE)
-        return open_binder(whole, index_constant(number));
+    if (whole->kind == NODE_MAKE) return argument(whole, (int)number);
+    if (whole->kind == NODE_TABULATE) return open_binder(whole, index_constant(number));
     if (whole->kind != NODE_SELECT && whole->kind != NODE_CHECK)
-        return intern_node((NodeData){NODE_PART, .type = part_type(whole->type, number), .integer = number, .arguments = NODES(whole)});
+        return intern_node((NodeData){NODE_PART, .type = part_type(whole->type, number), .integer = number,
+                                      .arguments = NODES(whole)});
     /* Going inside leaves the other parts uncomputed and unloaded. Chains of choices share their work. */
-    if (!whole->notes->parts)
-        whole->notes->parts = NEW_ARRAY(Node, part_count(whole->type));
+    if (!whole->notes->parts) whole->notes->parts = NEW_ARRAY(Node, part_count(whole->type));
     Node *known = &whole->notes->parts[number];
     if (!*known) {
         Node second = whole->kind == NODE_SELECT ? part(argument(whole, 1), number) : argument(whole, 1);
@@ -64,11 +60,14 @@ Node part(Node whole, int64_t number) {
 Node element(Node array, Node index) {
     /* A constant out of range stands under a check that always fails. */
     if (is_constant(index))
-        return index->integer < 0 || index->integer >= array->type->length ? zero_of(array->type->element)
-                                                                           : part(array, (int64_t)index->integer);
+        return index->integer < 0 || index->integer >= array->type->length
+                   ? zero_of(array->type->element)
+                   : part(array, (int64_t)index->integer);
     if (array->kind == NODE_CHECK)
-        return checked(array->site, argument(array, 0), argument(array, 1), element(argument(array, 2), index));
-    return intern_node((NodeData){NODE_ELEMENT, .type = array->type->element, .arguments = NODES(array, index)});
+        return checked(array->site, argument(array, 0), argument(array, 1),
+                       element(argument(array, 2), index));
+    return intern_node(
+        (NodeData){NODE_ELEMENT, .type = array->type->element, .arguments = NODES(array, index)});
 }
 
 Node boxed(Node node) { return node->type->kind == TYPE_FIXED ? make_tuple(NODES(node)) : node; }
@@ -76,10 +75,8 @@ Node unboxed(Node node, const Type *type) { return type->kind == TYPE_FIXED ? pa
 
 Node load(Buffer *buffer, Nodes indices) {
     Nodes arguments = {0};
-    for (int axis = 0; axis < buffer->lengths.count; axis++)
-        PUSH(arguments, canonical(indices.items[axis]));
-    if (buffer->batched)
-        PUSH(arguments, indices.count > arguments.count ? LAST(indices) : batch_variable());
+    for (int axis = 0; axis < buffer->lengths.count; axis++) PUSH(arguments, canonical(indices.items[axis]));
+    if (buffer->batched) PUSH(arguments, indices.count > arguments.count ? LAST(indices) : batch_variable());
     return intern_node((NodeData){NODE_LOAD, .type = buffer->type, .buffer = buffer, .arguments = arguments});
 }
 
@@ -88,43 +85,42 @@ Nodes load_indices(Node load) { return nodes_of(load->buffer->lengths.count, loa
 Node apply(Node array, Nodes indices) {
     Nodes arguments = NODES(array);
     if (array->kind == NODE_VARIABLE) {
-        EACH (index, indices)
-            PUSH(arguments, index);
+        EACH (index, indices) PUSH(arguments, index);
         return intern_node((NodeData){NODE_APPLY, .type = array->type, .arguments = arguments});
     }
-    EACH (index, indices)
-        array = open_binder(array, index);
+    EACH (index, indices) array = open_binder(array, index);
     return array;
 }
 
 Node checked(const Site *site, Node index, Node length, Node body) {
-    if (index->low >= 0 && index->high < length->low && !(index->traits & HAS_CHECK))
-        return body;
-    return intern_node((NodeData){NODE_CHECK, .type = body->type, .site = site, .arguments = NODES(index, length, body)});
+    if (index->low >= 0 && index->high < length->low && !(index->traits & HAS_CHECK)) return body;
+    return intern_node(
+        (NodeData){NODE_CHECK, .type = body->type, .site = site, .arguments = NODES(index, length, body)});
 }
 
 Node call(const Function *function, Nodes arguments) {
-    if (function->expression)
-        return substitute(function->expression, function->parameters, arguments);
-    return intern_node((NodeData){NODE_CALL, .type = function->result, .function = function, .arguments = arguments});
+    if (function->expression) return substitute(function->expression, function->parameters, arguments);
+    return intern_node(
+        (NodeData){NODE_CALL, .type = function->result, .function = function, .arguments = arguments});
 }
 
 static Nodes binder_arguments(Node index, Node body) {
-    if (index == batch_variable())
-        return NODES(index, index_constant(0), batch_size(), body);
+    if (index == batch_variable()) return NODES(index, index_constant(0), batch_size(), body);
     return NODES(index, index->variable->begin, index->variable->end, body);
 }
 
 Node fold(const Monoid *monoid, int order, Node index, Node body, Node identity) {
     Nodes arguments = binder_arguments(index, body);
     PUSH(arguments, identity);
-    return intern_node((NodeData){NODE_FOLD, .type = body->type, .integer = order, .monoid = monoid, .arguments = arguments});
+    return intern_node((NodeData){NODE_FOLD, .type = body->type, .integer = order, .monoid = monoid,
+                                  .arguments = arguments});
 }
 
 Node bind_index(NodeKind kind, Node index, Node body) {
-    const Type *type = kind == NODE_SEARCH     ? &type_i64
-                       : kind == NODE_TABULATE ? fixed_type(body->type, (int64_t)index->variable->end->integer)
-                                               : body->type;
+    const Type *type = kind == NODE_SEARCH ? &type_i64
+                       : kind == NODE_TABULATE
+                           ? fixed_type(body->type, (int64_t)index->variable->end->integer)
+                           : body->type;
     return intern_node((NodeData){kind, .type = type, .arguments = binder_arguments(index, body)});
 }
 
@@ -135,8 +131,7 @@ static const Type *type_made_of(const Type *old, Node first_part) {
 }
 
 Node rebuild(Node node, Nodes arguments) {
-    if (same_nodes(arguments, node->arguments))
-        return node;
+    if (same_nodes(arguments, node->arguments)) return node;
     const Node *given = arguments.items;
     switch (node->kind) {
     case NODE_PRIMITIVE: return primitive(node->prim, arguments);

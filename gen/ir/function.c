@@ -18,7 +18,8 @@ static void flatten(Steps steps, StepList *all) {
 
 static bool breaks(Steps steps) {
     EACH (step, steps)
-        if (step->kind == STEP_BREAK || (step->kind == STEP_IF && (breaks(step->body) || breaks(step->otherwise))))
+        if (step->kind == STEP_BREAK ||
+            (step->kind == STEP_IF && (breaks(step->body) || breaks(step->otherwise))))
             return true;
     return false;
 }
@@ -28,8 +29,7 @@ bool can_finish(Steps steps) {
         bool stops = step->kind == STEP_IF      ? !can_finish(step->body) && !can_finish(step->otherwise)
                      : step->kind == STEP_WHILE ? step->value == bool_constant(true) && !breaks(step->body)
                                                 : step->kind >= STEP_BREAK;
-        if (stops)
-            return false;
+        if (stops) return false;
     }
     return true;
 }
@@ -41,8 +41,7 @@ Nodes nodes_in_steps(Steps steps) {
     EACH (step, all) {
         Node own[] = {step->target, step->value, step->guard};
         for (int i = 0; i < COUNT_OF(own); i++)
-            if (own[i])
-                PUSH(nodes, own[i]);
+            if (own[i]) PUSH(nodes, own[i]);
         EACH (index, step->indices) {
             PUSH(nodes, index->variable->begin);
             PUSH(nodes, index->variable->end);
@@ -60,7 +59,8 @@ static Node result_of(Steps steps, Node rest, Map *lets) {
         else if (step->kind == STEP_RETURN)
             rest = step->value;
         else
-            rest = select_between(step->value, result_of(step->body, rest, lets), result_of(step->otherwise, rest, lets));
+            rest = select_between(step->value, result_of(step->body, rest, lets),
+                                  result_of(step->otherwise, rest, lets));
     }
     return rest;
 }
@@ -83,16 +83,16 @@ void summarise(Function *function) {
     flatten(function->steps, &all);
     Nodes roots = nodes_in_steps(function->steps);
     bool loops = false, assigns = false;
-    EACH (root, roots)
-        function->traits |= root->traits & NEEDS_GUARD;
+    EACH (root, roots) function->traits |= root->traits & NEEDS_GUARD;
     EACH (step, all) {
         assigns |= step->kind == STEP_ASSIGN;
         loops |= step->kind == STEP_WHILE || step->kind == STEP_FOR;
         /* It may never end on what the spec did not mean it for. */
-        function->traits |= step->kind == STEP_WHILE ? HAS_CALL | HAS_LOOP : step->kind == STEP_FOR ? HAS_LOOP : 0;
+        function->traits |= step->kind == STEP_WHILE ? HAS_CALL | HAS_LOOP
+                            : step->kind == STEP_FOR ? HAS_LOOP
+                                                     : 0;
     }
     int cost = cost_of(roots, HIGHEST_COST) * (loops ? LOOP_FACTOR : 1);
     function->cost = cost < HIGHEST_COST ? cost : HIGHEST_COST;
-    if (!loops && !assigns && all.count <= MOST_INLINED_NODES)
-        try_inlining(function);
+    if (!loops && !assigns && all.count <= MOST_INLINED_NODES) try_inlining(function);
 }

@@ -21,9 +21,9 @@ typedef LIST(Step *) Steps;
 struct Step {
     StepKind kind;
     Span span;
-    Node target; /* a variable, or for an assignment also a part or element of one */
-    Node value;  /* or the condition */
-    Node guard;  /* an assignment happens only if its indices pass this check */
+    Node target;   /* a variable, or for an assignment also a part or element of one */
+    Node value;    /* or the condition */
+    Node guard;    /* an assignment happens only if its indices pass this check */
     Nodes indices; /* of a for, outermost first */
     Steps body, otherwise;
 };

@@ -29,8 +29,7 @@ static Node combine_builtin(MonoidKind kind, Node a, Node b) {
             PUSH(parts, combine_builtin(kind, part(a, i), part(b, i)));
         return make(a->type, parts);
     }
-    if (kind == MONOID_ARGMIN || kind == MONOID_ARGMAX)
-        return pick_extreme(kind, a, b);
+    if (kind == MONOID_ARGMIN || kind == MONOID_ARGMAX) return pick_extreme(kind, a, b);
     if (a->type->kind == TYPE_BOOL && kind != MONOID_XOR)
         kind = kind == MONOID_MIN || kind == MONOID_MUL || kind == MONOID_AND ? MONOID_AND : MONOID_OR;
     return convert(a->type, binary(prims[kind], as_read(a), as_read(b)));
@@ -49,8 +48,7 @@ const Monoid *builtin_monoid(MonoidKind kind, const Type *type) {
 Node builtin_identity(MonoidKind kind, const Type *type) {
     if (type->kind == TYPE_FIXED) {
         Nodes parts = {0};
-        while (parts.count < type->length)
-            PUSH(parts, builtin_identity(kind, type->element));
+        while (parts.count < type->length) PUSH(parts, builtin_identity(kind, type->element));
         return make(type, parts);
     }
     switch (kind) {
@@ -63,8 +61,9 @@ Node builtin_identity(MonoidKind kind, const Type *type) {
         return convert(type, real_constant(&type_f32, kind == MONOID_MIN ? INFINITY : -INFINITY));
     case MONOID_ARGMIN:
     case MONOID_ARGMAX:
-        return make_tuple(NODES(builtin_identity(kind == MONOID_ARGMIN ? MONOID_MIN : MONOID_MAX, part_type(type, 0)),
-                                index_constant(INT64_MAX)));
+        return make_tuple(
+            NODES(builtin_identity(kind == MONOID_ARGMIN ? MONOID_MIN : MONOID_MAX, part_type(type, 0)),
+                  index_constant(INT64_MAX)));
     default: return zero_of(type);
     }
 }

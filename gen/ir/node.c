@@ -20,8 +20,7 @@ Nodes nodes_of(int count, const Node *items) {
 
 Nodes concatenate(Nodes a, Nodes b) {
     Nodes both = nodes_of(a.count, a.items);
-    EACH (node, b)
-        PUSH(both, node);
+    EACH (node, b) PUSH(both, node);
     return both;
 }
 
@@ -36,8 +35,8 @@ static uint64_t real_bits(Node node) {
 }
 
 static uint64_t hash_of(Node node) {
-    uint64_t words[] = {(uint64_t)node->kind << 16 | node->prim, (uintptr_t)node->type, (uint64_t)node->integer,
-                        real_bits(node), (uintptr_t)node->reference};
+    uint64_t words[] = {(uint64_t)node->kind << 16 | node->prim, (uintptr_t)node->type,
+                        (uint64_t)node->integer, real_bits(node), (uintptr_t)node->reference};
     uint64_t hash = 0;
     for (int i = 0; i < COUNT_OF(words) + node->arguments.count; i++) {
         hash ^= i < COUNT_OF(words) ? words[i] : (uint64_t)argument(node, i - COUNT_OF(words))->id;
@@ -56,34 +55,30 @@ static bool same_shape(Node a, Node b) {
 static Node *slot_for(Node node) {
     for (uint64_t at = hash_of(node);; at++) {
         Node *slot = &graph.slots[at & (graph.capacity - 1)];
-        if (!*slot || same_shape(*slot, node))
-            return slot;
+        if (!*slot || same_shape(*slot, node)) return slot;
     }
 }
 
 static void make_room(void) {
-    if (2 * graph.count < graph.capacity)
-        return;
+    if (2 * graph.count < graph.capacity) return;
     struct Graph old = graph;
     graph.capacity = old.capacity ? 2 * old.capacity : 1024;
     graph.slots = NEW_ARRAY(Node, graph.capacity);
     for (size_t i = 0; i < old.capacity; i++)
-        if (old.slots[i])
-            *slot_for(old.slots[i]) = old.slots[i];
+        if (old.slots[i]) *slot_for(old.slots[i]) = old.slots[i];
 }
 
 /* The union of two sets without `bound`; it shares either one's memory where it can. */
 static Nodes unite(Nodes a, Nodes b, Node bound) {
-    if (!bound && (!a.count || !b.count || a.items == b.items))
-        return a.count ? a : b;
+    if (!bound && (!a.count || !b.count || a.items == b.items)) return a.count ? a : b;
     Node merged[a.count + b.count + 1];
     int count = 0;
     for (int i = 0, j = 0; i < a.count || j < b.count;) {
-        Node next = j == b.count || (i < a.count && a.items[i]->id <= b.items[j]->id) ? a.items[i] : b.items[j];
+        Node next =
+            j == b.count || (i < a.count && a.items[i]->id <= b.items[j]->id) ? a.items[i] : b.items[j];
         i += i < a.count && a.items[i] == next;
         j += j < b.count && b.items[j] == next;
-        if (next != bound)
-            merged[count++] = next;
+        if (next != bound) merged[count++] = next;
     }
     return !bound && count == a.count ? a : !bound && count == b.count ? b : nodes_of(count, merged);
 }
@@ -112,19 +107,17 @@ static void derive(NodeData *node) {
         node->weight += part->traits & NEEDS_GUARD ? part->weight : 0;
         node->weight = node->weight > HEAVIEST ? HEAVIEST : node->weight;
         if (!is_binder(node) || part_at != BOUND_INDEX)
-            node->free = unite(node->free, part->free, is_binder(node) && part_at == BOUND_BODY ? argument(node, BOUND_INDEX) : NULL);
+            node->free = unite(node->free, part->free,
+                               is_binder(node) && part_at == BOUND_BODY ? argument(node, BOUND_INDEX) : NULL);
     }
-    if (node->kind == NODE_VARIABLE)
-        node->free = NODES(node);
-    if (is_whole(node->type))
-        derive_bounds(node);
+    if (node->kind == NODE_VARIABLE) node->free = NODES(node);
+    if (is_whole(node->type)) derive_bounds(node);
 }
 
 Node intern_node(NodeData shape) {
     make_room();
     Node *slot = slot_for(&shape);
-    if (*slot)
-        return *slot;
+    if (*slot) return *slot;
     NodeData *node = duplicate(&shape, sizeof shape);
     node->id = (int)graph.count++;
     node->arguments.capacity = node->arguments.count; /* so that a push to a copy of the list copies it */
@@ -138,49 +131,55 @@ Node argument(Node node, int at) { return node->arguments.items[at]; }
 bool is_binder(Node node) { return node->kind >= NODE_FOLD; }
 
 int always_evaluated(Node node) {
-    return node->kind == NODE_SELECT ? 1 : node->kind == NODE_CHECK ? 2 : is_binder(node) ? BOUND_BODY : node->arguments.count;
+    return node->kind == NODE_SELECT  ? 1
+           : node->kind == NODE_CHECK ? 2
+           : is_binder(node)          ? BOUND_BODY
+                                      : node->arguments.count;
 }
 
 bool is_prim(Node node, Prim prim) { return node->kind == NODE_PRIMITIVE && node->prim == prim; }
-bool is_variable(Node node, VariableKind kind) { return node->kind == NODE_VARIABLE && node->variable->kind == kind; }
+bool is_variable(Node node, VariableKind kind) {
+    return node->kind == NODE_VARIABLE && node->variable->kind == kind;
+}
 bool is_constant(Node node) { return node->kind == NODE_CONSTANT; }
-bool is_integer_constant(Node node, Wide value) { return is_constant(node) && is_whole(node->type) && node->integer == value; }
+bool is_integer_constant(Node node, Wide value) {
+    return is_constant(node) && is_whole(node->type) && node->integer == value;
+}
 bool mentions(Node node, Node variable) { return position_in(node->free, variable) >= 0; }
 
 bool mentions_kind(Node node, VariableKind kind) {
     EACH (variable, node->free)
-        if (variable->variable->kind == kind)
-            return true;
+        if (variable->variable->kind == kind) return true;
     return false;
 }
 
 bool is_uniform(Node node) {
     EACH (variable, node->free)
-        if (variable->variable->kind > VARIABLE_BATCH_SIZE)
-            return false;
+        if (variable->variable->kind > VARIABLE_BATCH_SIZE) return false;
     return !(node->traits & NEEDS_GUARD);
 }
 
 int position_in(Nodes nodes, Node node) {
     EACH (candidate, nodes)
-        if (candidate == node)
-            return candidate_at;
+        if (candidate == node) return candidate_at;
     return -1;
 }
 
 Node new_variable(const Type *type, Variable variable) {
-    return intern_node((NodeData){NODE_VARIABLE, .type = type, .variable = duplicate(&variable, sizeof variable)});
+    return intern_node(
+        (NodeData){NODE_VARIABLE, .type = type, .variable = duplicate(&variable, sizeof variable)});
 }
 
 Node new_index(const char *name, Node begin, Node end) {
     return new_variable(&type_i64, (Variable){VARIABLE_INDEX, name, .begin = begin, .end = end});
 }
 
-Node new_local(const Type *type, const char *name) { return new_variable(type, (Variable){VARIABLE_LOCAL, .name = name}); }
+Node new_local(const Type *type, const char *name) {
+    return new_variable(type, (Variable){VARIABLE_LOCAL, .name = name});
+}
 
 static Node shared_variable(Node *slot, Variable variable) {
-    if (!*slot)
-        *slot = new_variable(&type_i64, variable);
+    if (!*slot) *slot = new_variable(&type_i64, variable);
     return *slot;
 }
 
@@ -191,10 +190,13 @@ Node hole(int axis) {
 
 Nodes holes(int rank) {
     Nodes list = {0};
-    for (int axis = 0; axis < rank; axis++)
-        PUSH(list, hole(axis));
+    for (int axis = 0; axis < rank; axis++) PUSH(list, hole(axis));
     return list;
 }
 
-Node batch_variable(void) { return shared_variable(&graph.batch, (Variable){VARIABLE_BATCH, .name = "batch"}); }
-Node batch_size(void) { return shared_variable(&graph.batch_size, (Variable){VARIABLE_BATCH_SIZE, .name = "batch_size"}); }
+Node batch_variable(void) {
+    return shared_variable(&graph.batch, (Variable){VARIABLE_BATCH, .name = "batch"});
+}
+Node batch_size(void) {
+    return shared_variable(&graph.batch_size, (Variable){VARIABLE_BATCH_SIZE, .name = "batch_size"});
+}

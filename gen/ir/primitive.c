@@ -12,14 +12,15 @@ int typed_operand(Prim prim) { return prim == PRIM_UNIFORM || prim == PRIM_NORMA
 
 const Type *result_type(Prim prim, const Type *operand) {
     int traits = primitives[prim].traits;
-    return traits & GIVES_BOOL ? &type_bool : traits & GIVES_I32 ? &type_i32 : traits & GIVES_REAL ? real_type(operand) : operand;
+    return traits & GIVES_BOOL   ? &type_bool
+           : traits & GIVES_I32  ? &type_i32
+           : traits & GIVES_REAL ? real_type(operand)
+                                 : operand;
 }
 
 Wide wrap_to(const Type *type, Wide value) {
-    if (type->weak)
-        return value;
-    if (type->kind == TYPE_BOOL)
-        return value != 0;
+    if (type->weak) return value;
+    if (type->kind == TYPE_BOOL) return value != 0;
     Wide modulus = (Wide)1 << (8 * type->size), low = value & (modulus - 1);
     return low > highest_of(type) ? low - modulus : low;
 }
@@ -27,18 +28,15 @@ Wide wrap_to(const Type *type, Wide value) {
 /* A literal's exact value may leave every type's range. It then stays outside, for the checker to refuse. */
 static Wide multiply(const Type *type, Wide a, Wide b) {
     const Wide too_large = (Wide)1 << 100;
-    if (!type->weak)
-        return wrap_to(type, (uint64_t)((uint64_t)a * (uint64_t)b));
+    if (!type->weak) return wrap_to(type, (uint64_t)((uint64_t)a * (uint64_t)b));
     return fabs((double)a * (double)b) > (double)too_large ? too_large : a * b;
 }
 
 static Wide power(const Type *type, Wide base, Wide exponent) {
-    if (exponent < 0)
-        return base == 1 || base == -1 ? (exponent % 2 ? base : 1) : 0;
+    if (exponent < 0) return base == 1 || base == -1 ? (exponent % 2 ? base : 1) : 0;
     Wide result = 1;
     for (; exponent; exponent /= 2, base = multiply(type, base, base))
-        if (exponent % 2)
-            result = multiply(type, result, base);
+        if (exponent % 2) result = multiply(type, result, base);
     return result;
 }
 
@@ -80,8 +78,7 @@ static bool compute(Prim prim, const Type *type, Wide a, Wide b, Wide *result) {
 }
 
 bool fold_integers(Prim prim, const Type *type, Wide a, Wide b, Wide *result) {
-    if (!compute(prim, type, a, b, result))
-        return false;
+    if (!compute(prim, type, a, b, result)) return false;
     *result = wrap_to(result_type(prim, type), *result);
     return true;
 }
@@ -100,8 +97,7 @@ bool fold_reals(Prim prim, double a, double b, double *result) {
     case PRIM_AT_MOST: *result = a <= b; break;
     case PRIM_EQUAL: *result = a == b; break;
     default:
-        if (!primitive->libm)
-            return false;
+        if (!primitive->libm) return false;
         *result = primitive->arity == 1 ? ((double (*)(double))primitive->libm)(a)
                                         : ((double (*)(double, double))primitive->libm)(a, b);
     }

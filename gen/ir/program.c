@@ -11,12 +11,11 @@ bool is_packed_place(const Update *update) {
 
 Nodes nodes_in_buffer(const Buffer *buffer) {
     const Update *update = &buffer->update;
-    Node own[] = {buffer->body, buffer->keep, update->condition, update->in_range, update->place, update->value};
+    Node own[] = {buffer->body,     buffer->keep,  update->condition,
+                  update->in_range, update->place, update->value};
     Nodes nodes = nodes_of(update->at.count, update->at.items);
     for (int i = 0; i < COUNT_OF(own); i++)
-        if (own[i])
-            PUSH(nodes, own[i]);
-    EACH (loop, update->loops)
-        nodes = concatenate(nodes, NODES(loop->variable->begin, loop->variable->end));
+        if (own[i]) PUSH(nodes, own[i]);
+    EACH (loop, update->loops) nodes = concatenate(nodes, NODES(loop->variable->begin, loop->variable->end));
     return nodes;
 }

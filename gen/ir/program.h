@@ -1,5 +1,6 @@
 /* One specialisation of an op, checked: a list of arrays, each defined from earlier ones. An array never
- * changes. A statement that writes a parameter makes a new version of it; the planner decides what is stored. */
+ * changes. A statement that writes a parameter makes a new version of it; the planner decides what is stored.
+ */
 #ifndef KGEN_IR_PROGRAM_H
 #define KGEN_IR_PROGRAM_H
 #include "ir/function.h"
@@ -16,7 +17,7 @@ typedef struct Operand {
     Node room;              /* of an output whose first length the data decides */
     const char *count_name; /* the m of its m <= n */
     const struct Operand *like;
-    struct Buffer *latest; /* NULL until an output is defined */
+    struct Buffer *latest;       /* NULL until an output is defined */
     int first_stage, last_stage; /* in which scratch is used */
 } Operand;
 
@@ -80,7 +81,7 @@ typedef struct Program {
     const Item *item;
     Attributes attributes;
     bool batched;
-    Types types;     /* of its free type variables */
+    Types types;       /* of its free type variables */
     const char *label; /* "T = f32", or NULL */
     LIST(Operand *) operands;
     Nodes named_lengths; /* in order of appearance */
@@ -106,8 +107,9 @@ bool locate_in_value(Node node, Node *parameter, int64_t *offset);
 Node uniform_bound(Node node, bool upper);
 /* Can this loop be an axis of a stage? */
 bool has_known_range(Node index);
-/* Widens the first `count` loops to known ranges, and renames the indices in the other loops and in the nodes.
- * The first node is a condition, which then also keeps to the old ranges. False if a range has no bound. */
+/* Widens the first `count` loops to known ranges, and renames the indices in the other loops and in the
+ * nodes. The first node is a condition, which then also keeps to the old ranges. False if a range has no
+ * bound. */
 bool bound_loops(Nodes *loops, int count, Nodes *nodes);
 
 #endif

@@ -11,7 +11,9 @@ static Facts with(Facts facts, const Linear *form) {
 }
 
 /* b - a - gap */
-static const Linear *slack(Node a, Node b, int gap) { return add_forms(1, exact_form(b), -1, exact_form(a), -gap); }
+static const Linear *slack(Node a, Node b, int gap) {
+    return add_forms(1, exact_form(b), -1, exact_form(a), -gap);
+}
 
 static Facts with_order(Facts facts, Node a, Node b, int gap) { return with(facts, slack(a, b, gap)); }
 
@@ -35,16 +37,13 @@ static Facts assume_comparison(Search *state, Facts facts, Node condition, bool 
         bool strict = (condition->prim == PRIM_LESS) == truth;
         return truth ? with_order(facts, a, b, strict) : with_order(facts, b, a, strict);
     }
-    if (truth)
-        return with_order(with_order(facts, a, b, 0), b, a, 0);
-    if (search(state, facts, slack(a, b, 0), DEEPEST_PROOF / 2))
-        return with_order(facts, a, b, 1);
+    if (truth) return with_order(with_order(facts, a, b, 0), b, a, 0);
+    if (search(state, facts, slack(a, b, 0), DEEPEST_PROOF / 2)) return with_order(facts, a, b, 1);
     return search(state, facts, slack(b, a, 0), DEEPEST_PROOF / 2) ? with_order(facts, b, a, 1) : facts;
 }
 
 static Facts assume_within(Search *state, Facts facts, Node condition, bool truth, int depth) {
-    if (depth > DEEPEST_CONDITION || state->steps++ > MOST_STEPS)
-        return facts;
+    if (depth > DEEPEST_CONDITION || state->steps++ > MOST_STEPS) return facts;
     if (is_prim(condition, PRIM_NOT))
         return assume_within(state, facts, argument(condition, 0), !truth, depth + 1);
     if (condition->kind == NODE_VARIABLE && condition->variable->definition)
@@ -61,17 +60,21 @@ static Facts assume_within(Search *state, Facts facts, Node condition, bool trut
             }
         return facts;
     }
-    bool compares = is_prim(condition, PRIM_LESS) || is_prim(condition, PRIM_AT_MOST) || is_prim(condition, PRIM_EQUAL);
-    return compares && is_integer(argument(condition, 0)->type) ? assume_comparison(state, facts, condition, truth) : facts;
+    bool compares =
+        is_prim(condition, PRIM_LESS) || is_prim(condition, PRIM_AT_MOST) || is_prim(condition, PRIM_EQUAL);
+    return compares && is_integer(argument(condition, 0)->type)
+               ? assume_comparison(state, facts, condition, truth)
+               : facts;
 }
 
-Facts assume(Facts facts, Node condition, bool truth) { return assume_within(&(Search){0}, facts, condition, truth, 0); }
+Facts assume(Facts facts, Node condition, bool truth) {
+    return assume_within(&(Search){0}, facts, condition, truth, 0);
+}
 
 /* Wherever a node is evaluated, its indices are in their ranges. */
 static Facts with_indices_of(Facts facts, Node node) {
     EACH (variable, node->free)
-        if (is_variable(variable, VARIABLE_INDEX))
-            facts = assume_index(facts, variable);
+        if (is_variable(variable, VARIABLE_INDEX)) facts = assume_index(facts, variable);
     return facts;
 }
 
@@ -79,8 +82,7 @@ static Facts about_division(Search *state, Facts facts, Node atom, int depth) {
     Node a = argument(atom, 0), b = argument(atom, 1), zero = index_constant(0);
     bool floors = atom->prim == PRIM_MOD || atom->prim == PRIM_DIV || atom->prim == PRIM_SHR;
     Facts context = with_indices_of(facts, atom);
-    if (!floors && !search(state, context, exact_form(a), depth))
-        return NULL;
+    if (!floors && !search(state, context, exact_form(a), depth)) return NULL;
     if (atom->prim == PRIM_MOD || atom->prim == PRIM_REM)
         return search(state, context, slack(zero, b, 1), depth) ? assume_between(NULL, atom, zero, b) : NULL;
     if (!is_constant(b) || b->integer <= 0 || (atom->prim == PRIM_SHR && b->integer >= 8 * a->type->size))
@@ -92,16 +94,12 @@ static Facts about_division(Search *state, Facts facts, Node atom, int depth) {
 
 /* What follows from the atom's own definition. */
 static Facts about(Search *state, Facts facts, Node atom, int depth) {
-    if (is_variable(atom, VARIABLE_INDEX))
-        return assume_index(NULL, atom);
-    if (is_variable(atom, VARIABLE_COUNT))
-        return with_order(NULL, atom, atom->variable->end, 0);
+    if (is_variable(atom, VARIABLE_INDEX)) return assume_index(NULL, atom);
+    if (is_variable(atom, VARIABLE_COUNT)) return with_order(NULL, atom, atom->variable->end, 0);
     if (atom->kind == NODE_LOAD && atom->buffer->below)
         return assume_between(NULL, atom, index_constant(0), atom->buffer->below);
-    if (atom->kind == NODE_SEARCH)
-        return with_order(NULL, atom, at_least_zero(argument(atom, BOUND_END)), 0);
-    if (atom->kind != NODE_PRIMITIVE)
-        return NULL;
+    if (atom->kind == NODE_SEARCH) return with_order(NULL, atom, at_least_zero(argument(atom, BOUND_END)), 0);
+    if (atom->kind != NODE_PRIMITIVE) return NULL;
     Node a = argument(atom, 0), b = LAST(atom->arguments);
     switch (atom->prim) {
     case PRIM_MIN: return with_order(with_order(NULL, atom, a, 0), atom, b, 0);
@@ -119,24 +117,23 @@ static Facts about(Search *state, Facts facts, Node atom, int depth) {
 static bool by_cases(Search *state, Facts facts, const Linear *goal, Term term, int depth) {
     Node atom = term.atom;
     bool chooses = atom->kind == NODE_SELECT;
-    if (!chooses && !is_prim(atom, term.factor > 0 ? PRIM_MIN : PRIM_MAX))
-        return false;
+    if (!chooses && !is_prim(atom, term.factor > 0 ? PRIM_MIN : PRIM_MAX)) return false;
     const Linear *rest = add_forms(1, goal, -term.factor, exact_form(atom), 0);
     for (int side = 0; side < 2; side++) {
         Facts known = with_indices_of(facts, atom);
-        if (chooses)
-            known = assume_within(state, known, argument(atom, 0), side == 0, 0);
-        if (!search(state, known, add_forms(1, rest, term.factor, exact_form(argument(atom, side + chooses)), 0), depth))
+        if (chooses) known = assume_within(state, known, argument(atom, 0), side == 0, 0);
+        if (!search(state, known,
+                    add_forms(1, rest, term.factor, exact_form(argument(atom, side + chooses)), 0), depth))
             return false;
     }
     return true;
 }
 
-static bool by_cancelling(Search *state, Facts facts, Facts candidates, const Linear *goal, Term term, int depth) {
+static bool by_cancelling(Search *state, Facts facts, Facts candidates, const Linear *goal, Term term,
+                          int depth) {
     for (int tried = 0; candidates && tried < MOST_FACTS; candidates = candidates->rest, tried++) {
         Wide factor = factor_of(candidates->form, term.atom);
-        if (!factor || (factor > 0) != (term.factor > 0))
-            continue;
+        if (!factor || (factor > 0) != (term.factor > 0)) continue;
         Wide scale = factor > 0 ? factor : -factor, times = term.factor > 0 ? term.factor : -term.factor;
         /* The goal is whole, so scale * goal > -scale is enough. */
         if (search(state, facts, add_forms(scale, goal, -times, candidates->form, scale - 1), depth))
@@ -146,10 +143,8 @@ static bool by_cancelling(Search *state, Facts facts, Facts candidates, const Li
 }
 
 static bool search(Search *state, Facts facts, const Linear *goal, int depth) {
-    if (!goal || lowest_value(goal) >= 0)
-        return goal;
-    if (!depth-- || state->steps++ > MOST_STEPS)
-        return false;
+    if (!goal || lowest_value(goal) >= 0) return goal;
+    if (!depth-- || state->steps++ > MOST_STEPS) return false;
     for (int i = goal->terms.count - 1; i >= 0; i--) {
         Term term = goal->terms.items[i];
         if (by_cancelling(state, facts, facts, goal, term, depth) ||
@@ -165,10 +160,8 @@ bool proves(Facts facts, const Linear *at_least_zero) {
     Search state = {0};
     for (int depth = 1; depth <= DEEPEST_PROOF && state.steps <= MOST_STEPS; depth++) {
         int before = state.steps;
-        if (search(&state, facts, at_least_zero, depth))
-            return true;
-        if (state.steps - before < depth)
-            break;
+        if (search(&state, facts, at_least_zero, depth)) return true;
+        if (state.steps - before < depth) break;
     }
     return false;
 }

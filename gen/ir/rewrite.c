@@ -22,17 +22,14 @@ static Node rewrite_binder(Rewriter *rewriter, Node node, bool must_rename) {
             given[BOUND_BODY] = open_binder(node, given[BOUND_INDEX]);
         }
     }
-    for (int i = BOUND_BODY; i < arguments.count; i++)
-        given[i] = rewrite(rewriter, given[i]);
+    for (int i = BOUND_BODY; i < arguments.count; i++) given[i] = rewrite(rewriter, given[i]);
     return rebuild(node, arguments);
 }
 
 Node rewrite_arguments(Rewriter *rewriter, Node node) {
-    if (is_binder(node))
-        return rewrite_binder(rewriter, node, false);
+    if (is_binder(node)) return rewrite_binder(rewriter, node, false);
     Nodes arguments = {0};
-    EACH (old, node->arguments)
-        PUSH(arguments, rewrite(rewriter, old));
+    EACH (old, node->arguments) PUSH(arguments, rewrite(rewriter, old));
     return rebuild(node, arguments);
 }
 
@@ -46,12 +43,13 @@ static Node substitution_rule(Rewriter *rewriter, Node node) {
     bool affected = false, clashes = false;
     EACH (variable, substitution->variables) {
         Node value = substitution->values.items[variable_at];
-        if (node == variable)
-            return value;
+        if (node == variable) return value;
         affected |= value != variable && mentions(node, variable);
         clashes |= bound && (variable == bound || mentions(value, bound));
     }
-    return !affected ? node : bound ? rewrite_binder(rewriter, node, clashes) : rewrite_arguments(rewriter, node);
+    return !affected ? node
+           : bound   ? rewrite_binder(rewriter, node, clashes)
+                     : rewrite_arguments(rewriter, node);
 }
 
 Node substitute(Node node, Nodes variables, Nodes values) {
@@ -67,32 +65,27 @@ Node open_binder(Node binder, Node index) {
 
 Node replace(Node node, Nodes old, Nodes replacements) {
     Rewriter rewriter = {.rule = rewrite_arguments};
-    EACH (key, old)
-        map_put(&rewriter.done, key, replacements.items[key_at]);
+    EACH (key, old) map_put(&rewriter.done, key, replacements.items[key_at]);
     return old.count ? rewrite(&rewriter, node) : node;
 }
 
 static void visit(Node node, int traits, Map *seen, Nodes *found) {
-    if ((traits && !(node->traits & traits)) || !map_add(seen, node))
-        return;
-    EACH (inner, node->arguments)
-        visit(inner, traits, seen, found);
+    if ((traits && !(node->traits & traits)) || !map_add(seen, node)) return;
+    EACH (inner, node->arguments) visit(inner, traits, seen, found);
     PUSH(*found, node);
 }
 
 Nodes reachable(Nodes roots, int traits) {
     Map seen = {0};
     Nodes found = {0};
-    EACH (root, roots)
-        visit(root, traits, &seen, &found);
+    EACH (root, roots) visit(root, traits, &seen, &found);
     return found;
 }
 
 Nodes loads_under(Nodes roots) {
     Nodes loads = {0}, candidates = reachable(roots, HAS_LOAD);
     EACH (node, candidates)
-        if (node->kind == NODE_LOAD)
-            PUSH(loads, node);
+        if (node->kind == NODE_LOAD) PUSH(loads, node);
     return loads;
 }
 
@@ -104,8 +97,9 @@ static int own_cost(Node node) {
     case NODE_MAKE:
     case NODE_PART: return 0;
     case NODE_PRIMITIVE:
-        return argument(node, 0)->type->kind == TYPE_COMPLEX ? COMPLEX_FACTOR * (primitives[node->prim].cost + 4)
-                                                             : primitives[node->prim].cost;
+        return argument(node, 0)->type->kind == TYPE_COMPLEX
+                   ? COMPLEX_FACTOR * (primitives[node->prim].cost + 4)
+                   : primitives[node->prim].cost;
     case NODE_CALL: return node->function->cost;
     case NODE_FOLD:
     case NODE_TABULATE:
@@ -115,17 +109,14 @@ static int own_cost(Node node) {
 }
 
 static void add_cost(Node node, Map *seen, int *cost, int limit) {
-    if (*cost > limit || !map_add(seen, node))
-        return;
+    if (*cost > limit || !map_add(seen, node)) return;
     *cost += own_cost(node);
-    EACH (inner, node->arguments)
-        add_cost(inner, seen, cost, limit);
+    EACH (inner, node->arguments) add_cost(inner, seen, cost, limit);
 }
 
 int cost_of(Nodes roots, int limit) {
     Map seen = {0};
     int cost = 0;
-    EACH (root, roots)
-        add_cost(root, &seen, &cost, limit);
+    EACH (root, roots) add_cost(root, &seen, &cost, limit);
     return cost;
 }

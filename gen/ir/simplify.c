@@ -9,20 +9,27 @@ static Node without_division(Facts facts, Node node, Node a, Node period) {
     const Linear *value = exact_form(a), *n = exact_form(period);
     Node zero = number_constant(node->type, 0);
     bool not_below = proves(facts, value), not_above = proves_less(facts, a, period);
-    if (!not_below && (node->prim == PRIM_REM || !proves(facts, add_forms(1, value, 1, n, 0))))
-        return node;
-    if (!not_above && !proves(facts, add_forms(-1, value, 2, n, -1)))
-        return node;
-    Node result = not_above ? a : select_between(binary(PRIM_LESS, a, period), a, binary(PRIM_SUB, a, period));
-    return not_below ? result : select_between(binary(PRIM_LESS, a, zero), binary(PRIM_ADD, a, period), result);
+    if (!not_below && (node->prim == PRIM_REM || !proves(facts, add_forms(1, value, 1, n, 0)))) return node;
+    if (!not_above && !proves(facts, add_forms(-1, value, 2, n, -1))) return node;
+    Node result =
+        not_above ? a : select_between(binary(PRIM_LESS, a, period), a, binary(PRIM_SUB, a, period));
+    return not_below ? result
+                     : select_between(binary(PRIM_LESS, a, zero), binary(PRIM_ADD, a, period), result);
 }
 
 static Node decide(Facts facts, Node node) {
     Node a = argument(node, 0), b = LAST(node->arguments);
     switch (node->prim) {
-    case PRIM_LESS: return proves_less(facts, a, b) ? bool_constant(true) : proves_at_most(facts, b, a) ? bool_constant(false) : node;
-    case PRIM_AT_MOST: return proves_at_most(facts, a, b) ? bool_constant(true) : proves_less(facts, b, a) ? bool_constant(false) : node;
-    case PRIM_EQUAL: return proves_less(facts, a, b) || proves_less(facts, b, a) ? bool_constant(false) : node;
+    case PRIM_LESS:
+        return proves_less(facts, a, b)      ? bool_constant(true)
+               : proves_at_most(facts, b, a) ? bool_constant(false)
+                                             : node;
+    case PRIM_AT_MOST:
+        return proves_at_most(facts, a, b) ? bool_constant(true)
+               : proves_less(facts, b, a)  ? bool_constant(false)
+                                           : node;
+    case PRIM_EQUAL:
+        return proves_less(facts, a, b) || proves_less(facts, b, a) ? bool_constant(false) : node;
     case PRIM_MIN: return proves_at_most(facts, a, b) ? a : proves_at_most(facts, b, a) ? b : node;
     case PRIM_MAX: return proves_at_most(facts, b, a) ? a : proves_at_most(facts, a, b) ? b : node;
     case PRIM_ABS: return proves(facts, exact_form(a)) ? a : node;
@@ -51,12 +58,10 @@ Node simplify(Facts facts, Node node) {
 
 bool is_total(Facts facts, Node node) {
     node = simplify(facts, node);
-    if (node->traits & (HAS_CHECK | HAS_CALL))
-        return false;
+    if (node->traits & (HAS_CHECK | HAS_CALL)) return false;
     Nodes loads = loads_under(NODES(node));
     EACH (read, loads)
         EACH (length, read->buffer->lengths)
-            if (!proves_in_range(facts, argument(read, length_at), length))
-                return false;
+            if (!proves_in_range(facts, argument(read, length_at), length)) return false;
     return true;
 }

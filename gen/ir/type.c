@@ -2,7 +2,8 @@
 
 #include <inttypes.h>
 
-#define NUMBER(name, kind, c_name, size) const Type type_##name = {kind, #name, c_name, size, .alignment = (size)}
+#define NUMBER(name, kind, c_name, size)                                                                     \
+    const Type type_##name = {kind, #name, c_name, size, .alignment = (size)}
 NUMBER(bool, TYPE_BOOL, "bool", 1);
 NUMBER(i8, TYPE_SIGNED, "int8_t", 1);
 NUMBER(i16, TYPE_SIGNED, "int16_t", 2);
@@ -20,7 +21,8 @@ const Type type_c64 = {TYPE_COMPLEX, "c64", "kg_c64", 8, 4, .element = &type_f32
 const Type type_c128 = {TYPE_COMPLEX, "c128", "kg_c128", 16, 8, .element = &type_f64};
 const Type type_weak_integer = {TYPE_SIGNED, "an integer literal", NULL, 8, 8, .weak = true};
 const Type type_weak_real = {TYPE_REAL, "a float literal", NULL, 8, 8, .weak = true};
-const Type type_weak_complex = {TYPE_COMPLEX, "a complex literal", NULL, 16, 8, .weak = true, .element = &type_weak_real};
+const Type type_weak_complex = {TYPE_COMPLEX, "a complex literal",       NULL, 16, 8,
+                                .weak = true, .element = &type_weak_real};
 const Type type_poison = {TYPE_POISON, "an unknown type", NULL, 1, .alignment = 1};
 
 const Type *const number_types[NUMBER_TYPE_COUNT] = {
@@ -41,17 +43,19 @@ void forget_types(void) {
 /* Returns the one type with this key; it is blank if it is new. */
 static Type *derived_type(const char *key) {
     key = intern_string(&derived.keys, key);
-    if (!map_get(&derived.by_key, key))
-        map_put(&derived.by_key, key, NEW(Type, .name = NULL));
+    if (!map_get(&derived.by_key, key)) map_put(&derived.by_key, key, NEW(Type, .name = NULL));
     return map_get(&derived.by_key, key);
 }
 
 const Type *fixed_type(const Type *element, int64_t length) {
     Type *type = derived_type(format("%p[%" PRId64 "]", (const void *)element, length));
-    if (type->name)
-        return type;
-    *type = (Type){TYPE_FIXED, .size = element->size * length, .alignment = element->alignment,
-                   .weak = element->weak, .element = element, .length = length};
+    if (type->name) return type;
+    *type = (Type){TYPE_FIXED,
+                   .size = element->size * length,
+                   .alignment = element->alignment,
+                   .weak = element->weak,
+                   .element = element,
+                   .length = length};
     Strings lengths = {0};
     for (const Type *axis = type; axis->kind == TYPE_FIXED; axis = axis->element)
         PUSH(lengths, wide_text(axis->length));
@@ -61,19 +65,18 @@ const Type *fixed_type(const Type *element, int64_t length) {
 
 const Type *tuple_type(Types members) {
     Text key = {0};
-    EACH (member, members)
-        append(&key, "%p,", (const void *)member);
+    EACH (member, members) append(&key, "%p,", (const void *)member);
     Type *type = derived_type(text_of(&key));
-    if (type->name)
-        return type;
+    if (type->name) return type;
     *type = (Type){TYPE_STRUCT, .name = "a tuple"};
-    EACH (member, members)
-        PUSH(type->fields, (Field){.c_name = format("v%d", member_at), .type = member});
+    EACH (member, members) PUSH(type->fields, (Field){.c_name = format("v%d", member_at), .type = member});
     lay_out(type);
     return type;
 }
 
-static int64_t round_up(int64_t size, int alignment) { return (size + alignment - 1) / alignment * alignment; }
+static int64_t round_up(int64_t size, int alignment) {
+    return (size + alignment - 1) / alignment * alignment;
+}
 
 void lay_out(Type *record) {
     record->alignment = 1;
@@ -81,8 +84,7 @@ void lay_out(Type *record) {
         int alignment = record->packed ? 1 : field.type->alignment;
         record->fields.items[field_at].offset = round_up(record->size, alignment);
         record->size = round_up(record->size, alignment) + field.type->size;
-        if (alignment > record->alignment)
-            record->alignment = alignment;
+        if (alignment > record->alignment) record->alignment = alignment;
     }
     record->size = round_up(record->size, record->alignment);
 }
@@ -93,8 +95,7 @@ bool is_number(const Type *type) { return type->kind <= TYPE_COMPLEX; }
 bool is_poison(const Type *type) { return innermost(type)->kind == TYPE_POISON; }
 
 const Type *innermost(const Type *type) {
-    while (type->kind == TYPE_FIXED)
-        type = type->element;
+    while (type->kind == TYPE_FIXED) type = type->element;
     return type;
 }
 
@@ -106,11 +107,12 @@ const Type *part_type(const Type *type, int64_t part) {
     return type->kind == TYPE_STRUCT ? type->fields.items[part].type : type->element;
 }
 
-Wide lowest_of(const Type *type) { return type->kind == TYPE_SIGNED ? -((Wide)1 << (8 * type->size - 1)) : 0; }
+Wide lowest_of(const Type *type) {
+    return type->kind == TYPE_SIGNED ? -((Wide)1 << (8 * type->size - 1)) : 0;
+}
 
 Wide highest_of(const Type *type) {
-    if (type->kind == TYPE_BOOL)
-        return 1;
+    if (type->kind == TYPE_BOOL) return 1;
     return ((Wide)1 << (8 * type->size - (type->kind == TYPE_SIGNED && !type->weak))) - 1;
 }
 
@@ -128,28 +130,19 @@ static const Type *signed_holding(const Type *with_sign, const Type *without) {
 }
 
 static const Type *common_with_literal(const Type *literal, const Type *other) {
-    if (other->weak || other->kind == TYPE_BOOL)
-        return literal->kind >= other->kind ? literal : other;
-    if (literal->kind == TYPE_SIGNED)
-        return other;
-    if (is_integer(other))
-        return literal;
+    if (other->weak || other->kind == TYPE_BOOL) return literal->kind >= other->kind ? literal : other;
+    if (literal->kind == TYPE_SIGNED) return other;
+    if (is_integer(other)) return literal;
     return literal->kind == TYPE_COMPLEX ? complex_type(other) : other;
 }
 
 const Type *common_type(const Type *a, const Type *b) {
-    if (a == b)
-        return a;
-    if (!is_number(a) || !is_number(b))
-        return NULL;
-    if (a->weak || b->weak)
-        return a->weak ? common_with_literal(a, b) : common_with_literal(b, a);
-    if (a->kind > b->kind)
-        return common_type(b, a);
-    if (a->kind == b->kind)
-        return a->kind == TYPE_HALF ? &type_f32 : a->size > b->size ? a : b;
-    if (a->kind == TYPE_SIGNED && b->kind == TYPE_UNSIGNED)
-        return signed_holding(a, b);
+    if (a == b) return a;
+    if (!is_number(a) || !is_number(b)) return NULL;
+    if (a->weak || b->weak) return a->weak ? common_with_literal(a, b) : common_with_literal(b, a);
+    if (a->kind > b->kind) return common_type(b, a);
+    if (a->kind == b->kind) return a->kind == TYPE_HALF ? &type_f32 : a->size > b->size ? a : b;
+    if (a->kind == TYPE_SIGNED && b->kind == TYPE_UNSIGNED) return signed_holding(a, b);
     return a == &type_f64 ? &type_c128 : b;
 }
 
@@ -158,29 +151,24 @@ const Type *real_type(const Type *type) {
 }
 
 const Type *complex_type(const Type *type) {
-    if (!is_number(type))
-        return NULL;
-    if (type->weak)
-        return &type_weak_complex;
+    if (!is_number(type)) return NULL;
+    if (type->weak) return &type_weak_complex;
     return is_whole(type) || real_type(type) == &type_f64 ? &type_c128 : &type_c64;
 }
 
 const Type *wide_type(const Type *type) {
-    if (is_whole(type))
-        return type->kind == TYPE_UNSIGNED ? &type_u64 : &type_i64;
+    if (is_whole(type)) return type->kind == TYPE_UNSIGNED ? &type_u64 : &type_i64;
     return is_number(type) ? read_type(type) : NULL;
 }
 
 const Type *read_type(const Type *type) { return type->kind == TYPE_HALF ? &type_f32 : type; }
 
 const Type *default_type(const Type *type) {
-    if (!type->weak)
-        return type;
+    if (!type->weak) return type;
     return type->kind == TYPE_SIGNED ? &type_i64 : type->kind == TYPE_REAL ? &type_f64 : &type_c128;
 }
 
 bool widens_to(const Type *from, const Type *to) {
-    if (to->kind == TYPE_BOOL)
-        return from == to;
+    if (to->kind == TYPE_BOOL) return from == to;
     return common_type(from, read_type(to)) == read_type(to);
 }

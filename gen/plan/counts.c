@@ -4,20 +4,15 @@
 static bool takes_count(const Program *program, Node named) {
     EACH (operand, program->operands)
         EACH (length, operand->lengths)
-            if (length_at ? mentions(length, named) : !grows_with(length, named))
-                return false;
+            if (length_at ? mentions(length, named) : !grows_with(length, named)) return false;
     EACH (buffer, program->buffers) {
         Nodes lengths = concatenate(buffer->lengths, buffer->space);
-        if (buffer->kind == BUFFER_FILTER)
-            PUSH(lengths, buffer->lengths.items[0]->variable->end);
+        if (buffer->kind == BUFFER_FILTER) PUSH(lengths, buffer->lengths.items[0]->variable->end);
         EACH (loop, buffer->update.loops)
-            if (has_known_range(loop))
-                PUSH(lengths, difference(loop->variable->end, loop->variable->begin));
+            if (has_known_range(loop)) PUSH(lengths, difference(loop->variable->end, loop->variable->begin));
         EACH (length, lengths)
-            if (!grows_with(length, named))
-                return false;
-        if (buffer->sort.bits && mentions(buffer->sort.bits, named))
-            return false;
+            if (!grows_with(length, named)) return false;
+        if (buffer->sort.bits && mentions(buffer->sort.bits, named)) return false;
     }
     return true;
 }
@@ -25,14 +20,12 @@ static bool takes_count(const Program *program, Node named) {
 Nodes find_countable(const Program *program) {
     Nodes countable = {0};
     EACH (named, program->named_lengths)
-        if (takes_count(program, named))
-            PUSH(countable, named);
+        if (takes_count(program, named)) PUSH(countable, named);
     return countable;
 }
 
 bool is_axis_length(const Plan *plan, Node length) {
     EACH (named, plan->countable)
-        if (!is_uniform(length) || !grows_with(length, named))
-            return false;
+        if (!is_uniform(length) || !grows_with(length, named)) return false;
     return is_length(length);
 }

@@ -5,41 +5,49 @@
 enum { CHEAP = 16, MOST_UNROLLED_NODES = 1000 };
 
 static Nodes axes_of_buffer(const Buffer *buffer) {
-    Nodes axes = buffer->kind == BUFFER_UPDATE ? buffer->update.loops : holes(buffer->kind == BUFFER_FILTER ? buffer->space.count : buffer->lengths.count);
+    Nodes axes = buffer->kind == BUFFER_UPDATE
+                     ? buffer->update.loops
+                     : holes(buffer->kind == BUFFER_FILTER ? buffer->space.count : buffer->lengths.count);
     return buffer->batched ? concatenate(axes, NODES(batch_variable())) : axes;
 }
 
 static bool is_plain(Node read) {
     EACH (index, read->arguments)
-        if (index->kind != NODE_VARIABLE)
-            return false;
+        if (index->kind != NODE_VARIABLE) return false;
     return true;
+}
+
+/* Finds reads that stay the same along an axis. A fold is computed once for all the axes that it ignores. */
+static void find_broadcasts(Node node, Nodes axes, Map *seen, Uses *uses) {
+    if (!(node->traits & HAS_LOAD) || !map_add(seen, node)) return;
+    Nodes used = {0};
+    EACH (axis, axes)
+        if (mentions(node, axis)) PUSH(used, axis);
+    if (node->kind == NODE_LOAD && used.count < axes.count) map_add(&uses->repeated, node->buffer);
+    EACH (inner, node->arguments) find_broadcasts(inner, node->kind == NODE_FOLD ? used : axes, seen, uses);
 }
 
 Uses find_uses(const Program *program) {
     Uses uses = {0};
     Map read_once = {0};
     EACH (buffer, program->buffers) {
-        Nodes reads = loads_under(nodes_in_buffer(buffer)), axes = axes_of_buffer(buffer);
+        Nodes roots = nodes_in_buffer(buffer), reads = loads_under(roots);
         Map irregular = {0};
         EACH (read, reads) {
-            if (!map_add(&read_once, read->buffer))
-                map_add(&uses.shared, read->buffer);
-            if (!is_plain(read) && !map_add(&irregular, read->buffer))
-                map_add(&uses.repeated, read->buffer);
-            EACH (axis, axes)
-                if (!mentions(read, axis))
-                    map_add(&uses.repeated, read->buffer);
+            if (!map_add(&read_once, read->buffer)) map_add(&uses.shared, read->buffer);
+            if (!is_plain(read) && !map_add(&irregular, read->buffer)) map_add(&uses.repeated, read->buffer);
         }
+        Map seen = {0};
+        EACH (root, roots) find_broadcasts(root, axes_of_buffer(buffer), &seen, &uses);
         EACH (read, reads)
-            if (is_plain(read) && map_get(&irregular, read->buffer))
-                map_add(&uses.repeated, read->buffer);
+            if (is_plain(read) && map_get(&irregular, read->buffer)) map_add(&uses.repeated, read->buffer);
     }
     return uses;
 }
 
 bool should_inline(const Uses *uses, const Buffer *buffer, Node body) {
-    if (buffer->must_store || body->weight > HEAVIEST_FUSED || cost_of(NODES(body), HEAVIEST_FUSED) > HEAVIEST_FUSED)
+    if (buffer->must_store || body->weight > HEAVIEST_FUSED ||
+        cost_of(NODES(body), HEAVIEST_FUSED) > HEAVIEST_FUSED)
         return false;
     Nodes loops = reachable(NODES(body), HAS_LOOP);
     EACH (node, loops)
@@ -51,9 +59,12 @@ bool should_inline(const Uses *uses, const Buffer *buffer, Node body) {
 
 static bool should_unroll(Node node) {
     Node body = argument(node, BOUND_BODY);
-    if (!is_short_range(node) || node->integer == FOLD_CONTINUED || (body->kind == NODE_FOLD && body->monoid == node->monoid))
+    if (!is_short_range(node) || node->integer == FOLD_CONTINUED ||
+        (body->kind == NODE_FOLD && body->monoid == node->monoid))
         return false;
-    return reachable(NODES(body), 0).count * (argument(node, BOUND_END)->integer - argument(node, BOUND_BEGIN)->integer) <= MOST_UNROLLED_NODES;
+    return reachable(NODES(body), 0).count *
+               (argument(node, BOUND_END)->integer - argument(node, BOUND_BEGIN)->integer) <=
+           MOST_UNROLLED_NODES;
 }
 
 static Node unrolled(Node node) {
@@ -66,12 +77,11 @@ static Node unrolled(Node node) {
 static Node resolving_rule(Rewriter *rewriter, Node original) {
     const Planner *planner = rewriter->context;
     Node node = rewrite_arguments(rewriter, original);
-    if (node->kind == NODE_FOLD && should_unroll(node))
-        return unrolled(node);
-    if (original->kind != NODE_LOAD)
-        return node;
+    if (node->kind == NODE_FOLD && should_unroll(node)) return unrolled(node);
+    if (original->kind != NODE_LOAD) return node;
     Node body = map_get(&planner->inlined, node->buffer);
-    return body ? fill_holes(body, load_indices(node)) : load(map_get(&planner->readable, node->buffer), node->arguments);
+    return body ? fill_holes(body, load_indices(node))
+                : load(map_get(&planner->readable, node->buffer), node->arguments);
 }
 
 Node resolve(Planner *planner, Node node) {

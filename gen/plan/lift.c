@@ -10,13 +10,13 @@ typedef struct Lifting {
 } Lifting;
 
 static void mark_always(Map *always, Node node) {
-    if (!(node->traits & (HAS_LOOP | HAS_FOLD)) || !map_add(always, node))
-        return;
-    for (int i = 0; i < always_evaluated(node); i++)
-        mark_always(always, argument(node, i));
+    if (!(node->traits & (HAS_LOOP | HAS_FOLD)) || !map_add(always, node)) return;
+    for (int i = 0; i < always_evaluated(node); i++) mark_always(always, argument(node, i));
 }
 
-static bool is_batch_fold(Node node) { return node->kind == NODE_FOLD && argument(node, BOUND_INDEX) == batch_variable(); }
+static bool is_batch_fold(Node node) {
+    return node->kind == NODE_FOLD && argument(node, BOUND_INDEX) == batch_variable();
+}
 
 /* The stage's axes that it depends on; false if it depends on anything narrower. */
 static bool find_axes(const Lifting *lifting, Node node, Nodes *axes) {
@@ -24,20 +24,18 @@ static bool find_axes(const Lifting *lifting, Node node, Nodes *axes) {
         if (variable->variable->kind > VARIABLE_BATCH_SIZE && position_in(lifting->axes, variable) < 0)
             return false;
     EACH (axis, lifting->axes)
-        if (mentions(node, axis))
-            PUSH(*axes, axis);
+        if (mentions(node, axis)) PUSH(*axes, axis);
     return true;
 }
 
 /* Are its totals fewer than the elements of something that it reads? */
 static bool shrinks_an_array(Node reduction, Nodes axes) {
-    Nodes reads = loads_under(NODES(argument(reduction, BOUND_BODY))), wanted = concatenate(axes, NODES(argument(reduction, BOUND_INDEX)));
+    Nodes reads = loads_under(NODES(argument(reduction, BOUND_BODY))),
+          wanted = concatenate(axes, NODES(argument(reduction, BOUND_INDEX)));
     EACH (read, reads) {
         bool spans = true;
-        EACH (axis, wanted)
-            spans &= mentions(read, axis);
-        if (spans)
-            return true;
+        EACH (axis, wanted) spans &= mentions(read, axis);
+        if (spans) return true;
     }
     return false;
 }
@@ -45,7 +43,8 @@ static bool shrinks_an_array(Node reduction, Nodes axes) {
 static bool continues(const Planner *planner, const Stage *stage, Node node) {
     const Total *total = &stage->totals.items[0];
     if (node->kind != NODE_FOLD || node->integer != FOLD_ANY_ORDER || node->monoid != total->monoid ||
-        argument(node, FOLD_IDENTITY) != total->identity || is_batch_fold(node) || stage->outer.count + stage->inner.count == MAX_STAGE_AXES)
+        argument(node, FOLD_IDENTITY) != total->identity || is_batch_fold(node) ||
+        stage->outer.count + stage->inner.count == MAX_STAGE_AXES)
         return false;
     Node begin = argument(node, BOUND_BEGIN);
     return is_uniform(begin) && is_axis_length(planner->plan, difference(argument(node, BOUND_END), begin));
@@ -53,14 +52,16 @@ static bool continues(const Planner *planner, const Stage *stage, Node node) {
 
 static void add_reduction(Planner *planner, Span span, Buffer *target, Nodes axes, Node node) {
     Stage stage = {STAGE_REDUCE, span, target->batched ? BATCH_OUTER : BATCH_NONE, .outer = axes};
-    PUSH(stage.totals, (Total){node->monoid, argument(node, FOLD_IDENTITY), NULL, new_local(node->type, "total"), 0});
+    PUSH(stage.totals,
+         (Total){node->monoid, argument(node, FOLD_IDENTITY), NULL, new_local(node->type, "total"), 0});
     PUSH(stage.finish.stores, (Stream){STREAM_STORE, target, axes, boxed(LAST(stage.totals).variable)});
     if (is_batch_fold(node)) {
         stage.batch = BATCH_INNER;
         node = argument(node, BOUND_BODY);
     } else if (!continues(planner, &stage, node)) {
         stage.kind = STAGE_SEGMENTS;
-        stage.range = stage_range(planner, stage.begin = argument(node, BOUND_BEGIN), stage.end = argument(node, BOUND_END));
+        stage.range = stage_range(planner, stage.begin = argument(node, BOUND_BEGIN),
+                                  stage.end = argument(node, BOUND_END));
         node = open_binder(node, stage.range);
     }
     while (stage.kind == STAGE_REDUCE && continues(planner, &stage, node)) {
@@ -93,14 +94,16 @@ static Node lifted(const Lifting *lifting, Node node, Nodes axes, bool reduces) 
 static Node lifting_rule(Rewriter *rewriter, Node node) {
     const Lifting *lifting = rewriter->context;
     Nodes axes = {0};
-    if (!(node->traits & HAS_LOOP))
-        return node;
-    if (node->kind == NODE_LAMBDA || (node->kind == NODE_FOLD && node->integer == FOLD_CONTINUED) || !find_axes(lifting, node, &axes) || (axes.count > MAX_AXES && !is_batch_fold(node)) ||
+    if (!(node->traits & HAS_LOOP)) return node;
+    if (node->kind == NODE_LAMBDA || (node->kind == NODE_FOLD && node->integer == FOLD_CONTINUED) ||
+        !find_axes(lifting, node, &axes) || (axes.count > MAX_AXES && !is_batch_fold(node)) ||
         !(map_get(&lifting->always, node) || is_batch_fold(node) || is_total(NULL, node)))
         return rewrite_arguments(rewriter, node);
     bool fewer = axes.count < lifting->axes.count || lifting->stage->range;
-    bool reduces = node->kind == NODE_FOLD && node->integer == FOLD_ANY_ORDER && !is_short_range(node) && is_uniform(argument(node, FOLD_IDENTITY));
-    if (reduces && (fewer || is_batch_fold(node) || lifting->stage->kind == STAGE_MAP || shrinks_an_array(node, axes)))
+    bool reduces = node->kind == NODE_FOLD && node->integer == FOLD_ANY_ORDER && !is_short_range(node) &&
+                   is_uniform(argument(node, FOLD_IDENTITY));
+    if (reduces &&
+        (fewer || is_batch_fold(node) || lifting->stage->kind == STAGE_MAP || shrinks_an_array(node, axes)))
         return lifted(lifting, node, axes, true);
     /* The parts of a tuple are lifted on their own, so that a scatter's stays in one piece. */
     bool whole = fewer && node->kind != NODE_MAKE && node != lifting->stage->item;
@@ -109,12 +112,9 @@ static Node lifting_rule(Rewriter *rewriter, Node node) {
 
 void lift_loops(Planner *planner, Stage *stage) {
     Lifting lifting = {planner, stage, .axes = axes_of(stage, false)};
-    if (stage->batch != BATCH_NONE)
-        PUSH(lifting.axes, batch_variable());
+    if (stage->batch != BATCH_NONE) PUSH(lifting.axes, batch_variable());
     Roots roots = roots_of(stage, false);
-    EACH (root, roots)
-        mark_always(&lifting.always, *root);
+    EACH (root, roots) mark_always(&lifting.always, *root);
     Rewriter rewriter = {lifting_rule, .context = &lifting};
-    EACH (root, roots)
-        *root = rewrite(&rewriter, *root);
+    EACH (root, roots) *root = rewrite(&rewriter, *root);
 }

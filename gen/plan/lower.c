@@ -6,31 +6,33 @@ enum { LONGEST_UNROLLED = 4, MOST_UNROLLED_STORES = 24 };
 
 static Node shared_index(Planner *planner, const char *name, Node place, Node begin, Node end) {
     Node key = make_tuple(NODES(place, begin, end)), index = map_get(&planner->shared, key);
-    if (!index)
-        map_put(&planner->shared, key, index = new_index(name, begin, end));
+    if (!index) map_put(&planner->shared, key, index = new_index(name, begin, end));
     return index;
 }
 
 Nodes stage_axes(Planner *planner, int first, Nodes lengths) {
     Nodes axes = {0};
     EACH (length, lengths)
-        PUSH(axes, shared_index(planner, "i", index_constant(first + length_at), index_constant(0), canonical(unclamped(length))));
+        PUSH(axes, shared_index(planner, "i", index_constant(first + length_at), index_constant(0),
+                                canonical(unclamped(length))));
     return axes;
 }
 
-Node stage_range(Planner *planner, Node begin, Node end) { return shared_index(planner, "k", index_constant(-1), begin, end); }
+Node stage_range(Planner *planner, Node begin, Node end) {
+    return shared_index(planner, "k", index_constant(-1), begin, end);
+}
 
 Buffer *new_scratch(const char *name, const Type *type, bool batched, Nodes lengths) {
     Operand *operand = NEW(Operand, name, .type = type, .batched = batched, .lengths = lengths);
-    return NEW(Buffer, BUFFER_ELEMENTS, name, .type = type, .batched = batched, .lengths = lengths, .operand = operand);
+    return NEW(Buffer, BUFFER_ELEMENTS, name, .type = type, .batched = batched, .lengths = lengths,
+               .operand = operand);
 }
 
 void add_stage(Planner *planner, Stage stage) {
     Stage *added = copy_stage(&stage);
     lift_loops(planner, added);
     Roots roots = roots_of(added, false);
-    EACH (root, roots)
-        *root = simplify(NULL, *root);
+    EACH (root, roots) *root = simplify(NULL, *root);
     PUSH(planner->plan->stages, added);
 }
 
@@ -41,17 +43,18 @@ static bool should_unroll(Node axis, Stream store, int stores) {
     bool listed = false, irregular = false;
     Nodes nodes = reachable(NODES(store.value), 0);
     EACH (node, nodes) {
-        listed |= node->kind == NODE_ELEMENT && mentions(argument(node, 1), axis) && argument(node, 0)->kind == NODE_MAKE && !is_uniform(argument(node, 0));
-        irregular |= node->kind == NODE_LOAD ? mentions(node, axis) && !same_nodes(load_indices(node), store.at)
-                                             : position_in(node->arguments, axis) >= 0;
+        listed |= node->kind == NODE_ELEMENT && mentions(argument(node, 1), axis) &&
+                  argument(node, 0)->kind == NODE_MAKE && !is_uniform(argument(node, 0));
+        irregular |= node->kind == NODE_LOAD
+                         ? mentions(node, axis) && !same_nodes(load_indices(node), store.at)
+                         : position_in(node->arguments, axis) >= 0;
     }
     return listed || (irregular && length->integer <= LONGEST_UNROLLED);
 }
 
 static Stream substituted(Stream store, Nodes variables, Nodes values) {
     Nodes at = {0};
-    EACH (index, store.at)
-        PUSH(at, canonical(substitute(index, variables, values)));
+    EACH (index, store.at) PUSH(at, canonical(substitute(index, variables, values)));
     return (Stream){STREAM_STORE, store.buffer, at, substitute(store.value, variables, values)};
 }
 
@@ -72,18 +75,18 @@ void add_map(Planner *planner, Span span, Buffer *target, Nodes axes, Nodes at, 
                 PUSH(stage.body.stores, substituted(store, NODES(axis), NODES(index_constant(i))));
     }
     stage.outer = stage_axes(planner, 0, lengths_of(kept));
-    EACH (store, stage.body.stores)
-        stage.body.stores.items[store_at] = substituted(store, kept, stage.outer);
+    EACH (store, stage.body.stores) stage.body.stores.items[store_at] = substituted(store, kept, stage.outer);
     add_stage(planner, stage);
 }
 
 static Node byte_offset(const Update *update, Node path) {
-    if (path == update->whole)
-        return index_constant(0);
+    if (path == update->whole) return index_constant(0);
     Node outer = argument(path, 0);
-    Node own = outer->type->kind == TYPE_STRUCT
-                   ? index_constant(outer->type->fields.items[path->integer].offset)
-                   : binary(PRIM_MUL, path->kind == NODE_PART ? index_constant(path->integer) : argument(path, 1), index_constant(path->type->size));
+    Node own =
+        outer->type->kind == TYPE_STRUCT
+            ? index_constant(outer->type->fields.items[path->integer].offset)
+            : binary(PRIM_MUL, path->kind == NODE_PART ? index_constant(path->integer) : argument(path, 1),
+                     index_constant(path->type->size));
     return binary(PRIM_ADD, byte_offset(update, outer), own);
 }
 
@@ -95,7 +98,8 @@ static void adopt_loops(Planner *planner, Stage *stage, Nodes loops, Nodes nodes
     EACH (loop, loops) {
         Node begin = substitute(resolve(planner, loop->variable->begin), old, values);
         Node end = substitute(resolve(planner, loop->variable->end), old, values);
-        if (loop_at < loops.count - 1 || (has_known_range(loop) && is_axis_length(planner->plan, difference(end, begin)))) {
+        if (loop_at < loops.count - 1 ||
+            (has_known_range(loop) && is_axis_length(planner->plan, difference(end, begin)))) {
             PUSH(stage->outer, stage_axes(planner, loop_at, NODES(difference(end, begin))).items[0]);
             PUSH(values, binary(PRIM_ADD, LAST(stage->outer), begin));
         } else {
@@ -104,15 +108,16 @@ static void adopt_loops(Planner *planner, Stage *stage, Nodes loops, Nodes nodes
         }
         PUSH(old, loop);
     }
-    EACH (node, nodes)
-        nodes.items[node_at] = substitute(resolve(planner, node), old, values);
+    EACH (node, nodes) nodes.items[node_at] = substitute(resolve(planner, node), old, values);
 }
 
 static void lower_update(Planner *planner, const Buffer *buffer, Buffer *target) {
     enum { CONDITION, IN_RANGE, VALUE, BYTE, AT };
     const Update *update = &buffer->update;
     Nodes loops = update->loops;
-    Nodes nodes = concatenate(NODES(update->condition, update->in_range, update->value, byte_offset(update, update->place)), update->at);
+    Nodes nodes = concatenate(
+        NODES(update->condition, update->in_range, update->value, byte_offset(update, update->place)),
+        update->at);
     ENSURE(bound_loops(&loops, loops.count - 1, &nodes));
     Stage stage = {STAGE_SCATTER, buffer->span, .target = target};
     adopt_loops(planner, &stage, loops, nodes);
@@ -120,13 +125,17 @@ static void lower_update(Planner *planner, const Buffer *buffer, Buffer *target)
     stage.at = nodes_of(update->at.count, given + AT);
     stage.keep = both(given[CONDITION], given[IN_RANGE]);
 
-    if (update->injective && !stage.range && update->place == update->whole && is_regular(planner->plan, NULL, stage.outer, target, stage.at)) {
+    if (update->injective && !stage.range && update->place == update->whole &&
+        is_regular(planner->plan, NULL, stage.outer, target, stage.at)) {
         Node old = load(map_get(&planner->readable, buffer->previous), stage.at);
-        add_map(planner, buffer->span, target, stage.outer, stage.at, select_between(stage.keep, given[VALUE], old));
+        add_map(planner, buffer->span, target, stage.outer, stage.at,
+                select_between(stage.keep, given[VALUE], old));
         return;
     }
     stage.item = when_kept(stage.keep, make_tuple(concatenate(NODES(given[VALUE], given[BYTE]), stage.at)));
-    stage.batch = target->batched || mentions(make_tuple(nodes_in_stage(&stage)), batch_variable()) ? BATCH_OUTER : BATCH_NONE;
+    stage.batch = target->batched || mentions(make_tuple(nodes_in_stage(&stage)), batch_variable())
+                      ? BATCH_OUTER
+                      : BATCH_NONE;
     add_stage(planner, stage);
 }
 
@@ -139,7 +148,8 @@ static void lower_sequence(Planner *planner, const Buffer *buffer, Buffer *targe
     if (buffer->kind == BUFFER_SCAN) {
         stage.kind = STAGE_SCAN;
         stage.exclusive = buffer->exclusive;
-        PUSH(stage.totals, (Total){buffer->monoid, buffer->identity, body, new_local(body->type, "running"), 0});
+        PUSH(stage.totals,
+             (Total){buffer->monoid, buffer->identity, body, new_local(body->type, "running"), 0});
         PUSH(stage.finish.stores, (Stream){STREAM_STORE, target, axes, boxed(LAST(stage.totals).variable)});
     } else if (buffer->kind == BUFFER_FILTER) {
         stage.kind = STAGE_FILTER;
@@ -192,7 +202,8 @@ void lower_program(Planner *planner) {
             lower_sequence(planner, buffer, target);
         if (map_get(planner->snapshots, buffer)) {
             Node original = load(target, holes(buffer->lengths.count));
-            target = new_scratch(format("old_%s", buffer->name), buffer->type, buffer->batched, buffer->lengths);
+            target =
+                new_scratch(format("old_%s", buffer->name), buffer->type, buffer->batched, buffer->lengths);
             add_copy(planner, buffer->span, target, original);
         }
         map_put(&planner->readable, buffer, target);

@@ -1,4 +1,5 @@
-/* The planner: from a program's arrays to the stages that run. docs/stages.md describes each kind of stage. */
+/* The planner: from a program's arrays to the stages that run. docs/stages.md describes each kind of stage.
+ */
 #ifndef KGEN_PLAN_PLAN_H
 #define KGEN_PLAN_PLAN_H
 #include "ir/program.h"
@@ -6,9 +7,24 @@
 
 enum { MAX_STREAMS = 64, MAX_STAGE_AXES = 16 };
 
-typedef enum StageKind { STAGE_MAP, STAGE_REDUCE, STAGE_SEGMENTS, STAGE_SCAN, STAGE_FILTER, STAGE_SCATTER, STAGE_SORT, STAGE_ROWS } StageKind;
+typedef enum StageKind {
+    STAGE_MAP,
+    STAGE_REDUCE,
+    STAGE_SEGMENTS,
+    STAGE_SCAN,
+    STAGE_FILTER,
+    STAGE_SCATTER,
+    STAGE_SORT,
+    STAGE_ROWS
+} StageKind;
 typedef enum BatchPlace { BATCH_NONE, BATCH_OUTER, BATCH_INNER } BatchPlace;
-typedef enum StreamKind { STREAM_LOAD, STREAM_STORE, STREAM_INDEX, STREAM_BATCH_INDEX, STREAM_BATCH_OFFSET } StreamKind;
+typedef enum StreamKind {
+    STREAM_LOAD,
+    STREAM_STORE,
+    STREAM_INDEX,
+    STREAM_BATCH_INDEX,
+    STREAM_BATCH_OFFSET
+} StreamKind;
 
 /* Something that the skeleton moves for the body, in step with the stage's axes. */
 typedef struct Stream {

@@ -1,4 +1,5 @@
-/* What the planner's passes share. In order: lower, snapshot (and lower again), merge, prune, rows, streams. */
+/* What the planner's passes share. In order: lower, snapshot (and lower again), merge, prune, rows, streams.
+ */
 #ifndef KGEN_PLAN_PLANNER_H
 #define KGEN_PLAN_PLANNER_H
 #include "ir/rewrite.h"

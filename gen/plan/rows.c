@@ -4,26 +4,27 @@
 
 enum { MOST_PHASES = 6 };
 
-static bool is_pure(Stage *stage) { return !(make_tuple(nodes_in_stage(stage))->traits & (HAS_CHECK | HAS_LOOP | HAS_CALL)); }
+static bool is_pure(Stage *stage) {
+    return !(make_tuple(nodes_in_stage(stage))->traits & (HAS_CHECK | HAS_LOOP | HAS_CALL));
+}
 
 /* The rows with one more stage, or NULL. */
 static Stage *extended(Stage *rows, const Stage *next) {
-    bool reduces = next->kind == STAGE_REDUCE && next->outer.count == rows->outer.count && rows->phases < MOST_PHASES;
+    bool reduces =
+        next->kind == STAGE_REDUCE && next->outer.count == rows->outer.count && rows->phases < MOST_PHASES;
     if (rows->body.stores.count || !(reduces || next->kind == STAGE_MAP) || next->batch != rows->batch ||
         !same_nodes(axes_of(next, false), axes_of(rows, false)))
         return NULL;
     Stage *later = copy_stage(next);
     forward(later, false, rows->finish.stores);
     forward(later, true, rows->finish.stores);
-    if (!is_pure(later) || !can_join(rows, rows, later))
-        return NULL;
+    if (!is_pure(later) || !can_join(rows, rows, later)) return NULL;
     Stage *longer = copy_stage(rows);
     EACH (total, later->totals) {
         total.phase = rows->phases;
         PUSH(longer->totals, total);
     }
-    EACH (store, later->finish.stores)
-        PUSH(longer->finish.stores, store);
+    EACH (store, later->finish.stores) PUSH(longer->finish.stores, store);
     longer->body = later->body;
     longer->phases += reduces;
     longer->stages_spanned++;
@@ -32,15 +33,13 @@ static Stage *extended(Stage *rows, const Stage *next) {
 
 static bool is_read_from(const Plan *plan, int first, const Operand *operand) {
     for (int at = first; at < plan->stages.count; at++)
-        if (touches(plan->stages.items[at], operand))
-            return true;
+        if (touches(plan->stages.items[at], operand)) return true;
     return false;
 }
 
 static Stage *rows_from(const Plan *plan, int first) {
     const Stage *start = plan->stages.items[first];
-    if (start->kind != STAGE_REDUCE || start->inner.count != 1 || start->batch == BATCH_INNER)
-        return NULL;
+    if (start->kind != STAGE_REDUCE || start->inner.count != 1 || start->batch == BATCH_INNER) return NULL;
     Stage *rows = NEW(Stage, STAGE_ROWS, start->span, start->batch, start->outer, .inner = start->inner);
     for (Stage *longer; first + rows->stages_spanned < plan->stages.count &&
                         (longer = extended(rows, plan->stages.items[first + rows->stages_spanned]));)
@@ -48,7 +47,8 @@ static Stage *rows_from(const Plan *plan, int first) {
     Streams all = rows->finish.stores;
     rows->finish.stores = (Streams){0};
     EACH (store, all)
-        if (store.buffer->operand->parameter || is_read_from(plan, first + rows->stages_spanned, store.buffer->operand))
+        if (store.buffer->operand->parameter ||
+            is_read_from(plan, first + rows->stages_spanned, store.buffer->operand))
             PUSH(rows->finish.stores, store);
     return rows->stages_spanned > 1 ? rows : NULL;
 }

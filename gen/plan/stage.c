@@ -4,16 +4,12 @@
 Roots roots_of(Stage *stage, bool finish) {
     Roots roots = {0};
     Streams *stores = finish ? &stage->finish.stores : &stage->body.stores;
-    for (int i = 0; i < stores->count; i++)
-        PUSH(roots, &stores->items[i].value);
-    if (finish)
-        return roots;
-    for (int i = 0; i < stage->totals.count; i++)
-        PUSH(roots, &stage->totals.items[i].value);
+    for (int i = 0; i < stores->count; i++) PUSH(roots, &stores->items[i].value);
+    if (finish) return roots;
+    for (int i = 0; i < stage->totals.count; i++) PUSH(roots, &stage->totals.items[i].value);
     Node *others[] = {&stage->begin, &stage->end, &stage->keep, &stage->item, &stage->keys};
     for (int i = 0; i < COUNT_OF(others); i++)
-        if (*others[i])
-            PUSH(roots, others[i]);
+        if (*others[i]) PUSH(roots, others[i]);
     return roots;
 }
 
@@ -21,8 +17,7 @@ Nodes nodes_in_stage(Stage *stage) {
     Nodes nodes = {0};
     for (int finish = 0; finish <= 1; finish++) {
         Roots roots = roots_of(stage, finish);
-        EACH (root, roots)
-            PUSH(nodes, *root);
+        EACH (root, roots) PUSH(nodes, *root);
     }
     return nodes;
 }
@@ -33,16 +28,19 @@ Nodes axes_of(const Stage *stage, bool finish) {
 
 Nodes lengths_of(Nodes axes) {
     Nodes lengths = {0};
-    EACH (axis, axes)
-        PUSH(lengths, axis->variable->end);
+    EACH (axis, axes) PUSH(lengths, axis->variable->end);
     return lengths;
 }
 
-bool runs_over_batch(const Stage *stage, bool finish) { return stage->batch == BATCH_OUTER || (stage->batch == BATCH_INNER && !finish); }
+bool runs_over_batch(const Stage *stage, bool finish) {
+    return stage->batch == BATCH_OUTER || (stage->batch == BATCH_INNER && !finish);
+}
 
 bool has_finish(const Stage *stage) { return stage->totals.count > 0; }
 
-#define COPY_LIST(list) ((list).items = duplicate((list).items, sizeof *(list).items * (size_t)(list).count), (list).capacity = (list).count)
+#define COPY_LIST(list)                                                                                      \
+    ((list).items = duplicate((list).items, sizeof *(list).items * (size_t)(list).count),                    \
+     (list).capacity = (list).count)
 
 Stage *copy_stage(const Stage *stage) {
     Stage *copy = duplicate(stage, sizeof *stage);
@@ -55,7 +53,6 @@ Stage *copy_stage(const Stage *stage) {
 bool touches(Stage *stage, const Operand *operand) {
     Accesses accesses = accesses_of(stage);
     EACH (access, accesses)
-        if (access.buffer->operand == operand)
-            return true;
+        if (access.buffer->operand == operand) return true;
     return false;
 }

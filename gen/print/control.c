@@ -1,20 +1,21 @@
 /* Choices, checks and loops. What is harmless is computed ahead of them, once and without a branch. */
 #include "print/emitter.h"
 
-/* A serial float sum adds in three levels, of so many terms each, to be about as accurate as a pairwise one. */
+/* A serial float sum adds in three levels, of so many terms each, to be about as accurate as a pairwise one.
+ */
 enum { SUM_BLOCK = 128 };
 
 static bool is_ready(const Emitter *emitter, Node node) {
     EACH (variable, node->free)
-        if (!is_uniform(variable) && !map_get(&emitter->values, variable))
-            return false;
-    return node->kind != NODE_LAMBDA && node->kind != NODE_MAKE && !(node->kind == NODE_FOLD && node->integer == FOLD_CONTINUED);
+        if (!is_uniform(variable) && !map_get(&emitter->values, variable)) return false;
+    return node->kind != NODE_LAMBDA && node->kind != NODE_MAKE &&
+           !(node->kind == NODE_FOLD && node->integer == FOLD_CONTINUED);
 }
 
-/* Computes the parts of a node that can be computed here: the harmless ones, and all if `certain` to be needed. */
+/* Computes the parts of a node that can be computed here: the harmless ones, and all if `certain` to be
+ * needed. */
 static void hoist_from(Emitter *emitter, Node node, bool certain, Map *seen) {
-    if (map_get(&emitter->values, node) || !map_add(&seen[certain], node))
-        return;
+    if (map_get(&emitter->values, node) || !map_add(&seen[certain], node)) return;
     if ((certain || !(node->traits & NEEDS_GUARD)) && is_ready(emitter, node)) {
         emit(emitter, node);
         return;
@@ -24,7 +25,9 @@ static void hoist_from(Emitter *emitter, Node node, bool certain, Map *seen) {
             hoist_from(emitter, inner, certain && inner_at < always_evaluated(node), seen);
 }
 
-static void hoist(Emitter *emitter, Node node, bool certain) { hoist_from(emitter, node, certain, (Map[2]){{0}}); }
+static void hoist(Emitter *emitter, Node node, bool certain) {
+    hoist_from(emitter, node, certain, (Map[2]){{0}});
+}
 
 /* An inner loop that does not depend on this one must not run once for each of its steps. */
 static void hoist_loops(Emitter *emitter, Node body) {
@@ -36,11 +39,9 @@ static void hoist_loops(Emitter *emitter, Node body) {
 }
 
 static bool is_harmless_now(const Emitter *emitter, Node node, Map *seen) {
-    if (!(node->traits & NEEDS_GUARD) || map_get(&emitter->values, node) || !map_add(seen, node))
-        return true;
+    if (!(node->traits & NEEDS_GUARD) || map_get(&emitter->values, node) || !map_add(seen, node)) return true;
     EACH (inner, node->arguments)
-        if (!is_harmless_now(emitter, inner, seen))
-            return false;
+        if (!is_harmless_now(emitter, inner, seen)) return false;
     return node->kind < NODE_LOAD;
 }
 
@@ -48,18 +49,19 @@ static const char *emit_choice(Emitter *emitter, Node node) {
     Node condition = argument(node, 0), then = argument(node, 1), otherwise = argument(node, 2);
     const char *test = emit(emitter, condition);
     Map seen = {0};
-    if (node->type->kind != TYPE_FIXED && is_harmless_now(emitter, then, &seen) && is_harmless_now(emitter, otherwise, &seen)) {
+    if (node->type->kind != TYPE_FIXED && is_harmless_now(emitter, then, &seen) &&
+        is_harmless_now(emitter, otherwise, &seen)) {
         /* Choosing part by part keeps a struct in registers. */
         if (part_count(node->type) && part_count(node->type) <= SHORT_RANGE) {
             Nodes parts = {0};
-            for (int64_t i = 0; i < part_count(node->type); i++)
-                PUSH(parts, part(node, i));
+            for (int64_t i = 0; i < part_count(node->type); i++) PUSH(parts, part(node, i));
             return emit(emitter, intern_node((NodeData){NODE_MAKE, .type = node->type, .arguments = parts}));
         }
         const char *a = emit(emitter, then), *b = emit(emitter, otherwise);
-        return emit_constant(emitter, node->type, otherwise == bool_constant(false) ? format("%s & %s", test, a)
-                                                  : then == bool_constant(true)     ? format("%s | %s", test, b)
-                                                                                    : format("%s ? %s : %s", test, a, b));
+        return emit_constant(emitter, node->type,
+                             otherwise == bool_constant(false) ? format("%s & %s", test, a)
+                             : then == bool_constant(true)     ? format("%s | %s", test, b)
+                                                               : format("%s ? %s : %s", test, a, b));
     }
     hoist(emitter, then, false);
     hoist(emitter, otherwise, false);
@@ -76,8 +78,7 @@ static const char *emit_choice(Emitter *emitter, Node node) {
 
 static int site_number(Unit *unit, const Site *site) {
     EACH (known, unit->sites)
-        if (known == site)
-            return known_at;
+        if (known == site) return known_at;
     PUSH(unit->sites, site);
     return unit->sites.count - 1;
 }
@@ -85,8 +86,7 @@ static int site_number(Unit *unit, const Site *site) {
 static const char *emit_check(Emitter *emitter, Node node) {
     Node index = argument(node, 0), length = argument(node, 1), body = argument(node, 2);
     if (proves_in_range(emitter->facts, index, length)) {
-        if (index->traits & HAS_CHECK)
-            emit(emitter, index);
+        if (index->traits & HAS_CHECK) emit(emitter, index);
         return emit(emitter, body);
     }
     const char *at = emit(emitter, index), *limit = emit(emitter, at_least_zero(length));
@@ -112,7 +112,8 @@ Node open_loop(Emitter *emitter, Node begin, Node end, Scope *scope) {
 
 /* Opens a block that runs if the range is not empty, with what does not change in the loop. */
 static Scope open_range(Emitter *emitter, Node binder) {
-    const char *first = emit(emitter, argument(binder, BOUND_BEGIN)), *last = emit(emitter, argument(binder, BOUND_END));
+    const char *first = emit(emitter, argument(binder, BOUND_BEGIN)),
+               *last = emit(emitter, argument(binder, BOUND_END));
     hoist(emitter, argument(binder, BOUND_BODY), false);
     Scope scope = open_block(emitter, "if (%s < %s)", first, last);
     hoist_loops(emitter, argument(binder, BOUND_BODY));
@@ -146,12 +147,16 @@ static void carry_over(Emitter *emitter, Node node, const char *from, const char
 }
 
 static void emit_fold_loop(Emitter *emitter, Node node, const char *total) {
-    bool blocked = node->integer == FOLD_ANY_ORDER && node->monoid->kind == MONOID_ADD && !is_exact(node->monoid) &&
+    bool blocked = node->integer == FOLD_ANY_ORDER && node->monoid->kind == MONOID_ADD &&
+                   !is_exact(node->monoid) &&
                    argument(node, BOUND_END)->high - argument(node, BOUND_BEGIN)->low > SUM_BLOCK;
     Scope range = open_range(emitter, node), loop;
-    const char *middle = blocked ? emit_variable(emitter, node->type, NULL, argument(node, FOLD_IDENTITY)) : total;
-    const char *low = blocked ? emit_variable(emitter, node->type, NULL, argument(node, FOLD_IDENTITY)) : total;
-    Node index = open_loop(emitter, argument(node, BOUND_BEGIN), argument(node, BOUND_END), &loop), body = open_binder(node, index);
+    const char *middle =
+        blocked ? emit_variable(emitter, node->type, NULL, argument(node, FOLD_IDENTITY)) : total;
+    const char *low =
+        blocked ? emit_variable(emitter, node->type, NULL, argument(node, FOLD_IDENTITY)) : total;
+    Node index = open_loop(emitter, argument(node, BOUND_BEGIN), argument(node, BOUND_END), &loop),
+         body = open_binder(node, index);
     if (body->kind == NODE_FOLD && body->integer == FOLD_CONTINUED) {
         emit_fold_loop(emitter, body, total);
     } else {
@@ -188,12 +193,9 @@ static const char *emit_search(Emitter *emitter, Node node) {
 }
 
 const char *emit_control(Emitter *emitter, Node node) {
-    if (node->kind == NODE_SELECT)
-        return emit_choice(emitter, node);
-    if (node->kind == NODE_CHECK)
-        return emit_check(emitter, node);
-    if (node->kind == NODE_SEARCH)
-        return emit_search(emitter, node);
+    if (node->kind == NODE_SELECT) return emit_choice(emitter, node);
+    if (node->kind == NODE_CHECK) return emit_check(emitter, node);
+    if (node->kind == NODE_SEARCH) return emit_search(emitter, node);
     ENSURE(node->kind == NODE_FOLD);
     const char *total = emit_variable(emitter, node->type, "total", argument(node, FOLD_IDENTITY));
     emit_fold_loop(emitter, node, total);

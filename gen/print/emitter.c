@@ -3,7 +3,8 @@
 
 static void start_line(Emitter *emitter, const char *pattern, va_list arguments) {
     enum { DEEPEST_INDENT = 20 };
-    append(&emitter->text, "%*s", 4 * (1 + (emitter->depth < DEEPEST_INDENT ? emitter->depth : DEEPEST_INDENT)), "");
+    append(&emitter->text, "%*s",
+           4 * (1 + (emitter->depth < DEEPEST_INDENT ? emitter->depth : DEEPEST_INDENT)), "");
     append_list(&emitter->text, pattern, arguments);
 }
 
@@ -55,21 +56,23 @@ void close_block(Emitter *emitter, Scope scope) {
     line(emitter, "}");
 }
 
-void finish_function(Emitter *emitter, const char *qualifier, const char *result, const char *name, const char *parameters) {
+void finish_function(Emitter *emitter, const char *qualifier, const char *result, const char *name,
+                     const char *parameters) {
     Unit *unit = emitter->unit;
-    append(&unit->functions, "\n%s %s %s_%s(const %s_env *env, kg_math math%s%s) {\n%s}\n", qualifier, result, unit->name, name, unit->name,
-           *parameters ? ", " : "", parameters, text_of(&emitter->text));
+    append(&unit->functions, "\n%s %s %s_%s(const %s_env *env, kg_math math%s%s) {\n%s}\n", qualifier, result,
+           unit->name, name, unit->name, *parameters ? ", " : "", parameters, text_of(&emitter->text));
 }
 
 const char *capture_name(Unit *unit, Capture capture) {
     int at = 0;
-    while (at < unit->captures.count && (unit->captures.items[at].variable != capture.variable || unit->captures.items[at].array != capture.array))
+    while (at < unit->captures.count && (unit->captures.items[at].variable != capture.variable ||
+                                         unit->captures.items[at].array != capture.array))
         at++;
-    if (at == unit->captures.count)
-        PUSH(unit->captures, capture);
+    if (at == unit->captures.count) PUSH(unit->captures, capture);
     return format("c%d_%s", at, capture.array ? capture.array->name : capture.variable->variable->name);
 }
 
 bool is_counted(const Plan *plan, Node variable) {
-    return variable == batch_size() || is_variable(variable, VARIABLE_COUNT) || position_in(plan->countable, variable) >= 0;
+    return variable == batch_size() || is_variable(variable, VARIABLE_COUNT) ||
+           position_in(plan->countable, variable) >= 0;
 }

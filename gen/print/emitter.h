@@ -54,7 +54,8 @@ Scope open_block(Emitter *emitter, const char *pattern, ...) PRINTF_LIKE(2);
 void open_else(Emitter *emitter, Scope scope);
 void close_block(Emitter *emitter, Scope scope);
 /* Adds the function to the unit. Its parameters follow the environment and the kind of maths. */
-void finish_function(Emitter *emitter, const char *qualifier, const char *result, const char *name, const char *parameters);
+void finish_function(Emitter *emitter, const char *qualifier, const char *result, const char *name,
+                     const char *parameters);
 const char *capture_name(Unit *unit, Capture capture);
 bool is_counted(const Plan *plan, Node variable);
 

@@ -18,7 +18,8 @@ static void copy(Emitter *emitter, const char *to, const char *from, const Type 
         return;
     }
     const char *index = fresh_name(emitter, NULL);
-    Scope scope = open_block(emitter, "for (int %s = 0; %s < %" PRId64 "; %s++)", index, index, type->length, index);
+    Scope scope =
+        open_block(emitter, "for (int %s = 0; %s < %" PRId64 "; %s++)", index, index, type->length, index);
     copy(emitter, format("%s[%s]", to, index), format("%s[%s]", from, index), type->element);
     close_block(emitter, scope);
 }
@@ -26,8 +27,7 @@ static void copy(Emitter *emitter, const char *to, const char *from, const Type 
 void emit_into(Emitter *emitter, const char *place, Node node) {
     bool known = map_get(&emitter->values, node);
     if (!known && node->kind == NODE_MAKE && node->type->kind == TYPE_FIXED) {
-        EACH (piece, node->arguments)
-            emit_into(emitter, format("%s[%d]", place, piece_at), piece);
+        EACH (piece, node->arguments) emit_into(emitter, format("%s[%d]", place, piece_at), piece);
     } else if (!known && node->kind == NODE_TABULATE) {
         emit_table_loop(emitter, place, node);
     } else {
@@ -37,45 +37,42 @@ void emit_into(Emitter *emitter, const char *place, Node node) {
 
 static bool has_padding(const Type *type) {
     int64_t size = 0;
-    EACH (field, innermost(type)->fields)
-        size += has_padding(field.type) ? 0 : field.type->size;
+    EACH (field, innermost(type)->fields) size += has_padding(field.type) ? 0 : field.type->size;
     return innermost(type)->kind == TYPE_STRUCT && size != innermost(type)->size;
 }
 
 const char *emit_variable(Emitter *emitter, const Type *type, const char *hint, Node node) {
-    const char *value = node && type->kind != TYPE_FIXED ? emit(emitter, node) : NULL, *name = fresh_name(emitter, hint);
+    const char *value = node && type->kind != TYPE_FIXED ? emit(emitter, node) : NULL,
+               *name = fresh_name(emitter, hint);
     const char *declared = declaration(emitter->unit->tuples, type, name);
     if (value)
         line(emitter, "%s = %s;", declared, value);
     else
         line(emitter, has_padding(type) ? "%s = KG_ZERO;" : "%s;", declared);
-    if (node && !value)
-        emit_into(emitter, name, node);
+    if (node && !value) emit_into(emitter, name, node);
     return name;
 }
 
 /* An initialiser, or NULL if it is not all constants. */
 static const char *table_text(Node node) {
-    if (node->kind != NODE_MAKE)
-        return is_constant(node) ? constant_text(node) : NULL;
+    if (node->kind != NODE_MAKE) return is_constant(node) ? constant_text(node) : NULL;
     Strings parts = {0};
     EACH (piece, node->arguments) {
         PUSH(parts, table_text(piece));
-        if (!LAST(parts))
-            return NULL;
+        if (!LAST(parts)) return NULL;
     }
     return format("{%s}", join(parts, ", "));
 }
 
 static const char *emit_make(Emitter *emitter, Node node) {
     Unit *unit = emitter->unit;
-    const char *name = map_get(&unit->helpers, node), *table = !name && node->type->kind == TYPE_FIXED ? table_text(node) : NULL;
+    const char *name = map_get(&unit->helpers, node),
+               *table = !name && node->type->kind == TYPE_FIXED ? table_text(node) : NULL;
     if (table) {
         map_put(&unit->helpers, node, name = format("%s_table%d", unit->name, unit->helper_count++));
         append(&unit->functions, "\nKG_TABLE %s = %s;\n", declaration(unit->tuples, node->type, name), table);
     }
-    if (name)
-        return name;
+    if (name) return name;
     name = emit_variable(emitter, node->type, NULL, NULL);
     EACH (piece, node->arguments)
         emit_into(emitter, format("%s%s", name, part_suffix(node->type, piece_at)), piece);
@@ -103,9 +100,12 @@ static const char *emit_load(Emitter *emitter, Node node) {
     Strings terms = {0};
     EACH (index, node->arguments) {
         const char *at = emit(emitter, index);
-        PUSH(terms, index_at < node->buffer->lengths.count ? format("%s * env->%s.strides[%d]", at, view, index_at) : at);
+        PUSH(terms, index_at < node->buffer->lengths.count
+                        ? format("%s * env->%s.strides[%d]", at, view, index_at)
+                        : at);
     }
-    return emit_constant(emitter, node->type, format("env->%s.data[%s]", view, terms.count ? join(terms, " + ") : "0"));
+    return emit_constant(emitter, node->type,
+                         format("env->%s.data[%s]", view, terms.count ? join(terms, " + ") : "0"));
 }
 
 static const char *emit_new(Emitter *emitter, Node node) {
@@ -114,13 +114,17 @@ static const char *emit_new(Emitter *emitter, Node node) {
     case NODE_VARIABLE: {
         ENSURE(is_uniform(node));
         const char *member = format("env->%s", capture_name(emitter->unit, (Capture){.variable = node}));
-        return is_counted(emitter->unit->plan, node) ? emit_constant(emitter, node->type, format("kg_live(%s)", member)) : member;
+        return is_counted(emitter->unit->plan, node)
+                   ? emit_constant(emitter, node->type, format("kg_live(%s)", member))
+                   : member;
     }
     case NODE_PRIMITIVE:
     case NODE_CONVERT:
     case NODE_BITCAST: return emit_arithmetic(emitter, node);
     case NODE_MAKE: return emit_make(emitter, node);
-    case NODE_PART: return format("%s%s", emit(emitter, argument(node, 0)), part_suffix(argument(node, 0)->type, (int64_t)node->integer));
+    case NODE_PART:
+        return format("%s%s", emit(emitter, argument(node, 0)),
+                      part_suffix(argument(node, 0)->type, (int64_t)node->integer));
     case NODE_ELEMENT: return emit_element(emitter, node);
     case NODE_LOAD: return emit_load(emitter, node);
     case NODE_CALL: return emit_call(emitter, node);
@@ -131,7 +135,6 @@ static const char *emit_new(Emitter *emitter, Node node) {
 
 const char *emit(Emitter *emitter, Node node) {
     const char *text = map_get(&emitter->values, node);
-    if (!text)
-        remember(emitter, node, text = emit_new(emitter, node));
+    if (!text) remember(emitter, node, text = emit_new(emitter, node));
     return text;
 }

@@ -1,10 +1,13 @@
-/* Fns that stay C functions. One is printed for each set of arrays that it is given, so it reads them directly. */
+/* Fns that stay C functions. One is printed for each set of arrays that it is given, so it reads them
+ * directly. */
 #include "print/emitter.h"
 
 /* Forcing a larger fn inline could double the code with each level of calls. */
 enum { COSTLIEST_INLINED = 4000 };
 
-static Node with_arrays(const Emitter *emitter, Node node) { return substitute(node, emitter->arrays, emitter->lambdas); }
+static Node with_arrays(const Emitter *emitter, Node node) {
+    return substitute(node, emitter->arrays, emitter->lambdas);
+}
 
 /* A var may change, so what one step has computed is forgotten after it. */
 static const char *emit_once(Emitter *emitter, Node node) {
@@ -23,7 +26,8 @@ static void emit_steps(Emitter *emitter, Steps steps);
 
 static void emit_assignment(Emitter *emitter, const Step *step) {
     bool guarded = step->guard != bool_constant(true);
-    Scope scope = guarded ? open_block(emitter, "if (%s)", emit_once(emitter, step->guard)) : current_scope(emitter);
+    Scope scope =
+        guarded ? open_block(emitter, "if (%s)", emit_once(emitter, step->guard)) : current_scope(emitter);
     Node value = with_arrays(emitter, step->value);
     emit(emitter, value); /* all of it, before any part of the var changes */
     emit_into(emitter, emit(emitter, with_arrays(emitter, step->target)), value);
@@ -50,7 +54,8 @@ static void emit_for(Emitter *emitter, const Step *step, int level) {
         return;
     }
     Node index = step->indices.items[level];
-    const char *first = emit_once(emitter, index->variable->begin), *last = emit_once(emitter, index->variable->end);
+    const char *first = emit_once(emitter, index->variable->begin),
+               *last = emit_once(emitter, index->variable->end);
     const char *name = fresh_name(emitter, index->variable->name);
     Scope scope = open_block(emitter, "for (int64_t %s = %s; %s < %s; %s++)", name, first, name, last, name);
     remember(emitter, index, name);
@@ -70,27 +75,28 @@ static void emit_loop(Emitter *emitter, const Step *step) {
         emit_steps(emitter, step->body);
         close_block(emitter, scope);
     }
-    if (emitter->loop_exit)
-        line(emitter, "%s:;", emitter->loop_exit);
+    if (emitter->loop_exit) line(emitter, "%s:;", emitter->loop_exit);
     emitter->loop_exit = outer_exit;
 }
 
 static void emit_declaration(Emitter *emitter, const Step *step) {
     Scope scope = current_scope(emitter);
-    const char *name = emit_variable(emitter, step->target->type, step->target->variable->name, with_arrays(emitter, step->value));
+    const char *name = emit_variable(emitter, step->target->type, step->target->variable->name,
+                                     with_arrays(emitter, step->value));
     forget_since(emitter, scope);
     remember(emitter, step->target, name);
 }
 
 static void emit_steps(Emitter *emitter, Steps steps) {
-    EACH (step, steps)
-        switch (step->kind) {
+    EACH (step, steps) switch (step->kind) {
         case STEP_DECLARE: emit_declaration(emitter, step); break;
         case STEP_ASSIGN: emit_assignment(emitter, step); break;
         case STEP_IF: emit_if(emitter, step); break;
         case STEP_FOR:
         case STEP_WHILE: emit_loop(emitter, step); break;
-        case STEP_BREAK: line(emitter, "%s;", emitter->loop_exit ? format("goto %s", emitter->loop_exit) : "break"); break;
+        case STEP_BREAK:
+            line(emitter, "%s;", emitter->loop_exit ? format("goto %s", emitter->loop_exit) : "break");
+            break;
         case STEP_CONTINUE: line(emitter, "continue;"); break;
         case STEP_RETURN: line(emitter, "return %s;", emit_once(emitter, step->value)); break;
         }
@@ -101,20 +107,18 @@ static Node arrays_key(Node call) {
     Nodes bodies = NODES(bool_constant(true));
     EACH (given, call->arguments) {
         Node body = given;
-        for (int axis = 0; body->kind == NODE_LAMBDA; axis++)
-            body = open_binder(body, hole(axis));
-        if (given->kind == NODE_LAMBDA)
-            PUSH(bodies, body);
+        for (int axis = 0; body->kind == NODE_LAMBDA; axis++) body = open_binder(body, hole(axis));
+        if (given->kind == NODE_LAMBDA) PUSH(bodies, body);
     }
-    return intern_node((NodeData){NODE_CALL, .type = call->type, .function = call->function, .arguments = bodies});
+    return intern_node(
+        (NodeData){NODE_CALL, .type = call->type, .function = call->function, .arguments = bodies});
 }
 
 /* The caller's variables that those arrays depend on. */
 static Nodes borrowed_variables(Node key) {
     Nodes borrowed = {0};
     EACH (variable, key->free)
-        if (!is_uniform(variable) && !is_variable(variable, VARIABLE_HOLE))
-            PUSH(borrowed, variable);
+        if (!is_uniform(variable) && !is_variable(variable, VARIABLE_HOLE)) PUSH(borrowed, variable);
     return borrowed;
 }
 
@@ -137,8 +141,8 @@ static const char *print_function(Unit *unit, Node call, Nodes borrowed) {
     if (LAST(function->steps)->kind != STEP_RETURN)
         line(&emitter, "return %s; /* not reached */", emit(&emitter, zero_of(function->result)));
     const char *name = format("fn%d_%s", unit->helper_count++, function->name);
-    finish_function(&emitter, function->cost > COSTLIEST_INLINED ? "KG_OUTLINE" : "KG_INLINE", type_name(unit->tuples, function->result), name,
-                    join(declared, ", "));
+    finish_function(&emitter, function->cost > COSTLIEST_INLINED ? "KG_OUTLINE" : "KG_INLINE",
+                    type_name(unit->tuples, function->result), name, join(declared, ", "));
     return format("%s_%s", unit->name, name);
 }
 
@@ -156,7 +160,6 @@ const char *emit_call(Emitter *emitter, Node call) {
         PUSH(given, "env, math");
     }
     EACH (value, passed)
-        if (value->kind != NODE_LAMBDA)
-            PUSH(given, emit(emitter, value));
+        if (value->kind != NODE_LAMBDA) PUSH(given, emit(emitter, value));
     return emit_constant(emitter, call->type, format("%s(%s)", name, join(given, ", ")));
 }

@@ -2,8 +2,7 @@
 #include "print/printer.h"
 
 static const char *json_string(const char *text) {
-    if (!text)
-        return "null";
+    if (!text) return "null";
     Text quoted = {0};
     for (const char *at = text; *at;) {
         uint32_t code = 0;
@@ -25,10 +24,12 @@ static const char *json_list(Strings entries, int depth) {
 static const char *struct_entry(const Type *record) {
     Strings fields = {0};
     EACH (field, record->fields)
-        PUSH(fields, format("{\"name\": %s, \"c_name\": %s, \"type\": %s, \"offset\": %d}", json_string(field.name), json_string(field.c_name),
-                            json_string(field.type->name), (int)field.offset));
-    return format("{\"name\": %s, \"c_name\": %s, \"size\": %d, \"alignment\": %d, \"fields\": %s}", json_string(record->name),
-                  json_string(record->c_name), (int)record->size, record->alignment, json_list(fields, 2));
+        PUSH(fields,
+             format("{\"name\": %s, \"c_name\": %s, \"type\": %s, \"offset\": %d}", json_string(field.name),
+                    json_string(field.c_name), json_string(field.type->name), (int)field.offset));
+    return format("{\"name\": %s, \"c_name\": %s, \"size\": %d, \"alignment\": %d, \"fields\": %s}",
+                  json_string(record->name), json_string(record->c_name), (int)record->size,
+                  record->alignment, json_list(fields, 2));
 }
 
 static const char *variant_entry(const PrintedOp *op, const Variant *variant) {
@@ -36,11 +37,12 @@ static const char *variant_entry(const PrintedOp *op, const Variant *variant) {
     Strings types = {0}, parameters = {0};
     EACH (variable, op->item->variables)
         if (!variable.derived)
-            PUSH(types, format("%s: %s", json_string(variable.name.text), json_string(program->types.items[types.count]->name)));
-    EACH (operand, program->operands)
-        PUSH(parameters, json_string(operand->type->name));
-    return format("{\"types\": {%s}, \"parameter_types\": [%s], \"cpu\": %s, \"cuda\": %s}", join(types, ", "), join(parameters, ", "),
-                  json_string(format("%s_cpu", variant->name)), json_string(op->cpu_only ? NULL : format("%s_cuda", variant->name)));
+            PUSH(types, format("%s: %s", json_string(variable.name.text),
+                               json_string(program->types.items[types.count]->name)));
+    EACH (operand, program->operands) PUSH(parameters, json_string(operand->type->name));
+    return format("{\"types\": {%s}, \"parameter_types\": [%s], \"cpu\": %s, \"cuda\": %s}",
+                  join(types, ", "), join(parameters, ", "), json_string(format("%s_cpu", variant->name)),
+                  json_string(op->cpu_only ? NULL : format("%s_cuda", variant->name)));
 }
 
 static const char *op_entry(const PrintedOp *op) {
@@ -48,20 +50,21 @@ static const char *op_entry(const PrintedOp *op) {
     Strings parameters = {0}, variants = {0};
     EACH (operand, op->variants.items[0]->plan->program->operands)
         PUSH(parameters, format("{\"name\": %s, \"role\": \"%s\", \"type\": %s}", json_string(operand->name),
-                                operand->value ? "value" : roles[operand->parameter->role], json_string(excerpt(operand->parameter->type.span))));
-    EACH (variant, op->variants)
-        PUSH(variants, variant_entry(op, variant));
-    return format("{\n      \"name\": %s,\n      \"function\": %s,\n      \"signature\": %s,\n      \"doc\": %s,\n      \"parameters\": %s,\n"
+                                operand->value ? "value" : roles[operand->parameter->role],
+                                json_string(excerpt(operand->parameter->type.span))));
+    EACH (variant, op->variants) PUSH(variants, variant_entry(op, variant));
+    return format("{\n      \"name\": %s,\n      \"function\": %s,\n      \"signature\": %s,\n      \"doc\": "
+                  "%s,\n      \"parameters\": %s,\n"
                   "      \"specialisations\": %s\n    }",
-                  json_string(op->item->name.text), json_string(op->name), json_string(op_signature(op->item)), json_string(op->item->doc),
-                  json_list(parameters, 3), json_list(variants, 3));
+                  json_string(op->item->name.text), json_string(op->name),
+                  json_string(op_signature(op->item)), json_string(op->item->doc), json_list(parameters, 3),
+                  json_list(variants, 3));
 }
 
 const char *module_manifest(const Printer *printer) {
     Strings structs = {0}, ops = {0};
-    EACH (record, printer->module->records)
-        PUSH(structs, struct_entry(record));
-    EACH (op, printer->ops)
-        PUSH(ops, op_entry(&op));
-    return format("{\n  \"module\": %s,\n  \"structs\": %s,\n  \"ops\": %s\n}\n", json_string(printer->module->name), json_list(structs, 1), json_list(ops, 1));
+    EACH (record, printer->module->records) PUSH(structs, struct_entry(record));
+    EACH (op, printer->ops) PUSH(ops, op_entry(&op));
+    return format("{\n  \"module\": %s,\n  \"structs\": %s,\n  \"ops\": %s\n}\n",
+                  json_string(printer->module->name), json_list(structs, 1), json_list(ops, 1));
 }

@@ -31,7 +31,8 @@ static void check_c_names(Printer *printer) {
         claim_global(printer, &globals, dtype_name(record), record->item);
     }
     EACH (constant, module->constants)
-        claim_global(printer, &globals, format("%s_%s", module->name, constant.item->name.text), constant.item);
+        claim_global(printer, &globals, format("%s_%s", module->name, constant.item->name.text),
+                     constant.item);
     EACH (op, printer->ops) {
         claim_global(printer, &globals, op.name, op.item);
         static const char *const suffixes[] = {"cpu", "cuda", "cuda_scratch"};
@@ -42,16 +43,17 @@ static void check_c_names(Printer *printer) {
 }
 
 static void plan_op(Printer *printer, Op checked, int *stage_count) {
-    PrintedOp op = {checked.item, format("%s_%s", printer->module->name, checked.item->name.text), .cpu_only = checked.programs.items[0]->attributes.cpu_only};
+    PrintedOp op = {checked.item, format("%s_%s", printer->module->name, checked.item->name.text),
+                    .cpu_only = checked.programs.items[0]->attributes.cpu_only};
     int errors = printer->report->errors;
     EACH (program, checked.programs) {
         Variant *variant = NEW(Variant, op.name, .plan = plan_program(program, printer->report));
-        if (printer->report->errors > errors)
-            return;
-        EACH (type, program->types)
-            variant->name = format("%s_%s", variant->name, type->name);
+        if (printer->report->errors > errors) return;
+        EACH (type, program->types) variant->name = format("%s_%s", variant->name, type->name);
         EACH (stage, variant->plan->stages)
-            PUSH(variant->units, print_stage(variant->plan, stage, format("kg%d_%s", (*stage_count)++, variant->name), &printer->tuples));
+            PUSH(variant->units,
+                 print_stage(variant->plan, stage, format("kg%d_%s", (*stage_count)++, variant->name),
+                             &printer->tuples));
         PUSH(op.variants, variant);
     }
     PUSH(printer->ops, op);
@@ -75,8 +77,7 @@ static Record *describe_field(Printer *printer, Field field) {
 static Record *describe_struct(Printer *printer, const Type *type, int number) {
     Record *record = new_record(&printer->records, "struct");
     RecordList members = {0};
-    EACH (field, type->fields)
-        PUSH(members, describe_field(printer, field));
+    EACH (field, type->fields) PUSH(members, describe_field(printer, field));
     set_list(record, "members", members);
     set_number(record, "number", number);
     set_text(record, "comment", c_comment(type->item->doc, ""));
@@ -94,8 +95,7 @@ static Record *describe_op(Printer *printer, const PrintedOp *op, int number, Re
     Text tables = {0};
     EACH (variant, op->variants) {
         EACH (unit, variant->units) {
-            if (unit->inside)
-                PUSH(*stages, describe_stage(printer, unit->inside, true));
+            if (unit->inside) PUSH(*stages, describe_stage(printer, unit->inside, true));
             PUSH(*stages, describe_stage(printer, unit, false));
         }
         append(&tables, "%s", variant_tables(printer, op, variant));
@@ -117,8 +117,7 @@ static void describe_module(Printer *printer) {
     const Module *module = printer->module;
     Record *top = printer->top = new_record(&printer->records, "module");
     RecordList structs = {0}, constants = {0}, headers = {0}, ops = {0}, stages = {0};
-    EACH (type, module->records)
-        PUSH(structs, describe_struct(printer, type, type_at));
+    EACH (type, module->records) PUSH(structs, describe_struct(printer, type, type_at));
     EACH (constant, module->constants) {
         PUSH(constants, new_record(top->all, "constant"));
         set_text(LAST(constants), "comment", c_comment(constant.item->doc, ""));
@@ -129,8 +128,7 @@ static void describe_module(Printer *printer) {
         PUSH(headers, new_record(top->all, "header"));
         set_text(LAST(headers), "path", header);
     }
-    EACH (op, printer->ops)
-        PUSH(ops, describe_op(printer, &op, op_at, &stages));
+    EACH (op, printer->ops) PUSH(ops, describe_op(printer, &op, op_at, &stages));
     set_list(top, "structs", structs);
     set_list(top, "constants", constants);
     set_list(top, "headers", headers);
@@ -138,15 +136,17 @@ static void describe_module(Printer *printer) {
     set_list(top, "stages", stages);
     set_text(top, "name", module->name);
     set_text(top, "comment", c_comment(module->file->doc, ""));
-    set_text(top, "origin", c_comment(format("Written by kgen from %s. Edit that, not this.", file_name(module->file->source->path)), ""));
+    set_text(top, "origin",
+             c_comment(format("Written by kgen from %s. Edit that, not this.",
+                              file_name(module->file->source->path)),
+                       ""));
     set_text(top, "tuples", text_of(&printer->tuples.definitions));
 }
 
 Printer *prepare_module(const Module *module, bool with_cuda, Report *report) {
     Printer *printer = NEW(Printer, module, with_cuda, report, .tuples = {.module = module->name});
     int stage_count = 0;
-    EACH (op, module->ops)
-        plan_op(printer, op, &stage_count);
+    EACH (op, module->ops) plan_op(printer, op, &stage_count);
     check_c_names(printer);
     describe_module(printer);
     return printer;

@@ -13,7 +13,9 @@ void set_word(Record *record, const char *field, const char *word) {
     append(&record->fields, "m4_define(`M_%s_%s', `%s')", record->kind, field, word);
 }
 
-void set_number(Record *record, const char *field, int64_t number) { set_word(record, field, format("%" PRId64, number)); }
+void set_number(Record *record, const char *field, int64_t number) {
+    set_word(record, field, format("%" PRId64, number));
+}
 
 void set_text(Record *record, const char *field, const char *text) {
     set_word(record, field, *text ? format("@%d@", record->all->texts.count) : "");
@@ -27,8 +29,8 @@ void set_list(Record *record, const char *field, RecordList list) {
     EACH (entry, list)
         append(&all->definitions, "%s%s`'$1`'", entry_at ? "$2`'" : "", text_of(&entry->fields));
     append(&all->definitions, "')\n");
-    append(&record->fields, "m4_define(`M_list_%s_%s', `M_list%d')m4_define(`M_count_%s_%s', `%d')", record->kind, field, all->count++,
-           record->kind, field, list.count);
+    append(&record->fields, "m4_define(`M_list_%s_%s', `M_list%d')m4_define(`M_count_%s_%s', `%d')",
+           record->kind, field, all->count++, record->kind, field, list.count);
 }
 
 static bool in_word(char c) { return isalnum((unsigned char)c) || c == '_'; }
@@ -37,8 +39,7 @@ static const char *restore_texts(const char *expanded, const Records *all, const
     Text result = {0};
     for (const char *at = expanded; *at;) {
         size_t length = 0;
-        while (in_word(at[length]))
-            length++;
+        while (in_word(at[length])) length++;
         char *end = NULL;
         long number = *at == '@' && isdigit((unsigned char)at[1]) ? strtol(at + 1, &end, 10) : -1;
         if (number >= 0 && number < all->texts.count && *end == '@') {
@@ -57,11 +58,12 @@ static const char *restore_texts(const char *expanded, const Records *all, const
 
 const char *expand_template(const char *folder, const char *template, const Record *top, Report *report) {
     const char *m4 = getenv("M4"), *path = format("%s/%s", folder, template);
-    const char *command[] = {m4 && *m4 ? m4 : "m4", "-P", "-E", "-I", folder, format("%s/records.m4", folder), "-", path, NULL};
-    const char *input = format("m4_divert(-1)\n%s%s\nm4_divert(0)m4_dnl\n", text_of(&top->all->definitions), text_of(&top->fields));
+    const char *command[] = {m4 && *m4 ? m4 : "m4",           "-P", "-E", "-I", folder,
+                             format("%s/records.m4", folder), "-",  path, NULL};
+    const char *input = format("m4_divert(-1)\n%s%s\nm4_divert(0)m4_dnl\n", text_of(&top->all->definitions),
+                               text_of(&top->fields));
     const char *problem = NULL, *output = run_program(command, input, &problem);
-    if (output)
-        return restore_texts(output, top->all, path, report);
+    if (output) return restore_texts(output, top->all, path, report);
     error_in(report, "kgen", "%s %s", command[0], problem);
     add_help(report, "kgen needs GNU m4: install it, or set M4 to its path");
     return NULL;

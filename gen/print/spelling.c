@@ -9,11 +9,9 @@
 const char *type_name(Tuples *tuples, const Type *type) {
     ENSURE(!type->weak && type->kind < TYPE_FIXED);
     const char *name = type->c_name ? type->c_name : map_get(&tuples->names, type);
-    if (name)
-        return name;
+    if (name) return name;
     Text members = {0};
-    EACH (field, type->fields)
-        append(&members, " %s;", declaration(tuples, field.type, field.c_name));
+    EACH (field, type->fields) append(&members, " %s;", declaration(tuples, field.type, field.c_name));
     name = format("kg_tuple%zu_%s", tuples->names.count, tuples->module);
     map_put(&tuples->names, type, name);
     append(&tuples->definitions, "typedef struct %s {%s } %s;\n", name, text_of(&members), name);
@@ -34,14 +32,12 @@ const char *part_suffix(const Type *type, int64_t part) {
 
 const char *upper_case(const char *word) {
     char *copy = (char *)format("%s", word);
-    for (char *at = copy; *at; at++)
-        *at = (char)toupper((unsigned char)*at);
+    for (char *at = copy; *at; at++) *at = (char)toupper((unsigned char)*at);
     return copy;
 }
 
 const char *dtype_name(const Type *type) {
-    if (type->kind == TYPE_STRUCT)
-        return type->item ? format("%s_dtype", type->c_name) : record_dtype(type);
+    if (type->kind == TYPE_STRUCT) return type->item ? format("%s_dtype", type->c_name) : record_dtype(type);
     return format("KG_%s", upper_case(type->name));
 }
 
@@ -50,12 +46,14 @@ const char *record_dtype(const Type *type) {
     Text identity = {0};
     append(&identity, "%s", type->item ? type->c_name : "");
     EACH (field, type->fields)
-        append(&identity, ";%s:%s:%s@%" PRId64, field.c_name, field.type->name, dtype_name(innermost(field.type)), field.offset);
+        append(&identity, ";%s:%s:%s@%" PRId64, field.c_name, field.type->name,
+               dtype_name(innermost(field.type)), field.offset);
     EACH (field, type->fields)
         if (innermost(field.type)->kind == TYPE_STRUCT)
             append(&identity, "%s", record_dtype(innermost(field.type)));
     uint64_t hash = hash_bytes(0, identity.bytes, identity.length);
-    uint64_t dtype = UINT64_C(1) << 63 | hash >> 29 << 28 | (uint64_t)__builtin_ctz((unsigned)type->alignment) << 24 | (uint64_t)type->size;
+    uint64_t dtype = UINT64_C(1) << 63 | hash >> 29 << 28 |
+                     (uint64_t)__builtin_ctz((unsigned)type->alignment) << 24 | (uint64_t)type->size;
     return format("UINT64_C(0x%016" PRIX64 ")", dtype);
 }
 
@@ -63,9 +61,11 @@ const char *record_dtype(const Type *type) {
 static const char *real_text(double value, bool single) {
     const char *suffix = single ? "f" : "";
     if (!isfinite(value))
-        return isnan(value) ? format("__builtin_nan%s(\"\")", suffix) : format("(%s__builtin_inf%s())", value < 0 ? "-" : "", suffix);
+        return isnan(value) ? format("__builtin_nan%s(\"\")", suffix)
+                            : format("(%s__builtin_inf%s())", value < 0 ? "-" : "", suffix);
     const char *digits = NULL;
-    for (int precision = 6; !digits || (single ? strtof(digits, NULL) : strtod(digits, NULL)) != value; precision++)
+    for (int precision = 6; !digits || (single ? strtof(digits, NULL) : strtod(digits, NULL)) != value;
+         precision++)
         digits = format("%.*g", precision, value);
     return format(signbit(value) ? "(%s%s%s)" : "%s%s%s", digits, strpbrk(digits, ".e") ? "" : ".0", suffix);
 }
@@ -73,10 +73,8 @@ static const char *real_text(double value, bool single) {
 const char *constant_text(Node constant) {
     const Type *type = constant->type;
     Wide value = constant->integer;
-    if (type->kind == TYPE_REAL)
-        return real_text(constant->real, type == &type_f32);
-    if (type == &type_bool)
-        return value ? "true" : "false";
+    if (type->kind == TYPE_REAL) return real_text(constant->real, type == &type_f32);
+    if (type == &type_bool) return value ? "true" : "false";
     if (value == INT64_MIN || (value == INT32_MIN && type->size == 4))
         return value == INT64_MIN ? "INT64_MIN" : "INT32_MIN";
     const char *digits = wide_text(value < 0 ? -value : value);

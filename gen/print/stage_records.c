@@ -3,16 +3,16 @@
 
 enum { HIGHEST_COST = 10000 };
 
-int stage_cost(Stage *stage) { return 1 + stage->totals.count + cost_of(nodes_in_stage(stage), HIGHEST_COST); }
+int stage_cost(Stage *stage) {
+    return 1 + stage->totals.count + cost_of(nodes_in_stage(stage), HIGHEST_COST);
+}
 
 static int followed_axes(const Stage *stage, Stream stream) {
-    if (stream.kind == STREAM_BATCH_INDEX || stream.kind == STREAM_BATCH_OFFSET)
-        return 1;
+    if (stream.kind == STREAM_BATCH_INDEX || stream.kind == STREAM_BATCH_OFFSET) return 1;
     Nodes axes = axes_of(stage, false), at = stream.kind == STREAM_INDEX ? NODES(stream.value) : stream.at;
     int mask = stream.buffer && stream.buffer->batched;
     EACH (index, at)
-        EACH (axis, axes)
-            mask |= (factor_of(wrapping_form(index), axis) != 0) << (axis_at + 1);
+        EACH (axis, axes) mask |= (factor_of(wrapping_form(index), axis) != 0) << (axis_at + 1);
     return mask;
 }
 
@@ -61,7 +61,8 @@ Record *describe_stage(Printer *printer, const Unit *unit, bool is_inside) {
     Stage *stage = unit->stage;
     Record *record = new_record(&printer->records, "stage");
     Nodes nodes = concatenate(nodes_in_stage(stage), NODES(bool_constant(true)));
-    bool effects = unit->sites.count > (stage->target && stage->target->overflow) || make_tuple(nodes)->traits & (HAS_LOOP | HAS_CALL);
+    bool effects = unit->sites.count > (stage->target && stage->target->overflow) ||
+                   make_tuple(nodes)->traits & (HAS_LOOP | HAS_CALL);
     set_text(record, "name", unit->name);
     set_text(record, "code", unit->text);
     set_word(record, "kind", stage_kind_names[stage->kind]);
@@ -76,7 +77,8 @@ Record *describe_stage(Printer *printer, const Unit *unit, bool is_inside) {
     set_number(record, "ranged", stage->range != NULL);
     set_number(record, "has_inside", stage->inside != NULL);
     set_number(record, "is_inside", is_inside);
-    set_number(record, "on_gpu", printer->with_cuda && !is_inside && !unit->plan->program->attributes.cpu_only);
+    set_number(record, "on_gpu",
+               printer->with_cuda && !is_inside && !unit->plan->program->attributes.cpu_only);
     describe_target(printer, stage, record);
     describe_streams(printer, stage, record);
     describe_fields(record, state_fields(stage, stage->kind == STAGE_ROWS ? -1 : 0));

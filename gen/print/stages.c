@@ -1,7 +1,8 @@
 /* Prints a stage's types and functions, as docs/stages.md lists them. */
 #include "print/emitter.h"
 
-const char *const stage_kind_names[] = {"map", "reduce", "segments", "scan", "filter", "scatter", "sort", "rows"};
+const char *const stage_kind_names[] = {"map",    "reduce",  "segments", "scan",
+                                        "filter", "scatter", "sort",     "rows"};
 
 Streams stream_group(const Stage *stage, StreamGroup group) {
     const Part *part = group < FINISH_LOADS ? &stage->body : &stage->finish;
@@ -23,17 +24,14 @@ bool is_combining(const Stage *stage) {
 
 /* ---- States are flat scalars, so that a back end can keep each in a vector or shuffle it. */
 static void add_leaves(const Type *type, Types *leaves) {
-    for (int64_t i = 0; i < part_count(type); i++)
-        add_leaves(part_type(type, i), leaves);
-    if (!part_count(type))
-        PUSH(*leaves, type);
+    for (int64_t i = 0; i < part_count(type); i++) add_leaves(part_type(type, i), leaves);
+    if (!part_count(type)) PUSH(*leaves, type);
 }
 
 Types state_fields(const Stage *stage, int phase) {
     Types fields = {0};
     EACH (total, stage->totals)
-        if (total.phase == phase)
-            add_leaves(total.variable->type, &fields);
+        if (total.phase == phase) add_leaves(total.variable->type, &fields);
     return fields;
 }
 
@@ -41,27 +39,30 @@ static Node read_state(Emitter *emitter, const Type *type, const char *state, in
     Nodes parts = {0};
     for (int64_t i = 0; i < part_count(type); i++)
         PUSH(parts, read_state(emitter, part_type(type, i), state, field));
-    if (parts.count)
-        return make(type, parts);
+    if (parts.count) return make(type, parts);
     Node leaf = new_local(type, "state");
     remember(emitter, leaf, format("%s.f%d", state, (*field)++));
     return leaf;
 }
 
-static void write_leaves(Emitter *emitter, const Type *type, const char *value, const char *state, int *field) {
+static void write_leaves(Emitter *emitter, const Type *type, const char *value, const char *state,
+                         int *field) {
     for (int64_t i = 0; i < part_count(type); i++)
         write_leaves(emitter, part_type(type, i), format("%s%s", value, part_suffix(type, i)), state, field);
-    if (!part_count(type))
-        line(emitter, "%s.f%d = %s;", state, (*field)++, value);
+    if (!part_count(type)) line(emitter, "%s.f%d = %s;", state, (*field)++, value);
 }
 
 static void write_state(Emitter *emitter, Node value, const char *state, int *field) {
     write_leaves(emitter, value->type, emit(emitter, value), state, field);
 }
 
-static const char *phase_suffix(const Stage *stage, int phase) { return stage->kind == STAGE_ROWS ? format("%d", phase) : ""; }
+static const char *phase_suffix(const Stage *stage, int phase) {
+    return stage->kind == STAGE_ROWS ? format("%d", phase) : "";
+}
 
-static int phase_count(const Stage *stage) { return stage->kind == STAGE_ROWS ? stage->phases : has_finish(stage); }
+static int phase_count(const Stage *stage) {
+    return stage->kind == STAGE_ROWS ? stage->phases : has_finish(stage);
+}
 
 /* Lets the function see the totals of the first phases. */
 static void bind_totals(Emitter *emitter, int phases) {
@@ -71,7 +72,8 @@ static void bind_totals(Emitter *emitter, int phases) {
         int field = 0;
         EACH (total, stage->totals)
             if (total.phase == phase)
-                remember(emitter, total.variable, emit(emitter, read_state(emitter, total.variable->type, state, &field)));
+                remember(emitter, total.variable,
+                         emit(emitter, read_state(emitter, total.variable->type, state, &field)));
     }
 }
 
@@ -93,14 +95,14 @@ static void end(Emitter *emitter, const char *result, const char *name, const ch
 static void write_stores(Emitter *emitter, StreamGroup group) {
     Streams stores = stream_group(emitter->unit->stage, group);
     EACH (store, stores)
-        emit_into(emitter, format("out.s%d", first_stream(emitter->unit->stage, group) + store_at), store.value);
+        emit_into(emitter, format("out.s%d", first_stream(emitter->unit->stage, group) + store_at),
+                  store.value);
 }
 
 static void write_values(Emitter *emitter, int phase, const char *state) {
     int field = 0;
     EACH (total, emitter->unit->stage->totals)
-        if (total.phase == phase)
-            write_state(emitter, total.value, state, &field);
+        if (total.phase == phase) write_state(emitter, total.value, state, &field);
 }
 
 static void print_monoid(Unit *unit, int phase) {
@@ -108,20 +110,21 @@ static void print_monoid(Unit *unit, int phase) {
     Emitter identity = begin(unit, state, STREAM_GROUPS), combining = begin(unit, state, STREAM_GROUPS);
     int fields[4] = {0};
     EACH (total, unit->stage->totals) {
-        if (total.phase != phase)
-            continue;
+        if (total.phase != phase) continue;
         write_state(&identity, total.identity, "out", &fields[0]);
-        Node a = read_state(&combining, total.variable->type, "a", &fields[1]), b = read_state(&combining, total.variable->type, "b", &fields[2]);
+        Node a = read_state(&combining, total.variable->type, "a", &fields[1]),
+             b = read_state(&combining, total.variable->type, "b", &fields[2]);
         write_state(&combining, combine(total.monoid, a, b), "out", &fields[3]);
     }
     end(&identity, state, format("identity%s", suffix), "");
-    end(&combining, state, format("combine%s", suffix), format("%s_%s a, %s_%s b", unit->name, state, unit->name, state));
-    if (unit->stage->kind != STAGE_ROWS)
-        return;
+    end(&combining, state, format("combine%s", suffix),
+        format("%s_%s a, %s_%s b", unit->name, state, unit->name, state));
+    if (unit->stage->kind != STAGE_ROWS) return;
     Emitter value = begin(unit, state, LOADS);
     bind_totals(&value, phase);
     write_values(&value, phase, "out");
-    end(&value, state, format("value%s", suffix), format("%s_in in, const %s_carry *carry", unit->name, unit->name));
+    end(&value, state, format("value%s", suffix),
+        format("%s_in in, const %s_carry *carry", unit->name, unit->name));
 }
 
 static void write_place(Emitter *emitter) {
@@ -153,12 +156,9 @@ static void print_body(Unit *unit) {
         write_values(&emitter, 0, "out.value");
     }
     write_stores(&emitter, STORES);
-    if (stage->keep)
-        emit_into(&emitter, "out.keep", stage->keep);
-    if (stage->kind == STAGE_FILTER)
-        emit_into(&emitter, "out.item", stage->item);
-    if (stage->kind == STAGE_SCATTER)
-        write_place(&emitter);
+    if (stage->keep) emit_into(&emitter, "out.keep", stage->keep);
+    if (stage->kind == STAGE_FILTER) emit_into(&emitter, "out.item", stage->item);
+    if (stage->kind == STAGE_SCATTER) write_place(&emitter);
     end(&emitter, "out", "body", parameters);
 }
 
@@ -167,7 +167,9 @@ static void print_finish(Unit *unit) {
     bind_totals(&emitter, phase_count(unit->stage));
     write_stores(&emitter, FINISH_STORES);
     end(&emitter, "finish_out", "finish",
-        format(unit->stage->kind == STAGE_ROWS ? "%s_finish_in in, const %s_carry *carry" : "%s_finish_in in, %s_state total", unit->name, unit->name));
+        format(unit->stage->kind == STAGE_ROWS ? "%s_finish_in in, const %s_carry *carry"
+                                               : "%s_finish_in in, %s_state total",
+               unit->name, unit->name));
 }
 
 static void print_merge(Unit *unit) {
@@ -178,27 +180,31 @@ static void print_merge(Unit *unit) {
     Node old = new_local(type, "old"), item = new_local(type, "item");
     remember(&merge, old, "old");
     remember(&merge, item, "item");
-    line(&merge, "return %s;", emit(&merge, update->combines ? combine(builtin_monoid(update->monoid, type), old, item) : item));
+    line(&merge, "return %s;",
+         emit(&merge, update->combines ? combine(builtin_monoid(update->monoid, type), old, item) : item));
     finish_function(&merge, "KG_INLINE", name, "merge", format("%s old, %s item", name, name));
-    if (!is_combining(unit->stage))
-        return;
+    if (!is_combining(unit->stage)) return;
     /* Only -0 leaves every float as it was. */
     Node identity = builtin_identity(update->monoid, type);
-    identity = update->monoid == MONOID_ADD && !is_whole(type) ? convert(type, unary(PRIM_NEG, zero_of(read_type(type)))) : identity;
+    identity = update->monoid == MONOID_ADD && !is_whole(type)
+                   ? convert(type, unary(PRIM_NEG, zero_of(read_type(type))))
+                   : identity;
     line(&neutral, "return %s;", emit(&neutral, identity));
     finish_function(&neutral, "KG_INLINE", name, "neutral", "");
 }
 
 /* ---- Types. */
 static void define_struct(Text *text, const Unit *unit, const char *suffix, const char *members) {
-    append(text, "typedef struct %s_%s {%s } %s_%s;\n", unit->name, suffix, *members ? members : " char none;", unit->name, suffix);
+    append(text, "typedef struct %s_%s {%s } %s_%s;\n", unit->name, suffix,
+           *members ? members : " char none;", unit->name, suffix);
 }
 
 static const char *stream_members(const Unit *unit, StreamGroup group) {
     Text members = {0};
     Streams streams = stream_group(unit->stage, group);
     EACH (stream, streams)
-        append(&members, " %s s%d;", type_name(unit->tuples, stream.value->type), first_stream(unit->stage, group) + stream_at);
+        append(&members, " %s s%d;", type_name(unit->tuples, stream.value->type),
+               first_stream(unit->stage, group) + stream_at);
     return text_of(&members);
 }
 
@@ -211,7 +217,10 @@ static const char *environment_members(Unit *unit) {
             append(&members, " struct { const %s *data;%s }", type_name(unit->tuples, array->type),
                    array->lengths.count ? format(" int64_t strides[%d];", array->lengths.count) : "");
         else
-            append(&members, " %s", is_counted(unit->plan, capture.variable) ? "kg_extent" : type_name(unit->tuples, capture.variable->type));
+            append(&members, " %s",
+                   is_counted(unit->plan, capture.variable)
+                       ? "kg_extent"
+                       : type_name(unit->tuples, capture.variable->type));
         append(&members, " %s;", capture_name(unit, capture));
     }
     return text_of(&members);
@@ -223,13 +232,11 @@ static void define_states(Text *text, const Unit *unit) {
     for (int phase = 0; phase < phase_count(stage); phase++) {
         Text members = {0};
         Types fields = state_fields(stage, phase);
-        EACH (field, fields)
-            append(&members, " %s f%d;", field->c_name, field_at);
+        EACH (field, fields) append(&members, " %s f%d;", field->c_name, field_at);
         define_struct(text, unit, format("state%s", phase_suffix(stage, phase)), text_of(&members));
         append(&carry, " %s_state%d total%d;", unit->name, phase, phase);
     }
-    if (stage->kind == STAGE_ROWS)
-        define_struct(text, unit, "carry", text_of(&carry));
+    if (stage->kind == STAGE_ROWS) define_struct(text, unit, "carry", text_of(&carry));
     define_struct(text, unit, "finish_in", stream_members(unit, FINISH_LOADS));
     define_struct(text, unit, "finish_out", stream_members(unit, FINISH_STORES));
 }
@@ -239,36 +246,27 @@ static void define_types(Text *text, Unit *unit) {
     Text out = {0};
     append(&out, "%s", stream_members(unit, STORES));
     define_struct(text, unit, "env", environment_members(unit));
-    if (has_finish(stage))
-        define_states(text, unit);
-    if (has_finish(stage) && stage->kind != STAGE_ROWS)
-        append(&out, " %s_state value;", unit->name);
-    if (stage->keep)
-        append(&out, " bool keep; %s item;", type_name(unit->tuples, item_type(stage)));
+    if (has_finish(stage)) define_states(text, unit);
+    if (has_finish(stage) && stage->kind != STAGE_ROWS) append(&out, " %s_state value;", unit->name);
+    if (stage->keep) append(&out, " bool keep; %s item;", type_name(unit->tuples, item_type(stage)));
     if (stage->kind == STAGE_SCATTER)
         append(&out, " int64_t at[%d], base, byte;", stage->at.count ? stage->at.count : 1);
-    if (stage->range)
-        define_struct(text, unit, "span", " int64_t begin, end;");
+    if (stage->range) define_struct(text, unit, "span", " int64_t begin, end;");
     define_struct(text, unit, "in", stream_members(unit, LOADS));
     define_struct(text, unit, "out", text_of(&out));
 }
 
 Unit *print_stage(const Plan *plan, Stage *stage, const char *name, Tuples *tuples) {
     Unit *unit = NEW(Unit, name, plan, stage, .tuples = tuples);
-    if (stage->inside)
-        unit->inside = print_stage(plan, stage->inside, format("%s_inside", name), tuples);
-    if (stage->kind == STAGE_FILTER && stage->target->overflow)
-        PUSH(unit->sites, stage->target->overflow);
-    for (int phase = 0; phase < phase_count(stage); phase++)
-        print_monoid(unit, phase);
-    if (stage->kind != STAGE_SORT)
-        print_body(unit);
-    if (has_finish(stage))
-        print_finish(unit);
-    if (stage->kind == STAGE_SCATTER)
-        print_merge(unit);
+    if (stage->inside) unit->inside = print_stage(plan, stage->inside, format("%s_inside", name), tuples);
+    if (stage->kind == STAGE_FILTER && stage->target->overflow) PUSH(unit->sites, stage->target->overflow);
+    for (int phase = 0; phase < phase_count(stage); phase++) print_monoid(unit, phase);
+    if (stage->kind != STAGE_SORT) print_body(unit);
+    if (has_finish(stage)) print_finish(unit);
+    if (stage->kind == STAGE_SCATTER) print_merge(unit);
     Text text = {0};
-    append(&text, "/* %s: %s, from line %d */\n", plan->program->item->name.text, stage_kind_names[stage->kind], line_of(stage->span));
+    append(&text, "/* %s: %s, from line %d */\n", plan->program->item->name.text,
+           stage_kind_names[stage->kind], line_of(stage->span));
     define_types(&text, unit);
     unit->text = format("%s%s", text_of(&text), text_of(&unit->functions));
     return unit;

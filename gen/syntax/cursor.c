@@ -16,8 +16,7 @@ bool token_is(const Token *token, const char *text) {
 bool looking_at(const Parser *parser, const char *text) { return token_is(parser->token, text); }
 
 bool accept(Parser *parser, const char *text) {
-    if (!looking_at(parser, text))
-        return false;
+    if (!looking_at(parser, text)) return false;
     advance(parser);
     return true;
 }
@@ -38,8 +37,7 @@ static void explain_foreign_habit(Parser *parser) {
         {"as", "a cast is written f32(x)"},
     };
     for (int i = 0; i < COUNT_OF(habits); i++)
-        if (looking_at(parser, habits[i].word))
-            add_help(parser->report, "%s", habits[i].help);
+        if (looking_at(parser, habits[i].word)) add_help(parser->report, "%s", habits[i].help);
 }
 
 _Noreturn void fail_expecting(Parser *parser, const char *what) {
@@ -55,21 +53,20 @@ _Noreturn void fail_expecting(Parser *parser, const char *what) {
 }
 
 void expect(Parser *parser, const char *text) {
-    if (!accept(parser, text))
-        fail_expecting(parser, format("'%s'", text));
+    if (!accept(parser, text)) fail_expecting(parser, format("'%s'", text));
 }
 
 Name name_of(const Token *token) { return (Name){token->text, token->span}; }
 
 Name expect_name(Parser *parser, const char *what) {
     const Token *token = parser->token;
-    if (token->kind == TOKEN_SYMBOL && token->text[0] >= 'a' && token->text[0] <= 'z' && !token->starts_line) {
+    if (token->kind == TOKEN_SYMBOL && token->text[0] >= 'a' && token->text[0] <= 'z' &&
+        !token->starts_line) {
         error_at(parser->report, token->span, "expected %s, but '%s' is a reserved word", what, token->text);
         advance(parser);
         abandon(parser);
     }
-    if (token->kind != TOKEN_NAME)
-        fail_expecting(parser, what);
+    if (token->kind != TOKEN_NAME) fail_expecting(parser, what);
     return name_of(advance(parser));
 }
 
@@ -83,8 +80,7 @@ bool list_continues(Parser *parser, const char *closer, bool *first) {
 Span span_since(const Parser *parser, Span start) { return span_through(start, parser->token[-1].span); }
 
 void enter_nesting(Parser *parser) {
-    if (++parser->nesting <= MAX_NESTING)
-        return;
+    if (++parser->nesting <= MAX_NESTING) return;
     error_at(parser->report, parser->token->span, "this nests more than %d deep", MAX_NESTING);
     add_help(parser->report, "name the inner parts with let, or move them into a fn");
     abandon(parser);

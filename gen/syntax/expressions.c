@@ -7,13 +7,12 @@ static Expr *new_expr(ExprKind kind, const Token *token) {
 
 static void add_part(Parser *parser, Expr *whole, Expr *part) {
     PUSH(whole->parts, part);
-    if (part->span.begin < whole->span.begin)
-        whole->span.begin = part->span.begin;
+    if (part->span.begin < whole->span.begin) whole->span.begin = part->span.begin;
     whole->span = span_since(parser, whole->span);
-    if (part->depth >= whole->depth)
-        whole->depth = part->depth + 1;
+    if (part->depth >= whole->depth) whole->depth = part->depth + 1;
     if (whole->depth > MAX_CHAIN) {
-        error_at(parser->report, whole->name.span, "this expression chains more than %d operations", MAX_CHAIN);
+        error_at(parser->report, whole->name.span, "this expression chains more than %d operations",
+                 MAX_CHAIN);
         abandon(parser);
     }
 }
@@ -27,8 +26,7 @@ void parse_loops(Parser *parser, Clauses *clauses) {
     clauses->over_batch = accept(parser, "..");
     for (bool first = !clauses->over_batch; first || (looking_at(parser, ",") && at_loop(following(parser)));
          first = false) {
-        if (!first)
-            advance(parser);
+        if (!first) advance(parser);
         if (looking_at(parser, "(")) {
             error_at(parser->report, parser->token->span, "a loop has no parentheses");
             add_help(parser->report, "write for i in n, or for i in a..b");
@@ -52,15 +50,13 @@ void parse_loops(Parser *parser, Clauses *clauses) {
 /* clauses = loops* ("if" expression)? */
 Clauses parse_clauses(Parser *parser) {
     Clauses clauses = {.span = parser->token->span};
-    if (looking_at(parser, "for"))
-        parse_loops(parser, &clauses);
+    if (looking_at(parser, "for")) parse_loops(parser, &clauses);
     if (looking_at(parser, "for")) {
         error_at(parser->report, parser->token->span, "there is only one 'for' for all the indices");
         add_help(parser->report, "write for i in h, j in w");
         abandon(parser);
     }
-    if (accept(parser, "if"))
-        clauses.condition = parse_expression(parser);
+    if (accept(parser, "if")) clauses.condition = parse_expression(parser);
     if (looking_at(parser, "else")) {
         error_at(parser->report, parser->token->span, "a trailing 'if' has no 'else'");
         add_help(parser->report, "choose between two values with condition ? a : b");
@@ -127,12 +123,9 @@ static Expr *parse_primary(Parser *parser) {
         return new_expr(EXPR_BOOL, advance(parser));
     if (looking_at(parser, "not") && following(parser)->kind == TOKEN_NAME && !following(parser)->starts_line)
         fail_expecting(parser, "an expression");
-    if (token->kind == TOKEN_NAME)
-        return parse_name_or_call(parser);
-    if (looking_at(parser, "["))
-        return parse_brackets(parser);
-    if (!accept(parser, "("))
-        fail_expecting(parser, "an expression");
+    if (token->kind == TOKEN_NAME) return parse_name_or_call(parser);
+    if (looking_at(parser, "[")) return parse_brackets(parser);
+    if (!accept(parser, "(")) fail_expecting(parser, "an expression");
     Expr *inner = parse_expression(parser);
     expect(parser, ")");
     inner->span = span_since(parser, token->span);
@@ -161,7 +154,8 @@ Expr *parse_postfix(Parser *parser) {
 
 /* unary = ("-" | "+" | "!" | "~") unary | postfix */
 static Expr *parse_unary(Parser *parser) {
-    if (!looking_at(parser, "-") && !looking_at(parser, "+") && !looking_at(parser, "!") && !looking_at(parser, "~"))
+    if (!looking_at(parser, "-") && !looking_at(parser, "+") && !looking_at(parser, "!") &&
+        !looking_at(parser, "~"))
         return parse_postfix(parser);
     Expr *expr = new_expr(EXPR_UNARY, advance(parser));
     enter_nesting(parser);
@@ -175,12 +169,12 @@ enum { COMPARISON_LEVEL = 3 };
 /* 0 for what is no binary operator. */
 static int binding_level(const Token *token) {
     static const char *const levels[][6] = {
-        {"||"}, {"&&"}, {"==", "!=", "<", "<=", ">", ">="}, {"|"}, {"^"}, {"&"}, {"<<", ">>"}, {"+", "-"}, {"*", "/", "%"},
+        {"||"},     {"&&"},          {"==", "!=", "<", "<=", ">", ">="}, {"|"}, {"^"}, {"&"}, {"<<", ">>"},
+        {"+", "-"}, {"*", "/", "%"},
     };
     for (int level = 0; token->kind == TOKEN_SYMBOL && level < COUNT_OF(levels); level++)
         for (int i = 0; i < COUNT_OF(levels[level]) && levels[level][i]; i++)
-            if (equal(token->text, levels[level][i]))
-                return level + 1;
+            if (equal(token->text, levels[level][i])) return level + 1;
     return 0;
 }
 
@@ -221,8 +215,7 @@ Expr *parse_expression(Parser *parser) {
 }
 
 Expr *parse_element_type(Parser *parser) {
-    if (parser->token->kind != TOKEN_NAME)
-        fail_expecting(parser, "a type");
+    if (parser->token->kind != TOKEN_NAME) fail_expecting(parser, "a type");
     return parse_name_or_call(parser);
 }
 

@@ -2,10 +2,10 @@
 #include "syntax/parser.h"
 
 bool at_item(const Parser *parser) {
-    static const char *const words[] = {"module", "import", "type", "struct", "const", "fn", "extern", "op", "@"};
+    static const char *const words[] = {"module", "import", "type", "struct", "const",
+                                        "fn",     "extern", "op",   "@"};
     for (int i = 0; i < COUNT_OF(words); i++)
-        if (looking_at(parser, words[i]))
-            return true;
+        if (looking_at(parser, words[i])) return true;
     return looking_at(parser, "packed") && token_is(following(parser), "struct");
 }
 
@@ -26,8 +26,7 @@ static Attributes parse_attributes(Parser *parser) {
         }
         error_at(parser->report, name.span, "unknown attribute '%s'", name.text);
         add_suggestion(parser->report, &suggestion);
-        if (!suggestion.best)
-            add_help(parser->report, "the attributes are @fastmath, @serial and @cpu_only");
+        if (!suggestion.best) add_help(parser->report, "the attributes are @fastmath, @serial and @cpu_only");
     }
     return attributes;
 }
@@ -35,16 +34,14 @@ static Attributes parse_attributes(Parser *parser) {
 /* members = element_type ("|" element_type)* */
 static Exprs parse_members(Parser *parser) {
     Exprs members = {0};
-    do
-        PUSH(members, parse_element_type(parser));
+    do PUSH(members, parse_element_type(parser));
     while (accept(parser, "|"));
     return members;
 }
 
 /* variables = ("<" (NAME (":" members | "=" element_type)?),* ">")? */
 static void parse_type_variables(Parser *parser, Item *item) {
-    if (!accept(parser, "<"))
-        return;
+    if (!accept(parser, "<")) return;
     for (bool first = true; list_continues(parser, ">", &first);) {
         TypeVariable variable = {.name = expect_name(parser, "a type variable")};
         if (accept(parser, ":"))
@@ -57,15 +54,15 @@ static void parse_type_variables(Parser *parser, Item *item) {
 
 /* parameter = ("inout" | "optional" | "given" | "resize")? NAME ":" type */
 static void parse_parameter(Parser *parser, Item *item, Role role) {
-    static const char *const words[] = {
-        [ROLE_INOUT] = "inout", [ROLE_OPTIONAL] = "optional", [ROLE_GIVEN] = "given", [ROLE_RESIZE] = "resize"};
+    static const char *const words[] = {[ROLE_INOUT] = "inout",
+                                        [ROLE_OPTIONAL] = "optional",
+                                        [ROLE_GIVEN] = "given",
+                                        [ROLE_RESIZE] = "resize"};
     Parameter parameter = {.role = role, .doc = parser->token->doc};
     for (int word = ROLE_INOUT; word <= ROLE_RESIZE && following(parser)->kind == TOKEN_NAME; word++) {
-        if (!accept(parser, words[word]))
-            continue;
+        if (!accept(parser, words[word])) continue;
         parameter.role = (Role)word;
-        if (item->kind == ITEM_OP && (role == ROLE_INPUT) == (word == ROLE_INOUT))
-            break;
+        if (item->kind == ITEM_OP && (role == ROLE_INPUT) == (word == ROLE_INOUT)) break;
         error_at(parser->report, parser->token[-1].span, "'%s' can stand only before an op's %s", words[word],
                  word == ROLE_INOUT ? "input" : "output, after '->'");
         abandon(parser);
@@ -79,7 +76,8 @@ static void parse_parameter(Parser *parser, Item *item, Role role) {
     expect(parser, ":");
     parameter.type = parse_type(parser);
     if (item->kind != ITEM_STRUCT && item->parameters.count == MAX_PARAMETERS) {
-        error_at(parser->report, parameter.name.span, "'%s' has more than %d parameters", item->name.text, MAX_PARAMETERS);
+        error_at(parser->report, parameter.name.span, "'%s' has more than %d parameters", item->name.text,
+                 MAX_PARAMETERS);
         add_help(parser->report, "pass several values as one struct");
         abandon(parser);
     }
@@ -100,11 +98,9 @@ static Name expect_path(Parser *parser) {
 
 /* fn = "extern"? "fn" NAME variables "(" parameter,* ")" "->" type ("from" STRING | block) */
 static void parse_fn(Parser *parser, Item *item, bool external) {
-    if (!external)
-        parse_type_variables(parser, item);
+    if (!external) parse_type_variables(parser, item);
     parse_parameters(parser, item, "(", ")");
-    if (!accept(parser, "->"))
-        fail_expecting(parser, "'->' and the type of the result");
+    if (!accept(parser, "->")) fail_expecting(parser, "'->' and the type of the result");
     item->type = parse_type(parser);
     if (external) {
         expect(parser, "from");
@@ -119,8 +115,7 @@ static void parse_op(Parser *parser, Item *item) {
     parse_type_variables(parser, item);
     parse_parameters(parser, item, "(", ")");
     if (accept(parser, "->")) {
-        do
-            parse_parameter(parser, item, ROLE_OPTIONAL);
+        do parse_parameter(parser, item, ROLE_OPTIONAL);
         while (accept(parser, ",") && !looking_at(parser, "{"));
     }
     item->body = parse_block(parser);
@@ -148,15 +143,14 @@ static void parse_item(Parser *parser, File *file) {
     Attributes attributes = parse_attributes(parser);
     const char *doc = start->doc ? start->doc : parser->token->doc;
     if (parser->token != start && !looking_at(parser, "op") && !looking_at(parser, "module"))
-        error_at(parser->report, span_since(parser, start->span), "attributes can stand only before 'op' or 'module'");
+        error_at(parser->report, span_since(parser, start->span),
+                 "attributes can stand only before 'op' or 'module'");
     if (!at_item(parser)) {
-        if (parser->token->kind == TOKEN_END)
-            return;
+        if (parser->token->kind == TOKEN_END) return;
         fail_expecting(parser, "an op, fn, struct, type, const, import or module");
     }
     bool packed = accept(parser, "packed"), external = accept(parser, "extern");
-    if (external && !looking_at(parser, "fn"))
-        fail_expecting(parser, "'fn'");
+    if (external && !looking_at(parser, "fn")) fail_expecting(parser, "'fn'");
     if (accept(parser, "module")) {
         parse_module(parser, file);
         file->attributes = attributes;
@@ -173,8 +167,7 @@ static void parse_item(Parser *parser, File *file) {
         parse_parameters(parser, item, "{", "}");
     } else if (accept(parser, "const")) {
         Item *item = begin_item(parser, file, ITEM_CONST, doc);
-        if (accept(parser, ":"))
-            item->type = parse_type(parser);
+        if (accept(parser, ":")) item->type = parse_type(parser);
         expect(parser, "=");
         item->value = parse_expression(parser);
     } else if (accept(parser, "fn")) {
@@ -195,8 +188,7 @@ static void try_item(Parser *parser, File *file) {
     if (!setjmp(recovery)) {
         parse_item(parser, file);
     } else {
-        if (parser->item)
-            parser->item->broken = true;
+        if (parser->item) parser->item->broken = true;
         while (parser->token->kind != TOKEN_END && !(parser->token->starts_line && at_item(parser)))
             advance(parser);
     }
@@ -207,7 +199,6 @@ File *parse_file(const Source *source, Interner *names, Report *report) {
     File *file = NEW(File, .source = source);
     Parser parser = {.token = tokenize(source, names, report).items, .report = report, .names = names};
     while (parser.token->kind != TOKEN_END)
-        if (!accept(&parser, ";"))
-            try_item(&parser, file);
+        if (!accept(&parser, ";")) try_item(&parser, file);
     return file;
 }

@@ -9,8 +9,7 @@ static void parse_declaration(Parser *parser, Statement *statement) {
     if (accept(parser, "["))
         for (bool first = true; list_continues(parser, "]", &first);)
             PUSH(statement->indices, expect_name(parser, "an index name"));
-    if (accept(parser, ":"))
-        statement->type = parse_type(parser);
+    if (accept(parser, ":")) statement->type = parse_type(parser);
     expect(parser, "=");
     statement->value = parse_expression(parser);
 }
@@ -18,8 +17,7 @@ static void parse_declaration(Parser *parser, Statement *statement) {
 static Name parse_combiner(Parser *parser) {
     static const char *const compounds[] = {"+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="};
     const Token *token = parser->token;
-    if (accept(parser, "="))
-        return (Name){NULL, token->span};
+    if (accept(parser, "=")) return (Name){NULL, token->span};
     if ((looking_at(parser, "min") || looking_at(parser, "max")) && token_is(following(parser), "=")) {
         parser->token += 2;
         return name_of(token);
@@ -36,16 +34,17 @@ static void parse_assignment(Parser *parser, Statement *statement) {
         if (!looking_at(parser, "elif") || !token_is(following(parser), "="))
             fail_expecting(parser, "a statement");
     const Token *second = following(parser);
-    if (second->kind == TOKEN_NAME && !second->starts_line && !token_is(second, "min") && !token_is(second, "max")) {
-        error_at(parser->report, parser->token->span, "a declaration starts with let or var, not with a type");
+    if (second->kind == TOKEN_NAME && !second->starts_line && !token_is(second, "min") &&
+        !token_is(second, "max")) {
+        error_at(parser->report, parser->token->span,
+                 "a declaration starts with let or var, not with a type");
         add_help(parser->report, "write let %s = ..., or let %s: f32 = ...", second->text, second->text);
         abandon(parser);
     }
     statement->target = parse_postfix(parser);
     statement->combiner = parse_combiner(parser);
     statement->value = parse_expression(parser);
-    if (parser->item->kind == ITEM_OP)
-        statement->clauses = parse_clauses(parser);
+    if (parser->item->kind == ITEM_OP) statement->clauses = parse_clauses(parser);
 }
 
 static Statement *parse_statement(Parser *parser);
@@ -54,8 +53,7 @@ static Statement *parse_statement(Parser *parser);
 static void parse_if(Parser *parser, Statement *statement) {
     statement->value = parse_expression(parser);
     statement->body = parse_block(parser);
-    if (!accept(parser, "else"))
-        return;
+    if (!accept(parser, "else")) return;
     if (looking_at(parser, "if")) {
         enter_nesting(parser);
         PUSH(statement->otherwise, parse_statement(parser));
@@ -67,13 +65,12 @@ static void parse_if(Parser *parser, Statement *statement) {
 
 static StatementKind statement_kind(const Parser *parser) {
     static const char *const words[] = {
-        [STATEMENT_LET] = "let",     [STATEMENT_VAR] = "var",           [STATEMENT_IF] = "if",
-        [STATEMENT_FOR] = "for",     [STATEMENT_WHILE] = "while",       [STATEMENT_BREAK] = "break",
+        [STATEMENT_LET] = "let",       [STATEMENT_VAR] = "var",           [STATEMENT_IF] = "if",
+        [STATEMENT_FOR] = "for",       [STATEMENT_WHILE] = "while",       [STATEMENT_BREAK] = "break",
         [STATEMENT_RETURN] = "return", [STATEMENT_CONTINUE] = "continue",
     };
     for (int kind = 0; kind < COUNT_OF(words); kind++)
-        if (words[kind] && looking_at(parser, words[kind]))
-            return (StatementKind)kind;
+        if (words[kind] && looking_at(parser, words[kind])) return (StatementKind)kind;
     return STATEMENT_ASSIGN;
 }
 
@@ -89,9 +86,9 @@ static Statement *parse_statement(Parser *parser) {
     Statement *statement = NEW(Statement, .kind = statement_kind(parser), .span = parser->token->span);
     bool in_op = parser->item->kind == ITEM_OP;
     if (in_op && statement->kind != STATEMENT_LET && statement->kind != STATEMENT_ASSIGN)
-        refuse_in_op(parser, statement->span, format("a statement that starts with '%s'", parser->token->text));
-    if (statement->kind != STATEMENT_ASSIGN && statement->kind != STATEMENT_FOR)
-        advance(parser);
+        refuse_in_op(parser, statement->span,
+                     format("a statement that starts with '%s'", parser->token->text));
+    if (statement->kind != STATEMENT_ASSIGN && statement->kind != STATEMENT_FOR) advance(parser);
     switch (statement->kind) {
     case STATEMENT_LET:
     case STATEMENT_VAR: parse_declaration(parser, statement); break;
@@ -124,10 +121,12 @@ static void skip_statement(Parser *parser, const Token *start) {
         bool fresh_line = token->starts_line && !braces &&
                           (looking_at(parser, "let") || (token->kind == TOKEN_NAME && brackets <= 0));
         bool closes_block = !braces && looking_at(parser, "}");
-        if (token >= failed && (closes_block || (token->starts_line && at_item(parser)) || (token > start && fresh_line)))
+        if (token >= failed &&
+            (closes_block || (token->starts_line && at_item(parser)) || (token > start && fresh_line)))
             return;
         braces += looking_at(parser, "{") - looking_at(parser, "}");
-        brackets += (looking_at(parser, "(") || looking_at(parser, "[")) - (looking_at(parser, ")") || looking_at(parser, "]"));
+        brackets += (looking_at(parser, "(") || looking_at(parser, "[")) -
+                    (looking_at(parser, ")") || looking_at(parser, "]"));
     }
 }
 
@@ -137,8 +136,7 @@ static Statement *try_statement(Parser *parser) {
     jmp_buf recovery;
     Statement *volatile statement = NULL;
     parser->recovery = &recovery;
-    if (!setjmp(recovery))
-        statement = parse_statement(parser);
+    if (!setjmp(recovery)) statement = parse_statement(parser);
     parser->recovery = before.recovery;
     parser->nesting = before.nesting;
     if (!statement) {
@@ -155,13 +153,11 @@ Block parse_block(Parser *parser) {
     enter_nesting(parser);
     while (!accept(parser, "}")) {
         if (parser->token->kind == TOKEN_END || (parser->token->starts_line && at_item(parser))) {
-            if (parser->item->broken)
-                abandon(parser);
+            if (parser->item->broken) abandon(parser);
             fail_expecting(parser, "'}'");
         }
         Statement *statement = accept(parser, ";") ? NULL : try_statement(parser);
-        if (statement)
-            PUSH(block, statement);
+        if (statement) PUSH(block, statement);
     }
     parser->nesting--;
     return block;

@@ -1,6 +1,6 @@
 Filters. The loop decides without a branch, and the runtime packs what is kept.
 
-m4_define(`M_cpu_if_folds', `M_if(M_count(`stage_fields'), `$1')')
+m4_define(`M_cpu_if_folds', `M_if(M_count(`stage_fields'), `$1')`'')
 
 m4_define(`M_cpu_filter', `M_cpu_if_folds(`M_cpu_monoid')
 M_cpu_loop(`select')(const void *environment, int64_t n, uint8_t *restrict keep,

@@ -2,7 +2,7 @@ The pieces that all loops are spelt with. A loop that can be vectorised is a fun
 parameter for each array, and a second one that unpacks the streams for it.
 
 M_cpu_name(word): a name that belongs to the current stage and path.
-m4_define(`M_cpu_name', `M_stage_name()_cpu_$1_`'M_cpu_suffix')
+m4_define(`M_cpu_name', `M_stage_name()_cpu_$1_`'M_cpu_suffix()')
 M_cpu_entry(member): its line of the table.
 m4_define(`M_cpu_entry', `    .$1 = M_cpu_name(`$1'),
 ')

@@ -19,7 +19,7 @@ m4_define(`M_cpu_identity', `
 M_cpu_function(`identity')(const void *environment, void *states, int64_t n) {
 M_cpu_environment
     M_stage_name()_state identity = M_cpu_call(`identity');
-    M_cpu_for()M_each(`stage_fields', `
+    M_cpu_for`'M_each(`stage_fields', `
         M_cpu_field(`states', `n')[i] = identity.M_field_name;')
     }
 }
