@@ -13,9 +13,11 @@ KG_INLINE void move_run(char *restrict to, int64_t to_stride, const char *restri
 /* With a constant stride the compiler uses vectors and shuffles. */
 KG_INLINE void gather_run(char *restrict to, const char *restrict from, int64_t stride, int64_t n,
                           int64_t size) {
-    if (size > 8)
+    if (size > 8) {
         move_run(to, size, from, stride, n, size);
-    else if (stride == 0)
+        return;
+    }
+    if (stride == 0)
         move_run(to, size, from, 0, n, size);
     else if (stride == -size)
         move_run(to, size, from, -size, n, size);

@@ -71,7 +71,7 @@ static int stripe_of(int64_t offset) {
 
 static void apply_locked(scatter *work, const batch *pending) {
     int ends[STRIPES] = {0};
-    uint16_t picks[work->batch_capacity];
+    uint16_t picks[BATCH_BYTES / sizeof *pending->offsets];
     for (int64_t i = 0; i < pending->count; i++)
         if (pending->offsets[i] != KG_CPU_NOWHERE) ends[stripe_of(pending->offsets[i])]++;
     uint64_t waiting = 0;

@@ -70,14 +70,14 @@ static void reduce_long_range(const segments *work, const kg_cursor *cursor, int
     long_range range;
     range.job = job;
     range.span = span;
-    range.piece_length = work->threads == 1 ? length : (uint64_t)SERIAL_RUN * HUGE_RUNS;
+    range.piece_length = (uint64_t)SERIAL_RUN * HUGE_RUNS;
     while (length / range.piece_length >= MOST_PIECES) range.piece_length *= 2;
     int pieces = (int)((length - 1) / range.piece_length) + 1;
     KG_STACK_BLOCK(totals, (size_t)pieces * job->stage->state_size);
     range.totals = totals;
     kg_cursor_slice(cursor, element, range.streams);
-    if (pieces == 1)
-        fold_piece(&range, 0, 0, 1);
+    if (pieces == 1 || work->threads == 1)
+        for (int piece = 0; piece < pieces; piece++) fold_piece(&range, 0, piece, piece + 1);
     else
         kg_offer_items(pieces, fold_piece, &range);
     kg_merge_pairwise(job, totals, job->stage->state_size, pieces, 1);

@@ -221,12 +221,12 @@ static void sort_own_rows(void *job, int part, int64_t begin, int64_t end) {
 
 size_t kg_cpu_sort_scratch(const kg_call *call, const kg_stage *stage) {
     int64_t size = kg_stage_size(call, stage);
-    if (size == 0) return 0;
+    int64_t n = kg_call_extent(call, stage->axes[stage->outer_rank]).room;
+    if (size == 0 || n == 0) return 0;
     if (size > KG_MAX_LENGTH) return SIZE_MAX;
-    kg_radix radix = radix_shape(call, stage, kg_call_extent(call, stage->axes[stage->outer_rank]).room);
+    kg_radix radix = radix_shape(call, stage, n);
     int threads = sort_threads(call, size);
-    return (size_t)threads * KG_RADIX_COUNT_BYTES +
-           (size_t)kg_least(threads, size / radix.n) * row_bytes(&radix);
+    return (size_t)threads * KG_RADIX_COUNT_BYTES + (size_t)kg_least(threads, size / n) * row_bytes(&radix);
 }
 
 void kg_cpu_sort(kg_job *job) {

@@ -165,7 +165,7 @@ void kg_tiling_for_map(kg_tiling *tiling, kg_space *space) {
     if (across >= 0) {
         kg_move_axis(space, across, last - 1);
         columns = kg_least(columns, PANEL_COLUMNS);
-        rows = kg_greatest(1, PANEL_BUDGET / (buffered_bytes * columns));
+        rows = kg_greatest(1, PANEL_BUDGET / kg_greatest(1, buffered_bytes * columns));
         if (rows > 16) rows -= rows % 16;
     }
     kg_tiling_cut(tiling, rank, last - 1, rows, last, columns);
