@@ -42,7 +42,7 @@ template <class Unsigned, class Signed> cudaError_t sort_width(kg_radix_job &job
 
 } // namespace
 
-kg_status kg_radix_sort(kg_scope *scope, kg_radix_job *job) {
+kg_status kg_cuda_radix_sort(kg_scope *scope, kg_radix_job *job) {
     /* CUB would take an error that the caller left behind for its own. */
     (void)cudaGetLastError();
     cudaStream_t stream = static_cast<cudaStream_t>(scope->stream);

@@ -190,7 +190,7 @@ static kg_status sort_directly(kg_scope *scope, const kg_sort_plan &plan, void *
     job.is_signed = plan.keys.sign != 0;
     job.scratch = scratch;
     job.scratch_bytes = plan.scratch_bytes;
-    return kg_radix_sort(scope, &job);
+    return kg_cuda_radix_sort(scope, &job);
 }
 
 /* One stable pass for each word, from the last, with the row's number above the first word or after it. */
@@ -221,7 +221,7 @@ static kg_status sort_codes(kg_scope *scope, const kg_sort_plan &plan, char *scr
         KG_TRY(launch(KG_KERNEL_HANDLE(kg_sort_encode)));
         step.first = false;
         job.bits = key_bits + row_bits;
-        if (job.bits) KG_TRY(kg_radix_sort(scope, &job));
+        if (job.bits) KG_TRY(kg_cuda_radix_sort(scope, &job));
     }
     return launch(KG_KERNEL_HANDLE(kg_sort_deliver));
 }

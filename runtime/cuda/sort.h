@@ -61,7 +61,7 @@ typedef struct kg_radix_job {
     size_t scratch_bytes;
 } kg_radix_job;
 
-kg_status kg_radix_sort(kg_scope *scope, kg_radix_job *job);
+kg_status kg_cuda_radix_sort(kg_scope *scope, kg_radix_job *job);
 
 #ifdef __cplusplus
 }
