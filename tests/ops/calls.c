@@ -66,7 +66,7 @@ static void zero_d_stays_zero_d(void) {
 
 static void a_host_value_is_read_at_the_call(void) {
     float value = 5;
-    kg_array host = kg_wrap(&value, KG_F32, KG_CPU, 0, NULL), *z = test_empty();
+    kg_array host = kg_wrap(&value, KG_F32, KG_CPU, 0, NULL, NULL), *z = test_empty();
     CHECK_OK(add(&host, TEST_LIST(KG_F32, 1, 2, 3), z));
     *(volatile float *)&value = 100;
     CHECK_EQ(z->device, test_device);

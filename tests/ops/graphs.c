@@ -141,7 +141,7 @@ static void a_bad_index_is_reported_for_its_replay(void) {
 
 static void refusals_leave_the_capture_valid(void) {
     kg_array *x = TEST_LIST(KG_I32, 2, 1, 2), *y = test_empty(), *uncounted = test_empty();
-    kg_array *z = TEST_LIST(KG_F32, 0, 0), host = kg_wrap(&(float){1}, KG_F32, KG_CPU, 0, NULL);
+    kg_array *z = TEST_LIST(KG_F32, 0, 0), host = kg_wrap(&(float){1}, KG_F32, KG_CPU, 0, NULL, NULL);
     CHECK_OK(basics_ones_like(x, uncounted, test_stream));
     test_begin_capture();
     CHECK_STATUS(basics_ones_like(x, y, test_stream), KG_ERR_CAPTURE);
