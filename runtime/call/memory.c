@@ -139,6 +139,7 @@ static kg_cuda_needs stage_needs(const kg_binding *binding, const kg_stage *stag
     case KG_STAGE_REDUCE:
     case KG_STAGE_SCAN:
     case KG_STAGE_FILTER:
+    case KG_STAGE_SCATTER:
     case KG_STAGE_SORT:
         return call->scope ? kg_cuda_stage_needs(call, stage) : kg_cuda_stage_needs_bound(call, stage);
     default: return (kg_cuda_needs){0, 0};

@@ -175,6 +175,8 @@ static void plan_scan(kg_cuda_launch *l) {
     int thread_bits = l->shape->thread_bits, widest = widest_team(l);
     int needed = kg_log2((l->space.inner_size + rounds - 1) / rounds) - element_bits(l->shape);
     int team_bits = widen_teams(l, (int)kg_least(thread_bits, kg_most(needed, widest > 0)), widest);
+    /* With no outer axes every team would scan the one row, which goes wrong in place. */
+    if (l->space.outer_size == 1) team_bits = thread_bits;
     cut_teams(l, team_bits, thread_bits);
     cut_inner(l, 0, (int)kg_least(team_bits, KG_CUDA_WARP_BITS), true);
     chain_blocks(l, l->space.inner_size ? l->plan.outer.tiles : 0, rounds);
