@@ -103,7 +103,7 @@ int main(int argc, char **argv) {
     pipeline *p = &drive.pipeline;
     must(pipeline_new(drive.device, drive.room, p));
 
-    /* A full first frame makes every array and grows the pool to its final size. */
+    /* A full first frame loads every kernel and grows the pool to its final size. */
     cloud_Survey found;
     must(pipeline_receive(p, 0, drive.room));
     must(pipeline_queue(p));

@@ -2,6 +2,25 @@
 
 #include "example.h"
 
+static kg_status new_counted(kg_dtype dtype, kg_device device, int ndim, const int64_t *shape, kg_array *out,
+                             kg_stream stream) {
+    TRY_KG(kg_new(dtype, device, ndim, shape, out, stream));
+    return kg_set_length(out, 0, stream);
+}
+
+/* The ops could allocate these in the first frame, but would take memory that earlier ops had used as
+ * scratch, and the pool would grow again in the second. */
+static kg_status new_results(kg_device device, int64_t room, pipeline *p) {
+    kg_array *clouds[] = {&p->cleaned, &p->still, &p->sorted, &p->kept};
+    for (size_t i = 0; i < sizeof clouds / sizeof(kg_array *); i++) {
+        TRY_KG(new_counted(cloud_Point_dtype, device, KG_SHAPE(room), clouds[i], p->stream));
+    }
+    TRY_KG(new_counted(KG_F32, device, KG_SHAPE(room, 3), &p->centre, p->stream));
+    TRY_KG(new_counted(KG_I32, device, KG_SHAPE(room), &p->points, p->stream));
+    TRY_KG(kg_new(KG_I64, device, 0, NULL, &p->broken, p->stream));
+    return kg_new(cloud_Survey_dtype, device, 0, NULL, &p->survey, p->consumer);
+}
+
 kg_status pipeline_new(kg_device device, int64_t room, pipeline *p) {
     *p = (pipeline){0};
     TRY_KG(kg_stream_new(device, &p->stream));
@@ -9,8 +28,9 @@ kg_status pipeline_new(kg_device device, int64_t room, pipeline *p) {
     TRY_KG(kg_new_pinned(cloud_Raw_dtype, KG_SHAPE(room), &p->host_raw));
     TRY_KG(kg_new_pinned(cloud_Twist_dtype, KG_SHAPE(SCENE_TWISTS), &p->host_twists));
     TRY_KG(kg_new_pinned(cloud_Survey_dtype, 0, NULL, &p->host_survey));
-    TRY_KG(kg_new(cloud_Raw_dtype, device, KG_SHAPE(room), &p->raw, p->stream));
+    TRY_KG(new_counted(cloud_Raw_dtype, device, KG_SHAPE(room), &p->raw, p->stream));
     TRY_KG(kg_new(cloud_Twist_dtype, device, KG_SHAPE(SCENE_TWISTS), &p->twists, p->stream));
+    TRY_KG(new_results(device, room, p));
     kg_array body = kg_wrap(scene_body, cloud_Box_dtype, KG_CPU, KG_SHAPE(SCENE_BODY_BOXES), NULL);
     return kg_to(&body, device, &p->body, p->stream);
 }

@@ -12,7 +12,6 @@ typedef struct pipeline {
     kg_stream stream, consumer;
     kg_array host_raw, host_twists, host_survey; /* pinned */
     kg_array raw, twists, body;
-    /* The ops allocate these in the first frame. */
     kg_array cleaned, broken, still, sorted, kept, centre, points, survey;
 } pipeline;
 
@@ -23,8 +22,8 @@ void pipeline_free(pipeline *p);
 /* Plays the sensor's driver: simulates a sweep into the pinned arrays. */
 kg_status pipeline_receive(pipeline *p, uint64_t seed, int64_t count);
 
-/* Queues the upload and every step up to the voxels on p->stream. It never waits, and after the first frame
- * it can be captured in a graph. */
+/* Queues the upload and every step up to the voxels on p->stream. It never waits, and can be captured in a
+ * graph. */
 kg_status pipeline_queue(pipeline *p);
 
 /* Hands the voxels to the consumer's stream, and waits for what it finds: the frame's only wait. */

@@ -64,12 +64,21 @@ static struct ray in_street(const struct ray *ray, const struct vehicle *at) {
                         {c * d[0] - s * d[1], s * d[0] + c * d[1], d[2]}};
 }
 
+/* The paint lies a little inside the boxes that stand for the vehicle, so that its noisy returns do too. */
+static cloud_Box shrunk(cloud_Box box) {
+    for (int k = 0; k < 3; k++) {
+        box.lo[k] += (float)RANGE_NOISE;
+        box.hi[k] -= (float)RANGE_NOISE;
+    }
+    return box;
+}
+
 static struct hit cast(const double along[3], const struct vehicle *at, const cloud_Box *cars) {
     struct hit hit = {INFINITY, SCENE_WALL};
     struct ray own = in_vehicle(along), ray = in_street(&own, at);
     for (int b = 0; b < SCENE_BODY_BOXES; b++) {
-        /* The paint lies a little inside the boxes that stand for the vehicle. */
-        keep_nearer(&hit, distance_to(&own, &scene_body[b]) + RANGE_NOISE, SCENE_BODY);
+        cloud_Box paint = shrunk(scene_body[b]);
+        keep_nearer(&hit, distance_to(&own, &paint), SCENE_BODY);
     }
     for (int c = 0; c < PARKED_CARS; c++) keep_nearer(&hit, distance_to(&ray, &cars[c]), SCENE_CAR);
     keep_nearer(&hit, -ray.from[2] / ray.along[2], SCENE_ROAD);
@@ -125,7 +134,7 @@ void scene_sweep(uint64_t seed, int64_t count, cloud_Raw *raw, cloud_Twist twist
         double range = hit.distance + RANGE_NOISE * (draw(&random) - 0.5), luck = draw(&random);
         if (luck < BROKEN_SHARE) {
             range = NAN;
-        } else if (luck < BROKEN_SHARE + DUST_SHARE) {
+        } else if (luck < BROKEN_SHARE + DUST_SHARE && hit.surface != SCENE_BODY) {
             range *= 0.2 + 0.5 * draw(&random);
             hit.surface = SCENE_DUST;
         }
