@@ -104,7 +104,9 @@ static kg_status run_binding(kg_binding *binding, void *context) {
     if (binding->scratch.data) kg_scratch_give(scope, &binding->scratch);
     if (status == KG_OK && kg_get_settings()->trace)
         kg_trace_call(call, binding->arrays, binding->copied, binding->skipped);
-    /* Under KG_DEBUG a GPU's bad index shows at its launch, and the outputs exist after one. */
+    /* Under KG_DEBUG a GPU's bad index shows at its call, and the outputs exist after one. */
+    if (status == KG_OK && call->fault_word && kg_get_settings()->debug && !scope->capturing)
+        status = kg_scope_wait(scope);
     bool ran = status == KG_OK || status == KG_ERR_INDEX;
     KG_FOR_EACH (p, binding->drafted) (ran ? kg_draft_commit : kg_draft_abandon)(scope, &binding->drafts[p]);
     kg_scope_leave(scope);

@@ -1,4 +1,4 @@
-# The runtime's core, with no generated code.
+# The runtime's core.
 
 function(kgen_add_runtime_test name)
   kgen_add_test(${name} SOURCES ${ARGN})
@@ -14,6 +14,10 @@ kgen_add_runtime_test(lengths lengths.c RUNS serial sim gpu)
 kgen_add_runtime_test(memory memory.c RUNS serial sim gpu)
 kgen_add_runtime_test(streams streams.c RUNS sim gpu)
 kgen_add_runtime_test(process process.c RUNS serial sim gpu)
+
+if(TARGET kgen::kgen)
+  kgen_add_runtime_test(debugging debugging.c MODULES tensors_ops RUNS serial sim gpu)
+endif()
 
 # What only the simulated machine can do: fail on request, and have two GPUs.
 if(TARGET kgen_runtime_sim)
