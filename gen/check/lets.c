@@ -1,7 +1,7 @@
 /* let and var: declared types, index names, and naming a new length. */
 #include "check/checker.h"
 
-/* A let that takes more code than this at each use gets memory of its own. */
+/* A let that takes more code than this at each use, or ends a very long chain, gets memory of its own. */
 enum { HEAVIEST_DIRECT = 2000 };
 
 static Binding *pending_binding(const Checker *checker, Node length) {
@@ -122,7 +122,8 @@ void check_op_let(Checker *checker, const Statement *statement) {
         add_help(checker->report, "to write the output, leave out 'let'");
         if (!known->operand->latest) known->operand->type = &type_poison;
     }
-    bool direct = failed(value) || (is_small(value) && value.node->weight <= HEAVIEST_DIRECT);
+    bool direct = failed(value) || (is_small(value) && value.node->weight <= HEAVIEST_DIRECT &&
+                                    value.node->depth <= MAX_CHAIN / 2);
     EACH (length, value.lengths) direct |= !is_length(length);
     if (!failed(value)) value.node = as_read(into_filter(checker, as_stored(value.node), value.lengths));
     Buffer *made = checker->frame->program->buffers.count > checker->frame->earlier_buffers

@@ -9,7 +9,8 @@ static Step *add_step(Checker *checker, Step step) {
 }
 
 static Node declare(Checker *checker, VariableKind kind, Name name, Node value) {
-    bool defines = kind == VARIABLE_LOCAL && is_whole(value->type) && !mentions_kind(value, VARIABLE_MUTABLE);
+    bool defines = kind == VARIABLE_LOCAL && is_whole(value->type) && !(value->traits & NEEDS_GUARD) &&
+                   !mentions_kind(value, VARIABLE_MUTABLE);
     Node variable =
         new_variable(value->type, (Variable){kind, name.text, .definition = defines ? value : NULL});
     add_step(checker, (Step){STEP_DECLARE, name.span, variable, .value = value});
@@ -110,8 +111,9 @@ static void check_statement(Checker *checker, const Statement *statement) {
     case STATEMENT_CONTINUE:
         if (!frame->loop_depth)
             fail(checker, statement->span, "'%s' can stand only in a loop", excerpt(statement->span));
-        add_step(checker, (Step){statement->kind == STATEMENT_BREAK ? STEP_BREAK : STEP_CONTINUE,
-                                 .span = statement->span});
+        else
+            add_step(checker, (Step){statement->kind == STATEMENT_BREAK ? STEP_BREAK : STEP_CONTINUE,
+                                     .span = statement->span});
         break;
     case STATEMENT_RETURN: {
         const char *target = format("the result of '%s'", frame->item->name.text);

@@ -104,12 +104,15 @@ static void derive(NodeData *node) {
     EACH (part, node->arguments) {
         node->traits |= part->traits;
         node->depth = part->depth >= node->depth ? part->depth + 1 : node->depth;
-        node->weight += part->traits & NEEDS_GUARD ? part->weight : 0;
-        node->weight = node->weight > HEAVIEST ? HEAVIEST : node->weight;
+        /* Straight-line code is printed once, however often it is used. */
+        bool branches = part_at >= always_evaluated(node) && part->traits & NEEDS_GUARD;
+        if (branches || (part->weight > 1 && (!part_at || part != argument(node, part_at - 1))))
+            node->weight = node->weight + part->weight > HEAVIEST ? HEAVIEST : node->weight + part->weight;
         if (!is_binder(node) || part_at != BOUND_INDEX)
             node->free = unite(node->free, part->free,
                                is_binder(node) && part_at == BOUND_BODY ? argument(node, BOUND_INDEX) : NULL);
     }
+    node->weight -= node->weight > 1 && always_evaluated(node) == node->arguments.count;
     if (node->kind == NODE_VARIABLE) node->free = NODES(node);
     if (is_whole(node->type)) derive_bounds(node);
 }

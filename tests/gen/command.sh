@@ -1,0 +1,68 @@
+#!/bin/bash
+# The command line, the files that kgen writes, and what it leaves when something fails.
+# shellcheck source=tests/gen/common.sh
+source "$(dirname "$0")/common.sh"
+
+mkdir library
+echo 'const FACTOR = 2' >library/shared.kspec
+printf '%s\n' 'import "shared.kspec"' '/// Says "hello".' 'op twice<T: Float>(x: T[..]) -> y: T[..] { y = FACTOR * x }' >vec.kspec
+listing() { (cd "$1" && echo *); }
+
+expect 0 "usage: kgen" --help
+expect 0 "kgen 0." --version
+expect 2 "no spec"
+expect 2 "did you mean '--check'" --chek vec.kspec
+expect 2 "'-o' needs a path" vec.kspec -o
+expect 1 "missing.kspec: error: cannot read it" missing.kspec
+expect 1 "library: error: cannot read it" library
+expect 1 "cannot find 'shared.kspec'" vec.kspec
+expect 0 "" --check -I library vec.kspec
+[[ ! -e generated ]] || fail "something was written"
+
+expect 0 "" -Ilibrary --depfile=deps/vec.d vec.kspec
+[[ $(listing generated) == "vec.kg.c vec.kg.cu vec.kg.h vec.kg.json" ]] || fail "wrote $(listing generated)"
+for wanted in generated/vec.kg.cu library/shared.kspec templates/header.m4 templates/cpu/map.m4; do
+    grep -q $wanted deps/vec.d || fail "the depfile lacks $wanted"
+done
+cat >manifest.cmake <<'SCRIPT'
+file(READ generated/vec.kg.json text)
+string(JSON doc GET "${text}" ops 0 doc)
+string(JSON function GET "${text}" ops 0 specialisations 1 cuda)
+message("${doc} ${function}")
+SCRIPT
+[[ $(cmake -P manifest.cmake 2>&1) == 'Says "hello". vec_twice_f64_cuda' ]] || fail "the manifest is wrong"
+expect 0 "" --cpu-only -o deep/er -I library vec.kspec
+[[ $(listing deep/er) == "vec.kg.c vec.kg.h vec.kg.json" ]] || fail "--cpu-only wrote $(listing deep/er)"
+
+# The same bytes, however the spec is reached; and an unchanged file is left alone.
+expect 0 "" -o again -I "$work/library" "$work/vec.kspec"
+diff -r generated again || fail "two runs differ"
+touch -t 200101010000 generated/* stamp
+sed -i 's/2/3/' library/shared.kspec
+expect 0 "" -I library vec.kspec
+[[ generated/vec.kg.c -nt stamp && ! generated/vec.kg.h -nt stamp ]] || fail "the wrong files were replaced"
+
+# No failure touches what is there.
+cp -r generated before
+sed -i 's/3/4/' library/shared.kspec
+echo 'op broken(x: f32[..]) -> y: f32[..] { y = z }' >broken.kspec
+echo 'module vec' >rival.kspec
+expect 1 "broken.kspec:1:43: error: unknown name 'z'
+    1 | op broken(x: f32[..]) -> y: f32[..] { y = z }
+      |                                           ^" -I library vec.kspec broken.kspec
+expect 1 "its module is 'vec', and so is that of vec.kspec" -I library vec.kspec rival.kspec
+M4=no-such-m4 expect 1 "no-such-m4 cannot be run" -I library vec.kspec
+M4=false expect 1 "false failed with status 1" -I library vec.kspec
+M4=true expect 1 "true wrote nothing" -I library vec.kspec
+(ulimit -f 2 && expect 1 "cannot write it" -I library vec.kspec && finish) || fail "a full disk"
+expect 1 "cannot write it" -I library --depfile vec.kspec/d vec.kspec
+diff -r generated before || fail "a failed run changed the output"
+
+# An installed kgen finds its templates under its prefix.
+mkdir -p prefix/bin prefix/share/kgen
+cp "$kgen" prefix/bin/kgen
+kgen=prefix/bin/kgen
+expect 1 "cannot find its templates" -I library vec.kspec
+cp -r "$here/../../templates" prefix/share/kgen/
+expect 0 "" -I library vec.kspec
+finish

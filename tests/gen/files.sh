@@ -1,0 +1,56 @@
+#!/bin/bash
+# Specs as people save and name them. None of their text may turn into m4, C or a command.
+# shellcheck source=tests/gen/common.sh
+source "$(dirname "$0")/common.sh"
+
+cat >plain.txt <<'SPEC'
+# Plain
+op take(x: f32[n], at: i64[..]) -> y: f32[..] {
+    y = x[at]
+}
+SPEC
+cp plain.txt same.kspec
+expect 0 "" -o wanted same.kspec
+
+same_code() {
+    mkdir -p "$1"
+    cat >"$1/same.kspec"
+    expect 0 "" -o "$1/out" --depfile "$1/same.d" "$1/same.kspec"
+    diff -r wanted "$1/out" || fail "'$1' gives other code"
+}
+same_code bom < <(printf '\xEF\xBB\xBF' | cat - plain.txt)
+same_code crlf < <(sed 's/$/\r/' plain.txt)
+same_code cr < <(tr '\n' '\r' <plain.txt)
+same_code tabs < <(sed 's/ /\t/g' plain.txt)
+same_code unfinished < <(head -c -1 plain.txt)
+same_code scripts < <(sed 's/Plain/Größe 配列 массив/' plain.txt)
+same_code "a b é \"c\" \$(touch ran) \`d'" <plain.txt
+[[ ! -e ran ]] || fail "a path ran as a command"
+
+iconv -t UTF-16 plain.txt >wide.kspec
+expect 1 "UTF-16" wide.kspec
+sed 's/y = /y =\xC2\xA0/' plain.txt >space.kspec
+expect 1 "no-break space" space.kspec
+: >empty.kspec
+expect 0 "" empty.kspec
+compiles generated/empty.kg.c
+cp plain.txt 3d.kspec
+expect 1 "module my_kernels" 3d.kspec
+
+cat >"odd \"name\"??.kspec" <<'SPEC'
+module dnl
+/// */ int broken = ; /* m4_errprint(`leaked') `' $1 @0@ M_each ??/
+/// A backslash ends this \
+struct M_struct { int: i32, int_: i32, NULL: f32, errno: u8, kg_array: u8, INT64_MAX: u8 }
+/// \
+const m4_define = -2147483648
+op m4_dnl(stream: M_struct[batch], device: i32, env: i64[..], int64_t: f32, __LINE__: f32) -> out: f32[..], math: i64[k <= batch] {
+    out = stream[env /* "\ */].NULL + int64_t + __LINE__ + f32(device)
+    math = [in for in in batch if stream[in].int > stream[in].int_]
+}
+op zero<linux: Float>(device: i64) -> y: linux[device] { y = 0 }
+SPEC
+expect 0 "" odd*.kspec
+compiles generated/dnl.kg.c
+grep -qF "m4_errprint(\`leaked') \`' \$1 @0@ M_each" generated/dnl.kg.h || fail "a comment was altered"
+finish
