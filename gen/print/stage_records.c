@@ -28,6 +28,7 @@ static void describe_streams(Printer *printer, const Stage *stage, Record *owner
             set_text(record, "type", type_name(&printer->tuples, stream.value->type));
             set_number(record, "size", stream.value->type->size);
             set_number(record, "position", position);
+            set_number(record, "boolean", stream.value->type == &type_bool);
             set_number(record, "family", position ? -1 : stream.buffer->operand->number);
             set_number(record, "axes", followed_axes(stage, stream));
             PUSH(list, record);
