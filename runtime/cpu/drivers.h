@@ -36,6 +36,11 @@ size_t kg_cpu_filter_scratch(const kg_call *call, const kg_stage *stage);
 size_t kg_cpu_scatter_scratch(const kg_call *call, const kg_stage *stage);
 size_t kg_cpu_sort_scratch(const kg_call *call, const kg_stage *stage);
 
+/* Merges one array of n states into another. */
+static inline void kg_merge(const kg_job *job, void *into, const void *from, int64_t n) {
+    job->loops->merge(job->environment, into, from, n, 0, n);
+}
+
 /* Finishes a stage's one outer element with `total`, or if that is NULL all of them with the identity. */
 void kg_finish_all(const kg_job *job, const void *total);
 
@@ -72,9 +77,7 @@ static inline char *kg_cascade_top(const kg_cascade *cascade) {
 static inline void kg_cascade_merge(kg_cascade *cascade) {
     cascade->depth--;
     char *later = kg_cascade_top(cascade);
-    cascade->job->loops->merge(cascade->job->environment,
-                               later - (size_t)cascade->n * cascade->job->stage->state_size, later,
-                               cascade->n);
+    kg_merge(cascade->job, later - (size_t)cascade->n * cascade->job->stage->state_size, later, cascade->n);
 }
 
 static inline void kg_cascade_push(kg_cascade *cascade) {

@@ -88,7 +88,7 @@ static int64_t filter_rounds(filter *work, int threads, void *total) {
             share *header = (void *)memory;
             header->place = kept;
             kept += header->kept;
-            if (job->loops->merge) job->loops->merge(job->environment, total, memory + SHARE_HEADER, 1);
+            if (job->loops->merge) kg_merge(job, total, memory + SHARE_HEADER, 1);
         }
         kg_run_parts(threads, threads, place_share, work);
     }

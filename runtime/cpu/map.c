@@ -73,8 +73,7 @@ static void map_tiles(void *context, KG_UNUSED int part, int64_t begin, int64_t 
             else
                 job->loops->map(job->environment, cursor.streams, n);
             if (--rows == 0) break;
-            for (int s = 0; s < job->space.stream_count; s++)
-                cursor.streams[s] = (char *)cursor.streams[s] + cursor.pitches[s];
+            kg_cursor_next_row(&cursor);
         }
     }
     if (work->bypassing) kg_finish_bypassing();
@@ -131,10 +130,7 @@ static void map_job(kg_job *job, void *ran) {
     kg_tiling_begin(&work.tiling, job->stage, &job->space, KG_BODY_STREAMS, 0);
     kg_tiling_for_map(&work.tiling, &job->space);
     plan_bypassing(&work);
-    threads = (int)kg_least(threads, work.tiling.tiles);
-    /* Runs are long enough for the prefetcher, and many enough to even out bodies that loop on their data. */
-    kg_deal_runs(threads, work.tiling.tiles, kg_divide_up(work.tiling.tiles, 8 * (int64_t)threads), map_tiles,
-                 &work);
+    kg_deal_evenly(threads, work.tiling.tiles, map_tiles, &work);
 }
 
 void kg_cpu_map(const kg_call *call, const kg_stage *stage) {

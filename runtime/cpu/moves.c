@@ -62,10 +62,6 @@ static KG_CPU_VECTOR void write_positions_vector(int64_t *to, kg_layout from, in
 }
 #endif
 
-static kg_layout transposed(kg_layout layout) {
-    return (kg_layout){layout.base, layout.column_stride, layout.row_stride};
-}
-
 /* Transposes a square whose side is 16 bytes. */
 KG_INLINE void turn_square(char *to, int64_t to_pitch, const char *from, int64_t from_pitch, int64_t size) {
 #ifdef __x86_64__
@@ -85,10 +81,11 @@ KG_INLINE void turn_square(char *to, int64_t to_pitch, const char *from, int64_t
  * columns are too short for the processor to prefetch them by itself. */
 KG_INLINE void turn_squares(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
     const int64_t side = 16 / size, ahead = 2 * side * from.column_stride;
+    const bool apart = from.column_stride != rows * size;
     for (int64_t column = 0; column < columns; column += side) {
         int64_t source = from.base + column * from.column_stride, target = to.base + column * size;
         for (int64_t row = 0; row < rows; row += side, source += 16, target += side * to.row_stride) {
-            for (int64_t c = 0; row * size % KG_CACHE_LINE == 0 && c < side; c++)
+            for (int64_t c = 0; apart && row * size % KG_CACHE_LINE == 0 && c < side; c++)
                 kg_prefetch(source + ahead + c * from.column_stride, 1);
             turn_square(kg_address(target), to.row_stride, kg_address(source), from.column_stride, size);
         }
@@ -106,8 +103,8 @@ static void move_by_rows(kg_layout to, kg_layout from, int64_t rows, int64_t col
         int64_t length = rows;
         rows = columns;
         columns = length;
-        to = transposed(to);
-        from = transposed(from);
+        to = kg_transposed(to);
+        from = kg_transposed(from);
     }
 #if KG_CPU_PATHS > 2
     if (kg_get_settings()->isa != KG_ISA_BASELINE) {
@@ -136,17 +133,18 @@ void kg_move_tile(kg_layout to, kg_layout from, int64_t rows, int64_t columns, i
     if (to.column_stride == size && from.column_stride == size &&
         (rows == 1 || (to.row_stride == columns * size && from.row_stride == to.row_stride)))
         memcpy(kg_address(to.base), kg_address(from.base), (size_t)(rows * columns * size));
-    else if (has_squares && to.column_stride == size && from.row_stride == size)
+    else if (has_squares && to.column_stride == size && from.row_stride == size &&
+             from.column_stride > 4 * size)
         turn_tile(to, from, rows, columns, size);
     else if (has_squares && to.row_stride == size && from.column_stride == size)
-        turn_tile(transposed(to), transposed(from), columns, rows, size);
+        turn_tile(kg_transposed(to), kg_transposed(from), columns, rows, size);
     else
         move_by_rows(to, from, rows, columns, size);
 }
 
 void kg_write_positions(int64_t *to, kg_layout from, int64_t rows, int64_t columns) {
     if (columns == 1) {
-        from = transposed(from);
+        from = kg_transposed(from);
         columns = rows;
         rows = 1;
     }

@@ -19,6 +19,10 @@ static inline kg_layout kg_dense_layout(const void *data, int64_t columns, int64
     return (kg_layout){(int64_t)(uintptr_t)data, columns * size, size};
 }
 
+static inline kg_layout kg_transposed(kg_layout layout) {
+    return (kg_layout){layout.base, layout.column_stride, layout.row_stride};
+}
+
 /* Copies a tile of elements of `size` bytes. The two places do not overlap. */
 void kg_move_tile(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size);
 void kg_write_positions(int64_t *to, kg_layout from, int64_t rows, int64_t columns);

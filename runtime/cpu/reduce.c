@@ -3,7 +3,10 @@
  * A tile has `columns` outer elements and `rows` inner ones, and is folded into `width` lanes, a power of two
  * for each column. One column is the case of long rows. A block is as many tiles as give each lane a short
  * serial run. Its lanes are collapsed as a tree, and blocks are combined pairwise. Nothing of this depends on
- * the number of threads, which only take aligned runs of blocks. */
+ * the number of threads, which only take aligned runs of blocks.
+ *
+ * Rows of middling length are too short to pay for a collapse each, and too long to be turned into columns.
+ * Several are folded into lanes of their own, and the lanes are turned and collapsed together. */
 #include "cpu/drivers.h"
 #include <stdlib.h>
 
@@ -11,7 +14,9 @@ enum {
     SERIAL_RUN = 64,   /* values that a lane adds one after another */
     LANES = 128,       /* enough vectors in flight to hide the latency of an update */
     LANE_BYTES = 4096, /* of all lanes, unless one state is larger */
-    LONG_ROW = 48,     /* from here on a row is worth lanes of its own */
+    MIDDLING_LANE_BYTES = 8192,
+    MIDDLING_ROW = 16,
+    LONG_ROW = 48, /* from here on a row is worth a collapse of its own */
     TASKS_PER_THREAD = 4
 };
 
@@ -41,6 +46,32 @@ static bool prefers_columns(const kg_tiling *body, int outer, int inner) {
     return votes > 0;
 }
 
+/* A vector loop takes 64 bytes of its narrowest stream at a time, so fewer lanes would leave it scalar. */
+static int64_t full_vector(const reduction *work) {
+    int64_t narrowest = 8;
+    for (int s = work->body.first_stream; s < work->body.end_stream; s++)
+        narrowest = kg_least(narrowest, kg_stream_bytes(&work->body.space->streams[s]));
+    for (const kg_cpu_field *field = work->job->kernels->fields; field->size; field++)
+        narrowest = kg_least(narrowest, (int64_t)field->size);
+    return power_of_two_within(64 / narrowest);
+}
+
+static bool cut_middling_rows(reduction *work, const kg_space *space) {
+    int outer = space->outer_rank - 1, inner = outer + 1;
+    int64_t length = space->axes[inner].room;
+    if (space->inner_rank > 1 || length < MIDDLING_ROW || length > work->body.capacity ||
+        space->axes[outer].room < 4 || prefers_columns(&work->body, outer, inner))
+        return false;
+    int64_t lanes = power_of_two_within(kg_greatest(full_vector(work), length / 16));
+    int64_t rows = MIDDLING_LANE_BYTES / (lanes * (int64_t)work->job->stage->state_size);
+    if (2 * length < lanes || rows < 2) return false;
+    kg_tiling_by_rows(&work->body, inner + 1, kg_least(rows, work->finish.capacity));
+    kg_tiling_cut(&work->finish, outer + 1, -1, 1, outer, work->body.rows);
+    work->lanes_per_column = kg_least(lanes, power_of_two_within(length));
+    work->strips = work->finish.tiles;
+    return true;
+}
+
 static void cut_tiles(reduction *work, kg_space *space) {
     kg_tiling *body = &work->body;
     int rank = space->outer_rank + space->inner_rank, outer = space->outer_rank - 1, inner = rank - 1;
@@ -53,7 +84,8 @@ static void cut_tiles(reduction *work, kg_space *space) {
     int64_t columns = 1, rows = body->capacity;
     if (prefers_columns(body, outer, inner)) {
         columns = kg_least(most_lanes, space->axes[outer].room);
-        rows = columns >= LANES / 2 ? 1 : body->capacity / columns;
+        body->by_rows = columns >= LANES / 2;
+        rows = body->by_rows && kg_tiling_is_direct(body, outer) ? SERIAL_RUN : body->capacity / columns;
     } else if (length < LONG_ROW) {
         if (space->axes[outer].room < KG_SHORT_ROW)
             kg_move_axis(space, kg_longest_axis(space, 0, outer + 1), outer);
@@ -65,6 +97,7 @@ static void cut_tiles(reduction *work, kg_space *space) {
     }
     int64_t lanes =
         power_of_two_within(kg_least(kg_least(LANES, most_lanes) / columns, kg_least(rows, length / 2)));
+    if (body->by_rows) lanes = 1;
     rows = kg_least(rows - (rows < length ? rows % lanes : 0), lanes * SERIAL_RUN);
 
     kg_tiling_cut(body, rank, inner, rows, outer, columns);
@@ -80,6 +113,15 @@ static size_t lane_bytes(const reduction *work) {
     return (size_t)(work->lanes_per_column * work->body.columns) * work->job->stage->state_size;
 }
 
+/* Folds lane i into total i % n, as a tree, and spoils the lanes. `width` is n times a power of two. */
+static void collapse(const kg_job *job, char *lanes, int64_t width, char *totals, int64_t n) {
+    for (int64_t half = width / 2; half >= n; half /= 2)
+        job->loops->merge(job->environment, lanes, lanes, width, half, half);
+    for (const kg_cpu_field *field = job->kernels->fields; field->size; field++)
+        memcpy(totals + field->offset * (size_t)n, lanes + field->offset * (size_t)width,
+               field->size * (size_t)n);
+}
+
 /* Folds the cursor's next `tiles` into the total of each of its columns, which it leaves in `levels`. */
 static void fold_tiles(const reduction *work, kg_cursor *cursor, int64_t tiles, char *lanes, char *levels) {
     const kg_job *job = work->job;
@@ -88,11 +130,15 @@ static void fold_tiles(const reduction *work, kg_cursor *cursor, int64_t tiles, 
     while (tiles > 0) {
         job->loops->identity(job->environment, lanes, width);
         for (int64_t left = work->tiles_per_block; left > 0 && tiles > 0; left--) {
-            job->loops->fold(job->environment, cursor->streams, n, lanes, width);
+            for (int64_t row = 1; work->body.by_rows && row < cursor->rows; row++, n -= width) {
+                job->loops->fold(job->environment, cursor->streams, width, lanes, width, 0, width);
+                kg_cursor_next_row(cursor);
+            }
+            job->loops->fold(job->environment, cursor->streams, n, lanes, width, 0, width);
             kg_cursor_next(cursor);
             if (--tiles > 0) n = kg_cursor_load(cursor);
         }
-        job->loops->collapse(job->environment, lanes, width, kg_cascade_top(&cascade), cascade.n);
+        collapse(job, lanes, width, kg_cascade_top(&cascade), cascade.n);
         kg_cascade_push(&cascade);
     }
     kg_cascade_total(&cascade);
@@ -121,6 +167,35 @@ static void reduce_strips(void *context, KG_UNUSED int part, int64_t begin, int6
     }
 }
 
+static void reduce_middling_rows(void *context, KG_UNUSED int part, int64_t begin, int64_t end) {
+    const reduction *work = context;
+    const kg_job *job = work->job;
+    KG_STACK_BLOCK(buffers, work->body.buffer_bytes);
+    KG_STACK_BLOCK(finish_buffers, work->finish.buffer_bytes);
+    KG_STACK_BLOCK(lanes, MIDDLING_LANE_BYTES);
+    KG_STACK_BLOCK(turned, MIDDLING_LANE_BYTES);
+    kg_cursor body, finish;
+    kg_cursor_open(&body, &work->body, buffers, begin);
+    kg_cursor_open(&finish, &work->finish, finish_buffers, begin);
+    for (int64_t strip = begin; strip < end; strip++) {
+        kg_cursor_load(&body);
+        int64_t rows = body.rows, each = work->lanes_per_column, width = rows * each;
+        job->loops->identity(job->environment, lanes, width);
+        for (int64_t row = 0; row < rows; row++) {
+            if (row) kg_cursor_next_row(&body);
+            job->loops->fold(job->environment, body.streams, body.columns, lanes, width, row * each, each);
+        }
+        kg_cursor_next(&body);
+        for (const kg_cpu_field *field = job->kernels->fields; field->size; field++) {
+            int64_t size = (int64_t)field->size, offset = (int64_t)field->offset * width;
+            kg_move_tile(kg_dense_layout(turned + offset, rows, size),
+                         kg_transposed(kg_dense_layout(lanes + offset, each, size)), each, rows, size);
+        }
+        collapse(job, turned, width, lanes, rows);
+        finish_strip(job, &finish, lanes);
+    }
+}
+
 static void reduce_tasks(void *context, KG_UNUSED int part, int64_t begin, int64_t end) {
     const reduction *work = context;
     KG_STACK_BLOCK(buffers, work->body.buffer_bytes);
@@ -140,8 +215,7 @@ static void reduce_tasks(void *context, KG_UNUSED int part, int64_t begin, int64
 void kg_merge_pairwise(const kg_job *job, char *arrays, size_t pitch, int64_t count, int64_t n) {
     for (int64_t gap = 1; gap < count; gap *= 2)
         for (int64_t i = 0; i + gap < count; i += 2 * gap)
-            job->loops->merge(job->environment, arrays + (size_t)i * pitch,
-                              arrays + (size_t)(i + gap) * pitch, n);
+            kg_merge(job, arrays + (size_t)i * pitch, arrays + (size_t)(i + gap) * pitch, n);
 }
 
 static int64_t most_tasks(int threads) { return 4 * (int64_t)TASKS_PER_THREAD * threads; }
@@ -185,14 +259,17 @@ static void reduce_space(kg_job *job, void *total) {
     work.total = total;
     kg_tiling_begin(&work.body, job->stage, space, KG_BODY_STREAMS, 0);
     kg_tiling_begin(&work.finish, job->stage, space, KG_FINISH_STREAMS, 0);
-    cut_tiles(&work, space);
     int threads = kg_stage_threads(job->call, job->stage, space->outer_size * space->inner_size);
+    if (cut_middling_rows(&work, space)) {
+        kg_deal_evenly(threads, work.strips, reduce_middling_rows, &work);
+        return;
+    }
+    cut_tiles(&work, space);
     threads = (int)kg_least(threads, work.strips * work.blocks);
     if (threads > 1 && work.strips < (int64_t)TASKS_PER_THREAD * threads)
         share_strips(&work, threads);
     else
-        kg_deal_runs(threads, work.strips, kg_divide_up(work.strips, 8 * (int64_t)threads), reduce_strips,
-                     &work);
+        kg_deal_evenly(threads, work.strips, reduce_strips, &work);
 }
 
 void kg_finish_all(const kg_job *job, const void *total) {
@@ -212,7 +289,7 @@ void kg_finish_all(const kg_job *job, const void *total) {
 static void add_box(kg_job *job, void *total) {
     KG_STACK_BLOCK(part, job->stage->state_size);
     reduce_space(job, part);
-    job->loops->merge(job->environment, total, part, 1);
+    kg_merge(job, total, part, 1);
 }
 
 void kg_cpu_reduce(kg_job *job) {

@@ -124,8 +124,7 @@ bool kg_cpu_run_rows(const kg_call *call, int rows) {
     slicing plan = {
         .call = call, .first_stage = rows + 1, .last_stage = rows + call->variant->stages[rows]->span};
     if (kg_get_settings()->reference || !plan_slices(&plan)) return false;
-    kg_deal_runs(plan.threads, plan.count, kg_divide_up(plan.count, 8 * (int64_t)plan.threads), run_slices,
-                 &plan);
+    kg_deal_evenly(plan.threads, plan.count, run_slices, &plan);
     call->scope->launches++;
     return true;
 }

@@ -25,7 +25,7 @@ static void scan_tiles(const scan *work, kg_cursor *cursor, int64_t tiles, void 
                              running);
             kg_cursor_next(cursor);
         }
-        if (tiles > 0) job->loops->merge(job->environment, prefix, running, 1);
+        if (tiles > 0) kg_merge(job, prefix, running, 1);
     }
 }
 
@@ -91,7 +91,7 @@ static void share_row(scan *work, int64_t row, int threads) {
         kg_run_parts(threads, blocks, total_blocks, work);
         memcpy(round_state(work, 0), prefix, size);
         for (int64_t block = 1; block <= blocks; block++) {
-            job->loops->merge(job->environment, prefix, round_state(work, block), 1);
+            kg_merge(job, prefix, round_state(work, block), 1);
             memcpy(round_state(work, block), prefix, size);
         }
         kg_run_parts(threads, blocks, scan_blocks, work);

@@ -251,8 +251,7 @@ void kg_cpu_scatter(kg_job *job) {
 
     if (work.method == LOCKED) memset(work.stripes, 0, sizeof work.stripes);
     if (work.method == PRIVATE) kg_run_parts(work.threads, work.threads, clear_copy, &work);
-    kg_deal_runs(work.threads, work.tiling.tiles, kg_divide_up(work.tiling.tiles, 8 * (int64_t)work.threads),
-                 scatter_tiles, &work);
+    kg_deal_evenly(work.threads, work.tiling.tiles, scatter_tiles, &work);
     if (work.method == PRIVATE)
         kg_run_parts(kg_threads_for_work(job->call, work.target_size, (int64_t)ITEM_COST * work.threads),
                      work.target_size, merge_copies, &work);

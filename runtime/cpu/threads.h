@@ -32,6 +32,14 @@ typedef void kg_part_function(void *context, int part, int64_t begin, int64_t en
 void kg_run_parts(int parts, int64_t count, kg_part_function *function, void *context);
 /* For uneven work: each of `parts` threads takes `run` items at a time, until none is left. */
 void kg_deal_runs(int parts, int64_t count, int64_t run, kg_part_function *function, void *context);
+/* The same, in runs long enough for the prefetcher and many enough to even out. */
+static inline void kg_deal_evenly(int parts, int64_t count, kg_part_function *function, void *context) {
+    if (parts == 1 || count == 1)
+        function(context, 0, 0, count);
+    else
+        kg_deal_runs((int)kg_least(parts, count), count, kg_divide_up(count, 8 * (int64_t)parts), function,
+                     context);
+}
 /* From within kg_deal_runs: offers each item to the threads that have run out, and waits for all. */
 void kg_offer_items(int count, kg_part_function *function, void *context);
 

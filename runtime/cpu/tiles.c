@@ -144,32 +144,47 @@ void kg_tiling_any_order(kg_tiling *tiling, kg_space *space) {
     kg_tiling_in_order(tiling, rank);
 }
 
-void kg_tiling_for_map(kg_tiling *tiling, kg_space *space) {
-    int rank = space->outer_rank, last = rank - 1;
-    int64_t length = space->axes[last].room;
-    int across = length < KG_SHORT_ROW ? -1 : transposed_axis(tiling, last);
-    if (across < 0 && joins_rows(tiling, rank)) {
-        kg_tiling_any_order(tiling, space);
-        return;
-    }
+/* Gives the bytes of the streams that still need buffers. */
+static int64_t go_by_rows(kg_tiling *tiling, int column_axis) {
+    int64_t bytes = 0;
     tiling->by_rows = true;
-    int64_t buffered_bytes = 0;
     for (int s = tiling->first_stream; s < tiling->end_stream; s++) {
-        if (is_direct(tiling, s, last))
+        if (is_direct(tiling, s, column_axis))
             tiling->unbuffered |= kg_stream_bit(s);
         else
-            buffered_bytes += kg_stream_bytes(&space->streams[s]);
+            bytes += kg_stream_bytes(&tiling->space->streams[s]);
     }
-    int64_t capacity = buffered_bytes ? tiling->capacity : DIRECT_TILE, columns = kg_least(length, capacity);
-    int64_t rows = capacity / columns;
+    return bytes;
+}
+
+void kg_tiling_by_rows(kg_tiling *tiling, int rank, int64_t most_rows) {
+    int64_t bytes = go_by_rows(tiling, rank - 1), elements = DIRECT_TILE;
+    if (bytes) elements = kg_greatest(tiling->capacity, kg_least(elements, BUFFER_BUDGET / 2 / bytes));
+    int64_t columns = kg_least(tiling->space->axes[rank - 1].room, bytes ? tiling->capacity : elements);
+    bool whole = columns == tiling->space->axes[rank - 1].room;
+    kg_tiling_cut(tiling, rank, rank - 2, whole ? kg_least(most_rows, elements / columns) : 1, rank - 1,
+                  columns);
+    set_capacity(tiling, tiling->rows * tiling->columns);
+}
+
+static void cut_panels(kg_tiling *tiling, int rank) {
+    int64_t columns = kg_least(tiling->space->axes[rank - 1].room, kg_least(tiling->capacity, PANEL_COLUMNS));
+    int64_t rows = kg_greatest(1, PANEL_BUDGET / kg_greatest(1, go_by_rows(tiling, rank - 1) * columns));
+    kg_tiling_cut(tiling, rank, rank - 2, rows > 16 ? rows - rows % 16 : rows, rank - 1, columns);
+    set_capacity(tiling, tiling->rows * tiling->columns);
+}
+
+void kg_tiling_for_map(kg_tiling *tiling, kg_space *space) {
+    int rank = space->outer_rank, last = rank - 1;
+    int across = space->axes[last].room < KG_SHORT_ROW ? -1 : transposed_axis(tiling, last);
     if (across >= 0) {
         kg_move_axis(space, across, last - 1);
-        columns = kg_least(columns, PANEL_COLUMNS);
-        rows = kg_greatest(1, PANEL_BUDGET / kg_greatest(1, buffered_bytes * columns));
-        if (rows > 16) rows -= rows % 16;
+        cut_panels(tiling, rank);
+    } else if (joins_rows(tiling, rank)) {
+        kg_tiling_any_order(tiling, space);
+    } else {
+        kg_tiling_by_rows(tiling, rank, INT64_MAX);
     }
-    kg_tiling_cut(tiling, rank, last - 1, rows, last, columns);
-    set_capacity(tiling, tiling->rows * tiling->columns);
 }
 
 /* ---- Cursors. */

@@ -42,7 +42,10 @@ void kg_tiling_cut(kg_tiling *tiling, int rank, int row_axis, int64_t rows, int 
 void kg_tiling_in_order(kg_tiling *tiling, int rank);
 /* The same for a space's outer axes, which it may reorder. */
 void kg_tiling_any_order(kg_tiling *tiling, kg_space *space);
-/* As that, but by rows wherever it saves copying. */
+/* Tiles by rows, in the order of the first `rank` axes. They have whole rows if those are within the
+ * capacity. */
+void kg_tiling_by_rows(kg_tiling *tiling, int rank, int64_t most_rows);
+/* Whichever tiles need the least copying. */
 void kg_tiling_for_map(kg_tiling *tiling, kg_space *space);
 
 /* Moves an axis to another place, and shifts those between. */
@@ -80,6 +83,13 @@ void kg_cursor_seek(kg_cursor *cursor, int64_t tile);
 int64_t kg_cursor_load(kg_cursor *cursor);
 /* Writes out what the loop stored, and moves to the next tile, or from the last to the first. */
 void kg_cursor_next(kg_cursor *cursor);
+/* By rows: moves `streams` on to the next row of the tile. */
+static inline void kg_cursor_next_row(kg_cursor *cursor) {
+    for (int s = cursor->tiling->first_stream, end = cursor->tiling->end_stream; s < end; s++) {
+        KG_CPU_STAY_SCALAR;
+        cursor->streams[s] = (char *)cursor->streams[s] + cursor->pitches[s];
+    }
+}
 /* The loaded tile's blocks, from their element `first` on. */
 void kg_cursor_slice(const kg_cursor *cursor, int64_t first, void **streams);
 

@@ -2,9 +2,9 @@ Arrays of states, and the loops of every stage that has a monoid.
 
 M_cpu_fields(array, qualifier): a restrict parameter for each field.
 m4_define(`M_cpu_fields', `M_each(`stage_fields', `,
-    $2`'M_field_type *restrict $1_`'M_field_name')')
+    $2`'M_cpu_held *restrict $1_`'M_field_name')')
 M_cpu_field(array, its length): the values of the current field.
-m4_define(`M_cpu_field', `KG_CPU_FIELD(M_stage_name()_state, M_field_name, M_field_type, $1, $2)')
+m4_define(`M_cpu_field', `KG_CPU_FIELD(M_stage_name()_state, M_field_name, M_cpu_held, $1, $2)')
 M_cpu_field_arguments(array, its length, offset)
 m4_define(`M_cpu_field_arguments', `M_each(`stage_fields', `,
         M_cpu_field(`$1', `$2')$3')')
@@ -35,8 +35,9 @@ M_cpu_get(`b', `from')
     }
 }
 
-M_cpu_function(`merge')(const void *environment, void *into, const void *from, int64_t n) {
-    M_cpu_name(`merge_loop')(environment, n`'M_cpu_field_arguments(`into', `n')M_cpu_field_arguments(`from', `n'));
+M_cpu_function(`merge')(const void *environment, void *into, const void *from,
+    int64_t length, int64_t first, int64_t n) {
+    M_cpu_name(`merge_loop')(environment, n`'M_cpu_field_arguments(`into', `length')M_cpu_field_arguments(`from', `length', ` + first'));
 }
 ')
 

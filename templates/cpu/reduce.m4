@@ -17,15 +17,15 @@ M_cpu_get(`lane', `lanes')
     }
 }
 
-M_cpu_function(`fold')(const void *environment, M_cpu_streams, int64_t n, void *lanes, int64_t width) {
-    M_cpu_name(`fold_loop')(environment, n, width`'M_cpu_arguments(`stage')M_cpu_field_arguments(`lanes', `width'));
-}
-
-M_cpu_function(`collapse')(const void *environment, void *lanes, int64_t width, void *totals, int64_t n) {
-    for (int64_t half = width / 2; half >= n; half /= 2)
-        M_cpu_name(`merge_loop')(environment, half`'M_cpu_field_arguments(`lanes', `width')M_cpu_field_arguments(`lanes', `width', ` + half'));M_each(`stage_fields', `
-    kg_cpu_copy(M_cpu_field(`totals', `n'), M_cpu_field(`lanes', `width'), n, sizeof(M_field_type));')
+M_cpu_function(`fold')(const void *environment, M_cpu_streams, int64_t n, void *lanes,
+    int64_t length, int64_t first, int64_t width) {
+    M_cpu_name(`fold_loop')(environment, n, width`'M_cpu_arguments(`stage')M_cpu_field_arguments(`lanes', `length', ` + first'));
 }
 ')
 
-m4_define(`M_cpu_reduce_table', `M_cpu_monoid_table()M_cpu_entry(`fold')M_cpu_entry(`collapse')')
+m4_define(`M_cpu_reduce_table', `M_cpu_monoid_table()M_cpu_entry(`fold')')
+
+m4_define(`M_cpu_field_table', `m4_ifelse(M_stage_kind, `reduce', `    .fields = (const kg_cpu_field[]){M_each(`stage_fields', `
+        {offsetof(M_stage_name()_state, M_field_name), sizeof(M_field_type)},')
+        {0, 0}},
+')')

@@ -30,17 +30,15 @@
 #define KG_CPU_LOOP static __attribute__((noinline))
 /* Keeps the loop that it stands in from being vectorised, which would only cost time to compile. */
 #define KG_CPU_STAY_SCALAR __asm__ volatile("")
+/* Stands before a vector loop. gcc would unroll its scalar remainder in full, for no gain. */
+#ifdef __clang__
+#define KG_CPU_ROLLED
+#else
+#define KG_CPU_ROLLED _Pragma("GCC unroll 1")
+#endif
 
 #define KG_CPU_FIELD(state, field, type, states, n)                                                          \
     ((type *)(void *)((char *)(states) + offsetof(state, field) * (size_t)(n)))
-
-/* Copies n elements, with no call for a single one. */
-KG_INLINE void kg_cpu_copy(void *to, const void *from, int64_t n, size_t size) {
-    if (n == 1)
-        memcpy(to, from, size);
-    else
-        memcpy(to, from, (size_t)n * size);
-}
 
 /* Where a scan's group of elements that starts at `first` ends. */
 KG_INLINE int64_t kg_cpu_group_end(int64_t first, int64_t end) { return end - first > 8 ? first + 8 : end; }
@@ -62,14 +60,14 @@ typedef struct kg_cpu_loops {
 
     /* ---- Any stage with a monoid. */
     void (*identity)(const void *environment, void *states, int64_t n);
-    /* into[i] = combine(into[i], from[i]) */
-    void (*merge)(const void *environment, void *into, const void *from, int64_t n);
+    /* into[i] = combine(into[i], from[first + i]) for n states, where both arrays have `length`. */
+    void (*merge)(const void *environment, void *into, const void *from, int64_t length, int64_t first,
+                  int64_t n);
     void (*finish)(const void *environment, void *const *streams, int64_t n, const void *totals);
 
-    /* ---- Reductions. Folds element i into lane i % width. */
-    void (*fold)(const void *environment, void *const *streams, int64_t n, void *lanes, int64_t width);
-    /* Folds lane i into total i % n, as a tree, and spoils the lanes. `width` is n times a power of two. */
-    void (*collapse)(const void *environment, void *lanes, int64_t width, void *totals, int64_t n);
+    /* ---- Reductions. Folds element i into lane first + i % width, of `length`. */
+    void (*fold)(const void *environment, void *const *streams, int64_t n, void *lanes, int64_t length,
+                 int64_t first, int64_t width);
 
     /* ---- Segments and ranged scatters. */
     void (*ranges)(const void *environment, void *const *streams, int64_t n, kg_cpu_span *spans);
@@ -95,9 +93,14 @@ typedef struct kg_cpu_loops {
     void (*neutral)(const void *environment, void *items, int64_t n);
 } kg_cpu_loops;
 
+typedef struct kg_cpu_field {
+    size_t offset, size;
+} kg_cpu_field;
+
 /* What kg_stage.cpu points to. */
 typedef struct kg_cpu_kernels {
     const kg_cpu_loops *paths[KG_CPU_PATHS];
+    const kg_cpu_field *fields; /* of a reduction's state, up to one of size 0 */
     size_t item_size;
     bool stores_at_once; /* a scatter that assigns items which one aligned store can write */
 } kg_cpu_kernels;
