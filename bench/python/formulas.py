@@ -52,8 +52,8 @@ FORMULAS: dict[str, Formula] = {
     "column_sums": lambda _, x: x.sum(0),
     "softmax": softmax,
     "layer_norm": layer_norm,
-    "scan_i32": lambda xp, x: xp.cumsum(x, 0, dtype=x.dtype),
-    "scan_f32": lambda xp, x: xp.cumsum(x, 0),
+    "scan_i32": lambda xp, x: xp.cumsum(x, dtype=x.dtype),
+    "scan_f32": lambda xp, x: xp.cumsum(x),
     "filter": lambda _, x: x[x > 0],
     "distinct": lambda xp, x: xp.unique(x),
     "crop": lambda _, p: p[(abs(p[:, :3]) < CROP_LIMIT).all(1)],
@@ -65,5 +65,5 @@ INTO: dict[str, Formula] = {
     "exp_f32": lambda xp, out, x: xp.exp(x, out=out),
     "add_row": lambda xp, out, a, row: xp.add(a, row, out=out),
     "add_transposed": lambda xp, out, a, b: xp.add(a, b.T, out=out),
-    "scan_f32": lambda xp, out, x: xp.cumsum(x, 0, out=out),
+    "scan_f32": lambda xp, out, x: xp.cumsum(x, out=out),
 }

@@ -175,6 +175,8 @@ TORCH_FORMULAS: dict[str, Formula] = FORMULAS | {
     "gelu_bf16": torch_gelu,
     "bias_gelu": lambda torch, x, bias: torch_gelu(torch, x + bias),
     "to_planes": torch_to_planes,
+    "scan_i32": lambda torch, x: torch.cumsum(x, 0, dtype=x.dtype),
+    "scan_f32": lambda torch, x: torch.cumsum(x, 0),
     "softmax": lambda torch, x: torch.softmax(x, -1),
     "layer_norm": lambda torch, x, g, b: torch.nn.functional.layer_norm(x, g.shape, g, b, EPSILON),
 }
@@ -190,6 +192,7 @@ class PyTorch(Library):
         "scale_u8": lambda torch, out, x: torch.add(1, x, alpha=3, out=out),
         "unaligned": lambda torch, out, x: torch.add(1, x[1:], alpha=2, out=out),
         "axpy": lambda torch, out, a, b: torch.add(b, a, alpha=2, out=out),
+        "scan_f32": lambda torch, out, x: torch.cumsum(x, 0, out=out),
     }
 
     def load(self) -> Any:
