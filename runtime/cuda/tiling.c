@@ -192,6 +192,7 @@ void kg_cut_group(kg_cuda_launch *launch, kg_cut cut) {
             .extent = c.extents[a],
             .tiles = kg_divisor(a > 0 ? (uint32_t)kg_least(along, KG_MOST_TILES) : 1),
             .span_bits = (uint32_t)span_bits,
+            .full_tiles = c.extents[a].count ? 0 : (uint32_t)(c.extents[a].room >> span_bits),
             .lane_shift = (uint32_t)shift,
             .lane_mask = (1u << c.lane_bits[a]) - 1,
             .lane_step = a == c.item_axis && c.adjacent ? (uint32_t)cut.items : 1,

@@ -32,7 +32,28 @@ KG_INLINE unsigned kg_blocks_y() { return gridDim.y; }
 
 /* An address as a pointer that the compiler knows to be into global memory. */
 template <class T> KG_INLINE T *kg_global(int64_t address) {
+    asm("" : "+l"(address)); /* nvcc 13.0 may hang if it sees that this is a kernel's parameter */
     return static_cast<T *>(__cvta_global_to_generic(size_t(address)));
+}
+
+/* One access to 2 or 4 words, aligned to their size. Left to itself, the compiler may split such an access to
+ * share its code with narrower ones nearby. */
+template <int Words> KG_INLINE void kg_load_words(uint32_t *w, int64_t address) {
+    if constexpr (Words == 4)
+        asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(w[0]), "=r"(w[1]), "=r"(w[2]), "=r"(w[3])
+                     : "l"(address));
+    else
+        asm volatile("ld.global.v2.u32 {%0, %1}, [%2];" : "=r"(w[0]), "=r"(w[1]) : "l"(address));
+}
+template <int Words> KG_INLINE void kg_store_words(int64_t address, const uint32_t *w) {
+    if constexpr (Words == 4)
+        asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};"
+                     :
+                     : "l"(address), "r"(w[0]), "r"(w[1]), "r"(w[2]), "r"(w[3])
+                     : "memory");
+    else
+        asm volatile("st.global.v2.u32 [%0], {%1, %2};" : : "l"(address), "r"(w[0]), "r"(w[1]) : "memory");
 }
 
 /* ---- Shared memory, which starts unset: KG_SHARED(tile, float[256]); */

@@ -43,7 +43,7 @@ template <class Stage> struct filter {
         return s;
     }
     static constexpr kg_cuda_shape shape = describe();
-    static constexpr int resident_blocks = 1;
+    static constexpr int resident_blocks = 0;
     static constexpr int packs = shape.packs, items = shape.items;
     static constexpr unsigned warp_items = shape.rounds * packs * items * KG_WARP;
 

@@ -7,16 +7,18 @@ namespace kg {
 
 template <class Stage> struct map {
     static constexpr kg_cuda_shape shape = shape_for<Stage>({Stage::loads::bytes, 160, 160, 16, 2});
-    static constexpr int resident_blocks = 1;
+    static constexpr int resident_blocks = 0;
     static constexpr int packs = shape.packs, items = shape.items;
 
     static KG_MEMBER void run(const parameters<Stage> &p) {
-        /* Only a counted space has fewer blocks than tiles. */
-        uint32_t live = outer<Stage>::live_tiles(p);
+        uint32_t tile = kg_block_x();
         KG_NO_UNROLL
-        for (uint32_t tile = kg_block_x(); tile < live; tile += kg_blocks_x())
+        do {
             run_body<packs, items>(p, outer<Stage>::template locate<packs, items>(p, origin(p), tile),
                                    [](int, const auto &) {});
+            /* Only a counted space has fewer blocks than tiles. */
+            tile += kg_blocks_x();
+        } while (tile < p.plan.outer.tiles && tile < outer<Stage>::live_tiles(p));
     }
 };
 

@@ -27,6 +27,27 @@ template <class T, int Items> struct __attribute__((may_alias)) word_pack {
     };
     alignas(access_bytes<Items * sizeof(T)>) word words[Items * units / per_word];
 
+    static constexpr int words_at_once = access_bytes<sizeof words> / 4;
+
+    KG_MEMBER void load(int64_t address) {
+        if constexpr (words_at_once > 1) {
+            KG_UNROLL
+            for (unsigned i = 0; i < sizeof words / 4; i += words_at_once)
+                kg_load_words<words_at_once>(words + i, address + 4 * i);
+        } else {
+            *this = *kg_global<const word_pack>(address);
+        }
+    }
+    KG_MEMBER void store(int64_t address) const {
+        if constexpr (words_at_once > 1) {
+            KG_UNROLL
+            for (unsigned i = 0; i < sizeof words / 4; i += words_at_once)
+                kg_store_words<words_at_once>(address + 4 * i, words + i);
+        } else {
+            *kg_global<word_pack>(address) = *this;
+        }
+    }
+
     KG_MEMBER T get(int item) const {
         spread value;
         KG_UNROLL
@@ -51,6 +72,8 @@ template <class T, int Items> struct __attribute__((may_alias)) word_pack {
 /* For single elements that no wider access would help. */
 template <class T> struct plain_pack {
     T element;
+    KG_MEMBER void load(int64_t address) { element = *kg_global<const T>(address); }
+    KG_MEMBER void store(int64_t address) const { *kg_global<T>(address) = element; }
     KG_MEMBER T get(int) const { return element; }
     KG_MEMBER void set(int, const T &value) { element = value; }
 };

@@ -48,6 +48,7 @@ typedef struct kg_cuda_axis {
     kg_extent extent;
     kg_cuda_divisor tiles; /* unused on the slowest axis */
     uint32_t span_bits;
+    uint32_t full_tiles; /* those that are known to lie wholly within the extent */
     uint32_t lane_shift, lane_mask, lane_step;
 } kg_cuda_axis;
 

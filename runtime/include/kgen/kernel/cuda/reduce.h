@@ -17,7 +17,7 @@ template <class Stage> struct reduce {
         return s;
     }
     static constexpr kg_cuda_shape shape = describe();
-    static constexpr int resident_blocks = 1;
+    static constexpr int resident_blocks = 0;
     static constexpr int packs = shape.packs, items = shape.items;
 
     static KG_MEMBER state fold(const parameters<Stage> &p, const state &value) {

@@ -12,18 +12,23 @@ namespace kg {
 /* Where one stream has item `v` of pack `u`. */
 template <int Items> struct lattice {
     int64_t first, pack_step, item_step;
-    uint32_t valid;
+    uint32_t moves; /* for each element: whether it is loaded from a step further than the one before */
 
     template <class Stage>
     static KG_MEMBER lattice of(const map_parameters<Stage> &p, const place<Stage> &at, int k) {
-        return {at.at[k], p.rows[KG_CUDA_PACK_STEP][k], p.rows[KG_CUDA_ITEM_STEP][k], at.valid};
+        constexpr uint32_t later_items = ~(low_bits<32> / low_bits<Items>);
+        return {at.at[k], p.rows[KG_CUDA_PACK_STEP][k], p.rows[KG_CUDA_ITEM_STEP][k],
+                at.whole ? at.valid | later_items : at.valid};
     }
     KG_MEMBER int64_t address(int u, int v) const { return first + u * pack_step + v * item_step; }
-    /* The first pack stands in for one that is missing, and a pack's first item for a missing item. */
+    /* The last pack stands in for those that are missing, and a pack's last item for missing items. */
     KG_MEMBER int64_t source(int u, int v) const {
-        bool has_pack = u == 0 || valid >> u * Items & 1;
-        bool has_item = (has_pack ? valid >> u * Items : valid) >> v & 1;
-        return first + (has_pack ? u * pack_step : 0) + (has_item ? v * item_step : 0);
+        uint32_t packs = 0, items = 0;
+        KG_UNROLL
+        for (int i = 1; i <= u; i++) packs += moves >> i * Items & 1;
+        KG_UNROLL
+        for (int i = 1; i <= v; i++) items += moves >> (u * Items + i) & 1;
+        return first + packs * pack_step + items * item_step;
     }
 };
 
@@ -49,7 +54,7 @@ template <class Stream, int Packs, int Items, motion Motion = motion_of<Stream>>
         auto from = lattice<Items>::of(p, at, k);
         if (in_packs(p, at)) {
             KG_UNROLL
-            for (int u = 0; u < Packs; u++) packs[u] = *kg_global<const pack_type>(from.source(u, 0));
+            for (int u = 0; u < Packs; u++) packs[u].load(from.source(u, 0));
         } else if (Items > 2 && from.item_step == 0) {
             KG_UNROLL
             for (int u = 0; u < Packs; u++) {
@@ -70,7 +75,7 @@ template <class Stream, int Packs, int Items, motion Motion = motion_of<Stream>>
         if (in_packs(p, at)) {
             KG_UNROLL
             for (int u = 0; u < Packs; u++)
-                if (at.has(u * Items)) *kg_global<pack_type>(to.address(u, 0)) = packs[u];
+                if (at.has(u * Items)) packs[u].store(to.address(u, 0));
         } else {
             KG_UNROLL
             for (int i = 0; i < Packs * Items; i++)
@@ -168,7 +173,8 @@ struct registers<streams<Streams...>, Packs, Items, Chosen> : held<Streams, Pack
             auto from = lattice<Items>::of(p, at, Stream::index);
             KG_UNROLL
             for (int u = 0; u < Packs; u++) {
-                woven all = *kg_global<const woven>(from.source(u, 0));
+                woven all;
+                all.load(from.source(u, 0));
                 KG_UNROLL
                 for (int v = 0; v < Items; v++)
                     for_members<family>([&](auto member, int rank) {
@@ -200,7 +206,7 @@ struct registers<streams<Streams...>, Packs, Items, Chosen> : held<Streams, Pack
                     for_members<family>([&](auto member, int rank) {
                         all.set(v * members + rank, elements(member).get(u * Items + v));
                     });
-                if (at.has(u * Items)) *kg_global<woven>(to.address(u, 0)) = all;
+                if (at.has(u * Items)) all.store(to.address(u, 0));
             }
         } else {
             for_members<family>([&](auto member, int) { elements(member).store(p, at); });

@@ -28,7 +28,7 @@ template <class Stage> struct rows {
         return s;
     }
     static constexpr kg_cuda_shape shape = describe();
-    static constexpr int resident_blocks = 1;
+    static constexpr int resident_blocks = 2;
     static constexpr int packs = shape.packs, items = shape.items;
     using row = registers<typename Stage::loads, packs, items, owned<true>>;
 

@@ -19,7 +19,7 @@ template <class Stage> struct scan {
         return s;
     }
     static constexpr kg_cuda_shape shape = describe();
-    static constexpr int resident_blocks = 1;
+    static constexpr int resident_blocks = 0;
     static constexpr int packs = shape.packs, items = shape.items;
 
     struct alignas(larger(int(alignof(state)), access_bytes<items * sizeof(state)>)) stashed {

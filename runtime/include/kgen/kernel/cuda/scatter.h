@@ -19,7 +19,7 @@ template <class Stage> struct scatter {
         return s;
     }
     static constexpr kg_cuda_shape shape = describe();
-    static constexpr int resident_blocks = 1;
+    static constexpr int resident_blocks = 0;
     static constexpr int packs = shape.packs, items = shape.items;
 
     static KG_MEMBER item *private_cells() { return reinterpret_cast<item *>(kg_dynamic_shared()); }

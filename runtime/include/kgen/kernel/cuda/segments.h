@@ -10,7 +10,7 @@ namespace kg {
 template <class Stage> struct segments {
     using state = typename Stage::state;
     static constexpr kg_cuda_shape shape = shape_for<Stage>({Stage::loads::bytes, 0, 0, 1, 1});
-    static constexpr int resident_blocks = 1;
+    static constexpr int resident_blocks = 0;
 
     struct segment {
         typename Stage::in in;

@@ -58,53 +58,66 @@ template <class Stage, bool Inner> struct group {
         return uint32_t(((kg_live(slowest.extent) - 1) >> slowest.span_bits) + 1) * tiling(p).tiles_per_slice;
     }
 
+    /* Calls `visit(a, tile_on_axis, index)` for each axis, with this thread's first index in `tile`. */
+    template <class Visit>
+    static KG_MEMBER void walk(const map_parameters<Stage> &p, uint32_t tile, Visit visit) {
+        auto step = [&](int a, uint32_t tile_on_axis) {
+            const kg_cuda_axis &axis = p.axes[first + a];
+            uint32_t lane = (kg_thread() >> axis.lane_shift & axis.lane_mask) * axis.lane_step;
+            visit(a, tile_on_axis, int64_t(tile_on_axis) << axis.span_bits | lane);
+        };
+        if constexpr (most_axes > 1) {
+            KG_NO_UNROLL
+            for (int a = tiling(p).rank - 1; a > 0; a--) {
+                const kg_cuda_divisor &tiles = p.axes[first + a].tiles;
+                uint32_t rest = divide(tile, tiles);
+                step(a, tile - rest * tiles.value);
+                tile = rest;
+            }
+        }
+        step(0, tile);
+    }
+
     /* Moves on from `from` to this thread's elements of `tile`. It has none if it had none there. */
     template <int Packs, int Items>
     static KG_MEMBER place<Stage> locate(const map_parameters<Stage> &p, place<Stage> from, uint32_t tile) {
+        bool full = true;
+        walk(p, tile, [&](int a, uint32_t tile_on_axis, int64_t index) {
+            full &= tile_on_axis < p.axes[first + a].full_tiles;
+            from.advance(p, KG_CUDA_STRIDES + first + a, index);
+        });
+        from.whole = true;
+        if (from.valid) from.valid = full ? low_bits<Packs * Items> : trim<Packs, Items>(p, tile, from.whole);
+        return from;
+    }
+
+    /* Which of this thread's elements exist, in a tile that may lie over an edge. */
+    template <int Packs, int Items>
+    static KG_MEMBER uint32_t trim(const map_parameters<Stage> &p, uint32_t tile, bool &whole) {
         const kg_cuda_tiling &t = tiling(p);
         constexpr int plenty = 1 << 30;
-        bool inside = from.valid != 0;
+        bool inside = true;
         int items_left = plenty, packs_left = plenty;
-        auto walk = [&](int a, uint32_t tile_on_axis) {
-            const kg_cuda_axis &axis = p.axes[first + a];
-            uint32_t lane = (kg_thread() >> axis.lane_shift & axis.lane_mask) * axis.lane_step;
-            int64_t index = int64_t(tile_on_axis) << axis.span_bits | lane;
-            int64_t left = kg_live(axis.extent) - index;
+        walk(p, tile, [&](int a, uint32_t, int64_t index) {
+            int64_t left = kg_live(p.axes[first + a].extent) - index;
             inside &= left > 0;
             int near = left < plenty ? int(left) : plenty;
             if (most_axes == 1 || a == t.item_axis) items_left = near;
             if (most_axes == 1 || a == t.pack_axis) packs_left = near;
-            from.advance(p, KG_CUDA_STRIDES + first + a, index);
-        };
-        if constexpr (most_axes > 1) {
-            KG_NO_UNROLL
-            for (int a = t.rank - 1; a > 0; a--) {
-                const kg_cuda_divisor &tiles = p.axes[first + a].tiles;
-                uint32_t rest = divide(tile, tiles);
-                walk(a, tile - rest * tiles.value);
-                tile = rest;
-            }
-        }
-        walk(0, tile);
+        });
+        if (!inside) return 0;
+        if (Packs * Items == 1 || (items_left > t.item_reach && packs_left > t.pack_reach))
+            return low_bits<Packs * Items>;
 
-        from.valid = inside ? low_bits<Packs * Items> : 0;
-        from.whole = true;
-        if (Packs * Items > 1 && inside && (items_left <= t.item_reach || packs_left <= t.pack_reach))
-            trim<Packs, Items>(t, items_left, packs_left, from);
-        return from;
-    }
-
-    /* Leaves out the elements that lie over an edge. */
-    template <int Packs, int Items>
-    static KG_MEMBER void trim(const kg_cuda_tiling &t, int items_left, int packs_left, place<Stage> &edge) {
-        edge.valid = 0;
+        uint32_t valid = 0;
         KG_NO_UNROLL
         for (int pack = 0; pack < Packs && pack << t.pack_bits < packs_left; pack++) {
             int left = items_left - (t.item_axis == t.pack_axis ? pack << t.pack_bits : 0);
             int items = ((left - 1) >> t.item_bits) + 1;
-            edge.whole &= items >= Items;
-            edge.valid |= (items < Items ? (1u << items) - 1 : low_bits<Items>) << pack * Items;
+            whole &= items >= Items;
+            valid |= (items < Items ? (1u << items) - 1 : low_bits<Items>) << pack * Items;
         }
+        return valid;
     }
 };
 

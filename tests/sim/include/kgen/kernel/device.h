@@ -27,6 +27,17 @@ KG_INLINE unsigned kg_blocks_y() { return sim::here.shape.blocks_y; }
 
 template <class T> KG_INLINE T *kg_global(int64_t address) { return reinterpret_cast<T *>(address); }
 
+template <int Words> KG_INLINE void *kg_aligned_words(int64_t address) {
+    if (address % (4 * Words)) __builtin_trap();
+    return kg_global<void>(address);
+}
+template <int Words> KG_INLINE void kg_load_words(uint32_t *w, int64_t address) {
+    memcpy(w, kg_aligned_words<Words>(address), 4 * Words);
+}
+template <int Words> KG_INLINE void kg_store_words(int64_t address, const uint32_t *w) {
+    memcpy(kg_aligned_words<Words>(address), w, 4 * Words);
+}
+
 /* ---- Shared memory. */
 #define KG_SHARED(name, ...)                                                                                 \
     using name##_type = __VA_ARGS__;                                                                         \
