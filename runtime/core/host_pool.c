@@ -1,5 +1,5 @@
-/* Small blocks come from the C library and wait in a list for each size class. Large ones are cut from
- * mappings with huge pages, and join their free neighbours again. */
+/* All blocks are cut from mappings with huge pages. A large one joins its free neighbours again, and a small
+ * one waits in a list for its size class. */
 #include "core/host_pool.h"
 #include "core/size_class.h"
 #include <stdlib.h>
@@ -14,43 +14,20 @@
 #include <sanitizer/asan_interface.h>
 #define FORBID(block, bytes) __asan_poison_memory_region(block, bytes)
 #define ALLOW(block, bytes) __asan_unpoison_memory_region(block, bytes)
+#define GAP KG_BLOCK_ALIGNMENT
 #else
+#define GAP 0
 #define FORBID(block, bytes) ((void)0)
 #define ALLOW(block, bytes) ((void)0)
 #endif
 
-enum { SMALL_LIMIT = 32 << 10, SMALL_CLASSES = 24, KEPT_PER_CLASS = 32, HUGE_PAGE = 2 << 20 };
+enum { SMALL_LIMIT = 32 << 10, SMALL_CLASSES = 24, HUGE_PAGE = 2 << 20, FIRST_SWEEP = 64 << 20 };
+
+/* Arrays that start at the same offset in a page compete for cache sets, and their loads wait for each
+ * other's stores. So each starts this much later than the last. */
+enum { STAGGER = 5 * KG_BLOCK_ALIGNMENT };
 
 static size_t reserved;
-
-/* ---- Small blocks. */
-static struct {
-    int count;
-    void *blocks[KEPT_PER_CLASS];
-} small[SMALL_CLASSES];
-
-static void *take_small(size_t bytes) {
-    int size_class = kg_size_class(bytes);
-    if (small[size_class].count) return small[size_class].blocks[--small[size_class].count];
-    void *block = aligned_alloc(KG_BLOCK_ALIGNMENT, kg_class_bytes(size_class));
-    if (!block) return NULL;
-    reserved += kg_class_bytes(size_class);
-    FORBID(block, kg_class_bytes(size_class));
-    return block;
-}
-
-static void free_small(void *block, int size_class) {
-    reserved -= kg_class_bytes(size_class);
-    free(block);
-}
-
-static void give_small(void *block, size_t bytes) {
-    int size_class = kg_size_class(bytes);
-    if (small[size_class].count < KEPT_PER_CLASS)
-        small[size_class].blocks[small[size_class].count++] = block;
-    else
-        free_small(block, size_class);
-}
 
 /* ---- Large blocks. */
 typedef struct range {
@@ -64,8 +41,7 @@ static size_t page, most_kept;
 
 static size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) & ~(unit - 1); }
 
-/* With a page to spare, in which each block starts at another offset: arrays that all start at the same one
- * compete for cache sets, and their loads wait for each other's stores. */
+/* With a page to spare, for staggering. */
 static size_t footprint(size_t bytes) {
     if (!page) {
         page = (size_t)sysconf(_SC_PAGESIZE);
@@ -93,6 +69,13 @@ static range map(size_t bytes) {
     FORBID(raw + lead, bytes);
     reserved += bytes;
     return (range){raw + lead, bytes};
+}
+
+static range map_or_release(size_t bytes) {
+    range fresh = map(bytes);
+    if (fresh.start) return fresh;
+    kg_host_release();
+    return map(bytes);
 }
 
 static range remove_unused(size_t at) {
@@ -132,10 +115,7 @@ static range find_range(size_t bytes) {
         if (unused[at].bytes >= bytes && (best == unused_count || unused[at].bytes < unused[best].bytes))
             best = at;
     if (best < unused_count) return remove_unused(best);
-    range fresh = map(bytes);
-    if (fresh.start) return fresh;
-    kg_host_release();
-    return map(bytes);
+    return map_or_release(bytes);
 }
 
 static void *take_large(size_t bytes) {
@@ -144,7 +124,7 @@ static void *take_large(size_t bytes) {
     range found = find_range(needed);
     if (!found.start) return NULL;
     if (found.bytes > needed) add_unused((range){found.start + needed, found.bytes - needed});
-    return found.start + (size_t)(turn++ * 5 % 16) * KG_BLOCK_ALIGNMENT;
+    return found.start + turn++ * STAGGER % 4096;
 }
 
 static void give_large(char *block, size_t bytes) {
@@ -156,6 +136,90 @@ static void give_large(char *block, size_t bytes) {
         unmap((range){last.start + kept, last.bytes - kept});
         if (kept) add_unused((range){last.start, kept});
     }
+}
+
+/* ---- Small blocks. A slab is one huge page, so a block's address gives its slab. One slab has room for many
+ * blocks of every class, so a loop whose sizes wander does not make the pool grow. */
+typedef struct slab {
+    _Alignas(KG_BLOCK_ALIGNMENT) struct slab *next;
+    size_t used; /* bytes, from its start */
+    size_t busy; /* blocks */
+} slab;
+
+static slab *slabs;                  /* new blocks come from the first */
+static void *waiting[SMALL_CLASSES]; /* each block begins with the address of the next */
+static size_t waiting_bytes, sweep_at = FIRST_SWEEP;
+
+static slab *slab_of(void *block) { return (slab *)((char *)block - (uintptr_t)block % HUGE_PAGE); }
+
+static void push_small(void *block, int size_class) {
+    ALLOW(block, sizeof block);
+    *(void **)block = waiting[size_class];
+    FORBID(block, sizeof block);
+    waiting[size_class] = block;
+    waiting_bytes += kg_class_bytes(size_class);
+}
+
+static void *next_waiting(void *block) {
+    ALLOW(block, sizeof block);
+    void *next = *(void **)block;
+    FORBID(block, sizeof block);
+    return next;
+}
+
+static bool make_slab_room(size_t bytes) {
+    if (slabs && slabs->used + bytes <= HUGE_PAGE) return true;
+    slab *fresh = (slab *)map_or_release(HUGE_PAGE).start;
+    if (!fresh) return false;
+    ALLOW(fresh, sizeof *fresh);
+    *fresh = (slab){.next = slabs, .used = sizeof *fresh + GAP};
+    slabs = fresh;
+    return true;
+}
+
+/* Gives the slabs with no busy block back to the system. */
+static void sweep(void) {
+    waiting_bytes = 0;
+    for (int size_class = 0; size_class < SMALL_CLASSES; size_class++) {
+        void *block = waiting[size_class];
+        waiting[size_class] = NULL;
+        for (void *next; block; block = next) {
+            next = next_waiting(block);
+            if (slab_of(block)->busy) push_small(block, size_class);
+        }
+    }
+    for (slab **link = &slabs, *at; (at = *link);) {
+        if (at->busy) {
+            link = &at->next;
+            continue;
+        }
+        *link = at->next;
+        unmap((range){(char *)at, HUGE_PAGE});
+    }
+    sweep_at = 2 * waiting_bytes + FIRST_SWEEP;
+}
+
+static void *take_small(size_t bytes) {
+    int size_class = kg_size_class(bytes);
+    size_t held = kg_class_bytes(size_class);
+    void *block = waiting[size_class];
+    if (block) {
+        waiting[size_class] = next_waiting(block);
+        waiting_bytes -= held;
+    } else {
+        size_t spaced = held + (held % 4096 ? GAP : STAGGER);
+        if (!make_slab_room(spaced)) return NULL;
+        block = (char *)slabs + slabs->used;
+        slabs->used += spaced;
+    }
+    slab_of(block)->busy++;
+    return block;
+}
+
+static void give_small(void *block, size_t bytes) {
+    slab_of(block)->busy--;
+    push_small(block, kg_size_class(bytes));
+    if (waiting_bytes > sweep_at) sweep();
 }
 
 /* ---- Both. */
@@ -174,6 +238,7 @@ void kg_host_give(void *block, size_t bytes) {
 }
 
 bool kg_host_reserve(size_t bytes) {
+    if (!make_slab_room(HUGE_PAGE / 2)) return false;
     range found = find_range(footprint(bytes));
     if (!found.start) return false;
     ALLOW(found.start, found.bytes);
@@ -185,9 +250,7 @@ bool kg_host_reserve(size_t bytes) {
 }
 
 void kg_host_release(void) {
-    for (int size_class = 0; size_class < SMALL_CLASSES; size_class++)
-        while (small[size_class].count)
-            free_small(small[size_class].blocks[--small[size_class].count], size_class);
+    sweep();
     while (unused_count) unmap(remove_unused(unused_count - 1));
 }
 

@@ -85,6 +85,29 @@ static void a_freed_block_serves_again(void) {
     }
 }
 
+static void small_blocks_of_new_sizes_need_no_more_memory(void) {
+    give(take(1), 1);
+    CHECK_OK(kg_pool_release(test_device));
+    CHECK_OK(kg_pool_reserve(test_device, 8 * MIB));
+    size_t reserved = stats().reserved;
+    for (size_t bytes = 1; bytes < 100000; bytes += bytes / 8 + 1) give(take(bytes), bytes);
+    CHECK_EQ(stats().reserved, reserved);
+}
+
+static void the_host_keeps_only_some_of_a_flood_of_small_blocks(void) {
+    enum { COUNT = 10000, BYTES = 30000 };
+    if (test_device != KG_CPU) test_skip("a GPU keeps all");
+    char **blocks = test_alloc(COUNT, sizeof *blocks);
+    for (int i = 0; i < COUNT; i++) blocks[i] = take(BYTES);
+    char *survivor = memset(blocks[COUNT / 2], 7, BYTES);
+    for (int i = 0; i < COUNT; i++)
+        if (blocks[i] != survivor) give(blocks[i], BYTES);
+    CHECK(stats().reserved < COUNT * (size_t)BYTES / 2);
+    CHECK_OK(kg_pool_release(KG_CPU));
+    CHECK(stats().reserved == 2 * MIB && survivor[0] == 7 && survivor[BYTES - 1] == 7);
+    give(memset(take(BYTES), 0, BYTES), BYTES), give(survivor, BYTES);
+}
+
 /* ---- Many blocks at once. */
 typedef struct churn {
     kg_stream stream;
@@ -268,6 +291,8 @@ static void a_graph_has_scratch_of_its_own(void) {
 
 TEST_MAIN(TEST(new_arrays_are_row_major), TEST(a_similar_array_keeps_the_order_of_axes),
           TEST(impossible_requests), TEST(statistics_follow_each_block), TEST(a_freed_block_serves_again),
-          TEST(threads_never_get_the_same_bytes), TEST(the_limit_counts_only_what_is_in_use),
-          TEST(reserving_and_releasing), TEST(a_callers_allocator_serves_arrays_counts_and_scratch),
+          TEST(small_blocks_of_new_sizes_need_no_more_memory),
+          TEST(the_host_keeps_only_some_of_a_flood_of_small_blocks), TEST(threads_never_get_the_same_bytes),
+          TEST(the_limit_counts_only_what_is_in_use), TEST(reserving_and_releasing),
+          TEST(a_callers_allocator_serves_arrays_counts_and_scratch),
           TEST(a_workspace_serves_one_thread_and_stream), TEST(a_graph_has_scratch_of_its_own))
