@@ -5,6 +5,7 @@
 #include "core/array.h"
 #include "core/dtype.h"
 #include "core/error.h"
+#include <kgen/kernel/embed.h>
 
 /* A set of parameters. */
 typedef uint32_t kg_mask;
@@ -31,6 +32,22 @@ typedef struct kg_slot {
 
 static inline bool kg_has_cuda(const kg_variant *variant) {
     return !variant->stage_count || variant->stages[variant->stage_count - 1]->cuda;
+}
+
+/* Member by member, because compilers clear a struct of this size with a slow string instruction. */
+static inline void kg_begin_call(kg_call *call, const kg_op *op, const kg_variant *variant,
+                                 kg_operand *operands, kg_extent *lengths) {
+    call->op = op;
+    call->variant = variant;
+    call->scope = NULL;
+    call->signals = NULL;
+    call->threads = 1;
+    call->slices = 0;
+    call->fault_word = NULL;
+    call->batch_rank = 0;
+    call->batch = (kg_extent){0, NULL};
+    call->operands = operands;
+    call->lengths = lengths;
 }
 
 typedef struct kg_request {
@@ -80,6 +97,8 @@ kg_status kg_with_binding(const kg_op *op, const kg_variant *variant, const void
 /* ---- shortcut.c. Runs a single map over dense arrays of one shape, or gives false and does nothing. */
 bool kg_try_shortcut(const kg_op *op, const kg_variant *variant, const void *const *arguments,
                      kg_stream stream, kg_status *status);
+bool kg_try_typed_shortcut(const kg_op *op, const kg_variant *variant, const kg_dense_arguments *dense,
+                           kg_device device, kg_stream stream, kg_status *status);
 
 /* ---- arguments.c */
 kg_status kg_check_arguments(kg_binding *binding, kg_device device);
@@ -97,6 +116,8 @@ kg_status kg_wanted_shape(const kg_binding *binding, kg_mask parameter, int *ndi
 
 /* ---- outputs.c. Drafts every output by its policy. */
 kg_status kg_draft_outputs(kg_binding *binding, bool give_counts);
+/* Says what each would be, and drafts nothing. */
+kg_status kg_describe_outputs(const kg_binding *binding, kg_output_plan *plans);
 
 /* ---- overlap.c. Refuses outputs that share memory, and marks the inputs to be copied. */
 kg_status kg_check_overlaps(kg_binding *binding);

@@ -101,6 +101,8 @@ void kg_resolve_space(const kg_call *call, const kg_stage *stage, const kg_box *
 size_t kg_cpu_stage_scratch(const kg_call *call, const kg_stage *stage);
 /* A filter leaves its count in call->lengths. */
 void kg_cpu_run_stage(const kg_call *call, const kg_stage *stage, void *scratch);
+/* Runs a map over one dense batch axis that is too short to share among threads; or gives false. */
+bool kg_cpu_run_small_map(const kg_call *call, const kg_stage *stage);
 /* Runs the stages that ROWS stage number `rows` spans, a few rows at a time; or gives false and does nothing.
  */
 bool kg_cpu_run_rows(const kg_call *call, int rows);

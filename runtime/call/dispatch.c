@@ -1,10 +1,13 @@
 /* The wrapper's entry: choosing a variant by the types of the call, and converting values to its types. */
 #include "call/binding.h"
+#include <kgen/kernel/math/half.h>
 #include <string.h>
 
 typedef union number {
     uint8_t u8;
     uint16_t u16;
+    kg_f16 f16;
+    kg_bf16 bf16;
     uint32_t u32;
     uint64_t u64;
     float f32;
@@ -97,12 +100,21 @@ static bool convert_scalar(const kg_scalar *scalar, kg_dtype dtype, number *out)
     double imaginary = kg_is_complex(scalar->dtype) ? scalar->as.c.im : 0;
     if (kg_is_record(dtype) || (imaginary != 0 && !kg_is_complex(dtype))) return false;
     switch (dtype) {
+    case KG_F16: out->f16 = kg_f16_from_f64(REAL_PART(double, scalar)); return true;
+    case KG_BF16: out->bf16 = kg_bf16_from_f64(REAL_PART(double, scalar)); return true;
     case KG_F32: out->f32 = REAL_PART(float, scalar); return true;
     case KG_F64: out->f64 = REAL_PART(double, scalar); return true;
     case KG_C64: out->c64 = (kg_c64){REAL_PART(float, scalar), (float)imaginary}; return true;
     case KG_C128: out->c128 = (kg_c128){REAL_PART(double, scalar), imaginary}; return true;
     default: return to_integer(scalar, dtype, out);
     }
+}
+
+bool kg_store_scalar(const kg_scalar *scalar, kg_dtype dtype, void *element) {
+    number converted;
+    if (!kg_element_size(dtype) || !convert_scalar(scalar, dtype, &converted)) return false;
+    memcpy(element, &converted, kg_element_size(dtype));
+    return true;
 }
 
 static kg_status take_scalar(const kg_op *op, const kg_operand_def *def, const kg_scalar *scalar,
@@ -124,8 +136,14 @@ static kg_status take_scalar(const kg_op *op, const kg_operand_def *def, const k
                    kg_dtype_name(def->dtype));
 }
 
-kg_status kg_call_op(const kg_op *op, kg_device device, const kg_dtype *types, const void *const *arguments,
-                     kg_stream stream) {
+typedef struct dispatch {
+    const kg_variant *variant;
+    const void *arguments[KG_MAX_PARAMETERS];
+    number numbers[KG_MAX_PARAMETERS];
+} dispatch;
+
+static inline kg_status choose(const kg_op *op, const kg_dtype *types, const void *const *arguments,
+                               dispatch *out) {
     kg_dtype chosen[op->variable_count + 1];
     for (int v = 0; v < op->variable_count; v++) {
         int input = op->variables[v].settled_by;
@@ -136,10 +154,10 @@ kg_status kg_call_op(const kg_op *op, kg_device device, const kg_dtype *types, c
     }
     int found = find_variant(op, chosen);
     if (found < 0) return refuse_types(op, chosen, arguments);
-    const kg_variant *variant = &op->variants[found];
+    const kg_variant *variant = out->variant = &op->variants[found];
 
-    number numbers[KG_MAX_PARAMETERS];
-    const void *converted[KG_MAX_PARAMETERS];
+    number *numbers = out->numbers;
+    const void **converted = out->arguments;
     for (int p = 0; p < op->parameter_count; p++) {
         const kg_operand_def *def = &variant->operands[p];
         converted[p] = arguments[p];
@@ -151,5 +169,31 @@ kg_status kg_call_op(const kg_op *op, kg_device device, const kg_dtype *types, c
             converted[p] = &numbers[p];
         }
     }
-    return kg_run_variant(op, variant, converted, (kg_request){device, stream, false});
+    return KG_OK;
+}
+
+kg_status kg_call_op(const kg_op *op, kg_device device, const kg_dtype *types, const void *const *arguments,
+                     kg_stream stream) {
+    dispatch chosen;
+    KG_TRY(choose(op, types, arguments, &chosen));
+    return kg_run_variant(op, chosen.variant, chosen.arguments, (kg_request){device, stream, false});
+}
+
+typedef struct planning {
+    kg_device device;
+    kg_output_plan *plans;
+} planning;
+
+static kg_status plan_binding(kg_binding *binding, void *context) {
+    const planning *request = context;
+    KG_TRY(kg_check_arguments(binding, request->device));
+    KG_TRY(kg_bind_lengths(binding));
+    return kg_describe_outputs(binding, request->plans);
+}
+
+kg_status kg_plan_outputs(const kg_op *op, kg_device device, const kg_dtype *types,
+                          const void *const *arguments, kg_output_plan *plans) {
+    dispatch chosen;
+    KG_TRY(choose(op, types, arguments, &chosen));
+    return kg_with_binding(op, chosen.variant, chosen.arguments, plan_binding, &(planning){device, plans});
 }

@@ -1,5 +1,6 @@
 /* The output policies: which outputs are checked, allocated, resized, or given a count. */
 #include "call/binding.h"
+#include "core/view.h"
 
 typedef struct wanted {
     int64_t shape[KG_MAX_DIMS];
@@ -48,13 +49,26 @@ static kg_status refuse_output(const kg_binding *binding, kg_mask p, const wante
                    kg_shape_text(want->ndim, want->shape).text, fixed);
 }
 
+static kg_status find_wanted(const kg_binding *binding, kg_mask p, wanted *want) {
+    KG_TRY(kg_wanted_shape(binding, p, &want->ndim, want->shape));
+    int first = kg_first_slot(binding, p, want->ndim);
+    want->counted = kg_operand_of(binding, p)->room >= 0 || (first >= 0 && binding->slots[first].counted);
+    return KG_OK;
+}
+
+/* Fills `order` in and gives it, or gives NULL for row-major. */
+static const int *wanted_order(const kg_binding *binding, const kg_operand_def *def, int *order) {
+    if (def->like < 0) return NULL;
+    const kg_array *like = binding->arrays[def->like];
+    kg_memory_order(like->ndim, like->shape, like->strides, order);
+    return order;
+}
+
 /* Finds what an output must be, and whether it takes a new shape for that. Nothing is changed yet. */
 static kg_status judge(const kg_binding *binding, kg_mask p, wanted *want, bool *reshape) {
     const kg_operand_def *def = kg_operand_of(binding, p);
     const kg_array *array = binding->arrays[p];
-    KG_TRY(kg_wanted_shape(binding, p, &want->ndim, want->shape));
-    int first = kg_first_slot(binding, p, want->ndim);
-    want->counted = def->room >= 0 || (first >= 0 && binding->slots[first].counted);
+    KG_TRY(find_wanted(binding, p, want));
     KG_FOR_EACH (other, binding->outputs & (KG_BIT(p) - 1)) {
         if (binding->arrays[other] == array)
             return kg_fail(KG_ERR_OVERLAP, "%s: the outputs %s and %s are the same kg_array",
@@ -73,11 +87,9 @@ static kg_status draft(kg_binding *binding, kg_mask p, const wanted *want, bool 
     binding->drafted |= KG_BIT(p);
     binding->arrays[p] = &output->array;
     if (reshape) {
-        const kg_array *like = def->like >= 0 ? binding->arrays[def->like] : NULL;
         int order[KG_MAX_DIMS];
-        if (like) kg_memory_order(like->ndim, like->shape, like->strides, order);
         KG_TRY(kg_draft_reshape(binding->call.scope, output, def->name, def->dtype, want->ndim, want->shape,
-                                like ? order : NULL));
+                                wanted_order(binding, def, order)));
     }
     return want->counted && !output->array.count ? kg_draft_count(binding->call.scope, output, def->name)
                                                  : KG_OK;
@@ -90,6 +102,23 @@ kg_status kg_draft_outputs(kg_binding *binding, bool give_counts) {
     KG_FOR_EACH (p, binding->outputs) {
         wants[p].counted &= give_counts;
         KG_TRY(draft(binding, p, &wants[p], reshape[p]));
+    }
+    return KG_OK;
+}
+
+kg_status kg_describe_outputs(const kg_binding *binding, kg_output_plan *plans) {
+    KG_FOR_EACH (p, binding->outputs) {
+        const kg_operand_def *def = kg_operand_of(binding, p);
+        wanted want;
+        KG_TRY(find_wanted(binding, p, &want));
+        if (!kg_shape_fits(kg_element_size(def->dtype), want.ndim, want.shape))
+            return kg_fail(KG_ERR_SHAPE, "%s: %s cannot have shape %s: the size overflows",
+                           binding->call.op->name, def->name, kg_shape_text(want.ndim, want.shape).text);
+        plans[p] = (kg_output_plan){{.dtype = def->dtype, .device = binding->device, .ndim = want.ndim},
+                                    want.counted};
+        for (int axis = 0; axis < want.ndim; axis++) plans[p].layout.shape[axis] = want.shape[axis];
+        int order[KG_MAX_DIMS];
+        kg_lay_out(&plans[p].layout, wanted_order(binding, def, order));
     }
     return KG_OK;
 }

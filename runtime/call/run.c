@@ -18,8 +18,7 @@ kg_status kg_with_binding(const kg_op *op, const kg_variant *variant, const void
 
     /* Member by member, because clearing the drafts and the steps would take longer than a small call. */
     kg_binding binding;
-    binding.call =
-        (kg_call){.op = op, .variant = variant, .threads = 1, .operands = operands, .lengths = lengths};
+    kg_begin_call(&binding.call, op, variant, operands, lengths);
     binding.slots = slots;
     binding.batch_slot = variant->length_count;
     binding.skipped = skipped;
@@ -57,7 +56,7 @@ static kg_status prepare(kg_binding *binding, const kg_request *request) {
     KG_TRY(kg_check_overlaps(binding));
     if (binding->device != KG_CPU)
         KG_TRY(take_fault_word(call));
-    else if (!call->op->serial && !kg_get_settings()->reference)
+    else if (!call->op->serial)
         call->threads = kg_thread_count();
     kg_read_counts(binding);
     return kg_take_memory(binding);

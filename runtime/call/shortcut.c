@@ -4,11 +4,14 @@
 #include "core/settings.h"
 
 typedef struct shortcut {
-    const kg_array *model; /* the first input */
+    const kg_array *model; /* the first input, unless the call is typed */
     int64_t size;
     kg_mask existing, written, empty;
     kg_operand operands[KG_MAX_PARAMETERS];
 } shortcut;
+
+/* So that an array's bytes fit an int64_t, whatever its type. */
+#define LARGEST (INT64_C(1) << 38)
 
 static bool is_single_map(const kg_op *op, const kg_variant *variant) {
     if (variant->stage_count != 1 || variant->length_count || variant->operand_count != op->parameter_count)
@@ -17,51 +20,64 @@ static bool is_single_map(const kg_op *op, const kg_variant *variant) {
     return stage->kind == KG_STAGE_MAP && stage->batch == KG_BATCH_OUTER && !stage->sites;
 }
 
-/* Its size, if it is a well-formed row-major array like the model, with no count; else 0. */
-static int64_t dense_size(const kg_array *array, const kg_array *model, kg_dtype dtype) {
-    if (array->dtype != dtype || array->device != model->device || array->ndim != model->ndim ||
-        (uint32_t)array->ndim > KG_MAX_DIMS || array->count || !array->data ||
-        (uintptr_t)array->data & (kg_element_alignment(dtype) - 1))
-        return 0;
+/* Its size, if it is row-major; else 0. */
+static int64_t dense_size(const kg_array *array) {
+    if ((uint32_t)array->ndim > KG_MAX_DIMS) return 0;
     int64_t size = 1;
     for (int d = array->ndim - 1; d >= 0; d--) {
-        int64_t length = array->shape[d];
-        if (length <= 0 || length != model->shape[d] || (array->strides[d] != size && length != 1)) return 0;
-        size = kg_length_product(size, length);
+        if (array->shape[d] <= 0 || array->strides[d] != size) return 0;
+        size = kg_length_product(size, array->shape[d]);
     }
-    /* So its bytes fit too, whatever its type. */
-    return size >> 38 ? 0 : size;
+    return size;
 }
 
-static bool bind(const kg_variant *variant, const void *const *arguments, shortcut *plan) {
+static bool lies_like(const kg_array *array, const kg_array *model) {
+    if (array->device != model->device || array->ndim != model->ndim) return false;
+    for (int d = 0; d < model->ndim; d++)
+        if (array->shape[d] != model->shape[d] || array->strides[d] != model->strides[d]) return false;
+    return true;
+}
+
+KG_INLINE void bind_operand(const kg_operand_def *def, const void *data, kg_operand *operand) {
+    operand->data = (char *)data;
+    operand->size = (int64_t)kg_element_size(def->dtype);
+    operand->batch_strides[0] = 1;
+}
+
+KG_INLINE bool bind_elements(const kg_operand_def *def, int p, const void *data, shortcut *plan) {
+    bind_operand(def, data, &plan->operands[p]);
+    plan->existing |= KG_BIT(p);
+    if (def->role != KG_ROLE_INPUT) plan->written |= KG_BIT(p);
+    return def->batched && data && !((uintptr_t)data & (kg_element_alignment(def->dtype) - 1));
+}
+
+static bool bind_arrays(const kg_variant *variant, const void *const *arguments, shortcut *plan) {
     for (int p = 0; p < variant->operand_count; p++) {
         const kg_operand_def *def = &variant->operands[p];
-        kg_operand *operand = &plan->operands[p];
-        operand->size = (int64_t)kg_element_size(def->dtype);
-        if (kg_is_value(def->role)) {
-            operand->data = (char *)arguments[p];
-            continue;
-        }
         const kg_array *array = arguments[p];
-        if (!array || !def->batched) return false;
-        if (!plan->model) plan->model = array;
-        operand->batch_strides[0] = 1;
-        operand->data = array->data;
-        if (kg_is_empty(array) && (def->role == KG_ROLE_OPTIONAL || def->role == KG_ROLE_RESIZE)) {
+        if (kg_is_value(def->role)) {
+            bind_operand(def, arguments[p], &plan->operands[p]);
+        } else if (!array) {
+            return false;
+        } else if (array->dtype == def->dtype) {
+            if (array->count || !bind_elements(def, p, array->data, plan)) return false;
+            if (plan->model ? !lies_like(array, plan->model) : !(plan->size = dense_size(array)))
+                return false;
+            if (!plan->model) plan->model = array;
+        } else {
+            if (!kg_is_empty(array) || !def->batched ||
+                (def->role != KG_ROLE_OPTIONAL && def->role != KG_ROLE_RESIZE))
+                return false;
             KG_FOR_EACH (other, plan->empty)
                 if (arguments[other] == array) return false;
+            bind_operand(def, NULL, &plan->operands[p]);
             plan->empty |= KG_BIT(p);
-            continue;
         }
-        plan->size = dense_size(array, plan->model, def->dtype);
-        if (!plan->size) return false;
-        plan->existing |= KG_BIT(p);
-        if (def->role != KG_ROLE_INPUT) plan->written |= KG_BIT(p);
     }
-    return plan->size != 0;
+    return plan->model != NULL;
 }
 
-static bool has_harmful_overlap(const kg_variant *variant, const shortcut *plan) {
+KG_INLINE bool has_harmful_overlap(const kg_variant *variant, const shortcut *plan) {
     KG_FOR_EACH (p, plan->written) {
         const kg_operand *output = &plan->operands[p];
         KG_FOR_EACH (q, plan->existing & ~KG_BIT(p)) {
@@ -78,7 +94,8 @@ static bool has_harmful_overlap(const kg_variant *variant, const shortcut *plan)
 static kg_status run_map(kg_call *call) {
     const kg_stage *stage = call->variant->stages[0];
     if (call->scope->device != KG_CPU) return kg_cuda_run_stage(call, stage, NULL);
-    call->threads = call->op->serial || kg_get_settings()->reference ? 1 : kg_thread_count();
+    if (kg_cpu_run_small_map(call, stage)) return KG_OK;
+    call->threads = call->op->serial ? 1 : kg_thread_count();
     kg_cpu_run_stage(call, stage, NULL);
     return KG_OK;
 }
@@ -100,30 +117,51 @@ static kg_status allocate_and_run(kg_call *call, const shortcut *plan, const voi
     return status;
 }
 
-bool kg_try_shortcut(const kg_op *op, const kg_variant *variant, const void *const *arguments,
-                     kg_stream stream, kg_status *status) {
-    if (!is_single_map(op, variant)) return false;
-    shortcut plan;
-    plan.model = NULL;
-    plan.size = 0;
-    plan.existing = plan.written = plan.empty = 0;
-    if (!bind(variant, arguments, &plan) || has_harmful_overlap(variant, &plan)) return false;
-    kg_device device = plan.model->device;
+KG_INLINE bool run_plan(const kg_op *op, const kg_variant *variant, const void *const *arguments,
+                        shortcut *plan, kg_device device, kg_stream stream, kg_status *status) {
+    if (plan->size >= LARGEST || has_harmful_overlap(variant, plan)) return false;
     if (device < KG_CPU || (device != KG_CPU && !kg_has_cuda(variant))) return false;
-
     kg_scope scope;
     *status = kg_scope_enter(&scope, op->name, device, stream);
     if (*status != KG_OK) return true;
-    kg_call call = {.op = op,
-                    .variant = variant,
-                    .scope = &scope,
-                    .batch_rank = 1,
-                    .batch_shape = {plan.size},
-                    .batch = {plan.size, NULL},
-                    .operands = plan.operands};
-    *status = plan.empty ? allocate_and_run(&call, &plan, arguments) : run_map(&call);
+    kg_call call;
+    kg_begin_call(&call, op, variant, plan->operands, NULL);
+    call.scope = &scope;
+    call.batch_rank = 1;
+    call.batch.room = call.batch_shape[0] = plan->size;
+    *status = plan->empty ? allocate_and_run(&call, plan, arguments) : run_map(&call);
     if (*status == KG_OK && kg_get_settings()->trace)
         kg_trace_call(&call, (const kg_array *const *)arguments, 0, NULL);
     kg_scope_leave(&scope);
     return true;
+}
+
+KG_INLINE void begin_plan(shortcut *plan, int64_t size) {
+    plan->model = NULL;
+    plan->size = size;
+    plan->existing = plan->written = plan->empty = 0;
+}
+
+bool kg_try_shortcut(const kg_op *op, const kg_variant *variant, const void *const *arguments,
+                     kg_stream stream, kg_status *status) {
+    shortcut plan;
+    begin_plan(&plan, 0);
+    return is_single_map(op, variant) && bind_arrays(variant, arguments, &plan) &&
+           run_plan(op, variant, arguments, &plan, plan.model->device, stream, status);
+}
+
+bool kg_try_typed_shortcut(const kg_op *op, const kg_variant *variant, const kg_dense_arguments *dense,
+                           kg_device device, kg_stream stream, kg_status *status) {
+    /* A trace needs arrays to describe. */
+    if (!is_single_map(op, variant) || dense->batch <= 0 || kg_get_settings()->trace) return false;
+    shortcut plan;
+    begin_plan(&plan, dense->batch);
+    for (int p = 0; p < variant->operand_count; p++) {
+        const kg_operand_def *def = &variant->operands[p];
+        if (kg_is_value(def->role))
+            bind_operand(def, dense->arguments[p], &plan.operands[p]);
+        else if (!bind_elements(def, p, dense->arguments[p], &plan))
+            return false;
+    }
+    return run_plan(op, variant, dense->arguments, &plan, device, stream, status);
 }

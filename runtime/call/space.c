@@ -222,13 +222,36 @@ static void simplify(const kg_stage *stage, kg_space *space) {
     space->inner_rank = result.rank - outer_rank;
     for (int a = 0; a < result.rank; a++) space->axes[a] = result.axes[a];
     for (int s = 0; s < space->stream_count; s++) {
-        kg_space_stream before = space->streams[s];
-        for (int a = 0; a < result.rank; a++)
-            space->streams[s].strides[a] = result.from[a] < 0 ? 0 : before.strides[result.from[a]];
+        int64_t *strides = space->streams[s].strides, kept[KG_MAX_SPACE_AXES];
+        for (int a = 0; a < result.rank; a++) kept[a] = result.from[a] < 0 ? 0 : strides[result.from[a]];
+        for (int a = 0; a < result.rank; a++) strides[a] = kept[a];
     }
 }
 
+/* The commonest space, a map's over one batch axis, has nothing to order or merge. */
+static bool resolve_flat(const kg_call *call, const kg_stage *stage, kg_space *space) {
+    if (stage->kind != KG_STAGE_MAP || stage->outer_rank || stage->batch != KG_BATCH_OUTER ||
+        call->batch_rank != 1)
+        return false;
+    space->stream_count = stage->load_count + stage->store_count;
+    for (int s = 0; s < space->stream_count; s++) {
+        const kg_stream_def *def = &stage->streams[s];
+        if (def->kind > KG_STREAM_STORE || call->variant->operands[def->operand].rank) return false;
+        const kg_operand *operand = &call->operands[def->operand];
+        space->streams[s].base = (int64_t)(uintptr_t)operand->data;
+        space->streams[s].size = operand->size;
+        space->streams[s].strides[0] = add_product(0, operand->batch_strides[0], operand->size);
+    }
+    space->outer_rank = 1;
+    space->inner_rank = 0;
+    space->outer_size = call->batch.room;
+    space->inner_size = 1;
+    space->axes[0] = call->batch;
+    return true;
+}
+
 void kg_resolve_space(const kg_call *call, const kg_stage *stage, const kg_box *box, kg_space *space) {
+    if (resolve_flat(call, stage, space)) return;
     placement places;
     place_axes(call, stage, box, &places, space);
     if (stage->kind == KG_STAGE_SORT)

@@ -76,16 +76,21 @@ static kg_status run_typed(kg_binding *binding, void *context) {
                           (kg_request){typed->device, typed->stream, true});
 }
 
+static kg_status call_dense(const kg_op *op, const kg_variant *variant, typed_call typed) {
+    kg_status status;
+    if (kg_try_typed_shortcut(op, variant, typed.dense, typed.device, typed.stream, &status)) return status;
+    return kg_with_binding(op, variant, typed.dense->arguments, run_typed, &typed);
+}
+
 kg_status kg_call_dense_cpu(const kg_op *op, int variant, const kg_dense_arguments *dense) {
-    typed_call typed = {.dense = dense, .device = KG_CPU};
-    return kg_with_binding(op, &op->variants[variant], dense->arguments, run_typed, &typed);
+    return call_dense(op, &op->variants[variant], (typed_call){.dense = dense, .device = KG_CPU});
 }
 
 kg_status kg_call_dense_cuda(const kg_op *op, int variant, const kg_dense_arguments *dense,
                              kg_stream stream) {
     typed_call typed = {.dense = dense, .stream = stream};
     KG_TRY(kg_current_gpu(op->name, &typed.device));
-    return kg_with_binding(op, &op->variants[variant], dense->arguments, run_typed, &typed);
+    return call_dense(op, &op->variants[variant], typed);
 }
 
 static kg_status bound_workspace(kg_binding *binding, void *context) {

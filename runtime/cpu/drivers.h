@@ -1,7 +1,18 @@
 /* The drivers, one for each kind of stage, and what they share. */
 #ifndef KGEN_CPU_DRIVERS_H
 #define KGEN_CPU_DRIVERS_H
+#include "core/settings.h"
 #include "cpu/tiles.h"
+
+/* Declares room for a stage's environment. */
+#define KG_ENVIRONMENT(name, stage)                                                                          \
+    uint64_t name[((stage)->environment_size + sizeof(kg_faults)) / sizeof(uint64_t)]
+
+static inline const kg_cpu_loops *kg_loops_of(const kg_stage *stage) {
+    const kg_settings *settings = kg_get_settings();
+    int best = KG_CPU_PATHS > 2 ? (int)settings->isa : KG_CPU_PATHS - 1;
+    return ((const kg_cpu_kernels *)stage->cpu)->paths[settings->reference ? 0 : best];
+}
 
 /* A stage that is ready to run, over its whole space or over a box of it. */
 typedef struct kg_job {

@@ -79,22 +79,6 @@ static void map_tiles(void *context, KG_UNUSED int part, int64_t begin, int64_t 
     if (work->bypassing) kg_finish_bypassing();
 }
 
-/* Runs a space that is one dense block as such. */
-static bool map_at_once(const kg_job *job) {
-    const kg_space *space = &job->space;
-    void *streams[KG_MAX_STREAMS];
-    if (space->outer_rank != 1) return false;
-    for (int s = 0; s < space->stream_count; s++) {
-        const kg_space_stream *stream = &space->streams[s];
-        if (!stream->size || stream->strides[0] != stream->size) return false;
-        streams[s] = kg_address(stream->base);
-        for (int load = 0; s >= job->stage->load_count && load < job->stage->load_count; load++)
-            if (streams[load] == streams[s]) return false;
-    }
-    job->loops->map(job->environment, streams, space->outer_size);
-    return true;
-}
-
 /* A slice's temporaries are about to be read, but its outputs are part of a larger whole. */
 static bool may_bypass(const kg_job *job, int s) {
     return job->space.streams[s].size <= BYPASS_ITEM_BYTES &&
@@ -122,9 +106,6 @@ static void map_job(kg_job *job, void *ran) {
     if (size == 0) return;
     *(bool *)ran = true;
     int threads = kg_stage_threads(job->call, job->stage, size);
-    if (threads == 1 && size < BYPASS_BYTES / BYPASS_ITEM_BYTES && !job->call->slices && map_at_once(job))
-        return;
-
     map work;
     work.job = job;
     kg_tiling_begin(&work.tiling, job->stage, &job->space, KG_BODY_STREAMS, 0);
@@ -137,4 +118,21 @@ void kg_cpu_map(const kg_call *call, const kg_stage *stage) {
     bool ran = false;
     if (!kg_with_boxes(call, stage, NULL, map_job, &ran)) kg_with_job(call, stage, NULL, NULL, map_job, &ran);
     call->scope->launches += ran;
+}
+
+bool kg_cpu_run_small_map(const kg_call *call, const kg_stage *stage) {
+    if (kg_length_product(call->batch.room, kg_stage_cost(stage)) >= 2 * KG_WORK_PER_THREAD) return false;
+    void *streams[KG_MAX_STREAMS];
+    for (int s = 0; s < stage->load_count + stage->store_count; s++) {
+        const kg_stream_def *def = &stage->streams[s];
+        if (def->kind > KG_STREAM_STORE) return false;
+        streams[s] = call->operands[def->operand].data;
+        for (int load = 0; def->kind == KG_STREAM_STORE && load < stage->load_count; load++)
+            if (streams[load] == streams[s]) return false;
+    }
+    KG_ENVIRONMENT(environment, stage);
+    kg_fill_environment(call, stage, environment);
+    kg_loops_of(stage)->map(environment, streams, call->batch.room);
+    call->scope->launches++;
+    return true;
 }

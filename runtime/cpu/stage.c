@@ -1,24 +1,18 @@
-/* The back end's entry points: choosing the path, the driver, and where an inside twin holds. */
+/* The back end's entry points: choosing the driver, and where an inside twin holds. */
 #include "core/settings.h"
 #include "cpu/drivers.h"
 
 /* Below this, the extra jobs cost more than a twin saves. */
 enum { SMALLEST_INSIDE = 64 };
 
-static int chosen_path(void) {
-    const kg_settings *settings = kg_get_settings();
-    if (settings->reference) return 0;
-    return KG_CPU_PATHS > 2 ? (int)settings->isa : KG_CPU_PATHS - 1;
-}
-
 void kg_with_job(const kg_call *call, const kg_stage *stage, const kg_box *box, void *scratch,
                  void (*use)(kg_job *job, void *context), void *context) {
-    uint64_t environment[(stage->environment_size + sizeof(kg_faults)) / sizeof(uint64_t)];
+    KG_ENVIRONMENT(environment, stage);
     kg_job job;
     job.call = call;
     job.stage = stage;
     job.kernels = stage->cpu;
-    job.loops = job.kernels->paths[chosen_path()];
+    job.loops = kg_loops_of(stage);
     job.environment = environment;
     job.scratch = scratch;
     kg_fill_environment(call, stage, environment);
