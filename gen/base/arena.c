@@ -4,7 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A sanitizer sees an overrun only if each allocation is a block of its own. */
+#ifdef KGEN_SEPARATE_ALLOCATIONS
+enum { CHUNK_BYTES = 0, ALIGNMENT = 16 };
+#else
 enum { CHUNK_BYTES = 1 << 20, ALIGNMENT = 16 };
+#endif
 
 typedef struct Chunk {
     struct Chunk *previous;
