@@ -1,5 +1,8 @@
 # Turns KGEN_CUDA into KGEN_WITH_CUDA, and enables the language for the whole build.
 
+set(KGEN_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
+set_property(CACHE KGEN_CUDA PROPERTY STRINGS AUTO ON OFF)
+
 # CMake describes a language in variables of the folder that enabled it, yet needs them in every folder
 # that links CUDA code. Holding them in the cache spares a C-only parent project from enabling CUDA.
 function(_kgen_share_cuda_variables)
@@ -18,7 +21,7 @@ endfunction()
 # This machine's GPUs, or else code that the driver can translate for any GPU from Turing on.
 function(_kgen_default_architectures result)
   execute_process(COMMAND nvidia-smi -L RESULT_VARIABLE failed OUTPUT_VARIABLE gpus ERROR_QUIET)
-  if(NOT failed AND gpus MATCHES "GPU")
+  if(NOT CMAKE_CROSSCOMPILING AND NOT failed AND gpus MATCHES "GPU")
     set(${result} native PARENT_SCOPE)
   else()
     set(${result} 75 PARENT_SCOPE)
@@ -39,6 +42,14 @@ if(kgen_cuda_wish STREQUAL "OFF")
   return()
 endif()
 
+# Left to itself, nvcc would compile for this machine.
+if(CMAKE_CROSSCOMPILING AND NOT CMAKE_CUDA_HOST_COMPILER AND NOT DEFINED ENV{CUDAHOSTCXX})
+  if(kgen_cuda_wish STREQUAL "ON")
+    message(FATAL_ERROR "KGEN_CUDA is ON in a cross build: set CMAKE_CUDA_HOST_COMPILER to the target's C++ compiler")
+  endif()
+  return()
+endif()
+
 if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
   find_program(CMAKE_CUDA_COMPILER nvcc PATHS ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES bin)
   if(NOT CMAKE_CUDA_COMPILER)
@@ -56,7 +67,7 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
 endif()
 
 enable_language(CUDA)
-if(NOT PROJECT_IS_TOP_LEVEL)
+if(NOT CMAKE_CURRENT_SOURCE_DIR STREQUAL CMAKE_SOURCE_DIR)
   _kgen_share_cuda_variables()
 endif()
 find_package(CUDAToolkit REQUIRED)

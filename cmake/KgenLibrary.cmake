@@ -1,5 +1,22 @@
 # kgen_add_library, and the two steps that it is made of.
 
+set(KGEN_KERNEL_C_FLAGS -O3 -fno-trapping-math -fno-math-errno -ffp-contract=off -fopenmp-simd
+    CACHE INTERNAL "What generated C and the kernel headers rely on")
+set(KGEN_RUNTIME AUTO CACHE STRING "The runtime that kgen::runtime stands for: AUTO, STATIC or SHARED")
+set_property(CACHE KGEN_RUNTIME PROPERTY STRINGS AUTO STATIC SHARED)
+
+# The choice holds for the whole build, since a process with both runtimes would have two pools.
+function(_kgen_choose_runtime has_shared_libraries)
+  string(TOUPPER "${KGEN_RUNTIME}" wish)
+  if(NOT wish MATCHES "^(AUTO|STATIC|SHARED)$")
+    message(FATAL_ERROR "KGEN_RUNTIME is '${KGEN_RUNTIME}', but must be AUTO, STATIC or SHARED")
+  endif()
+  if(wish STREQUAL "SHARED" OR (wish STREQUAL "AUTO" AND has_shared_libraries))
+    get_target_property(runtime kgen::runtime NAME)
+    set_target_properties(${runtime} PROPERTIES KGEN_SHARED ON)
+  endif()
+endfunction()
+
 # The name of a spec's output files: its `module` item, or else its stem.
 function(_kgen_module_name spec result)
   cmake_path(GET spec STEM LAST_ONLY name)
@@ -76,8 +93,7 @@ endfunction()
 
 # Gives a target the flags that generated code and the kernel headers rely on, whatever the build type.
 function(kgen_use_kernel_flags target)
-  set(c_flags -O3 -fno-trapping-math -fno-math-errno -ffp-contract=off -fopenmp-simd)
-  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C>:${c_flags}>"
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C>:${KGEN_KERNEL_C_FLAGS}>"
                                            "$<$<COMPILE_LANGUAGE:CUDA>:-O3>")
   target_compile_features(${target} PUBLIC c_std_11)
   set_target_properties(${target} PROPERTIES CUDA_STANDARD 17 POSITION_INDEPENDENT_CODE ON)
@@ -95,6 +111,7 @@ function(kgen_add_library name)
   set(kind STATIC)
   if(arg_SHARED)
     set(kind SHARED)
+    _kgen_choose_runtime(ON)
   endif()
   set(devices CPU_ONLY)
   if(KGEN_WITH_CUDA)

@@ -1,7 +1,6 @@
 # The build's options, and the compiler flags that follow from them.
 
-set(KGEN_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
-set_property(CACHE KGEN_CUDA PROPERTY STRINGS AUTO ON OFF)
+option(KGEN_INSTALL "Install kgen's program, runtime and package files" ${PROJECT_IS_TOP_LEVEL})
 option(KGEN_OPENMP "Run CPU ops on several threads where the compiler has OpenMP" ON)
 option(KGEN_WERROR "Treat compiler warnings as errors" OFF)
 set(KGEN_SANITIZE "" CACHE STRING "Sanitizers for host code, such as address,undefined")

@@ -12,7 +12,12 @@ add_custom_command(
 
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
 add_executable(kgen ${sources} lexer.c)
-add_executable(kgen::kgen ALIAS kgen)
+if(CMAKE_CROSSCOMPILING)
+  include(../cmake/KgenHostProgram.cmake)
+  _kgen_import_host_program(${PROJECT_VERSION} "${PROJECT_SOURCE_DIR}")
+else()
+  add_executable(kgen::kgen ALIAS kgen)
+endif()
 target_include_directories(kgen PRIVATE . ../runtime/include)
 target_compile_definitions(kgen PRIVATE _XOPEN_SOURCE=700)
 target_compile_options(kgen PRIVATE -O1) # It runs for milliseconds, and every user's first build waits for it.

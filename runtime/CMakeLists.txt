@@ -1,4 +1,5 @@
-# kgen::runtime is a static archive, so a program links only the parts that it uses, such as the GPU's sort.
+# kgen::runtime is one of two libraries. From the static one a program takes only the parts that it uses, such as
+# the GPU's sort. The shared one gives several shared libraries of kernels one pool.
 
 # Sets `result` to the runtime's sources. CUDA is reached only from *_cuda.c and *.cu, and each *_absent.c
 # stands in for them in a build without it.
@@ -22,21 +23,40 @@ function(kgen_configure_runtime target with_cuda)
   set(root ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${root}/include> PRIVATE ${root})
   target_compile_definitions(${target} PRIVATE KG_WITH_CUDA=$<BOOL:${with_cuda}> _DEFAULT_SOURCE)
-  target_link_libraries(${target} PUBLIC m PRIVATE Threads::Threads)
+  target_link_libraries(${target} PUBLIC m PRIVATE $<BUILD_INTERFACE:Threads::Threads>)
   if(KGEN_WITH_OPENMP)
-    target_link_libraries(${target} PRIVATE OpenMP::OpenMP_C)
+    target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:OpenMP::OpenMP_C>)
   endif()
   kgen_use_kernel_flags(${target})
 endfunction()
 
 kgen_runtime_sources(sources ${KGEN_WITH_CUDA})
 add_library(kgen_runtime STATIC ${sources})
-add_library(kgen::runtime ALIAS kgen_runtime)
-set_target_properties(kgen_runtime PROPERTIES EXPORT_NAME runtime)
 kgen_configure_runtime(kgen_runtime ${KGEN_WITH_CUDA})
 
+add_library(kgen_runtime_shared SHARED $<TARGET_OBJECTS:kgen_runtime>)
+add_dependencies(kgen_runtime_shared kgen_runtime)
+kgen_configure_runtime(kgen_runtime_shared ${KGEN_WITH_CUDA})
+target_link_options(kgen_runtime_shared PRIVATE $<$<NOT:$<BOOL:${KGEN_SANITIZE}>>:LINKER:--no-undefined>)
+set_target_properties(kgen_runtime_shared PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  LINKER_LANGUAGE C INSTALL_RPATH_USE_LINK_PATH ON)
+
+add_library(kgen_runtime_choice INTERFACE)
+add_library(kgen::runtime ALIAS kgen_runtime_choice)
+target_link_libraries(kgen_runtime_choice INTERFACE
+  $<IF:$<BOOL:$<TARGET_PROPERTY:kgen_runtime_choice,KGEN_SHARED>>,kgen_runtime_shared,kgen_runtime>)
+_kgen_choose_runtime("${BUILD_SHARED_LIBS}")
+
+set_target_properties(kgen_runtime PROPERTIES OUTPUT_NAME kgen EXPORT_NAME runtime_static)
+set_target_properties(kgen_runtime_shared PROPERTIES OUTPUT_NAME kgen EXPORT_NAME runtime_shared)
+set_target_properties(kgen_runtime_choice PROPERTIES EXPORT_NAME runtime)
+
 if(KGEN_WITH_CUDA)
-  # Static, and never libcuda, so that programs start on a machine with no driver.
-  target_link_libraries(kgen_runtime PRIVATE CUDA::cudart_static)
+  # Never libcuda, so that programs start on a machine with no driver. A kernel can be launched only through the
+  # copy of cudart that registered it, so shared libraries must all use the shared one.
+  target_link_libraries(kgen_runtime PRIVATE CUDA::cudart_static stdc++)
+  target_link_libraries(kgen_runtime_shared PUBLIC CUDA::cudart PRIVATE stdc++)
+  set_target_properties(kgen_runtime_shared PROPERTIES CUDA_RUNTIME_LIBRARY None)
   kgen_add_folder(thrust)
 endif()

@@ -1,0 +1,82 @@
+# What `cmake --install` and `cpack` deliver. No installed file names the prefix, so the tree can be moved.
+
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/kgen)
+set(pkgconfig_dir ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+set(thrust_include_dir ${CMAKE_INSTALL_INCLUDEDIR}/kgen-thrust) # Apart, since it hides one of Thrust's headers.
+cmake_path(SET data_dir NORMALIZE ${CMAKE_INSTALL_BINDIR}/../share/kgen) # The program seeks its templates here.
+set(staging ${CMAKE_CURRENT_BINARY_DIR}/package)
+
+# ---- Libraries
+
+# The static runtime needs the OpenMP library of the compiler that built it, whichever compiler links it.
+set(system_libraries pthread)
+if(KGEN_WITH_OPENMP AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  list(PREPEND system_libraries gomp)
+elseif(KGEN_WITH_OPENMP)
+  list(GET OpenMP_C_LIBRARIES 0 openmp)
+  list(PREPEND system_libraries ${openmp})
+endif()
+foreach(library IN LISTS system_libraries)
+  set_property(TARGET kgen_runtime APPEND PROPERTY INTERFACE_LINK_LIBRARIES $<INSTALL_INTERFACE:${library}>)
+endforeach()
+
+install(TARGETS kgen_runtime kgen_runtime_shared kgen_runtime_choice EXPORT kgen
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY runtime/include/ TYPE INCLUDE)
+if(TARGET kgen_thrust)
+  install(TARGETS kgen_thrust EXPORT kgen INCLUDES DESTINATION ${thrust_include_dir})
+  install(DIRECTORY runtime/thrust/include/ DESTINATION ${thrust_include_dir})
+endif()
+
+# ---- The program, and what is compiled in the user's build
+
+install(TARGETS kgen)
+install(DIRECTORY templates specs editors DESTINATION ${data_dir})
+
+configure_file(docs/kgen.1.in ${staging}/kgen.1 @ONLY)
+install(FILES ${staging}/kgen.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES README.md DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/kgen)
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/kgen PATTERN *.in EXCLUDE)
+
+# ---- find_package(kgen)
+
+configure_package_config_file(cmake/package/kgenConfig.cmake.in ${staging}/kgenConfig.cmake
+                              INSTALL_DESTINATION ${package_dir} PATH_VARS CMAKE_INSTALL_BINDIR data_dir
+                              NO_SET_AND_CHECK_MACRO)
+write_basic_package_version_file(${staging}/kgenConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(EXPORT kgen NAMESPACE kgen:: FILE kgenTargets.cmake DESTINATION ${package_dir})
+install(FILES ${staging}/kgenConfig.cmake ${staging}/kgenConfigVersion.cmake cmake/KgenCuda.cmake
+              cmake/KgenHostProgram.cmake cmake/KgenLibrary.cmake cmake/aarch64-linux-gnu.cmake
+        DESTINATION ${package_dir})
+
+# ---- pkg-config
+
+function(_kgen_write_pkgconfig path)
+  cmake_path(ABSOLUTE_PATH pkgconfig_dir BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX})
+  file(RELATIVE_PATH prefix ${pkgconfig_dir} ${CMAKE_INSTALL_PREFIX})
+  string(REGEX REPLACE "/$" "" prefix ${prefix})
+  foreach(dir CMAKE_INSTALL_BINDIR CMAKE_INSTALL_INCLUDEDIR CMAKE_INSTALL_LIBDIR data_dir)
+    cmake_path(ABSOLUTE_PATH ${dir} BASE_DIRECTORY "\${prefix}")
+  endforeach()
+
+  list(TRANSFORM system_libraries PREPEND -l REGEX "^[^/]")
+  list(JOIN system_libraries " " private_libraries)
+  list(JOIN KGEN_KERNEL_C_FLAGS " " kernel_flags)
+  set(cuda no)
+  set(cuda_libraries "")
+  if(KGEN_WITH_CUDA)
+    set(cuda yes)
+    set(cuda_libraries " -L\${cudalibdir} -lcudart -lstdc++")
+  endif()
+  configure_file(cmake/package/kgen.pc.in ${path} @ONLY)
+endfunction()
+
+_kgen_write_pkgconfig(${staging}/kgen.pc)
+install(FILES ${staging}/kgen.pc DESTINATION ${pkgconfig_dir})
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(${CMAKE_CURRENT_LIST_DIR}/KgenPackageArchives.cmake)
+endif()

@@ -1,0 +1,1 @@
+autocmd BufNewFile,BufRead *.kspec set filetype=kspec
