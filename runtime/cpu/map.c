@@ -5,52 +5,55 @@ enum {
     BYPASS_BYTES = 32 << 20, /* of stores: so many would only push each other out of the cache */
     BYPASS_ITEM_BYTES = 64,  /* the largest element that is written past it */
     PIECE_BYTES = 512,       /* of the widest stream: short enough for loads and stores to overlap in time */
-    PREFETCH_BYTES = 4096
+    PREFETCH_BYTES = 8192,
+    WAKE_BYTES = 256 << 10 /* what a load has passed so lately is still in the cache */
 };
 
 typedef struct map {
     const kg_job *job;
     kg_tiling tiling;
     uint64_t bypassing; /* the stores that go past the cache */
-    int64_t piece;      /* their elements at a time: whole cache lines, whatever their size */
+    uint64_t leading;   /* the loads that come from memory */
+    int64_t piece;      /* elements at a time: whole cache lines, whatever their size */
     int64_t piece_bytes;
 } map;
+
+#define FOR_STREAMS(s, mask)                                                                                 \
+    for (uint64_t s##_left = (mask), s; s##_left && ((s) = __builtin_ctzll(s##_left), true);                 \
+         s##_left &= s##_left - 1)
 
 /* A plain store first reads its cache line from memory, which adds half to the traffic of a copy. So a large
  * map works in small pieces: it asks for a later piece's loads, and stores by way of a buffer. */
 static void run_past_cache(const map *work, const kg_cursor *cursor, int64_t n) {
-    void *const *streams = cursor->streams;
     const kg_space *space = work->tiling.space;
-    uint64_t stores = work->bypassing & ~cursor->buffered;
+    const uint64_t stores = work->bypassing & ~cursor->buffered, loads = work->leading & ~cursor->buffered;
+    const uint64_t others = ~stores & UINT64_MAX >> (64 - space->stream_count);
     KG_STACK_BLOCK(buffers, work->piece_bytes);
     void *pieces[KG_MAX_STREAMS];
-    int64_t leads[KG_MAX_STREAMS], piece = work->piece;
-    for (int s = 0, used = 0; s < space->stream_count; s++) {
-        int64_t size = space->streams[s].size;
-        leads[s] = PREFETCH_BYTES;
-        if (cursor->buffered & kg_stream_bit(s) || work->tiling.stores & kg_stream_bit(s))
-            leads[s] = 0;
-        else if (work->tiling.by_rows && n * size < PREFETCH_BYTES)
-            leads[s] = PREFETCH_BYTES / (n * size) * cursor->pitches[s];
-        if (!(stores & kg_stream_bit(s))) continue;
-        int64_t to_line = (int64_t)(-(uintptr_t)streams[s] % KG_CACHE_LINE);
+    int64_t ahead[KG_MAX_STREAMS], piece = work->piece, used = 0;
+    FOR_STREAMS (s, loads) {
+        int64_t row = n * space->streams[s].size;
+        bool rows_ahead = work->tiling.by_rows && row < PREFETCH_BYTES && cursor->pitches[s];
+        ahead[s] = (int64_t)(uintptr_t)cursor->streams[s] +
+                   (rows_ahead ? PREFETCH_BYTES / row * cursor->pitches[s] : PREFETCH_BYTES);
+    }
+    FOR_STREAMS (s, stores) {
+        int64_t size = space->streams[s].size,
+                to_line = (int64_t)(-(uintptr_t)cursor->streams[s] % KG_CACHE_LINE);
         if (!used && to_line && to_line % size == 0) piece = to_line / size;
         pieces[s] = buffers + used;
-        used += (int)(work->piece * size);
+        used += work->piece * size;
     }
     for (int64_t first = 0; first < n; first += piece, piece = work->piece) {
         piece = kg_least(piece, n - first);
-        for (int s = 0; s < space->stream_count; s++) {
-            if (stores & kg_stream_bit(s)) continue;
-            int64_t size = kg_stream_bytes(&space->streams[s]);
-            pieces[s] = (char *)streams[s] + first * size;
-            if (leads[s]) kg_prefetch((int64_t)(uintptr_t)pieces[s] + leads[s], piece * size);
-        }
+        FOR_STREAMS (s, loads)
+            kg_prefetch(ahead[s] + first * space->streams[s].size, piece * space->streams[s].size);
+        FOR_STREAMS (s, others)
+            pieces[s] = (char *)cursor->streams[s] + first * kg_stream_bytes(&space->streams[s]);
         work->job->loops->map(work->job->environment, pieces, piece);
-        for (uint64_t left = stores; left; left &= left - 1) {
-            int s = __builtin_ctzll(left);
+        FOR_STREAMS (s, stores) {
             int64_t size = space->streams[s].size;
-            kg_copy_past_cache((char *)streams[s] + first * size, pieces[s], (size_t)(piece * size));
+            kg_copy_past_cache((char *)cursor->streams[s] + first * size, pieces[s], (size_t)(piece * size));
         }
     }
 }
@@ -85,6 +88,17 @@ static bool may_bypass(const kg_job *job, int s) {
            (!job->call->slices || job->stage->streams[s].operand < job->call->op->parameter_count);
 }
 
+/* Of a stencil's taps, only the foremost meets new memory. */
+static bool leads(const kg_job *job, int s) {
+    const kg_stream_def *defs = job->stage->streams;
+    for (int other = 0; other < job->stage->load_count; other++) {
+        if (defs[other].kind != KG_STREAM_LOAD || defs[other].operand != defs[s].operand) continue;
+        int64_t gap = job->space.streams[other].base - job->space.streams[s].base;
+        if (gap > 0 && gap < WAKE_BYTES) return false;
+    }
+    return true;
+}
+
 static void plan_bypassing(map *work) {
     const kg_job *job = work->job;
     int64_t stored = 0, widest = 1;
@@ -97,6 +111,10 @@ static void plan_bypassing(map *work) {
     }
     int64_t size = job->space.outer_size * kg_greatest(1, job->call->slices);
     if (kg_length_product(stored, size) < BYPASS_BYTES || !kg_can_bypass_cache()) work->bypassing = 0;
+    if (!work->bypassing) return;
+    work->leading = 0;
+    for (int s = 0; s < job->stage->load_count; s++)
+        if (job->space.streams[s].size && leads(job, s)) work->leading |= kg_stream_bit(s);
     work->piece = kg_greatest(1, PIECE_BYTES / KG_CACHE_LINE / widest) * KG_CACHE_LINE;
     work->piece_bytes = work->piece * stored;
 }
