@@ -37,7 +37,9 @@ kgen_configure_runtime(kgen_runtime ${KGEN_WITH_CUDA})
 add_library(kgen_runtime_shared SHARED $<TARGET_OBJECTS:kgen_runtime>)
 add_dependencies(kgen_runtime_shared kgen_runtime)
 kgen_configure_runtime(kgen_runtime_shared ${KGEN_WITH_CUDA})
-target_link_options(kgen_runtime_shared PRIVATE $<$<NOT:$<BOOL:${KGEN_SANITIZE}>>:LINKER:--no-undefined>)
+if(NOT KGEN_SANITIZE)
+  target_link_options(kgen_runtime_shared PRIVATE LINKER:--no-undefined)
+endif()
 set_target_properties(kgen_runtime_shared PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   LINKER_LANGUAGE C INSTALL_RPATH_USE_LINK_PATH ON)
