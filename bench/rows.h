@@ -25,8 +25,8 @@ typedef struct bench_row {
     const bench_workload *workload;
     int64_t shape[BENCH_MAX_ARRAYS];
     bench_target targets[BENCH_MAX_TARGETS];
-    double longest;    /* a target in seconds a call; 0 for none */
-    int most_launches; /* a target too; 0 for none */
+    double longest;         /* a target in seconds a call; 0 for none */
+    uint64_t most_launches; /* a target too; 0 for none */
 } bench_row;
 
 /* A setting's copy row comes before the rows that are compared with it. */

@@ -38,7 +38,7 @@ kg_status bench_expect_count(bench_job *job, int64_t length) {
     return kg_set_length(&job->out[job->outputs - 1], 0, job->stream);
 }
 
-static double rounded_to_bf16(float value) {
+static double rounded_to_bf16(double value) {
     int exponent;
     double fraction = frexp(value, &exponent);
     return ldexp(rint(fraction * 256), exponent - 8);
@@ -50,7 +50,7 @@ double bench_input(const bench_job *job, int input, int64_t i) {
     switch (job->in[input].dtype) {
     case KG_F64: return value;
     case KG_F32: return (float)value;
-    case KG_BF16: return rounded_to_bf16((float)value);
+    case KG_BF16: return rounded_to_bf16(value);
     default: return (double)(int64_t)value;
     }
 }

@@ -36,7 +36,7 @@ void bench_print_result(const bench_result *result, int number, int total) {
         printf("%10.3f %7.1f %8" PRIu64, 1e6 * kgen->seconds, 1e-9 * result->bytes / kgen->seconds,
                result->launches);
         if (longest > 0) printf("  (%g us%s)", 1e6 * longest, kgen->seconds > longest ? " MISSED" : "");
-        uint64_t most = (uint64_t)result->row->most_launches;
+        uint64_t most = result->row->most_launches;
         if (most) printf("  (%" PRIu64 " launch%s)", most, result->launches > most ? " MISSED" : "");
     } else {
         printf("%27s", OUTCOMES[kgen->outcome]);
@@ -112,7 +112,7 @@ static void write_result(FILE *file, const bench_result *result) {
             SETTINGS[row->setting], row->family, row->name, row->workload->name);
     fprintf(file, " \"bytes\": %.0f, \"launches\": %" PRIu64 ", \"waits\": %" PRIu64 ", \"longest\": %g,\n",
             result->bytes, result->launches, result->waits, row->longest);
-    fprintf(file, " \"most_launches\": %d, \"targets\": {", row->most_launches);
+    fprintf(file, " \"most_launches\": %" PRIu64 ", \"targets\": {", row->most_launches);
     for (int t = 0; t < BENCH_MAX_TARGETS && row->targets[t].peers; t++) {
         fprintf(file, "%s\"%s\": %.4g", comma(t), row->targets[t].peers, row->targets[t].speed);
     }
