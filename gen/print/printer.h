@@ -52,7 +52,11 @@ const char *op_tables(const PrintedOp *op, const char *table);
 
 /* ---- stage_records.c */
 int stage_cost(Stage *stage);
-Record *describe_stage(Printer *printer, const Unit *unit, bool is_inside);
+Record *describe_stage(Printer *printer, Unit *unit, bool is_inside);
+
+/* ---- python.c */
+/* The top record of the templates python.m4 and python_stub.m4. */
+Record *describe_python_module(const Printer *printer);
 
 /* ---- manifest.c and explain.c */
 const char *module_manifest(const Printer *printer);

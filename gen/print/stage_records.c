@@ -47,6 +47,16 @@ static void describe_fields(Record *owner, Types fields) {
     set_list(owner, "fields", list);
 }
 
+static void describe_extents(Unit *unit, Record *owner) {
+    RecordList list = {0};
+    EACH (capture, unit->captures) {
+        if (capture.array || !is_counted(unit->plan, capture.variable)) continue;
+        PUSH(list, new_record(owner->all, "extent"));
+        set_text(LAST(list), "name", capture_name(unit, capture));
+    }
+    set_list(owner, "extents", list);
+}
+
 static void describe_target(Printer *printer, const Stage *stage, Record *record) {
     static const char *const operators[] = {"add", "mul", "min", "max", "and", "or", "xor"};
     const Update *update = stage->kind == STAGE_SCATTER ? &stage->target->update : NULL;
@@ -57,7 +67,7 @@ static void describe_target(Printer *printer, const Stage *stage, Record *record
     set_number(record, "packed", update && is_packed_place(update));
 }
 
-Record *describe_stage(Printer *printer, const Unit *unit, bool is_inside) {
+Record *describe_stage(Printer *printer, Unit *unit, bool is_inside) {
     static const char *const batch_places[] = {"none", "outer", "inner"};
     Stage *stage = unit->stage;
     Record *record = new_record(&printer->records, "stage");
@@ -79,9 +89,11 @@ Record *describe_stage(Printer *printer, const Unit *unit, bool is_inside) {
     set_number(record, "has_inside", stage->inside != NULL);
     set_number(record, "is_inside", is_inside);
     set_number(record, "on_gpu",
-               printer->with_cuda && !is_inside && !unit->plan->program->attributes.cpu_only);
+               printer->with_cuda && (!is_inside || stage->kind == STAGE_MAP) &&
+                   !unit->plan->program->attributes.cpu_only);
     describe_target(printer, stage, record);
     describe_streams(printer, stage, record);
+    describe_extents(unit, record);
     describe_fields(record, state_fields(stage, stage->kind == STAGE_ROWS ? -1 : 0));
     RecordList phases = {0};
     while (phases.count < stage->phases) {

@@ -139,7 +139,7 @@ static void print_kind_members(Tables *tables, const Unit *unit) {
 static void print_stage_table(Tables *tables, Unit *unit, bool on_gpu) {
     static const char *const batch_places[] = {"NONE", "OUTER", "INNER"};
     const Stage *stage = unit->stage;
-    if (unit->inside) print_stage_table(tables, unit->inside, false);
+    if (unit->inside) print_stage_table(tables, unit->inside, on_gpu && stage->kind == STAGE_MAP);
     if (on_gpu) append(&tables->text, "extern const struct kg_cuda_kernels %s_cuda;\n", unit->name);
     append(&tables->text,
            "static const kg_stage %s_stage = {\n    %s, KG_STAGE_%s, KG_BATCH_%s, .outer_rank = %d, "

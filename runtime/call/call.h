@@ -89,6 +89,11 @@ typedef struct kg_box {
     int64_t begin[KG_MAX_STAGE_AXES], end[KG_MAX_STAGE_AXES];
 } kg_box;
 
+/* Cuts a stage that has a twin into the twin's box, and then the borders around that. Gives the number of
+ * boxes, or 0 if the twin's would have fewer than `smallest` elements or a length has a count. */
+#define KG_MAX_BOXES (1 + 2 * KG_MAX_STAGE_AXES)
+int kg_cut_borders(const kg_call *call, const kg_stage *stage, int64_t smallest, kg_box boxes[KG_MAX_BOXES]);
+
 /* Resolves the whole stage, or with `box` that part of it, in which case no axis may have a count. */
 void kg_resolve_space(const kg_call *call, const kg_stage *stage, const kg_box *box, kg_space *space);
 

@@ -23,28 +23,11 @@ void kg_with_job(const kg_call *call, const kg_stage *stage, const kg_box *box, 
 bool kg_with_boxes(const kg_call *call, const kg_stage *stage, void *scratch,
                    void (*use)(kg_job *job, void *context), void *context) {
     if (!stage->inside || kg_get_settings()->reference) return false;
-    int rank = stage->outer_rank + stage->inner_rank;
-    kg_box rest, inside;
-    int64_t size = stage->batch == KG_BATCH_NONE ? 1 : call->batch.room;
-    for (int a = 0; a < rank; a++) {
-        const int *margins = stage->margins + 2 * (ptrdiff_t)a;
-        rest.begin[a] = 0;
-        rest.end[a] = kg_call_extent(call, stage->axes[a]).room;
-        inside.begin[a] = margins[0];
-        inside.end[a] = rest.end[a] - margins[1];
-        size = kg_length_product(size, kg_greatest(0, inside.end[a] - inside.begin[a]));
-    }
-    if (size < SMALLEST_INSIDE) return false;
-
-    kg_with_job(call, stage->inside, &inside, scratch, use, context);
-    for (int a = 0; a < rank; a++) {
-        kg_box low = rest, high = rest;
-        rest.begin[a] = low.end[a] = inside.begin[a];
-        rest.end[a] = high.begin[a] = inside.end[a];
-        if (low.begin[a] < low.end[a]) kg_with_job(call, stage, &low, scratch, use, context);
-        if (high.begin[a] < high.end[a]) kg_with_job(call, stage, &high, scratch, use, context);
-    }
-    return true;
+    kg_box boxes[KG_MAX_BOXES];
+    int count = kg_cut_borders(call, stage, SMALLEST_INSIDE, boxes);
+    for (int b = 0; b < count; b++)
+        kg_with_job(call, b == 0 ? stage->inside : stage, &boxes[b], scratch, use, context);
+    return count > 0;
 }
 
 size_t kg_cpu_stage_scratch(const kg_call *call, const kg_stage *stage) {

@@ -23,8 +23,11 @@ typedef struct kg_cuda_launch {
     kg_space space;
 } kg_cuda_launch;
 
-/* Resolves the stage's space and plans its launch. The call's scope must be entered. */
-void kg_plan_launch(kg_cuda_launch *launch, const kg_call *call, const kg_stage *stage);
+/* Resolves the stage's space, or the part in `box`, and plans its launch. The call's scope must be entered.
+ */
+void kg_plan_launch(kg_cuda_launch *launch, const kg_call *call, const kg_stage *stage, const kg_box *box);
+/* The fewest elements for which a map's twin repays the launches for the borders. */
+int64_t kg_smallest_inside(const kg_call *call, const kg_stage *stage);
 /* Whether a ROWS stage, of which only the space is resolved, fits its kernel. */
 bool kg_rows_fit(const kg_cuda_shape *shape, const kg_stage *stage, const kg_space *space);
 /* At least the signal_words of any plan for this call's lengths or smaller ones. */

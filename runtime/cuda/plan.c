@@ -5,6 +5,7 @@
 enum {
     BUSY_THREADS = 1024, /* on each multiprocessor, enough to keep the memory busy */
     LOOPING_BLOCKS = 32, /* on each multiprocessor, for a kernel that loops over a counted space */
+    INSIDE_BLOCKS = 64,  /* on each multiprocessor, at one element a thread, that repay a twin */
     PRIVATE_BLOCKS = 6,  /* on each multiprocessor, each with its own copy of a scatter's target */
     PRIVATE_REUSE = 64,  /* the elements for each cell of a target that repay such copies */
     MOST_SPLIT_BLOCKS = 2048,
@@ -53,6 +54,11 @@ static void plan_map(kg_cuda_launch *l) {
     l->grid.blocks_x = l->plan.outer.tiles;
     if (l->space.axes[0].count)
         l->grid.blocks_x = (uint32_t)kg_least(l->grid.blocks_x, multiprocessors(l) * LOOPING_BLOCKS);
+}
+
+int64_t kg_smallest_inside(const kg_call *call, const kg_stage *stage) {
+    const kg_cuda_shape *shape = &((const struct kg_cuda_kernels *)stage->cuda)->shape;
+    return (int64_t)call->scope->gpu->multiprocessors * INSIDE_BLOCKS << shape->thread_bits;
 }
 
 /* ---- Reductions. */
@@ -228,7 +234,7 @@ static void plan_scatter(kg_cuda_launch *l) {
     l->team.private_cells = (uint32_t)cells;
 }
 
-void kg_plan_launch(kg_cuda_launch *launch, const kg_call *call, const kg_stage *stage) {
+void kg_plan_launch(kg_cuda_launch *launch, const kg_call *call, const kg_stage *stage, const kg_box *box) {
     const struct kg_cuda_kernels *kernels = stage->cuda;
     launch->call = call;
     launch->stage = stage;
@@ -240,7 +246,7 @@ void kg_plan_launch(kg_cuda_launch *launch, const kg_call *call, const kg_stage 
     launch->too_large = false;
     launch->plan.inner = (kg_cuda_tiling){.item_axis = -1, .pack_axis = -1};
     if (stage->kind != KG_STAGE_MAP) launch->team = (kg_cuda_teamwork){0};
-    kg_resolve_space(call, stage, NULL, &launch->space);
+    kg_resolve_space(call, stage, box, &launch->space);
     if (launch->space.outer_size == 0) return;
 
     switch (stage->kind) {

@@ -87,7 +87,7 @@ kg_cuda_needs kg_cuda_stage_needs(const kg_call *call, const kg_stage *stage) {
     if (!kernels_of(stage)->shape.signal_words)
         return (kg_cuda_needs){.signal_words = kernels_of(stage)->shape.locks};
     kg_cuda_launch launch;
-    kg_plan_launch(&launch, call, stage);
+    kg_plan_launch(&launch, call, stage, NULL);
     return (kg_cuda_needs){.signal_words = launch.signal_words};
 }
 
@@ -96,9 +96,18 @@ kg_cuda_needs kg_cuda_stage_needs_bound(const kg_call *call, const kg_stage *sta
     return (kg_cuda_needs){.signal_words = kg_signal_words_bound(call, stage)};
 }
 
+static kg_status run_part(const kg_call *call, const kg_stage *stage, const kg_box *box) {
+    kg_cuda_launch launch;
+    kg_plan_launch(&launch, call, stage, box);
+    return launch_planned(&launch);
+}
+
 kg_status kg_cuda_run_stage(const kg_call *call, const kg_stage *stage, void *scratch) {
     if (stage->kind == KG_STAGE_SORT) return kernels_of(stage)->sort(call, stage, scratch);
-    kg_cuda_launch launch;
-    kg_plan_launch(&launch, call, stage);
-    return launch_planned(&launch);
+    kg_box boxes[KG_MAX_BOXES];
+    bool has_twin = stage->inside && stage->inside->cuda;
+    int count = has_twin ? kg_cut_borders(call, stage, kg_smallest_inside(call, stage), boxes) : 0;
+    if (count == 0) return run_part(call, stage, NULL);
+    for (int b = 0; b < count; b++) KG_TRY(run_part(call, b == 0 ? stage->inside : stage, &boxes[b]));
+    return KG_OK;
 }

@@ -49,6 +49,10 @@ m4_define(`M_cuda_traits_scatter', `
     M_cuda_function(`neutral', `neutral')')')
 m4_define(`M_cuda_traits_rows', `
     M_cuda_finish
+    static KG_MEMBER env settled(env e) {M_each(`stage_extents', `
+        e.M_extent_name = {kg_live(e.M_extent_name), nullptr};')
+        return e;
+    }
     using carry = M_cuda_own(`carry');
     using phases = kg::phases<M_each(`stage_phases', `M_cuda_own(`phase`'M_phase_index')', `, ')>;')
 

@@ -47,24 +47,25 @@ template <class Stage> struct rows {
     }
 
     template <class Phase>
-    static KG_MEMBER void run_phase(const parameters<Stage> &p, const place<Stage> &at, const row &own,
-                                    carry &totals) {
-        typename Phase::state sum = Phase::identity(p.env);
+    static KG_MEMBER void run_phase(const parameters<Stage> &p, const typename Stage::env &env,
+                                    const place<Stage> &at, const row &own, carry &totals) {
+        typename Phase::state sum = Phase::identity(env);
         for_packs(p, at, own, [&](const place<Stage> &part, auto input) {
-            typename Phase::state partial = Phase::value(p.env, input(0), &totals);
+            typename Phase::state partial = Phase::value(env, input(0), &totals);
             KG_UNROLL
             for (int v = 1; v < items; v++) {
-                typename Phase::state value = Phase::value(p.env, input(v), &totals);
-                if (part.has(v)) partial = Phase::combine(p.env, partial, value);
+                typename Phase::state value = Phase::value(env, input(v), &totals);
+                if (part.has(v)) partial = Phase::combine(env, partial, value);
             }
-            sum = Phase::combine(p.env, sum, partial);
+            sum = Phase::combine(env, sum, partial);
         });
-        Phase::total(totals) = fold_team<Phase, row_threads, false>(p.env, sum, p.team.team_mask);
+        Phase::total(totals) = fold_team<Phase, row_threads, false>(env, sum, p.team.team_mask);
     }
     template <class... Phases>
-    static KG_MEMBER void run_phases(phases<Phases...>, const parameters<Stage> &p, const place<Stage> &at,
-                                     const row &own, carry &totals) {
-        (run_phase<Phases>(p, at, own, totals), ...);
+    static KG_MEMBER void run_phases(phases<Phases...>, const parameters<Stage> &p,
+                                     const typename Stage::env &env, const place<Stage> &at, const row &own,
+                                     carry &totals) {
+        (run_phase<Phases>(p, env, at, own, totals), ...);
     }
 
     static KG_MEMBER void run(const parameters<Stage> &p) {
@@ -73,13 +74,15 @@ template <class Stage> struct rows {
         place<Stage> at = inner<Stage>::template locate<packs, items>(p, start, 0);
         row own{};
         if (at.valid) own.load(p, at);
+        /* With its counts read once, what a body derives from a length is computed once. */
+        const typename Stage::env env = Stage::settled(p.env);
         carry totals{};
-        run_phases(typename Stage::phases{}, p, at, own, totals);
+        run_phases(typename Stage::phases{}, p, env, at, own, totals);
 
         for_packs(p, at, own, [&](const place<Stage> &part, auto input) {
             registers<typename Stage::stores, 1, items> stores;
             KG_UNROLL
-            for (int v = 0; v < items; v++) stores.set(v, Stage::body(p.env, input(v), &totals));
+            for (int v = 0; v < items; v++) stores.set(v, Stage::body(env, input(v), &totals));
             stores.store(p, part);
         });
         if (!(kg_thread() & p.team.team_mask)) run_finish<1, 1>(p, start, [&](int) { return &totals; });
