@@ -1,0 +1,37 @@
+# Random specs against an independent evaluator. random_specs.py compiles its own modules, with the tools and
+# runtimes that toolchain.json names. Python cannot load a library that needs a sanitizer's runtime.
+
+find_package(Python3 3.10 COMPONENTS Interpreter)
+if(NOT Python3_FOUND OR KGEN_SANITIZE)
+  return()
+endif()
+
+function(describe_runtime result name target)
+  set(link "$<TARGET_FILE:${target}>" ${ARGN} ${OpenMP_C_LIBRARIES} -pthread -lm)
+  list(JOIN link "\", \"" link)
+  set(${result} ${${result}} "\"${name}\": [\"${link}\"]" PARENT_SCOPE)
+endfunction()
+
+set(runtimes "")
+if(KGEN_WITH_CUDA)
+  set(cudart "$<TARGET_FILE:CUDA::cudart_static>" -ldl -lrt)
+  describe_runtime(runtimes gpu kgen_runtime ${cudart})
+endif()
+describe_runtime(runtimes cpu kgen_runtime ${cudart})
+add_custom_target(random_tools DEPENDS kgen kgen_runtime)
+if(TARGET kgen_runtime_sim)
+  describe_runtime(runtimes sim kgen_runtime_sim)
+  add_dependencies(random_tools kgen_runtime_sim)
+endif()
+list(JOIN runtimes ", " runtimes)
+
+set(toolchain ${CMAKE_CURRENT_BINARY_DIR}/toolchain.json)
+file(GENERATE OUTPUT ${toolchain} CONTENT "{
+  \"root\": \"${PROJECT_SOURCE_DIR}\",
+  \"kgen\": \"$<TARGET_FILE:kgen::kgen>\",
+  \"cc\": \"${CMAKE_C_COMPILER}\",
+  \"cxx\": \"${CMAKE_CXX_COMPILER}\",
+  \"nvcc\": \"${CMAKE_CUDA_COMPILER}\",
+  \"runtimes\": {${runtimes}}
+}
+")

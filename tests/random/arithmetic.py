@@ -1,0 +1,188 @@
+"""Operators and built-in functions on NumPy arrays of one type, and the freedom that the language leaves."""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from elements import Array
+
+
+class UnspecifiedError(Exception):
+    """The language does not say what this call gives, or it is too large to work out."""
+
+
+class Freedom:
+    """Where several results are right, picks one.
+
+    A call is evaluated with each `lean` of 0, 1, -1 and 2 (at random). The spread of its outputs is their tolerance.
+    """
+
+    def __init__(self, lean: int):
+        self.lean = lean
+        self.used = False
+        self.random = np.random.default_rng(0)
+
+    def directions(self, shape: tuple[int, ...]) -> Array:
+        self.used = True
+        return self.random.choice([-1, 1], shape) if self.lean == 2 else np.full(shape, self.lean)
+
+    def within(self, result: Array, error: Array) -> Array:
+        loose = np.isfinite(result) & (error > 0)
+        if not loose.any():
+            return result
+        step = error * self.directions(result.shape) * (1 + 1j if result.dtype.kind == "c" else 1)
+        return np.where(loose, result + step, result).astype(result.dtype)
+
+    def ulps(self, result: Array, count: float) -> Array:
+        return self.within(result, count * np.spacing(np.abs(result)))
+
+    def signed(self, result: Array, where: Array) -> Array:
+        """Either sign, for a zero or a NaN."""
+        if not where.any():
+            return result
+        return np.where(where, np.copysign(result, self.directions(result.shape)), result).astype(result.dtype)
+
+    def extreme(self, name: str, a: Array, b: Array) -> Array:
+        result = np.minimum(a, b) if name == "min" else np.maximum(a, b)
+        if result.dtype.kind != "f":
+            return result
+        return self.signed(result, (a == 0) & (b == 0) & (np.signbit(a) != np.signbit(b)))
+
+
+def divide(a: Array, b: Array) -> Array:
+    return a / b if a.dtype.kind in "fc" else (a - remainder(a, b)) // b
+
+
+def remainder(a: Array, b: Array) -> Array:
+    """NumPy, too, gives 0 for an integer divided by 0."""
+    return np.fmod(a, b)
+
+
+def shift(a: Array, count: Array, left: bool) -> Array:
+    width = 8 * a.itemsize
+    inside = (count >= 0) & (count < width)
+    steps = np.where(inside, count, 0).astype(a.dtype)
+    gone = np.zeros_like(a) if left or a.dtype.kind == "u" else a >> (width - 1)
+    return np.where(inside, a << steps if left else a >> steps, gone)
+
+
+def fma(a: Array, b: Array, c: Array) -> Array:
+    def one(x: float, y: float, z: float) -> float:
+        if not (math.isfinite(x) and math.isfinite(y)):
+            return x * y + z
+        if not math.isfinite(z):
+            return z
+        exact = Fraction(x) * Fraction(y) + Fraction(z)
+        if abs(exact) > 1e308 or 0 < abs(exact) < 1e-307:
+            raise UnspecifiedError("fma at the ends of the range")
+        return float(exact) if exact else x * y + z
+
+    if np.broadcast(a, b, c).size > 5000:
+        raise UnspecifiedError("too large")
+    return np.vectorize(one, otypes="d")(a.astype("d"), b.astype("d"), c.astype("d")).astype(a.dtype)
+
+
+def round_away(x: Array) -> Array:
+    whole = np.trunc(x)
+    return np.where(np.abs(x - whole) >= 0.5, whole + np.sign(x), whole)
+
+
+def unsigned(x: Array) -> Array:
+    return x.astype(f"u{x.itemsize}")
+
+
+def leading_zeros(x: Array) -> Array:
+    smeared = unsigned(x)
+    for step in (1, 2, 4, 8, 16, 32):
+        smeared = smeared | smeared >> step
+    return np.bitwise_count(~smeared)
+
+
+def make_complex(re: Array, im: Array) -> Array:
+    result = np.zeros(np.broadcast(re, im).shape, f"c{2 * re.itemsize}")
+    result.real, result.imag = re, im
+    return result
+
+
+EXACT: dict[str, Callable[..., Any]] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": divide,
+    "%": remainder,
+    "&": np.bitwise_and,
+    "|": np.bitwise_or,
+    "^": np.bitwise_xor,
+    "negate": np.negative,
+    "~": np.invert,
+    "!": np.logical_not,
+    "abs": np.abs,
+    "sign": np.sign,
+    "floor": np.floor,
+    "ceil": np.ceil,
+    "trunc": np.trunc,
+    "round": round_away,
+    "rint": np.rint,
+    "div": np.floor_divide,
+    "mod": np.mod,
+    "fmod": np.fmod,
+    "fma": fma,
+    "sqrt": np.sqrt,
+    "mantissa": lambda x: np.frexp(x)[0],
+    "conj": np.conj,
+}
+TESTS: dict[str, Callable[..., Any]] = {
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
+    "==": np.equal,
+    "!=": np.not_equal,
+    "isnan": np.isnan,
+    "isinf": np.isinf,
+    "isfinite": np.isfinite,
+}
+COUNTS: dict[str, Callable[..., Any]] = {
+    "popcount": lambda x: np.bitwise_count(unsigned(x)),
+    "clz": leading_zeros,
+    "ctz": lambda x: np.bitwise_count(~unsigned(x) & (unsigned(x) - 1)),
+    "exponent": lambda x: np.frexp(x)[1],
+}
+SAME_NAMES = "cbrt hypot pow exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan atan2 sinh cosh tanh"
+APPROXIMATE: dict[str, Callable[..., Any]] = {
+    **{name: getattr(np, name) for name in [*SAME_NAMES.split(), "asinh", "acosh", "atanh"]},
+    "rsqrt": lambda x: 1 / np.sqrt(x),
+    "erf": lambda x: np.vectorize(math.erf, otypes="d")(x.astype("d")),
+    "erfc": lambda x: np.vectorize(math.erfc, otypes="d")(x.astype("d")),
+}
+
+
+def apply_complex(freedom: Freedom, name: str, operands: list[Array]) -> Array:
+    sizes = np.concatenate([np.abs(x).ravel() for x in operands])
+    if not ((sizes == 0) | (sizes > 1e-15) & (sizes < 1e15)).all() or name == "/" and not operands[1].all():
+        raise UnspecifiedError("complex arithmetic at the ends of the range")
+    result = EXACT[name](*operands)
+    return freedom.ulps(result, 4)
+
+
+def apply(freedom: Freedom, name: str, operands: list[Array]) -> Array:
+    """The operands have one type, and so has the result, but for `abs` of a complex number."""
+    first = operands[0]
+    if name in ("min", "max"):
+        return freedom.extreme(name, *operands)
+    if name == "clamp":
+        if not (operands[1] <= operands[2]).all():
+            raise UnspecifiedError("clamp to an empty range")
+        return freedom.extreme("min", freedom.extreme("max", first, operands[1]), operands[2])
+    if name == "copysign":
+        return np.copysign(first, freedom.signed(operands[1], np.isnan(operands[1])))
+    if name in APPROXIMATE:
+        return freedom.ulps(APPROXIMATE[name](*(x.astype(np.longdouble) for x in operands)).astype(first.dtype), 4)
+    if first.dtype.kind == "c" and name in ("*", "/", "abs"):
+        return apply_complex(freedom, name, operands)
+    result = EXACT[name](*operands)
+    if name == "sign" and first.dtype.kind == "f":
+        return freedom.signed(result, (first == 0) & np.signbit(first))
+    return result

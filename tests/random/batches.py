@@ -1,0 +1,130 @@
+"""Takes a batch of cases through kgen, the compilers and each path, and gathers what fails."""
+
+import multiprocessing
+import os
+import re
+import tempfile
+from collections import Counter
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import numpy as np
+from library import Library
+from modules import BuildError, Toolchain, build, check_spec, suffix_of
+from oracle import op_of, parameters_of
+from syntax import Node
+from trials import Trial, trials_of
+
+PATHS = {
+    "reference": {"KG_REFERENCE": "1"},
+    "baseline": {"KG_ISA": "baseline", "OMP_NUM_THREADS": "3"},
+    "avx2": {"KG_ISA": "avx2", "OMP_NUM_THREADS": "2"},
+    "avx512": {"KG_ISA": "avx512", "OMP_NUM_THREADS": "4"},
+    "sim": {},
+    "gpu": {},
+}
+SECONDS_FOR_A_CASE = 300
+LARGEST_SIMULATED = 12_000
+
+
+@dataclass
+class Case:
+    name: str
+    spec: Node
+    seed: int
+
+
+@dataclass
+class Finding:
+    case: Case
+    path: str  # or "build"
+    text: str
+
+    @property
+    def kind(self) -> str:
+        """What a smaller spec must also show to count as the same fault."""
+        headline = self.text.partition("\n")[0]
+        return re.sub(r"'[^']*'|‘[^’]*’|\"[^\"]*\"|\d+", "", headline) if self.path == "build" else headline.partition(":")[0]  # noqa: RUF001
+
+
+@dataclass
+class Outcome:
+    findings: list[Finding] = field(default_factory=list)
+    ops: Counter[str] = field(default_factory=Counter)
+    calls: Counter[str] = field(default_factory=Counter)
+
+
+class Batch:
+    def __init__(self, tools: Toolchain, cases: list[Case], paths: list[str]):
+        self.tools, self.cases, self.paths = tools, cases, paths
+        self.runtime = next((device for device in ("gpu", "sim") if device in paths), "cpu")
+        self.outcome = Outcome()
+        self.trials: dict[int, list[Trial]] = {}
+
+    def run(self) -> Outcome:
+        with tempfile.TemporaryDirectory(prefix="kgen-random-") as folder:
+            accepted = []
+            for number, case in enumerate(self.cases):
+                try:
+                    check_spec(self.tools, case.spec, Path(folder))
+                    accepted.append(number)
+                except BuildError as error:
+                    self.outcome.findings.append(Finding(case, "build", str(error)))
+            self.build_and_call(accepted, Path(folder))
+        return self.outcome
+
+    def build_and_call(self, numbers: list[int], folder: Path) -> None:
+        """A module that does not build is split until the cases at fault stand alone."""
+        if not numbers:
+            return
+        try:
+            built = build(self.tools, {k: self.cases[k].spec for k in numbers}, self.runtime, folder)
+        except BuildError as error:
+            if len(numbers) == 1:
+                self.outcome.findings.append(Finding(self.cases[numbers[0]], "build", str(error)))
+                return
+            named = [k for k in numbers if re.search(rf"{suffix_of(k)}(?!\d)", str(error))]
+            suspects = named[:1] or numbers[: len(numbers) // 2]
+            self.build_and_call(suspects, folder)
+            self.build_and_call([k for k in numbers if k not in suspects], folder)
+            return
+        self.trials = {k: trials_of(self.cases[k].spec, self.cases[k].seed) for k in numbers} if self.paths else {}
+        for path in self.paths:
+            failed = [finding.case for finding in self.outcome.findings]
+            waiting = [k for k in numbers if self.trials[k] and self.cases[k] not in failed]
+            while waiting:
+                self.call_in_child(built, path, waiting)
+
+    def trials_for(self, number: int, path: str) -> list[Trial]:
+        trials = self.trials[number]
+        return [t for t in trials if path != "sim" or max(map(len, t.buffers), default=0) <= LARGEST_SIMULATED]
+
+    def child(self, built: tuple[Path, dict[str, int]], path: str, numbers: list[int], pipe: Connection) -> None:
+        os.environ.update(PATHS[path], OMP_WAIT_POLICY="passive", KG_DEBUG=str(numbers[0] % 2))
+        np.seterr(all="ignore")
+        library = Library(built[0], int(path in ("sim", "gpu")), built[1])
+        for k in numbers:
+            pipe.send(library.fault(suffix_of(k), parameters_of(op_of(self.cases[k].spec)), self.trials_for(k, path)))
+
+    def call_in_child(self, built: tuple[Path, dict[str, int]], path: str, waiting: list[int]) -> None:
+        """Takes cases off `waiting` until one fails. The runtime reads its settings once, and a call may crash."""
+        context = multiprocessing.get_context("fork")
+        receiver, sender = context.Pipe(duplex=False)
+        child = context.Process(target=self.child, args=(built, path, waiting, sender))
+        child.start()
+        sender.close()
+        fault = ""
+        while waiting and not fault:
+            number = waiting.pop(0)
+            try:
+                fault = receiver.recv() if receiver.poll(SECONDS_FOR_A_CASE) else "hang: no answer"
+            except EOFError:
+                child.join()
+                fault = f"crash: exit code {child.exitcode}"
+            self.outcome.ops[path] += 1
+            self.outcome.calls[path] += len(self.trials_for(number, path))
+            if fault:
+                self.outcome.findings.append(Finding(self.cases[number], path, fault))
+        child.kill()
+        child.join()

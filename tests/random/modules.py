@@ -1,0 +1,110 @@
+"""Joins cases into one module, and generates and compiles it."""
+
+import json
+import re
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from elements import NUMBERS
+from oracle import op_of, parameters_of
+from syntax import Node, show
+
+WARNINGS = ["-Wall", "-Wextra", "-Werror"]
+C_FLAGS = ["-std=gnu11", "-fPIC", "-fno-trapping-math", "-fno-math-errno", "-ffp-contract=off", "-fopenmp-simd"]
+SIM_FLAGS = ["-std=gnu++17", "-fPIC", "-ffp-contract=off", "-fno-strict-aliasing", "-fno-exceptions"]
+SIM_FLAGS += ["-Wno-unknown-pragmas", "-x", "c++"]
+NVCC_FLAGS = ["-std=c++17", "-O3", "-Werror=all-warnings", "-Xcompiler=-Wall,-Wextra,-Werror,-fPIC"]
+TRAPS = ["-fsanitize=undefined,float-cast-overflow", "-fsanitize-undefined-trap-on-error"]
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    """What CMake found and built. `runtimes` has the archive and the libraries for `cpu`, `sim` and `gpu`."""
+
+    root: str
+    kgen: str
+    cc: str
+    cxx: str
+    nvcc: str
+    runtimes: dict[str, list[str]]
+    optimise: str = "-O0"
+    traps: bool = False
+    also_compile: tuple[str, ...] = ()
+
+
+class BuildError(Exception):
+    """The first line says which tool failed."""
+
+
+def run(command: list[str], folder: Path) -> None:
+    tool = Path(command[0]).name
+    try:
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=1800, check=False)
+    except subprocess.TimeoutExpired:
+        raise BuildError(f"{tool}: did not finish") from None
+    if done.returncode:
+        first = re.search(r"(error|undefined reference).*", done.stderr)
+        raise BuildError(f"{tool}: {first[0] if first else f'status {done.returncode}'}\n{done.stderr[:1500]}")
+
+
+def suffix_of(number: int) -> str:
+    return f"_c{number}"
+
+
+def renamed(spec: Node, suffix: str) -> str:
+    """Each item gets the suffix, so that cases can share a module."""
+    names = [item.text for item in spec.kids if item.kind not in ("op", "attribute")]
+    text = show(spec).replace(f"op {op_of(spec).text}", f"op op{suffix}")
+    return re.sub(rf"\b({'|'.join(names)})\b", rf"\1{suffix}", text) if names else text
+
+
+def caller(spec: Node, suffix: str) -> str:
+    """C that calls the op's wrapper, given the address of each argument."""
+    parameters = parameters_of(op_of(spec))
+    arguments = [] if any(p.role in ("input", "inout") for p in parameters) else ["device"]
+    for k, p in enumerate(parameters):
+        t = NUMBERS.get(p.type_name)
+        c_type = f"batch_{p.type_name}{suffix}"
+        if t:
+            c_type = {"b": "bool", "i": f"int{t.bits}_t", "u": f"uint{t.bits}_t"}.get(t.kind, "float" if t.bits == 32 else "double")
+        arguments.append(f"*({c_type} *)at[{k}]" if p.role == "value" else f"at[{k}]")
+    call = f"batch_op{suffix}({', '.join(arguments)}, NULL)"
+    return f"int call{suffix}(int device, void **at) {{ (void)device; return {call}; }}\n"
+
+
+def check_spec(tools: Toolchain, spec: Node, folder: Path) -> None:
+    (folder / "case.kspec").write_text(show(spec))
+    run([tools.kgen, "--explain", "case.kspec"], folder)
+
+
+def build(tools: Toolchain, specs: dict[int, Node], runtime: str, folder: Path) -> tuple[Path, dict[str, int]]:
+    """Gives the shared library, and the dtypes of its structs."""
+    (folder / "batch.kspec").write_text("\n".join(renamed(spec, suffix_of(k)) for k, spec in specs.items()))
+    include = f"-I{tools.root}/runtime/include"
+    cpu_only = runtime == "cpu" and "nvcc" not in tools.also_compile
+    run([tools.kgen, "-o", ".", *["--cpu-only"] * cpu_only, "batch.kspec"], folder)
+    if "nvcc" in tools.also_compile:
+        run([tools.nvcc, *NVCC_FLAGS, include, "-c", "batch.kg.cu", "-o", "unused.o"], folder)
+        run([tools.kgen, "-o", ".", *["--cpu-only"] * (runtime == "cpu"), "batch.kspec"], folder)
+    for compiler in set(tools.also_compile) - {"nvcc"}:
+        run([compiler, *WARNINGS, include, *C_FLAGS, "-fsyntax-only", "batch.kg.c"], folder)
+
+    callers = "".join(caller(spec, suffix_of(k)) for k, spec in specs.items())
+    (folder / "callers.c").write_text('#include "batch.kg.h"\n' + callers)
+    host = [*WARNINGS, include, tools.optimise, *TRAPS * tools.traps, "-c"]
+    run([tools.cc, *C_FLAGS, *host, "batch.kg.c", "callers.c"], folder)
+    if runtime == "sim":
+        run([tools.cxx, *SIM_FLAGS, f"-I{tools.root}/tests/sim/include", *host, "batch.kg.cu", "-o", "device.o"], folder)
+    elif runtime == "gpu":
+        run([tools.nvcc, *NVCC_FLAGS, include, "-arch=native", "-c", "batch.kg.cu", "-o", "device.o"], folder)
+    objects = ["batch.kg.o", "callers.o", *["device.o"] * (runtime != "cpu")]
+    needed = [f"-Wl,-u,{name}" for name in ("kg_to", "kg_free", "kg_sync", "kg_error", "kg_gpu_count")]
+    run([tools.cxx, "-shared", "-Wl,-z,defs", "-o", "batch.so", *objects, *needed, *tools.runtimes[runtime]], folder)
+    header = (folder / "batch.kg.h").read_text()
+    dtypes = re.findall(r"#define batch_(\w+)_dtype UINT64_C\((\w+)\)", header)
+    return folder / "batch.so", {name: int(value, 0) for name, value in dtypes}
+
+
+def load_toolchain(path: Path, **options: object) -> Toolchain:
+    return Toolchain(**json.loads(path.read_text()) | options)

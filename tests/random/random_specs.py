@@ -1,0 +1,68 @@
+"""Runs random specs, or the ops in given files, and compares kgen's results with an independent evaluator's."""
+
+import argparse
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from batches import PATHS, Batch, Case, Outcome
+from modules import Toolchain, load_toolchain
+from oracle import op_of
+from random_ops import random_spec
+from shrink import shrink, without_unused
+from syntax import Node, parse, show
+
+
+def cases_in(path: Path) -> list[Case]:
+    items = parse(path.read_text()).kids
+    ops = [item for item in items if item.kind in ("op", "attribute")]
+    others = [item for item in items if item not in ops]
+    return [Case(f"{path.name}: {op_of(op).text}", without_unused(Node("file", "", (*others, op))), 0) for op in ops]
+
+
+def run_batch(tools: Toolchain, cases: list[Case], paths: list[str], shrinks: bool) -> Outcome:
+    outcome = Batch(tools, cases, paths).run()
+    for finding in outcome.findings:
+        finding = shrink(tools, finding, paths) if shrinks else finding
+        print(f"== {finding.case.name}, {finding.path}: {finding.text}\n{show(finding.case.spec)}", flush=True)
+    return outcome
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("toolchain", type=Path, help="tests/random/toolchain.json in a build folder")
+    add("--ops", type=int, default=0, help="how many random ops to run")
+    add("--seed", type=int, default=0, help="the first op's seed; the others follow it")
+    add("--specs", type=Path, nargs="+", default=[], help="files whose ops to run")
+    add("--paths", nargs="*", choices=PATHS, default=list(PATHS)[:4], help="default: every CPU path")
+    add("--optimise", default="0", choices=list("0123"), help="the host compiler's level")
+    add("--traps", action="store_true", help="stop at undefined behaviour in generated code")
+    add("--cc", help="another C compiler")
+    add("--also-compile", nargs="+", default=[], metavar="COMPILER", help="seek warnings with these, such as clang or nvcc")
+    add("--shrink", action="store_true", help="cut each failing spec down")
+    add("--module-size", type=int, default=25, help="ops that are compiled together")
+    add("--jobs", type=int, default=1)
+    return parser.parse_args()
+
+
+def main() -> int:
+    options = parse_arguments()
+    settings = {"optimise": f"-O{options.optimise}", "traps": options.traps, "also_compile": tuple(options.also_compile)}
+    tools = load_toolchain(options.toolchain, **settings, **({"cc": options.cc} if options.cc else {}))
+    cases = [case for path in options.specs for case in cases_in(path)]
+    cases += [Case(f"seed {seed}", random_spec(seed), seed) for seed in range(options.seed, options.seed + options.ops)]
+    total = Outcome()
+    with ProcessPoolExecutor(options.jobs) as pool:
+        modules = [cases[at : at + options.module_size] for at in range(0, len(cases), options.module_size)]
+        for job in [pool.submit(run_batch, tools, module, options.paths, options.shrink) for module in modules]:
+            outcome = job.result()
+            total = Outcome(total.findings + outcome.findings, total.ops + outcome.ops, total.calls + outcome.calls)
+    for path in options.paths:
+        print(f"{path}: {total.ops[path]} ops, {total.calls[path]} calls")
+    print(f"{len(total.findings)} of {len(cases)} ops failed")
+    return 1 if total.findings or not cases else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,216 @@
+"""Makes random calls of an op: lengths, values, layouts, counts and overlaps, with what each must give."""
+
+import contextlib
+import math
+import random
+from dataclasses import dataclass, field
+
+import numpy as np
+from arithmetic import Freedom, UnspecifiedError
+from elements import I64, Array, Type, computed, convert, from_memory, real_of, stored, to_memory
+from evaluator import Evaluator
+from lanes import afford, uniform
+from oracle import Expected, Inputs, Parameter, expect, op_of, parameters_of
+from syntax import Node
+
+SMALL = [1, 2, 2, 3, 3, 4, 5, 7, 8, 9]
+MEDIUM = [15, 16, 17, 31, 32, 33, 63, 64, 65, 100, 127, 129, 255, 256, 257]
+LARGE = [511, 513, 1000, 1024, 1025, 2049, 4096, 4100, 8193, 20011, 33000, 70001, 140000]
+SPECIAL = [0.0, -0.0, np.inf, -np.inf, np.nan, 1e-40, 2.5, -0.5, 2**31, -(2**31), 2**32, 2**63, 2**64, 3e38, 65520]
+GUARD = 16
+
+
+def random_elements(t: Type, shape: tuple[int, ...], style: str, dice: np.random.Generator) -> Array:
+    """Tame values are small and exact, plain floats use every bit, and wild values are extreme."""
+    result = np.zeros(shape, computed(t))
+    for entry in t.fields:
+        result[entry.name] = random_elements(entry.type, shape + entry.shape, style, dice)
+    if t.fields:
+        return result
+    if t.kind == "c":
+        result.real, result.imag = (random_elements(real_of(t), shape, style, dice) for _ in "ri")
+        return result
+    if t.kind == "b":
+        return dice.random(shape) < dice.choice([0.1, 0.5, 0.5, 0.9])
+    if t.integer:
+        lowest, highest = t.limits
+        result[...] = dice.integers(max(lowest, -9), 10 if style == "tame" else 120, shape)
+        edges = np.array([lowest, lowest + 1, highest, highest - 1, highest // 2 + 1, 0], result.dtype)
+        odd = np.where(dice.random(shape) < 0.5, dice.choice(edges, shape), dice.integers(lowest, highest, shape, result.dtype))
+    else:
+        result[...] = dice.integers(-24, 25, shape) / 4 if style == "tame" else dice.normal(0, 3, shape)
+        odd = dice.choice(SPECIAL, shape).astype(result.dtype)
+    return convert(np.where(dice.random(shape) < 0.3 * (style == "wild"), odd, result), t)
+
+
+@dataclass
+class View:
+    """An array inside one of the trial's buffers. With a count, its first axis has room to spare."""
+
+    type: Type
+    buffer: int
+    offset: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    count: int | None = None
+
+    def of(self, buffers: list[Array]) -> Array:
+        size = stored(self.type).itemsize
+        strides = tuple(size * stride for stride in self.strides)
+        return np.ndarray(self.shape, stored(self.type), buffers[self.buffer], size * self.offset, strides)
+
+    def __str__(self) -> str:
+        count = "" if self.count is None else f" count {self.count}"
+        return f"{self.shape} by {self.strides} at {self.offset} in buffer {self.buffer}{count}"
+
+
+@dataclass
+class Trial:
+    """An output without a view is left for the op to allocate."""
+
+    seed: int
+    inputs: Inputs
+    types: dict[str, Type]
+    buffers: list[Array] = field(default_factory=list)
+    views: dict[str, View] = field(default_factory=dict)
+    expected: Expected = field(default_factory=lambda: Expected({}, False))
+
+    def __str__(self) -> str:
+        lines = [f"trial {self.seed}: batch {self.inputs.batch}, lengths {self.inputs.lengths}"]
+        lines += [f"  {name} is {view}" for name, view in self.views.items()]
+        for name, data in self.inputs.values.items():
+            lines.append(f"  {name} = {data.tolist() if data.size <= 24 else '...'}"[:300])
+        return "\n".join(lines)
+
+
+class TrialMaker:
+    def __init__(self, spec: Node, seed: int, scale: list[int]):
+        self.spec, self.parameters = spec, parameters_of(op_of(spec))
+        self.random, self.dice = random.Random(seed), np.random.default_rng(seed)
+        self.style = self.random.choice(["tame", "tame", "plain", "wild"])
+        self.dense = self.random.random() < 0.4
+        known = Evaluator(spec, Freedom(0))
+        chosen = {v.text: known.types[self.random.choice(v.kids).text] for v in op_of(spec).kids[0].kids}
+        types = {p.name: (known.types | chosen)[p.type_name] for p in self.parameters}
+        self.trial = Trial(seed, Inputs(chosen, {}, (), {}), types)
+        self.choose_lengths(scale)
+        self.counted = self.countable_length() if self.random.random() < 0.25 else ""
+        self.spare = self.random.choice([0, 1, 5, 300])
+
+    def choose_lengths(self, scale: list[int]) -> None:
+        """One length comes from `scale`, and the others are mostly small."""
+        bound = [axis.text for p in self.parameters if not p.output for axis in p.axes if axis.kind == "name"]
+        # An i64 that is passed by value may be a length or a loop's bound.
+        bound += [p.name for p in self.parameters if p.role == "value" and p.type_name == "i64"]
+        rank = self.random.choice([0, 1, 1, 1, 2, 2, 3]) * any(p.batched for p in self.parameters)
+        names = [*dict.fromkeys(bound), *map(str, range(rank))]
+        sizes = {name: self.random.choice(SMALL + MEDIUM[:9] * (scale is not SMALL and self.random.random() < 0.3)) for name in names}
+        if names:
+            sizes[self.random.choice(names)] = self.random.choice(scale)
+        self.trial.inputs.batch = tuple(sizes.pop(str(axis)) for axis in range(rank))
+        self.trial.inputs.lengths = sizes
+
+    def countable_length(self) -> str:
+        """A length that is only ever the whole first axis of arrays without a batch."""
+        firsts, others = set(), set()
+        for p in self.parameters:
+            for k, axis in enumerate(p.axes):
+                if k == 0 and axis.kind == "name" and not p.batched:
+                    firsts |= {axis.text} if not p.output else set()
+                elif axis.kind != "bounded":
+                    others |= {node.text for node in axis.walk()}
+        return self.random.choice(sorted(firsts - others) or [""])
+
+    def layout(self, shape: tuple[int, ...], repeats: bool) -> tuple[int, tuple[int, ...], int]:
+        """An offset, strides, and the elements that they span."""
+        axes = list(range(len(shape)))[::-1]
+        odd = not self.dense and self.random.random() < 0.6
+        if odd and self.random.random() < 0.5:
+            self.random.shuffle(axes)
+        strides, span, offset = [0] * len(shape), 1, 0
+        for axis in axes:
+            step = self.random.choice([1, 1, 1, 2, -1, -1, 3, *[0] * repeats]) if odd else 1
+            strides[axis] = span * step
+            offset -= min(strides[axis], 0) * max(shape[axis] - 1, 0)
+            span = span * max(abs(step) * shape[axis], 1) + (odd and self.random.random() < 0.2)
+        afford(span / 4)
+        return offset + GUARD + odd * self.random.randrange(4), tuple(strides), span + 2 * GUARD + 4
+
+    def place(self, p: Parameter, shape: tuple[int, ...], count: int | None) -> View:
+        t, trial = self.trial.types[p.name], self.trial
+        offset, strides, span = self.layout(shape, repeats=not p.written)
+        view = View(t, len(trial.buffers), offset, shape, strides, count)
+        taken = {trial.views[q.name].buffer for q in self.parameters if q.written and q.name in trial.views}
+        hosts = [v for v in trial.views.values() if v.type == t and not (p.written and v.buffer in taken)]
+        if hosts and self.random.random() < 0.35:
+            host = self.random.choice(hosts)
+            if host.shape == shape and 0 not in host.strides and self.random.random() < 0.7:
+                view = View(t, host.buffer, host.offset + self.random.choice([0, 0, 0, 1]), shape, host.strides, count)
+            elif span <= len(trial.buffers[host.buffer]):
+                view.buffer = host.buffer
+        if view.buffer == len(trial.buffers):
+            trial.buffers.append(to_memory(t, random_elements(t, (span,), self.style, self.dice)))
+        trial.views[p.name] = view
+        return view
+
+    def add_input(self, p: Parameter, spans_batch: bool) -> None:
+        inputs, t = self.trial.inputs, self.trial.types[p.name]
+        if p.role == "value":
+            random_value = random_elements(t, (), self.style, self.dice)
+            inputs.values[p.name] = np.asarray(inputs.lengths.get(p.name, random_value), computed(t))
+            return
+        core = tuple(inputs.lengths[axis.text] if axis.kind == "name" else int(axis.text) for axis in p.axes)
+        whole = batch = inputs.batch * p.batched
+        if not (spans_batch or p.written) and self.random.random() < 0.4:
+            batch = tuple(self.random.choice([n, 1]) for n in batch[self.random.randint(0, len(batch)) :])
+        afford(math.prod(whole + core))
+        count = core[0] if p.axes and p.axes[0].text == self.counted else None
+        view = self.place(p, batch + core if count is None else (count + self.spare, *core[1:]), count)
+        data = from_memory(t, view.of(self.trial.buffers))
+        inputs.values[p.name] = np.broadcast_to(data if count is None else data[:count], whole + core)
+
+    def add_output(self, p: Parameter) -> None:
+        if p.role != "given" and self.random.random() < 0.4:
+            return
+        shape, count = self.trial.expected.versions[p.name][0].shape, None
+        rooms = {axis.text: axis.kids[0] for q in self.parameters for axis in q.axes if axis.kind == "bounded"}
+        first = p.axes[0] if p.axes and p.axes[0].kind in ("name", "bounded") else None
+        if first and (first.text in rooms or first.text == self.counted):
+            lengths = {name: n + self.spare * (name == self.counted) for name, n in self.trial.inputs.lengths.items()}
+            shape, count = (length_of(rooms.get(first.text, first), lengths), *shape[1:]), 0
+        self.place(p, shape, count)
+
+    def make(self) -> Trial:
+        batched = [p.name for p in self.parameters if p.batched and not p.output]
+        spanning = self.random.choice(batched or [""])
+        for p in self.parameters:
+            if not p.output:
+                self.add_input(p, p.name == spanning)
+        self.trial.expected = expect(self.spec, self.trial.inputs)
+        for p in self.parameters:
+            if p.output:
+                self.add_output(p)
+        return self.trial
+
+
+def length_of(node: Node, lengths: dict[str, int]) -> int:
+    evaluator = Evaluator(Node("file"), Freedom(0))
+    evaluator.shared |= {name: uniform(I64, n) for name, n in lengths.items()}
+    return evaluator.shape([node])[0]
+
+
+PLAN = [SMALL, SMALL, SMALL, SMALL, [0], [1], MEDIUM, MEDIUM, LARGE[:8], LARGE]
+
+
+def trials_of(spec: Node, seed: int) -> list[Trial]:
+    """One for each entry of the plan, where the language settles a result. A valid call is preferred."""
+    trials = []
+    for number, scale in enumerate(PLAN):
+        found = []
+        for attempt in range(3):
+            with np.errstate(all="ignore"), contextlib.suppress(UnspecifiedError):
+                found = [TrialMaker(spec, 100 * seed + 3 * number + attempt, scale).make()]
+            if found and (not found[0].expected.bad_index or number % 4 == 0):
+                break
+        trials += found
+    return trials
