@@ -3,6 +3,8 @@ project(kgen VERSION 0.1.0 LANGUAGES C DESCRIPTION "Compiles array kernels to CU
 
 include(cmake/KgenOptions.cmake)
 include(cmake/KgenLibrary.cmake)
+include(cmake/KgenPython.cmake)
+set(KGEN_PYTHON_SOURCE_DIR "${PROJECT_SOURCE_DIR}/runtime/python" CACHE INTERNAL "")
 
 # Within another project, only what that project links is built.
 if(NOT PROJECT_IS_TOP_LEVEL AND NOT KGEN_INSTALL)

@@ -33,12 +33,13 @@ function(_kgen_module_name spec result)
   set(${result} ${name} PARENT_SCOPE)
 endfunction()
 
-# kgen_generate(<prefix> DIRECTORY <dir> SPECS <spec>... [IMPORT_DIRS <dir>...] [CPU_ONLY])
+# kgen_generate(<prefix> DIRECTORY <dir> SPECS <spec>... [IMPORT_DIRS <dir>...] [CPU_ONLY] [PYTHON])
 #
 # Adds one command for each spec, which writes its module into <dir>. Sets <prefix>_C and <prefix>_CUDA to
 # the sources, and <prefix>_INCLUDE_DIRS to where they find their own headers and those of `extern fn`s.
+# <prefix>_MODULES gets the modules' names.
 function(kgen_generate prefix)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "CPU_ONLY" "DIRECTORY" "SPECS;IMPORT_DIRS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "CPU_ONLY;PYTHON" "DIRECTORY" "SPECS;IMPORT_DIRS")
   set(options "")
   set(include_dirs "${arg_DIRECTORY}")
   foreach(dir IN LISTS arg_IMPORT_DIRS)
@@ -49,8 +50,12 @@ function(kgen_generate prefix)
   if(arg_CPU_ONLY)
     list(APPEND options --cpu-only)
   endif()
+  if(arg_PYTHON)
+    list(APPEND options --python)
+  endif()
   file(MAKE_DIRECTORY "${arg_DIRECTORY}")
 
+  set(modules "")
   set(c_sources "")
   set(cuda_sources "")
   foreach(spec IN LISTS arg_SPECS)
@@ -69,6 +74,10 @@ function(kgen_generate prefix)
       list(APPEND outputs "${base}.cu")
     endif()
     list(APPEND outputs "${base}.json")
+    if(arg_PYTHON)
+      list(APPEND outputs "${base}.py.c" "${arg_DIRECTORY}/${module}.pyi")
+    endif()
+    list(APPEND modules ${module})
 
     # kgen leaves an unchanged file alone. Ninja notes that; Make would run the command on every build.
     set(touch "")
@@ -86,6 +95,7 @@ function(kgen_generate prefix)
   endforeach()
 
   list(REMOVE_DUPLICATES include_dirs)
+  set(${prefix}_MODULES "${modules}" PARENT_SCOPE)
   set(${prefix}_C "${c_sources}" PARENT_SCOPE)
   set(${prefix}_CUDA "${cuda_sources}" PARENT_SCOPE)
   set(${prefix}_INCLUDE_DIRS "${include_dirs}" PARENT_SCOPE)

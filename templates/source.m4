@@ -34,3 +34,7 @@ size_t M_variant_name()_cuda_scratch(M_variant_scratch_parameters) {
     return kg_call_scratch(&M_op_table, M_variant_number, &(kg_dense_arguments){M_variant_scratch_dense});
 }
 ')')')m4_dnl
+
+/* For bindings. Each list ends with NULL. */
+const kg_op *const kg_ops_of_`'M_module_name[] = {M_each(`module_ops', `&M_op_table, ')NULL};
+const kg_record_def *const kg_records_of_`'M_module_name[] = {M_each(`module_structs', `&kg_record`'M_struct_number, ')NULL};

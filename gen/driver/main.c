@@ -17,6 +17,15 @@ typedef struct Run {
     Text explanation;
 } Run;
 
+static void print_python_files(Run *run, const Printer *printer) {
+    static const char *const files[][2] = {{"kg.py.c", "python.m4"}, {"pyi", "python_stub.m4"}};
+    const Record *top = describe_python_module(printer);
+    for (int i = 0; i < COUNT_OF(files) && !run->report.errors; i++)
+        PUSH(run->outputs,
+             (Output){format("%s/%s.%s", run->options.output_folder, printer->module->name, files[i][0]),
+                      expand_template(run->templates, files[i][1], top, &run->report)});
+}
+
 static void print_files(Run *run, const Printer *printer) {
     static const char *const files[][2] = {{"h", "header.m4"}, {"c", "source.m4"}, {"cu", "cuda_source.m4"}};
     const char *stem = format("%s/%s.kg", run->options.output_folder, printer->module->name);
@@ -26,6 +35,7 @@ static void print_files(Run *run, const Printer *printer) {
              (Output){format("%s.%s", stem, files[i][0]),
                       expand_template(run->templates, files[i][1], printer->top, &run->report)});
     PUSH(run->outputs, (Output){format("%s.json", stem), module_manifest(printer)});
+    if (run->options.python) print_python_files(run, printer);
 }
 
 static void compile(Run *run, const File *file, Interner *names, bool parsed) {

@@ -14,6 +14,7 @@ static const char usage[] =
     "  --check         report errors and write nothing\n"
     "  --explain       print each op's specialisations and stages, and write nothing\n"
     "  --cpu-only      write no CUDA\n"
+    "  --python        also write MODULE.kg.py.c, a Python extension module, and its stub MODULE.pyi\n"
     "  --depfile FILE  write the dependencies for Make or Ninja, templates included\n"
     "  --help          print this\n"
     "  --version       print the version\n"
@@ -37,18 +38,22 @@ static const char *option_value(const char *name, char ***at) {
 }
 
 static const char *parse_option(char ***at, Options *options) {
-    static const char *const names[] = {"--check",   "--explain", "--cpu-only", "-o",
+    static const char *const names[] = {"--check",   "--explain", "--cpu-only", "--python", "-o",
                                         "--depfile", "-I",        "--help",     "--version"};
-    bool *flags[] = {&options->check, &options->explain, &options->cpu_only};
+    bool *flags[] = {&options->check, &options->explain, &options->cpu_only, &options->python};
     const char *option = **at, *folder = NULL,
                **values[] = {&options->output_folder, &options->depfile, &folder};
     for (int i = 0; i < COUNT_OF(flags); i++) {
-        const char *value = equal(option, names[i]) ? NULL : option_value(names[COUNT_OF(flags) + i], at);
-        if (value) *values[i] = value;
+        if (!equal(option, names[i])) continue;
+        *flags[i] = true;
+        return NULL;
+    }
+    for (int i = 0; i < COUNT_OF(values); i++) {
+        const char *value = option_value(names[COUNT_OF(flags) + i], at);
+        if (!value) continue;
+        *values[i] = value;
         if (folder) PUSH(options->import_folders, folder);
-        *flags[i] |= equal(option, names[i]);
-        if (value || equal(option, names[i]))
-            return value && !*value ? format("'%s' needs a path", option) : NULL;
+        return *value ? NULL : format("'%s' needs a path", option);
     }
     Suggestion suggestion = {.wanted = option};
     for (int i = 0; i < COUNT_OF(names); i++) offer(&suggestion, names[i]);

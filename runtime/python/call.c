@@ -1,0 +1,69 @@
+/* The course of a call. */
+#include "call.h"
+
+static bool check_writable(const kgpy_call *call) {
+    for (int p = 0; p < call->op->parameter_count; p++)
+        if (call->operands[p].read_only && kgpy_parameter(call, p)->role >= KG_ROLE_INOUT)
+            return kgpy_fail(PyExc_ValueError, "%s: %s is read-only, but the op writes it", call->op->name,
+                             call->operands[p].label.name);
+    return true;
+}
+
+/* How long an op takes may depend on its data, so the GIL is always released. */
+static kg_status run_op(const kgpy_call *call) {
+    kg_status status;
+    KGPY_WITHOUT_GIL(status = kg_call_op(call->op, call->work.device, call->types, call->arguments,
+                                         call->work.stream.handle));
+    return status;
+}
+
+static bool run(const kgpy_call *call) {
+    kg_status status = run_op(call);
+    if (status == KG_ERR_MEMORY && kgpy_reclaim(call->work.device, call->work.stream.handle))
+        status = run_op(call);
+    return kgpy_check(status);
+}
+
+static PyObject *work_on(kgpy_call *call, kg_device device) {
+    bool ran = kgpy_work_begin(&call->work, call->op->name, device, call->opened, call->opened_count,
+                               kgpy_option_of(call, KGPY_STREAM)) &&
+               check_writable(call) && kgpy_infer_types(call) && kgpy_prepare_outputs(call) &&
+               kgpy_work_fork(&call->work) && run(call);
+    PyObject *results = ran ? kgpy_collect_results(call) : NULL;
+    kgpy_drop_outputs(call);
+    if (!kgpy_work_end(&call->work, results != NULL)) Py_CLEAR(results);
+    return results;
+}
+
+PyObject *kgpy_call_function(const kgpy_function *function, PyObject *const *given, Py_ssize_t positional,
+                             PyObject *keywords) {
+    PyObject *slots[function->slot_count];
+    kg_dtype types[function->named_count + 1];
+    for (int slot = 0; slot < function->slot_count; slot++) slots[slot] = NULL;
+    if (!kgpy_fill_slots(function, given, positional, keywords, slots)) return NULL;
+
+    /* Member by member, because clearing the operands would take longer than a small call. */
+    const kg_op *op = function->op;
+    kgpy_call call;
+    call.function = function;
+    call.op = op;
+    call.slots = slots;
+    call.types = types;
+    call.opened_count = 0;
+    call.literals = call.lent = 0;
+    for (int p = 0; p < op->parameter_count; p++) {
+        bool is_input = p < function->input_count;
+        kgpy_label label = {op->name, is_input ? function->def->keywords[p] : kgpy_parameter(&call, p)->name};
+        kgpy_operand_begin(&call.operands[p], label, is_input ? slots[p] : NULL, function->offered[p]);
+        call.made[p] = NULL;
+    }
+    kgpy_operand_begin(&call.operands[op->parameter_count], (kgpy_label){op->name, "like"},
+                       kgpy_option_of(&call, KGPY_LIKE), NULL);
+
+    kg_device device;
+    PyObject *results =
+        kgpy_take_arguments(&call) && kgpy_place_call(&call, &device) ? work_on(&call, device) : NULL;
+    for (int p = 0; p <= op->parameter_count; p++) Py_XDECREF(call.operands[p].held);
+    for (int p = function->input_count; p < op->parameter_count; p++) Py_XDECREF(call.made[p]);
+    return results;
+}

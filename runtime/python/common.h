@@ -1,0 +1,78 @@
+/* Python's stable ABI, errors, and the spelling of types, devices and values. Throughout this folder the GIL
+ * is held, and a function that gives false or NULL has set a Python error unless its comment says otherwise.
+ */
+#ifndef KGEN_PYTHON_COMMON_H
+#define KGEN_PYTHON_COMMON_H
+#define Py_LIMITED_API 0x030B0000 /* the first with the buffer protocol */
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <kgen/kernel/embed.h>
+#include <kgen/kernel/python.h>
+#include <string.h>
+
+/* What a message calls something: "vec_axpy", "x". */
+typedef struct kgpy_label {
+    const char *who, *name;
+} kgpy_label;
+
+/* ---- errors.c */
+/* Raises as PyErr_Format does, and is false. */
+#define kgpy_fail(...) (PyErr_Format(__VA_ARGS__), false)
+void kgpy_raise_status(kg_status status);
+static inline bool kgpy_check(kg_status status) {
+    if (status != KG_OK) kgpy_raise_status(status);
+    return status == KG_OK;
+}
+/* A TypeError: "<who>: <name> is of type list, but must be <wanted>". */
+void kgpy_raise_type(kgpy_label label, PyObject *object, const char *wanted);
+#define kgpy_refuse(label, object, wanted) (kgpy_raise_type(label, object, wanted), false)
+/* Replaces another library's error with "<who>: <name> <problem>: <its text>", unless it is an interrupt. */
+void kgpy_raise_instead(PyObject *type, kgpy_label label, const char *problem);
+#define kgpy_blame(type, label, problem) (kgpy_raise_instead(type, label, problem), false)
+
+/* ---- objects.c */
+/* NULL, with no error, if the module is not imported or lacks it. It never imports. */
+PyObject *kgpy_loaded(const char *module, const char *attribute);
+/* Whether `type` derives from that class of a module that is imported. It raises nothing. */
+bool kgpy_derives_from(PyTypeObject *type, const char *module, const char *name);
+/* The same for an object, as isinstance has it. */
+bool kgpy_is_instance(PyObject *object, const char *module, const char *name);
+PyObject *kgpy_tuple_of(int count, const int64_t *numbers);
+/* Calls `function` with the tuple and the dict, and drops both. Either is NULL after an error. */
+PyObject *kgpy_call_with(PyObject *function, PyObject *arguments, PyObject *keywords);
+
+/* ---- types.c */
+enum { KGPY_NUMBER_TYPES = KG_C128 - KG_BOOL + 1 };
+static inline bool kgpy_is_struct(kg_dtype dtype) { return (dtype & KG_RECORD_BIT) != 0; }
+/* Of a number type: "float32", as NumPy, PyTorch and CuPy all have it. */
+const char *kgpy_type_name(kg_dtype dtype);
+/* Of the buffer protocol. NULL and KG_NONE, with no error, if there is none. */
+const char *kgpy_format_of(kg_dtype dtype);
+kg_dtype kgpy_type_of_format(const char *format, Py_ssize_t size);
+
+typedef struct kgpy_struct {
+    const kg_record_def *def;
+    PyObject *numpy_dtype; /* once it has been needed */
+    struct kgpy_struct *next;
+} kgpy_struct;
+/* Those of all modules in this extension. */
+extern kgpy_struct *kgpy_structs;
+bool kgpy_add_struct(const kg_record_def *def);
+/* NULL, with no error, for any other type. */
+kgpy_struct *kgpy_find_struct(kg_dtype dtype);
+/* A dict that NumPy takes as a dtype. */
+PyObject *kgpy_struct_layout(const kg_record_def *def);
+/* Shows an array of structs as their bytes, along one more axis. Other arrays stay as they are. */
+bool kgpy_show_bytes(kg_array *view);
+
+bool kgpy_parse_type(kgpy_label label, PyObject *object, kg_dtype *out);
+bool kgpy_parse_device(kgpy_label label, PyObject *object, kg_device *out);
+/* "cpu" or "cuda:0". */
+PyObject *kgpy_device_name(kg_device device);
+
+/* ---- values.c */
+bool kgpy_parse_number(kgpy_label label, PyObject *object, kg_scalar *out);
+/* Writes one element of any type, but not a struct's padding. */
+bool kgpy_store(kgpy_label label, PyObject *object, kg_dtype dtype, void *element);
+
+#endif

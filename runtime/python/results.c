@@ -1,0 +1,123 @@
+/* Who allocates each output, and what the caller gets back. */
+#include "call.h"
+
+static bool framework_allocates(const kgpy_call *call) {
+    return kgpy_frameworks[call->kind] && kgpy_frameworks[call->kind]->allocate;
+}
+
+/* Whether an output needs more than the runtime would do for it. */
+static bool needs_plan(const kgpy_call *call) {
+    bool may_count = call->function->filters;
+    for (int at = 0; at < call->opened_count; at++) may_count |= call->opened[at]->view.count != NULL;
+    for (int p = call->function->input_count; p < call->op->parameter_count; p++) {
+        const kgpy_operand *output = &call->operands[p];
+        if (output->object ? may_count && !output->view.count : framework_allocates(call)) return true;
+    }
+    return false;
+}
+
+static bool allocate_in_framework(kgpy_call *call, int p, const kg_array *layout) {
+    const kgpy_framework *framework = kgpy_frameworks[call->kind];
+    kgpy_operand *output = &call->operands[p];
+    kg_array plain = *layout;
+    if (!kgpy_show_bytes(&plain)) return false;
+    output->object = call->made[p] = framework->allocate(&plain);
+    /* PyTorch reports a lack of memory as a RuntimeError. */
+    if (!output->object)
+        return kgpy_blame(PyErr_ExceptionMatches(PyExc_RuntimeError) ? PyExc_MemoryError : PyExc_TypeError,
+                          output->label, "cannot be allocated");
+    if (!framework->open(output)) return false;
+    void *data = output->view.data;
+    output->view = *layout;
+    output->view.data = data;
+    return true;
+}
+
+static bool lend_count(kgpy_call *call, int p) {
+    kg_array *view = &call->operands[p].view;
+    if (call->keep_count)
+        return kgpy_fail(PyExc_TypeError,
+                         "%s: %s has no count to keep; pass an earlier result of keep_count=True",
+                         call->op->name, call->operands[p].label.name);
+    void *count = NULL;
+    if (!kgpy_check(kg_alloc(view->device, sizeof *view->count, &count, call->work.stream.handle)))
+        return false;
+    view->count = count;
+    KGPY_ADD(call->lent, p);
+    return true;
+}
+
+bool kgpy_prepare_outputs(kgpy_call *call) {
+    if (!needs_plan(call)) return true;
+    kg_output_plan plans[KG_MAX_PARAMETERS];
+    if (!kgpy_check(kg_plan_outputs(call->op, call->work.device, call->types, call->arguments, plans)))
+        return false;
+    for (int p = call->function->input_count; p < call->op->parameter_count; p++) {
+        const kgpy_operand *output = &call->operands[p];
+        bool keeps_count = plans[p].counted && call->keep_count;
+        if (!output->object && framework_allocates(call) && !keeps_count &&
+            !allocate_in_framework(call, p, &plans[p].layout))
+            return false;
+        /* One with no axis is refused by the call itself. */
+        if (output->object && plans[p].counted && !output->view.count && output->view.ndim &&
+            !lend_count(call, p))
+            return false;
+    }
+    return true;
+}
+
+static bool read_length(const kgpy_call *call, const kg_array *view, int64_t *length) {
+    kg_status status;
+    KGPY_WITHOUT_GIL(status = kg_length(view, length, call->work.stream.handle));
+    return kgpy_check(status);
+}
+
+/* The part in use of an output that has no count of its own. */
+static PyObject *cut_to_length(const kgpy_call *call, const kgpy_operand *output) {
+    int64_t length;
+    if (!read_length(call, &output->view, &length)) return NULL;
+    if (!output->array) return PySequence_GetSlice(output->object, 0, length);
+    kg_array part = output->array->view;
+    part.shape[0] = length;
+    return kgpy_array_view(output->array, &part);
+}
+
+static PyObject *adopt(kgpy_call *call, kg_array *owning) {
+    if (owning->count && !call->keep_count) {
+        int64_t length;
+        if (!read_length(call, owning, &length)) return NULL;
+        owning->shape[0] = length;
+        owning->count = NULL;
+    }
+    PyObject *array = kgpy_array_new(owning, call->kind, call->work.stream);
+    if (!array || call->kind != KGPY_NUMPY || owning->count || !kgpy_numpy_dtype(owning->dtype)) return array;
+    PyObject *ndarray = kgpy_numpy_array(owning, array);
+    Py_DECREF(array);
+    return ndarray;
+}
+
+static PyObject *result_of(kgpy_call *call, int p) {
+    kgpy_operand *output = &call->operands[p];
+    if (!output->object) return adopt(call, &output->view);
+    return KGPY_HAS(call->lent, p) ? cut_to_length(call, output) : Py_NewRef(output->object);
+}
+
+PyObject *kgpy_collect_results(kgpy_call *call) {
+    int first = call->function->input_count, count = call->op->parameter_count - first;
+    if (count < 2) return count ? result_of(call, first) : Py_NewRef(Py_None);
+    PyObject *results = PyTuple_New(count);
+    for (int at = 0; results && at < count; at++) {
+        PyObject *result = result_of(call, first + at);
+        if (!result || PyTuple_SetItem(results, at, result)) Py_CLEAR(results);
+    }
+    return results;
+}
+
+void kgpy_drop_outputs(kgpy_call *call) {
+    kg_stream stream = call->work.stream.handle;
+    for (int p = call->function->input_count; p < call->op->parameter_count; p++) {
+        kg_array *view = &call->operands[p].view;
+        if (KGPY_HAS(call->lent, p)) kg_dealloc(view->device, view->count, sizeof *view->count, stream);
+        if (!call->operands[p].object && view->owner) kg_free(view, stream);
+    }
+}

@@ -1,0 +1,104 @@
+/* Python's numbers, dicts and sequences as elements. */
+#include "common.h"
+
+#include <math.h>
+
+static bool parse_integer(kgpy_label label, PyObject *integer, kg_scalar *out) {
+    int beyond = 0;
+    *out = kg_int(PyLong_AsLongLongAndOverflow(integer, &beyond));
+    if (!beyond) return true;
+    if (beyond > 0) {
+        *out = kg_uint(PyLong_AsUnsignedLongLong(integer));
+        if (!PyErr_Occurred()) return true;
+        PyErr_Clear();
+    }
+    double real = PyLong_AsDouble(integer);
+    if (PyErr_Occurred()) return kgpy_blame(PyExc_TypeError, label, "fits no type");
+    /* Rounding must not bring it back among the integers. */
+    *out = kg_real(real == -0x1p63 ? nextafter(real, -INFINITY) : real);
+    return true;
+}
+
+/* NumPy's scalars, fractions, tensors of one element and the like. */
+static bool parse_other_number(kgpy_label label, PyObject *object, kg_scalar *out) {
+    if (!PyNumber_Check(object)) return kgpy_refuse(label, object, "a number");
+    PyObject *plain = PyIndex_Check(object) ? PyNumber_Index(object) : NULL;
+    if (!plain) {
+        PyErr_Clear();
+        plain = PyObject_CallFunctionObjArgs((PyObject *)&PyComplex_Type, object, NULL);
+    }
+    if (!plain) return kgpy_refuse(label, object, "a single number");
+    bool parsed = kgpy_parse_number(label, plain, out);
+    Py_DECREF(plain);
+    return parsed;
+}
+
+bool kgpy_parse_number(kgpy_label label, PyObject *object, kg_scalar *out) {
+    if (PyFloat_Check(object))
+        *out = kg_real(PyFloat_AsDouble(object));
+    else if (PyBool_Check(object))
+        *out = (kg_scalar){KG_BOOL, {.u = object == Py_True}};
+    else if (PyComplex_Check(object))
+        *out = kg_complex(PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object));
+    else
+        return (PyLong_Check(object) ? parse_integer : parse_other_number)(label, object, out);
+    return true;
+}
+
+static bool has_length(kgpy_label label, PyObject *object, int64_t wanted, const char *what) {
+    Py_ssize_t length = PyObject_Size(object);
+    if (length < 0) return kgpy_refuse(label, object, "a sequence");
+    return length == wanted || kgpy_fail(PyExc_TypeError, "%s: %s has %zd %s, but must have %lld", label.who,
+                                         label.name, length, what, (long long)wanted);
+}
+
+/* A field's fixed array, from axis `axis` on. It moves *next past what it writes. */
+static bool store_field(kgpy_label label, PyObject *object, const kg_field_def *field, int axis,
+                        char **next) {
+    if (axis == field->rank) {
+        char *element = *next;
+        *next += kg_dtype_size(field->dtype);
+        return kgpy_store(label, object, field->dtype, element);
+    }
+    bool stored = has_length(label, object, field->shape[axis], "items");
+    for (Py_ssize_t at = 0; stored && at < field->shape[axis]; at++) {
+        char name[160];
+        snprintf(name, sizeof name, "%s[%zd]", label.name, at);
+        PyObject *item = PySequence_GetItem(object, at);
+        stored = item ? store_field((kgpy_label){label.who, name}, item, field, axis + 1, next)
+                      : kgpy_refuse(label, object, "a sequence");
+        Py_XDECREF(item);
+    }
+    return stored;
+}
+
+static bool store_struct(kgpy_label label, PyObject *object, const kg_record_def *def, char *element) {
+    bool in_order = PyTuple_Check(object) || PyList_Check(object);
+    if (PyUnicode_Check(object) || !PyMapping_Check(object))
+        return kgpy_refuse(label, object, "a dict or a tuple of its fields");
+    bool stored = !in_order || has_length(label, object, def->field_count, "fields");
+    for (int at = 0; stored && at < def->field_count; at++) {
+        const kg_field_def *field = &def->fields[at];
+        PyObject *item =
+            in_order ? PySequence_GetItem(object, at) : PyMapping_GetItemString(object, field->name);
+        if (!item) {
+            PyErr_Clear();
+            return kgpy_fail(PyExc_TypeError, "%s: %s lacks the field '%s' of %s", label.who, label.name,
+                             field->name, def->name);
+        }
+        char name[160], *next = element + field->offset;
+        snprintf(name, sizeof name, "%s.%s", label.name, field->name);
+        stored = store_field((kgpy_label){label.who, name}, item, field, 0, &next);
+        Py_DECREF(item);
+    }
+    return stored && (!PyDict_Check(object) || has_length(label, object, def->field_count, "fields"));
+}
+
+bool kgpy_store(kgpy_label label, PyObject *object, kg_dtype dtype, void *element) {
+    if (kgpy_is_struct(dtype)) return store_struct(label, object, kgpy_find_struct(dtype)->def, element);
+    kg_scalar number;
+    return kgpy_parse_number(label, object, &number) &&
+           (kg_store_scalar(&number, dtype, element) ||
+            kgpy_fail(PyExc_TypeError, "%s: %s is %R, which %s cannot hold", label.who, label.name, object,
+                      kg_dtype_name(dtype)));
+}
