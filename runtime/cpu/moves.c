@@ -77,10 +77,18 @@ KG_INLINE void turn_square(char *to, int64_t to_pitch, const char *from, int64_t
         move_run(to + r * to_pitch, size, from + r * size, from_pitch, 16 / size, size);
 }
 
-/* The rows of `to` and the columns of `from` are dense, and both lengths are multiples of a square's. The
- * columns are too short for the processor to prefetch them by itself. */
+/* The rows of `to` and the columns of `from` are dense, and both lengths are multiples of a square's. */
 KG_INLINE void turn_squares(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
     const int64_t side = 16 / size, ahead = 2 * side * from.column_stride;
+    if (rows * size < KG_CACHE_LINE) {
+        for (int64_t row = 0; row < rows; row += side)
+            for (int64_t column = 0; column < columns; column += side)
+                turn_square(kg_address(to.base + row * to.row_stride + column * size), to.row_stride,
+                            kg_address(from.base + row * size + column * from.column_stride),
+                            from.column_stride, size);
+        return;
+    }
+    /* Columns that lie apart are too short for the processor to prefetch them by itself. */
     const bool apart = from.column_stride != rows * size;
     for (int64_t column = 0; column < columns; column += side) {
         int64_t source = from.base + column * from.column_stride, target = to.base + column * size;
@@ -133,8 +141,7 @@ void kg_move_tile(kg_layout to, kg_layout from, int64_t rows, int64_t columns, i
     if (to.column_stride == size && from.column_stride == size &&
         (rows == 1 || (to.row_stride == columns * size && from.row_stride == to.row_stride)))
         memcpy(kg_address(to.base), kg_address(from.base), (size_t)(rows * columns * size));
-    else if (has_squares && to.column_stride == size && from.row_stride == size &&
-             from.column_stride > 4 * size)
+    else if (has_squares && to.column_stride == size && from.row_stride == size)
         turn_tile(to, from, rows, columns, size);
     else if (has_squares && to.row_stride == size && from.column_stride == size)
         turn_tile(kg_transposed(to), kg_transposed(from), columns, rows, size);
@@ -142,7 +149,7 @@ void kg_move_tile(kg_layout to, kg_layout from, int64_t rows, int64_t columns, i
         move_by_rows(to, from, rows, columns, size);
 }
 
-void kg_write_positions(int64_t *to, kg_layout from, int64_t rows, int64_t columns) {
+static void fill_positions(int64_t *to, kg_layout from, int64_t rows, int64_t columns) {
     if (columns == 1) {
         from = kg_transposed(from);
         columns = rows;
@@ -155,6 +162,35 @@ void kg_write_positions(int64_t *to, kg_layout from, int64_t rows, int64_t colum
     }
 #endif
     write_positions(to, from, rows, columns);
+}
+
+/* Each row is written in whole vectors, and the next one covers the excess. */
+KG_INLINE void repeat_values(char *to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
+    typedef uint64_t __attribute__((vector_size(16))) pair;
+    for (int64_t row = 0; row < rows; row++, to += columns * size) {
+        uint64_t word;
+        for (int64_t at = 0; at < 8; at += size)
+            memcpy((char *)&word + at, kg_address(from.base + row * from.row_stride), (size_t)size);
+        pair words = {word, word};
+        for (int64_t done = 0; done < columns * size; done += 2 * (int64_t)sizeof words) {
+            KG_CPU_STAY_SCALAR;
+            memcpy(to + done, &words, sizeof words);
+            memcpy(to + done + sizeof words, &words, sizeof words);
+        }
+    }
+}
+
+void kg_fill_buffer(char *to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
+    bool short_repeats =
+        from.column_stride == 0 && columns > 1 && columns * size <= 2 * (int64_t)KG_CACHE_LINE;
+    if (size == 0)
+        fill_positions((int64_t *)(void *)to, from, rows, columns);
+    else if (short_repeats && size == 4)
+        repeat_values(to, from, rows, columns, 4);
+    else if (short_repeats && size == 8)
+        repeat_values(to, from, rows, columns, 8);
+    else
+        kg_move_tile(kg_dense_layout(to, columns, size), from, rows, columns, size);
 }
 
 #ifdef __x86_64__

@@ -25,7 +25,8 @@ static inline kg_layout kg_transposed(kg_layout layout) {
 
 /* Copies a tile of elements of `size` bytes. The two places do not overlap. */
 void kg_move_tile(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size);
-void kg_write_positions(int64_t *to, kg_layout from, int64_t rows, int64_t columns);
+/* The same into a dense buffer with a spare cache line at its end. A size of 0 writes the positions. */
+void kg_fill_buffer(char *to, kg_layout from, int64_t rows, int64_t columns, int64_t size);
 
 /* Whether this processor gains by writing past its cache. */
 bool kg_can_bypass_cache(void);

@@ -2,8 +2,8 @@
  *
  * A tile has `columns` outer elements and `rows` inner ones, and is folded into `width` lanes, a power of two
  * for each column. One column is the case of long rows. A block is as many tiles as give each lane a short
- * serial run. Its lanes are collapsed as a tree, and blocks are combined pairwise. Nothing of this depends on
- * the number of threads, which only take aligned runs of blocks.
+ * serial run. Blocks are combined pairwise, and then the lanes are collapsed as a tree. Nothing of this
+ * depends on the number of threads, which only take aligned runs of blocks.
  *
  * Rows of middling length are too short to pay for a collapse each, and too long to be turned into columns.
  * Several are folded into lanes of their own, and the lanes are turned and collapsed together. */
@@ -63,6 +63,8 @@ static bool cut_middling_rows(reduction *work, const kg_space *space) {
         space->axes[outer].room < 4 || prefers_columns(&work->body, outer, inner))
         return false;
     int64_t lanes = power_of_two_within(kg_greatest(full_vector(work), length / 16));
+    int64_t light = work->job->kernels->light_lanes;
+    if (light && length >= 8 * light) lanes = light;
     int64_t rows = MIDDLING_LANE_BYTES / (lanes * (int64_t)work->job->stage->state_size);
     if (2 * length < lanes || rows < 2) return false;
     kg_tiling_by_rows(&work->body, inner + 1, kg_least(rows, work->finish.capacity));
@@ -95,8 +97,9 @@ static void cut_tiles(reduction *work, kg_space *space) {
     } else if (!body->stores && kg_tiling_is_direct(body, inner)) {
         rows = length;
     }
+    int64_t width = work->job->kernels->light_lanes ? work->job->kernels->light_lanes : LANES;
     int64_t lanes =
-        power_of_two_within(kg_least(kg_least(LANES, most_lanes) / columns, kg_least(rows, length / 2)));
+        power_of_two_within(kg_least(kg_least(width, most_lanes) / columns, kg_least(rows, length / 2)));
     if (body->by_rows) lanes = 1;
     rows = kg_least(rows - (rows < length ? rows % lanes : 0), lanes * SERIAL_RUN);
 
@@ -109,9 +112,7 @@ static void cut_tiles(reduction *work, kg_space *space) {
     work->blocks = kg_divide_up(work->tiles_per_strip, work->tiles_per_block);
 }
 
-static size_t lane_bytes(const reduction *work) {
-    return (size_t)(work->lanes_per_column * work->body.columns) * work->job->stage->state_size;
-}
+static int64_t widest(const reduction *work) { return work->lanes_per_column * work->body.columns; }
 
 /* Folds lane i into total i % n, as a tree, and spoils the lanes. `width` is n times a power of two. */
 static void collapse(const kg_job *job, char *lanes, int64_t width, char *totals, int64_t n) {
@@ -122,12 +123,13 @@ static void collapse(const kg_job *job, char *lanes, int64_t width, char *totals
                field->size * (size_t)n);
 }
 
-/* Folds the cursor's next `tiles` into the total of each of its columns, which it leaves in `levels`. */
-static void fold_tiles(const reduction *work, kg_cursor *cursor, int64_t tiles, char *lanes, char *levels) {
+/* Folds the cursor's next `tiles` into one set of lanes, which it leaves in `levels`. */
+static void fold_tiles(const reduction *work, kg_cursor *cursor, int64_t tiles, char *levels) {
     const kg_job *job = work->job;
     int64_t n = kg_cursor_load(cursor), width = work->lanes_per_column * cursor->columns;
-    kg_cascade cascade = {.job = job, .levels = levels, .n = cursor->columns};
+    kg_cascade cascade = {.job = job, .levels = levels, .n = width};
     while (tiles > 0) {
+        char *lanes = kg_cascade_top(&cascade);
         job->loops->identity(job->environment, lanes, width);
         for (int64_t left = work->tiles_per_block; left > 0 && tiles > 0; left--) {
             for (int64_t row = 1; work->body.by_rows && row < cursor->rows; row++, n -= width) {
@@ -138,14 +140,19 @@ static void fold_tiles(const reduction *work, kg_cursor *cursor, int64_t tiles, 
             kg_cursor_next(cursor);
             if (--tiles > 0) n = kg_cursor_load(cursor);
         }
-        collapse(job, lanes, width, kg_cascade_top(&cascade), cascade.n);
         kg_cascade_push(&cascade);
     }
     kg_cascade_total(&cascade);
 }
 
-static void finish_strip(const kg_job *job, kg_cursor *cursor, const void *totals) {
-    job->loops->finish(job->environment, cursor->streams, kg_cursor_load(cursor), totals);
+/* Finishes the strip that the cursor has loaded, from its lanes. */
+static void finish_strip(const reduction *work, kg_cursor *cursor, char *lanes) {
+    const kg_job *job = work->job;
+    int64_t n = cursor->columns;
+    KG_STACK_BLOCK(totals, (size_t)n * job->stage->state_size);
+    collapse(job, lanes, work->lanes_per_column * n, work->total ? work->total : totals, n);
+    if (work->total) return;
+    job->loops->finish(job->environment, cursor->streams, n, totals);
     kg_cursor_next(cursor);
 }
 
@@ -153,17 +160,14 @@ static void reduce_strips(void *context, KG_UNUSED int part, int64_t begin, int6
     const reduction *work = context;
     KG_STACK_BLOCK(buffers, work->body.buffer_bytes);
     KG_STACK_BLOCK(finish_buffers, work->finish.buffer_bytes);
-    KG_STACK_BLOCK(lanes, lane_bytes(work));
-    KG_STACK_BLOCK(levels, kg_cascade_bytes(work->job, work->body.columns, (uint64_t)work->blocks));
+    KG_STACK_BLOCK(levels, kg_cascade_bytes(work->job, widest(work), (uint64_t)work->blocks));
     kg_cursor body, finish;
     kg_cursor_open(&body, &work->body, buffers, begin * work->tiles_per_strip);
     kg_cursor_open(&finish, &work->finish, finish_buffers, begin);
     for (int64_t strip = begin; strip < end; strip++) {
-        fold_tiles(work, &body, work->tiles_per_strip, lanes, levels);
-        if (work->total)
-            memcpy(work->total, levels, work->job->stage->state_size);
-        else
-            finish_strip(work->job, &finish, levels);
+        fold_tiles(work, &body, work->tiles_per_strip, levels);
+        kg_cursor_load(&finish);
+        finish_strip(work, &finish, levels);
     }
 }
 
@@ -191,23 +195,22 @@ static void reduce_middling_rows(void *context, KG_UNUSED int part, int64_t begi
             kg_move_tile(kg_dense_layout(turned + offset, rows, size),
                          kg_transposed(kg_dense_layout(lanes + offset, each, size)), each, rows, size);
         }
-        collapse(job, turned, width, lanes, rows);
-        finish_strip(job, &finish, lanes);
+        kg_cursor_load(&finish);
+        finish_strip(work, &finish, turned);
     }
 }
 
 static void reduce_tasks(void *context, KG_UNUSED int part, int64_t begin, int64_t end) {
     const reduction *work = context;
     KG_STACK_BLOCK(buffers, work->body.buffer_bytes);
-    KG_STACK_BLOCK(lanes, lane_bytes(work));
-    KG_STACK_BLOCK(levels, kg_cascade_bytes(work->job, work->body.columns, (uint64_t)work->blocks));
+    KG_STACK_BLOCK(levels, kg_cascade_bytes(work->job, widest(work), (uint64_t)work->blocks));
     int64_t tiles = work->blocks_per_task * work->tiles_per_block;
     for (int64_t task = begin; task < end; task++) {
         int64_t first = task % work->tasks_per_strip * tiles;
         kg_cursor body;
         kg_cursor_open(&body, &work->body, buffers,
                        task / work->tasks_per_strip * work->tiles_per_strip + first);
-        fold_tiles(work, &body, kg_least(tiles, work->tiles_per_strip - first), lanes, levels);
+        fold_tiles(work, &body, kg_least(tiles, work->tiles_per_strip - first), levels);
         memcpy(work->job->scratch + (size_t)task * work->partial_bytes, levels, work->partial_bytes);
     }
 }
@@ -227,7 +230,7 @@ static void share_strips(reduction *work, int threads) {
     while (work->strips * kg_divide_up(work->blocks, work->blocks_per_task) > most_tasks(threads))
         work->blocks_per_task *= 2;
     work->tasks_per_strip = kg_divide_up(work->blocks, work->blocks_per_task);
-    work->partial_bytes = (size_t)work->body.columns * job->stage->state_size;
+    work->partial_bytes = (size_t)widest(work) * job->stage->state_size;
     kg_deal_runs(threads, work->strips * work->tasks_per_strip, 1, reduce_tasks, work);
 
     KG_STACK_BLOCK(buffers, work->finish.buffer_bytes);
@@ -235,12 +238,9 @@ static void share_strips(reduction *work, int threads) {
     kg_cursor_open(&finish, &work->finish, buffers, 0);
     for (int64_t strip = 0; strip < work->strips; strip++) {
         char *partials = job->scratch + (size_t)(strip * work->tasks_per_strip) * work->partial_bytes;
-        int64_t columns = kg_cursor_load(&finish);
-        kg_merge_pairwise(job, partials, work->partial_bytes, work->tasks_per_strip, columns);
-        if (work->total)
-            memcpy(work->total, partials, job->stage->state_size);
-        else
-            finish_strip(job, &finish, partials);
+        int64_t width = work->lanes_per_column * kg_cursor_load(&finish);
+        kg_merge_pairwise(job, partials, work->partial_bytes, work->tasks_per_strip, width);
+        finish_strip(work, &finish, partials);
     }
 }
 
@@ -281,8 +281,10 @@ void kg_finish_all(const kg_job *job, const void *total) {
     kg_cursor cursor;
     kg_cursor_open(&cursor, &tiling, buffers, 0);
     for (int64_t tile = 0; tile < tiling.tiles; tile++) {
-        if (!total) job->loops->identity(job->environment, identities, kg_cursor_load(&cursor));
-        finish_strip(job, &cursor, total ? total : identities);
+        int64_t n = kg_cursor_load(&cursor);
+        if (!total) job->loops->identity(job->environment, identities, n);
+        job->loops->finish(job->environment, cursor.streams, n, total ? total : identities);
+        kg_cursor_next(&cursor);
     }
 }
 

@@ -236,10 +236,7 @@ static void fill_buffer(kg_feed *feed, kg_layout layout, int64_t rows, int64_t c
         (columns == feed->held_columns || (rows == 1 && columns < feed->held_columns)))
         return;
     *feed = (kg_feed){feed->buffer, feed->at, feed->at, rows, columns};
-    if (size)
-        kg_move_tile(kg_dense_layout(feed->buffer, columns, size), layout, rows, columns, size);
-    else
-        kg_write_positions((int64_t *)(void *)feed->buffer, layout, rows, columns);
+    kg_fill_buffer(feed->buffer, layout, rows, columns, size);
 }
 
 int64_t kg_cursor_load(kg_cursor *cursor) {

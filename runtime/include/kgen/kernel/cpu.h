@@ -37,6 +37,9 @@
 #define KG_CPU_ROLLED _Pragma("GCC unroll 1")
 #endif
 
+/* Four AVX-512 registers, or eight of AVX2's. */
+#define KG_CPU_LIGHT_LANES(state) (sizeof(state) > 4 ? 32 : 64)
+
 #define KG_CPU_FIELD(state, field, type, states, n)                                                          \
     ((type *)(void *)((char *)(states) + offsetof(state, field) * (size_t)(n)))
 
@@ -101,6 +104,7 @@ typedef struct kg_cpu_field {
 typedef struct kg_cpu_kernels {
     const kg_cpu_loops *paths[KG_CPU_PATHS];
     const kg_cpu_field *fields; /* of a reduction's state, up to one of size 0 */
+    int light_lanes;            /* if not 0, a width at which `fold` is much faster */
     size_t item_size;
     bool stores_at_once; /* a scatter that assigns items which one aligned store can write */
 } kg_cpu_kernels;
