@@ -19,6 +19,8 @@
 #define KG_MEMBER __device__ __forceinline__
 #define KG_UNROLL _Pragma("unroll")
 #define KG_NO_UNROLL _Pragma("unroll 1")
+#define KG_DEVICE_PRAGMA(...) _Pragma(#__VA_ARGS__)
+#define KG_UNROLL_BY(...) KG_DEVICE_PRAGMA(unroll(__VA_ARGS__))
 
 /* ---- Where a thread is. */
 constexpr unsigned KG_WARP = 32;

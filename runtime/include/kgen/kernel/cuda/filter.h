@@ -47,10 +47,10 @@ template <class Stage> struct filter {
     static constexpr int packs = shape.packs, items = shape.items;
     static constexpr unsigned warp_items = shape.rounds * packs * items * KG_WARP;
 
-    /* Calls `put(rank, item)` for each kept element of a tile, ranked within the warp. */
-    template <class Put>
+    /* Puts a tile's kept items in order from `cursor(rank, keep)` on, ranked within the warp. */
+    template <class Cursor>
     static KG_MEMBER void filter_tile(const parameters<Stage> &p, const place<Stage> &at, state &total,
-                                      Put put) {
+                                      Cursor cursor) {
         item found[packs * items] = {};
         uint32_t keep = 0;
         run_body<packs, items>(p, at, [&](int i, const auto &out) {
@@ -74,10 +74,10 @@ template <class Stage> struct filter {
         uint32_t kept = uint32_t(monoid::kept(total));
         KG_UNROLL
         for (int u = 0; u < packs; u++) {
-            uint32_t rank = kept + (before >> u * field & low_bits<field>);
+            item *to = cursor(kept + (before >> u * field & low_bits<field>), keep);
             KG_UNROLL
             for (int i = u * items; i < (u + 1) * items; i++)
-                if (keep >> i & 1) put(rank++, found[i]);
+                if (keep >> i & 1) *to++ = found[i];
             kept += all >> u * field & low_bits<field>;
         }
         monoid::kept(total) = kept;
@@ -123,11 +123,9 @@ template <class Stage> struct filter {
             uint32_t tile = block_tile + warp_in_block() * rounds + round;
             if (tile >= live) break;
             place<Stage> at = inner<Stage>::template locate<packs, items>(p, origin(p), tile);
-            filter_tile(p, at, total, [&](uint32_t rank, const item &found) {
-                if constexpr (stash_items > 0)
-                    stash[rank] = found;
-                else
-                    alone = found, alone_rank = rank;
+            filter_tile(p, at, total, [&](uint32_t rank, uint32_t keep) {
+                if (keep) alone_rank = rank;
+                return stash_items > 0 ? stash + rank : &alone;
             });
         }
         if constexpr (Stage::reduces) total.value = fold_lanes<Stage>(p.env, total.value, KG_WARP - 1);

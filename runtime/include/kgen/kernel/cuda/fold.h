@@ -6,6 +6,9 @@
 
 namespace kg {
 
+/* Loops over a large state stay loops, to keep the code small. */
+template <class Monoid, int Turns> constexpr int unrolling = sizeof(typename Monoid::state) <= 16 ? Turns : 1;
+
 /* A long run of partial sums, gathered in two levels so that a float sum does not stall. */
 template <class Monoid> struct accumulator {
     using state = typename Monoid::state;
@@ -54,6 +57,7 @@ KG_INLINE typename Monoid::state fold_team(const Env &env, typename Monoid::stat
     kg_sync_block();
     unsigned first = warp_in_block() & ~across, step = across & -across;
     value = totals[first][slot];
+    KG_NO_UNROLL
     for (unsigned w = step; w <= across; w += step)
         value = Monoid::combine(env, value, totals[first + w][slot]);
     return value;
@@ -63,8 +67,9 @@ KG_INLINE typename Monoid::state fold_team(const Env &env, typename Monoid::stat
 template <class Monoid, class Env>
 KG_INLINE typename Monoid::state scan_lanes(const Env &env, typename Monoid::state value, unsigned width) {
     unsigned rank = lane_in_warp() & (width - 1);
-    KG_UNROLL
-    for (unsigned distance = 1; distance < KG_WARP; distance *= 2) {
+    KG_UNROLL_BY(unrolling<Monoid, KG_CUDA_WARP_BITS>)
+    for (int step = 0; step < KG_CUDA_WARP_BITS; step++) {
+        unsigned distance = 1u << step;
         auto before = kg_shuffle_up(value, distance);
         if (rank >= distance) value = Monoid::combine(env, before, value);
     }

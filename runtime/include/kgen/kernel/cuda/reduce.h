@@ -62,6 +62,7 @@ template <class Stage> struct reduce {
             return false;
         }
         if (member != 0) total = Stage::identity(p.env);
+        KG_NO_UNROLL
         for (unsigned block = member; block < last; block += members)
             total = Stage::combine(p.env, total, await<state>(p.team, first_slot + block));
         kg_sync_block();

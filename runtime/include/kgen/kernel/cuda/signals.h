@@ -57,6 +57,7 @@ KG_INLINE typename Monoid::state look_back(const Env &env, const kg_cuda_teamwor
     if (kg_thread() == 0) publish(team, slot(0, block), total);
     unsigned levels = unsigned(kg_highest_bit(block) + look_back_bits) / look_back_bits,
              lane = lane_in_warp();
+    KG_NO_UNROLL
     for (unsigned level = warp_in_block(); level < levels; level += warps) {
         uint32_t entry = block >> level * look_back_bits, digit = entry % radix;
         uint64_t covered = uint64_t(radix) << level * look_back_bits;
@@ -70,6 +71,7 @@ KG_INLINE typename Monoid::state look_back(const Env &env, const kg_cuda_teamwor
     kg_sync_block();
 
     state before = Monoid::identity(env);
+    KG_NO_UNROLL
     for (unsigned level = levels; level-- > 0;) before = Monoid::combine(env, before, folded[level]);
     return before;
 }
@@ -88,9 +90,11 @@ KG_INLINE typename Monoid::state before_warp(const Env &env, const kg_cuda_teamw
     kg_sync_block();
     unsigned first = warp_in_block() & ~across;
     total = totals[first];
-    for (unsigned w = first + 1; w <= first + across; w++) {
-        if (w == warp_in_block()) before = total;
-        total = Monoid::combine(env, total, totals[w]);
+    KG_UNROLL_BY(unrolling<Monoid, warps>)
+    for (unsigned w = 1; w < warps; w++) {
+        if (w > across) break;
+        if (first + w == warp_in_block()) before = total;
+        total = Monoid::combine(env, total, totals[first + w]);
     }
     if (team.blocks.value == 1) return before;
 

@@ -14,6 +14,7 @@
 #define KG_MEMBER inline
 #define KG_UNROLL
 #define KG_NO_UNROLL
+#define KG_UNROLL_BY(...)
 
 /* ---- Where a thread is. */
 constexpr unsigned KG_WARP = 32;
