@@ -99,7 +99,7 @@ static const Instance *instantiate(Checker *checker, const Item *fn, Types types
     if (instance || !enter_item(checker, &frame, fn, use)) return instance;
     const Report before = *checker->report;
     checker->report->call = types.count && use.source != NULL ? use : (Span){0};
-    instance = NEW(Instance, .function = {fn->name.text, fn->name.span});
+    instance = NEW(Instance, .function = {.name = fn->name.text, .span = fn->name.span});
     bind_type_variables(checker, types);
     check_signature(checker, instance);
     if (fn->header.text)
