@@ -1,0 +1,17 @@
+#!/bin/sh
+# Usage: vectorised.sh OBJDUMP OBJECT LOOPS
+# Checks that the object has at least so many element loops on vector paths, and that each uses wide registers.
+"$1" -d "$2" | awk -v wanted="$3" '
+  /^[0-9a-f]+ <.*>:$/ {
+    loop = $2 ~ /_(map|fold|select)_loop_(vector|wide)/ ? $2 : ""
+    if (loop) uses[loop] = 0
+  }
+  loop && /%[yz]mm|v[0-9]+\.(16b|8h|4s|2d)/ { uses[loop]++ }
+  END {
+    for (loop in uses) {
+      found++
+      if (uses[loop] < 3) { print "not vectorised: " loop; failed = 1 }
+    }
+    if (found < wanted) { print "found " found + 0 " loops of " wanted; failed = 1 }
+    exit failed
+  }'
