@@ -46,8 +46,9 @@ set_target_properties(kgen_runtime_shared PROPERTIES
 
 add_library(kgen_runtime_choice INTERFACE)
 add_library(kgen::runtime ALIAS kgen_runtime_choice)
+set(is_shared $<BOOL:$<TARGET_PROPERTY:kgen_runtime_choice,KGEN_SHARED>>)
 target_link_libraries(kgen_runtime_choice INTERFACE
-  $<IF:$<BOOL:$<TARGET_PROPERTY:kgen_runtime_choice,KGEN_SHARED>>,kgen_runtime_shared,kgen_runtime>)
+                      $<IF:${is_shared},$<TARGET_NAME:kgen_runtime_shared>,$<TARGET_NAME:kgen_runtime>>)
 _kgen_choose_runtime("${BUILD_SHARED_LIBS}")
 
 set_target_properties(kgen_runtime PROPERTIES OUTPUT_NAME kgen EXPORT_NAME runtime_static)
