@@ -12,11 +12,12 @@ usage() {
     cat <<END
 usage: ./build.sh COMMAND [CMAKE OPTION...]
 
-  demo    build and run the demo
-  test    run the tests on the CPU, the simulated device and a GPU, then under ASan and UBSan
-  gpu     run the GPU tests alone, then under compute-sanitizer's memcheck and racecheck
-  lint    run clang-format, clang-tidy, ruff, mypy and shellcheck
-  bench   run the benchmarks
+  demo      build and run the demo
+  test      run the tests on the CPU, the simulated device and a GPU, then under ASan and UBSan
+  gpu       run the GPU tests alone, then under compute-sanitizer's memcheck and racecheck
+  packages  run the slow tests of packages: FetchContent, aarch64 under qemu, and more
+  lint      run clang-format, clang-tidy, ruff, mypy and shellcheck
+  bench     run the benchmarks
 
 KGEN_BUILD_DIR (default: build) and KGEN_JOBS (default: every core) are read from the environment.
 END
@@ -90,6 +91,10 @@ need_build_tools() {
     fi
 }
 
+need_package_test_tools() {
+    need clang make pkg-config groff:groff-base vim mpiexec:openmpi-bin mpicc:libopenmpi-dev
+}
+
 # ---- Builds
 
 # configure FOLDER [OPTION...]
@@ -119,11 +124,12 @@ command_test() {
     local failed=0
     need_build_tools
     need_python
+    need_package_test_tools
     say "Building the tests"
     configure release
     compile release all
     say "Running the tests"
-    run_tests release --label-exclude perf || failed=1
+    run_tests release --label-exclude 'perf|package_slow' || failed=1
 
     say "Building the CPU tests with ASan and UBSan"
     configure sanitized -DKGEN_SANITIZE=address,undefined -DKGEN_CUDA=OFF -DKGEN_TEST_SIM=OFF
@@ -155,6 +161,19 @@ command_gpu() {
     done
     ((failed == 0)) || die "some GPU tests failed"
     say "All GPU tests passed"
+}
+
+command_packages() {
+    need_build_tools
+    need_package_test_tools
+    need git file dpkg-shlibdeps:dpkg-dev qemu-aarch64:qemu-user aarch64-linux-gnu-gcc:gcc-aarch64-linux-gnu
+    echo '#include <stdio.h>' | aarch64-linux-gnu-gcc -E - &>/dev/null || apt_install libc6-dev-arm64-cross
+    use_python_packages numpy numba
+    say "Building what is installed"
+    configure release
+    compile release kgen runtime/all
+    say "Running the slow tests of packages"
+    run_tests release --label-regex package_slow
 }
 
 # sources PATTERN...: the project's files with these names, each followed by a NUL.
@@ -203,7 +222,7 @@ command_bench() {
 }
 
 case ${1:-} in
-demo | test | gpu | lint | bench)
+demo | test | gpu | packages | lint | bench)
     mkdir -p "$build"
     build=$(cd "$build" && pwd)
     cmake_options=("${@:2}")

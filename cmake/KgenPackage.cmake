@@ -34,7 +34,7 @@ endif()
 # ---- The program, and what is compiled in the user's build
 
 install(TARGETS kgen)
-install(DIRECTORY templates specs editors DESTINATION ${data_dir})
+install(DIRECTORY templates specs editors runtime/python DESTINATION ${data_dir})
 
 configure_file(docs/kgen.1.in ${staging}/kgen.1 @ONLY)
 install(FILES ${staging}/kgen.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
@@ -49,7 +49,8 @@ configure_package_config_file(cmake/package/kgenConfig.cmake.in ${staging}/kgenC
 write_basic_package_version_file(${staging}/kgenConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(EXPORT kgen NAMESPACE kgen:: FILE kgenTargets.cmake DESTINATION ${package_dir})
 install(FILES ${staging}/kgenConfig.cmake ${staging}/kgenConfigVersion.cmake cmake/KgenCuda.cmake
-              cmake/KgenHostProgram.cmake cmake/KgenLibrary.cmake cmake/aarch64-linux-gnu.cmake
+              cmake/KgenHostProgram.cmake cmake/KgenLibrary.cmake cmake/KgenPython.cmake
+              cmake/aarch64-linux-gnu.cmake
         DESTINATION ${package_dir})
 
 # ---- pkg-config

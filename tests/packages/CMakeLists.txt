@@ -1,4 +1,4 @@
-# kgen as its users get it. Tests with the label package_slow compile kgen again or run nvcc more than once.
+# kgen as its users get it. Tests with the label package_slow are left to `./build.sh packages`.
 
 # kgen_add_package_test(<name> <label> <script> <argument>...)
 function(kgen_add_package_test name label script)
@@ -64,7 +64,7 @@ if(NOT KGEN_INSTALL)
   return()
 endif()
 
-foreach(script tree shared archives)
+foreach(script tree shared)
   kgen_add_package_test(package.${script} package ${script}.sh)
 endforeach()
 kgen_add_package_test(package.make_clang package find_package.sh "Unix Makefiles" make clang -DKGEN_CUDA=OFF)
@@ -74,7 +74,7 @@ set_property(TEST package.make_clang package.pkg_config APPEND PROPERTY ENVIRONM
 
 kgen_add_package_test(package.make_gcc package_slow find_package.sh "Unix Makefiles" make gcc)
 kgen_add_package_test(package.ninja_clang package_slow find_package.sh Ninja ninja clang)
-foreach(script libraries fetch_content aarch64)
+foreach(script archives libraries fetch_content aarch64)
   kgen_add_package_test(package.${script} package_slow ${script}.sh)
 endforeach()
 if(KGEN_WITH_CUDA)
