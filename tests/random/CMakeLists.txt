@@ -35,3 +35,10 @@ file(GENERATE OUTPUT ${toolchain} CONTENT "{
   \"runtimes\": {${runtimes}}
 }
 ")
+
+# add_random_test(<name> <label> <argument>...)
+function(add_random_test name label)
+  add_test(NAME random.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with_numpy.sh ${Python3_EXECUTABLE}
+                                       ${CMAKE_CURRENT_SOURCE_DIR}/random_specs.py ${toolchain} ${ARGN})
+  set_tests_properties(random.${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 900)
+endfunction()

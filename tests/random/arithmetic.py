@@ -16,23 +16,25 @@ class UnspecifiedError(Exception):
 class Freedom:
     """Where several results are right, picks one.
 
-    A call is evaluated with each `lean` of 0, 1, -1 and 2 (at random). The spread of its outputs is their tolerance.
+    A call is evaluated with a `lean` of 0, 1, -1 and 2 or more (at random). The spread of its outputs is their tolerance.
     """
 
     def __init__(self, lean: int):
         self.lean = lean
         self.used = False
-        self.random = np.random.default_rng(0)
+        self.random = np.random.default_rng(lean + 1)
 
     def directions(self, shape: tuple[int, ...]) -> Array:
         self.used = True
-        return self.random.choice([-1, 1], shape) if self.lean == 2 else np.full(shape, self.lean)
+        return self.random.choice([-1, 1], shape) if self.lean >= 2 else np.full(shape, self.lean)
 
     def within(self, result: Array, error: Array) -> Array:
         loose = np.isfinite(result) & (error > 0)
         if not loose.any():
             return result
-        step = error * self.directions(result.shape) * (1 + 1j if result.dtype.kind == "c" else 1)
+        step = error * self.directions(result.shape)
+        if result.dtype.kind == "c":
+            step = step + 1j * error * self.directions(result.shape)
         return np.where(loose, result + step, result).astype(result.dtype)
 
     def ulps(self, result: Array, count: float) -> Array:

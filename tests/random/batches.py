@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import re
 import tempfile
+import traceback
 from collections import Counter
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
@@ -26,6 +27,8 @@ PATHS = {
 }
 SECONDS_FOR_A_CASE = 300
 LARGEST_SIMULATED = 12_000
+# What the evaluator raises on a spec outside the part of the language that it knows.
+ORACLE_ERRORS = (TypeError, ValueError, KeyError, IndexError, AttributeError, OverflowError)
 
 
 @dataclass
@@ -38,7 +41,7 @@ class Case:
 @dataclass
 class Finding:
     case: Case
-    path: str  # or "build"
+    path: str  # or "build" or "oracle"
     text: str
 
     @property
@@ -64,14 +67,15 @@ class Batch:
 
     def run(self) -> Outcome:
         with tempfile.TemporaryDirectory(prefix="kgen-random-") as folder:
-            accepted = []
             for number, case in enumerate(self.cases):
                 try:
                     check_spec(self.tools, case.spec, Path(folder))
-                    accepted.append(number)
+                    self.trials[number] = trials_of(case.spec, case.seed) if self.paths else []
                 except BuildError as error:
                     self.outcome.findings.append(Finding(case, "build", str(error)))
-            self.build_and_call(accepted, Path(folder))
+                except ORACLE_ERRORS:
+                    self.outcome.findings.append(Finding(case, "oracle", traceback.format_exc(limit=-3)))
+            self.build_and_call(list(self.trials), Path(folder))
         return self.outcome
 
     def build_and_call(self, numbers: list[int], folder: Path) -> None:
@@ -89,7 +93,6 @@ class Batch:
             self.build_and_call(suspects, folder)
             self.build_and_call([k for k in numbers if k not in suspects], folder)
             return
-        self.trials = {k: trials_of(self.cases[k].spec, self.cases[k].seed) for k in numbers} if self.paths else {}
         for path in self.paths:
             failed = [finding.case for finding in self.outcome.findings]
             waiting = [k for k in numbers if self.trials[k] and self.cases[k] not in failed]

@@ -147,6 +147,8 @@ class Evaluator:
         if name in arithmetic.TESTS:
             mixed_integers = all(isinstance(x, Value) and x.type.integer for x in operands)
             values = [x.to(x.type if mixed_integers else meeting(operands)[0]) for x in operands]
+            if values[0].type.fields:
+                return Value(BOOL, (lambda a, b: (a == b) == (name == "=="))(*aligned(values)))
             return Value(BOOL, arithmetic.TESTS[name](*aligned(values)))
         first = operands[0]
         if name in arithmetic.COUNTS:
@@ -257,6 +259,8 @@ class Evaluator:
         if name in ("reduce", "scan", *folds.RUNNING) or name in folds.REDUCTIONS and len(plain) == 1:
             return self.fold(name, plain, is_true(named.get("exclusive")), scope)
         match name:
+            case "pow" if plain[1] == Node("number", "2"):
+                return self.apply("*", [self.operand(plain[0], scope)] * 2)
             case "batch_index":
                 return Value(I64, scope.batch)
             case "lowest" | "highest":

@@ -115,8 +115,8 @@ class Runs:
 
 def runs_of(value: Value, lanes: int, freedom: Freedom) -> Runs:
     """Every element of each lane's array."""
-    owners = np.repeat(np.arange(lanes), math.prod(value.shape))
-    return Runs(value.type, value.spread(lanes).reshape(-1), owners, lanes, freedom)
+    items = value.spread(lanes).reshape(-1)
+    return Runs(value.type, items, np.repeat(np.arange(lanes), math.prod(value.shape)), lanes, freedom)
 
 
 def sort_order(keys: Array, descending: bool, bits: int | None) -> Array:

@@ -4,8 +4,9 @@ import ctypes
 from pathlib import Path
 
 import numpy as np
+from arithmetic import UnspecifiedError
 from elements import I64, NUMBERS, U8, Array, Type, from_memory, stored, to_memory
-from oracle import Parameter, difference, settled
+from oracle import Parameter, difference, expect, settled
 from trials import Trial, View
 
 KG_ERR_INDEX = 6
@@ -84,7 +85,11 @@ class Library:
             if not settled(versions):
                 raise MismatchError("a bad index was not reported")
             t = trial.types[name]
-            if fault := difference(from_memory(t, self.download(arrays[name], t)), versions):
+            got = from_memory(t, self.download(arrays[name], t))
+            if difference(got, versions) and len(versions) > 1:
+                # Errors can cancel in a few evaluations, but hardly in so many.
+                versions = expect(trial.spec, trial.inputs, random_leans=20).versions[name]
+            if fault := difference(got, versions):
                 raise MismatchError(f"wrong value: {name}{fault}")
 
     def check_surroundings(self, parameters: list[Parameter], trial: Trial, buffers: list[KgArray]) -> None:
@@ -104,6 +109,8 @@ class Library:
                 self.check(suffix, parameters, trial)
             except MismatchError as error:
                 return f"{error}\n{trial}"
+            except UnspecifiedError:
+                continue
             finally:
                 while self.owned:
                     self.c.kg_free(ctypes.byref(self.owned.pop()), NO_STREAM)

@@ -9,7 +9,7 @@ from arithmetic import Freedom, UnspecifiedError
 from elements import I64, Array, Type, computed, convert, promoted
 from evaluator import Evaluator, root_of
 from folds import Runs
-from lanes import Scope, Value, positions, uniform
+from lanes import Scope, Value, afford, positions, uniform
 from syntax import Node
 
 
@@ -132,6 +132,7 @@ class Call(Evaluator):
         shape = self.shape(axes)
         if min(shape, default=0) < 0:
             raise UnspecifiedError("a negative length")
+        afford(math.prod(shape))
         self.store(parameter.name, Value(t, np.zeros((1, *shape), computed(t))), parameter.batched)
 
     def free_indices(self, target: Node, whole: Value, bound: set[str]) -> list[Node]:
@@ -216,11 +217,11 @@ def settled(versions: list[Array]) -> bool:
     return True
 
 
-def expect(spec: Node, inputs: Inputs) -> Expected:
+def expect(spec: Node, inputs: Inputs, random_leans: int = 1) -> Expected:
     first = Call(spec, inputs, 0)
     results = [first.outputs()]
     if first.freedom.used:
-        results += [Call(spec, inputs, lean).outputs() for lean in (1, -1, 2)]
+        results += [Call(spec, inputs, lean).outputs() for lean in (1, -1, *range(2, 2 + random_leans))]
     versions = {name: [result[name] for result in results] for name in results[0]}
     if not first.bad_index and not all(map(settled, versions.values())):
         raise UnspecifiedError("integers that depend on rounding")

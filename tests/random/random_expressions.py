@@ -30,7 +30,6 @@ Choice = TypeVar("Choice")
 Shape = tuple[str, ...]
 FLOATS = [F32, F32, F64]
 WHOLE = [*INTEGERS, I32, I32, I64, I64, U32]
-REALS = WHOLE + FLOATS * 3
 FLOAT_LITERALS = "0.5 2. .25 1.5 3 1 0 2 0.1 1e-3 7.75 -1 -0.0 1e10 100 pi 16777217 inf nan 1e-40"
 # Names that mean something to C, C++, CUDA, m4, kgen's runtime or its generated code.
 AWKWARD = (
@@ -74,6 +73,11 @@ class Expressions:
 
     def __init__(self, seed: int):
         self.random = random.Random(seed)
+        # Few types and shallow expressions make statements that share arrays, and so can be fused or forwarded.
+        self.plain = self.chance(0.5)
+        self.whole = [I32, I64] if self.plain else WHOLE
+        self.floats = [F32] if self.plain else FLOATS
+        self.reals = self.whole + self.floats * (1 if self.plain else 3)
         self.used_names: set[str] = set()
         self.variables: list[Variable] = []
         self.constants: list[Variable] = []
@@ -144,7 +148,7 @@ class Expressions:
     def leaf(self, t: Type, shape: Shape, context: Context) -> str:
         fitting = [v for v in self.visible(context) if not v.loose and v.shape[len(v.shape) - len(shape) :] == shape]
         fitting = [v for v in fitting if (v.type == t or not t.fields) and (context.depth > -3 or v.shape == shape)]
-        if self.chance(0.8 ** (3 * len(fitting))) and (created := self.new_input(t, shape, context)):
+        if self.chance((0.2 if self.plain else 0.5) ** len(fitting)) and (created := self.new_input(t, shape, context)):
             fitting = [created]
         if not fitting:
             return self.comprehension(t, shape, context) if shape else self.constant(t)
@@ -176,6 +180,8 @@ class Expressions:
         """Nearly always in range, in ways that are more or less easy to prove."""
         n = f"({length})"
         known = [v for v in self.visible(context) if v.below == length and (context.depth > -3 or not v.shape)]
+        if self.chance(0.08) and context.depth > -2 and not length.isdigit():
+            return self.tricky_index(n, context)
         if known and self.chance(0.9):
             variable = self.pick(known[-2:])
             i = self.element(variable.name, variable.shape, context)
@@ -194,6 +200,24 @@ class Expressions:
         safe = [f"mod({e}, {n})", f"mod({e}, {n})", f"max(min({e}, {n} - 1), 0)", f"u32({e}) % {n}", f"{n} / 2"]
         return self.pick([f"{e} % {n}", f"abs({e}) % {n}", f"{e} & 3", e] if self.chance(0.04) else safe)
 
+    def affine(self, n: str, context: Context, depth: int) -> str:
+        """Arithmetic on indices and lengths, of the kind that a compiler reasons about."""
+        if depth == 0:
+            indices = [v.name for v in context.local if v.below]
+            return self.pick([*indices * 3, n, n, self.length(context), "1", "2"])
+        a, b, k = self.affine(n, context, depth - 1), self.affine(n, context, self.random.randrange(depth)), self.word("1 2 3 -1 -2")
+        forms = [f"{a} + {b}", f"{a} - {b}", f"{a} - {b}", f"{a} * {b}", f"{a} + {k}", f"{a} * {k}", f"{a} / {k}", f"{a} % {k}"]
+        forms += [f"{function}({a}, {b})" for function in ("min", "max", "mod", "div")]
+        forms += [f"{a} / {b}", f"{a} % {b}", f"abs({a})", f"{a} >> 1", f"{a} & {b}", f"clamp({a}, 0, max({b}, 0))"]
+        forms += [f"{a} {self.word('< <= == != >')} {b} ? {self.pick([a, b, k])} : {self.pick([a, b])}"]
+        forms += [f"{self.word('i8 u8 i32 u32')}(i64({a}) * {self.word('1 1 50 0x40000000')})"]
+        return f"i64({self.pick(forms)})"
+
+    def tricky_index(self, n: str, context: Context) -> str:
+        e = self.affine(n, context, self.pick([1, 1, 2]))
+        guarded = f"{e} >= 0 && {e} < {n} ? {e} : 0"
+        return self.pick([e, f"min({e}, {n} - 1)", f"max({e}, 0)", f"{e} % {n}", f"mod({e}, {n})", guarded, guarded])
+
     def guarded_read(self, t: Type, context: Context) -> str:
         """An index that only its condition keeps in range, and now and then does not."""
         arrays = [v for v in self.visible(context) if v.shape and not v.loose and not v.type.fields]
@@ -201,10 +225,12 @@ class Expressions:
             return self.leaf(t, (), context)
         array = self.pick(arrays)
         indices = [v.name for v in context.local if v.below]
-        if indices and self.chance(0.7):
+        if self.chance(0.3):
+            k = self.affine(f"({array.shape[0]})", context, 2)
+        elif indices and self.chance(0.7):
             k = f"({self.pick(indices)} {self.word('+ - - *')} {self.word('1 1 2')})"
         else:
-            k = self.expression(self.pick(WHOLE), (), replace(context, depth=min(context.depth, 1)))
+            k = self.expression(self.pick(self.whole), (), replace(context, depth=min(context.depth, 1)))
         n = f"({array.shape[0]})"
         read = self.cast(self.element(f"{array.name}[{k}]", array.shape[1:], context), array.type.read, t, (), context)
         other, below = self.literal(t), "<=" if self.chance(0.05) else "<"
@@ -237,14 +263,19 @@ class Expressions:
             (2 * (len(shape) == 1 and number and not context.in_helper and not context.loops), lambda: self.sequence(t, shape, inner)),
             (3 * (not shape and context.loops < 2 and t.kind != "c"), lambda: self.reduction(t, inner)),
             (1 * (not shape and number), lambda: self.guarded_read(t, inner)),
+            (0.4 * (not shape and not context.in_helper and not context.loops > 1), lambda: self.element_of_expression(t, inner)),
             (0.5 * (not shape), lambda: self.element(self.expression(t, ("3",), inner), ("3",), inner)),
         )
         self.recent.append((text, t, shape, context))
         return text
 
+    def element_of_expression(self, t: Type, context: Context) -> str:
+        shape = (self.length(context),)
+        return self.element(self.expression(t, shape, context), shape, context)
+
     def assignable(self, t: Type, shape: Shape, context: Context) -> str:
         """May be narrower than `t`, or a literal."""
-        sources = [source for source in REALS if widens(source, t)]
+        sources = [source for source in self.reals if widens(source, t)]
         if sources and self.chance(0.2):
             source = self.pick(sources)
             text = self.expression(source, shape, context)
@@ -275,7 +306,7 @@ class Expressions:
         return "({} ? {} : {})".format(condition, *self.pair(t, shape, context))
 
     def conversion(self, t: Type, shape: Shape, context: Context) -> str:
-        source = self.pick([*REALS, BOOL, BOOL, *self.structs * 4])
+        source = self.pick([*self.reals, BOOL, BOOL, *self.structs * 4])
         text = self.expression(source, shape, context)
         if source.kind in "iuf" and t.integer and self.chance(0.3):
             return f"saturate({t}, {text})"
@@ -307,11 +338,12 @@ class Expressions:
     def condition(self, t: Type, shape: Shape, context: Context) -> str:
         operator = self.word("< <= > >= == !=")
         return self.weighted(
-            (6, lambda: "({} {} {})".format(*self.between(operator, self.pick(REALS), shape, context))),
+            (6, lambda: "({} {} {})".format(*self.between(operator, self.pick(self.reals), shape, context))),
             (1, lambda: f"({self.expression(self.pick(INTEGERS[:4]), shape, context)} {operator} {self.expression(self.pick(INTEGERS[4:]), shape, context)})"),
             (3, lambda: "({} {} {})".format(*self.between(self.word("&& || && || & | ^ == !="), t, shape, context))),
             (1, lambda: f"(!{self.expression(t, shape, context)})"),
-            (0.5, lambda: f"{self.word('isnan isinf isfinite')}({self.expression(self.pick(FLOATS), shape, context)})"),
+            (0.5 * bool(self.structs), lambda: self.binary("== !=", self.pick(self.structs), shape, context)),
+            (0.5, lambda: f"{self.word('isnan isinf isfinite')}({self.expression(self.pick(self.floats), shape, context)})"),
         )
 
     def between(self, operator: str, t: Type, shape: Shape, context: Context) -> tuple[str, str, str]:
@@ -330,7 +362,7 @@ class Expressions:
         narrow = self.pick([I32, *(n for n in INTEGERS if n.bits < 32)]) if t == I32 and self.chance(0.3) else t
 
         def shifted() -> str:
-            count = self.literal(I32) if self.chance(0.6) else self.expression(self.pick(WHOLE), shape, context)
+            count = self.literal(I32) if self.chance(0.6) else self.expression(self.pick(self.whole), shape, context)
             left = full and self.chance(0.5)
             return f"({self.expression(narrow if left else t, shape, context)} {'<<' if left else '>>'} {count})"
 
@@ -341,15 +373,15 @@ class Expressions:
             (1.5, shifted),
             (0.4, lambda: self.clamp(t, shape, context)),
             (1 * full, lambda: f"{self.word('- ~ abs sign' if t.kind == 'i' else '~ -')}({self.expression(t, shape, context)})"),
-            (0.7 * (t == I32), lambda: f"{self.word('popcount clz ctz')}({self.expression(self.pick(WHOLE), shape, context)})"),
-            (0.2 * (t == I32), lambda: f"exponent({self.expression(self.pick(FLOATS), shape, context)})"),
-            (1 * (t == I64 and not shape), lambda: f"i64({self.length(context)})"),
+            (0.7 * (t == I32), lambda: f"{self.word('popcount clz ctz')}({self.expression(self.pick(self.whole), shape, context)})"),
+            (0.2 * (t == I32), lambda: f"exponent({self.expression(self.pick(self.floats), shape, context)})"),
+            (2 * (t == I64 and not shape), lambda: f"i64({self.affine(self.length(context), context, self.random.randrange(4))})"),
             (1 * (t == I64 and not shape and context.batched and self.has_batch(context)), lambda: "batch_index()"),
             (1 * (t == I64 and not shape and not context.in_helper), lambda: self.search(context)),
         )
 
     def search(self, context: Context) -> str:
-        t = self.pick(WHOLE)
+        t = self.pick(self.whole)
         table = self.leaf(t, (self.length(context),), Context(0, context.batched and self.chance(0.3)))
         return f"{self.word('lower_bound upper_bound')}(sort({table}), {self.expression(t, (), context)})"
 
@@ -359,9 +391,10 @@ class Expressions:
 
         return self.weighted(
             (8, lambda: self.binary("+ + - - * * /", t, shape, context)),
-            (1.5, lambda: self.binary("min max min max copysign fmod", t, shape, context)),
+            (1.5, lambda: self.binary("min max min max copysign fmod %", t, shape, context)),
             (2.5, lambda: f"{self.word('- - abs abs sign floor ceil trunc round rint sqrt mantissa')}({operand()})"),
             (0.3, lambda: self.clamp(t, shape, context)),
+            (0.2, lambda: f"pow({operand()}, 2)"),
             (0.2, lambda: f"fma({operand()}, {operand()}, {operand()})"),
             (0.2, lambda: f"ldexp({operand()}, {self.expression(I32, shape, context)})"),
             (0.3, lambda: f"{self.word('real imag')}({self.expression(complex_of(t), shape, context)})"),
@@ -441,9 +474,10 @@ class Expressions:
             (3, lambda: over(self.word("min max"), t)),
             (1, custom),
             (0.5, components),
-            (4 * t.integer, lambda: f"{t}({over(self.word('sum sum sum prod'), self.pick(WHOLE))})"),
+            (4 * t.integer, lambda: f"{t}({over(self.word('sum sum sum prod'), self.pick(self.whole))})"),
             (1 * t.integer, lambda: f"{t}({over('count', BOOL)})"),
-            (2 * t.integer, lambda: f"{t}({over(self.word('argmin argmax'), self.pick(REALS), one_axis=True)})"),
+            (2 * t.integer, lambda: f"{t}({over(self.word('argmin argmax'), self.pick(self.reals), one_axis=True)})"),
+            (1 * (t.integer and self.has_batch(context)), lambda: f"{t}({self.word('argmin argmax')}({self.expression(self.pick(self.reals), (), Context(context.depth, True, loops=1))} for ..))"),
             (4 * (not t.integer), lambda: f"sum({self.terms(lambda shape, inner: self.small(t, shape, inner), context)})"),
             (4 * (not t.integer and context.in_helper), lambda: over(self.word("sum prod"), t)),
         )
@@ -451,7 +485,7 @@ class Expressions:
     def sort_options(self, shape: Shape, context: Context, own: Type) -> str:
         options = ""
         if own.kind not in "iuf" or self.chance(0.35):
-            own = self.pick(REALS)
+            own = self.pick(self.reals)
             options = f", by: {self.expression(own, shape + ('2',) * self.chance(0.2), context)}"
         if own.integer and self.chance(0.2):
             options += f", bits: {self.random.randint(1, own.bits - 1)}"
@@ -459,7 +493,7 @@ class Expressions:
 
     def sequence(self, t: Type, shape: Shape, context: Context) -> str:
         exclusive = ", exclusive: true" * self.chance(0.3)
-        key = self.pick(REALS)
+        key = self.pick(self.reals)
 
         def items(of: Type) -> str:
             if self.chance(0.8):
@@ -469,7 +503,7 @@ class Expressions:
 
         number = t.kind in "iuf"
         return self.weighted(
-            (3 * t.integer, lambda: f"{t}({self.word('cumsum cumsum cumprod')}({items(self.pick(WHOLE))}{exclusive}))"),
+            (3 * t.integer, lambda: f"{t}({self.word('cumsum cumsum cumprod')}({items(self.pick(self.whole))}{exclusive}))"),
             (2 * (t.kind == "f"), lambda: f"cumsum({self.small(t, shape, context)}{exclusive})"),
             (1.5 * number, lambda: f"{self.word('cummin cummax')}({items(t)}{exclusive})"),
             (1.5 * (t.kind != "c"), lambda: "scan({}, {}, {}{})".format(*self.monoid(t, commutative=False), items(t), exclusive)),

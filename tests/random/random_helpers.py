@@ -1,7 +1,7 @@
 """Writes random structs, constants and `fn`s."""
 
 from elements import BF16, BOOL, C64, F16, I32, Field, Type
-from random_expressions import REALS, Context, Expressions, Shape, Variable
+from random_expressions import Context, Expressions, Shape, Variable
 
 
 def spelt(t: Type | str, shape: Shape) -> str:
@@ -17,10 +17,10 @@ class Helpers(Expressions):
 
     def new_struct(self) -> None:
         names = self.random.sample("a b c d x y class int new data".split(), self.random.randint(1, 4))
-        fields = [Field(names[0], self.pick(REALS), ())]
+        fields = [Field(names[0], self.pick(self.reals), ())]
         for name in names[1:]:
             shape = self.pick([(), (), (), (), (), (2,), (3,), (2, 2)])
-            fields.append(Field(name, self.pick([*REALS, BOOL, F16, BF16, C64, *self.structs * 4]), shape))
+            fields.append(Field(name, self.pick([*self.reals, BOOL, F16, BF16, C64, *self.structs * 4]), shape))
         self.random.shuffle(fields)
         t = Type(self.fresh("Record"), "V", 0, tuple(fields), self.chance(0.2))
         listed = ", ".join(f"{f.name}: {spelt(f.type, tuple(map(str, f.shape)))}" for f in fields)
@@ -28,13 +28,13 @@ class Helpers(Expressions):
         self.structs.append(t)
 
     def new_constant(self) -> None:
-        t, name, shape = self.pick(REALS), self.fresh("TABLE"), self.pick([(), ("3",), ("4",)])
+        t, name, shape = self.pick(self.reals), self.fresh("TABLE"), self.pick([(), ("3",), ("4",)])
         value = f"[{', '.join(self.literal(t) for _ in range(int(shape[0])))}]" if shape else self.literal(t)
         self.items.append(f"const {name}: {spelt(t, shape)} = {value};")
         self.constants.append(Variable(name, t, shape))
 
     def value_type(self) -> Type:
-        return self.pick([*REALS, BOOL, BOOL, *self.structs * 5])
+        return self.pick([*self.reals, BOOL, BOOL, *self.structs * 5])
 
     # ---- Monoids
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from elements import BF16, BOOL, C64, C128, F16, F32, F64, I32, I64, Type
-from random_expressions import FLOATS, REALS, WHOLE, Context, Shape, Variable
+from random_expressions import WHOLE, Context, Shape, Variable
 from random_helpers import Helpers, spelt
 from syntax import Node, parse
 
@@ -15,10 +15,10 @@ class Op(Helpers):
         super().__init__(seed)
         self.used_names |= {"a", "b"}
         self.batch = self.chance(0.5)
-        self.lengths = [self.fresh(name) for name in "nhw"[: self.pick([1, 1, 2, 2, 3])]]
+        self.lengths = [self.fresh(name) for name in "nhw"[: self.pick([1, 1, 1, 2] if self.plain else [1, 1, 2, 2, 3])]]
         self.data_lengths: list[str] = []
         self.rooms: dict[str, str] = {}
-        self.depth = self.pick([1, 1, 2, 2, 2, 3])
+        self.depth = self.pick([1, 1, 1, 2] if self.plain else [1, 1, 2, 2, 2, 3])
         self.inputs: dict[str, Variable] = {}
         self.declared: dict[str, str] = {}
         self.outputs: list[str] = []
@@ -26,13 +26,13 @@ class Op(Helpers):
         self.type_variables = ""
 
     def write(self) -> str:
-        for _ in range(self.pick([0, 0, 0, 1, 1, 2])):
+        for _ in range(self.chance(0.15) if self.plain else self.pick([0, 0, 1, 1, 2])):
             self.new_struct()
         if self.chance(0.2):
             self.new_constant()
-        self.add_input(self.stored_type(), self.shape(self.batch), self.batch, "inout " * self.chance(0.25))
-        for _ in range(self.pick([0, 1, 1, 2, 2, 3, 4, 6])):
-            self.weighted((3, self.let), (3, self.output), (4, self.update), (0.7, self.order), (1, self.filtered))
+        self.add_input(self.stored_type(), self.shape(self.batch), self.batch, "inout " * self.chance(0.25 + 0.5 * self.plain))
+        for _ in range(self.random.randint(2, 7) if self.plain else self.random.randint(0, 3)):
+            self.weighted((3, self.let), (3, self.output), (4 + 3 * self.plain, self.update), (0.7, self.order), (1, self.filtered))
         self.weighted((4, self.output), (3, self.update), (0.7, self.filtered_output))
         if self.chance(0.1):
             self.generic_output()
@@ -76,9 +76,14 @@ class Op(Helpers):
     # ---- Statements
 
     def stored_type(self) -> Type:
-        return self.pick([*REALS, *REALS, BOOL, BOOL, F16, BF16, C64, C128, *self.structs * 12])
+        if self.plain:
+            return self.pick(self.reals + self.structs)
+        return self.pick([*self.reals, *self.reals, BOOL, BOOL, F16, BF16, C64, C128, *self.structs * 12])
 
     def shape(self, batched: bool, computed: bool = False) -> Shape:
+        earlier = [v.shape for v in self.variables if v.batched == batched and all(map(self.bindable, v.shape))]
+        if earlier and self.chance(0.6 if self.plain else 0.2):
+            return self.pick(earlier)
         rank = self.pick([0, 0, 1, 1, 1, 2] if batched else [0, 1, 1, 1, 1, 2, 2, 3])
         shape = [self.pick(self.lengths * 5 + ["2", "3", "4"]) for _ in range(rank)]
         if computed and shape and self.chance(0.15):
@@ -116,7 +121,7 @@ class Op(Helpers):
     def order(self) -> None:
         """A permutation, for gathers and for scatters that never collide."""
         batched = self.batch and self.chance(0.5)
-        name, context, key = self.fresh("t"), self.context(batched).deeper, self.pick(REALS)
+        name, context, key = self.fresh("t"), self.context(batched).deeper, self.pick(self.reals)
         shape = (self.pick(self.lengths + self.data_lengths * (not batched)),)
         self.body.append(f"let {name} = argsort({self.expression(key, shape, context)}{self.sort_options(shape, context, key)});")
         self.variables.append(Variable(name, I64, shape, batched, below=shape[0]))
@@ -193,7 +198,7 @@ class Op(Helpers):
         x, y, shape = self.fresh("x"), self.fresh("y"), ("..",) * self.batch + (self.lengths[0],)
         self.declared[x] = f"{x}: {spelt('T', shape)}"
         self.inputs[x] = Variable(x, members[0], shape)
-        other = self.expression(self.pick(FLOATS + WHOLE), shape[-1:], self.context(self.batch))
+        other = self.expression(self.pick(self.floats + self.whole), shape[-1:], self.context(self.batch))
         self.body.append(f"{y} = T({x} {self.word('+ - *')} T({other}) * 3);")
         self.outputs.append(f"{y}: like {x}" if self.chance(0.3) and not self.batch else f"{y}: {spelt('T', shape)}")
 
@@ -206,7 +211,7 @@ class Op(Helpers):
 
     def update(self) -> None:
         array = self.updated_array()
-        combines = array.type.kind in "iuf" and not array.type.half and self.chance(0.45)
+        combines = array.type.kind in "iuf" and not array.type.half and self.chance(0.35)
         self.body.append(self.scatter(array) if combines else self.partial_update(array))
 
     def partial_update(self, array: Variable) -> str:
@@ -238,13 +243,19 @@ class Op(Helpers):
 
     def scatter(self, array: Variable) -> str:
         context, ranges = self.context(array.batched or self.batch and self.chance(0.6)), []
-        for _ in range(self.pick([0, 1, 1, 1, 2] if context.batched else [1, 1, 1, 2])):
+        if self.chance(0.2):
+            head, context = self.ranges((self.length(context),), context)
+            ranges.append(head)
+        if self.chance(0.8):
             head, context = self.one_range(context)
             ranges.append(head)
         t, rest = array.type, array.shape[-1:] if self.chance(0.15) else ()
         indices = [self.index(length, context) for length in array.shape[: len(array.shape) - len(rest)]]
-        operator = self.word("+= += += -= min= max=" + " *= &= |= ^=" * t.integer)
-        value = self.expression(t, rest, context)
+        operator = self.word("= += += += -= min= max=" + " *= &= |= ^=" * t.integer)
+        # Where `=` hits an element twice, it must bring the same value.
+        value = f"{t}(({indices[0] if indices else 1}) + 1)" if operator == "=" else self.expression(t, rest, context)
+        if operator == "=" and context.batched and not array.batched:
+            operator = "max="
         if not t.integer and operator in ("+=", "-="):
             self.variables[self.variables.index(array)] = replace(array, loose=True)
             self.recent.clear()

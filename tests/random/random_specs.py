@@ -23,7 +23,7 @@ def cases_in(path: Path) -> list[Case]:
 def run_batch(tools: Toolchain, cases: list[Case], paths: list[str], shrinks: bool) -> Outcome:
     outcome = Batch(tools, cases, paths).run()
     for finding in outcome.findings:
-        finding = shrink(tools, finding, paths) if shrinks else finding
+        finding = shrink(tools, finding, paths) if shrinks and finding.path != "oracle" else finding
         print(f"== {finding.case.name}, {finding.path}: {finding.text}\n{show(finding.case.spec)}", flush=True)
     return outcome
 

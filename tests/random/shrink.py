@@ -8,7 +8,6 @@ from pathlib import Path
 from batches import Batch, Finding
 from modules import BuildError, Toolchain, check_spec
 from syntax import NOTHING, Node, show
-from trials import trials_of
 
 EXPRESSIONS = ("unary", "binary", "choice", "call", "index", "field", "list")
 LISTS = ("file", "block", "parameters", "clauses", "struct", "packed struct")
@@ -60,10 +59,7 @@ def worth_running(tools: Toolchain, finding: Finding, spec: Node, folder: Path) 
         check_spec(tools, spec, folder)
     except BuildError as error:
         return Finding(finding.case, "build", str(error)).kind == finding.kind
-    try:
-        return not finding.kind.startswith("kgen") if finding.path == "build" else bool(trials_of(spec, finding.case.seed))
-    except (TypeError, ValueError, KeyError, IndexError, AttributeError):
-        return False  # The cut left the part of the language that the oracle knows.
+    return not finding.kind.startswith("kgen")
 
 
 def shrink(tools: Toolchain, finding: Finding, paths: list[str], modules: int = 25) -> Finding:

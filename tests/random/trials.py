@@ -68,6 +68,7 @@ class View:
 class Trial:
     """An output without a view is left for the op to allocate."""
 
+    spec: Node
     seed: int
     inputs: Inputs
     types: dict[str, Type]
@@ -92,7 +93,7 @@ class TrialMaker:
         known = Evaluator(spec, Freedom(0))
         chosen = {v.text: known.types[self.random.choice(v.kids).text] for v in op_of(spec).kids[0].kids}
         types = {p.name: (known.types | chosen)[p.type_name] for p in self.parameters}
-        self.trial = Trial(seed, Inputs(chosen, {}, (), {}), types)
+        self.trial = Trial(spec, seed, Inputs(chosen, {}, (), {}), types)
         self.choose_lengths(scale)
         self.counted = self.countable_length() if self.random.random() < 0.25 else ""
         self.spare = self.random.choice([0, 1, 5, 300])
@@ -105,7 +106,7 @@ class TrialMaker:
         rank = self.random.choice([0, 1, 1, 1, 2, 2, 3]) * any(p.batched for p in self.parameters)
         names = [*dict.fromkeys(bound), *map(str, range(rank))]
         sizes = {name: self.random.choice(SMALL + MEDIUM[:9] * (scale is not SMALL and self.random.random() < 0.3)) for name in names}
-        if names:
+        for _ in range(len(names) and 1 + (scale[0] < 2 and self.random.random() < 0.4)):
             sizes[self.random.choice(names)] = self.random.choice(scale)
         self.trial.inputs.batch = tuple(sizes.pop(str(axis)) for axis in range(rank))
         self.trial.inputs.lengths = sizes
@@ -199,7 +200,7 @@ def length_of(node: Node, lengths: dict[str, int]) -> int:
     return evaluator.shape([node])[0]
 
 
-PLAN = [SMALL, SMALL, SMALL, SMALL, [0], [1], MEDIUM, MEDIUM, LARGE[:8], LARGE]
+PLAN = [SMALL, SMALL, SMALL, SMALL, [0], [0], [1], MEDIUM, MEDIUM, LARGE[:8], LARGE]
 
 
 def trials_of(spec: Node, seed: int) -> list[Trial]:
