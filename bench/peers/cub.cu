@@ -50,7 +50,19 @@ struct RowStart {
     __host__ __device__ int operator()(int row) const { return row * width; }
 };
 
+struct SumOfFour {
+    __host__ __device__ float operator()(float4 row) const { return row.x + row.y + row.z + row.w; }
+};
+
 void row_sums(bench_job &job) {
+#if HAS_DEVICE_TRANSFORM
+    // A segmented reduction spends a block on each row, so rows of 4 are better written as a map.
+    if (job.shape[1] == 4) {
+        require(cub::DeviceTransform::Transform(input<float4>(job), output<float>(job), int(job.shape[0]),
+                                                cuda::proclaim_copyable_arguments(SumOfFour()), job.stream));
+        return;
+    }
+#endif
     Scratch scratch(job);
     auto starts =
         thrust::make_transform_iterator(thrust::counting_iterator<int>(0), RowStart{int(job.shape[1])});
