@@ -1,0 +1,48 @@
+# shellcheck shell=bash
+# Follows a page of the manual as a reader would. The words after a fence's language are not shown to readers:
+#
+#   ```c file=main.c      is written to that file, and with append=main.c added to it
+#   ```console            has commands after "$ ". Each must print the lines below it or, with none, succeed
+# shellcheck source=tests/packages/common.sh
+. "$KGEN_SOURCE_DIR/tests/packages/common.sh"
+
+run_console() {
+    local rest=$'\n'$1 entry
+    while [[ $rest == $'\n$ '* ]]; do
+        rest=${rest#$'\n$ '}
+        entry=${rest%%$'\n$ '*}
+        rest=${rest#"$entry"}
+        echo "\$ ${entry%%$'\n'*}"
+        if [[ $entry == *$'\n'* ]]; then
+            prints "${entry#*$'\n'}" bash -c "${entry%%$'\n'*} || [[ \$? == 1 && \$0 == *error* ]]" "$entry"
+        else
+            run bash -c "$entry"
+        fi
+    done
+    [[ -z $rest ]] || fail "a console block must start with a command: $rest"
+}
+
+# follow PAGE [LAST LINE]. With CONSOLE=: it only writes the files.
+follow() {
+    local line fence="" text=""
+    while IFS= read -r -u 3 line && [[ $line != "${2:-$'\n'}" ]]; do
+        if [[ $line != '```'* ]]; then
+            text+=$line$'\n'
+        elif [[ -z $fence ]]; then
+            fence=$line text=""
+        else
+            case $fence in
+            *' file='*) printf %s "$text" >"${fence#* file=}" ;;
+            *' append='*) printf '\n%s' "$text" >>"${fence#* append=}" ;;
+            '```console') "${CONSOLE:-run_console}" "${text%$'\n'}" ;;
+            esac
+            fence=""
+        fi
+    done 3<"$KGEN_SOURCE_DIR/$1"
+}
+
+needs_python_module() {
+    python3 -c "import $1" 2>/dev/null && return
+    echo "skipped: Python has no $1"
+    exit 77
+}
