@@ -16,6 +16,18 @@ static int followed_axes(const Stage *stage, Stream stream) {
     return mask;
 }
 
+/* Whether two accesses keep their distance all over the stage's space. */
+static bool move_together(const Stage *stage, Stream a, Stream b) {
+    if (a.kind >= STREAM_INDEX || b.kind >= STREAM_INDEX || a.buffer->operand != b.buffer->operand)
+        return false;
+    Nodes axes = axes_of(stage, false);
+    EACH (index, a.at)
+        EACH (axis, axes)
+            if (factor_of(wrapping_form(index), axis) != factor_of(wrapping_form(b.at.items[index_at]), axis))
+                return false;
+    return true;
+}
+
 static void describe_streams(Printer *printer, const Stage *stage, Record *owner) {
     static const char *const names[] = {"loads", "stores", "finish_loads", "finish_stores"};
     for (StreamGroup group = LOADS; group < STREAM_GROUPS; group++) {
@@ -29,7 +41,9 @@ static void describe_streams(Printer *printer, const Stage *stage, Record *owner
             set_number(record, "size", stream.value->type->size);
             set_number(record, "position", position);
             set_number(record, "boolean", stream.value->type == &type_bool);
-            set_number(record, "family", position ? -1 : stream.buffer->operand->number);
+            int eldest = 0;
+            while (eldest < stream_at && !move_together(stage, streams.items[eldest], stream)) eldest++;
+            set_number(record, "family", first_stream(stage, group) + eldest);
             set_number(record, "axes", followed_axes(stage, stream));
             PUSH(list, record);
         }

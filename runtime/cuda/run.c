@@ -51,8 +51,8 @@ static kg_status launch_planned(kg_cuda_launch *l) {
                        l->stage->name);
     if (l->grid.blocks_x == 0) return KG_OK;
 
-    int64_t parameter[KG_CUDA_PARAMETER_BYTES / sizeof(int64_t)];
     int axis_count = l->shape->outer_axes + l->shape->inner_axes;
+    int64_t parameter[l->shape->parameter_bytes / sizeof(int64_t)];
     kg_cuda_axis *axes = (kg_cuda_axis *)((kg_cuda_plan *)parameter + 1);
     int64_t *rows = (int64_t *)(axes + axis_count);
     int64_t *environment = rows + (KG_CUDA_STRIDES + axis_count) * kg_most(1, l->space.stream_count);
@@ -102,12 +102,16 @@ static kg_status run_part(const kg_call *call, const kg_stage *stage, const kg_b
     return launch_planned(&launch);
 }
 
-kg_status kg_cuda_run_stage(const kg_call *call, const kg_stage *stage, void *scratch) {
-    if (stage->kind == KG_STAGE_SORT) return kernels_of(stage)->sort(call, stage, scratch);
+/* Out of line, so that other calls do not pay for its large frame. */
+KG_OUTLINE kg_status run_with_twin(const kg_call *call, const kg_stage *stage) {
     kg_box boxes[KG_MAX_BOXES];
-    bool has_twin = stage->inside && stage->inside->cuda;
-    int count = has_twin ? kg_cut_borders(call, stage, kg_smallest_inside(call, stage), boxes) : 0;
+    int count = kg_cut_borders(call, stage, kg_smallest_inside(call, stage), boxes);
     if (count == 0) return run_part(call, stage, NULL);
     for (int b = 0; b < count; b++) KG_TRY(run_part(call, b == 0 ? stage->inside : stage, &boxes[b]));
     return KG_OK;
+}
+
+kg_status kg_cuda_run_stage(const kg_call *call, const kg_stage *stage, void *scratch) {
+    if (stage->kind == KG_STAGE_SORT) return kernels_of(stage)->sort(call, stage, scratch);
+    return stage->inside && stage->inside->cuda ? run_with_twin(call, stage) : run_part(call, stage, NULL);
 }

@@ -43,10 +43,18 @@ bool kg_stream_packs(const kg_space *space, int stream, int axis, int items) {
     return forms_packs(space, &space->streams[stream], space->streams[stream].size, axis, items);
 }
 
+/* Whether two accesses are of one family, as docs/stages.md defines it. */
+static bool related(const kg_cuda_launch *launch, const kg_stream_def *a, const kg_stream_def *b) {
+    if (a->operand != b->operand || a->kind != b->kind) return false;
+    int axes = launch->stage->outer_rank + launch->stage->inner_rank;
+    for (int i = 0; i < launch->call->variant->operands[a->operand].rank * axes; i++)
+        if (a->steps[i] != b->steps[i]) return false;
+    return true;
+}
+
 uint64_t kg_woven_streams(const kg_cuda_launch *launch, int axis) {
     const kg_space *space = &launch->space;
     const kg_stream_def *defs = launch->stage->streams;
-    size_t stride_bytes = (size_t)(space->outer_rank + space->inner_rank) * sizeof(int64_t);
     uint64_t woven = 0;
     for (uint64_t left = launch->shape->weavable, family; left; left &= ~family) {
         int first = __builtin_ctzll(left);
@@ -55,12 +63,9 @@ uint64_t kg_woven_streams(const kg_cuda_launch *launch, int axis) {
         bool follow = true;
         family = 0;
         for (int k = first; k < space->stream_count; k++) {
-            if (!(left >> k & 1) || defs[k].operand != defs[first].operand ||
-                defs[k].kind != defs[first].kind)
-                continue;
+            if (!(left >> k & 1) || !related(launch, &defs[first], &defs[k])) continue;
             const kg_space_stream *s = &space->streams[k];
-            follow &=
-                s->base == leader->base + bytes && memcmp(s->strides, leader->strides, stride_bytes) == 0;
+            follow &= s->base == leader->base + bytes;
             bytes += s->size;
             family |= UINT64_C(1) << k;
         }
@@ -82,7 +87,7 @@ static int crossing_axis(const cutter *c, int stream) {
 /* Whether every stream that is not crossed is contiguous, interleaved or constant along the fastest axis. */
 static bool suits_packs(const cutter *c) {
     int last = c->first + c->rank - 1;
-    if (c->rank > 1 && c->space->axes[last].room < c->cut.items) return false;
+    if (c->launch->shape->has_taps || (c->rank > 1 && c->space->axes[last].room < c->cut.items)) return false;
     uint64_t woven = kg_woven_streams(c->launch, last);
     for (int k = 0; k < c->streams; k++) {
         const kg_space_stream *s = &c->space->streams[k];
@@ -115,7 +120,7 @@ static bool leaves_lanes_idle(int64_t needed, int bits) {
 /* From the fastest axis up. The slowest takes whatever is left. */
 static void deal_lanes(cutter *c, int crossing) {
     int left = c->cut.bits;
-    for (int a = 0; a < c->rank; a++) c->lane_bits[a] = 0;
+    memset(c->lane_bits, 0, sizeof c->lane_bits);
     if (crossing >= 0) {
         int across = (int)kg_least(TRANSPOSED_LANE_BITS, kg_log2(lanes_needed(c, c->rank - 1)));
         c->lane_bits[crossing] = (int)kg_least(left - across, kg_log2(lanes_needed(c, crossing)));
@@ -147,7 +152,7 @@ static int choose_pack_axis(const cutter *c) {
 
 static void decide(cutter *c) {
     int last = c->rank - 1, crossing = -1;
-    if (!c->cut.ordered && c->cut.bits >= KG_CUDA_WARP_BITS)
+    if (last > 0 && !c->cut.ordered && c->cut.bits >= KG_CUDA_WARP_BITS)
         for (int k = 0; k < c->streams && crossing < 0; k++) crossing = crossing_axis(c, k);
     c->adjacent = c->cut.ordered || c->cut.items == 1 || suits_packs(c);
     bool columns = !c->adjacent && crossing < 0;
@@ -155,8 +160,8 @@ static void decide(cutter *c) {
     deal_lanes(c, crossing);
     if (c->cut.packs == 1)
         c->pack_axis = -1;
-    else if (crossing >= 0)
-        c->pack_axis = crossing;
+    else if (crossing >= 0 || last == 0)
+        c->pack_axis = last ? crossing : 0;
     else
         c->pack_axis = columns && c->item_axis != last ? c->item_axis : choose_pack_axis(c);
 }

@@ -15,7 +15,7 @@ m4_define(`M_cuda_function', `template <class... A> static KG_MEMBER auto $1(con
 
 M_cuda_streams(member, record, list)
 m4_define(`M_cuda_streams', `using $1 = kg::streams<M_each(`$3', `
-        kg::stream<M_stream_index, M_stream_type, &M_cuda_own(`$2')::s`'M_stream_index, M_stream_position, M_if(M_stream_position, 0, M_stream_family), M_stream_axes>', `,')>;')
+        kg::stream<M_stream_index, M_stream_type, &M_cuda_own(`$2')::s`'M_stream_index, M_stream_position, M_stream_family, M_stream_axes>', `,')>;')
 
 M_cuda_monoid(suffix)
 m4_define(`M_cuda_monoid', `using state = M_cuda_own(`state$1');

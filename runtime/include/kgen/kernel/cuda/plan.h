@@ -8,17 +8,18 @@
 extern "C" {
 #endif
 
-#define KG_CUDA_PARAMETER_BYTES 32760 /* the most that a kernel takes */
-#define KG_CUDA_PACK_BYTES 16         /* the widest access */
+#define KG_CUDA_PACK_BYTES 16 /* the widest access */
 #define KG_CUDA_WARP_BITS 5
 
 /* The shape that a stage's kernels were compiled for. */
 typedef struct kg_cuda_shape {
-    int thread_bits;            /* log2 of a block's threads; of the most, for ROWS */
-    bool early;                 /* they may be launched before earlier work has ended */
+    int thread_bits; /* log2 of a block's threads; of the most, for ROWS */
+    bool early;      /* they may be launched before earlier work has ended */
+    size_t parameter_bytes;
     int outer_axes, inner_axes; /* room in the parameters */
     int packs, items;           /* a thread holds `packs` packs of `items` elements; both are powers of 2 */
     uint64_t weavable;          /* the streams whose families have code for being interleaved */
+    bool has_taps;              /* some family is only ever loaded element by element */
     int rounds;                 /* SCAN, FILTER: how many times that can wait in shared memory */
     int signal_words;           /* of the state that blocks pass to each other */
     bool shares_warps;          /* REDUCE: outer elements that span warps may share them */

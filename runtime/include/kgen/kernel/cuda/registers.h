@@ -11,16 +11,18 @@ namespace kg {
 
 /* Where one stream has item `v` of pack `u`. */
 template <int Items> struct lattice {
-    int64_t first, pack_step, item_step;
+    int64_t base, first, pack_step, item_step;
     uint32_t moves; /* for each element: whether it is loaded from a step further than the one before */
 
-    template <class Stage>
-    static KG_MEMBER lattice of(const map_parameters<Stage> &p, const place<Stage> &at, int k) {
+    /* A family shares all but the base, and so most of the arithmetic. */
+    template <class Stream, class Stage>
+    static KG_MEMBER lattice of(const map_parameters<Stage> &p, const place<Stage> &at) {
         constexpr uint32_t later_items = ~(low_bits<32> / low_bits<Items>);
-        return {at.at[k], p.rows[KG_CUDA_PACK_STEP][k], p.rows[KG_CUDA_ITEM_STEP][k],
-                at.whole ? at.valid | later_items : at.valid};
+        constexpr int k = Stream::family;
+        return {p.rows[KG_CUDA_BASE][Stream::index], at.at[k], p.rows[KG_CUDA_PACK_STEP][k],
+                p.rows[KG_CUDA_ITEM_STEP][k], at.whole ? at.valid | later_items : at.valid};
     }
-    KG_MEMBER int64_t address(int u, int v) const { return first + u * pack_step + v * item_step; }
+    KG_MEMBER int64_t address(int u, int v) const { return base + first + u * pack_step + v * item_step; }
     /* The last pack stands in for those that are missing, and a pack's last item for missing items. */
     KG_MEMBER int64_t source(int u, int v) const {
         uint32_t packs = 0, items = 0;
@@ -28,9 +30,14 @@ template <int Items> struct lattice {
         for (int i = 1; i <= u; i++) packs += moves >> i * Items & 1;
         KG_UNROLL
         for (int i = 1; i <= v; i++) items += moves >> (u * Items + i) & 1;
-        return first + packs * pack_step + items * item_step;
+        return base + (first + packs * pack_step + items * item_step);
     }
 };
+
+/* Whether a place's packs may move whole in these streams, given those that the plan allows. */
+template <class Stage> KG_INLINE bool all_of(uint64_t allowed, uint64_t wanted, const place<Stage> &at) {
+    return (allowed & wanted) == wanted && at.whole;
+}
 
 enum class motion { varying, uniform, position };
 template <class Stream>
@@ -42,19 +49,24 @@ constexpr motion motion_of = Stream::position ? motion::position
 template <class Stream, int Packs, int Items, motion Motion = motion_of<Stream>> struct held {
     using T = typename Stream::type;
     using pack_type = pack<T, Items>;
-    static constexpr int k = Stream::index;
     pack_type packs[Packs];
 
-    template <class Stage>
-    static KG_MEMBER bool in_packs(const map_parameters<Stage> &p, const place<Stage> &at) {
-        return worth_packing<T, Items> && p.plan.packed >> k & 1 && at.whole;
+    template <class Stage> KG_MEMBER void load_packs(const map_parameters<Stage> &p, const place<Stage> &at) {
+        auto from = lattice<Items>::template of<Stream>(p, at);
+        KG_UNROLL
+        for (int u = 0; u < Packs; u++) packs[u].load(from.source(u, 0));
     }
-
+    template <class Stage>
+    KG_MEMBER void load_elements(const map_parameters<Stage> &p, const place<Stage> &at) {
+        auto from = lattice<Items>::template of<Stream>(p, at);
+        KG_UNROLL
+        for (int i = 0; i < Packs * Items; i++)
+            set(i, *kg_global<const T>(from.source(i / Items, i % Items)));
+    }
     template <class Stage> KG_MEMBER void load(const map_parameters<Stage> &p, const place<Stage> &at) {
-        auto from = lattice<Items>::of(p, at, k);
-        if (in_packs(p, at)) {
-            KG_UNROLL
-            for (int u = 0; u < Packs; u++) packs[u].load(from.source(u, 0));
+        auto from = lattice<Items>::template of<Stream>(p, at);
+        if (worth_packing<T, Items> && all_of(p.plan.packed, Stream::bit, at)) {
+            load_packs(p, at);
         } else if (Items > 2 && from.item_step == 0) {
             KG_UNROLL
             for (int u = 0; u < Packs; u++) {
@@ -63,16 +75,14 @@ template <class Stream, int Packs, int Items, motion Motion = motion_of<Stream>>
                 for (int v = 0; v < Items; v++) packs[u].set(v, splat);
             }
         } else {
-            KG_UNROLL
-            for (int i = 0; i < Packs * Items; i++)
-                packs[i / Items].set(i % Items, *kg_global<const T>(from.source(i / Items, i % Items)));
+            load_elements(p, at);
         }
     }
 
     template <class Stage>
     KG_MEMBER void store(const map_parameters<Stage> &p, const place<Stage> &at) const {
-        auto to = lattice<Items>::of(p, at, k);
-        if (in_packs(p, at)) {
+        auto to = lattice<Items>::template of<Stream>(p, at);
+        if (worth_packing<T, Items> && all_of(p.plan.packed, Stream::bit, at)) {
             KG_UNROLL
             for (int u = 0; u < Packs; u++)
                 if (at.has(u * Items)) packs[u].store(to.address(u, 0));
@@ -110,7 +120,7 @@ template <class Stream, int Packs, int Items> struct held<Stream, Packs, Items, 
     lattice<Items> positions;
 
     template <class Stage> KG_MEMBER void load(const map_parameters<Stage> &p, const place<Stage> &at) {
-        positions = lattice<Items>::of(p, at, Stream::index);
+        positions = lattice<Items>::template of<Stream>(p, at);
     }
     KG_MEMBER int64_t get(int i) const { return positions.source(i / Items, i % Items); }
 };
@@ -157,59 +167,65 @@ struct registers<streams<Streams...>, Packs, Items, Chosen> : held<Streams, Pack
         (visit(Streams{}), ...);
     }
     template <class Stream>
-    static constexpr uint64_t weave = Items > 1 ? streams<Streams...>::template weave<Stream>() : 0;
+    static constexpr uint64_t family_of = streams<Streams...>::template family_of<Stream>();
 
-    /* The first of a family that may be interleaved moves it all. */
+    /* The first of a family loads it all. */
     template <class Stream, class Stage>
     KG_MEMBER void load_family(KG_UNUSED const map_parameters<Stage> &p, KG_UNUSED const place<Stage> &at) {
-        constexpr uint64_t family = weave<Stream>;
-        if constexpr (!Chosen::template has<Stream> || (family & (Stream::bit - 1)) != 0) {
-            return;
-        } else if constexpr (family == 0) {
+        constexpr uint64_t family = family_of<Stream>;
+        if constexpr (Chosen::template has<Stream> && family == 0) {
             part<Stream>::load(p, at);
-        } else if (p.plan.woven & Stream::bit && at.whole) {
-            constexpr int members = family_size<family>;
-            using woven = word_pack<typename Stream::type, members * Items>;
-            auto from = lattice<Items>::of(p, at, Stream::index);
-            KG_UNROLL
-            for (int u = 0; u < Packs; u++) {
-                woven all;
-                all.load(from.source(u, 0));
-                KG_UNROLL
-                for (int v = 0; v < Items; v++)
-                    for_members<family>([&](auto member, int rank) {
-                        elements(member).set(u * Items + v, all.get(v * members + rank));
-                    });
+        } else if constexpr (Chosen::template has<Stream> && Stream::family == Stream::index) {
+            if constexpr (family_size<family> <= most_packed && worth_packing<typename Stream::type, Items>) {
+                if constexpr (Items > 1)
+                    if (all_of(p.plan.woven, family, at)) return load_woven<Stream>(p, at);
+                if (all_of(p.plan.packed, family, at))
+                    return for_members<family>([&](auto member, int) { elements(member).load_packs(p, at); });
             }
-        } else {
-            for_members<family>([&](auto member, int) { elements(member).load(p, at); });
+            for_members<family>([&](auto member, int) { elements(member).load_elements(p, at); });
         }
     }
 
     template <class Stream, class Stage>
-    KG_MEMBER void store_family(KG_UNUSED const map_parameters<Stage> &p,
-                                KG_UNUSED const place<Stage> &at) const {
-        constexpr uint64_t family = weave<Stream>;
-        if constexpr ((family & (Stream::bit - 1)) != 0) {
-            return;
-        } else if constexpr (family == 0) {
+    KG_MEMBER void store_family(const map_parameters<Stage> &p, const place<Stage> &at) const {
+        constexpr uint64_t family = family_of<Stream>;
+        if constexpr (family == 0 || family_size < family >> most_packed || Items == 1) {
             part<Stream>::store(p, at);
-        } else if (p.plan.woven & Stream::bit && at.whole) {
-            constexpr int members = family_size<family>;
-            using woven = word_pack<typename Stream::type, members * Items>;
-            auto to = lattice<Items>::of(p, at, Stream::index);
-            KG_UNROLL
-            for (int u = 0; u < Packs; u++) {
-                woven all;
-                KG_UNROLL
-                for (int v = 0; v < Items; v++)
-                    for_members<family>([&](auto member, int rank) {
-                        all.set(v * members + rank, elements(member).get(u * Items + v));
-                    });
-                if (at.has(u * Items)) all.store(to.address(u, 0));
-            }
-        } else {
+        } else if constexpr (Stream::family == Stream::index) {
+            if (all_of(p.plan.woven, family, at)) return store_woven<Stream>(p, at);
             for_members<family>([&](auto member, int) { elements(member).store(p, at); });
+        }
+    }
+
+    /* The members of a woven family take turns in memory, as the channels of a pixel do. */
+    template <class Stream, class Stage>
+    KG_MEMBER void load_woven(const map_parameters<Stage> &p, const place<Stage> &at) {
+        constexpr int members = family_size<family_of<Stream>>;
+        auto from = lattice<Items>::template of<Stream>(p, at);
+        KG_UNROLL
+        for (int u = 0; u < Packs; u++) {
+            word_pack<typename Stream::type, members * Items> all;
+            all.load(from.source(u, 0));
+            KG_UNROLL
+            for (int v = 0; v < Items; v++)
+                for_members<family_of<Stream>>([&](auto member, int rank) {
+                    elements(member).set(u * Items + v, all.get(v * members + rank));
+                });
+        }
+    }
+    template <class Stream, class Stage>
+    KG_MEMBER void store_woven(const map_parameters<Stage> &p, const place<Stage> &at) const {
+        constexpr int members = family_size<family_of<Stream>>;
+        auto to = lattice<Items>::template of<Stream>(p, at);
+        KG_UNROLL
+        for (int u = 0; u < Packs; u++) {
+            word_pack<typename Stream::type, members * Items> all;
+            KG_UNROLL
+            for (int v = 0; v < Items; v++)
+                for_members<family_of<Stream>>([&](auto member, int rank) {
+                    all.set(v * members + rank, elements(member).get(u * Items + v));
+                });
+            if (at.has(u * Items)) all.store(to.address(u, 0));
         }
     }
 };

@@ -21,7 +21,7 @@ constexpr int private_bytes = 32768; /* of a scatter's target */
 constexpr int lane_segment = 12, group_segment = 128, warp_segment = 4096;
 constexpr int flush_period = 32; /* partial sums that gather before they join the total */
 #endif
-constexpr int most_woven = 4; /* streams of one family that are loaded or stored together */
+constexpr int most_packed = 4; /* streams of one family; more are taken for the taps of a stencil */
 constexpr unsigned threads = 1u << thread_bits, warps = threads / KG_WARP;
 
 template <class T> constexpr T smaller(T a, T b) { return a < b ? a : b; }
@@ -35,11 +35,11 @@ template <bool Condition, class Yes, class No> struct choice { using type = No; 
 template <class Yes, class No> struct choice<true, Yes, No> { using type = Yes; };
 template <bool Condition, class Yes, class No> using either = typename choice<Condition, Yes, No>::type;
 
-/* Stream `Index` of its stage, which a body sees as `Member`. `Family` is its operand, and `Axes` has a bit
- * for each axis that it follows. */
+/* Stream `Index` of its stage, which a body sees as `Member`. It has the strides of stream `Family`, and
+ * `Axes` has a bit for each axis that it follows. */
 template <int Index, class T, auto Member, bool Position, int Family, unsigned Axes> struct stream {
     using type = T;
-    static constexpr int index = Index, family = Position ? -1 : Family;
+    static constexpr int index = Index, family = Family;
     static constexpr int size = Position || !Axes ? 0 : int(sizeof(T)); /* that each element moves */
     static constexpr bool position = Position;
     static constexpr unsigned axes = Axes;
@@ -58,15 +58,33 @@ template <class... Streams> struct streams {
         ((size = larger(size, Streams::size)), ...);
         return size;
     }
-    /* A stream's whole family if that could be interleaved, as the channels of a pixel are; else 0. */
-    template <class Stream> static constexpr uint64_t weave() {
+    /* The members of a stream's family, if there are several and they move; else 0. */
+    template <class Stream> static constexpr uint64_t family_of() {
         uint64_t family = (0 | ... | (Streams::family == Stream::family ? Streams::bit : 0));
-        bool alike = (... && (!(family & Streams::bit) || Streams::axes == Stream::axes));
-        bool small = Stream::size > 0 && Stream::size < KG_CUDA_PACK_BYTES;
-        return alike && small && bits_in(family) >= 2 && bits_in(family) <= most_woven ? family : 0;
+        return Stream::size > 0 && family != Stream::bit ? family : 0;
     }
-    static constexpr uint64_t weavable() { return (0 | ... | weave<Streams>()); }
+    static constexpr uint64_t in_families(KG_UNUSED int fewest, KG_UNUSED int most) {
+        return (0 | ... |
+                (bits_in(family_of<Streams>()) >= fewest && bits_in(family_of<Streams>()) <= most
+                     ? Streams::bit
+                     : 0));
+    }
 };
+
+template <class Stage>
+constexpr int stream_count = larger(1, Stage::loads::count + Stage::stores::count +
+                                           Stage::finish_loads::count + Stage::finish_stores::count);
+
+/* The layout that plan.h describes. */
+template <class Stage> struct map_parameters {
+    kg_cuda_plan plan;
+    kg_cuda_axis axes[Stage::outer_axes + Stage::inner_axes];
+    int64_t rows[KG_CUDA_STRIDES + Stage::outer_axes + Stage::inner_axes][stream_count<Stage>];
+    alignas(8) typename Stage::env env;
+};
+template <class Stage> struct team_parameters : map_parameters<Stage> { kg_cuda_teamwork team; };
+template <class Stage>
+using parameters = either<Stage::kind == KG_STAGE_MAP, map_parameters<Stage>, team_parameters<Stage>>;
 
 /* What a skeleton would like a thread to hold. */
 struct appetite {
@@ -97,11 +115,15 @@ template <class Stage> constexpr kg_cuda_shape shape_for(appetite want, int most
     kg_cuda_shape shape{};
     shape.thread_bits = thread_bits;
     shape.early = kg_can_start_early;
+    shape.parameter_bytes = sizeof(parameters<Stage>);
     shape.outer_axes = Stage::outer_axes;
     shape.inner_axes = Stage::inner_axes;
     shape.packs = packs;
     shape.items = items;
-    shape.weavable = items > 1 ? Stage::loads::weavable() | Stage::stores::weavable() : 0;
+    if (items > 1)
+        shape.weavable =
+            Stage::loads::in_families(2, most_packed) | Stage::stores::in_families(2, most_packed);
+    shape.has_taps = Stage::loads::in_families(most_packed + 1, KG_MAX_STREAMS) != 0;
     return shape;
 }
 
@@ -117,21 +139,6 @@ template <kg_stage_kind Kind, int OuterRank, int InnerRank, kg_batch_place Batch
             ? 0
             : larger(1, InnerRank + (Batch == KG_BATCH_INNER ? KG_MAX_DIMS : 0));
 };
-
-template <class Stage>
-constexpr int stream_count = larger(1, Stage::loads::count + Stage::stores::count +
-                                           Stage::finish_loads::count + Stage::finish_stores::count);
-
-/* The layout that plan.h describes. */
-template <class Stage> struct map_parameters {
-    kg_cuda_plan plan;
-    kg_cuda_axis axes[Stage::outer_axes + Stage::inner_axes];
-    int64_t rows[KG_CUDA_STRIDES + Stage::outer_axes + Stage::inner_axes][stream_count<Stage>];
-    alignas(8) typename Stage::env env;
-};
-template <class Stage> struct team_parameters : map_parameters<Stage> { kg_cuda_teamwork team; };
-template <class Stage>
-using parameters = either<Stage::kind == KG_STAGE_MAP, map_parameters<Stage>, team_parameters<Stage>>;
 
 KG_INLINE unsigned lane_in_warp() { return kg_thread() % KG_WARP; }
 KG_INLINE unsigned warp_in_block() { return kg_thread() / KG_WARP; }
