@@ -75,7 +75,7 @@ static bool run_as_graph(struct drive *drive) {
     cudaGraph_t graph;
     cudaGraphExec_t runnable;
     must_cuda(cudaStreamBeginCapture(p->stream, cudaStreamCaptureModeGlobal));
-    must(pipeline_queue(p));
+    must(pipeline_queue_for_graph(p));
     must_cuda(cudaStreamEndCapture(p->stream, &graph));
     must_cuda(cudaGraphInstantiateWithFlags(&runnable, graph, 0));
     must_cuda(cudaGraphUpload(runnable, p->stream)); /* or else the first replay would pay for it */

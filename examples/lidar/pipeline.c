@@ -21,6 +21,17 @@ static kg_status new_results(kg_device device, int64_t room, pipeline *p) {
     return kg_new(cloud_Survey_dtype, device, 0, NULL, &p->survey, p->consumer);
 }
 
+/* The ops run one after another, so the hungriest decides. */
+static int64_t scratch_bytes(int64_t room) {
+    size_t most = 0;
+    const size_t needs[] = {cloud_clean_cuda_scratch(room, SCENE_BODY_BOXES),
+                            cloud_undistort_cuda_scratch(room, SCENE_TWISTS),
+                            cloud_by_ring_cuda_scratch(room), cloud_drop_outliers_cuda_scratch(room),
+                            cloud_voxel_mean_cuda_scratch(room)};
+    for (size_t i = 0; i < sizeof needs / sizeof *needs; i++) most = needs[i] > most ? needs[i] : most;
+    return (int64_t)most;
+}
+
 kg_status pipeline_new(kg_device device, int64_t room, pipeline *p) {
     *p = (pipeline){0};
     TRY_KG(kg_stream_new(device, &p->stream));
@@ -31,13 +42,16 @@ kg_status pipeline_new(kg_device device, int64_t room, pipeline *p) {
     TRY_KG(new_counted(cloud_Raw_dtype, device, KG_SHAPE(room), &p->raw, p->stream));
     TRY_KG(kg_new(cloud_Twist_dtype, device, KG_SHAPE(SCENE_TWISTS), &p->twists, p->stream));
     TRY_KG(new_results(device, room, p));
+    if (device != KG_CPU)
+        TRY_KG(kg_new(KG_U8, device, KG_SHAPE(scratch_bytes(room)), &p->workspace, p->stream));
     kg_array body = kg_wrap(scene_body, cloud_Box_dtype, KG_CPU, KG_SHAPE(SCENE_BODY_BOXES), NULL);
     return kg_to(&body, device, &p->body, p->stream);
 }
 
 void pipeline_free(pipeline *p) {
-    kg_array *arrays[] = {&p->host_raw, &p->host_twists, &p->raw,    &p->twists, &p->body,   &p->cleaned,
-                          &p->broken,   &p->still,       &p->sorted, &p->kept,   &p->centre, &p->points};
+    kg_array *arrays[] = {&p->host_raw, &p->host_twists, &p->raw,      &p->twists, &p->body,
+                          &p->cleaned,  &p->broken,      &p->still,    &p->sorted, &p->kept,
+                          &p->centre,   &p->points,      &p->workspace};
     for (size_t i = 0; i < sizeof arrays / sizeof(kg_array *); i++) kg_free(arrays[i], p->stream);
     kg_free(&p->survey, p->consumer);
     kg_free(&p->host_survey, p->consumer);
@@ -60,6 +74,13 @@ kg_status pipeline_queue(pipeline *p) {
     TRY_KG(cloud_by_ring(&p->still, &p->sorted, stream));
     TRY_KG(cloud_drop_outliers(&p->sorted, PIPELINE_GAP, &p->kept, stream));
     return cloud_voxel_mean(&p->kept, PIPELINE_VOXEL, &p->centre, &p->points, stream);
+}
+
+kg_status pipeline_queue_for_graph(pipeline *p) {
+    TRY_KG(kg_set_workspace(p->stream, p->workspace.data, (size_t)kg_size(&p->workspace)));
+    kg_status queued = pipeline_queue(p);
+    TRY_KG(kg_set_workspace(p->stream, NULL, 0));
+    return queued;
 }
 
 kg_status pipeline_hand_over(pipeline *p, cloud_Survey *found) {

@@ -109,7 +109,7 @@ static void one_graph_serves_frames_of_every_size(void) {
     run_first_frame(&p);
 
     test_begin_capture();
-    CHECK_OK(pipeline_queue(&p));
+    CHECK_OK(pipeline_queue_for_graph(&p));
     test_end_capture();
     run_later_frames(&p, replay);
 
