@@ -72,7 +72,7 @@ pip_install() {
     "$build/venv/bin/pip" install --quiet --disable-pip-version-check --retries 1 "$@"
 }
 
-# Python only supplies the benchmarks' peers, so whatever cannot be installed is skipped.
+# Tests and benchmarks skip what needs a package that cannot be installed.
 use_python_packages() {
     pip_install "$@" || echo "build.sh: could not install $*; what needs them is skipped" >&2
     python=$build/venv/bin/python
@@ -93,6 +93,14 @@ need_build_tools() {
 
 need_package_test_tools() {
     need clang make pkg-config groff:groff-base vim mpiexec:openmpi-bin mpicc:libopenmpi-dev
+}
+
+need_python_test_tools() {
+    need_python
+    python3 -c 'import os, sys, sysconfig; sys.exit(not os.path.exists(sysconfig.get_path("include") + "/Python.h"))' ||
+        apt_install python3-dev
+    [[ -e /usr/include/dlpack/dlpack.h ]] || ! have apt-get || apt_install libdlpack-dev
+    use_python_packages numpy pytest hypothesis mypy matplotlib scikit-build-core
 }
 
 # ---- Builds
@@ -123,7 +131,7 @@ command_demo() {
 command_test() {
     local failed=0
     need_build_tools
-    need_python
+    need_python_test_tools
     need_package_test_tools
     say "Building the tests"
     configure release
@@ -146,6 +154,7 @@ command_gpu() {
     local failed=0 tool
     need_build_tools
     nvidia-smi -L || die "no NVIDIA GPU was found"
+    use_python_packages numpy pytest hypothesis
     say "Building the tests"
     configure gpu -DKGEN_CUDA=ON -DKGEN_TEST_SIM=OFF
     compile gpu tests/all

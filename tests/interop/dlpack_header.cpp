@@ -1,0 +1,3 @@
+/* The header compiles as C++ too. */
+#include DLPACK_HEADER
+#include <kgen/dlpack.h>

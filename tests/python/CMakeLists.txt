@@ -1,0 +1,49 @@
+# The Python binding. Its extensions link the ops that the other tests have built.
+find_package(Python3 3.11 QUIET COMPONENTS Interpreter Development.Module)
+# Python cannot load a library that needs a sanitizer's runtime.
+if(NOT Python3_FOUND OR KGEN_SANITIZE OR CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
+kgen_add_test_modules(corners_ops SPECS specs/corners.kspec)
+file(GLOB std_specs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/specs/*.kspec)
+list(FILTER std_specs EXCLUDE REGEX kg_types)
+
+# Builds the extension <name> in the folder <runtime>.
+function(add_extension name runtime)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SPECS;MODULES")
+  list(TRANSFORM arg_MODULES APPEND _${runtime} OUTPUT_VARIABLE libraries)
+  kgen_add_python_module(python_${name}_${runtime} NAME ${name} SPECS ${arg_SPECS} LIBRARIES ${libraries})
+  set_target_properties(python_${name}_${runtime} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${runtime})
+endfunction()
+
+_kgen_test_runtimes(runtimes)
+foreach(runtime IN LISTS runtimes)
+  add_extension(corners ${runtime} SPECS specs/corners.kspec MODULES corners_ops)
+endforeach()
+list(GET runtimes 0 host)
+add_extension(samples ${host} SPECS ../specs/basics.kspec ../specs/lidar.kspec MODULES basics_ops lidar_ops)
+add_extension(std ${host} SPECS ${std_specs}
+              MODULES std_elementwise_ops std_functions_ops std_arrays_ops std_fields_ops)
+
+function(add_python_run name device runtime)
+  add_test(NAME python_${name}.${device} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/run.py
+                                                 ${device} ${CMAKE_CURRENT_BINARY_DIR}/${runtime} ${ARGN})
+  set_tests_properties(python_${name}.${device} PROPERTIES LABELS "${device};python" SKIP_RETURN_CODE 77
+                                                           ENVIRONMENT OMP_WAIT_POLICY=passive TIMEOUT 600)
+endfunction()
+
+add_python_run(binding cpu ${host} calls arrays structs counts module frameworks)
+add_python_run(std cpu ${host} std)
+if("sim" IN_LIST runtimes)
+  add_python_run(binding sim sim devices streams)
+endif()
+if(KGEN_WITH_CUDA)
+  add_python_run(binding gpu real devices frameworks gpu)
+  add_python_run(std gpu real std)
+endif()
+
+if(KGEN_INSTALL)
+  kgen_add_package_test(python_example package example.sh ${Python3_EXECUTABLE})
+  kgen_add_package_test(python_example_in_checkout package_slow example.sh ${Python3_EXECUTABLE} checkout)
+endif()
