@@ -1,8 +1,8 @@
 # Random specs against an independent evaluator. random_specs.py compiles its own modules, with the tools and
 # runtimes that toolchain.json names. Python cannot load a library that needs a sanitizer's runtime.
 
-find_package(Python3 3.10 COMPONENTS Interpreter)
-if(NOT Python3_FOUND OR KGEN_SANITIZE)
+find_package(Python3 3.10 QUIET COMPONENTS Interpreter)
+if(NOT Python3_FOUND OR KGEN_SANITIZE OR CMAKE_CROSSCOMPILING)
   return()
 endif()
 
@@ -18,7 +18,8 @@ if(KGEN_WITH_CUDA)
   describe_runtime(runtimes gpu kgen_runtime ${cudart})
 endif()
 describe_runtime(runtimes cpu kgen_runtime ${cudart})
-add_custom_target(random_tools DEPENDS kgen kgen_runtime)
+add_custom_target(random_tools ALL)
+add_dependencies(random_tools kgen kgen_runtime)
 if(TARGET kgen_runtime_sim)
   describe_runtime(runtimes sim kgen_runtime_sim)
   add_dependencies(random_tools kgen_runtime_sim)
@@ -38,7 +39,16 @@ file(GENERATE OUTPUT ${toolchain} CONTENT "{
 
 # add_random_test(<name> <label> <argument>...)
 function(add_random_test name label)
-  add_test(NAME random.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with_numpy.sh ${Python3_EXECUTABLE}
-                                       ${CMAKE_CURRENT_SOURCE_DIR}/random_specs.py ${toolchain} ${ARGN})
-  set_tests_properties(random.${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 900)
+  add_test(NAME random.${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/random_specs.py
+                                       ${toolchain} ${ARGN})
+  set_tests_properties(random.${name} PROPERTIES LABELS "${label};python" TIMEOUT 900 SKIP_RETURN_CODE 77
+                                                 SKIP_REGULAR_EXPRESSION "No module named 'numpy'")
 endfunction()
+
+add_random_test(cpu cpu --ops 25 --traps)
+if(TARGET kgen_runtime_sim)
+  add_random_test(sim sim --seed 100 --ops 6 --paths sim)
+endif()
+if(KGEN_WITH_CUDA)
+  add_random_test(gpu gpu --seed 200 --ops 24 --module-size 6 --jobs 4 --paths gpu)
+endif()

@@ -27,8 +27,17 @@ PATHS = {
 }
 SECONDS_FOR_A_CASE = 300
 LARGEST_SIMULATED = 12_000
+# Specs that are well typed, but that kgen says it cannot plan.
+KNOWN_LIMITS = "only the last range of a statement|needs an array for each"
 # What the evaluator raises on a spec outside the part of the language that it knows.
 ORACLE_ERRORS = (TypeError, ValueError, KeyError, IndexError, AttributeError, OverflowError)
+
+
+def runs_here(path: str) -> bool:
+    """The runtime falls back from a path that the CPU lacks, and such runs should not be counted."""
+    flag = {"avx2": "avx2", "avx512": "avx512bw"}.get(path)
+    info = Path("/proc/cpuinfo")
+    return not flag or info.exists() and flag in info.read_text().split()
 
 
 @dataclass
@@ -56,6 +65,13 @@ class Outcome:
     findings: list[Finding] = field(default_factory=list)
     ops: Counter[str] = field(default_factory=Counter)
     calls: Counter[str] = field(default_factory=Counter)
+    declined: int = 0
+
+    def add(self, other: "Outcome") -> None:
+        self.findings += other.findings
+        self.ops += other.ops
+        self.calls += other.calls
+        self.declined += other.declined
 
 
 class Batch:
@@ -72,7 +88,10 @@ class Batch:
                     check_spec(self.tools, case.spec, Path(folder))
                     self.trials[number] = trials_of(case.spec, case.seed) if self.paths else []
                 except BuildError as error:
-                    self.outcome.findings.append(Finding(case, "build", str(error)))
+                    if re.search(KNOWN_LIMITS, str(error)):
+                        self.outcome.declined += 1
+                    else:
+                        self.outcome.findings.append(Finding(case, "build", str(error)))
                 except ORACLE_ERRORS:
                     self.outcome.findings.append(Finding(case, "oracle", traceback.format_exc(limit=-3)))
             self.build_and_call(list(self.trials), Path(folder))
@@ -93,7 +112,7 @@ class Batch:
             self.build_and_call(suspects, folder)
             self.build_and_call([k for k in numbers if k not in suspects], folder)
             return
-        for path in self.paths:
+        for path in filter(runs_here, self.paths):
             failed = [finding.case for finding in self.outcome.findings]
             waiting = [k for k in numbers if self.trials[k] and self.cases[k] not in failed]
             while waiting:

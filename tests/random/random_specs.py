@@ -1,16 +1,20 @@
 """Runs random specs, or the ops in given files, and compares kgen's results with an independent evaluator's."""
 
 import argparse
+import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import numpy as np
 from batches import PATHS, Batch, Case, Outcome
 from modules import Toolchain, load_toolchain
 from oracle import op_of
 from random_ops import random_spec
 from shrink import shrink, without_unused
 from syntax import Node, parse, show
+
+SKIPPED = 77
 
 
 def cases_in(path: Path) -> list[Case]:
@@ -46,8 +50,19 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
+def missing(paths: list[str]) -> str:
+    if np.lib.NumpyVersion(np.__version__) < "2.0.0":
+        return "the evaluator needs NumPy 2"
+    if "gpu" in paths and subprocess.run("nvidia-smi -L", shell=True, capture_output=True).returncode:
+        return "no GPU"
+    return ""
+
+
 def main() -> int:
     options = parse_arguments()
+    if reason := missing(options.paths):
+        print(f"skipped: {reason}")
+        return SKIPPED
     settings = {"optimise": f"-O{options.optimise}", "traps": options.traps, "also_compile": tuple(options.also_compile)}
     tools = load_toolchain(options.toolchain, **settings, **({"cc": options.cc} if options.cc else {}))
     cases = [case for path in options.specs for case in cases_in(path)]
@@ -56,11 +71,11 @@ def main() -> int:
     with ProcessPoolExecutor(options.jobs) as pool:
         modules = [cases[at : at + options.module_size] for at in range(0, len(cases), options.module_size)]
         for job in [pool.submit(run_batch, tools, module, options.paths, options.shrink) for module in modules]:
-            outcome = job.result()
-            total = Outcome(total.findings + outcome.findings, total.ops + outcome.ops, total.calls + outcome.calls)
+            total.add(job.result())
+            print(f"so far: {dict(total.ops)}", file=sys.stderr)
     for path in options.paths:
         print(f"{path}: {total.ops[path]} ops, {total.calls[path]} calls")
-    print(f"{len(total.findings)} of {len(cases)} ops failed")
+    print(f"Of {len(cases)} ops, {len(total.findings)} failed and {total.declined} passed a limit of kgen's.")
     return 1 if total.findings or not cases else 0
 
 
