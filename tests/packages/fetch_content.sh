@@ -21,3 +21,9 @@ built=$(find "my build" -name '*.o' | sed -n 's|.*CMakeFiles/\([a-z_]*\)\.dir/.*
 
 run cmake --install "my build" --prefix "$prefix"
 [[ ! -e $prefix ]] || fail "the application's install holds kgen's files"
+
+run configure consumer "my build" -DBUILD_SHARED_LIBS=ON
+build "my build"
+prints "$consumer_result" "my build/app/app"
+run readelf --dynamic "my build/app/app"
+must_say libkgen.so
