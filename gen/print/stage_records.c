@@ -1,10 +1,20 @@
 /* What the back ends' templates know of a stage. docs/stages.md lists the fields. */
 #include "print/printer.h"
 
-enum { HIGHEST_COST = 10000 };
+enum { HIGHEST_COST = 10000, DEAR_FIELD_COST = 16 };
 
 int stage_cost(Stage *stage) {
     return 1 + stage->totals.count + cost_of(nodes_in_stage(stage), HIGHEST_COST);
+}
+
+static bool has_dear_combine(const Stage *stage) {
+    EACH (total, stage->totals) {
+        const Type *type = total.variable->type;
+        Node both = combine(total.monoid, new_local(type, "a"), new_local(type, "b"));
+        if (cost_of(NODES(both), HIGHEST_COST) > DEAR_FIELD_COST * state_fields(stage, total.phase).count)
+            return true;
+    }
+    return false;
 }
 
 static int followed_axes(const Stage *stage, Stream stream) {
@@ -98,6 +108,7 @@ Record *describe_stage(Printer *printer, Unit *unit, bool is_inside) {
     set_word(record, "batch", batch_places[stage->batch]);
     set_number(record, "effects", effects);
     set_number(record, "scalar", effects || (!stage->batch && !axes_of(stage, false).count));
+    set_number(record, "dear_combine", has_dear_combine(stage));
     set_number(record, "exclusive", stage->exclusive);
     set_number(record, "ranged", stage->range != NULL);
     set_number(record, "has_inside", stage->inside != NULL);

@@ -8,8 +8,8 @@ m4_define(`M_cuda_prelude', `#include <kgen/kernel/cuda/skeletons.h>
 M_cuda_own(suffix): one of the names that belong to the stage.
 m4_define(`M_cuda_own', `M_stage_name()_$1')
 
-M_cuda_function(member, printed function)
-m4_define(`M_cuda_function', `template <class... A> static KG_MEMBER auto $1(const M_cuda_own(`env') &e, A... a) {
+M_cuda_function(member, printed function, whether it stays out of line)
+m4_define(`M_cuda_function', `template <class... A> M_if(`$3', `KG_OUTLINE', `static KG_MEMBER') auto $1(const M_cuda_own(`env') &e, A... a) {
         return M_cuda_own(`$2')(&e, M_stage_math, a...);
     }')
 
@@ -20,7 +20,7 @@ m4_define(`M_cuda_streams', `using $1 = kg::streams<M_each(`$3', `
 M_cuda_monoid(suffix)
 m4_define(`M_cuda_monoid', `using state = M_cuda_own(`state$1');
     M_cuda_function(`identity', `identity$1')
-    M_cuda_function(`combine', `combine$1')')
+    M_cuda_function(`combine', `combine$1', M_stage_dear_combine)')
 
 m4_define(`M_cuda_finish', `using finish_in = M_cuda_own(`finish_in');
     M_cuda_function(`finish', `finish')')
