@@ -16,7 +16,8 @@ class UnspecifiedError(Exception):
 class Freedom:
     """Where several results are right, picks one.
 
-    A call is evaluated with a `lean` of 0, 1, -1 and 2 or more (at random). The spread of its outputs is their tolerance.
+    A call is evaluated with a `lean` of 0, 1, -1, and 2 or more (at random). The spread of its outputs is
+    their tolerance.
     """
 
     def __init__(self, lean: int):
@@ -44,7 +45,9 @@ class Freedom:
         """Either sign, for a zero or a NaN."""
         if not where.any():
             return result
-        return np.where(where, np.copysign(result, self.directions(result.shape)), result).astype(result.dtype)
+        return np.where(where, np.copysign(result, self.directions(result.shape)), result).astype(
+            result.dtype
+        )
 
     def extreme(self, name: str, a: Array, b: Array) -> Array:
         result = np.minimum(a, b) if name == "min" else np.maximum(a, b)
@@ -152,7 +155,9 @@ COUNTS: dict[str, Callable[..., Any]] = {
     "ctz": lambda x: np.bitwise_count(~unsigned(x) & (unsigned(x) - 1)),
     "exponent": lambda x: np.frexp(x)[1],
 }
-SAME_NAMES = "cbrt hypot pow exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan atan2 sinh cosh tanh"
+SAME_NAMES = (
+    "cbrt hypot pow exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan atan2 sinh cosh tanh"
+)
 APPROXIMATE: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in [*SAME_NAMES.split(), "asinh", "acosh", "atanh"]},
     "rsqrt": lambda x: 1 / np.sqrt(x),
@@ -163,7 +168,7 @@ APPROXIMATE: dict[str, Callable[..., Any]] = {
 
 def apply_complex(freedom: Freedom, name: str, operands: list[Array]) -> Array:
     sizes = np.concatenate([np.abs(x).ravel() for x in operands])
-    if not ((sizes == 0) | (sizes > 1e-15) & (sizes < 1e15)).all() or name == "/" and not operands[1].all():
+    if not ((sizes == 0) | (sizes > 1e-15) & (sizes < 1e15)).all() or (name == "/" and not operands[1].all()):
         raise UnspecifiedError("complex arithmetic at the ends of the range")
     result = EXACT[name](*operands)
     return freedom.ulps(result, 4)
@@ -181,7 +186,9 @@ def apply(freedom: Freedom, name: str, operands: list[Array]) -> Array:
     if name == "copysign":
         return np.copysign(first, freedom.signed(operands[1], np.isnan(operands[1])))
     if name in APPROXIMATE:
-        return freedom.ulps(APPROXIMATE[name](*(x.astype(np.longdouble) for x in operands)).astype(first.dtype), 4)
+        return freedom.ulps(
+            APPROXIMATE[name](*(x.astype(np.longdouble) for x in operands)).astype(first.dtype), 4
+        )
     if first.dtype.kind == "c" and name in ("*", "/", "abs"):
         return apply_complex(freedom, name, operands)
     result = EXACT[name](*operands)

@@ -28,7 +28,7 @@ PATHS = {
 SECONDS_FOR_A_CASE = 300
 LARGEST_SIMULATED = 12_000
 # Specs that are well typed, but that kgen says it cannot plan.
-KNOWN_LIMITS = "only the last range of a statement|needs an array for each"
+KNOWN_LIMITS = "needs an array for each"
 # What the evaluator raises on a spec outside the part of the language that it knows.
 ORACLE_ERRORS = (TypeError, ValueError, KeyError, IndexError, AttributeError, OverflowError)
 
@@ -37,7 +37,7 @@ def runs_here(path: str) -> bool:
     """The runtime falls back from a path that the CPU lacks, and such runs should not be counted."""
     flag = {"avx2": "avx2", "avx512": "avx512bw"}.get(path)
     info = Path("/proc/cpuinfo")
-    return not flag or info.exists() and flag in info.read_text().split()
+    return not flag or (info.exists() and flag in info.read_text().split())
 
 
 @dataclass
@@ -57,7 +57,11 @@ class Finding:
     def kind(self) -> str:
         """What a smaller spec must also show to count as the same fault."""
         headline = self.text.partition("\n")[0]
-        return re.sub(r"'[^']*'|‘[^’]*’|\"[^\"]*\"|\d+", "", headline) if self.path == "build" else headline.partition(":")[0]  # noqa: RUF001
+        return (
+            re.sub(r"'[^']*'|\"[^\"]*\"|\d+", "", headline)
+            if self.path == "build"
+            else headline.partition(":")[0]
+        )
 
 
 @dataclass
@@ -120,17 +124,25 @@ class Batch:
 
     def trials_for(self, number: int, path: str) -> list[Trial]:
         trials = self.trials[number]
-        return [t for t in trials if path != "sim" or max(map(len, t.buffers), default=0) <= LARGEST_SIMULATED]
+        return [
+            t for t in trials if path != "sim" or max(map(len, t.buffers), default=0) <= LARGEST_SIMULATED
+        ]
 
-    def child(self, built: tuple[Path, dict[str, int]], path: str, numbers: list[int], pipe: Connection) -> None:
+    def child(
+        self, built: tuple[Path, dict[str, int]], path: str, numbers: list[int], pipe: Connection
+    ) -> None:
         os.environ.update(PATHS[path], OMP_WAIT_POLICY="passive", KG_DEBUG=str(numbers[0] % 2))
         np.seterr(all="ignore")
         library = Library(built[0], int(path in ("sim", "gpu")), built[1])
         for k in numbers:
-            pipe.send(library.fault(suffix_of(k), parameters_of(op_of(self.cases[k].spec)), self.trials_for(k, path)))
+            pipe.send(
+                library.fault(
+                    suffix_of(k), parameters_of(op_of(self.cases[k].spec)), self.trials_for(k, path)
+                )
+            )
 
     def call_in_child(self, built: tuple[Path, dict[str, int]], path: str, waiting: list[int]) -> None:
-        """Takes cases off `waiting` until one fails. The runtime reads its settings once, and a call may crash."""
+        """Takes cases off `waiting` until one fails. A process has one path, and a call may crash it."""
         context = multiprocessing.get_context("fork")
         receiver, sender = context.Pipe(duplex=False)
         child = context.Process(target=self.child, args=(built, path, waiting, sender))

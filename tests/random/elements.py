@@ -51,7 +51,9 @@ class Type:
 
 
 BOOL = Type("bool", "b", 8)
-INTEGERS = I8, I16, I32, I64, U8, U16, U32, U64 = [Type(f"{k}{n}", k, n) for k in "iu" for n in (8, 16, 32, 64)]
+INTEGERS = I8, I16, I32, I64, U8, U16, U32, U64 = [
+    Type(f"{k}{n}", k, n) for k in "iu" for n in (8, 16, 32, 64)
+]
 F16, BF16, F32, F64 = Type("f16", "f", 16), Type("bf16", "f", 16), Type("f32", "f", 32), Type("f64", "f", 64)
 C64, C128 = Type("c64", "c", 64), Type("c128", "c", 128)
 # In the order of kg_dtype.
@@ -70,7 +72,9 @@ def computed(t: Type) -> Any:
 def stored(t: Type) -> Any:
     """The dtype with C's layout."""
     if t.fields:
-        return np.dtype([(field.name, stored(field.type), field.shape) for field in t.fields], align=not t.packed)
+        return np.dtype(
+            [(field.name, stored(field.type), field.shape) for field in t.fields], align=not t.packed
+        )
     return np.dtype({F16: "f2", BF16: "u2"}.get(t, computed(t)))
 
 
@@ -127,7 +131,7 @@ def widens(source: Type, to: Type) -> bool:
     """Whether assigning needs no cast."""
     if source == to or BOOL in (source, to) or source.fields or to.fields:
         return source == to
-    if source == U64 and to.kind == "i" or to == U64 and source.kind == "i":
+    if (source == U64 and to.kind == "i") or (to == U64 and source.kind == "i"):
         return False
     return common(source, to) == to.read
 

@@ -58,7 +58,7 @@ def in_common_type(operands: Sequence[Operand], make: Callable[[Type], Value]) -
     t, open_ended = meeting(operands)
     if not open_ended:
         return make(t)
-    return Literal(t, lambda met: make(met if met.kind == t.kind or met.integer and t == I64 else t).to(met))
+    return Literal(t, lambda met: make(met if met.integer == t.integer and met.kind != "c" else t).to(met))
 
 
 @dataclass
@@ -89,7 +89,9 @@ class Evaluator:
                 self.types[item.text] = Type(item.text, "V", 0, fields, item.kind != "struct")
             elif item.kind == "const":
                 untyped = item.kids[1] == NOTHING
-                self.constants[item.text] = self.operand(item.kids[2], Scope(1)) if untyped else self.define(item, Scope(1))
+                self.constants[item.text] = (
+                    self.operand(item.kids[2], Scope(1)) if untyped else self.define(item, Scope(1))
+                )
 
     def shape(self, lengths: Sequence[Node]) -> tuple[int, ...]:
         return tuple(int(self.value(length, Scope(1)).dense()[0]) for length in lengths)
@@ -177,7 +179,9 @@ class Evaluator:
         condition = self.value(nodes[0], scope)
         if condition.shape or scope.size == 0:
             both = [self.operand(node, scope) for node in nodes[1:]]
-            return in_common_type(both, lambda t: Value(t, np.where(*aligned([condition, *(x.to(t) for x in both)]))))
+            return in_common_type(
+                both, lambda t: Value(t, np.where(*aligned([condition, *(x.to(t) for x in both)])))
+            )
         mask = condition.spread(scope.size)
         sides = [np.flatnonzero(mask), np.flatnonzero(~mask)]
         both = [self.operand(node, scope.select(lanes)) for node, lanes in zip(nodes[1:], sides, strict=True)]
@@ -198,7 +202,11 @@ class Evaluator:
         indices = [self.value(kid, scope).spread(scope.size, ()) for kid in node.kids[1:]]
         good = self.check(indices, array.shape, scope.size)
         rows = array.rows[good] if array.rows is not None else good * (len(array.data) != 1)
-        result = Value(array.type, np.zeros((1, *array.shape[len(indices) :]), array.data.dtype)).spread(scope.size).copy()
+        result = (
+            Value(array.type, np.zeros((1, *array.shape[len(indices) :]), array.data.dtype))
+            .spread(scope.size)
+            .copy()
+        )
         if len(good) < scope.size and self.freedom.directions(()) != 0:
             result[...] = 1  # shows whether a bad read can be ignored
         result[good] = array.data[(rows, *(index[good].astype("i8") for index in indices))]
@@ -218,7 +226,9 @@ class Evaluator:
                 scope.batch = repeats
             else:
                 first, end = self.bounds(clause, scope)
-                counts = np.maximum(end.spread(scope.size, ()).astype("i8") - first.spread(scope.size, ()).astype("i8"), 0)
+                counts = np.maximum(
+                    end.spread(scope.size, ()).astype("i8") - first.spread(scope.size, ()).astype("i8"), 0
+                )
                 scope, repeats = scope.repeat(counts)
                 index = first.pick(scope.origin).dense() + repeats.astype(first.data.dtype)
                 scope.names[clause.text] = Value(first.type, index)
@@ -227,7 +237,9 @@ class Evaluator:
     def make_array(self, entries: Sequence[Node], scope: Scope) -> Operand:
         if entries[0].kind != "each":
             items = [self.operand(entry, scope) for entry in entries]
-            return in_common_type(items, lambda t: Value(t, np.stack([x.to(t).spread(scope.size) for x in items], 1)))
+            return in_common_type(
+                items, lambda t: Value(t, np.stack([x.to(t).spread(scope.size) for x in items], 1))
+            )
         source, clauses = entries[0].kids
         inner = self.expand(clauses, scope)
         if clauses.kids[-1].kind == "filter":
@@ -250,13 +262,15 @@ class Evaluator:
         plain = [kid for kid in node.kids if kid.kind != "named"]
         named = {kid.text: kid.kids[0] for kid in node.kids if kid.kind == "named"}
         if name in self.helpers:
-            return self.call_helper(self.helpers[name], [self.operand(kid, scope) for kid in plain], scope.size)
+            return self.call_helper(
+                self.helpers[name], [self.operand(kid, scope) for kid in plain], scope.size
+            )
         if name in self.types:
             t = self.types[name]
             if t.fields:
                 return self.construct(t, plain or [named[entry.name] for entry in t.fields], scope)
             return self.operand(plain[0], scope).to(t).settled()
-        if name in ("reduce", "scan", *folds.RUNNING) or name in folds.REDUCTIONS and len(plain) == 1:
+        if name in ("reduce", "scan", *folds.RUNNING) or (name in folds.REDUCTIONS and len(plain) == 1):
             return self.fold(name, plain, is_true(named.get("exclusive")), scope)
         match name:
             case "pow" if plain[1] == Node("number", "2"):
@@ -286,12 +300,17 @@ class Evaluator:
         return self.apply(name, [self.operand(kid, scope) for kid in plain])
 
     def construct(self, t: Type, nodes: Sequence[Node], scope: Scope) -> Value:
-        parts = {entry: self.operand(node, scope).to(entry.type) for entry, node in zip(t.fields, nodes, strict=True)}
+        parts = {
+            entry: self.operand(node, scope).to(entry.type)
+            for entry, node in zip(t.fields, nodes, strict=True)
+        }
         shape = max((part.shape for entry, part in parts.items() if not entry.shape), default=())
         result = Value(t, np.zeros(1, computed(t))).spread(scope.size, shape).copy()
         for entry, part in parts.items():
             fixed = part.spread(scope.size, entry.shape or shape)
-            result[entry.name] = fixed.reshape(scope.size, *(1 for _ in shape), *entry.shape) if entry.shape else fixed
+            result[entry.name] = (
+                fixed.reshape(scope.size, *(1 for _ in shape), *entry.shape) if entry.shape else fixed
+            )
         return Value(t, result)
 
     def sort(self, name: str, items: Value, options: dict[str, Node], scope: Scope) -> Value:
@@ -311,7 +330,9 @@ class Evaluator:
         if source.kind == "each":
             inner = self.expand(source.kids[1], scope)
             item = self.value(source.kids[0], inner)
-            runs = folds.Runs(item.type, item.spread(inner.size), inner.origins_in(scope), scope.size, self.freedom)
+            runs = folds.Runs(
+                item.type, item.spread(inner.size), inner.origins_in(scope), scope.size, self.freedom
+            )
         else:
             item = self.value(source, scope)
             runs = folds.runs_of(item, scope.size, self.freedom)
@@ -320,11 +341,15 @@ class Evaluator:
             if source.kind != "each":
                 return runs.position(name, positions(runs.owners))
             index = source.kids[1].kids[0]
-            labels = inner.batch if whole_batch else self.look_up(index.text, inner).settled().spread(inner.size)
+            labels = (
+                inner.batch if whole_batch else self.look_up(index.text, inner).settled().spread(inner.size)
+            )
             return runs.position(name, labels)
         if name in folds.REDUCTIONS:
             return runs.reduce(name)
-        t, running, identity = runs.running(folds.RUNNING[name]) if name in folds.RUNNING else self.combine(arguments, runs)
+        t, running, identity = (
+            runs.running(folds.RUNNING[name]) if name in folds.RUNNING else self.combine(arguments, runs)
+        )
         if name == "reduce":
             return Value(t, runs.last(running, identity))
         running = runs.exclusive(running, identity) if exclusive else running
@@ -350,7 +375,9 @@ class Evaluator:
         passed = list(zip(parameters.kids, arguments, strict=True))
         outer = self.types, self.in_helper
         self.types = self.types | {
-            variable.text: meeting([x for parameter, x in passed if parameter.kids[1].text == variable.text])[0]
+            variable.text: meeting([x for parameter, x in passed if parameter.kids[1].text == variable.text])[
+                0
+            ]
             for variable in variables.kids
         }
         self.in_helper = True
@@ -382,12 +409,16 @@ class Evaluator:
                 self.assign_local(node, frame, scope)
             case "if":
                 mask = self.value(node.kids[0], scope).spread(scope.size, ())
-                return np.concatenate([self.run(node.kids[1], frame, active[mask]), self.run(node.kids[2], frame, active[~mask])])
+                return np.concatenate(
+                    [
+                        self.run(node.kids[1], frame, active[mask]),
+                        self.run(node.kids[2], frame, active[~mask]),
+                    ]
+                )
             case "for" | "while":
                 return self.loop(node, frame, active)
             case "return":
-                value = self.operand(node.kids[0], scope)
-                frame.returned.append((active, value))
+                frame.returned.append((active, self.operand(node.kids[0], scope)))
                 return active[:0]
             case "break" | "continue":
                 frame.left[node.kind].append(active)
@@ -398,13 +429,17 @@ class Evaluator:
         head, body = node.kids
         outer, done, size = frame.left, [active[:0]], frame.scope.size
         if node.kind == "for":
-            first, end = (merge(x.type, size, [(active, x)]) for x in self.bounds(head, frame.scope.select(active)))
+            first, end = (
+                merge(x.type, size, [(active, x)]) for x in self.bounds(head, frame.scope.select(active))
+            )
         for step in range(300):
             if len(active) == 0:
                 frame.left = outer
                 return np.concatenate(done)
             if node.kind == "for":
-                frame.scope.names[head.text] = index = Value(first.type, first.data + np.array(step).astype(first.data.dtype))
+                frame.scope.names[head.text] = index = Value(
+                    first.type, first.data + np.array(step).astype(first.data.dtype)
+                )
                 going = (index.data < end.data)[active]
             else:
                 going = self.value(head, frame.scope.select(active)).spread(len(active), ())

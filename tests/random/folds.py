@@ -85,7 +85,11 @@ class Runs:
             identity = self.type.limits[name == "min"]
             return self.type, self.scan(partial(self.freedom.extreme, name), self.items), identity
         if name in ("any", "all"):
-            return BOOL, self.scan(np.logical_and if name == "all" else np.logical_or, self.items), name == "all"
+            return (
+                BOOL,
+                self.scan(np.logical_and if name == "all" else np.logical_or, self.items),
+                name == "all",
+            )
         total, product = wide(self.type), name == "prod"
         if total.kind in "fc" and not self.in_order:
             return total, self.float_products() if product else self.float_sums(pairwise), int(product)
@@ -102,7 +106,10 @@ class Runs:
         if self.type.integer and (np.abs(self.items.astype("d")) > 2**40).any():
             raise UnspecifiedError("a mean of integers whose sum may wrap or round")
         total = self.reduce("sum").to(F64 if self.type.integer else self.type)
-        return Value(total.type, self.freedom.ulps(total.data / self.per_item(self.lengths()).astype(total.data.dtype), 1))
+        return Value(
+            total.type,
+            self.freedom.ulps(total.data / self.per_item(self.lengths()).astype(total.data.dtype), 1),
+        )
 
     def position(self, name: str, labels: Array) -> Value:
         best = self.reduce(name.removeprefix("arg")).data[self.owners]

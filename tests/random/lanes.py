@@ -1,7 +1,7 @@
 """Values and scopes for many evaluations at once.
 
-A lane is one batch element with one value of each enclosing index. A `for` multiplies the lanes and a condition
-selects some, so an expression is evaluated exactly where the language says that it is.
+A lane is one batch element with one value of each enclosing index. A `for` multiplies the lanes and a
+condition selects some, so an expression is evaluated exactly where the language says that it is.
 """
 
 import math
@@ -70,7 +70,7 @@ class Literal:
     make: Callable[[Type], Value]
 
     def to(self, wanted: Type) -> Value:
-        if wanted.kind in "fc" or wanted.integer and self.type == I64:
+        if wanted.kind in "fc" or (wanted.integer and self.type == I64):
             return self.make(wanted.read).to(wanted)
         return self.settled().to(wanted)
 
@@ -87,7 +87,11 @@ def uniform(t: Type, number: object) -> Value:
 
 def literal(number: float) -> Literal:
     def make(t: Type) -> Value:
-        return uniform(t, number) if t.kind in "fc" else Value(t, np.array([int(number) % 2**64], "u8").astype(computed(t)))
+        return (
+            uniform(t, number)
+            if t.kind in "fc"
+            else Value(t, np.array([int(number) % 2**64], "u8").astype(computed(t)))
+        )
 
     return Literal(I64 if isinstance(number, int) else F64, make)
 

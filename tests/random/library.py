@@ -64,14 +64,23 @@ class Library:
         data = buffers[view.buffer].data + view.offset * stored(view.type).itemsize
         count = None if view.count is None else self.upload(np.array([view.count], stored(I64))).data
         dtype = self.dtypes[view.type.name + suffix * bool(view.type.fields)]
-        return KgArray(data, dtype, self.device, len(view.shape), Axes(*view.shape), Axes(*view.strides), count)
+        return KgArray(
+            data, dtype, self.device, len(view.shape), Axes(*view.shape), Axes(*view.strides), count
+        )
 
     def check(self, suffix: str, parameters: list[Parameter], trial: Trial) -> None:
         buffers = [self.upload(buffer) for buffer in trial.buffers]
         arrays = {name: self.wrap(view, buffers, suffix) for name, view in trial.views.items()}
         arrays |= {p.name: self.new() for p in parameters if p.output and p.name not in arrays}
-        values = {p.name: to_memory(trial.types[p.name], trial.inputs.values[p.name]) for p in parameters if p.role == "value"}
-        addresses = [values[p.name].ctypes.data if p.name in values else ctypes.addressof(arrays[p.name]) for p in parameters]
+        values = {
+            p.name: to_memory(trial.types[p.name], trial.inputs.values[p.name])
+            for p in parameters
+            if p.role == "value"
+        }
+        addresses = [
+            values[p.name].ctypes.data if p.name in values else ctypes.addressof(arrays[p.name])
+            for p in parameters
+        ]
         status = getattr(self.c, f"call{suffix}")(self.device, (ctypes.c_void_p * len(addresses))(*addresses))
         status = status or self.c.kg_sync(NO_STREAM)
         if not (status == KG_ERR_INDEX and trial.expected.bad_index):
@@ -96,9 +105,10 @@ class Library:
         for number, before in enumerate(trial.buffers):
             changed = self.download(buffers[number], U8) != before.view("u1")
             changed = changed.reshape(len(before), -1).any(axis=1)
-            for view in (trial.views.get(p.name) for p in parameters if p.written):
-                if view and view.buffer == number:
-                    np.ndarray(view.shape, bool, changed, view.offset, view.strides)[...] = False
+            for p in parameters:
+                if p.written and (view := trial.views.get(p.name)) and view.buffer == number:
+                    own = np.ndarray(view.shape, bool, changed, view.offset, view.strides)
+                    own[... if p.output or view.count is None else slice(view.count)] = False
             if changed.any():
                 raise MismatchError(f"stray write: element {np.argmax(changed)} of buffer {number}")
 

@@ -1,6 +1,7 @@
 """Joins cases into one module, and generates and compiles it."""
 
 import json
+import os
 import re
 import subprocess
 from dataclasses import dataclass
@@ -11,10 +12,18 @@ from oracle import op_of, parameters_of
 from syntax import Node, show
 
 WARNINGS = ["-Wall", "-Wextra", "-Werror"]
-C_FLAGS = ["-std=gnu11", "-fPIC", "-fno-trapping-math", "-fno-math-errno", "-ffp-contract=off", "-fopenmp-simd"]
+C_FLAGS = [
+    "-std=gnu11",
+    "-fPIC",
+    "-fno-trapping-math",
+    "-fno-math-errno",
+    "-ffp-contract=off",
+    "-fopenmp-simd",
+]
 SIM_FLAGS = ["-std=gnu++17", "-fPIC", "-ffp-contract=off", "-fno-strict-aliasing", "-fno-exceptions"]
 SIM_FLAGS += ["-Wno-unknown-pragmas", "-x", "c++"]
 NVCC_FLAGS = ["-std=c++17", "-O3", "-Werror=all-warnings", "-Xcompiler=-Wall,-Wextra,-Werror,-fPIC"]
+PLAIN_MESSAGES = os.environ | {"LC_ALL": "C"}
 TRAPS = ["-fsanitize=undefined,float-cast-overflow", "-fsanitize-undefined-trap-on-error"]
 
 
@@ -40,12 +49,16 @@ class BuildError(Exception):
 def run(command: list[str], folder: Path) -> None:
     tool = Path(command[0]).name
     try:
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=1800, check=False)
+        done = subprocess.run(
+            command, cwd=folder, capture_output=True, text=True, timeout=1800, env=PLAIN_MESSAGES
+        )
     except subprocess.TimeoutExpired:
         raise BuildError(f"{tool}: did not finish") from None
     if done.returncode:
         first = re.search(r"(error|undefined reference).*", done.stderr)
-        raise BuildError(f"{tool}: {first[0] if first else f'status {done.returncode}'}\n{done.stderr[:1500]}")
+        raise BuildError(
+            f"{tool}: {first[0] if first else f'status {done.returncode}'}\n{done.stderr[:1500]}"
+        )
 
 
 def suffix_of(number: int) -> str:
@@ -67,7 +80,9 @@ def caller(spec: Node, suffix: str) -> str:
         t = NUMBERS.get(p.type_name)
         c_type = f"batch_{p.type_name}{suffix}"
         if t:
-            c_type = {"b": "bool", "i": f"int{t.bits}_t", "u": f"uint{t.bits}_t"}.get(t.kind, "float" if t.bits == 32 else "double")
+            c_type = {"b": "bool", "i": f"int{t.bits}_t", "u": f"uint{t.bits}_t"}.get(
+                t.kind, "float" if t.bits == 32 else "double"
+            )
         arguments.append(f"*({c_type} *)at[{k}]" if p.role == "value" else f"at[{k}]")
     call = f"batch_op{suffix}({', '.join(arguments)}, NULL)"
     return f"int call{suffix}(int device, void **at) {{ (void)device; return {call}; }}\n"
@@ -78,7 +93,9 @@ def check_spec(tools: Toolchain, spec: Node, folder: Path) -> None:
     run([tools.kgen, "--explain", "case.kspec"], folder)
 
 
-def build(tools: Toolchain, specs: dict[int, Node], runtime: str, folder: Path) -> tuple[Path, dict[str, int]]:
+def build(
+    tools: Toolchain, specs: dict[int, Node], runtime: str, folder: Path
+) -> tuple[Path, dict[str, int]]:
     """Gives the shared library, and the dtypes of its structs."""
     (folder / "batch.kspec").write_text("\n".join(renamed(spec, suffix_of(k)) for k, spec in specs.items()))
     include = f"-I{tools.root}/runtime/include"
@@ -95,12 +112,26 @@ def build(tools: Toolchain, specs: dict[int, Node], runtime: str, folder: Path) 
     host = [*WARNINGS, include, tools.optimise, *TRAPS * tools.traps, "-c"]
     run([tools.cc, *C_FLAGS, *host, "batch.kg.c", "callers.c"], folder)
     if runtime == "sim":
-        run([tools.cxx, *SIM_FLAGS, f"-I{tools.root}/tests/sim/include", *host, "batch.kg.cu", "-o", "device.o"], folder)
+        run(
+            [
+                tools.cxx,
+                *SIM_FLAGS,
+                f"-I{tools.root}/tests/sim/include",
+                *host,
+                "batch.kg.cu",
+                "-o",
+                "device.o",
+            ],
+            folder,
+        )
     elif runtime == "gpu":
         run([tools.nvcc, *NVCC_FLAGS, include, "-arch=native", "-c", "batch.kg.cu", "-o", "device.o"], folder)
     objects = ["batch.kg.o", "callers.o", *["device.o"] * (runtime != "cpu")]
     needed = [f"-Wl,-u,{name}" for name in ("kg_to", "kg_free", "kg_sync", "kg_error", "kg_gpu_count")]
-    run([tools.cxx, "-shared", "-Wl,-z,defs", "-o", "batch.so", *objects, *needed, *tools.runtimes[runtime]], folder)
+    run(
+        [tools.cxx, "-shared", "-Wl,-z,defs", "-o", "batch.so", *objects, *needed, *tools.runtimes[runtime]],
+        folder,
+    )
     header = (folder / "batch.kg.h").read_text()
     dtypes = re.findall(r"#define batch_(\w+)_dtype UINT64_C\((\w+)\)", header)
     return folder / "batch.so", {name: int(value, 0) for name, value in dtypes}

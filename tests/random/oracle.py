@@ -102,7 +102,7 @@ class Call(Evaluator):
             return False
         if node.kind == "name":
             return node.text in self.batched
-        return node.kind == "call" and node.text == "batch_index" or any(map(self.uses_batch, node.kids))
+        return (node.kind == "call" and node.text == "batch_index") or any(map(self.uses_batch, node.kids))
 
     def start(self, batched: bool) -> Scope:
         return Scope(self.batch_size, batch=np.arange(self.batch_size)) if batched else Scope(1)
@@ -161,7 +161,9 @@ class Call(Evaluator):
         good = self.check(indices, data.shape[1:], scope.size)
         rows = scope.batch[good] if parameter.batched else np.zeros(len(good), "i8")
         where = (rows, *(index[good].astype("i8") for index in indices))
-        items = operand.to(t if node.text == "=" else t.read).spread(scope.size, data.shape[len(where) :])[good]
+        items = operand.to(t if node.text == "=" else t.read).spread(scope.size, data.shape[len(where) :])[
+            good
+        ]
         if len(good):
             self.scatter(node.text[:-1], t, data, where, items)
         self.store(parameter.name, whole, parameter.batched)
@@ -176,7 +178,9 @@ class Call(Evaluator):
                 raise UnspecifiedError("different values for one element")
         elif not collides:
             wider = computed(promoted(t))
-            data[where] = convert(arithmetic.apply(self.freedom, operator, [data[where].astype(wider), items.astype(wider)]), t)
+            data[where] = convert(
+                arithmetic.apply(self.freedom, operator, [data[where].astype(wider), items.astype(wider)]), t
+            )
         elif t.half and operator in "+-*":
             raise UnspecifiedError("a half that is rounded after each of several updates")
         else:
@@ -205,14 +209,18 @@ def leaves(data: Array, label: str = "") -> list[tuple[str, Array]]:
     """The real numbers of an array, field by field."""
     if data.dtype.names:
         return [leaf for name in data.dtype.names for leaf in leaves(data[name], f"{label}.{name}")]
-    return [(f"{label}.re", data.real), (f"{label}.im", data.imag)] if data.dtype.kind == "c" else [(label, data)]
+    return (
+        [(f"{label}.re", data.real), (f"{label}.im", data.imag)]
+        if data.dtype.kind == "c"
+        else [(label, data)]
+    )
 
 
 def settled(versions: list[Array]) -> bool:
     """Whether the versions differ only in their floats."""
     for same_leaf in zip(*map(leaves, versions), strict=True):
         first, *others = (data for _, data in same_leaf)
-        if any(x.shape != first.shape or first.dtype.kind != "f" and (x != first).any() for x in others):
+        if any(x.shape != first.shape or (first.dtype.kind != "f" and (x != first).any()) for x in others):
             return False
     return True
 
@@ -244,5 +252,7 @@ def difference(got: Array, versions: list[Array]) -> str:
                 right |= moved & (~np.isfinite(slack) | (np.abs(seen.astype("d") - wanted) <= slack))
         if not right.all():
             at = tuple(map(int, np.argwhere(~right)[0]))
-            return f"{label}{list(at)} is {seen[at]}, not {wanted[at]} ({np.sum(~right)} of {right.size} differ)"
+            return (
+                f"{label}{list(at)} is {seen[at]}, not {wanted[at]} ({np.sum(~right)} of {right.size} differ)"
+            )
     return ""

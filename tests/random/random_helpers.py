@@ -1,14 +1,17 @@
 """Writes random structs, constants and `fn`s."""
 
 from elements import BF16, BOOL, C64, F16, I32, Field, Type
-from random_expressions import Context, Expressions, Shape, Variable
+from random_folds import Folds
+from random_leaves import Context, Shape, Variable
+
+FIELD_NAMES = ("a", "b", "c", "d", "x", "y", "class", "int", "new", "data")
 
 
 def spelt(t: Type | str, shape: Shape) -> str:
     return f"{t}[{', '.join(shape)}]" if shape else str(t)
 
 
-class Helpers(Expressions):
+class Helpers(Folds):
     def __init__(self, seed: int):
         super().__init__(seed)
         self.items: list[str] = []
@@ -16,11 +19,13 @@ class Helpers(Expressions):
         self.helpers_begun = 0
 
     def new_struct(self) -> None:
-        names = self.random.sample("a b c d x y class int new data".split(), self.random.randint(1, 4))
+        names = self.random.sample(FIELD_NAMES, self.random.randint(1, 4))
         fields = [Field(names[0], self.pick(self.reals), ())]
         for name in names[1:]:
             shape = self.pick([(), (), (), (), (), (2,), (3,), (2, 2)])
-            fields.append(Field(name, self.pick([*self.reals, BOOL, F16, BF16, C64, *self.structs * 4]), shape))
+            fields.append(
+                Field(name, self.pick([*self.reals, BOOL, F16, BF16, C64, *self.structs * 4]), shape)
+            )
         self.random.shuffle(fields)
         t = Type(self.fresh("Record"), "V", 0, tuple(fields), self.chance(0.2))
         listed = ", ".join(f"{f.name}: {spelt(f.type, tuple(map(str, f.shape)))}" for f in fields)
@@ -41,8 +46,14 @@ class Helpers(Expressions):
     def combination(self, t: Type, a: str, b: str, commutative: bool) -> tuple[str, str]:
         """An associative expression of `a` and `b`, and its identity."""
         if t.fields:
-            parts = [self.field_combination(f.type, f.shape, f"{a}.{f.name}", f"{b}.{f.name}", commutative) for f in t.fields]
-            return f"{t}({', '.join(part[0] for part in parts)})", f"{t}({', '.join(part[1] for part in parts)})"
+            parts = [
+                self.field_combination(f.type, f.shape, f"{a}.{f.name}", f"{b}.{f.name}", commutative)
+                for f in t.fields
+            ]
+            return (
+                f"{t}({', '.join(part[0] for part in parts)})",
+                f"{t}({', '.join(part[1] for part in parts)})",
+            )
         if t == BOOL:
             return self.pick([(f"{a} || {b}", "false"), (f"{a} && {b}", "true"), (f"{a} != {b}", "false")])
         if t.kind == "c":
@@ -55,7 +66,9 @@ class Helpers(Expressions):
         ordered += [(f"{t}(({b} & 1) == 1 ? {b} - {a} : {b} + {a})", "0")]
         return self.pick(forms if commutative else forms + ordered * 3)
 
-    def field_combination(self, t: Type, shape: tuple[int, ...], a: str, b: str, commutative: bool) -> tuple[str, str]:
+    def field_combination(
+        self, t: Type, shape: tuple[int, ...], a: str, b: str, commutative: bool
+    ) -> tuple[str, str]:
         if not shape:
             return self.combination(t, a, b, commutative)
         k = self.fresh("k")
@@ -77,7 +90,9 @@ class Helpers(Expressions):
         if not usable:
             return self.leaf(t, shape, context)
         name, parameters, _ = self.pick(usable)
-        lengths = {axis: axis if axis.isdigit() else self.length(context) for p in parameters for axis in p.shape}
+        lengths = {
+            axis: axis if axis.isdigit() else self.length(context) for p in parameters for axis in p.shape
+        }
         arguments = [
             self.expression(p.type, tuple(lengths[axis] for axis in p.shape), context.deeper)
             if p.shape
@@ -90,7 +105,10 @@ class Helpers(Expressions):
         self.helpers_begun += 1
         name, k = self.fresh("helper"), self.fresh("m")
         shapes: list[Shape] = [(), (), (k,), (k,), ("3",), (k, "2")] if takes_arrays else [()]
-        parameters = [Variable(self.fresh("p"), self.value_type(), self.pick(shapes)) for _ in range(self.random.randint(1, 3))]
+        parameters = [
+            Variable(self.fresh("p"), self.value_type(), self.pick(shapes))
+            for _ in range(self.random.randint(1, 3))
+        ]
         context = Context(2, in_helper=True, local=tuple(parameters))
         declaration, context = self.declaration("var", t, (), context)
         result = context.local[-1].name
@@ -104,7 +122,11 @@ class Helpers(Expressions):
     def declaration(self, word: str, t: Type, shape: Shape, context: Context) -> tuple[str, Context]:
         name = self.fresh("v")
         typed = self.chance(0.4)
-        value = f": {spelt(t, shape)} = {self.assignable(t, shape, context)}" if typed else f" = {self.expression(t, shape, context)}"
+        value = (
+            f": {spelt(t, shape)} = {self.assignable(t, shape, context)}"
+            if typed
+            else f" = {self.expression(t, shape, context)}"
+        )
         return f"{word} {name}{value};", context.adding(Variable(name, t, shape, mutable=word == "var"))
 
     def statements(self, result: Type, context: Context, nesting: int, in_loop: bool) -> tuple[str, Context]:
@@ -136,13 +158,23 @@ class Helpers(Expressions):
             return f"var {name}: i32 = 0; while {test} {{ {name} += 1; {block(inner, True)} }}"
 
         def leave() -> str:
-            jump = self.word("break continue") if in_loop and self.chance(0.7) else f"return {self.assignable(result, (), context)}"
+            jump = (
+                self.word("break continue")
+                if in_loop and self.chance(0.7)
+                else f"return {self.assignable(result, (), context)}"
+            )
             return f"if {condition()} {{ {self.local_assignment(context) * self.chance(0.4)} {jump}; }}"
 
         nests = nesting < 2
         return self.weighted(
             (4, lambda: self.local_assignment(context)),
-            (1.5 * nests, lambda: f"if {condition()} {{ {block(context, in_loop)} }}" + f" else {{ {block(context, in_loop)} }}" * self.chance(0.5)),
+            (
+                1.5 * nests,
+                lambda: (
+                    f"if {condition()} {{ {block(context, in_loop)} }}"
+                    + f" else {{ {block(context, in_loop)} }}" * self.chance(0.5)
+                ),
+            ),
             (2.5 * nests, counted),
             (0.8 * nests, unbounded),
             (1 + in_loop, leave),
@@ -152,7 +184,10 @@ class Helpers(Expressions):
         """The target itself, or one of its fields."""
         while t.fields and self.chance(0.7):
             field = self.pick(t.fields)
-            target, t = self.element(f"{target}.{field.name}", tuple(map(str, field.shape)), context), field.type
+            target, t = (
+                self.element(f"{target}.{field.name}", tuple(map(str, field.shape)), context),
+                field.type,
+            )
         return target, t
 
     def local_assignment(self, context: Context) -> str:
@@ -161,9 +196,14 @@ class Helpers(Expressions):
         target, t = variable.name, variable.type
         if not shape:
             target, t = self.part_of(self.element(target, variable.shape, context), t, context)
-        operators = "= += += -= *= &= |= ^= min= max= /= %= <<= >>=" if t.integer else "= += += -= *= /= min= max="
+        operators = (
+            "= += += -= *= &= |= ^= min= max= /= %= <<= >>=" if t.integer else "= += += -= *= /= min= max="
+        )
         operator = self.word(operators) if t.kind in "iuf" and not shape else "="
-        return f"{target} {operator} {self.expression(t.read, shape, context) if operator != '=' else self.assignable(t, shape, context)};"
+        value = (
+            self.assignable(t, shape, context) if operator == "=" else self.expression(t.read, shape, context)
+        )
+        return f"{target} {operator} {value};"
 
     def helper_length(self, context: Context) -> str:
         named = [axis for v in context.local for axis in v.shape if not axis.isdigit()]

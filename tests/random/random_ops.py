@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from elements import BF16, BOOL, C64, C128, F16, F32, F64, I32, I64, Type
-from random_expressions import WHOLE, Context, Shape, Variable
 from random_helpers import Helpers, spelt
+from random_leaves import WHOLE, Context, Shape, Variable
 from syntax import Node, parse
 
 MOST_INPUTS = 7
@@ -15,7 +15,9 @@ class Op(Helpers):
         super().__init__(seed)
         self.used_names |= {"a", "b"}
         self.batch = self.chance(0.5)
-        self.lengths = [self.fresh(name) for name in "nhw"[: self.pick([1, 1, 1, 2] if self.plain else [1, 1, 2, 2, 3])]]
+        self.lengths = [
+            self.fresh(name) for name in "nhw"[: self.pick([1, 1, 1, 2] if self.plain else [1, 1, 2, 2, 3])]
+        ]
         self.data_lengths: list[str] = []
         self.rooms: dict[str, str] = {}
         self.depth = self.pick([1, 1, 1, 2] if self.plain else [1, 1, 2, 2, 2, 3])
@@ -30,9 +32,20 @@ class Op(Helpers):
             self.new_struct()
         if self.chance(0.2):
             self.new_constant()
-        self.add_input(self.stored_type(), self.shape(self.batch), self.batch, "inout " * self.chance(0.25 + 0.5 * self.plain))
+        self.add_input(
+            self.stored_type(),
+            self.shape(self.batch),
+            self.batch,
+            "inout " * self.chance(0.25 + 0.5 * self.plain),
+        )
         for _ in range(self.random.randint(2, 7) if self.plain else self.random.randint(0, 3)):
-            self.weighted((3, self.let), (3, self.output), (4 + 3 * self.plain, self.update), (0.7, self.order), (1, self.filtered))
+            self.weighted(
+                (3, self.let),
+                (3, self.output),
+                (4 + 3 * self.plain, self.update),
+                (0.7, self.order),
+                (1, self.filtered),
+            )
         self.weighted((4, self.output), (3, self.update), (0.7, self.filtered_output))
         if self.chance(0.1):
             self.generic_output()
@@ -81,7 +94,9 @@ class Op(Helpers):
         return self.pick([*self.reals, *self.reals, BOOL, BOOL, F16, BF16, C64, C128, *self.structs * 12])
 
     def shape(self, batched: bool, computed: bool = False) -> Shape:
-        earlier = [v.shape for v in self.variables if v.batched == batched and all(map(self.bindable, v.shape))]
+        earlier = [
+            v.shape for v in self.variables if v.batched == batched and all(map(self.bindable, v.shape))
+        ]
         if earlier and self.chance(0.6 if self.plain else 0.2):
             return self.pick(earlier)
         rank = self.pick([0, 0, 1, 1, 1, 2] if batched else [0, 1, 1, 1, 1, 2, 2, 3])
@@ -123,7 +138,7 @@ class Op(Helpers):
         batched = self.batch and self.chance(0.5)
         name, context, key = self.fresh("t"), self.context(batched).deeper, self.pick(self.reals)
         shape = (self.pick(self.lengths + self.data_lengths * (not batched)),)
-        self.body.append(f"let {name} = argsort({self.expression(key, shape, context)}{self.sort_options(shape, context, key)});")
+        self.body.append(f"let {name} = {self.ordered('argsort', key, shape, context)};")
         self.variables.append(Variable(name, I64, shape, batched, below=shape[0]))
 
     def kept(self, t: Type) -> tuple[str, str]:
@@ -186,7 +201,7 @@ class Op(Helpers):
         if len(rest) == 1 and not indexed and not loose and self.chance(0.25):
             text = self.sequence(t.read, rest, inner.deeper)
         elif not rest and not loose and t.kind != "c" and self.chance(0.25):
-            text = self.reduction(t.read, inner.deeper)
+            text = self.reduction(t.read, (), inner.deeper)
         else:
             text = self.source(t, rest, inner, loose)
         self.body.append(f"{spelt(name, tuple(indices))} = {text};")
@@ -200,7 +215,9 @@ class Op(Helpers):
         self.inputs[x] = Variable(x, members[0], shape)
         other = self.expression(self.pick(self.floats + self.whole), shape[-1:], self.context(self.batch))
         self.body.append(f"{y} = T({x} {self.word('+ - *')} T({other}) * 3);")
-        self.outputs.append(f"{y}: like {x}" if self.chance(0.3) and not self.batch else f"{y}: {spelt('T', shape)}")
+        self.outputs.append(
+            f"{y}: like {x}" if self.chance(0.3) and not self.batch else f"{y}: {spelt('T', shape)}"
+        )
 
     def updated_array(self) -> Variable:
         writable = [v for v in self.variables if v.mutable]
@@ -224,9 +241,21 @@ class Op(Helpers):
                 continue
             (i,), context = self.indices((length,), context)
             orders = [v.name for v in self.visible(context) if v.shape == (length,) and v.below == length]
-            forms = [(i, ""), (i, length), (i, f"1..{length}"), (f"{i} + 1", f"{length} - 1"), (f"{i} - 1", f"1..{length}")]
-            forms += [(f"{length} - 1 - {i}", length), (f"2 * {i}", f"({length}) / 2"), (f"({i} + 1) % ({length})", length)]
-            index, bounds = self.pick(forms + [(i, "")] * 2 + [(f"{order}[{i}]", length) for order in orders] * 4)
+            forms = [
+                (i, ""),
+                (i, length),
+                (i, f"1..{length}"),
+                (f"{i} + 1", f"{length} - 1"),
+                (f"{i} - 1", f"1..{length}"),
+            ]
+            forms += [
+                (f"{length} - 1 - {i}", length),
+                (f"2 * {i}", f"({length}) / 2"),
+                (f"({i} + 1) % ({length})", length),
+            ]
+            index, bounds = self.pick(
+                forms + [(i, "")] * 2 + [(f"{order}[{i}]", length) for order in orders] * 4
+            )
             indices.append(index)
             ranges += [f"{i} in {bounds}"] * bool(bounds)
         target, t, rest = spelt(array.name, tuple(indices)), array.type, array.shape[indexed:]
@@ -234,15 +263,18 @@ class Op(Helpers):
             target, t = self.part_of(target, t, replace(context, depth=0))
         operator = self.word("= = = += -= *= min= max=" + " &= |= ^=" * t.integer) if t.kind in "iuf" else "="
         rest = rest if self.chance(0.85) else ()
-        value = self.source(t, rest, context, array.loose) if operator == "=" else self.expression(t.read, rest, context)
+        value = (
+            self.source(t, rest, context, array.loose)
+            if operator == "="
+            else self.expression(t.read, rest, context)
+        )
         return f"{target} {operator} {value}{self.clauses(ranges, context)};"
 
     def clauses(self, ranges: list[str], context: Context) -> str:
-        condition = f" if {self.expression(BOOL, (), context.deeper)}" if self.chance(0.3) else ""
-        return " for " * bool(ranges) + ", ".join(ranges) + condition
+        return " for " * bool(ranges) + ", ".join(ranges) + self.maybe_condition(context)
 
     def scatter(self, array: Variable) -> str:
-        context, ranges = self.context(array.batched or self.batch and self.chance(0.6)), []
+        context, ranges = self.context(array.batched or (self.batch and self.chance(0.6))), []
         if self.chance(0.2):
             head, context = self.ranges((self.length(context),), context)
             ranges.append(head)
@@ -253,7 +285,11 @@ class Op(Helpers):
         indices = [self.index(length, context) for length in array.shape[: len(array.shape) - len(rest)]]
         operator = self.word("= += += += -= min= max=" + " *= &= |= ^=" * t.integer)
         # Where `=` hits an element twice, it must bring the same value.
-        value = f"{t}(({indices[0] if indices else 1}) + 1)" if operator == "=" else self.expression(t, rest, context)
+        value = (
+            f"{t}(({indices[0] if indices else 1}) + 1)"
+            if operator == "="
+            else self.expression(t, rest, context)
+        )
         if operator == "=" and context.batched and not array.batched:
             operator = "max="
         if not t.integer and operator in ("+=", "-="):

@@ -1,4 +1,4 @@
-"""Runs random specs, or the ops in given files, and compares kgen's results with an independent evaluator's."""
+"""Runs random ops, or those in given files, and compares kgen's results with an independent evaluator's."""
 
 import argparse
 import subprocess
@@ -21,14 +21,19 @@ def cases_in(path: Path) -> list[Case]:
     items = parse(path.read_text()).kids
     ops = [item for item in items if item.kind in ("op", "attribute")]
     others = [item for item in items if item not in ops]
-    return [Case(f"{path.name}: {op_of(op).text}", without_unused(Node("file", "", (*others, op))), 0) for op in ops]
+    return [
+        Case(f"{path.name}: {op_of(op).text}", without_unused(Node("file", "", (*others, op))), 0)
+        for op in ops
+    ]
 
 
 def run_batch(tools: Toolchain, cases: list[Case], paths: list[str], shrinks: bool) -> Outcome:
     outcome = Batch(tools, cases, paths).run()
     for finding in outcome.findings:
         finding = shrink(tools, finding, paths) if shrinks and finding.path != "oracle" else finding
-        print(f"== {finding.case.name}, {finding.path}: {finding.text}\n{show(finding.case.spec)}", flush=True)
+        print(
+            f"== {finding.case.name}, {finding.path}: {finding.text}\n{show(finding.case.spec)}", flush=True
+        )
     return outcome
 
 
@@ -43,7 +48,13 @@ def parse_arguments() -> argparse.Namespace:
     add("--optimise", default="0", choices=list("0123"), help="the host compiler's level")
     add("--traps", action="store_true", help="stop at undefined behaviour in generated code")
     add("--cc", help="another C compiler")
-    add("--also-compile", nargs="+", default=[], metavar="COMPILER", help="seek warnings with these, such as clang or nvcc")
+    add(
+        "--also-compile",
+        nargs="+",
+        default=[],
+        metavar="COMPILER",
+        help="seek warnings with these, such as clang or nvcc",
+    )
     add("--shrink", action="store_true", help="cut each failing spec down")
     add("--module-size", type=int, default=25, help="ops that are compiled together")
     add("--jobs", type=int, default=1)
@@ -63,14 +74,23 @@ def main() -> int:
     if reason := missing(options.paths):
         print(f"skipped: {reason}")
         return SKIPPED
-    settings = {"optimise": f"-O{options.optimise}", "traps": options.traps, "also_compile": tuple(options.also_compile)}
+    settings = {
+        "optimise": f"-O{options.optimise}",
+        "traps": options.traps,
+        "also_compile": tuple(options.also_compile),
+    }
     tools = load_toolchain(options.toolchain, **settings, **({"cc": options.cc} if options.cc else {}))
     cases = [case for path in options.specs for case in cases_in(path)]
-    cases += [Case(f"seed {seed}", random_spec(seed), seed) for seed in range(options.seed, options.seed + options.ops)]
+    cases += [
+        Case(f"seed {seed}", random_spec(seed), seed)
+        for seed in range(options.seed, options.seed + options.ops)
+    ]
     total = Outcome()
     with ProcessPoolExecutor(options.jobs) as pool:
         modules = [cases[at : at + options.module_size] for at in range(0, len(cases), options.module_size)]
-        for job in [pool.submit(run_batch, tools, module, options.paths, options.shrink) for module in modules]:
+        for job in [
+            pool.submit(run_batch, tools, module, options.paths, options.shrink) for module in modules
+        ]:
             total.add(job.result())
             print(f"so far: {dict(total.ops)}", file=sys.stderr)
     for path in options.paths:

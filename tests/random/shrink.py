@@ -17,7 +17,7 @@ CANDIDATES_IN_A_MODULE = 8
 def simpler(node: Node) -> Iterator[Node]:
     """What could stand in a node's place."""
     for k, kid in enumerate(node.kids):
-        if node.kind in LISTS and kid.kind != "op" or kid.kind == "named":
+        if (node.kind in LISTS and kid.kind != "op") or kid.kind == "named":
             yield replace(node, kids=node.kids[:k] + node.kids[k + 1 :])
         if node.kind == "block" and kid.kind in ("if", "for", "while"):
             yield replace(node, kids=node.kids[:k] + kid.kids[1].kids + node.kids[k + 1 :])
@@ -27,7 +27,9 @@ def simpler(node: Node) -> Iterator[Node]:
         yield replace(node, kids=(*node.kids[:2], NOTHING))
     if node.kind in EXPRESSIONS:
         yield from (Node("number", "1"), Node("name", "true"))
-        yield from (inner for kid in node.kids for inner in (kid, *kid.kids) if inner.kind in (*EXPRESSIONS, "name"))
+        yield from (
+            inner for kid in node.kids for inner in (kid, *kid.kids) if inner.kind in (*EXPRESSIONS, "name")
+        )
 
 
 def variants(node: Node) -> Iterator[Node]:
@@ -78,6 +80,8 @@ def shrink(tools: Toolchain, finding: Finding, paths: list[str], modules: int = 
                     break
             if not cases:
                 break
-            same = [found for found in Batch(tools, cases, paths).run().findings if found.kind == finding.kind]
+            same = [
+                found for found in Batch(tools, cases, paths).run().findings if found.kind == finding.kind
+            ]
             finding = min([*same, finding], key=lambda found: size(found.case.spec))
     return finding

@@ -134,7 +134,9 @@ class Parser:
         if self.accept("for"):
             return Node("for", "", (self.range(), self.block()))
         if self.accept("if"):
-            return Node("if", "", (self.expression(), self.block(), self.block() if self.accept("else") else NOTHING))
+            return Node(
+                "if", "", (self.expression(), self.block(), self.block() if self.accept("else") else NOTHING)
+            )
         target = self.postfix()
         return Node("assign", self.take(), (target, self.expression(), self.clauses()))
 
@@ -173,7 +175,9 @@ class Parser:
         return left
 
     def unary(self) -> Node:
-        return Node("unary", self.take(), (self.unary(),)) if self.peek() in ("-", "!", "~") else self.postfix()
+        return (
+            Node("unary", self.take(), (self.unary(),)) if self.peek() in ("-", "!", "~") else self.postfix()
+        )
 
     def postfix(self) -> Node:
         node = self.primary()
@@ -195,7 +199,9 @@ class Parser:
             raise SyntaxError(f"unexpected '{token}'")
         if token[0] in ".0123456789":
             return Node("number", token)
-        return Node("call", token, self.until(")", self.argument)) if self.accept("(") else Node("name", token)
+        return (
+            Node("call", token, self.until(")", self.argument)) if self.accept("(") else Node("name", token)
+        )
 
     def argument(self) -> Node:
         if self.peek(1) == ":":

@@ -16,8 +16,25 @@ from syntax import Node
 SMALL = [1, 2, 2, 3, 3, 4, 5, 7, 8, 9]
 MEDIUM = [15, 16, 17, 31, 32, 33, 63, 64, 65, 100, 127, 129, 255, 256, 257]
 LARGE = [511, 513, 1000, 1024, 1025, 2049, 4096, 4100, 8193, 20011, 33000, 70001, 140000]
-SPECIAL = [0.0, -0.0, np.inf, -np.inf, np.nan, 1e-40, 2.5, -0.5, 2**31, -(2**31), 2**32, 2**63, 2**64, 3e38, 65520]
+SPECIAL = [
+    0.0,
+    -0.0,
+    np.inf,
+    -np.inf,
+    np.nan,
+    1e-40,
+    2.5,
+    -0.5,
+    2**31,
+    -(2**31),
+    2**32,
+    2**63,
+    2**64,
+    3e38,
+    65520,
+]
 GUARD = 16
+BATCH = ".."
 
 
 def random_elements(t: Type, shape: tuple[int, ...], style: str, dice: np.random.Generator) -> Array:
@@ -36,7 +53,11 @@ def random_elements(t: Type, shape: tuple[int, ...], style: str, dice: np.random
         lowest, highest = t.limits
         result[...] = dice.integers(max(lowest, -9), 10 if style == "tame" else 120, shape)
         edges = np.array([lowest, lowest + 1, highest, highest - 1, highest // 2 + 1, 0], result.dtype)
-        odd = np.where(dice.random(shape) < 0.5, dice.choice(edges, shape), dice.integers(lowest, highest, shape, result.dtype))
+        odd = np.where(
+            dice.random(shape) < 0.5,
+            dice.choice(edges, shape),
+            dice.integers(lowest, highest, shape, result.dtype),
+        )
     else:
         result[...] = dice.integers(-24, 25, shape) / 4 if style == "tame" else dice.normal(0, 3, shape)
         odd = dice.choice(SPECIAL, shape).astype(result.dtype)
@@ -95,7 +116,8 @@ class TrialMaker:
         types = {p.name: (known.types | chosen)[p.type_name] for p in self.parameters}
         self.trial = Trial(spec, seed, Inputs(chosen, {}, (), {}), types)
         self.choose_lengths(scale)
-        self.counted = self.countable_length() if self.random.random() < 0.25 else ""
+        self.counted = self.countable_length() if self.random.random() < 0.3 else None
+        self.count_is_set = False
         self.spare = self.random.choice([0, 1, 5, 300])
 
     def choose_lengths(self, scale: list[int]) -> None:
@@ -105,14 +127,17 @@ class TrialMaker:
         bound += [p.name for p in self.parameters if p.role == "value" and p.type_name == "i64"]
         rank = self.random.choice([0, 1, 1, 1, 2, 2, 3]) * any(p.batched for p in self.parameters)
         names = [*dict.fromkeys(bound), *map(str, range(rank))]
-        sizes = {name: self.random.choice(SMALL + MEDIUM[:9] * (scale is not SMALL and self.random.random() < 0.3)) for name in names}
+        sizes = {
+            name: self.random.choice(SMALL + MEDIUM[:9] * (scale is not SMALL and self.random.random() < 0.3))
+            for name in names
+        }
         for _ in range(len(names) and 1 + (scale[0] < 2 and self.random.random() < 0.4)):
             sizes[self.random.choice(names)] = self.random.choice(scale)
         self.trial.inputs.batch = tuple(sizes.pop(str(axis)) for axis in range(rank))
         self.trial.inputs.lengths = sizes
 
-    def countable_length(self) -> str:
-        """A length that is only ever the whole first axis of arrays without a batch."""
+    def countable_length(self) -> str | None:
+        """A length that is only ever the first axis of arrays without a batch, or a batch of one axis."""
         firsts, others = set(), set()
         for p in self.parameters:
             for k, axis in enumerate(p.axes):
@@ -120,7 +145,8 @@ class TrialMaker:
                     firsts |= {axis.text} if not p.output else set()
                 elif axis.kind != "bounded":
                     others |= {node.text for node in axis.walk()}
-        return self.random.choice(sorted(firsts - others) or [""])
+        names = sorted(firsts - others) + [BATCH] * (len(self.trial.inputs.batch) == 1)
+        return self.random.choice(names) if names else None
 
     def layout(self, shape: tuple[int, ...], repeats: bool) -> tuple[int, tuple[int, ...], int]:
         """An offset, strides, and the elements that they span."""
@@ -146,7 +172,9 @@ class TrialMaker:
         if hosts and self.random.random() < 0.35:
             host = self.random.choice(hosts)
             if host.shape == shape and 0 not in host.strides and self.random.random() < 0.7:
-                view = View(t, host.buffer, host.offset + self.random.choice([0, 0, 0, 1]), shape, host.strides, count)
+                view = View(
+                    t, host.buffer, host.offset + self.random.choice([0, 0, 0, 1]), shape, host.strides, count
+                )
             elif span <= len(trial.buffers[host.buffer]):
                 view.buffer = host.buffer
         if view.buffer == len(trial.buffers):
@@ -165,20 +193,34 @@ class TrialMaker:
         if not (spans_batch or p.written) and self.random.random() < 0.4:
             batch = tuple(self.random.choice([n, 1]) for n in batch[self.random.randint(0, len(batch)) :])
         afford(math.prod(whole + core))
-        count = core[0] if p.axes and p.axes[0].text == self.counted else None
-        view = self.place(p, batch + core if count is None else (count + self.spare, *core[1:]), count)
-        data = from_memory(t, view.of(self.trial.buffers))
-        inputs.values[p.name] = np.broadcast_to(data if count is None else data[:count], whole + core)
+        if self.is_counted(p):
+            # The smallest count holds, so only one array need have the true one.
+            length, *rest = whole + core
+            surplus = self.random.choice([0, self.spare, 999]) * (self.count_is_set and not p.written)
+            view = self.place(p, (length + self.spare, *rest), length + surplus)
+            self.count_is_set = True
+            inputs.values[p.name] = from_memory(t, view.of(self.trial.buffers))[:length]
+        else:
+            view = self.place(p, batch + core, None)
+            inputs.values[p.name] = np.broadcast_to(from_memory(t, view.of(self.trial.buffers)), whole + core)
+
+    def is_counted(self, p: Parameter) -> bool:
+        return self.counted == BATCH if p.batched else bool(p.axes) and p.axes[0].text == self.counted
 
     def add_output(self, p: Parameter) -> None:
         if p.role != "given" and self.random.random() < 0.4:
             return
         shape, count = self.trial.expected.versions[p.name][0].shape, None
-        rooms = {axis.text: axis.kids[0] for q in self.parameters for axis in q.axes if axis.kind == "bounded"}
-        first = p.axes[0] if p.axes and p.axes[0].kind in ("name", "bounded") else None
-        if first and (first.text in rooms or first.text == self.counted):
-            lengths = {name: n + self.spare * (name == self.counted) for name, n in self.trial.inputs.lengths.items()}
-            shape, count = (length_of(rooms.get(first.text, first), lengths), *shape[1:]), 0
+        rooms = {
+            axis.text: axis.kids[0] for q in self.parameters for axis in q.axes if axis.kind == "bounded"
+        }
+        if self.is_counted(p):
+            shape, count = (shape[0] + self.spare, *shape[1:]), 0
+        elif p.axes and p.axes[0].text in rooms:
+            lengths = {
+                name: n + self.spare * (name == self.counted) for name, n in self.trial.inputs.lengths.items()
+            }
+            shape, count = (length_of(rooms[p.axes[0].text], lengths), *shape[1:]), 0
         self.place(p, shape, count)
 
     def make(self) -> Trial:
