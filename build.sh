@@ -16,6 +16,7 @@ usage: ./build.sh COMMAND [CMAKE OPTION...]
   test      run the tests on the CPU, the simulated device and a GPU, then under ASan and UBSan
   gpu       run the GPU tests alone, then under compute-sanitizer's memcheck and racecheck
   packages  run the slow tests of packages: FetchContent, aarch64 under qemu, and more
+  fuzz      fuzz the generator with libFuzzer
   lint      run clang-format, clang-tidy, ruff, mypy and shellcheck
   bench     run the benchmarks
 
@@ -112,7 +113,7 @@ configure() {
 }
 
 # compile FOLDER TARGET...
-compile() { cmake --build "$build/$1" --parallel "$jobs" --target "${@:2}"; }
+compile() { cmake --build "$build/$1" --parallel "$jobs" --target "${@:2}" -- -k 0; }
 
 # run_tests FOLDER [CTEST OPTION...]
 run_tests() { ctest --test-dir "$build/$1" --parallel "$jobs" --output-on-failure --no-tests=error "${@:2}"; }
@@ -132,12 +133,12 @@ command_test() {
     local failed=0
     need_build_tools
     need_python_test_tools
-    need_package_test_tools
+    (need_package_test_tools) || echo "build.sh: going on; the tests that need them are skipped" >&2
     say "Building the tests"
     configure release
     compile release all
     say "Running the tests"
-    run_tests release --label-exclude 'perf|package_slow' || failed=1
+    run_tests release --label-exclude 'perf|slow' || failed=1
 
     say "Building the CPU tests with ASan and UBSan"
     configure sanitized -DKGEN_SANITIZE=address,undefined -DKGEN_CUDA=OFF -DKGEN_TEST_SIM=OFF
@@ -185,6 +186,15 @@ command_packages() {
     run_tests release --label-regex package_slow
 }
 
+command_fuzz() {
+    need_build_tools
+    need clang
+    [[ -n $(find "$(clang -print-resource-dir)/" -name 'libclang_rt.fuzzer*') ]] || apt_install libclang-rt-dev
+    say "Fuzzing the generator"
+    configure release
+    run_tests release --tests-regex gen.fuzz
+}
+
 # sources PATTERN...: the project's files with these names, each followed by a NUL.
 sources() {
     local pattern
@@ -213,7 +223,7 @@ command_lint() {
     say "Running clang-tidy"
     configure release
     compile release all kgen_bench # for the generated headers
-    sources '*.c' | xargs -0 -n 4 -P "$jobs" clang-tidy --quiet -p "$build/release" 2>&1 |
+    sources '*.c' | xargs -0 -n 4 -P "$jobs" clang-tidy --quiet -p "$build/release" --extra-arg=-idirafter"$root/gen" 2>&1 |
         sed '/ generated\.$/d' || failed+=(clang-tidy)
 
     ((${#failed[@]} == 0)) || die "these found faults: ${failed[*]}"
@@ -231,7 +241,7 @@ command_bench() {
 }
 
 case ${1:-} in
-demo | test | gpu | packages | lint | bench)
+demo | test | gpu | packages | fuzz | lint | bench)
     mkdir -p "$build"
     build=$(cd "$build" && pwd)
     cmake_options=("${@:2}")
