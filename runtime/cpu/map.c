@@ -22,6 +22,14 @@ typedef struct map {
     for (uint64_t s##_left = (mask), s; s##_left && ((s) = __builtin_ctzll(s##_left), true);                 \
          s##_left &= s##_left - 1)
 
+/* How far ahead of a run of n elements to prefetch, in bytes. A slice is in the cache, but the next is not.
+ */
+static int64_t lead(const map *work, const kg_space_stream *stream, int64_t pitch, int64_t n) {
+    if (work->job->call->slices) return stream->strides[0] * work->job->space.axes[0].room;
+    int64_t rows = PREFETCH_BYTES / (n * stream->size);
+    return work->tiling.by_rows && rows && pitch ? rows * pitch : PREFETCH_BYTES;
+}
+
 /* A plain store first reads its cache line from memory, which adds half to the traffic of a copy. So a large
  * map works in small pieces: it asks for a later piece's loads, and stores by way of a buffer. */
 static void run_past_cache(const map *work, const kg_cursor *cursor, int64_t n) {
@@ -31,12 +39,9 @@ static void run_past_cache(const map *work, const kg_cursor *cursor, int64_t n) 
     KG_STACK_BLOCK(buffers, work->piece_bytes);
     void *pieces[KG_MAX_STREAMS];
     int64_t ahead[KG_MAX_STREAMS], piece = work->piece, used = 0;
-    FOR_STREAMS (s, loads) {
-        int64_t row = n * space->streams[s].size;
-        bool rows_ahead = work->tiling.by_rows && row < PREFETCH_BYTES && cursor->pitches[s];
-        ahead[s] = (int64_t)(uintptr_t)cursor->streams[s] +
-                   (rows_ahead ? PREFETCH_BYTES / row * cursor->pitches[s] : PREFETCH_BYTES);
-    }
+    FOR_STREAMS (s, loads)
+        ahead[s] =
+            (int64_t)(uintptr_t)cursor->streams[s] + lead(work, &space->streams[s], cursor->pitches[s], n);
     FOR_STREAMS (s, stores) {
         int64_t size = space->streams[s].size,
                 to_line = (int64_t)(-(uintptr_t)cursor->streams[s] % KG_CACHE_LINE);

@@ -108,6 +108,7 @@ static void rows_in_slices(void) {
         check_shares(layout, 701, 5, 30);
         check_shares(layout, 2, 3, 20000);
     }
+    if (!test_small) check_shares(DENSE, 2, 4200, 1001); /* past the cache */
 }
 
 /* So that it can be searched. Zeros are where a change of rounding would show as a fall. */
