@@ -5,10 +5,10 @@
 #include <string.h>
 
 static char *make_room(Text *text, size_t length) {
-    if (text->length + length >= text->capacity) {
+    if (!text->bytes || text->length + length >= text->capacity) {
         text->capacity = 2 * text->length + length + 1;
         char *larger = allocate(text->capacity);
-        if (text->length) memcpy(larger, text->bytes, text->length);
+        if (text->bytes) memcpy(larger, text->bytes, text->length);
         text->bytes = larger;
     }
     text->length += length;

@@ -41,11 +41,11 @@ Values check_arguments(Checker *checker, const Expr *call, int first) {
 static bool match_arguments(Checker *checker, const Expr *call, const Item *item, Values *matched) {
     Values given = check_arguments(checker, call, 0);
     int wanted = item->parameters.count;
+    *matched = (Values){NEW_ARRAY(Value, wanted), wanted, wanted};
     const char *what = item->kind == ITEM_STRUCT ? "field" : "parameter";
     if (given.count > wanted)
         return !failed(fail(checker, call->span, "'%s' has %d %s%s, but got %d values", item->name.text,
                             wanted, what, wanted == 1 ? "" : "s", given.count));
-    *matched = (Values){NEW_ARRAY(Value, wanted), wanted, wanted};
     EACH (expr, call->parts) {
         int place = expr->label.text ? -1 : expr_at;
         Suggestion suggestion = {.wanted = expr->label.text};

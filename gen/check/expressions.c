@@ -73,12 +73,6 @@ static Value check_name(Checker *checker, const Expr *expr) {
     return fail_unknown(checker, NAMES_OF_VALUES, expr->name, "name", (Strings){names, COUNT_OF(names), 0});
 }
 
-static Values check_parts(Checker *checker, const Expr *expr) {
-    Values values = {0};
-    EACH (inner, expr->parts) PUSH(values, check_expression(checker, inner));
-    return values;
-}
-
 /* Gives the values their common type and returns their nodes, or none after an error. */
 static Nodes unify(Checker *checker, Values values, Span span) {
     const Type *type = shared_type(checker, values, span);
@@ -91,7 +85,7 @@ static Nodes unify(Checker *checker, Values values, Span span) {
 }
 
 static Value check_conditional(Checker *checker, const Expr *expr) {
-    Values parts = check_parts(checker, expr);
+    Values parts = check_arguments(checker, expr, 0);
     parts.items[0].node = as_condition(checker, parts.items[0]);
     Value shape = conform(checker, parts, expr->span);
     Nodes sides =
@@ -101,7 +95,7 @@ static Value check_conditional(Checker *checker, const Expr *expr) {
 }
 
 static Value check_list(Checker *checker, const Expr *expr) {
-    Values parts = check_parts(checker, expr);
+    Values parts = check_arguments(checker, expr, 0);
     if (any_failed(parts)) return poisoned(expr->span);
     Nodes row = parts.items[0].lengths;
     EACH (entry, parts)
@@ -131,7 +125,7 @@ Node check_index(const Site *site, Node index, Node length, Node body) {
 }
 
 static Value check_subscript(Checker *checker, const Expr *expr) {
-    Values parts = check_parts(checker, expr);
+    Values parts = check_arguments(checker, expr, 0);
     Value array = parts.items[0];
     Nodes indices = {0};
     bool sound = !failed(array);
@@ -198,7 +192,7 @@ static Value check_kind(Checker *checker, const Expr *expr) {
     case EXPR_UNARY:
         return apply_unary(checker, expr->name, check_expression(checker, expr->parts.items[0]), expr->span);
     case EXPR_BINARY: {
-        Values sides = check_parts(checker, expr);
+        Values sides = check_arguments(checker, expr, 0);
         return apply_binary(checker, expr->name, sides.items[0], sides.items[1], expr->span);
     }
     case EXPR_CONDITIONAL: return check_conditional(checker, expr);

@@ -33,6 +33,7 @@ static Value filter_rows(Checker *checker, const Domain *domain, Span span) {
     EACH (index, domain->indices) PUSH(offsets, binary(PRIM_SUB, index, index->variable->begin));
     Value kept =
         filter_elements(checker, domain->indices, domain->keep, flat_position(offsets, all.lengths), span);
+    ENSURE(offsets.count);
     Nodes row = indices_over(kept.lengths);
     Node position = rows_at(kept, row).node;
     for (int axis = offsets.count - 1; axis > 0; axis--) {

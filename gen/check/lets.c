@@ -18,7 +18,7 @@ Value decide_length(Checker *checker, Node length, Value array) {
         array = fail(checker, array.span, "a single value cannot decide the length '%s'", binding->name.text);
     if (!failed(array)) array = limit_length(checker, array, length->variable->end, binding->name);
     binding->pending = false;
-    binding->value.node = failed(array) ? poison() : array.lengths.items[0];
+    binding->value.node = array.lengths.count && !failed(array) ? array.lengths.items[0] : poison();
     EACH (operand, checker->frame->program->operands)
         EACH (old, operand->lengths) {
             if (failed(array) && mentions(old, length))

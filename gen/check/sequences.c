@@ -3,7 +3,8 @@
 
 static bool check_flag(Checker *checker, const Expr *call, const char *label) {
     const Expr *expr = labelled(call, label);
-    Node flag = expr ? check_condition(checker, expr) : bool_constant(false);
+    if (!expr) return false;
+    Node flag = check_condition(checker, expr);
     if (!is_constant(flag))
         fail(checker, expr->span, "'%s' must be true or false, and known at build time", label);
     return flag == bool_constant(true);

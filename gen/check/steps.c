@@ -142,6 +142,7 @@ bool check_fn_body(Checker *checker, Function *function) {
     Nodes roots = nodes_in_steps(function->steps);
     EACH (root, roots)
         if (is_poison(root->type)) return false;
+    if (is_poison(function->result)) return false;
     summarise(function);
     return true;
 }

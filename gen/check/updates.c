@@ -117,7 +117,7 @@ static void elect_winners(Checker *checker, const Assignment *assignment, Update
         Node vote = new_local(&type_i64, "vote");
         votes.kind = BUFFER_UPDATE;
         votes.previous = empty;
-        votes.update = (Update){place->loops,
+        votes.update = (Update){update->loops,
                                 update->condition,
                                 update->in_range,
                                 place->indices,
@@ -132,12 +132,23 @@ static void elect_winners(Checker *checker, const Assignment *assignment, Update
     }
 }
 
+/* The order of a statement's iterations means nothing, so the loops that can be axes may come first. */
+static Nodes known_loops_first(Nodes loops) {
+    Nodes known = {0}, others = {0};
+    EACH (loop, loops) {
+        Nodes *group = has_known_range(loop) ? &known : &others;
+        PUSH(*group, loop);
+    }
+    return concatenate(known, others);
+}
+
 static bool add_update(Checker *checker, const Assignment *assignment, Update update) {
+    update.loops = known_loops_first(update.loops);
     /* Stages have rectangular axes, and a scatter one more that may depend on them. */
     Nodes loops = update.loops, scratch = NODES(bool_constant(true));
     if (!bound_loops(&loops, loops.count - 1, &scratch))
         return !failed(fail(checker, assignment->statement->clauses.span,
-                            "only the last range of a statement can depend on the data"));
+                            "only one range of a statement can depend on the data"));
     if (!update.combines && !update.injective && !is_one_store(&update))
         elect_winners(checker, assignment, &update);
     Buffer buffer = version_of(assignment, BUFFER_UPDATE);

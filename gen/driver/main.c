@@ -30,7 +30,8 @@ static void print_files(Run *run, const Printer *printer) {
     static const char *const files[][2] = {{"h", "header.m4"}, {"c", "source.m4"}, {"cu", "cuda_source.m4"}};
     const char *stem = format("%s/%s.kg", run->options.output_folder, printer->module->name);
     if (!run->templates) run->templates = find_templates(run->options.program, &run->report);
-    for (int i = 0; i < COUNT_OF(files) - run->options.cpu_only && !run->report.errors; i++)
+    int count = run->options.cpu_only ? 2 : 3;
+    for (int i = 0; i < count && !run->report.errors; i++)
         PUSH(run->outputs,
              (Output){format("%s.%s", stem, files[i][0]),
                       expand_template(run->templates, files[i][1], printer->top, &run->report)});

@@ -26,6 +26,7 @@ Node both(Node a, Node b) { return select_between(a, b, bool_constant(false)); }
 Node either(Node a, Node b) { return select_between(a, bool_constant(true), b); }
 
 Node make(const Type *type, Nodes parts) {
+    ENSURE(parts.count);
     Node source = parts.items[0]->kind == NODE_PART ? argument(parts.items[0], 0) : NULL;
     EACH (piece, parts)
         if (piece->kind != NODE_PART || argument(piece, 0) != source || piece->integer != piece_at)

@@ -77,11 +77,11 @@ bool grows_with(Node node, Node variable) {
 
 static const char *operand_text(Node node, int weakest, int depth) {
     static const struct {
-        Prim prim;
         const char *symbol;
+        Prim prim;
         int level;
     } operators[] = {
-        {PRIM_ADD, "+", 1}, {PRIM_SUB, "-", 1}, {PRIM_MUL, "*", 2}, {PRIM_QUOT, "/", 2}, {PRIM_REM, "%", 2}};
+        {"+", PRIM_ADD, 1}, {"-", PRIM_SUB, 1}, {"*", PRIM_MUL, 2}, {"/", PRIM_QUOT, 2}, {"%", PRIM_REM, 2}};
     enum { DEEPEST_TEXT = 8 };
     if (is_constant(node)) return wide_text(node->integer);
     if (node->kind == NODE_VARIABLE) return node->variable->name;

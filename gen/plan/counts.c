@@ -1,6 +1,15 @@
 /* Which lengths can stay on the device. Memory is sized by rooms, so nothing may grow as a count falls. */
 #include "plan/planner.h"
 
+/* A length is clamped to 0, so a factor that may be negative does no harm at its top. */
+static bool length_grows_with(Node length, Node named) {
+    for (int side = 0; side < 2 && is_prim(length, PRIM_MUL); side++) {
+        Node scaled = argument(length, side);
+        if (scaled->low >= 0 && !mentions(argument(length, !side), named)) return grows_with(scaled, named);
+    }
+    return grows_with(length, named);
+}
+
 static bool takes_count(const Program *program, Node named) {
     EACH (operand, program->operands)
         EACH (length, operand->lengths)
@@ -11,7 +20,7 @@ static bool takes_count(const Program *program, Node named) {
         EACH (loop, buffer->update.loops)
             if (has_known_range(loop)) PUSH(lengths, difference(loop->variable->end, loop->variable->begin));
         EACH (length, lengths)
-            if (!grows_with(length, named)) return false;
+            if (!length_grows_with(length, named)) return false;
         if (buffer->sort.bits && mentions(buffer->sort.bits, named)) return false;
     }
     return true;

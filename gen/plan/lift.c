@@ -66,18 +66,49 @@ static void add_reduction(Planner *planner, Span span, Buffer *target, Nodes axe
     }
     while (stage.kind == STAGE_REDUCE && continues(planner, &stage, node)) {
         Node begin = argument(node, BOUND_BEGIN), length = difference(argument(node, BOUND_END), begin);
-        PUSH(stage.inner, stage_axes(planner, axes.count + stage.inner.count, NODES(length)).items[0]);
+        PUSH(stage.inner, stage_axis(planner, axes.count + stage.inner.count, length));
         node = open_binder(node, binary(PRIM_ADD, LAST(stage.inner), begin));
     }
     LAST(stage.totals).value = node;
     add_stage(planner, stage);
 }
 
+/* Can a node over these axes tell whether the stage's range is empty? */
+static bool sees_range(const Lifting *lifting, Node node, Nodes axes) {
+    Node bounds = make_tuple(NODES(lifting->stage->begin, lifting->stage->end));
+    EACH (axis, lifting->axes)
+        if (mentions(bounds, axis) && position_in(axes, axis) < 0) return false;
+    return !(mentions(bounds, batch_variable()) && (node->traits & HAS_BATCH_FOLD));
+}
+
+static Node guarding_rule(Rewriter *rewriter, Node original) {
+    if (!(original->traits & (HAS_CHECK | HAS_CALL))) return original;
+    Node node = rewrite_arguments(rewriter, original);
+    if (original->kind != NODE_CHECK && original->kind != NODE_CALL) return node;
+    return select_between(*(const Node *)rewriter->context, node, zero_of(node->type));
+}
+
+/* What leaves a loop runs even if that loop is empty, and must then report no bad index. Only its checks are
+ * guarded, so that its own loops can still be lifted. */
+static Node guarded(const Lifting *lifting, Node node, Nodes axes) {
+    if (is_total(NULL, node)) return node;
+    Node needed = bool_constant(true);
+    EACH (axis, lifting->axes) {
+        Node length = axis == batch_variable() ? batch_size() : axis->variable->end;
+        if (position_in(axes, axis) < 0) needed = both(needed, binary(PRIM_LESS, index_constant(0), length));
+    }
+    if (lifting->stage->range && sees_range(lifting, node, axes))
+        needed = both(needed, binary(PRIM_LESS, lifting->stage->begin, lifting->stage->end));
+    Rewriter rewriter = {guarding_rule, .context = &needed};
+    return rewrite(&rewriter, simplify(NULL, node));
+}
+
 static Node lifted(const Lifting *lifting, Node node, Nodes axes, bool reduces) {
     Planner *planner = lifting->planner;
-    bool batched = mentions(node, batch_variable());
+    node = guarded(lifting, node, axes);
+    bool batched = position_in(axes, batch_variable()) >= 0;
     axes.count -= batched;
-    Nodes lengths = lengths_of(axes), own_axes = stage_axes(planner, 0, lengths);
+    Nodes lengths = lengths_of(axes), own_axes = stage_axes(planner, lengths);
     Node value = substitute(node, axes, own_axes), key = make_tuple(concatenate(NODES(value), own_axes));
     Buffer *target = map_get(&planner->lifted, key);
     if (!target) {
@@ -98,6 +129,9 @@ static Node lifting_rule(Rewriter *rewriter, Node node) {
     if (node->kind == NODE_LAMBDA || (node->kind == NODE_FOLD && node->integer == FOLD_CONTINUED) ||
         !find_axes(lifting, node, &axes) || (axes.count > MAX_AXES && !is_batch_fold(node)) ||
         !(map_get(&lifting->always, node) || is_batch_fold(node) || is_total(NULL, node)))
+        return rewrite_arguments(rewriter, node);
+    if (lifting->stage->range && !is_batch_fold(node) && !sees_range(lifting, node, axes) &&
+        !is_total(NULL, node))
         return rewrite_arguments(rewriter, node);
     bool fewer = axes.count < lifting->axes.count || lifting->stage->range;
     bool reduces = node->kind == NODE_FOLD && node->integer == FOLD_ANY_ORDER && !is_short_range(node) &&

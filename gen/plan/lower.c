@@ -10,11 +10,13 @@ static Node shared_index(Planner *planner, const char *name, Node place, Node be
     return index;
 }
 
-Nodes stage_axes(Planner *planner, int first, Nodes lengths) {
+Node stage_axis(Planner *planner, int place, Node length) {
+    return shared_index(planner, "i", index_constant(place), index_constant(0), canonical(unclamped(length)));
+}
+
+Nodes stage_axes(Planner *planner, Nodes lengths) {
     Nodes axes = {0};
-    EACH (length, lengths)
-        PUSH(axes, shared_index(planner, "i", index_constant(first + length_at), index_constant(0),
-                                canonical(unclamped(length))));
+    EACH (length, lengths) PUSH(axes, stage_axis(planner, length_at, length));
     return axes;
 }
 
@@ -74,7 +76,7 @@ void add_map(Planner *planner, Span span, Buffer *target, Nodes axes, Nodes at, 
             for (int i = 0; i < axis->variable->end->integer; i++)
                 PUSH(stage.body.stores, substituted(store, NODES(axis), NODES(index_constant(i))));
     }
-    stage.outer = stage_axes(planner, 0, lengths_of(kept));
+    stage.outer = stage_axes(planner, lengths_of(kept));
     EACH (store, stage.body.stores) stage.body.stores.items[store_at] = substituted(store, kept, stage.outer);
     add_stage(planner, stage);
 }
@@ -100,7 +102,7 @@ static void adopt_loops(Planner *planner, Stage *stage, Nodes loops, Nodes nodes
         Node end = substitute(resolve(planner, loop->variable->end), old, values);
         if (loop_at < loops.count - 1 ||
             (has_known_range(loop) && is_axis_length(planner->plan, difference(end, begin)))) {
-            PUSH(stage->outer, stage_axes(planner, loop_at, NODES(difference(end, begin))).items[0]);
+            PUSH(stage->outer, stage_axis(planner, loop_at, difference(end, begin)));
             PUSH(values, binary(PRIM_ADD, LAST(stage->outer), begin));
         } else {
             stage->range = stage_range(planner, stage->begin = begin, stage->end = end);
@@ -141,11 +143,11 @@ static void lower_update(Planner *planner, const Buffer *buffer, Buffer *target)
 
 static void lower_sequence(Planner *planner, const Buffer *buffer, Buffer *target) {
     Stage stage = {.span = buffer->span, .batch = buffer->batched ? BATCH_OUTER : BATCH_NONE};
-    Nodes axes = stage_axes(planner, 0, buffer->kind == BUFFER_FILTER ? buffer->space : buffer->lengths);
+    Nodes axes = stage_axes(planner, buffer->kind == BUFFER_FILTER ? buffer->space : buffer->lengths);
     stage.outer = nodes_of(buffer->kind == BUFFER_FILTER ? 0 : axes.count - 1, axes.items);
     stage.inner = nodes_of(axes.count - stage.outer.count, axes.items + stage.outer.count);
-    Node body = buffer->body ? fill_holes(resolve(planner, buffer->body), axes) : NULL;
     if (buffer->kind == BUFFER_SCAN) {
+        Node body = fill_holes(resolve(planner, buffer->body), axes);
         stage.kind = STAGE_SCAN;
         stage.exclusive = buffer->exclusive;
         PUSH(stage.totals,
@@ -155,7 +157,7 @@ static void lower_sequence(Planner *planner, const Buffer *buffer, Buffer *targe
         stage.kind = STAGE_FILTER;
         stage.target = target;
         stage.keep = fill_holes(resolve(planner, buffer->keep), axes);
-        stage.item = when_kept(stage.keep, body);
+        stage.item = when_kept(stage.keep, fill_holes(resolve(planner, buffer->body), axes));
     } else {
         stage.kind = STAGE_SORT;
         stage.target = target;
@@ -165,7 +167,7 @@ static void lower_sequence(Planner *planner, const Buffer *buffer, Buffer *targe
 }
 
 static void add_copy(Planner *planner, Span span, Buffer *target, Node body) {
-    Nodes axes = stage_axes(planner, 0, target->lengths);
+    Nodes axes = stage_axes(planner, target->lengths);
     add_map(planner, span, target, axes, axes, fill_holes(body, axes));
 }
 

@@ -32,8 +32,9 @@ bool should_inline(const Uses *uses, const Buffer *buffer, Node body);
 
 /* ---- lower.c */
 void lower_program(Planner *planner);
-/* The shared indices for these lengths, from place `first` among a stage's axes. */
-Nodes stage_axes(Planner *planner, int first, Nodes lengths);
+/* Stages over one space share their indices, so that equal accesses are equal nodes. */
+Node stage_axis(Planner *planner, int place, Node length);
+Nodes stage_axes(Planner *planner, Nodes lengths);
 Node stage_range(Planner *planner, Node begin, Node end);
 Buffer *new_scratch(const char *name, const Type *type, bool batched, Nodes lengths);
 void add_map(Planner *planner, Span span, Buffer *target, Nodes axes, Nodes at, Node value);

@@ -115,13 +115,13 @@ static void print_kind_members(Tables *tables, const Unit *unit) {
     const Stage *stage = unit->stage;
     Text *text = &tables->text;
     int target = stage->target ? stage->target->operand->number : -1;
-    if (stage->kind == STAGE_FILTER)
+    if (stage->target && stage->kind == STAGE_FILTER)
         append(text, "    .target = %d, .length = %d,\n", target,
                slot_of(tables, stage->target->lengths.items[0]));
     if (stage->kind == STAGE_SCATTER)
         append(text, "    .target = %d, .combining = %d,\n", target, is_combining(stage));
     if (stage->kind == STAGE_ROWS) append(text, "    .span = %d,\n", stage->stages_spanned);
-    if (stage->kind == STAGE_SORT) {
+    if (stage->target && stage->kind == STAGE_SORT) {
         Sort sort = stage->target->sort;
         append(text, "    .sort = {.keys = %d, .sorted = %d, .order = %d, .bits = %d, .descending = %d},\n",
                stage->keys->buffer->operand->number, sort.gives_order ? -1 : target,
