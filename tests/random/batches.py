@@ -44,7 +44,7 @@ def runs_here(path: str) -> bool:
 class Case:
     name: str
     spec: Node
-    seed: int
+    seeds: range
 
 
 @dataclass
@@ -90,7 +90,7 @@ class Batch:
             for number, case in enumerate(self.cases):
                 try:
                     check_spec(self.tools, case.spec, Path(folder))
-                    self.trials[number] = trials_of(case.spec, case.seed) if self.paths else []
+                    self.trials[number] = [t for seed in case.seeds for t in trials_of(case.spec, seed)]
                 except BuildError as error:
                     if re.search(KNOWN_LIMITS, str(error)):
                         self.outcome.declined += 1

@@ -62,6 +62,7 @@ class Library:
 
     def wrap(self, view: View, buffers: list[KgArray], suffix: str) -> KgArray:
         data = buffers[view.buffer].data + view.offset * stored(view.type).itemsize
+        data = data if all(view.shape) else None
         count = None if view.count is None else self.upload(np.array([view.count], stored(I64))).data
         dtype = self.dtypes[view.type.name + suffix * bool(view.type.fields)]
         return KgArray(

@@ -115,7 +115,7 @@ class Expressions(Leaves):
             (10, "$literal"),
             (1.5 * (t != BOOL), "($bool ? $literal : $literal)"),
             (0.5 * (t.kind == "f"), "{sqrt(2) (1.0/3) (2*pi)}"),
-            (1 * (t.kind == "f"), "(($i32 + 0.1) {/ *} 7)"),
+            (1 * (t.kind == "f"), "((i32($i32) + 0.1) {/ *} 7)"),
         ]
         return self.one_of(t, shape, context.deeper, *forms)
 

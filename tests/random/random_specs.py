@@ -22,7 +22,7 @@ def cases_in(path: Path) -> list[Case]:
     ops = [item for item in items if item.kind in ("op", "attribute")]
     others = [item for item in items if item not in ops]
     return [
-        Case(f"{path.name}: {op_of(op).text}", without_unused(Node("file", "", (*others, op))), 0)
+        Case(f"{path.name}: {op_of(op).text}", without_unused(Node("file", "", (*others, op))), range(3))
         for op in ops
     ]
 
@@ -82,7 +82,7 @@ def main() -> int:
     tools = load_toolchain(options.toolchain, **settings, **({"cc": options.cc} if options.cc else {}))
     cases = [case for path in options.specs for case in cases_in(path)]
     cases += [
-        Case(f"seed {seed}", random_spec(seed), seed)
+        Case(f"seed {seed}", random_spec(seed), range(seed, seed + 1))
         for seed in range(options.seed, options.seed + options.ops)
     ]
     total = Outcome()
