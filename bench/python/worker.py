@@ -15,7 +15,8 @@ from results import Row
 
 GPU_ROUND_SECONDS, CPU_ROUND_SECONDS = 0.006, 0.02
 ROUNDS, SLOW_ROUNDS, SLOW_CALL_SECONDS = 7, 3, 0.25
-GPU_CHUNK, CPU_CHUNK = 1 << 24, 1 << 16
+# On the CPU, inputs are made in pieces that stay in cache and are too small for PyTorch to share out.
+GPU_CHUNK, CPU_CHUNK = 1 << 24, 32000
 
 
 def bind(library: Library, row: Row) -> Call:
