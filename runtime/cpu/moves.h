@@ -46,34 +46,18 @@ int64_t kg_pack(char *to, const char *items, const uint8_t *keep, int64_t n, int
 /* Runs `statement` with `constant` equal to `size`, and a compile-time constant for the usual sizes. */
 #define KG_BY_SIZE(size, constant, statement)                                                                \
     switch (size) {                                                                                          \
-    case 1: {                                                                                                \
-        const int64_t constant = 1;                                                                          \
-        statement;                                                                                           \
-    } break;                                                                                                 \
-    case 2: {                                                                                                \
-        const int64_t constant = 2;                                                                          \
-        statement;                                                                                           \
-    } break;                                                                                                 \
-    case 4: {                                                                                                \
-        const int64_t constant = 4;                                                                          \
-        statement;                                                                                           \
-    } break;                                                                                                 \
-    case 8: {                                                                                                \
-        const int64_t constant = 8;                                                                          \
-        statement;                                                                                           \
-    } break;                                                                                                 \
-    case 12: {                                                                                               \
-        const int64_t constant = 12;                                                                         \
-        statement;                                                                                           \
-    } break;                                                                                                 \
-    case 16: {                                                                                               \
-        const int64_t constant = 16;                                                                         \
-        statement;                                                                                           \
-    } break;                                                                                                 \
-    default: {                                                                                               \
+    case 1: KG_WITH_SIZE(1, constant, statement) break;                                                      \
+    case 2: KG_WITH_SIZE(2, constant, statement) break;                                                      \
+    case 4: KG_WITH_SIZE(4, constant, statement) break;                                                      \
+    case 8: KG_WITH_SIZE(8, constant, statement) break;                                                      \
+    case 12: KG_WITH_SIZE(12, constant, statement) break;                                                    \
+    case 16: KG_WITH_SIZE(16, constant, statement) break;                                                    \
+    default: KG_WITH_SIZE(size, constant, statement)                                                         \
+    }
+#define KG_WITH_SIZE(size, constant, statement)                                                              \
+    {                                                                                                        \
         const int64_t constant = (size);                                                                     \
         statement;                                                                                           \
-    }                                                                                                        \
     }
 
 #endif

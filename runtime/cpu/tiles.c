@@ -189,16 +189,6 @@ void kg_tiling_for_map(kg_tiling *tiling, kg_space *space) {
 
 /* ---- Cursors. */
 
-void kg_cursor_open(kg_cursor *cursor, const kg_tiling *tiling, char *buffers, int64_t tile) {
-    cursor->tiling = tiling;
-    for (int s = tiling->first_stream; s < tiling->end_stream; s++) {
-        cursor->feeds[s] = (kg_feed){.buffer = buffers};
-        buffers += buffer_bytes(tiling, s);
-    }
-    cursor->buffered = 0;
-    kg_cursor_seek(cursor, tile);
-}
-
 static void shift(kg_cursor *cursor, int axis, int64_t distance) {
     const kg_tiling *tiling = cursor->tiling;
     cursor->index[axis] += distance;
@@ -206,10 +196,13 @@ static void shift(kg_cursor *cursor, int axis, int64_t distance) {
         cursor->feeds[s].at += distance * tiling->space->streams[s].strides[axis];
 }
 
-void kg_cursor_seek(kg_cursor *cursor, int64_t tile) {
-    const kg_tiling *tiling = cursor->tiling;
-    for (int s = tiling->first_stream; s < tiling->end_stream; s++)
-        cursor->feeds[s].at = tiling->space->streams[s].base;
+void kg_cursor_open(kg_cursor *cursor, const kg_tiling *tiling, char *buffers, int64_t tile) {
+    cursor->tiling = tiling;
+    cursor->buffered = 0;
+    for (int s = tiling->first_stream; s < tiling->end_stream; s++) {
+        cursor->feeds[s] = (kg_feed){.buffer = buffers, .at = tiling->space->streams[s].base};
+        buffers += buffer_bytes(tiling, s);
+    }
     for (int a = tiling->rank - 1; a >= 0; a--) {
         cursor->index[a] = 0;
         if (tile == 0) continue;

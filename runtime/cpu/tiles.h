@@ -6,7 +6,7 @@
 #include "cpu/threads.h"
 
 /* Memory of a size known only at run time, on the stack, and aligned to a cache line. */
-#define KG_STACK_BLOCK(name, bytes) __attribute__((aligned(64))) char name[(size_t)(bytes) + 1]
+#define KG_STACK_BLOCK(name, bytes) __attribute__((aligned(64))) char(name)[(size_t)(bytes) + 1]
 
 /* The most elements that a buffer holds. */
 #define KG_MAX_CAPACITY 2048
@@ -78,7 +78,6 @@ typedef struct kg_cursor {
 
 /* `buffers` has tiling->buffer_bytes. The space is not empty. */
 void kg_cursor_open(kg_cursor *cursor, const kg_tiling *tiling, char *buffers, int64_t tile);
-void kg_cursor_seek(kg_cursor *cursor, int64_t tile);
 /* Makes `streams` ready, and gives the number of elements in the tile. */
 int64_t kg_cursor_load(kg_cursor *cursor);
 /* Writes out what the loop stored, and moves to the next tile, or from the last to the first. */

@@ -5,8 +5,14 @@
 #include <math.h>
 #include <string.h>
 
+/* Goes through 1, 3 and 7 threads, and then back to the default. */
+static int next_threads(int threads) {
+    threads = threads < 7 ? 2 * threads + 1 : 0;
+    kg_set_threads(threads);
+    return threads;
+}
 #define FOR_THREADS(threads)                                                                                 \
-    for (int threads = 1; kg_set_threads(threads < 8 ? threads : 0), threads < 8; threads += threads + 1)
+    for (int(threads) = next_threads(0); (threads); (threads) = next_threads(threads))
 
 /* Element i of an array of unsigned integers, on a little-endian machine. */
 static uint64_t word_at(const void *words, int64_t i, size_t size) {
