@@ -178,7 +178,8 @@ command_packages() {
     need_package_test_tools
     need git file dpkg-shlibdeps:dpkg-dev qemu-aarch64:qemu-user aarch64-linux-gnu-gcc:gcc-aarch64-linux-gnu
     echo '#include <stdio.h>' | aarch64-linux-gnu-gcc -E - &>/dev/null || apt_install libc6-dev-arm64-cross
-    use_python_packages numpy numba
+    need_python_test_tools
+    use_python_packages numba
     say "Building what is installed"
     configure release
     compile release kgen runtime/all

@@ -95,7 +95,7 @@ PyObject *kgpy_array_copy(PyObject *source, kg_device device, PyObject *stream) 
             copy = copy_view(&operand.view, to, &work);
         if (!kgpy_work_end(&work, copy != NULL)) Py_CLEAR(copy);
     }
-    Py_XDECREF(operand.held);
+    kgpy_operand_end(&operand);
     return copy;
 }
 

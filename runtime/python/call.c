@@ -63,7 +63,7 @@ PyObject *kgpy_call_function(const kgpy_function *function, PyObject *const *giv
     kg_device device;
     PyObject *results =
         kgpy_take_arguments(&call) && kgpy_place_call(&call, &device) ? work_on(&call, device) : NULL;
-    for (int p = 0; p <= op->parameter_count; p++) Py_XDECREF(call.operands[p].held);
+    for (int p = 0; p <= op->parameter_count; p++) kgpy_operand_end(&call.operands[p]);
     for (int p = function->input_count; p < op->parameter_count; p++) Py_XDECREF(call.made[p]);
     return results;
 }

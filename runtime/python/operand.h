@@ -35,6 +35,14 @@ static inline void kgpy_operand_begin(kgpy_operand *operand, kgpy_label label, P
     operand->array = NULL;
     operand->held = NULL;
 }
+static inline void kgpy_operand_end(kgpy_operand *operand) {
+    if (!operand->held) return;
+    /* A DLPack deleter may run Python code, which must not meet the call's error. */
+    PyObject *type, *error, *traceback;
+    PyErr_Fetch(&type, &error, &traceback);
+    Py_DECREF(operand->held);
+    PyErr_Restore(type, error, traceback);
+}
 /* Whether it is a Python number, dict, tuple or list, and no array. It raises nothing. */
 bool kgpy_is_literal(PyObject *object);
 /* Of a foreign operand this finds only the device, and kgpy_open_foreign the rest. */

@@ -3,7 +3,7 @@
 #include "operand.h"
 
 static struct {
-    PyObject *module, *requires_grad, *is_conj, *is_neg;
+    PyObject *module, *requires_grad, *is_conj, *is_neg, *empty_strided;
     const DLPackExchangeAPI *exchange;
 } torch;
 
@@ -23,7 +23,8 @@ static bool load(void) {
     torch.requires_grad = PyUnicode_InternFromString("requires_grad");
     torch.is_conj = PyUnicode_InternFromString("is_conj");
     torch.is_neg = PyUnicode_InternFromString("is_neg");
-    if (!torch.requires_grad || !torch.is_conj || !torch.is_neg) return false;
+    torch.empty_strided = PyUnicode_InternFromString("empty_strided");
+    if (!torch.requires_grad || !torch.is_conj || !torch.is_neg || !torch.empty_strided) return false;
     torch.exchange = find_exchange();
     torch.module = PyImport_ImportModule("torch");
     return torch.module != NULL;
@@ -97,17 +98,34 @@ static bool current_stream(kg_device gpu, kgpy_stream *out) {
     return true;
 }
 
+/* A factory's keywords. Finding them takes as long as allocating, so each type's last ones are kept. */
+static PyObject *keywords_for(kg_dtype dtype, kg_device device) {
+    static struct last_keywords {
+        PyObject *keywords;
+        kg_device device;
+    } of_type[KGPY_NUMBER_TYPES];
+    struct last_keywords *last = &of_type[dtype - KG_BOOL];
+    if (!last->keywords || last->device != device) {
+        PyObject *place = PyObject_CallMethod(torch.module, "device", "(N)", kgpy_device_name(device));
+        PyObject *keywords = place
+                                 ? Py_BuildValue("{sNsN}", "device", place, "dtype",
+                                                 PyObject_GetAttrString(torch.module, kgpy_type_name(dtype)))
+                                 : NULL;
+        if (!keywords) return NULL;
+        Py_XDECREF(last->keywords);
+        *last = (struct last_keywords){keywords, device};
+    }
+    return PyDict_Copy(last->keywords);
+}
+
 static PyObject *allocate(const kg_array *layout) {
-    PyObject *empty = load() ? PyObject_GetAttrString(torch.module, "empty_strided") : NULL;
-    PyObject *dtype = empty ? PyObject_GetAttrString(torch.module, kgpy_type_name(layout->dtype)) : NULL;
-    PyObject *tensor = NULL;
-    if (dtype)
-        tensor = kgpy_call_with(
-            empty,
-            Py_BuildValue("NN", kgpy_tuple_of(layout->ndim, layout->shape),
-                          kgpy_tuple_of(layout->ndim, layout->strides)),
-            Py_BuildValue("{sOsN}", "dtype", dtype, "device", kgpy_device_name(layout->device)));
-    Py_XDECREF(dtype);
+    PyObject *empty = load() ? PyObject_GetAttr(torch.module, torch.empty_strided) : NULL;
+    PyObject *keywords = empty ? keywords_for(layout->dtype, layout->device) : NULL, *tensor = NULL;
+    if (keywords)
+        tensor = kgpy_call_with(empty,
+                                Py_BuildValue("NN", kgpy_tuple_of(layout->ndim, layout->shape),
+                                              kgpy_tuple_of(layout->ndim, layout->strides)),
+                                keywords);
     Py_XDECREF(empty);
     return tensor;
 }

@@ -18,7 +18,7 @@ X = floats(1, -1, 2, -2, 3, -3)
 class Framework(unittest.TestCase):
     """What holds for each library whose inputs give results of its own kind."""
 
-    library: Any
+    framework: Any
 
     def put(self, array: np.ndarray) -> Any:
         raise NotImplementedError
@@ -49,13 +49,13 @@ class Framework(unittest.TestCase):
 
     def test_strides_and_the_order_of_axes(self) -> None:
         x = np.arange(48, dtype=np.float32).reshape(2, 3, 8)
-        y = corners.kgen_(self.library.moveaxis(self.put(x)[:, :, 1::2], 2, 0))
+        y = corners.kgen_(self.framework.moveaxis(self.put(x)[:, :, 1::2], 2, 0))
         self.check(y, -np.moveaxis(x[:, :, 1::2], 2, 0))
         assert self.strides(y) == (1, 12, 4)
 
     def test_named_types_and_devices(self) -> None:
         x = self.put(X)
-        self.check(basics.convert(x, dtype=self.library.float16), X.astype(np.float16))
+        self.check(basics.convert(x, dtype=self.framework.float16), X.astype(np.float16))
         self.check(corners.ramp(3, 2, dtype=x.dtype, like=x), floats(0, 2, 4))
         assert corners.ramp(3, 2, dtype="f32", device=x.device).device == DEVICE
 
@@ -65,8 +65,8 @@ class Framework(unittest.TestCase):
         self.check(corners.positive(x, out=self.put(0 * X)), floats(1, 2, 3))
         kept = corners.positive(x, keep_count=True)
         self.check(basics.axpy(2, kept, 1), floats(3, 5, 7))
-        self.check(self.library.from_dlpack(kept), floats(1, 2, 3))
-        self.check(self.library.from_dlpack(kept.count), np.array(3))
+        self.check(self.framework.from_dlpack(kept), floats(1, 2, 3))
+        self.check(self.framework.from_dlpack(kept.count), np.array(3))
 
     def test_structs_are_bytes(self) -> None:
         points, inside = cloud(lidar.Point, 300)
@@ -83,10 +83,10 @@ class PyTorch(Framework):
     def setUpClass(cls) -> None:
         if not find_spec("torch"):
             raise unittest.SkipTest("PyTorch is not installed")
-        cls.library = import_module("torch")
+        cls.framework = import_module("torch")
 
     def put(self, array: np.ndarray) -> Any:
-        return self.library.tensor(array, device=DEVICE)
+        return self.framework.tensor(array, device=DEVICE)
 
     def get(self, array: Any) -> np.ndarray:
         return np.asarray(array.cpu())
@@ -96,13 +96,13 @@ class PyTorch(Framework):
 
     def test_bf16(self) -> None:
         x = self.put(X / 3)
-        assert self.library.equal(corners.narrow(x), x.bfloat16())
+        assert self.framework.equal(corners.narrow(x), x.bfloat16())
 
     def test_gradients_are_never_dropped_silently(self) -> None:
-        weights = self.library.nn.Parameter(self.put(X))
+        weights = self.framework.nn.Parameter(self.put(X))
         with self.assertRaisesRegex(ValueError, "x requires a gradient"):
             corners.kgen_(weights)
-        with self.library.no_grad():
+        with self.framework.no_grad():
             corners.kgen_(weights, out=weights)
         self.check(weights.detach(), -X)
 
@@ -112,7 +112,7 @@ class PyTorch(Framework):
             basics.axpy(1, lazy, 0)
         with self.assertRaisesRegex(ValueError, "x is negated lazily"):
             corners.kgen_(lazy.imag)
-        for tensor in self.put(X).to_sparse(), self.library.empty(3, device="meta"):
+        for tensor in self.put(X).to_sparse(), self.framework.empty(3, device="meta"):
             with self.assertRaisesRegex(TypeError, "x cannot be shared: "):
                 corners.kgen_(tensor)
 
@@ -130,10 +130,10 @@ class CuPy(Framework):
     def setUpClass(cls) -> None:
         if DEVICE == "cpu" or not find_spec("cupy"):
             raise unittest.SkipTest("CuPy is not installed, or the device is the CPU")
-        cls.library = import_module("cupy")
+        cls.framework = import_module("cupy")
 
     def put(self, array: np.ndarray) -> Any:
-        return self.library.asarray(array)
+        return self.framework.asarray(array)
 
     def get(self, array: Any) -> np.ndarray:
         return np.asarray(array.get())

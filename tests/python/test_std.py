@@ -301,7 +301,7 @@ def test_every_op_has_a_case() -> None:
 
 @pytest.mark.parametrize("name", CASES)
 @settings(
-    max_examples=12, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+    max_examples=25, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 @given(
     batch=st.lists(st.sampled_from([2, 3, 1, 5, 0]), max_size=3).map(tuple),

@@ -96,6 +96,7 @@ MODULES: dict[str, Any] = {
         Tensor=TorchTensor,
         empty_strided=TorchTensor.empty,
         float32=None,
+        device=str,
         cuda=SimpleNamespace(current_stream=torch_stream),
     ),
     "torch.utils.dlpack": SimpleNamespace(to_dlpack=TorchTensor.__dlpack__),
