@@ -5,6 +5,7 @@
 /* A parameter list in the making. Names are claimed in one order, so each function spells a parameter alike.
  */
 typedef struct Signature {
+    Printer *printer;
     Strings taken, declared;
 } Signature;
 
@@ -57,24 +58,23 @@ const char *op_signature(const Item *op) {
                   sides[1].count ? " -> " : "", join(sides[1], ", "));
 }
 
+static const char *claim_name(Signature *signature, const char *name) {
+    Printer *printer = signature->printer;
+    while (map_get(&printer->owners, intern_string(&printer->c_names, name))) name = format("%s_", name);
+    return claim_c_name(&signature->taken, name);
+}
+
 /* Returns the parameters' C names. */
-static Strings begin_signature(const Printer *printer, const Program *program, Signature *signature,
-                               const char *needed) {
+static Strings begin_signature(const Program *program, Signature *signature, const char *needed) {
     Strings names = {0};
     PUSH(signature->taken, "stream");
     if (needed) PUSH(signature->taken, needed);
-    EACH (record, printer->module->records) {
-        PUSH(signature->taken, record->c_name);
-        PUSH(signature->taken, dtype_name(record));
-    }
-    EACH (constant, printer->module->constants)
-        PUSH(signature->taken, format("%s_%s", printer->module->name, constant.item->name.text));
-    EACH (operand, program->operands) PUSH(names, claim_c_name(&signature->taken, operand->name));
+    EACH (operand, program->operands) PUSH(names, claim_name(signature, operand->name));
     return names;
 }
 
 static const char *add_parameter(Signature *signature, const char *type, const char *wanted) {
-    const char *name = claim_c_name(&signature->taken, wanted);
+    const char *name = claim_name(signature, wanted);
     PUSH(signature->declared, format("%s%s", type, name));
     return name;
 }
@@ -109,9 +109,9 @@ void describe_wrapper(Printer *printer, const PrintedOp *op, Record *record) {
     bool needs_device = true;
     EACH (operand, program->operands)
         needs_device &= operand->value || operand->parameter->role >= ROLE_OPTIONAL;
-    Signature signature = {0};
-    Strings names = begin_signature(printer, program, &signature, needs_device ? "device" : NULL),
-            types = {0}, arguments = {0};
+    Signature signature = {.printer = printer};
+    Strings names = begin_signature(program, &signature, needs_device ? "device" : NULL), types = {0},
+            arguments = {0};
     if (needs_device) PUSH(signature.declared, "kg_device device");
     EACH (variable, op->item->variables)
         if (!variable.derived && settling_input(op->item, variable.name) < 0)
@@ -154,8 +154,8 @@ static bool decides_a_length(const Variant *variant, const Operand *operand) {
 
 void describe_typed_functions(Printer *printer, const PrintedOp *op, const Variant *variant, Record *record) {
     const Program *program = variant->plan->program;
-    Signature signature = {0};
-    Strings names = begin_signature(printer, program, &signature, program->batched ? "batch" : NULL);
+    Signature signature = {.printer = printer};
+    Strings names = begin_signature(program, &signature, program->batched ? "batch" : NULL);
     Strings arguments = {0}, sizing = {0}, sizing_arguments = {0}, lengths = {0}, counts = {0};
     EACH (operand, program->operands) {
         const char *name = names.items[operand_at];

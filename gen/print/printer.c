@@ -5,15 +5,10 @@
 
 #include <inttypes.h>
 
-typedef struct GlobalNames {
-    Interner names;
-    Map owners;
-} GlobalNames;
-
-static void claim_global(Printer *printer, GlobalNames *globals, const char *name, const Item *item) {
-    name = intern_string(&globals->names, name);
-    const Item *owner = map_get(&globals->owners, name);
-    map_put(&globals->owners, name, item);
+static void claim_global(Printer *printer, const char *name, const Item *item) {
+    name = intern_string(&printer->c_names, name);
+    const Item *owner = map_get(&printer->owners, name);
+    map_put(&printer->owners, name, item);
     if (owner) {
         error_at(printer->report, item->name.span, "two things would have the C name '%s'", name);
         add_note(printer->report, owner->name.span, "this is the other");
@@ -25,20 +20,18 @@ static void claim_global(Printer *printer, GlobalNames *globals, const char *nam
 
 static void check_c_names(Printer *printer) {
     const Module *module = printer->module;
-    GlobalNames globals = {0};
     EACH (record, module->records) {
-        claim_global(printer, &globals, record->c_name, record->item);
-        claim_global(printer, &globals, dtype_name(record), record->item);
+        claim_global(printer, record->c_name, record->item);
+        claim_global(printer, dtype_name(record), record->item);
     }
     EACH (constant, module->constants)
-        claim_global(printer, &globals, format("%s_%s", module->name, constant.item->name.text),
-                     constant.item);
+        claim_global(printer, format("%s_%s", module->name, constant.item->name.text), constant.item);
     EACH (op, printer->ops) {
-        claim_global(printer, &globals, op.name, op.item);
+        claim_global(printer, op.name, op.item);
         static const char *const suffixes[] = {"cpu", "cuda", "cuda_scratch"};
         EACH (variant, op.variants)
             for (int i = 0; i < (op.cpu_only ? 1 : COUNT_OF(suffixes)); i++)
-                claim_global(printer, &globals, format("%s_%s", variant->name, suffixes[i]), op.item);
+                claim_global(printer, format("%s_%s", variant->name, suffixes[i]), op.item);
     }
 }
 

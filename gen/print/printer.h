@@ -28,6 +28,8 @@ typedef struct Printer {
     Report *report;
     Tuples tuples;
     LIST(PrintedOp) ops;
+    Interner c_names;
+    Map owners; /* from each C name that the header defines to its item */
     Records records;
     Record *top;
 } Printer;
