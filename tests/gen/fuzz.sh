@@ -22,4 +22,4 @@ awk 'FNR == 1 { shared = "" }
      /^(#|\/\/|import|@|$)/ { next }
      in_op { if (/^op/) { gsub(/ \| [A-Za-z0-9]+/, ""); sub(/: Float/, ": f32") } print >seed; next }
      { shared = shared $0 "\n" }' "$root"/tests/specs/*.kspec "$root"/tests/ops/specs/*.kspec
-./fuzz -max_len=3000 -timeout=20 -rss_limit_mb=2048 "${@:2}" corpus seeds
+./fuzz -max_len=3000 -mutate_depth=1 -timeout=20 -rss_limit_mb=2048 "${@:2}" corpus seeds
