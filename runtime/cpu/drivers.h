@@ -42,7 +42,6 @@ void kg_cpu_scatter(kg_job *job);
 void kg_cpu_sort(kg_job *job);
 
 size_t kg_cpu_reduce_scratch(const kg_call *call, const kg_stage *stage);
-size_t kg_cpu_scan_scratch(const kg_call *call, const kg_stage *stage);
 size_t kg_cpu_filter_scratch(const kg_call *call, const kg_stage *stage);
 size_t kg_cpu_scatter_scratch(const kg_call *call, const kg_stage *stage);
 size_t kg_cpu_sort_scratch(const kg_call *call, const kg_stage *stage);

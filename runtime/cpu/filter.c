@@ -1,19 +1,16 @@
-/* Filters. One thread appends tile after tile. Several work in rounds: each packs its share of a round into
- * scratch, and when all counts are known, copies it to its place. */
+/* Filters. One thread appends tile after tile. Several each pack a share of the tiles into scratch, take
+ * turns to claim its place, and copy it there. */
 #include "cpu/drivers.h"
 
-enum { SHARE_BYTES = 256 << 10, SHARE_HEADER = 64 };
-
-/* In scratch it is followed by a total, and then by items. */
-typedef struct share {
-    int64_t kept, place;
-} share;
+enum { SHARE_BYTES = 256 << 10 };
 
 typedef struct filter {
     const kg_job *job;
     kg_tiling tiling;
     int64_t item_size, limit;
-    int64_t first_tile; /* of a round */
+    int64_t tiles_per_share, turn;
+    int64_t kept; /* by the shares that have had their turn, and their total: */
+    void *total;
 } filter;
 
 /* Items past the limit are dropped. */
@@ -46,53 +43,35 @@ static int64_t filter_tiles(const filter *work, int64_t begin, int64_t end, char
     return kept;
 }
 
-static size_t items_offset(const kg_stage *stage) { return kg_align_block(SHARE_HEADER + stage->state_size); }
-
-static int64_t item_bytes(const kg_stage *stage) {
-    return kg_greatest(SHARE_BYTES, (int64_t)((const kg_cpu_kernels *)stage->cpu)->item_size);
-}
-
 static size_t share_bytes(const kg_stage *stage) {
-    return items_offset(stage) + kg_align_block((size_t)item_bytes(stage));
+    return kg_align_block(
+        (size_t)kg_greatest(SHARE_BYTES, (int64_t)((const kg_cpu_kernels *)stage->cpu)->item_size));
 }
 
-static char *share_of(const kg_job *job, int part) {
-    return job->scratch + (size_t)part * share_bytes(job->stage);
-}
-
-static void pack_share(void *context, int part, int64_t begin, int64_t end) {
-    const filter *work = context;
+static void filter_share(void *context, int part, int64_t begin, int64_t end) {
+    filter *work = context;
     const kg_job *job = work->job;
-    char *memory = share_of(job, part);
-    if (job->loops->identity) job->loops->identity(job->environment, memory + SHARE_HEADER, 1);
-    ((share *)(void *)memory)->kept = filter_tiles(work, work->first_tile + begin, work->first_tile + end,
-                                                   memory + items_offset(job->stage), memory + SHARE_HEADER);
+    char *packed = job->scratch + (size_t)part * share_bytes(job->stage);
+    KG_STACK_BLOCK(total, job->stage->state_size);
+    if (job->loops->identity) job->loops->identity(job->environment, total, 1);
+    int64_t kept = filter_tiles(work, begin, end, packed, total);
+
+    kg_await_turn(&work->turn, begin / work->tiles_per_share);
+    int64_t place = work->kept;
+    work->kept += kept;
+    if (job->loops->merge) kg_merge(job, work->total, total, 1);
+    kg_pass_turn(&work->turn);
+    append(work, packed, place, kept);
 }
 
-static void place_share(void *context, int part, KG_UNUSED int64_t begin, KG_UNUSED int64_t end) {
-    const filter *work = context;
-    const char *memory = share_of(work->job, part);
-    const share *header = (const void *)memory;
-    append(work, memory + items_offset(work->job->stage), header->place, header->kept);
-}
-
-static int64_t filter_rounds(filter *work, int threads, void *total) {
-    const kg_job *job = work->job;
-    int64_t round =
-        item_bytes(job->stage) / (work->tiling.rows * work->tiling.columns * work->item_size) * threads;
-    int64_t kept = 0;
-    for (work->first_tile = 0; work->first_tile < work->tiling.tiles; work->first_tile += round) {
-        kg_run_parts(threads, kg_least(round, work->tiling.tiles - work->first_tile), pack_share, work);
-        for (int part = 0; part < threads; part++) {
-            char *memory = share_of(job, part);
-            share *header = (void *)memory;
-            header->place = kept;
-            kept += header->kept;
-            if (job->loops->merge) kg_merge(job, total, memory + SHARE_HEADER, 1);
-        }
-        kg_run_parts(threads, threads, place_share, work);
-    }
-    return kept;
+static int64_t share_tiles(filter work, int threads, void *total) {
+    int64_t fitting =
+        (int64_t)share_bytes(work.job->stage) / (work.tiling.rows * work.tiling.columns * work.item_size);
+    work.tiles_per_share = kg_least(fitting, kg_divide_up(work.tiling.tiles, threads));
+    work.turn = work.kept = 0;
+    work.total = total;
+    kg_deal_runs(threads, work.tiling.tiles, work.tiles_per_share, filter_share, &work);
+    return work.kept;
 }
 
 size_t kg_cpu_filter_scratch(const kg_call *call, const kg_stage *stage) {
@@ -116,7 +95,7 @@ void kg_cpu_filter(kg_job *job) {
         kg_tiling_in_order(&work.tiling, job->space.outer_rank + job->space.inner_rank);
         int threads = kg_stage_threads(call, stage, job->space.inner_size);
         kept = threads == 1 ? filter_tiles(&work, 0, work.tiling.tiles, NULL, total)
-                            : filter_rounds(&work, threads, total);
+                            : share_tiles(work, threads, total);
     }
     if (kept > work.limit && stage->sites)
         kg_raise((kg_faults){call->fault_word, (uintptr_t)stage->sites}, 0);

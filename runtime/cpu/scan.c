@@ -1,16 +1,19 @@
 /* Scans. A row is cut into blocks of a fixed length. An element's result is combine(prefix, running), where
  * `running` starts afresh in each block and `prefix` folds the earlier blocks' totals from the left. One
- * thread does that in one pass. Several first find the totals of a round of blocks, and get the same bits. */
+ * thread does that in one pass. Several each find the totals of a share of blocks, take turns to fold them
+ * into the prefix, and get the same bits. */
 #include "cpu/drivers.h"
 
-enum { BLOCK = 4096, BLOCKS_PER_THREAD = 16, SCAN_COST = 12 };
+enum { BLOCK = 4096, BLOCKS_PER_SHARE = 16, SCAN_COST = 12 };
 _Static_assert(BLOCK % KG_MAX_CAPACITY == 0, "a block is a whole number of tiles");
 
 typedef struct scan {
     const kg_job *job;
     kg_tiling tiling, loads;
     int64_t tiles_per_row, tiles_per_block;
-    int64_t first_tile, end_tile; /* of a round */
+    /* Of a row that threads share. */
+    int64_t row, turn;
+    void *prefix;
 } scan;
 
 /* Scans the cursor's next `tiles`, which start a block, and moves `prefix` on past them. */
@@ -41,70 +44,55 @@ static void scan_rows(void *context, KG_UNUSED int part, int64_t begin, int64_t 
     }
 }
 
-/* Entry 0 is the prefix of the round, and entry b + 1 is first block b's total, then the prefix after it. */
-static char *round_state(const scan *work, int64_t entry) {
-    return work->job->scratch + (size_t)entry * work->job->stage->state_size;
-}
-
-static int64_t block_start(const scan *work, int64_t block) {
-    return kg_least(work->first_tile + block * work->tiles_per_block, work->end_tile);
-}
-
-static void total_blocks(void *context, KG_UNUSED int part, int64_t begin, int64_t end) {
-    const scan *work = context;
+static void total_blocks(const scan *work, int64_t first, int64_t tiles, char *totals) {
     const kg_job *job = work->job;
     KG_STACK_BLOCK(buffers, work->loads.buffer_bytes);
     kg_cursor cursor;
-    kg_cursor_open(&cursor, &work->loads, buffers, block_start(work, begin));
-    for (int64_t block = begin; block < end; block++) {
-        char *total = round_state(work, block + 1);
-        job->loops->identity(job->environment, total, 1);
-        for (int64_t tile = block_start(work, block); tile < block_start(work, block + 1); tile++) {
-            job->loops->advance(job->environment, cursor.streams, kg_cursor_load(&cursor), total);
+    kg_cursor_open(&cursor, &work->loads, buffers, first);
+    for (; tiles > 0; totals += job->stage->state_size) {
+        job->loops->identity(job->environment, totals, 1);
+        for (int64_t left = work->tiles_per_block; left > 0 && tiles > 0; left--, tiles--) {
+            job->loops->advance(job->environment, cursor.streams, kg_cursor_load(&cursor), totals);
             kg_cursor_next(&cursor);
         }
     }
 }
 
-static void scan_blocks(void *context, KG_UNUSED int part, int64_t begin, int64_t end) {
-    const scan *work = context;
+/* A share is small enough for the second pass to find its input in the cache. */
+static void scan_share(void *context, KG_UNUSED int part, int64_t share, KG_UNUSED int64_t end) {
+    scan *work = context;
+    size_t size = work->job->stage->state_size;
+    int64_t most = BLOCKS_PER_SHARE * work->tiles_per_block,
+            first = work->row * work->tiles_per_row + share * most;
+    int64_t tiles = kg_least(most, work->tiles_per_row - share * most);
+    KG_STACK_BLOCK(totals, BLOCKS_PER_SHARE * size);
+    KG_STACK_BLOCK(prefix, size);
+    total_blocks(work, first, tiles, totals);
+
+    kg_await_turn(&work->turn, share);
+    memcpy(prefix, work->prefix, size);
+    for (int64_t block = 0; block * work->tiles_per_block < tiles; block++)
+        kg_merge(work->job, work->prefix, totals + (size_t)block * size, 1);
+    kg_pass_turn(&work->turn);
+
     KG_STACK_BLOCK(buffers, work->tiling.buffer_bytes);
-    KG_STACK_BLOCK(prefix, work->job->stage->state_size);
-    memcpy(prefix, round_state(work, begin), work->job->stage->state_size);
     kg_cursor cursor;
-    kg_cursor_open(&cursor, &work->tiling, buffers, block_start(work, begin));
-    scan_tiles(work, &cursor, block_start(work, end) - block_start(work, begin), prefix);
+    kg_cursor_open(&cursor, &work->tiling, buffers, first);
+    scan_tiles(work, &cursor, tiles, prefix);
 }
 
-/* A round is small enough for the second pass to find its input in the cache. */
-static void share_row(scan *work, int64_t row, int threads) {
-    const kg_job *job = work->job;
-    size_t size = job->stage->state_size;
-    KG_STACK_BLOCK(prefix, size);
-    job->loops->identity(job->environment, prefix, 1);
-    int64_t row_end = (row + 1) * work->tiles_per_row;
-    for (work->first_tile = row * work->tiles_per_row; work->first_tile < row_end;
-         work->first_tile = work->end_tile) {
-        work->end_tile =
-            kg_least(row_end, work->first_tile + work->tiles_per_block * BLOCKS_PER_THREAD * threads);
-        int64_t blocks = kg_divide_up(work->end_tile - work->first_tile, work->tiles_per_block);
-        kg_run_parts(threads, blocks, total_blocks, work);
-        memcpy(round_state(work, 0), prefix, size);
-        for (int64_t block = 1; block <= blocks; block++) {
-            kg_merge(job, prefix, round_state(work, block), 1);
-            memcpy(round_state(work, block), prefix, size);
-        }
-        kg_run_parts(threads, blocks, scan_blocks, work);
+static void share_rows(scan work, int64_t rows, int64_t shares, int threads) {
+    KG_STACK_BLOCK(prefix, work.job->stage->state_size);
+    work.prefix = prefix;
+    for (work.row = 0; work.row < rows; work.row++) {
+        work.job->loops->identity(work.job->environment, prefix, 1);
+        work.turn = 0;
+        kg_deal_runs(threads, shares, 1, scan_share, &work);
     }
 }
 
 static int scan_threads(const kg_call *call, const kg_stage *stage, int64_t elements) {
     return kg_threads_for_work(call, elements, (int64_t)stage->cost + SCAN_COST);
-}
-
-size_t kg_cpu_scan_scratch(const kg_call *call, const kg_stage *stage) {
-    int threads = scan_threads(call, stage, kg_stage_size(call, stage));
-    return threads == 1 ? 0 : ((size_t)threads * BLOCKS_PER_THREAD + 1) * stage->state_size;
 }
 
 void kg_cpu_scan(kg_job *job) {
@@ -122,10 +110,11 @@ void kg_cpu_scan(kg_job *job) {
 
     int64_t rows = work.tiling.tiles / work.tiles_per_row;
     int threads = scan_threads(job->call, job->stage, space->outer_size * space->inner_size);
-    int threads_per_row = scan_threads(job->call, job->stage, space->inner_size);
+    int64_t shares = kg_divide_up(work.tiles_per_row, BLOCKS_PER_SHARE * work.tiles_per_block);
+    int threads_per_row = (int)kg_least(shares, scan_threads(job->call, job->stage, space->inner_size));
     /* Sharing a row doubles its arithmetic. */
     if (2 * rows > threads_per_row)
         kg_run_parts((int)kg_least(threads, rows), rows, scan_rows, &work);
     else
-        for (int64_t row = 0; row < rows; row++) share_row(&work, row, threads_per_row);
+        share_rows(work, rows, shares, threads_per_row);
 }

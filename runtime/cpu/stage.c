@@ -33,7 +33,6 @@ bool kg_with_boxes(const kg_call *call, const kg_stage *stage, void *scratch,
 size_t kg_cpu_stage_scratch(const kg_call *call, const kg_stage *stage) {
     switch (stage->kind) {
     case KG_STAGE_REDUCE: return kg_cpu_reduce_scratch(call, stage);
-    case KG_STAGE_SCAN: return kg_cpu_scan_scratch(call, stage);
     case KG_STAGE_FILTER: return kg_cpu_filter_scratch(call, stage);
     case KG_STAGE_SCATTER: return kg_cpu_scatter_scratch(call, stage);
     case KG_STAGE_SORT: return kg_cpu_sort_scratch(call, stage);

@@ -1,4 +1,5 @@
 #include "cpu/threads.h"
+#include <sched.h>
 
 #ifdef _OPENMP
 #define OPENMP(directive) _Pragma(#directive)
@@ -47,4 +48,10 @@ void kg_offer_items(int count, kg_part_function *function, void *context) {
         function(context, item, item, item + 1);
     }
     OPENMP(omp taskwait)
+}
+
+void kg_await_turn(const int64_t *turn, int64_t item) {
+    enum { PATIENCE = 4096 };
+    for (int64_t tries = 0; __atomic_load_n(turn, __ATOMIC_ACQUIRE) != item; tries++)
+        if (tries >= PATIENCE) sched_yield();
 }

@@ -43,4 +43,9 @@ static inline void kg_deal_evenly(int parts, int64_t count, kg_part_function *fu
 /* From within kg_deal_runs: offers each item to the threads that have run out, and waits for all. */
 void kg_offer_items(int count, kg_part_function *function, void *context);
 
+/* A step that items take in order, when they are dealt one at a time. `turn` starts at 0. Unlike a barrier,
+ * it does not hold up the others while a thread that has had its turn is off its core. */
+void kg_await_turn(const int64_t *turn, int64_t item);
+static inline void kg_pass_turn(int64_t *turn) { __atomic_fetch_add(turn, 1, __ATOMIC_RELEASE); }
+
 #endif

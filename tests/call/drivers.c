@@ -133,7 +133,7 @@ static void a_running_sum_of_positive_floats_never_falls(void) {
     }
 }
 
-static void filters_of_several_rounds(void) {
+static void filters_of_many_shares(void) {
     const int64_t n = 900001;
     FOR_EACH(kg_dtype, dtype, KG_U8, KG_U32, KG_U64) {
         size_t size = kg_dtype_size(dtype);
@@ -229,6 +229,6 @@ static void huge_ranges_are_shared_without_changing_a_bit(void) {
 
 TEST_MAIN(TEST(transposes_of_every_width), TEST(outputs_larger_than_the_cache),
           TEST(stencils_larger_than_the_cache), TEST(rows_in_slices),
-          TEST(a_running_sum_of_positive_floats_never_falls), TEST(filters_of_several_rounds),
+          TEST(a_running_sum_of_positive_floats_never_falls), TEST(filters_of_many_shares),
           TEST(sorts_of_any_spread), TEST(scatters_into_small_and_large_targets),
           TEST(huge_ranges_are_shared_without_changing_a_bit))
