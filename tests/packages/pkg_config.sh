@@ -12,6 +12,7 @@ PKG_CONFIG_PATH=$(echo "$prefix"/lib*/pkgconfig)
 export PKG_CONFIG_PATH
 prints "kgen $(pkg-config --modversion kgen)" "$prefix/bin/kgen" --version
 
+run make clean
 run make -j2 "$@"
 prints "from -3 to 15" ./app
 run make "$@"

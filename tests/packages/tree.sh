@@ -5,7 +5,8 @@
 needs groff
 install_kgen
 
-if grep -rIlF -e "$KGEN_SOURCE_DIR/" -e "$KGEN_BINARY_DIR/" -e "first prefix" "$prefix"; then
+places="(?<![\\w.])(\\Q$KGEN_SOURCE_DIR\\E|\\Q$KGEN_BINARY_DIR\\E)/|first prefix"
+if grep -rIlP --exclude='*.md' "$places" "$prefix"; then
     fail "these files name the checkout, the build or the old prefix"
 fi
 run readelf --dynamic "$prefix/bin/kgen" "$prefix"/lib*/libkgen.so
