@@ -177,6 +177,8 @@ class Call(Evaluator):
             if collides and data[where].tobytes() != items.tobytes():
                 raise UnspecifiedError("different values for one element")
         elif not collides:
+            if t.half and self.freedom.directions(()) != 0:
+                items = convert(items, t)  # as a scatter into halves does
             wider = computed(promoted(t))
             data[where] = convert(
                 arithmetic.apply(self.freedom, operator, [data[where].astype(wider), items.astype(wider)]), t
