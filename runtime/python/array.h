@@ -36,10 +36,10 @@ bool kgpy_array_contents(kgpy_array *array, kg_array *out);
 
 /* ---- export.c: its methods for other libraries. */
 PyObject *kgpy_array_dlpack(PyObject *self, PyObject *arguments, PyObject *keywords);
-PyObject *kgpy_array_dlpack_device(PyObject *self, PyObject *unused);
+PyObject *kgpy_array_dlpack_device(PyObject *self, PyObject *Py_UNUSED(none));
 PyObject *kgpy_array_to_numpy(PyObject *self, PyObject *arguments, PyObject *keywords);
 int kgpy_array_get_buffer(PyObject *self, Py_buffer *buffer, int flags);
-void kgpy_array_release_buffer(PyObject *self, Py_buffer *buffer);
+void kgpy_array_release_buffer(PyObject *Py_UNUSED(self), Py_buffer *buffer);
 
 /* ---- retired.c: GPU memory that is free once the whole device has been waited for. */
 void kgpy_retire(kg_array *owning);

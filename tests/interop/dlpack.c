@@ -39,7 +39,7 @@ static void devices(void) {
 
 static void views_go_both_ways(void) {
     kg_array a = six_floats(), backwards = kg_slice(&a, 0, 2, -1, -1), back;
-    DLTensor tensor;
+    DLTensor tensor = {0};
     CHECK_OK(kg_as_dlpack(&backwards, &tensor));
     CHECK(tensor.data == (float *)a.data + 4 && tensor.ndim == 2 && tensor.shape[0] == 3 &&
           tensor.strides[0] == -2);
@@ -55,7 +55,7 @@ static void views_go_both_ways(void) {
 
 static void a_managed_tensor_owns_its_array(void) {
     size_t before = bytes_in_use();
-    kg_array a = six_floats(), back;
+    kg_array a = six_floats(), back = {0};
     CHECK_OK(kg_set_length(&a, 2, test_stream));
     DLManagedTensor *managed = NULL;
     CHECK_OK(kg_to_dlpack(&a, &managed, test_stream));
@@ -68,7 +68,7 @@ static void a_managed_tensor_owns_its_array(void) {
 
 static void refusals(void) {
     kg_array a = six_floats(), empty = {0}, view = {0}, points;
-    DLTensor good, bad;
+    DLTensor good = {0}, bad;
     DLManagedTensor *managed = NULL;
     CHECK_OK(kg_as_dlpack(&a, &good));
     bad = good, bad.dtype.lanes = 2;
@@ -96,7 +96,7 @@ static void refusals(void) {
 
 static void versioned_tensors(void) {
 #ifdef DLPACK_MAJOR_VERSION
-    kg_array a = six_floats(), back;
+    kg_array a = six_floats(), back = {0};
     DLManagedTensorVersioned *managed = NULL;
     CHECK_OK(kg_to_dlpack_versioned(&a, &managed, test_stream));
     CHECK(managed && managed->version.major == 1 && managed->flags == 0 && !a.owner);

@@ -4,6 +4,8 @@
 source "$KGEN_SOURCE_DIR/tests/packages/common.sh"
 needs make
 install_kgen
+mkdir project
+cd project
 echo 'op twice(x: f64[..]) -> y: like x { y = 2 * x }' >first.kspec
 echo 'const ANSWER = 42' >second.kspec
 cat >CMakeLists.txt <<'END'
@@ -16,11 +18,11 @@ kgen_add_python_module(both SPECS first.kspec second.kspec DESTINATION package)
 END
 run cmake -B build -G "Unix Makefiles" "-DCMAKE_PREFIX_PATH=$prefix" "-DPython_EXECUTABLE=$1" -DKGEN_RUNTIME=SHARED \
     -DCMAKE_INSTALL_RPATH_USE_LINK_PATH=ON
-build build
+build project/build
 run cmake --install build --component python --prefix "$work/site"
 
-prints $'_one.abi3.so\n_one.pyi\nboth\nboth.abi3.so' env LC_ALL=C ls site/package
-prints $'__init__.pyi\nfirst.pyi\nsecond.pyi' env LC_ALL=C ls site/package/both
+prints $'_one.abi3.so\n_one.pyi\nboth\nboth.abi3.so' env LC_ALL=C ls ../site/package
+prints $'__init__.pyi\nfirst.pyi\nsecond.pyi' env LC_ALL=C ls ../site/package/both
 PYTHONPATH=$work/site prints "6.0 42 package.both.first 8" "$1" -B -c '
 from package import _one, both
 six = both.first.twice(_one.twice(1.5))

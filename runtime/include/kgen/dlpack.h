@@ -104,14 +104,12 @@ static inline void kg_dlpack_release(void *context) {
     free(gift);
 }
 
-static inline kg_status kg_dlpack_give(const char *who, kg_array *a, const void *out, kg_stream stream,
-                                       kg_dlpack_gift **given, DLTensor *tensor) {
+static inline kg_status kg_dlpack_give(const char *who, kg_array *a, kg_stream stream, kg_dlpack_gift **given,
+                                       DLTensor *tensor) {
     kg_status status = kg_validate(who, "a", a);
     if (status != KG_OK) return status;
-    kg_dlpack_gift *gift = out ? (kg_dlpack_gift *)calloc(1, sizeof *gift) : NULL;
-    if (!gift)
-        return kg_refuse(out ? KG_ERR_MEMORY : KG_ERR_ARGUMENT, "%s: %s", who,
-                         out ? "the host is out of memory" : "out is NULL");
+    kg_dlpack_gift *gift = (kg_dlpack_gift *)calloc(1, sizeof *gift);
+    if (!gift) return kg_refuse(KG_ERR_MEMORY, "%s: the host is out of memory", who);
     kg_array emptied = gift->array;
     gift->array = *a;
     gift->array.count = NULL;
@@ -134,9 +132,10 @@ static inline void kg_dlpack_delete(DLManagedTensor *tensor) { kg_dlpack_release
  * waits. The deleter frees it in the order of `stream`, so that must still exist then, and follow all who
  * read it. */
 static inline kg_status kg_to_dlpack(kg_array *a, DLManagedTensor **out, kg_stream stream) {
+    if (!out) return kg_refuse(KG_ERR_ARGUMENT, "%s: out is NULL", __func__);
     kg_dlpack_gift *gift = NULL;
     DLTensor tensor;
-    kg_status status = kg_dlpack_give(__func__, a, out, stream, &gift, &tensor);
+    kg_status status = kg_dlpack_give(__func__, a, stream, &gift, &tensor);
     if (!gift) return status;
     DLManagedTensor managed = {tensor, gift, kg_dlpack_delete};
     gift->as.plain = managed;
@@ -152,9 +151,10 @@ static inline void kg_dlpack_delete_versioned(DLManagedTensorVersioned *tensor) 
 /* As kg_to_dlpack. */
 static inline kg_status kg_to_dlpack_versioned(kg_array *a, DLManagedTensorVersioned **out,
                                                kg_stream stream) {
+    if (!out) return kg_refuse(KG_ERR_ARGUMENT, "%s: out is NULL", __func__);
     kg_dlpack_gift *gift = NULL;
     DLTensor tensor;
-    kg_status status = kg_dlpack_give(__func__, a, out, stream, &gift, &tensor);
+    kg_status status = kg_dlpack_give(__func__, a, stream, &gift, &tensor);
     if (!gift) return status;
     DLManagedTensorVersioned managed = {
         {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION}, gift, kg_dlpack_delete_versioned, 0, tensor};
