@@ -6,9 +6,12 @@ function(kgen_add_package_test name label script)
   add_test(NAME ${name} COMMAND ${script} ${ARGN})
   set(environment KGEN_SOURCE_DIR=${PROJECT_SOURCE_DIR} KGEN_BINARY_DIR=${PROJECT_BINARY_DIR}
                   KGEN_WITH_CUDA=${KGEN_WITH_CUDA} OMP_WAIT_POLICY=passive)
-  # A library with sanitizers is of no use to a project without them.
   set_tests_properties(${name} PROPERTIES LABELS ${label} ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77
-                                          TIMEOUT 1200 DISABLED $<BOOL:${KGEN_SANITIZE}>)
+                                          TIMEOUT 1200)
+  # A library with sanitizers is of no use to a project without them.
+  if(KGEN_SANITIZE)
+    set_tests_properties(${name} PROPERTIES DISABLED ON)
+  endif()
 endfunction()
 
 kgen_add_package_test(editors.vim package editors.sh vim)
