@@ -16,7 +16,7 @@ function(_kgen_add_python_binding)
   target_include_directories(kgen_python SYSTEM PRIVATE ${include_dirs})
   target_include_directories(kgen_python PUBLIC $<TARGET_PROPERTY:kgen::runtime,INTERFACE_INCLUDE_DIRECTORIES>)
   target_compile_features(kgen_python PUBLIC c_std_11)
-  target_compile_options(kgen_python PRIVATE -O2)
+  target_compile_options(kgen_python PRIVATE -O2 -fno-plt)
   set_target_properties(kgen_python PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 endfunction()
 

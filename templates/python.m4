@@ -9,9 +9,9 @@ const kg_python_module kg_python_of_`'M_module_name = {
     .doc = M_module_c_doc,
     .ops = kg_ops_of_`'M_module_name,
     .functions = (const kg_python_function[]){M_each(`module_functions', `
-        {"M_function_name", (const char *const[]){M_function_keywords},
+        {"M_function_name", (const char *const[]){M_function_keywords}, M_function_element_cost,
          M_function_c_doc},')
-        {NULL, NULL, NULL}},
+        {NULL, NULL, 0, NULL}},
     .records = kg_records_of_`'M_module_name,
     .record_names = (const char *const[]){M_each(`module_structs', `"M_struct_name", ')NULL},
     .constants = (const kg_python_constant[]){M_each(`module_constants', `

@@ -70,6 +70,25 @@ static const char *annotation(const PrintedOp *op, int parameter) {
     return first->value ? value : format("_Array | %s", value);
 }
 
+/* The most operations for one element of an elementwise op; 0 for any other, and where loops decide. */
+static int element_cost(const PrintedOp *op) {
+    int most = 0;
+    EACH (variant, op->variants) {
+        int cost = 0;
+        EACH (operand, variant->plan->operands)
+            if (operand->lengths.count) return 0;
+        EACH (stage, variant->plan->stages) {
+            Nodes nodes = nodes_in_stage(stage);
+            EACH (node, nodes)
+                if (node && node->traits & (HAS_LOOP | HAS_CALL)) return 0;
+            if (stage->kind != STAGE_MAP) return 0;
+            cost += stage_cost(stage);
+        }
+        if (cost > most) most = cost;
+    }
+    return most;
+}
+
 typedef struct Parameters {
     Strings plain, annotated;
 } Parameters;
@@ -125,6 +144,7 @@ static Record *describe_function(Records *all, const PrintedOp *op, const char *
     Record *record = new_record(all, "function");
     const char *doc = op_documentation(op->item);
     set_text(record, "name", name);
+    set_number(record, "element_cost", element_cost(op));
     set_text(record, "keywords", join(keywords, ", "));
     /* inspect.signature reads what comes before the dashes. */
     set_text(record, "c_doc",

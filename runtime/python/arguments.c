@@ -35,7 +35,7 @@ static bool take_parameter(kgpy_call *call, int p) {
     if (def->role < KG_ROLE_INPUT) return take_value(call, p);
     call->arguments[p] = &operand->view;
     if (!operand->object) {
-        operand->view = (kg_array){0};
+        kgpy_begin_view(operand, NULL, KG_NONE, KG_CPU, 0);
         return def->role != KG_ROLE_GIVEN ||
                kgpy_fail(PyExc_TypeError, "%s: %s is a 'given' output: pass it with out=", call->op->name,
                          def->name);

@@ -9,11 +9,31 @@ static bool check_writable(const kgpy_call *call) {
     return true;
 }
 
-/* How long an op takes may depend on its data, so the GIL is always released. */
+/* Whether it is sure to take only microseconds. Getting the GIL back from a busy thread takes milliseconds.
+ */
+static bool is_brief(const kgpy_call *call) {
+    enum { BRIEF_OPERATIONS = 20000 };
+    if (!call->function->def->element_cost || call->work.device != KG_CPU) return false;
+    double operations = call->function->def->element_cost;
+    for (int from_last = 1, found = 1; found; from_last++) {
+        int64_t longest = 1;
+        found = 0;
+        for (int at = 0; at < call->opened_count; at++) {
+            const kg_array *view = &call->opened[at]->view;
+            if (view->ndim < from_last) continue;
+            if (view->shape[view->ndim - from_last] > longest) longest = view->shape[view->ndim - from_last];
+            found |= view->ndim > from_last;
+        }
+        operations *= (double)longest;
+    }
+    return operations <= BRIEF_OPERATIONS;
+}
+
 static kg_status run_op(const kgpy_call *call) {
-    kg_status status;
-    KGPY_WITHOUT_GIL(status = kg_call_op(call->op, call->work.device, call->types, call->arguments,
-                                         call->work.stream.handle));
+    PyThreadState *thread = is_brief(call) ? NULL : PyEval_SaveThread();
+    kg_status status =
+        kg_call_op(call->op, call->work.device, call->types, call->arguments, call->work.stream.handle);
+    if (thread) PyEval_RestoreThread(thread);
     return status;
 }
 

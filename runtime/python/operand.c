@@ -38,7 +38,7 @@ static int source_of(PyObject *object) {
 
 bool kgpy_is_literal(PyObject *object) { return source_of(object) == LITERAL; }
 
-static bool begin_view(kgpy_operand *operand, void *data, kg_dtype dtype, kg_device device, int ndim) {
+bool kgpy_begin_view(kgpy_operand *operand, void *data, kg_dtype dtype, kg_device device, int ndim) {
     kg_array *view = &operand->view;
     view->data = data;
     view->dtype = dtype;
@@ -53,7 +53,7 @@ static bool begin_view(kgpy_operand *operand, void *data, kg_dtype dtype, kg_dev
 
 bool kgpy_view_memory(kgpy_operand *operand, void *data, kg_dtype dtype, int ndim, const Py_ssize_t *shape,
                       const Py_ssize_t *strides) {
-    if (!begin_view(operand, data, dtype, KG_CPU, ndim)) return false;
+    if (!kgpy_begin_view(operand, data, dtype, KG_CPU, ndim)) return false;
     Py_ssize_t size = (Py_ssize_t)kg_dtype_size(dtype);
     for (int axis = 0; axis < ndim; axis++) {
         operand->view.shape[axis] = shape[axis];
@@ -98,7 +98,7 @@ bool kgpy_view_tensor(kgpy_operand *operand, const DLTensor *tensor) {
                          operand->label.who, operand->label.name, tensor->dtype.code, tensor->dtype.bits);
     char *data = tensor->data ? (char *)tensor->data + tensor->byte_offset : NULL;
     if (!check_device(operand->label, tensor->device) ||
-        !begin_view(operand, data, dtype, kg_device_from_dlpack(tensor->device), tensor->ndim))
+        !kgpy_begin_view(operand, data, dtype, kg_device_from_dlpack(tensor->device), tensor->ndim))
         return false;
     uint64_t dense = 1;
     for (int axis = tensor->ndim - 1; axis >= 0; axis--) {
@@ -151,7 +151,7 @@ static bool open_dlpack(kgpy_operand *operand) {
     Py_XDECREF(place);
     if (!found) return kgpy_blame(PyExc_TypeError, operand->label, "cannot be shared");
     if (!check_device(operand->label, device)) return false;
-    operand->view = (kg_array){.device = kg_device_from_dlpack(device)};
+    kgpy_begin_view(operand, NULL, KG_NONE, kg_device_from_dlpack(device), 0);
     operand->foreign = operand->view.device != KG_CPU;
     return operand->foreign || view_dlpack(operand, Py_None);
 }

@@ -49,6 +49,8 @@ bool kgpy_is_literal(PyObject *object);
 bool kgpy_open(kgpy_operand *operand);
 /* Has the producer order `stream` after its own work. */
 bool kgpy_open_foreign(kgpy_operand *operand, kg_stream stream);
+/* Sets all of the view but its shape and strides. It refuses too many axes. */
+bool kgpy_begin_view(kgpy_operand *operand, void *data, kg_dtype dtype, kg_device device, int ndim);
 /* These fill the view in. The second keeps the capsule, which is NULL after the producer's error. */
 bool kgpy_view_tensor(kgpy_operand *operand, const DLTensor *tensor);
 bool kgpy_view_capsule(kgpy_operand *operand, PyObject *capsule);

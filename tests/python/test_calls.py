@@ -1,7 +1,9 @@
 """Arguments, outputs, the types of Python's numbers, errors and threads."""
 
+import gc
 import sys
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
@@ -12,6 +14,7 @@ from samples import basics
 from support import assert_same, floats
 
 X, Y = floats(1, 2, 3), floats(10, 20, 30)
+COLUMN = np.ones((500, 1), np.float32)
 X.flags.writeable = Y.flags.writeable = False
 
 
@@ -64,7 +67,7 @@ def test_output_keeps_the_order_of_axes_that_like_asks_for() -> None:
         (lambda: basics.bias_gelu(np.float16([9]), 1, out=np.empty(1, np.float16)), np.float16([10])),
     ],
 )
-def test_python_numbers_take_the_type_that_they_meet(call, wanted) -> None:  # type: ignore[no-untyped-def]
+def test_python_numbers_take_the_type_that_they_meet(call: Callable[[], object], wanted: np.ndarray) -> None:
     assert_same(np.asarray(call()), wanted)
 
 
@@ -135,7 +138,7 @@ def test_op_with_no_array_input() -> None:
         (lambda: corners.ramp(2**55, 1, dtype="i32"), MemoryError, "corners_ramp: "),
     ],
 )
-def test_refusals(call, error, message) -> None:  # type: ignore[no-untyped-def]
+def test_refusals(call: Callable[[], object], error: type[Exception], message: str) -> None:
     with pytest.raises(error, match=message):
         call()
 
@@ -151,19 +154,30 @@ def test_calls_keep_no_reference() -> None:
     assert [sys.getrefcount(thing) for thing in watched] == before
 
 
-def test_other_threads_run_during_a_call() -> None:
+@pytest.mark.parametrize(
+    ("call", "is_long"),
+    [
+        (lambda: corners.spin(1, 10**6), True),
+        (lambda: corners.ramp(10**6, 1, dtype="f32"), True),
+        (lambda: corners.add(COLUMN, COLUMN.T), True),
+        (lambda: corners.add(X, Y), False),
+    ],
+    ids=["a loop", "a length", "a broadcast", "a few elements"],
+)
+def test_other_threads_run_during_long_calls(call: Callable[[], object], is_long: bool) -> None:
     """With a switch interval this long, the other thread gets the GIL only if a call releases it."""
     go, ran = threading.Event(), []
     other = threading.Thread(target=lambda: ran.append(go.wait()))
     interval = sys.getswitchinterval()
+    gc.collect()
     sys.setswitchinterval(1000)
     try:
         other.start()
         go.set()
-        for _ in range(1000):
+        for _ in range(5000):
             if not ran:
-                corners.spin(1, 10**7)
-        assert ran
+                call()
+        assert bool(ran) == is_long
     finally:
         sys.setswitchinterval(interval)
         other.join()

@@ -1,5 +1,7 @@
 """Outputs whose length the data decides."""
 
+from typing import Any
+
 import corners
 import numpy as np
 import pytest
@@ -16,7 +18,7 @@ def test_result_has_its_true_length() -> None:
 
 
 @pytest.mark.parametrize("make", [np.copy, corners.kgen.Array])
-def test_out_gives_its_part_in_use(make) -> None:  # type: ignore[no-untyped-def]
+def test_out_gives_its_part_in_use(make: Any) -> None:
     out = make(np.zeros(7, np.float32))
     part = np.asarray(corners.positive(X, out=out))
     assert_same(part, floats(1, 2, 3))

@@ -7,6 +7,7 @@
 typedef struct kg_python_function {
     const char *name;
     const char *const *keywords; /* of the inputs, then of the type variables that the caller names */
+    int element_cost; /* rough operations for one element, if it is elementwise and has no loop; else 0 */
     const char *doc;
 } kg_python_function;
 
