@@ -18,6 +18,8 @@ static const char reserved_words[] =
     " MAXFLOAT NDEBUG BYTE_ORDER BIG_ENDIAN LITTLE_ENDIAN PDP_ENDIAN CHAR_BIT L_tmpnam L_ctermid L_cuserid"
     " P_tmpdir math_errhandling EDOM ERANGE EILSEQ CLOCKS_PER_SEC MINSIGSTKSZ NFDBITS NZERO PIPE_BUF"
     " M_E M_PI M_PI_2 M_PI_4 M_1_PI M_2_PI M_2_SQRTPI M_SQRT2 M_SQRT1_2 M_LN2 M_LN10 M_LOG2E M_LOG10E"
+    /* Functions whose names a module and an op could spell */
+    " va_list va_start va_end va_arg va_copy aligned_alloc quick_exit at_quick_exit posix_memalign"
     /* CUDA */
     " threadIdx blockIdx blockDim gridDim warpSize ";
 
@@ -44,8 +46,8 @@ static bool is_standard_macro(const char *name) {
         "INT",    "UINT",   "SIZE_", "PTRDIFF_", "WCHAR_",    "WINT_",  "SIG_ATOMIC_", "CHAR_",
         "SCHAR_", "UCHAR_", "SHRT_", "USHRT_",   "LONG_",     "ULONG_", "LLONG_",      "ULLONG_",
         "RAND_",  "PATH_",  "NAME_", "FOPEN_",   "FILENAME_", "TMP_",   "LINE_"};
-    static const char *const families[] = {"FLT_",  "DBL_",     "LDBL_",   "FP_",     "SEEK_",
-                                           "EXIT_", "HUGE_VAL", "CUDART_", "MATH_ERR"};
+    static const char *const families[] = {"FLT_",     "DBL_",    "LDBL_",    "FP_",  "SEEK_",   "EXIT_",
+                                           "HUGE_VAL", "CUDART_", "pthread_", "omp_", "MATH_ERR"};
     for (int i = 0; i < COUNT_OF(prefixes); i++)
         if (starts_with(name, prefixes[i]) &&
             (ends_with(name, "_MAX") || ends_with(name, "_MIN") || ends_with(name, "_WIDTH")))

@@ -82,9 +82,10 @@ static bool check_sides(Checker *checker, Assignment *assignment) {
         check_place(checker, statement->target, assignment->element, operand ? operand->lengths : (Nodes){0});
     add_condition(checker, &domain, &statement->clauses);
     assignment->condition = domain.keep;
-    assignment->value = check_expression(checker, statement->value);
+    assignment->value = check_if(checker, statement->value, domain.keep, true);
     if (operand && plain && operand->lengths.count)
-        assignment->value = decide_length(checker, operand->lengths.items[0], assignment->value);
+        assignment->value =
+            decide_length(checker, operand->lengths.items[0], assignment->value, operand->name);
     if (!operand || domain.failed || assignment->place.failed || failed(assignment->value) ||
         !has_decided_lengths(checker, operand, statement->target->span))
         return false;

@@ -32,6 +32,7 @@ typedef struct Frame {
     LIST(Binding *) bindings;
     Program *program;    /* of an op */
     int earlier_buffers; /* how many it had before this statement */
+    Node needed;         /* the enclosing conditions that are the same for all elements */
     Steps *steps;        /* of a fn: the block being checked */
     const Type *result;
     int loop_depth;
@@ -127,6 +128,8 @@ Node are_equal(Node a, Node b, bool nans_too);
 
 /* ---- expressions.c */
 Value check_expression(Checker *checker, const Expr *expr);
+/* Checks an expression that matters only if the condition has that value. */
+Value check_if(Checker *checker, const Expr *expr, Node condition, bool truth);
 Value constant_value(Checker *checker, const Item *item, Span use);
 /* Reports it and gives -1 if there is none. */
 int find_field(Checker *checker, const Type *type, Name name);
@@ -202,7 +205,7 @@ int folded_rank(Checker *checker, const Expr *call);
 /* ---- filters.c */
 Value filter(Checker *checker, Domain domain, Span span);
 /* Makes the array's first length a count of its own, at most `room`. */
-Value limit_length(Checker *checker, Value array, Node room, Name name);
+Value limit_length(Checker *checker, Value array, Node room, Name name, const char *owner);
 /* Lets the filter that the value comes from compute the stored node itself, if it can. */
 Node into_filter(Checker *checker, Node stored, Nodes lengths);
 
@@ -236,7 +239,7 @@ Op check_op(Checker *checker, const Item *item);
 Value check_initializer(Checker *checker, const Statement *statement);
 void check_op_let(Checker *checker, const Statement *statement);
 /* If `length` is the placeholder of an undecided m <= n, the array decides it. */
-Value decide_length(Checker *checker, Node length, Value array);
+Value decide_length(Checker *checker, Node length, Value array, const char *owner);
 bool is_undecided(const Checker *checker, Node length);
 bool is_room_syntax(const Expr *expr);
 /* Binds the m of m <= n to a placeholder. */

@@ -84,9 +84,31 @@ static Nodes unify(Checker *checker, Values values, Span span) {
     return nodes;
 }
 
+Value check_if(Checker *checker, const Expr *expr, Node condition, bool truth) {
+    Frame *frame = checker->frame;
+    Node outer = frame->needed;
+    bool shared = frame->program && condition->type == &type_bool;
+    EACH (variable, condition->free) shared &= is_uniform(variable);
+    if (shared) frame->needed = both(outer, truth ? condition : unary(PRIM_NOT, condition));
+    Value value = check_expression(checker, expr);
+    frame->needed = outer;
+    return value;
+}
+
+static Value check_binary(Checker *checker, const Expr *expr) {
+    Value first = check_expression(checker, expr->parts.items[0]);
+    bool is_and = equal(expr->name.text, "&&"), skips = is_and || equal(expr->name.text, "||");
+    Value second = skips ? check_if(checker, LAST(expr->parts), first.node, is_and)
+                         : check_expression(checker, LAST(expr->parts));
+    return apply_binary(checker, expr->name, first, second, expr->span);
+}
+
 static Value check_conditional(Checker *checker, const Expr *expr) {
-    Values parts = check_arguments(checker, expr, 0);
-    parts.items[0].node = as_condition(checker, parts.items[0]);
+    Value condition = check_expression(checker, expr->parts.items[0]);
+    condition.node = as_condition(checker, condition);
+    Value then = check_if(checker, expr->parts.items[1], condition.node, true);
+    Value otherwise = check_if(checker, expr->parts.items[2], condition.node, false);
+    Values parts = VALUES(condition, then, otherwise);
     Value shape = conform(checker, parts, expr->span);
     Nodes sides =
         failed(shape) ? (Nodes){0} : unify(checker, VALUES(parts.items[1], parts.items[2]), expr->span);
@@ -191,10 +213,7 @@ static Value check_kind(Checker *checker, const Expr *expr) {
     case EXPR_NAME: return check_name(checker, expr);
     case EXPR_UNARY:
         return apply_unary(checker, expr->name, check_expression(checker, expr->parts.items[0]), expr->span);
-    case EXPR_BINARY: {
-        Values sides = check_arguments(checker, expr, 0);
-        return apply_binary(checker, expr->name, sides.items[0], sides.items[1], expr->span);
-    }
+    case EXPR_BINARY: return check_binary(checker, expr);
     case EXPR_CONDITIONAL: return check_conditional(checker, expr);
     case EXPR_CALL: return check_call(checker, expr);
     case EXPR_INDEX: return check_subscript(checker, expr);

@@ -1,9 +1,10 @@
 /* Arrays whose length the data decides. */
 #include "check/checker.h"
 
-static Value fail_filter(Checker *checker, Span span, const char *reason) {
+static Value fail_filter(Checker *checker, Span span, const char *reason, const char *help) {
     fail(checker, span, "a filtered array %s", reason);
-    add_help(checker->report, "a reduction can filter by itself, as in sum(x[i] for i in n if x[i] > 0)");
+    add_help(checker->report, "%s",
+             help ? help : "a reduction can filter by itself, as in sum(x[i] for i in n if x[i] > 0)");
     return poisoned(span);
 }
 
@@ -45,18 +46,19 @@ static Value filter_rows(Checker *checker, const Domain *domain, Span span) {
 }
 
 Value filter(Checker *checker, Domain domain, Span span) {
-    if (!checker->frame->program) return fail_filter(checker, span, "can stand only in an op");
+    if (!checker->frame->program) return fail_filter(checker, span, "can stand only in an op", NULL);
     domain.item = settled(checker, domain.item);
     if (failed(domain.item)) return domain.item;
     Nodes nodes = NODES(domain.keep, domain.item.node);
     if (!bound_loops(&domain.indices, domain.indices.count, &nodes))
-        return fail_filter(checker, span, "needs ranges that are bounded before the op runs");
+        return fail_filter(checker, span, "needs ranges that are bounded before the op runs",
+                           "give the range a bound, as in for j in min(sizes[i], most)");
     domain.keep = nodes.items[0], domain.item.node = nodes.items[1];
     Node all = over_indices(with_node(domain.item, make_tuple(nodes)), domain.indices).node;
     if (mentions(all, batch_variable()))
-        return fail_filter(checker, span, "cannot take a batch: name its input's axis, as in T[n]");
+        return fail_filter(checker, span, "cannot take a batch: name its input's axis, as in T[n]", NULL);
     if (mentions_kind(all, VARIABLE_INDEX))
-        return fail_filter(checker, span, "cannot depend on the index of an enclosing loop");
+        return fail_filter(checker, span, "cannot depend on the index of an enclosing loop", NULL);
     return domain.item.lengths.count
                ? filter_rows(checker, &domain, span)
                : filter_elements(checker, domain.indices, domain.keep, domain.item.node, span);
@@ -75,11 +77,13 @@ static bool is_spoken_for(const Program *program, Node count) {
     return false;
 }
 
-Value limit_length(Checker *checker, Value array, Node room, Name name) {
+Value limit_length(Checker *checker, Value array, Node room, Name name, const char *owner) {
     Node length = array.lengths.items[0];
     if (!is_variable(length, VARIABLE_COUNT) || is_spoken_for(checker->frame->program, length) ||
         !(proves_at_most(NULL, length, at_least_zero(room)) || fresh_filter(checker, length))) {
-        Nodes index = indices_over(NODES(length));
+        /* One past the room is enough to tell that it overflows. */
+        Node most = binary(PRIM_ADD, at_least_zero(room), index_constant(1));
+        Nodes index = indices_over(NODES(is_length(length) ? length : binary(PRIM_MIN, length, most)));
         array =
             filter(checker, (Domain){index, bool_constant(true), .item = rows_at(array, index)}, array.span);
         if (failed(array)) return array;
@@ -88,7 +92,7 @@ Value limit_length(Checker *checker, Value array, Node room, Name name) {
     Variable *count = (Variable *)length->variable;
     count->name = name.text;
     if (!proves_at_most(NULL, length, at_least_zero(room))) {
-        fresh_filter(checker, length)->overflow = NEW(Site, name.text, array.span);
+        fresh_filter(checker, length)->overflow = NEW(Site, owner, array.span);
         count->end = room;
     }
     return array;

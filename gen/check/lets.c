@@ -11,12 +11,12 @@ static Binding *pending_binding(const Checker *checker, Node length) {
     return binding;
 }
 
-Value decide_length(Checker *checker, Node length, Value array) {
+Value decide_length(Checker *checker, Node length, Value array, const char *owner) {
     Binding *binding = pending_binding(checker, length);
     if (!binding) return array;
     if (!failed(array) && !array.lengths.count)
         array = fail(checker, array.span, "a single value cannot decide the length '%s'", binding->name.text);
-    if (!failed(array)) array = limit_length(checker, array, length->variable->end, binding->name);
+    if (!failed(array)) array = limit_length(checker, array, length->variable->end, binding->name, owner);
     binding->pending = false;
     binding->value.node = array.lengths.count && !failed(array) ? array.lengths.items[0] : poison();
     EACH (operand, checker->frame->program->operands)
@@ -60,11 +60,12 @@ Binding *declare_count(Checker *checker, const Expr *expr) {
 }
 
 /* One of the declared lengths, which may name or limit the value's own. */
-static Node declared_length(Checker *checker, const Expr *expr, int axis, Value *value) {
+static Node declared_length(Checker *checker, const Statement *statement, int axis, Value *value) {
+    const Expr *expr = statement->type.lengths.items[axis];
     const Binding *binding = expr->kind == EXPR_NAME ? find_binding(checker, expr->name.text) : NULL;
     if (checker->frame->program && !axis && is_room_syntax(expr)) binding = declare_count(checker, expr);
     if (binding && binding->pending && !axis)
-        *value = decide_length(checker, binding->value.node, *value);
+        *value = decide_length(checker, binding->value.node, *value, statement->name.text);
     else if (is_new_name(checker, expr) && (failed(*value) || axis < value->lengths.count))
         binding = bind_name(checker, expr->name,
                             failed(*value) ? *value
@@ -102,8 +103,8 @@ Value check_initializer(Checker *checker, const Statement *statement) {
     const char *target = format("'%s'", statement->name.text);
     const Type *type = resolve_type(checker, syntax->element);
     Nodes lengths = {0};
-    EACH (expr, syntax->lengths) {
-        PUSH(lengths, declared_length(checker, expr, expr_at, &value));
+    while (lengths.count < syntax->lengths.count) {
+        PUSH(lengths, declared_length(checker, statement, lengths.count, &value));
         type = is_poison(LAST(lengths)->type) ? &type_poison : type;
     }
     if (is_poison(type) || !fills(checker, value, lengths, target)) return poisoned(value.span);

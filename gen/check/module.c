@@ -1,9 +1,28 @@
 /* Checks each item of a file. */
 #include "check/checker.h"
 
+#include <math.h>
+
+static double rounded_to_half(const Type *half, double value) {
+    int digits = half == &type_f16 ? 11 : 8, highest = half == &type_f16 ? 16 : 128, exponent = 0;
+    if (!isfinite(value)) return value;
+    frexp(value, &exponent);
+    int step = (exponent > 3 - highest ? exponent : 3 - highest) - digits;
+    value = ldexp(rint(ldexp(value, -step)), step);
+    return fabs(value) < ldexp(1, highest) ? value : copysign(INFINITY, value);
+}
+
+/* A half is read as an f32 that has been through it. */
+static Node without_half(Node node) {
+    Node half = as_stored(node);
+    bool folds =
+        half->type->kind == TYPE_HALF && half->kind == NODE_CONVERT && is_constant(argument(half, 0));
+    return folds ? real_constant(&type_f32, rounded_to_half(half->type, argument(half, 0)->real)) : node;
+}
+
 static void check_constant(Checker *checker, const Item *item) {
     Value value = constant_value(checker, item, item->name.span);
-    Node node = settled(checker, value).node;
+    Node node = without_half(settled(checker, value).node);
     if (!value.lengths.count && is_constant(node) && !is_poison(node->type))
         PUSH(checker->module->constants, (Constant){item, is_whole(node->type) ? value.node : node});
 }

@@ -79,6 +79,14 @@ static void copy_like(Checker *checker, Operand *operand) {
                              .like = model};
 }
 
+static const Expr *first_new_name(Checker *checker, const Expr *expr) {
+    for (int i = 0; expr->kind == EXPR_BINARY && i < expr->parts.count; i++) {
+        const Expr *found = first_new_name(checker, expr->parts.items[i]);
+        if (found) return found;
+    }
+    return is_new_name(checker, expr) ? expr : NULL;
+}
+
 /* Undecided counts may stand in an output's lengths, though nowhere else. */
 static Node check_axis(Checker *checker, const Operand *operand, const Expr *expr) {
     LIST(Binding *) pending = {0};
@@ -89,9 +97,14 @@ static Node check_axis(Checker *checker, const Operand *operand, const Expr *exp
         }
     Node length = poison();
     int promised = checker->frame->program->promised.count;
-    if (is_new_name(checker, expr)) {
+    const Expr *unknown = first_new_name(checker, expr);
+    if (unknown) {
+        expr = unknown;
         fail_unknown(checker, NAMES_OF_VALUES, expr->name, "length", (Strings){0});
-        add_help(checker->report, "pass it as %s: i64, or write %s <= n if the data decides it",
+        add_help(checker->report,
+                 is_output(operand->parameter)
+                     ? "pass it as %s: i64, or write %s <= ROOM if the data decides it"
+                     : "pass it as %s: i64, or let %s stand alone as some input's length",
                  expr->name.text, expr->name.text);
         bind_name(checker, expr->name, poisoned(expr->span));
     } else {

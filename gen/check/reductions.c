@@ -76,9 +76,9 @@ static Node fold_over(const Checker *checker, const Domain *domain, Folding fold
         FoldOrder order = checker->frame->program ? FOLD_ANY_ORDER : i ? FOLD_CONTINUED : FOLD_IN_ORDER;
         total = fold(folding.monoid, order, domain->indices.items[i], total, folding.identity);
     }
-    return domain->over_batch
-               ? fold(folding.monoid, FOLD_ANY_ORDER, batch_variable(), total, folding.identity)
-               : total;
+    return domain->over_batch ? fold(folding.monoid, FOLD_ANY_ORDER, batch_variable(),
+                                     faults_only_if(checker->frame->needed, total), folding.identity)
+                              : total;
 }
 
 /* Totals over the batch get an array, so that nothing of one batch element's can be put in their indices. */

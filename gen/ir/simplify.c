@@ -65,3 +65,15 @@ bool is_total(Facts facts, Node node) {
             if (!proves_in_range(facts, argument(read, length_at), length)) return false;
     return true;
 }
+
+static Node guarding_rule(Rewriter *rewriter, Node original) {
+    if (!(original->traits & (HAS_CHECK | HAS_CALL))) return original;
+    Node node = rewrite_arguments(rewriter, original);
+    if (original->kind != NODE_CHECK && original->kind != NODE_CALL) return node;
+    return select_between(*(const Node *)rewriter->context, node, zero_of(node->type));
+}
+
+Node faults_only_if(Node needed, Node node) {
+    Rewriter rewriter = {guarding_rule, .context = &needed};
+    return needed == bool_constant(true) ? node : rewrite(&rewriter, simplify(NULL, node));
+}

@@ -17,8 +17,10 @@ static bool takes_count(const Program *program, Node named) {
     EACH (buffer, program->buffers) {
         Nodes lengths = concatenate(buffer->lengths, buffer->space);
         if (buffer->kind == BUFFER_FILTER) PUSH(lengths, buffer->lengths.items[0]->variable->end);
+        /* The last loop of a statement need not be an axis. */
         EACH (loop, buffer->update.loops)
-            if (has_known_range(loop)) PUSH(lengths, difference(loop->variable->end, loop->variable->begin));
+            if (loop_at < buffer->update.loops.count - 1 && has_known_range(loop))
+                PUSH(lengths, difference(loop->variable->end, loop->variable->begin));
         EACH (length, lengths)
             if (!length_grows_with(length, named)) return false;
         if (buffer->sort.bits && mentions(buffer->sort.bits, named)) return false;

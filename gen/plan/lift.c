@@ -81,13 +81,6 @@ static bool sees_range(const Lifting *lifting, Node node, Nodes axes) {
     return !(mentions(bounds, batch_variable()) && (node->traits & HAS_BATCH_FOLD));
 }
 
-static Node guarding_rule(Rewriter *rewriter, Node original) {
-    if (!(original->traits & (HAS_CHECK | HAS_CALL))) return original;
-    Node node = rewrite_arguments(rewriter, original);
-    if (original->kind != NODE_CHECK && original->kind != NODE_CALL) return node;
-    return select_between(*(const Node *)rewriter->context, node, zero_of(node->type));
-}
-
 /* What leaves a loop runs even if that loop is empty, and must then report no bad index. Only its checks are
  * guarded, so that its own loops can still be lifted. */
 static Node guarded(const Lifting *lifting, Node node, Nodes axes) {
@@ -99,8 +92,7 @@ static Node guarded(const Lifting *lifting, Node node, Nodes axes) {
     }
     if (lifting->stage->range && sees_range(lifting, node, axes))
         needed = both(needed, binary(PRIM_LESS, lifting->stage->begin, lifting->stage->end));
-    Rewriter rewriter = {guarding_rule, .context = &needed};
-    return rewrite(&rewriter, simplify(NULL, node));
+    return faults_only_if(needed, node);
 }
 
 static Node lifted(const Lifting *lifting, Node node, Nodes axes, bool reduces) {

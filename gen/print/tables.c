@@ -94,9 +94,9 @@ static void print_body_members(Tables *tables, Unit *unit) {
     }
     EACH (capture, unit->captures) PUSH(captures, capture_entry(tables, unit, capture));
     EACH (site, unit->sites)
-        PUSH(sites, format("{%s, %s, %s, %d}", c_string(tables->op->name),
+        PUSH(sites, format("{%s, %s, %s, %d, %d}", c_string(tables->op->name),
                            c_string(file_name(site->span.source->path)), c_string(site->array),
-                           line_of(site->span)));
+                           line_of(site->span), stage->target && site == stage->target->overflow));
     append(&tables->text,
            "    .load_count = %d, .store_count = %d, .finish_load_count = %d, .finish_store_count = %d,\n    "
            ".streams = %s,\n"

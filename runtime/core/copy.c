@@ -141,6 +141,12 @@ static kg_status to_along(const route *way, const kg_array *a, kg_array *out) {
     kg_array live;
     KG_TRY(live_part(who, a, way->source.stream, &live));
 
+    if (a == out && out->owner && device == a->device) {
+        out->shape[0] = live.shape[0];
+        out->count = NULL;
+        return KG_OK;
+    }
+
     bool resizes = kg_is_empty(out) || (out->owner && (out->device != device || !kg_arrays_overlap(a, out)));
     if (!resizes && out->device != device)
         return kg_fail(KG_ERR_DEVICE, "%s: out is a view on %s, but the copy goes to %s", who,

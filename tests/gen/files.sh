@@ -44,6 +44,7 @@ module dnl
 struct M_struct { int: i32, int_: i32, NULL: f32, errno: u8, kg_array: u8, INT64_MAX: u8 }
 /// \
 const m4_define = -2147483648
+const TENTH: f16 = 0.1
 op m4_dnl(stream: M_struct[batch], device: i32, env: i64[..], int64_t: f32, __LINE__: f32) -> out: f32[..], math: i64[k <= batch] {
     out = stream[env /* "\ */].NULL + int64_t + __LINE__ + f32(device)
     math = [in for in in batch if stream[in].int > stream[in].int_]
@@ -52,5 +53,6 @@ op zero<linux: Float>(device: i64) -> y: linux[device] { y = 0 }
 SPEC
 expect 0 "" odd*.kspec
 compiles generated/dnl.kg.c
+grep -q "dnl_TENTH 0.099975586f" generated/dnl.kg.h || fail "1638 / 16384 is the f16 nearest to 0.1"
 grep -qF "m4_errprint(\`leaked') \`' \$1 @0@ M_each" generated/dnl.kg.h || fail "a comment was altered"
 finish

@@ -219,8 +219,18 @@ static void refusals_leave_a_capture_valid(void) {
     CHECK_LIST(b, 5);
 }
 
-TEST_MAIN(TEST(setting_and_reading_a_length), TEST(a_count_is_clamped_to_its_room),
-          TEST(a_copy_stops_at_the_count), TEST(who_gets_a_count), TEST(a_counted_copy_may_overlap),
-          TEST(frames_need_no_wait_and_no_memory), TEST(a_captured_frame_follows_its_count),
-          TEST(strided_pinned_views_need_no_wait), TEST(reading_a_pinned_array_awaits_its_copy),
-          TEST(a_pinned_array_stays_pinned_as_it_grows), TEST(refusals_leave_a_capture_valid))
+static void kg_to_cuts_an_array_where_it_lies(void) {
+    kg_array *a = test_empty();
+    CHECK_OK(kg_to(counting_array(DENSE, 6, 0), test_device, a, test_stream));
+    CHECK_OK(kg_set_length(a, 3, test_stream));
+    CHECK_OK(kg_to(a, test_device, a, test_stream));
+    CHECK(!a->count && a->shape[0] == 3);
+    CHECK_LIST(a, 0, 1, 2);
+}
+
+TEST_MAIN(TEST(setting_and_reading_a_length), TEST(kg_to_cuts_an_array_where_it_lies),
+          TEST(a_count_is_clamped_to_its_room), TEST(a_copy_stops_at_the_count), TEST(who_gets_a_count),
+          TEST(a_counted_copy_may_overlap), TEST(frames_need_no_wait_and_no_memory),
+          TEST(a_captured_frame_follows_its_count), TEST(strided_pinned_views_need_no_wait),
+          TEST(reading_a_pinned_array_awaits_its_copy), TEST(a_pinned_array_stays_pinned_as_it_grows),
+          TEST(refusals_leave_a_capture_valid))

@@ -9,6 +9,7 @@
 typedef struct kg_site {
     const char *op, *file, *array;
     int line;
+    int overflows; /* 1: no index, but a filter that keeps more than `array` has room for */
 } kg_site;
 
 typedef struct kg_faults {
