@@ -6,8 +6,11 @@
 namespace kg {
 
 template <class Stage> struct map {
-    static constexpr kg_cuda_shape shape = shape_for<Stage>({Stage::loads::bytes, 160, 160, 16, 2});
-    static constexpr int resident_blocks = 0;
+    static constexpr kg_cuda_shape shape =
+        shape_for<Stage>({Stage::loads::bytes, 160, 160, has_taps<Stage> ? 4 : 16, 2});
+    /* Unless it is told that registers are plenty, the compiler waits for some taps before it loads the rest.
+     */
+    static constexpr int resident_blocks = has_taps<Stage> ? 1 : 0;
     static constexpr int packs = shape.packs, items = shape.items;
 
     static KG_MEMBER void run(const parameters<Stage> &p) {

@@ -86,6 +86,9 @@ template <class Stage> struct team_parameters : map_parameters<Stage> { kg_cuda_
 template <class Stage>
 using parameters = either<Stage::kind == KG_STAGE_MAP, map_parameters<Stage>, team_parameters<Stage>>;
 
+template <class Stage>
+constexpr bool has_taps = Stage::loads::in_families(most_packed + 1, KG_MAX_STREAMS) != 0;
+
 /* What a skeleton would like a thread to hold. */
 struct appetite {
     int loaded;      /* bytes for each element */
@@ -123,7 +126,7 @@ template <class Stage> constexpr kg_cuda_shape shape_for(appetite want, int most
     if (items > 1)
         shape.weavable =
             Stage::loads::in_families(2, most_packed) | Stage::stores::in_families(2, most_packed);
-    shape.has_taps = Stage::loads::in_families(most_packed + 1, KG_MAX_STREAMS) != 0;
+    shape.has_taps = has_taps<Stage>;
     return shape;
 }
 
