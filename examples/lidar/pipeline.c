@@ -42,8 +42,12 @@ kg_status pipeline_new(kg_device device, int64_t room, pipeline *p) {
     TRY_KG(new_counted(cloud_Raw_dtype, device, KG_SHAPE(room), &p->raw, p->stream));
     TRY_KG(kg_new(cloud_Twist_dtype, device, KG_SHAPE(SCENE_TWISTS), &p->twists, p->stream));
     TRY_KG(new_results(device, room, p));
-    if (device != KG_CPU)
+    if (device != KG_CPU) {
         TRY_KG(kg_new(KG_U8, device, KG_SHAPE(scratch_bytes(room)), &p->workspace, p->stream));
+        /* Twice the need, as a small block that the first frame leaves behind may cut the free memory in two.
+         */
+        TRY_KG(kg_pool_reserve(device, 2 * (size_t)scratch_bytes(room)));
+    }
     kg_array body = kg_wrap(scene_body, cloud_Box_dtype, KG_CPU, KG_SHAPE(SCENE_BODY_BOXES), NULL);
     return kg_to(&body, device, &p->body, p->stream);
 }
