@@ -5,8 +5,9 @@
 typedef struct Lifting {
     Planner *planner;
     const Stage *stage;
-    Nodes axes; /* and the batch, if the stage has it */
-    Map always; /* evaluated whatever the conditions are */
+    Nodes axes;    /* and the batch, if the stage has it */
+    Map always;    /* evaluated whatever the conditions are */
+    Map in_bounds; /* part of the range's bounds, and so needed even if it is empty */
 } Lifting;
 
 static void mark_always(Map *always, Node node) {
@@ -73,6 +74,10 @@ static void add_reduction(Planner *planner, Span span, Buffer *target, Nodes axe
     add_stage(planner, stage);
 }
 
+static bool is_inside_range(const Lifting *lifting, Node node) {
+    return lifting->stage->range && !map_get(&lifting->in_bounds, node);
+}
+
 /* Can a node over these axes tell whether the stage's range is empty? */
 static bool sees_range(const Lifting *lifting, Node node, Nodes axes) {
     Node bounds = make_tuple(NODES(lifting->stage->begin, lifting->stage->end));
@@ -90,7 +95,7 @@ static Node guarded(const Lifting *lifting, Node node, Nodes axes) {
         Node length = axis == batch_variable() ? batch_size() : axis->variable->end;
         if (position_in(axes, axis) < 0) needed = both(needed, binary(PRIM_LESS, index_constant(0), length));
     }
-    if (lifting->stage->range && sees_range(lifting, node, axes))
+    if (is_inside_range(lifting, node) && sees_range(lifting, node, axes))
         needed = both(needed, binary(PRIM_LESS, lifting->stage->begin, lifting->stage->end));
     return faults_only_if(needed, node);
 }
@@ -122,7 +127,7 @@ static Node lifting_rule(Rewriter *rewriter, Node node) {
         !find_axes(lifting, node, &axes) || (axes.count > MAX_AXES && !is_batch_fold(node)) ||
         !(map_get(&lifting->always, node) || is_batch_fold(node) || is_total(NULL, node)))
         return rewrite_arguments(rewriter, node);
-    if (lifting->stage->range && !is_batch_fold(node) && !sees_range(lifting, node, axes) &&
+    if (is_inside_range(lifting, node) && !is_batch_fold(node) && !sees_range(lifting, node, axes) &&
         !is_total(NULL, node))
         return rewrite_arguments(rewriter, node);
     bool fewer = axes.count < lifting->axes.count || lifting->stage->range;
@@ -141,6 +146,8 @@ void lift_loops(Planner *planner, Stage *stage) {
     if (stage->batch != BATCH_NONE) PUSH(lifting.axes, batch_variable());
     Roots roots = roots_of(stage, false);
     EACH (root, roots) mark_always(&lifting.always, *root);
+    Nodes bounds = stage->range ? reachable(NODES(stage->begin, stage->end), HAS_LOOP) : (Nodes){0};
+    EACH (node, bounds) map_add(&lifting.in_bounds, node);
     Rewriter rewriter = {lifting_rule, .context = &lifting};
     EACH (root, roots) *root = rewrite(&rewriter, *root);
 }

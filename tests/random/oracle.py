@@ -144,6 +144,7 @@ class Call(Evaluator):
             for index, length in zip(target.kids[1:], whole.shape, strict=False):
                 if index.kind == "name" and index.text not in {*bound, *self.shared, *self.batched}:
                     ranges.append(Node("range", index.text, (Node("number", str(length)),)))
+                    bound.add(index.text)
         return ranges
 
     def assign(self, node: Node) -> None:
