@@ -25,7 +25,7 @@ from elements import (
     real_of,
     saturate,
 )
-from lanes import Literal, Operand, Scope, Value, literal, positions, uniform
+from lanes import Literal, Operand, Scope, Value, afford, literal, positions, uniform
 from syntax import NOTHING, Node
 
 PROMOTING = ("+", "-", "*", "/", "%", "negate")
@@ -51,7 +51,9 @@ def aligned(values: Sequence[Value]) -> list[Array]:
     shapes = {value.shape for value in values} - {()}
     if len(shapes) > 1:
         raise TypeError(f"shapes {shapes} differ")
-    return [value.aligned(max(map(len, shapes), default=0)) for value in values]
+    arrays = [value.aligned(max(map(len, shapes), default=0)) for value in values]
+    afford(np.broadcast(*arrays).size)
+    return arrays
 
 
 def in_common_type(operands: Sequence[Operand], make: Callable[[Type], Value]) -> Operand:

@@ -25,6 +25,10 @@ class Folds(Expressions):
         if self.chance(0.7):
             return f"{name} in {length}", inner.adding(Variable(name, I64, below=length))
         flat = replace(context, depth=1)
+        if context.depth > 0 and context.loops < 2 and self.chance(0.15):
+            ends = [f"({self.reduction(I64, (), replace(context, depth=0))} & 3)", self.word("0 1 2")]
+            self.random.shuffle(ends)
+            return f"{name} in {ends[0]}..{ends[1]}", inner.adding(Variable(name, I64))
         if self.chance(0.2):
             t = self.pick([I32, I64, NUMBERS["u8"], NUMBERS["i16"]])
             first, end = (f"{t}({self.expression(t, (), flat)} & 7)" for _ in "ab")

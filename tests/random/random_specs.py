@@ -3,7 +3,7 @@
 import argparse
 import subprocess
 import sys
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 
 import numpy as np
@@ -88,9 +88,8 @@ def main() -> int:
     total = Outcome()
     with ProcessPoolExecutor(options.jobs) as pool:
         modules = [cases[at : at + options.module_size] for at in range(0, len(cases), options.module_size)]
-        for job in [
-            pool.submit(run_batch, tools, module, options.paths, options.shrink) for module in modules
-        ]:
+        jobs = [pool.submit(run_batch, tools, module, options.paths, options.shrink) for module in modules]
+        for job in as_completed(jobs):
             total.add(job.result())
             print(f"so far: {dict(total.ops)}", file=sys.stderr)
     for path in options.paths:
