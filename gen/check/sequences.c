@@ -44,7 +44,7 @@ static Value check_scan(Checker *checker, const Expr *call, int kind) {
     if (!folding.monoid ||
         !enclosing_indices(checker, NODES(over_indices(folding.item, NODES(along)).node), call->span, &axes))
         return poisoned(call->span);
-    if (!is_uniform(folding.identity))
+    if (!needs_only_uniforms(folding.identity))
         return fail(checker, call->parts.items[1]->span,
                     "a scan's identity must be made of constants and value parameters");
 

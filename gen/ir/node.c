@@ -156,11 +156,13 @@ bool mentions_kind(Node node, VariableKind kind) {
     return false;
 }
 
-bool is_uniform(Node node) {
+bool needs_only_uniforms(Node node) {
     EACH (variable, node->free)
         if (variable->variable->kind > VARIABLE_BATCH_SIZE) return false;
-    return !(node->traits & NEEDS_GUARD);
+    return !(node->traits & (HAS_LOAD | HAS_BATCH_FOLD));
 }
+
+bool is_uniform(Node node) { return !(node->traits & NEEDS_GUARD) && needs_only_uniforms(node); }
 
 int position_in(Nodes nodes, Node node) {
     EACH (candidate, nodes)

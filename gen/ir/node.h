@@ -128,7 +128,8 @@ bool is_constant(Node node);
 bool is_integer_constant(Node node, Wide value);
 bool mentions(Node node, Node variable);
 bool mentions_kind(Node node, VariableKind kind);
-bool is_uniform(Node node); /* it has no load, loop or variable but uniform ones */
+bool needs_only_uniforms(Node node); /* it reads no array, and no other variable */
+bool is_uniform(Node node);          /* nor does it loop, check or call */
 int position_in(Nodes nodes, Node node);
 bool same_nodes(Nodes a, Nodes b);
 

@@ -132,7 +132,7 @@ static Node lifting_rule(Rewriter *rewriter, Node node) {
         return rewrite_arguments(rewriter, node);
     bool fewer = axes.count < lifting->axes.count || lifting->stage->range;
     bool reduces = node->kind == NODE_FOLD && node->integer == FOLD_ANY_ORDER && !is_short_range(node) &&
-                   is_uniform(argument(node, FOLD_IDENTITY));
+                   needs_only_uniforms(argument(node, FOLD_IDENTITY));
     if (reduces &&
         (fewer || is_batch_fold(node) || lifting->stage->kind == STAGE_MAP || shrinks_an_array(node, axes)))
         return lifted(lifting, node, axes, true);

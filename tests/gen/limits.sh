@@ -25,6 +25,10 @@ refuses "more than 1024 specialisations" < <(echo "op f<$(repeat 11 'T%: Float, 
 refuses "at most 65536 bytes" < <(echo "struct Big { a: f64[1000, 1000, 1000] }")
 refuses "in a row" < <(repeat 3000 'const C~ = C%\n')
 
+accepts 9000 "an identity that a loop makes" < <(
+    echo "struct Wide { v: i32[65] } fn add(a: Wide, b: Wide) -> Wide { return Wide(a.v + b.v) }"
+    echo "op f(x: Wide[n]) -> y: Wide[n] { y = scan(add, Wide([i32(0) for k in 65]), x) }")
+compiles generated/big.kg.c
 accepts 500 "deep nesting" < <(map "y = $(repeat 190 '(')x$(repeat 190 ')')")
 accepts 1000 "32 parameters" < <(echo "op f($(repeat 31 'a%: f32[.., n], ')) -> y: f32[.., n] { y = 0$(repeat 31 ' + a%') }")
 accepts 20000 "a long sum" < <(map "y = x$(repeat 15000 ' + x')")
