@@ -52,6 +52,8 @@ kg_cuda_divisor kg_divisor(uint32_t value);
 
 static inline int64_t kg_least(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t kg_most(int64_t a, int64_t b) { return a > b ? a : b; }
+static inline int kg_fewer_bits(int a, int b) { return a < b ? a : b; }
+static inline int kg_more_bits(int a, int b) { return a > b ? a : b; }
 /* Rounding up. */
 static inline int kg_log2(int64_t n) { return n > 1 ? 64 - __builtin_clzll((uint64_t)n - 1) : 0; }
 static inline int64_t kg_shift_up(int64_t n, int bits) { return n > 0 ? ((n - 1) >> bits) + 1 : 0; }

@@ -26,7 +26,7 @@ static int element_bits(const kg_cuda_shape *shape) { return kg_log2((int64_t)sh
  * idle. */
 static int widen_teams(const kg_cuda_launch *l, int bits, int most) {
     int64_t busy = busy_blocks(l) << l->shape->thread_bits;
-    most = (int)kg_least(most, l->shape->thread_bits);
+    most = kg_fewer_bits(most, l->shape->thread_bits);
     while (bits < most && l->space.outer_size < busy >> bits) bits++;
     return bits;
 }
@@ -90,8 +90,8 @@ static void plan_short_rows(kg_cuda_launch *l) {
 /* Neighbouring threads take neighbouring columns, and a team is the threads above each other. */
 static int cut_columns(kg_cuda_launch *l) {
     int thread_bits = l->shape->thread_bits;
-    int lane_bits = (int)kg_least(COLUMN_LANE_BITS, kg_log2(l->space.outer_size));
-    int most = (int)kg_least(thread_bits - lane_bits, kg_log2(l->space.inner_size) - element_bits(l->shape));
+    int lane_bits = kg_fewer_bits(COLUMN_LANE_BITS, kg_log2(l->space.outer_size));
+    int most = kg_fewer_bits(thread_bits - lane_bits, kg_log2(l->space.inner_size) - element_bits(l->shape));
     int team_bits = l->shape->shares_warps ? widen_teams(l, 0, most) : 0;
     lane_bits = thread_bits - team_bits;
     kg_cut_group(l, (kg_cut){.bits = lane_bits, .packs = 1, .items = 1});
@@ -103,8 +103,8 @@ static int cut_columns(kg_cuda_launch *l) {
 
 static int cut_rows(kg_cuda_launch *l) {
     int thread_bits = l->shape->thread_bits, filled = kg_log2(l->space.inner_size) - element_bits(l->shape);
-    int team_bits =
-        (int)kg_least(thread_bits, kg_most(filled - ROW_TILE_BITS, kg_most(0, kg_least(filled, 3))));
+    int team_bits = kg_fewer_bits(
+        thread_bits, kg_more_bits(filled - ROW_TILE_BITS, kg_more_bits(0, kg_fewer_bits(filled, 3))));
     team_bits = l->space.outer_size == 1 ? thread_bits : widen_teams(l, team_bits, widest_team(l));
     cut_teams(l, team_bits, thread_bits);
     cut_inner(l, 0, team_bits, false);
@@ -138,9 +138,9 @@ bool kg_rows_fit(const kg_cuda_shape *shape, const kg_stage *stage, const kg_spa
 static void plan_rows(kg_cuda_launch *l) {
     /* The largest blocks are only for rows that need them. */
     int usual_bits = l->shape->thread_bits - 1, widest = widest_team(l);
-    int team_bits = (int)kg_most(kg_log2(l->space.inner_size) - element_bits(l->shape), widest > 0);
-    team_bits = widen_teams(l, team_bits, (int)kg_least(widest, usual_bits));
-    int thread_bits = (int)kg_most(team_bits, usual_bits);
+    int team_bits = kg_more_bits(kg_log2(l->space.inner_size) - element_bits(l->shape), widest > 0);
+    team_bits = widen_teams(l, team_bits, kg_fewer_bits(widest, usual_bits));
+    int thread_bits = kg_more_bits(team_bits, usual_bits);
     l->grid.threads = 1u << thread_bits;
     cut_teams(l, team_bits, thread_bits);
     cut_inner(l, 0, team_bits, false);
@@ -180,11 +180,11 @@ static void plan_scan(kg_cuda_launch *l) {
     int64_t rounds = choose_rounds(l);
     int thread_bits = l->shape->thread_bits, widest = widest_team(l);
     int needed = kg_log2((l->space.inner_size + rounds - 1) / rounds) - element_bits(l->shape);
-    int team_bits = widen_teams(l, (int)kg_least(thread_bits, kg_most(needed, widest > 0)), widest);
+    int team_bits = widen_teams(l, kg_fewer_bits(thread_bits, kg_more_bits(needed, widest > 0)), widest);
     /* With no outer axes every team would scan the one row, which goes wrong in place. */
     if (l->space.outer_size == 1) team_bits = thread_bits;
     cut_teams(l, team_bits, thread_bits);
-    cut_inner(l, 0, (int)kg_least(team_bits, KG_CUDA_WARP_BITS), true);
+    cut_inner(l, 0, kg_fewer_bits(team_bits, KG_CUDA_WARP_BITS), true);
     chain_blocks(l, l->space.inner_size ? l->plan.outer.tiles : 0, rounds);
 }
 

@@ -122,14 +122,14 @@ static void deal_lanes(cutter *c, int crossing) {
     int left = c->cut.bits;
     memset(c->lane_bits, 0, sizeof c->lane_bits);
     if (crossing >= 0) {
-        int across = (int)kg_least(TRANSPOSED_LANE_BITS, kg_log2(lanes_needed(c, c->rank - 1)));
-        c->lane_bits[crossing] = (int)kg_least(left - across, kg_log2(lanes_needed(c, crossing)));
+        int across = kg_fewer_bits(TRANSPOSED_LANE_BITS, kg_log2(lanes_needed(c, c->rank - 1)));
+        c->lane_bits[crossing] = kg_fewer_bits(left - across, kg_log2(lanes_needed(c, crossing)));
         left -= c->lane_bits[crossing];
     }
     for (int a = c->rank - 1; a > 0; a--) {
         if (a == crossing) continue;
         int64_t needed = lanes_needed(c, a);
-        int bits = (int)kg_least(left, kg_log2(needed));
+        int bits = kg_fewer_bits(left, kg_log2(needed));
         bool can_yield = !c->cut.ordered && c->space->axes[c->first + a - 1].room >= 32;
         while (can_yield && bits > FEWEST_ROW_LANE_BITS && leaves_lanes_idle(needed, bits)) bits--;
         c->lane_bits[a] = bits;

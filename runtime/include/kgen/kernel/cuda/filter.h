@@ -33,16 +33,8 @@ template <class Stage> struct filter {
     using item = typename Stage::item;
     using monoid = tally<Stage>;
     using state = typename monoid::state;
-    /* A larger item waits in registers, one to a thread. */
-    static constexpr int stash_items = stash_bytes / int(sizeof(item));
-
-    static constexpr kg_cuda_shape describe() {
-        kg_cuda_shape s = shape_for<Stage>({Stage::loads::bytes, 64, 128, smaller(16, stash_items), 4});
-        s.rounds = larger(1, stash_items / (s.packs * s.items));
-        s.signal_words = signal_words<state>;
-        return s;
-    }
-    static constexpr kg_cuda_shape shape = describe();
+    static constexpr int stash_items = stash_room<item>;
+    static constexpr kg_cuda_shape shape = chained_shape<Stage, item, state>(4);
     static constexpr int resident_blocks = 0;
     static constexpr int packs = shape.packs, items = shape.items;
     static constexpr unsigned warp_items = shape.rounds * packs * items * KG_WARP;

@@ -13,8 +13,8 @@ extern "C" {
 
 /* The shape that a stage's kernels were compiled for. */
 typedef struct kg_cuda_shape {
-    int thread_bits; /* log2 of a block's threads; of the most, for ROWS */
-    bool early;      /* they may be launched before earlier work has ended */
+    uint8_t thread_bits; /* log2 of a block's threads; of the most, for ROWS */
+    bool early;          /* they may be launched before earlier work has ended */
     size_t parameter_bytes;
     int outer_axes, inner_axes; /* room in the parameters */
     int packs, items;           /* a thread holds `packs` packs of `items` elements; both are powers of 2 */

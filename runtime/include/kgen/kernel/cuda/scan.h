@@ -9,16 +9,8 @@ namespace kg {
 
 template <class Stage> struct scan {
     using state = typename Stage::state;
-    /* A larger state waits in registers, one to a thread. */
-    static constexpr int stash_items = stash_bytes / int(sizeof(state));
-
-    static constexpr kg_cuda_shape describe() {
-        kg_cuda_shape s = shape_for<Stage>({Stage::loads::bytes, 64, 128, smaller(16, stash_items), 8});
-        s.rounds = larger(1, stash_items / (s.packs * s.items));
-        s.signal_words = signal_words<state>;
-        return s;
-    }
-    static constexpr kg_cuda_shape shape = describe();
+    static constexpr int stash_items = stash_room<state>;
+    static constexpr kg_cuda_shape shape = chained_shape<Stage, state, state>(8);
     static constexpr int resident_blocks = 0;
     static constexpr int packs = shape.packs, items = shape.items;
 

@@ -8,6 +8,19 @@ namespace kg {
 
 template <class State> constexpr int signal_words = int(sizeof(State) + 3) / 4;
 
+/* How many values wait in shared memory for each thread of a chained block. A larger one waits in registers.
+ */
+template <class Value> constexpr int stash_room = stash_bytes / int(sizeof(Value));
+
+/* The shape of a kernel whose blocks pass a `State` on while their `Value`s wait. */
+template <class Stage, class Value, class State> constexpr kg_cuda_shape chained_shape(int most_packs) {
+    kg_cuda_shape s =
+        shape_for<Stage>({Stage::loads::bytes, 64, 128, smaller(16, stash_room<Value>), most_packs});
+    s.rounds = larger(1, stash_room<Value> / (s.packs * s.items));
+    s.signal_words = signal_words<State>;
+    return s;
+}
+
 /* Every word carries the launch's epoch beside 32 bits of the state, so it needs no fence and no reset. */
 template <class State>
 KG_INLINE void publish(const kg_cuda_teamwork &team, uint64_t slot, const State &state) {
