@@ -32,6 +32,15 @@ def layer_norm(xp: Any, x: Any, gain: Any, bias: Any) -> Any:
     return centred / xp.sqrt((centred * centred).mean(-1, keepdims=True) + EPSILON) * gain + bias
 
 
+def distinct(xp: Any, x: Any) -> Any:
+    """NumPy's own `unique` hashes first, and takes many times as long."""
+    ordered = xp.sort(x)
+    first = xp.empty(x.shape, bool)
+    first[:1] = True
+    xp.not_equal(ordered[1:], ordered[:-1], out=first[1:])
+    return ordered[first]
+
+
 FORMULAS: dict[str, Formula] = {
     "exp_f64": lambda xp, x: xp.exp(x),
     "exp_f32": lambda xp, x: xp.exp(x),

@@ -7,7 +7,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any, ClassVar
 
-from formulas import EPSILON, FORMULAS, GRID_SPACING, INTO, Formula
+from formulas import EPSILON, FORMULAS, GRID_SPACING, INTO, Formula, distinct
 
 Call = Callable[[], Any]
 
@@ -29,7 +29,7 @@ class Library:
     settings: Collection[str] = ("cpu1",)
     workloads: Collection[str] = FORMULAS.keys()
     compiles = False  # so that it pays to warm it up in parallel
-    formulas: ClassVar[dict[str, Formula]] = FORMULAS
+    formulas: ClassVar[dict[str, Formula]] = FORMULAS | {"distinct": distinct}
     into: ClassVar[dict[str, Formula]] = INTO
 
     def __init__(self, setting: str) -> None:
@@ -135,6 +135,7 @@ class CuPy(Library):
     settings = ("gpu",)
     compiles = True
 
+    formulas = FORMULAS
     # Each is one kernel, where array expressions would take two passes.
     fused: ClassVar[dict[str, tuple[str, str]]] = {
         "scale_f32": ("T x", "y = 2 * x + 1"),
