@@ -20,7 +20,8 @@ def peer_styles(results: Results) -> Styles:
     peers = sorted({name for row in results["rows"] for name in row["entries"]} - {"kgen"})
     styles: Styles = {"kgen": ("black", "o")}
     for k, peer in enumerate(peers):
-        styles[peer] = (colormaps["tab10"](k % 10), MARKERS[k % len(MARKERS)])
+        shade = k // 10 % 2  # tab20 has ten hues, each dark and then light
+        styles[peer] = (colormaps["tab20"](k % 10 * 2 + shade), MARKERS[k % len(MARKERS)])
     return styles
 
 
