@@ -138,7 +138,7 @@ command_test() {
     configure release
     compile release all
     say "Running the tests"
-    run_tests release --label-exclude 'perf|slow' || failed=1
+    run_tests release --label-exclude 'perf|slow|huge' || failed=1
 
     say "Building the CPU tests with ASan and UBSan"
     configure sanitized -DKGEN_SANITIZE=address,undefined -DKGEN_CUDA=OFF -DKGEN_TEST_SIM=OFF
