@@ -36,11 +36,9 @@ template <class Monoid, class Env>
 KG_INLINE typename Monoid::state fold_lanes(const Env &env, typename Monoid::state value, unsigned mask) {
     mask %= KG_WARP;
     if (!mask) return value;
-    KG_UNROLL_BY(unrolling<Monoid, KG_CUDA_WARP_BITS>)
-    for (int step = 0; step < KG_CUDA_WARP_BITS; step++) {
-        auto other = kg_shuffle_xor(value, 1u << step);
-        if (mask >> step & 1) value = Monoid::combine(env, value, other);
-    }
+    KG_NO_UNROLL
+    for (unsigned bit = mask & -mask; bit & mask; bit *= 2)
+        value = Monoid::combine(env, value, kg_shuffle_xor(value, bit));
     /* combine(a, b) and combine(b, a) may differ in the sign of a zero. */
     return kg_shuffle(value, lane_in_warp() & ~mask);
 }
@@ -57,13 +55,11 @@ KG_INLINE typename Monoid::state fold_team(const Env &env, typename Monoid::stat
     unsigned slot = SharesWarps ? lane_in_warp() & ~mask : 0;
     if (slot == lane_in_warp()) totals[warp_in_block()][slot] = value;
     kg_sync_block();
-    unsigned first = warp_in_block() & ~across;
+    unsigned first = warp_in_block() & ~across, step = across & -across;
     value = totals[first][slot];
-    KG_UNROLL_BY(unrolling<Monoid, Threads / KG_WARP>)
-    for (unsigned w = 1; w < Threads / KG_WARP; w++) {
-        auto other = totals[first + (w & across)][slot];
-        if (!(w & ~across)) value = Monoid::combine(env, value, other);
-    }
+    KG_NO_UNROLL
+    for (unsigned w = step; w <= across; w += step)
+        value = Monoid::combine(env, value, totals[first + w][slot]);
     return value;
 }
 
