@@ -168,7 +168,7 @@ static void a_long_scan_gives_the_same_bits_every_time(void) {
         kg_array host = kg_wrap(run ? values : first, KG_F32, KG_CPU, KG_SHAPE(N), NULL);
         CHECK_OK(huge_prefix_sums(x, y, test_stream));
         CHECK_OK(kg_to(y, KG_CPU, &host, test_stream));
-        CHECK(memcmp(host.data, first, N * sizeof *first) == 0);
+        CHECK(memcmp(host.data, (const void *)first, N * sizeof *first) == 0);
     }
     CHECK_NEAR(first[N - 1], sum, 1e-4 * sum);
 }

@@ -11,8 +11,8 @@ __extension__ typedef __int128 exact_integer;
 
 /* Appends one element's results to the expected values at `next`. */
 #define EXPECT(next, ...)                                                                                    \
-    (next) = (real *)memcpy(next, VALUES(__VA_ARGS__), sizeof(VALUES(__VA_ARGS__))) +                        \
-             COUNT_OF(VALUES(__VA_ARGS__))
+    ((next) = (real *)memcpy(next, VALUES(__VA_ARGS__), sizeof(VALUES(__VA_ARGS__))) +                       \
+              COUNT_OF(VALUES(__VA_ARGS__)))
 
 typedef struct operands {
     real *a, *b;

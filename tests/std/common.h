@@ -9,8 +9,10 @@
 enum { LENGTH = 2051 };
 
 static const kg_dtype numbers[] = {KG_F32, KG_F64, KG_I32, KG_I64};
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declared name takes none */
 #define FOR_FIRST(dtype, count)                                                                              \
     for (kg_dtype dtype##_k = 0, dtype; dtype##_k < (count) && (dtype = numbers[dtype##_k]); dtype##_k++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define FOR_FLOATS(dtype) FOR_FIRST(dtype, 2)
 #define FOR_NUMBERS(dtype) FOR_FIRST(dtype, 4)
 

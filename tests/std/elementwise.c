@@ -56,10 +56,12 @@ static void types_convert(void) {
 }
 
 /* The operation in the type's own arithmetic: a long double would round twice. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): an operator takes none */
 #define IN_TYPE(dtype, a, operator, b)                                                                       \
     ((dtype) == KG_F32   ? (real)((float)(a) operator(float)(b))                                             \
      : (dtype) == KG_F64 ? (real)((double)(a) operator(double)(b))                                           \
                          : (real)(int64_t)(__extension__(__int128)(a) operator __extension__(__int128)(b)))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static real lesser(real a, real b) { return isunordered(a, b) ? NAN : fminl(a, b); }
 static real greater(real a, real b) { return isunordered(a, b) ? NAN : fmaxl(a, b); }

@@ -41,7 +41,7 @@ static const field_op *find_op(const char *name) {
     test_fail(__FILE__, __LINE__, "no op is named %s", name);
 }
 
-static kg_array *run(const char *name, kg_array *const *in, const double *v) {
+static kg_array *run(const char *name, kg_array *const *in, const double v[MOST_VALUES]) {
     const field_op *op = find_op(name);
     test_context("%s of %s", name, kg_dtype_name(in[0]->dtype));
     if (op->product) return combine(op->product, in[0], in[1]);
@@ -131,20 +131,20 @@ static void cartesian_operators_are_exact_on_quadratics(void) {
 
 /* u = r^2 at r = 1, 2, 3 and 4, the outer two being ghosts. */
 static void polar_operators_are_exact_on_quadratics(void) {
-    static const double inner_and_step[] = {1.5, 1};
+    static const double inner_and_step[MOST_VALUES] = {1.5, 1}, step[MOST_VALUES] = {1};
     kg_array *u = TEST_LIST(KG_F64, 1, 4, 9, 16);
     kg_array *v = test_array(KG_F64, DENSE, VALUES(1, 4, 9, 16, 5, 6, 7, 8), KG_SHAPE(2, 4));
     CHECK_CLOSE(run("laplace_polar", &u, inner_and_step), VALUES(4, 4), 2, 1e-15, 0);
     CHECK_CLOSE(run("divergence_polar", &v, inner_and_step), VALUES(6, 9), 2, 1e-15, 0);
-    CHECK_LIST(run("gradient_polar", &u, inner_and_step + 1), 4, 6, 0, 0);
-    CHECK_LIST(run("gradient_squared_polar", &u, inner_and_step + 1), 16, 36);
+    CHECK_LIST(run("gradient_polar", &u, step), 4, 6, 0, 0);
+    CHECK_LIST(run("gradient_squared_polar", &u, step), 16, 36);
 }
 
 static void only_the_inner_product_conjugates(void) {
     kg_array *pair[] = {test_array(KG_C128, DENSE, VALUES(1, 2, 3, 0), KG_SHAPE(2, 1, 1)),
                         test_array(KG_C128, DENSE, VALUES(0, 1, 2, -1), KG_SHAPE(2, 1, 1))};
-    CHECK_LIST(run("inner", pair, NULL), 8, 2);
-    CHECK_LIST(run("outer", pair, NULL), -2, 1, 4, 3, 0, 3, 6, -3);
+    CHECK_LIST(run("inner", pair, spacing), 8, 2);
+    CHECK_LIST(run("outer", pair, spacing), -2, 1, 4, 3, 0, 3, 6, -3);
 }
 
 /* ---- The cases that py_pde_cases.py writes. */

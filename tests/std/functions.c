@@ -29,6 +29,7 @@ static void functions_keep_their_bounds(void) {
             oracle_arguments(&oracles[id], t, COUNT, a, b);
             kg_array *x = test_array(t, DENSE, a, KG_SHAPE(COUNT)),
                      *y = test_array(t, DENSE, b, KG_SHAPE(COUNT));
+            CHECK(unary[id] || binary[id]);
             const real *got = test_read(unary[id] ? apply(unary[id], x) : combine(binary[id], x, y));
             for (int i = 0; i < COUNT; i++) {
                 double error = ulps_between(t, got[i], oracle_value(&oracles[id], a[i], b[i]));
