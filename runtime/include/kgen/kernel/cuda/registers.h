@@ -11,18 +11,20 @@ namespace kg {
 
 /* Where one stream has item `v` of pack `u`. */
 template <int Items> struct lattice {
-    int64_t base, first, pack_step, item_step;
+    int64_t lead; /* over the first of its family */
+    int64_t first, pack_step, item_step;
     uint32_t moves; /* for each element: whether it is loaded from a step further than the one before */
 
-    /* A family shares all but the base, and so most of the arithmetic. */
+    /* A family shares all but the lead, and so most of the arithmetic. */
     template <class Stream, class Stage>
     static KG_MEMBER lattice of(const map_parameters<Stage> &p, const place<Stage> &at) {
         constexpr uint32_t later_items = ~(low_bits<32> / low_bits<Items>);
         constexpr int k = Stream::family;
-        return {p.rows[KG_CUDA_BASE][Stream::index], at.at[k], p.rows[KG_CUDA_PACK_STEP][k],
-                p.rows[KG_CUDA_ITEM_STEP][k], at.whole ? at.valid | later_items : at.valid};
+        return {Stream::index == k ? 0 : p.rows[KG_CUDA_BASE][Stream::index] - p.rows[KG_CUDA_BASE][k],
+                at.at[k], p.rows[KG_CUDA_PACK_STEP][k], p.rows[KG_CUDA_ITEM_STEP][k],
+                at.whole ? at.valid | later_items : at.valid};
     }
-    KG_MEMBER int64_t address(int u, int v) const { return base + first + u * pack_step + v * item_step; }
+    KG_MEMBER int64_t address(int u, int v) const { return lead + first + u * pack_step + v * item_step; }
     /* The last pack stands in for those that are missing, and a pack's last item for missing items. */
     KG_MEMBER int64_t source(int u, int v) const {
         uint32_t packs = 0, items = 0;
@@ -30,7 +32,7 @@ template <int Items> struct lattice {
         for (int i = 1; i <= u; i++) packs += moves >> i * Items & 1;
         KG_UNROLL
         for (int i = 1; i <= v; i++) items += moves >> (u * Items + i) & 1;
-        return base + (first + packs * pack_step + items * item_step);
+        return lead + (first + packs * pack_step + items * item_step);
     }
 };
 

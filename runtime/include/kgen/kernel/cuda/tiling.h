@@ -11,7 +11,7 @@ KG_INLINE uint32_t divide(uint32_t n, const kg_cuda_divisor &by) {
 
 template <int Count> constexpr uint32_t low_bits = uint32_t((uint64_t(1) << Count) - 1);
 
-/* How far from its base each stream has a thread's first element, and which of its elements exist. */
+/* Where each stream has a thread's first element, and which of its elements exist. */
 template <class Stage> struct place {
     int64_t at[stream_count<Stage>];
     uint32_t valid; /* bit pack * items + item. If any is set, the first is */
@@ -33,10 +33,10 @@ template <class Stage> struct place {
     }
 };
 
-template <class Stage> KG_INLINE place<Stage> origin(const map_parameters<Stage> &) {
+template <class Stage> KG_INLINE place<Stage> origin(const map_parameters<Stage> &p) {
     place<Stage> start;
     KG_UNROLL
-    for (int k = 0; k < stream_count<Stage>; k++) start.at[k] = 0;
+    for (int k = 0; k < stream_count<Stage>; k++) start.at[k] = p.rows[KG_CUDA_BASE][k];
     start.valid = 1;
     start.whole = true;
     return start;
