@@ -13,7 +13,7 @@ static Binding *pending_binding(const Checker *checker, Node length) {
 
 Value decide_length(Checker *checker, Node length, Value array, const char *owner) {
     Binding *binding = pending_binding(checker, length);
-    if (!binding) return array;
+    if (!binding || !checker->frame->program) return array;
     if (!failed(array) && !array.lengths.count)
         array = fail(checker, array.span, "a single value cannot decide the length '%s'", binding->name.text);
     if (!failed(array)) array = limit_length(checker, array, length->variable->end, binding->name, owner);
