@@ -35,6 +35,7 @@ add_library(kgen_runtime STATIC ${sources})
 kgen_configure_runtime(kgen_runtime ${KGEN_WITH_CUDA})
 
 add_library(kgen_runtime_shared SHARED $<TARGET_OBJECTS:kgen_runtime>)
+add_library(kgen::runtime_shared ALIAS kgen_runtime_shared)
 add_dependencies(kgen_runtime_shared kgen_runtime)
 kgen_configure_runtime(kgen_runtime_shared ${KGEN_WITH_CUDA})
 if(NOT KGEN_SANITIZE)

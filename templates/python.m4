@@ -5,7 +5,7 @@ extern const kg_op *const kg_ops_of_`'M_module_name[];
 extern const kg_record_def *const kg_records_of_`'M_module_name[];
 
 const kg_python_module kg_python_of_`'M_module_name = {
-    .name = "M_module_name",
+    .name = "M_module_submodule",
     .doc = M_module_c_doc,
     .ops = kg_ops_of_`'M_module_name,
     .functions = (const kg_python_function[]){M_each(`module_functions', `

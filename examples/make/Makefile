@@ -30,10 +30,11 @@ app: main.o $(SOURCES:=.o)
 	$(CC) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
 
 # kgen rewrites only the files that change, so only those are compiled again.
-generated/stamp: $(SPECS)
+GENERATED := $(SOURCES) $(MODULES:=.h)
+generated/stamp: $(SPECS) $(if $(filter-out $(wildcard $(GENERATED)),$(GENERATED)),missing)
 	$(KGEN) $(KGEN_FLAGS) specs/*.kspec
 	touch $@
-$(SOURCES) $(MODULES:=.h): generated/stamp ;
+$(GENERATED): generated/stamp ;
 
 main.o: main.c $(MODULES:=.h)
 	$(CC) $(CFLAGS) $(INCLUDES) -c -o $@ $<
@@ -44,4 +45,4 @@ main.o: main.c $(MODULES:=.h)
 
 clean:
 	rm -rf app main.o generated
-.PHONY: clean
+.PHONY: clean missing

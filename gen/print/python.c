@@ -194,6 +194,8 @@ Record *describe_python_module(const Printer *printer) {
     set_list(top, "structs", structs);
     set_list(top, "constants", constants);
     set_text(top, "name", module->name);
+    Strings beside = strings_of((const char *[]){"kgen", NULL});
+    set_text(top, "submodule", claim_python_name(&beside, module->name));
     set_text(top, "c_doc", c_string(docstring(doc, false)));
     set_text(top, "stub_doc", docstring(doc, true));
     return top;

@@ -19,6 +19,9 @@ static bool take_value(kgpy_call *call, int p) {
     if (def->role == KG_ROLE_SCALAR)
         return kgpy_parse_number(operand->label, operand->object, &call->values[p]);
     kg_dtype dtype = def->role == KG_ROLE_DOUBLE ? KG_F64 : def->dtype;
+    if (def->role == KG_ROLE_DOUBLE && PyComplex_Check(operand->object) &&
+        PyComplex_ImagAsDouble(operand->object) != 0)
+        return kgpy_refuse(operand->label, operand->object, "a real number");
     void *room = kgpy_value_room(call, p, dtype);
     call->arguments[p] = room;
     return room && kgpy_store(operand->label, operand->object, dtype, room);

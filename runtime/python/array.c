@@ -181,6 +181,8 @@ PyObject *kgpy_array_type(void) {
         {"device", get_device, NULL, "'cpu' or 'cuda:N'.", NULL},
         {NULL, NULL, NULL, NULL, NULL}};
     static PyMethodDef methods[] = {
+        {"item", kgpy_array_item, METH_NOARGS, "The number in a 0-d array. On a GPU, this waits."},
+        {"__complex__", kgpy_array_complex, METH_NOARGS, NULL},
         {"__dlpack__", (PyCFunction)(void (*)(void))kgpy_array_dlpack, METH_VARARGS | METH_KEYWORDS, NULL},
         {"__dlpack_device__", kgpy_array_dlpack_device, METH_NOARGS, NULL},
         {"__array__", (PyCFunction)(void (*)(void))kgpy_array_to_numpy, METH_VARARGS | METH_KEYWORDS, NULL},
@@ -194,6 +196,11 @@ PyObject *kgpy_array_type(void) {
         {Py_tp_getset, attributes},
         {Py_tp_methods, methods},
         {Py_mp_length, length},
+        {Py_nb_int, kgpy_array_int},
+        {Py_nb_float, kgpy_array_float},
+        {Py_nb_index, kgpy_array_index},
+        {Py_nb_bool, kgpy_array_truth},
+        {Py_tp_richcompare, kgpy_array_compare},
         {Py_bf_getbuffer, kgpy_array_get_buffer},
         {Py_bf_releasebuffer, kgpy_array_release_buffer},
         {0, NULL}};

@@ -41,6 +41,15 @@ PyObject *kgpy_array_to_numpy(PyObject *self, PyObject *arguments, PyObject *key
 int kgpy_array_get_buffer(PyObject *self, Py_buffer *buffer, int flags);
 void kgpy_array_release_buffer(PyObject *Py_UNUSED(self), Py_buffer *buffer);
 
+/* ---- item.c: its number, if it is 0-d. On a GPU these wait. */
+PyObject *kgpy_array_item(PyObject *self, PyObject *Py_UNUSED(none));
+PyObject *kgpy_array_int(PyObject *self);
+PyObject *kgpy_array_float(PyObject *self);
+PyObject *kgpy_array_complex(PyObject *self, PyObject *Py_UNUSED(none));
+PyObject *kgpy_array_index(PyObject *self);
+int kgpy_array_truth(PyObject *self);
+PyObject *kgpy_array_compare(PyObject *self, PyObject *other, int operation);
+
 /* ---- retired.c: GPU memory that is free once the whole device has been waited for. */
 void kgpy_retire(kg_array *owning);
 /* Whether so much waits that it is worth the wait. */

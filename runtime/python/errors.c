@@ -30,7 +30,12 @@ void kgpy_raise_instead(PyObject *type, kgpy_label label, const char *problem) {
     PyObject *old_type, *old, *traceback;
     PyErr_Fetch(&old_type, &old, &traceback);
     PyErr_NormalizeException(&old_type, &old, &traceback);
-    PyErr_Format(type, "%s: %s %s: %S", label.who, label.name, problem, old);
+    /* PyTorch puts a C++ backtrace after the first line. */
+    PyObject *text = PyObject_Str(old),
+             *parts = text ? PyObject_CallMethod(text, "partition", "s", "\n") : NULL;
+    if (parts) PyErr_Format(type, "%s: %s %s: %S", label.who, label.name, problem, PyTuple_GetItem(parts, 0));
+    Py_XDECREF(parts);
+    Py_XDECREF(text);
     Py_XDECREF(old_type);
     Py_XDECREF(old);
     Py_XDECREF(traceback);

@@ -33,6 +33,18 @@ static int64_t rate_literal(const kgpy_call *call, int p, kg_dtype dtype) {
            (family_of(dtype) == family_of(number->dtype) ? SAME_FAMILY : 0);
 }
 
+/* Whether a value has the type of a literal in every variant, and so has a say in it. */
+static bool shares_type_with_literal(const kgpy_call *call, int p) {
+    const kg_op *op = call->op;
+    for (int other = 0; other < call->function->input_count; other++) {
+        bool shares = KGPY_HAS(call->literals, other);
+        for (int v = 0; shares && v < op->variant_count; v++)
+            shares = op->variants[v].operands[p].dtype == op->variants[v].operands[other].dtype;
+        if (shares) return true;
+    }
+    return false;
+}
+
 /* The variant's type for the named variable of that number. */
 static kg_dtype named_type(const kg_op *op, const kg_variant *variant, int named) {
     int v = 0;
@@ -45,7 +57,9 @@ static int64_t rate(const kgpy_call *call, const kg_variant *variant) {
     int64_t rating = 0;
     for (int p = 0; p < call->op->parameter_count; p++) {
         kg_dtype dtype = variant->operands[p].dtype;
-        if (KGPY_HAS(call->literals, p)) rating += rate_literal(call, p, dtype);
+        bool is_open_value =
+            kgpy_parameter(call, p)->role == KG_ROLE_SCALAR && shares_type_with_literal(call, p);
+        if (KGPY_HAS(call->literals, p) || is_open_value) rating += rate_literal(call, p, dtype);
         if (is_given_array(call, p) && call->operands[p].view.dtype != dtype)
             *(p < call->function->input_count ? &inputs_match : &outputs_match) = false;
     }

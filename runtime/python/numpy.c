@@ -90,6 +90,10 @@ static bool makes(PyTypeObject *type) {
 static bool open_ndarray(kgpy_operand *operand) {
     const ndarray *array = (const ndarray *)operand->object;
     bool is_scalar = !PyObject_TypeCheck(operand->object, numpy.array_type);
+    if (!is_scalar && Py_TYPE(operand->object) != numpy.array_type &&
+        kgpy_derives_from(Py_TYPE(operand->object), "numpy.ma", "MaskedArray"))
+        return kgpy_fail(PyExc_TypeError, "%s: %s has a mask, which ops do not read; use filled() or data",
+                         operand->label.who, operand->label.name);
     if (is_scalar) {
         operand->held = PyObject_CallMethod(operand->object, "__array__", NULL);
         if (!operand->held || !PyObject_TypeCheck(operand->held, numpy.array_type))

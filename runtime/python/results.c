@@ -39,6 +39,9 @@ static bool lend_count(kgpy_call *call, int p) {
         return kgpy_fail(PyExc_TypeError,
                          "%s: %s has no count to keep; pass an earlier result of keep_count=True",
                          call->op->name, call->operands[p].label.name);
+    if (!call->operands[p].array && !PyMapping_Check(call->operands[p].object))
+        return kgpy_refuse(call->operands[p].label, call->operands[p].object,
+                           "an array that can be cut to its length with [:m]");
     void *count = NULL;
     if (!kgpy_check(kg_alloc(view->device, sizeof *view->count, &count, call->work.stream.handle)))
         return false;

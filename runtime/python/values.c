@@ -1,5 +1,5 @@
 /* Python's numbers, dicts and sequences as elements. */
-#include "common.h"
+#include "operand.h"
 
 #include <math.h>
 
@@ -19,9 +19,32 @@ static bool parse_integer(kgpy_label label, PyObject *integer, kg_scalar *out) {
     return true;
 }
 
+/* A tensor is refused as a value for the same reasons as it is as an array. */
+static bool check_tensor(kgpy_label label, PyObject *object) {
+    if (!kgpy_torch.makes(Py_TYPE(object))) return true;
+    kgpy_operand operand;
+    kgpy_operand_begin(&operand, label, object, NULL);
+    bool plain = kgpy_torch.open(&operand);
+    kgpy_operand_end(&operand);
+    return plain;
+}
+
+/* A Decimal, a fraction or a long double may be an integer that no double holds. It raises nothing. */
+static void restore_integer(PyObject *object, kg_scalar *rounded) {
+    if (rounded->dtype != KG_C128 || rounded->as.c.im != 0) return;
+    double real = rounded->as.c.re;
+    if (!(fabs(real) >= 0x1p53 && fabs(real) <= 0x1p64)) return;
+    PyObject *whole = PyNumber_Long(object);
+    if (whole && PyObject_RichCompareBool(object, whole, Py_EQ) == 1)
+        parse_integer((kgpy_label){"", ""}, whole, rounded);
+    Py_XDECREF(whole);
+    PyErr_Clear();
+}
+
 /* NumPy's scalars, fractions, tensors of one element and the like. */
 static bool parse_other_number(kgpy_label label, PyObject *object, kg_scalar *out) {
     if (!PyNumber_Check(object)) return kgpy_refuse(label, object, "a number");
+    if (!check_tensor(label, object)) return false;
     PyObject *plain = PyIndex_Check(object) ? PyNumber_Index(object) : NULL;
     if (!plain) {
         PyErr_Clear();
@@ -30,6 +53,7 @@ static bool parse_other_number(kgpy_label label, PyObject *object, kg_scalar *ou
     if (!plain) return kgpy_refuse(label, object, "a single number");
     bool parsed = kgpy_parse_number(label, plain, out);
     Py_DECREF(plain);
+    if (parsed) restore_integer(object, out);
     return parsed;
 }
 

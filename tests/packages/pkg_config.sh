@@ -24,6 +24,10 @@ run make -j2 "$@"
 must_say "-o generated/vec.kg.c.o"
 must_not_say "-o generated/stats.kg.c.o"
 
+rm generated/stats.kg.c generated/stats.kg.c.o
+run make -j2 "$@"
+prints "from -3 to 15" ./app
+
 libraries=$(pkg-config --static --libs kgen)
 eval "run cc -o static main.o generated/*.o ${libraries/-lkgen/-l:libkgen.a}"
 LD_LIBRARY_PATH=$(pkg-config --variable=cudalibdir kgen) prints "from -3 to 15" ./static

@@ -7,23 +7,22 @@ install_kgen
 mkdir project
 cd project
 echo 'op twice(x: f64[..]) -> y: like x { y = 2 * x }' >first.kspec
-echo 'const ANSWER = 42' >second.kspec
+echo 'const ANSWER = 42' >class.kspec
 cat >CMakeLists.txt <<'END'
 cmake_minimum_required(VERSION 3.25)
 project(outside LANGUAGES C)
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(kgen REQUIRED)
 kgen_add_python_module(renamed-target NAME _one SPECS first.kspec DESTINATION package)
-kgen_add_python_module(both SPECS first.kspec second.kspec DESTINATION package)
+kgen_add_python_module(both SPECS first.kspec class.kspec DESTINATION package)
 END
-run cmake -B build -G "Unix Makefiles" "-DCMAKE_PREFIX_PATH=$prefix" "-DPython_EXECUTABLE=$1" -DKGEN_RUNTIME=SHARED \
-    -DCMAKE_INSTALL_RPATH_USE_LINK_PATH=ON
+run cmake -B build -G "Unix Makefiles" "-DCMAKE_PREFIX_PATH=$prefix" "-DPython_EXECUTABLE=$1" -DKGEN_RUNTIME=SHARED
 build project/build
 run cmake --install build --component python --prefix "$work/site"
 
-prints $'_one.abi3.so\n_one.pyi\nboth\nboth.abi3.so' env LC_ALL=C ls ../site/package
-prints $'__init__.pyi\nfirst.pyi\nsecond.pyi' env LC_ALL=C ls ../site/package/both
+prints $'_one.abi3.so\n_one.pyi\nboth\nboth.abi3.so' env LC_ALL=C ls --ignore='libkgen.so.*' ../site/package
+prints $'__init__.pyi\nclass_.pyi\nfirst.pyi' env LC_ALL=C ls ../site/package/both
 PYTHONPATH=$work/site prints "6.0 42 package.both.first 8" "$1" -B -c '
 from package import _one, both
 six = both.first.twice(_one.twice(1.5))
-print(memoryview(six)[()], both.second.ANSWER, both.first.twice.__module__, _one.kgen.stats("cpu")["in_use"])'
+print(six.item(), both.class_.ANSWER, both.first.twice.__module__, _one.kgen.stats("cpu")["in_use"])'

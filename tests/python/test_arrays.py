@@ -169,3 +169,31 @@ def test_a_tensor_may_have_an_offset_and_no_strides() -> None:
 
     x = np.arange(6, dtype=np.float32).reshape(2, 3)
     assert_same(np.asarray(Array(OnlyDLPack(x, alter))), x)
+
+
+@pytest.mark.parametrize("dtype", NUMBERS)
+def test_a_0d_array_is_a_number(dtype: str) -> None:
+    """53 is the digit 5 in ASCII, which is what int() makes of a plain buffer."""
+    for wanted in (np.array(number).astype(dtype) for number in (53, -2, 0)):
+        got, item = Array(wanted), wanted.item()
+        assert repr(got.item()) == repr(item)
+        assert (complex(got), bool(got)) == (complex(item), bool(item))
+        assert (got == item, got != item) == (True, False)
+        if wanted.dtype.kind != "c":
+            assert (int(got), float(got), got < 1, got >= got) == (int(item), float(item), item < 1, True)
+
+
+def test_a_0d_array_serves_as_a_value_or_an_index() -> None:
+    two, half = Array(np.array(2)), Array(np.array(0.5))
+    assert_same(np.asarray(corners.ramp(two, half, dtype="f32")), floats(0, 0.5))
+    assert "abc"[two] == "c"
+    assert corners.narrow(Array(np.array(1.5, np.float32))).item() == 1.5
+    with pytest.raises(TypeError, match="is not an integer"):
+        "abc"[half]
+
+
+@pytest.mark.parametrize("convert", [int, float, complex, bool, Array.item])
+def test_other_arrays_are_no_numbers(convert: Any) -> None:
+    for other in Array(b"12"), Array(np.zeros((), corners.Tight)):
+        with pytest.raises(TypeError, match="is not a single number"):
+            convert(other)

@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 from fractions import Fraction
 
 import corners
@@ -61,6 +62,9 @@ def test_output_keeps_the_order_of_axes_that_like_asks_for() -> None:
         (lambda: basics.axpy(1, 2, 3, out=np.empty((), np.float32)), np.array(5, np.float32)),
         (lambda: basics.mul(np.array([2.0]), 3), np.array([6.0])),
         (lambda: basics.mul(np.array([2.0]), 3j), np.array([6j])),
+        (lambda: corners.scale(0.5, 3), np.array(1.5)),
+        (lambda: corners.scale(2, 3), np.array(6)),
+        (lambda: corners.scale(Decimal(2**53 + 1), np.array([1])), np.array([2**53 + 1])),
         (lambda: basics.ones_like(7), np.array(1, np.int32)),
         (lambda: basics.convert(300, dtype="f32"), np.array(300, np.float32)),
         (lambda: basics.axpy(2**70, np.ones(1), 0), np.array([2.0**70])),
@@ -107,6 +111,7 @@ def test_op_with_no_array_input() -> None:
         (lambda: basics.exp([1.0]), TypeError, "x is of type list, but must be an array or a number"),
         (lambda: corners.total(1.0), TypeError, "x is of type float, but must be an array"),
         (lambda: basics.exp(np.arange(3)), TypeError, r"basics_exp: x is i64, but T must be f32 \| f64"),
+        (lambda: basics.exp(np.ma.array(X)), TypeError, "x has a mask"),
         (lambda: basics.exp(1j), TypeError, "x is 1j, which f32 cannot hold"),
         (lambda: basics.exp(10**400), TypeError, "x fits no type"),
         (lambda: basics.axpy(1, X, np.float64(1)), TypeError, "y is f64, but must be f32"),

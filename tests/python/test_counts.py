@@ -6,7 +6,7 @@ import corners
 import numpy as np
 import pytest
 from samples import basics, lidar
-from support import BOX, assert_same, cloud, floats
+from support import BOX, OnlyDLPack, assert_same, cloud, floats
 
 X = floats(1, -1, 2, -2, 3)
 
@@ -48,6 +48,13 @@ def test_outputs_that_share_a_length() -> None:
     points, inside = cloud(lidar.Point, 300)
     centres, sizes = lidar.voxel_mean(lidar.crop(points, BOX, keep_count=True), 1.0)
     assert (centres.shape, sizes.shape, sizes.sum()) == ((8, 3), (8,), len(inside))
+
+
+def test_an_out_that_cannot_be_cut_is_left_alone() -> None:
+    out = np.zeros(5, np.float32)
+    with pytest.raises(TypeError, match="y is of type OnlyDLPack, but must be an array that can be cut"):
+        corners.positive(X, out=OnlyDLPack(out))
+    assert not out.any()
 
 
 def test_refusals() -> None:

@@ -63,7 +63,7 @@ class OwnArrays(unittest.TestCase):
         kept = corners.positive(x, keep_count=True)
         total = corners.total(corners.kgen_(kept, keep_count=True))
         assert (kept.room, counter("waits")) == ((5,), waits)
-        assert (download(total), download(kept.count), kept.shape) == (-6, 3, (3,))
+        assert (float(total), int(kept.count), kept.shape) == (-6, 3, (3,))
 
     def test_an_array_follows_from_stream_to_stream(self) -> None:
         y = upload(X)

@@ -102,6 +102,8 @@ class PyTorch(Framework):
         weights = self.framework.nn.Parameter(self.put(X))
         with self.assertRaisesRegex(ValueError, "x requires a gradient"):
             corners.kgen_(weights)
+        with self.assertRaisesRegex(ValueError, "out_ requires a gradient"):
+            corners.lambda_(self.put(X), weights[0], 1)
         with self.framework.no_grad():
             corners.kgen_(weights, out=weights)
         self.check(weights.detach(), -X)

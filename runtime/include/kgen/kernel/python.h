@@ -18,7 +18,8 @@ typedef struct kg_python_constant {
 
 /* Every list ends with NULL, or with an entry whose name is. */
 typedef struct kg_python_module {
-    const char *name, *doc;
+    const char *name; /* as a submodule */
+    const char *doc;
     const kg_op *const *ops;
     const kg_python_function *functions; /* one for each op */
     const kg_record_def *const *records;
