@@ -94,6 +94,12 @@ bool is_whole(const Type *type) { return type->kind <= TYPE_UNSIGNED; }
 bool is_number(const Type *type) { return type->kind <= TYPE_COMPLEX; }
 bool is_poison(const Type *type) { return innermost(type)->kind == TYPE_POISON; }
 
+bool holds_packed(const Type *type) {
+    EACH (field, innermost(type)->fields)
+        if (holds_packed(field.type)) return true;
+    return innermost(type)->packed;
+}
+
 const Type *innermost(const Type *type) {
     while (type->kind == TYPE_FIXED) type = type->element;
     return type;

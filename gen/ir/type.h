@@ -57,6 +57,7 @@ bool is_integer(const Type *type);
 bool is_whole(const Type *type); /* an integer or bool */
 bool is_number(const Type *type);
 bool is_poison(const Type *type);
+bool holds_packed(const Type *type);     /* it is a packed struct, or has one inside */
 const Type *innermost(const Type *type); /* the element of nested fixed arrays */
 int64_t part_count(const Type *type);    /* fields, elements, or 2 for a complex number; else 0 */
 const Type *part_type(const Type *type, int64_t part);

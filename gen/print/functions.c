@@ -122,10 +122,30 @@ static Nodes borrowed_variables(Node key) {
     return borrowed;
 }
 
+/* nvcc 13.0 loses bytes of a misaligned field in a value that a real call returns. So the body, which is
+ * inlined, is called from a function that stores its result, and `name` fetches it from there. */
+static void return_through_memory(Emitter *body, const char *result, const char *name, Strings declared,
+                                  Strings names) {
+    Unit *unit = body->unit;
+    const char *parameters = join(declared, ", ");
+    Text passed = {0};
+    EACH (given, names) append(&passed, ", %s", given);
+    finish_function(body, "KG_INLINE", result, format("%s_body", name), parameters);
+
+    Emitter store = {.unit = unit}, fetch = {.unit = unit};
+    line(&store, "*result = %s_%s_body(env, math%s);", unit->name, name, text_of(&passed));
+    PUSH(declared, format("%s *result", result));
+    finish_function(&store, "KG_OUTLINE", "void", format("%s_store", name), join(declared, ", "));
+    line(&fetch, "%s result;", result);
+    line(&fetch, "%s_%s_store(env, math%s, &result);", unit->name, name, text_of(&passed));
+    line(&fetch, "return result;");
+    finish_function(&fetch, "KG_INLINE", result, name, parameters);
+}
+
 static const char *print_function(Unit *unit, Node call, Nodes borrowed) {
     const Function *function = call->function;
     Emitter emitter = {.unit = unit};
-    Strings declared = {0};
+    Strings declared = {0}, names = {0};
     Nodes parameters = concatenate(function->parameters, borrowed);
     EACH (parameter, parameters) {
         if (parameter_at < call->arguments.count && argument(call, parameter_at)->kind == NODE_LAMBDA) {
@@ -135,14 +155,19 @@ static const char *print_function(Unit *unit, Node call, Nodes borrowed) {
         }
         const char *name = fresh_name(&emitter, parameter->variable->name);
         remember(&emitter, parameter, name);
+        PUSH(names, name);
         PUSH(declared, declaration(unit->tuples, parameter->type, name));
     }
     emit_steps(&emitter, function->steps);
     if (LAST(function->steps)->kind != STEP_RETURN)
         line(&emitter, "return %s; /* not reached */", emit(&emitter, zero_of(function->result)));
     const char *name = format("fn%d_%s", unit->helper_count++, function->name);
-    finish_function(&emitter, function->cost > COSTLIEST_INLINED ? "KG_OUTLINE" : "KG_INLINE",
-                    type_name(unit->tuples, function->result), name, join(declared, ", "));
+    const char *result = type_name(unit->tuples, function->result);
+    bool outlined = function->cost > COSTLIEST_INLINED;
+    if (outlined && holds_packed(function->result))
+        return_through_memory(&emitter, result, name, declared, names);
+    else
+        finish_function(&emitter, outlined ? "KG_OUTLINE" : "KG_INLINE", result, name, join(declared, ", "));
     return format("%s_%s", unit->name, name);
 }
 

@@ -153,8 +153,9 @@ static inline kg_status choose(const kg_op *op, const kg_dtype *types, const voi
             chosen[v] = arguments[input] ? ((const kg_array *)arguments[input])->dtype : KG_NONE;
     }
     int found = find_variant(op, chosen);
-    const kg_variant *variant = out->variant = found < 0 ? NULL : &op->variants[found];
-    if (!variant) return refuse_types(op, chosen, arguments);
+    out->variant = NULL;
+    if (found < 0) return refuse_types(op, chosen, arguments);
+    const kg_variant *variant = out->variant = &op->variants[found];
 
     number *numbers = out->numbers;
     const void **converted = out->arguments;

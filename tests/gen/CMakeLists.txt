@@ -15,5 +15,9 @@ foreach(script plans command files limits)
   kgen_add_generator_test(${script} ${script})
 endforeach()
 
+if(KGEN_WITH_CUDA)
+  kgen_add_generator_test(returns returns ${CMAKE_CUDA_COMPILER})
+endif()
+
 add_test(NAME gen.fuzz COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/fuzz.sh ${CMAKE_CURRENT_BINARY_DIR}/fuzz -seed=1 -runs=10000)
 set_tests_properties(gen.fuzz PROPERTIES LABELS slow SKIP_RETURN_CODE 77 TIMEOUT 1200)
