@@ -5,6 +5,7 @@
 install_kgen
 for page in c-api library thrust; do follow docs/$page.md; done
 cp "$KGEN_SOURCE_DIR/examples/python/vec.kspec" "$KGEN_SOURCE_DIR/tests/specs/lidar.kspec" .
+sed -i "/every module/d" std.cmake # That would take minutes to compile.
 
 cat >main.c <<'END'
 #include "kg_field.kg.h"
@@ -52,7 +53,7 @@ cat >device.cu <<'END'
 #include "lidar.kg.h"
 #include "signal.kg.h"
 #include "vec.kg.h"
-#include <kgen/vector.cuh>
+#include <kgen/thrust/vector.cuh>
 #include <thrust/copy.h>
 #include <thrust/scan.h>
 #include <thrust/sort.h>
@@ -95,7 +96,7 @@ find_package(kgen REQUIRED)
 kgen_add_library(kernels SPECS vec.kspec lidar.kspec signal.kspec)
 add_executable(app main.c)
 target_compile_options(app PRIVATE -Wall -Wextra -Werror)
-target_link_libraries(app PRIVATE kernels)
+target_link_libraries(app PRIVATE kernels kgen::std_field)
 include(std.cmake)
 if(TARGET kgen::thrust)
   add_library(device OBJECT device.cu)

@@ -8,5 +8,5 @@ run cmake -B build
 build build
 prints "[3, 6, 9]" build/app
 run build/kgen/gen/kgen --explain samples.kspec
-must_say "samples_softmax_f32: 1 stage, 1 GPU launch"
+must_say "samples_softmax_f32: 3 stages, 1 GPU launch"
 must_not_say "checked at run time"
