@@ -22,6 +22,7 @@ typedef struct Binding {
     Operand *operand; /* an array parameter, whose value is its latest version */
     Node variable;    /* a var */
     bool pending;     /* the m of m <= n, until a statement decides it */
+    bool of_batch;    /* a let that reads the batch */
     struct Binding *shadowed;
 } Binding;
 
@@ -33,7 +34,10 @@ typedef struct Frame {
     Program *program;    /* of an op */
     int earlier_buffers; /* how many it had before this statement */
     Node needed;         /* the enclosing conditions that are the same for all elements */
-    Steps *steps;        /* of a fn: the block being checked */
+    /* This statement names a batch value outside a 'for ..'. Its nodes cannot tell, since they are
+     * simplified. */
+    bool reads_batch;
+    Steps *steps; /* of a fn: the block being checked */
     const Type *result;
     int loop_depth;
     struct Frame *outer;

@@ -50,6 +50,9 @@ static Value check_binding(Checker *checker, const Binding *binding, Span span) 
                  binding->name.text);
         return poisoned(span);
     }
+    checker->frame->reads_batch |= binding->operand
+                                       ? binding->operand->batched
+                                       : binding->of_batch || mentions(binding->value.node, batch_variable());
     if (!binding->operand) return binding->value;
     if (is_poison(binding->operand->type)) return poisoned(span);
     if (!binding->operand->latest)

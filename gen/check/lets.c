@@ -131,5 +131,6 @@ void check_op_let(Checker *checker, const Statement *statement) {
                        ? LAST(checker->frame->program->buffers)
                        : NULL;
     if (made && whole_buffer(as_stored(value.node), value.lengths) == made) made->name = statement->name.text;
-    bind_name(checker, statement->name, direct ? value : materialize(checker, value, statement->name.text));
+    bind_name(checker, statement->name, direct ? value : materialize(checker, value, statement->name.text))
+        ->of_batch = checker->frame->reads_batch;
 }

@@ -82,9 +82,11 @@ Node check_condition(Checker *checker, const Expr *expr) {
 
 Domain check_generator(Checker *checker, const Expr *expr) {
     int outside = checker->frame->bindings.count;
+    bool read_batch = checker->frame->reads_batch;
     Domain domain = open_loops(checker, expr->clauses, false);
     add_condition(checker, &domain, expr->clauses);
     domain.item = check_expression(checker, expr->parts.items[0]);
+    if (domain.over_batch) checker->frame->reads_batch = read_batch;
     unbind_down_to(checker, outside);
     EACH (length, domain.item.lengths)
         EACH (index, domain.indices)

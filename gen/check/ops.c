@@ -172,6 +172,7 @@ static Program *check_specialisation(Checker *checker, const Item *item, Types t
     check_parameters(checker);
     EACH (statement, item->body) {
         frame.earlier_buffers = program->buffers.count;
+        frame.reads_batch = false;
         if (statement->kind == STATEMENT_LET)
             check_op_let(checker, statement);
         else

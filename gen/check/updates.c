@@ -22,14 +22,6 @@ static bool covers(const Place *place, Nodes lengths) {
     return true;
 }
 
-static bool uses_batch(const Assignment *assignment) {
-    Nodes nodes = NODES(assignment->value.node, assignment->condition, assignment->place.in_range);
-    EACH (index, assignment->place.indices) PUSH(nodes, index);
-    EACH (loop, assignment->place.loops)
-        PUSH(nodes, make_tuple(NODES(loop->variable->begin, loop->variable->end)));
-    return mentions(make_tuple(nodes), batch_variable());
-}
-
 static Node old_element(const Assignment *assignment) {
     return load(assignment->operand->latest, assignment->place.at);
 }
@@ -117,16 +109,9 @@ static void elect_winners(Checker *checker, const Assignment *assignment, Update
         Node vote = new_local(&type_i64, "vote");
         votes.kind = BUFFER_UPDATE;
         votes.previous = empty;
-        votes.update = (Update){update->loops,
-                                update->condition,
-                                update->in_range,
-                                place->indices,
-                                vote,
-                                vote,
-                                loop,
-                                true,
-                                MONOID_MAX,
-                                false};
+        votes.update =
+            (Update){update->loops, update->condition, update->in_range,  place->indices, vote, vote, loop,
+                     true,          MONOID_MAX,        .injective = false};
         Node winner = load(add_buffer(checker, votes), place->indices);
         update->condition = both(both(update->condition, update->in_range), binary(PRIM_EQUAL, winner, loop));
     }
@@ -169,7 +154,7 @@ bool add_version(Checker *checker, Assignment *assignment) {
                  operand->name);
         return false;
     }
-    bool per_batch_element = !operand->batched && uses_batch(assignment);
+    bool per_batch_element = !operand->batched && checker->frame->reads_batch;
     if (per_batch_element && !statement->combiner.text) {
         fail(checker, statement->span, "'%s' has no '..', but this depends on the batch", operand->name);
         add_help(checker->report, "declare it with '..', or reduce over the batch, as in sum(x for ..)");
@@ -177,8 +162,13 @@ bool add_version(Checker *checker, Assignment *assignment) {
     }
     if (whole && !per_batch_element) return add_whole(checker, assignment);
 
-    Update update = {place->loops, assignment->condition, place->in_range,
-                     place->at,    place->part,           .whole = assignment->element};
+    Update update = {place->loops,
+                     assignment->condition,
+                     place->in_range,
+                     place->at,
+                     place->part,
+                     .whole = assignment->element,
+                     .per_batch_element = per_batch_element};
     update.injective = !per_batch_element && !colliding_loops(place->loops, place->at).count;
     if (!statement->combiner.text ||
         (!per_batch_element && !colliding_loops(place->loops, place->indices).count))

@@ -32,7 +32,8 @@ typedef struct Update {
     Node value;
     bool combines; /* with `monoid`; else it assigns */
     MonoidKind monoid;
-    bool injective; /* no two iterations touch one element */
+    bool injective;         /* no two iterations touch one element */
+    bool per_batch_element; /* though the array has no batch */
 } Update;
 
 /* May the place be misaligned? */

@@ -135,9 +135,7 @@ static void lower_update(Planner *planner, const Buffer *buffer, Buffer *target)
         return;
     }
     stage.item = when_kept(stage.keep, make_tuple(concatenate(NODES(given[VALUE], given[BYTE]), stage.at)));
-    stage.batch = target->batched || mentions(make_tuple(nodes_in_stage(&stage)), batch_variable())
-                      ? BATCH_OUTER
-                      : BATCH_NONE;
+    stage.batch = target->batched || update->per_batch_element ? BATCH_OUTER : BATCH_NONE;
     add_stage(planner, stage);
 }
 
