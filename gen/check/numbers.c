@@ -83,6 +83,8 @@ static Node saturated(const Type *type, Node x) {
     if (!is_whole(from) && is_whole(type))
         return type == &type_bool ? saturated(type, saturated(&type_u8, x))
                                   : convert(type, unary(PRIM_RINT, x));
+    /* Its range holds every integer, and the way through f32 would round twice. */
+    if (is_whole(from) && type == &type_bf16) return convert(type, x);
     if (!is_whole(type)) {
         const Type *wider = common_type(from, read_type(type));
         x = binary(PRIM_MAX, convert(wider, x), convert(wider, limit_of(type, LOWEST)));

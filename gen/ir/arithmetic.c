@@ -117,6 +117,21 @@ static bool holds_all_values(const Type *type, Node node) {
                : node->type->kind == TYPE_HALF;
 }
 
+/* Folds the bits of a long integer that an f64 might drop into one that it keeps. Then only the step from f64
+ * to bf16 rounds. An f16 has overflowed long before. */
+static Node with_low_bits_folded(Node node) {
+    const Wide exact = (Wide)1 << 53;
+    if (node->low >= -exact && node->high <= exact) return node;
+    const Type *type = node->type;
+    Node low_bits = integer_constant(type, 0x7FF);
+    Node trace = binary(PRIM_ADD, binary(PRIM_AND, node, low_bits), low_bits);
+    Node folded = binary(PRIM_AND, binary(PRIM_OR, node, trace), integer_constant(type, ~(Wide)0x7FF));
+    Node is_long = binary(PRIM_LESS, integer_constant(type, exact), node);
+    if (type->kind == TYPE_SIGNED)
+        is_long = either(is_long, binary(PRIM_LESS, node, integer_constant(type, -exact)));
+    return select_between(is_long, folded, node);
+}
+
 Node convert(const Type *type, Node node) {
     const Type *from = node->type;
     if (from == type) return node;
@@ -126,6 +141,7 @@ Node convert(const Type *type, Node node) {
         return make_complex(convert(type->element, part(node, 0)), convert(type->element, part(node, 1)));
     if (type->kind == TYPE_COMPLEX)
         return make_complex(convert(type->element, node), real_constant(type->element, 0));
+    if (type == &type_bf16 && is_whole(from)) node = with_low_bits_folded(node);
     if (type->kind == TYPE_HALF && is_whole(from))
         return convert(type, convert(from->size <= 2 ? &type_f32 : &type_f64, node));
     if (is_constant(node) && type->kind != TYPE_HALF) return converted_constant(type, node);
