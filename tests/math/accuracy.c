@@ -1,80 +1,58 @@
-/* The real functions against long double libm and NumPy's tables. Prints the largest errors that it meets.
- * KGEN_MATH_ROUNDS multiplies the number of random arguments. */
-#include "loops.h"
+/* The real functions, as ops, against MPFR and NumPy's tables. Prints the largest errors, in ULP. */
+#include "measure.h"
+#include "std_ops.h"
+
+#include "inexact.kg.h"
+#include "numbers.kg.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { SAMPLES = 1 << 14 };
-
-#define LIBM(name, ...)                                                                                      \
-    LOOP(libm_##name##_f32, static, , float, float, float, kg_##name##_f32(__VA_ARGS__, KG_MATH_LIBM))       \
-    LOOP(libm_##name##_f64, static, , double, double, double, kg_##name##_f64(__VA_ARGS__, KG_MATH_LIBM))
-#define UNARY(name, ...) LIBM(name, a)
-#define BINARY(name, ...) LIBM(name, a, b)
-UNARY_FUNCTIONS(UNARY)
-BINARY_FUNCTIONS(BINARY)
-
-#define ENTRY(name, ...) {libm_##name##_f32, libm_##name##_f64},
-static loop *const libm[FUNCTIONS][2] = {UNARY_FUNCTIONS(ENTRY) BINARY_FUNCTIONS(ENTRY)};
-
-static real *apply(loop *function, kg_dtype dtype, int64_t count, const real *x, const real *y) {
-    void *out = test_alloc(count, sizeof(double));
-    function(count, test_encode(dtype, x, count), test_encode(dtype, y, count), out);
-    return test_decode(dtype, out, count);
+static const real *apply(int id, kg_dtype dtype, int64_t count, const real *x, const real *y) {
+    kg_array *out = test_empty();
+    CHECK_OK(call_function(id, vector_of(dtype, x, count), vector_of(dtype, y, count), out));
+    return test_read(out);
 }
 
-/* worst[0] is raised to the largest error of our function, and worst[1] to that of libm's. */
-static void measure(int id, kg_dtype dtype, int64_t count, const real *x, const real *y, const real *wanted,
-                    double worst[2]) {
-    loop *const versions[] = {(dtype == KG_F32 ? tuned_f32 : tuned_f64)[id], libm[id][dtype == KG_F64]};
-    for (int v = 0; v < 2; v++) {
-        const real *got = apply(versions[v], dtype, count, x, y);
-        for (int64_t i = 0; i < count; i++) {
-            double error = ulps_between(dtype, got[i], wanted[i]);
-            if (error > oracles[id].ulps)
-                test_fail(__FILE__, __LINE__, "%s %s %s(%La, %La) is %La, %.2f ULP from %La",
-                          v ? "libm" : "tuned", kg_dtype_name(dtype), oracles[id].name, x[i], y[i], got[i],
-                          error, wanted[i]);
-            worst[v] = fmax(worst[v], error);
-        }
+static tally measure_random(int id, kg_dtype dtype) {
+    tally t = {.name = oracles[id].name, .dtype = dtype};
+    for (long round = sample_rounds(); round > 0; round--) {
+        real *x = test_values(SAMPLES), *y = test_values(SAMPLES);
+        oracle_arguments(&oracles[id], dtype, SAMPLES, x, y);
+        const real *got = apply(id, dtype, SAMPLES, x, y), *wanted = oracle_values(id, SAMPLES, x, y);
+        for (int i = 0; i < SAMPLES; i++)
+            tally_add(&t, (result){x[i], y[i], got[i], wanted[i], ulps_between(dtype, got[i], wanted[i])},
+                      is_within(bound_of(id, dtype), dtype, got[i], wanted[i]));
+        test_release();
     }
-}
-
-static void measure_random(int id, kg_dtype dtype, double worst[2]) {
-    real *x = test_values(SAMPLES), *y = test_values(SAMPLES), *wanted = test_values(SAMPLES);
-    oracle_arguments(&oracles[id], dtype, SAMPLES, x, y);
-    for (int i = 0; i < SAMPLES; i++) wanted[i] = oracle_value(&oracles[id], x[i], y[i]);
-    measure(id, dtype, SAMPLES, x, y, wanted, worst);
-    test_release();
+    return t;
 }
 
 static void functions_keep_their_bounds(void) {
-    require_vector_loops();
-    const char *setting = getenv("KGEN_MATH_ROUNDS");
-    long rounds = setting ? strtol(setting, NULL, 10) : 1;
-    puts("| Function | Bound | f32 | f64 | libm f32 | libm f64 |");
+    int64_t faults = 0;
+    printf("%ld arguments each, against %s\n", sample_rounds() * SAMPLES, oracle_source);
+    puts("| Function | f32 bound | f64 bound | f32 | f64 |");
     for (int id = 0; id < FUNCTIONS; id++) {
-        double f32[2] = {0}, f64[2] = {0};
-        for (long round = 0; round < rounds; round++) {
-            measure_random(id, KG_F32, f32);
-            measure_random(id, KG_F64, f64);
-        }
-        printf("| `%s` | %g | %.2f | %.2f | %.2f | %.2f |\n", oracles[id].name, oracles[id].ulps, f32[0],
-               f64[0], f32[1], f64[1]);
+        tally f32 = measure_random(id, KG_F32), f64 = measure_random(id, KG_F64);
+        printf("| `%s` | %g | %g | %.2f | %.2f |\n", oracles[id].name, bound_of(id, KG_F32),
+               bound_of(id, KG_F64), f32.worst.error, f64.worst.error);
+        faults += f32.faults + f64.faults;
     }
+    CHECK_EQ(faults, 0);
 }
+
+/* ---- NumPy's tables. */
 
 static real from_hex(kg_dtype dtype, const char *text, char **end) {
     uint64_t bits = strtoull(text, end, 16);
-    return dtype == KG_F32 ? kg_f32_from_bits((uint32_t)bits) : kg_f64_from_bits(bits);
+    return *test_decode(dtype, &bits, 1);
 }
 
 /* Returns the number of rows of this type, or 0 if NumPy has no table for the function. */
-static int read_table(const char *name, kg_dtype dtype, real *x, real *wanted) {
-    char line[1024];
-    snprintf(line, sizeof line, "%s/umath-validation-set-%s%s.csv", NUMPY_TABLES, name[0] == 'a' ? "arc" : "",
+static int read_table(const char *folder, const char *name, kg_dtype dtype, real *x, real *wanted) {
+    char line[4096];
+    snprintf(line, sizeof line, "%s/umath-validation-set-%s%s.csv", folder, name[0] == 'a' ? "arc" : "",
              name + (name[0] == 'a'));
     FILE *file = fopen(line, "r");
     if (!file) return 0;
@@ -87,32 +65,99 @@ static int read_table(const char *name, kg_dtype dtype, real *x, real *wanted) {
         wanted[rows++] = from_hex(dtype, end + 1, &end);
     }
     fclose(file);
+    CHECK(rows < SAMPLES);
     return rows;
 }
 
-static void numpy_tables_agree(void) {
-    require_vector_loops();
-    real *x = test_values(SAMPLES), *wanted = test_values(SAMPLES);
-    double worst[2] = {0};
-    int total = 0;
-    for (int id = 0; id < FUNCTIONS; id++)
-        for (kg_dtype dtype = KG_F32; dtype <= KG_F64; dtype++) {
-            int rows = read_table(oracles[id].name, dtype, x, wanted);
-            measure(id, dtype, rows, x, x, wanted, worst);
-            total += rows;
-        }
-    if (total == 0) test_skip("no tables in " NUMPY_TABLES);
-    printf("%d rows: at most %g ULP off, and libm %g\n", total, worst[0], worst[1]);
+/* A few rows are not correctly rounded, and there a result may keep its bound from the true value instead. */
+static bool agrees_with_row(int id, kg_dtype dtype, real x, real got, real listed) {
+    if (is_within(bound_of(id, dtype), dtype, got, listed)) return true;
+    real exact = oracle_value(id, x, 0);
+    return test_round(dtype, exact) != listed && is_within(bound_of(id, dtype), dtype, got, exact);
 }
+
+static void numpy_tables_agree(void) {
+    const char *chosen = getenv("KGEN_NUMPY_TABLES"), *folder = chosen ? chosen : NUMPY_TABLES;
+    real *x = test_values(SAMPLES), *listed = test_values(SAMPLES);
+    int64_t total = 0, faults = 0;
+    double worst = 0;
+    for (int id = 0; id < UNARY_COUNT; id++)
+        for (kg_dtype dtype = KG_F32; dtype <= KG_F64; dtype++) {
+            tally t = {.name = oracles[id].name, .dtype = dtype};
+            int rows = read_table(folder, t.name, dtype, x, listed);
+            const real *got = apply(id, dtype, rows, x, x);
+            for (int i = 0; i < rows; i++)
+                tally_add(&t, (result){x[i], 0, got[i], listed[i], ulps_between(dtype, got[i], listed[i])},
+                          agrees_with_row(id, dtype, x[i], got[i], listed[i]));
+            total += rows;
+            faults += t.faults;
+            worst = fmax(worst, t.worst.error);
+        }
+    if (total == 0 && !chosen) test_skip("no tables in " NUMPY_TABLES ", and KGEN_NUMPY_TABLES is not set");
+    printf("%ld rows in %s: at most %g ULP off\n", (long)total, folder, worst);
+    CHECK(total > 0);
+    CHECK_EQ(faults, 0);
+}
+
+/* ---- Halves. */
+
+enum { HALVES = 1 << 16 };
+
+/* An op on halves widens, computes in f32 and narrows. Three ops do that here, which spares compiling each
+ * function twice more. */
+static const uint16_t *apply_to_halves(int id, kg_dtype dtype, const kg_array *bits) {
+    kg_array *wide[] = {test_empty(), test_empty()}, *y = test_empty(),
+             *narrow[] = {test_empty(), test_empty()};
+    CHECK_OK(numbers_from_halves(bits, wide[0], wide[1], test_stream));
+    CHECK_OK(call_function(id, wide[dtype == KG_BF16], NULL, y));
+    CHECK_OK(numbers_to_halves(y, narrow[0], narrow[1], test_empty(), test_stream));
+    return test_download(narrow[dtype == KG_BF16]);
+}
+
+static int64_t check_every_half(kg_dtype dtype) {
+    uint16_t *bits = test_alloc(HALVES, sizeof *bits);
+    for (int i = 0; i < HALVES; i++) bits[i] = (uint16_t)i;
+    const kg_array *all = test_upload(KG_U16, DENSE, bits, KG_SHAPE(HALVES));
+    const real *values = test_decode(dtype, bits, HALVES);
+    int64_t faults = 0;
+    double worst = 0;
+    for (int id = 0; id < UNARY_COUNT; id++) {
+        tally t = {.name = oracles[id].name, .dtype = dtype};
+        const uint16_t *got = apply_to_halves(id, dtype, all);
+        double bound =
+            0.5 + (bound_of(id, KG_F32) + 0.5) * (double)(test_epsilon(KG_F32) / test_epsilon(dtype));
+        for (int i = 0; i < HALVES; i++) {
+            result r = {values[i], 0, values[got[i]], oracles[id].unary((double)values[i]), 0};
+            r.error = ulps_between(dtype, r.got, r.wanted);
+            tally_add(&t, r, r.error <= bound);
+        }
+        faults += t.faults;
+        worst = fmax(worst, t.worst.error);
+    }
+    printf("every %s: at most %.5f ULP off\n", kg_dtype_name(dtype), worst);
+
+    kg_array *in_one_op = test_empty();
+    CHECK_OK(inexact_exp_of_half(test_upload(dtype, DENSE, bits, KG_SHAPE(HALVES)), in_one_op, test_stream));
+    CHECK_VALUES(in_one_op, test_decode(dtype, apply_to_halves(FUNCTION_exp, dtype, all), HALVES), HALVES);
+    test_release();
+    return faults;
+}
+
+static void every_half_keeps_its_bounds(void) {
+    int64_t faults = check_every_half(KG_F16);
+    CHECK_EQ(faults + check_every_half(KG_BF16), 0);
+}
+
+/* ---- Whole results. People take the floor of these, so being near is not enough. */
 
 static void check_exact(int id, kg_dtype dtype, real x, real y, real wanted) {
     test_context("%s %s(%Lg, %Lg)", kg_dtype_name(dtype), oracles[id].name, x, y);
-    CHECK_EQ(*apply((dtype == KG_F32 ? tuned_f32 : tuned_f64)[id], dtype, 1, &x, &y), wanted);
+    CHECK_EQ(*apply(id, dtype, 1, &x, &y), wanted);
+    test_release();
 }
 
-/* People take the floor of these, so being near is not enough. */
 static void whole_results_are_exact(void) {
-    require_vector_loops();
+    if (test_device != KG_CPU) test_skip("CUDA does not promise it");
     for (kg_dtype dtype = KG_F32; dtype <= KG_F64; dtype++) {
         for (int n = -149; n < 128; n++) {
             check_exact(FUNCTION_exp2, dtype, n, 0, ldexpl(1, n));
@@ -135,23 +180,5 @@ static void whole_results_are_exact(void) {
     }
 }
 
-static void check_fast_circular(int id, kg_dtype dtype, loop *function) {
-    real *x = test_values(SAMPLES), limit = dtype == KG_F32 ? 0x1p21 : 0x1p50;
-    oracle_arguments(&oracles[id], dtype, SAMPLES, x, x);
-    const real *got = apply(function, dtype, SAMPLES, x, x);
-    for (int i = 0; i < SAMPLES; i++) {
-        test_context("%s %s(%La)", kg_dtype_name(dtype), oracles[id].name, x[i]);
-        CHECK_NEAR(got[i], oracles[id].unary(x[i]), fabsl(x[i]) < limit ? 2 * test_epsilon(dtype) : 2);
-    }
-}
-
-static void fast_sines_are_near_and_bounded(void) {
-    require_vector_loops();
-    check_fast_circular(FUNCTION_sin, KG_F32, fast_sin_f32);
-    check_fast_circular(FUNCTION_sin, KG_F64, fast_sin_f64);
-    check_fast_circular(FUNCTION_cos, KG_F32, fast_cos_f32);
-    check_fast_circular(FUNCTION_cos, KG_F64, fast_cos_f64);
-}
-
-TEST_MAIN(TEST(functions_keep_their_bounds), TEST(numpy_tables_agree), TEST(whole_results_are_exact),
-          TEST(fast_sines_are_near_and_bounded))
+TEST_MAIN(TEST(functions_keep_their_bounds), TEST(numpy_tables_agree), TEST(every_half_keeps_its_bounds),
+          TEST(whole_results_are_exact))

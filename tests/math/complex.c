@@ -1,13 +1,17 @@
-/* The complex functions against long double libm. */
-#include "loops.h"
+/* The complex functions, as an op, against long double libm. Prints the largest errors, in epsilons. */
+#include "measure.h"
+
+#include "numbers.kg.h"
 
 #include <complex.h>
 #include <math.h>
 
-enum { SAMPLES = 1 << 13 };
 typedef long double complex exact;
 typedef enum function { QUOT, POW, SQRT, EXP, LOG, SIN, COS, COMPLEX_FUNCTIONS } function;
 static const char *const names[COMPLEX_FUNCTIONS] = {"quot", "pow", "sqrt", "exp", "log", "sin", "cos"};
+/* Where numbers_complexes puts each. */
+static const int columns[COMPLEX_FUNCTIONS] = {3, 13, 8, 9, 10, 11, 12};
+enum { COLUMNS = 14, ABS_AND_ARG = 5 };
 
 /* re + im * I would mix the parts if one is not finite. */
 static exact from_parts(real re, real im) {
@@ -18,28 +22,26 @@ static exact from_parts(real re, real im) {
     return z.whole;
 }
 
-#define EVALUATE(t, T)                                                                                       \
-    static exact evaluate_##t(function f, exact x, exact y, kg_math math) {                                  \
-        kg_##t a = {(T)creall(x), (T)cimagl(x)}, b = {(T)creall(y), (T)cimagl(y)}, z;                        \
-        switch (f) {                                                                                         \
-        case QUOT: z = kg_quot_##t(a, b, math); break;                                                       \
-        case POW: z = kg_pow_##t(a, b, math); break;                                                         \
-        case SQRT: z = kg_sqrt_##t(a, math); break;                                                          \
-        case EXP: z = kg_exp_##t(a, math); break;                                                            \
-        case LOG: z = kg_log_##t(a, math); break;                                                            \
-        case SIN: z = kg_sin_##t(a, math); break;                                                            \
-        default: z = kg_cos_##t(a, math); break;                                                             \
-        }                                                                                                    \
-        return from_parts(z.re, z.im);                                                                       \
-    }
-EVALUATE(c64, float)
-EVALUATE(c128, double)
+static kg_dtype complex_of(kg_dtype part) { return part == KG_F32 ? KG_C64 : KG_C128; }
 
-/* `dtype` is that of a part. */
-static exact evaluate(kg_dtype dtype, function f, exact x, exact y, kg_math math) {
-    exact z = (dtype == KG_F32 ? evaluate_c64 : evaluate_c128)(f, x, y, math);
-    test_context("%s %s(%Lg%+Lgi, %Lg%+Lgi) = %Lg%+Lgi", kg_dtype_name(dtype), names[f], creall(x), cimagl(x),
+/* A row of COLUMNS results for each x and y. Here and below, `dtype` is that of a part. */
+static const exact *evaluate_all(kg_dtype dtype, int64_t count, const exact *x, const exact *y) {
+    kg_array *out = test_empty();
+    CHECK_OK(numbers_complexes(vector_of(complex_of(dtype), (const real *)x, count),
+                               vector_of(complex_of(dtype), (const real *)y, count), out, test_stream));
+    CHECK_SHAPE(out, count, COLUMNS);
+    return (const exact *)test_read(out);
+}
+
+static void describe(kg_dtype dtype, function f, exact x, exact y, exact z) {
+    test_context("%s %s(%La%+Lai, %La%+Lai) = %Lg%+Lgi", kg_dtype_name(dtype), names[f], creall(x), cimagl(x),
                  creall(y), cimagl(y), creall(z), cimagl(z));
+}
+
+static exact evaluate(kg_dtype dtype, function f, exact x, exact y) {
+    exact z = evaluate_all(dtype, 1, &x, &y)[columns[f]];
+    test_release();
+    describe(dtype, f, x, y, z);
     return z;
 }
 
@@ -55,32 +57,60 @@ static exact expected(function f, exact x, exact y) {
     }
 }
 
+/* In epsilons. CUDA's real functions have wider bounds than the errors of ours. */
+static double bound(void) { return on_real_gpu() ? 8 : 4; }
+
 /* The error is relative to the whole number. That of a power grows with y log x, as its condition does. */
-static void check_close(kg_dtype dtype, function f, exact x, exact y) {
-    exact wanted = expected(f, x, y);
-    if (!isfinite(test_round(dtype, 1.001 * creall(wanted))) ||
-        !isfinite(test_round(dtype, 1.001 * cimagl(wanted))))
-        return;
+static double error_of(kg_dtype dtype, function f, exact x, exact y, exact got) {
+    if (!isfinite(creall(x) + cimagl(x) + creall(y) + cimagl(y))) return 0;
     real condition = f == POW ? 1 + cabsl(y * clogl(x)) : 1;
-    if (!(condition < 1e4)) return;
+    if (!(condition < 1e4)) return 0;
+    exact wanted = expected(f, x, y);
+    real margin = 1 + 8 * condition * test_epsilon(dtype);
+    if (!isfinite(test_round(dtype, margin * creall(wanted))) ||
+        !isfinite(test_round(dtype, margin * cimagl(wanted))))
+        return 0;
     real size = fmaxl(cabsl(wanted), dtype == KG_F32 ? 0x1p-126 : 0x1p-1022);
-    for (kg_math math = KG_MATH_LIBM; math <= KG_MATH_TUNED; math++) {
-        real error = cabsl(evaluate(dtype, f, x, y, math) - wanted) / size;
-        CHECK_NEAR(error / test_epsilon(dtype), 0, 4 * condition);
-    }
+    real error = cabsl(got - wanted) / size / test_epsilon(dtype) / condition;
+    return isnan(error) ? INFINITY : (double)error;
 }
 
-static void finite_results_are_within_four_epsilons(void) {
+static void check_real(int id, kg_dtype dtype, real a, real b, real got) {
+    if (!is_within(bound_of(id, dtype), dtype, got, oracle_value(id, a, b)))
+        test_fail(__FILE__, __LINE__, "%s(%La, %La) is not %La", oracles[id].name, a, b, got);
+}
+
+static void measure_round(kg_dtype dtype, double worst[COMPLEX_FUNCTIONS]) {
     real *re = test_values(SAMPLES), *im = test_values(SAMPLES);
-    for (kg_dtype dtype = KG_F32; dtype <= KG_F64; dtype++) {
-        oracle_arguments(&oracles[FUNCTION_hypot], dtype, SAMPLES, re, im);
-        for (int i = 0; i < SAMPLES; i++) {
-            int64_t other = test_random_below(SAMPLES);
-            if (!isfinite(re[i] + im[i] + re[other] + im[other])) continue;
-            for (function f = QUOT; f < COMPLEX_FUNCTIONS; f++)
-                check_close(dtype, f, from_parts(re[i], im[i]), from_parts(re[other], im[other]));
+    exact *x = test_alloc(SAMPLES, sizeof *x), *y = test_alloc(SAMPLES, sizeof *y);
+    oracle_arguments(&oracles[FUNCTION_hypot], dtype, SAMPLES, re, im);
+    for (int i = 0; i < SAMPLES; i++) x[i] = from_parts(re[i], im[i]);
+    for (int i = 0; i < SAMPLES; i++) y[i] = x[test_random_below(SAMPLES)];
+    const exact *row = evaluate_all(dtype, SAMPLES, x, y);
+    for (int i = 0; i < SAMPLES; i++, row += COLUMNS) {
+        check_real(FUNCTION_hypot, dtype, re[i], im[i], creall(row[ABS_AND_ARG]));
+        check_real(FUNCTION_atan2, dtype, im[i], re[i], cimagl(row[ABS_AND_ARG]));
+        for (function f = QUOT; f < COMPLEX_FUNCTIONS; f++) {
+            double error = error_of(dtype, f, x[i], y[i], row[columns[f]]);
+            if (error > bound()) describe(dtype, f, x[i], y[i], row[columns[f]]);
+            worst[f] = fmax(worst[f], error);
         }
     }
+    test_release();
+}
+
+static void finite_results_keep_their_bound(void) {
+    double c64[COMPLEX_FUNCTIONS] = {0}, c128[COMPLEX_FUNCTIONS] = {0}, worst = 0;
+    for (long round = sample_rounds(); round > 0; round--) {
+        measure_round(KG_F32, c64);
+        measure_round(KG_F64, c128);
+    }
+    puts("| Function | c64 | c128 |");
+    for (function f = QUOT; f < COMPLEX_FUNCTIONS; f++) {
+        printf("| `%s` | %.2f | %.2f |\n", names[f], c64[f], c128[f]);
+        worst = fmax(worst, fmax(c64[f], c128[f]));
+    }
+    CHECK_NEAR(worst, 0, bound());
 }
 
 /* Where C leaves the sign of a zero or an infinity open, libm's choice is not asked for. */
@@ -98,9 +128,9 @@ static void special_values_follow_c(void) {
     const int count = COUNT_OF(parts);
     for (kg_dtype dtype = KG_F32; dtype <= KG_F64; dtype++)
         for (function f = SQRT; f < COMPLEX_FUNCTIONS; f++)
-            for (int i = 0; i < 2 * count * count; i++) {
-                exact x = from_parts(parts[i % count], parts[i / count % count]), wanted = expected(f, x, 0);
-                exact got = evaluate(dtype, f, x, 0, i < count * count ? KG_MATH_LIBM : KG_MATH_TUNED);
+            for (int i = 0; i < count * count; i++) {
+                exact x = from_parts(parts[i % count], parts[i / count]), wanted = expected(f, x, 0);
+                exact got = evaluate(dtype, f, x, 0);
                 bool signed_too =
                     isfinite(f == EXP ? cimagl(x) : creall(x)) && !isnan(creall(x)) && !isnan(cimagl(x));
                 check_part(creall(got), creall(wanted), signed_too);
@@ -109,7 +139,7 @@ static void special_values_follow_c(void) {
 }
 
 static void check_equal(kg_dtype dtype, function f, exact x, exact y, real re, real im) {
-    exact got = evaluate(dtype, f, x, y, KG_MATH_TUNED);
+    exact got = evaluate(dtype, f, x, y);
     CHECK_EQ(creall(got), test_round(dtype, re));
     CHECK_EQ(cimagl(got), test_round(dtype, im));
 }
@@ -131,5 +161,5 @@ static void division_and_powers_have_their_limits(void) {
     }
 }
 
-TEST_MAIN(TEST(finite_results_are_within_four_epsilons), TEST(special_values_follow_c),
+TEST_MAIN(TEST(finite_results_keep_their_bound), TEST(special_values_follow_c),
           TEST(division_and_powers_have_their_limits))

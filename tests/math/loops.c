@@ -7,8 +7,8 @@
 #define VECTOR
 #endif
 #define VECTOR_LOOP(name, X, Y, Out, value) LOOP(name, VECTOR, _Pragma("omp simd"), X, Y, Out, value)
-#define BOTH(storage, name, function, ...)                                                                   \
-    storage VECTOR_LOOP(name##_f32, float, float, float, kg_##function##_f32(__VA_ARGS__)) storage           \
+#define BOTH(name, function, ...)                                                                            \
+    VECTOR_LOOP(name##_f32, float, float, float, kg_##function##_f32(__VA_ARGS__))                           \
     VECTOR_LOOP(name##_f64, double, double, double, kg_##function##_f64(__VA_ARGS__))
 
 void require_vector_loops(void) {
@@ -17,18 +17,13 @@ void require_vector_loops(void) {
 #endif
 }
 
-#define UNARY(name, ...) BOTH(static, tuned_##name, name, a, KG_MATH_TUNED)
-#define BINARY(name, ...) BOTH(static, tuned_##name, name, a, b, KG_MATH_TUNED)
+/* These are here for the report alone. Their results are checked in whole ops. */
+#define UNARY(name, ...) BOTH(tuned_##name, name, a, KG_MATH_TUNED)
+#define BINARY(name, ...) BOTH(tuned_##name, name, a, b, KG_MATH_TUNED)
 UNARY_FUNCTIONS(UNARY)
 BINARY_FUNCTIONS(BINARY)
-
-#define ENTRY_F32(name, ...) tuned_##name##_f32,
-#define ENTRY_F64(name, ...) tuned_##name##_f64,
-loop *const tuned_f32[FUNCTIONS] = {UNARY_FUNCTIONS(ENTRY_F32) BINARY_FUNCTIONS(ENTRY_F32)};
-loop *const tuned_f64[FUNCTIONS] = {UNARY_FUNCTIONS(ENTRY_F64) BINARY_FUNCTIONS(ENTRY_F64)};
-
-BOTH(extern, fast_sin, sin, a, KG_MATH_FAST)
-BOTH(extern, fast_cos, cos, a, KG_MATH_FAST)
+BOTH(fast_sin, sin, a, KG_MATH_FAST)
+BOTH(fast_cos, cos, a, KG_MATH_FAST)
 
 VECTOR void complex_product(int64_t count, const void *x, const void *y, void *out) {
     const kg_c128 *a = x, *b = y;

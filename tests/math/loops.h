@@ -20,8 +20,6 @@ typedef void loop(int64_t count, const void *x, const void *y, void *out);
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-extern loop *const tuned_f32[FUNCTIONS], *const tuned_f64[FUNCTIONS];
-extern loop fast_sin_f32, fast_sin_f64, fast_cos_f32, fast_cos_f64;
 extern loop complex_product; /* of c128, from real arithmetic */
 extern loop widen_f16, narrow_f16, widen_bf16, narrow_bf16;
 extern loop i64_from_f64, u64_from_f64, f64_from_i64, f64_from_u64, f32_from_i64, f32_from_u64;

@@ -4,19 +4,21 @@
 #include <math.h>
 #include <string.h>
 
-static real rsqrtl(real x) { return 1 / sqrtl(x); }
+static double rsqrt(double x) { return 1 / sqrt(x); }
 
-#define UNARY(name, ulps, low, high) {#name, ulps, low, high, name##l, NULL},
-#define BINARY(name, ulps, low, high) {#name, ulps, low, high, NULL, name##l},
+#define UNARY(name, ulps, f32, f64, low, high) {#name, ulps, {f32, f64}, low, high, name},
+#define BINARY(name, ulps, f32, f64, low, high) {#name, ulps, {f32, f64}, low, high, NULL},
 const oracle oracles[FUNCTIONS] = {UNARY_FUNCTIONS(UNARY) BINARY_FUNCTIONS(BINARY)};
 
-real oracle_value(const oracle *function, real x, real y) {
-    return function->unary ? function->unary(x) : function->binary(x, y);
+static real rounded(kg_dtype dtype, real x) { return dtype == KG_F32 ? (real)(float)x : (real)(double)x; }
+
+static int digits(kg_dtype dtype) {
+    return dtype == KG_F64 ? DBL_MANT_DIG : dtype == KG_F32 ? FLT_MANT_DIG : dtype == KG_F16 ? 11 : 8;
 }
 
-static real rounded(kg_dtype dtype, real x) { return dtype == KG_F32 ? (real)(float)x : (real)(double)x; }
-static int digits(kg_dtype dtype) { return dtype == KG_F32 ? FLT_MANT_DIG : DBL_MANT_DIG; }
-static real least_normal(kg_dtype dtype) { return dtype == KG_F32 ? FLT_MIN : DBL_MIN; }
+static real least_normal(kg_dtype dtype) {
+    return dtype == KG_F64 ? DBL_MIN : dtype == KG_F16 ? 0x1p-14 : FLT_MIN;
+}
 
 real special_value(kg_dtype dtype, int index) {
     real epsilon = ldexpl(1, 1 - digits(dtype)), least = least_normal(dtype);
@@ -65,13 +67,15 @@ static real of_size(int low, int high) {
 }
 
 static real random_argument(const oracle *function, kg_dtype dtype) {
-    switch (test_random_below(8)) {
+    switch (test_random_below(10)) {
     case 0: return any_bits(dtype);
     case 1: return of_size(-60, 60);
     case 2: return (test_random_below(2) ? 1 : -1) + of_size(-digits(dtype), 0);
     case 3: return rintl(of_size(1, digits(dtype))) * acosl(0);
     case 4: return of_size(-3, 3);
     case 5: return between(function->low, function->high) / 7; /* an f32 has an eighth of the exponents */
+    case 6: return of_size(-digits(dtype), 3) * least_normal(dtype);
+    case 7: return of_size(-digits(dtype), 1) * test_highest(dtype);
     default: return between(function->low, function->high);
     }
 }
@@ -98,13 +102,16 @@ void oracle_arguments(const oracle *function, kg_dtype dtype, int64_t count, rea
     }
 }
 
+real last_place(kg_dtype dtype, real x) {
+    return ldexpl(1, ilogbl(fmaxl(fabsl(x), least_normal(dtype))) + 1 - digits(dtype));
+}
+
 double ulps_between(kg_dtype dtype, real got, real wanted) {
     if (isnan(got) || isnan(wanted)) return isnan(got) && isnan(wanted) ? 0 : INFINITY;
     if (!signbit(got) != !signbit(wanted)) return INFINITY;
-    if (isinf(got) && isinf(rounded(dtype, wanted))) return 0;
+    if (got == wanted || (isinf(got) && isinf(test_round(dtype, wanted)))) return 0;
     if (isinf(wanted)) return INFINITY;
     /* Overflow continues the numbers by one step. */
     if (isinf(got)) got = copysignl(4 / least_normal(dtype), got);
-    int exponent = ilogbl(fmaxl(fabsl(wanted), least_normal(dtype)));
-    return (double)ldexpl(fabsl(got - wanted), digits(dtype) - 1 - exponent);
+    return (double)(fabsl(got - wanted) / last_place(dtype, wanted));
 }

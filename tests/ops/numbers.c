@@ -265,7 +265,7 @@ static void limits(void) {
 }
 
 static void complex_functions(void) {
-    enum { N = 300, RESULTS = 13 };
+    enum { N = 300, RESULTS = 14 };
     FOR_EACH(kg_dtype, dtype, KG_C64, KG_C128) {
         real *left = test_random(dtype, N, -2, 2), *right = test_random(dtype, N, -2, 2);
         kg_array *y = test_empty();
@@ -285,7 +285,8 @@ static void complex_functions(void) {
                                                          csqrtl(a),
                                                          cexpl(a),
                                                          clogl(a),
-                                                         csinl(a) + ccosl(b),
+                                                         csinl(a),
+                                                         ccosl(a),
                                                          cpowl(a, b)};
             for (int k = 0; k < RESULTS; k++, got += 2) {
                 test_context("%s, result %d of element %d", kg_dtype_name(dtype), k, i);

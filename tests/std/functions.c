@@ -1,45 +1,10 @@
-/* The maths functions and random numbers. */
+/* Rounding, the parts of floats, and random numbers. tests/math has kg_math and kg_trig. */
 #include "common.h"
 
 #include "kg_float.kg.h"
-#include "kg_math.kg.h"
 #include "kg_random.kg.h"
-#include "kg_trig.kg.h"
 
 #include <stdlib.h>
-
-#define MATH(name) [FUNCTION_##name] = kg_math_##name
-#define TRIG(name) [FUNCTION_##name] = kg_trig_##name
-static unary_op *const unary[FUNCTIONS] = {
-    MATH(sqrt),  MATH(rsqrt), MATH(cbrt), MATH(exp),  MATH(exp2), MATH(expm1), MATH(log),   MATH(log2),
-    MATH(log10), MATH(log1p), MATH(erf),  MATH(erfc), TRIG(sin),  TRIG(cos),   TRIG(tan),   TRIG(asin),
-    TRIG(acos),  TRIG(atan),  TRIG(sinh), TRIG(cosh), TRIG(tanh), TRIG(asinh), TRIG(acosh), TRIG(atanh)};
-static binary_op *const binary[FUNCTIONS] = {MATH(hypot), MATH(pow), TRIG(atan2)};
-
-/* CUDA counts from the rounded result, which adds a half. Only its bound for erfc passes ours. */
-static double allowed_ulps(int id) {
-    if (test_device == KG_CPU || id == FUNCTION_sqrt) return oracles[id].ulps;
-    return (id == FUNCTION_erfc ? 5 : oracles[id].ulps) + 0.5;
-}
-
-static void functions_keep_their_bounds(void) {
-    enum { COUNT = 2 * LENGTH };
-    for (int id = 0; id < FUNCTIONS; id++) FOR_FLOATS(t) {
-            real *a = test_values(COUNT), *b = test_values(COUNT);
-            oracle_arguments(&oracles[id], t, COUNT, a, b);
-            kg_array *x = test_array(t, DENSE, a, KG_SHAPE(COUNT)),
-                     *y = test_array(t, DENSE, b, KG_SHAPE(COUNT));
-            CHECK(unary[id] || binary[id]);
-            const real *got = test_read(unary[id] ? apply(unary[id], x) : combine(binary[id], x, y));
-            for (int i = 0; i < COUNT; i++) {
-                double error = ulps_between(t, got[i], oracle_value(&oracles[id], a[i], b[i]));
-                if (error > allowed_ulps(id))
-                    test_fail(__FILE__, __LINE__, "%s %s(%La, %La) is %La, %.2f ULP off", kg_dtype_name(t),
-                              oracles[id].name, a[i], b[i], got[i], error);
-            }
-            test_release();
-        }
-}
 
 static void floats_round_and_classify(void) {
     FOR_FLOATS(t) {
@@ -128,5 +93,5 @@ static void random_numbers_follow_their_laws(void) {
     CHECK_LIST(draw(kg_random_uniform, KG_F64, 1, 0, 0), (UINT64_C(0x6627E8D5E169C58D) >> 11) * 0x1p-53L);
 }
 
-TEST_MAIN(TEST(functions_keep_their_bounds), TEST(floats_round_and_classify),
-          TEST(floats_come_apart_and_together), TEST(random_numbers_follow_their_laws))
+TEST_MAIN(TEST(floats_round_and_classify), TEST(floats_come_apart_and_together),
+          TEST(random_numbers_follow_their_laws))
