@@ -96,6 +96,12 @@ need_package_test_tools() {
     need clang make pkg-config groff:groff-base vim mpiexec:openmpi-bin mpicc:libopenmpi-dev
 }
 
+# Without it the accuracy tests compare with long double libm.
+want_mpfr() {
+    echo '#include <mpfr.h>' | "${CC:-cc}" -E - &>/dev/null || (apt_install libmpfr-dev) ||
+        echo "build.sh: going on without MPFR" >&2
+}
+
 need_python_test_tools() {
     need_python
     python3 -c 'import os, sys, sysconfig; sys.exit(not os.path.exists(sysconfig.get_path("include") + "/Python.h"))' ||
@@ -132,6 +138,7 @@ command_demo() {
 command_test() {
     local failed=0
     need_build_tools
+    want_mpfr
     need_python_test_tools
     (need_package_test_tools) || echo "build.sh: going on; the tests that need them are skipped" >&2
     say "Building the tests"
@@ -155,6 +162,7 @@ command_gpu() {
     local failed=0 tool
     need_build_tools
     nvidia-smi -L || die "no NVIDIA GPU was found"
+    want_mpfr
     use_python_packages numpy pytest hypothesis
     say "Building the tests"
     configure gpu -DKGEN_CUDA=ON -DKGEN_TEST_SIM=OFF
@@ -208,6 +216,7 @@ command_lint() {
     local failed=() format=clang-format
     need_build_tools
     need clang-format clang-tidy shellcheck
+    want_mpfr
     have clang-format-14 && format=clang-format-14 # Versions differ in small ways, and this one is ours.
     echo '#include <omp.h>' >"$build/omp.c"
     clang-tidy --quiet "$build/omp.c" -- -fopenmp &>/dev/null || apt_install libomp-dev
