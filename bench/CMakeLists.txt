@@ -17,7 +17,7 @@ kgen_use_kernel_flags(bench_fields)
 
 add_executable(kgen_bench
   main.c rows.c peers/host.c
-  harness/check.c harness/job.c harness/measure.c harness/report.c harness/supervise.c
+  harness/check.c harness/job.c harness/measure.c harness/report.c harness/supervise.c harness/totals.c
   workloads/indexed.c workloads/lidar.c workloads/maps.c workloads/prefixes.c workloads/reductions.c
   ${examples}/lidar/reference.c ${examples}/lidar/scene.c)
 target_include_directories(kgen_bench PRIVATE . ${examples})
@@ -26,7 +26,17 @@ target_link_libraries(kgen_bench PRIVATE bench_kernels bench_fields lidar_kernel
 if(KGEN_WITH_OPENMP)
   target_link_libraries(kgen_bench PRIVATE OpenMP::OpenMP_C)
 else()
-  set_source_files_properties(peers/host.c PROPERTIES COMPILE_OPTIONS -Wno-unknown-pragmas)
+  target_compile_options(kgen_bench PRIVATE "$<$<COMPILE_LANGUAGE:C>:-Wno-unknown-pragmas>")
+endif()
+
+option(KGEN_BENCH_SWEEPS "Give kgen_bench its sweeps, which are most of its compile time" ON)
+if(KGEN_BENCH_SWEEPS)
+  file(GLOB swept_specs CONFIGURE_DEPENDS sweeps/specs/*.kspec)
+  kgen_add_library(bench_swept SPECS ${swept_specs})
+  target_include_directories(bench_swept PRIVATE .)
+  target_sources(kgen_bench PRIVATE sweeps/elements.c sweeps/folds.c sweeps/maps.c sweeps/moves.c sweeps/points.c)
+  target_link_libraries(kgen_bench PRIVATE bench_swept)
+  set_source_files_properties(rows.c PROPERTIES COMPILE_DEFINITIONS BENCH_SWEEPS)
 endif()
 
 if(KGEN_WITH_CUDA)

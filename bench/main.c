@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { EXIT_USAGE = 2 };
+enum { EXIT_USAGE = 2, MOST_SKIPS = 16 };
 
 static const char USAGE[] =
     "usage: kgen_bench [options] [pattern...]\n"
@@ -19,13 +19,14 @@ static const char USAGE[] =
     "  --list         print the rows' names and run nothing\n"
     "  --peers LIST   run only these peers, such as CUB,Thrust; copy and bare launch always run\n"
     "  --rounds N     take the median of N rounds (7)\n"
+    "  --skip PATTERN leave these rows out, such as 'sweep'; may be repeated\n"
     "  --shrink N     divide each row's first length by N, to try the rows quickly (1)\n"
     "  --timeout N    give up on a step after N seconds (120)\n";
 
 struct command {
     bench_options options;
     bool list;
-    char **patterns; /* ends with NULL */
+    char **patterns, *skips[MOST_SKIPS + 1]; /* both end with NULL */
 };
 
 static int whole_number(const char *text, long most) {
@@ -63,13 +64,18 @@ static const char *known_peers(const char *names) {
 
 static struct command parse(int argc, char **argv) {
     static const struct option known[] = {
-        {"json", required_argument, NULL, 'j'},   {"list", no_argument, NULL, 'l'},
-        {"peers", required_argument, NULL, 'p'},  {"rounds", required_argument, NULL, 'r'},
-        {"shrink", required_argument, NULL, 's'}, {"timeout", required_argument, NULL, 't'},
-        {"help", no_argument, NULL, 'h'},         {0},
+        {"json", required_argument, NULL, 'j'},
+        {"list", no_argument, NULL, 'l'},
+        {"peers", required_argument, NULL, 'p'},
+        {"rounds", required_argument, NULL, 'r'},
+        {"shrink", required_argument, NULL, 's'},
+        {"timeout", required_argument, NULL, 't'},
+        {"help", no_argument, NULL, 'h'},
+        {"skip", required_argument, NULL, 'k'},
+        {0},
     };
     struct command command = {.options = {.rounds = 7, .shrink = 1, .timeout = 120}};
-    for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
+    for (int option, skips = 0; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
         switch (option) {
         case 'j': command.options.json = optarg; break;
         case 'l': command.list = true; break;
@@ -77,6 +83,13 @@ static struct command parse(int argc, char **argv) {
         case 'r': command.options.rounds = whole_number(optarg, BENCH_MAX_ROUNDS); break;
         case 's': command.options.shrink = whole_number(optarg, INT_MAX); break;
         case 't': command.options.timeout = whole_number(optarg, INT_MAX); break;
+        case 'k':
+            if (skips == MOST_SKIPS) {
+                fprintf(stderr, "kgen_bench: --skip can be given at most %d times\n", MOST_SKIPS);
+                exit(EXIT_USAGE);
+            }
+            command.skips[skips++] = optarg;
+            break;
         case 'h': fputs(USAGE, stdout); exit(EXIT_SUCCESS);
         default: fputs(USAGE, stderr); exit(EXIT_USAGE);
         }
@@ -85,8 +98,7 @@ static struct command parse(int argc, char **argv) {
     return command;
 }
 
-static bool matches(const bench_row *row, char **patterns) {
-    if (!*patterns) return true;
+static bool matches(const bench_row *row, char *const *patterns) {
     char id[BENCH_ID_SIZE], anywhere[2 * BENCH_ID_SIZE];
     for (; *patterns; patterns++) {
         snprintf(anywhere, sizeof anywhere, "*%s*", *patterns);
@@ -95,15 +107,21 @@ static bool matches(const bench_row *row, char **patterns) {
     return false;
 }
 
-/* A copy row also runs for the sake of the rows that are compared with it. */
-static bool wanted(const bench_row *row, char **patterns) {
-    if (matches(row, patterns)) return true;
-    if (row->workload != &bench_copy) return false;
-    for (const bench_row *other = row; other < bench_rows + bench_row_count; other++) {
-        if (other->setting != row->setting || !bench_target_for(other, BENCH_COPY)) continue;
-        if (matches(other, patterns)) return true;
+/* A copy or a headline also runs for the sake of the rows that are compared with it. */
+static void enter_rows(bench_run *run, const struct command *command) {
+    const bench_row *rows;
+    int count = bench_list_rows(&rows);
+    bool wanted[BENCH_MAX_ROWS] = {0};
+    for (int r = count - 1; r >= 0; r--) {
+        wanted[r] = (!*command->patterns || matches(&rows[r], command->patterns)) &&
+                    !matches(&rows[r], command->skips);
+        for (int later = r + 1; later < count; later++) {
+            wanted[r] |= wanted[later] && bench_is_compared_with(&rows[later], &rows[r]);
+        }
     }
-    return false;
+    for (int r = 0; r < count; r++) {
+        if (wanted[r]) bench_enter_row(run, &rows[r]);
+    }
 }
 
 /* A peer that cannot run is no fault of kgen's, but a wrong result from anyone voids the comparison. */
@@ -125,9 +143,7 @@ int main(int argc, char **argv) {
     struct command command = parse(argc, argv);
     bench_run *run = bench_new_run();
     if (!run) return give_up("cannot hold the results");
-    for (const bench_row *row = bench_rows; row < bench_rows + bench_row_count; row++) {
-        if (wanted(row, command.patterns)) bench_enter_row(run, row);
-    }
+    enter_rows(run, &command);
     if (run->count == 0) {
         fputs("kgen_bench: no row matches; --list prints them all\n", stderr);
         return EXIT_USAGE;

@@ -2,6 +2,8 @@
 
 #include "workloads/workloads.h"
 
+#include <stdlib.h>
+
 #define GPU BENCH_GPU
 #define ONE BENCH_ONE_THREAD
 #define ALL BENCH_ALL_THREADS
@@ -20,7 +22,7 @@
 #define LARGE (1 << 27)
 #define MATRIX 16384, 8192
 
-const bench_row bench_rows[] = {
+static const bench_row WRITTEN[] = {
     /* The GPU, on arrays far larger than its cache. */
     {GPU, "maps", "copy 1 GiB", &bench_copy, {GIB / 4}, NO_TARGET},
     {GPU, "maps", "exp f64 1e7", &bench_exp_f64, {10000000}, NO_TARGET},
@@ -117,4 +119,24 @@ const bench_row bench_rows[] = {
     {ALL, "lidar", "frame 7e5", &bench_frame, {700000}, NO_TARGET},
 };
 
-const int bench_row_count = sizeof bench_rows / sizeof *bench_rows;
+static bench_row listed[BENCH_MAX_ROWS];
+static int count;
+
+bench_row *bench_add_row_like(const bench_row *row) {
+    if (count == BENCH_MAX_ROWS) {
+        fputs("kgen_bench: BENCH_MAX_ROWS is too small\n", stderr);
+        abort();
+    }
+    listed[count] = *row;
+    return &listed[count++];
+}
+
+int bench_list_rows(const bench_row **rows) {
+    count = 0;
+    for (size_t r = 0; r < sizeof WRITTEN / sizeof *WRITTEN; r++) bench_add_row_like(&WRITTEN[r]);
+#ifdef BENCH_SWEEPS
+    bench_add_sweeps();
+#endif
+    *rows = listed;
+    return count;
+}

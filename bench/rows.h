@@ -5,12 +5,14 @@
 
 #include <string.h>
 
-enum { BENCH_MAX_TARGETS = 3 };
+enum { BENCH_MAX_TARGETS = 3, BENCH_MAX_ROWS = 1024 };
 
 /* Two peers are floors. A copy is timed once and scaled to a row's bytes, and an empty kernel has no result.
  */
 #define BENCH_COPY "copy"
 #define BENCH_BARE_LAUNCH "bare launch"
+/* A sweep's points are compared with its first row, which is scaled to their bytes as a copy is. */
+#define BENCH_HEADLINE "headline"
 
 typedef enum bench_setting { BENCH_GPU, BENCH_ONE_THREAD, BENCH_ALL_THREADS, BENCH_SETTINGS } bench_setting;
 
@@ -19,19 +21,33 @@ typedef struct bench_target {
     double speed;      /* kgen's speed over theirs */
 } bench_target;
 
+typedef struct bench_sweep {
+    const struct bench_row *headline; /* NULL outside the sweeps */
+    const char *axis;                 /* in what the point differs from the headline; NULL for that itself */
+    double at;
+} bench_sweep;
+
 typedef struct bench_row {
     bench_setting setting;
-    const char *family, *name;
+    const char *family;
+    char name[48];
     const bench_workload *workload;
     int64_t shape[BENCH_MAX_ARRAYS];
     bench_target targets[BENCH_MAX_TARGETS];
     double longest;         /* a target in seconds a call; 0 for none */
     uint64_t most_launches; /* a target too; 0 for none */
+    kg_dtype element;       /* this and the next go to the job */
+    double kept;
+    bench_sweep sweep;
 } bench_row;
 
-/* A setting's copy row comes before the rows that are compared with it. */
-extern const bench_row bench_rows[];
-extern const int bench_row_count;
+/* Lists every row, and returns how many there are. A row comes after those that it is compared with. */
+int bench_list_rows(const bench_row **rows);
+
+/* For the rows that are made from tables. The copy stays where it is. */
+bench_row *bench_add_row_like(const bench_row *row);
+#define bench_name_row(row, ...) snprintf((row)->name, sizeof(row)->name, __VA_ARGS__)
+void bench_add_sweeps(void);
 
 /* The row's target against this peer alone, or NULL. */
 static inline const bench_target *bench_target_for(const bench_row *row, const char *peer) {

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 
 enum { LARGEST_WHOLE = 1 << 21, WINDOWS = 61, WINDOW_WIDTH = 5000 };
+/* With fewer values than this, the threads are left for the work within each. */
+enum { LEAST_SHARED = 64 };
 
 int64_t bench_answer_position(const bench_answer *answer, int64_t k) {
     if (answer->windows == 1) return k;
@@ -22,6 +24,7 @@ bench_answer bench_find_answer(bench_job *job, int output) {
     int64_t count = answer.windows * answer.width;
     answer.values = calloc((size_t)count + 1, sizeof *answer.values);
     if (!answer.values) return answer;
+#pragma omp parallel for if (expect->stateless && count >= LEAST_SHARED)
     for (int64_t k = 0; k < count; k++) answer.values[k] = expect->at(job, bench_answer_position(&answer, k));
     return answer;
 }
@@ -57,9 +60,11 @@ static double element(const kg_array *host, int64_t i) {
     case KG_F16: return decode_half(((const uint16_t *)host->data)[i], 10);
     case KG_BF16: return decode_half(((const uint16_t *)host->data)[i], 7);
     case KG_U8: return ((const uint8_t *)host->data)[i];
+    case KG_U16: return ((const uint16_t *)host->data)[i];
     case KG_I32: return ((const int32_t *)host->data)[i];
     case KG_U32: return ((const uint32_t *)host->data)[i];
     case KG_I64: return (double)((const int64_t *)host->data)[i];
+    case KG_U64: return (double)((const uint64_t *)host->data)[i];
     default: return NAN;
     }
 }

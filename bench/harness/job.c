@@ -10,18 +10,24 @@ static int64_t bytes_of(const kg_array *a) { return kg_size(a) * (int64_t)kg_dty
 
 static uint64_t seed_of(int input) { return (uint64_t)input + 1; }
 
-kg_status bench_add_input(bench_job *job, kg_dtype dtype, bench_range range, int ndim, const int64_t *shape) {
-    int input = job->inputs++;
-    kg_array *array = &job->in[input];
+kg_status bench_add_records(bench_job *job, kg_dtype dtype, kg_dtype field, bench_range range, int ndim,
+                            const int64_t *shape) {
+    int input = job->inputs;
+    kg_array *array = bench_next_input(job);
     job->ranges[input] = range;
+    job->fields[input] = field;
     BENCH_TRY(kg_new(dtype, job->device, ndim, shape, array, job->stream));
-    int64_t n = kg_size(array);
-    kg_array flat = kg_reshape(array, KG_SHAPE(n));
-    return data_noise(job->device, dtype, n, seed_of(input), range.low, range.span, &flat, job->stream);
+    int64_t n = bytes_of(array) / (int64_t)kg_dtype_size(field);
+    kg_array flat = kg_wrap(array->data, field, job->device, KG_SHAPE(n), NULL);
+    return data_noise(job->device, field, n, seed_of(input), range.low, range.span, &flat, job->stream);
+}
+
+kg_status bench_add_input(bench_job *job, kg_dtype dtype, bench_range range, int ndim, const int64_t *shape) {
+    return bench_add_records(job, dtype, dtype, range, ndim, shape);
 }
 
 kg_status bench_add_given_input(bench_job *job, kg_array host) {
-    return kg_to(&host, job->device, &job->in[job->inputs++], job->stream);
+    return kg_to(&host, job->device, bench_next_input(job), job->stream);
 }
 
 kg_status bench_add_output(bench_job *job, kg_dtype dtype, bench_expectation expect, int ndim,
@@ -47,7 +53,7 @@ static double rounded_to_bf16(double value) {
 double bench_input(const bench_job *job, int input, int64_t i) {
     bench_range range = job->ranges[input];
     double value = range.low + range.span * bench_noise(seed_of(input), (uint64_t)i);
-    switch (job->in[input].dtype) {
+    switch (job->fields[input]) {
     case KG_F64: return value;
     case KG_F32: return (float)value;
     case KG_BF16: return rounded_to_bf16(value);

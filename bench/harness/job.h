@@ -29,16 +29,20 @@ typedef struct bench_expectation {
     double absolute, relative;               /* the tolerance is their sum */
     kg_dtype read_as;                        /* for an array of structs: the type of their fields */
     int64_t length;                          /* of the first axis; set by bench_add_output */
+    bool stateless;                          /* `at` keeps no cursor, so threads may share the work */
 } bench_expectation;
 
 struct bench_job {
     int64_t shape[BENCH_MAX_ARRAYS];
+    kg_dtype element; /* this and the next are the row's, for a workload that serves several */
+    double kept;
     kg_device device;
     kg_stream stream;
 
     int inputs, outputs;
     kg_array in[BENCH_MAX_ARRAYS], out[BENCH_MAX_ARRAYS];
     bench_range ranges[BENCH_MAX_ARRAYS];
+    kg_dtype fields[BENCH_MAX_ARRAYS]; /* the type of a random input's numbers */
     bench_expectation expect[BENCH_MAX_ARRAYS];
 
     bool checking;       /* this call's result is checked, so one made elsewhere must be copied to out[0] */
@@ -68,6 +72,11 @@ typedef struct bench_peer {
 
 /* Adds a dense input of random values. */
 kg_status bench_add_input(bench_job *job, kg_dtype dtype, bench_range range, int ndim, const int64_t *shape);
+/* The same for structs whose fields all have one type. bench_input then counts fields. */
+kg_status bench_add_records(bench_job *job, kg_dtype dtype, kg_dtype field, bench_range range, int ndim,
+                            const int64_t *shape);
+/* Adds an empty input, for the caller to make. */
+static inline kg_array *bench_next_input(bench_job *job) { return &job->in[job->inputs++]; }
 /* Adds a copy of a host array as an input. */
 kg_status bench_add_given_input(bench_job *job, kg_array host);
 kg_status bench_add_output(bench_job *job, kg_dtype dtype, bench_expectation expect, int ndim,

@@ -8,9 +8,9 @@
 #include <time.h>
 #include <unistd.h>
 
-/* Rounds are long enough to hide the wait at their end. A slow call gets fewer of them. */
+/* Rounds are long enough to hide the wait at their end. A slow call gets fewer, as does a sweep's point. */
 static const double GPU_ROUND_SECONDS = 0.006, CPU_ROUND_SECONDS = 0.02, SLOW_CALL_SECONDS = 0.25;
-enum { SLOW_ROUNDS = 3, COUNTING_TRIES = 9 };
+enum { FEW_ROUNDS = 3, COUNTING_TRIES = 9 };
 
 struct runner {
     const bench_peer *peer; /* NULL: kgen */
@@ -94,7 +94,8 @@ static void calibrate(struct race *race, struct runner *runner) {
     }
     runner->calls = (int64_t)ceil(round / seconds);
     runner->rounds = race->options->rounds;
-    if (seconds > SLOW_CALL_SECONDS && runner->rounds > SLOW_ROUNDS) runner->rounds = SLOW_ROUNDS;
+    bool few = seconds > SLOW_CALL_SECONDS || race->result->row->sweep.axis;
+    if (few && runner->rounds > FEW_ROUNDS) runner->rounds = FEW_ROUNDS;
 }
 
 /* This comes after the timing, so that state which many calls have worn is checked too. */
@@ -109,11 +110,12 @@ static void check_one_call(struct race *race) {
     if (*fault) bench_blame(race->result, BENCH_WRONG, fault);
 }
 
-/* A GPU's counters also see a workload's other threads, so the least of several tries is taken. */
+/* The counters also see the threads that a workload must finish, so then the least of several tries is taken.
+ */
 static void count_launches(struct race *race) {
     bench_result *result = race->result;
     result->launches = result->waits = UINT64_MAX;
-    for (int tries = race->job.device == KG_CPU ? 1 : COUNTING_TRIES; tries > 0; tries--) {
+    for (int tries = result->row->workload->finish ? COUNTING_TRIES : 1; tries > 0; tries--) {
         kg_stats before = kg_get_stats(race->job.device);
         if (!queue_calls(race, 1)) return;
         kg_stats after = kg_get_stats(race->job.device);
@@ -214,6 +216,8 @@ bool bench_measure(bench_result *result, const bench_options *options, kg_device
     const bench_row *row = result->row;
     struct race race = {.result = result, .options = options, .job = {.device = device, .stream = stream}};
     for (int k = 0; k < BENCH_MAX_ARRAYS; k++) race.job.shape[k] = row->shape[k];
+    race.job.element = row->element;
+    race.job.kept = row->kept;
     race.job.shape[0] = (row->shape[0] + options->shrink - 1) / options->shrink;
     kg_set_threads(row->setting == BENCH_ONE_THREAD ? 1 : 0);
 

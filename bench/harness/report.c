@@ -10,8 +10,13 @@ const char *bench_row_id(const bench_row *row, char id[BENCH_ID_SIZE]) {
     return id;
 }
 
+/* Smaller points of a sweep are bound by the launch or lie in a cache. */
+static bool has_targets(const bench_result *result) {
+    return !result->row->sweep.axis || result->bytes > 100e6;
+}
+
 void bench_print_heading(const char *machine) {
-    printf("%s\n%-7s %-43s %10s %7s %8s  %s\n", machine, "", "row", "us a call", "GB/s", "launches",
+    printf("%s\n%-9s %-43s %10s %7s %8s  %s\n", machine, "", "row", "us a call", "GB/s", "launches",
            "kgen's speed over each peer's (target)");
 }
 
@@ -24,13 +29,14 @@ static void print_peer(const bench_result *result, const bench_entry *peer) {
     double speed = peer->seconds / kgen->seconds;
     printf("  %s %.3f", peer->name, speed);
     const bench_target *target = bench_target_for(result->row, peer->name);
-    if (target) printf(" (%.3g%s)", target->speed, speed < target->speed ? " MISSED" : "");
+    if (target && has_targets(result))
+        printf(" (%.3g%s)", target->speed, speed < target->speed ? " MISSED" : "");
 }
 
 void bench_print_result(const bench_result *result, int number, int total) {
     const bench_entry *kgen = &result->entries[0];
     char id[BENCH_ID_SIZE];
-    printf("[%2d/%2d] %-43s ", number, total, bench_row_id(result->row, id));
+    printf("[%3d/%3d] %-43s ", number, total, bench_row_id(result->row, id));
     if (kgen->outcome == BENCH_RIGHT) {
         double longest = result->row->longest;
         printf("%10.3f %7.1f %8" PRIu64, 1e6 * kgen->seconds, 1e-9 * result->bytes / kgen->seconds,
@@ -113,13 +119,15 @@ static void write_result(FILE *file, const bench_result *result) {
     fprintf(file, " \"bytes\": %.0f, \"launches\": %" PRIu64 ", \"waits\": %" PRIu64 ", \"longest\": %g,\n",
             result->bytes, result->launches, result->waits, row->longest);
     fprintf(file, " \"most_launches\": %" PRIu64 ", \"targets\": {", row->most_launches);
-    for (int t = 0; t < BENCH_MAX_TARGETS && row->targets[t].peers; t++) {
+    for (int t = 0; t < BENCH_MAX_TARGETS && row->targets[t].peers && has_targets(result); t++) {
         fprintf(file, "%s\"%s\": %.4g", comma(t), row->targets[t].peers, row->targets[t].speed);
     }
     fputs("},\n \"entries\": {", file);
     write_entries(file, result);
     fputc('}', file);
-    if (result->job.outputs) {
+    if (row->sweep.axis) {
+        fprintf(file, ",\n \"axis\": \"%s\", \"at\": %.17g", row->sweep.axis, row->sweep.at);
+    } else if (result->job.outputs) {
         fputs(",\n \"job\": ", file);
         write_job(file, result);
     }

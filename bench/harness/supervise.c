@@ -13,7 +13,7 @@
 enum { EXIT_DEVICE_LOST = 3 };
 
 bench_run *bench_new_run(void) {
-    size_t size = sizeof(bench_run) + (size_t)bench_row_count * sizeof(bench_result);
+    size_t size = sizeof(bench_run) + BENCH_MAX_ROWS * sizeof(bench_result);
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     return memory == MAP_FAILED ? NULL : memory;
 }
@@ -23,20 +23,28 @@ void bench_enter_row(bench_run *run, const bench_row *row) {
         (bench_result){.row = row, .entries = {{.name = "kgen"}}, .entry_count = 1, .active = -1};
 }
 
-/* Enters the time that this run's copy would take over the row's bytes. */
-static void enter_copy(const bench_run *run, bench_result *result) {
-    for (const bench_result *copy = run->results; copy < result; copy++) {
-        if (copy->row->workload != &bench_copy || copy->row->setting != result->row->setting) continue;
-        if (copy->entry_count < 2 || copy->entries[1].outcome != BENCH_RIGHT) continue;
-        bench_entry *entry = &result->entries[result->entry_count++];
-        *entry = copy->entries[1];
-        entry->seconds *= result->bytes / copy->bytes;
-    }
+bool bench_is_compared_with(const bench_row *row, const bench_row *other) {
+    if (other->workload != &bench_copy) return other == row->sweep.headline && other != row;
+    return other->setting == row->setting &&
+           (bench_target_for(row, BENCH_COPY) || row->sweep.headline == row);
+}
+
+/* Enters the time that an earlier row's k-th entry would take over this row's bytes. */
+static void enter_scaled(bench_result *result, const bench_result *earlier, int k, const char *name) {
+    if (k >= earlier->entry_count || earlier->entries[k].outcome != BENCH_RIGHT) return;
+    bench_entry *entry = &result->entries[result->entry_count++];
+    *entry = earlier->entries[k];
+    entry->name = name;
+    entry->seconds *= result->bytes / earlier->bytes;
 }
 
 static void finish_row(bench_run *run, const bench_options *options) {
     bench_result *result = &run->results[run->finished++];
-    if (result->bytes > 0 && bench_target_for(result->row, BENCH_COPY)) enter_copy(run, result);
+    for (const bench_result *earlier = run->results; earlier < result && result->bytes > 0; earlier++) {
+        if (!bench_is_compared_with(result->row, earlier->row)) continue;
+        bool is_copy = earlier->row->workload == &bench_copy;
+        enter_scaled(result, earlier, is_copy ? 1 : 0, is_copy ? BENCH_COPY : BENCH_HEADLINE);
+    }
     bench_print_result(result, run->finished, run->count);
     /* A failure to write is reported once, at the end. */
     if (options->json) (void)bench_write_json(options->json, run->machine, run->results, run->finished);
@@ -63,6 +71,8 @@ static void start(bench_run *run, bool has_gpu) {
 static int work(bench_run *run, const bench_options *options) {
     kg_device gpu = kg_default_device();
     kg_stream stream = NULL;
+    /* A row too large for the machine is then skipped, where the system would end some process. */
+    kg_pool_limit(KG_CPU, (size_t)sysconf(_SC_PHYS_PAGES) / 2 * (size_t)sysconf(_SC_PAGESIZE));
     if (!run->started) start(run, gpu != KG_CPU);
     while (run->finished < run->count) {
         bench_result *result = &run->results[run->finished];

@@ -14,6 +14,9 @@ typedef struct bench_run {
 bench_run *bench_new_run(void);
 void bench_enter_row(bench_run *run, const bench_row *row);
 
+/* Whether `other` is the copy or the headline whose time is entered in the row. */
+bool bench_is_compared_with(const bench_row *row, const bench_row *other);
+
 /* Measures and prints each row. Returns false if no child process could start work. */
 bool bench_supervise(bench_run *run, const bench_options *options);
 

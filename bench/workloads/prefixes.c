@@ -1,3 +1,4 @@
+#include "harness/totals.h"
 #include "prefixes.kg.h"
 #include "workloads.h"
 
@@ -8,10 +9,9 @@ enum { KEYS = 1 << 24 };
 static const bench_range SIGNED = {-1, 2};
 
 static double running_sum_at(bench_job *job, int64_t i) {
-    double total = job->cursor.total;
-    for (int64_t k = job->cursor.taken; k <= i; k++) total += bench_input(job, 0, k);
+    job->cursor.total += bench_input_total(job, job->cursor.taken, i + 1 - job->cursor.taken, 1);
     job->cursor.taken = i + 1;
-    return job->cursor.total = total;
+    return job->cursor.total;
 }
 static kg_status prepare_scan_i32(bench_job *job) {
     BENCH_TRY(bench_add_input(job, KG_I32, (bench_range){0, 16}, 1, job->shape));
@@ -26,16 +26,14 @@ static kg_status run_scan(bench_job *job) { return prefixes_cumsum(job->in, job-
 const bench_workload bench_scan_i32 = {"scan_i32", prepare_scan_i32, run_scan, NULL};
 const bench_workload bench_scan_f32 = {"scan_f32", prepare_scan_f32, run_scan, NULL};
 
+static double is_positive(const bench_job *job, int64_t i) { return bench_input(job, 0, i) > 0; }
 static double positive_at(bench_job *job, int64_t i) {
-    while (job->cursor.given <= i) job->cursor.given += bench_input(job, 0, job->cursor.taken++) > 0;
-    return bench_input(job, 0, job->cursor.taken - 1);
+    return bench_input(job, 0, bench_find_kept(job, is_positive, i, 1));
 }
 static kg_status prepare_filter(bench_job *job) {
     BENCH_TRY(bench_add_input(job, KG_F32, SIGNED, 1, job->shape));
     BENCH_TRY(bench_add_output(job, KG_F32, (bench_expectation){.at = positive_at}, 1, job->shape));
-    int64_t kept = 0;
-    for (int64_t i = 0; i < job->shape[0]; i++) kept += bench_input(job, 0, i) > 0;
-    return bench_expect_count(job, kept);
+    return bench_expect_count(job, (int64_t)bench_total(job, is_positive, 0, job->shape[0], 1));
 }
 static kg_status run_filter(bench_job *job) { return prefixes_positive(job->in, job->out, job->stream); }
 const bench_workload bench_filter = {"filter", prepare_filter, run_filter, NULL};

@@ -18,6 +18,10 @@ extern const bench_workload bench_std_laplace, bench_gradient, bench_gradient_sq
 
 extern const bench_workload bench_sum, bench_dot, bench_row_sums, bench_column_sums, bench_softmax,
     bench_layer_norm;
+/* Their expected values, which the sweeps share. */
+double bench_row_sum_at(bench_job *job, int64_t i);
+double bench_column_sum_at(bench_job *job, int64_t i);
+double bench_softmax_at(bench_job *job, int64_t i);
 
 extern const bench_workload bench_scan_i32, bench_scan_f32, bench_filter, bench_distinct,
     bench_distinct_24_bits;

@@ -95,21 +95,22 @@ const bench_peer *const *bench_peers(bench_setting setting) {
     return lists;
 }
 
-enum { COPY_ROW, VALUED_ROW, COUNTED_ROW, FRAIL_ROW, DOOMED_ROW };
-const bench_row bench_rows[] = {
+enum { COPY_ROW, VALUED_ROW, COUNTED_ROW, FRAIL_ROW, DOOMED_ROW, HEADLINE_ROW, POINT_ROW };
+static const bench_row TRIED[] = {
     {BENCH_ONE_THREAD, "test", "copy", &bench_copy, .shape = {LONG / 100}},
     {BENCH_ONE_THREAD, "test", "valued", &VALUED, {LONG}, .targets = {{BENCH_COPY, 1}}},
     {BENCH_ONE_THREAD, "test", "counted", &COUNTED, .shape = {100}},
     {BENCH_ONE_THREAD, "test", "frail", &FRAIL, .shape = {100}},
     {BENCH_ONE_THREAD, "test", "doomed", &DOOMED, .shape = {100}},
+    {BENCH_ONE_THREAD, "test", "headline", &COUNTED, {100}, .sweep = {.headline = &TRIED[HEADLINE_ROW]}},
+    {BENCH_ONE_THREAD, "test", "point", &COUNTED, {700}, .sweep = {&TRIED[HEADLINE_ROW], "elements", 700}},
 };
-const int bench_row_count = COUNT_OF(bench_rows);
 
 static const bench_result *run_rows(int first, int second, const char *peers, int timeout) {
     bench_run *both = bench_new_run();
     CHECK(both != NULL);
-    bench_enter_row(both, &bench_rows[first]);
-    bench_enter_row(both, &bench_rows[second]);
+    bench_enter_row(both, &TRIED[first]);
+    bench_enter_row(both, &TRIED[second]);
     CHECK(bench_supervise(both,
                           &(bench_options){.rounds = 1, .shrink = 1, .timeout = timeout, .peers = peers}));
     CHECK_EQ(both->finished, 2);
@@ -154,5 +155,12 @@ static void chosen_peers_run_beside_a_scaled_copy(void) {
     CHECK_NEAR(results[1].entries[2].seconds / results[0].entries[1].seconds, 100, 1e-9);
 }
 
+static void a_point_runs_beside_its_scaled_headline(void) {
+    const bench_result *results = run_rows(HEADLINE_ROW, POINT_ROW, "", 100);
+    CHECK_EQ(results[0].entry_count, 1);
+    check_entry(&results[1], 1, BENCH_HEADLINE, BENCH_RIGHT, "");
+    CHECK_NEAR(results[1].entries[1].seconds / results[0].entries[0].seconds, 7, 1e-9);
+}
+
 TEST_MAIN(TEST(wrong_results_are_caught), TEST(a_failure_costs_one_entry),
-          TEST(chosen_peers_run_beside_a_scaled_copy))
+          TEST(chosen_peers_run_beside_a_scaled_copy), TEST(a_point_runs_beside_its_scaled_headline))
