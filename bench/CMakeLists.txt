@@ -6,19 +6,24 @@ set_property(DIRECTORY PROPERTY EXCLUDE_FROM_ALL ON)
 
 set(examples ${PROJECT_SOURCE_DIR}/examples)
 kgen_add_library(bench_kernels SPECS specs/data.kspec specs/maps.kspec specs/indexed.kspec
-                                     specs/reductions.kspec specs/prefixes.kspec)
+                                     specs/reductions.kspec specs/prefixes.kspec specs/applications.kspec)
+
+function(add_cpu_kernels name)
+  kgen_generate(generated CPU_ONLY DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name}.kg SPECS ${ARGN})
+  add_library(${name} STATIC ${generated_C})
+  target_include_directories(${name} PUBLIC ${generated_INCLUDE_DIRS})
+  target_link_libraries(${name} PUBLIC kgen::runtime)
+  kgen_use_kernel_flags(${name})
+endfunction()
 
 # The standard library's finite differences are timed only beside py-pde, which has no GPU path.
-kgen_generate(fields CPU_ONLY DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/fields.kg SPECS ../specs/kg_field.kspec)
-add_library(bench_fields STATIC ${fields_C})
-target_include_directories(bench_fields PUBLIC ${fields_INCLUDE_DIRS})
-target_link_libraries(bench_fields PUBLIC kgen::runtime)
-kgen_use_kernel_flags(bench_fields)
+add_cpu_kernels(bench_fields ../specs/kg_field.kspec)
 
 add_executable(kgen_bench
   main.c rows.c peers/host.c
   harness/check.c harness/job.c harness/measure.c harness/report.c harness/supervise.c harness/totals.c
-  workloads/indexed.c workloads/lidar.c workloads/maps.c workloads/prefixes.c workloads/reductions.c
+  workloads/applications.c workloads/indexed.c workloads/lidar.c workloads/maps.c workloads/prefixes.c
+  workloads/reductions.c
   ${examples}/lidar/reference.c ${examples}/lidar/scene.c)
 target_include_directories(kgen_bench PRIVATE . ${examples})
 target_compile_options(kgen_bench PRIVATE "$<$<COMPILE_LANGUAGE:C>:-ffp-contract=off>")
@@ -29,13 +34,16 @@ else()
   target_compile_options(kgen_bench PRIVATE "$<$<COMPILE_LANGUAGE:C>:-Wno-unknown-pragmas>")
 endif()
 
-option(KGEN_BENCH_SWEEPS "Give kgen_bench its sweeps, which are most of its compile time" ON)
+option(KGEN_BENCH_SWEEPS "Give kgen_bench its sweeps and maths functions, which are most of its compile time" ON)
 if(KGEN_BENCH_SWEEPS)
   file(GLOB swept_specs CONFIGURE_DEPENDS sweeps/specs/*.kspec)
   kgen_add_library(bench_swept SPECS ${swept_specs})
   target_include_directories(bench_swept PRIVATE .)
-  target_sources(kgen_bench PRIVATE sweeps/elements.c sweeps/folds.c sweeps/maps.c sweeps/moves.c sweeps/points.c)
-  target_link_libraries(kgen_bench PRIVATE bench_swept)
+  add_cpu_kernels(bench_functions sweeps/exact.kspec ../specs/kg_float.kspec ../specs/kg_math.kspec
+                                  ../specs/kg_trig.kspec)
+  target_sources(kgen_bench PRIVATE sweeps/elements.c sweeps/folds.c sweeps/functions.c sweeps/maps.c
+                                    sweeps/moves.c sweeps/points.c)
+  target_link_libraries(kgen_bench PRIVATE bench_swept bench_functions)
   set_source_files_properties(rows.c PROPERTIES COMPILE_DEFINITIONS BENCH_SWEEPS)
 endif()
 

@@ -49,6 +49,16 @@ static const bench_row WRITTEN[] = {
     {GPU, "prefixes", "filter f32 2^27", &bench_filter, {LARGE}, AIM({"CUB", 1.15})},
     {GPU, "prefixes", "sort+unique 2^27", &bench_distinct, {LARGE}, AIM({"CUB", 0.95}, {"Thrust", 1.4})},
     {GPU, "prefixes", "sort+unique 2^27 by 24 bits", &bench_distinct_24_bits, {LARGE}, AIM({"CUB", 0.95})},
+    {GPU, "applications", "Black-Scholes 2^25", &bench_black_scholes, {LARGE / 4}, AIM(COPY(0.7), COMPILE)},
+    {GPU, "applications", "3-d stencil 512^3", &bench_heat_step, {512, 512, 512}, AIM(COPY(0.7), COMPILE)},
+    {GPU,
+     "applications",
+     "resize 16x720p to 1080p",
+     &bench_resize,
+     {48, 1080, 1920},
+     AIM(COPY(0.7), COMPILE)},
+    {GPU, "applications", "rotary embedding bf16", &bench_rotary, {8, 4096, 32}, AIM(COPY(0.7), COMPILE)},
+    {GPU, "applications", "k-means step 2^23", &bench_k_means, {LARGE / 16}, AIM(COMPILE)},
 
     /* The GPU, where the cost of a call is what counts. */
     {GPU, "small", "exp f64 1e4", &bench_exp_f64, {10000}, AIM(LAUNCH(1.05))},
@@ -116,6 +126,21 @@ static const bench_row WRITTEN[] = {
     {ALL, "prefixes", "scan f32 2^27", &bench_scan_f32, {LARGE}, AIM(TORCH)},
     {ALL, "prefixes", "filter f32 2^27", &bench_filter, {LARGE}, AIM(TORCH)},
     {ALL, "prefixes", "sort+unique 2^24", &bench_distinct, {LARGE / 8}, AIM(TORCH)},
+    {ALL, "applications", "Black-Scholes 2^25", &bench_black_scholes, {LARGE / 4}, AIM(COMPILE, TORCH)},
+    {ALL,
+     "applications",
+     "3-d stencil 512^3",
+     &bench_heat_step,
+     {512, 512, 512},
+     AIM(COPY(0.7), COMPILE, TORCH)},
+    {ALL, "applications", "resize 16x720p to 1080p", &bench_resize, {48, 1080, 1920}, AIM(COMPILE, TORCH)},
+    {ALL,
+     "applications",
+     "rotary embedding bf16",
+     &bench_rotary,
+     {8, 4096, 32},
+     AIM(COPY(0.7), COMPILE, TORCH)},
+    {ALL, "applications", "k-means step 2^23", &bench_k_means, {LARGE / 16}, AIM(COMPILE, TORCH)},
     {ALL, "lidar", "frame 7e5", &bench_frame, {700000}, NO_TARGET},
 };
 
@@ -135,6 +160,7 @@ int bench_list_rows(const bench_row **rows) {
     count = 0;
     for (size_t r = 0; r < sizeof WRITTEN / sizeof *WRITTEN; r++) bench_add_row_like(&WRITTEN[r]);
 #ifdef BENCH_SWEEPS
+    bench_add_functions();
     bench_add_sweeps();
 #endif
     *rows = listed;

@@ -48,6 +48,7 @@ int bench_list_rows(const bench_row **rows);
 bench_row *bench_add_row_like(const bench_row *row);
 #define bench_name_row(row, ...) snprintf((row)->name, sizeof(row)->name, __VA_ARGS__)
 void bench_add_sweeps(void);
+void bench_add_functions(void);
 
 /* The row's target against this peer alone, or NULL. */
 static inline const bench_target *bench_target_for(const bench_row *row, const char *peer) {

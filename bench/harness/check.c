@@ -59,6 +59,7 @@ static double element(const kg_array *host, int64_t i) {
     case KG_F32: return ((const float *)host->data)[i];
     case KG_F16: return decode_half(((const uint16_t *)host->data)[i], 10);
     case KG_BF16: return decode_half(((const uint16_t *)host->data)[i], 7);
+    case KG_BOOL:
     case KG_U8: return ((const uint8_t *)host->data)[i];
     case KG_U16: return ((const uint16_t *)host->data)[i];
     case KG_I32: return ((const int32_t *)host->data)[i];

@@ -33,6 +33,7 @@ typedef struct bench_expectation {
 } bench_expectation;
 
 struct bench_job {
+    const struct bench_workload *workload;
     int64_t shape[BENCH_MAX_ARRAYS];
     kg_dtype element; /* this and the next are the row's, for a workload that serves several */
     double kept;

@@ -216,6 +216,7 @@ bool bench_measure(bench_result *result, const bench_options *options, kg_device
     const bench_row *row = result->row;
     struct race race = {.result = result, .options = options, .job = {.device = device, .stream = stream}};
     for (int k = 0; k < BENCH_MAX_ARRAYS; k++) race.job.shape[k] = row->shape[k];
+    race.job.workload = row->workload;
     race.job.element = row->element;
     race.job.kept = row->kept;
     race.job.shape[0] = (row->shape[0] + options->shrink - 1) / options->shrink;

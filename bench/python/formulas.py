@@ -76,3 +76,27 @@ INTO: dict[str, Formula] = {
     "add_transposed": lambda xp, out, a, b: xp.add(a, b.T, out=out),
     "scan_f32": lambda xp, out, x: xp.cumsum(x, out=out),
 }
+
+# The built-in maths functions, as the names of NumPy's ufuncs. `round` differs from `rint` only at ties.
+UFUNCS = {
+    **{
+        name: name
+        for name in ("sqrt", "cbrt", "hypot", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p")
+    },
+    **{name: name for name in ("floor", "ceil", "trunc", "rint", "isnan", "isinf", "isfinite", "copysign")},
+    **{
+        name: name
+        for name in ("fmod", "ldexp", "abs", "sign", "mod", "sin", "cos", "tan", "sinh", "cosh", "tanh")
+    },
+    **{f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")},
+    **{"pow": "power", "round": "rint", "min": "minimum", "max": "maximum", "div": "floor_divide"},
+}
+
+# Those that NumPy has in another form.
+FUNCTIONS: dict[str, Formula] = {
+    "rsqrt": lambda xp, x: 1 / xp.sqrt(x),
+    "fma": lambda _, a, b, c: a * b + c,
+    "clamp": lambda _, x: x.clip(-1, 1),
+    "mantissa": lambda xp, x: xp.frexp(x)[0],
+    "exponent": lambda xp, x: xp.frexp(x)[1],
+}

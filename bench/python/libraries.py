@@ -7,7 +7,8 @@ from functools import partial
 from importlib import import_module
 from typing import Any, ClassVar
 
-from formulas import EPSILON, FORMULAS, GRID_SPACING, INTO, Formula, distinct
+from applications import APPLICATIONS, fused_k_means
+from formulas import EPSILON, FORMULAS, FUNCTIONS, GRID_SPACING, INTO, UFUNCS, Formula, distinct
 
 Call = Callable[[], Any]
 
@@ -22,19 +23,23 @@ DTYPES = {
 
 
 class Library:
-    """NumPy, and what the others share with it."""
+    """What the peers share, as NumPy does it."""
 
-    name = "NumPy"
-    package = "numpy"
+    name: str
+    package: str
     settings: Collection[str] = ("cpu1",)
     workloads: Collection[str] = FORMULAS.keys()
     compiles = False  # so that it pays to warm it up in parallel
-    formulas: ClassVar[dict[str, Formula]] = FORMULAS | {"distinct": distinct}
+    formulas: ClassVar[dict[str, Formula]] = FORMULAS
     into: ClassVar[dict[str, Formula]] = INTO
 
     def __init__(self, setting: str) -> None:
         self.setting = setting
         self.xp = self.load()
+
+    @classmethod
+    def takes(cls, setting: str, workload: str) -> bool:
+        return setting in cls.settings and workload in cls.workloads
 
     def load(self) -> Any:
         numpy = import_module("numpy")
@@ -68,6 +73,31 @@ class Library:
         out = call()
         out[...] = 0
         return partial(self.into[workload], self.xp, out, *inputs)
+
+
+def bind_ufunc(ufunc: Any, inputs: list[Any]) -> Call:
+    out = ufunc(*inputs)
+    out[...] = 0
+    return partial(ufunc, *inputs, out)
+
+
+class NumPy(Library):
+    name, package = "NumPy", "numpy"
+    formulas = FORMULAS | FUNCTIONS | {"distinct": distinct}
+    workloads = formulas.keys() | UFUNCS.keys()
+
+    def bind(self, workload: str, inputs: list[Any]) -> Call:
+        if workload in UFUNCS:
+            return bind_ufunc(getattr(self.xp, UFUNCS[workload]), inputs)
+        return super().bind(workload, inputs)
+
+
+class SciPy(Library):
+    name, package = "SciPy", "scipy"
+    workloads = ("erf", "erfc")
+
+    def bind(self, workload: str, inputs: list[Any]) -> Call:
+        return bind_ufunc(getattr(import_module("scipy.special"), workload), inputs)
 
 
 def log_or_exp(x: float) -> float:
@@ -135,7 +165,6 @@ class CuPy(Library):
     settings = ("gpu",)
     compiles = True
 
-    formulas = FORMULAS
     # Each is one kernel, where array expressions would take two passes.
     fused: ClassVar[dict[str, tuple[str, str]]] = {
         "scale_f32": ("T x", "y = 2 * x + 1"),
@@ -171,16 +200,20 @@ def torch_to_planes(_: Any, image: Any, offset: Any, scale: Any) -> Any:
     return planes.half().contiguous()
 
 
-TORCH_FORMULAS: dict[str, Formula] = FORMULAS | {
-    "gelu_f32": torch_gelu,
-    "gelu_bf16": torch_gelu,
-    "bias_gelu": lambda torch, x, bias: torch_gelu(torch, x + bias),
-    "to_planes": torch_to_planes,
-    "scan_i32": lambda torch, x: torch.cumsum(x, 0, dtype=x.dtype),
-    "scan_f32": lambda torch, x: torch.cumsum(x, 0),
-    "softmax": lambda torch, x: torch.softmax(x, -1),
-    "layer_norm": lambda torch, x, g, b: torch.nn.functional.layer_norm(x, g.shape, g, b, EPSILON),
-}
+TORCH_FORMULAS: dict[str, Formula] = (
+    FORMULAS
+    | APPLICATIONS
+    | {
+        "gelu_f32": torch_gelu,
+        "gelu_bf16": torch_gelu,
+        "bias_gelu": lambda torch, x, bias: torch_gelu(torch, x + bias),
+        "to_planes": torch_to_planes,
+        "scan_i32": lambda torch, x: torch.cumsum(x, 0, dtype=x.dtype),
+        "scan_f32": lambda torch, x: torch.cumsum(x, 0),
+        "softmax": lambda torch, x: torch.softmax(x, -1),
+        "layer_norm": lambda torch, x, g, b: torch.nn.functional.layer_norm(x, g.shape, g, b, EPSILON),
+    }
+)
 
 
 class PyTorch(Library):
@@ -224,7 +257,11 @@ class TorchCompile(PyTorch):
     settings = ("gpu",)
     workloads = TORCH_FORMULAS.keys() - {"fresh_ones", "filter", "distinct", "crop"}
     compiles = True
-    formulas = TORCH_FORMULAS | {"dot": lambda _, x, y: (x * y).sum()}
+    formulas = TORCH_FORMULAS | {"dot": lambda _, x, y: (x * y).sum(), "k_means": fused_k_means}
+
+    @classmethod
+    def takes(cls, setting: str, workload: str) -> bool:
+        return super().takes(setting, workload) or (setting == "cpu" and workload in APPLICATIONS)
 
     def load(self) -> Any:
         os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")  # the workers are the parallelism
@@ -236,5 +273,5 @@ class TorchCompile(PyTorch):
 
 
 LIBRARIES: dict[str, type[Library]] = {
-    library.name: library for library in (Library, Numba, PyPde, CuPy, PyTorch, TorchCompile)
+    library.name: library for library in (NumPy, SciPy, Numba, PyPde, CuPy, PyTorch, TorchCompile)
 }

@@ -108,9 +108,7 @@ def find_tasks(results: Results, names: list[str], patterns: list[str]) -> list[
     tasks = []
     for name in names:
         library = LIBRARIES[name]
-        own = [
-            row for row in rows if row["setting"] in library.settings and row["workload"] in library.workloads
-        ]
+        own = [row for row in rows if library.takes(row["setting"], row["workload"])]
         if find_spec(library.package):
             tasks += [(name, row) for row in own]
         elif own:

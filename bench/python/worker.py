@@ -46,6 +46,8 @@ def time_rounds(library: Library, call: Call) -> list[float]:
 
 def fault_in(library: Library, result: Any, job: dict[str, Any]) -> str | None:
     """Compares the result with the values that kgen_bench worked out on the host."""
+    if isinstance(result, tuple):
+        result = result[0]
     if math.prod(result.shape) != job["elements"]:
         return f"it has {math.prod(result.shape)} elements, not {job['elements']}"
     positions = job["positions"] if job["elements"] else []

@@ -26,6 +26,8 @@ double bench_softmax_at(bench_job *job, int64_t i);
 extern const bench_workload bench_scan_i32, bench_scan_f32, bench_filter, bench_distinct,
     bench_distinct_24_bits;
 
+extern const bench_workload bench_black_scholes, bench_heat_step, bench_resize, bench_rotary, bench_k_means;
+
 /* A frame is `clean` then `voxel_mean`. Its inputs are the returns and the body's boxes, and its outputs the
  * centres, their numbers of points, and the number of broken returns. */
 extern const bench_workload bench_crop, bench_frame, bench_busy_frame;
