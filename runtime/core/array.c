@@ -78,16 +78,29 @@ static kg_status release(const char *who, kg_owner *owner, kg_stream stream) {
     return KG_OK;
 }
 
+static void discard(const char *who, kg_owner *owner, kg_device device, kg_stream stream) {
+    kg_scope scope;
+    kg_scope_enter_to_free(&scope, who, device, stream);
+    free_owner(&scope, owner);
+    kg_scope_leave(&scope);
+}
+
+void kg_discard(const char *who, const kg_array *buffer, kg_stream stream) {
+    if (buffer->owner) discard(who, buffer->owner, buffer->device, stream);
+}
+
 /* ---- Drafts. */
 static bool is_freed_in(const kg_scope *scope, const kg_owner *owner) {
     return owner->device == scope->device && !owner->pinned;
 }
 
 /* A commit cannot fail, so this asks beforehand whether it could free what it replaces. */
-static kg_status check_replaceable(const kg_scope *scope, const kg_owner *owner) {
+static kg_status check_replaceable(const kg_scope *scope, kg_draft *draft) {
+    const kg_owner *owner = draft->array.owner;
     if (!owner || is_freed_in(scope, owner)) return KG_OK;
     kg_scope other;
     KG_TRY(enter_owner(&other, scope->who, owner, scope->stream));
+    draft->freed_on = other.device;
     kg_scope_leave(&other);
     return KG_OK;
 }
@@ -115,7 +128,7 @@ static kg_status reshape(kg_scope *scope, kg_draft *draft, const char *name, kg_
     kg_owner *owner = a->owner;
     if (!owner || owner->device != scope->device || owner->bytes < bytes) {
         if (scope->capturing) return refuse_allocation(scope, "", name);
-        KG_TRY(check_replaceable(scope, owner));
+        KG_TRY(check_replaceable(scope, draft));
         KG_TRY(new_owner(scope, bytes, pinned, &owner));
         draft->new_owner = true;
     }
@@ -161,7 +174,7 @@ void kg_draft_commit(kg_scope *scope, kg_draft *draft) {
     if (is_freed_in(scope, replaced))
         free_owner(scope, replaced);
     else
-        release(scope->who, replaced, scope->stream);
+        discard(scope->who, replaced, draft->freed_on, scope->stream);
 }
 
 void kg_draft_abandon(kg_scope *scope, kg_draft *draft) {

@@ -31,6 +31,7 @@ typedef struct kg_draft {
     kg_array array; /* work on this; `count` may be set to NULL, and the owner keeps it for later */
     kg_array *target;
     bool new_owner, new_count;
+    kg_device freed_on; /* in whose order the commit frees a block that is not the scope's */
 } kg_draft;
 
 static inline void kg_draft_begin(kg_draft *draft, kg_array *target) {
@@ -49,6 +50,8 @@ kg_status kg_draft_count(kg_scope *scope, kg_draft *draft, const char *name);
 void kg_draft_commit(kg_scope *scope, kg_draft *draft);
 /* Frees what the draft took. Right after any failure too. */
 void kg_draft_abandon(kg_scope *scope, kg_draft *draft);
+/* kg_free for a buffer of the runtime's own, on a stream that is not capturing. It cannot fail. */
+void kg_discard(const char *who, const kg_array *buffer, kg_stream stream);
 
 #ifdef __cplusplus
 }

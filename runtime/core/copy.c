@@ -13,7 +13,10 @@
 
 /* Before the host reads `address`: if it is pinned, a copy on the stream may still be on its way there. */
 static kg_status await_arrival(const char *who, const void *address, kg_stream stream) {
-    if (!address || !kg_pinned_reserved() || !kg_gpu_count() || !kg_cuda->is_pinned(address)) return KG_OK;
+    if (!address || !kg_pinned_reserved() || !kg_gpu_count()) return KG_OK;
+    bool pinned = false;
+    KG_TRY(kg_cuda->is_pinned(who, address, &pinned));
+    if (!pinned) return KG_OK;
     kg_scope scope;
     KG_TRY(kg_scope_enter_stream(&scope, who, stream));
     bool arrived = !scope.capturing && kg_cuda->is_idle(stream);
@@ -102,11 +105,14 @@ static kg_status open_route(route *way, const char *who, kg_device from, kg_devi
     KG_TRY(kg_check_device(who, to));
     KG_TRY(kg_open_end(&way->source, who, from, to, stream));
     kg_status status = kg_open_end(&way->target, who, to, from, stream);
-    return status ? kg_close_end(&way->source, status) : KG_OK;
+    if (status) kg_close_end(&way->source);
+    return status;
 }
 
 static kg_status close_route(route *way, kg_status status) {
-    return kg_close_end(&way->source, kg_close_end(&way->target, status));
+    kg_close_end(&way->target);
+    kg_close_end(&way->source);
+    return status;
 }
 
 /* Between two devices. `from` is uncounted, and `to` has room for it. */
@@ -126,6 +132,11 @@ static kg_status settle(kg_scope *scope, kg_draft *draft, kg_status status) {
         kg_draft_commit(scope, draft);
     kg_scope_leave(scope);
     return status;
+}
+
+/* Nothing may fail after the commit, so the ends are joined first. */
+static kg_status settle_route(const route *way, kg_scope *scope, kg_draft *draft, kg_status status) {
+    return settle(scope, draft, kg_join_end(&way->source, kg_join_end(&way->target, status)));
 }
 
 /* ---- kg_to. */
@@ -163,7 +174,7 @@ static kg_status to_along(const route *way, const kg_array *a, kg_array *out) {
     if (!status)
         status = device == a->device ? move_directly(&scope, &draft.array, &live)
                                      : move_across(way, &draft.array, &live);
-    return settle(&scope, &draft, status);
+    return settle_route(way, &scope, &draft, status);
 }
 
 kg_status kg_to(const kg_array *a, kg_device device, kg_array *out, kg_stream stream) {
@@ -176,9 +187,10 @@ kg_status kg_to(const kg_array *a, kg_device device, kg_array *out, kg_stream st
 }
 
 /* ---- kg_copy. */
-static bool gpu_can_reach(const kg_array *a) {
-    if (a->device != KG_CPU) return true;
-    return (!kg_size(a) || kg_cuda->is_pinned(a->data)) && (!a->count || kg_cuda->is_pinned(a->count));
+static kg_status gpu_can_reach(const char *who, const kg_array *host, bool *out) {
+    *out = true;
+    if (kg_size(host)) KG_TRY(kg_cuda->is_pinned(who, host->data, out));
+    return *out && host->count ? kg_cuda->is_pinned(who, host->count, out) : KG_OK;
 }
 
 static kg_status move_through_pinned(const route *way, const kg_array *to, const kg_array *from) {
@@ -192,8 +204,10 @@ static kg_status move_through_pinned(const route *way, const kg_array *to, const
 
 static kg_status move_counted(const route *way, kg_scope *scope, const kg_array *to, const kg_array *from) {
     if (to->device == from->device) return move_directly(scope, to, from);
-    bool has_cpu_end = to->device == KG_CPU || from->device == KG_CPU;
-    if (has_cpu_end && gpu_can_reach(to) && gpu_can_reach(from)) return move_through_pinned(way, to, from);
+    const kg_array *host = to->device == KG_CPU ? to : from;
+    bool reachable = false;
+    if (host->device == KG_CPU) KG_TRY(gpu_can_reach(scope->who, host, &reachable));
+    if (reachable) return move_through_pinned(way, to, from);
 
     KG_TRY(check_may_wait(&way->source));
     KG_TRY(check_may_wait(&way->target));
@@ -210,7 +224,7 @@ static kg_status copy_along(const route *way, const kg_array *a, kg_array *out) 
     kg_draft_begin(&draft, out);
     kg_status status = a->count ? kg_draft_count(&scope, &draft, "out") : KG_OK;
     if (!status) status = move_counted(way, &scope, &draft.array, a);
-    return settle(&scope, &draft, status);
+    return settle_route(way, &scope, &draft, status);
 }
 
 kg_status kg_copy(const kg_array *a, kg_array *out, kg_stream stream) {

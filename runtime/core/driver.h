@@ -9,6 +9,7 @@ typedef struct CUmemPoolHandle_st *kg_cuda_pool;
 typedef struct kg_gpu_description {
     char name[256];
     size_t memory;
+    bool has_pools;
     kg_gpu_properties properties;
 } kg_gpu_description;
 
@@ -49,7 +50,7 @@ typedef struct kg_driver {
     /* Host memory that every GPU sees at the same address. Freeing it waits for the device. */
     kg_status (*new_pinned)(const char *who, size_t bytes, void **out);
     void (*free_pinned)(void *block);
-    bool (*is_pinned)(const void *address);
+    kg_status (*is_pinned)(const char *who, const void *address, bool *out);
 
     kg_status (*launch)(const kg_scope *scope, const void *kernel, kg_launch_shape shape,
                         const void *parameters);

@@ -5,7 +5,6 @@
 
 static kg_status status_of(cudaError_t error) {
     switch (error) {
-    case cudaErrorMemoryAllocation: return KG_ERR_MEMORY;
     case cudaErrorStreamCaptureUnsupported:
     case cudaErrorStreamCaptureInvalidated:
     case cudaErrorStreamCaptureIsolation:
@@ -24,6 +23,12 @@ static kg_status judge(const char *who, const char *call, int cuda_error) {
     if (succeeded(error)) return KG_OK;
     return kg_fail(status_of(error), "%s: %s failed: %s (%s)", who, call, cudaGetErrorString(error),
                    cudaGetErrorName(error));
+}
+
+/* KG_ERR_MEMORY promises that nothing was written, so it is not for a launch that finds no room. */
+static kg_status judge_allocation(const char *who, const char *call, cudaError_t error) {
+    kg_status status = judge(who, call, error);
+    return error == cudaErrorMemoryAllocation ? KG_ERR_MEMORY : status;
 }
 
 /* While any thread captures in CUDA's default mode, calls that allocate or wait are refused on every stream,
@@ -47,6 +52,7 @@ static kg_status describe(const char *who, kg_device device, kg_gpu_description 
     KG_TRY(CALL(who, cudaGetDeviceProperties, &found, device - 1));
     snprintf(out->name, sizeof out->name, "%s", found.name);
     out->memory = found.totalGlobalMem;
+    out->has_pools = found.memoryPoolsSupported;
     out->properties = (kg_gpu_properties){
         .multiprocessors = found.multiProcessorCount,
         .threads_per_multiprocessor = found.maxThreadsPerMultiProcessor,
@@ -95,16 +101,19 @@ static kg_status stream_id(const char *who, kg_stream stream, uint64_t *out) {
     return KG_OK;
 }
 
+/* Before 12.8 CUDA cannot say, and a runtime of that version may meet an older driver. */
 static kg_status stream_device(const char *who, kg_stream stream, kg_device *out) {
 #if CUDART_VERSION >= 12080
     int index = 0;
-    KG_TRY(CALL(who, cudaStreamGetDevice, stream, &index));
-    *out = KG_CUDA(index);
-    return KG_OK;
-#else
+    cudaError_t error = cudaStreamGetDevice(stream, &index);
+    if (error != cudaErrorCallRequiresNewerDriver) {
+        if (!error) *out = KG_CUDA(index);
+        return judge(who, "cudaStreamGetDevice", error);
+    }
+    succeeded(error);
+#endif
     (void)stream;
     return get_device(who, out);
-#endif
 }
 
 static kg_status sync_stream(const char *who, kg_stream stream) {
@@ -145,8 +154,13 @@ static kg_status new_pool(const char *who, kg_device device, kg_cuda_pool *out) 
      */
     uint64_t keep = UINT64_MAX;
     enum cudaStreamCaptureMode mode = relax();
-    cudaError_t error = cudaMemPoolCreate(out, &wanted);
-    if (!error) error = cudaMemPoolSetAttribute(*out, cudaMemPoolAttrReleaseThreshold, &keep);
+    kg_cuda_pool pool = NULL;
+    cudaError_t error = cudaMemPoolCreate(&pool, &wanted);
+    if (!error) {
+        error = cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep);
+        if (error) succeeded(cudaMemPoolDestroy(pool));
+    }
+    if (!error) *out = pool;
     return judge(who, "cudaMemPoolCreate", restore(mode, error));
 }
 
@@ -164,8 +178,8 @@ static void trim_pool(kg_cuda_pool pool) {
 
 static kg_status allocate(const char *who, kg_cuda_pool pool, size_t bytes, kg_stream stream, void **out) {
     enum cudaStreamCaptureMode mode = relax();
-    return judge(who, "cudaMallocFromPoolAsync",
-                 restore(mode, cudaMallocFromPoolAsync(out, bytes, pool, stream)));
+    return judge_allocation(who, "cudaMallocFromPoolAsync",
+                            restore(mode, cudaMallocFromPoolAsync(out, bytes, pool, stream)));
 }
 
 static void deallocate(void *block, kg_stream stream) {
@@ -176,7 +190,7 @@ static void deallocate(void *block, kg_stream stream) {
 static kg_status new_pinned(const char *who, size_t bytes, void **out) {
     enum cudaStreamCaptureMode mode = relax();
     cudaError_t error = cudaHostAlloc(out, bytes, cudaHostAllocPortable | cudaHostAllocMapped);
-    return judge(who, "cudaHostAlloc", restore(mode, error));
+    return judge_allocation(who, "cudaHostAlloc", restore(mode, error));
 }
 
 static void free_pinned(void *block) {
@@ -184,10 +198,11 @@ static void free_pinned(void *block) {
     succeeded(restore(mode, cudaFreeHost(block)));
 }
 
-static bool is_pinned(const void *address) {
+static kg_status is_pinned(const char *who, const void *address, bool *out) {
     struct cudaPointerAttributes found;
-    return succeeded(cudaPointerGetAttributes(&found, address)) && found.type == cudaMemoryTypeHost &&
-           found.devicePointer == address;
+    KG_TRY(CALL(who, cudaPointerGetAttributes, &found, address));
+    *out = found.type == cudaMemoryTypeHost && found.devicePointer == address;
+    return KG_OK;
 }
 
 /* ---- Work. */

@@ -62,6 +62,9 @@ kg_gpu *kg_find_gpu(kg_device device) {
 /* A try that fails keeps what it has made, for the next. */
 static kg_status equip(const char *who, kg_device device, kg_gpu *gpu) {
     KG_TRY(kg_cuda->describe(who, device, &gpu->description));
+    if (!gpu->description.has_pools)
+        return kg_fail(KG_ERR_NO_GPU, "%s: GPU %d (%s) has no CUDA memory pools, which kgen needs", who,
+                       device - 1, gpu->description.name);
     if (!gpu->pool) KG_TRY(kg_cuda->new_pool(who, device, &gpu->pool));
     if (!gpu->fault_word) {
         void *word = NULL;

@@ -26,6 +26,10 @@ kg_status kg_open_gpu(const char *who, kg_device device, kg_gpu **out);
 
 /* Enters the GPU to which a stream belongs. */
 kg_status kg_scope_enter_stream(kg_scope *scope, const char *who, kg_stream stream);
+/* For clean-ups, which cannot fail. The stream is known not to be capturing. */
+void kg_scope_enter_to_free(kg_scope *scope, const char *who, kg_device device, kg_stream stream);
+/* Destroys a stream that the runtime made for itself. It cannot fail. */
+void kg_discard_stream(const char *who, kg_device device, kg_stream stream);
 /* Waits for the scope's stream, and leaves a bad index for a later wait to report. */
 kg_status kg_scope_drain(kg_scope *scope);
 /* KG_ERR_INDEX, once, if an op on that open GPU has met a bad index. */

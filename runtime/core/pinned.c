@@ -76,8 +76,12 @@ kg_status kg_pinned_take(const char *who, size_t bytes, void **out) {
 void kg_pinned_give(const kg_scope *scope, void *data) {
     header *block = (header *)data - 1;
     kg_event event = NULL;
-    /* Recording fails only on a broken device, which will not touch the block again. */
-    block->last_use = scope && !kg_cuda->record_event(scope->who, scope->stream, &event) ? event : NULL;
+    if (scope && kg_cuda->record_event(scope->who, scope->stream, &event)) {
+        /* If this fails too the device is broken, and will not touch the block again. */
+        kg_cuda->sync_stream(scope->who, scope->stream);
+        event = NULL;
+    }
+    block->last_use = event;
     pthread_mutex_lock(&lock);
     block->next = unused;
     unused = block;

@@ -238,7 +238,7 @@ static kg_status tend_gpu(const char *who, kg_device device, size_t bytes) {
         status = bytes ? reserve_on_gpu(&scope, bytes) : kg_gpu_release(&scope);
         kg_scope_leave(&scope);
     }
-    kg_stream_free(stream);
+    kg_discard_stream(who, device, stream);
     return status;
 }
 

@@ -38,6 +38,13 @@ kg_status kg_scope_enter_stream(kg_scope *scope, const char *who, kg_stream stre
     return kg_scope_enter(scope, who, device, stream);
 }
 
+void kg_scope_enter_to_free(kg_scope *scope, const char *who, kg_device device, kg_stream stream) {
+    *scope = (kg_scope){.who = who, .device = device, .stream = stream, .caller_device = device};
+    kg_device current = device;
+    if (device == KG_CPU || kg_current_gpu(who, &current) || current == device) return;
+    if (kg_cuda->set_device(who, device) == KG_OK) scope->caller_device = current;
+}
+
 void kg_scope_leave(kg_scope *scope) {
     if (scope->launches) kg_count_launches(scope->device, scope->launches);
     restore_device(scope);

@@ -30,11 +30,19 @@ kg_status kg_stream_free(kg_stream stream) {
     kg_status status = kg_refuse_capture(&scope, "destroy it");
     if (!status) {
         kg_cache_drop(&scope);
-        kg_forget_workspace(stream);
         status = kg_cuda->free_stream(__func__, stream);
     }
+    if (!status) kg_forget_workspace(stream);
     kg_scope_leave(&scope);
     return status;
+}
+
+void kg_discard_stream(const char *who, kg_device device, kg_stream stream) {
+    kg_scope scope;
+    kg_scope_enter_to_free(&scope, who, device, stream);
+    if (kg_find_gpu(device)) kg_cache_drop(&scope);
+    kg_cuda->free_stream(who, stream);
+    kg_scope_leave(&scope);
 }
 
 kg_status kg_order_after(const char *who, kg_device later_device, kg_stream later, const kg_scope *earlier) {

@@ -16,14 +16,18 @@ kg_status kg_open_end(kg_end *end, const char *who, kg_device device, kg_device 
 
     KG_TRY(kg_stream_new(device, &end->stream));
     status = kg_stream_after(end->stream, stream);
-    return status ? kg_close_end(end, status) : KG_OK;
+    if (status) kg_close_end(end);
+    return status;
 }
 
-kg_status kg_close_end(kg_end *end, kg_status status) {
+void kg_close_end(const kg_end *end) {
+    if (end->stream != end->callers) kg_discard_stream(end->who, end->device, end->stream);
+}
+
+kg_status kg_join_end(const kg_end *end, kg_status status) {
     if (end->stream == end->callers) return status;
     kg_status joined = kg_stream_after(end->callers, end->stream);
     if (joined) kg_cuda->sync_stream(end->who, end->stream);
-    kg_stream_free(end->stream);
     return status ? status : joined;
 }
 
@@ -51,10 +55,15 @@ static kg_status copy_at(const kg_end *end, const kg_array *to, const kg_array *
 
 static kg_status order_ends(const kg_end *later, const kg_end *earlier) {
     kg_scope scope;
-    KG_TRY(kg_scope_enter(&scope, earlier->who, earlier->device, earlier->stream));
-    kg_status status = kg_order_after(earlier->who, later->device, later->stream, &scope);
+    kg_status status = kg_scope_enter(&scope, earlier->who, earlier->device, earlier->stream);
+    if (!status) {
+        status = kg_order_after(earlier->who, later->device, later->stream, &scope);
+        kg_scope_leave(&scope);
+    }
+    if (!status) return KG_OK;
     /* The caller is about to free memory that the earlier end may still use. */
-    if (status) kg_scope_drain(&scope);
+    kg_scope_enter_to_free(&scope, earlier->who, earlier->device, earlier->stream);
+    kg_scope_drain(&scope);
     kg_scope_leave(&scope);
     return status;
 }
@@ -80,7 +89,7 @@ kg_status kg_transfer(const kg_end *target, const kg_array *to, const kg_end *so
     if (!status && sent.owner) status = copy_at(source, &sent, from);
     if (!status) status = cross(target, &received, source, &sent);
     if (!status && received.owner) status = copy_at(target, to, &received);
-    kg_free(&received, target->stream);
-    kg_free(&sent, source->stream);
+    kg_discard(target->who, &received, target->stream);
+    kg_discard(source->who, &sent, source->stream);
     return status;
 }

@@ -12,7 +12,7 @@ function(kgen_sim_sources target)
     file(CONFIGURE OUTPUT "${wrapper}" CONTENT "#include \"${source}\"\n")
     target_sources(${target} PRIVATE "${wrapper}")
     set(flags -O1 -ffp-contract=off -fno-strict-aliasing -fwrapv -fno-exceptions -Wno-unknown-pragmas
-              -fsanitize=alignment -fsanitize-undefined-trap-on-error)
+              -fsanitize=alignment -fsanitize-undefined-trap-on-error -fno-sanitize=thread)
     set_source_files_properties("${wrapper}" PROPERTIES
       OBJECT_DEPENDS "${source}"
       INCLUDE_DIRECTORIES "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/include"
@@ -26,6 +26,8 @@ list(FILTER sources EXCLUDE REGEX "\\.cu$")
 list(FILTER kernels INCLUDE REGEX "\\.cu$")
 
 add_library(kgen_runtime_sim STATIC ${sources} fiber.cpp machine.cpp memory.cpp scheduler.cpp streams.cpp)
+# ThreadSanitizer cannot follow fibers, so neither they nor kernels are instrumented.
+set_source_files_properties(fiber.cpp scheduler.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 kgen_configure_runtime(kgen_runtime_sim ON)
 target_include_directories(kgen_runtime_sim BEFORE PUBLIC include)
 

@@ -17,6 +17,7 @@ static std::mutex lock;
 static thread_local cudaError_t last_error;
 static std::map<std::string_view, long> calls;
 static std::map<const void *, size_t> raised_limits;
+static bool lacks_pools[gpu_count];
 
 static struct {
     std::string function;
@@ -71,6 +72,8 @@ bool sim_stop_failing() {
     return injected.struck;
 }
 
+void sim_set_pools(int gpu, bool supported) { lacks_pools[gpu] = !supported; }
+
 long sim_calls(const char *function) {
     std::lock_guard<std::mutex> hold(lock);
     auto found = calls.find(function);
@@ -100,7 +103,8 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device) {
     return call(__func__, [&] {
         if (device < 0 || device >= gpu_count) return cudaErrorInvalidDevice;
         /* Few multiprocessors, so that small arrays take the paths that large ones take on a real GPU. */
-        *properties = {"Simulated GPU", gpu_memory, shared_per_block, 228 << 10, 9, 0, 2, 2048, 1 << 20};
+        *properties = {"Simulated GPU", gpu_memory,          shared_per_block, 228 << 10, 9, 0, 2, 2048,
+                       1 << 20,         !lacks_pools[device]};
         return cudaSuccess;
     });
 }

@@ -12,6 +12,7 @@ using namespace sim;
 struct CUmemPoolHandle_st {
     int device;
     size_t used, reserved;
+    bool keeps_all;
 };
 
 namespace {
@@ -78,35 +79,30 @@ int device_of(const allocation *a) { return a ? a->device : host; }
 
 void sim_set_memory(int gpu, size_t bytes) { capacity[gpu] = bytes; }
 
-size_t sim_allocated(int gpu) {
-    size_t bytes = 0;
-    call(__func__, [&] {
-        for (const auto &entry : live) bytes += entry.second->device == gpu ? entry.second->bytes : 0;
-        return cudaSuccess;
-    });
-    return bytes;
-}
-
 /* ---- Pools. */
 cudaError_t cudaMemPoolCreate(cudaMemPool_t *pool, const cudaMemPoolProps *properties) {
     return call(__func__, [&] {
         if (cudaError_t error = refuse_in_any_capture()) return error;
-        *pool = new CUmemPoolHandle_st{properties->location.id, 0, 0};
+        *pool = new CUmemPoolHandle_st{properties->location.id, 0, 0, false};
         return cudaSuccess;
     });
 }
 
-cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t, cudaMemPoolAttr attribute, void *value) {
+cudaError_t cudaMemPoolDestroy(cudaMemPool_t pool) {
+    return call(__func__, [&] { return delete pool, cudaSuccess; });
+}
+
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute, void *value) {
     return call(__func__, [&] {
-        bool keeps_all =
+        pool->keeps_all =
             attribute == cudaMemPoolAttrReleaseThreshold && *static_cast<uint64_t *>(value) == UINT64_MAX;
-        return keeps_all ? cudaSuccess : cudaErrorInvalidValue;
+        return pool->keeps_all ? cudaSuccess : cudaErrorInvalidValue;
     });
 }
 
 cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute, void *value) {
     return call(__func__, [&] {
-        *static_cast<uint64_t *>(value) = pool->reserved;
+        *static_cast<uint64_t *>(value) = pool->keeps_all ? pool->reserved : pool->used;
         return attribute == cudaMemPoolAttrReservedMemCurrent ? cudaSuccess : cudaErrorInvalidValue;
     });
 }

@@ -25,7 +25,7 @@ struct CUgraphExec_st {
 
 namespace sim {
 
-constexpr size_t longest_queue = 1024;
+constexpr size_t longest_queue = 1024, most_streams = 128;
 
 static std::deque<CUstream_st> handles;
 static std::vector<std::shared_ptr<stream>> streams; /* destroyed ones too, while they hold work */
@@ -48,6 +48,10 @@ void stream::run_until(uint64_t position) {
 
 static std::shared_ptr<stream> new_stream() {
     static unsigned long long made;
+    /* Nothing will wait for what destroyed streams hold, and it must not pile up. */
+    if (streams.size() > most_streams)
+        for (const std::shared_ptr<stream> &s : streams)
+            if (s.use_count() == 1) s->run_until(s->end());
     auto is_gone = [](const std::shared_ptr<stream> &s) { return s.use_count() == 1 && s->queue.empty(); };
     streams.erase(std::remove_if(streams.begin(), streams.end(), is_gone), streams.end());
     streams.push_back(std::make_shared<stream>(stream{++made, current_device, {}, 0, {}}));

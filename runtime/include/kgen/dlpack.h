@@ -8,6 +8,7 @@
 #endif
 #include <kgen/kernel/embed.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* No lanes if DLPack has no such type. */
 static inline DLDataType kg_dtype_to_dlpack(kg_dtype dtype) {
@@ -106,6 +107,7 @@ static inline void kg_dlpack_release(void *context) {
 
 static inline kg_status kg_dlpack_give(const char *who, kg_array *a, kg_stream stream, kg_dlpack_gift **given,
                                        DLTensor *tensor) {
+    memset(tensor, 0, sizeof *tensor); /* compilers cannot see that kg_refuse never gives KG_OK */
     kg_status status = kg_validate(who, "a", a);
     if (status != KG_OK) return status;
     kg_dlpack_gift *gift = (kg_dlpack_gift *)calloc(1, sizeof *gift);

@@ -17,8 +17,8 @@ bool sim_stop_failing(void);
 long sim_calls(const char *function);
 /* How much a GPU's pool can hold; 0 restores the default. */
 void sim_set_memory(int gpu, size_t bytes);
-/* Bytes that are allocated on a GPU, in caches and graphs too. */
-size_t sim_allocated(int gpu);
+/* Whether a GPU says that it has memory pools. */
+void sim_set_pools(int gpu, bool supported);
 void sim_seed(unsigned seed);
 
 #ifdef __cplusplus

@@ -99,6 +99,8 @@ struct appetite {
 
 /* Full-width packs, and enough of them, as far as registers and the size of the unrolled code allow. */
 template <class Stage> constexpr kg_cuda_shape shape_for(appetite want, int most_operations = 1024) {
+    static_assert(sizeof(parameters<Stage>) <= 32764,
+                  "an op's values must fit in a kernel's parameters: pass a large struct as an array, T[]");
     constexpr int fewest_items = 4;
     int widest = larger(Stage::loads::widest(), Stage::stores::widest());
     if (Stage::kind == KG_STAGE_SCAN)
