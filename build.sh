@@ -16,6 +16,7 @@ usage: ./build.sh COMMAND [CMAKE OPTION...]
   test      run the tests on the CPU, the simulated device and a GPU, then under ASan and UBSan
   gpu       run the GPU tests alone, then under compute-sanitizer's memcheck and racecheck
   packages  run the slow tests of packages: FetchContent, aarch64 under qemu, and more
+  races     run the load test under ThreadSanitizer
   fuzz      fuzz the generator with libFuzzer
   lint      run clang-format, clang-tidy, ruff, mypy and shellcheck
   bench     run the benchmarks
@@ -195,6 +196,16 @@ command_packages() {
     run_tests release --label-regex package_slow
 }
 
+command_races() {
+    need_build_tools
+    say "Building the load test with ThreadSanitizer"
+    # It does not see how gcc's OpenMP orders its threads, so the ops run on their callers'.
+    configure races -DKGEN_SANITIZE=thread -DKGEN_CUDA=OFF -DKGEN_OPENMP=OFF
+    compile races test_load_sim
+    say "Running the load test under ThreadSanitizer"
+    KGEN_TEST_SMALL=1 run_tests races --tests-regex '^load\.(threads|sim)$'
+}
+
 command_fuzz() {
     need_build_tools
     need clang
@@ -251,7 +262,7 @@ command_bench() {
 }
 
 case ${1:-} in
-demo | test | gpu | packages | fuzz | lint | bench)
+demo | test | gpu | packages | races | fuzz | lint | bench)
     mkdir -p "$build"
     build=$(cd "$build" && pwd)
     cmake_options=("${@:2}")

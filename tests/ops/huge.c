@@ -85,6 +85,22 @@ static void scans_and_scatters_past_31_bits(void) {
     CHECK_LIST(counts, n - 3, 1, 1, 1, 0, 0, 0, 0);
 }
 
+static void stencils_ranges_and_rows_past_31_bits(void) {
+    enum { WIDTH = 1024 };
+    int64_t n = 2 * gibi + WIDTH;
+    need_memory(2 * n);
+    kg_array *x = marks(n), *y = test_empty(), *totals = test_empty();
+    CHECK_OK(huge_rises(x, y, test_stream));
+    check_tally(y, 2 + 3, 2 * gibi);
+    CHECK_OK(huge_totals_from(x, TEST_LIST(KG_I64, 0, 2 * gibi, 2 * gibi + 1), totals, test_stream));
+    CHECK_LIST(totals, 1 + 2 + 3, 3, 0);
+
+    kg_array rows = kg_reshape(x, KG_SHAPE(n / WIDTH, WIDTH)),
+             gaps = kg_reshape(y, KG_SHAPE(n / WIDTH, WIDTH));
+    CHECK_OK(huge_below_top(&rows, &gaps, test_stream));
+    check_tally(y, (int64_t)(1 + 2 + 3) * (WIDTH - 1), 2 * gibi + 1);
+}
+
 /* Two elements of a vector, `apart` from each other. They last until the next call. */
 static const kg_array *pair_at(const kg_array *a, int64_t first, int64_t apart) {
     static kg_array pair;
@@ -174,6 +190,7 @@ static void a_long_scan_gives_the_same_bits_every_time(void) {
 }
 
 TEST_MAIN(TEST(maps_reductions_and_gathers_past_32_bits), TEST(a_filter_counts_past_31_bits),
-          TEST(scans_and_scatters_past_31_bits), TEST(offsets_past_31_bits), TEST(distinct_keys_past_31_bits),
-          TEST(an_order_past_31_bits), TEST(a_recurrence_past_31_bits), TEST(point_clouds_past_31_bits),
+          TEST(scans_and_scatters_past_31_bits), TEST(stencils_ranges_and_rows_past_31_bits),
+          TEST(offsets_past_31_bits), TEST(distinct_keys_past_31_bits), TEST(an_order_past_31_bits),
+          TEST(a_recurrence_past_31_bits), TEST(point_clouds_past_31_bits),
           TEST(a_long_scan_gives_the_same_bits_every_time))
