@@ -68,6 +68,22 @@ static bool has_decided_lengths(Checker *checker, const Operand *operand, Span s
     return true;
 }
 
+/* The condition may use the indices that the target introduces, so it comes second. A target that holds a
+ * scan or the like is then checked again, to put that under the condition too. */
+static void check_target(Checker *checker, Assignment *assignment, Domain *domain) {
+    const Statement *statement = assignment->statement;
+    Nodes lengths = assignment->operand ? assignment->operand->lengths : (Nodes){0};
+    int buffers = checker->frame->program->buffers.count;
+    Place first = assignment->place = check_place(checker, statement->target, assignment->element, lengths);
+    bool runs_ahead = checker->frame->program->buffers.count > buffers;
+    EACH (index, first.indices) runs_ahead |= (index->traits & HAS_BATCH_FOLD) != 0;
+    EACH (index, first.loops) enclose(checker, index);
+    add_condition(checker, domain, &statement->clauses);
+    if (first.failed || domain->failed || !runs_ahead) return;
+    assignment->place = check_place(checker, statement->target, assignment->element, lengths);
+    assignment->place.loops = first.loops;
+}
+
 static bool check_sides(Checker *checker, Assignment *assignment) {
     const Statement *statement = assignment->statement;
     Operand *operand = assignment->operand;
@@ -78,11 +94,9 @@ static bool check_sides(Checker *checker, Assignment *assignment) {
                             "a statement already runs for the whole batch, and needs no 'for ..'"));
     Domain domain = open_loops(checker, &statement->clauses, false);
     assignment->element = new_local(operand ? operand->type : &type_poison, "element");
-    assignment->place =
-        check_place(checker, statement->target, assignment->element, operand ? operand->lengths : (Nodes){0});
-    add_condition(checker, &domain, &statement->clauses);
+    check_target(checker, assignment, &domain);
     assignment->condition = domain.keep;
-    assignment->value = check_if(checker, statement->value, domain.keep, true);
+    assignment->value = check_expression(checker, statement->value);
     if (operand && plain && operand->lengths.count)
         assignment->value =
             decide_length(checker, operand->lengths.items[0], assignment->value, operand->name);
@@ -100,5 +114,6 @@ void check_assignment(Checker *checker, const Statement *statement) {
     Operand *operand = written_operand(checker, root_of(statement->target));
     Assignment assignment = {operand, statement, .target = format("'%s'", excerpt(statement->target->span))};
     if (!check_sides(checker, &assignment) && operand && !operand->latest) operand->type = &type_poison;
+    if (operand && (operand->batched || checker->frame->reads_batch)) guard_against_empty_batch(checker);
     unbind_down_to(checker, outside);
 }

@@ -5,9 +5,6 @@ Buffer *add_buffer(Checker *checker, Buffer buffer) {
     Buffer *added = duplicate(&buffer, sizeof buffer);
     if (buffer.lengths.count + buffer.batched > MAX_AXES && !buffer.operand)
         fail(checker, buffer.span, "an array can have at most %d axes", MAX_AXES);
-    Node needed = checker->frame->needed;
-    added->body = buffer.body ? faults_only_if(needed, buffer.body) : NULL;
-    added->keep = buffer.keep ? faults_only_if(needed, buffer.keep) : NULL;
     if (buffer.operand) {
         added->previous = buffer.operand->latest;
         buffer.operand->latest = added;

@@ -33,7 +33,8 @@ typedef struct Frame {
     LIST(Binding *) bindings;
     Program *program;    /* of an op */
     int earlier_buffers; /* how many it had before this statement */
-    Node needed;         /* the enclosing conditions that are the same for all elements */
+    Nodes enclosing;     /* the conditions and loop indices around this expression, outermost first */
+    bool always_needed;  /* this expression decides a length, whatever encloses it */
     /* This statement names a batch value outside a 'for ..'. Its nodes cannot tell, since they are
      * simplified. */
     bool reads_batch;
@@ -132,8 +133,6 @@ Node are_equal(Node a, Node b, bool nans_too);
 
 /* ---- expressions.c */
 Value check_expression(Checker *checker, const Expr *expr);
-/* Checks an expression that matters only if the condition has that value. */
-Value check_if(Checker *checker, const Expr *expr, Node condition, bool truth);
 Value constant_value(Checker *checker, const Item *item, Span use);
 /* Reports it and gives -1 if there is none. */
 int find_field(Checker *checker, const Type *type, Name name);
@@ -155,7 +154,7 @@ typedef struct Domain {
     Value item;
 } Domain;
 
-/* Binds the index names; the caller unbinds them. */
+/* Binds the index names and encloses what follows; the caller undoes both. */
 Domain open_loops(Checker *checker, const Clauses *clauses, bool has_block);
 void add_condition(Checker *checker, Domain *domain, const Clauses *clauses);
 Node check_condition(Checker *checker, const Expr *expr);
@@ -163,6 +162,20 @@ Domain check_generator(Checker *checker, const Expr *expr);
 Value check_comprehension(Checker *checker, const Expr *expr);
 bool is_rectangular(Nodes indices);
 Node extent_of(Node index);
+
+/* ---- guards.c */
+/* Adds a condition, an index or the batch to the frame's `enclosing`; the caller takes it off. */
+void enclose(Checker *checker, Node node);
+/* Checks an expression that matters only where those let it through. */
+Value check_enclosed(Checker *checker, const Expr *expr);
+/* Checks an expression that matters only if the condition has that value. */
+Value check_if(Checker *checker, const Expr *expr, Node condition, bool truth);
+/* For a node that runs ahead of what encloses it: once, or if `batched` for each batch element. */
+Node guard_faults(Checker *checker, Node node, bool batched, Span span);
+/* Might its lengths come from the buffers from that one on, or from a reduction over the batch? */
+bool has_computed_lengths(const Checker *checker, Value value, int first_buffer);
+/* After a statement that runs for each batch element, guards what it computes once for all. */
+void guard_against_empty_batch(Checker *checker);
 
 /* ---- buffers.c */
 Buffer *add_buffer(Checker *checker, Buffer buffer);

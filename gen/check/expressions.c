@@ -87,17 +87,6 @@ static Nodes unify(Checker *checker, Values values, Span span) {
     return nodes;
 }
 
-Value check_if(Checker *checker, const Expr *expr, Node condition, bool truth) {
-    Frame *frame = checker->frame;
-    Node outer = frame->needed;
-    bool shared = frame->program && condition->type == &type_bool;
-    EACH (variable, condition->free) shared &= is_uniform(variable);
-    if (shared) frame->needed = both(outer, truth ? condition : unary(PRIM_NOT, condition));
-    Value value = check_expression(checker, expr);
-    frame->needed = outer;
-    return value;
-}
-
 static Value check_binary(Checker *checker, const Expr *expr) {
     Value first = check_expression(checker, expr->parts.items[0]);
     bool is_and = equal(expr->name.text, "&&"), skips = is_and || equal(expr->name.text, "||");

@@ -133,4 +133,6 @@ void check_op_let(Checker *checker, const Statement *statement) {
     if (made && whole_buffer(as_stored(value.node), value.lengths) == made) made->name = statement->name.text;
     bind_name(checker, statement->name, direct ? value : materialize(checker, value, statement->name.text))
         ->of_batch = checker->frame->reads_batch;
+    if (checker->frame->reads_batch && !has_computed_lengths(checker, value, checker->frame->earlier_buffers))
+        guard_against_empty_batch(checker);
 }

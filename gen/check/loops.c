@@ -54,6 +54,7 @@ Domain open_loops(Checker *checker, const Clauses *clauses, bool has_block) {
     if (domain.over_batch && !(program && program->batched))
         domain.failed =
             failed(fail(checker, clauses->span, "'for ..' needs an op with an input that has '..'"));
+    if (domain.over_batch) enclose(checker, batch_variable());
     EACH (loop, clauses->loops) {
         for (int i = 0; i < loop_at; i++)
             if (clauses->loops.items[i].index.text == loop.index.text)
@@ -61,7 +62,9 @@ Domain open_loops(Checker *checker, const Clauses *clauses, bool has_block) {
         Node index = NULL;
         domain.failed |=
             failed(bind_name(checker, loop.index, check_loop(checker, loop, has_block, &index))->value);
-        if (index) PUSH(domain.indices, index);
+        if (!index) continue;
+        PUSH(domain.indices, index);
+        enclose(checker, index);
     }
     return domain;
 }
@@ -70,6 +73,7 @@ void add_condition(Checker *checker, Domain *domain, const Clauses *clauses) {
     if (!clauses->condition) return;
     domain->keep = check_condition(checker, clauses->condition);
     domain->failed |= is_poison(domain->keep->type);
+    enclose(checker, domain->keep);
 }
 
 Node check_condition(Checker *checker, const Expr *expr) {
@@ -81,11 +85,12 @@ Node check_condition(Checker *checker, const Expr *expr) {
 }
 
 Domain check_generator(Checker *checker, const Expr *expr) {
-    int outside = checker->frame->bindings.count;
+    int outside = checker->frame->bindings.count, enclosing = checker->frame->enclosing.count;
     bool read_batch = checker->frame->reads_batch;
     Domain domain = open_loops(checker, expr->clauses, false);
     add_condition(checker, &domain, expr->clauses);
-    domain.item = check_expression(checker, expr->parts.items[0]);
+    domain.item = check_enclosed(checker, expr->parts.items[0]);
+    checker->frame->enclosing.count = enclosing;
     if (domain.over_batch) checker->frame->reads_batch = read_batch;
     unbind_down_to(checker, outside);
     EACH (length, domain.item.lengths)

@@ -106,7 +106,7 @@ bool enter_item(Checker *checker, Frame *frame, const Item *item, Span use) {
         fail(checker, use, "more than %d definitions use one another in a row", DEEPEST_USE);
         return false;
     }
-    *frame = (Frame){item, .needed = bool_constant(true), .outer = checker->frame};
+    *frame = (Frame){item, .outer = checker->frame};
     map_put(&checker->open, item, item);
     checker->frame = frame;
     checker->depth++;

@@ -173,6 +173,7 @@ static Program *check_specialisation(Checker *checker, const Item *item, Types t
     EACH (statement, item->body) {
         frame.earlier_buffers = program->buffers.count;
         frame.reads_batch = false;
+        frame.enclosing.count = 0;
         if (statement->kind == STATEMENT_LET)
             check_op_let(checker, statement);
         else

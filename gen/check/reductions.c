@@ -70,15 +70,15 @@ static Domain check_domain(Checker *checker, const Expr *call, int rank) {
     return (Domain){indices, bool_constant(true), .item = rows_at(array, indices)};
 }
 
-static Node fold_over(const Checker *checker, const Domain *domain, Folding folding) {
+static Node fold_over(Checker *checker, const Domain *domain, Folding folding) {
     Node total = select_between(domain->keep, folding.item.node, folding.identity);
     for (int i = domain->indices.count - 1; i >= 0; i--) {
         FoldOrder order = checker->frame->program ? FOLD_ANY_ORDER : i ? FOLD_CONTINUED : FOLD_IN_ORDER;
         total = fold(folding.monoid, order, domain->indices.items[i], total, folding.identity);
     }
-    return domain->over_batch ? fold(folding.monoid, FOLD_ANY_ORDER, batch_variable(),
-                                     faults_only_if(checker->frame->needed, total), folding.identity)
-                              : total;
+    if (!domain->over_batch) return total;
+    total = guard_faults(checker, total, false, domain->item.span);
+    return fold(folding.monoid, FOLD_ANY_ORDER, batch_variable(), total, folding.identity);
 }
 
 /* Totals over the batch get an array, so that nothing of one batch element's can be put in their indices. */

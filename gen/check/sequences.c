@@ -24,6 +24,11 @@ static Value check_sequence(Checker *checker, const Expr *call, const Expr *expr
     return poisoned(expr->span);
 }
 
+static Value guarded(Checker *checker, Value items, const Expr *call) {
+    bool batched = mentions(items.node, batch_variable());
+    return with_node(items, guard_faults(checker, items.node, batched, call->span));
+}
+
 static Value check_scan(Checker *checker, const Expr *call, int kind) {
     int last = kind == MONOID_CUSTOM ? 2 : 0;
     if (!has_arguments(checker, call, last + 1, "exclusive") || !needs_op(checker, call->span, "a scan"))
@@ -47,6 +52,8 @@ static Value check_scan(Checker *checker, const Expr *call, int kind) {
     if (!needs_only_uniforms(folding.identity))
         return fail(checker, call->parts.items[1]->span,
                     "a scan's identity must be made of constants and value parameters");
+
+    folding.item = guarded(checker, folding.item, call);
 
     /* The components of a row are scanned on their own, as further outer axes. */
     Nodes components = indices_over(folding.item.lengths), result_axes = NODES(along);
@@ -91,7 +98,7 @@ static Value sort_keys(Checker *checker, const Expr *call, Value keys, bool give
     if (failed(keys) || (sort.bits && is_poison(sort.bits->type)) ||
         !enclosing_indices(checker, NODES(keys.node), call->span, &outer))
         return poisoned(call->span);
-    Value stored = materialize(checker, over_indices(keys, outer), "keys");
+    Value stored = materialize(checker, over_indices(guarded(checker, keys, call), outer), "keys");
     if (failed(stored)) return stored;
     sort.keys = as_stored(stored.node)->buffer;
     sort.keys->must_store = true;

@@ -57,6 +57,33 @@ bool is_length(Node node) {
     return true;
 }
 
+/* Does it rise by at most 1 as the variable does? */
+static bool keeps_behind(Node node, Node variable) {
+    if (node == variable || !mentions(node, variable)) return true;
+    if (node->kind != NODE_PRIMITIVE) return false;
+    Node a = argument(node, 0), b = LAST(node->arguments);
+    switch (node->prim) {
+    case PRIM_MIN:
+    case PRIM_MAX: return keeps_behind(a, variable) && keeps_behind(b, variable);
+    case PRIM_ADD:
+    case PRIM_SUB:
+    case PRIM_QUOT:
+    case PRIM_DIV: return keeps_behind(a, variable) && grows_with(a, variable) && !mentions(b, variable);
+    default: return false;
+    }
+}
+
+/* Of end - begin, where both may grow: n - n / 2, or min(k + 3, n) - k. */
+static bool outgrows(Node end, Node begin, Node variable) {
+    if (is_prim(end, PRIM_MIN) || is_prim(end, PRIM_MAX))
+        if (end != begin)
+            return outgrows(argument(end, 0), begin, variable) && outgrows(argument(end, 1), begin, variable);
+    if ((is_prim(end, PRIM_ADD) || is_prim(end, PRIM_SUB)) && end != begin &&
+        !mentions(argument(end, 1), variable))
+        return outgrows(argument(end, 0), begin, variable);
+    return end == begin || (end == variable && keeps_behind(begin, variable));
+}
+
 bool grows_with(Node node, Node variable) {
     if (node == variable || !mentions(node, variable)) return true;
     if (node->kind != NODE_PRIMITIVE) return false;
@@ -65,7 +92,7 @@ bool grows_with(Node node, Node variable) {
     case PRIM_ADD:
     case PRIM_MIN:
     case PRIM_MAX: return grows_with(a, variable) && grows_with(b, variable);
-    case PRIM_SUB: return grows_with(a, variable) && !mentions(b, variable);
+    case PRIM_SUB: return mentions(b, variable) ? outgrows(a, b, variable) : grows_with(a, variable);
     case PRIM_MUL:
         return grows_with(a, variable) && grows_with(b, variable) &&
                (b->low >= 0 || !mentions(a, variable)) && (a->low >= 0 || !mentions(b, variable));

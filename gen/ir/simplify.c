@@ -75,5 +75,6 @@ static Node guarding_rule(Rewriter *rewriter, Node original) {
 
 Node faults_only_if(Node needed, Node node) {
     Rewriter rewriter = {guarding_rule, .context = &needed};
-    return needed == bool_constant(true) ? node : rewrite(&rewriter, simplify(NULL, node));
+    if (needed == bool_constant(true) || !(node->traits & (HAS_CHECK | HAS_CALL))) return node;
+    return rewrite(&rewriter, simplify(NULL, node));
 }

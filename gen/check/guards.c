@@ -1,0 +1,108 @@
+/* Scans, sorts, filters and reductions over the batch run ahead of the loops and conditions around them. This
+ * keeps them from reporting a bad read in what those would have skipped. */
+#include "check/checker.h"
+
+/* A guard that takes more code than this is computed once, and not at each read. */
+enum { HEAVIEST_REPEATED_GUARD = 64 };
+
+void enclose(Checker *checker, Node node) {
+    if (checker->frame->program && !is_poison(node->type) && !mentions_kind(node, VARIABLE_HOLE))
+        PUSH(checker->frame->enclosing, node);
+}
+
+static Node for_some(Node index, Node condition) {
+    if (mentions(condition, index))
+        return fold(builtin_monoid(MONOID_OR, &type_bool), FOLD_ANY_ORDER, index, condition,
+                    bool_constant(false));
+    return both(index == batch_variable() ? binary(PRIM_LESS, index_constant(0), batch_size())
+                                          : binary(PRIM_LESS, index->variable->begin, index->variable->end),
+                condition);
+}
+
+static Node computed_once(Checker *checker, Node guard, Span span) {
+    if (!(guard->traits & (HAS_LOOP | HAS_BATCH_FOLD)) && guard->weight <= HEAVIEST_REPEATED_GUARD)
+        return guard;
+    Value stored = materialize(checker, single(guard, span), "needed");
+    if (failed(stored)) return bool_constant(true);
+    stored.node->buffer->must_store = true;
+    return stored.node;
+}
+
+/* Do the first `count` enclosing loops and conditions let anything through? The answer may depend on the
+ * `known` indices, and on the batch element if `batched`. */
+static Node is_reached(Checker *checker, int count, Nodes known, bool batched, Span span) {
+    Node reached = bool_constant(true);
+    bool over_batch = false;
+    while (count--) {
+        Node around = checker->frame->enclosing.items[count];
+        if (around == batch_variable() && !over_batch) {
+            /* Further out, the batch element is another one. */
+            reached =
+                both(is_reached(checker, count, concatenate(known, reached->free), false, span), reached);
+            over_batch = true;
+        } else if (is_variable(around, VARIABLE_INDEX)) {
+            if (position_in(known, around) < 0 && (!over_batch || mentions(reached, around)))
+                reached = for_some(around, reached);
+        } else if (!over_batch) {
+            reached = both(around, reached);
+        }
+    }
+    if (!batched && (over_batch || mentions(reached, batch_variable())))
+        reached = for_some(batch_variable(), reached);
+    return computed_once(checker, reached, span);
+}
+
+Node guard_faults(Checker *checker, Node node, bool batched, Span span) {
+    const Frame *frame = checker->frame;
+    if (frame->always_needed || !frame->enclosing.count || !(node->traits & (HAS_CHECK | HAS_CALL)))
+        return node;
+    Node simple = simplify(NULL, node);
+    if (!(simple->traits & (HAS_CHECK | HAS_CALL))) return node;
+    return faults_only_if(is_reached(checker, frame->enclosing.count, simple->free, batched, span), simple);
+}
+
+bool has_computed_lengths(const Checker *checker, Value value, int first_buffer) {
+    const Program *program = checker->frame->program;
+    EACH (length, value.lengths) {
+        if (length->traits & HAS_BATCH_FOLD) return true;
+        for (int i = first_buffer; i < program->buffers.count; i++) {
+            const Buffer *buffer = program->buffers.items[i];
+            if (length->traits & HAS_LOAD ||
+                (buffer->kind == BUFFER_FILTER && mentions(length, buffer->lengths.items[0])))
+                return true;
+        }
+    }
+    return false;
+}
+
+Value check_enclosed(Checker *checker, const Expr *expr) {
+    Frame *frame = checker->frame;
+    if (!frame->program || frame->always_needed) return check_expression(checker, expr);
+    int first_buffer = frame->program->buffers.count, errors = checker->report->errors;
+    Value value = check_expression(checker, expr);
+    if (checker->report->errors > errors || !has_computed_lengths(checker, value, first_buffer)) return value;
+    /* An array's length counts even where its elements do not. */
+    frame->always_needed = true;
+    value = check_expression(checker, expr);
+    frame->always_needed = false;
+    return value;
+}
+
+Value check_if(Checker *checker, const Expr *expr, Node condition, bool truth) {
+    int outside = checker->frame->enclosing.count;
+    if (condition->type == &type_bool) enclose(checker, truth ? condition : unary(PRIM_NOT, condition));
+    Value value = check_enclosed(checker, expr);
+    checker->frame->enclosing.count = outside;
+    return value;
+}
+
+void guard_against_empty_batch(Checker *checker) {
+    const Program *program = checker->frame->program;
+    Node needed = for_some(batch_variable(), bool_constant(true));
+    for (int i = checker->frame->earlier_buffers; i < program->buffers.count; i++) {
+        Buffer *buffer = program->buffers.items[i];
+        if (buffer->batched || buffer->operand) continue;
+        if (buffer->body) buffer->body = faults_only_if(needed, buffer->body);
+        if (buffer->keep) buffer->keep = faults_only_if(needed, buffer->keep);
+    }
+}
