@@ -20,9 +20,10 @@ class Freedom:
     their tolerance.
     """
 
-    def __init__(self, lean: int):
+    def __init__(self, lean: int, fast: bool = False):
         self.lean = lean
-        self.used = False
+        self.fast = fast  # under @fastmath
+        self.used = self.rounded = False
         self.random = np.random.default_rng(lean + 1)
 
     def directions(self, shape: tuple[int, ...]) -> Array:
@@ -33,6 +34,7 @@ class Freedom:
         loose = np.isfinite(result) & (error > 0)
         if not loose.any():
             return result
+        self.rounded = True
         step = error * self.directions(result.shape)
         if result.dtype.kind == "c":
             step = step + 1j * error * self.directions(result.shape)
@@ -111,6 +113,11 @@ def make_complex(re: Array, im: Array) -> Array:
     return result
 
 
+def integer_power(base: Array, exponent: Array) -> Array:
+    wrapped = np.power(base.astype("u8"), exponent.astype("u8")).astype(base.dtype)
+    return np.where((exponent < 0) & (np.abs(base) != 1), 0, wrapped)
+
+
 EXACT: dict[str, Callable[..., Any]] = {
     "+": np.add,
     "-": np.subtract,
@@ -137,6 +144,7 @@ EXACT: dict[str, Callable[..., Any]] = {
     "sqrt": np.sqrt,
     "mantissa": lambda x: np.frexp(x)[0],
     "conj": np.conj,
+    "pow": integer_power,
 }
 TESTS: dict[str, Callable[..., Any]] = {
     "<": np.less,
@@ -164,14 +172,52 @@ APPROXIMATE: dict[str, Callable[..., Any]] = {
     "erf": lambda x: np.vectorize(math.erf, otypes="d")(x.astype("d")),
     "erfc": lambda x: np.vectorize(math.erfc, otypes="d")(x.astype("d")),
 }
+FAST_FUNCTIONS = ("exp", "exp2", "log", "log2", "log10", "sin", "cos", "tan", "tanh")
+FAST_ERROR = 2.0**-20
+
+
+def is_moderate(x: Array) -> bool:
+    return bool(((x == 0) | (np.abs(x) > 1e-15) & (np.abs(x) < 1e15)).all())
 
 
 def apply_complex(freedom: Freedom, name: str, operands: list[Array]) -> Array:
-    sizes = np.concatenate([np.abs(x).ravel() for x in operands])
-    if not ((sizes == 0) | (sizes > 1e-15) & (sizes < 1e15)).all() or (name == "/" and not operands[1].all()):
+    first, last = operands[0], operands[-1]
+    if not all(map(is_moderate, operands)) or (name == "/" and not last.all()):
         raise UnspecifiedError("complex arithmetic at the ends of the range")
-    result = EXACT[name](*operands)
-    return freedom.ulps(result, 4)
+    if name in ("*", "/", "abs"):
+        return freedom.ulps(EXACT[name](*operands), 4)
+    exact = (np.angle if name == "arg" else getattr(np, name))(*(x.astype(np.clongdouble) for x in operands))
+    if not is_moderate(exact) or (name == "pow" and not first.all()):
+        raise UnspecifiedError("a complex function at the ends of the range")
+    result = exact.astype(first.real.dtype if name == "arg" else first.dtype)
+    growth = 1 + np.abs(last * np.log(first)) if name == "pow" else 1
+    if freedom.fast:
+        error = FAST_ERROR * (1 + np.abs(first) + np.abs(last)) * (1 + np.abs(result))
+        return freedom.within(result, growth * error)
+    return freedom.within(result, growth * 8 * np.spacing(np.abs(result)))
+
+
+def fusable_product(freedom: Freedom, a: Array, b: Array) -> Array:
+    """A product that a sum may take unrounded."""
+    result, exact = a * b, a.astype(np.longdouble) * b
+    if (np.isinf(result) & np.isfinite(exact)).any():
+        raise UnspecifiedError("a product that overflows unless it is fused")
+    short = (np.ldexp(np.frexp(a)[0], 32) % 1 == 0) & (np.ldexp(np.frexp(b)[0], 32) % 1 == 0)
+    return freedom.within(result, np.where(short & (exact == result), 0, np.spacing(np.abs(result))))
+
+
+def fast_function(freedom: Freedom, name: str, x: Array, result: Array) -> Array:
+    """Within the bounds of a GPU's instructions, which are the roughest."""
+    if name in ("sin", "cos", "tan") and (np.isfinite(x) & (np.abs(x) > 1000)).any():
+        raise UnspecifiedError("a fast circular function of a large angle")
+    size, argument = np.abs(result), np.minimum(np.abs(x), 1000)
+    if name == "tanh":
+        return freedom.within(result, size / 1024)
+    if name.startswith("exp"):
+        return freedom.within(result, FAST_ERROR * (1 + argument) * size + np.finfo(x.dtype).tiny)
+    return freedom.within(
+        result, FAST_ERROR * (1 + size) ** (1 + (name == "tan")) * (1 + argument * (name[0] != "l"))
+    )
 
 
 def apply(freedom: Freedom, name: str, operands: list[Array]) -> Array:
@@ -185,13 +231,18 @@ def apply(freedom: Freedom, name: str, operands: list[Array]) -> Array:
         return freedom.extreme("min", freedom.extreme("max", first, operands[1]), operands[2])
     if name == "copysign":
         return np.copysign(first, freedom.signed(operands[1], np.isnan(operands[1])))
-    if name in APPROXIMATE:
-        return freedom.ulps(
-            APPROXIMATE[name](*(x.astype(np.longdouble) for x in operands)).astype(first.dtype), 4
-        )
-    if first.dtype.kind == "c" and name in ("*", "/", "abs"):
+    if first.dtype.kind == "c" and name not in ("+", "-", "negate", "conj"):
         return apply_complex(freedom, name, operands)
+    real = first.dtype.kind == "f"
+    if real and name in APPROXIMATE:
+        result = APPROXIMATE[name](*(x.astype(np.longdouble) for x in operands)).astype(first.dtype)
+        fast = freedom.fast and name in FAST_FUNCTIONS
+        return fast_function(freedom, name, first, result) if fast else freedom.ulps(result, 4)
+    if real and freedom.fast and name == "*":
+        return fusable_product(freedom, *operands)
     result = EXACT[name](*operands)
-    if name == "sign" and first.dtype.kind == "f":
+    if real and freedom.fast and name in ("/", "sqrt"):
+        return freedom.ulps(result, 2)
+    if name == "sign" and real:
         return freedom.signed(result, (first == 0) & np.signbit(first))
     return result

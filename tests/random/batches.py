@@ -11,9 +11,9 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 import numpy as np
+from calls import first_fault
 from library import Library
 from modules import BuildError, Toolchain, build, check_spec, suffix_of
-from oracle import op_of, parameters_of
 from syntax import Node
 from trials import Trial, trials_of
 
@@ -135,11 +135,7 @@ class Batch:
         np.seterr(all="ignore")
         library = Library(built[0], int(path in ("sim", "gpu")), built[1])
         for k in numbers:
-            pipe.send(
-                library.fault(
-                    suffix_of(k), parameters_of(op_of(self.cases[k].spec)), self.trials_for(k, path)
-                )
-            )
+            pipe.send(first_fault(library, suffix_of(k), self.trials_for(k, path)))
 
     def call_in_child(self, built: tuple[Path, dict[str, int]], path: str, waiting: list[int]) -> None:
         """Takes cases off `waiting` until one fails. A process has one path, and a call may crash it."""

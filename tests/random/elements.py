@@ -58,6 +58,7 @@ F16, BF16, F32, F64 = Type("f16", "f", 16), Type("bf16", "f", 16), Type("f32", "
 C64, C128 = Type("c64", "c", 64), Type("c128", "c", 128)
 # In the order of kg_dtype.
 NUMBERS = {t.name: t for t in [BOOL, *INTEGERS, F16, BF16, F32, F64, C64, C128]}
+FRACTION_BITS = {F16: 10, BF16: 7, F32: 23, F64: 52}
 
 
 @cache
@@ -119,6 +120,11 @@ def common(a: Type, b: Type) -> Type:
     return b
 
 
+def largest(t: Type) -> float:
+    """Of a float type's finite values."""
+    return float((2 - 2.0 ** -FRACTION_BITS[t]) * 2.0 ** {F16: 15, F64: 1023}.get(t, 127))
+
+
 def promoted(t: Type) -> Type:
     return I32 if t.kind in "biu" and t.bits < 32 else t
 
@@ -149,6 +155,8 @@ def convert(data: Array, to: Type) -> Array:
 
 
 def saturate(data: Array, to: Type) -> Array:
+    if to.kind == "f":
+        return convert(np.clip(data.astype("d"), -largest(to), largest(to)), to)
     if data.dtype.kind == "f":
         return convert(np.rint(data), to)
     lowest, highest = to.limits

@@ -4,11 +4,13 @@ import json
 import os
 import re
 import subprocess
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from elements import NUMBERS
-from oracle import op_of, parameters_of
+import externs
+from callers import callers_of
+from signature import op_of
 from syntax import Node, show
 
 WARNINGS = ["-Wall", "-Wextra", "-Werror"]
@@ -65,39 +67,35 @@ def suffix_of(number: int) -> str:
     return f"_c{number}"
 
 
-def renamed(spec: Node, suffix: str) -> str:
-    """Each item gets the suffix, so that cases can share a module."""
-    names = [item.text for item in spec.kids if item.kind not in ("op", "attribute")]
-    text = show(spec).replace(f"op {op_of(spec).text}", f"op op{suffix}")
-    return re.sub(rf"\b({'|'.join(names)})\b", rf"\1{suffix}", text) if names else text
+def renamed(items: Sequence[Node], spec: Node, suffix: str) -> list[str]:
+    """Each of the spec's own names gets the suffix, so that cases can share a module."""
+    names = [item.text for item in spec.kids if item.kind not in ("op", "attribute", "extern fn", "import")]
+    texts = [show(item).replace(f"op {op_of(spec).text}", f"op op{suffix}") for item in items]
+    return [re.sub(rf"\b({'|'.join(names)})\b", rf"\1{suffix}", text) for text in texts] if names else texts
 
 
-def caller(spec: Node, suffix: str) -> str:
-    """C that calls the op's wrapper, given the address of each argument."""
-    parameters = parameters_of(op_of(spec))
-    arguments = [] if any(p.role in ("input", "inout") for p in parameters) else ["device"]
-    for k, p in enumerate(parameters):
-        t = NUMBERS.get(p.type_name)
-        c_type = f"batch_{p.type_name}{suffix}"
-        if t:
-            c_type = {"b": "bool", "i": f"int{t.bits}_t", "u": f"uint{t.bits}_t"}.get(
-                t.kind, "float" if t.bits == 32 else "double"
-            )
-        arguments.append(f"*({c_type} *)at[{k}]" if p.role == "value" else f"at[{k}]")
-    call = f"batch_op{suffix}({', '.join(arguments)}, NULL)"
-    return f"int call{suffix}(int device, void **at) {{ (void)device; return {call}; }}\n"
+def write_specs(specs: dict[int, Node], folder: Path) -> None:
+    """What stands before a case's `import` goes into the file that it names."""
+    imported, own = [], []
+    for number, spec in specs.items():
+        split = next((k for k, item in enumerate(spec.kids) if item.kind == "import"), 0)
+        imported += renamed(spec.kids[:split], spec, suffix_of(number))
+        own += renamed(spec.kids[split:], spec, suffix_of(number))
+    for name, items in (("parts", imported), ("batch", own)):
+        (folder / f"{name}.kspec").write_text("".join(f"{item}\n" for item in dict.fromkeys(items)))
 
 
 def check_spec(tools: Toolchain, spec: Node, folder: Path) -> None:
-    (folder / "case.kspec").write_text(show(spec))
-    run([tools.kgen, "--explain", "case.kspec"], folder)
+    write_specs({0: spec}, folder)
+    run([tools.kgen, "--explain", "batch.kspec"], folder)
 
 
 def build(
     tools: Toolchain, specs: dict[int, Node], runtime: str, folder: Path
 ) -> tuple[Path, dict[str, int]]:
     """Gives the shared library, and the dtypes of its structs."""
-    (folder / "batch.kspec").write_text("\n".join(renamed(spec, suffix_of(k)) for k, spec in specs.items()))
+    write_specs(specs, folder)
+    (folder / externs.HEADER_NAME).write_text(externs.HEADER)
     include = f"-I{tools.root}/runtime/include"
     cpu_only = runtime == "cpu" and "nvcc" not in tools.also_compile
     run([tools.kgen, "-o", ".", *["--cpu-only"] * cpu_only, "batch.kspec"], folder)
@@ -107,7 +105,7 @@ def build(
     for compiler in set(tools.also_compile) - {"nvcc"}:
         run([compiler, *WARNINGS, include, *C_FLAGS, "-fsyntax-only", "batch.kg.c"], folder)
 
-    callers = "".join(caller(spec, suffix_of(k)) for k, spec in specs.items())
+    callers = "".join(callers_of(spec, suffix_of(k), runtime != "cpu") for k, spec in specs.items())
     (folder / "callers.c").write_text('#include "batch.kg.h"\n' + callers)
     host = [*WARNINGS, include, tools.optimise, *TRAPS * tools.traps, "-c"]
     run([tools.cc, *C_FLAGS, *host, "batch.kg.c", "callers.c"], folder)
@@ -133,7 +131,7 @@ def build(
         folder,
     )
     header = (folder / "batch.kg.h").read_text()
-    dtypes = re.findall(r"#define batch_(\w+)_dtype UINT64_C\((\w+)\)", header)
+    dtypes = re.findall(r"#define (?:batch|parts)_(\w+)_dtype UINT64_C\((\w+)\)", header)
     return folder / "batch.so", {name: int(value, 0) for name, value in dtypes}
 
 

@@ -6,45 +6,13 @@ from dataclasses import dataclass
 import arithmetic
 import numpy as np
 from arithmetic import Freedom, UnspecifiedError
-from elements import I64, Array, Type, computed, convert, promoted
-from evaluator import Evaluator, root_of
+from elements import I64, Array, Type, computed, convert
+from evaluate_helpers import root_of
+from evaluator import Evaluator
 from folds import Runs
 from lanes import Scope, Value, afford, positions, uniform
+from signature import Parameter, has_attribute, op_of, parameters_of
 from syntax import Node
-
-
-@dataclass(frozen=True)
-class Parameter:
-    name: str
-    role: str  # value, input, inout, or an output's policy
-    type_name: str
-    batched: bool
-    axes: tuple[Node, ...]
-
-    @property
-    def output(self) -> bool:
-        return self.role in ("optional", "given", "resize")
-
-    @property
-    def written(self) -> bool:
-        return self.output or self.role == "inout"
-
-
-def op_of(spec: Node) -> Node:
-    return next(node for node in spec.walk() if node.kind == "op")
-
-
-def parameters_of(op: Node) -> list[Parameter]:
-    declared = {node.text: node.kids[1] for side in op.kids[1:3] for node in side.kids}
-    result = []
-    for side, default in zip(op.kids[1:3], ("input", "optional"), strict=True):
-        for node in side.kids:
-            policy, t = node.kids
-            t = declared[t.text] if t.kind == "like" else t
-            role = "value" if default == "input" and t.kind == "type" else policy.text or default
-            axes = tuple(axis for axis in t.kids if axis.kind != "batch")
-            result.append(Parameter(node.text, role, t.text, len(axes) < len(t.kids), axes))
-    return result
 
 
 @dataclass
@@ -59,7 +27,8 @@ class Inputs:
 
 class Call(Evaluator):
     def __init__(self, spec: Node, inputs: Inputs, lean: int):
-        super().__init__(spec, Freedom(lean))
+        super().__init__(spec, Freedom(lean, has_attribute(spec, "@fastmath")))
+        self.overflowed = False
         self.op = op_of(spec)
         self.types |= inputs.types
         self.batch_size = math.prod(inputs.batch)
@@ -126,8 +95,7 @@ class Call(Evaluator):
         if axes and axes[0].kind == "bounded":
             if axes[0].text not in self.shared:
                 self.name_length(axes, self.value(source, Scope(1)))
-            if self.shape([Node("name", axes[0].text)]) > self.shape(axes[0].kids):
-                raise UnspecifiedError("more values than there is room for")
+            self.overflowed |= self.shape([Node("name", axes[0].text)]) > self.shape(axes[0].kids)
             axes = (Node("name", axes[0].text), *axes[1:])
         shape = self.shape(axes)
         if min(shape, default=0) < 0:
@@ -156,8 +124,11 @@ class Call(Evaluator):
         whole = Value(old.type, old.data.copy())
         ranges = self.free_indices(target, whole, {clause.text for clause in clauses.kids})
         start = self.start(parameter.batched or self.uses_batch(node))
-        scope = self.expand(Node("clauses", "", (*ranges, *clauses.kids)), start)
+        loops = [clause for clause in clauses.kids if clause.kind != "filter"]
+        iterations = self.expand(Node("clauses", "", (*ranges, *loops)), start)
+        scope = self.expand(Node("clauses", "", clauses.kids[len(loops) :]), iterations)
         t, data, indices = self.place(target, whole, scope)
+        afford(iterations.size * math.prod(data.shape[1 + len(indices) :]) / 16)  # kgen tests each element
         operand = self.operand(source, scope)
         good = self.check(indices, data.shape[1:], scope.size)
         rows = scope.batch[good] if parameter.batched else np.zeros(len(good), "i8")
@@ -180,10 +151,8 @@ class Call(Evaluator):
         elif not collides:
             if t.half and self.freedom.directions(()) != 0:
                 items = convert(items, t)  # as a scatter into halves does
-            wider = computed(promoted(t))
-            data[where] = convert(
-                arithmetic.apply(self.freedom, operator, [data[where].astype(wider), items.astype(wider)]), t
-            )
+            result = self.apply(operator, [Value(t.read, data[where]), Value(t.read, items)])
+            data[where] = result.to(t).data
         elif t.half and operator in "+-*":
             raise UnspecifiedError("a half that is rounded after each of several updates")
         else:
@@ -206,6 +175,7 @@ class Expected:
 
     versions: dict[str, list[Array]]
     bad_index: bool
+    overflowed: bool = False  # more values came than an output has room for
 
 
 def leaves(data: Array, label: str = "") -> list[tuple[str, Array]]:
@@ -229,20 +199,25 @@ def settled(versions: list[Array]) -> bool:
 
 
 def expect(spec: Node, inputs: Inputs, random_leans: int = 1) -> Expected:
-    first = Call(spec, inputs, 0)
+    calls = [first := Call(spec, inputs, 0)]
     results = [first.outputs()]
     if first.freedom.used:
-        results += [Call(spec, inputs, lean).outputs() for lean in (1, -1, *range(2, 2 + random_leans))]
+        calls += [Call(spec, inputs, lean) for lean in (1, -1, *range(2, 2 + random_leans))]
+        results += [call.outputs() for call in calls[1:]]
     versions = {name: [result[name] for result in results] for name in results[0]}
     if not first.bad_index and not all(map(settled, versions.values())):
         raise UnspecifiedError("integers that depend on rounding")
-    return Expected(versions, first.bad_index)
+    if first.freedom.fast and first.freedom.rounded and any(c.bad_index or c.overflowed for c in calls):
+        raise UnspecifiedError("an error that may depend on rounding")
+    if first.overflowed and first.bad_index:
+        raise UnspecifiedError("a count that may depend on a bad read")
+    return Expected(versions, first.bad_index, first.overflowed)
 
 
 def difference(got: Array, versions: list[Array]) -> str:
     """Describes the first element of `got` that the versions do not allow, if there is one."""
     if got.shape != versions[0].shape:
-        return f"has shape {got.shape}, not {versions[0].shape}"
+        return f" has shape {got.shape}, not {versions[0].shape}"
     for (label, seen), *allowed in zip(leaves(got), *map(leaves, versions), strict=True):
         wanted = allowed[0][1]
         right = seen == wanted

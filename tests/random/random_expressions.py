@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+import externs
 from elements import (
     BOOL,
     F32,
@@ -38,13 +39,20 @@ class Expressions(Leaves):
     def sequence(self, t: Type, shape: Shape, context: Context) -> str: ...
 
     @abstractmethod
-    def has_batch(self, context: Context) -> bool: ...
+    def call_extern(self, t: Type, shape: Shape, context: Context) -> str: ...
+
+    @abstractmethod
+    def call_generic(self, t: Type, shape: Shape, context: Context) -> str: ...
+
+    @abstractmethod
+    def call_for_array(self, t: Type, shape: Shape, context: Context) -> str: ...
 
     def fill(self, template: str, t: Type, shape: Shape, context: Context) -> str:
         """`{a b}` is one of the words, `$T` the type, and `$name` an expression of that type or kind."""
         kinds = {name: [number] for name, number in NUMBERS.items()}
         kinds |= {"same": [t], "whole": self.whole, "float": self.floats, "real": self.reals}
         kinds |= {"signed": INTEGERS[:4], "unsigned": INTEGERS[4:], "part": [real_of(t)]}
+        kinds |= {"complex": [complex_of(t)] if t.kind in "fc" else []}
 
         def expand(match: re.Match[str]) -> str:
             if match[1] or match[2] == "T":
@@ -81,6 +89,9 @@ class Expressions(Leaves):
             (1.5, self.choice),
             (1.5 * number, self.conversion),
             (1, self.call_helper),
+            (0.4 * (t in externs.BY_RESULT), self.call_extern),
+            (0.3 * number, self.call_generic),
+            (1 * (len(shape) == 1 and shape[0].isdigit()), self.call_for_array),
             (2 * bool(shape), self.comprehension),
             (2 * (len(shape) == 1 and number and outermost), self.sequence),
             (3 * (not shape and context.loops < 2 and t.kind != "c"), self.reduction),
@@ -138,7 +149,7 @@ class Expressions(Leaves):
     def conversion(self, t: Type, shape: Shape, context: Context) -> str:
         source = self.pick([*self.reals, BOOL, BOOL, *self.structs * 4])
         text = self.expression(source, shape, context)
-        if source.kind in "iuf" and t.integer and self.chance(0.3):
+        if (source.kind == "f" or (source.integer and t.integer)) and self.chance(0.3):
             return f"saturate({t}, {text})"
         if source.kind in "iuf" and source.bits == t.bits and self.chance(0.4):
             return f"bitcast({t}, {text})"
@@ -189,6 +200,9 @@ class Expressions(Leaves):
             (0.5 * full, "($same << {0 1 3 7 8 31 32 63 64 -1})"),
             (0.3 * full, "($same << $whole)"),
             (0.3 * (t == I32), f"(${narrow} << $whole)"),
+            (0.2, "{min max}($same, $same, $same)"),
+            (0.3 * full, "pow($same, {0 1 2 3 7})"),
+            (0.2 * full, "pow($same, $same)"),
             (0.4, "clamp($same, {0 1 2}, {2 5 100})"),
             (1 * full, "{- ~ abs sign}($same)" if t.kind == "i" else "{- ~}($same)"),
             (0.7 * (t == I32), "{popcount clz ctz}($whole)"),
@@ -203,20 +217,24 @@ class Expressions(Leaves):
         return self.one_of(t, shape, context, *forms)
 
     def search(self, _: Type, shape: Shape, context: Context) -> str:
-        t = self.pick(self.whole)
+        t = self.pick(self.reals)
         table = self.leaf(t, (self.length(context),), Context(0, context.batched and self.chance(0.3)))
         return f"{self.word('lower_bound upper_bound')}(sort({table}), {self.expression(t, shape, context)})"
 
     def real(self, t: Type, shape: Shape, context: Context) -> str:
         forms: list[Form] = [
             (8, partial(self.binary, "+ + - - * * /")),
-            (1.5, partial(self.binary, "min max min max copysign fmod %")),
+            (1.5, partial(self.binary, "min max min max copysign fmod % div mod")),
             (2.5, "{- - abs abs sign floor ceil trunc round rint sqrt mantissa}($same)"),
             (0.3, "clamp($same, {0 1 2}, {2 5 100})"),
             (0.2, "pow($same, 2)"),
             (0.2, "fma($same, $same, $same)"),
             (0.2, "ldexp($same, $i32)"),
-            (0.3, f"{{real imag}}(${complex_of(t)})"),
+            (0.3, "{real imag}($complex)"),
+            (0.1, "{real conj}($same)"),
+            (0.2, "{min max}($same, $same, $same)"),
+            (0.4, "uniform($T, $whole, $whole)"),
+            (0.2, "uniform($T, {0 42 0xFEDCBA9876543210}, $whole)"),
         ]
         return self.one_of(t, shape, context, *forms)
 

@@ -45,6 +45,9 @@ class Folds(Expressions):
             clauses, inner = "..", replace(context, batched=True, loops=context.loops + 1)
             if context.batched or context.loops > 1:
                 inner = replace(inner, local=())
+        elif not context.in_helper and not one_axis and self.chance(0.05):
+            ranges, inner = self.ranges((self.length(context),), Context(context.depth, loops=context.loops))
+            return f"[{term((), inner)} for {ranges} if {self.expression(BOOL, (), inner.deeper)}]"
         elif self.chance(0.35):
             shape = tuple(self.length(context) for _ in range(1 if self.chance(0.85) else 2))
             return term(
@@ -148,6 +151,12 @@ class Folds(Expressions):
             (5, lambda *_: f"({operand()} {self.word('+ - * *')} {self.smooth(t, either, inner)})"),
             (1, lambda *_: f"({operand()} / {self.expression(t, either, inner)})"),
             (2 * real, f"{function}($same{', $same' * (function in ('pow', 'hypot', 'atan2'))})"),
+            (0.3 * real, "pow($same, {0 1 3 4 -1})"),
+            (0.4 * real, "normal($T, $whole, $whole)"),
+            (0.5 * real, "{abs arg}($complex)"),
+            (5 * (not real), "{sqrt exp log sin cos}($same)"),
+            (1 * (not real), "pow($same, $same)"),
+            (1 * (not real), lambda *at: f"({operand()} {self.fill('{* /} $part', *at)})"),
             (1 * real, lambda *_: f"({self.expression(BOOL, shape, inner)} ? {operand()} : {operand()})"),
             (5 * reduces, partial(over, "sum sum sum" + " mean" * real, partial(self.smooth, t))),
             (0.4 * (reduces and real), partial(over, "prod", partial(self.expression, t))),

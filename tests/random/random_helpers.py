@@ -1,10 +1,16 @@
-"""Writes random structs, constants and `fn`s."""
+"""Writes random structs, constants and `fn`s, and calls of them."""
 
+import externs
 from elements import BF16, BOOL, C64, F16, I32, Field, Type
 from random_folds import Folds
 from random_leaves import Context, Shape, Variable
 
 FIELD_NAMES = ("a", "b", "c", "d", "x", "y", "class", "int", "new", "data")
+GENERIC_BODIES = [
+    "return U(a > U(b) ? a - U(b) : a * 2);",
+    "var total = a; for k in 3 { total += U(V(k) + b); } return total;",
+    "if a == highest(U) { return lowest(U); } return min(a, U(b));",
+]
 
 
 def spelt(t: Type | str, shape: Shape) -> str:
@@ -33,10 +39,26 @@ class Helpers(Folds):
         self.structs.append(t)
 
     def new_constant(self) -> None:
-        t, name, shape = self.pick(self.reals), self.fresh("TABLE"), self.pick([(), ("3",), ("4",)])
-        value = f"[{', '.join(self.literal(t) for _ in range(int(shape[0])))}]" if shape else self.literal(t)
+        t, name, shape = (
+            self.pick(self.reals + self.structs * 3),
+            self.fresh("TABLE"),
+            self.pick([(), ("3",), ("4",)]),
+        )
+        value = self.plain_constant(t, tuple(map(int, shape)))
         self.items.append(f"const {name}: {spelt(t, shape)} = {value};")
         self.constants.append(Variable(name, t, shape))
+
+    def plain_constant(self, t: Type, shape: tuple[int, ...] = ()) -> str:
+        if shape:
+            return f"[{', '.join(self.plain_constant(t, shape[1:]) for _ in range(shape[0]))}]"
+        if t.fields:
+            return f"{t}({', '.join(self.plain_constant(f.type, f.shape) for f in t.fields)})"
+        return self.constant(t.read) if t.kind == "c" else self.literal(t)
+
+    def new_named_literal(self) -> None:
+        name, value = self.fresh("NUMBER"), self.word("2 3 7 (1+4) 0.1 2.5 (1.0/3)")
+        self.items.append(f"const {name} = {value};")
+        self.named_literals.append((name, "." not in value))
 
     def value_type(self) -> Type:
         return self.pick([*self.reals, BOOL, BOOL, *self.structs * 5])
@@ -101,6 +123,26 @@ class Helpers(Folds):
         ]
         return f"{name}({', '.join(arguments)})"
 
+    def call_extern(self, t: Type, shape: Shape, context: Context) -> str:
+        name, parameters, declaration = externs.BY_RESULT[t]
+        self.items += [declaration] * (declaration not in self.items)
+        shapes = [shape] + [self.pick([shape, ()]) for _ in parameters[1:]]
+        arguments = [self.assignable(p, own, context) for p, own in zip(parameters, shapes, strict=True)]
+        return f"{name}({', '.join(arguments)})"
+
+    def call_generic(self, t: Type, shape: Shape, context: Context) -> str:
+        name, body = self.fresh("generic"), self.pick(GENERIC_BODIES)
+        self.items.append(f"fn {name}<U, V>(a: U, b: V) -> U {{ {body} }}")
+        return self.fill(f"{name}($same, $real)", t, shape, context)
+
+    def call_for_array(self, t: Type, shape: Shape, context: Context) -> str:
+        name, parameter = self.fresh("row"), Variable(self.fresh("p"), self.value_type())
+        inner = Context(min(context.depth, 1), in_helper=True, local=(parameter,))
+        declaration, inner = self.declaration("var", t, shape, inner)
+        body = f"{declaration} {self.local_assignment(inner)} return {inner.local[-1].name};"
+        self.items.append(f"fn {name}({parameter.name}: {parameter.type}) -> {spelt(t, shape)} {{ {body} }}")
+        return f"{name}({self.expression(parameter.type, (), context)})"
+
     def new_helper(self, t: Type, takes_arrays: bool) -> tuple[str, list[Variable], Type]:
         self.helpers_begun += 1
         name, k = self.fresh("helper"), self.fresh("m")
@@ -151,6 +193,10 @@ class Helpers(Folds):
             head, inner = self.one_range(context)
             return f"for {head} {{ {block(inner, True)} }}"
 
+        def branches() -> str:
+            arms = [f"if {condition()} {{ {block(context, in_loop)} }}" for _ in range(1 + self.chance(0.2))]
+            return " else ".join(arms + [f"{{ {block(context, in_loop)} }}" for _ in range(self.chance(0.5))])
+
         def unbounded() -> str:
             name = self.fresh("v")
             inner = context.adding(Variable(name, I32))
@@ -168,13 +214,7 @@ class Helpers(Folds):
         nests = nesting < 2
         return self.weighted(
             (4, lambda: self.local_assignment(context)),
-            (
-                1.5 * nests,
-                lambda: (
-                    f"if {condition()} {{ {block(context, in_loop)} }}"
-                    + f" else {{ {block(context, in_loop)} }}" * self.chance(0.5)
-                ),
-            ),
+            (1.5 * nests, branches),
             (2.5 * nests, counted),
             (0.8 * nests, unbounded),
             (1 + in_loop, leave),

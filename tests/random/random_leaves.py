@@ -22,7 +22,9 @@ Choice = TypeVar("Choice")
 Shape = tuple[str, ...]
 FLOATS = [F32, F32, F64]
 WHOLE = [*INTEGERS, I32, I32, I64, I64, U32]
-FLOAT_LITERALS = "0.5 2. .25 1.5 3 1 0 2 0.1 1e-3 7.75 -1 -0.0 1e10 100 pi 16777217 inf nan 1e-40"
+FLOAT_LITERALS = (
+    "0.5 2. .25 1.5 3 1 0 2 0.1 1e-3 7.75 -1 -0.0 1e10 100 pi 16777217 inf nan 1e-40 0x1.8p1 0x1p-30"
+)
 # Names that mean something to C, C++, CUDA, m4, kgen's runtime or its generated code.
 AWKWARD = (
     "in out sum int class stream dnl threadIdx batch env environment result item state self define float "
@@ -78,6 +80,7 @@ class Leaves(ABC):
         self.used_names: set[str] = set()
         self.variables: list[Variable] = []
         self.constants: list[Variable] = []
+        self.named_literals: list[tuple[str, bool]] = []  # constants with no type, and which are integers
         self.structs: list[Type] = []
         self.recent: list[tuple[str, tuple[Type, Shape, Context]]] = []
 
@@ -96,6 +99,9 @@ class Leaves(ABC):
 
     @abstractmethod
     def construct(self, t: Type, shape: Shape, context: Context) -> str: ...
+
+    @abstractmethod
+    def has_batch(self, context: Context) -> bool: ...
 
     # ---- Dice
 
@@ -123,8 +129,11 @@ class Leaves(ABC):
     def literal(self, t: Type) -> str:
         if t == BOOL:
             return self.word("true false")
+        named = [name for name, whole in self.named_literals if whole or not t.integer]
+        if named and self.chance(0.3):
+            return self.pick(named)
         if not t.integer:
-            return f"({self.pick(FLOAT_LITERALS.split()[: 20 if self.chance(0.25) else 8])})"
+            return f"({self.pick(FLOAT_LITERALS.split()[: None if self.chance(0.25) else 8])})"
         lowest, highest = t.limits
         if self.chance(0.15):
             return f"({self.pick([lowest, highest, hex(highest), highest // 2 + 1, 8, 31, 32, 63, 64, 100])})"
@@ -137,6 +146,8 @@ class Leaves(ABC):
             return f"complex({self.constant(real_of(t))}, {self.literal(F32)})"
         if t.integer and self.chance(0.1):
             return f"{self.word('lowest highest')}({t})"
+        if t.kind == "f" and self.chance(0.1):
+            return f"{self.word('lowest highest epsilon epsilon')}({t})" if self.chance(0.5) else f"{t}(0.1f)"
         return self.literal(t) if t == BOOL else f"{t}({self.literal(t)})"
 
     def visible(self, context: Context) -> list[Variable]:
@@ -259,6 +270,12 @@ class Leaves(ABC):
             [e, f"min({e}, {n} - 1)", f"max({e}, 0)", f"{e} % {n}", f"mod({e}, {n})", guarded, guarded]
         )
 
+    def computed_ahead(self, value: str, context: Context) -> str:
+        """The value by way of something that runs as a whole, before the conditions around it."""
+        j = self.fresh("j")
+        forms = [f"sort([{value} for {j} in 2])[1]", f"cummax({value} for {j} in 2)[0]"]
+        return self.pick(forms + [f"max({value} for ..)"] * 2 * self.has_batch(context))
+
     def guarded_read(self, t: Type, _: Shape, context: Context) -> str:
         """An index that only its condition keeps in range, and now and then does not."""
         arrays = [v for v in self.visible(context) if v.shape and not v.loose and not v.type.fields]
@@ -276,6 +293,8 @@ class Leaves(ABC):
         read = self.cast(
             self.element(f"{array.name}[{k}]", array.shape[1:], context), array.type.read, t, (), context
         )
+        if not context.in_helper and t != BOOL and self.chance(0.2):
+            read = self.computed_ahead(read, context)
         other, below = self.literal(t), "<=" if self.chance(0.05) else "<"
         return self.pick(
             [

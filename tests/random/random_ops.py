@@ -1,16 +1,15 @@
-"""Writes one random op, with the items that it needs."""
+"""Writes a random op's parameters and statements."""
 
 from dataclasses import replace
 
-from elements import BF16, BOOL, C64, C128, F16, F32, F64, I32, I64, Type
+from elements import BF16, BOOL, C64, C128, F16, F32, I64, Type
 from random_helpers import Helpers, spelt
-from random_leaves import WHOLE, Context, Shape, Variable
-from syntax import Node, parse
+from random_leaves import Context, Shape, Variable
 
 MOST_INPUTS = 7
 
 
-class Op(Helpers):
+class Statements(Helpers):
     def __init__(self, seed: int):
         super().__init__(seed)
         self.used_names |= {"a", "b"}
@@ -25,35 +24,6 @@ class Op(Helpers):
         self.declared: dict[str, str] = {}
         self.outputs: list[str] = []
         self.body: list[str] = []
-        self.type_variables = ""
-
-    def write(self) -> str:
-        for _ in range(self.chance(0.15) if self.plain else self.pick([0, 0, 1, 1, 2])):
-            self.new_struct()
-        if self.chance(0.2):
-            self.new_constant()
-        self.add_input(
-            self.stored_type(),
-            self.shape(self.batch),
-            self.batch,
-            "inout " * self.chance(0.25 + 0.5 * self.plain),
-        )
-        for _ in range(self.random.randint(2, 7) if self.plain else self.random.randint(0, 3)):
-            self.weighted(
-                (3, self.let),
-                (3, self.output),
-                (4 + 3 * self.plain, self.update),
-                (0.7, self.order),
-                (1, self.filtered),
-            )
-        self.weighted((4, self.output), (3, self.update), (0.7, self.filtered_output))
-        if self.chance(0.1):
-            self.generic_output()
-        bound = {axis for variable in self.inputs.values() for axis in variable.shape}
-        sizes = [f"{name}: i64" for name in self.lengths if name not in bound]
-        results = " -> " * bool(self.outputs) + ", ".join(self.outputs)
-        head = f"op case{self.type_variables}({', '.join([*self.declared.values(), *sizes])}){results}"
-        return "\n".join([*self.items, "@serial " * self.chance(0.03) + head, "{", *self.body, "}"])
 
     # ---- What expressions ask for
 
@@ -80,11 +50,20 @@ class Op(Helpers):
     def add_input(self, t: Type, shape: Shape, batched: bool, policy: str = "") -> Variable:
         variable = Variable(self.fresh("x"), t, shape, batched, mutable=bool(policy))
         axes = ("..",) * batched + shape
-        on_device = "[]" * (not axes and (bool(policy) or t.kind == "c" or t.half or self.chance(0.3)))
-        self.declared[variable.name] = f"{policy}{variable.name}: {spelt(t, axes)}{on_device}"
+        on_device = "[]" * (not axes and (bool(policy) or self.chance(0.3)))
+        self.declared[variable.name] = (
+            f"{policy}{variable.name}: {spelt(self.maybe_alias(t), axes)}{on_device}"
+        )
         self.inputs[variable.name] = variable
         self.variables.append(variable)
         return variable
+
+    def maybe_alias(self, t: Type) -> str:
+        if t.fields or t == I64 or not self.chance(0.03):
+            return t.name
+        name = self.fresh("Alias")
+        self.items.append(f"type {name} = {t};")
+        return name
 
     # ---- Statements
 
@@ -104,6 +83,15 @@ class Op(Helpers):
         if computed and shape and self.chance(0.15):
             n = self.pick(self.lengths)
             shape[-1] = self.pick([f"{n} + 1", f"2 * {n}", f"{n} / 2", f"{n} - 1"])
+            if self.chance(0.3):
+                shape[-1] = self.pick(
+                    [
+                        f"min({n}, 5)",
+                        f"max({n}, {self.pick(self.lengths)} + 1)",
+                        f"div({n} + 1, 2)",
+                        f"{n} % 3",
+                    ]
+                )
         if computed and shape and self.data_lengths and not batched and self.chance(0.5):
             shape[0] = self.pick(self.data_lengths)
         return tuple(shape)
@@ -177,7 +165,7 @@ class Op(Helpers):
     def filtered_output(self) -> None:
         t, name = self.stored_type(), self.fresh("y")
         text, room = self.kept(t.read)
-        m = self.name_length(room)
+        m = self.name_length(f"({room}) / 2" if self.chance(0.15) else room)
         self.body.append(f"{name} = {text};")
         self.declare_output(Variable(name, t, (m,), mutable=True))
         if self.chance(0.4):
@@ -188,7 +176,11 @@ class Op(Helpers):
         if axes and axes[0] in self.rooms and not any(f"[{axes[0]} <=" in other for other in self.outputs):
             axes[0] += f" <= {self.rooms[axes[0]]}"
         policy = self.pick([""] * 6 + ["given ", "resize "])
-        self.outputs.append(f"{policy}{variable.name}: {spelt(variable.type, tuple(axes))}")
+        declared = spelt(variable.type, tuple(axes))
+        models = [name for name, text in self.declared.items() if axes and text == f"{name}: {declared}"]
+        if models and self.chance(0.4):
+            declared = f"like {self.pick(models)}"
+        self.outputs.append(f"{policy}{variable.name}: {declared}")
         self.variables.append(variable)
 
     def output(self) -> None:
@@ -206,18 +198,6 @@ class Op(Helpers):
             text = self.source(t, rest, inner, loose)
         self.body.append(f"{spelt(name, tuple(indices))} = {text};")
         self.declare_output(Variable(name, t, shape, batched, loose, mutable=True))
-
-    def generic_output(self) -> None:
-        members = self.random.sample(self.pick([[F32, F64, I32, I64], sorted(set(WHOLE), key=str)]), 2)
-        self.type_variables = f"<T: {members[0]} | {members[1]}>"
-        x, y, shape = self.fresh("x"), self.fresh("y"), ("..",) * self.batch + (self.lengths[0],)
-        self.declared[x] = f"{x}: {spelt('T', shape)}"
-        self.inputs[x] = Variable(x, members[0], shape)
-        other = self.expression(self.pick(self.floats + self.whole), shape[-1:], self.context(self.batch))
-        self.body.append(f"{y} = T({x} {self.word('+ - *')} T({other}) * 3);")
-        self.outputs.append(
-            f"{y}: like {x}" if self.chance(0.3) and not self.batch else f"{y}: {spelt('T', shape)}"
-        )
 
     def updated_array(self) -> Variable:
         writable = [v for v in self.variables if v.mutable]
@@ -262,6 +242,8 @@ class Op(Helpers):
         if not rest:
             target, t = self.part_of(target, t, replace(context, depth=0))
         operator = self.word("= = = += -= *= min= max=" + " &= |= ^=" * t.integer) if t.kind in "iuf" else "="
+        if t.kind in "iuf" and not ranges and all(map(str.isidentifier, indices)) and self.chance(0.15):
+            operator = self.word("/= %=" + " <<= >>=" * t.integer)
         rest = rest if self.chance(0.85) else ()
         value = (
             self.source(t, rest, context, array.loose)
@@ -296,7 +278,3 @@ class Op(Helpers):
             self.variables[self.variables.index(array)] = replace(array, loose=True)
             self.recent.clear()
         return f"{spelt(array.name, tuple(indices))} {operator} {value}{self.clauses(ranges, context)};"
-
-
-def random_spec(seed: int) -> Node:
-    return parse(Op(seed).write())

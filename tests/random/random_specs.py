@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from batches import PATHS, Batch, Case, Outcome
 from modules import Toolchain, load_toolchain
-from oracle import op_of
-from random_ops import random_spec
+from random_files import random_spec
 from shrink import shrink, without_unused
+from signature import op_of
 from syntax import Node, parse, show
 
 SKIPPED = 77

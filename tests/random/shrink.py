@@ -44,7 +44,17 @@ def without_unused(spec: Node) -> Node:
     used = {node.text for node in spec.walk() if node.kind in ("name", "call", "type", "array type", "like")}
 
     def pruned(node: Node, optional: bool) -> Node:
-        removable = ("fn", "struct", "packed struct", "const", "let", "var", *["parameter"] * optional)
+        removable = (
+            "fn",
+            "extern fn",
+            "type set",
+            "struct",
+            "packed struct",
+            "const",
+            "let",
+            "var",
+            *["parameter"] * optional,
+        )
         kept = [kid for kid in node.kids if kid.kind not in removable or kid.text in used]
         return replace(node, kids=tuple(pruned(kid, node.kind == "op") for kid in kept))
 

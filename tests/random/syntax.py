@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 TOKEN = re.compile(
-    r"\s+|(?:#|//)[^\n]*|(0x[0-9a-fA-F]+|(?:\d+\.(?!\.)\d*|\.\d+|\d+)(?:e[-+]?\d+)?f?|(?:min|max)=(?!=)|@?\w+"
+    r"\s+|(?:#|//)[^\n]*|(\"[^\"]*\"|0x[0-9a-fA-F.]+p[-+]?\d+|0x[0-9a-fA-F]+|"
+    r"(?:\d+\.(?!\.)\d*|\.\d+|\d+)(?:e[-+]?\d+)?f?|(?:min|max)=(?!=)|@?\w+"
     r"|\.\.|->|&&|\|\||(?:<<|>>|[-+*/%&|^<>=!])=?|\S)"
 )
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
@@ -64,11 +65,15 @@ class Parser:
 
     def item(self) -> Node:
         word = self.take()
-        if word == "packed":
+        if word in ("packed", "extern"):
             word += " " + self.take()
         if word.startswith("@"):
             return Node("attribute", word, (self.item(),))
+        if word == "type":
+            return Node(word + " set", (members := self.variable("=")).text, members.kids)
         name = self.take()
+        if word == "import":
+            return Node(word, name)
         if word.endswith("struct"):
             self.expect("{")
             return Node(word, name, self.until("}", self.parameter))
@@ -80,11 +85,14 @@ class Parser:
         results = []
         while self.accept("->") or self.accept(","):
             results.append(self.parameter() if word == "op" else self.type())
-        return Node(word, name, (variables, inputs, Node("parameters", "", tuple(results)), self.block()))
+        body = Node("header", self.take()) if self.accept("from") else self.block()
+        return Node(word, name, (variables, inputs, Node("parameters", "", tuple(results)), body))
 
-    def variable(self) -> Node:
+    def variable(self, before_members: str = ":") -> Node:
         name, members = self.take(), []
-        while self.accept(":") or self.accept("|"):
+        if before_members == ":" and self.accept("="):
+            return Node("derived", name, (self.primary(),))
+        while self.accept(before_members) or self.accept("|"):
             members.append(Node("name", self.take()))
         return Node("variable", name, tuple(members))
 
@@ -134,11 +142,14 @@ class Parser:
         if self.accept("for"):
             return Node("for", "", (self.range(), self.block()))
         if self.accept("if"):
-            return Node(
-                "if", "", (self.expression(), self.block(), self.block() if self.accept("else") else NOTHING)
-            )
+            return Node("if", "", (self.expression(), self.block(), self.otherwise()))
         target = self.postfix()
         return Node("assign", self.take(), (target, self.expression(), self.clauses()))
+
+    def otherwise(self) -> Node:
+        if not self.accept("else"):
+            return NOTHING
+        return Node("block", "", (self.statement(),)) if self.peek() == "if" else self.block()
 
     def range(self) -> Node:
         if self.accept(".."):
@@ -243,6 +254,9 @@ def show_operation(node: Node) -> str:
 # {0} is the first child, {text} the node's text, and {all} all its children with commas between them.
 FORMS = {
     "attribute": "{text} {0}",
+    "import": "import {text};",
+    "header": "from {text};",
+    "derived": "{text} = {0}",
     "struct": "struct {text} {{ {all} }}",
     "packed struct": "packed struct {text} {{ {all} }}",
     "parameters": "{all}",
@@ -277,14 +291,18 @@ def show(node: Node) -> str:
     match node.kind:
         case "file":
             return "\n".join(kids) + "\n"
-        case "fn" | "op":
+        case "fn" | "extern fn" | "op":
             return f"{node.kind} {node.text}{kids[0]}({kids[1]}){around(' -> ', kids[2])} {kids[3]}"
         case "block":
             return "{" + "".join("\n" + kid for kid in kids).replace("\n", "\n    ") + "\n}"
         case "let" | "var" | "const":
             return f"{node.kind} {node.text}{kids[0]}{around(': ', kids[1])} = {kids[2]};"
         case "if":
-            return f"if {kids[0]} {kids[1]}{around(' else ', kids[2])}"
+            chained = [kid.kind for kid in node.kids[2].kids] == ["if"]
+            otherwise = show(node.kids[2].kids[0]) if chained else kids[2]
+            return f"if {kids[0]} {kids[1]}{around(' else ', otherwise)}"
+        case "type set":
+            return f"type {node.text} = {' | '.join(kids)};"
         case "clauses":
             ranges = [text for text, kid in zip(kids, node.kids, strict=True) if kid.kind != "filter"]
             return around(" for ", ", ".join(ranges)) + "".join(kids[len(ranges) :])

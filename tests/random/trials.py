@@ -1,6 +1,7 @@
 """Makes random calls of an op: lengths, values, layouts, counts and overlaps, with what each must give."""
 
 import contextlib
+import itertools
 import math
 import random
 from dataclasses import dataclass, field
@@ -10,7 +11,16 @@ from arithmetic import Freedom, UnspecifiedError
 from elements import I64, Array, Type, computed, convert, from_memory, real_of, stored, to_memory
 from evaluator import Evaluator
 from lanes import afford, uniform
-from oracle import Expected, Inputs, Parameter, expect, op_of, parameters_of
+from oracle import Expected, Inputs, expect
+from signature import (
+    Parameter,
+    bound_lengths,
+    declared_types,
+    op_of,
+    parameters_of,
+    rooms_of,
+    specialisations,
+)
 from syntax import Node
 
 SMALL = [1, 2, 2, 3, 3, 4, 5, 7, 8, 9]
@@ -97,8 +107,29 @@ class Trial:
     views: dict[str, View] = field(default_factory=dict)
     expected: Expected = field(default_factory=lambda: Expected({}, False))
 
+    counted: str = ""  # the length that has a count
+
+    def may_refuse_count(self) -> bool:
+        """Rooms size the memory, so no array or loop may grow as the count falls."""
+        nodes = list(op_of(self.spec).walk())
+        extents = [axis for node in nodes if node.kind == "array type" for axis in node.kids]
+        extents += [
+            Node("binary", "-", node.kids[::-1]) if len(node.kids) == 2 else node.kids[0]
+            for node in nodes
+            if node.kind == "range"
+        ]
+        extents = [extent for extent in extents if Node("name", self.counted) in extent.walk()]
+        for extent, other in itertools.product(extents, (1, 5, 50)):
+            lengths = dict.fromkeys(self.inputs.lengths, other)
+            with contextlib.suppress(KeyError, TypeError):  # it depends on the data
+                sizes = [length_of(extent, lengths | {self.counted: n}) for n in range(60)]
+                if sizes != sorted(sizes):
+                    return True
+        return False
+
     def __str__(self) -> str:
         lines = [f"trial {self.seed}: batch {self.inputs.batch}, lengths {self.inputs.lengths}"]
+        lines += [f"  {name} = {t}" for name, t in self.inputs.types.items()]
         lines += [f"  {name} is {view}" for name, view in self.views.items()]
         for name, data in self.inputs.values.items():
             lines.append(f"  {name} = {data.tolist() if data.size <= 24 else '...'}"[:300])
@@ -111,18 +142,18 @@ class TrialMaker:
         self.random, self.dice = random.Random(seed), np.random.default_rng(seed)
         self.style = self.random.choice(["tame", "tame", "plain", "wild"])
         self.dense = self.random.random() < 0.4
-        known = Evaluator(spec, Freedom(0))
-        chosen = {v.text: known.types[self.random.choice(v.kids).text] for v in op_of(spec).kids[0].kids}
-        types = {p.name: (known.types | chosen)[p.type_name] for p in self.parameters}
+        known, chosen = declared_types(spec), self.random.choice(specialisations(spec))
+        types = {p.name: (known | chosen)[p.type_name] for p in self.parameters}
         self.trial = Trial(spec, seed, Inputs(chosen, {}, (), {}), types)
         self.choose_lengths(scale)
         self.counted = self.countable_length() if self.random.random() < 0.3 else None
+        self.trial.counted = self.counted or ""
         self.count_is_set = False
         self.spare = self.random.choice([0, 1, 5, 300])
 
     def choose_lengths(self, scale: list[int]) -> None:
         """One length comes from `scale`, and the others are mostly small."""
-        bound = [axis.text for p in self.parameters if not p.output for axis in p.axes if axis.kind == "name"]
+        bound = bound_lengths(self.parameters)
         # An i64 that is passed by value may be a length or a loop's bound.
         bound += [p.name for p in self.parameters if p.role == "value" and p.type_name == "i64"]
         rank = self.random.choice([0, 1, 1, 1, 2, 2, 3]) * any(p.batched for p in self.parameters)
@@ -208,12 +239,8 @@ class TrialMaker:
         return self.counted == BATCH if p.batched else bool(p.axes) and p.axes[0].text == self.counted
 
     def add_output(self, p: Parameter) -> None:
-        if p.role != "given" and self.random.random() < 0.4:
-            return
         shape, count = self.trial.expected.versions[p.name][0].shape, None
-        rooms = {
-            axis.text: axis.kids[0] for q in self.parameters for axis in q.axes if axis.kind == "bounded"
-        }
+        rooms = rooms_of(self.parameters)
         if self.is_counted(p):
             shape, count = (shape[0] + self.spare, *shape[1:]), 0
         elif p.axes and p.axes[0].text in rooms:
@@ -221,14 +248,16 @@ class TrialMaker:
                 name: n + self.spare * (name == self.counted) for name, n in self.trial.inputs.lengths.items()
             }
             shape, count = (length_of(rooms[p.axes[0].text], lengths), *shape[1:]), 0
-        self.place(p, shape, count)
+        afford(math.prod(shape) / 16)
+        if p.role == "given" or self.random.random() < 0.6:
+            self.place(p, shape, count)
 
     def make(self) -> Trial:
         batched = [p.name for p in self.parameters if p.batched and not p.output]
         spanning = self.random.choice(batched or [""])
         for p in self.parameters:
             if not p.output:
-                self.add_input(p, p.name == spanning)
+                self.add_input(p, p.name == spanning or any(q.like == p.name for q in self.parameters))
         self.trial.expected = expect(self.spec, self.trial.inputs)
         for p in self.parameters:
             if p.output:
