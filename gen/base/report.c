@@ -72,6 +72,8 @@ static void show_place(Report *report, Span span, const char *severity, const ch
             strchr(text_of(&marks), '^') ? "" : "^");
 }
 
+bool is_flooded(const Report *report) { return report->shown > MOST_ERRORS; }
+
 static bool admit(Report *report, const char *key) {
     size_t known = report->seen.count;
     report->errors++;
@@ -83,7 +85,9 @@ static bool admit(Report *report, const char *key) {
 }
 
 void error_at_list(Report *report, Span span, const char *pattern, va_list arguments) {
-    if (!admit(report, format("%p %d %s", (const void *)span.source, span.begin, pattern))) return;
+    if (!admit(report,
+               is_flooded(report) ? "" : format("%p %d %s", (const void *)span.source, span.begin, pattern)))
+        return;
     Text message = {0};
     append_list(&message, pattern, arguments);
     if (report->context) append(&message, " (%s)", report->context);
@@ -110,13 +114,19 @@ void error_in(Report *report, const char *path, const char *pattern, ...) {
     if (admit(report, text_of(&message))) fprintf(report->stream, "%s\n", text_of(&message));
 }
 
+void warn_at(Report *report, Span span, const char *message, const char *help) {
+    show_place(report, span, "warning", message);
+    fprintf(report->stream, "      = help: %s\n", help);
+}
+
 void add_help(Report *report, const char *pattern, ...) {
+    if (report->muted) return;
     Text message = {0};
     va_list arguments;
     va_start(arguments, pattern);
     append_list(&message, pattern, arguments);
     va_end(arguments);
-    if (!report->muted) fprintf(report->stream, "      = help: %s\n", text_of(&message));
+    fprintf(report->stream, "      = help: %s\n", text_of(&message));
 }
 
 void add_note(Report *report, Span span, const char *message) {

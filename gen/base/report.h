@@ -39,6 +39,10 @@ void error_at(Report *report, Span span, const char *pattern, ...) PRINTF_LIKE(3
 void error_at_list(Report *report, Span span, const char *pattern, va_list arguments);
 /* For a fault that has no place in a spec. */
 void error_in(Report *report, const char *path, const char *pattern, ...) PRINTF_LIKE(3);
+/* For what is valid, but hardly meant. */
+void warn_at(Report *report, Span span, const char *message, const char *help);
+/* True once no further error would be shown. */
+bool is_flooded(const Report *report);
 /* These add to the last error. */
 void add_help(Report *report, const char *pattern, ...) PRINTF_LIKE(2);
 void add_note(Report *report, Span span, const char *message);

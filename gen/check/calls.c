@@ -104,11 +104,6 @@ static Value fail_unknown_function(Checker *checker, const Expr *call) {
         add_help(checker->report, "move the shared work into a fn");
         return poisoned(call->span);
     }
-    if (equal(call->name.text, "range") || equal(call->name.text, "len")) {
-        fail(checker, call->name.span, "unknown function '%s'", call->name.text);
-        add_help(checker->report, "a length is named in its type, as in x: f32[n], and a loop is for i in n");
-        return poisoned(call->span);
-    }
     return fail_unknown(checker, NAMES_OF_CALLABLES, call->name, "function", known);
 }
 

@@ -53,6 +53,7 @@ typedef struct Checker {
     Map scopes;    /* of files */
     Map meanings;  /* of types, structs and constants */
     Map instances; /* of fns */
+    Map settled;   /* for each type, what expressions of literals are in it */
     Map sites;     /* by their text */
     Map open;      /* items being checked, to find cycles */
 } Checker;

@@ -49,8 +49,13 @@ static Node settling_rule(Rewriter *rewriter, Node node) {
 /* Computes an expression of literals in the type that it meets. */
 static Node settle(Checker *checker, Node node, const Type *type, Span span) {
     Settling settling = {checker, type, span, false};
-    Rewriter rewriter = {settling_rule, .context = &settling};
-    node = rewrite(&rewriter, node);
+    /* Constants that build on one another are settled once. What failed must be reported at each use. */
+    Rewriter *rewriter = map_get(&checker->settled, type);
+    rewriter = rewriter ? rewriter : NEW(Rewriter, .rule = settling_rule);
+    rewriter->context = &settling;
+    node = rewrite(rewriter, node);
+    rewriter->context = NULL;
+    map_put(&checker->settled, type, settling.failed ? NULL : rewriter);
     return settling.failed ? poison() : convert(type, node);
 }
 

@@ -81,7 +81,7 @@ static void check_external(Checker *checker, Instance *instance) {
     if (fn->type.is_array)
         fail(checker, fn->type.span, "an extern fn returns a number or a struct, not an array");
     for (const char *at = fn->header.text; *at; at++)
-        if ((unsigned char)*at < ' ' || *at == '"' || (*at == '?' && at[1] == '?'))
+        if ((unsigned char)*at < ' ' || *at == '\\' || (*at == '?' && at[1] == '?'))
             fail(checker, fn->header.span, "C cannot include a file of this name");
     if (!contains(checker->module->headers, fn->header.text)) PUSH(checker->module->headers, fn->header.text);
     instance->function.external = fn;

@@ -1,5 +1,8 @@
 /* Scopes: a file's items, what it imports, and the names inside the item being checked. */
+#include "base/habits.h"
 #include "check/checker.h"
+
+#include <string.h>
 
 enum { DEEPEST_USE = 2000 };
 
@@ -72,11 +75,37 @@ const Item *find_item(Checker *checker, Namespace space, Name name) {
     return found;
 }
 
+/* C's names for a function: expf, fabs, fmaxf, and CUDA's __expf. */
+static const char *function_meant_by(const char *name, Strings builtin) {
+    name += strspn(name, "_");
+    size_t length = strlen(name);
+    for (size_t front = 0; length > 2 && front <= (name[0] == 'f'); front++)
+        for (size_t back = 0; back <= (name[length - 1] == 'f'); back++) {
+            const char *core = format("%.*s", (int)(length - front - back), name + front);
+            if (contains(builtin, core)) return core;
+        }
+    return NULL;
+}
+
+static bool explain_habit(Checker *checker, Namespace space, const char *name, Strings builtin) {
+    if (checker->report->muted) return true;
+    bool called = space == NAMES_OF_CALLABLES;
+    const char *type = called ? type_meant_by(name) : NULL, *advice = advice_on_word(name),
+               *function = called ? function_meant_by(name, builtin) : NULL;
+    advice = type       ? format("write %s", type)
+             : function ? format("write '%s', which takes every type", function)
+                        : advice;
+    if (advice) add_help(checker->report, "%s", advice);
+    return advice;
+}
+
 Value fail_unknown(Checker *checker, Namespace space, Name name, const char *what, Strings builtin) {
     const Scope *scope = scope_of(checker, checker->frame->item->file);
     Suggestion suggestion = {.wanted = name.text};
-    EACH (binding, checker->frame->bindings)
-        if (space == NAMES_OF_VALUES) offer(&suggestion, binding->name.text);
+    /* Seeking the nearest name takes a look at each, so it is done only for errors that are shown. */
+    bool is_shown = !is_flooded(checker->report);
+    if (is_shown && space == NAMES_OF_VALUES)
+        EACH (binding, checker->frame->bindings) offer(&suggestion, binding->name.text);
     EACH (variable, checker->frame->item->variables)
         if (space == NAMES_OF_CALLABLES) offer(&suggestion, variable.name.text);
     EACH (file, scope->visible) {
@@ -84,13 +113,13 @@ Value fail_unknown(Checker *checker, Namespace space, Name name, const char *wha
             checker->report->muted = true;
             return poisoned(name.span);
         }
+        if (!is_shown) continue;
         EACH (item, file->items)
-            if (namespace_of(item) == space && checker->report->shown <= MOST_ERRORS)
-                offer(&suggestion, item->name.text);
+            if (namespace_of(item) == space) offer(&suggestion, item->name.text);
     }
     EACH (known, builtin) offer(&suggestion, known);
     fail(checker, name.span, "unknown %s '%s'", what, name.text);
-    add_suggestion(checker->report, &suggestion);
+    if (!explain_habit(checker, space, name.text, builtin)) add_suggestion(checker->report, &suggestion);
     return poisoned(name.span);
 }
 

@@ -40,6 +40,7 @@ static const Type *working_type(Checker *checker, Prim prim, Values operands, Na
     if (traits & (GIVES_BOOL | GIVES_I32)) type = default_type(type);
     if (accepts(prim, type) || (is_whole(type) && traits & KEEPS_INTEGER)) return type;
     fail(checker, span, "'%s' does not work on %s", name.text, type->name);
+    if (equal(name.text, "^")) add_help(checker->report, "'^' is exclusive or; for a power write pow(x, y)");
     return NULL;
 }
 

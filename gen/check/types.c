@@ -90,22 +90,6 @@ const Types *find_types(Checker *checker, Name name) {
     return item && item->kind != ITEM_FN ? item_types(checker, item, name.span) : builtin_types(name.text);
 }
 
-static const Type *fail_unknown_type(Checker *checker, Name name) {
-    static const char *const habits[][2] = {
-        {"float", "f32"},  {"double", "f64"},  {"half", "f16"},      {"int", "i32"},
-        {"long", "i64"},   {"short", "i16"},   {"char", "i8"},       {"unsigned", "u32"},
-        {"size_t", "u64"}, {"float32", "f32"}, {"float64", "f64"},   {"int32", "i32"},
-        {"int64", "i64"},  {"uint8", "u8"},    {"complex64", "c64"}, {"complex128", "c128"}};
-    const char *meant = NULL;
-    for (int i = 0; i < COUNT_OF(habits); i++) meant = equal(habits[i][0], name.text) ? habits[i][1] : meant;
-    for (int i = 0; i < NUMBER_TYPE_COUNT; i++)
-        meant = equal(number_types[i]->c_name, name.text) ? number_types[i]->name : meant;
-    if (!meant) return type_of(fail_unknown(checker, NAMES_OF_CALLABLES, name, "type", builtin_type_names()));
-    fail(checker, name.span, "unknown type '%s'", name.text);
-    add_help(checker->report, "write %s", meant);
-    return &type_poison;
-}
-
 static const Type *derive_type(Checker *checker, const Expr *call) {
     static const struct {
         const char *name;
@@ -131,7 +115,9 @@ static const Types *resolve_member(Checker *checker, const Expr *expr) {
     if (expr->kind == EXPR_CALL) return just(derive_type(checker, expr));
     if (expr->kind != EXPR_NAME) return just(type_of(fail(checker, expr->span, "expected a type")));
     const Types *set = find_types(checker, expr->name);
-    return set ? set : just(fail_unknown_type(checker, expr->name));
+    return set ? set
+               : just(type_of(
+                     fail_unknown(checker, NAMES_OF_CALLABLES, expr->name, "type", builtin_type_names())));
 }
 
 Types resolve_set(Checker *checker, Exprs members) {

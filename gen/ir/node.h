@@ -111,6 +111,7 @@ typedef struct NodeData {
 typedef struct NodeNotes {
     const struct Linear *linear;
     Node *parts;
+    uint64_t walk;    /* the last walk over the graph that came here */
     bool never_wraps; /* the runtime computes it as a length, and refuses a call that overflows */
 } NodeNotes;
 

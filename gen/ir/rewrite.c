@@ -69,16 +69,25 @@ Node replace(Node node, Nodes old, Nodes replacements) {
     return old.count ? rewrite(&rewriter, node) : node;
 }
 
-static void visit(Node node, int traits, Map *seen, Nodes *found) {
-    if ((traits && !(node->traits & traits)) || !map_add(seen, node)) return;
-    EACH (inner, node->arguments) visit(inner, traits, seen, found);
+/* A walk marks the nodes themselves, since a set for each would fill the arena. Walks do not nest. */
+static uint64_t current_walk;
+
+static bool is_first_visit(Node node) {
+    bool first = node->notes->walk != current_walk;
+    node->notes->walk = current_walk;
+    return first;
+}
+
+static void visit(Node node, int traits, Nodes *found) {
+    if ((traits && !(node->traits & traits)) || !is_first_visit(node)) return;
+    EACH (inner, node->arguments) visit(inner, traits, found);
     PUSH(*found, node);
 }
 
 Nodes reachable(Nodes roots, int traits) {
-    Map seen = {0};
     Nodes found = {0};
-    EACH (root, roots) visit(root, traits, &seen, &found);
+    current_walk++;
+    EACH (root, roots) visit(root, traits, &found);
     return found;
 }
 
@@ -108,15 +117,15 @@ static int own_cost(Node node) {
     }
 }
 
-static void add_cost(Node node, Map *seen, int *cost, int limit) {
-    if (*cost > limit || !map_add(seen, node)) return;
+static void add_cost(Node node, int *cost, int limit) {
+    if (*cost > limit || !is_first_visit(node)) return;
     *cost += own_cost(node);
-    EACH (inner, node->arguments) add_cost(inner, seen, cost, limit);
+    EACH (inner, node->arguments) add_cost(inner, cost, limit);
 }
 
 int cost_of(Nodes roots, int limit) {
-    Map seen = {0};
     int cost = 0;
-    EACH (root, roots) add_cost(root, &seen, &cost, limit);
+    current_walk++;
+    EACH (root, roots) add_cost(root, &cost, limit);
     return cost;
 }

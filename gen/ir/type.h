@@ -37,6 +37,7 @@ struct Type {
     int64_t length;
     LIST(Field) fields;
     bool packed;
+    const char *dtype;       /* of a struct, once it has been printed */
     const struct Item *item; /* that defines a struct; NULL for the compiler's own tuples */
 };
 
@@ -44,7 +45,7 @@ extern const Type type_bool, type_i8, type_i16, type_i32, type_i64, type_u8, typ
 extern const Type type_f16, type_bf16, type_f32, type_f64, type_c64, type_c128;
 extern const Type type_weak_integer, type_weak_real, type_weak_complex, type_poison;
 
-enum { NUMBER_TYPE_COUNT = 15, MAX_ELEMENT_BYTES = 1 << 16 };
+enum { NUMBER_TYPE_COUNT = 15 };
 extern const Type *const number_types[NUMBER_TYPE_COUNT];
 
 const Type *fixed_type(const Type *element, int64_t length);

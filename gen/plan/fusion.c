@@ -45,10 +45,20 @@ Uses find_uses(const Program *program) {
     return uses;
 }
 
+/* Each reader would read all these arrays again, and a chain of such lets would grow with its square. */
+static bool reads_many_arrays(Node body) {
+    enum { MANY = 16 };
+    Nodes reads = loads_under(NODES(body));
+    Map arrays = {0};
+    EACH (read, reads) map_add(&arrays, read->buffer);
+    return arrays.count > MANY;
+}
+
 bool should_inline(const Uses *uses, const Buffer *buffer, Node body) {
     if (buffer->must_store || body->weight > HEAVIEST_FUSED ||
         cost_of(NODES(body), HEAVIEST_FUSED) > HEAVIEST_FUSED)
         return false;
+    if (map_get(&uses->shared, buffer) && reads_many_arrays(body)) return false;
     Nodes loops = reachable(NODES(body), HAS_LOOP);
     EACH (node, loops)
         if ((is_binder(node) || node->kind == NODE_CALL) && mentions_kind(node, VARIABLE_HOLE) &&

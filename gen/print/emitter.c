@@ -6,6 +6,7 @@ static void start_line(Emitter *emitter, const char *pattern, va_list arguments)
     append(&emitter->text, "%*s",
            4 * (1 + (emitter->depth < DEEPEST_INDENT ? emitter->depth : DEEPEST_INDENT)), "");
     append_list(&emitter->text, pattern, arguments);
+    emitter->unit->written_out += emitter->computes_arrays;
 }
 
 void line(Emitter *emitter, const char *pattern, ...) {

@@ -23,6 +23,8 @@ typedef struct Unit {
     LIST(const Site *) sites;
     Map helpers; /* fns and tables that are printed already */
     int helper_count;
+    int written_out; /* lines of the fns that are given computed arrays; past the limit, the text is of no use
+                      */
     bool uses_f64;
     struct Unit *inside;
 } Unit;
@@ -36,6 +38,7 @@ typedef struct Emitter {
     Nodes known; /* those nodes in order, so that leaving a block can forget its own */
     Facts facts;
     Nodes arrays, lambdas; /* a fn's array parameters, and what they stand for */
+    bool computes_arrays;  /* one of those is more than a read */
     const char *loop_exit; /* the label that a break goes to, if the loop is several */
 } Emitter;
 
@@ -77,6 +80,8 @@ Node open_loop(Emitter *emitter, Node begin, Node end, Scope *scope);
 void emit_table_loop(Emitter *emitter, const char *place, Node tabulate);
 
 /* ---- functions.c */
+/* Fns that each pass two new arrays on would double the code with each level. */
+enum { MAX_WRITTEN_OUT = 100000 };
 const char *emit_call(Emitter *emitter, Node call);
 
 /* ---- stages.c */

@@ -134,6 +134,7 @@ static const char *emit_new(Emitter *emitter, Node node) {
 }
 
 const char *emit(Emitter *emitter, Node node) {
+    if (emitter->unit->written_out > MAX_WRITTEN_OUT) return "0";
     const char *text = map_get(&emitter->values, node);
     if (!text) remember(emitter, node, text = emit_new(emitter, node));
     return text;

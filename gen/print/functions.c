@@ -142,6 +142,10 @@ static void return_through_memory(Emitter *body, const char *result, const char 
     finish_function(&fetch, "KG_INLINE", result, name, parameters);
 }
 
+static bool is_computed(Node array) {
+    return array->kind == NODE_LAMBDA ? is_computed(argument(array, BOUND_BODY)) : array->kind != NODE_LOAD;
+}
+
 static const char *print_function(Unit *unit, Node call, Nodes borrowed) {
     const Function *function = call->function;
     Emitter emitter = {.unit = unit};
@@ -151,6 +155,7 @@ static const char *print_function(Unit *unit, Node call, Nodes borrowed) {
         if (parameter_at < call->arguments.count && argument(call, parameter_at)->kind == NODE_LAMBDA) {
             PUSH(emitter.arrays, parameter);
             PUSH(emitter.lambdas, argument(call, parameter_at));
+            emitter.computes_arrays |= is_computed(LAST(emitter.lambdas));
             continue;
         }
         const char *name = fresh_name(&emitter, parameter->variable->name);

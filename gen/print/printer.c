@@ -35,6 +35,16 @@ static void check_c_names(Printer *printer) {
     }
 }
 
+static void check_size(const Unit *unit, Report *report) {
+    if (unit->inside) check_size(unit->inside, report);
+    if (unit->written_out <= MAX_WRITTEN_OUT) return;
+    error_at(report, unit->stage->span,
+             "the arrays that this passes to fns would take more than %d lines of C", MAX_WRITTEN_OUT);
+    add_help(
+        report,
+        "a fn is compiled anew for each array that it is given: pass on the same array, or single values");
+}
+
 static void plan_op(Printer *printer, Op checked, int *stage_count) {
     PrintedOp op = {checked.item, format("%s_%s", printer->module->name, checked.item->name.text),
                     .cpu_only = checked.programs.items[0]->attributes.cpu_only};
@@ -47,6 +57,8 @@ static void plan_op(Printer *printer, Op checked, int *stage_count) {
             PUSH(variant->units,
                  print_stage(variant->plan, stage, format("kg%d_%s", (*stage_count)++, variant->name),
                              &printer->tuples));
+        EACH (unit, variant->units) check_size(unit, printer->report);
+        if (printer->report->errors > errors) return;
         PUSH(op.variants, variant);
     }
     PUSH(printer->ops, op);

@@ -42,6 +42,7 @@ const char *dtype_name(const Type *type) {
 }
 
 const char *record_dtype(const Type *type) {
+    if (type->dtype) return type->dtype;
     /* Its name and whole layout count, so that a program built against another version is refused. */
     Text identity = {0};
     append(&identity, "%s", type->item ? type->c_name : "");
@@ -54,7 +55,7 @@ const char *record_dtype(const Type *type) {
     uint64_t hash = hash_bytes(0, identity.bytes, identity.length);
     uint64_t dtype = UINT64_C(1) << 63 | hash >> 29 << 28 |
                      (uint64_t)__builtin_ctz((unsigned)type->alignment) << 24 | (uint64_t)type->size;
-    return format("UINT64_C(0x%016" PRIX64 ")", dtype);
+    return ((Type *)type)->dtype = format("UINT64_C(0x%016" PRIX64 ")", dtype);
 }
 
 /* The fewest digits that read back as the same number. */

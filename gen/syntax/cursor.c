@@ -1,4 +1,5 @@
 /* Stepping through tokens, and syntax errors. */
+#include "base/habits.h"
 #include "syntax/parser.h"
 
 const Token *following(const Parser *parser) { return parser->token + (parser->token->kind != TOKEN_END); }
@@ -23,21 +24,32 @@ bool accept(Parser *parser, const char *text) {
 
 _Noreturn void abandon(Parser *parser) { longjmp(*parser->recovery, 1); }
 
-static void explain_foreign_habit(Parser *parser) {
-    static const struct {
-        const char *word, *help;
-    } habits[] = {
-        {"and", "write &&"},
-        {"or", "write ||"},
-        {"not", "write !"},
-        {"elif", "write else if"},
-        {"def", "write op for an array operation, or fn for a helper"},
-        {"void", "write op for an array operation, or fn for a helper"},
-        {"typedef", "write type Name = f32, or struct Name { x: f32 }"},
-        {"as", "a cast is written f32(x)"},
-    };
-    for (int i = 0; i < COUNT_OF(habits); i++)
-        if (looking_at(parser, habits[i].word)) add_help(parser->report, "%s", habits[i].help);
+/* Whether C's "(float)x" stands shortly before the token, on its line. */
+static bool follows_c_cast(const Token *token) {
+    enum { FURTHEST = 12 };
+    for (const Token *at = token; !at->starts_line && token - at < FURTHEST; at--) {
+        if (at[-1].starts_line || at[-2].starts_line || !token_is(at - 1, ")") || !token_is(at - 3, "("))
+            continue;
+        bool is_type = type_meant_by(at[-2].text) || equal(at[-2].text, "f32") || equal(at[-2].text, "f64");
+        if (is_type && (at->kind != TOKEN_SYMBOL || token_is(at, "("))) return true;
+    }
+    return false;
+}
+
+/* What another language would have there. The first token of a file starts a line. */
+static const char *advice_on_habit(const Token *token, const char *expected) {
+    bool after_field = !token->starts_line && !token[-1].starts_line && token_is(token - 2, ".");
+    if (follows_c_cast(token)) return "a cast is written f32(x)";
+    if (after_field && token_is(token, "("))
+        return format("there are no methods or namespaces: write %s(x)", token[-1].text);
+    if (token_is(token, ":") && equal(expected, "',' or ']'"))
+        return "there are no slices: write y[i] = x[i + 1], or [x[i] for i in a..b]";
+    if (equal(expected, "'{'")) return "a body stands in braces, even if it is one statement";
+    if (token_is(token, "const") && equal(expected, "a statement")) return "write let name = ...";
+    if (token->kind != TOKEN_NAME) return NULL;
+    if (token->starts_line && type_meant_by(token->text))
+        return "write fn name(x: f32) -> f32 { ... }, or const NAME = ...";
+    return advice_on_word(token->text);
 }
 
 _Noreturn void fail_expecting(Parser *parser, const char *what) {
@@ -47,7 +59,8 @@ _Noreturn void fail_expecting(Parser *parser, const char *what) {
             error_at(parser->report, token[-1].span, "expected %s after this, but the file ends", what);
     } else if (token->kind != TOKEN_BAD) {
         error_at(parser->report, token->span, "expected %s, but found '%s'", what, excerpt(token->span));
-        explain_foreign_habit(parser);
+        const char *advice = advice_on_habit(token, what);
+        if (advice) add_help(parser->report, "%s", advice);
     }
     abandon(parser);
 }

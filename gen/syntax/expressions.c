@@ -10,7 +10,12 @@ static void add_part(Parser *parser, Expr *whole, Expr *part) {
     if (part->span.begin < whole->span.begin) whole->span.begin = part->span.begin;
     whole->span = span_since(parser, whole->span);
     if (part->depth >= whole->depth) whole->depth = part->depth + 1;
-    if (whole->depth > MAX_CHAIN) {
+    if (whole->kind == EXPR_LIST && whole->parts.count > MAX_ELEMENT_BYTES) {
+        error_at(parser->report, whole->name.span, "a fixed array can have at most %d bytes",
+                 MAX_ELEMENT_BYTES);
+        abandon(parser);
+    }
+    if (whole->depth > MAX_CHAIN || (whole->kind == EXPR_CALL && whole->parts.count > MAX_CHAIN + 1)) {
         error_at(parser->report, whole->name.span, "this expression chains more than %d operations",
                  MAX_CHAIN);
         abandon(parser);

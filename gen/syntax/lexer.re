@@ -7,7 +7,7 @@ typedef struct Lexer {
     Report *report;
     const unsigned char *start, *cursor;
     Text doc;
-    bool starts_line;
+    bool starts_line, after_value;
 } Lexer;
 
 static Span here(const Lexer *lexer) {
@@ -32,6 +32,8 @@ static TokenKind refuse_character(Lexer *lexer) {
         return refuse(lexer, "this is a curly quote", "write a straight quote, \"");
     if (code == 0xA0 || code == 0x202F)
         return refuse(lexer, "this is a no-break space", "write a plain space");
+    if (code == 0xFEFF || (code >= 0x200B && code <= 0x200F))
+        return refuse(lexer, format("there is an invisible character here, U+%04X", (unsigned)code), "delete it");
     if (code == 0x2212 || (code >= 0x2010 && code <= 0x2015))
         return refuse(lexer, "this is a typographic dash", "write a plain minus, -");
     if (code == '\'')
@@ -48,6 +50,14 @@ static void keep_doc_line(Lexer *lexer) {
     if (lexer->doc.bytes)
         append(&lexer->doc, "\n");
     append_bytes(&lexer->doc, (const char *)from, (size_t)(lexer->cursor - from));
+}
+
+/* A comment that is only a number, right after a value, reads as Python's floor division. */
+static void doubt_comment(Lexer *lexer) {
+    if (lexer->starts_line || !lexer->after_value)
+        return;
+    warn_at(lexer->report, here(lexer), "'//' starts a comment, so this does not divide",
+            "write div(a, b) to divide and round down, or start the comment with #");
 }
 
 static bool skip_block_comment(Lexer *lexer) {
@@ -87,6 +97,7 @@ static TokenKind scan(Lexer *lexer) {
         [ \t\f\v]+        { continue; }
         "////" rest       { continue; }
         "///" rest        { if (lexer->starts_line) keep_doc_line(lexer); continue; }
+        "//" " "? digits  { doubt_comment(lexer); continue; }
         ("#" | "//") rest { continue; }
         "/*"              { if (skip_block_comment(lexer)) continue;
                             lexer->cursor += strlen((const char *)lexer->cursor); return TOKEN_BAD; }
@@ -114,7 +125,7 @@ static bool is_text(const Source *source, Report *report) {
     if (!marked && first_nul == source->length)
         return true;
     if (marked || first_nul < 2)
-        error_at(report, (Span){source, 0, 1}, "this file is UTF-16");
+        error_at(report, (Span){source, 0, 1}, "this file is UTF-16 or UTF-32");
     else
         error_at(report, (Span){source, first_nul, first_nul + 1}, "this file holds a NUL byte");
     add_help(report, "save it as UTF-8 text");
@@ -125,8 +136,11 @@ Tokens tokenize(const Source *source, Interner *names, Report *report) {
     Lexer lexer = {source, report, .cursor = (const unsigned char *)source->text, .starts_line = true};
     if (!is_text(source, report))
         lexer.cursor += source->length;
-    Tokens tokens = {0};
+    /* Growing the list would leave its earlier copies in the arena. Pages that are not touched cost nothing. */
+    Tokens tokens = {NEW_ARRAY(Token, source->length + 1), 0, source->length + 1};
     do {
+        if (is_flooded(report))
+            lexer.cursor = (const unsigned char *)source->text + source->length;
         TokenKind kind = scan(&lexer);
         Span span = here(&lexer);
         int quote = kind == TOKEN_STRING;
@@ -134,6 +148,7 @@ Tokens tokenize(const Source *source, Interner *names, Report *report) {
         PUSH(tokens, (Token){kind, lexer.starts_line, span, text, lexer.doc.bytes});
         lexer.doc = (Text){0};
         lexer.starts_line = false;
+        lexer.after_value = kind != TOKEN_SYMBOL || equal(text, ")") || equal(text, "]");
     } while (LAST(tokens).kind != TOKEN_END);
     return tokens;
 }

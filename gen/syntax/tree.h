@@ -3,7 +3,7 @@
 #define KGEN_SYNTAX_TREE_H
 #include "base/report.h"
 
-enum { MAX_NESTING = 200, MAX_AXES = 8, MAX_PARAMETERS = 32 };
+enum { MAX_NESTING = 200, MAX_AXES = 8, MAX_PARAMETERS = 32, MAX_ELEMENT_BYTES = 1 << 16 };
 /* Operations that depend on one another in a row, which bounds the depth of every recursion. */
 enum { MAX_CHAIN = 20000 };
 
