@@ -94,7 +94,7 @@ need_build_tools() {
 }
 
 need_package_test_tools() {
-    need clang make pkg-config groff:groff-base vim mpiexec:openmpi-bin mpicc:libopenmpi-dev
+    need clang make /usr/bin/time:time pkg-config groff:groff-base vim mpiexec:openmpi-bin mpicc:libopenmpi-dev
 }
 
 # Without it the accuracy tests compare with long double libm.

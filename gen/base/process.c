@@ -5,12 +5,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-extern char **environ;
 
 /* Writes and reads in turn, so that neither pipe can fill while the other waits. Closes both. */
 static void exchange(int to, int from, const char *input, Text *output) {
@@ -38,32 +36,54 @@ static void exchange(int to, int from, const char *input, Text *output) {
     close(from);
 }
 
-const char *run_program(const char *const *command, const char *input, const char **problem) {
-    int ends[4] = {-1, -1, -1, -1}, status = 0;
-    pid_t child = 0;
-    int error = pipe(ends) || pipe(ends + 2) ? errno : 0;
-    if (!error) {
-        posix_spawn_file_actions_t actions;
-        posix_spawn_file_actions_init(&actions);
-        posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
-        posix_spawn_file_actions_adddup2(&actions, ends[3], STDOUT_FILENO);
-        for (int i = 0; i < COUNT_OF(ends); i++) fcntl(ends[i], F_SETFD, FD_CLOEXEC);
-        error = posix_spawnp(&child, command[0], &actions, NULL, (char *const *)command, environ);
-        posix_spawn_file_actions_destroy(&actions);
-    }
+typedef struct Pipe {
+    int out, in;
+} Pipe;
+
+/* Both ends lie above the standard streams, even if our own are closed, and neither outlives an exec. */
+static bool open_pipe(Pipe *opened) {
+    int ends[2];
+    if (pipe(ends)) return false;
+    *opened = (Pipe){fcntl(ends[0], F_DUPFD_CLOEXEC, STDERR_FILENO + 1),
+                     fcntl(ends[1], F_DUPFD_CLOEXEC, STDERR_FILENO + 1)};
     close(ends[0]);
-    close(ends[3]);
-    if (error) {
-        close(ends[1]);
-        close(ends[2]);
-        *problem = format("cannot be run: %s", strerror(error));
-        return NULL;
-    }
+    close(ends[1]);
+    return opened->out >= 0 && opened->in >= 0;
+}
+
+/* The child's part. If the program does not start, errno goes to `failure`. */
+static _Noreturn void become(const char *const *command, const char *folder, int input, int output,
+                             int failure) {
+    if (dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 && chdir(folder) == 0)
+        execvp(command[0], (char *const *)command);
+    int error = errno;
+    _exit(write(failure, &error, sizeof error) < 0 ? 126 : 127);
+}
+
+const char *run_program(const char *const *command, const char *folder, const char *input,
+                        const char **problem) {
+    signal(SIGCHLD, SIG_DFL); /* If whoever started us ignores it, the exit status would be lost. */
+    Pipe to = {-1, -1}, from = to, failure = to;
+    pid_t child = open_pipe(&to) && open_pipe(&from) && open_pipe(&failure) ? fork() : -1;
+    if (child == 0) become(command, folder, to.out, from.in, failure.in);
+    int error = child < 0 ? errno : 0, status = 0;
+    close(to.out);
+    close(from.in);
+    close(failure.in);
+    bool started = child > 0 && read(failure.out, &error, sizeof error) == 0;
+    close(failure.out);
+
     Text output = {0};
-    exchange(ends[1], ends[2], input, &output);
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
-    *problem = WIFSIGNALED(status)   ? format("was ended by signal %d", WTERMSIG(status))
-               : WEXITSTATUS(status) ? format("failed with status %d", WEXITSTATUS(status))
-                                     : "wrote nothing";
-    return status || !output.length ? NULL : text_of(&output);
+    if (started) {
+        exchange(to.in, from.out, input, &output);
+    } else {
+        close(to.in);
+        close(from.out);
+    }
+    while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+    if (started && !status) return text_of(&output);
+    *problem = !started              ? format("cannot be run: %s", strerror(error))
+               : WIFSIGNALED(status) ? format("was ended by signal %d", WTERMSIG(status))
+                                     : format("failed with status %d", WEXITSTATUS(status));
+    return NULL;
 }

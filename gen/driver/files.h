@@ -8,7 +8,8 @@ typedef struct Loader {
     Interner *names;
     Report *report;
     Map files;    /* by real path */
-    Strings read; /* the real paths, in order */
+    Strings read; /* the paths that they were first reached by, in order */
+    int depth;    /* of imports */
 } Loader;
 
 /* Parses the file, once, and all that it imports. NULL if it cannot be read. */
@@ -19,14 +20,14 @@ typedef struct Output {
 } Output;
 typedef LIST(Output) Outputs;
 
-/* Replaces each file whose text differs. None is replaced until all are written. */
+/* Replaces each file whose text differs. None is replaced until all are written. No other thread may run. */
 void write_outputs(Outputs outputs, Report *report);
-/* In Make's syntax. */
-const char *dependency_rule(Outputs outputs, Strings inputs);
+/* In Make's syntax. Inputs other than `specs` may vanish later, and Make is told to go on without them. */
+const char *dependency_rule(Outputs outputs, Strings inputs, Strings specs, Report *report);
 
 /* The folder beside the program or under its prefix; NULL, with an error, if there is none. */
 const char *find_templates(const char *program, Report *report);
-Strings list_templates(const char *folder);
+Strings list_templates(const char *folder, Report *report);
 
 /* NULL, with errno set, on failure. It stops after `limit` bytes. */
 const char *read_file(const char *path, size_t limit, size_t *length);

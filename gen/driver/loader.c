@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,10 +29,8 @@ const char *folder_of(const char *path) {
 }
 
 const char *real_path(const char *path) {
-    char *resolved = realpath(path, NULL);
-    const char *copy = resolved ? format("%s", resolved) : NULL;
-    free(resolved);
-    return copy;
+    char resolved[PATH_MAX];
+    return realpath(path, resolved) ? format("%s", resolved) : NULL;
 }
 
 static const char *stem_of(const char *path) {
@@ -61,15 +60,26 @@ static const char *find_import(const Loader *loader, const File *file, const cha
     return NULL;
 }
 
+static File *load_import(Loader *loader, const File *file, Name name) {
+    const char *path = find_import(loader, file, name.text);
+    if (!path) {
+        error_at(loader->report, name.span, "cannot find '%s'", name.text);
+        add_help(loader->report, "imports are sought beside this file, then in each folder given with -I");
+        return NULL;
+    }
+    if (loader->depth == MAX_NESTING) {
+        error_at(loader->report, name.span, "imports nest more than %d deep", MAX_NESTING);
+        return NULL;
+    }
+    loader->depth++;
+    File *imported = (File *)load_spec(loader, path);
+    loader->depth--;
+    return imported;
+}
+
 static void load_imports(Loader *loader, File *file) {
     EACH (name, file->import_paths) {
-        const char *path = find_import(loader, file, name.text);
-        if (!path) {
-            error_at(loader->report, name.span, "cannot find '%s'", name.text);
-            add_help(loader->report,
-                     "imports are sought beside this file, then in each folder given with -I");
-        }
-        File *imported = path ? (File *)load_spec(loader, path) : NULL;
+        File *imported = load_import(loader, file, name);
         if (imported) PUSH(file->imports, imported);
         file->lacks_import |= !imported;
     }
@@ -88,7 +98,7 @@ const File *load_spec(Loader *loader, const char *path) {
     }
     file = parse_file(source_from_bytes(path, bytes, length), loader->names, loader->report);
     map_put(&loader->files, key, file);
-    PUSH(loader->read, key);
+    PUSH(loader->read, path);
     name_module(loader, file);
     load_imports(loader, file);
     return file;

@@ -71,16 +71,20 @@ static void *compile_all(void *context) {
     }
     bool parsed = !run->report.errors;
     EACH (file, files) compile(run, file, &names, parsed);
-    if (run->report.errors) return NULL;
-    if (options->depfile && run->outputs.count) {
-        Strings templates = list_templates(run->templates);
+    if (!run->report.errors && options->depfile && run->outputs.count) {
+        Strings templates = list_templates(run->templates, &run->report);
         EACH (template, templates) PUSH(loader.read, template);
-        PUSH(run->outputs, (Output){options->depfile, dependency_rule(run->outputs, loader.read)});
+        PUSH(run->outputs, (Output){options->depfile, dependency_rule(run->outputs, loader.read,
+                                                                      options->specs, &run->report)});
     }
+    return NULL;
+}
+
+/* For the only thread that is left, since it alone can then hold signals back. */
+static void deliver(Run *run) {
     write_outputs(run->outputs, &run->report);
     if (fputs(text_of(&run->explanation), stdout) < 0 || fflush(stdout))
         error_in(&run->report, "kgen", "cannot write to the standard output");
-    return NULL;
 }
 
 static bool run_on_large_stack(Run *run) {
@@ -101,6 +105,7 @@ int main(int count, char **arguments) {
     signal(SIGXFSZ, SIG_IGN);
     if (parse_options(count, arguments, &run.options, &status)) {
         if (!run_on_large_stack(&run)) error_in(&run.report, "kgen", "there is not enough memory to start");
+        if (!run.report.errors) deliver(&run);
         status = run.report.errors ? EXIT_FAULT : 0;
     }
     arena_release();

@@ -78,5 +78,9 @@ bool parse_options(int count, char **arguments, Options *options, int *status) {
             return refuse(problem, status);
         }
     }
+    /* With its own path forgotten, the option would take a spec and overwrite it. */
+    const char *extension = options->depfile ? strrchr(options->depfile, '.') : NULL;
+    if (equal(extension, ".kspec") || (options->depfile && contains(options->specs, options->depfile)))
+        return refuse(format("'--depfile' would overwrite the spec %s", options->depfile), status);
     return options->specs.count || refuse("no spec is given", status);
 }

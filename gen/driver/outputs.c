@@ -1,10 +1,20 @@
 /* Writes files so that a failure or a kill leaves each either as it was or whole. */
+#define _GNU_SOURCE /* NOLINT: for O_TMPFILE */
 #include "driver/files.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* A new text, which waits under the name `draft` until all the others are written too. */
+typedef struct Change {
+    Output output;
+    const char *target, *folder, *draft;
+} Change;
+typedef LIST(Change) Changes;
 
 static bool make_folder(const char *path) {
     struct stat status;
@@ -18,48 +28,78 @@ static bool is_unchanged(Output output) {
     return old && length == wanted && memcmp(old, output.text, length) == 0;
 }
 
-static bool write_whole(const char *path, const char *text) {
-    FILE *file = make_folder(folder_of(path)) ? fopen(path, "wb") : NULL;
-    if (!file) return false;
-    bool written = fputs(text, file) >= 0;
-    return fclose(file) == 0 && written;
+static void plan_change(Changes *changes, Output output, Report *report) {
+    struct stat status;
+    bool exists = stat(output.path, &status) == 0;
+    if (exists && !S_ISREG(status.st_mode)) {
+        error_in(report, output.path, "cannot write it: it is not a regular file");
+        return;
+    }
+    if (exists && is_unchanged(output)) return;
+    const char *target = exists ? real_path(output.path) : output.path; /* A link stays a link. */
+    if (target && make_folder(folder_of(target)))
+        PUSH(*changes,
+             (Change){output, target, folder_of(target), format("%s.%ld.tmp", target, (long)getpid())});
+    else
+        error_in(report, output.path, "cannot write it: %s", strerror(errno));
 }
 
-static const char *draft_path(Output output) { return format("%s.%ld.tmp", output.path, (long)getpid()); }
+static bool write_all(int file, const char *text) {
+    for (size_t left = strlen(text); left;) {
+        ssize_t done = write(file, text, left);
+        if (done < 0) return false;
+        text += done;
+        left -= (size_t)done;
+    }
+    return true;
+}
+
+/* The file gets its name only when it is whole, so not even SIGKILL leaves a part. Not every file system can.
+ */
+static bool write_then_name(Change change) {
+    int file = open(change.folder, O_TMPFILE | O_WRONLY, 0666);
+    if (file < 0) return false;
+    char handle[64];
+    snprintf(handle, sizeof handle, "/proc/self/fd/%d", file);
+    bool named = write_all(file, change.output.text) &&
+                 linkat(AT_FDCWD, handle, AT_FDCWD, change.draft, AT_SYMLINK_FOLLOW) == 0;
+    return close(file) == 0 && named;
+}
+
+static bool name_then_write(Change change) {
+    int file = open(change.draft, O_CREAT | O_TRUNC | O_WRONLY | O_NOFOLLOW, 0666);
+    if (file < 0) return false;
+    bool written = write_all(file, change.output.text);
+    return close(file) == 0 && written;
+}
+
+/* Gives the change that failed, with errno set, or NULL. It takes no memory, so nothing can end it midway. */
+static const Change *apply(Changes changes) {
+    const Change *failed = NULL;
+    EACH (change, changes)
+        if (!failed && !write_then_name(change) && !name_then_write(change))
+            failed = &changes.items[change_at];
+    EACH (change, changes)
+        if (!failed && rename(change.draft, change.target) != 0) failed = &changes.items[change_at];
+    int error = errno;
+    EACH (change, changes)
+        if (failed) unlink(change.draft);
+    errno = error;
+    return failed;
+}
 
 void write_outputs(Outputs outputs, Report *report) {
-    Outputs changed = {0};
-    bool sound = true;
-    EACH (output, outputs) {
-        if (!sound || is_unchanged(output)) continue;
-        PUSH(changed, output);
-        sound = write_whole(draft_path(output), output.text);
-        if (!sound) error_in(report, output.path, "cannot write it: %s", strerror(errno));
-    }
-    EACH (output, changed) {
-        if (sound && rename(draft_path(output), output.path) != 0) {
-            error_in(report, output.path, "cannot replace it: %s", strerror(errno));
-            sound = false;
-        }
-        if (!sound) unlink(draft_path(output));
-    }
-}
+    Changes changes = {0};
+    int errors = report->errors;
+    EACH (output, outputs)
+        if (report->errors == errors) plan_change(&changes, output, report);
+    if (report->errors > errors) return;
 
-static void append_for_make(Text *text, const char *path) {
-    for (const char *at = path; *at; at++)
-        append(text, "%s%c", *at == ' ' || *at == '#' ? "\\" : *at == '$' ? "$" : "", *at);
-}
-
-const char *dependency_rule(Outputs outputs, Strings inputs) {
-    Text rule = {0};
-    EACH (output, outputs) {
-        append(&rule, "%s", output_at ? " " : "");
-        append_for_make(&rule, output.path);
-    }
-    append(&rule, ":");
-    EACH (input, inputs) {
-        append(&rule, " \\\n  ");
-        append_for_make(&rule, input);
-    }
-    return format("%s\n", text_of(&rule));
+    /* An interrupt waits until the files are all old or all new. */
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &before);
+    const Change *failed = apply(changes);
+    if (failed) error_in(report, failed->output.path, "cannot write it: %s", strerror(errno));
+    sigprocmask(SIG_SETMASK, &before, NULL);
 }

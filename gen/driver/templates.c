@@ -2,6 +2,7 @@
 #include "driver/files.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,14 +21,15 @@ static int by_name(const struct dirent **a, const struct dirent **b) {
     return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-Strings list_templates(const char *folder) {
+Strings list_templates(const char *folder, Report *report) {
     Strings paths = {0};
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, NULL, by_name);
+    if (count < 0 && errno != ENOTDIR) error_in(report, folder, "cannot list it: %s", strerror(errno));
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name, *path = format("%s/%s", folder, name),
                    *dot = strrchr(name, '.');
-        Strings inner = dot ? (Strings){0} : list_templates(path);
+        Strings inner = dot ? (Strings){0} : list_templates(path, report);
         EACH (found, inner) PUSH(paths, found);
         if (dot && equal(dot, ".m4")) PUSH(paths, path);
         free(entries[i]);

@@ -4,8 +4,10 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 Record *new_record(Records *all, const char *kind) { return NEW(Record, all, .kind = kind); }
 
@@ -56,14 +58,28 @@ static const char *restore_texts(const char *expanded, const Records *all, const
     return text_of(&result);
 }
 
+/* A relative path must still lead there from the templates' folder. */
+static const char *m4_program(void) {
+    const char *m4 = getenv("M4");
+    if (!m4 || !*m4) return "m4";
+    char here[PATH_MAX];
+    return m4[0] != '/' && strchr(m4, '/') && getcwd(here, sizeof here) ? format("%s/%s", here, m4) : m4;
+}
+
 const char *expand_template(const char *folder, const char *template, const Record *top, Report *report) {
-    const char *m4 = getenv("M4"), *path = format("%s/%s", folder, template);
-    const char *command[] = {m4 && *m4 ? m4 : "m4",           "-P", "-E", "-I", folder,
-                             format("%s/records.m4", folder), "-",  path, NULL};
-    const char *input = format("m4_divert(-1)\n%s%s\nm4_divert(0)m4_dnl\n", text_of(&top->all->definitions),
-                               text_of(&top->fields));
-    const char *problem = NULL, *output = run_program(command, input, &problem);
-    if (output) return restore_texts(output, top->all, path, report);
+    /* m4 seeks an included file in its working folder before all others, so it runs among the templates.
+     * -g keeps GNU's extensions, which later versions are to drop under POSIXLY_CORRECT. */
+    const char *command[] = {m4_program(), "-g", "-P", "-E", "records.m4", "-", template, NULL};
+    /* The mark comes last, so a program that stopped early, or is no m4, cannot pass for one that worked. */
+    const char *mark = "@end@", *input = format("m4_divert(-1)\nm4_m4wrap(`%s')%s%s\nm4_divert(0)m4_dnl\n",
+                                                mark, text_of(&top->all->definitions), text_of(&top->fields));
+    const char *problem = "did not finish its output",
+               *output = run_program(command, folder, input, &problem);
+    char *end = output ? strstr(output, mark) : NULL;
+    if (end && equal(end, mark)) {
+        *end = '\0';
+        return restore_texts(output, top->all, format("%s/%s", folder, template), report);
+    }
     error_in(report, "kgen", "%s %s", command[0], problem);
     add_help(report, "kgen needs GNU m4: install it, or set M4 to its path");
     return NULL;

@@ -11,9 +11,28 @@ foreach(spec IN LISTS error_specs)
   kgen_add_generator_test(errors.${topic} errors ${spec})
 endforeach()
 
-foreach(script plans command files limits)
+foreach(script plans command files m4)
   kgen_add_generator_test(${script} ${script})
 endforeach()
+
+# A sanitizer takes more time and address space than the limits allow.
+kgen_add_generator_test(limits limits $<IF:$<BOOL:${KGEN_SANITIZE}>,unbounded,bounded>)
+
+# kgen itself, but for a system that fails on request. It lies beside kgen, where the templates are.
+add_executable(kgen_unlucky unlucky.c $<TARGET_OBJECTS:kgen>)
+add_dependencies(kgen_unlucky kgen)
+set_target_properties(kgen_unlucky PROPERTIES RUNTIME_OUTPUT_DIRECTORY $<TARGET_FILE_DIR:kgen>)
+target_link_libraries(kgen_unlucky PRIVATE Threads::Threads m)
+foreach(function calloc pthread_create pipe fork fopen scandir mkdir open write linkat rename)
+  target_link_options(kgen_unlucky PRIVATE LINKER:--wrap=${function})
+endforeach()
+
+if(NOT KGEN_SANITIZE)
+  kgen_add_generator_test(failures failures $<TARGET_FILE:kgen_unlucky>)
+  kgen_add_generator_test(growth growth)
+  kgen_add_generator_test(paths paths ${CMAKE_COMMAND})
+  set_tests_properties(gen.growth gen.paths PROPERTIES SKIP_RETURN_CODE 77)
+endif()
 
 if(KGEN_WITH_CUDA)
   kgen_add_generator_test(returns returns ${CMAKE_CUDA_COMPILER})

@@ -42,21 +42,12 @@ sed -i 's/2/3/' library/shared.kspec
 expect 0 "" -I library vec.kspec
 [[ generated/vec.kg.c -nt stamp && ! generated/vec.kg.h -nt stamp ]] || fail "the wrong files were replaced"
 
-# No failure touches what is there.
-cp -r generated before
+# A file that is a link stays one, and an option without its path does not take a spec for it.
+mv generated/vec.kg.c elsewhere.c && ln -s ../elsewhere.c generated/vec.kg.c
 sed -i 's/3/4/' library/shared.kspec
-echo 'op broken(x: f32[..]) -> y: f32[..] { y = z }' >broken.kspec
-echo 'module vec' >rival.kspec
-expect 1 "broken.kspec:1:43: error: unknown name 'z'
-    1 | op broken(x: f32[..]) -> y: f32[..] { y = z }
-      |                                           ^" -I library vec.kspec broken.kspec
-expect 1 "its module is 'vec', and so is that of vec.kspec" -I library vec.kspec rival.kspec
-M4=no-such-m4 expect 1 "no-such-m4 cannot be run" -I library vec.kspec
-M4=false expect 1 "false failed with status 1" -I library vec.kspec
-M4=true expect 1 "true wrote nothing" -I library vec.kspec
-(ulimit -f 2 && expect 1 "cannot write it" -I library vec.kspec && finish) || fail "a full disk"
-expect 1 "cannot write it" -I library --depfile vec.kspec/d vec.kspec
-diff -r generated before || fail "a failed run changed the output"
+expect 0 "" -I library vec.kspec
+[[ -L generated/vec.kg.c && elsewhere.c -nt stamp ]] || fail "a link was replaced"
+expect 2 "would overwrite the spec library/shared.kspec" -I library --depfile library/shared.kspec vec.kspec
 
 # An installed kgen finds its templates under its prefix.
 mkdir -p prefix/bin prefix/share/kgen

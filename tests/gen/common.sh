@@ -27,4 +27,4 @@ compiles() {
         fail "$1 does not compile cleanly"
 }
 
-finish() { exit $((failures > 0)); }
+finish() { ((failures == 0)); }

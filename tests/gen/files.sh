@@ -25,12 +25,23 @@ same_code tabs < <(sed 's/ /\t/g' plain.txt)
 same_code unfinished < <(head -c -1 plain.txt)
 same_code scripts < <(sed 's/Plain/Größe 配列 массив/' plain.txt)
 same_code "a b é \"c\" \$(touch ran) \`d'" <plain.txt
+same_code latin1 < <(sed 's/Plain/caf\xE9/' plain.txt)
 [[ ! -e ran ]] || fail "a path ran as a command"
 
-iconv -t UTF-16 plain.txt >wide.kspec
-expect 1 "UTF-16" wide.kspec
+for encoding in UTF-16 UTF-16LE UTF-16BE UTF-32; do
+    iconv -t $encoding plain.txt >wide.kspec
+    expect 1 "this file is UTF-16 or UTF-32" wide.kspec
+    expect 1 "help: save it as UTF-8" wide.kspec
+done
+printf '%s\n' 'op half(x: i32[..]) -> y: i32[..] {' '    y = x // 2' '}' >floor.kspec
+expect 0 "floor.kspec:2:11: warning: '//' starts a comment, so this does not divide" --check floor.kspec
+sed -i 's|// 2|// 2 is not used\n// 2|' floor.kspec
+[[ -z $("$kgen" --check floor.kspec 2>&1) ]] || fail "a plain comment gave a warning"
+echo 'extern fn f(x: f32) -> f32 from "mine.h\"' >header.kspec
+expect 1 "C cannot include a file of this name" header.kspec
 sed 's/y = /y =\xC2\xA0/' plain.txt >space.kspec
 expect 1 "no-break space" space.kspec
+expect 1 "help: write a plain space" space.kspec
 : >empty.kspec
 expect 0 "" empty.kspec
 compiles generated/empty.kg.c

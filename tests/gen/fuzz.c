@@ -18,7 +18,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     file->module.text = intern_string(&names, "fuzz");
     const Module *module = check_module(file, &names, &report);
     const Printer *printer = report.errors ? NULL : prepare_module(module, true, &report);
-    if (!report.errors) fprintf(nowhere, "%s%s", explain_module(printer), module_manifest(printer));
+    if (!report.errors) {
+        fprintf(nowhere, "%s%s", explain_module(printer), module_manifest(printer));
+        describe_python_module(printer);
+    }
     arena_release();
     return 0;
 }

@@ -16,10 +16,11 @@ for source in lexer.c "$root"/gen/{base,syntax,ir,check,plan,print}/*.c "$root/t
 done
 clang "${flags[@]}" ./*.o -lm -o fuzz
 
+mapfile -t specs < <(find "$root"/{specs,examples,bench,tests} -name "*.kspec" | sort)
 # Each seed is one op with one type for each variable, and the items before it that are no ops.
 awk 'FNR == 1 { shared = "" }
      /^[a-z@]/ { in_op = /^(op|@)/; if (/^op/) { close(seed); seed = "seeds/" ++count; printf "%s", shared >seed } }
      /^(#|\/\/|import|@|$)/ { next }
      in_op { if (/^op/) { gsub(/ \| [A-Za-z0-9]+/, ""); sub(/: Float/, ": f32") } print >seed; next }
-     { shared = shared $0 "\n" }' "$root"/tests/specs/*.kspec "$root"/tests/ops/specs/*.kspec
+     { shared = shared $0 "\n" }' "${specs[@]}"
 ./fuzz -max_len=3000 -mutate_depth=1 -timeout=20 -rss_limit_mb=2048 "${@:2}" corpus seeds

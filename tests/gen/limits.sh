@@ -1,49 +1,72 @@
 #!/bin/bash
-# Past each limit there is a clear refusal; below them, nothing blows up.
+# limits.sh KGEN bounded|unbounded: at each limit a spec is taken, and past it there is a clear refusal. If
+# bounded, that comes within a second of CPU time and 1 GiB of address space.
 # shellcheck source=tests/gen/common.sh
 source "$(dirname "$0")/common.sh"
+# shellcheck source=tests/gen/large.sh
+source "$here/large.sh"
+bounds=$2
 
-# repeat COUNT TEXT: with each % as 1, 2, ... and each ~ as the number before.
-repeat() { awk -v n="$1" -v text="$2" 'BEGIN { for (i = 1; i <= n; i++) { t = text; gsub("%", i, t); gsub("~", i - 1, t); printf "%s", t } }'; }
-map() { echo "op f(x: f32[..]) -> y: f32[..] { $1 }"; }
+# refuses TEXT COMMAND...: of the spec that the command prints.
 refuses() {
-    cat >big.kspec
-    expect 1 "$1" --check big.kspec
+    "${@:2}" >big.kspec
+    (
+        [[ $bounds == unbounded ]] || ulimit -t 1 -v $((1024 * 1024))
+        failures=0 && expect 1 "$1" big.kspec && finish
+    ) || fail "that was: ${*:2}"
 }
-# Generated code stays within so many lines.
 accepts() {
-    cat >big.kspec
+    "$@" >big.kspec
     expect 0 "" --cpu-only big.kspec
-    (($(wc -l <generated/big.kg.c) <= $1)) || fail "$2 gave $(wc -l <generated/big.kg.c) lines"
+}
+# limit TEXT SPEC MOST [FAR]
+limit() {
+    accepts "$2" "$3"
+    for count in $(($3 + 1)) "${@:4}"; do refuses "$1" "$2" "$count"; done
 }
 
-refuses "at most 4 MiB" < <(head -c $((4 * 1024 * 1024 + 1)) /dev/zero | tr '\0' ' ')
-refuses "200" < <(map "y = $(repeat 201 '(')x$(repeat 201 ')')")
-refuses "more than 20000 operations" < <(map "y = x$(repeat 20001 ' + x')")
-refuses "more than 32 parameters" < <(echo "op f($(repeat 32 'a%: f32, ')) -> y: f32 { y = 1 }")
-refuses "more than 1024 specialisations" < <(echo "op f<$(repeat 11 'T%: Float, ')>(x: f32[..]) -> y: f32[..] { y = x }")
-refuses "at most 65536 bytes" < <(echo "struct Big { a: f64[1000, 1000, 1000] }")
-refuses "in a row" < <(repeat 3000 'const C~ = C%\n')
+spaces() { head -c "$1" /dev/zero | tr '\0' ' '; }
+nesting() { map "y = $(repeat $(($1 - 2)) '(')x$(repeat $(($1 - 2)) ')')"; } # The body and the value count too.
+axes() { echo "op f(x: f32[$(repeat "$1" 'n%, ')]) -> y: like x { y = x }"; }
+indices() { echo "op f(n: i64) -> y: i64 { y = sum(i1 for i0 in n$(repeat $(($1 - 1)) ', i% in n')) }"; }
+parameters() { echo "op f($(repeat $(($1 - 1)) 'a%: f32[.., n], ')) -> y: f32[.., n] { y = 0$(repeat $(($1 - 1)) ' + a%') }"; }
+variables() { echo "op f<$(repeat "$1" 'T%: Float, ')>(x: f32[..]) -> y: f32[..] { y = x }"; }
+bytes() { echo "struct Big { a: u8, b: u8[$(($1 - 1))] }"; }
+entries() { echo "const W: u8[65536] = [$(repeat "$1" '1,')]"; }
+fields() { echo "struct Wide { $(repeat "$1" 'a%: u8, ') }"; }
+arguments() { map "y = max(x$(repeat "$1" ',x'))"; }
+definitions() { echo "$(repeat $(($1 - 1)) 'const C~ = C% ') const C$(($1 - 1)) = 1"; }
+imports() {
+    for ((i = 1; i < $1; i++)); do echo "import \"m$((i + 1)).kspec\"" >"m$i.kspec"; done
+    : >"m$1.kspec"
+    echo 'import "m1.kspec"'
+}
+arrays() { echo "op f(x: f32[.., n]) -> y: like x { y = x$(repeat $(($1 - 2)) ' + cumsum(x + %)') }"; }
+faults() { map "$(repeat "$1" 'let v% = w% ')"; }
 
-accepts 9000 "an identity that a loop makes" < <(
+limit "at most 4 MiB" spaces $((4 * 1024 * 1024))
+limit "nests more than 200 deep" nesting 200 200000
+limit "at most 8 axes" axes 8 100000
+limit "at most 8 axes" indices 8 100000
+limit "more than 32 parameters" parameters 32 50000
+limit "more than 1024 specialisations" variables 10 100
+limit "at most 65536 bytes" bytes 65536 $((1 << 50))
+limit "at most 65536 bytes" entries 65536 500000
+limit "at most 4096 fields" fields 4096 100000
+limit "more than 20000 operations" long_sum 19999 200000
+limit "more than 20000 operations" arguments 19999 500000
+limit "more than 2000 definitions" definitions 2000 50000
+limit "imports nest more than 200 deep" imports 200
+limit "more than 64 arrays" arrays 63 1000
+refuses "more than 100000 lines" passing_arrays 30 'g~(a + 1, i) + g~(a * a, i)'
+refuses "more errors than these 200" faults 20000
+refuses "more errors than these 200" repeat 1000000 '$'
+
+wide_state() {
     echo "struct Wide { v: i32[65] } fn add(a: Wide, b: Wide) -> Wide { return Wide(a.v + b.v) }"
-    echo "op f(x: Wide[n]) -> y: Wide[n] { y = scan(add, Wide([i32(0) for k in 65]), x) }")
+    echo "op f(x: Wide[n]) -> y: Wide[n] { y = scan(add, Wide([i32(0) for k in 65]), x) }"
+}
+accepts wide_state
+(($(wc -l <generated/big.kg.c) <= 9000)) || fail "an identity that a loop makes gave too much code"
 compiles generated/big.kg.c
-accepts 500 "deep nesting" < <(map "y = $(repeat 190 '(')x$(repeat 190 ')')")
-accepts 1000 "32 parameters" < <(echo "op f($(repeat 31 'a%: f32[.., n], ')) -> y: f32[.., n] { y = 0$(repeat 31 ' + a%') }")
-accepts 20000 "a long sum" < <(map "y = x$(repeat 15000 ' + x')")
-accepts 35000 "a long chain of lets" < <(map "let v0 = x $(repeat 30000 'let v% = v~ + x ') y = v30000")
-accepts 20000 "lets that use each other twice" < <(map "let v0 = x $(repeat 3000 'let v% = v~ * v~ + x ') y = v3000")
-accepts 100000 "guarded lets that use each other twice" < <(
-    echo "op f(x: i64[n], v0: i64[..]) -> y: i64[..] { $(repeat 100 'let v% = v0 > % ? x[v~] : x[v~ + 1] ') y = v100 }")
-accepts 30000 "stencils of stencils" < <(
-    echo "op f(v0: f32[n]) -> y: f32[n] { $(repeat 60 'let v%[i]: f32[n] = v~[max(i - 1, 0)] + v~[min(i + 1, n - 1)] ') y = v60 }")
-accepts 30000 "fns that call each other twice" < <(
-    echo "fn g0(v: f32) -> f32 { return v + 1 } $(repeat 200 'fn g%(v: f32) -> f32 { return g~(g~(v)) * v } ')"
-    map "y = g200(x)")
-accepts 60000 "fns that pass an array on twice" < <(
-    echo "fn g0(a: f32[n], i: i64) -> f32 { return a[i] }"
-    repeat 100 'fn g%(a: f32[n], i: i64) -> f32 { return g~(a, i * 3) + g~(a, i64(a[i])) }\n'
-    echo "op f(x: f32[n]) -> y: f32[n] { y[i] = g100(x, i) }")
-accepts 10000 "many statements" < <(echo "op f(inout x: f32[..]) { $(repeat 2000 'x = x * x + % ') }")
 finish
