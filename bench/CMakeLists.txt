@@ -54,6 +54,10 @@ if(KGEN_WITH_CUDA)
   set_source_files_properties(peers/host.c PROPERTIES COMPILE_DEFINITIONS BENCH_CUDA_PEERS)
 endif()
 
+add_executable(first_result first_result.c)
+target_link_libraries(first_result PRIVATE bench_kernels)
+add_dependencies(kgen_bench first_result)
+
 # The steps share results.json. The report is written even if an earlier step met a wrong result.
 add_test(NAME bench.native COMMAND kgen_bench --json results.json)
 set(steps bench.native)
@@ -61,10 +65,14 @@ find_package(Python3 3.10 QUIET COMPONENTS Interpreter)
 if(Python3_FOUND)
   set(scripts ${CMAKE_CURRENT_SOURCE_DIR}/python)
   add_test(NAME bench.python_peers COMMAND Python3::Interpreter -B ${scripts}/peers.py results.json)
-  add_test(NAME bench.report COMMAND Python3::Interpreter -B ${scripts}/report.py results.json --plots .)
+  add_test(NAME bench.costs COMMAND Python3::Interpreter -B ${scripts}/costs.py results.json ${PROJECT_BINARY_DIR}
+           --cc ${CMAKE_C_COMPILER} $<$<BOOL:${CMAKE_CUDA_COMPILER}>:--nvcc=${CMAKE_CUDA_COMPILER}> COMMAND_EXPAND_LISTS)
+  add_test(NAME bench.report
+           COMMAND Python3::Interpreter -B ${scripts}/report.py results.json --page report.html --plots .)
   set_tests_properties(bench.python_peers PROPERTIES DEPENDS bench.native)
-  set_tests_properties(bench.report PROPERTIES DEPENDS bench.python_peers)
-  list(APPEND steps bench.python_peers bench.report)
+  set_tests_properties(bench.costs PROPERTIES DEPENDS bench.python_peers)
+  set_tests_properties(bench.report PROPERTIES DEPENDS "bench.costs;bench.python_calls")
+  list(APPEND steps bench.python_peers bench.costs bench.report)
 endif()
 find_package(Python3 3.11 QUIET COMPONENTS Interpreter Development.Module)
 if(Python3_FOUND)

@@ -1,4 +1,4 @@
-"""The JSON that kgen_bench writes and peers.py adds to."""
+"""The JSON that kgen_bench writes, and that peers.py and costs.py add to."""
 
 import json
 from dataclasses import dataclass
@@ -9,9 +9,12 @@ Row = dict[str, Any]
 Results = dict[str, Any]
 
 SETTINGS = {"gpu": "GPU", "cpu1": "One CPU thread", "cpu": "All CPU threads"}
+# These entries are limits and not peers.
+COPY, BARE_LAUNCH, HEADLINE = "copy", "bare launch", "headline"
+LARGE_BYTES = 100e6
 
 
-def load(path: Path) -> Results:
+def load_one(path: Path) -> Results:
     try:
         results: Results = json.loads(path.read_text())
         for row in results["rows"]:
@@ -21,6 +24,21 @@ def load(path: Path) -> Results:
     except (ValueError, KeyError, TypeError):
         raise SystemExit(f"{path}: not a result of kgen_bench --json") from None
     return results
+
+
+def load(*paths: Path) -> Results:
+    """Joins the files. A later row replaces an earlier one of its name."""
+    joined: Results = {}
+    for results in map(load_one, paths):
+        rows = {row_id(row): row for row in joined.get("rows", []) + results["rows"]}
+        versions = joined.get("versions", {}) | results.get("versions", {})
+        joined |= results | {"rows": list(rows.values()), "versions": versions}
+    return joined
+
+
+def machine(results: Results) -> str:
+    versions = ", ".join(f"{name} {version}" for name, version in results["versions"].items())
+    return f"{results['machine'].strip()}\n{versions}".strip()
 
 
 def save(results: Results, path: Path) -> None:
@@ -77,3 +95,28 @@ def families(results: Results) -> dict[tuple[str, str], list[Row]]:
     for row in results["rows"]:
         grouped.setdefault((row["setting"], row["family"]), []).append(row)
     return grouped
+
+
+def is_sweep(family: str) -> bool:
+    return family.startswith("sweep ")
+
+
+def rate(row: Row, seconds: float) -> float:
+    """GB/s."""
+    return float(row["bytes"] / seconds / 1e9)
+
+
+def is_large(row: Row) -> bool:
+    return bool(row["bytes"] > LARGE_BYTES)
+
+
+def copy_rate(results: Results, setting: str) -> float | None:
+    for row in results["rows"]:
+        if row["setting"] == setting and row["workload"] == "copy" and COPY in timings(row):
+            return rate(row, timings(row)[COPY])
+    return None
+
+
+def sweep_share(row: Row) -> float | None:
+    """A point's GB/s over its headline's, if that has a target and was measured."""
+    return speeds(row).get(HEADLINE) if HEADLINE in row["targets"] else None
