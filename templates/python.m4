@@ -1,6 +1,8 @@
 /* Written by kgen for the module M_module_name. Edit its spec, not this. */
 #include <kgen/kernel/python.h>
 
+M_version_check
+
 extern const kg_op *const kg_ops_of_`'M_module_name[];
 extern const kg_record_def *const kg_records_of_`'M_module_name[];
 

@@ -4,6 +4,7 @@
 #include "base/c_names.h"
 
 #include <inttypes.h>
+#include <kgen/kernel/op.h>
 
 static void claim_global(Printer *printer, const char *name, const Item *item) {
     name = intern_string(&printer->c_names, name);
@@ -140,6 +141,7 @@ static void describe_module(Printer *printer) {
     set_list(top, "ops", ops);
     set_list(top, "stages", stages);
     set_text(top, "name", module->name);
+    set_number(top, "abi", KG_KERNEL_ABI);
     set_text(top, "comment", c_comment(module->file->doc, ""));
     set_text(top, "origin",
              c_comment(format("Written by kgen from %s. Edit that, not this.",

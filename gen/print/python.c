@@ -2,6 +2,7 @@
 #include "base/c_names.h"
 #include "print/printer.h"
 
+#include <kgen/kernel/op.h>
 #include <string.h>
 
 static bool is_python_keyword(const char *name) {
@@ -194,6 +195,7 @@ Record *describe_python_module(const Printer *printer) {
     set_list(top, "structs", structs);
     set_list(top, "constants", constants);
     set_text(top, "name", module->name);
+    set_number(top, "abi", KG_KERNEL_ABI);
     Strings beside = strings_of((const char *[]){"kgen", NULL});
     set_text(top, "submodule", claim_python_name(&beside, module->name));
     set_text(top, "c_doc", c_string(docstring(doc, false)));

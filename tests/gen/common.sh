@@ -23,7 +23,7 @@ expect() {
 }
 
 compiles() {
-    "${CC:-cc}" -std=c11 -Wall -Wextra -Werror -fsyntax-only -I "$here/../../runtime/include" "$1" ||
+    "${CC:-cc}" -std=c11 -Wall -Wextra -Werror -fsyntax-only -I "$here/../../runtime/include" "$@" ||
         fail "$1 does not compile cleanly"
 }
 

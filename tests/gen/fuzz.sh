@@ -12,7 +12,7 @@ re2c -o lexer.c "$root/gen/syntax/lexer.re"
 for source in lexer.c "$root"/gen/{base,syntax,ir,check,plan,print}/*.c "$root/tests/gen/fuzz.c"; do
     object=$(basename "$(dirname "$source")" | tr -d .)_$(basename "$source").o
     [[ $object -nt $source && -z $(find "$root/gen" -name '*.h' -newer "$object") ]] ||
-        clang "${flags[@]}" -DKGEN_SEPARATE_ALLOCATIONS -I "$root/gen" -c "$source" -o "$object"
+        clang "${flags[@]}" -DKGEN_SEPARATE_ALLOCATIONS -I "$root/gen" -I "$root/runtime/include" -c "$source" -o "$object"
 done
 clang "${flags[@]}" ./*.o -lm -o fuzz
 

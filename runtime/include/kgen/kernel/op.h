@@ -9,8 +9,14 @@
 extern "C" {
 #endif
 
-/* Changes whenever these tables or the kernel headers do. Generated code checks it as it compiles. */
-#define KG_KERNEL_ABI 1
+/* Changes with kgen's version, and with the types that generated code shares with the library:
+ * tests/compat/abi.sh sees to that. Generated code checks it as it compiles. */
+#define KG_KERNEL_ABI 2
+
+/* The number is part of the name that every op calls, so a library of another version does not link. */
+#define KG_JOIN_ABI(name, abi) name##abi
+#define KG_WITH_ABI(name, abi) KG_JOIN_ABI(name, abi)
+#define kg_call_op KG_WITH_ABI(kg_call_op_in_runtime_of_abi_, KG_KERNEL_ABI)
 
 #define KG_MAX_PARAMETERS 32
 #define KG_MAX_STREAMS 64    /* of one stage */
