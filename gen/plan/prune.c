@@ -26,7 +26,7 @@ static void narrow_total(Stage *stage, Total *total) {
     Nodes nodes = reachable(NODES(values), 0);
     EACH (node, nodes) {
         if (node->kind != NODE_CONVERT || argument(node, 0) != total->variable || !is_integer(node->type) ||
-            node->type->size != 4)
+            node->type->size > 4)
             continue;
         Node narrow = new_local(node->type, "total"), narrowed = replace(values, NODES(node), NODES(narrow));
         if (mentions(narrowed, total->variable)) return;

@@ -135,15 +135,8 @@ static void choose_stages(kg_binding *binding) {
 static kg_cuda_needs stage_needs(const kg_binding *binding, const kg_stage *stage) {
     const kg_call *call = &binding->call;
     if (binding->device == KG_CPU) return (kg_cuda_needs){kg_cpu_stage_scratch(call, stage), 0};
-    switch (stage->kind) {
-    case KG_STAGE_REDUCE:
-    case KG_STAGE_SCAN:
-    case KG_STAGE_FILTER:
-    case KG_STAGE_SCATTER:
-    case KG_STAGE_SORT:
-        return call->scope ? kg_cuda_stage_needs(call, stage) : kg_cuda_stage_needs_bound(call, stage);
-    default: return (kg_cuda_needs){0, 0};
-    }
+    if (stage->kind == KG_STAGE_MAP) return (kg_cuda_needs){0, 0};
+    return call->scope ? kg_cuda_stage_needs(call, stage) : kg_cuda_stage_needs_bound(call, stage);
 }
 
 static kg_cuda_needs greatest_needs(const kg_binding *binding) {

@@ -67,8 +67,7 @@ kg_status kg_signals_take(kg_scope *scope, size_t words, kg_signals *out) {
     } else {
         KG_TRY(take_stream_block(scope, block.bytes, &block));
     }
-    out->tickets = block.data;
-    out->words = (uint64_t *)block.data + KG_TICKET_COUNT / 2;
+    out->words = block.data;
     out->epoch = block.epoch;
     out->bytes = block.bytes;
     return KG_OK;
@@ -77,7 +76,7 @@ kg_status kg_signals_take(kg_scope *scope, size_t words, kg_signals *out) {
 void kg_signals_give(kg_scope *scope, kg_signals *signals) {
     if (signals->scratch.data)
         kg_scratch_give(scope, &signals->scratch);
-    else if (signals->tickets)
-        kg_cache_keep_signals(scope, (kg_signal_block){signals->tickets, signals->bytes, signals->epoch});
+    else if (signals->words)
+        kg_cache_keep_signals(scope, (kg_signal_block){signals->words, signals->bytes, signals->epoch});
     *signals = (kg_signals){0};
 }

@@ -24,10 +24,8 @@ kg_status kg_launched(kg_scope *scope, int launches, int cuda_error);
 
 /* A stream keeps its signal block from call to call, so that no launch is spent on resetting it. Under
  * capture it is scratch, cleared once by a memset. */
-#define KG_TICKET_COUNT 1024
+
 typedef struct kg_signals {
-    /* KG_TICKET_COUNT counters. Each is 0 when a launch starts, and the launch must leave it 0. */
-    uint32_t *tickets;
     /* Write only (uint64_t)epoch << 32 | payload here. No word holds a new epoch until its launch writes it.
      */
     uint64_t *words;
@@ -39,9 +37,7 @@ typedef struct kg_signals {
 } kg_signals;
 
 /* The most scratch that kg_signals_take may use. */
-static inline size_t kg_signals_bytes(size_t words) {
-    return kg_align_block(KG_TICKET_COUNT * sizeof(uint32_t) + words * sizeof(uint64_t));
-}
+static inline size_t kg_signals_bytes(size_t words) { return kg_align_block(words * sizeof(uint64_t)); }
 /* Once a call, with the most words that any of its launches needs. It nests with scratch as a piece does. */
 kg_status kg_signals_take(kg_scope *scope, size_t words, kg_signals *out);
 /* A new epoch, never 0, for each launch that uses the words. A call may draw up to 2^24. */

@@ -38,7 +38,8 @@ typedef struct kg_cut {
     bool inner;
     int first_bit, bits; /* of a thread's number, that place it within a tile */
     int packs, items;    /* that a thread takes from this group */
-    bool ordered;        /* tiles, then packs, lanes and items, follow each other in row-major order */
+    bool ordered; /* tiles, then packs, lanes and items, follow each other in row-major order. Only a scan may
+                     have its items apart */
 } kg_cut;
 
 /* Fills in the group's tiling and axes, choosing them from the real strides. */
@@ -48,6 +49,8 @@ void kg_cut_group(kg_cuda_launch *launch, kg_cut cut);
 bool kg_stream_packs(const kg_space *space, int stream, int axis, int items);
 /* The streams of those families whose members take turns in memory, and form such packs together. */
 uint64_t kg_woven_streams(const kg_cuda_launch *launch, int axis);
+/* Has the blocks, which pass the space in row-major order, fetch its large dense inputs ahead. */
+void kg_plan_foreruns(kg_cuda_launch *launch);
 kg_cuda_divisor kg_divisor(uint32_t value);
 
 static inline int64_t kg_least(int64_t a, int64_t b) { return a < b ? a : b; }

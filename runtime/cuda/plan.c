@@ -14,10 +14,14 @@ enum {
     LONGEST_SHORT_ROW = 8,
     LONGEST_SHORT_COLUMN = 32,
     COLUMN_LANE_BITS = 5,
-    ROW_TILE_BITS = 1, /* log2 of the tiles that a reduction gives each thread, if rows are plenty */
+    ROW_TILE_BITS = 1,      /* log2 of the tiles that a reduction gives each thread, if rows are plenty */
+    MOST_ROW_PARTS = 256,   /* blocks that share a row through several phases. Each reads the totals of all */
+    SHORTEST_PIECE = 16384, /* of a range, that is worth a block of its own */
+    MOST_LOCK_BITS = 18,    /* about a lock for each thread that a device holds */
     CACHE_LINE = 128
 };
 
+static const struct kg_cuda_kernels *kernels_of(const kg_cuda_launch *l) { return l->stage->cuda; }
 static int64_t multiprocessors(const kg_cuda_launch *l) { return l->call->scope->gpu->multiprocessors; }
 static int64_t busy_blocks(const kg_cuda_launch *l) { return multiprocessors(l) * BUSY_THREADS / 256; }
 static int element_bits(const kg_cuda_shape *shape) { return kg_log2((int64_t)shape->packs * shape->items); }
@@ -46,6 +50,24 @@ static void cut_teams(kg_cuda_launch *l, int team_bits, int thread_bits) {
 
 static void cut_inner(kg_cuda_launch *l, int first_bit, int bits, bool ordered) {
     kg_cut_group(l, (kg_cut){true, first_bit, bits, l->shape->packs, l->shape->items, ordered});
+}
+
+/* A thread takes `packs` rows, and a team of 2^team_bits has a pack each of every row. */
+static void plan_short_rows(kg_cuda_launch *l, int packs, int team_bits, int thread_bits, bool ordered) {
+    l->kernel = kernels_of(l)->short_kernel;
+    kg_cut_group(
+        l, (kg_cut){.first_bit = team_bits, .bits = thread_bits - team_bits, .packs = packs, .items = 1});
+    kg_cut_group(
+        l,
+        (kg_cut){.inner = true, .bits = team_bits, .packs = 1, .items = l->shape->items, .ordered = ordered});
+    l->team.team_mask = (1u << team_bits) - 1;
+    l->grid.threads = 1u << thread_bits;
+    l->grid.blocks_x = l->plan.outer.tiles;
+}
+
+/* Whether a pack from each lane of a warp covers a row, and rows are plenty. */
+static bool has_short_rows(const kg_cuda_launch *l) {
+    return l->space.outer_size >= l->grid.threads && widest_team(l) <= KG_CUDA_WARP_BITS;
 }
 
 static void plan_map(kg_cuda_launch *l) {
@@ -80,13 +102,6 @@ static bool folds_columns(const kg_stage *stage, const kg_space *space) {
                step_cost(stage, space, space->outer_rank + space->inner_rank - 1);
 }
 
-static void plan_short_rows(kg_cuda_launch *l) {
-    l->kernel = ((const struct kg_cuda_kernels *)l->stage->cuda)->short_kernel;
-    kg_cut_group(l, (kg_cut){.bits = l->shape->thread_bits, .packs = l->shape->packs, .items = 1});
-    kg_cut_group(l, (kg_cut){.inner = true, .packs = 1, .items = l->shape->items, .ordered = true});
-    l->grid.blocks_x = l->plan.outer.tiles;
-}
-
 /* Neighbouring threads take neighbouring columns, and a team is the threads above each other. */
 static int cut_columns(kg_cuda_launch *l) {
     int thread_bits = l->shape->thread_bits;
@@ -117,7 +132,7 @@ static void plan_reduce(kg_cuda_launch *l) {
     bool columns = folds_columns(l->stage, space) && (l->shape->shares_warps || space->outer_size >= threads);
     if (space->outer_size >= threads &&
         space->inner_size <= (columns ? LONGEST_SHORT_COLUMN : LONGEST_SHORT_ROW)) {
-        plan_short_rows(l);
+        plan_short_rows(l, l->shape->packs, 0, l->shape->thread_bits, true);
         return;
     }
     int team_bits = columns ? cut_columns(l) : cut_rows(l);
@@ -130,20 +145,57 @@ static void plan_reduce(kg_cuda_launch *l) {
     l->signal_words = (size_t)(l->grid.blocks_x * (threads >> team_bits) * splits * l->shape->signal_words);
 }
 
+/* ---- Rows. */
+
+/* The largest blocks are only for rows that need them. */
+static int usual_row_bits(const kg_cuda_shape *shape) { return shape->thread_bits - 1; }
+
+static int64_t row_parts(const kg_cuda_shape *shape, int64_t length) {
+    if (kg_log2(length) <= element_bits(shape) + shape->thread_bits) return 1;
+    return kg_shift_up(length, element_bits(shape) + usual_row_bits(shape));
+}
+
+static size_t long_row_signal_words(const kg_cuda_shape *shape, int64_t rows, int64_t parts) {
+    return parts > 1 ? (size_t)kg_least(kg_length_product(rows, parts), KG_MOST_TILES) * shape->phases *
+                           shape->signal_words
+                     : 0;
+}
+
 bool kg_rows_fit(const kg_cuda_shape *shape, const kg_stage *stage, const kg_space *space) {
-    return kg_log2(space->inner_size) <= element_bits(shape) + shape->thread_bits &&
-           !folds_columns(stage, space);
+    return row_parts(shape, space->inner_size) <= MOST_ROW_PARTS && !folds_columns(stage, space);
+}
+
+static void plan_long_rows(kg_cuda_launch *l, int64_t parts) {
+    int thread_bits = usual_row_bits(l->shape);
+    l->kernel = kernels_of(l)->long_kernel;
+    l->grid.threads = 1u << thread_bits;
+    cut_teams(l, thread_bits, thread_bits);
+    cut_inner(l, 0, thread_bits, false);
+    int64_t blocks = ((int64_t)l->plan.outer.tiles + l->shape->phases) * parts;
+    l->too_large |= blocks > KG_MOST_TILES;
+    l->grid.blocks_x = (uint32_t)blocks;
+    l->team.blocks = kg_divisor((uint32_t)parts);
+    l->signal_words = long_row_signal_words(l->shape, l->plan.outer.tiles, parts);
 }
 
 static void plan_rows(kg_cuda_launch *l) {
-    /* The largest blocks are only for rows that need them. */
-    int usual_bits = l->shape->thread_bits - 1, widest = widest_team(l);
-    int team_bits = kg_more_bits(kg_log2(l->space.inner_size) - element_bits(l->shape), widest > 0);
-    team_bits = widen_teams(l, team_bits, kg_fewer_bits(widest, usual_bits));
-    int thread_bits = kg_more_bits(team_bits, usual_bits);
-    l->grid.threads = 1u << thread_bits;
-    cut_teams(l, team_bits, thread_bits);
-    cut_inner(l, 0, team_bits, false);
+    int64_t parts = row_parts(l->shape, l->space.inner_size);
+    int usual_bits = usual_row_bits(l->shape), widest = widest_team(l);
+    if (parts > 1) {
+        plan_long_rows(l, parts);
+        return;
+    }
+    if (has_short_rows(l)) {
+        plan_short_rows(l, KG_CUDA_SHORT_PACKS(l->shape->packs), kg_more_bits(widest, 0), usual_bits, false);
+    } else {
+        int team_bits = kg_more_bits(kg_log2(l->space.inner_size) - element_bits(l->shape), widest > 0);
+        team_bits = widen_teams(l, team_bits, kg_fewer_bits(widest, usual_bits));
+        int thread_bits = kg_more_bits(team_bits, usual_bits);
+        l->grid.threads = 1u << thread_bits;
+        cut_teams(l, team_bits, thread_bits);
+        cut_inner(l, 0, team_bits, false);
+    }
+    kg_plan_foreruns(l);
 }
 
 /* ---- Scans and filters, whose inner tiles are each one warp's. */
@@ -177,6 +229,11 @@ static void chain_blocks(kg_cuda_launch *l, int64_t chains, int64_t rounds) {
 }
 
 static void plan_scan(kg_cuda_launch *l) {
+    if (has_short_rows(l)) {
+        plan_short_rows(l, KG_CUDA_SHORT_PACKS(l->shape->packs), kg_more_bits(widest_team(l), 0),
+                        l->shape->thread_bits, true);
+        return;
+    }
     int64_t rounds = choose_rounds(l);
     int thread_bits = l->shape->thread_bits, widest = widest_team(l);
     int needed = kg_log2((l->space.inner_size + rounds - 1) / rounds) - element_bits(l->shape);
@@ -200,8 +257,34 @@ static void plan_filter(kg_cuda_launch *l) {
 
 /* ---- Segments and scatters. */
 
-static void plan_segments(kg_cuda_launch *l) {
+static void spread_ranges(kg_cuda_launch *l) {
     cut_teams(l, widen_teams(l, 0, l->shape->thread_bits), l->shape->thread_bits);
+}
+
+/* The most elements in any array that the body indexes for itself. Its ranges are unlikely to add up to more.
+ */
+static int64_t largest_view(const kg_call *call, const kg_stage *stage) {
+    int64_t largest = 0;
+    for (int c = 0; c < stage->capture_count; c++)
+        if (stage->captures[c].kind == KG_CAPTURE_VIEW) {
+            const kg_operand_def *def = &call->variant->operands[stage->captures[c].index];
+            int64_t size = 1;
+            for (int d = 0; d < def->rank; d++)
+                size = kg_length_product(size, kg_call_extent(call, def->lengths[d]).room);
+            largest = kg_most(largest, size);
+        }
+    return largest;
+}
+
+static void plan_segments(kg_cuda_launch *l) {
+    spread_ranges(l);
+    if (l->team.team_mask + 1 < l->grid.threads || l->too_large) return;
+    int64_t splits = kg_least(kg_least(2 * busy_blocks(l), MOST_SPLIT_BLOCKS),
+                              largest_view(l->call, l->stage) / SHORTEST_PIECE) /
+                     l->grid.blocks_x;
+    if (splits < 2) return;
+    l->grid.blocks_y = (uint32_t)splits;
+    l->signal_words = (size_t)(l->grid.blocks_x * splits * l->shape->signal_words);
 }
 
 /* The target's elements if it is dense and row-major, else 0. */
@@ -216,15 +299,21 @@ static int64_t dense_cells(const kg_cuda_launch *l) {
     return cells;
 }
 
+static size_t lock_count(const kg_cuda_shape *shape, int64_t elements) {
+    if (!shape->locks) return 0;
+    return (size_t)1 << (shape->ranged ? MOST_LOCK_BITS : kg_fewer_bits(kg_log2(elements), MOST_LOCK_BITS));
+}
+
 static void plan_scatter(kg_cuda_launch *l) {
     if (l->shape->ranged) {
-        plan_segments(l);
+        spread_ranges(l);
         l->grid.blocks_y = (uint32_t)kg_most(1, busy_blocks(l) / kg_most(1, l->grid.blocks_x));
     } else {
         plan_map(l);
     }
     aim(l);
-    l->signal_words = l->shape->locks; /* a word brings the tickets, which serve as locks */
+    l->signal_words = lock_count(l->shape, l->space.outer_size);
+    l->team.lock_mask = (uint32_t)l->signal_words - 1;
 
     int64_t cells = dense_cells(l), bytes = kg_length_product(cells, l->team.target.size);
     if (cells == 0 || bytes > l->shape->private_bytes || l->space.outer_size < cells * PRIVATE_REUSE) return;
@@ -266,7 +355,13 @@ size_t kg_signal_words_bound(const kg_call *call, const kg_stage *stage) {
     int64_t outer = kg_group_room(call, stage, KG_BATCH_OUTER),
             inner = kg_group_room(call, stage, KG_BATCH_INNER);
     int64_t states = 0;
-    if (stage->kind == KG_STAGE_SCATTER) return shape->locks;
+    if (stage->kind == KG_STAGE_SCATTER) return lock_count(shape, outer);
+    if (stage->kind == KG_STAGE_SEGMENTS)
+        return largest_view(call, stage) < 2 * SHORTEST_PIECE
+                   ? 0
+                   : (size_t)MOST_SPLIT_BLOCKS * shape->signal_words;
+    if (stage->kind == KG_STAGE_ROWS)
+        return long_row_signal_words(shape, outer, kg_least(row_parts(shape, inner), MOST_ROW_PARTS));
     if (stage->kind == KG_STAGE_REDUCE && inner >= SHORTEST_SPLIT_ROW) {
         int64_t blocks = kg_least(MOST_SPLIT_BLOCKS, kg_length_product(outer, inner));
         states = outer > 1 ? blocks << shape->thread_bits : blocks;

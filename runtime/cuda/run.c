@@ -64,7 +64,7 @@ static kg_status launch_planned(kg_cuda_launch *l) {
     kg_fill_environment(call, l->stage, environment);
     if (l->signal_words) {
         l->team.signals = call->signals->words;
-        l->team.locks = call->signals->tickets;
+
         l->team.epoch = kg_signals_next_epoch(call->signals);
     }
     if (l->stage->kind != KG_STAGE_MAP)
@@ -84,8 +84,8 @@ kg_cuda_needs kg_cuda_stage_needs(const kg_call *call, const kg_stage *stage) {
         kg_plan_sort(&plan, call, stage);
         return (kg_cuda_needs){.scratch = plan.scratch_bytes};
     }
-    if (!kernels_of(stage)->shape.signal_words)
-        return (kg_cuda_needs){.signal_words = kernels_of(stage)->shape.locks};
+    if (!kernels_of(stage)->shape.signal_words && !kernels_of(stage)->shape.locks)
+        return (kg_cuda_needs){0, 0};
     kg_cuda_launch launch;
     kg_plan_launch(&launch, call, stage, NULL);
     return (kg_cuda_needs){.signal_words = launch.signal_words};

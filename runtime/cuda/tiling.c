@@ -8,6 +8,7 @@ enum {
     SECTOR_BYTES = 32,        /* the least that the memory moves */
     TRANSPOSED_LANE_BITS = 3, /* along the fastest axis, where another is the fastest of some stream */
     FEWEST_ROW_LANE_BITS = 3, /* a row gives up lanes that it would leave idle, down to so many */
+    LIGHT_COST = 16,
     LONGEST_STENCIL_ROW = 65536
 };
 
@@ -117,12 +118,24 @@ static bool leaves_lanes_idle(int64_t needed, int bits) {
     return (kg_shift_up(needed, bits) << bits) - needed > needed / 8;
 }
 
+/* Narrow strips of unaligned rows leave sectors half written, which costs a light body more than idle lanes
+ * do. */
+static bool keeps_rows_whole(const cutter *c) {
+    const kg_stage *stage = c->launch->stage;
+    if (c->adjacent || stage->kind != KG_STAGE_MAP || stage->cost > LIGHT_COST) return false;
+    for (int k = 0; k < stage->capture_count; k++)
+        if (stage->captures[k].kind == KG_CAPTURE_VIEW) return false;
+    return true;
+}
+
 /* From the fastest axis up. The slowest takes whatever is left. */
 static void deal_lanes(cutter *c, int crossing) {
     int left = c->cut.bits;
     memset(c->lane_bits, 0, sizeof c->lane_bits);
     if (crossing >= 0) {
-        int across = kg_fewer_bits(TRANSPOSED_LANE_BITS, kg_log2(lanes_needed(c, c->rank - 1)));
+        /* Single elements need more lanes to fill their sectors. */
+        int across =
+            kg_fewer_bits(TRANSPOSED_LANE_BITS + !c->adjacent, kg_log2(lanes_needed(c, c->rank - 1)));
         c->lane_bits[crossing] = kg_fewer_bits(left - across, kg_log2(lanes_needed(c, crossing)));
         left -= c->lane_bits[crossing];
     }
@@ -130,7 +143,8 @@ static void deal_lanes(cutter *c, int crossing) {
         if (a == crossing) continue;
         int64_t needed = lanes_needed(c, a);
         int bits = kg_fewer_bits(left, kg_log2(needed));
-        bool can_yield = !c->cut.ordered && c->space->axes[c->first + a - 1].room >= 32;
+        bool can_yield = !c->cut.ordered && (crossing >= 0 || !keeps_rows_whole(c)) &&
+                         c->space->axes[c->first + a - 1].room >= 32;
         while (can_yield && bits > FEWEST_ROW_LANE_BITS && leaves_lanes_idle(needed, bits)) bits--;
         c->lane_bits[a] = bits;
         left -= bits;
@@ -154,7 +168,8 @@ static void decide(cutter *c) {
     int last = c->rank - 1, crossing = -1;
     if (last > 0 && !c->cut.ordered && c->cut.bits >= KG_CUDA_WARP_BITS)
         for (int k = 0; k < c->streams && crossing < 0; k++) crossing = crossing_axis(c, k);
-    c->adjacent = c->cut.ordered || c->cut.items == 1 || suits_packs(c);
+    bool scans = c->launch->stage->kind == KG_STAGE_SCAN;
+    c->adjacent = (c->cut.ordered && !scans) || c->cut.items == 1 || suits_packs(c);
     bool columns = !c->adjacent && crossing < 0;
     c->item_axis = c->cut.items == 1 ? -1 : columns ? column_axis(c) : last;
     deal_lanes(c, crossing);
@@ -175,7 +190,8 @@ void kg_cut_group(kg_cuda_launch *launch, kg_cut cut) {
     c.first = cut.inner ? space->outer_rank : 0;
     c.rank = cut.inner ? space->inner_rank : space->outer_rank;
     c.extents = space->axes + c.first;
-    c.streams = stage->load_count + stage->store_count;
+    c.streams = cut.inner && stage->kind == KG_STAGE_SCAN ? space->stream_count
+                                                          : stage->load_count + stage->store_count;
     c.cut = cut;
     decide(&c);
 

@@ -74,8 +74,11 @@ $1(KG_PARAMETERS(kg::parameters<M_cuda_own(`traits')>) p) {
 }
 ')
 
-Only a reduction with outer axes can have short rows.
-m4_define(`M_cuda_has_short', `m4_ifelse(M_stage_kind, `reduce', `m4_ifelse(M_stage_batch, `outer', 1, M_stage_outer_rank)', 0)')
+Some kinds have further kernels, for many short rows and for long ones.
+m4_define(`M_cuda_has_short', `m4_ifelse(m4_index(`reduce scan rows', M_stage_kind), -1, 0, M_stage_batch, `outer', 1, M_stage_outer_rank)')
+m4_define(`M_cuda_has_long', `m4_ifelse(M_stage_kind, `rows', 1, 0)')
+m4_define(`M_cuda_further', `M_if(M_cuda_has_$1, `M_cuda_kernel(M_cuda_own(`$1'), `run_$1')')')
+m4_define(`M_cuda_handle', `M_if(M_cuda_has_$1, `KG_KERNEL_HANDLE(M_cuda_own(`$1'))', `nullptr')')
 
 m4_define(`M_cuda_generated', `m4_ifelse(M_stage_kind, `rows', `M_each(`stage_phases', `M_cuda_phase', `')')m4_dnl
 struct M_cuda_own(`traits')
@@ -88,13 +91,13 @@ struct M_cuda_own(`traits')
     M_cuda_streams(`finish_stores', `finish_out', `stage_finish_stores')
     M_cuda_function(`body', `body')`'m4_indir(`M_cuda_traits_'M_stage_kind)
 };
-M_cuda_kernel(M_stage_name, `run')`'M_if(M_cuda_has_short, `M_cuda_kernel(M_cuda_own(`short'), `run_short')')m4_dnl
+M_cuda_kernel(M_stage_name, `run')`'M_cuda_further(`short')M_cuda_further(`long')m4_dnl
 extern "C" const struct kg_cuda_kernels M_cuda_own(`cuda') = {
-    KG_KERNEL_HANDLE(M_stage_name), M_if(M_cuda_has_short, `KG_KERNEL_HANDLE(M_cuda_own(`short'))', `nullptr'), nullptr,
+    KG_KERNEL_HANDLE(M_stage_name), M_cuda_handle(`short'), M_cuda_handle(`long'), nullptr,
     M_cuda_skeleton::shape};
 ')
 
-m4_define(`M_cuda_sort', `extern "C" const struct kg_cuda_kernels M_cuda_own(`cuda') = {nullptr, nullptr, kg_cuda_sort, {}};
+m4_define(`M_cuda_sort', `extern "C" const struct kg_cuda_kernels M_cuda_own(`cuda') = {nullptr, nullptr, nullptr, kg_cuda_sort, {}};
 ')
 
 m4_define(`M_cuda_stage', `m4_ifelse(M_stage_kind, `sort', `M_cuda_sort', `M_cuda_generated')')

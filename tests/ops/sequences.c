@@ -28,6 +28,26 @@ static void running_results(void) {
     CHECK_LIST(highs, -INFINITY, 2, NAN, NAN);
 }
 
+static void check_wrapped(const trial *t) {
+    real *x = test_random(KG_I16, t->size, INT16_MIN, INT16_MAX), *totals = test_values(t->rows);
+    real *running_sums = test_values(t->size), *running_products = test_values(t->size);
+    for (int64_t row = 0, i = 0; row < t->rows; row++) {
+        uint64_t sum = 0, product = 1;
+        for (; i < (row + 1) * t->n; i++) {
+            running_sums[i] = (uint8_t)(sum += (uint64_t)(int64_t)x[i]);
+            running_products[i] = (int16_t)(product *= (uint64_t)(int64_t)x[i] | 1);
+        }
+        totals[row] = (int8_t)sum;
+    }
+    kg_array *sums = trial_output(t, KG_U8, TRIAL_SHAPE(t)), *products = test_empty(), *total = test_empty();
+    CHECK_OK(sequences_wrapped(trial_array(t, KG_I16, t->in, x), sums, products, total, test_stream));
+    CHECK_VALUES(sums, running_sums, t->size);
+    CHECK_VALUES(products, running_products, t->size);
+    CHECK_VALUES(total, totals, t->rows);
+}
+
+static void narrow_totals_wrap(void) { TRY(check_wrapped, ROWS, KG_I16); }
+
 static void check_fill_forward(const trial *t) {
     real *x = test_values(t->n), *fills = test_values(t->n), *running = test_values(t->n);
     uint64_t product = 1;
@@ -209,7 +229,7 @@ static void searches(void) {
     CHECK_LIST(upper, 1, 2, 4);
 }
 
-TEST_MAIN(TEST(running_results), TEST(a_scan_keeps_the_order_of_its_operands),
+TEST_MAIN(TEST(running_results), TEST(narrow_totals_wrap), TEST(a_scan_keeps_the_order_of_its_operands),
           TEST(two_filters_with_their_own_counts), TEST(a_filter_over_two_axes_keeps_rows),
           TEST(too_many_keep_the_first), TEST(unique_drops_only_neighbours), TEST(sorts_of_every_kind_of_key),
           TEST(descending_is_stable_with_nan_last), TEST(by_low_bits), TEST(by_several_words), TEST(searches))

@@ -136,6 +136,18 @@ static void softmax_keeps_a_nan_in_its_row(void) {
     CHECK_LIST(y, 0.5, 0, 0.5, NAN, NAN, NAN, 1, 0, 0);
 }
 
+static void softmax_is_one_launch_for_short_and_long_rows(void) {
+    if (test_device == KG_CPU) test_skip("only a GPU has launches to save");
+    const int64_t shapes[][2] = {{600, 3}, {5, 1000}, {2, 17000}};
+    for (int i = 0; i < COUNT_OF(shapes); i++) {
+        kg_array *x = test_array(KG_F32, DENSE, test_values(shapes[i][0] * shapes[i][1]), 2, shapes[i]);
+        CHECK_OK(tensors_softmax(x, x, test_stream)); /* a stream's first call may clear its signals */
+        uint64_t launches = kg_get_stats(test_device).launches;
+        CHECK_OK(tensors_softmax(x, x, test_stream));
+        CHECK_EQ(kg_get_stats(test_device).launches - launches, 1);
+    }
+}
+
 static void check_layer_norm(const trial *t) {
     const float eps = 0.125F;
     real *x = test_random(t->dtype, t->size, -1, 3), *wanted = test_values(t->size);
@@ -279,6 +291,7 @@ static void spmv_trusts_neither_ranges_nor_columns(void) {
 }
 
 TEST_MAIN(TEST(total), TEST(sums_do_not_stall), TEST(dot), TEST(row_sums), TEST(column_sums), TEST(extremes),
-          TEST(softmax), TEST(softmax_keeps_a_nan_in_its_row), TEST(layer_norm), TEST(to_planes),
+          TEST(softmax), TEST(softmax_keeps_a_nan_in_its_row),
+          TEST(softmax_is_one_launch_for_short_and_long_rows), TEST(layer_norm), TEST(to_planes),
           TEST(arange), TEST(embed), TEST(a_bad_word_is_reported_and_the_next_call_works), TEST(histogram),
           TEST(spmv), TEST(spmv_trusts_neither_ranges_nor_columns))

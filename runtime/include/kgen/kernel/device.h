@@ -58,6 +58,12 @@ template <int Words> KG_INLINE void kg_store_words(int64_t address, const uint32
         asm volatile("st.global.v2.u32 [%0], {%1, %2};" : : "l"(address), "r"(w[0]), "r"(w[1]) : "memory");
 }
 
+/* Starts a line of global memory on its way into the L2 cache. */
+constexpr unsigned KG_LINE_BYTES = 128;
+KG_INLINE void kg_prefetch_line(int64_t address) {
+    asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
+}
+
 /* ---- Shared memory, which starts unset: KG_SHARED(tile, float[256]); */
 #define KG_SHARED(name, ...)                                                                                 \
     using name##_type = __VA_ARGS__;                                                                         \
@@ -140,7 +146,7 @@ template <class T> KG_INLINE T kg_atomic_cas(T *at, T expected, T value) {
 KG_INLINE uint32_t kg_take_ticket(uint32_t *counter, uint32_t last) { return atomicInc(counter, last); }
 
 /* ---- Ordering between blocks, in global memory. */
-KG_INLINE void kg_fence() { __threadfence(); }
+KG_INLINE void kg_fence() { asm volatile("fence.acq_rel.gpu;" : : : "memory"); }
 #define KG_DEFINE_ORDERED(type, suffix, constraint, load, store)                                             \
     KG_INLINE type kg_load_##load(const type *at) {                                                          \
         type value;                                                                                          \

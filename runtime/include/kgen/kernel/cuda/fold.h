@@ -32,15 +32,24 @@ template <class Monoid> struct accumulator {
 
 /* A team is the threads whose numbers differ only in `mask`, whose bits are neighbours. Every member gets the
  * team's total within the warp. The monoid must commute. */
-template <class Monoid, class Env>
-KG_INLINE typename Monoid::state fold_lanes(const Env &env, typename Monoid::state value, unsigned mask) {
+template <class Monoid, int Count, class Env>
+KG_INLINE void fold_lanes(const Env &env, typename Monoid::state (&values)[Count], unsigned mask) {
     mask %= KG_WARP;
-    if (!mask) return value;
+    if (!mask) return;
     KG_NO_UNROLL
-    for (unsigned bit = mask & -mask; bit & mask; bit *= 2)
-        value = Monoid::combine(env, value, kg_shuffle_xor(value, bit));
+    for (unsigned bit = mask & -mask; bit & mask; bit *= 2) {
+        KG_UNROLL
+        for (auto &value : values) value = Monoid::combine(env, value, kg_shuffle_xor(value, bit));
+    }
     /* combine(a, b) and combine(b, a) may differ in the sign of a zero. */
-    return kg_shuffle(value, lane_in_warp() & ~mask);
+    KG_UNROLL
+    for (auto &value : values) value = kg_shuffle(value, lane_in_warp() & ~mask);
+}
+template <class Monoid, class Env>
+KG_INLINE typename Monoid::state fold_lanes(const Env &env, const typename Monoid::state &value, unsigned mask) {
+    typename Monoid::state values[] = {value};
+    fold_lanes<Monoid, 1>(env, values, mask);
+    return values[0];
 }
 
 /* The same across the block. A team that spans warps fills them, unless `SharesWarps`. The block must pass a

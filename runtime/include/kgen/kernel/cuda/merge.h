@@ -7,9 +7,6 @@ namespace kg {
 
 enum class scatter_op { assign_, add_, mul_, min_, max_, and_, or_, xor_ };
 
-/* As many as a signal block has tickets, which serve as the locks. */
-constexpr unsigned lock_count = 1024;
-
 template <int Bytes>
 using bits_for =
     either<Bytes == 8, uint64_t, either<Bytes == 4, uint32_t, either<Bytes == 2, uint16_t, uint8_t>>>;
@@ -90,12 +87,14 @@ template <class Stage> struct merger {
             alignas(Stage::packed ? 1 : alignof(T)) char bytes[sizeof(T)];
         };
         stored *at = kg_global<stored>(address);
-        uint32_t *lock = p.team.locks + uint64_t(address) / sizeof(T) % lock_count;
-        while (kg_atomic_exchange(lock, 1u)) kg_pause();
+        /* A lock is held while it shows this launch's epoch. */
+        uint64_t *lock = p.team.signals + (uint64_t(address) / sizeof(T) & p.team.lock_mask);
+        const uint64_t held = uint64_t(p.team.epoch) << 32;
+        while (kg_atomic_exchange(lock, held) == held) kg_pause();
         kg_fence();
         *at = reinterpret<stored>(Stage::merge(p.env, reinterpret<T>(*at), item));
         kg_fence();
-        kg_atomic_exchange(lock, 0u);
+        kg_store_relaxed(lock, 0);
     }
 
     /* In global memory. The way depends only on the address, so all who meet there take the same one. */

@@ -10,6 +10,9 @@ extern "C" {
 
 #define KG_CUDA_PACK_BYTES 16 /* the widest access */
 #define KG_CUDA_WARP_BITS 5
+/* The rows that a thread of a short kernel takes. */
+#define KG_CUDA_SHORT_PACKS(packs) ((packs) < 4 ? (packs) : 4)
+#define KG_CUDA_FORERUNS 2
 
 /* The shape that a stage's kernels were compiled for. */
 typedef struct kg_cuda_shape {
@@ -21,6 +24,7 @@ typedef struct kg_cuda_shape {
     uint64_t weavable;          /* the streams whose families have code for being interleaved */
     bool has_taps;              /* some family is only ever loaded element by element */
     int rounds;                 /* SCAN, FILTER: how many times that can wait in shared memory */
+    int phases;                 /* ROWS */
     int signal_words;           /* of the state that blocks pass to each other */
     bool shares_warps;          /* REDUCE: outer elements that span warps may share them */
     bool ranged;                /* SCATTER: each outer element has a range */
@@ -34,7 +38,8 @@ kg_cuda_sorter kg_cuda_sort;
 
 struct kg_cuda_kernels {
     const void *kernel;
-    const void *short_kernel; /* REDUCE with outer axes: a thread folds whole rows */
+    const void *short_kernel; /* REDUCE, SCAN and ROWS with outer axes: a thread takes several rows */
+    const void *long_kernel;  /* ROWS: blocks share a row */
     kg_cuda_sorter *sort;
     kg_cuda_shape shape;
 };
@@ -75,16 +80,26 @@ typedef struct kg_cuda_plan {
     kg_cuda_tiling outer, inner;
 } kg_cuda_plan;
 
+/* A dense input that the blocks pass in order. Block b asks the cache for `bytes` from start + b * bytes on.
+ */
+typedef struct kg_cuda_forerun {
+    int64_t start;
+    uint32_t bytes, blocks;
+} kg_cuda_forerun;
+
 /* What stages other than maps need besides. */
 typedef struct kg_cuda_teamwork {
     uint64_t *signals;
-    uint32_t *locks;
+
     uint32_t epoch;
     uint32_t team_mask;     /* the bits of a thread's number in which those on one outer element differ */
     kg_cuda_divisor blocks; /* that share one outer element */
     uint32_t rounds;        /* SCAN, FILTER */
+    uint32_t lock_mask;     /* SCATTER: so many signal words, and one more, are its locks */
     uint32_t private_cells; /* SCATTER: the target's elements, if blocks combine it in shared memory */
+    kg_cuda_forerun foreruns[KG_CUDA_FORERUNS];
     kg_cuda_target target;
+
     kg_extent limit; /* FILTER */
     int64_t *count;  /* FILTER */
 } kg_cuda_teamwork;

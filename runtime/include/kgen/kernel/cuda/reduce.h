@@ -20,15 +20,12 @@ template <class Stage> struct reduce {
     static constexpr int resident_blocks = 0;
     static constexpr int packs = shape.packs, items = shape.items;
 
-    static KG_MEMBER state fold(const parameters<Stage> &p, const state &value) {
-        return fold_team<Stage, threads, shape.shares_warps>(p.env, value, p.team.team_mask);
-    }
-
     /* A team of threads folds each outer element. Blocks along y take turns at its tiles, and the last of
      * them gathers the others' totals. */
     static KG_MEMBER void run(const parameters<Stage> &p) {
         if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
         place<Stage> row = Stage::has_outer ? outer_element(p, kg_block_x()) : origin(p);
+
         accumulator<Stage> sum(p.env);
         uint32_t live = inner<Stage>::live_tiles(p);
         KG_NO_UNROLL
@@ -43,49 +40,24 @@ template <class Stage> struct reduce {
             });
             sum.add(p.env, partial);
         }
-        state total = fold(p, sum.total(p.env));
-        if (kg_blocks_y() > 1 && !gather(p, total)) return;
+        state total =
+            fold_team<Stage, threads, shape.shares_warps>(p.env, sum.total(p.env), p.team.team_mask);
+        if (kg_blocks_y() > 1 && !gather_blocks<Stage, shape.shares_warps>(p.env, p.team, total)) return;
         if (!(kg_thread() & p.team.team_mask)) run_finish<1, 1>(p, row, [&](int) { return total; });
-    }
-
-    /* Whether this block is the last, in which case `total` becomes that of them all. */
-    static KG_MEMBER bool gather(const parameters<Stage> &p, state &total) {
-        unsigned mask = p.team.team_mask, others = (threads - 1) & ~mask;
-        auto bits_of = [](unsigned field) {
-            return field ? (kg_thread() & field) >> kg_lowest_bit(field) : 0;
-        };
-        unsigned member = bits_of(mask), members = 1u << kg_count_bits(mask), last = kg_blocks_y() - 1;
-        uint64_t first_slot =
-            (uint64_t(kg_block_x()) * (threads / members) + bits_of(others)) * kg_blocks_y();
-        if (kg_block_y() != last) {
-            if (member == 0) publish(p.team, first_slot + kg_block_y(), total);
-            return false;
-        }
-        if (member != 0) total = Stage::identity(p.env);
-        KG_NO_UNROLL
-        for (unsigned block = member; block < last; block += members)
-            total = Stage::combine(p.env, total, await<state>(p.team, first_slot + block));
-        kg_sync_block();
-        total = fold(p, total);
-        return true;
     }
 
     /* For rows so short that one would not keep a thread busy: each of its packs is a row of its own. */
     static KG_MEMBER void run_short(const parameters<Stage> &p) {
         if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
         place<Stage> rows = outer<Stage>::template locate<packs, 1>(p, origin(p), kg_block_x());
-        uint32_t first_items = 0;
+
         state totals[packs];
         KG_UNROLL
-        for (int u = 0; u < packs; u++) {
-            first_items |= uint32_t(rows.has(u)) << u * items;
-            totals[u] = Stage::identity(p.env);
-        }
+        for (int u = 0; u < packs; u++) totals[u] = Stage::identity(p.env);
         uint32_t live = inner<Stage>::live_tiles(p);
         KG_NO_UNROLL
         for (uint32_t tile = 0; tile < live; tile++) {
-            place<Stage> at = inner<Stage>::template locate<1, items>(p, rows, tile);
-            at.valid *= first_items;
+            place<Stage> at = pack_of_each<packs, items>(p, rows, tile);
             run_body<packs, items>(p, at, [&](int i, const auto &out) {
                 if (at.has(i)) totals[i / items] = Stage::combine(p.env, totals[i / items], out.value);
             });

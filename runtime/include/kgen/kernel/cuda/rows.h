@@ -1,18 +1,44 @@
-/* Several passes over a row that is read once: a team holds it in registers. */
+/* Several passes over a row that leaves memory once. */
 #ifndef KGEN_KERNEL_CUDA_ROWS_H
 #define KGEN_KERNEL_CUDA_ROWS_H
-#include <kgen/kernel/cuda/fold.h>
 #include <kgen/kernel/cuda/registers.h>
+#include <kgen/kernel/cuda/signals.h>
 
 namespace kg {
 
 constexpr unsigned row_threads = 1u << row_thread_bits;
 
 /* Each is a monoid with `value(env, in, carry)`, and `total(carry)` to say where its result goes. */
-template <class... Phases> struct phases {};
+template <class... Phases> struct phases {
+    static constexpr unsigned count = sizeof...(Phases);
+    static constexpr int signal_pitch() {
+        int words = 0;
+        ((words = larger(words, signal_words<typename Phases::state>)), ...);
+        return words;
+    }
+    /* Calls `visit(phase, number)` for each, in order. */
+    template <class Visit> static KG_MEMBER void each(Visit visit) {
+        unsigned number = 0;
+        (visit(Phases{}, number++), ...);
+    }
+};
+
+/* A block that computes at length has loads in flight for only part of its life. So it starts those of a
+ * later block, as far as the L2 cache. */
+KG_INLINE void fetch_ahead(const kg_cuda_teamwork &team) {
+    KG_UNROLL
+    for (const kg_cuda_forerun &run : team.foreruns) {
+        if (kg_block_x() >= run.blocks) return;
+        int64_t start = run.start + int64_t(kg_block_x()) * run.bytes;
+        KG_NO_UNROLL
+        for (uint32_t at = kg_thread() * KG_LINE_BYTES; at < run.bytes;
+             at += kg_block_threads() * KG_LINE_BYTES)
+            kg_prefetch_line(start + at);
+    }
+}
 
 template <class Stage> struct rows {
-    using in = typename Stage::in;
+    using phases = typename Stage::phases;
     using carry = typename Stage::carry;
 
     /* What all rows share, such as weights, stays in the cache and is loaded again where it is needed. */
@@ -25,67 +51,162 @@ template <class Stage> struct rows {
         int own_bytes = Stage::loads::bytes_along(Stage::has_outer ? Stage::outer_mask : ~0u);
         kg_cuda_shape s = shape_for<Stage>({own_bytes, 128, 128, 32, 16}, 4096);
         s.thread_bits = row_thread_bits;
+        s.phases = phases::count;
+        s.signal_words = phases::signal_pitch();
         return s;
     }
     static constexpr kg_cuda_shape shape = describe();
     static constexpr int resident_blocks = 2;
-    static constexpr int packs = shape.packs, items = shape.items;
-    using row = registers<typename Stage::loads, packs, items, owned<true>>;
+    static constexpr int packs = shape.packs, items = shape.items, signal_pitch = shape.signal_words;
 
-    /* Calls `each(part, input)` for every pack that exists, where `input(v)` gives an item's inputs. */
-    template <class Each>
-    static KG_MEMBER void for_packs(const parameters<Stage> &p, const place<Stage> &at, const row &own,
-                                    Each each) {
-        KG_UNROLL
-        for (int u = 0; u < packs; u++) {
-            place<Stage> part = at.template pack<items>(p, u);
-            if (!part.valid) break;
-            registers<typename Stage::loads, 1, items, owned<false>> common;
-            common.load(p, part);
-            each(part, [&](int v) { return common.get(v, own.template get<in>(u * items + v)); });
+    /* A thread's packs, in registers. */
+    template <int Packs> struct share {
+        const parameters<Stage> &p;
+        const place<Stage> at;
+        registers<typename Stage::loads, Packs, items, owned<true>> own{};
+
+        KG_MEMBER share(const parameters<Stage> &parameters, const place<Stage> &place)
+            : p(parameters), at(place) {
+            if (at.valid) own.load(p, at);
         }
-    }
 
-    template <class Phase>
-    static KG_MEMBER void run_phase(const parameters<Stage> &p, const typename Stage::env &env,
-                                    const place<Stage> &at, const row &own, carry &totals) {
-        typename Phase::state sum = Phase::identity(env);
-        for_packs(p, at, own, [&](const place<Stage> &part, auto input) {
-            typename Phase::state partial = Phase::value(env, input(0), &totals);
+        /* Calls `each(part, input)` for those of the packs [first, end) that exist, where `input(v)` gives an
+         * item's inputs. */
+        template <class Each> KG_MEMBER void for_packs(int first, int end, Each each) const {
             KG_UNROLL
-            for (int v = 1; v < items; v++) {
-                typename Phase::state value = Phase::value(env, input(v), &totals);
-                if (part.has(v)) partial = Phase::combine(env, partial, value);
+            for (int u = 0; u < Packs; u++) {
+                if (u < first || u >= end) continue;
+                place<Stage> part = at.template pack<items>(p, u);
+                if (!part.valid) break;
+                registers<typename Stage::loads, 1, items, owned<false>> common;
+                common.load(p, part);
+                each(part, [&](int v) {
+                    return common.get(v, own.template get<typename Stage::in>(u * items + v));
+                });
             }
-            sum = Phase::combine(env, sum, partial);
-        });
-        Phase::total(totals) = fold_team<Phase, row_threads, false>(env, sum, p.team.team_mask);
-    }
-    template <class... Phases>
-    static KG_MEMBER void run_phases(phases<Phases...>, const parameters<Stage> &p,
-                                     const typename Stage::env &env, const place<Stage> &at, const row &own,
-                                     carry &totals) {
-        (run_phase<Phases>(p, env, at, own, totals), ...);
+        }
+
+        template <class Phase>
+        KG_MEMBER typename Phase::state fold(const typename Stage::env &env, const carry &totals,
+                                             int first = 0, int end = Packs) const {
+            typename Phase::state sum = Phase::identity(env);
+            for_packs(first, end, [&](const place<Stage> &part, auto input) {
+                typename Phase::state partial = Phase::value(env, input(0), &totals);
+                KG_UNROLL
+                for (int v = 1; v < items; v++) {
+                    typename Phase::state value = Phase::value(env, input(v), &totals);
+                    if (part.has(v)) partial = Phase::combine(env, partial, value);
+                }
+                sum = Phase::combine(env, sum, partial);
+            });
+            return sum;
+        }
+
+        KG_MEMBER void write(const typename Stage::env &env, const carry &totals, int first = 0,
+                             int end = Packs) const {
+            for_packs(first, end, [&](const place<Stage> &part, auto input) {
+                registers<typename Stage::stores, 1, items> stores;
+                KG_UNROLL
+                for (int v = 0; v < items; v++) stores.set(v, Stage::body(env, input(v), &totals));
+                stores.store(p, part);
+            });
+        }
+    };
+
+    static KG_MEMBER void finish(const parameters<Stage> &p, const place<Stage> &row, const carry &totals) {
+        if (!(kg_thread() & p.team.team_mask)) run_finish<1, 1>(p, row, [&](int) { return &totals; });
     }
 
+    /* A team holds a row through all phases. */
     static KG_MEMBER void run(const parameters<Stage> &p) {
         if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
-        place<Stage> start = outer_element(p, kg_block_x());
-        place<Stage> at = inner<Stage>::template locate<packs, items>(p, start, 0);
-        row own{};
-        if (at.valid) own.load(p, at);
+        place<Stage> row = outer_element(p, kg_block_x());
+        const share<packs> mine(p, inner<Stage>::template locate<packs, items>(p, row, 0));
+        fetch_ahead(p.team);
         /* With its counts read once, what a body derives from a length is computed once. */
         const typename Stage::env env = Stage::settled(p.env);
         carry totals{};
-        run_phases(typename Stage::phases{}, p, env, at, own, totals);
-
-        for_packs(p, at, own, [&](const place<Stage> &part, auto input) {
-            registers<typename Stage::stores, 1, items> stores;
-            KG_UNROLL
-            for (int v = 0; v < items; v++) stores.set(v, Stage::body(env, input(v), &totals));
-            stores.store(p, part);
+        phases::each([&](auto phase, unsigned) {
+            using Phase = decltype(phase);
+            Phase::total(totals) = fold_team<Phase, row_threads, false>(
+                env, mine.template fold<Phase>(env, totals), p.team.team_mask);
         });
-        if (!(kg_thread() & p.team.team_mask)) run_finish<1, 1>(p, start, [&](int) { return &totals; });
+        mine.write(env, totals);
+        finish(p, row, totals);
+    }
+
+    /* Each of a thread's packs belongs to another row, and a team lies within a warp. */
+    static KG_MEMBER void run_short(const parameters<Stage> &p) {
+        constexpr int count = KG_CUDA_SHORT_PACKS(packs);
+        if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
+        place<Stage> rows = outer<Stage>::template locate<count, 1>(p, origin(p), kg_block_x());
+        const share<count> mine(p, pack_of_each<count, items>(p, rows, 0));
+        fetch_ahead(p.team);
+        const typename Stage::env env = Stage::settled(p.env);
+        carry totals[count] = {};
+        phases::each([&](auto phase, unsigned) {
+            using Phase = decltype(phase);
+            typename Phase::state sums[count];
+            KG_UNROLL
+            for (int u = 0; u < count; u++) sums[u] = mine.template fold<Phase>(env, totals[u], u, u + 1);
+            fold_lanes<Phase>(env, sums, p.team.team_mask);
+            KG_UNROLL
+            for (int u = 0; u < count; u++) Phase::total(totals[u]) = sums[u];
+        });
+        KG_UNROLL
+        for (int u = 0; u < count; u++) mine.write(env, totals[u], u, u + 1);
+        if (!(kg_thread() & p.team.team_mask))
+            run_finish<count, 1>(p, rows, [&](int u) { return totals + u; });
+    }
+
+    /* Several blocks share a row, and none may wait for a later one. So the rows go down a pipeline: a block
+     * does its part of the first phase for one row, of the second for the row before, and so on, and then
+     * writes its part of a row whose totals are all known. The repeated loads find the row in the L2 cache.
+     */
+    static KG_MEMBER void run_long(const parameters<Stage> &p) {
+        const kg_cuda_teamwork &team = p.team;
+        const uint32_t parts = team.blocks.value, newest = divide(kg_block_x(), team.blocks);
+        const uint32_t part = kg_block_x() - newest * parts, live = outer<Stage>::live_tiles(p);
+        const typename Stage::env env = Stage::settled(p.env);
+        auto slot = [&](uint32_t row, unsigned phase) {
+            return (uint64_t(row) * phases::count + phase) * parts;
+        };
+
+        /* Calls `use(number, row, mine, totals)` on the row that has had `done` phases, if there is one. */
+        auto step = [&](unsigned done, auto use) {
+            uint32_t number = newest - done;
+            if (number >= live) return;
+            place<Stage> row = outer_element(p, number);
+            const share<packs> mine(p, inner<Stage>::template locate<packs, items>(p, row, part));
+            carry totals{};
+            phases::each([&](auto phase, unsigned earlier) {
+                using Phase = decltype(phase);
+                if (earlier >= done) return;
+                typename Phase::state sum = Phase::identity(env);
+                KG_NO_UNROLL
+                for (uint32_t k = kg_thread(); k < parts; k += kg_block_threads())
+                    sum = Phase::combine(
+                        env, sum,
+                        await<typename Phase::state, signal_pitch>(team, slot(number, earlier) + k));
+                kg_sync_block();
+                Phase::total(totals) = fold_team<Phase, row_threads, false>(env, sum, team.team_mask);
+            });
+            use(number, row, mine, totals);
+        };
+
+        phases::each([&](auto phase, unsigned done) {
+            using Phase = decltype(phase);
+            step(done, [&](uint32_t number, const place<Stage> &, const auto &mine, const carry &totals) {
+                auto sum = fold_team<Phase, row_threads, false>(env, mine.template fold<Phase>(env, totals),
+                                                                team.team_mask);
+                if (kg_thread() == 0)
+                    publish<typename Phase::state, signal_pitch>(team, slot(number, done) + part, sum);
+            });
+        });
+        step(phases::count, [&](uint32_t, const place<Stage> &row, const auto &mine, const carry &totals) {
+            mine.write(env, totals);
+            if (part == 0) finish(p, row, totals);
+        });
     }
 };
 

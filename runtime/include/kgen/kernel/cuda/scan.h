@@ -18,35 +18,100 @@ template <class Stage> struct scan {
         state running[items];
     };
 
+    /* Where packs would be unaligned, a thread's items lie a team apart, so that its accesses coalesce. They
+     * become neighbours, and go back, by way of the stash. */
+    static KG_MEMBER bool has_items_apart(const parameters<Stage> &p) {
+        return items > 1 && p.plan.inner.item_bits;
+    }
+    static KG_MEMBER state &item_apart(const parameters<Stage> &p, stashed *stash, int i) {
+        unsigned rank = kg_thread() & p.team.team_mask % KG_WARP;
+        return reinterpret_cast<state *>(
+            stash - rank + i / items * int(threads))[rank + (unsigned(i % items) << p.plan.inner.item_bits)];
+    }
+    template <int Packs>
+    static KG_MEMBER void gather_items(const parameters<Stage> &p, stashed *stash, state *values) {
+        KG_UNROLL
+        for (int i = 0; i < Packs * items; i++) item_apart(p, stash, i) = values[i];
+        kg_sync_warp();
+        KG_UNROLL
+        for (int i = 0; i < Packs * items; i++)
+            values[i] = stash[i / items * int(threads)].running[i % items];
+    }
+
+    /* The values of a place's elements, with the identity for those that do not exist. */
+    template <int Packs>
+    static KG_MEMBER void evaluate(const parameters<Stage> &p, const place<Stage> &at, stashed *stash,
+                                   state *values) {
+        KG_UNROLL
+        for (int i = 0; i < Packs * items; i++) values[i] = Stage::identity(p.env);
+        run_body<Packs, items>(p, at, [&](int i, const auto &out) {
+            if (at.has(i)) values[i] = out.value;
+        });
+        if (has_items_apart(p)) gather_items<Packs>(p, stash, values);
+    }
+
+    /* Scans one pack of each of the team's lanes onwards from `carry`, and spoils the values. */
+    static KG_MEMBER stashed scan_pack(const parameters<Stage> &p, state *own, state &carry) {
+        unsigned last = p.team.team_mask % KG_WARP, lane = lane_in_warp();
+        KG_UNROLL
+        for (int v = 1; v < items; v++) own[v] = Stage::combine(p.env, own[v - 1], own[v]);
+        state through = Stage::combine(p.env, carry, scan_lanes<Stage>(p.env, own[items - 1], last + 1));
+        state before = kg_shuffle_up(through, 1);
+        if (!(lane & last)) before = carry;
+        carry = kg_shuffle(through, lane | last);
+
+        stashed result;
+        KG_UNROLL
+        for (int v = 0; v < items; v++) {
+            int own_last = v - Stage::exclusive;
+            result.running[v] = own_last < 0 ? before : Stage::combine(p.env, before, own[own_last]);
+        }
+        return result;
+    }
+
+    /* Finishes a place's elements from their running states in the stash, with `before` ahead of them. */
+    template <int Packs>
+    static KG_MEMBER void finish(const parameters<Stage> &p, const place<Stage> &at, stashed *stash,
+                                 const state &before) {
+        state running[Packs * items];
+        if (has_items_apart(p)) {
+            kg_sync_warp();
+            KG_UNROLL
+            for (int i = 0; i < Packs * items; i++) running[i] = item_apart(p, stash, i);
+        } else {
+            KG_UNROLL
+            for (int i = 0; i < Packs * items; i++)
+                running[i] = stash[i / items * int(threads)].running[i % items];
+        }
+        run_finish<Packs, items>(p, at, [&](int i) { return Stage::combine(p.env, before, running[i]); });
+    }
+
     /* Scans one tile onwards from `carry`. The thread's packs go to stash[0], stash[threads], ... */
     static KG_MEMBER void scan_tile(const parameters<Stage> &p, const place<Stage> &at, state &carry,
                                     stashed *stash) {
         state values[packs * items];
+        evaluate<packs>(p, at, stash, values);
         KG_UNROLL
-        for (int i = 0; i < packs * items; i++) values[i] = Stage::identity(p.env);
-        run_body<packs, items>(p, at, [&](int i, const auto &out) {
-            if (at.has(i)) values[i] = out.value;
-        });
+        for (int u = 0; u < packs; u++) stash[u * threads] = scan_pack(p, values + u * items, carry);
+    }
 
-        unsigned last = p.team.team_mask % KG_WARP, lane = lane_in_warp();
+    /* Each of a thread's packs belongs to another row, and a team lies within a warp. */
+    static KG_MEMBER void run_short(const parameters<Stage> &p) {
+        constexpr int count = KG_CUDA_SHORT_PACKS(packs);
+        if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
+        place<Stage> rows = outer<Stage>::template locate<count, 1>(p, origin(p), kg_block_x());
+        place<Stage> at = pack_of_each<count, items>(p, rows, 0);
+        state values[count * items];
+        KG_SHARED(shared, stashed[stash_items ? count * threads : 1]);
+        stashed alone;
+        stashed *stash = stash_items ? shared + kg_thread() : &alone;
+        evaluate<count>(p, at, stash, values);
         KG_UNROLL
-        for (int u = 0; u < packs; u++) {
-            state *own = values + u * items;
-            KG_UNROLL
-            for (int v = 1; v < items; v++) own[v] = Stage::combine(p.env, own[v - 1], own[v]);
-            state through = Stage::combine(p.env, carry, scan_lanes<Stage>(p.env, own[items - 1], last + 1));
-            state before = kg_shuffle_up(through, 1);
-            if (!(lane & last)) before = carry;
-            carry = kg_shuffle(through, lane | last);
-
-            stashed result;
-            KG_UNROLL
-            for (int v = 0; v < items; v++) {
-                int own_last = v - Stage::exclusive;
-                result.running[v] = own_last < 0 ? before : Stage::combine(p.env, before, own[own_last]);
-            }
-            stash[u * threads] = result;
+        for (int u = 0; u < count; u++) {
+            state carry = Stage::identity(p.env);
+            stash[u * threads] = scan_pack(p, values + u * items, carry);
         }
+        finish<count>(p, at, stash, Stage::identity(p.env));
     }
 
     static KG_MEMBER void run(const parameters<Stage> &p) {
@@ -72,12 +137,8 @@ template <class Stage> struct scan {
             scan_tile(p, locate(round), total, stash + round * packs * threads);
         state before = before_warp<Stage>(p.env, team, chain, block, total);
         KG_NO_UNROLL
-        for (uint32_t round = 0; round < rounds; round++) {
-            run_finish<packs, items>(p, locate(round), [&](int i) {
-                const stashed &waiting = stash[(round * packs + unsigned(i / items)) * threads];
-                return Stage::combine(p.env, before, waiting.running[i % items]);
-            });
-        }
+        for (uint32_t round = 0; round < rounds; round++)
+            finish<packs>(p, locate(round), stash + round * packs * threads, before);
     }
 };
 

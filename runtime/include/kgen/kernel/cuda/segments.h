@@ -1,15 +1,20 @@
-/* Folds over ranges that the data decides. A range's length alone chooses who folds it, so the result does
- * not depend on its neighbours: its own thread, eight lanes, a warp or the block. */
+/* Folds over ranges that the data decides. A range's length chooses who folds it, so the result does not
+ * depend on the lengths of its neighbours: its own thread, eight lanes, a warp or the block. */
 #ifndef KGEN_KERNEL_CUDA_SEGMENTS_H
 #define KGEN_KERNEL_CUDA_SEGMENTS_H
-#include <kgen/kernel/cuda/fold.h>
 #include <kgen/kernel/cuda/registers.h>
+#include <kgen/kernel/cuda/signals.h>
 
 namespace kg {
 
 template <class Stage> struct segments {
     using state = typename Stage::state;
-    static constexpr kg_cuda_shape shape = shape_for<Stage>({Stage::loads::bytes, 0, 0, 1, 1});
+    static constexpr kg_cuda_shape describe() {
+        kg_cuda_shape s = shape_for<Stage>({Stage::loads::bytes, 0, 0, 1, 1});
+        s.signal_words = signal_words<state>;
+        return s;
+    }
+    static constexpr kg_cuda_shape shape = describe();
     static constexpr int resident_blocks = 0;
 
     struct segment {
@@ -62,7 +67,8 @@ template <class Stage> struct segments {
                 bool owns = kg_thread() == warp * KG_WARP + unsigned(kg_lowest_bit(left));
                 if (owns) current = mine;
                 kg_sync_block();
-                state share = fold_share(p, current, kg_thread(), threads);
+                state share =
+                    fold_share(p, current, kg_block_y() * threads + kg_thread(), kg_blocks_y() * threads);
                 state folded = fold_team<Stage, threads, false>(p.env, share, threads - 1);
                 if (owns) total = folded;
             }
@@ -70,7 +76,7 @@ template <class Stage> struct segments {
     }
 
     /* Where segments are few, only the first thread of each team has one, which spreads them over more
-     * blocks. */
+     * blocks. A very few are each shared by the blocks along y. */
     static KG_MEMBER void run(const parameters<Stage> &p) {
         if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
         place<Stage> at = outer_element(p, kg_block_x());
@@ -86,6 +92,7 @@ template <class Stage> struct segments {
         }
 
         unsigned width = mine.length == 0               ? 0
+                         : kg_blocks_y() > 1            ? threads
                          : mine.length <= lane_segment  ? 1
                          : mine.length <= group_segment ? 8
                          : mine.length <= warp_segment  ? KG_WARP
@@ -95,6 +102,7 @@ template <class Stage> struct segments {
         for (unsigned lanes = 1; lanes <= KG_WARP; lanes *= lanes == 1 ? 8 : 4)
             fold_in_warp(p, mine, width == lanes, lanes, total);
         fold_in_block(p, mine, width == threads, total);
+        if (kg_blocks_y() > 1 && !gather_blocks<Stage, false>(p.env, p.team, total)) return;
         run_finish<1, 1>(p, at, [&](int) { return total; });
     }
 };

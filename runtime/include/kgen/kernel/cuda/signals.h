@@ -8,6 +8,9 @@ namespace kg {
 
 template <class State> constexpr int signal_words = int(sizeof(State) + 3) / 4;
 
+/* Hundreds of blocks poll a chain's latest slots, and would hold up the stores to any others nearby. */
+template <class State> constexpr int chained_pitch = larger(8, signal_words<State>);
+
 /* How many values wait in shared memory for each thread of a chained block. A larger one waits in registers.
  */
 template <class Value> constexpr int stash_room = stash_bytes / int(sizeof(Value));
@@ -17,29 +20,31 @@ template <class Stage, class Value, class State> constexpr kg_cuda_shape chained
     kg_cuda_shape s =
         shape_for<Stage>({Stage::loads::bytes, 64, 128, smaller(16, stash_room<Value>), most_packs});
     s.rounds = larger(1, stash_room<Value> / (s.packs * s.items));
-    s.signal_words = signal_words<State>;
+    s.signal_words = chained_pitch<State>;
     return s;
 }
 
-/* Every word carries the launch's epoch beside 32 bits of the state, so it needs no fence and no reset. */
-template <class State>
+/* Every word carries the launch's epoch beside 32 bits of the state, so it needs no fence and no reset. A
+ * slot has `Pitch` words. */
+template <class State, int Pitch = signal_words<State>>
 KG_INLINE void publish(const kg_cuda_teamwork &team, uint64_t slot, const State &state) {
     constexpr int count = signal_words<State>;
     uint32_t pieces[count] = {};
     memcpy(pieces, &state, sizeof state);
     KG_UNROLL
     for (int i = 0; i < count; i++)
-        kg_store_relaxed(team.signals + slot * count + i, uint64_t(team.epoch) << 32 | pieces[i]);
+        kg_store_relaxed(team.signals + slot * Pitch + i, uint64_t(team.epoch) << 32 | pieces[i]);
 }
 
-template <class State> KG_INLINE State await(const kg_cuda_teamwork &team, uint64_t slot) {
+template <class State, int Pitch = signal_words<State>>
+KG_INLINE State await(const kg_cuda_teamwork &team, uint64_t slot) {
     constexpr int count = signal_words<State>;
     uint32_t pieces[count];
     for (;; kg_pause()) {
         bool ready = true;
         KG_UNROLL
         for (int i = 0; i < count; i++) {
-            uint64_t word = kg_load_relaxed(team.signals + slot * count + i);
+            uint64_t word = kg_load_relaxed(team.signals + slot * Pitch + i);
             ready &= word >> 32 == team.epoch;
             pieces[i] = uint32_t(word);
         }
@@ -48,6 +53,27 @@ template <class State> KG_INLINE State await(const kg_cuda_teamwork &team, uint6
     State state;
     memcpy(&state, pieces, sizeof state);
     return state;
+}
+
+/* Among blocks along y, each of whose teams has its `total` in its first thread: whether this block is the
+ * last, in which case that becomes the total of them all. The whole block calls it. */
+template <class Monoid, bool SharesWarps, class Env>
+KG_INLINE bool gather_blocks(const Env &env, const kg_cuda_teamwork &team, typename Monoid::state &total) {
+    unsigned mask = team.team_mask, others = (threads - 1) & ~mask;
+    auto bits_of = [](unsigned field) { return field ? (kg_thread() & field) >> kg_lowest_bit(field) : 0; };
+    unsigned member = bits_of(mask), members = 1u << kg_count_bits(mask), last = kg_blocks_y() - 1;
+    uint64_t first_slot = (uint64_t(kg_block_x()) * (threads / members) + bits_of(others)) * kg_blocks_y();
+    if (kg_block_y() != last) {
+        if (member == 0) publish(team, first_slot + kg_block_y(), total);
+        return false;
+    }
+    if (member != 0) total = Monoid::identity(env);
+    KG_NO_UNROLL
+    for (unsigned block = member; block < last; block += members)
+        total = Monoid::combine(env, total, await<typename Monoid::state>(team, first_slot + block));
+    kg_sync_block();
+    total = fold_team<Monoid, threads, SharesWarps>(env, total, mask);
+    return true;
 }
 
 /* The total of all the blocks before `block` in a chain that owns 2 * team.blocks slots from `first_slot`.
@@ -61,13 +87,17 @@ KG_INLINE typename Monoid::state look_back(const Env &env, const kg_cuda_teamwor
                                            uint32_t block, const typename Monoid::state &total) {
     using state = typename Monoid::state;
     constexpr unsigned radix = 1u << look_back_bits, most_levels = 31 / look_back_bits + 1;
+    constexpr int pitch = chained_pitch<state>;
     KG_SHARED(folded, state[most_levels]);
     auto slot = [&](unsigned level, uint32_t entry) {
         uint32_t slots = 2 * team.blocks.value;
         return first_slot + (slots - (slots >> level)) + entry;
     };
 
-    if (kg_thread() == 0) publish(team, slot(0, block), total);
+    if (kg_thread() == 0) publish<state, pitch>(team, slot(0, block), total);
+    /* The slots have left the cache since the last launch, and a poll should not have to wait for memory. */
+    if (uint32_t later = block + slots_ahead, level = kg_thread(); level < 2 && later < team.blocks.value)
+        kg_prefetch_line(int64_t(team.signals + slot(level, later >> level * look_back_bits) * pitch));
     unsigned levels = unsigned(kg_highest_bit(block) + look_back_bits) / look_back_bits,
              lane = lane_in_warp();
     KG_NO_UNROLL
@@ -76,9 +106,10 @@ KG_INLINE typename Monoid::state look_back(const Env &env, const kg_cuda_teamwor
         uint64_t covered = uint64_t(radix) << level * look_back_bits;
         bool completes = ((block + 1) & (covered - 1)) == 0;
         state value = Monoid::identity(env);
-        if (lane < digit + completes) value = await<state>(team, slot(level, entry - digit + lane));
+
+        if (lane < digit + completes) value = await<state, pitch>(team, slot(level, entry - digit + lane));
         value = scan_lanes<Monoid>(env, value, KG_WARP);
-        if (completes && lane == digit) publish(team, slot(level + 1, entry / radix), value);
+        if (completes && lane == digit) publish<state, pitch>(team, slot(level + 1, entry / radix), value);
         if (lane == (digit ? digit - 1 : 0)) folded[level] = value;
     }
     kg_sync_block();

@@ -10,15 +10,16 @@ namespace kg {
 /* Tiny, so that small tests cross every edge. */
 constexpr int thread_bits = 6, row_thread_bits = 7, look_back_bits = 2, stash_bytes = 64,
               private_bytes = 1024;
-constexpr int lane_segment = 2, group_segment = 16, warp_segment = 96, flush_period = 2;
+constexpr int lane_segment = 2, group_segment = 16, warp_segment = 96, flush_period = 2, slots_ahead = 2;
 #else
 constexpr int thread_bits = 8;
 constexpr int row_thread_bits = 9;
 constexpr int look_back_bits = 5;    /* log2 of the totals that one level of a look-back folds */
+constexpr int slots_ahead = 192;     /* how many blocks early a look-back's slot is fetched */
 constexpr int stash_bytes = 128;     /* of shared memory, for each thread of a scan or filter */
 constexpr int private_bytes = 32768; /* of a scatter's target */
 /* The longest range that one lane, eight lanes and a warp fold. */
-constexpr int lane_segment = 12, group_segment = 128, warp_segment = 4096;
+constexpr int lane_segment = 24, group_segment = 128, warp_segment = 4096;
 constexpr int flush_period = 32; /* partial sums that gather before they join the total */
 #endif
 constexpr int most_packed = 4; /* streams of one family; more are taken for the taps of a stencil */

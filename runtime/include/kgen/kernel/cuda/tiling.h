@@ -129,5 +129,16 @@ template <class Stage> KG_INLINE place<Stage> outer_element(const map_parameters
     return outer<Stage>::template locate<1, 1>(p, origin(p), tile);
 }
 
+/* A pack of an inner tile from each of this thread's `rows`. */
+template <int Rows, int Items, class Stage>
+KG_INLINE place<Stage> pack_of_each(const map_parameters<Stage> &p, const place<Stage> &rows, uint32_t tile) {
+    uint32_t first_items = 0;
+    KG_UNROLL
+    for (int u = 0; u < Rows; u++) first_items |= uint32_t(rows.has(u)) << u * Items;
+    place<Stage> at = inner<Stage>::template locate<1, Items>(p, rows, tile);
+    at.valid *= first_items;
+    return at;
+}
+
 } // namespace kg
 #endif

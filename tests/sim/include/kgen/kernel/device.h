@@ -39,6 +39,9 @@ template <int Words> KG_INLINE void kg_store_words(int64_t address, const uint32
     memcpy(kg_aligned_words<Words>(address), w, 4 * Words);
 }
 
+constexpr unsigned KG_LINE_BYTES = 128;
+KG_INLINE void kg_prefetch_line(int64_t address) { (void)*kg_global<volatile char>(address); }
+
 /* ---- Shared memory. */
 #define KG_SHARED(name, ...)                                                                                 \
     using name##_type = __VA_ARGS__;                                                                         \
