@@ -1,5 +1,5 @@
 m4_divert(-1)
-m4_changecom()
+m4_changecom
 What every template uses to walk the generator's records. docs/stages.md describes them.
 
 m4_define(`M_each', `m4_indir(m4_defn(`M_list_$1'), `$2', `$3')')

@@ -46,8 +46,10 @@ cp -r "$kgen" "$here/../../templates" "$prefix"
 kgen=$work/$prefix/$(basename "$kgen")
 same_code "under an odd prefix" env
 rm -r generated
-echo 'm4_divert(0, 0)' >>"$prefix/templates/source.m4"
-expect 1 "failed with status 1" vec.kspec
+for fault in 'm4_divert(0, 0)' 'm4_eval(1 +)' 'm4_include(missing.m4)' '`'; do
+    echo "$fault" >"$prefix/templates/source.m4"
+    expect 1 "failed with status 1" vec.kspec
+done
 echo 'M_misspelt' >>"$prefix/templates/header.m4"
 expect 1 "header.m4: error: the template left the macro 'M_misspelt' unexpanded" vec.kspec
 [[ ! -e generated && ! -e ran ]] || fail "a failed run left something"
