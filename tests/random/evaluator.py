@@ -95,7 +95,7 @@ class Evaluator(HelperEvaluator):
 
     def fold(self, name: str, arguments: Sequence[Node], exclusive: bool, scope: Scope) -> Value:
         source = arguments[-1]
-        names = {node.text for argument in arguments for node in argument.walk() if node.kind == "name"}
+        names = (node.text for argument in arguments for node in argument.walk() if node.kind == "name")
         whole_batch = source.kind == "each" and source.kids[1].kids[0].kind == "batch"
         if whole_batch and scope.size > 1 and all(scope.find(used) is None for used in names):
             scope = Scope(1)

@@ -49,7 +49,8 @@ class Value:
         if self.shape not in ((), shape):
             raise TypeError(f"shapes {self.shape} and {shape} differ")
         afford(lanes * math.prod(shape))
-        return np.broadcast_to(self.aligned(len(shape)), (lanes, *shape))
+        data = self.aligned(len(shape))
+        return data if data.shape == (lanes, *shape) else np.broadcast_to(data, (lanes, *shape))
 
     def aligned(self, rank: int) -> Array:
         data = self.dense()

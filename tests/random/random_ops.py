@@ -103,7 +103,7 @@ class Statements(Helpers):
         return self.smooth(t.read, shape, context) if loose else self.assignable(t, shape, context)
 
     def wants_loose(self, t: Type) -> bool:
-        return t.kind in "fc" and self.chance(0.35)
+        return t.kind in "fc" and self.chance(0.35 if t.kind == "f" else 0.6)
 
     def let(self) -> None:
         batched = self.batch and self.chance(0.7)

@@ -48,8 +48,15 @@ class Parameter:
         return self.output or self.role == "inout"
 
 
+def op_and_attributes(spec: Node) -> list[Node]:
+    """The op comes last."""
+    items = spec.kids if spec.kind == "file" else (spec,)
+    item = next(item for item in items if item.kind in ("op", "attribute"))
+    return [item, *op_and_attributes(item.kids[0])] if item.kind == "attribute" else [item]
+
+
 def op_of(spec: Node) -> Node:
-    return next(node for node in spec.walk() if node.kind == "op")
+    return op_and_attributes(spec)[-1]
 
 
 def parameters_of(op: Node) -> list[Parameter]:
@@ -67,7 +74,7 @@ def parameters_of(op: Node) -> list[Parameter]:
 
 
 def has_attribute(spec: Node, name: str) -> bool:
-    return any(node.kind == "attribute" and node.text == name for node in spec.walk())
+    return any(node.text == name for node in op_and_attributes(spec))
 
 
 def members_of(names: tuple[Node, ...], spec: Node) -> list[Type]:
