@@ -21,7 +21,9 @@ static int play(kg_device device, int spared) {
     if (!next) next = kg_item(&end, KG_I64, &last, NULL);
     bool is_clean = !kg_free(&x, NULL) && !kg_free(&y, NULL) && !kg_get_stats(device).in_use;
     /* A pool that gives its memory back at each wait is slow for good. */
-    bool keeps_memory = !kg_sync(NULL) && kg_get_stats(device).reserved > 0;
+    enum { LARGE = 64 << 20 };
+    bool keeps_memory =
+        !kg_pool_reserve(device, LARGE) && !kg_sync(NULL) && kg_get_stats(device).reserved >= LARGE;
     printf("%s: %s, then %s, %d, %s, %s\n", report.struck ? report.struck : "none", kg_status_name(first),
            kg_status_name(next), (int)last, is_clean ? "clean" : "leaks",
            keeps_memory ? "pooled" : "unpooled");
