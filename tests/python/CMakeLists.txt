@@ -33,7 +33,7 @@ function(add_python_run name device runtime)
                                                            ENVIRONMENT OMP_WAIT_POLICY=passive TIMEOUT 600)
 endfunction()
 
-add_python_run(binding cpu ${host} calls arrays structs counts module frameworks)
+add_python_run(binding cpu ${host} calls arrays structs counts module frameworks failures)
 add_python_run(std cpu ${host} std)
 if("sim" IN_LIST runtimes)
   add_python_run(binding sim sim devices streams)
