@@ -15,9 +15,6 @@ foreach(script plans command files m4)
   kgen_add_generator_test(${script} ${script})
 endforeach()
 
-# A sanitizer takes more time and address space than the limits allow.
-kgen_add_generator_test(limits limits $<IF:$<BOOL:${KGEN_SANITIZE}>,unbounded,bounded>)
-
 # kgen itself, but for a system that fails on request. It lies beside kgen, where the templates are.
 add_executable(kgen_unlucky unlucky.c $<TARGET_OBJECTS:kgen>)
 add_dependencies(kgen_unlucky kgen)
@@ -27,7 +24,11 @@ foreach(function calloc pthread_create pipe fork fopen scandir mkdir open write 
   target_link_options(kgen_unlucky PRIVATE LINKER:--wrap=${function})
 endforeach()
 
-if(NOT KGEN_SANITIZE)
+# A sanitizer takes more time and address space than the limits allow.
+if(KGEN_SANITIZE)
+  kgen_add_generator_test(limits limits unbounded)
+else()
+  kgen_add_generator_test(limits limits bounded)
   kgen_add_generator_test(failures failures $<TARGET_FILE:kgen_unlucky>)
   kgen_add_generator_test(growth growth)
   kgen_add_generator_test(paths paths ${CMAKE_COMMAND})

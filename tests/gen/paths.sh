@@ -56,6 +56,10 @@ include([[$root/cmake/KgenLibrary.cmake]])
 set(KGEN_KERNEL_C_FLAGS -O0)
 END
 for i in "${!folders[@]}"; do echo "kgen_add_library(k$i SPECS [[${folders[i]}/vec.kspec]])"; done >>CMakeLists.txt
+# CMake must foresee each module's name as kgen does.
+echo 'const A = 1' >"größe 2.kspec"
+printf '\xEF\xBB\xBF# module wrong\rmodule named\r' >saved.kspec
+echo 'kgen_add_library(names SPECS "größe 2.kspec" saved.kspec)' >>CMakeLists.txt
 for generator in Ninja "Unix Makefiles"; do
     build="build é's $generator"
     for factor in 2 3; do
@@ -66,5 +70,8 @@ for generator in Ninja "Unix Makefiles"; do
         done
     done
 done
+echo 'kgen_add_library(twins SPECS plain/vec.kspec [[a b é/vec.kspec]])' >>CMakeLists.txt
+"$cmake" -B "$build" >said 2>&1 && fail "two modules of one name were taken"
+[[ $(tr -s ' \n' ' ' <said) == *"a second spec for the module 'vec'"* ]] || fail "$(cat said)"
 [[ -z $(find . -name ran) ]] || fail "a path ran as a command"
 finish
