@@ -103,7 +103,7 @@ void oracle_arguments(const oracle *function, kg_dtype dtype, int64_t count, rea
 }
 
 real last_place(kg_dtype dtype, real x) {
-    return ldexpl(1, ilogbl(fmaxl(fabsl(x), least_normal(dtype))) + 1 - digits(dtype));
+    return ldexpl(1, ilogbl(fmaxl(fabsl(x), least_normal(dtype))) - (digits(dtype) - 1));
 }
 
 double ulps_between(kg_dtype dtype, real got, real wanted) {
