@@ -125,7 +125,7 @@ class Call(Evaluator):
         ranges = self.free_indices(target, whole, {clause.text for clause in clauses.kids})
         start = self.start(parameter.batched or self.uses_batch(node))
         loops = [clause for clause in clauses.kids if clause.kind != "filter"]
-        iterations = self.expand(Node("clauses", "", (*ranges, *loops)), start)
+        iterations = self.expand(Node("clauses", "", (*loops, *ranges)), start)
         scope = self.expand(Node("clauses", "", clauses.kids[len(loops) :]), iterations)
         t, data, indices = self.place(target, whole, scope)
         afford(iterations.size * math.prod(data.shape[1 + len(indices) :]) / 16)  # kgen tests each element
