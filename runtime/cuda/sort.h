@@ -7,11 +7,14 @@
 extern "C" {
 #endif
 
+#define KG_LONGEST_NETWORK_ROW 4096
+
 typedef enum kg_sort_method {
     KG_SORT_NOTHING,
-    KG_SORT_BY_RANK, /* short rows: each element counts those that go before it */
-    KG_SORT_DIRECT,  /* the radix sort takes the keys as they are */
-    KG_SORT_ENCODED  /* it takes unsigned codes, in one pass for each word */
+    KG_SORT_BY_RANK,    /* short rows: each element counts those that go before it */
+    KG_SORT_BY_NETWORK, /* rows that fit a block */
+    KG_SORT_DIRECT,     /* the radix sort takes the keys as they are */
+    KG_SORT_ENCODED     /* it takes unsigned codes, in one pass for each word */
 } kg_sort_method;
 
 /* What travels with a code. */

@@ -3,7 +3,7 @@
 #include "cuda/launch.h"
 #include "cuda/sort.h"
 
-enum { LONGEST_RANKED_ROW = 64, RADIX_FIXED_BYTES = 64 * 1024 };
+enum { SHORTEST_NETWORK_ROW = 5, LONGEST_RANKED_ROW = 64, RADIX_FIXED_BYTES = 64 * 1024 };
 #define MOST_KEYS (INT64_C(1) << 48)
 
 /* A sweep keeps 1 KiB of counters for each tile, and no tile has fewer than 1,024 keys. */
@@ -77,6 +77,9 @@ void kg_plan_sort(kg_sort_plan *plan, const kg_call *call, const kg_stage *stage
     if (plan->total == 0 || plan->total > MOST_KEYS) {
         plan->method = KG_SORT_NOTHING;
         if (plan->total) plan->scratch_bytes = SIZE_MAX;
+    } else if (plan->keys.words == 1 && plan->space.inner_size >= SHORTEST_NETWORK_ROW &&
+               plan->space.inner_size <= KG_LONGEST_NETWORK_ROW) {
+        plan->method = KG_SORT_BY_NETWORK;
     } else if (plan->space.inner_size <= LONGEST_RANKED_ROW) {
         plan->method = KG_SORT_BY_RANK;
     } else if (sorts_directly(plan, stage)) {
