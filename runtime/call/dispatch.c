@@ -1,6 +1,7 @@
 /* The wrapper's entry: choosing a variant by the types of the call, and converting values to its types. */
 #include "call/binding.h"
 #include <kgen/kernel/math/half.h>
+#include <math.h>
 #include <string.h>
 
 typedef union number {
@@ -96,12 +97,23 @@ static bool to_integer(const kg_scalar *scalar, kg_dtype dtype, number *out) {
      : kg_is_signed((scalar)->dtype)                                ? (type)(scalar)->as.i                   \
                                                                     : (type)(scalar)->as.u)
 
+/* A double that a bf16 can be rounded from: a long integer's lowest bits are folded into one that it keeps.
+ */
+static double real_part_for_bf16(const kg_scalar *scalar) {
+    double rounded = REAL_PART(double, scalar);
+    if (kg_is_float(scalar->dtype) || kg_is_complex(scalar->dtype) || fabs(rounded) < 0x1p53) return rounded;
+    const uint64_t low = 0x7FF;
+    kg_scalar folded = *scalar;
+    folded.as.u = (scalar->as.u | ((scalar->as.u & low) + low)) & ~low;
+    return REAL_PART(double, &folded);
+}
+
 static bool convert_scalar(const kg_scalar *scalar, kg_dtype dtype, number *out) {
     double imaginary = kg_is_complex(scalar->dtype) ? scalar->as.c.im : 0;
     if (kg_is_record(dtype) || (imaginary != 0 && !kg_is_complex(dtype))) return false;
     switch (dtype) {
     case KG_F16: out->f16 = kg_f16_from_f64(REAL_PART(double, scalar)); return true;
-    case KG_BF16: out->bf16 = kg_bf16_from_f64(REAL_PART(double, scalar)); return true;
+    case KG_BF16: out->bf16 = kg_bf16_from_f64(real_part_for_bf16(scalar)); return true;
     case KG_F32: out->f32 = REAL_PART(float, scalar); return true;
     case KG_F64: out->f64 = REAL_PART(double, scalar); return true;
     case KG_C64: out->c64 = (kg_c64){REAL_PART(float, scalar), (float)imaginary}; return true;
