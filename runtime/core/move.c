@@ -5,6 +5,8 @@
 #include "core/dtype.h"
 #include "core/error.h"
 #include "core/gpu.h"
+#include "core/settings.h"
+#include "cpu/copy.h"
 #include <string.h>
 
 kg_status kg_fill_bytes(kg_scope *scope, void *to, int byte, size_t bytes) {
@@ -81,39 +83,13 @@ static kg_copy_plan plan_copy(const kg_array *to, const kg_array *from) {
     return plan;
 }
 
-static inline __attribute__((always_inline)) void copy_runs(const kg_copy_plan *plan, char *to,
-                                                            const char *from, size_t run) {
-    int axis = plan->rank - 1;
-    int64_t length = plan->shape[axis], to_stride = plan->to_strides[axis],
-            from_stride = plan->from_strides[axis];
-    for (int64_t at = 0; at < length; at++) memcpy(to + at * to_stride, from + at * from_stride, run);
-}
-
-static void copy_on_cpu(const kg_copy_plan *plan, int axis, char *to, const char *from) {
-    if (axis < plan->rank - 1) {
-        for (int64_t at = 0; at < plan->shape[axis]; at++)
-            copy_on_cpu(plan, axis + 1, to + at * plan->to_strides[axis],
-                        from + at * plan->from_strides[axis]);
-        return;
-    }
-    switch (plan->run) {
-    case 1: copy_runs(plan, to, from, 1); break;
-    case 2: copy_runs(plan, to, from, 2); break;
-    case 4: copy_runs(plan, to, from, 4); break;
-    case 8: copy_runs(plan, to, from, 8); break;
-    case 16: copy_runs(plan, to, from, 16); break;
-    default: copy_runs(plan, to, from, (size_t)plan->run); break;
-    }
-}
-
-static kg_status move_on_cpu(kg_scope *scope, const kg_array *to, int64_t *to_count, const kg_array *from) {
+static kg_status move_on_cpu(const kg_array *to, int64_t *to_count, const kg_array *from, int threads) {
     kg_array live = *from;
     live.count = NULL;
     if (from->count) live.shape[0] = kg_clamp_count(*from->count, from->shape[0]);
     kg_copy_plan plan = plan_copy(to, &live);
     if (to_count) *to_count = plan.room;
-    if (!plan.rank) return kg_copy_bytes(scope, plan.to, plan.from, (size_t)(plan.room * plan.row_bytes));
-    copy_on_cpu(&plan, 0, plan.to, plan.from);
+    kg_cpu_copy(&plan, threads);
     return KG_OK;
 }
 
@@ -125,7 +101,7 @@ static int log2_of_unit(const kg_copy_plan *plan) {
 }
 
 kg_status kg_move_elements(kg_scope *scope, const kg_array *to, int64_t *to_count, const kg_array *from) {
-    if (scope->device == KG_CPU) return move_on_cpu(scope, to, to_count, from);
+    if (scope->device == KG_CPU) return move_on_cpu(to, to_count, from, kg_thread_count());
     kg_copy_plan plan = plan_copy(to, from);
     int64_t bytes = plan.room * plan.row_bytes;
     if (!plan.rank && !plan.from_count) {
@@ -146,5 +122,6 @@ kg_status kg_move_elements(kg_scope *scope, const kg_array *to, int64_t *to_coun
 }
 
 kg_status kg_copy_elements(kg_scope *scope, const kg_array *to, const kg_array *from) {
-    return kg_move_elements(scope, to, NULL, from);
+    /* An op that copies its input may be @serial. */
+    return scope->device == KG_CPU ? move_on_cpu(to, NULL, from, 1) : kg_move_elements(scope, to, NULL, from);
 }

@@ -1,12 +1,13 @@
 /* Filters. One thread appends tile after tile. Several each pack a share of the tiles into scratch, take
  * turns to claim its place, and copy it there. */
-#include "cpu/drivers.h"
+#include "cpu/lookahead.h"
 
 enum { SHARE_BYTES = 256 << 10 };
 
 typedef struct filter {
     const kg_job *job;
     kg_tiling tiling;
+    kg_lookahead look;
     int64_t item_size, limit;
     int64_t tiles_per_share, turn;
     int64_t kept; /* by the shares that have had their turn, and their total: */
@@ -23,9 +24,21 @@ static void append(const filter *work, const char *items, int64_t place, int64_t
     kg_move_tile(to, kg_dense_layout(items, count, work->item_size), 1, count, work->item_size);
 }
 
+static void select_tile(const filter *work, const kg_cursor *cursor, int64_t n, uint8_t *keep, char *items,
+                        void *total) {
+    int64_t piece = work->look.count ? work->look.piece : n;
+    void *streams[KG_MAX_STREAMS];
+    for (int64_t first = 0; first < n; first += piece) {
+        int64_t count = kg_least(piece, n - first);
+        kg_look_ahead(&work->look, cursor, 0, first, count);
+        kg_cursor_slice(cursor, first, streams);
+        work->job->loops->select(work->job->environment, streams, count, keep + first,
+                                 items + first * work->item_size, total);
+    }
+}
+
 /* Packs what the tiles keep into `packed`, or if that is NULL appends it to the target. Gives the count. */
 static int64_t filter_tiles(const filter *work, int64_t begin, int64_t end, char *packed, void *total) {
-    const kg_job *job = work->job;
     KG_STACK_BLOCK(buffers, work->tiling.buffer_bytes);
     KG_STACK_BLOCK(items, work->tiling.capacity * work->item_size);
     __attribute__((aligned(64))) uint8_t keep[KG_MAX_CAPACITY];
@@ -34,7 +47,7 @@ static int64_t filter_tiles(const filter *work, int64_t begin, int64_t end, char
     int64_t kept = 0;
     for (int64_t tile = begin; tile < end; tile++, kg_cursor_next(&cursor)) {
         int64_t n = kg_cursor_load(&cursor);
-        job->loops->select(job->environment, cursor.streams, n, keep, items, total);
+        select_tile(work, &cursor, n, keep, items, total);
         int64_t count =
             kg_pack(packed ? packed + kept * work->item_size : items, items, keep, n, work->item_size);
         if (!packed) append(work, items, kept, count);
@@ -93,6 +106,7 @@ void kg_cpu_filter(kg_job *job) {
     if (job->space.inner_size > 0) {
         kg_tiling_begin(&work.tiling, stage, &job->space, KG_BODY_STREAMS, work.item_size + 1);
         kg_tiling_in_order(&work.tiling, job->space.outer_rank + job->space.inner_rank);
+        kg_plan_lookahead(&work.look, job, &work.tiling, KG_UNCACHED_BYTES);
         int threads = kg_stage_threads(call, stage, job->space.inner_size);
         kept = threads == 1 ? filter_tiles(&work, 0, work.tiling.tiles, NULL, total)
                             : share_tiles(work, threads, total);

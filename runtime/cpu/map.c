@@ -1,61 +1,46 @@
 /* Maps. */
-#include "cpu/drivers.h"
+#include "cpu/lookahead.h"
 
 enum {
     BYPASS_BYTES = 32 << 20, /* of stores: so many would only push each other out of the cache */
-    BYPASS_ITEM_BYTES = 64,  /* the largest element that is written past it */
-    PIECE_BYTES = 512,       /* of the widest stream: short enough for loads and stores to overlap in time */
-    PREFETCH_BYTES = 8192,
-    WAKE_BYTES = 256 << 10 /* what a load has passed so lately is still in the cache */
+    BYPASS_ITEM_BYTES = 64   /* the largest element that is written past it */
 };
 
 typedef struct map {
     const kg_job *job;
     kg_tiling tiling;
-    uint64_t bypassing; /* the stores that go past the cache */
-    uint64_t leading;   /* the loads that come from memory */
-    int64_t piece;      /* elements at a time: whole cache lines, whatever their size */
-    int64_t piece_bytes;
+    kg_lookahead look;
+    uint64_t bypassing;  /* the stores that go past the cache */
+    int64_t piece_bytes; /* of them all */
 } map;
 
 #define FOR_STREAMS(s, mask)                                                                                 \
     for (uint64_t s##_left = (mask), s; s##_left && ((s) = __builtin_ctzll(s##_left), true);                 \
          s##_left &= s##_left - 1)
 
-/* How far ahead of a run of n elements to prefetch, in bytes. A slice is in the cache, but the next is not.
- */
-static int64_t lead(const map *work, const kg_space_stream *stream, int64_t pitch, int64_t n) {
-    if (work->job->call->slices) return stream->strides[0] * work->job->space.axes[0].room;
-    int64_t rows = PREFETCH_BYTES / (n * stream->size);
-    return work->tiling.by_rows && rows && pitch ? rows * pitch : PREFETCH_BYTES;
-}
-
-/* A plain store first reads its cache line from memory, which adds half to the traffic of a copy. So a large
- * map works in small pieces: it asks for a later piece's loads, and stores by way of a buffer. */
-static void run_past_cache(const map *work, const kg_cursor *cursor, int64_t n) {
+/* A large map works in small pieces, and asks for a later piece's loads before each. A plain store first
+ * reads its cache line from memory, which adds half to the traffic of a copy, so the largest store by way of
+ * a buffer. */
+static void run_in_pieces(const map *work, const kg_cursor *cursor, int64_t row, int64_t n) {
     const kg_space *space = work->tiling.space;
-    const uint64_t stores = work->bypassing & ~cursor->buffered, loads = work->leading & ~cursor->buffered;
+    const uint64_t stores = work->bypassing & ~cursor->buffered;
     const uint64_t others = ~stores & UINT64_MAX >> (64 - space->stream_count);
     KG_STACK_BLOCK(buffers, work->piece_bytes);
     void *pieces[KG_MAX_STREAMS];
-    int64_t ahead[KG_MAX_STREAMS], piece = work->piece, used = 0;
-    FOR_STREAMS (s, loads)
-        ahead[s] =
-            (int64_t)(uintptr_t)cursor->streams[s] + lead(work, &space->streams[s], cursor->pitches[s], n);
+    int64_t piece = work->look.piece, used = 0;
     FOR_STREAMS (s, stores) {
         int64_t size = space->streams[s].size,
                 to_line = (int64_t)(-(uintptr_t)cursor->streams[s] % KG_CACHE_LINE);
         if (!used && to_line && to_line % size == 0) piece = to_line / size;
         pieces[s] = buffers + used;
-        used += work->piece * size;
+        used += work->look.piece * size;
     }
-    for (int64_t first = 0; first < n; first += piece, piece = work->piece) {
+    for (int64_t first = 0; first < n; first += piece, piece = work->look.piece) {
         piece = kg_least(piece, n - first);
-        FOR_STREAMS (s, loads)
-            kg_prefetch(ahead[s] + first * space->streams[s].size, piece * space->streams[s].size);
+        kg_look_ahead(&work->look, cursor, row, first, piece);
         FOR_STREAMS (s, others)
             pieces[s] = (char *)cursor->streams[s] + first * kg_stream_bytes(&space->streams[s]);
-        work->job->loops->map(work->job->environment, pieces, piece);
+        work->job->loops->map(work->job->environment, pieces, piece, 1, NULL);
         FOR_STREAMS (s, stores) {
             int64_t size = space->streams[s].size;
             kg_copy_past_cache((char *)cursor->streams[s] + first * size, pieces[s], (size_t)(piece * size));
@@ -75,13 +60,13 @@ static void map_tiles(void *context, KG_UNUSED int part, int64_t begin, int64_t 
             n = cursor.columns;
             rows = cursor.rows;
         }
-        for (;;) {
-            if (work->bypassing)
-                run_past_cache(work, &cursor, n);
-            else
-                job->loops->map(job->environment, cursor.streams, n);
-            if (--rows == 0) break;
-            kg_cursor_next_row(&cursor);
+        if (!work->bypassing && !work->look.count) {
+            job->loops->map(job->environment, cursor.streams, n, rows, cursor.pitches);
+            continue;
+        }
+        for (int64_t row = 0; row < rows; row++) {
+            if (row) kg_cursor_next_row(&cursor);
+            run_in_pieces(work, &cursor, row, n);
         }
     }
     if (work->bypassing) kg_finish_bypassing();
@@ -93,35 +78,20 @@ static bool may_bypass(const kg_job *job, int s) {
            (!job->call->slices || job->stage->streams[s].operand < job->call->op->parameter_count);
 }
 
-/* Of a stencil's taps, only the foremost meets new memory. */
-static bool leads(const kg_job *job, int s) {
-    const kg_stream_def *defs = job->stage->streams;
-    for (int other = 0; other < job->stage->load_count; other++) {
-        if (defs[other].kind != KG_STREAM_LOAD || defs[other].operand != defs[s].operand) continue;
-        int64_t gap = job->space.streams[other].base - job->space.streams[s].base;
-        if (gap > 0 && gap < WAKE_BYTES) return false;
-    }
-    return true;
-}
-
-static void plan_bypassing(map *work) {
+static void plan_pieces(map *work) {
     const kg_job *job = work->job;
-    int64_t stored = 0, widest = 1;
+    int64_t stored = 0;
     work->bypassing = 0;
-    for (int s = 0; s < job->space.stream_count; s++) {
-        widest = kg_greatest(widest, job->space.streams[s].size);
-        if (s < job->stage->load_count || !may_bypass(job, s)) continue;
+    for (int s = job->stage->load_count; s < job->space.stream_count; s++) {
+        if (!may_bypass(job, s)) continue;
         stored += job->space.streams[s].size;
         work->bypassing |= kg_stream_bit(s);
     }
     int64_t size = job->space.outer_size * kg_greatest(1, job->call->slices);
     if (kg_length_product(stored, size) < BYPASS_BYTES || !kg_can_bypass_cache()) work->bypassing = 0;
-    if (!work->bypassing) return;
-    work->leading = 0;
-    for (int s = 0; s < job->stage->load_count; s++)
-        if (job->space.streams[s].size && leads(job, s)) work->leading |= kg_stream_bit(s);
-    work->piece = kg_greatest(1, PIECE_BYTES / KG_CACHE_LINE / widest) * KG_CACHE_LINE;
-    work->piece_bytes = work->piece * stored;
+    kg_plan_lookahead(&work->look, job, &work->tiling,
+                      work->bypassing ? KG_UNCACHED_BYTES / 4 : KG_UNCACHED_BYTES);
+    work->piece_bytes = work->bypassing ? work->look.piece * stored : 0;
 }
 
 static void map_job(kg_job *job, void *ran) {
@@ -133,7 +103,7 @@ static void map_job(kg_job *job, void *ran) {
     work.job = job;
     kg_tiling_begin(&work.tiling, job->stage, &job->space, KG_BODY_STREAMS, 0);
     kg_tiling_for_map(&work.tiling, &job->space);
-    plan_bypassing(&work);
+    plan_pieces(&work);
     kg_deal_evenly(threads, work.tiling.tiles, map_tiles, &work);
 }
 
@@ -155,7 +125,7 @@ bool kg_cpu_run_small_map(const kg_call *call, const kg_stage *stage) {
     }
     KG_ENVIRONMENT(environment, stage);
     kg_fill_environment(call, stage, environment);
-    kg_loops_of(stage)->map(environment, streams, call->batch.room);
+    kg_loops_of(stage)->map(environment, streams, call->batch.room, 1, NULL);
     call->scope->launches++;
     return true;
 }

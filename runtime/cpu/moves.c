@@ -62,44 +62,6 @@ static KG_CPU_VECTOR void write_positions_vector(int64_t *to, kg_layout from, in
 }
 #endif
 
-/* Transposes a square whose side is 16 bytes. */
-KG_INLINE void turn_square(char *to, int64_t to_pitch, const char *from, int64_t from_pitch, int64_t size) {
-#ifdef __x86_64__
-    if (size == 4) {
-        __m128 rows[4];
-        for (int r = 0; r < 4; r++) rows[r] = _mm_loadu_ps((const void *)(from + r * from_pitch));
-        _MM_TRANSPOSE4_PS(rows[0], rows[1], rows[2], rows[3]);
-        for (int r = 0; r < 4; r++) _mm_storeu_ps((void *)(to + r * to_pitch), rows[r]);
-        return;
-    }
-#endif
-    for (int64_t r = 0; r < 16 / size; r++)
-        move_run(to + r * to_pitch, size, from + r * size, from_pitch, 16 / size, size);
-}
-
-/* The rows of `to` and the columns of `from` are dense, and both lengths are multiples of a square's. */
-KG_INLINE void turn_squares(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
-    const int64_t side = 16 / size, ahead = 2 * side * from.column_stride;
-    if (rows * size < KG_CACHE_LINE) {
-        for (int64_t row = 0; row < rows; row += side)
-            for (int64_t column = 0; column < columns; column += side)
-                turn_square(kg_address(to.base + row * to.row_stride + column * size), to.row_stride,
-                            kg_address(from.base + row * size + column * from.column_stride),
-                            from.column_stride, size);
-        return;
-    }
-    /* Columns that lie apart are too short for the processor to prefetch them by itself. */
-    const bool apart = from.column_stride != rows * size;
-    for (int64_t column = 0; column < columns; column += side) {
-        int64_t source = from.base + column * from.column_stride, target = to.base + column * size;
-        for (int64_t row = 0; row < rows; row += side, source += 16, target += side * to.row_stride) {
-            for (int64_t c = 0; apart && row * size % KG_CACHE_LINE == 0 && c < side; c++)
-                kg_prefetch(source + ahead + c * from.column_stride, 1);
-            turn_square(kg_address(target), to.row_stride, kg_address(source), from.column_stride, size);
-        }
-    }
-}
-
 static kg_layout moved(kg_layout layout, int64_t rows, int64_t columns) {
     layout.base += rows * layout.row_stride + columns * layout.column_stride;
     return layout;
@@ -126,18 +88,16 @@ static void move_by_rows(kg_layout to, kg_layout from, int64_t rows, int64_t col
 }
 
 static void turn_tile(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
-    int64_t height = rows - rows % (16 / size), width = columns - columns % (16 / size);
-    switch (size) {
-    case 2: turn_squares(to, from, height, width, 2); break;
-    case 4: turn_squares(to, from, height, width, 4); break;
-    default: turn_squares(to, from, height, width, 8);
-    }
+    int64_t height = rows - rows % (KG_TURNED_BYTES / size),
+            width = columns - columns % (2 * KG_TURNED_BYTES / size);
+    kg_turn_squares(to, from, height, width, size);
     move_by_rows(moved(to, 0, width), moved(from, 0, width), height, columns - width, size);
     move_by_rows(moved(to, height, 0), moved(from, height, 0), rows - height, columns, size);
 }
 
 void kg_move_tile(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
-    bool has_squares = (size == 2 || size == 4 || size == 8) && rows * size >= 16 && columns * size >= 16;
+    bool has_squares = (size == 1 || size == 2 || size == 4 || size == 8) && rows * size >= KG_TURNED_BYTES &&
+                       columns * size >= KG_TURNED_BYTES;
     if (to.column_stride == size && from.column_stride == size &&
         (rows == 1 || (to.row_stride == columns * size && from.row_stride == to.row_stride)))
         memcpy(kg_address(to.base), kg_address(from.base), (size_t)(rows * columns * size));

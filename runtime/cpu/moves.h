@@ -28,6 +28,12 @@ void kg_move_tile(kg_layout to, kg_layout from, int64_t rows, int64_t columns, i
 /* The same into a dense buffer with a spare cache line at its end. A size of 0 writes the positions. */
 void kg_fill_buffer(char *to, kg_layout from, int64_t rows, int64_t columns, int64_t size);
 
+/* Transposes elements of 1, 2, 4 or 8 bytes, in pairs of squares whose sides have so many bytes. The rows of
+ * `to` and the columns of `from` are dense, and both lengths are whole numbers of such pairs, side by side.
+ */
+#define KG_TURNED_BYTES INT64_C(16)
+void kg_turn_squares(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size);
+
 /* Whether this processor gains by writing past its cache. */
 bool kg_can_bypass_cache(void);
 /* Copies without bringing `to` into the cache. Other threads see it after kg_finish_bypassing. */
@@ -48,6 +54,7 @@ int64_t kg_pack(char *to, const char *items, const uint8_t *keep, int64_t n, int
     switch (size) {                                                                                          \
     case 1: KG_WITH_SIZE(1, constant, statement) break;                                                      \
     case 2: KG_WITH_SIZE(2, constant, statement) break;                                                      \
+    case 3: KG_WITH_SIZE(3, constant, statement) break;                                                      \
     case 4: KG_WITH_SIZE(4, constant, statement) break;                                                      \
     case 8: KG_WITH_SIZE(8, constant, statement) break;                                                      \
     case 12: KG_WITH_SIZE(12, constant, statement) break;                                                    \

@@ -7,7 +7,7 @@
  *
  * Rows of middling length are too short to pay for a collapse each, and too long to be turned into columns.
  * Several are folded into lanes of their own, and the lanes are turned and collapsed together. */
-#include "cpu/drivers.h"
+#include "cpu/lookahead.h"
 #include <stdlib.h>
 
 enum {
@@ -23,6 +23,7 @@ enum {
 typedef struct reduction {
     const kg_job *job;
     kg_tiling body, finish;
+    kg_lookahead look;
     int64_t lanes_per_column;
     int64_t strips; /* of outer elements */
     int64_t tiles_per_strip, tiles_per_block, blocks;
@@ -123,6 +124,27 @@ static void collapse(const kg_job *job, char *lanes, int64_t width, char *totals
                field->size * (size_t)n);
 }
 
+/* Folds the n elements of the cursor's tile, or of that row of it, into lanes [first, first + width) of
+ * `length`. */
+static void fold_block(const reduction *work, const kg_cursor *cursor, int64_t row, int64_t n, char *lanes,
+                       int64_t length, int64_t first, int64_t width) {
+    const kg_job *job = work->job;
+    if (!work->look.count) {
+        job->loops->fold(job->environment, cursor->streams, n, lanes, length, first, width);
+        return;
+    }
+    /* A piece is whole turns round the lanes, or a part of one. */
+    int64_t piece = work->look.piece, turns = piece / width * width;
+    void *streams[KG_MAX_STREAMS];
+    for (int64_t done = 0, lane = 0, count; done < n; done += count) {
+        count = kg_least(n - done, turns ? turns : kg_least(piece, width - lane));
+        kg_look_ahead(&work->look, cursor, row, done, count);
+        kg_cursor_slice(cursor, done, streams);
+        job->loops->fold(job->environment, streams, count, lanes, length, first + lane, width);
+        lane = turns || lane + count == width ? 0 : lane + count;
+    }
+}
+
 /* Folds the cursor's next `tiles` into one set of lanes, which it leaves in `levels`. */
 static void fold_tiles(const reduction *work, kg_cursor *cursor, int64_t tiles, char *levels) {
     const kg_job *job = work->job;
@@ -132,11 +154,12 @@ static void fold_tiles(const reduction *work, kg_cursor *cursor, int64_t tiles, 
         char *lanes = kg_cascade_top(&cascade);
         job->loops->identity(job->environment, lanes, width);
         for (int64_t left = work->tiles_per_block; left > 0 && tiles > 0; left--) {
-            for (int64_t row = 1; work->body.by_rows && row < cursor->rows; row++, n -= width) {
-                job->loops->fold(job->environment, cursor->streams, width, lanes, width, 0, width);
+            int64_t row = 0;
+            for (; work->body.by_rows && row + 1 < cursor->rows; row++, n -= width) {
+                fold_block(work, cursor, row, width, lanes, width, 0, width);
                 kg_cursor_next_row(cursor);
             }
-            job->loops->fold(job->environment, cursor->streams, n, lanes, width, 0, width);
+            fold_block(work, cursor, row, n, lanes, width, 0, width);
             kg_cursor_next(cursor);
             if (--tiles > 0) n = kg_cursor_load(cursor);
         }
@@ -187,7 +210,7 @@ static void reduce_middling_rows(void *context, KG_UNUSED int part, int64_t begi
         job->loops->identity(job->environment, lanes, width);
         for (int64_t row = 0; row < rows; row++) {
             if (row) kg_cursor_next_row(&body);
-            job->loops->fold(job->environment, body.streams, body.columns, lanes, width, row * each, each);
+            fold_block(work, &body, row, body.columns, lanes, width, row * each, each);
         }
         kg_cursor_next(&body);
         for (const kg_cpu_field *field = job->kernels->fields; field->size; field++) {
@@ -260,11 +283,13 @@ static void reduce_space(kg_job *job, void *total) {
     kg_tiling_begin(&work.body, job->stage, space, KG_BODY_STREAMS, 0);
     kg_tiling_begin(&work.finish, job->stage, space, KG_FINISH_STREAMS, 0);
     int threads = kg_stage_threads(job->call, job->stage, space->outer_size * space->inner_size);
-    if (cut_middling_rows(&work, space)) {
+    bool middling = cut_middling_rows(&work, space);
+    if (!middling) cut_tiles(&work, space);
+    kg_plan_lookahead(&work.look, job, &work.body, KG_UNCACHED_BYTES);
+    if (middling) {
         kg_deal_evenly(threads, work.strips, reduce_middling_rows, &work);
         return;
     }
-    cut_tiles(&work, space);
     threads = (int)kg_least(threads, work.strips * work.blocks);
     if (threads > 1 && work.strips < (int64_t)TASKS_PER_THREAD * threads)
         share_strips(&work, threads);

@@ -86,6 +86,42 @@ static void stencils_larger_than_the_cache(void) {
     }
 }
 
+/* These are folded in pieces, between which later memory is asked for. */
+static void sums_larger_than_the_cache(void) {
+    FOR_EACH(int64_t, w, 3, 33, 1021, 400009) {
+        int64_t h = 4700000 / w;
+        uint32_t *x = random_words(h * w, sizeof *x);
+        uint64_t *across = test_alloc(h, sizeof *across), *down = test_alloc(w, sizeof *down);
+        for (int64_t i = 0; i < h * w; i++) {
+            across[i / w] += x[i];
+            down[i % w] += x[i];
+        }
+        kg_array matrix = kg_wrap(x, KG_U32, KG_CPU, KG_SHAPE(h, w), NULL), *rows = test_empty(),
+                 *columns = test_empty();
+        CHECK_OK(drivers_margins(&matrix, rows, columns, NULL));
+        CHECK_BYTES(rows, across, h);
+        CHECK_BYTES(columns, down, w);
+        test_release();
+    }
+}
+
+static void copies_on_several_threads(void) {
+    const int64_t shape[] = {3, 401, 667}, size = shape[0] * shape[1] * shape[2];
+    uint32_t *x = random_words(size, sizeof *x);
+    kg_set_threads(3);
+    FOR_LAYOUTS(layout) {
+        test_context("%s", test_layout_name(layout));
+        kg_array *dense = test_upload(KG_U32, DENSE, NULL, 3, shape),
+                 *laid_out = test_upload(KG_U32, layout, NULL, 3, shape);
+        kg_array source = kg_wrap(x, KG_U32, KG_CPU, 3, shape, NULL);
+        CHECK_OK(kg_copy(&source, laid_out, NULL));
+        CHECK_BYTES(laid_out, x, size);
+        CHECK_OK(kg_copy(laid_out, dense, NULL));
+        CHECK_BYTES(dense, x, size);
+    }
+    kg_set_threads(0);
+}
+
 static void check_shares(test_layout layout, int64_t planes, int64_t rows, int64_t n) {
     test_context("(%d, %d, %d), %s", (int)planes, (int)rows, (int)n, test_layout_name(layout));
     int64_t size = planes * rows * n;
@@ -228,7 +264,8 @@ static void huge_ranges_are_shared_without_changing_a_bit(void) {
 }
 
 TEST_MAIN(TEST(transposes_of_every_width), TEST(outputs_larger_than_the_cache),
-          TEST(stencils_larger_than_the_cache), TEST(rows_in_slices),
+          TEST(stencils_larger_than_the_cache), TEST(sums_larger_than_the_cache),
+          TEST(copies_on_several_threads), TEST(rows_in_slices),
           TEST(a_running_sum_of_positive_floats_never_falls), TEST(filters_of_many_shares),
           TEST(sorts_of_any_spread), TEST(scatters_into_small_and_large_targets),
           TEST(huge_ranges_are_shared_without_changing_a_bit))

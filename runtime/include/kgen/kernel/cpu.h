@@ -59,7 +59,9 @@ typedef struct kg_cpu_target {
 } kg_cpu_target;
 
 typedef struct kg_cpu_loops {
-    void (*map)(const void *environment, void *const *streams, int64_t n);
+    /* Of one or more blocks. Those of stream k start pitches[k] bytes apart. */
+    void (*map)(const void *environment, void *const *streams, int64_t n, int64_t blocks,
+                const int64_t *pitches);
 
     /* ---- Any stage with a monoid. */
     void (*identity)(const void *environment, void *states, int64_t n);
