@@ -1,5 +1,6 @@
 /* Element types, scalars and error messages. */
 #include "common.h"
+#include <kgen/kernel/embed.h>
 #include <kgen/kernel/record.h>
 #include <pthread.h>
 
@@ -91,6 +92,17 @@ static void a_message_belongs_to_its_thread_and_outlasts_success(void) {
     CHECK(as_expected && strcmp(kg_error(), "kg_alloc: out is NULL") == 0);
 }
 
-TEST_MAIN(TEST(names_and_sizes), TEST(a_struct_is_known_while_its_module_is_loaded), TEST(common_types),
+/* These lie just past half way between two bf16s, which an f64 could not tell from half way. */
+static void a_long_integer_is_rounded_to_bf16_once(void) {
+    for (int64_t sign = -1; sign <= 1; sign += 2) {
+        kg_scalar number = kg_int(sign * ((INT64_C(1) << 60) + (INT64_C(1) << 52) + 1));
+        kg_bf16 stored;
+        CHECK(kg_store_scalar(&number, KG_BF16, &stored));
+        CHECK_EQ(stored.bits, (sign < 0) << 15 | (127 + 60) << 7 | 1);
+    }
+}
+
+TEST_MAIN(TEST(a_long_integer_is_rounded_to_bf16_once), TEST(names_and_sizes),
+          TEST(a_struct_is_known_while_its_module_is_loaded), TEST(common_types),
           TEST(scalars_keep_every_bit), TEST(statuses_have_names),
           TEST(a_message_belongs_to_its_thread_and_outlasts_success))

@@ -13,12 +13,6 @@ static void arrays_are_filled(void) {
         CHECK_OK(kg_fill_with(x, kg_int(1), test_stream));
         CHECK_EACH(x, others[k], 1);
     }
-    /* Just past half way between two bf16s, which an f64 could not tell from half way. */
-    for (int64_t sign = -1; sign <= 1; sign += 2) {
-        kg_array *x = TEST_LIST(KG_BF16, 0);
-        CHECK_OK(kg_fill_with(x, kg_int(sign * ((INT64_C(1) << 60) + (INT64_C(1) << 52) + 1)), test_stream));
-        CHECK_LIST(x, (real)sign * (0x1p60 + 0x1p53));
-    }
     for (kg_dtype dtype = KG_C64; dtype <= KG_C128; dtype++) {
         kg_array *z = TEST_LIST(dtype, 0, 0, 0, 0);
         CHECK_OK(kg_fill_with(z, kg_complex(1.5, -2), test_stream));
