@@ -117,14 +117,24 @@ static void elect_winners(Checker *checker, const Assignment *assignment, Update
     }
 }
 
-/* The order of a statement's iterations means nothing, so the loops that can be axes may come first. */
+static bool takes_remainder(Node length) {
+    Nodes nodes = reachable(NODES(length), 0);
+    EACH (node, nodes)
+        if (is_prim(node, PRIM_REM) || is_prim(node, PRIM_MOD)) return true;
+    return false;
+}
+
+/* The order of a statement's iterations means nothing, so the loops that can be axes may come first. A
+ * remainder rises and falls with a count, which only the last loop may do. */
 static Nodes known_loops_first(Nodes loops) {
-    Nodes known = {0}, others = {0};
+    Nodes known = {0}, unsteady = {0}, others = {0};
     EACH (loop, loops) {
-        Nodes *group = has_known_range(loop) ? &known : &others;
+        Nodes *group = !has_known_range(loop)             ? &others
+                       : takes_remainder(extent_of(loop)) ? &unsteady
+                                                          : &known;
         PUSH(*group, loop);
     }
-    return concatenate(known, others);
+    return concatenate(concatenate(known, unsteady), others);
 }
 
 static bool add_update(Checker *checker, const Assignment *assignment, Update update) {
