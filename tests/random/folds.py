@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from arithmetic import Freedom, UnspecifiedError
+from arithmetic import Freedom, UnspecifiedError, make_complex
 from elements import BOOL, F64, I64, Array, Type, computed, wide
 from lanes import Value, positions
 
@@ -57,7 +57,11 @@ class Runs:
     def float_sums(self, pairwise: bool) -> Array:
         """Sums of small sixteenths are exact in any order. Others are given their error bound."""
         info, items = np.finfo(self.items.dtype), self.items
-        running = self.scan(np.add, items.astype(np.clongdouble if self.type.kind == "c" else np.longdouble))
+        if items.dtype.kind == "c":
+            return make_complex(
+                *(replace(self, items=x).float_sums(pairwise) for x in (items.real, items.imag))
+            )
+        running = self.scan(np.add, items.astype(np.longdouble))
         mass = self.scan(np.add, np.where(np.isfinite(items), np.abs(items), 0).astype("d"))
         if (mass > info.max / 2).any():
             raise UnspecifiedError("a sum that overflows in some orders")
@@ -66,8 +70,6 @@ class Runs:
         roundings = np.minimum(terms, 24) if pairwise else terms
         error = np.where(ragged | (mass * 16 * info.eps >= 1), roundings * info.eps * mass, 0)
         result = self.freedom.within(running.astype(items.dtype), error)
-        if self.type.kind == "c":
-            return result
         return self.freedom.signed(result, (result == 0) & np.signbit(result))
 
     def float_products(self) -> Array:
