@@ -3,6 +3,9 @@
 
 /* A length is clamped to 0, so a factor that may be negative does no harm at its top. */
 static bool length_grows_with(Node length, Node named) {
+    if ((is_prim(length, PRIM_QUOT) || is_prim(length, PRIM_DIV)) && argument(length, 1)->low > 0 &&
+        !mentions(argument(length, 1), named))
+        return length_grows_with(argument(length, 0), named);
     for (int side = 0; side < 2 && is_prim(length, PRIM_MUL); side++) {
         Node scaled = argument(length, side);
         if (scaled->low >= 0 && !mentions(argument(length, !side), named)) return grows_with(scaled, named);

@@ -20,7 +20,8 @@ typedef struct kg_faults {
 KG_INLINE void kg_raise(kg_faults faults, int site) {
     uint64_t address = faults.sites + (uint64_t)site * sizeof(kg_site);
 #ifdef __CUDA_ARCH__
-    *(volatile uint64_t *)faults.word = address;
+    /* Written in C, this store can crash nvcc 13.0 in a loop whose first turn is peeled. */
+    asm volatile("st.volatile.u64 [%0], %1;" : : "l"(faults.word), "l"(address));
 #else
     __atomic_store_n(faults.word, address, __ATOMIC_RELAXED);
 #endif
