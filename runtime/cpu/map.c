@@ -2,8 +2,8 @@
 #include "cpu/lookahead.h"
 
 enum {
-    BYPASS_BYTES = 32 << 20, /* of stores: so many would only push each other out of the cache */
-    BYPASS_ITEM_BYTES = 64   /* the largest element that is written past it */
+
+    BYPASS_ITEM_BYTES = 64 /* the largest element that is written past it */
 };
 
 typedef struct map {
@@ -78,7 +78,7 @@ static bool may_bypass(const kg_job *job, int s) {
            (!job->call->slices || job->stage->streams[s].operand < job->call->op->parameter_count);
 }
 
-static void plan_pieces(map *work) {
+static void plan_pieces(map *work, int threads) {
     const kg_job *job = work->job;
     int64_t stored = 0;
     work->bypassing = 0;
@@ -88,7 +88,8 @@ static void plan_pieces(map *work) {
         work->bypassing |= kg_stream_bit(s);
     }
     int64_t size = job->space.outer_size * kg_greatest(1, job->call->slices);
-    if (kg_length_product(stored, size) < BYPASS_BYTES || !kg_can_bypass_cache()) work->bypassing = 0;
+    if (!kg_should_bypass_cache(kg_length_product(stored, size), job->call->slices ? 0 : threads))
+        work->bypassing = 0;
     kg_plan_lookahead(&work->look, job, &work->tiling,
                       work->bypassing ? KG_UNCACHED_BYTES / 4 : KG_UNCACHED_BYTES);
     work->piece_bytes = work->bypassing ? work->look.piece * stored : 0;
@@ -103,7 +104,7 @@ static void map_job(kg_job *job, void *ran) {
     work.job = job;
     kg_tiling_begin(&work.tiling, job->stage, &job->space, KG_BODY_STREAMS, 0);
     kg_tiling_for_map(&work.tiling, &job->space);
-    plan_pieces(&work);
+    plan_pieces(&work, threads);
     kg_deal_evenly(threads, work.tiling.tiles, map_tiles, &work);
 }
 

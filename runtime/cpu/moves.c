@@ -154,7 +154,14 @@ void kg_fill_buffer(char *to, kg_layout from, int64_t rows, int64_t columns, int
 }
 
 #ifdef __x86_64__
-bool kg_can_bypass_cache(void) { return kg_get_settings()->isa != KG_ISA_BASELINE; }
+/* So many stores would only push each other out of the cache. On Intel's servers one core reaches the shared
+ * cache hardly faster than memory, so there only its own counts. */
+bool kg_should_bypass_cache(int64_t bytes, int threads) {
+    enum { PAST_SHARED_CACHE = 32 << 20, PAST_OWN_CACHE = 4 << 20 };
+    if (bytes < PAST_OWN_CACHE || kg_get_settings()->isa == KG_ISA_BASELINE) return false;
+    bool slow_shared_cache = __builtin_cpu_is("intel") && __builtin_cpu_supports("avx512f");
+    return bytes >= PAST_SHARED_CACHE || (slow_shared_cache && threads && bytes / threads >= PAST_OWN_CACHE);
+}
 
 static KG_CPU_VECTOR void stream_vector(char *to, const char *from, size_t bytes) {
     for (size_t done = 0; done < bytes; done += sizeof(__m256i))
@@ -179,7 +186,7 @@ void kg_copy_past_cache(char *to, const char *from, size_t bytes) {
 
 void kg_finish_bypassing(void) { _mm_sfence(); }
 #else
-bool kg_can_bypass_cache(void) { return false; }
+bool kg_should_bypass_cache(KG_UNUSED int64_t bytes, KG_UNUSED int threads) { return false; }
 void kg_copy_past_cache(char *to, const char *from, size_t bytes) { memcpy(to, from, bytes); }
 void kg_finish_bypassing(void) {}
 #endif

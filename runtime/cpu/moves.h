@@ -34,8 +34,9 @@ void kg_fill_buffer(char *to, kg_layout from, int64_t rows, int64_t columns, int
 #define KG_TURNED_BYTES INT64_C(16)
 void kg_turn_squares(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size);
 
-/* Whether this processor gains by writing past its cache. */
-bool kg_can_bypass_cache(void);
+/* Whether so many threads gain by writing these bytes past the cache. 0 threads: their number is not known.
+ */
+bool kg_should_bypass_cache(int64_t bytes, int threads);
 /* Copies without bringing `to` into the cache. Other threads see it after kg_finish_bypassing. */
 void kg_copy_past_cache(char *to, const char *from, size_t bytes);
 void kg_finish_bypassing(void);

@@ -9,7 +9,11 @@
 KG_INLINE int64_t pack_scalar(char *to, const char *items, const uint8_t *keep, int64_t n, int64_t size) {
     int64_t kept = 0;
     for (int64_t i = 0; i < n; i++) {
-        memmove(to + kept * size, items + i * size, (size_t)size);
+        char item[16]; /* memmove of an odd size would be a call */
+        if (size <= (int64_t)sizeof item)
+            memcpy(to + kept * size, memcpy(item, items + i * size, (size_t)size), (size_t)size);
+        else
+            memmove(to + kept * size, items + i * size, (size_t)size);
         kept += keep[i];
     }
     return kept;
@@ -27,21 +31,28 @@ KG_INLINE uint32_t four_flags(const uint8_t *keep) {
     return bytes * 0x01020408 >> 24;
 }
 
-/* `n` is a multiple of 4, and `size` is 4 or 8. */
+/* `n` is a multiple of 4, and `size` is 1, 2, 4 or 8. */
 KG_INLINE KG_CPU_VECTOR int64_t pack_fours(char *to, const char *items, const uint8_t *keep, int64_t n,
                                            int64_t size) {
     int64_t kept = 0;
     for (int64_t i = 0; i < n; i += 4) {
         uint32_t flags = four_flags(keep + i);
         __m128i places = _mm_cvtsi32_si128((int)PLACES[flags]);
-        if (size == 4) {
+        __m128i low = _mm_add_epi8(places, places), high = _mm_add_epi8(low, _mm_set1_epi8(1));
+        __m128i halves = _mm_unpacklo_epi8(low, high);
+        if (size <= 2) {
+            __m128i four = _mm_setzero_si128();
+            memcpy(&four, items + i * size, (size_t)(4 * size));
+            four = _mm_shuffle_epi8(four, size == 1 ? places : halves);
+            memcpy(to + kept * size, &four, (size_t)(4 * size));
+        } else if (size == 4) {
             __m128 four = _mm_loadu_ps((const void *)(items + i * 4));
             _mm_storeu_ps((void *)(to + kept * 4), _mm_permutevar_ps(four, _mm_cvtepu8_epi32(places)));
         } else {
-            __m128i low = _mm_add_epi8(places, places), high = _mm_add_epi8(low, _mm_set1_epi8(1));
-            __m256i halves = _mm256_cvtepu8_epi32(_mm_unpacklo_epi8(low, high));
+
             __m256i four = _mm256_loadu_si256((const void *)(items + i * 8));
-            _mm256_storeu_si256((void *)(to + kept * 8), _mm256_permutevar8x32_epi32(four, halves));
+            _mm256_storeu_si256((void *)(to + kept * 8),
+                                _mm256_permutevar8x32_epi32(four, _mm256_cvtepu8_epi32(halves)));
         }
         kept += __builtin_popcount(flags);
     }
@@ -50,7 +61,12 @@ KG_INLINE KG_CPU_VECTOR int64_t pack_fours(char *to, const char *items, const ui
 
 static KG_CPU_VECTOR int64_t pack_vector(char *to, const char *items, const uint8_t *keep, int64_t n,
                                          int64_t size) {
-    return size == 4 ? pack_fours(to, items, keep, n, 4) : pack_fours(to, items, keep, n, 8);
+    switch (size) {
+    case 1: return pack_fours(to, items, keep, n, 1);
+    case 2: return pack_fours(to, items, keep, n, 2);
+    case 4: return pack_fours(to, items, keep, n, 4);
+    default: return pack_fours(to, items, keep, n, 8);
+    }
 }
 
 /* `n` is a multiple of 16. Compressing into a register is much faster than into memory on some processors. */
@@ -79,9 +95,9 @@ int64_t kg_pack(char *to, const char *items, const uint8_t *keep, int64_t n, int
     int64_t done = 0, kept = 0;
 #ifdef __x86_64__
     kg_isa isa = kg_get_settings()->isa;
-    if (isa != KG_ISA_BASELINE && (size == 4 || size == 8)) {
+    if (isa != KG_ISA_BASELINE && (size == 1 || size == 2 || size == 4 || size == 8)) {
         done = n - n % 16;
-        kept = (isa == KG_ISA_AVX512 ? pack_wide : pack_vector)(to, items, keep, done, size);
+        kept = (isa == KG_ISA_AVX512 && size >= 4 ? pack_wide : pack_vector)(to, items, keep, done, size);
     }
 #endif
     KG_BY_SIZE(size, bytes,

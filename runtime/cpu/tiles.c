@@ -5,8 +5,8 @@ enum {
     BUFFER_BUDGET = 32 << 10,
     LONG_ROW = 256,           /* from here on nothing is gained by joining rows */
     DIRECT_TILE = 16 << 10,   /* elements, if no buffer limits them */
-    PANEL_BUDGET = 128 << 10, /* a transposed tile has to be long both ways, so it waits in the L2 cache */
-    PANEL_COLUMNS = 272       /* not a power of two, to spread a buffer's rows over the cache's sets */
+    PANEL_BUDGET = 256 << 10, /* a transposed tile has to be long both ways, so it waits in the L2 cache */
+    PANEL_COLUMNS = 528       /* not a power of two, to spread a buffer's rows over the cache's sets */
 };
 
 /* The spare line keeps buffers from falling on the same sets of the cache. */
