@@ -1,4 +1,4 @@
-"""Times small calls from Python beside each library's own exp: calls.py FOLDER_OF_THE_EXTENSION_vec
+"""Times small calls from Python beside each library's own exp: call_costs.py FOLDER_OF_THE_EXTENSION_vec
 
 It prints a Markdown table, and fails only if a result is wrong.
 """
