@@ -58,7 +58,7 @@ static exact expected(function f, exact x, exact y) {
 }
 
 /* In epsilons. CUDA's real functions have wider bounds than the errors of ours. */
-static double bound(void) { return on_real_gpu() ? 8 : 4; }
+static const double BOUND = 4;
 
 /* The error is relative to the whole number. That of a power grows with y log x, as its condition does. */
 static double error_of(kg_dtype dtype, function f, exact x, exact y, exact got) {
@@ -92,7 +92,7 @@ static void measure_round(kg_dtype dtype, double worst[COMPLEX_FUNCTIONS]) {
         check_real(FUNCTION_atan2, dtype, im[i], re[i], cimagl(row[ABS_AND_ARG]));
         for (function f = QUOT; f < COMPLEX_FUNCTIONS; f++) {
             double error = error_of(dtype, f, x[i], y[i], row[columns[f]]);
-            if (error > bound()) describe(dtype, f, x[i], y[i], row[columns[f]]);
+            if (error > BOUND) describe(dtype, f, x[i], y[i], row[columns[f]]);
             worst[f] = fmax(worst[f], error);
         }
     }
@@ -110,7 +110,7 @@ static void finite_results_keep_their_bound(void) {
         printf("| `%s` | %.2f | %.2f |\n", names[f], c64[f], c128[f]);
         worst = fmax(worst, fmax(c64[f], c128[f]));
     }
-    CHECK_NEAR(worst, 0, bound());
+    CHECK_NEAR(worst, 0, BOUND);
 }
 
 /* Where C leaves the sign of a zero or an infinity open, libm's choice is not asked for. */
