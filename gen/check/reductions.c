@@ -70,7 +70,22 @@ static Domain check_domain(Checker *checker, const Expr *call, int rank) {
     return (Domain){indices, bool_constant(true), .item = rows_at(array, indices)};
 }
 
+/* The same folding on pairs, whose first part says whether they hold anything. Its identity is a constant. */
+static Folding without_identity(Folding folding) {
+    Node item = make_tuple(NODES(bool_constant(true), folding.item.node));
+    Node a = new_local(item->type, "a"), b = new_local(item->type, "b");
+    Node combined = make_tuple(NODES(bool_constant(true), combine(folding.monoid, part(a, 1), part(b, 1))));
+    Node chosen = select_between(part(a, 0), select_between(part(b, 0), combined, a), b);
+    return (Folding){NEW(Monoid, MONOID_CUSTOM, a, b, chosen), zero_of(item->type),
+                     with_node(folding.item, item)};
+}
+
 static Node fold_over(Checker *checker, const Domain *domain, Folding folding) {
+    /* Only a stage of its own can run over the batch, and a stage's identity cannot read arrays. */
+    if (domain->over_batch && !needs_only_uniforms(folding.identity)) {
+        Node pair = fold_over(checker, domain, without_identity(folding));
+        return select_between(part(pair, 0), part(pair, 1), folding.identity);
+    }
     Node total = select_between(domain->keep, folding.item.node, folding.identity);
     for (int i = domain->indices.count - 1; i >= 0; i--) {
         FoldOrder order = checker->frame->program ? FOLD_ANY_ORDER : i ? FOLD_CONTINUED : FOLD_IN_ORDER;

@@ -196,7 +196,8 @@ const char *emit_control(Emitter *emitter, Node node) {
     if (node->kind == NODE_SELECT) return emit_choice(emitter, node);
     if (node->kind == NODE_CHECK) return emit_check(emitter, node);
     if (node->kind == NODE_SEARCH) return emit_search(emitter, node);
-    ENSURE(node->kind == NODE_FOLD);
+    /* A loop inside a stage sees only one batch element's data. */
+    ENSURE(node->kind == NODE_FOLD && argument(node, BOUND_INDEX) != batch_variable());
     const char *total = emit_variable(emitter, node->type, "total", argument(node, FOLD_IDENTITY));
     emit_fold_loop(emitter, node, total);
     return total;

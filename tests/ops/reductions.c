@@ -121,6 +121,13 @@ static void check_whole_batch(const trial *t) {
 
 static void over_the_batch(void) { TRY(check_whole_batch, ROWS, KG_I32); }
 
+static void an_identity_from_an_array(void) {
+    kg_array *x = test_array(KG_I32, DENSE, VALUES(7, -1, 0, 3, -2, 9, 5, -3, 8), KG_SHAPE(3, 3));
+    kg_array *ceiling = test_array(KG_I32, DENSE, VALUES(10, 20, 30), KG_SHAPE(3)), *y = test_empty();
+    CHECK_OK(reductions_column_minima(x, ceiling, y, test_stream));
+    CHECK_LIST(y, 3, 20, 8);
+}
+
 static void check_matmul(int64_t batch, int64_t h, int64_t k, int64_t w, test_layout layout) {
     test_context("%d of (%d, %d) by (%d, %d), %s", (int)batch, (int)h, (int)k, (int)k, (int)w,
                  test_layout_name(layout));
@@ -221,5 +228,5 @@ static void check_windows(const trial *t) {
 static void ranges_that_follow_the_index(void) { TRY(check_windows, VECTORS, KG_I32); }
 
 TEST_MAIN(TEST(sibling_reductions), TEST(products), TEST(with_a_condition_or_a_start), TEST(over_the_batch),
-          TEST(matrix_products), TEST(nested_and_over_two_axes), TEST(fixed_arrays_by_component),
-          TEST(reduce_with_structs), TEST(ranges_that_follow_the_index))
+          TEST(an_identity_from_an_array), TEST(matrix_products), TEST(nested_and_over_two_axes),
+          TEST(fixed_arrays_by_component), TEST(reduce_with_structs), TEST(ranges_that_follow_the_index))
