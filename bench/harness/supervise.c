@@ -50,9 +50,12 @@ static void finish_row(bench_run *run, const bench_options *options) {
     if (options->json) (void)bench_write_json(options->json, run->machine, run->results, run->finished);
 }
 
-static void start(bench_run *run, bool has_gpu) {
+static void start(bench_run *run, const bench_options *options, bool has_gpu) {
     FILE *text = fmemopen(run->machine, sizeof run->machine - 1, "w");
     if (text) {
+        if (options->shrink > 1)
+            fprintf(text, "A trial with --shrink %d: rows are smaller than their names and targets assume.\n",
+                    options->shrink);
         kg_report(text);
         fclose(text);
     }
@@ -73,7 +76,7 @@ static int work(bench_run *run, const bench_options *options) {
     kg_stream stream = NULL;
     /* A row too large for the machine is then skipped, where the system would end some process. */
     kg_pool_limit(KG_CPU, (size_t)sysconf(_SC_PHYS_PAGES) / 2 * (size_t)sysconf(_SC_PAGESIZE));
-    if (!run->started) start(run, gpu != KG_CPU);
+    if (!run->started) start(run, options, gpu != KG_CPU);
     while (run->finished < run->count) {
         bench_result *result = &run->results[run->finished];
         bool on_gpu = result->row->setting == BENCH_GPU;

@@ -162,5 +162,17 @@ static void a_point_runs_beside_its_scaled_headline(void) {
     CHECK_NEAR(results[1].entries[1].seconds / results[0].entries[0].seconds, 7, 1e-9);
 }
 
+static void a_shrunk_run_says_so(void) {
+    FOR_EACH(int, shrink, 1, 4) {
+        bench_run *run = bench_new_run();
+        CHECK(run != NULL);
+        bench_enter_row(run, &TRIED[HEADLINE_ROW]);
+        CHECK(bench_supervise(run,
+                              &(bench_options){.rounds = 1, .shrink = shrink, .timeout = 100, .peers = ""}));
+        CHECK_EQ(strstr(run->machine, "--shrink") != NULL, shrink > 1);
+    }
+}
+
 TEST_MAIN(TEST(wrong_results_are_caught), TEST(a_failure_costs_one_entry),
-          TEST(chosen_peers_run_beside_a_scaled_copy), TEST(a_point_runs_beside_its_scaled_headline))
+          TEST(chosen_peers_run_beside_a_scaled_copy), TEST(a_point_runs_beside_its_scaled_headline),
+          TEST(a_shrunk_run_says_so))
