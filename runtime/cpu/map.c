@@ -1,10 +1,7 @@
 /* Maps. */
 #include "cpu/lookahead.h"
 
-enum {
-
-    BYPASS_ITEM_BYTES = 64 /* the largest element that is written past it */
-};
+enum { BYPASS_ITEM_BYTES = 64 }; /* the largest element that is written past the cache */
 
 typedef struct map {
     const kg_job *job;

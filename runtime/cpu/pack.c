@@ -49,7 +49,6 @@ KG_INLINE KG_CPU_VECTOR int64_t pack_fours(char *to, const char *items, const ui
             __m128 four = _mm_loadu_ps((const void *)(items + i * 4));
             _mm_storeu_ps((void *)(to + kept * 4), _mm_permutevar_ps(four, _mm_cvtepu8_epi32(places)));
         } else {
-
             __m256i four = _mm256_loadu_si256((const void *)(items + i * 8));
             _mm256_storeu_si256((void *)(to + kept * 8),
                                 _mm256_permutevar8x32_epi32(four, _mm256_cvtepu8_epi32(halves)));

@@ -2,8 +2,7 @@
 #include "cuda/launch.h"
 
 enum {
-    LEAD_BYTES =
-        1 << 20, /* about what memory delivers while one load waits. Much more is evicted before its use */
+    LEAD_BYTES = 1 << 20, /* about what memory delivers while one load waits; much more would be evicted */
     LARGEST_FORERUN = 128 << 10,
     WIDEST_ELEMENT = 64
 };
@@ -37,6 +36,7 @@ void kg_plan_foreruns(kg_cuda_launch *l) {
         if (usable <= cache / 2 || !is_first_of_operand(l->stage, k)) continue;
         int64_t each = (bytes + l->grid.blocks_x - 1) / l->grid.blocks_x;
         if (each > LARGEST_FORERUN) continue;
-        l->team.foreruns[found++] = (kg_cuda_forerun){space->streams[k].base + lead, (uint32_t)each, (uint32_t)(usable / each)};
+        l->team.foreruns[found++] =
+            (kg_cuda_forerun){space->streams[k].base + lead, (uint32_t)each, (uint32_t)(usable / each)};
     }
 }

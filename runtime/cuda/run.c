@@ -64,7 +64,6 @@ static kg_status launch_planned(kg_cuda_launch *l) {
     kg_fill_environment(call, l->stage, environment);
     if (l->signal_words) {
         l->team.signals = call->signals->words;
-
         l->team.epoch = kg_signals_next_epoch(call->signals);
     }
     if (l->stage->kind != KG_STAGE_MAP)

@@ -46,7 +46,8 @@ KG_INLINE void fold_lanes(const Env &env, typename Monoid::state (&values)[Count
     for (auto &value : values) value = kg_shuffle(value, lane_in_warp() & ~mask);
 }
 template <class Monoid, class Env>
-KG_INLINE typename Monoid::state fold_lanes(const Env &env, const typename Monoid::state &value, unsigned mask) {
+KG_INLINE typename Monoid::state fold_lanes(const Env &env, const typename Monoid::state &value,
+                                            unsigned mask) {
     typename Monoid::state values[] = {value};
     fold_lanes<Monoid, 1>(env, values, mask);
     return values[0];

@@ -90,7 +90,6 @@ typedef struct kg_cuda_forerun {
 /* What stages other than maps need besides. */
 typedef struct kg_cuda_teamwork {
     uint64_t *signals;
-
     uint32_t epoch;
     uint32_t team_mask;     /* the bits of a thread's number in which those on one outer element differ */
     kg_cuda_divisor blocks; /* that share one outer element */
@@ -99,7 +98,6 @@ typedef struct kg_cuda_teamwork {
     uint32_t private_cells; /* SCATTER: the target's elements, if blocks combine it in shared memory */
     kg_cuda_forerun foreruns[KG_CUDA_FORERUNS];
     kg_cuda_target target;
-
     kg_extent limit; /* FILTER */
     int64_t *count;  /* FILTER */
 } kg_cuda_teamwork;

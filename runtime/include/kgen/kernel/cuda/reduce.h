@@ -50,7 +50,6 @@ template <class Stage> struct reduce {
     static KG_MEMBER void run_short(const parameters<Stage> &p) {
         if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
         place<Stage> rows = outer<Stage>::template locate<packs, 1>(p, origin(p), kg_block_x());
-
         state totals[packs];
         KG_UNROLL
         for (int u = 0; u < packs; u++) totals[u] = Stage::identity(p.env);

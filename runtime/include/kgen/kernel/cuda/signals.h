@@ -106,7 +106,6 @@ KG_INLINE typename Monoid::state look_back(const Env &env, const kg_cuda_teamwor
         uint64_t covered = uint64_t(radix) << level * look_back_bits;
         bool completes = ((block + 1) & (covered - 1)) == 0;
         state value = Monoid::identity(env);
-
         if (lane < digit + completes) value = await<state, pitch>(team, slot(level, entry - digit + lane));
         value = scan_lanes<Monoid>(env, value, KG_WARP);
         if (completes && lane == digit) publish<state, pitch>(team, slot(level + 1, entry / radix), value);
