@@ -229,7 +229,18 @@ static void searches(void) {
     CHECK_LIST(upper, 1, 2, 4);
 }
 
+static void arguments_with_for(void) {
+    kg_array *x = test_array(KG_I32, DENSE, VALUES(4, 1, -2, 9, 3, -5), KG_SHAPE(3, 2));
+    kg_array *down = test_empty(), *columns = test_empty(), *gains = test_empty(), *at = test_empty();
+    CHECK_OK(sequences_with_for(x, down, columns, gains, at, test_stream));
+    CHECK_LIST(down, 4, 1, 2, 10, 5, 5);
+    CHECK_LIST(columns, -2, 3, 4, -5, 1, 9);
+    CHECK_LIST(gains, 4, 7);
+    CHECK_LIST(at, 3);
+}
+
 TEST_MAIN(TEST(running_results), TEST(narrow_totals_wrap), TEST(a_scan_keeps_the_order_of_its_operands),
           TEST(two_filters_with_their_own_counts), TEST(a_filter_over_two_axes_keeps_rows),
           TEST(too_many_keep_the_first), TEST(unique_drops_only_neighbours), TEST(sorts_of_every_kind_of_key),
-          TEST(descending_is_stable_with_nan_last), TEST(by_low_bits), TEST(by_several_words), TEST(searches))
+          TEST(descending_is_stable_with_nan_last), TEST(by_low_bits), TEST(by_several_words), TEST(searches),
+          TEST(arguments_with_for))
