@@ -170,8 +170,9 @@ static void a_running_sum_of_positive_floats_never_falls(void) {
 }
 
 static void filters_of_many_shares(void) {
-    const int64_t n = 900001;
     FOR_EACH(kg_dtype, dtype, KG_U8, KG_U16, KG_U32, KG_U64) {
+        const int64_t n =
+            dtype == KG_U64 ? 2200001 : 900001; /* the widest is large enough to be fetched ahead */
         size_t size = kg_dtype_size(dtype);
         void *x = random_words(n, size), *wanted = test_alloc(n, size);
         int64_t kept = 0;
