@@ -223,6 +223,9 @@ def fast_function(freedom: Freedom, name: str, x: Array, result: Array) -> Array
 def apply(freedom: Freedom, name: str, operands: list[Array]) -> Array:
     """The operands have one type, and so has the result, but for `abs` of a complex number."""
     first = operands[0]
+    takes_remainder = name in ("%", "fmod", "mod") and first.dtype.kind == "f"
+    if takes_remainder and freedom.rounded and (np.abs(first) > 1024 * np.abs(operands[1])).any():
+        raise UnspecifiedError("a remainder that rounding may take all the way round")
     if name in ("min", "max"):
         return freedom.extreme(name, *operands)
     if name == "clamp":

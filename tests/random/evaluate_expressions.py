@@ -210,6 +210,7 @@ class ExpressionEvaluator(ABC):
         return ends[0].to(t), ends[1].to(t)
 
     def expand(self, clauses: Node, scope: Scope) -> Scope:
+        unneeded = 1  # kgen may run a fold that lanes share even if none of them needs it
         for clause in clauses.kids:
             if clause.kind == "filter":
                 scope = scope.select(np.flatnonzero(self.value(clause.kids[0], scope).spread(scope.size, ())))
@@ -218,6 +219,9 @@ class ExpressionEvaluator(ABC):
                 scope.batch = repeats
             else:
                 first, end = self.bounds(clause, scope)
+                if scope.size == 0 and len(first.dense()) == len(end.dense()) == 1:
+                    unneeded *= max(int(end.dense()[0]) - int(first.dense()[0]), 0)
+                    afford(unneeded)
                 counts = np.maximum(
                     end.spread(scope.size, ()).astype("i8") - first.spread(scope.size, ()).astype("i8"), 0
                 )
