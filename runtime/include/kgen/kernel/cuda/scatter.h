@@ -50,15 +50,16 @@ template <class Stage> struct scatter {
     static KG_MEMBER void run_tile(const parameters<Stage> &p, uint32_t tile) {
         using in = typename Stage::in;
         place<Stage> at = outer<Stage>::template locate<packs, items>(p, origin(p), tile);
+        if (!at.valid) return;
+        registers<typename Stage::loads, packs, items> loads;
+        loads.load(p, at);
         if constexpr (Stage::ranged) {
-            if (!at.valid) return;
-            registers<typename Stage::loads, 1, 1> loads;
-            loads.load(p, at);
             emit_range(p, loads.template get<in>(0));
         } else {
-            run_body<packs, items>(p, at, [&](int i, const auto &out) {
-                if (at.has(i)) emit(p, out);
-            });
+            /* No body runs twice: it may read the very place that it has just changed. */
+            KG_UNROLL
+            for (int i = 0; i < packs * items; i++)
+                if (at.has(i)) emit(p, Stage::body(p.env, loads.template get<in>(i)));
         }
     }
 
