@@ -66,6 +66,10 @@ bool is_counted(const Plan *plan, Node variable);
 /* An expression with no effect and no operator that binds loosely; for a fixed array, a place. */
 const char *emit(Emitter *emitter, Node node);
 void emit_into(Emitter *emitter, const char *place, Node node);
+/* Assigns to a var, or to a part of one. */
+void emit_store(Emitter *emitter, Node target, Node value);
+/* Reads a part of a value that is already printed. */
+const char *emit_part(Emitter *emitter, const Type *whole, const char *value, int64_t part);
 /* A new variable that holds the value, or nothing yet if the node is NULL. */
 const char *emit_variable(Emitter *emitter, const Type *type, const char *hint, Node node);
 const char *emit_constant(Emitter *emitter, const Type *type, const char *expression);

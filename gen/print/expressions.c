@@ -53,6 +53,26 @@ const char *emit_variable(Emitter *emitter, const Type *type, const char *hint, 
     return name;
 }
 
+/* nvcc 13.0 copies a half, a complex number or a struct as if it were aligned, even within a packed struct.
+ * Such fields therefore move as bytes. */
+static bool moves_as_bytes(const Type *whole, int64_t part) {
+    const Type *held = innermost(part_type(whole, part));
+    return whole->packed && held->alignment > 1 && (held->kind == TYPE_HALF || held->kind >= TYPE_COMPLEX);
+}
+
+static void emit_bytes_into(Emitter *emitter, const char *place, Node node) {
+    const char *value = emit_variable(emitter, node->type, NULL, node);
+    line(emitter, "memcpy((char *)&%s, &%s, sizeof %s);", place, value, value);
+}
+
+const char *emit_part(Emitter *emitter, const Type *whole, const char *value, int64_t part) {
+    const char *place = format("%s%s", value, part_suffix(whole, part));
+    if (!moves_as_bytes(whole, part)) return place;
+    const char *name = emit_variable(emitter, part_type(whole, part), NULL, NULL);
+    line(emitter, "memcpy(&%s, (const char *)&%s, sizeof %s);", name, place, name);
+    return name;
+}
+
 /* An initialiser, or NULL if it is not all constants. */
 static const char *table_text(Node node) {
     if (node->kind != NODE_MAKE) return is_constant(node) ? constant_text(node) : NULL;
@@ -75,8 +95,19 @@ static const char *emit_make(Emitter *emitter, Node node) {
     if (name) return name;
     name = emit_variable(emitter, node->type, NULL, NULL);
     EACH (piece, node->arguments)
-        emit_into(emitter, format("%s%s", name, part_suffix(node->type, piece_at)), piece);
+        (moves_as_bytes(node->type, piece_at) ? emit_bytes_into : emit_into)(
+            emitter, format("%s%s", name, part_suffix(node->type, piece_at)), piece);
     return name;
+}
+
+static const char *element_of(Emitter *emitter, const char *place, Node element) {
+    Node index = argument(element, 1);
+    int64_t length = argument(element, 0)->type->length;
+    const char *at = emit(emitter, index);
+    /* It may be computed ahead of the check that guards it. */
+    if (index->low < 0 || index->high >= length)
+        at = emit_constant(emitter, &type_i64, format("(uint64_t)%s < %" PRId64 " ? %s : 0", at, length, at));
+    return format("%s[%s]", place, at);
 }
 
 static const char *emit_element(Emitter *emitter, Node node) {
@@ -88,11 +119,23 @@ static const char *emit_element(Emitter *emitter, Node node) {
             chosen = select_between(binary(PRIM_EQUAL, index, index_constant(i)), argument(array, i), chosen);
         return emit(emitter, chosen);
     }
-    const char *place = emit(emitter, array), *at = emit(emitter, index);
-    /* It may be computed ahead of the check that guards it. */
-    if (index->low < 0 || index->high >= length)
-        at = emit_constant(emitter, &type_i64, format("(uint64_t)%s < %" PRId64 " ? %s : 0", at, length, at));
-    return format("%s[%s]", place, at);
+    return element_of(emitter, emit(emitter, array), node);
+}
+
+/* Where a part of a var lies. `as_bytes` is set if that is within a field which moves as bytes. */
+static const char *emit_place(Emitter *emitter, Node node, bool *as_bytes) {
+    if (node->kind != NODE_PART && node->kind != NODE_ELEMENT) return emit(emitter, node);
+    Node whole = argument(node, 0);
+    const char *place = emit_place(emitter, whole, as_bytes);
+    if (node->kind == NODE_ELEMENT) return element_of(emitter, place, node);
+    *as_bytes |= moves_as_bytes(whole->type, (int64_t)node->integer);
+    return format("%s%s", place, part_suffix(whole->type, (int64_t)node->integer));
+}
+
+void emit_store(Emitter *emitter, Node target, Node value) {
+    bool as_bytes = false;
+    const char *place = emit_place(emitter, target, &as_bytes);
+    (as_bytes ? emit_bytes_into : emit_into)(emitter, place, value);
 }
 
 static const char *emit_load(Emitter *emitter, Node node) {
@@ -123,8 +166,8 @@ static const char *emit_new(Emitter *emitter, Node node) {
     case NODE_BITCAST: return emit_arithmetic(emitter, node);
     case NODE_MAKE: return emit_make(emitter, node);
     case NODE_PART:
-        return format("%s%s", emit(emitter, argument(node, 0)),
-                      part_suffix(argument(node, 0)->type, (int64_t)node->integer));
+        return emit_part(emitter, argument(node, 0)->type, emit(emitter, argument(node, 0)),
+                         (int64_t)node->integer);
     case NODE_ELEMENT: return emit_element(emitter, node);
     case NODE_LOAD: return emit_load(emitter, node);
     case NODE_CALL: return emit_call(emitter, node);

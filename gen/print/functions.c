@@ -30,7 +30,7 @@ static void emit_assignment(Emitter *emitter, const Step *step) {
         guarded ? open_block(emitter, "if (%s)", emit_once(emitter, step->guard)) : current_scope(emitter);
     Node value = with_arrays(emitter, step->value);
     emit(emitter, value); /* all of it, before any part of the var changes */
-    emit_into(emitter, emit(emitter, with_arrays(emitter, step->target)), value);
+    emit_store(emitter, with_arrays(emitter, step->target), value);
     (guarded ? close_block : forget_since)(emitter, scope);
 }
 

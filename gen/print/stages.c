@@ -48,7 +48,7 @@ static Node read_state(Emitter *emitter, const Type *type, const char *state, in
 static void write_leaves(Emitter *emitter, const Type *type, const char *value, const char *state,
                          int *field) {
     for (int64_t i = 0; i < part_count(type); i++)
-        write_leaves(emitter, part_type(type, i), format("%s%s", value, part_suffix(type, i)), state, field);
+        write_leaves(emitter, part_type(type, i), emit_part(emitter, type, value, i), state, field);
     if (!part_count(type)) line(emitter, "%s.f%d = %s;", state, (*field)++, value);
 }
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # usage: returns.sh KGEN NVCC.  A function that is not inlined must not return a packed struct by value: nvcc 13.0
-# then writes misaligned fields whole into the PTX return parameter, and the GPU loses their last bytes.
+# then writes misaligned fields whole into the PTX return parameter, and the GPU loses their last bytes. It also
+# reads a half or a complex field of a kernel's parameter whole, unless that moves as bytes.
 # shellcheck source=tests/gen/common.sh
 . "$(dirname "$0")/common.sh"
 
@@ -27,6 +28,8 @@ fn join(p: Odd, q: Odd) -> Odd {
     return Odd(churn(p.b + q.b), q.pair, p.tag, [a, a])
 }
 op made(x: i32[..]) -> y: Odd[..], z: Holder[..] { y = make(x); z = hold(x) }
+packed struct Shifted { tag: u8, h: f16, z: c64 }
+op fields(r: Shifted, x: f32[..]) -> y: f32[..], z: c64[..] { y = x + r.h; z = r.z }
 op joined(x: Odd[n]) -> y: Odd { y = reduce(join, Odd(0, [0, 0], 0, [0, 0]), x) }
 END
 expect 0 "" -o . odd.kspec
@@ -36,7 +39,7 @@ compiles odd.kg.c
 for name in make hold; do
     grep -q "^\.func.*fn[0-9]*_$name" odd.ptx || fail "$name is inlined, so this tests nothing"
 done
-sed -nE 's/.*(ld|st)\.param\.[a-z]([0-9]+).*\[\w+\+([0-9]+)\].*/\2 \3/p' odd.ptx >accesses
+sed -nE 's/.*(ld|st)\.param\.[a-z]([0-9]+).*\[%?\w+\+([0-9]+)\].*/\2 \3/p' odd.ptx >accesses
 while read -r bits offset; do
     ((offset * 8 % bits == 0)) || fail "$bits bits are passed at byte $offset"
 done <accesses
