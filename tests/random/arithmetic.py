@@ -84,7 +84,11 @@ def fma(a: Array, b: Array, c: Array) -> Array:
         exact = Fraction(x) * Fraction(y) + Fraction(z)
         if abs(exact) > 1e308 or 0 < abs(exact) < 1e-307:
             raise UnspecifiedError("fma at the ends of the range")
-        return float(exact) if exact else x * y + z
+        nearest = float(exact) if exact else x * y + z
+        if a.dtype.itemsize < 8 and nearest != exact and np.float64(nearest).view("u8") % 2 == 0:
+            # Rounded to odd, so that rounding it again to f32 is as good as rounding once.
+            return math.nextafter(nearest, math.inf if exact > nearest else -math.inf)
+        return nearest
 
     if np.broadcast(a, b, c).size > 5000:
         raise UnspecifiedError("too large")

@@ -199,7 +199,9 @@ class ExpressionEvaluator(ABC):
             .spread(scope.size)
             .copy()
         )
-        if len(good) < scope.size and self.freedom.directions(()) != 0:
+        # kgen may know that an array is all zeros, and then needs none of its elements.
+        matters = len(good) < scope.size and (array.data.size == 0 or any(array.data.tobytes()))
+        if matters and self.freedom.directions(()) != 0:
             result[...] = 1  # shows whether a bad read can be ignored
         result[good] = array.data[(rows, *(index[good].astype("i8") for index in indices))]
         return Value(array.type, result)
