@@ -11,9 +11,10 @@ typedef void pair_turner(char *to, int64_t to_pitch, const char *from, int64_t f
 
 KG_INLINE void turn_pair(char *restrict to, int64_t to_pitch, const char *restrict from, int64_t from_pitch,
                          int64_t size) {
-    for (int64_t r = 0; r < KG_TURNED_BYTES / size; r++)
+    const int64_t side = KG_TURNED_BYTES / size, width = 2 * side;
+    for (int64_t r = 0; r < side; r++)
 #pragma GCC unroll 8
-        for (int64_t c = 0; c < 2 * KG_TURNED_BYTES / size; c++)
+        for (int64_t c = 0; c < width; c++)
             memcpy(to + r * to_pitch + c * size, from + c * from_pitch + r * size, (size_t)size);
 }
 
@@ -58,13 +59,14 @@ KG_INLINE KG_CPU_VECTOR __m256i interleave(__m256i a, __m256i b, bool high, int6
 KG_INLINE KG_CPU_VECTOR void turn_pair_vector(char *to, int64_t to_pitch, const char *from,
                                               int64_t from_pitch, int64_t size) {
     const int64_t side = KG_TURNED_BYTES / size;
+    const int bits = __builtin_ctzll((uint64_t)side);
     __m256i lines[KG_TURNED_BYTES], next[KG_TURNED_BYTES];
 #pragma GCC unroll 16
     for (int64_t i = 0; i < side; i++)
         lines[i] = _mm256_loadu2_m128i((const void *)(from + (side + i) * from_pitch),
                                        (const void *)(from + i * from_pitch));
 #pragma GCC unroll 4
-    for (int bit = 0; bit < __builtin_ctzll((uint64_t)side); bit++) {
+    for (int bit = 0; bit < bits; bit++) {
 #pragma GCC unroll 16
         for (int64_t i = 0; i < side; i++)
             next[i] = interleave(lines[i / 2], lines[(side + i) / 2], i % 2, size);
