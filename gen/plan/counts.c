@@ -38,6 +38,12 @@ Nodes find_countable(const Program *program) {
     return countable;
 }
 
+bool may_have_count(const Plan *plan, Node length) {
+    EACH (variable, length->free)
+        if (is_variable(variable, VARIABLE_COUNT) || position_in(plan->countable, variable) >= 0) return true;
+    return false;
+}
+
 bool is_axis_length(const Plan *plan, Node length) {
     EACH (named, plan->countable)
         if (!is_uniform(length) || !grows_with(length, named)) return false;

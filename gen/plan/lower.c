@@ -54,12 +54,6 @@ static bool should_unroll(Node axis, Stream store, int stores) {
     return listed || (irregular && length->integer <= LONGEST_UNROLLED);
 }
 
-static Stream substituted(Stream store, Nodes variables, Nodes values) {
-    Nodes at = {0};
-    EACH (index, store.at) PUSH(at, canonical(substitute(index, variables, values)));
-    return (Stream){STREAM_STORE, store.buffer, at, substitute(store.value, variables, values)};
-}
-
 void add_map(Planner *planner, Span span, Buffer *target, Nodes axes, Nodes at, Node value) {
     Stage stage = {STAGE_MAP, span, .batch = target->batched ? BATCH_OUTER : BATCH_NONE};
     Stream whole = {STREAM_STORE, target, at, value};
@@ -74,10 +68,11 @@ void add_map(Planner *planner, Span span, Buffer *target, Nodes axes, Nodes at, 
         stage.body.stores = (Streams){0};
         EACH (store, before)
             for (int i = 0; i < axis->variable->end->integer; i++)
-                PUSH(stage.body.stores, substituted(store, NODES(axis), NODES(index_constant(i))));
+                PUSH(stage.body.stores, substitute_in_store(store, NODES(axis), NODES(index_constant(i))));
     }
     stage.outer = stage_axes(planner, lengths_of(kept));
-    EACH (store, stage.body.stores) stage.body.stores.items[store_at] = substituted(store, kept, stage.outer);
+    EACH (store, stage.body.stores)
+        stage.body.stores.items[store_at] = substitute_in_store(store, kept, stage.outer);
     add_stage(planner, stage);
 }
 

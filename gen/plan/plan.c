@@ -51,6 +51,7 @@ Plan *plan_program(const Program *program, Report *report) {
     prune_stages(plan);
     if (!program->attributes.cpu_only) fuse_rows(plan);
     find_in_place(plan);
+    split_maps(plan);
     number_operands(plan);
     EACH (stage, plan->stages) {
         choose_streams(plan, stage);

@@ -72,6 +72,7 @@ typedef struct Stage {
     int stages_spanned, phases; /* ROWS */
     struct Stage *inside;
     int margins[2 * MAX_STAGE_AXES];
+    Nodes usual_lengths; /* of a twin that takes these to be usual, and gathers by 32-bit offsets */
 } Stage;
 typedef LIST(Stage *) Stages;
 
@@ -95,6 +96,9 @@ Nodes axes_of(const Stage *stage, bool finish);
 Nodes lengths_of(Nodes axes);
 bool runs_over_batch(const Stage *stage, bool finish);
 bool has_finish(const Stage *stage);
+/* It has no check, long loop or call that must be guarded. */
+bool is_pure(Stage *stage);
+Stream substitute_in_store(Stream store, Nodes variables, Nodes values);
 Stage *copy_stage(const Stage *stage);
 
 /* ---- streams.c */

@@ -1,5 +1,5 @@
-/* What the planner's passes share. In order: lower, snapshot (and lower again), merge, prune, rows, streams.
- */
+/* What the planner's passes share. In order: lower, snapshot (and lower again), merge, prune, rows, split,
+ * streams. */
 #ifndef KGEN_PLAN_PLANNER_H
 #define KGEN_PLAN_PLANNER_H
 #include "ir/rewrite.h"
@@ -45,6 +45,7 @@ void add_stage(Planner *planner, Stage stage);
 void lift_loops(Planner *planner, Stage *stage);
 
 /* ---- counts.c */
+bool may_have_count(const Plan *plan, Node length);
 Nodes find_countable(const Program *program);
 /* Can a stage's axis have this length, whatever counts come? */
 bool is_axis_length(const Plan *plan, Node length);
@@ -67,7 +68,7 @@ bool can_swap(Stage *earlier, Stage *later);
 bool find_snapshots(const Planner *planner, Map *snapshots);
 void find_in_place(Plan *plan);
 
-/* ---- merge.c, prune.c, rows.c, streams.c */
+/* ---- merge.c, prune.c, rows.c, split.c */
 /* Replaces reads of what these stores write by the values. */
 void forward(Stage *stage, bool finish, Streams stores);
 /* Can the accesses of the two share the merged stage's pass? */
@@ -76,7 +77,17 @@ bool is_too_wide(Stage *stage);
 void merge_stages(Plan *plan);
 void prune_stages(Plan *plan);
 void fuse_rows(Plan *plan);
+void split_maps(Plan *plan);
+
+/* ---- streams.c, narrow.c */
+enum { WIDEST_MARGIN = 8 };
 bool is_regular(const Plan *plan, Facts facts, Nodes axes, const Buffer *buffer, Nodes at);
+/* Returns how many reads are left to the body. */
+int make_streams(const Plan *plan, Stage *stage, Facts facts);
+/* The same, but the stage stays as it is. */
+int count_gathers(const Plan *plan, const Stage *stage, Facts facts);
 void choose_streams(const Plan *plan, Stage *stage);
+/* Of a map that has no streams yet; NULL if it would not be pure. */
+Stage *usual_twin(const Plan *plan, Stage *stage);
 
 #endif

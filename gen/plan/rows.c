@@ -4,10 +4,6 @@
 
 enum { MOST_PHASES = 6 };
 
-static bool is_pure(Stage *stage) {
-    return !(make_tuple(nodes_in_stage(stage))->traits & (HAS_CHECK | HAS_LOOP | HAS_CALL));
-}
-
 /* The rows with one more stage, or NULL. */
 static Stage *extended(Stage *rows, const Stage *next) {
     bool reduces =

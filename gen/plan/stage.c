@@ -38,6 +38,16 @@ bool runs_over_batch(const Stage *stage, bool finish) {
 
 bool has_finish(const Stage *stage) { return stage->totals.count > 0; }
 
+bool is_pure(Stage *stage) {
+    return !(make_tuple(nodes_in_stage(stage))->traits & (HAS_CHECK | HAS_LOOP | HAS_CALL));
+}
+
+Stream substitute_in_store(Stream store, Nodes variables, Nodes values) {
+    Nodes at = {0};
+    EACH (index, store.at) PUSH(at, canonical(substitute(index, variables, values)));
+    return (Stream){STREAM_STORE, store.buffer, at, substitute(store.value, variables, values)};
+}
+
 #define COPY_LIST(list)                                                                                      \
     ((list).items = duplicate((list).items, sizeof *(list).items * (size_t)(list).count),                    \
      (list).capacity = (list).count)

@@ -2,7 +2,9 @@
  */
 #include "plan/planner.h"
 
-enum { LARGEST_STEP = 1 << 20, WIDEST_MARGIN = 8, SHORTEST_WITH_MARGINS = 32 };
+#include <string.h>
+
+enum { LARGEST_STEP = 1 << 20, SHORTEST_WITH_MARGINS = 32 };
 
 Node stream_start(Node index, Nodes axes) {
     const Linear *form = wrapping_form(index);
@@ -18,10 +20,8 @@ bool is_regular(const Plan *plan, Facts facts, Nodes axes, const Buffer *buffer,
             if (step < -LARGEST_STEP || step > LARGEST_STEP) return false;
         }
         Node start = stream_start(index, axes);
-        EACH (variable, start->free)
-            if (is_variable(variable, VARIABLE_COUNT) || position_in(plan->countable, variable) >= 0)
-                return false;
-        if (!is_length(start) || !proves_in_range(facts, index, buffer->lengths.items[index_at]))
+        if (may_have_count(plan, start) || !is_length(start) ||
+            !proves_in_range(facts, index, buffer->lengths.items[index_at]))
             return false;
     }
     return true;
@@ -85,8 +85,7 @@ static void add_positions(Stage *stage, bool finish) {
     }
 }
 
-/* Returns how many reads are left to the body. */
-static int make_streams(const Plan *plan, Stage *stage, Facts facts) {
+int make_streams(const Plan *plan, Stage *stage, Facts facts) {
     Streaming streaming = {plan, facts, .budget = stream_budget(stage)};
     for (int finish = 0; finish <= 1; finish++) {
         streaming.axes = axes_of(stage, finish);
@@ -120,8 +119,12 @@ Facts inside_facts(const Stage *stage, const int *margins) {
     return facts;
 }
 
+int count_gathers(const Plan *plan, const Stage *stage, Facts facts) {
+    return make_streams(plan, copy_stage(stage), facts);
+}
+
 static int gathers_inside(const Plan *plan, const Stage *stage, const int *margins) {
-    return make_streams(plan, copy_stage(stage), inside_facts(stage, margins));
+    return count_gathers(plan, stage, inside_facts(stage, margins));
 }
 
 static void find_inside(const Plan *plan, Stage *stage) {
@@ -133,7 +136,11 @@ static void find_inside(const Plan *plan, Stage *stage) {
         margins[side] = is_constant(length) && length->integer < SHORTEST_WITH_MARGINS ? 0 : WIDEST_MARGIN;
     }
     int fewest = gathers_inside(plan, stage, margins);
-    if (fewest >= everywhere) return;
+    if (fewest >= everywhere) {
+        memset(margins, 0, sizeof stage->margins);
+        if (stage->kind == STAGE_MAP) stage->inside = usual_twin(plan, stage);
+        return;
+    }
     for (int side = 0; side < 2 * axes.count; side++) {
         int widest = margins[side];
         for (margins[side] = 0; margins[side] < widest && gathers_inside(plan, stage, margins) > fewest;)

@@ -141,38 +141,54 @@ static void accumulate(Emitter *emitter, const Monoid *monoid, const char *total
     emit_into(emitter, total, combined);
 }
 
-static void carry_over(Emitter *emitter, Node node, const char *from, const char *to) {
+static void add_on(Emitter *emitter, Node node, const char *from, const char *to) {
     accumulate(emitter, node->monoid, to, reading(emitter, node->type, from));
-    emit_into(emitter, from, argument(node, FOLD_IDENTITY));
+}
+
+static void emit_fold_loop(Emitter *emitter, Node node, const char *total);
+
+static void emit_term(Emitter *emitter, Node node, Node index, const char *total) {
+    Node body = open_binder(node, index);
+    if (body->kind == NODE_FOLD && body->integer == FOLD_CONTINUED) {
+        emit_fold_loop(emitter, body, total);
+        return;
+    }
+    emit(emitter, body);
+    accumulate(emitter, node->monoid, total, body);
+}
+
+/* A block ends at a multiple of its size. Its own loop tests nothing else, since most sums have only one. */
+static void emit_blocked_sum(Emitter *emitter, Node node, const char *total) {
+    Node begin = argument(node, BOUND_BEGIN), end = argument(node, BOUND_END),
+         index = new_index("i", begin, end);
+    const char *middle = emit_variable(emitter, node->type, NULL, argument(node, FOLD_IDENTITY));
+    const char *last = emit(emitter, end), *at = emit_variable(emitter, &type_i64, NULL, begin);
+    Scope blocks = open_block(emitter, "while (%s < %s)", at, last);
+    const char *low = emit_variable(emitter, node->type, NULL, argument(node, FOLD_IDENTITY));
+    const char *stop =
+        emit_constant(emitter, &type_i64, format("kg_min_i64(%s | %d, %s - 1)", at, SUM_BLOCK - 1, last));
+    Scope block = open_block(emitter, "for (; %s <= %s; %s++)", at, stop, at);
+    remember(emitter, index, at);
+    emit_term(emitter, node, index, low);
+    close_block(emitter, block);
+    add_on(emitter, node, low, middle);
+    block = open_block(emitter, "if ((%s & %d) == 0)", at, SUM_BLOCK * SUM_BLOCK - 1);
+    add_on(emitter, node, middle, total);
+    emit_into(emitter, middle, argument(node, FOLD_IDENTITY));
+    close_block(emitter, block);
+    close_block(emitter, blocks);
+    add_on(emitter, node, middle, total);
 }
 
 static void emit_fold_loop(Emitter *emitter, Node node, const char *total) {
-    bool blocked = node->integer == FOLD_ANY_ORDER && node->monoid->kind == MONOID_ADD &&
-                   !is_exact(node->monoid) &&
-                   argument(node, BOUND_END)->high - argument(node, BOUND_BEGIN)->low > SUM_BLOCK;
+    Node begin = argument(node, BOUND_BEGIN), end = argument(node, BOUND_END);
     Scope range = open_range(emitter, node), loop;
-    const char *middle =
-        blocked ? emit_variable(emitter, node->type, NULL, argument(node, FOLD_IDENTITY)) : total;
-    const char *low =
-        blocked ? emit_variable(emitter, node->type, NULL, argument(node, FOLD_IDENTITY)) : total;
-    Node index = open_loop(emitter, argument(node, BOUND_BEGIN), argument(node, BOUND_END), &loop),
-         body = open_binder(node, index);
-    if (body->kind == NODE_FOLD && body->integer == FOLD_CONTINUED) {
-        emit_fold_loop(emitter, body, total);
+    if (node->integer == FOLD_ANY_ORDER && node->monoid->kind == MONOID_ADD && !is_exact(node->monoid) &&
+        end->high - begin->low > SUM_BLOCK) {
+        emit_blocked_sum(emitter, node, total);
     } else {
-        emit(emitter, body);
-        accumulate(emitter, node->monoid, low, body);
-    }
-    for (int level = 0; blocked && level < 2; level++) {
-        int mask = (level ? SUM_BLOCK * SUM_BLOCK : SUM_BLOCK) - 1;
-        Scope block = open_block(emitter, "if ((%s & %d) == %d)", emit(emitter, index), mask, mask);
-        carry_over(emitter, node, level ? middle : low, level ? total : middle);
-        close_block(emitter, block);
-    }
-    close_block(emitter, loop);
-    if (blocked) {
-        carry_over(emitter, node, low, middle);
-        carry_over(emitter, node, middle, total);
+        emit_term(emitter, node, open_loop(emitter, begin, end, &loop), total);
+        close_block(emitter, loop);
     }
     close_block(emitter, range);
 }

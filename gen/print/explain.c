@@ -46,7 +46,10 @@ static void explain_stage(Text *text, const Unit *unit, int number) {
     explain_arrays(text, unit);
     append(text, "\n");
     if (unit->inside)
-        append(text, "      away from the edges its neighbours are read in order, with no test\n");
+        append(text, "      %s\n",
+               unit->inside->stage->usual_lengths.count
+                   ? "unless an array is empty, huge or counted, it has 32-bit offsets and no check"
+                   : "away from the edges its neighbours are read in order, with no test");
     EACH (site, unit->sites)
         append(text, "      checked at run time: %s (line %d)\n",
                stage->target && site == stage->target->overflow ? format("the room for %s", site->array)

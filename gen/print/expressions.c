@@ -140,15 +140,19 @@ void emit_store(Emitter *emitter, Node target, Node value) {
 
 static const char *emit_load(Emitter *emitter, Node node) {
     const char *view = capture_name(emitter->unit, (Capture){.array = node->buffer->operand});
+    /* The whole offset fits, so its terms may wrap. */
+    bool narrow = emitter->unit->stage->usual_lengths.count;
+    const char *cast = narrow ? "(uint32_t)" : "";
     Strings terms = {0};
     EACH (index, node->arguments) {
-        const char *at = emit(emitter, index);
+        const char *at = format("%s%s", cast, emit(emitter, index));
         PUSH(terms, index_at < node->buffer->lengths.count
-                        ? format("%s * env->%s.strides[%d]", at, view, index_at)
+                        ? format("%s * %senv->%s.strides[%d]", at, cast, view, index_at)
                         : at);
     }
+    const char *offset = terms.count ? join(terms, " + ") : "0";
     return emit_constant(emitter, node->type,
-                         format("env->%s.data[%s]", view, terms.count ? join(terms, " + ") : "0"));
+                         format(narrow ? "env->%s.data[(int32_t)(%s)]" : "env->%s.data[%s]", view, offset));
 }
 
 static const char *emit_new(Emitter *emitter, Node node) {
@@ -157,9 +161,10 @@ static const char *emit_new(Emitter *emitter, Node node) {
     case NODE_VARIABLE: {
         ENSURE(is_uniform(node));
         const char *member = format("env->%s", capture_name(emitter->unit, (Capture){.variable = node}));
-        return is_counted(emitter->unit->plan, node)
-                   ? emit_constant(emitter, node->type, format("kg_live(%s)", member))
-                   : member;
+        if (!is_counted(emitter->unit->plan, node)) return member;
+        return position_in(emitter->unit->stage->usual_lengths, node) >= 0
+                   ? format("%s.room", member)
+                   : emit_constant(emitter, node->type, format("kg_live(%s)", member));
     }
     case NODE_PRIMITIVE:
     case NODE_CONVERT:

@@ -127,6 +127,9 @@ static void print_kind_members(Tables *tables, const Unit *unit) {
                stage->keys->buffer->operand->number, sort.gives_order ? -1 : target,
                sort.gives_order ? target : -1, sort.bits ? slot_of(tables, sort.bits) : -1, sort.descending);
     }
+    if (stage->usual_lengths.count)
+        append(text, "    .usual_count = %d, .usual = %s,\n", stage->usual_lengths.count,
+               slot_list(tables, stage->usual_lengths));
     if (unit->inside) {
         Strings margins = {0};
         while (margins.count < 2 * axes_of(stage, false).count)

@@ -1,5 +1,33 @@
-/* Parting the inside of a stencil from its borders. */
+/* Where a stage's faster twin is right: inside a stencil's borders, or everywhere if sizes are usual. */
 #include "call/call.h"
+
+/* The elements between the two ends of an axis; INT64_MAX if that overflows. */
+static int64_t reach(int64_t length, int64_t stride) {
+    if (length <= 1) return 0;
+    return stride == INT64_MIN ? INT64_MAX : kg_length_product(length - 1, stride < 0 ? -stride : stride);
+}
+
+static bool has_narrow_offsets(const kg_call *call, int index) {
+    const kg_operand_def *def = &call->variant->operands[index];
+    const kg_operand *view = &call->operands[index];
+    int64_t left = INT32_MAX;
+    for (int b = 0; def->batched && b < call->batch_rank && left >= 0; b++)
+        left -= reach(call->batch_shape[b], view->batch_strides[b]);
+    for (int d = 0; d < def->rank && left >= 0; d++)
+        left -= reach(call->lengths[def->lengths[d]].room, view->strides[d]);
+    return left >= 0;
+}
+
+static bool has_usual_sizes(const kg_call *call, const kg_stage *twin) {
+    for (int u = 0; u < twin->usual_count; u++) {
+        kg_extent length = call->lengths[twin->usual[u]];
+        if (length.count || length.room < 1 || length.room >= KG_USUAL_LENGTH) return false;
+    }
+    for (int c = 0; c < twin->capture_count; c++)
+        if (twin->captures[c].kind == KG_CAPTURE_VIEW && !has_narrow_offsets(call, twin->captures[c].index))
+            return false;
+    return true;
+}
 
 int kg_cut_borders(const kg_call *call, const kg_stage *stage, int64_t smallest, kg_box boxes[KG_MAX_BOXES]) {
     bool batched = stage->batch != KG_BATCH_NONE;
@@ -17,7 +45,7 @@ int kg_cut_borders(const kg_call *call, const kg_stage *stage, int64_t smallest,
         if (extent.count || inside->end[a] <= inside->begin[a]) return 0;
         size = kg_length_product(size, inside->end[a] - inside->begin[a]);
     }
-    if (size < smallest) return 0;
+    if (stage->inside->usual_count ? !has_usual_sizes(call, stage->inside) : size < smallest) return 0;
 
     for (int a = 0; a < rank; a++) {
         kg_box low = rest, high = rest;

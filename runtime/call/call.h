@@ -90,7 +90,7 @@ typedef struct kg_box {
 } kg_box;
 
 /* Cuts a stage that has a twin into the twin's box, and then the borders around that. Gives the number of
- * boxes, or 0 if the twin's would have fewer than `smallest` elements or a length has a count. */
+ * boxes, or 0 if the twin does not apply, or would leave borders for fewer than `smallest` elements. */
 #define KG_MAX_BOXES (1 + 2 * KG_MAX_STAGE_AXES)
 int kg_cut_borders(const kg_call *call, const kg_stage *stage, int64_t smallest, kg_box boxes[KG_MAX_BOXES]);
 

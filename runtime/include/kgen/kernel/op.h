@@ -11,7 +11,7 @@ extern "C" {
 
 /* Changes with kgen's version, and with the types that generated code shares with the library:
  * tests/compat/abi.sh sees to that. Generated code checks it as it compiles. */
-#define KG_KERNEL_ABI 3
+#define KG_KERNEL_ABI 4
 
 /* The number is part of the name that every op calls, so a library of another version does not link. */
 #define KG_JOIN_ABI(name, abi) name##abi
@@ -23,6 +23,8 @@ extern "C" {
 #define KG_MAX_STAGE_AXES 16 /* of one stage, besides the batch */
 /* Index proofs rely on sums of lengths not wrapping, so a longer axis is KG_ERR_SHAPE. */
 #define KG_MAX_LENGTH (INT64_C(1) << 56)
+/* A usual length is at least 1 and below this, so that a sum of a few fits 32 bits. */
+#define KG_USUAL_LENGTH (1 << 28)
 
 /* ---- Lengths: a straight-line program with one result, a "slot", for each entry. */
 typedef enum kg_length_kind {
@@ -162,6 +164,10 @@ typedef struct kg_stage {
      * where margins[2 * a] <= index[a] < length[a] - margins[2 * a + 1]. Or NULL. */
     const struct kg_stage *inside;
     const int *margins;
+    /* If a twin lists slots here, it is right only if they are usual lengths with no count, and if an int32_t
+     * holds the offset of every element of its views. */
+    int usual_count;
+    const int *usual;
 
     const void *cpu, *cuda; /* each back end's own table for this kind; `cuda` is NULL if there is none */
 } kg_stage;
