@@ -15,6 +15,8 @@ enum {
     GIVES_BOOL = 1 << 7,
     GIVES_I32 = 1 << 8,
     GIVES_REAL = 1 << 9,
+    SHORT_WAY = 1 << 10, /* on floats it takes a kg_math, and on the CPU is faster for usual arguments */
+    ANGULAR = 1 << 11,   /* likewise, but not under @fastmath */
 
     ON_ORDERED = ON_INTEGER | ON_REAL,
     ROUNDING = ON_REAL | CALLABLE | KEEPS_INTEGER,
@@ -50,15 +52,15 @@ enum {
     X(TRUNC, trunc, 1, ROUNDING, 1, NULL, trunc)                                                             \
     X(ROUND, round, 1, ROUNDING, 3, NULL, round)                                                             \
     X(RINT, rint, 1, ROUNDING, 1, NULL, rint)                                                                \
-    X(DIV, div, 2, ON_ORDERED | CALLABLE, 10, NULL, NULL)                                                    \
-    X(MOD, mod, 2, ON_ORDERED | CALLABLE, 10, NULL, NULL)                                                    \
-    X(FMOD, fmod, 2, ON_REAL | CALLABLE, 20, NULL, fmod)                                                     \
+    X(DIV, div, 2, ON_ORDERED | CALLABLE | SHORT_WAY, 10, NULL, NULL)                                        \
+    X(MOD, mod, 2, ON_ORDERED | CALLABLE | SHORT_WAY, 10, NULL, NULL)                                        \
+    X(FMOD, fmod, 2, ON_REAL | CALLABLE | SHORT_WAY, 20, NULL, fmod)                                         \
     X(FMA, fma, 3, ON_REAL | CALLABLE, 1, NULL, NULL)                                                        \
     X(COPYSIGN, copysign, 2, ON_REAL | CALLABLE, 1, NULL, copysign)                                          \
     X(ISNAN, isnan, 1, ON_REAL | CALLABLE | GIVES_BOOL, 1, NULL, NULL)                                       \
     X(ISINF, isinf, 1, ON_REAL | CALLABLE | GIVES_BOOL, 1, NULL, NULL)                                       \
     X(ISFINITE, isfinite, 1, ON_REAL | CALLABLE | GIVES_BOOL, 1, NULL, NULL)                                 \
-    X(LDEXP, ldexp, 2, ON_REAL | CALLABLE | TAKES_COUNT, 8, NULL, NULL)                                      \
+    X(LDEXP, ldexp, 2, ON_REAL | CALLABLE | TAKES_COUNT | SHORT_WAY, 8, NULL, NULL)                          \
     X(MANTISSA, mantissa, 1, ON_REAL | CALLABLE, 6, NULL, NULL)                                              \
     X(EXPONENT, exponent, 1, ON_REAL | CALLABLE | GIVES_I32, 6, NULL, NULL)                                  \
     X(POPCOUNT, popcount, 1, ON_INTEGER | CALLABLE | GIVES_I32, 2, NULL, NULL)                               \
@@ -76,9 +78,9 @@ enum {
     X(LOG2, log2, 1, MATHS, 25, NULL, log2)                                                                  \
     X(LOG10, log10, 1, MATHS, 25, NULL, log10)                                                               \
     X(LOG1P, log1p, 1, MATHS, 30, NULL, log1p)                                                               \
-    X(SIN, sin, 1, MATHS | ON_COMPLEX, 30, NULL, sin)                                                        \
-    X(COS, cos, 1, MATHS | ON_COMPLEX, 30, NULL, cos)                                                        \
-    X(TAN, tan, 1, MATHS, 40, NULL, tan)                                                                     \
+    X(SIN, sin, 1, MATHS | ANGULAR | ON_COMPLEX, 30, NULL, sin)                                              \
+    X(COS, cos, 1, MATHS | ANGULAR | ON_COMPLEX, 30, NULL, cos)                                              \
+    X(TAN, tan, 1, MATHS | ANGULAR, 40, NULL, tan)                                                           \
     X(ASIN, asin, 1, MATHS, 30, NULL, asin)                                                                  \
     X(ACOS, acos, 1, MATHS, 30, NULL, acos)                                                                  \
     X(ATAN, atan, 1, MATHS, 30, NULL, atan)                                                                  \

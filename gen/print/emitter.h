@@ -25,7 +25,7 @@ typedef struct Unit {
     int helper_count;
     int written_out; /* lines of the fns that are given computed arrays; past the limit, the text is of no use
                       */
-    bool uses_f64;
+    bool uses_f64, has_short_way;
     struct Unit *inside;
 } Unit;
 

@@ -91,6 +91,12 @@ static void describe_target(Printer *printer, const Stage *stage, Record *record
     set_number(record, "packed", update && is_packed_place(update));
 }
 
+static bool gathers(const Unit *unit) {
+    EACH (capture, unit->captures)
+        if (capture.array) return true;
+    return false;
+}
+
 Record *describe_stage(Printer *printer, Unit *unit, bool is_inside) {
     static const char *const batch_places[] = {"none", "outer", "inner"};
     Stage *stage = unit->stage;
@@ -108,6 +114,9 @@ Record *describe_stage(Printer *printer, Unit *unit, bool is_inside) {
     set_word(record, "batch", batch_places[stage->batch]);
     set_number(record, "effects", effects);
     set_number(record, "scalar", effects || (!stage->batch && !axes_of(stage, false).count));
+    /* A gather might read, the second time, what the first has stored. */
+    set_number(record, "hopeful",
+               stage->kind == STAGE_MAP && unit->has_short_way && !effects && !gathers(unit));
     set_number(record, "dear_combine", has_dear_combine(stage));
     set_number(record, "exclusive", stage->exclusive);
     set_number(record, "ranged", stage->range != NULL);

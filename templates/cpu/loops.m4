@@ -12,8 +12,9 @@ m4_define(`M_cpu_loop', `KG_CPU_LOOP M_cpu_attribute()void M_cpu_name(`$1_loop')
 
 A local copy stays in registers, and may be read where the body would not have read it.
 m4_define(`M_cpu_environment', `    const M_stage_name()_env env = *(const M_stage_name()_env *)environment;')
+m4_define(`M_cpu_unusual', `NULL')
 M_cpu_call(function, further arguments): calls what the generator printed.
-m4_define(`M_cpu_call', `M_stage_name()_$1(&env, M_cpu_math`'m4_ifelse(`$2', `', `', `, $2'))')
+m4_define(`M_cpu_call', `M_stage_name()_$1(&env, (kg_math){M_cpu_math, M_cpu_unusual}m4_ifelse(`$2', `', `', `, $2'))')
 
 m4_define(`M_cpu_scalar_for', `for (int64_t i = 0; i < n; i++) {
         KG_CPU_STAY_SCALAR;')

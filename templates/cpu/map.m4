@@ -1,19 +1,33 @@
 Maps. One call takes all the rows of a tile, so what a body derives from its values is computed once.
 
-m4_define(`M_cpu_map', `
-M_cpu_loop(`map')(const void *environment, int64_t n, int64_t blocks, const int64_t *pitches KG_UNUSED`'M_cpu_parameters(`stage')) {
-M_cpu_environment
+M_cpu_map_loop(name, further parameters, statement at the start, statement at the end)
+m4_define(`M_cpu_map_loop', `
+M_cpu_loop(`$1')(const void *environment, int64_t n, int64_t blocks, const int64_t *pitches KG_UNUSED$2`'M_cpu_parameters(`stage')) {
+M_cpu_environment()$3
     for (;;) {
     M_cpu_for
 M_cpu_element
     }
-    if (--blocks == 0) return;M_each(`stage_loads', `
+    if (--blocks == 0) break;M_each(`stage_loads', `
     s`'M_stream_index = (const void *)((const char *)s`'M_stream_index + pitches[M_stream_index]);')M_each(`stage_stores', `
     s`'M_stream_index = (void *)((char *)s`'M_stream_index + pitches[M_stream_index]);')
-    }
+    }$4
 }
+')
 
-M_cpu_function(`map')(const void *environment, M_cpu_streams, int64_t n, int64_t blocks, const int64_t *pitches) {
+A vector loop cannot branch to a slower way for a huge angle or quotient. So a hopeful loop assumes that there
+is none, and only if it met one does the other loop do its work again.
+m4_define(`M_cpu_is_hopeful', `M_if(M_cpu_vectorised, `M_if(M_stage_hopeful, 1, 0)', 0)')
+m4_define(`M_cpu_hopeful_loop', `m4_pushdef(`M_cpu_unusual', `&unusual')m4_dnl
+M_cpu_map_loop(`hopeful_map', `, bool *right', `
+    uint32_t unusual = 0;', `
+    *right = !unusual;')m4_popdef(`M_cpu_unusual')')
+
+m4_define(`M_cpu_map', `M_cpu_map_loop(`map')M_if(M_cpu_is_hopeful, `M_cpu_hopeful_loop()')
+M_cpu_function(`map')(const void *environment, M_cpu_streams, int64_t n, int64_t blocks, const int64_t *pitches) {M_if(M_cpu_is_hopeful, `
+    bool right;
+    M_cpu_name(`hopeful_map_loop')(environment, n, blocks, pitches, &right`'M_cpu_arguments(`stage'));
+    if (right) return;')
     M_cpu_name(`map_loop')(environment, n, blocks, pitches`'M_cpu_arguments(`stage'));
 }
 ')

@@ -10,7 +10,7 @@ m4_define(`M_cuda_own', `M_stage_name()_$1')
 
 M_cuda_function(member, printed function, whether it stays out of line)
 m4_define(`M_cuda_function', `template <class... A> M_if(`$3', `KG_OUTLINE', `static KG_MEMBER') auto $1(const M_cuda_own(`env') &e, A... a) {
-        return M_cuda_own(`$2')(&e, M_stage_math, a...);
+        return M_cuda_own(`$2')(&e, kg_math{M_stage_math}, a...);
     }')
 
 M_cuda_streams(member, record, list)

@@ -10,7 +10,7 @@ op reverse(inout x: f32[n]) { x[i] = x[n - 1 - i] }
 op swap(inout a: f32[..], inout b: f32[..]) { let old = a; a = b; b = old }
 op unused(x: f32[n]) -> y: f32[n] { let order = argsort(x); y = x }
 SPEC
-"$kgen" --explain "$here"/../specs/*.kspec more.kspec >plans || fail "--explain failed"
+"$kgen" --explain "$here"/../specs/*.kspec "$here"/../ops/specs/pieces.kspec more.kspec >plans || fail "--explain failed"
 [[ ! -e generated ]] || fail "--explain wrote files"
 
 plan_of() { awk -v start="  $1:" '/^ ? ?[a-z]/ { on = index($0, start) == 1 } on' plans; }
@@ -33,6 +33,12 @@ for op in fields_cahn_hilliard more_guarded; do
     says $op "away from the edges"
     never $op checked
 done
+for op in pieces_rotate pieces_mirror_quarters; do says $op "1 stage"; done
+says pieces_join "3 stages"
+says pieces_pad "2 stages"
+for op in pieces_rotate pieces_swap_halves pieces_mirror_quarters pieces_join pieces_pad; do never $op gathers; done
+for op in pieces_sample pieces_rearrange pieces_corner; do says $op "32-bit offsets and no check"; done
+never tensors_embed_f32 "32-bit"
 says tensors_embed_f32 "checked at run time: table[word] (line 34)"
 says tensors_spmv_f32 "segments"
 says more_reverse "scratch: old_x"

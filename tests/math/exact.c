@@ -4,6 +4,7 @@
 #include <math.h>
 
 enum { SAMPLES = 1 << 14 };
+static const kg_math tuned = {.kind = KG_MATH_TUNED};
 __extension__ typedef __int128 wide;
 
 /* ---- Integers, against arithmetic that is wide enough not to wrap. */
@@ -216,7 +217,8 @@ static void halves_round_to_nearest_even(void) {
         int exponent;                                                                                        \
         CHECK_SAME(dtype, kg_mantissa_##t(x), frexpl(x, &exponent));                                         \
         CHECK_EQ(kg_exponent_##t(x), isfinite(x) ? exponent : 0);                                            \
-        CHECK_SAME(dtype, kg_ldexp_##t(x, shift), (T)ldexpl(x, (int)fminl(fmaxl(shift, -9999), 9999)));      \
+        CHECK_SAME(dtype, kg_ldexp_##t(x, shift, tuned),                                                     \
+                   (T)ldexpl(x, (int)fminl(fmaxl(shift, -9999), 9999)));                                     \
         CHECK_SAME(dtype, kg_round_##t(x), roundl(x));                                                       \
         CHECK_SAME(dtype, kg_sign_##t(x), x > 0 ? 1 : x < 0 ? -1 : x);                                       \
         CHECK_EQ(kg_isinf_##t(x), isinf(x) != 0);                                                            \
@@ -257,8 +259,8 @@ static void float_div_and_mod_are_numpys(void) {
                                      {0, 0, NAN, NAN}};
     for (int i = 0; i < COUNT_OF(rows); i++) {
         test_context("%g and %g", rows[i][0], rows[i][1]);
-        CHECK_SAME(KG_F64, kg_div_f64(rows[i][0], rows[i][1]), rows[i][2]);
-        CHECK_SAME(KG_F64, kg_mod_f64(rows[i][0], rows[i][1]), rows[i][3]);
+        CHECK_SAME(KG_F64, kg_div_f64(rows[i][0], rows[i][1], tuned), rows[i][2]);
+        CHECK_SAME(KG_F64, kg_mod_f64(rows[i][0], rows[i][1], tuned), rows[i][3]);
     }
 }
 
@@ -291,8 +293,8 @@ static void philox_gives_the_published_answers(void) {
                 (kg_philox_block){0x408F276D, 0x41C83B0E, 0xA20BC7C6, 0x6D5451FD});
     check_block(kg_philox(0x299F31D0A4093822, 0x85A308D3243F6A88, 0x0370734413198A2E),
                 (kg_philox_block){0xD16CFE09, 0x94FDCCEB, 0x5001E420, 0x24126EA1});
-    CHECK_EQ(kg_uniform_f32(0, 0, KG_MATH_TUNED), 0x6627E8 * 0x1p-24);
-    CHECK_EQ(kg_uniform_f64(0, 0, KG_MATH_TUNED), (UINT64_C(0x6627E8D5E169C58D) >> 11) * 0x1p-53L);
+    CHECK_EQ(kg_uniform_f32(0, 0, tuned), 0x6627E8 * 0x1p-24);
+    CHECK_EQ(kg_uniform_f64(0, 0, tuned), (UINT64_C(0x6627E8D5E169C58D) >> 11) * 0x1p-53L);
     CHECK(kg_fraction_f32(UINT32_MAX, UINT32_MAX) < 1 && kg_fraction_f64(UINT32_MAX, UINT32_MAX) < 1);
 }
 

@@ -18,12 +18,12 @@ void require_vector_loops(void) {
 }
 
 /* These are here for the report alone. Their results are checked in whole ops. */
-#define UNARY(name, ...) BOTH(tuned_##name, name, a, KG_MATH_TUNED)
-#define BINARY(name, ...) BOTH(tuned_##name, name, a, b, KG_MATH_TUNED)
+#define UNARY(name, ...) BOTH(tuned_##name, name, a, (kg_math){.kind = KG_MATH_TUNED})
+#define BINARY(name, ...) BOTH(tuned_##name, name, a, b, (kg_math){.kind = KG_MATH_TUNED})
 UNARY_FUNCTIONS(UNARY)
 BINARY_FUNCTIONS(BINARY)
-BOTH(fast_sin, sin, a, KG_MATH_FAST)
-BOTH(fast_cos, cos, a, KG_MATH_FAST)
+BOTH(fast_sin, sin, a, (kg_math){.kind = KG_MATH_FAST})
+BOTH(fast_cos, cos, a, (kg_math){.kind = KG_MATH_FAST})
 
 VECTOR void complex_product(int64_t count, const void *x, const void *y, void *out) {
     const kg_c128 *a = x, *b = y;

@@ -59,6 +59,12 @@ static void maps_reductions_and_gathers_past_32_bits(void) {
     CHECK_OK(huge_increment(&spaced, test_stream));
     CHECK_OK(huge_take(x, TEST_LIST(KG_I64, 0, 2 * gibi, 4 * gibi, n - 1), taken, test_stream));
     CHECK_LIST(taken, 3, 5, 7, 1);
+
+    /* Too long for 32-bit offsets, and then short but too widely spaced. */
+    CHECK_OK(huge_take_clamped(x, TEST_LIST(KG_F32, -1, 0x1p31, 0x1p32, 0x1p33), taken, test_stream));
+    CHECK_LIST(taken, 3, 5, 7, 1);
+    CHECK_OK(huge_take_clamped(&spaced, TEST_LIST(KG_F32, 1, 2, 3, 9), taken, test_stream));
+    CHECK_LIST(taken, 4, 5, 6, 7);
 }
 
 static void a_filter_counts_past_31_bits(void) {

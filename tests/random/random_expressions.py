@@ -96,6 +96,7 @@ class Expressions(Leaves):
             (2 * (len(shape) == 1 and number and outermost), self.sequence),
             (3 * (not shape and context.loops < 2 and t.kind != "c"), self.reduction),
             (1 * (not shape and number), self.guarded_read),
+            (2 * (not shape and number), self.piecewise_read),
             (1 * (not shape and context.loops < 2), self.element_of_expression),
         ]
         text = self.one_of(t, shape, context.deeper, *forms)

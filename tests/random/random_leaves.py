@@ -226,6 +226,7 @@ class Leaves(ABC):
             f"mod({e}, {n})",
             f"max(min({e}, {n} - 1), 0)",
             f"u32({e}) % {n}",
+            f"max(min(i64(f32({e}) * 0.75), {n} - 1), 0)",
             f"{n} / 2",
         ]
         return self.pick([f"{e} % {n}", f"abs({e}) % {n}", f"{e} & 3", e] if self.chance(0.04) else safe)
@@ -302,5 +303,33 @@ class Leaves(ABC):
                 f"({k} < 0 || {k} >= {n} ? {other} : {read})",
                 f"({k} {below} {n} ? ({k} < 0 ? {other} : {read}) : {other})",
                 f"(!({n} <= {k}) && 0 <= {k} ? {read} : {other})",
+            ]
+        )
+
+    def piecewise_read(self, t: Type, _: Shape, context: Context) -> str:
+        """Reads that shift by another amount on each side of a point along an axis."""
+        pairs = [
+            (array, index.name)
+            for array in self.visible(context)
+            for index in context.local
+            if array.shape and not array.loose and not array.type.fields
+            if index.below == array.shape[-1] and not index.shape
+        ]
+        if not pairs:
+            return self.leaf(t, (), context)
+        array, i = self.pick(pairs)
+        n = f"({array.shape[-1]})"
+        cut = self.pick([f"({n} / 2)", f"({n} / 2)", f"({n} - {n} / 3)", f"min({n}, {self.length(context)})"])
+        leading = self.element(array.name, array.shape[:-1], context)
+        low, high = (
+            self.cast(f"{leading}[{at}]", array.type.read, t, (), context)
+            for at in (self.pick([f"{i} + {n} - {cut}", f"{cut} - 1 - {i}"]), f"{i} - {cut}")
+        )
+        return self.pick(
+            [
+                f"({i} < {cut} ? {low} : {high})",
+                f"({i} >= {cut} ? {high} : {low})",
+                f"({i} + 1 <= {cut} ? {low} : {self.literal(t)})",
+                f"({cut} - {i} > 0 ? {low} : {high})",
             ]
         )

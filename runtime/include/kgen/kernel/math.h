@@ -12,6 +12,7 @@
 #include <kgen/kernel/math/bits.h>
 #include <kgen/kernel/math/half.h>
 #include <kgen/kernel/math/integer.h>
+#include <kgen/kernel/math/mode.h>
 #include <kgen/kernel/math/philox.h>
 
 #define KG_PICK(f32, f64) f32

@@ -15,11 +15,4 @@
 
 #define KG_UNUSED __attribute__((unused))
 
-/* Which implementation of the maths functions a body uses. It is a constant wherever speed matters. */
-typedef enum kg_math {
-    KG_MATH_LIBM,  /* the reference loops */
-    KG_MATH_TUNED, /* our vector functions on the CPU, CUDA's on the device */
-    KG_MATH_FAST   /* @fastmath */
-} kg_math;
-
 #endif

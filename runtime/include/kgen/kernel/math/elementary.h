@@ -4,12 +4,13 @@
 #ifdef __cplusplus
 #define KG_CHOOSE(name, library, ...) (library)
 #else
-#define KG_CHOOSE(name, library, ...) (math == KG_MATH_LIBM ? (library) : KG_F(vector_##name)(__VA_ARGS__))
+#define KG_CHOOSE(name, library, ...)                                                                        \
+    (math.kind == KG_MATH_LIBM ? (library) : KG_F(vector_##name)(__VA_ARGS__))
 #endif
 
 /* `fast` under @fastmath where the hardware approximates this precision, else `careful`. */
 #if defined(__CUDA_ARCH__) && KG_PICK(1, 0)
-#define KG_APPROXIMATE(fast, careful) (math == KG_MATH_FAST ? (fast) : (careful))
+#define KG_APPROXIMATE(fast, careful) (math.kind == KG_MATH_FAST ? (fast) : (careful))
 #define KG_INSTRUCTION(name, text)                                                                           \
     KG_INLINE float kg_hardware_##name(float a) {                                                            \
         asm(text " %0, %0;" : "+f"(a));                                                                      \

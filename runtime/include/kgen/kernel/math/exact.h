@@ -58,18 +58,25 @@ KG_INLINE KG_T KG_F(round)(KG_T a) {
     return KG_F(trunc)(KG_F(add)(a, KG_F(copysign)(under_half, a)));
 }
 
-KG_INLINE KG_T KG_F(fmod)(KG_T a, KG_T b) { return KG_LIBM(fmod)(a, b); }
+/* While the type holds the whole quotient, rounding makes it at most 1 too large. Either rest is exact. */
+KG_INLINE KG_T KG_F(fmod)(KG_T a, KG_T b, kg_math math) {
+    KG_T size = KG_F(abs)(a), step = KG_F(abs)(b), times = KG_F(trunc)(size / step);
+    if (!kg_goes_short(math, (int)(times < KG_PICK(0x1p24F, 0x1p53)) & (int)(step < KG_INF)))
+        return KG_LIBM(fmod)(a, b);
+    KG_T rest = KG_F(fma)(-times, step, size);
+    return KG_F(copysign)(rest < 0 ? rest + step : rest, a);
+}
 
 /* mod and div are Python's % and //, with NaN and a / b for a divisor of 0. */
-KG_INLINE KG_T KG_F(mod)(KG_T a, KG_T b) {
-    KG_T rest = KG_F(fmod)(a, b);
+KG_INLINE KG_T KG_F(mod)(KG_T a, KG_T b, kg_math math) {
+    KG_T rest = KG_F(fmod)(a, b, math);
     if (rest == 0) return KG_F(copysign)(0, b);
     return (rest < 0) != (b < 0) ? KG_F(add)(rest, b) : rest;
 }
 
-KG_INLINE KG_T KG_F(div)(KG_T a, KG_T b) {
+KG_INLINE KG_T KG_F(div)(KG_T a, KG_T b, kg_math math) {
+    KG_T rest = KG_F(fmod)(a, b, math);
     if (b == 0) return a / b;
-    KG_T rest = KG_F(fmod)(a, b);
     KG_T nearly_whole = KG_F(sub)(KG_F(sub)(a, rest) / b, rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);
     if (nearly_whole == 0) return KG_F(copysign)(0, a / b);
     KG_T below = KG_F(floor)(nearly_whole);
@@ -101,7 +108,9 @@ KG_INLINE KG_T KG_F(scale)(KG_T a, KG_U biased) {
     return KG_F(mul)(a * KG_FROM_BITS(half << KG_FRACTION), KG_FROM_BITS((biased - half) << KG_FRACTION));
 }
 
-KG_INLINE KG_T KG_F(ldexp)(KG_T a, int64_t n) {
+KG_INLINE KG_T KG_F(ldexp)(KG_T a, int64_t n, kg_math math) {
+    if (kg_goes_short(math, (uint64_t)n + (KG_BIAS - 1) < 2 * KG_BIAS))
+        return KG_F(mul)(a, KG_FROM_BITS(((KG_U)n + KG_BIAS) << KG_FRACTION));
     const int32_t reach = KG_BIAS + 2 * KG_FRACTION, span = 2 * reach;
     int32_t total = KG_F(exponent)(a) + (int32_t)kg_min_i64(kg_max_i64(n, -span), span);
     int32_t biased = kg_min_i32(kg_max_i32(total, -reach), reach) + 2 * KG_BIAS;

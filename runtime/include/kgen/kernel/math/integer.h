@@ -17,6 +17,19 @@ KG_INLINE int32_t kg_leading_zeros_32(uint32_t a) { return a ? __builtin_clz(a) 
 KG_INLINE int32_t kg_leading_zeros_64(uint64_t a) { return a ? __builtin_clzll(a) : 64; }
 #endif
 
+/* a / b, for a divisor that cannot trap. A CPU's vectors divide only floats, and one with bits to spare never
+ * rounds a quotient up to a whole number. A constant divisor is better left to the compiler. */
+#ifdef __cplusplus
+#define KG_DIVIDE(T, a, b) ((a) / (b))
+#define KG_REMAINDER(T, a, b) ((a) % (b))
+#else
+#define KG_DIVIDE(T, a, b)                                                                                   \
+    (sizeof(T) == 8 || __builtin_constant_p(b) ? (T)((a) / (b))                                              \
+     : sizeof(T) == 4                          ? (T)((double)(a) / (double)(b))                              \
+                                               : (T)((float)(a) / (float)(b)))
+#define KG_REMAINDER(T, a, b) ((a)-KG_DIVIDE(T, a, b) * (b))
+#endif
+
 /* T has `width` bits. Its arithmetic is done unsigned in `word` bits, which C never promotes to int. */
 #define KG_ANY_INTEGER(t, T, width, word)                                                                    \
     KG_INLINE T kg_add_##t(T a, T b) { return (T)((uint##word##_t)a + (uint##word##_t)b); }                  \
@@ -39,8 +52,8 @@ KG_INLINE int32_t kg_leading_zeros_64(uint64_t a) { return a ? __builtin_clzll(a
     KG_ANY_INTEGER(t, T, width, word)                                                                        \
     KG_INLINE T kg_abs_##t(T a) { return a; }                                                                \
     KG_INLINE T kg_sign_##t(T a) { return a != 0; }                                                          \
-    KG_INLINE T kg_quot_##t(T a, T b) { return (T)(b ? a / b : 0); }                                         \
-    KG_INLINE T kg_rem_##t(T a, T b) { return (T)(b ? a % b : 0); }                                          \
+    KG_INLINE T kg_quot_##t(T a, T b) { return (T)(b ? KG_DIVIDE(T, a, b) : 0); }                            \
+    KG_INLINE T kg_rem_##t(T a, T b) { return (T)(b ? KG_REMAINDER(T, a, b) : 0); }                          \
     KG_INLINE T kg_div_##t(T a, T b) { return kg_quot_##t(a, b); }                                           \
     KG_INLINE T kg_mod_##t(T a, T b) { return kg_rem_##t(a, b); }                                            \
     KG_INLINE T kg_shr_##t(T a, int64_t count) {                                                             \
@@ -58,8 +71,10 @@ KG_INLINE int32_t kg_leading_zeros_64(uint64_t a) { return a ? __builtin_clzll(a
     KG_ANY_INTEGER(t, T, width, word)                                                                        \
     KG_INLINE T kg_abs_##t(T a) { return a < 0 ? kg_neg_##t(a) : a; }                                        \
     KG_INLINE T kg_sign_##t(T a) { return (T)((a > 0) - (a < 0)); }                                          \
-    KG_INLINE T kg_quot_##t(T a, T b) { return (T)(b == 0 ? 0 : b == -1 ? kg_neg_##t(a) : a / b); }          \
-    KG_INLINE T kg_rem_##t(T a, T b) { return (T)(b == 0 || b == -1 ? 0 : a % b); }                          \
+    KG_INLINE T kg_quot_##t(T a, T b) {                                                                      \
+        return (T)(b == 0 ? 0 : b == -1 ? kg_neg_##t(a) : KG_DIVIDE(T, a, b));                               \
+    }                                                                                                        \
+    KG_INLINE T kg_rem_##t(T a, T b) { return (T)(b == 0 || b == -1 ? 0 : KG_REMAINDER(T, a, b)); }          \
     /* Whether truncating a / b went up. */                                                                  \
     KG_INLINE T kg_above_floor_##t(T a, T b) {                                                               \
         T rest = kg_rem_##t(a, b);                                                                           \
@@ -85,6 +100,8 @@ KG_SIGNED(16, 32)
 KG_SIGNED(32, 32)
 KG_SIGNED(64, 64)
 
+#undef KG_DIVIDE
+#undef KG_REMAINDER
 #undef KG_ANY_INTEGER
 #undef KG_UNSIGNED
 #undef KG_UNSIGNED_AS

@@ -24,6 +24,7 @@ KG_INLINE KG_T KG_F(normal)(uint64_t seed, uint64_t i, kg_math math) {
     return KG_F(mul)(radius, KG_LIBM(cospi)(half_turns));
 #else
     /* The angle is small, and on the CPU that is all that the fast cosine assumes. */
-    return KG_F(mul)(radius, KG_F(cos)(KG_PI * half_turns, math == KG_MATH_LIBM ? math : KG_MATH_FAST));
+    if (math.kind != KG_MATH_LIBM) math.kind = KG_MATH_FAST;
+    return KG_F(mul)(radius, KG_F(cos)(KG_PI * half_turns, math));
 #endif
 }

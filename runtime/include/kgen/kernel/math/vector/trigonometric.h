@@ -9,7 +9,7 @@ typedef struct {
 KG_INLINE KG_U KG_F(quarters)(KG_U biased) { return biased - 2 * KG_BIAS; }
 
 /* Payne and Hanek's reduction, for any a >= 0: the bits of 2 / pi that would only add whole turns are left
- * out of the product. Every lane pays for it, because a vector loop cannot branch to a slower way. */
+ * out of the product. */
 #if KG_PICK(1, 0)
 KG_INLINE kg_angle_f32 kg_reduce_angle_f32(float a) {
     bool far = a >= 0x1p77F;
@@ -51,16 +51,20 @@ KG_INLINE kg_angle_f64 kg_reduce_angle_f64(double a) {
 }
 #endif
 
-/* For @fastmath. An angle so large that its neighbours are about a radian away counts as whole quarter turns.
- */
-KG_INLINE KG_F(angle) KG_F(reduce_small_angle)(KG_T a) {
-    KG_F(whole) n = KG_F(nearest_whole)(a, 2 / KG_PI);
-    KG_T rest = KG_F(fma)(n.value, -KG_PI_TAIL / 2, KG_F(fma)(n.value, -KG_PI / 2, a));
-    return (KG_F(angle)){KG_F(select)(a < KG_PICK(0x1p21F, 0x1p50), rest, a * 0), KG_F(quarters)(n.biased)};
-}
-
+/* Usual angles take Cody and Waite's reduction, by three parts of pi / 2. @fastmath stops at two. */
 KG_INLINE KG_F(angle) KG_F(angle_of_size)(KG_T x, kg_math math) {
-    return math == KG_MATH_FAST ? KG_F(reduce_small_angle)(KG_F(abs)(x)) : KG_F(reduce_angle)(KG_F(abs)(x));
+    const KG_T third_part = KG_PICK(-0x1.ee59dap-50F, -0x1.f1976b7ed8fbcp-110);
+    KG_T a = KG_F(abs)(x);
+    KG_F(whole) n = KG_F(nearest_whole)(a, 2 / KG_PI);
+    KG_T rough = KG_F(fma)(n.value, -KG_PI_TAIL / 2, KG_F(fma)(n.value, -KG_PI / 2, a));
+    KG_U quarters = KG_F(quarters)(n.biased);
+    /* An angle so large that its neighbours are about a radian away counts as whole quarter turns. */
+    if (math.kind == KG_MATH_FAST)
+        return (KG_F(angle)){KG_F(select)(a < KG_PICK(0x1p21F, 0x1p50), rough, a * 0), quarters};
+    KG_F(angle) huge = KG_F(reduce_angle)(a);
+    bool usual = kg_goes_short(math, !(a >= KG_PICK(0x1p15F, 0x1p30)));
+    return (KG_F(angle)){KG_F(select)(usual, KG_F(fma)(n.value, -third_part, rough), huge.rest),
+                         usual ? quarters : huge.quarters};
 }
 
 /* The sine of rest + quarters * pi / 2. */
