@@ -82,6 +82,20 @@ static Nodes lengths_in(Stage *stage) {
     return lengths;
 }
 
+/* Divisions and conversions of floats, which cost far more with 64 bits. */
+static int count_dear_steps(Stage *stage) {
+    Nodes nodes = reachable(nodes_in_stage(stage), 0);
+    int count = 0;
+    EACH (node, nodes) {
+        bool divides = is_prim(node, PRIM_QUOT) || is_prim(node, PRIM_REM) || is_prim(node, PRIM_DIV) ||
+                       is_prim(node, PRIM_MOD);
+        if (is_uniform(node) || (!divides && node->kind != NODE_CONVERT)) continue;
+        const Type *to = node->type, *from = argument(node, 0)->type;
+        count += (to == &type_i64 || from == &type_i64) && (divides || !is_whole(to) || !is_whole(from));
+    }
+    return count;
+}
+
 Stage *usual_twin(const Plan *plan, Stage *stage) {
     Stage *twin = copy_stage(stage);
     Facts facts = NULL;
@@ -93,5 +107,5 @@ Stage *usual_twin(const Plan *plan, Stage *stage) {
     make_streams(plan, twin, facts);
     if (!twin->usual_lengths.count || !is_pure(twin)) return NULL;
     narrow_indices(twin);
-    return twin;
+    return !is_pure(stage) || count_dear_steps(twin) < count_dear_steps(stage) ? twin : NULL;
 }

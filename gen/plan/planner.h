@@ -87,7 +87,7 @@ int make_streams(const Plan *plan, Stage *stage, Facts facts);
 /* The same, but the stage stays as it is. */
 int count_gathers(const Plan *plan, const Stage *stage, Facts facts);
 void choose_streams(const Plan *plan, Stage *stage);
-/* Of a map that has no streams yet; NULL if it would not be pure. */
+/* Of a map that has no streams yet; NULL if it would not be pure, or no faster. */
 Stage *usual_twin(const Plan *plan, Stage *stage);
 
 #endif

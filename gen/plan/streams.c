@@ -138,7 +138,7 @@ static void find_inside(const Plan *plan, Stage *stage) {
     int fewest = gathers_inside(plan, stage, margins);
     if (fewest >= everywhere) {
         memset(margins, 0, sizeof stage->margins);
-        if (stage->kind == STAGE_MAP) stage->inside = usual_twin(plan, stage);
+        if (stage->kind == STAGE_MAP && (axes.count || stage->batch)) stage->inside = usual_twin(plan, stage);
         return;
     }
     for (int side = 0; side < 2 * axes.count; side++) {
