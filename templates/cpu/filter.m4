@@ -10,7 +10,7 @@ M_cpu_environment()M_cpu_if_folds(`
     M_cpu_for
 M_cpu_element
         keep[i] = out.keep;
-        items[i] = out.item;M_cpu_if_folds(`
+        KG_CPU_MOVE(items[i], out.item);M_cpu_if_folds(`
         state = M_cpu_call(`combine', `state, out.value');')
     }M_cpu_if_folds(`
     *(M_stage_name()_state *)total = state;')

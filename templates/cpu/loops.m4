@@ -38,9 +38,9 @@ m4_define(`M_cpu_streams', `void *const *streams KG_UNUSED')
 
 M_cpu_load(list, variable, its type, indent) and M_cpu_store(list, variable, indent): element i.
 m4_define(`M_cpu_load', `$4        M_stage_name()_$3 $2 = {0};M_each(`$1_loads', `
-$4        $2.s`'M_stream_index = s`'M_stream_index[i];')')
+$4        KG_CPU_MOVE($2.s`'M_stream_index, s`'M_stream_index[i]);')')
 m4_define(`M_cpu_store', `M_each(`$1_stores', `
-$3        s`'M_stream_index[i] = $2.s`'M_stream_index;')')
+$3        KG_CPU_MOVE(s`'M_stream_index[i], $2.s`'M_stream_index);')')
 
 Loads element i, calls the body, and stores what it gives.
 m4_define(`M_cpu_element', `M_cpu_load(`stage', `in', `in')

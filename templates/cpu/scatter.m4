@@ -6,7 +6,7 @@ m4_define(`M_cpu_place', `m4_dnl
 $2        uint64_t offset = (uint64_t)out.base * (uint64_t)layout.size + (uint64_t)out.byte;M_if(M_stage_target_rank, `
 $2        for (int d = 0; d < M_stage_target_rank; d++) offset += (uint64_t)out.at[d] * (uint64_t)layout.strides[d];')
 $2        offsets[$1] = out.keep ? (int64_t)offset : KG_CPU_NOWHERE;
-$2        items[$1] = out.item;')
+$2        KG_CPU_MOVE(items[$1], out.item);')
 
 m4_define(`M_cpu_scatter', `M_if(M_stage_ranged, `M_cpu_ranges')
 M_cpu_loop(`emit')(const void *environment, int64_t n, const kg_cpu_span *spans KG_UNUSED,

@@ -37,6 +37,15 @@
 #define KG_CPU_ROLLED _Pragma("GCC unroll 1")
 #endif
 
+/* gcc puts a struct of three bytes together in memory, and then waits to read it back, unless it moves as
+ * bytes. */
+#define KG_CPU_MOVE_BYTE(to, from, k) (((char *)&(to))[k] = ((const char *)&(from))[k])
+#define KG_CPU_MOVE(to, from)                                                                                \
+    __builtin_choose_expr(                                                                                   \
+        sizeof(to) == 3,                                                                                     \
+        (KG_CPU_MOVE_BYTE(to, from, 0), KG_CPU_MOVE_BYTE(to, from, 1), KG_CPU_MOVE_BYTE(to, from, 2)),       \
+        (to) = (from))
+
 /* Four AVX-512 registers, or eight of AVX2's. */
 #define KG_CPU_LIGHT_LANES(state) (sizeof(state) > 4 ? 32 : 64)
 
