@@ -42,7 +42,7 @@ Value rows_at(Value array, Nodes indices) {
     for (int axis = indices.count; axis < array.lengths.count; axis++)
         PUSH(filling, hole(axis - indices.count));
     array.node = fill_holes(array.node, filling);
-    array.lengths = nodes_of(array.lengths.count - indices.count, array.lengths.items + indices.count);
+    array.lengths = nodes_from(array.lengths, indices.count);
     return array;
 }
 

@@ -143,7 +143,7 @@ Node rebuild(Node node, Nodes arguments) {
     case NODE_PART: return part(given[0], (int64_t)node->integer);
     case NODE_ELEMENT: return element(given[0], given[1]);
     case NODE_LOAD: return load(node->buffer, arguments);
-    case NODE_APPLY: return apply(given[0], nodes_of(arguments.count - 1, given + 1));
+    case NODE_APPLY: return apply(given[0], nodes_from(arguments, 1));
     case NODE_CHECK: return checked(node->site, given[0], given[1], given[2]);
     case NODE_CALL: return call(node->function, arguments);
     case NODE_FOLD: {

@@ -18,6 +18,10 @@ Nodes nodes_of(int count, const Node *items) {
     return (Nodes){duplicate(items, sizeof(Node) * (size_t)count), count, count};
 }
 
+Nodes nodes_from(Nodes nodes, int first) {
+    return first < nodes.count ? nodes_of(nodes.count - first, nodes.items + first) : (Nodes){0};
+}
+
 Nodes concatenate(Nodes a, Nodes b) {
     Nodes both = nodes_of(a.count, a.items);
     EACH (node, b) PUSH(both, node);

@@ -9,6 +9,7 @@ typedef const struct NodeData *Node;
 typedef LIST(Node) Nodes;
 #define NODES(...) nodes_of(COUNT_OF(((Node[]){__VA_ARGS__})), (Node[]){__VA_ARGS__})
 Nodes nodes_of(int count, const Node *items);
+Nodes nodes_from(Nodes nodes, int first);
 Nodes concatenate(Nodes a, Nodes b);
 
 #define MAX_LENGTH ((Wide)1 << 56)

@@ -119,7 +119,7 @@ static void lower_update(Planner *planner, const Buffer *buffer, Buffer *target)
     Stage stage = {STAGE_SCATTER, buffer->span, .target = target};
     adopt_loops(planner, &stage, loops, nodes);
     const Node *given = nodes.items;
-    stage.at = nodes_of(update->at.count, given + AT);
+    stage.at = nodes_from(nodes, AT);
     stage.keep = both(given[CONDITION], given[IN_RANGE]);
 
     if (update->injective && !stage.range && update->place == update->whole &&
@@ -138,7 +138,7 @@ static void lower_sequence(Planner *planner, const Buffer *buffer, Buffer *targe
     Stage stage = {.span = buffer->span, .batch = buffer->batched ? BATCH_OUTER : BATCH_NONE};
     Nodes axes = stage_axes(planner, buffer->kind == BUFFER_FILTER ? buffer->space : buffer->lengths);
     stage.outer = nodes_of(buffer->kind == BUFFER_FILTER ? 0 : axes.count - 1, axes.items);
-    stage.inner = nodes_of(axes.count - stage.outer.count, axes.items + stage.outer.count);
+    stage.inner = nodes_from(axes, stage.outer.count);
     if (buffer->kind == BUFFER_SCAN) {
         Node body = fill_holes(resolve(planner, buffer->body), axes);
         stage.kind = STAGE_SCAN;
