@@ -94,6 +94,8 @@ Unit *print_stage(const Plan *plan, Stage *stage, const char *name, Tuples *tupl
 typedef enum StreamGroup { LOADS, STORES, FINISH_LOADS, FINISH_STORES, STREAM_GROUPS } StreamGroup;
 Streams stream_group(const Stage *stage, StreamGroup group);
 int first_stream(const Stage *stage, StreamGroup group);
+/* The f32 that a map rounds to store an f16, or NULL. */
+Node unrounded_value(const Stage *stage, Stream store);
 /* The scalars of one phase's state. */
 Types state_fields(const Stage *stage, int phase);
 /* Of a filter or scatter. */

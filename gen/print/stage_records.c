@@ -51,6 +51,7 @@ static void describe_streams(Printer *printer, const Stage *stage, Record *owner
             set_number(record, "size", stream.value->type->size);
             set_number(record, "position", position);
             set_number(record, "boolean", stream.value->type == &type_bool);
+            set_number(record, "rounded", unrounded_value(stage, stream) != NULL);
             int eldest = 0;
             while (eldest < stream_at && !move_together(stage, streams.items[eldest], stream)) eldest++;
             set_number(record, "family", first_stream(stage, group) + eldest);

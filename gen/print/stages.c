@@ -22,6 +22,13 @@ bool is_combining(const Stage *stage) {
     return update->combines && update->place == update->whole && !stage->target->batched;
 }
 
+Node unrounded_value(const Stage *stage, Stream store) {
+    bool rounds = stage->kind == STAGE_MAP && store.kind == STREAM_STORE &&
+                  store.value->kind == NODE_CONVERT && store.value->type == &type_f16 &&
+                  argument(store.value, 0)->type == &type_f32;
+    return rounds ? argument(store.value, 0) : NULL;
+}
+
 /* ---- States are flat scalars, so that a back end can keep each in a vector or shuffle it. */
 static void add_leaves(const Type *type, Types *leaves) {
     for (int64_t i = 0; i < part_count(type); i++) add_leaves(part_type(type, i), leaves);
@@ -94,9 +101,12 @@ static void end(Emitter *emitter, const char *result, const char *name, const ch
 
 static void write_stores(Emitter *emitter, StreamGroup group) {
     Streams stores = stream_group(emitter->unit->stage, group);
-    EACH (store, stores)
-        emit_into(emitter, format("out.s%d", first_stream(emitter->unit->stage, group) + store_at),
-                  store.value);
+    EACH (store, stores) {
+        int index = first_stream(emitter->unit->stage, group) + store_at;
+        Node unrounded = unrounded_value(emitter->unit->stage, store);
+        emit_into(emitter, format("out.s%d", index), store.value);
+        if (unrounded) emit_into(emitter, format("out.unrounded%d", index), unrounded);
+    }
 }
 
 static void write_values(Emitter *emitter, int phase, const char *state) {
@@ -202,9 +212,11 @@ static void define_struct(Text *text, const Unit *unit, const char *suffix, cons
 static const char *stream_members(const Unit *unit, StreamGroup group) {
     Text members = {0};
     Streams streams = stream_group(unit->stage, group);
-    EACH (stream, streams)
-        append(&members, " %s s%d;", type_name(unit->tuples, stream.value->type),
-               first_stream(unit->stage, group) + stream_at);
+    EACH (stream, streams) {
+        int index = first_stream(unit->stage, group) + stream_at;
+        append(&members, " %s s%d;", type_name(unit->tuples, stream.value->type), index);
+        if (unrounded_value(unit->stage, stream)) append(&members, " float unrounded%d;", index);
+    }
     return text_of(&members);
 }
 

@@ -15,6 +15,34 @@ typedef struct map {
     for (uint64_t s##_left = (mask), s; s##_left && ((s) = __builtin_ctzll(s##_left), true);                 \
          s##_left &= s##_left - 1)
 
+/* Goes through buffers of floats for the stores that the loop leaves unrounded. */
+static void map_and_round(const kg_call *call, const kg_stage *stage, const void *environment,
+                          void *const *streams, int64_t n) {
+    enum { RUN = 256 };
+    const kg_cpu_loops *loops = kg_loops_of(stage);
+    __attribute__((aligned(64))) float buffers[__builtin_popcountll(loops->unrounded)][RUN];
+    void *runs[KG_MAX_STREAMS];
+    for (int64_t first = 0; first < n; first += RUN) {
+        int64_t count = kg_least(RUN, n - first);
+        for (int s = 0, used = 0; s < stage->load_count + stage->store_count; s++) {
+            const kg_stream_def *def = &stage->streams[s];
+            int64_t size =
+                def->kind > KG_STREAM_STORE ? (int64_t)sizeof(int64_t) : call->operands[def->operand].size;
+            runs[s] = loops->unrounded & kg_stream_bit(s) ? (char *)buffers[used++]
+                                                          : (char *)streams[s] + first * size;
+        }
+        loops->map(environment, runs, count, 1, NULL);
+        FOR_STREAMS (s, loops->unrounded) kg_round_to_f16((kg_f16 *)streams[s] + first, runs[s], count);
+    }
+}
+
+static void map_row(const kg_job *job, void *const *streams, int64_t n) {
+    if (job->loops->unrounded)
+        map_and_round(job->call, job->stage, job->environment, streams, n);
+    else
+        job->loops->map(job->environment, streams, n, 1, NULL);
+}
+
 /* A large map works in small pieces, and asks for a later piece's loads before each. A plain store first
  * reads its cache line from memory, which adds half to the traffic of a copy, so the largest store by way of
  * a buffer. */
@@ -37,7 +65,7 @@ static void run_in_pieces(const map *work, const kg_cursor *cursor, int64_t row,
         kg_look_ahead(&work->look, cursor, row, first, piece);
         FOR_STREAMS (s, others)
             pieces[s] = (char *)cursor->streams[s] + first * kg_stream_bytes(&space->streams[s]);
-        work->job->loops->map(work->job->environment, pieces, piece, 1, NULL);
+        map_row(work->job, pieces, piece);
         FOR_STREAMS (s, stores) {
             int64_t size = space->streams[s].size;
             kg_copy_past_cache((char *)cursor->streams[s] + first * size, pieces[s], (size_t)(piece * size));
@@ -57,13 +85,17 @@ static void map_tiles(void *context, KG_UNUSED int part, int64_t begin, int64_t 
             n = cursor.columns;
             rows = cursor.rows;
         }
-        if (!work->bypassing && !work->look.count) {
+        bool whole = !work->bypassing && !work->look.count;
+        if (whole && !job->loops->unrounded) {
             job->loops->map(job->environment, cursor.streams, n, rows, cursor.pitches);
             continue;
         }
         for (int64_t row = 0; row < rows; row++) {
             if (row) kg_cursor_next_row(&cursor);
-            run_in_pieces(work, &cursor, row, n);
+            if (whole)
+                map_row(job, cursor.streams, n);
+            else
+                run_in_pieces(work, &cursor, row, n);
         }
     }
     if (work->bypassing) kg_finish_bypassing();
@@ -123,7 +155,11 @@ bool kg_cpu_run_small_map(const kg_call *call, const kg_stage *stage) {
     }
     KG_ENVIRONMENT(environment, stage);
     kg_fill_environment(call, stage, environment);
-    kg_loops_of(stage)->map(environment, streams, call->batch.room, 1, NULL);
+    const kg_cpu_loops *loops = kg_loops_of(stage);
+    if (loops->unrounded)
+        map_and_round(call, stage, environment, streams, call->batch.room);
+    else
+        loops->map(environment, streams, call->batch.room, 1, NULL);
     call->scope->launches++;
     return true;
 }

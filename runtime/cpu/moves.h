@@ -28,6 +28,9 @@ void kg_move_tile(kg_layout to, kg_layout from, int64_t rows, int64_t columns, i
 /* The same into a dense buffer with a spare cache line at its end. A size of 0 writes the positions. */
 void kg_fill_buffer(char *to, kg_layout from, int64_t rows, int64_t columns, int64_t size);
 
+/* On a tuned path. */
+void kg_round_to_f16(kg_f16 *to, const float *from, int64_t n);
+
 /* Transposes elements of 1, 2, 4 or 8 bytes, in pairs of squares whose sides have so many bytes. The rows of
  * `to` and the columns of `from` are dense, and both lengths are whole numbers of such pairs, side by side.
  */

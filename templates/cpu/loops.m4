@@ -18,17 +18,21 @@ m4_define(`M_cpu_call', `M_stage_name()_$1(&env, (kg_math){M_cpu_math, M_cpu_unu
 
 m4_define(`M_cpu_scalar_for', `for (int64_t i = 0; i < n; i++) {
         KG_CPU_STAY_SCALAR;')
-m4_define(`M_cpu_for', `M_if(M_cpu_vectorised, `KG_CPU_ROLLED
-    for (int64_t i = 0; i < n; i++) {', `M_cpu_scalar_for')')
+m4_define(`M_cpu_vector_for', `KG_CPU_ROLLED
+    for (int64_t i = 0; i < n; i++) {')
+m4_define(`M_cpu_for', `M_if(M_cpu_vectorised, `M_cpu_vector_for', `M_cpu_scalar_for')')
 
 How a loop sees the current stream or field in memory. gcc does not vectorise a load of a bool.
 m4_define(`M_cpu_loaded', `M_if(M_stream_boolean, `uint8_t', `M_stream_type()')')
 m4_define(`M_cpu_held', `m4_ifelse(M_field_type, `bool', `uint8_t', `M_field_type()')')
 
+Compilers do not vectorise with the instructions that round to f16, so a vector loop leaves that to the runtime.
+m4_define(`M_cpu_unrounded', `M_if(M_cpu_vectorised, `M_stream_rounded', 0)')
+
 ---- Streams. The first argument is stage or stage_finish.
 m4_define(`M_cpu_parameters', `M_each(`$1_loads', `,
     const M_cpu_loaded *restrict s`'M_stream_index')M_each(`$1_stores', `,
-    M_stream_type *restrict s`'M_stream_index')')
+    M_if(M_cpu_unrounded, `float', `M_stream_type') *restrict s`'M_stream_index')')
 m4_define(`M_cpu_arguments',
     `M_each(`$1_loads', `, streams[M_stream_index]')M_each(`$1_stores', `, streams[M_stream_index]')')
 m4_define(`M_cpu_pointers', `M_each(`$1_loads', `
@@ -40,7 +44,7 @@ M_cpu_load(list, variable, its type, indent) and M_cpu_store(list, variable, ind
 m4_define(`M_cpu_load', `$4        M_stage_name()_$3 $2 = {0};M_each(`$1_loads', `
 $4        KG_CPU_MOVE($2.s`'M_stream_index, s`'M_stream_index[i]);')')
 m4_define(`M_cpu_store', `M_each(`$1_stores', `
-$3        KG_CPU_MOVE(s`'M_stream_index[i], $2.s`'M_stream_index);')')
+$3        KG_CPU_MOVE(s`'M_stream_index[i], $2.M_if(M_cpu_unrounded, `unrounded', `s')`'M_stream_index);')')
 
 Loads element i, calls the body, and stores what it gives.
 m4_define(`M_cpu_element', `M_cpu_load(`stage', `in', `in')

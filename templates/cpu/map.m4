@@ -32,4 +32,6 @@ M_cpu_function(`map')(const void *environment, M_cpu_streams, int64_t n, int64_t
 }
 ')
 
-m4_define(`M_cpu_map_table', `M_cpu_entry(`map')')
+m4_define(`M_cpu_map_table', `M_cpu_entry(`map')m4_dnl
+    .unrounded = 0`'M_each(`stage_stores', `M_if(M_cpu_unrounded, ` | UINT64_C(1) << M_stream_index')'),
+')

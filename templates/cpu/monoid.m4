@@ -25,10 +25,11 @@ M_cpu_environment
 }
 ')
 
+A reduction's lanes merge in vectors even if its body is scalar.
 m4_define(`M_cpu_merge', `
 M_cpu_loop(`merge')(const void *environment, int64_t n`'M_cpu_fields(`into')M_cpu_fields(`from', `const ')) {
 M_cpu_environment
-    M_cpu_for
+    m4_ifelse(M_stage_kind/M_stage_dear_combine/m4_ifelse(M_cpu_suffix, `reference', 0, 1), `reduce/0/1', `M_cpu_vector_for', `M_cpu_for')
 M_cpu_get(`a', `into')
 M_cpu_get(`b', `from')
         a = M_cpu_call(`combine', `a, b');M_cpu_put(`into', `a')

@@ -71,6 +71,7 @@ typedef struct kg_cpu_loops {
     /* Of one or more blocks. Those of stream k start pitches[k] bytes apart. */
     void (*map)(const void *environment, void *const *streams, int64_t n, int64_t blocks,
                 const int64_t *pitches);
+    uint64_t unrounded; /* a bit for each store of f16 for which `map` writes floats */
 
     /* ---- Any stage with a monoid. */
     void (*identity)(const void *environment, void *states, int64_t n);
