@@ -1,5 +1,7 @@
 #include "cpu/moves.h"
 #include "core/settings.h"
+#include "cpu/threads.h"
+#include <stdlib.h>
 #ifdef __x86_64__
 #include <immintrin.h>
 #endif
@@ -68,8 +70,10 @@ static kg_layout moved(kg_layout layout, int64_t rows, int64_t columns) {
 }
 
 static void move_by_rows(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
-    /* Short rows cost more in loops than in bytes, so go down the columns. */
-    if (columns < 8 && rows > columns) {
+    /* Short rows cost more in loops than in bytes, and so do rows whose elements each have a page. */
+    int64_t across = kg_greatest(llabs(to.column_stride), llabs(from.column_stride));
+    int64_t down = kg_greatest(llabs(to.row_stride), llabs(from.row_stride));
+    if (columns < 8 ? rows > columns : rows >= 8 && across > down) {
         int64_t length = rows;
         rows = columns;
         columns = length;
