@@ -75,8 +75,8 @@ KG_INLINE KG_T KG_F(mod)(KG_T a, KG_T b, kg_math math) {
 }
 
 KG_INLINE KG_T KG_F(div)(KG_T a, KG_T b, kg_math math) {
+    if (!kg_goes_short(math, b != 0) && b == 0) return a / b;
     KG_T rest = KG_F(fmod)(a, b, math);
-    if (b == 0) return a / b;
     KG_T nearly_whole = KG_F(sub)(KG_F(sub)(a, rest) / b, rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);
     if (nearly_whole == 0) return KG_F(copysign)(0, a / b);
     KG_T below = KG_F(floor)(nearly_whole);
