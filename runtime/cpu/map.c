@@ -17,14 +17,14 @@ typedef struct map {
 
 /* Goes through buffers of floats for the stores that the loop leaves unrounded. */
 static void map_and_round(const kg_call *call, const kg_stage *stage, const void *environment,
-                          void *const *streams, int64_t n) {
+                          void *const *streams, int stream_count, int64_t n) {
     enum { RUN = 256 };
     const kg_cpu_loops *loops = kg_loops_of(stage);
     __attribute__((aligned(64))) float buffers[__builtin_popcountll(loops->unrounded)][RUN];
     void *runs[KG_MAX_STREAMS];
     for (int64_t first = 0; first < n; first += RUN) {
         int64_t count = kg_least(RUN, n - first);
-        for (int s = 0, used = 0; s < stage->load_count + stage->store_count; s++) {
+        for (int s = 0, used = 0; s < stream_count; s++) {
             const kg_stream_def *def = &stage->streams[s];
             int64_t size =
                 def->kind > KG_STREAM_STORE ? (int64_t)sizeof(int64_t) : call->operands[def->operand].size;
@@ -38,7 +38,7 @@ static void map_and_round(const kg_call *call, const kg_stage *stage, const void
 
 static void map_row(const kg_job *job, void *const *streams, int64_t n) {
     if (job->loops->unrounded)
-        map_and_round(job->call, job->stage, job->environment, streams, n);
+        map_and_round(job->call, job->stage, job->environment, streams, job->space.stream_count, n);
     else
         job->loops->map(job->environment, streams, n, 1, NULL);
 }
@@ -146,7 +146,8 @@ void kg_cpu_map(const kg_call *call, const kg_stage *stage) {
 bool kg_cpu_run_small_map(const kg_call *call, const kg_stage *stage) {
     if (kg_length_product(call->batch.room, kg_stage_cost(stage)) >= 2 * KG_WORK_PER_THREAD) return false;
     void *streams[KG_MAX_STREAMS];
-    for (int s = 0; s < stage->load_count + stage->store_count; s++) {
+    int stream_count = stage->load_count + stage->store_count;
+    for (int s = 0; s < stream_count; s++) {
         const kg_stream_def *def = &stage->streams[s];
         if (def->kind > KG_STREAM_STORE) return false;
         streams[s] = call->operands[def->operand].data;
@@ -157,7 +158,7 @@ bool kg_cpu_run_small_map(const kg_call *call, const kg_stage *stage) {
     kg_fill_environment(call, stage, environment);
     const kg_cpu_loops *loops = kg_loops_of(stage);
     if (loops->unrounded)
-        map_and_round(call, stage, environment, streams, call->batch.room);
+        map_and_round(call, stage, environment, streams, stream_count, call->batch.room);
     else
         loops->map(environment, streams, call->batch.room, 1, NULL);
     call->scope->launches++;

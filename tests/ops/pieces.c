@@ -34,7 +34,8 @@ static void halves_share_a_pass(void) { TRY(check_halves, MATRICES, KG_I32); }
 
 static void quarters_share_a_pass(void) {
     kg_array *y = test_empty();
-    CHECK_OK(pieces_mirror_quarters(matrix(PADDED, VALUES(1, 2, 3, 4, 5, 6, 7, 8), 1, 8), TEST_LIST(KG_I32, 0, 0), y, test_stream));
+    CHECK_OK(pieces_mirror_quarters(matrix(PADDED, VALUES(1, 2, 3, 4, 5, 6, 7, 8), 1, 8),
+                                    TEST_LIST(KG_I32, 0, 0), y, test_stream));
     CHECK_LIST(y, 7, 8, 5, 6, 3, 4, 1, 2);
 }
 
