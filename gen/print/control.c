@@ -96,7 +96,7 @@ static const char *emit_check(Emitter *emitter, Node node) {
     emitter->facts = assume_between(emitter->facts, index, index_constant(0), length);
     emit_into(emitter, result, body);
     open_else(emitter, scope);
-    line(emitter, "kg_raise(env->faults, %d);", site_number(emitter->unit, node->site));
+    line(emitter, "kg_bad_index(env->faults, math, %d);", site_number(emitter->unit, node->site));
     emit_into(emitter, result, zero_of(node->type));
     close_block(emitter, scope);
     return result;

@@ -44,6 +44,8 @@ typedef struct kg_cut {
 
 /* Fills in the group's tiling and axes, choosing them from the real strides. */
 void kg_cut_group(kg_cuda_launch *launch, kg_cut cut);
+/* Has a map's blocks go down its columns, if the cache could not keep a row for the next one. */
+void kg_order_tiles(kg_cuda_launch *launch);
 /* Whether a stream's packs of `items` are contiguous along `axis`, and all aligned. One item needs no axis.
  */
 bool kg_stream_packs(const kg_space *space, int stream, int axis, int items);

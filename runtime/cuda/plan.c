@@ -1,6 +1,7 @@
 /* For each kind of stage: how many threads and blocks share what. */
 #include "cuda/launch.h"
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     BUSY_THREADS = 1024, /* on each multiprocessor, enough to keep the memory busy */
@@ -8,6 +9,7 @@ enum {
     INSIDE_BLOCKS = 64,  /* on each multiprocessor, at one element a thread, that repay a twin */
     PRIVATE_BLOCKS = 6,  /* on each multiprocessor, each with its own copy of a scatter's target */
     PRIVATE_REUSE = 64,  /* the elements for each cell of a target that repay such copies */
+    LARGE_PRIVATE = 8,   /* how much larger a target the largest blocks take */
     MOST_SPLIT_BLOCKS = 2048,
     MOST_GATHERED = 32, /* other blocks' totals that one thread waits for */
     SHORTEST_SPLIT_ROW = 256,
@@ -70,12 +72,18 @@ static bool has_short_rows(const kg_cuda_launch *l) {
     return l->space.outer_size >= l->grid.threads && widest_team(l) <= KG_CUDA_WARP_BITS;
 }
 
-static void plan_map(kg_cuda_launch *l) {
-    const kg_cuda_shape *shape = l->shape;
-    kg_cut_group(l, (kg_cut){.bits = shape->thread_bits, .packs = shape->packs, .items = shape->items});
+static void cut_map(kg_cuda_launch *l, int thread_bits) {
+    kg_cut_group(l, (kg_cut){.bits = thread_bits, .packs = l->shape->packs, .items = l->shape->items});
+    kg_order_tiles(l);
+    l->grid.threads = 1u << thread_bits;
     l->grid.blocks_x = l->plan.outer.tiles;
     if (l->space.axes[0].count)
         l->grid.blocks_x = (uint32_t)kg_least(l->grid.blocks_x, multiprocessors(l) * LOOPING_BLOCKS);
+}
+
+static void plan_map(kg_cuda_launch *l) {
+    cut_map(l, l->shape->thread_bits);
+    if (!l->space.axes[0].count) kg_plan_foreruns(l);
 }
 
 int64_t kg_smallest_inside(const kg_call *call, const kg_stage *stage) {
@@ -304,22 +312,34 @@ static size_t lock_count(const kg_cuda_shape *shape, int64_t elements) {
     return (size_t)1 << (shape->ranged ? MOST_LOCK_BITS : kg_fewer_bits(kg_log2(elements), MOST_LOCK_BITS));
 }
 
+/* The bytes of the target, if each block should combine its own copy first; else 0. */
+static int64_t private_copy_bytes(const kg_cuda_launch *l, int64_t cells) {
+    int64_t bytes = kg_length_product(cells, l->team.target.size), room = l->shape->private_bytes;
+    if (l->shape->spare_bits)
+        room = kg_least(room * LARGE_PRIVATE, (int64_t)l->call->scope->gpu->shared_per_block);
+    return bytes <= room && l->space.outer_size >= cells * PRIVATE_REUSE ? bytes : 0;
+}
+
 static void plan_scatter(kg_cuda_launch *l) {
+    aim(l);
+    l->signal_words = lock_count(l->shape, l->space.outer_size);
+    l->team.lock_mask = (uint32_t)l->signal_words - 1;
+    int64_t cells = dense_cells(l), bytes = private_copy_bytes(l, cells);
+    /* A multiprocessor has room for only one or two large copies, so each needs more threads. */
+    bool large = bytes > l->shape->private_bytes;
     if (l->shape->ranged) {
         spread_ranges(l);
         l->grid.blocks_y = (uint32_t)kg_most(1, busy_blocks(l) / kg_most(1, l->grid.blocks_x));
     } else {
-        plan_map(l);
+        cut_map(l, l->shape->thread_bits - (large ? 0 : l->shape->spare_bits));
     }
-    aim(l);
-    l->signal_words = lock_count(l->shape, l->space.outer_size);
-    l->team.lock_mask = (uint32_t)l->signal_words - 1;
+    if (bytes == 0) return;
 
-    int64_t cells = dense_cells(l), bytes = kg_length_product(cells, l->team.target.size);
-    if (cells == 0 || bytes > l->shape->private_bytes || l->space.outer_size < cells * PRIVATE_REUSE) return;
-    int64_t blocks = kg_least(multiprocessors(l) * PRIVATE_BLOCKS, l->space.outer_size / (2 * cells));
-    l->grid.blocks_x = (uint32_t)kg_least(l->grid.blocks_x, blocks);
-    l->grid.shared_bytes = (uint32_t)bytes;
+    int64_t fitting = (int64_t)l->call->scope->gpu->shared_per_block / bytes;
+    int64_t blocks = multiprocessors(l) * (large ? kg_least(fitting, 2) : PRIVATE_BLOCKS);
+    l->grid.blocks_x =
+        (uint32_t)kg_least(l->grid.blocks_x, kg_least(blocks, l->space.outer_size / (2 * cells)));
+    l->grid.shared_bytes = (uint32_t)kg_shift_up(bytes, 2) << 2; /* narrow cells are swapped as whole words */
     l->team.private_cells = (uint32_t)cells;
 }
 
@@ -334,6 +354,7 @@ void kg_plan_launch(kg_cuda_launch *launch, const kg_call *call, const kg_stage 
     launch->signal_words = 0;
     launch->too_large = false;
     launch->plan.inner = (kg_cuda_tiling){.item_axis = -1, .pack_axis = -1};
+    memset(launch->plan.foreruns, 0, sizeof launch->plan.foreruns);
     if (stage->kind != KG_STAGE_MAP) launch->team = (kg_cuda_teamwork){0};
     kg_resolve_space(call, stage, box, &launch->space);
     if (launch->space.outer_size == 0) return;

@@ -5,10 +5,9 @@
 #include <string.h>
 
 enum {
-    SECTOR_BYTES = 32,        /* the least that the memory moves */
-    TRANSPOSED_LANE_BITS = 3, /* along the fastest axis, where another is the fastest of some stream */
-    FEWEST_ROW_LANE_BITS = 3, /* a row gives up lanes that it would leave idle, down to so many */
+    SECTOR_BYTES = 32, /* the least that the memory moves */
     LIGHT_COST = 16,
+    SHORTEST_SEPARATE_ROW = 16,
     LONGEST_STENCIL_ROW = 65536
 };
 
@@ -20,7 +19,9 @@ typedef struct cutter {
     int first, rank, streams;
     kg_cut cut;
     int item_axis, pack_axis;
-    bool adjacent; /* a pack's items are neighbours, not a row of lanes apart */
+    int crossing;          /* the fastest axis of some transposed stream, or -1 */
+    int64_t crossing_size; /* of its elements */
+    bool adjacent;         /* a pack's items are neighbours, not a row of lanes apart */
     int lane_bits[KG_MAX_SPACE_AXES];
 } cutter;
 
@@ -128,14 +129,20 @@ static bool keeps_rows_whole(const cutter *c) {
     return true;
 }
 
+/* The lanes along the fastest axis, where a stream of `size` bytes crosses it. Single elements need more of
+ * them to fill their cache lines, and narrow ones need the rest for the other axis. */
+static int transposed_lane_bits(const cutter *c, int64_t size) {
+    return c->adjacent ? (size == 1 ? 2 : 3) : (size < 4 ? 4 : 5);
+}
+
 /* From the fastest axis up. The slowest takes whatever is left. */
-static void deal_lanes(cutter *c, int crossing) {
-    int left = c->cut.bits;
+static void deal_lanes(cutter *c) {
+    /* A row gives up lanes that it would leave idle, down to so many. */
+    int left = c->cut.bits, fewest = c->adjacent ? 3 : 4, crossing = c->crossing;
     memset(c->lane_bits, 0, sizeof c->lane_bits);
     if (crossing >= 0) {
-        /* Single elements need more lanes to fill their sectors. */
-        int across =
-            kg_fewer_bits(TRANSPOSED_LANE_BITS + !c->adjacent, kg_log2(lanes_needed(c, c->rank - 1)));
+        fewest = transposed_lane_bits(c, c->crossing_size);
+        int across = kg_fewer_bits(fewest, kg_log2(lanes_needed(c, c->rank - 1)));
         c->lane_bits[crossing] = kg_fewer_bits(left - across, kg_log2(lanes_needed(c, crossing)));
         left -= c->lane_bits[crossing];
     }
@@ -145,7 +152,7 @@ static void deal_lanes(cutter *c, int crossing) {
         int bits = kg_fewer_bits(left, kg_log2(needed));
         bool can_yield = !c->cut.ordered && (crossing >= 0 || !keeps_rows_whole(c)) &&
                          c->space->axes[c->first + a - 1].room >= 32;
-        while (can_yield && bits > FEWEST_ROW_LANE_BITS && leaves_lanes_idle(needed, bits)) bits--;
+        while (can_yield && bits > fewest && leaves_lanes_idle(needed, bits)) bits--;
         c->lane_bits[a] = bits;
         left -= bits;
     }
@@ -157,6 +164,7 @@ static int choose_pack_axis(const cutter *c) {
     int longest = 0;
     int64_t most = 0;
     for (int a = c->rank - 1; a >= 0; a--) {
+        if (a == c->rank - 1 && c->launch->shape->separable) continue;
         int64_t tiles = kg_shift_up(lanes_needed(c, a), c->lane_bits[a]);
         if (c->cut.ordered ? tiles > 1 : !leaves_lanes_idle(tiles, kg_log2(c->cut.packs))) return a;
         if (tiles >= most) most = tiles, longest = a;
@@ -164,15 +172,24 @@ static int choose_pack_axis(const cutter *c) {
     return longest;
 }
 
+static void find_crossing(cutter *c) {
+    c->crossing = -1;
+    if (c->rank == 1 || c->cut.ordered || c->cut.bits < KG_CUDA_WARP_BITS) return;
+    for (int k = 0; k < c->streams && c->crossing < 0; k++) {
+        c->crossing = crossing_axis(c, k);
+        c->crossing_size = c->space->streams[k].size;
+    }
+}
+
 static void decide(cutter *c) {
-    int last = c->rank - 1, crossing = -1;
-    if (last > 0 && !c->cut.ordered && c->cut.bits >= KG_CUDA_WARP_BITS)
-        for (int k = 0; k < c->streams && crossing < 0; k++) crossing = crossing_axis(c, k);
+    find_crossing(c);
+    int last = c->rank - 1, crossing = c->crossing;
     bool scans = c->launch->stage->kind == KG_STAGE_SCAN;
     c->adjacent = (c->cut.ordered && !scans) || c->cut.items == 1 || suits_packs(c);
-    bool columns = !c->adjacent && crossing < 0;
+    bool separates = c->launch->shape->separable && c->extents[last].room >= SHORTEST_SEPARATE_ROW;
+    bool columns = !c->adjacent && crossing < 0 && !separates;
     c->item_axis = c->cut.items == 1 ? -1 : columns ? column_axis(c) : last;
-    deal_lanes(c, crossing);
+    deal_lanes(c);
     if (c->cut.packs == 1)
         c->pack_axis = -1;
     else if (crossing >= 0 || last == 0)

@@ -10,7 +10,7 @@ m4_define(`M_cuda_own', `M_stage_name()_$1')
 
 M_cuda_function(member, printed function, whether it stays out of line)
 m4_define(`M_cuda_function', `template <class... A> M_if(`$3', `KG_OUTLINE', `static KG_MEMBER') auto $1(const M_cuda_own(`env') &e, A... a) {
-        return M_cuda_own(`$2')(&e, kg_math{M_stage_math}, a...);
+        return M_cuda_own(`$2')(&e, kg_math{M_stage_math, nullptr}, a...);
     }')
 
 M_cuda_streams(member, record, list)
@@ -25,13 +25,25 @@ m4_define(`M_cuda_monoid', `using state = M_cuda_own(`state$1');
 m4_define(`M_cuda_finish', `using finish_in = M_cuda_own(`finish_in');
     M_cuda_function(`finish', `finish')')
 
+m4_define(`M_cuda_settled', `static KG_MEMBER env settled(env e) {M_each(`stage_extents', `
+        e.M_extent_name = {kg_live(e.M_extent_name), nullptr};')
+        return e;
+    }')
+
+The body, but a bad index only leaves its site in bad_site.
+m4_define(`M_cuda_quiet_body', `template <class... A> static KG_MEMBER auto quiet_body(const env &e, int &bad_site, A... a) {
+        return M_cuda_own(`body')(&e, kg_math{M_stage_math, &bad_site}, a...);
+    }')
+
 What each kind adds to the traits.
 m4_define(`M_cuda_traits_map', `')
 m4_define(`M_cuda_traits_reduce', `
     M_cuda_monoid()
     M_cuda_finish')
 m4_define(`M_cuda_traits_segments', `M_cuda_traits_reduce
-    M_cuda_function(`range', `range')')
+    M_cuda_function(`range', `range')
+    M_cuda_settled
+    M_cuda_quiet_body')
 m4_define(`M_cuda_traits_scan', `M_cuda_traits_reduce
     static constexpr bool exclusive = M_if(M_stage_exclusive, `true', `false');')
 m4_define(`M_cuda_traits_filter', `M_if(M_count(`stage_fields'), `M_cuda_traits_reduce')
@@ -46,13 +58,11 @@ m4_define(`M_cuda_traits_scatter', `
     static constexpr bool packed = M_if(M_stage_packed, `true', `false');
     M_cuda_function(`merge', `merge')M_if(M_stage_ranged, `
     M_cuda_function(`range', `range')')M_if(M_stage_combining, `
-    M_cuda_function(`neutral', `neutral')')')
+    M_cuda_function(`neutral', `neutral')
+    M_cuda_quiet_body')')
 m4_define(`M_cuda_traits_rows', `
     M_cuda_finish
-    static KG_MEMBER env settled(env e) {M_each(`stage_extents', `
-        e.M_extent_name = {kg_live(e.M_extent_name), nullptr};')
-        return e;
-    }
+    M_cuda_settled
     using carry = M_cuda_own(`carry');
     using phases = kg::phases<M_each(`stage_phases', `M_cuda_own(`phase`'M_phase_index')', `, ')>;')
 

@@ -2,6 +2,7 @@
  * It compiles as C11 for the CPU and as C++ for the device. */
 #ifndef KGEN_KERNEL_BODY_H
 #define KGEN_KERNEL_BODY_H
+#include <kgen/kernel/math/mode.h>
 #include <kgen/kernel/portable.h>
 #include <stdint.h>
 
@@ -25,6 +26,16 @@ KG_INLINE void kg_raise(kg_faults faults, int site) {
 #else
     __atomic_store_n(faults.word, address, __ATOMIC_RELAXED);
 #endif
+}
+
+KG_INLINE void kg_bad_index(kg_faults faults, KG_UNUSED kg_math math, int site) {
+#ifdef __cplusplus
+    if (math.bad_site) {
+        *math.bad_site = site;
+        return;
+    }
+#endif
+    kg_raise(faults, site);
 }
 
 /* A length that may live on the device. The CPU runtime reads counts itself and leaves `count` NULL. */

@@ -16,20 +16,22 @@ extern "C" {
 
 /* The shape that a stage's kernels were compiled for. */
 typedef struct kg_cuda_shape {
-    uint8_t thread_bits; /* log2 of a block's threads; of the most, for ROWS */
+    uint8_t thread_bits; /* log2 of a block's threads; of the most, for ROWS and SCATTER */
     bool early;          /* they may be launched before earlier work has ended */
     size_t parameter_bytes;
     int outer_axes, inner_axes; /* room in the parameters */
     int packs, items;           /* a thread holds `packs` packs of `items` elements; both are powers of 2 */
     uint64_t weavable;          /* the streams whose families have code for being interleaved */
     bool has_taps;              /* some family is only ever loaded element by element */
+    bool separable;             /* MAP: it is fastest with items and packs along different axes */
     int rounds;                 /* SCAN, FILTER: how many times that can wait in shared memory */
     int phases;                 /* ROWS */
     int signal_words;           /* of the state that blocks pass to each other */
     bool shares_warps;          /* REDUCE: outer elements that span warps may share them */
     bool ranged;                /* SCATTER: each outer element has a range */
     bool locks;                 /* SCATTER: some merges take a lock */
-    int private_bytes;          /* SCATTER: the largest target that a block may combine in shared memory */
+    int private_bytes;          /* SCATTER: the largest target that a usual block combines in shared memory */
+    int spare_bits;             /* SCATTER: of thread_bits, those that only larger targets use */
 } kg_cuda_shape;
 
 typedef kg_status kg_cuda_sorter(const struct kg_call *call, const kg_stage *stage, void *scratch);
@@ -74,18 +76,19 @@ typedef struct kg_cuda_target {
     int64_t strides[KG_MAX_DIMS]; /* in elements */
 } kg_cuda_target;
 
-typedef struct kg_cuda_plan {
-    uint64_t packed; /* bit k: stream k's packs are contiguous and aligned */
-    uint64_t woven;  /* bit k: so are those of stream k's family, taken together */
-    kg_cuda_tiling outer, inner;
-} kg_cuda_plan;
-
 /* A dense input that the blocks pass in order. Block b asks the cache for `bytes` from start + b * bytes on.
  */
 typedef struct kg_cuda_forerun {
     int64_t start;
     uint32_t bytes, blocks;
 } kg_cuda_forerun;
+
+typedef struct kg_cuda_plan {
+    uint64_t packed; /* bit k: stream k's packs are contiguous and aligned */
+    uint64_t woven;  /* bit k: so are those of stream k's family, taken together */
+    kg_cuda_tiling outer, inner;
+    kg_cuda_forerun foreruns[KG_CUDA_FORERUNS]; /* MAP, ROWS */
+} kg_cuda_plan;
 
 /* What stages other than maps need besides. */
 typedef struct kg_cuda_teamwork {
@@ -96,7 +99,6 @@ typedef struct kg_cuda_teamwork {
     uint32_t rounds;        /* SCAN, FILTER */
     uint32_t lock_mask;     /* SCATTER: so many signal words, and one more, are its locks */
     uint32_t private_cells; /* SCATTER: the target's elements, if blocks combine it in shared memory */
-    kg_cuda_forerun foreruns[KG_CUDA_FORERUNS];
     kg_cuda_target target;
     kg_extent limit; /* FILTER */
     int64_t *count;  /* FILTER */

@@ -1,6 +1,7 @@
 /* Several passes over a row that leaves memory once. */
 #ifndef KGEN_KERNEL_CUDA_ROWS_H
 #define KGEN_KERNEL_CUDA_ROWS_H
+#include <kgen/kernel/cuda/forerun.h>
 #include <kgen/kernel/cuda/registers.h>
 #include <kgen/kernel/cuda/signals.h>
 
@@ -22,20 +23,6 @@ template <class... Phases> struct phases {
         (visit(Phases{}, number++), ...);
     }
 };
-
-/* A block that computes at length has loads in flight for only part of its life. So it starts those of a
- * later block, as far as the L2 cache. */
-KG_INLINE void fetch_ahead(const kg_cuda_teamwork &team) {
-    KG_UNROLL
-    for (const kg_cuda_forerun &run : team.foreruns) {
-        if (kg_block_x() >= run.blocks) return;
-        int64_t start = run.start + int64_t(kg_block_x()) * run.bytes;
-        KG_NO_UNROLL
-        for (uint32_t at = kg_thread() * KG_LINE_BYTES; at < run.bytes;
-             at += kg_block_threads() * KG_LINE_BYTES)
-            kg_prefetch_line(start + at);
-    }
-}
 
 template <class Stage> struct rows {
     using phases = typename Stage::phases;
@@ -122,7 +109,7 @@ template <class Stage> struct rows {
         if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
         place<Stage> row = outer_element(p, kg_block_x());
         const share<packs> mine(p, inner<Stage>::template locate<packs, items>(p, row, 0));
-        fetch_ahead(p.team);
+        fetch_ahead(p.plan);
         /* With its counts read once, what a body derives from a length is computed once. */
         const typename Stage::env env = Stage::settled(p.env);
         carry totals{};
@@ -141,7 +128,7 @@ template <class Stage> struct rows {
         if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
         place<Stage> rows = outer<Stage>::template locate<count, 1>(p, origin(p), kg_block_x());
         const share<count> mine(p, pack_of_each<count, items>(p, rows, 0));
-        fetch_ahead(p.team);
+        fetch_ahead(p.plan);
         const typename Stage::env env = Stage::settled(p.env);
         carry totals[count] = {};
         phases::each([&](auto phase, unsigned) {

@@ -11,11 +11,17 @@ template <class Stage> struct scatter {
     static constexpr bool can_privatise = Stage::combining && merger<Stage>::can_avoid_lock;
 
     static constexpr kg_cuda_shape describe() {
-        int most_items = Stage::ranged ? 1 : merger<Stage>::locks ? 2 : 8;
+        int most_items = Stage::ranged                                ? 1
+                         : merger<Stage>::locks                       ? 2
+                         : Stage::combining && merger<Stage>::integer ? 16
+                                                                      : 8;
         kg_cuda_shape s = shape_for<Stage>({Stage::loads::bytes, 32, 96, most_items, 4});
         s.ranged = Stage::ranged;
         s.locks = merger<Stage>::locks;
         s.private_bytes = can_privatise ? private_bytes : 0;
+        /* The largest blocks leave a thread few registers. */
+        s.spare_bits = can_privatise && !Stage::ranged && Stage::cost <= 32 ? 2 : 0;
+        s.thread_bits += s.spare_bits;
         return s;
     }
     static constexpr kg_cuda_shape shape = describe();
@@ -24,19 +30,29 @@ template <class Stage> struct scatter {
 
     static KG_MEMBER item *private_cells() { return reinterpret_cast<item *>(kg_dynamic_shared()); }
 
-    template <class Out> static KG_MEMBER void emit(const parameters<Stage> &p, const Out &out) {
+    template <class Index, class Out>
+    static KG_MEMBER Index cell_of(const parameters<Stage> &p, const Out &out) {
+        Index cell = Index(out.base);
+        KG_UNROLL
+        for (int d = 0; d < Stage::target_rank; d++)
+            cell += Index(out.at[d]) * Index(p.team.target.strides[d]);
+        return cell;
+    }
+
+    template <bool Private, class Out>
+    static KG_MEMBER void emit(const parameters<Stage> &p, const Out &out) {
         if (!out.keep) return;
         const kg_cuda_target &target = p.team.target;
-        int64_t cell = out.base;
-        KG_UNROLL
-        for (int d = 0; d < Stage::target_rank; d++) cell += out.at[d] * target.strides[d];
-        if constexpr (can_privatise)
-            if (p.team.private_cells)
-                return merger<Stage>::template merge_aligned<true>(p.env, private_cells() + cell, out.item);
-        merger<Stage>::merge(p, target.base + cell * target.size + out.byte, out.item);
+        if constexpr (Private)
+            merger<Stage>::template merge_aligned<true>(p.env, private_cells() + cell_of<uint32_t>(p, out),
+                                                        out.item);
+        else
+            merger<Stage>::merge(p, target.base + cell_of<int64_t>(p, out) * target.size + out.byte,
+                                 out.item);
     }
 
     /* A team, and the blocks along y, take turns at one outer element's range. */
+    template <bool Private>
     static KG_MEMBER void emit_range(const parameters<Stage> &p, const typename Stage::in &in) {
         auto span = Stage::range(p.env, in);
         uint64_t length = span.end > span.begin ? uint64_t(span.end) - uint64_t(span.begin) : 0;
@@ -44,42 +60,55 @@ template <class Stage> struct scatter {
         KG_NO_UNROLL
         for (uint64_t k = kg_block_y() * members + (kg_thread() & p.team.team_mask); k < length;
              k += kg_blocks_y() * members)
-            emit(p, Stage::body(p.env, in, int64_t(uint64_t(span.begin) + k)));
+            emit<Private>(p, Stage::body(p.env, in, int64_t(uint64_t(span.begin) + k)));
     }
 
-    static KG_MEMBER void run_tile(const parameters<Stage> &p, uint32_t tile) {
+    template <bool Private> static KG_MEMBER void run_tile(const parameters<Stage> &p, uint32_t tile) {
         using in = typename Stage::in;
         place<Stage> at = outer<Stage>::template locate<packs, items>(p, origin(p), tile);
         if (!at.valid) return;
         registers<typename Stage::loads, packs, items> loads;
         loads.load(p, at);
         if constexpr (Stage::ranged) {
-            emit_range(p, loads.template get<in>(0));
+            emit_range<Private>(p, loads.template get<in>(0));
+        } else if constexpr (Private) {
+            int bad_site = -1;
+            KG_UNROLL
+            for (int i = 0; i < packs * items; i++) {
+                auto out = Stage::quiet_body(p.env, bad_site, loads.template get<in>(i));
+                if (at.has(i)) emit<true>(p, out);
+            }
+            if (bad_site >= 0) kg_raise(p.env.faults, bad_site);
         } else {
             /* No body runs twice: it may read the very place that it has just changed. */
             KG_UNROLL
             for (int i = 0; i < packs * items; i++)
-                if (at.has(i)) emit(p, Stage::body(p.env, loads.template get<in>(i)));
+                if (at.has(i)) emit<false>(p, Stage::body(p.env, loads.template get<in>(i)));
         }
     }
 
-    static KG_MEMBER void run(const parameters<Stage> &p) {
-        uint32_t live = outer<Stage>::live_tiles(p), cells = can_privatise ? p.team.private_cells : 0;
-        if (kg_block_x() >= live) return;
-        if constexpr (can_privatise) {
-            for (unsigned i = kg_thread(); i < cells; i += threads)
-                private_cells()[i] = Stage::neutral(p.env);
-            kg_sync_block();
-        }
+    template <bool Private> static KG_MEMBER void run_tiles(const parameters<Stage> &p, uint32_t live) {
         KG_NO_UNROLL
-        for (uint32_t tile = kg_block_x(); tile < live; tile += kg_blocks_x()) run_tile(p, tile);
-        if constexpr (can_privatise) {
-            kg_sync_block();
-            for (unsigned i = kg_thread(); i < cells; i += threads)
-                if (differs(private_cells()[i], Stage::neutral(p.env)))
-                    merger<Stage>::merge(p, p.team.target.base + i * int64_t(sizeof(item)),
-                                         private_cells()[i]);
-        }
+        for (uint32_t tile = kg_block_x(); tile < live; tile += kg_blocks_x()) run_tile<Private>(p, tile);
+    }
+
+    static KG_MEMBER void run_privately(const parameters<Stage> &p, uint32_t live) {
+        for (unsigned i = kg_thread(); i < p.team.private_cells; i += kg_block_threads())
+            private_cells()[i] = Stage::neutral(p.env);
+        kg_sync_block();
+        run_tiles<true>(p, live);
+        kg_sync_block();
+        for (unsigned i = kg_thread(); i < p.team.private_cells; i += kg_block_threads())
+            if (differs(private_cells()[i], Stage::neutral(p.env)))
+                merger<Stage>::merge(p, p.team.target.base + i * int64_t(sizeof(item)), private_cells()[i]);
+    }
+
+    static KG_MEMBER void run(const parameters<Stage> &p) {
+        uint32_t live = outer<Stage>::live_tiles(p);
+        if (kg_block_x() >= live) return;
+        if constexpr (can_privatise)
+            if (p.team.private_cells) return run_privately(p, live);
+        run_tiles<false>(p, live);
     }
 
     static KG_MEMBER bool differs(const item &a, const item &b) {

@@ -9,6 +9,7 @@ namespace kg {
 
 template <class Stage> struct segments {
     using state = typename Stage::state;
+    using env_type = typename Stage::env;
     static constexpr kg_cuda_shape describe() {
         kg_cuda_shape s = shape_for<Stage>({Stage::loads::bytes, 0, 0, 1, 1});
         s.signal_words = signal_words<state>;
@@ -23,39 +24,47 @@ template <class Stage> struct segments {
         uint64_t length;
     };
 
+    /* The elements that a thread takes at a time, so that their loads overlap. */
+    static constexpr unsigned turn = Stage::cost > 64 || sizeof(state) > 32 ? 2 : Stage::cost > 16 ? 4 : 8;
+
     /* Member `member` of `members` takes every members-th element. */
-    static KG_MEMBER state fold_share(const parameters<Stage> &p, const segment &s, unsigned member,
+    static KG_MEMBER state fold_share(const env_type &env, const segment &s, unsigned member,
                                       unsigned members) {
-        auto value = [&](uint64_t k) {
-            return Stage::body(p.env, s.in, int64_t(uint64_t(s.begin) + k)).value;
-        };
-        accumulator<Stage> sum(p.env);
+        accumulator<Stage> sum(env);
+        int bad_site = -1;
         KG_NO_UNROLL
-        for (uint64_t k = member; k < s.length; k += 2 * members) {
-            /* Two at a time, so that their loads overlap. */
-            bool pair = k + members < s.length;
-            state first = value(k), second = value(pair ? k + members : k);
-            sum.add(p.env, pair ? Stage::combine(p.env, first, second) : first);
+        for (uint64_t k = member; k < s.length; k += turn * members) {
+            unsigned left = s.length - k < turn * members ? unsigned(s.length - k) : turn * members;
+            state values[turn];
+            KG_UNROLL
+            for (unsigned u = 0; u < turn; u++) { /* the first stands in for those past the end */
+                uint64_t at = uint64_t(s.begin) + k + (u * members < left ? u * members : 0);
+                values[u] = Stage::quiet_body(env, bad_site, s.in, int64_t(at)).value;
+            }
+            KG_UNROLL
+            for (unsigned u = 1; u < turn; u++)
+                if (u * members < left) values[0] = Stage::combine(env, values[0], values[u]);
+            sum.add(env, values[0]);
         }
-        return sum.total(p.env);
+        if (bad_site >= 0) kg_raise(env.faults, bad_site);
+        return sum.total(env);
     }
 
     /* Each run of `width` lanes folds, one after another, the segments of those of its lanes that are `due`.
      */
-    static KG_MEMBER void fold_in_warp(const parameters<Stage> &p, const segment &mine, bool due,
-                                       unsigned width, state &total) {
+    static KG_MEMBER void fold_in_warp(const env_type &env, const segment &mine, bool due, unsigned width,
+                                       state &total) {
         unsigned lane = lane_in_warp(), neighbours = KG_ALL_LANES >> (KG_WARP - width) << (lane & -width);
         for (unsigned waiting; (waiting = kg_ballot(due)) != 0;) {
             int owner = kg_lowest_bit(waiting & neighbours);
             segment s = kg_shuffle(mine, owner < 0 ? lane : unsigned(owner));
             if (owner < 0) s.length = 0;
-            state folded = fold_lanes<Stage>(p.env, fold_share(p, s, lane & (width - 1), width), width - 1);
+            state folded = fold_lanes<Stage>(env, fold_share(env, s, lane & (width - 1), width), width - 1);
             if (owner == int(lane)) total = folded, due = false;
         }
     }
 
-    static KG_MEMBER void fold_in_block(const parameters<Stage> &p, const segment &mine, bool due,
-                                        state &total) {
+    static KG_MEMBER void fold_in_block(const env_type &env, const segment &mine, bool due, state &total) {
         if (!kg_sync_block_any(due)) return;
         KG_SHARED(waiting, unsigned[warps]);
         KG_SHARED(current, segment);
@@ -68,8 +77,8 @@ template <class Stage> struct segments {
                 if (owns) current = mine;
                 kg_sync_block();
                 state share =
-                    fold_share(p, current, kg_block_y() * threads + kg_thread(), kg_blocks_y() * threads);
-                state folded = fold_team<Stage, threads, false>(p.env, share, threads - 1);
+                    fold_share(env, current, kg_block_y() * threads + kg_thread(), kg_blocks_y() * threads);
+                state folded = fold_team<Stage, threads, false>(env, share, threads - 1);
                 if (owns) total = folded;
             }
         }
@@ -81,12 +90,13 @@ template <class Stage> struct segments {
         if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
         place<Stage> at = outer_element(p, kg_block_x());
         if (kg_thread() & p.team.team_mask) at.valid = 0;
+        const env_type env = Stage::settled(p.env);
         segment mine{};
         if (at.valid) {
             registers<typename Stage::loads, 1, 1> loads;
             loads.load(p, at);
             mine.in = loads.template get<typename Stage::in>(0);
-            auto span = Stage::range(p.env, mine.in);
+            auto span = Stage::range(env, mine.in);
             mine.begin = span.begin;
             mine.length = span.end > span.begin ? uint64_t(span.end) - uint64_t(span.begin) : 0;
         }
@@ -97,11 +107,11 @@ template <class Stage> struct segments {
                          : mine.length <= group_segment ? 8
                          : mine.length <= warp_segment  ? KG_WARP
                                                         : threads;
-        state total = Stage::identity(p.env);
+        state total = width == 1 ? fold_share(env, mine, 0, 1) : Stage::identity(env);
         KG_NO_UNROLL
-        for (unsigned lanes = 1; lanes <= KG_WARP; lanes *= lanes == 1 ? 8 : 4)
-            fold_in_warp(p, mine, width == lanes, lanes, total);
-        fold_in_block(p, mine, width == threads, total);
+        for (unsigned lanes = 8; lanes <= KG_WARP; lanes *= 4)
+            fold_in_warp(env, mine, width == lanes, lanes, total);
+        fold_in_block(env, mine, width == threads, total);
         if (kg_blocks_y() > 1 && !gather_blocks<Stage, false>(p.env, p.team, total)) return;
         run_finish<1, 1>(p, at, [&](int) { return total; });
     }

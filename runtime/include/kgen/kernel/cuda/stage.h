@@ -19,7 +19,7 @@ constexpr int slots_ahead = 192;     /* how many blocks early a look-back's slot
 constexpr int stash_bytes = 128;     /* of shared memory, for each thread of a scan or filter */
 constexpr int private_bytes = 32768; /* of a scatter's target */
 /* The longest range that one lane, eight lanes and a warp fold. */
-constexpr int lane_segment = 24, group_segment = 128, warp_segment = 4096;
+constexpr int lane_segment = 32, group_segment = 256, warp_segment = 4096;
 constexpr int flush_period = 32; /* partial sums that gather before they join the total */
 #endif
 constexpr int most_packed = 4; /* streams of one family; more are taken for the taps of a stencil */
@@ -53,6 +53,11 @@ template <class... Streams> struct streams {
     static constexpr int bytes = (0 + ... + Streams::size);
     static constexpr int bytes_along(KG_UNUSED unsigned axes) {
         return (0 + ... + (Streams::axes & axes ? Streams::size : 0));
+    }
+    /* Whether some follow this axis alone, some follow others, and none does both. */
+    static constexpr bool separate_at(KG_UNUSED unsigned axis) {
+        return (... || (Streams::axes == axis)) && (... || ((Streams::axes & ~axis) != 0)) &&
+               !(... || (Streams::axes & axis && Streams::axes != axis));
     }
     static constexpr int widest() {
         int size = 0;
@@ -138,7 +143,8 @@ template <kg_stage_kind Kind, int OuterRank, int InnerRank, kg_batch_place Batch
     static constexpr kg_stage_kind kind = Kind;
     static constexpr int cost = Cost;
     static constexpr bool has_outer = OuterRank > 0 || Batch == KG_BATCH_OUTER;
-    static constexpr unsigned outer_mask = (2u << OuterRank) - 1; /* as stream::axes */
+    /* As stream::axes. */
+    static constexpr unsigned outer_mask = (2u << OuterRank) - 1, last_axis = 1u << OuterRank;
     static constexpr int outer_axes = larger(1, OuterRank + (Batch == KG_BATCH_OUTER ? KG_MAX_DIMS : 0));
     static constexpr int inner_axes =
         Kind == KG_STAGE_MAP || Kind == KG_STAGE_SEGMENTS || Kind == KG_STAGE_SCATTER

@@ -24,11 +24,21 @@ template <class Stage> struct place {
         for (int k = 0; k < stream_count<Stage>; k++) at[k] += steps * p.rows[row][k];
     }
 
-    /* One of its packs alone. */
-    template <int Items> KG_MEMBER place pack(const map_parameters<Stage> &p, int which) const {
+    /* One of its packs alone, or `Count` from there on. */
+    template <int Items, int Count = 1>
+    KG_MEMBER place pack(const map_parameters<Stage> &p, int which) const {
         place part = *this;
         part.advance(p, KG_CUDA_PACK_STEP, which);
-        part.valid = valid >> which * Items & low_bits<Items>;
+        part.valid = valid >> which * Items & low_bits<Count * Items>;
+        return part;
+    }
+
+    /* The first item of each pack alone. */
+    template <int Packs, int Items> KG_MEMBER place first_items() const {
+        place part = *this;
+        part.valid = 0;
+        KG_UNROLL
+        for (int u = 0; u < Packs; u++) part.valid |= uint32_t(has(u * Items)) << u;
         return part;
     }
 };

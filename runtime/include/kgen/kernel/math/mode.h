@@ -13,7 +13,10 @@ typedef enum kg_math_kind {
 
 typedef struct kg_math {
     kg_math_kind kind;
-#ifndef __cplusplus
+#ifdef __cplusplus
+    /* If set, a bad index leaves its site here for the caller to raise. No load can overtake a raise. */
+    int *bad_site;
+#else
     /* If set, functions take every argument for a usual one, and make this nonzero where it was not. The
      * caller then discards the results, and computes them again without it. */
     uint32_t *unusual;

@@ -1,0 +1,23 @@
+/* Fetching dense inputs ahead of the blocks that need them. */
+#ifndef KGEN_KERNEL_CUDA_FORERUN_H
+#define KGEN_KERNEL_CUDA_FORERUN_H
+#include <kgen/kernel/cuda/stage.h>
+
+namespace kg {
+
+/* A block has loads in flight for only part of its life. So it starts those of a
+ * later block, as far as the L2 cache. */
+KG_INLINE void fetch_ahead(const kg_cuda_plan &plan) {
+    KG_UNROLL
+    for (const kg_cuda_forerun &run : plan.foreruns) {
+        if (kg_block_x() >= run.blocks) return;
+        int64_t start = run.start + int64_t(kg_block_x()) * run.bytes;
+        KG_NO_UNROLL
+        for (uint32_t at = kg_thread() * KG_LINE_BYTES; at < run.bytes;
+             at += kg_block_threads() * KG_LINE_BYTES)
+            kg_prefetch_line(start + at);
+    }
+}
+
+} // namespace kg
+#endif
