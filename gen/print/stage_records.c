@@ -26,6 +26,21 @@ static int followed_axes(const Stage *stage, Stream stream) {
     return mask;
 }
 
+static int last_axis(const Stage *stage) { return 1 << stage->outer.count; }
+
+/* Whether each of a map's loads belongs to a column, which is a place on its last axis, or to a row. */
+static bool is_separable(const Stage *stage) {
+    bool columns = false, rows = false;
+    Streams loads = stream_group(stage, LOADS);
+    EACH (load, loads) {
+        int axes = followed_axes(stage, load);
+        if (axes & last_axis(stage) && axes != last_axis(stage)) return false;
+        columns |= axes == last_axis(stage);
+        rows |= (axes & ~last_axis(stage)) != 0;
+    }
+    return stage->kind == STAGE_MAP && columns && rows;
+}
+
 /* Whether two accesses keep their distance all over the stage's space. */
 static bool move_together(const Stage *stage, Stream a, Stream b) {
     if (a.kind >= STREAM_INDEX || b.kind >= STREAM_INDEX || a.buffer->operand != b.buffer->operand)
@@ -56,6 +71,7 @@ static void describe_streams(Printer *printer, const Stage *stage, Record *owner
             while (eldest < stream_at && !move_together(stage, streams.items[eldest], stream)) eldest++;
             set_number(record, "family", first_stream(stage, group) + eldest);
             set_number(record, "axes", followed_axes(stage, stream));
+            set_number(record, "of_column", followed_axes(stage, stream) == last_axis(stage));
             PUSH(list, record);
         }
         set_list(owner, names[group], list);
@@ -118,6 +134,7 @@ Record *describe_stage(Printer *printer, Unit *unit, bool is_inside) {
     /* A gather might read, the second time, what the first has stored. */
     set_number(record, "hopeful",
                stage->kind == STAGE_MAP && unit->has_short_way && !effects && !gathers(unit));
+    set_number(record, "separable", is_separable(stage));
     set_number(record, "dear_combine", has_dear_combine(stage));
     set_number(record, "exclusive", stage->exclusive);
     set_number(record, "ranged", stage->range != NULL);

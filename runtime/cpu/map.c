@@ -36,11 +36,18 @@ static void map_and_round(const kg_call *call, const kg_stage *stage, const void
     }
 }
 
-static void map_row(const kg_job *job, void *const *streams, int64_t n) {
+static void map_rows(const map *work, void *const *streams, int64_t n, int64_t rows, const int64_t *pitches) {
+    const kg_cpu_loops *loops = work->job->loops;
+    (work->tiling.firsts ? loops->separated_map : loops->map)(work->job->environment, streams, n, rows,
+                                                              pitches);
+}
+
+static void map_row(const map *work, void *const *streams, int64_t n) {
+    const kg_job *job = work->job;
     if (job->loops->unrounded)
         map_and_round(job->call, job->stage, job->environment, streams, job->space.stream_count, n);
     else
-        job->loops->map(job->environment, streams, n, 1, NULL);
+        map_rows(work, streams, n, 1, NULL);
 }
 
 /* A large map works in small pieces, and asks for a later piece's loads before each. A plain store first
@@ -65,7 +72,7 @@ static void run_in_pieces(const map *work, const kg_cursor *cursor, int64_t row,
         kg_look_ahead(&work->look, cursor, row, first, piece);
         FOR_STREAMS (s, others)
             pieces[s] = (char *)cursor->streams[s] + first * kg_stream_bytes(&space->streams[s]);
-        map_row(work->job, pieces, piece);
+        map_row(work, pieces, piece);
         FOR_STREAMS (s, stores) {
             int64_t size = space->streams[s].size;
             kg_copy_past_cache((char *)cursor->streams[s] + first * size, pieces[s], (size_t)(piece * size));
@@ -87,13 +94,13 @@ static void map_tiles(void *context, KG_UNUSED int part, int64_t begin, int64_t 
         }
         bool whole = !work->bypassing && !work->look.count;
         if (whole && !job->loops->unrounded) {
-            job->loops->map(job->environment, cursor.streams, n, rows, cursor.pitches);
+            map_rows(work, cursor.streams, n, rows, cursor.pitches);
             continue;
         }
         for (int64_t row = 0; row < rows; row++) {
             if (row) kg_cursor_next_row(&cursor);
             if (whole)
-                map_row(job, cursor.streams, n);
+                map_row(work, cursor.streams, n);
             else
                 run_in_pieces(work, &cursor, row, n);
         }
@@ -111,6 +118,8 @@ static void plan_pieces(map *work, int threads) {
     const kg_job *job = work->job;
     int64_t stored = 0;
     work->bypassing = 0;
+    work->look.count = 0;
+    if (work->tiling.firsts) return; /* its rows are not to be cut */
     for (int s = job->stage->load_count; s < job->space.stream_count; s++) {
         if (!may_bypass(job, s)) continue;
         stored += job->space.streams[s].size;
@@ -124,6 +133,20 @@ static void plan_pieces(map *work, int threads) {
     work->piece_bytes = work->bypassing ? work->look.piece * stored : 0;
 }
 
+/* The loads of which the separated loop reads one element a row; 0 if there is none, or rows run another way.
+ */
+static uint64_t first_elements(const kg_job *job) {
+    if (!job->loops->separated_map) return 0;
+    uint64_t firsts = job->loops->of_rows;
+    for (int s = 0; s < job->stage->load_count; s++) {
+        const kg_space_stream *stream = &job->space.streams[s];
+        int64_t step = stream->strides[job->space.outer_rank - 1];
+        if (job->loops->of_rows & kg_stream_bit(s) ? step != 0 : !stream->size && step != 1) return 0;
+        if (!stream->size) firsts |= kg_stream_bit(s);
+    }
+    return firsts;
+}
+
 static void map_job(kg_job *job, void *ran) {
     int64_t size = job->space.outer_size;
     if (size == 0) return;
@@ -132,7 +155,7 @@ static void map_job(kg_job *job, void *ran) {
     map work;
     work.job = job;
     kg_tiling_begin(&work.tiling, job->stage, &job->space, KG_BODY_STREAMS, 0);
-    kg_tiling_for_map(&work.tiling, &job->space);
+    kg_tiling_for_map(&work.tiling, &job->space, first_elements(job));
     plan_pieces(&work, threads);
     kg_deal_evenly(threads, work.tiling.tiles, map_tiles, &work);
 }

@@ -3,7 +3,9 @@
 
 enum {
     BUFFER_BUDGET = 32 << 10,
-    LONG_ROW = 256,           /* from here on nothing is gained by joining rows */
+    LONG_ROW = 256, /* from here on nothing is gained by joining rows */
+    SHORTEST_SEPARATE_ROW = 2,
+    MOST_SEPARATE_ROWS = 256, /* in a tile, each with a place in the buffer of a position */
     DIRECT_TILE = 16 << 10,   /* elements, if no buffer limits them */
     PANEL_BUDGET = 256 << 10, /* a transposed tile has to be long both ways, so it waits in the L2 cache */
     PANEL_COLUMNS = 528       /* not a power of two, to spread a buffer's rows over the cache's sets */
@@ -12,7 +14,8 @@ enum {
 /* The spare line keeps buffers from falling on the same sets of the cache. */
 static size_t buffer_bytes(const kg_tiling *tiling, int stream) {
     if (tiling->unbuffered & kg_stream_bit(stream)) return 0;
-    int64_t bytes = tiling->capacity * kg_stream_bytes(&tiling->space->streams[stream]);
+    int64_t bytes = (tiling->firsts & kg_stream_bit(stream) ? tiling->rows : tiling->capacity) *
+                    kg_stream_bytes(&tiling->space->streams[stream]);
     return (size_t)(bytes + 2 * (int64_t)KG_CACHE_LINE - 1) / KG_CACHE_LINE * KG_CACHE_LINE;
 }
 
@@ -37,7 +40,7 @@ void kg_tiling_begin(kg_tiling *tiling, const kg_stage *stage, const kg_space *s
     tiling->space = space;
     tiling->first_stream = group == KG_FINISH_STREAMS ? body : 0;
     tiling->end_stream = group == KG_BODY_STREAMS ? body : space->stream_count;
-    tiling->stores = tiling->staged = tiling->unbuffered = 0;
+    tiling->stores = tiling->staged = tiling->unbuffered = tiling->firsts = 0;
     tiling->by_rows = false;
     int64_t bytes = extra_bytes;
     for (int s = tiling->first_stream; s < tiling->end_stream; s++) {
@@ -149,9 +152,10 @@ static int64_t go_by_rows(kg_tiling *tiling, int column_axis) {
     int64_t bytes = 0;
     tiling->by_rows = true;
     for (int s = tiling->first_stream; s < tiling->end_stream; s++) {
-        if (is_direct(tiling, s, column_axis))
+        bool first = tiling->firsts & kg_stream_bit(s);
+        if (first ? tiling->space->streams[s].size : is_direct(tiling, s, column_axis))
             tiling->unbuffered |= kg_stream_bit(s);
-        else
+        else if (!first)
             bytes += kg_stream_bytes(&tiling->space->streams[s]);
     }
     return bytes;
@@ -174,12 +178,15 @@ static void cut_panels(kg_tiling *tiling, int rank) {
     set_capacity(tiling, tiling->rows * tiling->columns);
 }
 
-void kg_tiling_for_map(kg_tiling *tiling, kg_space *space) {
+void kg_tiling_for_map(kg_tiling *tiling, kg_space *space, uint64_t firsts) {
     int rank = space->outer_rank, last = rank - 1;
     int across = space->axes[last].room < KG_SHORT_ROW ? -1 : transposed_axis(tiling, last);
     if (across >= 0) {
         kg_move_axis(space, across, last - 1);
         cut_panels(tiling, rank);
+    } else if (firsts && space->axes[last].room >= SHORTEST_SEPARATE_ROW) {
+        tiling->firsts = firsts;
+        kg_tiling_by_rows(tiling, rank, MOST_SEPARATE_ROWS);
     } else if (joins_rows(tiling, rank)) {
         kg_tiling_any_order(tiling, space);
     } else {
@@ -242,18 +249,20 @@ int64_t kg_cursor_load(kg_cursor *cursor) {
     for (int s = tiling->first_stream; s < tiling->end_stream; s++) {
         kg_layout layout = layout_of(cursor, s);
         const kg_space_stream *stream = &tiling->space->streams[s];
-        if (is_dense(cursor, layout, stream->size) && !(tiling->staged & kg_stream_bit(s))) {
+        bool first = tiling->firsts & kg_stream_bit(s);
+        int64_t columns = first ? 1 : cursor->columns;
+        if (first ? stream->size
+                  : is_dense(cursor, layout, stream->size) && !(tiling->staged & kg_stream_bit(s))) {
             cursor->streams[s] = kg_address(layout.base);
             cursor->pitches[s] = layout.row_stride;
             continue;
         }
         bool rows_alike = tiling->by_rows && layout.row_stride == 0;
         cursor->streams[s] = cursor->feeds[s].buffer;
-        cursor->pitches[s] = rows_alike ? 0 : cursor->columns * kg_stream_bytes(stream);
+        cursor->pitches[s] = rows_alike ? 0 : columns * kg_stream_bytes(stream);
         cursor->buffered |= kg_stream_bit(s);
         if (!(tiling->stores & kg_stream_bit(s)))
-            fill_buffer(&cursor->feeds[s], layout, rows_alike ? 1 : cursor->rows, cursor->columns,
-                        stream->size);
+            fill_buffer(&cursor->feeds[s], layout, rows_alike ? 1 : cursor->rows, columns, stream->size);
     }
     return cursor->rows * cursor->columns;
 }

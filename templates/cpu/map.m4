@@ -1,5 +1,10 @@
 Maps. One call takes all the rows of a tile, so what a body derives from its values is computed once.
 
+m4_define(`M_cpu_next_block', `m4_dnl
+    if (--blocks == 0) break;M_each(`stage_loads', `
+    s`'M_stream_index = (const void *)((const char *)s`'M_stream_index + pitches[M_stream_index]);')M_each(`stage_stores', `
+    s`'M_stream_index = (void *)((char *)s`'M_stream_index + pitches[M_stream_index]);')')
+
 M_cpu_map_loop(name, further parameters, statement at the start, statement at the end)
 m4_define(`M_cpu_map_loop', `
 M_cpu_loop(`$1')(const void *environment, int64_t n, int64_t blocks, const int64_t *pitches KG_UNUSED$2`'M_cpu_parameters(`stage')) {
@@ -8,9 +13,7 @@ M_cpu_environment()$3
     M_cpu_for
 M_cpu_element
     }
-    if (--blocks == 0) break;M_each(`stage_loads', `
-    s`'M_stream_index = (const void *)((const char *)s`'M_stream_index + pitches[M_stream_index]);')M_each(`stage_stores', `
-    s`'M_stream_index = (void *)((char *)s`'M_stream_index + pitches[M_stream_index]);')
+M_cpu_next_block
     }$4
 }
 ')
@@ -23,7 +26,32 @@ M_cpu_map_loop(`hopeful_map', `, bool *right', `
     uint32_t unusual = 0;', `
     *right = !unusual;')m4_popdef(`M_cpu_unusual')')
 
-m4_define(`M_cpu_map', `M_cpu_map_loop(`map')M_if(M_cpu_is_hopeful, `M_cpu_hopeful_loop()')
+A separable map that would stay scalar gets a second loop, in which the compiler sees what is constant along a
+row, and that the index counts up. So it checks a row's index once, and a gather of rows becomes a vector copy.
+m4_define(`M_cpu_separates', `m4_ifelse(M_stage_separable/M_stage_scalar/M_cpu_suffix, `1/1/vector', 1, 0)')
+m4_define(`M_cpu_separated', `
+M_cpu_loop(`separated_map')(const void *environment, int64_t n, int64_t blocks, const int64_t *pitches`'M_cpu_parameters(`stage')) {
+M_cpu_environment()
+    for (;;) {
+    M_stage_name()_in row = {0};M_each(`stage_loads', `M_if(M_stream_of_column, `M_if(M_stream_position, `
+    row.s`'M_stream_index = *s`'M_stream_index;')', `
+    KG_CPU_MOVE(row.s`'M_stream_index, *s`'M_stream_index);')')
+    M_cpu_vector_for
+        M_stage_name()_in in = row;M_each(`stage_loads', `M_if(M_stream_of_column, `M_if(M_stream_position, `
+        in.s`'M_stream_index += i;', `
+        KG_CPU_MOVE(in.s`'M_stream_index, s`'M_stream_index[i]);')')')
+        KG_UNUSED M_stage_name()_out out = M_cpu_call(`body', `in');M_cpu_store(`stage', `out')
+    }
+M_cpu_next_block
+    }
+}
+
+M_cpu_function(`separated_map')(const void *environment, M_cpu_streams, int64_t n, int64_t blocks, const int64_t *pitches) {
+    M_cpu_name(`separated_map_loop')(environment, n, blocks, pitches`'M_cpu_arguments(`stage'));
+}
+')
+
+m4_define(`M_cpu_map', `M_cpu_map_loop(`map')M_if(M_cpu_is_hopeful, `M_cpu_hopeful_loop()')M_if(M_cpu_separates, `M_cpu_separated')
 M_cpu_function(`map')(const void *environment, M_cpu_streams, int64_t n, int64_t blocks, const int64_t *pitches) {M_if(M_cpu_is_hopeful, `
     bool right;
     M_cpu_name(`hopeful_map_loop')(environment, n, blocks, pitches, &right`'M_cpu_arguments(`stage'));
@@ -34,4 +62,6 @@ M_cpu_function(`map')(const void *environment, M_cpu_streams, int64_t n, int64_t
 
 m4_define(`M_cpu_map_table', `M_cpu_entry(`map')m4_dnl
     .unrounded = 0`'M_each(`stage_stores', `M_if(M_cpu_unrounded, ` | UINT64_C(1) << M_stream_index')'),
-')
+M_if(M_cpu_separates, `M_cpu_entry(`separated_map')m4_dnl
+    .of_rows = 0`'M_each(`stage_loads', `M_if(M_stream_of_column, `', ` | UINT64_C(1) << M_stream_index')'),
+')')

@@ -36,7 +36,8 @@ m4_define(`M_cuda_quiet_body', `template <class... A> static KG_MEMBER auto quie
     }')
 
 What each kind adds to the traits.
-m4_define(`M_cuda_traits_map', `')
+m4_define(`M_cuda_traits_map', `
+    static constexpr bool separable = M_if(M_stage_separable, `true', `false');')
 m4_define(`M_cuda_traits_reduce', `
     M_cuda_monoid()
     M_cuda_finish')

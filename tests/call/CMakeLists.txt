@@ -16,6 +16,6 @@ if(CMAKE_OBJDUMP AND NOT KGEN_SANITIZE AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_6
   target_include_directories(vector_loops PRIVATE ${vectors_INCLUDE_DIRS} ${PROJECT_SOURCE_DIR}/runtime/include)
   kgen_use_kernel_flags(vector_loops)
   add_test(NAME vectorised
-           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/vectorised.sh ${CMAKE_OBJDUMP} $<TARGET_OBJECTS:vector_loops> 14)
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/vectorised.sh ${CMAKE_OBJDUMP} $<TARGET_OBJECTS:vector_loops> 15)
   set_tests_properties(vectorised PROPERTIES LABELS cpu)
 endif()

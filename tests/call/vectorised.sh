@@ -1,13 +1,13 @@
 #!/bin/sh
 # Usage: vectorised.sh OBJDUMP OBJECT LOOPS
 # Checks that the object has at least so many element loops on vector paths, and that each uses wide registers.
-# A loop that is only the fallback of a hopeful one, or of a twin's, may be scalar.
+# A loop that is only the fallback of a hopeful or separated one, or of a twin's, may be scalar.
 "$1" -d "$2" | awk -v wanted="$3" '
   /^[0-9a-f]+ <.*>:$/ {
     loop = match($2, /.*_(map|fold|select)_loop_(vector|wide)/) ? substr($2, 2, RLENGTH - 1) : ""
     if (loop) uses[loop] += 0
     fallback = loop
-    if (sub(/_hopeful_|_inside_/, "_", fallback)) excused[fallback] = 1
+    if (sub(/_hopeful_|_separated_|_inside_/, "_", fallback)) excused[fallback] = 1
   }
   loop && /%[yz]mm|v[0-9]+\.(16b|8h|4s|2d)/ { uses[loop]++ }
   END {

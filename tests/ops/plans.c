@@ -1,4 +1,4 @@
-/* Sizes and strides for which the GPU's planner takes another way. The simulated device's limits are tiny. */
+/* Sizes and strides for which the runtime takes another way. The simulated device's limits are tiny. */
 #include "plans.kg.h"
 #include "testing.h"
 
@@ -51,7 +51,25 @@ static void check_pick(const trial *t) {
         plans_pick(source, rows, test_array(KG_I32, t->other, column, KG_SHAPE(w)), y, test_stream));
 }
 
+static void check_take_rows(const trial *t) {
+    enum { P = 3, BATCH = 2 };
+    int64_t h = t->rows, w = t->n, size = BATCH * t->size;
+    real *x = test_whole_numbers(P * w), *row = test_random(KG_I32, BATCH * h, 0, P - 1),
+         *wanted = test_values(size);
+    for (int64_t at = 0; at < size; at++)
+        wanted[at] = x[(int64_t)row[at / w] * w + at % w] + (real)(at / w % h);
+    kg_array *source = test_array(KG_I32, t->in, x, KG_SHAPE(P, w)),
+             *y = trial_output(t, KG_I32, KG_SHAPE(BATCH, h, w));
+    CHECK_OK(plans_take_rows(source, test_array(KG_I32, t->other, row, KG_SHAPE(BATCH, h)), y, test_stream));
+    CHECK_VALUES(y, wanted, size);
+    if (size == 0) return;
+    row[test_random_below(BATCH * h)] = -1;
+    CHECK_BAD_INDEX(
+        plans_take_rows(source, test_array(KG_I32, t->other, row, KG_SHAPE(BATCH, h)), y, test_stream));
+}
+
 static void maps_of_rows_and_columns(void) {
+    TRY(check_take_rows, MATRICES, KG_I32);
     TRY(check_table, MATRICES, KG_I32, KG_I8, KG_C128);
     TRY(check_differences, MATRICES, KG_I32);
     TRY(check_pick, MATRICES, KG_I32);

@@ -73,6 +73,12 @@ typedef struct kg_cpu_loops {
                 const int64_t *pitches);
     uint64_t unrounded; /* a bit for each store of f16 for which `map` writes floats */
 
+    /* NULL, or the same for blocks that run along the stage's last axis. It reads only the first element of a
+     * block of positions, or of a stream that has a bit in `of_rows`. */
+    void (*separated_map)(const void *environment, void *const *streams, int64_t n, int64_t blocks,
+                          const int64_t *pitches);
+    uint64_t of_rows;
+
     /* ---- Any stage with a monoid. */
     void (*identity)(const void *environment, void *states, int64_t n);
     /* into[i] = combine(into[i], from[first + i]) for n states, where both arrays have `length`. */

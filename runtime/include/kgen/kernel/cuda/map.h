@@ -14,7 +14,7 @@ template <class Stage> struct map {
     template <bool Column> struct side {
         template <class Stream> static constexpr bool has = Column == (Stream::axes == Stage::last_axis);
     };
-    static constexpr bool separable = loads::separate_at(Stage::last_axis);
+    static constexpr bool separable = Stage::separable;
 
     static constexpr kg_cuda_shape describe() {
         /* Finding its place costs a thread over 100 instructions, which more elements repay. But each tap of

@@ -54,11 +54,6 @@ template <class... Streams> struct streams {
     static constexpr int bytes_along(KG_UNUSED unsigned axes) {
         return (0 + ... + (Streams::axes & axes ? Streams::size : 0));
     }
-    /* Whether some follow this axis alone, some follow others, and none does both. */
-    static constexpr bool separate_at(KG_UNUSED unsigned axis) {
-        return (... || (Streams::axes == axis)) && (... || ((Streams::axes & ~axis) != 0)) &&
-               !(... || (Streams::axes & axis && Streams::axes != axis));
-    }
     static constexpr int widest() {
         int size = 0;
         ((size = larger(size, Streams::size)), ...);
