@@ -1,7 +1,10 @@
 /* Maps. */
 #include "cpu/lookahead.h"
 
-enum { BYPASS_ITEM_BYTES = 64 }; /* the largest element that is written past the cache */
+enum {
+    BYPASS_ITEM_BYTES = 64, /* the largest element that is written past the cache */
+    FEW_TILES = 8           /* for each thread */
+};
 
 typedef struct map {
     const kg_job *job;
@@ -155,9 +158,14 @@ static void map_job(kg_job *job, void *ran) {
     map work;
     work.job = job;
     kg_tiling_begin(&work.tiling, job->stage, &job->space, KG_BODY_STREAMS, 0);
+    if (threads > 1) kg_tiling_share(&work.tiling, threads);
     kg_tiling_for_map(&work.tiling, &job->space, first_elements(job));
     plan_pieces(&work, threads);
-    kg_deal_evenly(threads, work.tiling.tiles, map_tiles, &work);
+    /* With fixed shares, a thread finds in its own cache what it had in the call before. */
+    if (work.tiling.tiles <= FEW_TILES * (int64_t)threads)
+        kg_run_parts((int)kg_least(threads, work.tiling.tiles), work.tiling.tiles, map_tiles, &work);
+    else
+        kg_deal_evenly(threads, work.tiling.tiles, map_tiles, &work);
 }
 
 void kg_cpu_map(const kg_call *call, const kg_stage *stage) {

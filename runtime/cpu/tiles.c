@@ -42,6 +42,7 @@ void kg_tiling_begin(kg_tiling *tiling, const kg_stage *stage, const kg_space *s
     tiling->end_stream = group == KG_BODY_STREAMS ? body : space->stream_count;
     tiling->stores = tiling->staged = tiling->unbuffered = tiling->firsts = 0;
     tiling->by_rows = false;
+    tiling->most_direct = DIRECT_TILE;
     int64_t bytes = extra_bytes;
     for (int s = tiling->first_stream; s < tiling->end_stream; s++) {
         bytes += kg_stream_bytes(&space->streams[s]);
@@ -162,13 +163,19 @@ static int64_t go_by_rows(kg_tiling *tiling, int column_axis) {
 }
 
 void kg_tiling_by_rows(kg_tiling *tiling, int rank, int64_t most_rows) {
-    int64_t bytes = go_by_rows(tiling, rank - 1), elements = DIRECT_TILE;
+    int64_t bytes = go_by_rows(tiling, rank - 1), elements = tiling->most_direct;
     if (bytes) elements = kg_greatest(tiling->capacity, kg_least(elements, BUFFER_BUDGET / 2 / bytes));
     int64_t columns = kg_least(tiling->space->axes[rank - 1].room, bytes ? tiling->capacity : elements);
     bool whole = columns == tiling->space->axes[rank - 1].room;
     kg_tiling_cut(tiling, rank, rank - 2, whole ? kg_least(most_rows, elements / columns) : 1, rank - 1,
                   columns);
     set_capacity(tiling, tiling->rows * tiling->columns);
+}
+
+void kg_tiling_share(kg_tiling *tiling, int threads) {
+    int64_t share = kg_divide_up(tiling->space->outer_size, threads);
+    int64_t elements = kg_divide_up(share, kg_divide_up(share, DIRECT_TILE));
+    tiling->most_direct = kg_divide_up(elements, KG_CACHE_LINE) * KG_CACHE_LINE;
 }
 
 static void cut_panels(kg_tiling *tiling, int rank) {

@@ -25,6 +25,7 @@ typedef struct kg_tiling {
     uint64_t unbuffered; /* streams that never do, and have none */
     uint64_t firsts;     /* by rows: loads of which a loop reads only each row's first element */
     bool by_rows;        /* a loop sees one row of a tile at a time, so only rows need be dense */
+    int64_t most_direct; /* elements in a tile by rows, if no buffer limits them */
     int64_t capacity;    /* of each buffer, in elements: a power of two, unless by rows */
     size_t buffer_bytes;
 
@@ -46,6 +47,8 @@ void kg_tiling_any_order(kg_tiling *tiling, kg_space *space);
 /* Tiles by rows, in the order of the first `rank` axes. They have whole rows if those are within the
  * capacity. */
 void kg_tiling_by_rows(kg_tiling *tiling, int rank, int64_t most_rows);
+/* Lowers most_direct, so that the threads get equal numbers of tiles from a dense space. */
+void kg_tiling_share(kg_tiling *tiling, int threads);
 /* Whichever tiles need the least copying. If `firsts` is not 0, a loop can do with each row's first element
  * of those streams. */
 void kg_tiling_for_map(kg_tiling *tiling, kg_space *space, uint64_t firsts);
