@@ -3,7 +3,7 @@
 #include <sched.h>
 
 typedef enum method {
-    ALONE,   /* one thread */
+    PLAIN,   /* one thread, or items that never collide */
     PRIVATE, /* each thread combines into its own copy of a small target, and the copies are merged */
     AT_ONCE, /* items are assigned by single stores, so one of any that collide wins whole */
     LOCKED   /* a thread sorts its items by the stripe of the target that they hit, and locks each in turn */
@@ -202,8 +202,9 @@ size_t kg_cpu_scatter_scratch(const kg_call *call, const kg_stage *stage) {
 
 static method choose_method(const scatter *work) {
     const kg_job *job = work->job;
-    if (work->threads == 1) return ALONE;
+    if (work->threads == 1) return PLAIN;
     if (job->kernels->stores_at_once) return AT_ONCE;
+    if (job->kernels->assigns) return PLAIN;
     /* Each thread clears and merges a whole copy, which must be little beside its share of the items. */
     int64_t items = job->loops->ranges ? kg_greatest(job->space.outer_size, 4096 * (int64_t)work->threads)
                                        : job->space.outer_size;

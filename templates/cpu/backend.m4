@@ -48,7 +48,8 @@ static const kg_cpu_kernels M_stage_name()_cpu = {
     .paths = KG_CPU_BY_PATH(&M_stage_name()_cpu_loops_reference, &M_stage_name()_cpu_loops_vector,
                             &M_stage_name()_cpu_loops_`'M_if(M_cpu_has_vectors, `wide', `vector')),
 m4_ifelse(m4_index(`filter scatter', M_stage_kind), -1, `', `    .item_size = sizeof(M_stage_item_type),
-')M_cpu_field_table()M_cpu_stores_at_once()m4_dnl
+')M_cpu_field_table()M_cpu_stores_at_once()m4_ifelse(M_stage_kind/M_stage_scatter_op, `scatter/assign', `    .assigns = true,
+')m4_dnl
 };
 ')')
 m4_divert(0)m4_dnl

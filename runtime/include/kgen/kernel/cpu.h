@@ -125,6 +125,7 @@ typedef struct kg_cpu_kernels {
     int light_lanes;            /* if not 0, a width at which `fold` is much faster */
     size_t item_size;
     bool stores_at_once; /* a scatter that assigns items which one aligned store can write */
+    bool assigns;        /* any scatter that assigns. Unless it stores at once, its items never collide */
 } kg_cpu_kernels;
 
 #endif

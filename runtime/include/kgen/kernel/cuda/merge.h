@@ -53,7 +53,13 @@ template <class Stage> struct merger {
         access_bytes<sizeof(T)> == int(sizeof(T)) && sizeof(T) <= (op == scatter_op::assign_ ? 16 : 8);
     static constexpr int alignment = adds_parts ? alignof(T) : sizeof(T);
     static constexpr bool can_avoid_lock = adds_parts || one_access;
-    static constexpr bool locks = !can_avoid_lock || Stage::packed || int(alignof(T)) < alignment;
+    static constexpr bool may_be_awkward = !can_avoid_lock || Stage::packed || int(alignof(T)) < alignment;
+    /* Only assignments of aligned scalars ever collide: kgen elects a winner for any others first. */
+    static constexpr bool locks = may_be_awkward && op != scatter_op::assign_;
+
+    struct __attribute__((may_alias)) stored {
+        alignas(Stage::packed ? 1 : alignof(T)) char bytes[sizeof(T)];
+    };
 
     template <bool Shared>
     static KG_MEMBER void merge_aligned(const typename Stage::env &env, T *at, T item) {
@@ -83,9 +89,6 @@ template <class Stage> struct merger {
     }
 
     static KG_MEMBER void merge_locked(const parameters<Stage> &p, int64_t address, T item) {
-        struct __attribute__((may_alias)) stored {
-            alignas(Stage::packed ? 1 : alignof(T)) char bytes[sizeof(T)];
-        };
         stored *at = kg_global<stored>(address);
         /* A lock is held while it shows this launch's epoch. */
         uint64_t *lock = p.team.signals + (uint64_t(address) / sizeof(T) & p.team.lock_mask);
@@ -100,9 +103,12 @@ template <class Stage> struct merger {
     /* In global memory. The way depends only on the address, so all who meet there take the same one. */
     static KG_MEMBER void merge(const parameters<Stage> &p, int64_t address, T item) {
         if constexpr (can_avoid_lock)
-            if (!locks || address % alignment == 0)
+            if (!may_be_awkward || address % alignment == 0)
                 return merge_aligned<false>(p.env, kg_global<T>(address), item);
-        if constexpr (locks) merge_locked(p, address, item);
+        if constexpr (locks)
+            merge_locked(p, address, item);
+        else if constexpr (may_be_awkward)
+            *kg_global<stored>(address) = reinterpret<stored>(item);
     }
 };
 
