@@ -24,10 +24,12 @@ static bool index_open_axes(Checker *checker, Assignment *assignment) {
         bool own_axis = place->at.count < lengths.count;
         Node length = own_axis ? lengths.items[place->at.count] : index_constant(place->part->type->length);
         Node index = new_index("i", index_constant(0), length);
-        if (own_axis)
+        if (own_axis) {
             PUSH(place->at, index);
-        else
+        } else {
             place->part = element(place->part, index);
+            PUSH(assignment->components, index);
+        }
         PUSH(open, index);
         PUSH(open_lengths, length);
         PUSH(place->loops, index);

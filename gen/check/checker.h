@@ -272,6 +272,7 @@ typedef struct Assignment {
     const char *target; /* for messages */
     Node element;
     Place place;
+    Nodes components; /* the indices that run over a fixed array which is assigned as one value */
     Node condition;
     Value value;
 } Assignment;

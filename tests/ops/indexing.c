@@ -205,6 +205,26 @@ static void check_put(const trial *t) {
 
 static void one_whole_value_wins_a_collision(void) { TRY(check_put, VECTORS, KG_I32); }
 
+static int64_t source_of(const indexing_Marked *marked) {
+    CHECK(marked->kept == 7 && marked->marks[1] == marked->marks[0] && marked->marks[2] == marked->marks[0]);
+    return marked->marks[0];
+}
+
+static void check_put_field(const trial *t) {
+    int64_t n = some_bin_count();
+    real *at = test_random(KG_I32, t->n, 0, (real)n - 1);
+    kg_array *y = test_empty(), *only = test_empty();
+    CHECK_OK(indexing_put_field(trial_array(t, KG_I32, t->in, at), n, y, only, test_stream));
+    const indexing_Marked *marked = test_download(y);
+    for (int64_t i = 0; i < t->n; i++) {
+        int64_t source = source_of(&marked[(int64_t)at[i]]);
+        CHECK(source >= 0 && source < t->n && at[source] == at[i]);
+    }
+    CHECK_EQ(source_of(test_download(only)) >= 0, t->n > 0);
+}
+
+static void a_fixed_array_is_one_value_in_a_collision(void) { TRY(check_put_field, VECTORS, KG_I32); }
+
 static void check_row_histograms(const trial *t) {
     real *x = test_random(KG_U8, t->size, 0, 255), *wanted = test_values(4 * t->rows);
     for (int64_t i = 0; i < t->size; i++) wanted[i / t->n * 4 + (int)x[i] % 4]++;
@@ -270,6 +290,6 @@ TEST_MAIN(TEST(neighbours), TEST(computed_indices_and_lengths), TEST(an_index_pa
           TEST(partial_updates), TEST(batch_index_is_row_major_in_any_layout), TEST(arithmetic_scatters),
           TEST(scatters_pass_nan_on), TEST(a_bad_write_is_dropped), TEST(bitwise_scatters),
           TEST(scatters_into_halves_and_complex_numbers), TEST(one_whole_value_wins_a_collision),
-          TEST(scatters_in_a_batch), TEST(a_scatter_over_ranges_from_the_data),
-          TEST(random_numbers_have_their_distribution),
+          TEST(a_fixed_array_is_one_value_in_a_collision), TEST(scatters_in_a_batch),
+          TEST(a_scatter_over_ranges_from_the_data), TEST(random_numbers_have_their_distribution),
           TEST(random_numbers_depend_on_seed_and_position_alone))
