@@ -159,11 +159,12 @@ void kg_fill_buffer(char *to, kg_layout from, int64_t rows, int64_t columns, int
 
 #ifdef __x86_64__
 /* So many stores would only push each other out of the cache. On Intel's servers one core reaches the shared
- * cache hardly faster than memory, so there only its own counts. */
+ * cache hardly faster than memory, so there only its own counts. Before Ice Lake, which brought VBMI, a
+ * core's stores past the cache are slower still. */
 bool kg_should_bypass_cache(int64_t bytes, int threads) {
     enum { PAST_SHARED_CACHE = 32 << 20, PAST_OWN_CACHE = 4 << 20 };
     if (bytes < PAST_OWN_CACHE || kg_get_settings()->isa == KG_ISA_BASELINE) return false;
-    bool slow_shared_cache = __builtin_cpu_is("intel") && __builtin_cpu_supports("avx512f");
+    bool slow_shared_cache = __builtin_cpu_is("intel") && __builtin_cpu_supports("avx512vbmi");
     return bytes >= PAST_SHARED_CACHE || (slow_shared_cache && threads && bytes / threads >= PAST_OWN_CACHE);
 }
 
