@@ -39,7 +39,16 @@ compiles odd.kg.c
 for name in make hold; do
     grep -q "^\.func.*fn[0-9]*_$name" odd.ptx || fail "$name is inlined, so this tests nothing"
 done
-sed -nE 's/.*(ld|st)\.param\.[a-z]([0-9]+).*\[%?\w+\+([0-9]+)\].*/\2 \3/p' odd.ptx >accesses
+# An address may be a register that already points into the parameter, so its constant part is followed.
+awk -F '[][ \t,;+]+' '
+    /\.(entry|func) / { split("", start) }
+    $2 ~ /^mov\.[bu]64$/ { start[$3] = start[$4] }
+    $2 == "add.s64" { start[$3] = start[$4] + ($5 ~ /^%/ ? start[$5] : $5) }
+    $2 ~ /^(ld|st)\.param\.[a-z][0-9]+$/ {
+        at = $2 ~ /^ld/ ? 4 : 3
+        print substr($2, length("ld.param.u") + 1), start[$at] + (/\+/ ? $(at + 1) : 0)
+    }' odd.ptx >accesses
+[[ -s accesses ]] || fail "no access to a parameter was found, so this tests nothing"
 while read -r bits offset; do
     ((offset * 8 % bits == 0)) || fail "$bits bits are passed at byte $offset"
 done <accesses
