@@ -47,7 +47,13 @@ real oracle_value(int function, real x, real y) {
 
 real *oracle_values(int function, int64_t count, const real *x, const real *y) {
     real *values = test_values(count);
-#pragma omp parallel for schedule(dynamic, 64)
-    for (int64_t i = 0; i < count; i++) values[i] = oracle_value(function, x[i], y[i]);
+#pragma omp parallel
+    {
+#pragma omp for schedule(dynamic, 64)
+        for (int64_t i = 0; i < count; i++) values[i] = oracle_value(function, x[i], y[i]);
+#ifdef KGEN_HAVE_MPFR
+        mpfr_free_cache(); /* Each thread has its own, which would leak when OpenMP ends the thread. */
+#endif
+    }
     return values;
 }
