@@ -333,7 +333,7 @@ static void plan_scatter(kg_cuda_launch *l) {
     } else {
         cut_map(l, l->shape->thread_bits - (large ? 0 : l->shape->spare_bits));
     }
-    if (bytes == 0) return;
+    if (cells == 0 || bytes == 0) return;
 
     int64_t fitting = (int64_t)l->call->scope->gpu->shared_per_block / bytes;
     int64_t blocks = multiprocessors(l) * (large ? kg_least(fitting, 2) : PRIVATE_BLOCKS);
