@@ -15,7 +15,7 @@ enum {
     LANES = 128,       /* enough vectors in flight to hide the latency of an update */
     LANE_BYTES = 4096, /* of all lanes, unless one state is larger */
     MIDDLING_LANE_BYTES = 8192,
-    MIDDLING_ROW = 16,
+    MIDDLING_ROW = 32,
     LONG_ROW = 48, /* from here on a row is worth a collapse of its own */
     TASKS_PER_THREAD = 4
 };
@@ -129,7 +129,8 @@ static void collapse(const kg_job *job, char *lanes, int64_t width, char *totals
 static void fold_block(const reduction *work, const kg_cursor *cursor, int64_t row, int64_t n, char *lanes,
                        int64_t length, int64_t first, int64_t width) {
     const kg_job *job = work->job;
-    if (!work->look.count) {
+    if (!work->look.count || n <= work->look.piece) {
+        kg_look_ahead(&work->look, cursor, row, 0, n);
         job->loops->fold(job->environment, cursor->streams, n, lanes, length, first, width);
         return;
     }
