@@ -77,6 +77,8 @@ bool is_flooded(const Report *report) { return report->shown > MOST_ERRORS; }
 static bool admit(Report *report, const char *key) {
     size_t known = report->seen.count;
     report->errors++;
+    report->muted = true;
+    if (!report->stream) return false;
     intern_string(&report->seen, key);
     report->muted = report->seen.count == known || report->shown++ >= MOST_ERRORS;
     if (report->seen.count != known && report->shown == MOST_ERRORS + 1)
@@ -85,11 +87,13 @@ static bool admit(Report *report, const char *key) {
 }
 
 void error_at_list(Report *report, Span span, const char *pattern, va_list arguments) {
-    if (!admit(report,
-               is_flooded(report) ? "" : format("%p %d %s", (const void *)span.source, span.begin, pattern)))
-        return;
+    bool shown = admit(
+        report, is_flooded(report) ? "" : format("%p %d %s", (const void *)span.source, span.begin, pattern));
+    if (!shown && report->stream) return;
     Text message = {0};
     append_list(&message, pattern, arguments);
+    report->message = format("%s", text_of(&message));
+    if (!shown) return;
     if (report->context) append(&message, " (%s)", report->context);
     show_place(report, span, "error", text_of(&message));
     if (report->call.source)
@@ -131,6 +135,13 @@ void add_help(Report *report, const char *pattern, ...) {
 
 void add_note(Report *report, Span span, const char *message) {
     if (!report->muted && span.source) show_place(report, span, "note", message);
+}
+
+void add_edit(Report *report, Span span, const char *text) {
+    PUSH(report->edits, (Edit){span, text, report->message});
+    if (!report->muted)
+        fputs("      = note: kgen --upgrade rewrites this to say what it meant in version 0.1\n",
+              report->stream);
 }
 
 void add_suggestion(Report *report, const Suggestion *suggestion) {

@@ -25,14 +25,24 @@ const char *excerpt(Span span);
 
 enum { MOST_ERRORS = 200 }; /* that are shown */
 
+/* A change to a spec's text, which `kgen --upgrade` makes. */
+typedef struct Edit {
+    Span span; /* empty for an insertion */
+    const char *text;
+    const char *reason; /* the error that it cures */
+} Edit;
+typedef LIST(Edit) Edits;
+
 typedef struct Report {
-    FILE *stream;
+    FILE *stream;        /* NULL shows nothing */
     int errors;          /* repeats too, so a caller can tell whether a step failed */
     const char *context; /* ends each message: "with T = f32" */
     Span call;           /* where the fn being checked was called from */
     Interner seen;       /* a fault is shown once, however many specialisations have it */
     int shown;
-    bool muted; /* the last error was not shown, so neither is its help */
+    bool muted;          /* the last error was not shown, so neither is its help */
+    const char *message; /* of the last error */
+    Edits edits;
 } Report;
 
 void error_at(Report *report, Span span, const char *pattern, ...) PRINTF_LIKE(3);
@@ -46,6 +56,9 @@ bool is_flooded(const Report *report);
 /* These add to the last error. */
 void add_help(Report *report, const char *pattern, ...) PRINTF_LIKE(2);
 void add_note(Report *report, Span span, const char *message);
+/* The last error refuses what version 0.1 accepted, and replacing the span by the text says explicitly what
+ * that version did. The edit must suit every specialisation. */
+void add_edit(Report *report, Span span, const char *text);
 void add_suggestion(Report *report, const Suggestion *suggestion);
 
 #endif
