@@ -1,7 +1,7 @@
-# kgen_add_library, and the two steps that it is made of.
+# kgen_add_library, and the commands that run kgen for it.
 
-set(KGEN_KERNEL_C_FLAGS -O3 -fno-trapping-math -fno-math-errno -ffp-contract=off -fopenmp-simd
-    CACHE INTERNAL "What generated C and the kernel headers rely on")
+include(${CMAKE_CURRENT_LIST_DIR}/KgenFlags.cmake)
+
 set(KGEN_RUNTIME AUTO CACHE STRING "The runtime that kgen::runtime stands for: AUTO, STATIC or SHARED")
 set_property(CACHE KGEN_RUNTIME PROPERTY STRINGS AUTO STATIC SHARED)
 
@@ -99,14 +99,6 @@ function(kgen_generate prefix)
   set(${prefix}_C "${c_sources}" PARENT_SCOPE)
   set(${prefix}_CUDA "${cuda_sources}" PARENT_SCOPE)
   set(${prefix}_INCLUDE_DIRS "${include_dirs}" PARENT_SCOPE)
-endfunction()
-
-# Gives a target the flags that generated code and the kernel headers rely on, whatever the build type.
-function(kgen_use_kernel_flags target)
-  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C>:${KGEN_KERNEL_C_FLAGS}>"
-                                           "$<$<COMPILE_LANGUAGE:CUDA>:-O3>")
-  target_compile_features(${target} PUBLIC c_std_11)
-  set_target_properties(${target} PROPERTIES CUDA_STANDARD 17 POSITION_INDEPENDENT_CODE ON)
 endfunction()
 
 # kgen_add_library(<name> SPECS <spec>... [IMPORT_DIRS <dir>...] [STATIC | SHARED] [EXCLUDE_FROM_ALL])

@@ -17,6 +17,7 @@ function(_kgen_add_python_binding)
   target_include_directories(kgen_python PUBLIC $<TARGET_PROPERTY:kgen::runtime,INTERFACE_INCLUDE_DIRECTORIES>)
   target_compile_features(kgen_python PUBLIC c_std_11)
   target_compile_options(kgen_python PRIVATE -O2 -fno-plt)
+  kgen_use_ieee_arithmetic(kgen_python)
   set_target_properties(kgen_python PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 endfunction()
 

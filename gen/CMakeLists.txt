@@ -21,6 +21,7 @@ endif()
 target_include_directories(kgen PRIVATE . ../runtime/include)
 target_compile_definitions(kgen PRIVATE _XOPEN_SOURCE=700)
 target_compile_options(kgen PRIVATE -O1) # It runs for milliseconds, and every user's first build waits for it.
+kgen_use_ieee_arithmetic(kgen) # It folds constants.
 target_link_libraries(kgen PRIVATE Threads::Threads m)
 
 # kgen seeks its templates beside itself.

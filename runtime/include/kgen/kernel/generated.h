@@ -1,10 +1,17 @@
 /* What every generated source file starts with. */
 #ifndef KGEN_KERNEL_GENERATED_H
 #define KGEN_KERNEL_GENERATED_H
+#include <kgen/kernel/ieee754.h>
+
 #include <kgen/kernel/math.h>
 #include <kgen/kernel/op.h>
 #include <kgen/kernel/record.h>
 #include <string.h>
+
+/* pkg-config defines this. CMake compares the versions itself. */
+#if defined(__CUDACC__) && defined(KG_RUNTIME_CUDA_MAJOR) && __CUDACC_VER_MAJOR__ != KG_RUNTIME_CUDA_MAJOR
+#error "kgen was built with another major version of CUDA than this nvcc: use that one, or build kgen again"
+#endif
 
 #ifdef __cplusplus
 #define KG_ZERO                                                                                              \

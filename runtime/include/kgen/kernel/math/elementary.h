@@ -49,13 +49,36 @@ KG_INLINE KG_T KG_F(rsqrt)(KG_T a, KG_UNUSED kg_math math) {
 #endif
 }
 
+/* nvcc's --use_fast_math swaps expf and the like for approximations, and no later option undoes that. It
+ * leaves alone the functions of libdevice that those names stand for. */
+#if defined(__CUDACC__) && KG_PICK(1, 0)
+extern "C" {
+__device__ float __nv_expf(float);
+__device__ float __nv_exp2f(float);
+__device__ float __nv_logf(float);
+__device__ float __nv_log2f(float);
+__device__ float __nv_log10f(float);
+__device__ float __nv_sinf(float);
+__device__ float __nv_cosf(float);
+__device__ float __nv_tanf(float);
+__device__ float __nv_tanhf(float);
+__device__ float __nv_powf(float, float);
+__device__ float __nv_hypotf(float, float);
+__device__ float __nv_atan2f(float, float);
+}
+#define KG_ACCURATE(name) __nv_##name##f
+#else
+#define KG_ACCURATE(name) KG_LIBM(name)
+#endif
+
 #define KG_DEFINE(name, value)                                                                               \
     KG_INLINE KG_T KG_F(name)(KG_T a, KG_UNUSED kg_math math) { return value; }
 #define KG_UNARY(name) KG_DEFINE(name, KG_CHOOSE(name, KG_LIBM(name)(a), a))
-#define KG_UNARY_OR(name, fast) KG_DEFINE(name, KG_APPROXIMATE(fast(a), KG_CHOOSE(name, KG_LIBM(name)(a), a)))
+#define KG_UNARY_OR(name, fast)                                                                              \
+    KG_DEFINE(name, KG_APPROXIMATE(fast(a), KG_CHOOSE(name, KG_ACCURATE(name)(a), a)))
 #define KG_BINARY(name)                                                                                      \
     KG_INLINE KG_T KG_F(name)(KG_T a, KG_T b, KG_UNUSED kg_math math) {                                      \
-        return KG_CHOOSE(name, KG_LIBM(name)(a, b), a, b);                                                   \
+        return KG_CHOOSE(name, KG_ACCURATE(name)(a, b), a, b);                                               \
     }
 
 /* glibc's cbrt and erfc come near 4 ULP or pass it, and its circular functions do for some huge angles. */
@@ -65,7 +88,7 @@ KG_INLINE KG_T KG_F(rsqrt)(KG_T a, KG_UNUSED kg_math math) {
 #define KG_WIDER(name) ((KG_T)KG_PICK(__builtin_##name, __builtin_##name##l)(a))
 #endif
 #if defined(__CUDACC__) || KG_PICK(1, 0)
-#define KG_WIDER_IF_HUGE(name) KG_LIBM(name)(a)
+#define KG_WIDER_IF_HUGE(name) KG_ACCURATE(name)(a)
 #else
 /* Out of line, or clang would compute both and then choose. */
 KG_OUTLINE double kg_huge_sin(double a) { return KG_WIDER(sin); }
@@ -103,6 +126,7 @@ KG_BINARY(hypot)
 KG_BINARY(pow)
 KG_BINARY(atan2)
 
+#undef KG_ACCURATE
 #undef KG_DEFINE
 #undef KG_CIRCULAR
 #undef KG_WIDER
