@@ -19,6 +19,12 @@ endmacro()
 
 kgen_add_folder(gen)
 kgen_add_folder(runtime)
+
+# Only the runtime is installed as machine code, so the rest of kgen's own build needs just one architecture.
+if(PROJECT_IS_TOP_LEVEL AND KGEN_WITH_CUDA AND CMAKE_CUDA_ARCHITECTURES STREQUAL KGEN_PORTABLE_ARCHITECTURES)
+  set(CMAKE_CUDA_ARCHITECTURES 75)
+endif()
+
 kgen_add_folder(specs)
 if(KGEN_INSTALL)
   include(cmake/KgenPackage.cmake)
@@ -29,6 +35,10 @@ if(PROJECT_IS_TOP_LEVEL)
   enable_testing()
   kgen_add_folder(examples)
   if(BUILD_TESTING)
+    if(KGEN_OPENMP)
+      find_package(OpenMP COMPONENTS C) # for the tests' and benchmarks' own loops
+    endif()
+    set(KGEN_WITH_OPENMP ${OpenMP_C_FOUND})
     kgen_add_folder(tests)
     kgen_add_folder(bench)
   endif()

@@ -199,8 +199,7 @@ command_packages() {
 command_races() {
     need_build_tools
     say "Building the load test with ThreadSanitizer"
-    # It does not see how gcc's OpenMP orders its threads, so the ops run on their callers'.
-    configure races -DKGEN_SANITIZE=thread -DKGEN_CUDA=OFF -DKGEN_OPENMP=OFF
+    configure races -DKGEN_SANITIZE=thread -DKGEN_CUDA=OFF
     compile races test_load_sim
     say "Running the load test under ThreadSanitizer"
     KGEN_TEST_SMALL=1 run_tests races --tests-regex '^load\.(threads|sim)$'
@@ -266,6 +265,8 @@ demo | test | gpu | packages | races | fuzz | lint | bench)
     mkdir -p "$build"
     build=$(cd "$build" && pwd)
     cmake_options=("${@:2}")
+    # What is built here runs here, so without a GPU one architecture is enough.
+    [[ $(nvidia-smi -L 2>&1) == GPU* ]] || export CUDAARCHS=${CUDAARCHS:-75}
     "command_$1"
     ;;
 help | --help | -h) usage ;;

@@ -1,18 +1,14 @@
 # The build's options, and the compiler flags that follow from them.
 
 option(KGEN_INSTALL "Install kgen's program, runtime and package files" ${PROJECT_IS_TOP_LEVEL})
-option(KGEN_OPENMP "Run CPU ops on several threads where the compiler has OpenMP" ON)
+option(KGEN_OPENMP "Run CPU ops on several threads" ON)
 option(KGEN_WERROR "Treat compiler warnings as errors" OFF)
 set(KGEN_SANITIZE "" CACHE STRING "Sanitizers for host code, such as address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-endif()
-if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
-  if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
-  else()
-    add_compile_options(-O2) # The parent's build type is its own, but the runtime should still be fast.
   endif()
 endif()
 
@@ -25,11 +21,6 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 include(${CMAKE_CURRENT_LIST_DIR}/KgenCuda.cmake)
 
 find_package(Threads REQUIRED)
-set(KGEN_WITH_OPENMP OFF)
-if(KGEN_OPENMP)
-  find_package(OpenMP COMPONENTS C)
-  set(KGEN_WITH_OPENMP ${OpenMP_C_FOUND})
-endif()
 
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra>"
                     "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>")
@@ -45,4 +36,4 @@ if(KGEN_SANITIZE)
   add_link_options("$<HOST_LINK:-fsanitize=${kgen_sanitizers}>")
 endif()
 
-message(STATUS "kgen: CUDA ${KGEN_WITH_CUDA}, OpenMP ${KGEN_WITH_OPENMP}")
+message(STATUS "kgen: CUDA ${KGEN_WITH_CUDA}, threads ${KGEN_OPENMP}")

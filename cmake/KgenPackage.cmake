@@ -11,17 +11,7 @@ set(staging ${CMAKE_CURRENT_BINARY_DIR}/package)
 
 # ---- Libraries
 
-# The static runtime needs the OpenMP library of the compiler that built it, whichever compiler links it.
-set(system_libraries pthread)
-if(KGEN_WITH_OPENMP AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
-  list(PREPEND system_libraries gomp)
-elseif(KGEN_WITH_OPENMP)
-  list(GET OpenMP_C_LIBRARIES 0 openmp)
-  list(PREPEND system_libraries ${openmp})
-endif()
-foreach(library IN LISTS system_libraries)
-  set_property(TARGET kgen_runtime APPEND PROPERTY INTERFACE_LINK_LIBRARIES $<INSTALL_INTERFACE:${library}>)
-endforeach()
+set_property(TARGET kgen_runtime APPEND PROPERTY INTERFACE_LINK_LIBRARIES $<INSTALL_INTERFACE:pthread>)
 
 install(TARGETS kgen_runtime kgen_runtime_shared kgen_runtime_choice EXPORT kgen
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
@@ -49,8 +39,8 @@ configure_package_config_file(cmake/package/kgenConfig.cmake.in ${staging}/kgenC
 write_basic_package_version_file(${staging}/kgenConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(EXPORT kgen NAMESPACE kgen:: FILE kgenTargets.cmake DESTINATION ${package_dir})
 install(FILES ${staging}/kgenConfig.cmake ${staging}/kgenConfigVersion.cmake cmake/KgenCuda.cmake
-              cmake/KgenHostProgram.cmake cmake/KgenLibrary.cmake cmake/KgenPython.cmake
-              cmake/aarch64-linux-gnu.cmake
+              cmake/KgenCudaArchitectures.cmake cmake/KgenFlags.cmake cmake/KgenHostProgram.cmake
+              cmake/KgenLibrary.cmake cmake/KgenPython.cmake cmake/aarch64-linux-gnu.cmake
         DESTINATION ${package_dir})
 
 # ---- pkg-config
@@ -63,13 +53,14 @@ function(_kgen_write_pkgconfig path)
     cmake_path(ABSOLUTE_PATH ${dir} BASE_DIRECTORY "\${prefix}")
   endforeach()
 
-  list(TRANSFORM system_libraries PREPEND -l REGEX "^[^/]")
-  list(JOIN system_libraries " " private_libraries)
-  list(JOIN KGEN_KERNEL_C_FLAGS " " kernel_flags)
+  # clang reads what follows -Wp last, so it holds even if the Makefile's own flags come after these.
+  string(JOIN " " kernel_flags ${KGEN_KERNEL_C_FLAGS} ${KGEN_FLOAT_C_FLAGS} -Wp,-ffp-contract=off)
   set(cuda no)
+  set(cuda_flags "")
   set(cuda_libraries "")
   if(KGEN_WITH_CUDA)
     set(cuda yes)
+    set(cuda_flags " -DKG_RUNTIME_CUDA_MAJOR=${CUDAToolkit_VERSION_MAJOR}")
     set(cuda_libraries " -L\${cudalibdir} -lcudart -lstdc++")
   endif()
   configure_file(cmake/package/kgen.pc.in ${path} @ONLY)

@@ -25,7 +25,7 @@ if(NOT CMAKE_CROSSCOMPILING)
 elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
   # dpkg would name this machine's architecture, and knows only this machine's libraries.
   set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE arm64)
-  string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libc6, libgomp1")
+  string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libc6")
 endif()
 
 include(CPack)

@@ -6,7 +6,9 @@ function(add_outside_test name generator program)
            -DWORK_DIR=${CMAKE_CURRENT_BINARY_DIR}/${name} -DGENERATOR=${generator} "-DOPTIONS=${options}"
            -P ${CMAKE_CURRENT_SOURCE_DIR}/outside.cmake)
   find_program(KGEN_${program} ${program})
-  set_tests_properties(${name} PROPERTIES LABELS cmake COST 100 DISABLED $<NOT:$<BOOL:${KGEN_${program}}>>)
+  string(REGEX MATCH "^[^;]+" one_architecture "${CMAKE_CUDA_ARCHITECTURES}")
+  set_tests_properties(${name} PROPERTIES LABELS cmake COST 100 DISABLED $<NOT:$<BOOL:${KGEN_${program}}>>
+                                          ENVIRONMENT CUDAARCHS=${one_architecture})
 endfunction()
 
 add_outside_test(outside.ninja Ninja ninja -DKGEN_CUDA=${KGEN_WITH_CUDA})

@@ -4,8 +4,9 @@
 function(kgen_add_package_test name label script)
   cmake_path(ABSOLUTE_PATH script)
   add_test(NAME ${name} COMMAND ${script} ${ARGN})
+  string(REGEX MATCH "^[^;]+" one_architecture "${CMAKE_CUDA_ARCHITECTURES}")
   set(environment KGEN_SOURCE_DIR=${PROJECT_SOURCE_DIR} KGEN_BINARY_DIR=${PROJECT_BINARY_DIR}
-                  KGEN_WITH_CUDA=${KGEN_WITH_CUDA} OMP_WAIT_POLICY=passive)
+                  KGEN_WITH_CUDA=${KGEN_WITH_CUDA} CUDAARCHS=${one_architecture} OMP_WAIT_POLICY=passive)
   set_tests_properties(${name} PROPERTIES LABELS ${label} ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77
                                           TIMEOUT 1200)
   # A library with sanitizers is of no use to a project without them.
