@@ -209,17 +209,6 @@ typedef struct Builtin {
 /* Each list ends with a NULL name. */
 extern const Builtin number_builtins[], reduction_builtins[], sequence_builtins[];
 
-/* ---- reductions.c */
-typedef struct Folding {
-    const Monoid *monoid;
-    Node identity;
-    Value item; /* of the monoid's type, which may be a fixed array */
-} Folding;
-/* These give no monoid after an error. */
-Folding builtin_folding(Checker *checker, MonoidKind kind, Value item, const Expr *call);
-Folding custom_folding(Checker *checker, Value item, const Expr *call);
-int folded_rank(Checker *checker, const Expr *call);
-
 /* ---- filters.c */
 Value filter(Checker *checker, Domain domain, Span span);
 /* Makes the array's first length a count of its own, at most `room`. */

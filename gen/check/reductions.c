@@ -1,61 +1,10 @@
 /* sum, min, reduce and the like, as folds. */
-#include "check/checker.h"
+#include "check/foldings.h"
 
 enum { REDUCE_MEAN = MONOID_CUSTOM + 1, REDUCE_COUNT };
 
-static const Item *combining_fn(Checker *checker, const Expr *call) {
-    const Expr *name = call->parts.items[0];
-    const Item *fn = name->kind == EXPR_NAME ? find_item(checker, NAMES_OF_CALLABLES, name->name) : NULL;
-    if (fn && fn->kind == ITEM_FN && (fn->broken || fn->parameters.count == 2)) return fn->broken ? NULL : fn;
-    fail(checker, name->span, "'%s' first takes the name of a fn with two parameters", call->name.text);
-    return NULL;
-}
-
-int folded_rank(Checker *checker, const Expr *call) {
-    const Item *fn = combining_fn(checker, call);
-    return fn ? fn->parameters.items[0].type.lengths.count : 0;
-}
-
-Folding custom_folding(Checker *checker, Value item, const Expr *call) {
-    const Item *fn = combining_fn(checker, call);
-    Value identity = check_expression(checker, call->parts.items[1]);
-    if (!fn || failed(identity) || failed(item)) return (Folding){0};
-    int rank = folded_rank(checker, call), outer = item.lengths.count - rank;
-    Value sample = outer < 0 ? item : rows_at(item, indices_over(nodes_of(outer, item.lengths.items)));
-    Value trial = call_fn(checker, fn, VALUES(sample, sample), call->span);
-    if (failed(trial)) return (Folding){0};
-    const Type *type = pack(trial, 0)->type;
-    Monoid *monoid = NEW(Monoid, MONOID_CUSTOM, new_local(type, "a"), new_local(type, "b"), NULL);
-    Values sides =
-        VALUES(spread(monoid->left, (Nodes){0}, call->span), spread(monoid->right, (Nodes){0}, call->span));
-    const char *target = format("the total of '%s'", fn->name.text);
-    monoid->combine = fit(checker, call_fn(checker, fn, sides, call->span), type, target);
-    Folding folding = {monoid, fit(checker, identity, type, target),
-                       with_node(item, coerce(checker, item, innermost(type), target))};
-    if (is_poison(monoid->combine->type) || is_poison(folding.identity->type) || failed(folding.item) ||
-        !fills(checker, sample, trial.lengths, target))
-        return (Folding){0};
-    folding.item.node = pack(folding.item, outer);
-    folding.item.lengths = nodes_of(outer, item.lengths.items);
-    return folding;
-}
-
-Folding builtin_folding(Checker *checker, MonoidKind kind, Value item, const Expr *call) {
-    item = settled(checker, item);
-    const Type *type = type_of(item);
-    bool adds = kind == MONOID_ADD || kind == MONOID_MUL, logical = kind == MONOID_AND || kind == MONOID_OR;
-    if (!failed(item) && (logical ? type != &type_bool : type->kind >= (adds ? TYPE_STRUCT : TYPE_COMPLEX)))
-        item = fail(checker, call->span, logical ? "'%s' needs bool, and got %s" : "'%s' does not work on %s",
-                    call->name.text, type->name);
-    if (failed(item)) return (Folding){0};
-    type = adds ? wide_type(type) : type;
-    return (Folding){builtin_monoid(kind, type), builtin_identity(kind, type),
-                     with_node(item, convert(type, item.node))};
-}
-
 /* What a reduction runs over. Its item keeps the last `rank` axes of an array. */
-static Domain check_domain(Checker *checker, const Expr *call, int rank) {
-    const Expr *expr = LAST(call->parts);
+static Domain check_domain(Checker *checker, const Expr *call, const Expr *expr, int rank) {
     if (expr->kind == EXPR_GENERATOR) return check_generator(checker, expr);
     Value array = check_expression(checker, expr);
     if (!failed(array) && array.lengths.count <= rank) {
@@ -70,30 +19,103 @@ static Domain check_domain(Checker *checker, const Expr *call, int rank) {
     return (Domain){indices, bool_constant(true), .item = rows_at(array, indices)};
 }
 
-/* The same folding on pairs, whose first part says whether they hold anything. Its identity is a constant. */
-static Folding without_identity(Folding folding) {
-    Node item = make_tuple(NODES(bool_constant(true), folding.item.node));
-    Node a = new_local(item->type, "a"), b = new_local(item->type, "b");
-    Node combined = make_tuple(NODES(bool_constant(true), combine(folding.monoid, part(a, 1), part(b, 1))));
-    Node chosen = select_between(part(a, 0), select_between(part(b, 0), combined, a), b);
-    return (Folding){NEW(Monoid, MONOID_CUSTOM, a, b, chosen), zero_of(item->type),
-                     with_node(folding.item, item)};
+/* One index gives its own value; several give the row-major position among them. NULL if there is none. */
+static Node position_in_domain(const Domain *domain) {
+    if (domain->indices.count + domain->over_batch == 1)
+        return domain->over_batch ? batch_variable() : domain->indices.items[0];
+    Node position = domain->over_batch ? batch_variable() : index_constant(0);
+    EACH (index, domain->indices) {
+        if (domain->over_batch && mentions(extent_of(index), batch_variable())) return NULL;
+        position = flat_position(NODES(position, binary(PRIM_SUB, index, index->variable->begin)),
+                                 NODES(NULL, extent_of(index)));
+    }
+    return is_rectangular(domain->indices) ? position : NULL;
 }
 
+/* A fn's reductions are loops. So is one over a few values, which is unrolled. */
+static bool runs_in_order(const Checker *checker, const Domain *domain) {
+    if (!checker->frame->program) return true;
+    if (domain->over_batch || domain->indices.count != 1) return false;
+    const Variable *index = domain->indices.items[0]->variable;
+    return is_constant(index->begin) && is_constant(index->end) &&
+           index->end->integer - index->begin->integer <= SHORT_RANGE;
+}
+
+static Node nested_loops(Nodes indices, Folding folding) {
+    Node total = folding.item.node;
+    for (int i = indices.count - 1; i >= 0; i--)
+        total =
+            fold(folding.monoid, i ? FOLD_CONTINUED : FOLD_IN_ORDER, indices.items[i], total, folding.start);
+    return total;
+}
+
+static Node fold_in_order(const Domain *domain, Folding folding) {
+    folding = skipping_unless(folding, domain->keep);
+    return folding_result(folding, nested_loops(domain->indices, folding));
+}
+
+/* For a fn that is associative and does not commute. One long loop would leave a GPU idle, so blocks of the
+ * first index are folded in parallel, and then their totals. Where there are many results, each is one loop.
+ */
+static Node fold_in_blocks(Checker *checker, const Domain *domain, Folding original) {
+    enum { BLOCK = 1024 };
+    Folding folding = for_any_grouping(original);
+    folding.item.node = select_between(domain->keep, folding.item.node, folding.start);
+    Node whole = nested_loops(domain->indices, folding), index = domain->indices.items[0];
+    Node size = index_constant(BLOCK), length = at_least_zero(extent_of(index));
+    Node count = binary(PRIM_DIV, binary(PRIM_ADD, length, index_constant(BLOCK - 1)), size);
+    if (mentions_kind(whole, VARIABLE_INDEX) || mentions_kind(whole, VARIABLE_HOLE) ||
+        !has_known_range(index) || !is_length(count) || length->high <= BLOCK)
+        return fold_in_order(domain, original);
+
+    Node block = new_index("block", index_constant(0), count);
+    Node first = binary(PRIM_ADD, index->variable->begin, binary(PRIM_MUL, block, size));
+    Node inner = new_index("i", first, binary(PRIM_MIN, binary(PRIM_ADD, first, size), index->variable->end));
+    Node total = fold(folding.monoid, FOLD_IN_ORDER, inner, open_binder(whole, inner), folding.start);
+    Span span = domain->item.span;
+    Value totals = over_indices(single(make_tuple(NODES(total)), span), NODES(block));
+    totals.node = guard_faults(checker, totals.node, mentions(total, batch_variable()), span);
+    totals = materialize(checker, totals, "blocks");
+    if (failed(totals)) return poison();
+    folding.item.node = part(rows_at(totals, NODES(block)).node, 0);
+    return folding_result(folding, nested_loops(NODES(block), folding));
+}
+
+/* The monoid must commute, and its start must bear repeating. */
+static Node fold_in_any_order(Checker *checker, const Domain *domain, Folding folding) {
+    Node total = select_between(domain->keep, folding.item.node, folding.start);
+    for (int i = domain->indices.count - 1; i >= 0; i--)
+        total = fold(folding.monoid, FOLD_ANY_ORDER, domain->indices.items[i], total, folding.start);
+    if (domain->over_batch)
+        total = fold(folding.monoid, FOLD_ANY_ORDER, batch_variable(),
+                     guard_faults(checker, total, false, domain->item.span), folding.start);
+    return folding_result(folding, total);
+}
+
+/* For a built-in monoid. In an op only a product gains by keeping the order, since it then needs no exponent.
+ */
 static Node fold_over(Checker *checker, const Domain *domain, Folding folding) {
-    /* Only a stage of its own can run over the batch, and a stage's identity cannot read arrays. */
-    if (domain->over_batch && !needs_only_uniforms(folding.identity)) {
-        Node pair = fold_over(checker, domain, without_identity(folding));
-        return select_between(part(pair, 0), part(pair, 1), folding.identity);
-    }
-    Node total = select_between(domain->keep, folding.item.node, folding.identity);
-    for (int i = domain->indices.count - 1; i >= 0; i--) {
-        FoldOrder order = checker->frame->program ? FOLD_ANY_ORDER : i ? FOLD_CONTINUED : FOLD_IN_ORDER;
-        total = fold(folding.monoid, order, domain->indices.items[i], total, folding.identity);
-    }
-    if (!domain->over_batch) return total;
-    total = guard_faults(checker, total, false, domain->item.span);
-    return fold(folding.monoid, FOLD_ANY_ORDER, batch_variable(), total, folding.identity);
+    if (runs_in_order(checker, domain) && (!checker->frame->program || folding.monoid->kind == MONOID_MUL))
+        return fold_in_order(domain, folding);
+    return fold_in_any_order(checker, domain, for_any_grouping(folding));
+}
+
+/* For the spec's own fn, whose laws decide how much of the order must be kept. */
+static Node fold_with_fn(Checker *checker, const Domain *domain, Folding folding, const Expr *call) {
+    bool commutes = check_flag(checker, call, "assume_commutative");
+    Laws laws;
+    if (folding.monoid->kind != MONOID_CUSTOM) return fold_over(checker, domain, folding);
+    if (runs_in_order(checker, domain)) return fold_in_order(domain, folding);
+    if (!check_associative(checker, call, domain, folding, &laws)) return poison();
+    if (commutes || !laws.not_commutative)
+        return fold_in_any_order(checker, domain,
+                                 laws.start_can_repeat ? folding : for_any_grouping(folding));
+    Node position = laws.chooses ? position_in_domain(domain) : NULL;
+    if (position)
+        return fold_in_any_order(checker, domain, with_positions(folding, position, laws.first_wins_ties));
+    if (!domain->over_batch) return fold_in_blocks(checker, domain, folding);
+    fail_not_commutative(checker, call, &laws);
+    return poison();
 }
 
 /* Totals over the batch get an array, so that nothing of one batch element's can be put in their indices. */
@@ -116,20 +138,29 @@ static Node count_of(Checker *checker, const Domain *domain, const Expr *call) {
 }
 
 static Value check_reduction(Checker *checker, const Expr *call, int kind) {
-    if (!has_arguments(checker, call, kind == MONOID_CUSTOM ? 3 : 1, "")) return poisoned(call->span);
-    Domain domain = check_domain(checker, call, kind == MONOID_CUSTOM ? folded_rank(checker, call) : 0);
+    if (!has_arguments(checker, call, 1, "")) return poisoned(call->span);
+    Domain domain = check_domain(checker, call, call->parts.items[0], 0);
     if (domain.failed) return poisoned(call->span);
     Value item = settled(checker, domain.item);
     if (kind == REDUCE_COUNT) item.node = as_condition(checker, item);
     if (kind == REDUCE_MEAN && is_whole(type_of(item))) item = cast(checker, item, &type_f64, item.span);
     Folding folding =
-        kind == MONOID_CUSTOM
-            ? custom_folding(checker, domain.item, call)
-            : builtin_folding(checker, kind > MONOID_CUSTOM ? MONOID_ADD : (MonoidKind)kind, item, call);
+        builtin_folding(checker, kind > MONOID_CUSTOM ? MONOID_ADD : (MonoidKind)kind, item, call);
     if (!folding.monoid) return poisoned(call->span);
     Node total = fold_over(checker, &domain, folding);
     if (kind == REDUCE_MEAN)
         total = binary(PRIM_QUOT, total, convert(real_type(total->type), count_of(checker, &domain, call)));
+    return finished(checker, &domain, spread(total, folding.item.lengths, call->span));
+}
+
+static Value check_reduce(Checker *checker, const Expr *call, int variant) {
+    (void)variant;
+    if (!has_arguments(checker, call, 3, "assume_associative assume_commutative"))
+        return poisoned(call->span);
+    Domain domain = check_domain(checker, call, call->parts.items[2], folded_rank(checker, call));
+    Folding folding = domain.failed ? (Folding){0} : custom_folding(checker, domain.item, call);
+    Node total = folding.monoid ? fold_with_fn(checker, &domain, folding, call) : poison();
+    if (is_poison(total->type)) return poisoned(call->span);
     return finished(checker, &domain, spread(total, folding.item.lengths, call->span));
 }
 
@@ -145,22 +176,9 @@ static Value check_extreme(Checker *checker, const Expr *call, int kind) {
     return result;
 }
 
-/* One index gives its own value; several give the row-major position among them. NULL if there is none. */
-static Node position_in_domain(const Domain *domain) {
-    if (domain->indices.count + domain->over_batch == 1)
-        return domain->over_batch ? batch_variable() : domain->indices.items[0];
-    Node position = domain->over_batch ? batch_variable() : index_constant(0);
-    EACH (index, domain->indices) {
-        if (domain->over_batch && mentions(extent_of(index), batch_variable())) return NULL;
-        position = flat_position(NODES(position, binary(PRIM_SUB, index, index->variable->begin)),
-                                 NODES(NULL, extent_of(index)));
-    }
-    return is_rectangular(domain->indices) ? position : NULL;
-}
-
 static Value check_position(Checker *checker, const Expr *call, int kind) {
     if (!has_arguments(checker, call, 1, "")) return poisoned(call->span);
-    Domain domain = check_domain(checker, call, 0);
+    Domain domain = check_domain(checker, call, call->parts.items[0], 0);
     Folding folding = domain.failed ? (Folding){0} : builtin_folding(checker, MONOID_MIN, domain.item, call);
     if (!folding.monoid) return poisoned(call->span);
     Node position = position_in_domain(&domain);
@@ -170,17 +188,23 @@ static Value check_position(Checker *checker, const Expr *call, int kind) {
                     call->name.text);
     folding.item.node = make_tuple(NODES(folding.item.node, position));
     folding.monoid = builtin_monoid((MonoidKind)kind, type_of(folding.item));
-    folding.identity = builtin_identity((MonoidKind)kind, type_of(folding.item));
+    folding.start = builtin_identity((MonoidKind)kind, type_of(folding.item));
     Node found = part(fold_over(checker, &domain, folding), 1);
-    found = select_between(binary(PRIM_EQUAL, found, part(folding.identity, 1)), index_constant(-1), found);
+    found = select_between(binary(PRIM_EQUAL, found, part(folding.start, 1)), index_constant(-1), found);
     return finished(checker, &domain, with_node(folding.item, found));
 }
 
 const Builtin reduction_builtins[] = {
-    {"sum", check_reduction, MONOID_ADD},       {"prod", check_reduction, MONOID_MUL},
-    {"mean", check_reduction, REDUCE_MEAN},     {"count", check_reduction, REDUCE_COUNT},
-    {"any", check_reduction, MONOID_OR},        {"all", check_reduction, MONOID_AND},
-    {"reduce", check_reduction, MONOID_CUSTOM}, {"min", check_extreme, MONOID_MIN},
-    {"max", check_extreme, MONOID_MAX},         {"argmin", check_position, MONOID_ARGMIN},
-    {"argmax", check_position, MONOID_ARGMAX},  {NULL, NULL, 0},
+    {"sum", check_reduction, MONOID_ADD},
+    {"prod", check_reduction, MONOID_MUL},
+    {"mean", check_reduction, REDUCE_MEAN},
+    {"count", check_reduction, REDUCE_COUNT},
+    {"any", check_reduction, MONOID_OR},
+    {"all", check_reduction, MONOID_AND},
+    {"reduce", check_reduce, 0},
+    {"min", check_extreme, MONOID_MIN},
+    {"max", check_extreme, MONOID_MAX},
+    {"argmin", check_position, MONOID_ARGMIN},
+    {"argmax", check_position, MONOID_ARGMAX},
+    {NULL, NULL, 0},
 };

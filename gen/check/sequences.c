@@ -1,14 +1,5 @@
 /* Scans, sorts, unique and the searches: what runs along one axis in order. */
-#include "check/checker.h"
-
-static bool check_flag(Checker *checker, const Expr *call, const char *label) {
-    const Expr *expr = labelled(call, label);
-    if (!expr) return false;
-    Node flag = check_condition(checker, expr);
-    if (!is_constant(flag))
-        fail(checker, expr->span, "'%s' must be true or false, and known at build time", label);
-    return flag == bool_constant(true);
-}
+#include "check/foldings.h"
 
 /* An array of one axis, with at most `row_rank` further ones. */
 static Value check_sequence(Checker *checker, const Expr *call, const Expr *expr, int row_rank) {
@@ -31,7 +22,8 @@ static Value guarded(Checker *checker, Value items, const Expr *call) {
 
 static Value check_scan(Checker *checker, const Expr *call, int kind) {
     int last = kind == MONOID_CUSTOM ? 2 : 0;
-    if (!has_arguments(checker, call, last + 1, "exclusive") || !needs_op(checker, call->span, "a scan"))
+    if (!has_arguments(checker, call, last + 1, last ? "exclusive assume_associative" : "exclusive") ||
+        !needs_op(checker, call->span, "a scan"))
         return poisoned(call->span);
     const Expr *expr = call->parts.items[last];
     bool exclusive = check_flag(checker, call, "exclusive");
@@ -45,14 +37,13 @@ static Value check_scan(Checker *checker, const Expr *call, int kind) {
     Value item = rows_at(array, NODES(along));
     Folding folding =
         last ? custom_folding(checker, item, call) : builtin_folding(checker, (MonoidKind)kind, item, call);
-    Nodes axes = {0};
-    if (!folding.monoid ||
-        !enclosing_indices(checker, NODES(over_indices(folding.item, NODES(along)).node), call->span, &axes))
+    Domain domain = {NODES(along), bool_constant(true), .item = item};
+    if (!folding.monoid || (last && !check_associative(checker, call, &domain, folding, &(Laws){0})))
         return poisoned(call->span);
-    if (!needs_only_uniforms(folding.identity))
-        return fail(checker, call->parts.items[1]->span,
-                    "a scan's identity must be made of constants and value parameters");
-
+    folding = for_any_grouping(folding);
+    Nodes axes = {0};
+    if (!enclosing_indices(checker, NODES(over_indices(folding.item, NODES(along)).node), call->span, &axes))
+        return poisoned(call->span);
     folding.item = guarded(checker, folding.item, call);
 
     /* The components of a row are scanned on their own, as further outer axes. */
@@ -66,8 +57,11 @@ static Value check_scan(Checker *checker, const Expr *call, int kind) {
     Buffer *buffer = add_buffer(checker, (Buffer){BUFFER_SCAN, call->name.text, call->span,
                                                   boxed(all.node)->type, mentions(all.node, batch_variable()),
                                                   all.lengths, .body = all.node, .monoid = folding.monoid,
-                                                  .identity = folding.identity, .exclusive = exclusive});
-    return over_indices(inside_loops(buffer, axes, call->span), result_axes);
+                                                  .identity = folding.start, .exclusive = exclusive});
+    Nodes positions = {0};
+    EACH (axis, axes) PUSH(positions, binary(PRIM_SUB, axis, axis->variable->begin));
+    Node running = folding_result(folding, unboxed(load(buffer, positions), all.node->type));
+    return over_indices(spread(running, (Nodes){0}, call->span), result_axes);
 }
 
 static Node check_bits(Checker *checker, const Expr *expr, const Type *key) {

@@ -73,8 +73,23 @@ Node combine(const Monoid *monoid, Node left, Node right);
 bool is_exact(const Monoid *monoid);
 void forget_monoids(void);
 
+/* A float as a tuple of a significand near 1 and an i64 exponent, and back. Products of these round as those
+ * of the floats do, but cannot overflow or underflow. */
+Node split_exponent(Node value);
+Node join_exponent(Node scaled);
+const Monoid *scaled_product_monoid(const Type *type);
+Node scaled_product_identity(const Type *type);
+
+/* identity.c: these need a proof, and so may miss an identity. */
+bool is_identity(const Monoid *monoid, Node value);
+/* Tries values that are all 0, all 1, or all an extreme. NULL if none will do. */
+Node find_identity(const Monoid *monoid);
+
 /* A binder over so few indices is unrolled. */
 enum { SHORT_RANGE = 16 };
 bool is_short_range(Node binder);
+/* Is a fold short, and not one of several loops that share a total? */
+bool can_unroll(Node node);
+Node unrolled(Node node);
 
 #endif

@@ -69,19 +69,10 @@ bool should_inline(const Uses *uses, const Buffer *buffer, Node body) {
 
 static bool should_unroll(Node node) {
     Node body = argument(node, BOUND_BODY);
-    if (!is_short_range(node) || node->integer == FOLD_CONTINUED ||
-        (body->kind == NODE_FOLD && body->monoid == node->monoid))
-        return false;
+    if (!can_unroll(node)) return false;
     return reachable(NODES(body), 0).count *
                (argument(node, BOUND_END)->integer - argument(node, BOUND_BEGIN)->integer) <=
            MOST_UNROLLED_NODES;
-}
-
-static Node unrolled(Node node) {
-    Node total = argument(node, FOLD_IDENTITY);
-    for (Wide i = argument(node, BOUND_BEGIN)->integer; i < argument(node, BOUND_END)->integer; i++)
-        total = combine(node->monoid, total, open_binder(node, index_constant(i)));
-    return total;
 }
 
 static Node resolving_rule(Rewriter *rewriter, Node original) {

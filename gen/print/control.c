@@ -1,15 +1,15 @@
 /* Choices, checks and loops. What is harmless is computed ahead of them, once and without a branch. */
 #include "print/emitter.h"
 
-/* A serial float sum adds in three levels, of so many terms each, to be about as accurate as a pairwise one.
- */
-enum { SUM_BLOCK = 128 };
+/* A float sum adds so many terms one after another, as a lane of a reduction does. */
+enum { SUM_BLOCK = 64 };
+
+static bool is_continued(Node node) { return node->kind == NODE_FOLD && node->integer == FOLD_CONTINUED; }
 
 static bool is_ready(const Emitter *emitter, Node node) {
     EACH (variable, node->free)
         if (!is_uniform(variable) && !map_get(&emitter->values, variable)) return false;
-    return node->kind != NODE_LAMBDA && node->kind != NODE_MAKE &&
-           !(node->kind == NODE_FOLD && node->integer == FOLD_CONTINUED);
+    return node->kind != NODE_LAMBDA && node->kind != NODE_MAKE && !is_continued(node);
 }
 
 /* Computes the parts of a node that can be computed here: the harmless ones, and all if `certain` to be
@@ -141,56 +141,103 @@ static void accumulate(Emitter *emitter, const Monoid *monoid, const char *total
     emit_into(emitter, total, combined);
 }
 
-static void add_on(Emitter *emitter, Node node, const char *from, const char *to) {
-    accumulate(emitter, node->monoid, to, reading(emitter, node->type, from));
-}
+/* The C variables of a fold. A long float sum adds its terms to `total` a block at a time, and then moves
+ * that to `earlier`. What this move rounds away starts the next block, so the error does not grow with the
+ * length. */
+typedef struct Accumulator {
+    const char *total;
+    const char *earlier, *terms_left; /* only for such a sum */
+} Accumulator;
 
-static void emit_fold_loop(Emitter *emitter, Node node, const char *total);
+static void emit_fold_loop(Emitter *emitter, Node node, Accumulator accumulator);
 
-static void emit_term(Emitter *emitter, Node node, Node index, const char *total) {
+static void emit_term(Emitter *emitter, Node node, Node index, Accumulator accumulator) {
     Node body = open_binder(node, index);
-    if (body->kind == NODE_FOLD && body->integer == FOLD_CONTINUED) {
-        emit_fold_loop(emitter, body, total);
+    if (is_continued(body)) {
+        emit_fold_loop(emitter, body, accumulator);
         return;
     }
     emit(emitter, body);
-    accumulate(emitter, node->monoid, total, body);
+    accumulate(emitter, node->monoid, accumulator.total, body);
 }
 
-/* A block ends at a multiple of its size. Its own loop tests nothing else, since most sums have only one. */
-static void emit_blocked_sum(Emitter *emitter, Node node, const char *total) {
+/* What rounding left out of `sum`, which is a + b, by Knuth's two-sum. It is 0 for an infinity or NaN. */
+static Node rounding_error(Node a, Node b, Node sum) {
+    if (sum->type->kind == TYPE_COMPLEX)
+        return make(sum->type, NODES(rounding_error(part(a, 0), part(b, 0), part(sum, 0)),
+                                     rounding_error(part(a, 1), part(b, 1), part(sum, 1))));
+    Node of_b = binary(PRIM_SUB, sum, a), of_a = binary(PRIM_SUB, sum, of_b);
+    Node error = binary(PRIM_ADD, binary(PRIM_SUB, a, of_a), binary(PRIM_SUB, b, of_b));
+    return select_between(unary(PRIM_ISFINITE, error), error, zero_of(sum->type));
+}
+
+static void emit_block_end(Emitter *emitter, const Type *type, Accumulator accumulator) {
+    Node earlier = reading(emitter, type, accumulator.earlier),
+         block = reading(emitter, type, accumulator.total);
+    Node sum = binary(PRIM_ADD, earlier, block), error = rounding_error(earlier, block, sum);
+    emit(emitter, sum);
+    emit(emitter, error);
+    emit_into(emitter, accumulator.earlier, sum);
+    emit_into(emitter, accumulator.total, error);
+    line(emitter, "%s = %d;", accumulator.terms_left, SUM_BLOCK);
+}
+
+/* The range is not empty. The loop over a block tests nothing else, since most sums have only one. */
+static void emit_blocks(Emitter *emitter, Node node, Accumulator accumulator) {
     Node begin = argument(node, BOUND_BEGIN), end = argument(node, BOUND_END),
          index = new_index("i", begin, end);
-    const char *middle = emit_variable(emitter, node->type, NULL, argument(node, FOLD_IDENTITY));
     const char *last = emit(emitter, end), *at = emit_variable(emitter, &type_i64, NULL, begin);
-    Scope blocks = open_block(emitter, "while (%s < %s)", at, last);
-    const char *low = emit_variable(emitter, node->type, NULL, argument(node, FOLD_IDENTITY));
-    const char *stop =
-        emit_constant(emitter, &type_i64, format("kg_min_i64(%s | %d, %s - 1)", at, SUM_BLOCK - 1, last));
-    Scope block = open_block(emitter, "for (; %s <= %s; %s++)", at, stop, at);
+    Scope blocks = open_block(emitter, "for (;;)");
+    const char *terms = emit_constant(
+        emitter, &type_i64,
+        format("(int64_t)kg_min_u64((uint64_t)%s - (uint64_t)%s, %s)", last, at, accumulator.terms_left));
+    const char *stop = emit_constant(emitter, &type_i64, format("%s + %s", at, terms));
+    line(emitter, "%s -= (uint64_t)%s;", accumulator.terms_left, terms);
+    Scope block = open_block(emitter, "for (; %s < %s; %s++)", at, stop, at);
     remember(emitter, index, at);
-    emit_term(emitter, node, index, low);
+    emit_term(emitter, node, index, accumulator);
     close_block(emitter, block);
-    add_on(emitter, node, low, middle);
-    block = open_block(emitter, "if ((%s & %d) == 0)", at, SUM_BLOCK * SUM_BLOCK - 1);
-    add_on(emitter, node, middle, total);
-    emit_into(emitter, middle, argument(node, FOLD_IDENTITY));
-    close_block(emitter, block);
+    line(emitter, "if (%s == %s) break;", at, last);
+    emit_block_end(emitter, node->type, accumulator);
     close_block(emitter, blocks);
-    add_on(emitter, node, middle, total);
 }
 
-static void emit_fold_loop(Emitter *emitter, Node node, const char *total) {
+static void emit_fold_loop(Emitter *emitter, Node node, Accumulator accumulator) {
     Node begin = argument(node, BOUND_BEGIN), end = argument(node, BOUND_END);
     Scope range = open_range(emitter, node), loop;
-    if (node->integer == FOLD_ANY_ORDER && node->monoid->kind == MONOID_ADD && !is_exact(node->monoid) &&
-        end->high - begin->low > SUM_BLOCK) {
-        emit_blocked_sum(emitter, node, total);
+    if (accumulator.earlier && !is_continued(argument(node, BOUND_BODY))) {
+        emit_blocks(emitter, node, accumulator);
     } else {
-        emit_term(emitter, node, open_loop(emitter, begin, end, &loop), total);
+        emit_term(emitter, node, open_loop(emitter, begin, end, &loop), accumulator);
         close_block(emitter, loop);
     }
     close_block(emitter, range);
+}
+
+/* May it have more terms than that, with those of the loops that continue it? */
+static bool may_exceed(Node node, Wide terms) {
+    Wide own = argument(node, BOUND_END)->high - argument(node, BOUND_BEGIN)->low;
+    Node body = argument(node, BOUND_BODY);
+    return own > terms || (own > 0 && is_continued(body) && may_exceed(body, terms / own));
+}
+
+static const char *emit_fold(Emitter *emitter, Node node) {
+    /* A loop inside a stage sees only one batch element's data. */
+    ENSURE(node->kind == NODE_FOLD && argument(node, BOUND_INDEX) != batch_variable());
+    Accumulator accumulator = {
+        .total = emit_variable(emitter, node->type, "total", argument(node, FOLD_IDENTITY))};
+    if (node->monoid->kind == MONOID_ADD && !is_exact(node->monoid) && may_exceed(node, SUM_BLOCK)) {
+        /* Only -0 leaves every float as it was. */
+        accumulator.earlier =
+            emit_variable(emitter, node->type, "earlier", unary(PRIM_NEG, zero_of(node->type)));
+        accumulator.terms_left =
+            emit_variable(emitter, &type_u64, "left", integer_constant(&type_u64, SUM_BLOCK));
+    }
+    emit_fold_loop(emitter, node, accumulator);
+    if (accumulator.earlier)
+        accumulate(emitter, node->monoid, accumulator.total,
+                   reading(emitter, node->type, accumulator.earlier));
+    return accumulator.total;
 }
 
 static const char *emit_search(Emitter *emitter, Node node) {
@@ -212,9 +259,5 @@ const char *emit_control(Emitter *emitter, Node node) {
     if (node->kind == NODE_SELECT) return emit_choice(emitter, node);
     if (node->kind == NODE_CHECK) return emit_check(emitter, node);
     if (node->kind == NODE_SEARCH) return emit_search(emitter, node);
-    /* A loop inside a stage sees only one batch element's data. */
-    ENSURE(node->kind == NODE_FOLD && argument(node, BOUND_INDEX) != batch_variable());
-    const char *total = emit_variable(emitter, node->type, "total", argument(node, FOLD_IDENTITY));
-    emit_fold_loop(emitter, node, total);
-    return total;
+    return emit_fold(emitter, node);
 }

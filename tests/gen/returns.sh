@@ -30,7 +30,7 @@ fn join(p: Odd, q: Odd) -> Odd {
 op made(x: i32[..]) -> y: Odd[..], z: Holder[..] { y = make(x); z = hold(x) }
 packed struct Shifted { tag: u8, h: f16, z: c64 }
 op fields(r: Shifted, x: f32[..]) -> y: f32[..], z: c64[..] { y = x + r.h; z = r.z }
-op joined(x: Odd[n]) -> y: Odd { y = reduce(join, Odd(0, [0, 0], 0, [0, 0]), x) }
+op joined(x: Odd[n]) -> y: Odd { y = reduce(join, Odd(0, [0, 0], 0, [0, 0]), x, assume_associative: true, assume_commutative: true) }
 END
 expect 0 "" -o . odd.kspec
 compiles odd.kg.c

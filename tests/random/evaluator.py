@@ -137,5 +137,9 @@ class Evaluator(HelperEvaluator):
         def step(a: Array, b: Array) -> Array:
             return self.call_helper(helper, [Value(t, a), Value(t, b)], len(a)).spread(len(a))
 
-        identity = self.operand(arguments[1], Scope(1)).to(t).dense()[0]
-        return t, runs.scan(step, Value(runs.type, runs.items).to(t).data), identity
+        start = self.operand(arguments[1], Scope(1)).to(t).dense()[0]
+        items = Value(runs.type, runs.items).to(t).data.copy()
+        firsts = positions(runs.owners) == 0
+        if firsts.any():
+            items[firsts] = step(np.full_like(items[firsts], start), items[firsts])
+        return t, runs.scan(step, items), start

@@ -13,6 +13,7 @@ from lanes import Value, positions
 Combine = Callable[[Array, Array], Array]
 RUNNING = {"cumsum": "sum", "cumprod": "prod", "cummin": "min", "cummax": "max"}
 REDUCTIONS = ("sum", "prod", "mean", "min", "max", "any", "all", "count", "argmin", "argmax")
+SUM_BLOCK = 64  # terms that a sum in a fn adds from left to right
 
 
 @dataclass
@@ -93,7 +94,8 @@ class Runs:
                 name == "all",
             )
         total, product = wide(self.type), name == "prod"
-        if total.kind in "fc" and not self.in_order:
+        is_plain_loop = self.in_order and (product or self.lengths().max(initial=0) <= SUM_BLOCK)
+        if total.kind in "fc" and not is_plain_loop:
             return total, self.float_products() if product else self.float_sums(pairwise), int(product)
         items = self.items.astype(computed(total))
         return total, self.scan(np.multiply, items) if product else self.scan(np.add, items + 0), int(product)

@@ -17,7 +17,7 @@ SMALL_FLOAT = "($T($i32 & 7) - {2 3.5 0})"
 class Folds(Expressions):
     @abstractmethod
     def monoid(self, t: Type, commutative: bool) -> tuple[str, str]:
-        """A helper's name, and its identity."""
+        """A helper's name, and a start for it."""
 
     def one_range(self, context: Context) -> tuple[str, Context]:
         length, name = self.length(context), self.fresh("k")
@@ -71,7 +71,7 @@ class Folds(Expressions):
 
         def custom(*_: object) -> str:
             terms = self.terms(partial(self.expression, t), context)
-            return "reduce({}, {}, {})".format(*self.monoid(t, commutative=not context.in_helper), terms)
+            return "reduce({}, {}, {})".format(*self.monoid(t, commutative="for .." in terms), terms)
 
         def components(*_: object) -> str:
             ranges, inner = self.one_range(context)

@@ -101,7 +101,8 @@ class Helpers(Folds):
         name = self.fresh("join")
         step, identity = self.combination(t, "a", "b", commutative)
         self.items.append(f"fn {name}(a: {t}, b: {t}) -> {t} {{ return {step}; }}")
-        return name, identity if t.fields or t.kind in "bc" else f"{t}({identity})"
+        start = self.random.randint(1, 100) if t.integer and self.chance(0.5) else identity
+        return name, identity if t.fields or t.kind in "bc" else f"{t}({start})"
 
     # ---- Functions
 

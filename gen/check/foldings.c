@@ -1,0 +1,162 @@
+/* Turns the arguments of a reduction or scan into a monoid, its start and its item.
+ *
+ * A stage groups the items as it likes, and begins each group from the start. Where that would change the
+ * result, the state is extended: with a flag for "empty", an exponent, or a position. */
+#include "check/foldings.h"
+
+static const Item *combining_fn(Checker *checker, const Expr *call) {
+    const Expr *name = call->parts.items[0];
+    const Item *fn = name->kind == EXPR_NAME ? find_item(checker, NAMES_OF_CALLABLES, name->name) : NULL;
+    if (fn && fn->kind == ITEM_FN && (fn->broken || fn->parameters.count == 2)) return fn->broken ? NULL : fn;
+    fail(checker, name->span, "'%s' first takes the name of a fn with two parameters", call->name.text);
+    return NULL;
+}
+
+int folded_rank(Checker *checker, const Expr *call) {
+    const Item *fn = combining_fn(checker, call);
+    return fn ? fn->parameters.items[0].type.lengths.count : 0;
+}
+
+/* A fn that only adds or multiplies floats is as accurate as sum or prod. */
+static const Monoid *as_builtin(const Monoid *monoid) {
+    const Type *type = monoid->left->type;
+    if (type->kind != TYPE_REAL && type->kind != TYPE_COMPLEX) return monoid;
+    for (MonoidKind kind = MONOID_ADD; kind <= MONOID_MUL; kind++) {
+        const Monoid *builtin = builtin_monoid(kind, type);
+        if (monoid->combine == combine(builtin, monoid->left, monoid->right) ||
+            monoid->combine == combine(builtin, monoid->right, monoid->left))
+            return builtin;
+    }
+    return monoid;
+}
+
+Folding custom_folding(Checker *checker, Value item, const Expr *call) {
+    const Item *fn = combining_fn(checker, call);
+    Value start = check_expression(checker, call->parts.items[1]);
+    if (!fn || failed(start) || failed(item)) return (Folding){0};
+    int rank = folded_rank(checker, call), outer = item.lengths.count - rank;
+    Value sample = outer < 0 ? item : rows_at(item, indices_over(nodes_of(outer, item.lengths.items)));
+    Value trial = call_fn(checker, fn, VALUES(sample, sample), call->span);
+    if (failed(trial)) return (Folding){0};
+    const Type *type = pack(trial, 0)->type;
+    Monoid *monoid = NEW(Monoid, MONOID_CUSTOM, new_local(type, "a"), new_local(type, "b"), NULL);
+    Values sides =
+        VALUES(spread(monoid->left, (Nodes){0}, call->span), spread(monoid->right, (Nodes){0}, call->span));
+    const char *target = format("the total of '%s'", fn->name.text);
+    monoid->combine = fit(checker, call_fn(checker, fn, sides, call->span), type, target);
+    Folding folding = {as_builtin(monoid), fit(checker, start, type, target),
+                       .item = with_node(item, coerce(checker, item, innermost(type), target))};
+    if (is_poison(monoid->combine->type) || is_poison(folding.start->type) || failed(folding.item) ||
+        !fills(checker, sample, trial.lengths, target))
+        return (Folding){0};
+    folding.item.node = pack(folding.item, outer);
+    folding.item.lengths = nodes_of(outer, item.lengths.items);
+    return folding;
+}
+
+Folding builtin_folding(Checker *checker, MonoidKind kind, Value item, const Expr *call) {
+    item = settled(checker, item);
+    const Type *type = type_of(item);
+    bool adds = kind == MONOID_ADD || kind == MONOID_MUL, logical = kind == MONOID_AND || kind == MONOID_OR;
+    if (!failed(item) && (logical ? type != &type_bool : type->kind >= (adds ? TYPE_STRUCT : TYPE_COMPLEX)))
+        item = fail(checker, call->span, logical ? "'%s' needs bool, and got %s" : "'%s' does not work on %s",
+                    call->name.text, type->name);
+    if (failed(item)) return (Folding){0};
+    type = adds ? wide_type(type) : type;
+    return (Folding){builtin_monoid(kind, type), builtin_identity(kind, type),
+                     .item = with_node(item, convert(type, item.node))};
+}
+
+Node folding_result(Folding folding, Node total) {
+    return folding.epilogue ? substitute(folding.epilogue, NODES(folding.total), NODES(total)) : total;
+}
+
+/* A folding of this item, whose monoid and start are for the caller to fill in. */
+static Folding extended(Folding folding, Node item) {
+    return (Folding){.item = with_node(folding.item, item), .total = new_local(item->type, "total")};
+}
+
+/* The same folding on pairs, whose first part says whether they hold anything. */
+static Folding with_flags(Folding folding) {
+    Folding pairs = extended(folding, make_tuple(NODES(bool_constant(true), folding.item.node)));
+    Node a = new_local(pairs.total->type, "a"), b = new_local(pairs.total->type, "b");
+    Node combined = make_tuple(NODES(bool_constant(true), combine(folding.monoid, part(a, 1), part(b, 1))));
+    Node chosen = select_between(part(a, 0), select_between(part(b, 0), combined, a), b);
+    pairs.monoid = NEW(Monoid, MONOID_CUSTOM, a, b, chosen);
+    pairs.start = zero_of(pairs.total->type);
+    return pairs;
+}
+
+static Folding starting_from(Folding folding, Node identity) {
+    if (folding.start == identity) return folding;
+    Folding result = extended(folding, folding.item.node);
+    result.monoid = folding.monoid;
+    result.start = identity;
+    result.epilogue = folding_result(folding, combine(folding.monoid, folding.start, result.total));
+    return result;
+}
+
+static Node known_identity(Folding folding) {
+    if (folding.monoid->kind != MONOID_CUSTOM)
+        return builtin_identity(folding.monoid->kind, folding.start->type);
+    return is_identity(folding.monoid, folding.start) ? folding.start : find_identity(folding.monoid);
+}
+
+static Folding start_once(Folding folding) {
+    Node identity = known_identity(folding);
+    if (identity) return starting_from(folding, identity);
+    Folding pairs = with_flags(folding);
+    Node started = combine(folding.monoid, folding.start, part(pairs.total, 1));
+    pairs.epilogue = folding_result(folding, select_between(part(pairs.total, 0), started, folding.start));
+    return pairs;
+}
+
+Folding skipping_unless(Folding folding, Node keep) {
+    if (keep == bool_constant(true)) return folding;
+    Node identity = known_identity(folding);
+    if (identity) {
+        folding.item.node = select_between(keep, folding.item.node, identity);
+        return folding;
+    }
+    Folding pairs = with_flags(folding);
+    pairs.item.node = select_between(keep, pairs.item.node, pairs.start);
+    pairs.start = make_tuple(NODES(bool_constant(true), folding.start));
+    pairs.epilogue = folding_result(folding, part(pairs.total, 1));
+    return pairs;
+}
+
+/* One lane may get all the large factors, and another all the small ones. */
+static Folding with_wide_exponent(Folding folding) {
+    const Type *type = folding.start->type;
+    Folding scaled = extended(folding, split_exponent(folding.item.node));
+    scaled.monoid = scaled_product_monoid(type);
+    Node identity = scaled_product_identity(type);
+    scaled.start =
+        folding.start == builtin_identity(MONOID_MUL, type) ? identity : split_exponent(folding.start);
+    scaled.epilogue = folding_result(folding, join_exponent(scaled.total));
+    return starting_from(scaled, identity);
+}
+
+Folding for_any_grouping(Folding folding) {
+    bool multiplies_floats = folding.monoid->kind == MONOID_MUL && !is_whole(folding.start->type);
+    return multiplies_floats ? with_wide_exponent(folding) : start_once(folding);
+}
+
+/* The operands are put in order, and the chosen one keeps its position. The start has none, so it is
+ * combined last. */
+Folding with_positions(Folding folding, Node position, bool first_wins_ties) {
+    Node item = make_tuple(NODES(position, folding.item.node));
+    Node a = new_local(item->type, "a"), b = new_local(item->type, "b");
+    Node in_order = binary(PRIM_LESS, part(a, 0), part(b, 0));
+    Node first = select_between(in_order, a, b), last = select_between(in_order, b, a);
+    Node chosen = combine(folding.monoid, part(first, 1), part(last, 1));
+    Node favoured = first_wins_ties ? first : last, other = first_wins_ties ? last : first;
+    Node at = select_between(are_equal(chosen, part(favoured, 1), true), part(favoured, 0), part(other, 0));
+
+    Folding placed = extended(folding, item);
+    placed.monoid = NEW(Monoid, MONOID_CUSTOM, a, b, make_tuple(NODES(at, chosen)));
+    Folding pairs = with_flags(placed);
+    Node started = combine(folding.monoid, folding.start, part(part(pairs.total, 1), 1));
+    pairs.epilogue = folding_result(folding, select_between(part(pairs.total, 0), started, folding.start));
+    return pairs;
+}
