@@ -198,11 +198,11 @@ command_packages() {
 
 command_races() {
     need_build_tools
-    say "Building the load test with ThreadSanitizer"
+    say "Building the tests of load and of threads with ThreadSanitizer"
     configure races -DKGEN_SANITIZE=thread -DKGEN_CUDA=OFF
-    compile races test_load_sim
-    say "Running the load test under ThreadSanitizer"
-    KGEN_TEST_SMALL=1 run_tests races --tests-regex '^load\.(threads|sim)$'
+    compile races test_load_sim test_thread_pool_sim
+    say "Running them under ThreadSanitizer"
+    KGEN_TEST_SMALL=1 run_tests races --tests-regex '^(load\.(threads|sim)|thread_pool\.(threads|spinning))$'
 }
 
 command_fuzz() {

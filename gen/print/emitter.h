@@ -23,6 +23,7 @@ typedef struct Unit {
     LIST(const Site *) sites;
     Map helpers; /* fns and tables that are printed already */
     int helper_count;
+    int64_t local_bytes; /* of all the variables and parameters of its functions */
     int written_out; /* lines of the fns that are given computed arrays; past the limit, the text is of no use
                       */
     bool uses_f64, has_short_way;

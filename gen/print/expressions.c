@@ -8,6 +8,7 @@ enum { LONGEST_CHAIN = 8 };
 
 const char *emit_constant(Emitter *emitter, const Type *type, const char *expression) {
     const char *name = fresh_name(emitter, NULL);
+    emitter->unit->local_bytes += type->size;
     line(emitter, "const %s = %s;", declaration(emitter->unit->tuples, type, name), expression);
     return name;
 }
@@ -45,6 +46,7 @@ const char *emit_variable(Emitter *emitter, const Type *type, const char *hint, 
     const char *value = node && type->kind != TYPE_FIXED ? emit(emitter, node) : NULL,
                *name = fresh_name(emitter, hint);
     const char *declared = declaration(emitter->unit->tuples, type, name);
+    emitter->unit->local_bytes += type->size;
     if (value)
         line(emitter, "%s = %s;", declared, value);
     else

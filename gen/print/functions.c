@@ -161,6 +161,7 @@ static const char *print_function(Unit *unit, Node call, Nodes borrowed) {
         const char *name = fresh_name(&emitter, parameter->variable->name);
         remember(&emitter, parameter, name);
         PUSH(names, name);
+        unit->local_bytes += parameter->type->size;
         PUSH(declared, declaration(unit->tuples, parameter->type, name));
     }
     emit_steps(&emitter, function->steps);

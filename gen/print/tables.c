@@ -85,6 +85,15 @@ static const char *capture_entry(Tables *tables, Unit *unit, Capture capture) {
     return format("{KG_CAPTURE_%s, offsetof(%s_env, %s)}", what, unit->name, capture_name(unit, capture));
 }
 
+static int64_t local_bytes(const Unit *unit) {
+    int64_t bytes = unit->local_bytes + (unit->stage->item ? item_type(unit->stage)->size : 0);
+    for (StreamGroup group = LOADS; group < STREAM_GROUPS; group++) {
+        Streams streams = stream_group(unit->stage, group);
+        EACH (stream, streams) bytes += stream.value->type->size;
+    }
+    return bytes + (unit->inside ? local_bytes(unit->inside) : 0);
+}
+
 static void print_body_members(Tables *tables, Unit *unit) {
     const Stage *stage = unit->stage;
     Strings streams = {0}, captures = {0}, sites = {0};
@@ -106,6 +115,7 @@ static void print_body_members(Tables *tables, Unit *unit) {
            stage->finish.stores.count, array_of("kg_stream_def", streams, "        "), captures.count,
            array_of("kg_capture_def", captures, "        "), array_of("kg_site", sites, "        "),
            unit->name, stage_cost(unit->stage));
+    append(&tables->text, "    .local_bytes = %" PRId64 ",\n", local_bytes(unit));
     if (has_finish(stage))
         append(&tables->text, "    .state_size = sizeof(%s_%s),\n", unit->name,
                stage->kind == STAGE_ROWS ? "carry" : "state");

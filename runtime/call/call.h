@@ -103,10 +103,13 @@ void kg_resolve_space(const kg_call *call, const kg_stage *stage, const kg_box *
  * is aligned likewise, holds garbage, and is the stage's only while it runs. Stages of size 0 are run too. A
  * size that overflows is SIZE_MAX. */
 
+/* Calls `run`, which runs CPU stages of the call, on a stack that is large enough for them. */
+kg_status kg_cpu_with_stack(const kg_call *call, void (*run)(void *context), void *context);
 size_t kg_cpu_stage_scratch(const kg_call *call, const kg_stage *stage);
 /* A filter leaves its count in call->lengths. */
 void kg_cpu_run_stage(const kg_call *call, const kg_stage *stage, void *scratch);
-/* Runs a map over one dense batch axis that is too short to share among threads; or gives false. */
+/* Runs a map over one dense batch axis that is too short to share among threads, on any stack; or gives
+ * false. */
 bool kg_cpu_run_small_map(const kg_call *call, const kg_stage *stage);
 /* Runs the stages that ROWS stage number `rows` spans, a few rows at a time; or gives false and does nothing.
  */

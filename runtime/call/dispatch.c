@@ -1,5 +1,6 @@
 /* The wrapper's entry: choosing a variant by the types of the call, and converting values to its types. */
 #include "call/binding.h"
+#include "core/float_mode.h"
 #include <kgen/kernel/math/half.h>
 #include <math.h>
 #include <string.h>
@@ -124,9 +125,11 @@ static bool convert_scalar(const kg_scalar *scalar, kg_dtype dtype, number *out)
 
 bool kg_store_scalar(const kg_scalar *scalar, kg_dtype dtype, void *element) {
     number converted;
-    if (!kg_element_size(dtype) || !convert_scalar(scalar, dtype, &converted)) return false;
-    memcpy(element, &converted, kg_element_size(dtype));
-    return true;
+    kg_float_mode caller = kg_use_default_float_mode();
+    bool fits = kg_element_size(dtype) && convert_scalar(scalar, dtype, &converted);
+    if (fits) memcpy(element, &converted, kg_element_size(dtype));
+    kg_restore_float_mode(caller);
+    return fits;
 }
 
 static kg_status take_scalar(const kg_op *op, const kg_operand_def *def, const kg_scalar *scalar,
@@ -188,8 +191,12 @@ static inline kg_status choose(const kg_op *op, const kg_dtype *types, const voi
 kg_status kg_call_op(const kg_op *op, kg_device device, const kg_dtype *types, const void *const *arguments,
                      kg_stream stream) {
     dispatch chosen;
-    KG_TRY(choose(op, types, arguments, &chosen));
-    return kg_run_variant(op, chosen.variant, chosen.arguments, (kg_request){device, stream, false});
+    kg_float_mode caller = kg_use_default_float_mode();
+    kg_status status = choose(op, types, arguments, &chosen);
+    if (!status)
+        status = kg_run_variant(op, chosen.variant, chosen.arguments, (kg_request){device, stream, false});
+    kg_restore_float_mode(caller);
+    return status;
 }
 
 typedef struct planning {
@@ -207,6 +214,9 @@ static kg_status plan_binding(kg_binding *binding, void *context) {
 kg_status kg_plan_outputs(const kg_op *op, kg_device device, const kg_dtype *types,
                           const void *const *arguments, kg_output_plan *plans) {
     dispatch chosen;
-    KG_TRY(choose(op, types, arguments, &chosen));
+    kg_float_mode caller = kg_use_default_float_mode();
+    kg_status status = choose(op, types, arguments, &chosen);
+    kg_restore_float_mode(caller);
+    KG_TRY(status);
     return kg_with_binding(op, chosen.variant, chosen.arguments, plan_binding, &(planning){device, plans});
 }

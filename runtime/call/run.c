@@ -1,6 +1,7 @@
 /* The course of a call: check everything, take all memory, run the stages, and only then change the outputs.
  */
 #include "call/binding.h"
+#include "core/cpus.h"
 #include "core/settings.h"
 #include <string.h>
 
@@ -84,6 +85,22 @@ static kg_status run_stages(kg_binding *binding) {
     return kg_finish_counts(binding);
 }
 
+typedef struct cpu_run {
+    kg_binding *binding;
+    kg_status status;
+} cpu_run;
+
+static void run_cpu_stages(void *context) {
+    cpu_run *run = context;
+    run->status = run_stages(run->binding);
+}
+
+static kg_status run_on_cpu(kg_binding *binding) {
+    cpu_run run = {binding, KG_OK};
+    KG_TRY(kg_cpu_with_stack(&binding->call, run_cpu_stages, &run));
+    return run.status;
+}
+
 static kg_status run_binding(kg_binding *binding, void *context) {
     const kg_request *request = context;
     kg_call *call = &binding->call;
@@ -98,7 +115,7 @@ static kg_status run_binding(kg_binding *binding, void *context) {
     if (binding->device == KG_CPU) call->fault_word = &binding->fault;
 
     kg_status status = prepare(binding, request);
-    if (status == KG_OK) status = run_stages(binding);
+    if (status == KG_OK) status = binding->device == KG_CPU ? run_on_cpu(binding) : run_stages(binding);
     if (binding->device != KG_CPU) kg_signals_give(scope, call->signals);
     if (binding->scratch.data) kg_scratch_give(scope, &binding->scratch);
     if (status == KG_OK && kg_get_settings()->trace)

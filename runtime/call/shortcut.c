@@ -1,6 +1,7 @@
 /* The commonest call, one map over dense arrays of one shape, with the least work on the host. Whatever is
  * unusual or wrong is left to the general path, which has the messages. */
 #include "call/binding.h"
+#include "core/cpus.h"
 #include "core/settings.h"
 
 typedef struct shortcut {
@@ -91,13 +92,17 @@ KG_INLINE bool has_harmful_overlap(const kg_variant *variant, const shortcut *pl
     return false;
 }
 
+static void run_map_on_cpu(void *context) {
+    const kg_call *call = context;
+    kg_cpu_run_stage(call, call->variant->stages[0], NULL);
+}
+
 static kg_status run_map(kg_call *call) {
     const kg_stage *stage = call->variant->stages[0];
     if (call->scope->device != KG_CPU) return kg_cuda_run_stage(call, stage, NULL);
     if (kg_cpu_run_small_map(call, stage)) return KG_OK;
     call->threads = call->op->serial ? 1 : kg_thread_count();
-    kg_cpu_run_stage(call, stage, NULL);
-    return KG_OK;
+    return kg_cpu_with_stack(call, run_map_on_cpu, call);
 }
 
 static kg_status allocate_and_run(kg_call *call, const shortcut *plan, const void *const *arguments) {

@@ -1,5 +1,6 @@
 /* The typed functions: pointers and lengths become dense views, and take the wrapper's path. */
 #include "call/binding.h"
+#include "core/float_mode.h"
 #include <inttypes.h>
 
 typedef struct typed_call {
@@ -78,8 +79,11 @@ static kg_status run_typed(kg_binding *binding, void *context) {
 
 static kg_status call_dense(const kg_op *op, const kg_variant *variant, typed_call typed) {
     kg_status status;
-    if (kg_try_typed_shortcut(op, variant, typed.dense, typed.device, typed.stream, &status)) return status;
-    return kg_with_binding(op, variant, typed.dense->arguments, run_typed, &typed);
+    kg_float_mode caller = kg_use_default_float_mode();
+    if (!kg_try_typed_shortcut(op, variant, typed.dense, typed.device, typed.stream, &status))
+        status = kg_with_binding(op, variant, typed.dense->arguments, run_typed, &typed);
+    kg_restore_float_mode(caller);
+    return status;
 }
 
 kg_status kg_call_dense_cpu(const kg_op *op, int variant, const kg_dense_arguments *dense) {

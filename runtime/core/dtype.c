@@ -4,6 +4,13 @@
 static pthread_mutex_t records_lock = PTHREAD_MUTEX_INITIALIZER;
 static kg_record_def *records;
 
+/* A forked child could never take a lock that another thread held at the fork. */
+static void hold_records(void) { pthread_mutex_lock(&records_lock); }
+static void free_records(void) { pthread_mutex_unlock(&records_lock); }
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(hold_records, free_records, free_records);
+}
+
 void kg_register_record(kg_record_def *record) {
     pthread_mutex_lock(&records_lock);
     record->next = records;

@@ -1,6 +1,8 @@
 /* All blocks are cut from mappings with huge pages. A large one joins its free neighbours again, and a small
  * one waits in a list for its size class. */
 #include "core/host_pool.h"
+#include "core/address_space.h"
+#include "core/cgroup.h"
 #include "core/size_class.h"
 #include <stdlib.h>
 #include <string.h>
@@ -29,6 +31,26 @@ enum { STAGGER = 5 * KG_BLOCK_ALIGNMENT };
 
 static size_t reserved;
 
+/* ---- How much may lie idle. Other libraries cannot ask for it back, and passing a limit of the process is
+ * fatal, where a full machine can still swap. So the share of a limit is smaller. */
+enum { SHARE_OF_MACHINE = 4, SHARE_OF_QUOTA = 8, SHARE_OF_ADDRESS_SPACE = 16 };
+/* Limits can change, but asking takes microseconds. That is little beside filling a fresh mapping or this. */
+enum { WORTH_ASKING = 64 << 20 };
+
+static size_t max_idle, promised; /* the second by kg_host_reserve */
+static bool max_idle_is_fresh;
+
+static size_t min(size_t a, size_t b) { return a < b ? a : b; }
+
+static void refresh_max_idle(size_t idle) {
+    size_t machine = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    max_idle = min(machine / SHARE_OF_MACHINE, (size_t)kg_get_quotas().memory / SHARE_OF_QUOTA);
+    max_idle =
+        min(max_idle, kg_address_space_left() / SHARE_OF_ADDRESS_SPACE + idle / SHARE_OF_ADDRESS_SPACE);
+    if (max_idle < promised) max_idle = promised;
+    max_idle_is_fresh = true;
+}
+
 /* ---- Large blocks. */
 typedef struct range {
     char *start;
@@ -37,16 +59,13 @@ typedef struct range {
 
 static range *unused; /* by address; no two touch */
 static size_t unused_count, unused_room, unused_bytes;
-static size_t page, most_kept;
+static size_t page;
 
 static size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) & ~(unit - 1); }
 
 /* With a page to spare, for staggering. */
 static size_t footprint(size_t bytes) {
-    if (!page) {
-        page = (size_t)sysconf(_SC_PAGESIZE);
-        most_kept = (size_t)sysconf(_SC_PHYS_PAGES) / 4 * page;
-    }
+    if (!page) page = (size_t)sysconf(_SC_PAGESIZE);
     return round_up(bytes, page) + page;
 }
 
@@ -68,6 +87,7 @@ static range map(size_t bytes) {
 #endif
     FORBID(raw + lead, bytes);
     reserved += bytes;
+    max_idle_is_fresh = false;
     return (range){raw + lead, bytes};
 }
 
@@ -130,9 +150,11 @@ static void *take_large(size_t bytes) {
 static void give_large(char *block, size_t bytes) {
     size_t held = footprint(bytes);
     add_unused((range){block - ((uintptr_t)block & (page - 1)), held});
-    while (unused_bytes > most_kept) {
+    if (!max_idle_is_fresh || held >= WORTH_ASKING) refresh_max_idle(unused_bytes);
+    size_t max_unused = round_up(max_idle, HUGE_PAGE);
+    while (unused_bytes > max_unused) {
         range last = remove_unused(unused_count - 1);
-        size_t kept = unused_bytes < most_kept ? most_kept - unused_bytes : 0;
+        size_t kept = unused_bytes < max_unused ? max_unused - unused_bytes : 0;
         unmap((range){last.start + kept, last.bytes - kept});
         if (kept) add_unused((range){last.start, kept});
     }
@@ -148,7 +170,7 @@ typedef struct slab {
 
 static slab *slabs;                  /* new blocks come from the first */
 static void *waiting[SMALL_CLASSES]; /* each block begins with the address of the next */
-static size_t waiting_bytes, sweep_at = FIRST_SWEEP;
+static size_t waiting_bytes, kept_by_sweep;
 
 static slab *slab_of(void *block) { return (slab *)((char *)block - (uintptr_t)block % HUGE_PAGE); }
 
@@ -196,7 +218,7 @@ static void sweep(void) {
         *link = at->next;
         unmap((range){(char *)at, HUGE_PAGE});
     }
-    sweep_at = 2 * waiting_bytes + FIRST_SWEEP;
+    kept_by_sweep = waiting_bytes;
 }
 
 static void *take_small(size_t bytes) {
@@ -219,7 +241,9 @@ static void *take_small(size_t bytes) {
 static void give_small(void *block, size_t bytes) {
     slab_of(block)->busy--;
     push_small(block, kg_size_class(bytes));
-    if (waiting_bytes > sweep_at) sweep();
+    if (waiting_bytes <= 2 * kept_by_sweep + HUGE_PAGE) return;
+    if (!max_idle_is_fresh) refresh_max_idle(unused_bytes + waiting_bytes);
+    if (waiting_bytes > 2 * kept_by_sweep + min(FIRST_SWEEP, max_idle)) sweep();
 }
 
 /* ---- Both. */
@@ -245,13 +269,17 @@ bool kg_host_reserve(size_t bytes) {
     for (size_t at = 0; at < found.bytes; at += page) ((volatile char *)found.start)[at] = 0;
     FORBID(found.start, found.bytes);
     add_unused(found);
-    if (most_kept < unused_bytes) most_kept = unused_bytes;
+    if (promised < unused_bytes) promised = unused_bytes;
+    max_idle_is_fresh = false;
     return true;
 }
 
 void kg_host_release(void) {
     sweep();
     while (unused_count) unmap(remove_unused(unused_count - 1));
+    free(unused);
+    unused = NULL;
+    unused_room = promised = 0;
 }
 
 size_t kg_host_reserved(void) { return reserved; }

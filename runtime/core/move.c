@@ -2,10 +2,10 @@
 #include "core/move.h"
 #include "core/array.h"
 #include "core/copy_kernels.h"
+#include "core/cpus.h"
 #include "core/dtype.h"
 #include "core/error.h"
 #include "core/gpu.h"
-#include "core/settings.h"
 #include "cpu/copy.h"
 #include <string.h>
 

@@ -17,22 +17,25 @@ typedef struct pool {
     atomic_uint_fast64_t launches, waits;
 } pool;
 
-static pool pools[1 + KG_MAX_GPUS];
-static atomic_bool ready;
+__extension__ static pool pools[1 + KG_MAX_GPUS] = {
+    [0 ... KG_MAX_GPUS] = {.lock = PTHREAD_MUTEX_INITIALIZER}};
 
 /* A forked child may go on using the CPU, so no other thread may hold its pool at the fork. */
 static void hold_host_pool(void) { pthread_mutex_lock(&pools[KG_CPU].lock); }
 static void free_host_pool(void) { pthread_mutex_unlock(&pools[KG_CPU].lock); }
-
-static void prepare(void) {
-    for (int device = 0; device <= KG_MAX_GPUS; device++) pthread_mutex_init(&pools[device].lock, NULL);
+__attribute__((constructor)) static void watch_forks(void) {
     pthread_atfork(hold_host_pool, free_host_pool, free_host_pool);
-    atomic_store_explicit(&ready, true, memory_order_release);
+}
+
+/* After dlclose nobody could release it. The lock is held only if the process exits in the middle of a call.
+ */
+__attribute__((destructor)) static void release_idle_host_memory(void) {
+    if (pthread_mutex_trylock(&pools[KG_CPU].lock)) return;
+    kg_host_release();
+    free_host_pool();
 }
 
 static inline pool *lock_pool(kg_device device) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (!atomic_load_explicit(&ready, memory_order_acquire)) pthread_once(&once, prepare);
     pthread_mutex_lock(&pools[device].lock);
     return &pools[device];
 }

@@ -2,6 +2,7 @@
 #include "core/array.h"
 #include "core/dtype.h"
 #include "core/error.h"
+#include "core/float_mode.h"
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -200,7 +201,9 @@ kg_status kg_print(FILE *file, const kg_array *a, kg_stream stream) {
     KG_TRY(kg_new(a->dtype, KG_CPU, a->ndim, shape, &buffer, NULL));
     p.shown = kg_reshape(&buffer, a->ndim, shape);
     kg_status status = fetch(&p, 0, p.shown, live, stream);
+    kg_float_mode caller = kg_use_default_float_mode();
     if (!status) status = print_shown(&p);
+    kg_restore_float_mode(caller);
     kg_free(&buffer, NULL);
     return status;
 }

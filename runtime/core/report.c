@@ -1,4 +1,6 @@
 /* kg_report: what to paste into a bug report. It opens no GPU. */
+#include "core/cpus.h"
+#include "core/float_mode.h"
 #include "core/gpu.h"
 #include "core/settings.h"
 #include <inttypes.h>
@@ -38,25 +40,22 @@ static void report_misspelling(FILE *file, const char *name, const char *choices
         fprintf(file, "%s=%s is ignored: it may be%.*s\n", name, value, (int)strlen(choices) - 1, choices);
 }
 
-void kg_report(FILE *file) {
-    if (!file) return;
-#ifdef _OPENMP
-    const char *openmp = "with";
-#else
-    const char *openmp = "without";
-#endif
+static void report(FILE *file) {
 #ifdef __clang__
     const char *compiler = "clang " __clang_version__;
 #else
     const char *compiler = "gcc " __VERSION__;
 #endif
-    fprintf(file, "kgen %s, built %s CUDA and %s OpenMP by %s\n", KG_VERSION,
-            KG_WITH_CUDA ? "with" : "without", openmp, compiler);
+    fprintf(file, "kgen %s, built %s CUDA and %s threads by %s\n", KG_VERSION,
+            KG_WITH_CUDA ? "with" : "without", KG_WITH_THREADS ? "with" : "without", compiler);
 
     report_misspelling(file, "KG_DEVICE", " cpu ");
     report_misspelling(file, "KG_ISA", " baseline | avx2 | avx512 ");
 
     const kg_settings *settings = kg_get_settings();
+    const char *asked = getenv("OMP_NUM_THREADS");
+    if (asked && *asked && !settings->threads)
+        fprintf(file, "OMP_NUM_THREADS=%s is ignored: it may be a number from 1 up\n", asked);
     int threads = kg_thread_count();
     fprintf(file, "CPU: %s path, %d thread%s%s%s%s\n",
             settings->reference ? "reference" : kg_isa_name(settings->isa), threads, threads == 1 ? "" : "s",
@@ -72,4 +71,11 @@ void kg_report(FILE *file) {
             kg_cuda->runtime_version % 1000 / 10, kg_cuda->driver_version / 1000,
             kg_cuda->driver_version % 1000 / 10);
     for (int index = 0; index < kg_gpu_count(); index++) report_gpu(file, index);
+}
+
+void kg_report(FILE *file) {
+    if (!file) return;
+    kg_float_mode caller = kg_use_default_float_mode();
+    report(file);
+    kg_restore_float_mode(caller);
 }

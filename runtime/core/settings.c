@@ -1,18 +1,14 @@
 #include "core/settings.h"
+#include "core/cpus.h"
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#ifdef _OPENMP
-#include <omp.h>
-#endif
+#include <strings.h>
 #ifdef __x86_64__
 #include <cpuid.h>
 #endif
 
 kg_settings kg_loaded_settings;
-static atomic_int chosen_threads;
-static bool forked;
 
 static bool variable_is(const char *name, const char *value) {
     const char *text = getenv(name);
@@ -40,7 +36,14 @@ static kg_isa best_isa(void) {
 #endif
 }
 
-static void note_fork(void) { forked = true; }
+/* The first of a list such as "8,2", whose others are for nested parallel regions. */
+static int threads_from_environment(void) {
+    const char *text = getenv("OMP_NUM_THREADS");
+    char *end = NULL;
+    long count = text ? strtol(text, &end, 10) : 0;
+    if (count < 1 || !strchr(", ", *end)) return 0;
+    return count < KG_MAX_THREADS ? (int)count : KG_MAX_THREADS;
+}
 
 static void load(void) {
     kg_isa best = best_isa();
@@ -52,7 +55,9 @@ static void load(void) {
     kg_loaded_settings.reference = variable_is_on("KG_REFERENCE");
     kg_loaded_settings.debug = variable_is_on("KG_DEBUG");
     kg_loaded_settings.trace = variable_is_on("KG_TRACE");
-    pthread_atfork(NULL, NULL, note_fork);
+    kg_loaded_settings.threads = threads_from_environment();
+    const char *policy = getenv("OMP_WAIT_POLICY");
+    kg_loaded_settings.passive = policy && strcasecmp(policy, "passive") == 0;
     __atomic_store_n(&kg_loaded_settings.loaded, true, __ATOMIC_RELEASE);
 }
 
@@ -68,16 +73,4 @@ const char *kg_isa_name(kg_isa isa) {
     static const char baseline[] = "baseline";
 #endif
     return isa == KG_ISA_AVX512 ? "avx512" : isa == KG_ISA_AVX2 ? "avx2" : baseline;
-}
-
-void kg_set_threads(int threads) { atomic_store_explicit(&chosen_threads, threads, memory_order_relaxed); }
-
-int kg_thread_count(void) {
-#ifdef _OPENMP
-    if (kg_get_settings()->reference || forked || omp_in_parallel()) return 1;
-    int chosen = atomic_load_explicit(&chosen_threads, memory_order_relaxed);
-    return chosen > 0 ? chosen : omp_get_max_threads();
-#else
-    return 1;
-#endif
 }

@@ -17,6 +17,8 @@ typedef struct kg_settings {
     bool reference;  /* KG_REFERENCE */
     bool debug;      /* KG_DEBUG: the core itself waits after launches and fills new memory */
     bool trace;      /* KG_TRACE */
+    bool passive;    /* OMP_WAIT_POLICY=passive */
+    int threads;     /* OMP_NUM_THREADS, or 0 */
     bool loaded;
 } kg_settings;
 
@@ -30,10 +32,6 @@ static inline const kg_settings *kg_get_settings(void) {
 
 /* "baseline", "avx2", "avx512"; "neon" for the baseline of aarch64. */
 const char *kg_isa_name(kg_isa isa);
-
-/* How many threads a CPU op may use now. It is 1 inside a parallel region, and in the child of a fork, where
- * OpenMP's threads are gone. */
-int kg_thread_count(void);
 
 #ifdef __cplusplus
 }

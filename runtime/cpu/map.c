@@ -1,5 +1,6 @@
 /* Maps. */
 #include "cpu/lookahead.h"
+#include "cpu/stack.h"
 
 enum {
     BYPASS_ITEM_BYTES = 64, /* the largest element that is written past the cache */
@@ -176,6 +177,7 @@ void kg_cpu_map(const kg_call *call, const kg_stage *stage) {
 
 bool kg_cpu_run_small_map(const kg_call *call, const kg_stage *stage) {
     if (kg_length_product(call->batch.room, kg_stage_cost(stage)) >= 2 * KG_WORK_PER_THREAD) return false;
+    if (!kg_has_small_frames(stage)) return false;
     void *streams[KG_MAX_STREAMS];
     int stream_count = stage->load_count + stage->store_count;
     for (int s = 0; s < stream_count; s++) {

@@ -1,6 +1,7 @@
 /* Reductions over ranges that the data decides. A short range is one serial run. A longer one is runs
  * combined pairwise, and a huge one is also offered in pieces to other threads, which changes no bit. */
 #include "cpu/drivers.h"
+#include "cpu/offers.h"
 
 enum { SERIAL_RUN = 128, HUGE_RUNS = 256, MOST_PIECES = 128, SAMPLED_RANGES = 2048, ELEMENT_COST = 8 };
 
@@ -35,6 +36,7 @@ typedef struct segments {
     const kg_job *job;
     kg_tiling tiling;
     int threads;
+    kg_offers *offers;
 } segments;
 
 /* One long range. */
@@ -79,7 +81,7 @@ static void reduce_long_range(const segments *work, const kg_cursor *cursor, int
     if (pieces == 1 || work->threads == 1)
         for (int piece = 0; piece < pieces; piece++) fold_piece(&range, 0, piece, piece + 1);
     else
-        kg_offer_items(pieces, fold_piece, &range);
+        kg_offer_items(work->offers, pieces, fold_piece, &range);
     kg_merge_pairwise(job, totals, job->stage->state_size, pieces, 1);
     job->loops->finish(job->environment, range.streams, 1, totals);
 }
@@ -117,6 +119,8 @@ void kg_cpu_segments(kg_job *job) {
     work.threads = kg_threads_for_ranges(job, &work.tiling);
     kg_tiling_begin(&work.tiling, job->stage, &job->space, KG_ALL_STREAMS, extra);
     kg_tiling_for_ranges(&work.tiling, work.threads);
-    kg_deal_runs(work.threads, work.tiling.tiles, kg_divide_up(work.tiling.tiles, 64 * (int64_t)work.threads),
-                 reduce_tiles, &work);
+    kg_offers offers;
+    work.offers = &offers;
+    kg_deal_with_offers(&offers, work.threads, work.tiling.tiles,
+                        kg_divide_up(work.tiling.tiles, 64 * (int64_t)work.threads), reduce_tiles, &work);
 }

@@ -1,6 +1,8 @@
 /* The back end's entry points: choosing the driver, and where an inside twin holds. */
+#include "core/error.h"
 #include "core/settings.h"
 #include "cpu/drivers.h"
+#include "cpu/stack.h"
 
 /* Below this, the extra jobs cost more than a twin saves. */
 enum { SMALLEST_INSIDE = 64 };
@@ -28,6 +30,18 @@ bool kg_with_boxes(const kg_call *call, const kg_stage *stage, void *scratch,
     for (int b = 0; b < count; b++)
         kg_with_job(call, b == 0 ? stage->inside : stage, &boxes[b], scratch, use, context);
     return count > 0;
+}
+
+kg_status kg_cpu_with_stack(const kg_call *call, void (*run)(void *context), void *context) {
+    size_t bytes = 0;
+    for (int s = 0; s < call->variant->stage_count; s++) {
+        size_t needed = kg_stage_stack_bytes(call->variant->stages[s]);
+        if (bytes < needed) bytes = needed;
+    }
+    if (kg_with_stack(bytes, run, context)) return KG_OK;
+    return kg_fail(KG_ERR_MEMORY,
+                   "%s: this thread's stack is short, and the CPU has no room for one of %zu bytes",
+                   call->op->name, bytes);
 }
 
 size_t kg_cpu_stage_scratch(const kg_call *call, const kg_stage *stage) {

@@ -1,4 +1,4 @@
-/* Sharing work among threads. No other file of the back end knows of OpenMP. */
+/* Sharing work among threads. */
 #ifndef KGEN_CPU_THREADS_H
 #define KGEN_CPU_THREADS_H
 #include "call/call.h"
@@ -28,7 +28,8 @@ static inline int kg_stage_threads(const kg_call *call, const kg_stage *stage, i
 /* Does items [begin, end) as part number `part`. */
 typedef void kg_part_function(void *context, int part, int64_t begin, int64_t end);
 
-/* Cuts `count` items into `parts` even runs, the same for the same arguments, and does each on a thread. */
+/* Cuts `count` items into `parts` even runs, the same for the same arguments, and shares them among threads.
+ * One thread may do several, in any order, so a part must not wait for one that may not have started. */
 void kg_run_parts(int parts, int64_t count, kg_part_function *function, void *context);
 /* For uneven work: each of `parts` threads takes `run` items at a time, until none is left. */
 void kg_deal_runs(int parts, int64_t count, int64_t run, kg_part_function *function, void *context);
@@ -40,8 +41,14 @@ static inline void kg_deal_evenly(int parts, int64_t count, kg_part_function *fu
         kg_deal_runs((int)kg_least(parts, count), count, kg_divide_up(count, 8 * (int64_t)parts), function,
                      context);
 }
-/* From within kg_deal_runs: offers each item to the threads that have run out, and waits for all. */
-void kg_offer_items(int count, kg_part_function *function, void *context);
+
+/* What kg_deal_runs is made of: a part that takes runs from the kg_runs in `context`. */
+typedef struct kg_runs {
+    int64_t next, count, run;
+    kg_part_function *function;
+    void *context;
+} kg_runs;
+kg_part_function kg_take_runs;
 
 /* A step that items take in order, when they are dealt one at a time. `turn` starts at 0. Unlike a barrier,
  * it does not hold up the others while a thread that has had its turn is off its core. */

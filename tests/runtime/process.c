@@ -89,7 +89,7 @@ static void the_report_shows_the_environment(void) {
     const char *plain = play("report", "OMP_NUM_THREADS=3");
     CHECK(strstr(plain, "kgen " KG_VERSION ", built") && strstr(plain, "pool: 0.0 MiB in use") &&
           !strstr(plain, "KG_"));
-    CHECK(strstr(plain, "without OpenMP") || (strstr(plain, ", 3 threads") && strstr(plain, ", 5 threads")));
+    CHECK(strstr(plain, "without threads") || (strstr(plain, ", 3 threads") && strstr(plain, ", 5 threads")));
     if (test_device != KG_CPU) CHECK(strstr(plain, "\nGPU 0: ") && strstr(plain, "default device 1"));
 
     CHECK(strstr(play("report", "KG_DEVICE=cpu"), "default device 0"));

@@ -129,7 +129,7 @@ static void graphs_replay_on_new_data(void) {
     }
 }
 
-/* Large enough for the parent to have started OpenMP's threads, which the child lacks. */
+/* Large enough for the parent to have started worker threads, which the child lacks. */
 static bool works_in_a_child(const stage_op *op, const kg_array *x, const int64_t *values, int64_t n) {
     kg_array host = kg_wrap(values, KG_I64, KG_CPU, KG_SHAPE(n), NULL), y = {0};
     if (test_device != KG_CPU && op->call(x, &y, test_stream) != KG_ERR_NO_GPU) return false;

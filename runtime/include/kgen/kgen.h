@@ -198,7 +198,7 @@ typedef struct kg_stats {
 } kg_stats;
 /* Since the process began. All 0 for a device that is absent or unused. */
 kg_stats kg_get_stats(kg_device device);
-/* For CPU ops, from all threads; 0: OpenMP's default. */
+/* For CPU ops, from all threads; 0 restores the default. */
 void kg_set_threads(int threads);
 /* Prints the version, build options, CPU path, threads, driver, GPUs or why there are none, and pools. */
 void kg_report(FILE *file);

@@ -151,6 +151,7 @@ typedef struct kg_stage {
     int capture_count;
     const kg_capture_def *captures;
     size_t environment_size, state_size;
+    size_t local_bytes;   /* of one element of each stream, and of every variable in its functions */
     const kg_site *sites; /* NULL if it checks no index */
     int cost;             /* rough arithmetic operations for one element */
 
