@@ -4,18 +4,28 @@
 
 enum { WIDEST_LINE = 160, LONGEST_EXCERPT = 60 };
 
+/* The length of the line end at `at`, or 0. Editors also break lines at U+0085, U+2028 and U+2029. */
+static size_t line_end_length(const char *at, size_t left) {
+    static const char *const ends[] = {"\n", "\r\n", "\r", "\xC2\x85", "\xE2\x80\xA8", "\xE2\x80\xA9"};
+    for (int i = 0; i < COUNT_OF(ends); i++)
+        if (*at == *ends[i] && strlen(ends[i]) <= left && memcmp(at, ends[i], strlen(ends[i])) == 0)
+            return strlen(ends[i]);
+    return 0;
+}
+
 Source *source_from_bytes(const char *path, const char *bytes, size_t length) {
-    Source *source = NEW(Source, .path = path);
+    Source *source = NEW(Source, .path = path, .bytes = bytes);
     char *text = allocate(length + 1);
+    size_t at = length >= 3 && memcmp(bytes, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     PUSH(source->line_starts, 0);
-    for (size_t i = length >= 3 && memcmp(bytes, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0; i < length; i++) {
-        char c = bytes[i];
-        if (c == '\r') {
-            c = '\n';
-            i += i + 1 < length && bytes[i + 1] == '\n';
-        }
-        text[source->length++] = c;
-        if (c == '\n') PUSH(source->line_starts, source->length);
+    PUSH(source->saved_line_starts, (int)at);
+    while (at < length) {
+        size_t line_end = line_end_length(bytes + at, length - at);
+        text[source->length++] = (char)(line_end ? '\n' : bytes[at]);
+        at += line_end ? line_end : 1;
+        if (!line_end) continue;
+        PUSH(source->line_starts, source->length);
+        PUSH(source->saved_line_starts, (int)at);
     }
     source->text = text;
     return source;
@@ -28,6 +38,15 @@ int line_of(Span span) {
         *(span.source->line_starts.items[middle] <= span.begin ? &low : &high) = middle;
     }
     return low + 1;
+}
+
+int saved_offset(const Source *source, int offset) {
+    int line = line_of((Span){source, offset, offset}) - 1;
+    return source->saved_line_starts.items[line] + offset - source->line_starts.items[line];
+}
+
+const char *span_text(Span span) {
+    return format("%.*s", span.end - span.begin, span.source->text + span.begin);
 }
 
 Span span_through(Span first, Span last) { return (Span){first.source, first.begin, last.end}; }
@@ -86,6 +105,17 @@ static bool admit(Report *report, const char *key) {
     return !report->muted;
 }
 
+/* An error on a line that follows a comment and a Unicode line end is likely the rest of that comment. */
+static void explain_unicode_line_end(Report *report, Span span) {
+    const Source *source = span.source;
+    int line = line_of(span) - 1, start = source->line_starts.items[line];
+    if (!line || (unsigned char)source->bytes[source->saved_line_starts.items[line] - 1] < 0x80) return;
+    const char *before = span_text((Span){source, source->line_starts.items[line - 1], start});
+    if (!strchr(before, '#') && !strstr(before, "//")) return;
+    add_help(report, "the comment before this ends at a Unicode line separator; to go on with it, write #");
+    add_edit(report, (Span){source, start, start}, "# ");
+}
+
 void error_at_list(Report *report, Span span, const char *pattern, va_list arguments) {
     bool shown = admit(
         report, is_flooded(report) ? "" : format("%p %d %s", (const void *)span.source, span.begin, pattern));
@@ -93,12 +123,12 @@ void error_at_list(Report *report, Span span, const char *pattern, va_list argum
     Text message = {0};
     append_list(&message, pattern, arguments);
     report->message = format("%s", text_of(&message));
-    if (!shown) return;
     if (report->context) append(&message, " (%s)", report->context);
-    show_place(report, span, "error", text_of(&message));
-    if (report->call.source)
+    if (shown) show_place(report, span, "error", text_of(&message));
+    if (shown && report->call.source)
         fprintf(report->stream, "      = note: called from %s:%d\n", report->call.source->path,
                 line_of(report->call));
+    explain_unicode_line_end(report, span);
 }
 
 void error_at(Report *report, Span span, const char *pattern, ...) {
@@ -116,11 +146,6 @@ void error_in(Report *report, const char *path, const char *pattern, ...) {
     append_list(&message, pattern, arguments);
     va_end(arguments);
     if (admit(report, text_of(&message))) fprintf(report->stream, "%s\n", text_of(&message));
-}
-
-void warn_at(Report *report, Span span, const char *message, const char *help) {
-    show_place(report, span, "warning", message);
-    fprintf(report->stream, "      = help: %s\n", help);
 }
 
 void add_help(Report *report, const char *pattern, ...) {

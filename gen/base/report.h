@@ -10,6 +10,8 @@ typedef struct Source {
     const char *text; /* no BOM, every line end is \n, and a NUL follows */
     int length;
     LIST(int) line_starts;
+    const char *bytes;           /* as the file was saved */
+    LIST(int) saved_line_starts; /* in those */
 } Source;
 
 typedef struct Span {
@@ -19,6 +21,10 @@ typedef struct Span {
 
 Source *source_from_bytes(const char *path, const char *bytes, size_t length);
 int line_of(Span span);
+/* Where a place in the text lies in the file as it was saved. */
+int saved_offset(const Source *source, int offset);
+/* The span's text as it stands, unlike an excerpt. */
+const char *span_text(Span span);
 Span span_through(Span first, Span last);
 /* The text on one line, shortened to fit a message. */
 const char *excerpt(Span span);
@@ -49,8 +55,6 @@ void error_at(Report *report, Span span, const char *pattern, ...) PRINTF_LIKE(3
 void error_at_list(Report *report, Span span, const char *pattern, va_list arguments);
 /* For a fault that has no place in a spec. */
 void error_in(Report *report, const char *path, const char *pattern, ...) PRINTF_LIKE(3);
-/* For what is valid, but hardly meant. */
-void warn_at(Report *report, Span span, const char *message, const char *help);
 /* True once no further error would be shown. */
 bool is_flooded(const Report *report);
 /* These add to the last error. */

@@ -86,15 +86,32 @@ static void check_target(Checker *checker, Assignment *assignment, Domain *domai
     assignment->place.loops = first.loops;
 }
 
+static bool can_repeat(Checker *checker, const Operand *operand, const Statement *statement) {
+    Span span = statement->clauses.span;
+    if (!checker->frame->program->batched)
+        return !failed(fail(checker, span, "'for ..' needs an op with an input that has '..'"));
+    if (operand->batched)
+        return !failed(fail(checker, span,
+                            "a statement on '%s' already runs for the whole batch, and needs no 'for ..'",
+                            operand->name));
+    if (statement->combiner.text) return true;
+    fail(checker, span, "'=' cannot run 'for ..', since each batch element would overwrite the last");
+    add_help(checker->report,
+             "combine them, as with +=, or put the 'for ..' inside a reduction: sum(x for ..)");
+    return false;
+}
+
 static bool check_sides(Checker *checker, Assignment *assignment) {
     const Statement *statement = assignment->statement;
     Operand *operand = assignment->operand;
     bool plain = statement->target->kind == EXPR_NAME && !statement->combiner.text &&
                  !statement->clauses.loops.count && !statement->clauses.condition;
-    if (statement->clauses.over_batch)
-        return !failed(fail(checker, statement->clauses.span,
-                            "a statement already runs for the whole batch, and needs no 'for ..'"));
-    Domain domain = open_loops(checker, &statement->clauses, false);
+    Clauses clauses = statement->clauses;
+    if (clauses.over_batch && operand && !can_repeat(checker, operand, statement)) return false;
+    /* 'for ..' has the effect of naming a batch value. */
+    checker->frame->reads_batch |= clauses.over_batch;
+    clauses.over_batch = false;
+    Domain domain = open_loops(checker, &clauses, false);
     assignment->element = new_local(operand ? operand->type : &type_poison, "element");
     check_target(checker, assignment, &domain);
     assignment->condition = domain.keep;
@@ -107,8 +124,12 @@ static bool check_sides(Checker *checker, Assignment *assignment) {
         return false;
     EACH (index, assignment->place.loops) PUSH(domain.indices, index);
     assignment->place.loops = domain.indices;
-    return (plain && adopt(checker, assignment)) ||
-           (index_open_axes(checker, assignment) && add_version(checker, assignment));
+    expect_written_type(checker, &operand->parameter->type);
+    check_recurrence(checker, assignment);
+    if (plain && adopt(checker, assignment)) return true;
+    if (!index_open_axes(checker, assignment)) return false;
+    check_repeats(checker, assignment);
+    return add_version(checker, assignment);
 }
 
 void check_assignment(Checker *checker, const Statement *statement) {

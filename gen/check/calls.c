@@ -79,7 +79,7 @@ static Value construct(Checker *checker, const Expr *call, const Type *record) {
         bool fixed = field.type->kind == TYPE_FIXED;
         PUSH(parts,
              fixed ? fit(checker, value, field.type, target) : coerce(checker, value, field.type, target));
-        PUSH(shapes, (Value){LAST(parts), fixed ? (Nodes){0} : value.lengths, value.span, false});
+        PUSH(shapes, (Value){LAST(parts), fixed ? (Nodes){0} : value.lengths, .span = value.span});
     }
     Value shape = conform(checker, shapes, call->span);
     return failed(shape) ? shape : with_node(shape, make(record, parts));
@@ -92,19 +92,31 @@ static Value call_type(Checker *checker, const Expr *call) {
     return cast(checker, check_expression(checker, call->parts.items[0]), type, call->span);
 }
 
-static Value fail_unknown_function(Checker *checker, const Expr *call) {
+static Strings builtin_names(void) {
     Strings known = builtin_type_names();
     for (int prim = 0; prim < PRIM_COUNT; prim++)
         if (primitives[prim].traits & CALLABLE) PUSH(known, primitives[prim].name);
     for (int i = 0; i < COUNT_OF(builtin_lists); i++)
         for (const Builtin *builtin = builtin_lists[i]; builtin->name; builtin++) PUSH(known, builtin->name);
+    return known;
+}
+
+bool is_users_callable(Checker *checker, Name name) {
+    return find_item(checker, NAMES_OF_CALLABLES, name) || find_types(checker, name);
+}
+
+bool is_callable(Checker *checker, Name name) {
+    return is_users_callable(checker, name) || contains(builtin_names(), name.text);
+}
+
+static Value fail_unknown_function(Checker *checker, const Expr *call) {
     if (find_item(checker, NAMES_OF_OPS, call->name)) {
         fail(checker, call->name.span, "'%s' is an op, and ops cannot be called from a spec",
              call->name.text);
         add_help(checker->report, "move the shared work into a fn");
         return poisoned(call->span);
     }
-    return fail_unknown(checker, NAMES_OF_CALLABLES, call->name, "function", known);
+    return fail_unknown(checker, NAMES_OF_CALLABLES, call->name, "function", builtin_names());
 }
 
 Value check_call(Checker *checker, const Expr *call) {

@@ -3,6 +3,7 @@
 #ifndef KGEN_CHECK_CHECKER_H
 #define KGEN_CHECK_CHECKER_H
 #include "check/module.h"
+#include "check/origin.h"
 #include "ir/prove.h"
 #include "ir/rewrite.h"
 
@@ -12,17 +13,21 @@ typedef struct Value {
     Node node;
     Nodes lengths; /* below 0 counts as 0 */
     Span span;
-    bool is_quotient; /* of an integer /, which may not turn into a float unasked */
+    const Origin *origin; /* or NULL */
 } Value;
 typedef LIST(Value) Values;
 
 typedef struct Binding {
     Name name;
     Value value;
-    Operand *operand; /* an array parameter, whose value is its latest version */
-    Node variable;    /* a var */
-    bool pending;     /* the m of m <= n, until a statement decides it */
-    bool of_batch;    /* a let that reads the batch */
+    Operand *operand;             /* an array parameter, whose value is its latest version */
+    Node variable;                /* a var */
+    const Statement *declaration; /* of a var */
+    int branch_depth;             /* at which a var was declared */
+    bool pending;                 /* the m of m <= n, until a statement decides it */
+    bool of_batch;                /* a let that reads the batch */
+    bool is_total;                /* a let or an output that holds a result of the whole batch */
+    const char *accumulator; /* the operator that an output was last given batch elements with, or NULL */
     struct Binding *shadowed;
 } Binding;
 
@@ -38,9 +43,14 @@ typedef struct Frame {
     /* This statement names a batch value outside a 'for ..'. Its nodes cannot tell, since they are
      * simplified. */
     bool reads_batch;
+    bool reads_total; /* this statement has a 'for ..', or names a result of one */
+    /* For advice: how the place that is being stored to was declared, where that is known. */
+    const Expr *written_type;
+    const Statement *assigned_var;
     Steps *steps; /* of a fn: the block being checked */
     const Type *result;
-    int loop_depth;
+    Losses returned; /* what the values that it returns have lost */
+    int loop_depth, branch_depth;
     struct Frame *outer;
 } Frame;
 
@@ -54,6 +64,8 @@ typedef struct Checker {
     Map meanings;  /* of types, structs and constants */
     Map instances; /* of fns */
     Map settled;   /* for each type, what expressions of literals are in it */
+    Map vanishing; /* expressions of literals that hold one which is 0 or infinite as an f32, and that one */
+    Map values;    /* what expressions were when they were last checked; see checked_value */
     Map sites;     /* by their text */
     Map open;      /* items being checked, to find cycles */
 } Checker;
@@ -124,13 +136,79 @@ const Type *shared_type(Checker *checker, Values values, Span span);
 Node as_condition(Checker *checker, Value value);
 Node as_index(Checker *checker, Value value, const char *what);
 
+/* ---- advice.c */
+/* Says how the place that is stored to next was declared. NULL if that is not known. */
+void expect_written_type(Checker *checker, const TypeSyntax *syntax);
+/* The name by which a cast to that place's type works in every specialisation. */
+const char *type_as_written(Checker *checker, const Type *type);
+Node refuse_store(Checker *checker, Value value, const Type *type, const char *target, bool offers_cast);
+/* After an error about a float where an integer is needed: the edit, if pow(i, -1) has made it a float. */
+void keep_integer_power(Checker *checker, Value value);
+
+/* ---- origins.c */
+Value trace_origin(Checker *checker, const Expr *expr, Value value);
+/* The value that the expression last had, if it is a whole number or has an origin; else NULL. */
+const Value *checked_value(const Checker *checker, const Expr *expr);
+/* Adds what an operand has lost, or loses now, on its way into a result of that type. */
+Losses add_losses_of(Losses losses, Value operand, const Type *result);
+Losses add_division_loss(Losses losses, Value dividend, Value divisor, Span span);
+Value with_losses(Value value, Losses losses);
+/* A value of a declared type. An integer keeps the losses of its source, and a declared float ends them. */
+Value stored_from(Value stored, Value source);
+
+/* ---- losses.c */
+Origin origin_of(Value value);
+Value with_origin(Value value, Origin origin);
+Losses with_loss(Losses losses, Loss *loss);
+Value without_loss(Value value, LossKind kind);
+const Loss *find_loss(Value value, LossKind kind);
+void note_use_as_index(Value value);
+/* Reports it if the value has lost what the new type could have held. */
+void check_conversion_of(Checker *checker, Value value, const Type *to);
+void refuse_loss(Checker *checker, Value value, const Loss *loss, const char *message, const char *cure);
+/* Helps with the last error: first the cure, then the cast that accepts the loss, which is also its edit. */
+void offer_cast(Checker *checker, Span span, const Type *type, const char *cure);
+
+/* ---- promotion.c */
+typedef struct Promotion {
+    const Type *type;    /* to compute in */
+    const Type *nominal; /* NULL if this is no arithmetic on narrow integers */
+    Interval range;
+} Promotion;
+/* `nodes` are the operands, with literals in the nominal type. */
+Promotion plan_promotion(Prim prim, const Type *nominal, Values operands, Nodes nodes);
+Value promoted_as(Value value, Promotion promotion);
+/* For a value that is one of several, as a choice, a maximum or an element of a list is. */
+Value promoted_like(Value chosen, Values choices);
+Value promoted_as_variable(Value variable, Value initial);
+const Type *nominal_type(Value value);
+bool is_narrow(Value value);  /* of a narrow type, or computed from such */
+bool is_widened(Value value); /* computed in a wider type than its nominal one */
+Value wrapped(Value value);   /* to its nominal type */
+Interval range_of(Value value);
+
+/* ---- powers.c */
+bool is_negative_literal(Value value);
+/* `as_written` is the exponent before it took the base's type. */
+Node power(Node base, Node exponent, Node as_written);
+/* Converts an integer to a float, so that its powers with negative exponents are fractions and not 0. */
+Node with_fractions(Node integer, const Type *type);
+
+/* ---- comparisons.c */
+Node compare(Checker *checker, Prim prim, Value a, Value b, Name symbol, Span span);
+Node are_equal(Node a, Node b, bool nans_too);
+/* Is each value that the integer can take a value of the float type? */
+bool converts_exactly(Value integer, const Type *type);
+
+/* ---- divisors.c */
+void check_divisor(Checker *checker, const Divisor *divisor);
+
 /* ---- operators.c */
 Value apply_primitive(Checker *checker, Prim prim, Values operands, Name name, Span span);
 Value apply_unary(Checker *checker, Name symbol, Value operand, Span span);
 Value apply_binary(Checker *checker, Name symbol, Value a, Value b, Span span);
 /* What `place op= value` stores in a place of this type. */
 Node compound(Checker *checker, Name symbol, Value place, const Type *type, Value value, const char *target);
-Node are_equal(Node a, Node b, bool nans_too);
 
 /* ---- expressions.c */
 Value check_expression(Checker *checker, const Expr *expr);
@@ -195,6 +273,9 @@ Buffer *whole_buffer(Node node, Nodes lengths);
 
 /* ---- calls.c, and what it dispatches to */
 Value check_call(Checker *checker, const Expr *call);
+/* A fn or a type, which hides any built-in function of its name. */
+bool is_users_callable(Checker *checker, Name name);
+bool is_callable(Checker *checker, Name name);
 /* Checks the number of arguments without a label, and that every label is among `labels`: "by bits". */
 bool has_arguments(Checker *checker, const Expr *call, int count, const char *labels);
 const Expr *labelled(const Expr *call, const char *label);
@@ -267,6 +348,10 @@ typedef struct Assignment {
 } Assignment;
 /* Adds the operand's next version; false after an error. */
 bool add_version(Checker *checker, Assignment *assignment);
+
+/* ---- recurrences.c and repeats.c: statements that would not do what they read as. */
+void check_recurrence(Checker *checker, const Assignment *assignment);
+void check_repeats(Checker *checker, const Assignment *assignment);
 
 #define VALUES(...) ((Values){(Value[]){__VA_ARGS__}, COUNT_OF(((Value[]){__VA_ARGS__})), 0})
 

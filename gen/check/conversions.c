@@ -1,6 +1,8 @@
 /* Changes of type: literals that settle, implicit widening, and casts. */
 #include "check/checker.h"
 
+#include <math.h>
+
 typedef struct Settling {
     Checker *checker;
     const Type *type;
@@ -31,10 +33,9 @@ static Node settle_integer(Settling *settling, Node node) {
     return zero_of(real_type(settling->type));
 }
 
-static Node settling_rule(Rewriter *rewriter, Node node) {
+static Node settle_node(Rewriter *rewriter, Node node) {
     Settling *settling = rewriter->context;
     const Type *real = real_type(settling->type);
-    if (!node->type->weak) return node;
     if (is_constant(node)) return is_whole(node->type) ? settle_integer(settling, node) : convert(real, node);
     if (node->kind == NODE_CONVERT) return convert(real, argument(node, 0));
     /* Integer arithmetic stays so, even where its result meets a float. */
@@ -44,6 +45,28 @@ static Node settling_rule(Rewriter *rewriter, Node node) {
         return settling->failed ? zero_of(real) : convert(real, whole);
     }
     return rewrite_arguments(rewriter, node);
+}
+
+static bool is_zero_or_infinite(double value) { return value == 0 || isinf(value); }
+
+/* Whether the literals give an ordinary number in f64, where in their own type they give `value`. */
+static bool vanishes(Checker *checker, Node literals, double value, Span span) {
+    if (!is_zero_or_infinite(value)) return false;
+    Node wide = settle(checker, literals, &type_f64, span);
+    return is_constant(wide) && !is_zero_or_infinite(wide->real);
+}
+
+static Node settling_rule(Rewriter *rewriter, Node node) {
+    Settling *settling = rewriter->context;
+    if (!node->type->weak) return node;
+    Node result = settle_node(rewriter, node);
+    if (real_type(settling->type) != &type_f32 || settling->failed) return result;
+    Map *vanishing = &settling->checker->vanishing;
+    EACH (operand, node->arguments)
+        if (map_get(vanishing, operand)) map_put(vanishing, node, map_get(vanishing, operand));
+    if (is_constant(result) && vanishes(settling->checker, node, result->real, settling->span))
+        map_put(vanishing, node, result);
+    return result;
 }
 
 /* Computes an expression of literals in the type that it meets. */
@@ -59,18 +82,30 @@ static Node settle(Checker *checker, Node node, const Type *type, Span span) {
     return settling.failed ? poison() : convert(type, node);
 }
 
+/* `node` is the value as it was settled, in f32 if the type is a half. */
+static void check_literal_range(Checker *checker, Value value, Node node, const Type *type) {
+    Node lost = real_type(read_type(type)) == &type_f32 ? map_get(&checker->vanishing, value.node) : NULL;
+    double result = lost                                           ? lost->real
+                    : type->kind == TYPE_HALF && is_constant(node) ? rounded_to_half(type, node->real)
+                                                                   : 1;
+    if (origin_of(value).is_lossy || (!lost && !vanishes(checker, value.node, result, value.span))) return;
+    fail(checker, value.span, "a number here is too %s for %s, and would be %s",
+         result == 0 ? "small" : "large", real_type(type)->name, result == 0 ? "0" : "infinite");
+    offer_cast(checker, value.span, type, "use a number in that type's range, or a wider type");
+}
+
 Node as_type(Checker *checker, Value value, const Type *type) {
     const Type *from = type_of(value);
     if (failed(value) || is_poison(type)) return poison();
     if (from == type) return value.node;
-    if (value.is_quotient && !is_whole(type)) {
-        fail(checker, value.span, "this integer division drops its remainder, and then turns into a float");
-        add_help(checker->report,
-                 "make one side a float, as in 1.0 / 3, or write div(a, b) if that is meant");
-        return poison();
-    }
-    Node node = from->weak ? settle(checker, value.node, read_type(type), value.span) : value.node;
-    return is_poison(node->type) ? node : convert(type, node);
+    check_conversion_of(checker, value, type);
+    if (!from->weak)
+        return !is_whole(type) && find_loss(value, LOSS_FRACTION) ? with_fractions(value.node, type)
+                                                                  : convert(type, value.node);
+    Node node = settle(checker, value.node, read_type(type), value.span);
+    if (is_poison(node->type)) return node;
+    check_literal_range(checker, value, node, type);
+    return convert(type, node);
 }
 
 Value settled(Checker *checker, Value value) {
@@ -81,25 +116,16 @@ Value settled(Checker *checker, Value value) {
 }
 
 Node coerce(Checker *checker, Value value, const Type *type, const char *target) {
-    const Type *from = type_of(value);
-    if (failed(value) || is_poison(type) || widens_to(from, type)) return as_type(checker, value, type);
-    fail(checker, value.span, "cannot store %s in %s, which is %s", from->name, target, type->name);
-    const char *name = type->name, *text = excerpt(value.span);
-    EACH (variable, checker->frame->item->variables)
-        if (map_get(&checker->frame->types, variable.name.text) == type && name == type->name)
-            name = variable.name.text;
-    if (from->kind == TYPE_COMPLEX && is_number(type) && type->kind != TYPE_COMPLEX)
-        add_help(checker->report, "write real(%s), or abs(%s)", text, text);
-    else if (is_number(from) && is_number(type))
-        add_help(checker->report, "write %s(%s)", name, text);
-    return poison();
+    return failed(value) || is_poison(type) || widens_to(nominal_type(value), type)
+               ? as_type(checker, value, type)
+               : refuse_store(checker, value, type, target, true);
 }
 
 Node fit(Checker *checker, Value value, const Type *type, const char *target) {
     Nodes lengths = {0};
     for (; type->kind == TYPE_FIXED; type = type->element) PUSH(lengths, index_constant(type->length));
     if (is_poison(type) || !fills(checker, value, lengths, target)) return poison();
-    Value stored = {coerce(checker, value, type, target), lengths, value.span, false};
+    Value stored = {coerce(checker, value, type, target), lengths, .span = value.span};
     return failed(stored) ? poison() : pack(stored, 0);
 }
 
@@ -113,7 +139,10 @@ Value cast(Checker *checker, Value value, const Type *type, Span span) {
         add_help(checker->report, "take real(...) or abs(...) first");
         return poisoned(span);
     }
-    value.is_quotient = false;
+    /* A cast says that an integer is meant to become a float, and a literal to take the type. */
+    Origin origin = origin_of(without_loss(without_loss(value, LOSS_REMAINDER), LOSS_ARGUMENT));
+    origin.is_lossy = true;
+    value = with_origin(value, origin);
     if (is_whole(type)) value = settled(checker, value);
     return spread(as_type(checker, value, type), value.lengths, span);
 }
@@ -129,7 +158,8 @@ const Type *shared_type(Checker *checker, Values values, Span span) {
             if (!next) {
                 fail(checker, span, "%s and %s have no common type", shared->name, type->name);
                 if (is_integer(shared) && is_integer(type))
-                    add_help(checker->report, "cast one side, with u64(...) or i64(...)");
+                    add_help(checker->report, "cast the u64 with i64(...) if it is below 2^63, or the other "
+                                              "with u64(...) if it is never negative");
                 return NULL;
             }
             shared = next;
@@ -140,17 +170,20 @@ const Type *shared_type(Checker *checker, Values values, Span span) {
 Node as_condition(Checker *checker, Value value) {
     if (failed(value) || type_of(value) == &type_bool) return value.node;
     fail(checker, value.span, "a condition must be bool, and this is %s", describe(value));
-    if (is_number(type_of(value))) add_help(checker->report, "compare it: %s != 0", excerpt(value.span));
+    if (is_number(type_of(value))) add_help(checker->report, "compare it: (%s != 0)", excerpt(value.span));
     return poison();
 }
 
 Node as_index(Checker *checker, Value value, const char *what) {
+    note_use_as_index(value);
     if (failed(value) || (is_integer(type_of(value)) && !value.lengths.count))
         return as_type(checker, value, &type_i64);
     fail(checker, value.span, "%s must be one integer, and this is %s", what, describe(value));
     if (value.lengths.count)
         add_help(checker->report, "to gather, write y[i] = x[at[i]]");
-    else if (is_number(type_of(value)))
-        add_help(checker->report, "write i64(%s)", excerpt(value.span));
+    else if (type_of(value)->kind <= TYPE_REAL)
+        add_help(checker->report, "write i64(%s)%s", excerpt(value.span),
+                 is_whole(type_of(value)) ? "" : ", which drops the fraction");
+    keep_integer_power(checker, value);
     return poison();
 }

@@ -16,12 +16,23 @@ static Value check_integer(Checker *checker, const Expr *expr) {
     return single(integer_constant(&type_weak_integer, value), expr->span);
 }
 
+static bool has_nonzero_digit(const char *number) {
+    size_t significand = strcspn(number, strpbrk(number, "xX") ? "pP" : "eEfF");
+    return strspn(number, "0.xX") < significand;
+}
+
 static Value check_float(Checker *checker, const Expr *expr) {
     char *end = NULL;
     double value = strtod(expr->name.text, &end);
     float narrow = strtof(expr->name.text, NULL);
     if (isinf(*end ? narrow : value))
         return fail(checker, expr->span, "this number is too large for %s", *end ? "f32" : "f64");
+    if ((*end ? narrow : value) == 0 && has_nonzero_digit(expr->name.text)) {
+        fail(checker, expr->span, "this number is too small for %s, and would be 0", *end ? "f32" : "f64");
+        add_help(checker->report,
+                 *end && value != 0 ? "leave out the f, and compute in f64" : "write 0.0 if that is meant");
+        add_edit(checker->report, expr->name.span, *end ? "0.0f" : "0.0");
+    }
     return single(*end ? real_constant(&type_f32, narrow) : real_literal(value, narrow), expr->span);
 }
 
@@ -32,8 +43,8 @@ Value constant_value(Checker *checker, const Item *item, Span use) {
         Value value = check_expression(checker, item->value);
         if (item->type.span.source) {
             const char *target = format("'%s'", item->name.text);
-            value = spread(fit(checker, value, resolve_fixed_type(checker, &item->type), target), (Nodes){0},
-                           use);
+            Node stored = fit(checker, value, resolve_fixed_type(checker, &item->type), target);
+            value = stored_from(spread(stored, (Nodes){0}, use), value);
         }
         leave_item(checker);
         known = duplicate(&value, sizeof value);
@@ -53,6 +64,7 @@ static Value check_binding(Checker *checker, const Binding *binding, Span span) 
     checker->frame->reads_batch |= binding->operand
                                        ? binding->operand->batched
                                        : binding->of_batch || mentions(binding->value.node, batch_variable());
+    checker->frame->reads_total |= binding->is_total;
     if (!binding->operand) return binding->value;
     if (is_poison(binding->operand->type)) return poisoned(span);
     if (!binding->operand->latest)
@@ -120,7 +132,7 @@ static Value check_list(Checker *checker, const Expr *expr) {
     if (!nodes.count) return poisoned(expr->span);
     Node index = new_index("i", index_constant(0), index_constant(nodes.count));
     Node entry = element(make(fixed_type(nodes.items[0]->type, nodes.count), nodes), index);
-    return over_indices((Value){entry, row, expr->span, false}, NODES(index));
+    return over_indices((Value){entry, row, .span = expr->span}, NODES(index));
 }
 
 const Site *site_of(Checker *checker, const Expr *subscript) {
@@ -222,6 +234,8 @@ static Value check_kind(Checker *checker, const Expr *expr) {
 Value check_expression(Checker *checker, const Expr *expr) {
     Value value = check_kind(checker, expr);
     value.span = expr->span;
+    if (expr->divisor) check_divisor(checker, expr->divisor);
+    value = trace_origin(checker, expr, value);
     if (value.node->depth > MAX_CHAIN)
         return fail(checker, expr->span, "this value depends on a chain of more than %d operations",
                     MAX_CHAIN);

@@ -7,13 +7,15 @@ enum { MOST_COPIED = 64 };
 typedef struct Formal {
     const Type *type; /* of an element */
     Nodes lengths;
-    bool copied; /* a single value or a small fixed array */
+    bool copied;    /* a single value or a small fixed array */
+    Loss *argument; /* stands for what the argument has lost, and learns what the fn does with it */
 } Formal;
 
 typedef struct Instance {
     Function function; /* its parameters are followed by the lengths that they name */
     const Type *result;
     LIST(Formal) formals;
+    Losses returned;
     bool failed;
 } Instance;
 
@@ -43,10 +45,10 @@ static Node bind_formal(Checker *checker, Name name, Formal formal) {
     for (int axis = formal.lengths.count - 1; axis >= 0 && formal.copied && !is_poison(type); axis--)
         type = fixed_type(type, (int64_t)formal.lengths.items[axis]->integer);
     Node variable = new_local(boxed(new_local(type, ""))->type, name.text);
-    bind_name(checker, name,
-              formal.copied
-                  ? spread(unboxed(variable, type), (Nodes){0}, name.span)
-                  : spread(apply(variable, holes(formal.lengths.count)), formal.lengths, name.span));
+    Value value = formal.copied
+                      ? spread(unboxed(variable, type), (Nodes){0}, name.span)
+                      : spread(apply(variable, holes(formal.lengths.count)), formal.lengths, name.span);
+    bind_name(checker, name, with_losses(value, with_loss((Losses){0}, formal.argument)));
     return variable;
 }
 
@@ -61,8 +63,9 @@ static void check_signature(Checker *checker, Instance *instance) {
     for (int arrays = 0; arrays <= 1; arrays++)
         EACH (parameter, fn->parameters) {
             if ((parameter.type.lengths.count > 0) != arrays) continue;
-            Formal formal = instance->formals.items[parameter_at] =
-                check_formal(checker, &parameter.type, &named);
+            Formal formal = check_formal(checker, &parameter.type, &named);
+            formal.argument = NEW(Loss, LOSS_ARGUMENT, parameter.name.span, .parameter = parameter_at);
+            instance->formals.items[parameter_at] = formal;
             parameters->items[parameter_at] = bind_formal(checker, parameter.name, formal);
             instance->failed |= is_poison(formal.type);
         }
@@ -106,6 +109,7 @@ static const Instance *instantiate(Checker *checker, const Item *fn, Types types
         check_external(checker, instance);
     else
         instance->failed |= !check_fn_body(checker, &instance->function);
+    instance->returned = frame.returned;
     instance->failed |= checker->report->errors != before.errors;
     checker->report->call = before.call;
     checker->report->context = before.context;
@@ -129,7 +133,7 @@ static const Type *infer(Checker *checker, const Item *fn, TypeVariable variable
     EACH (parameter, fn->parameters) {
         const Expr *element = parameter.type.element;
         if (element && element->kind == EXPR_NAME && element->name.text == variable.name.text)
-            PUSH(deciding, arguments.items[parameter_at]);
+            PUSH(deciding, wrapped(arguments.items[parameter_at]));
     }
     if (!deciding.count)
         return type_of(fail(checker, variable.name.span,
@@ -183,6 +187,47 @@ static bool pass_arrays(Checker *checker, const Item *fn, const Instance *instan
     return true;
 }
 
+static bool is_inferred(const Item *fn, const TypeSyntax *type) {
+    EACH (variable, fn->variables)
+        if (type->element && type->element->name.text == variable.name.text) return true;
+    return false;
+}
+
+/* Converts an argument, which also meets whatever the fn does with its parameter. */
+static Value pass_value(Checker *checker, const Item *fn, int at, Formal formal, Value value) {
+    const Parameter *parameter = &fn->parameters.items[at];
+    const char *target = format("the parameter '%s' of '%s'", parameter->name.text, fn->name.text);
+    Value passed = with_node(value, coerce(checker, value, formal.type, target));
+    if (failed(passed) || !(is_integer(formal.type) || is_inferred(fn, &parameter->type))) return passed;
+    if (is_inferred(fn, &parameter->type) && is_integer(formal.type) && is_widened(value) &&
+        formal.type->size < type_of(value)->size) {
+        fail(checker, value.span, "this may not fit in %s, which is the type that '%s' gets from it",
+             formal.type->name, fn->name.text);
+        offer_cast(checker, origin_of(value).span, nominal_type(value),
+                   format("write %s(%s) to keep it", type_of(value)->name, excerpt(value.span)));
+    }
+    passed = with_losses(passed, add_losses_of((Losses){0}, value, formal.type));
+    if (formal.argument->is_index)
+        note_use_as_index(value);
+    else if (formal.argument->conversion)
+        check_conversion_of(checker, passed, formal.argument->conversion);
+    return passed;
+}
+
+/* What the result has lost, in the fn or before it. A declared float ends that. */
+static Losses losses_of_call(const Item *fn, const Instance *instance, Values passed) {
+    Losses losses = {0};
+    const Type *result = innermost(instance->result);
+    if (is_integer(result) || is_inferred(fn, &fn->type))
+        EACH (loss, instance->returned) {
+            if (loss->kind == LOSS_ARGUMENT)
+                losses = add_losses_of(losses, passed.items[loss->parameter], result);
+            else if (loss->kind != LOSS_FRACTION)
+                losses = with_loss(losses, duplicate(loss, sizeof *loss));
+        }
+    return losses;
+}
+
 Value call_fn(Checker *checker, const Item *fn, Values arguments, Span span) {
     Types types = {0};
     EACH (variable, fn->variables) {
@@ -195,10 +240,7 @@ Value call_fn(Checker *checker, const Item *fn, Values arguments, Span span) {
     Nodes passed = nodes_of(instance->function.parameters.count, instance->function.parameters.items);
     Values coerced = {0}, singles = {0};
     EACH (formal, instance->formals) {
-        Value value = arguments.items[formal_at];
-        const char *target =
-            format("the parameter '%s' of '%s'", fn->parameters.items[formal_at].name.text, fn->name.text);
-        PUSH(coerced, with_node(value, coerce(checker, value, formal.type, target)));
+        PUSH(coerced, pass_value(checker, fn, formal_at, formal, arguments.items[formal_at]));
         if (formal.lengths.count) continue;
         PUSH(singles, LAST(coerced));
         passed.items[formal_at] = LAST(coerced).node;
@@ -206,7 +248,8 @@ Value call_fn(Checker *checker, const Item *fn, Values arguments, Span span) {
     Value shape = conform(checker, singles, span);
     if (failed(shape) || any_failed(coerced) || !pass_arrays(checker, fn, instance, coerced, &passed))
         return poisoned(span);
-    return spread(unboxed(call(&instance->function, passed), instance->result), shape.lengths, span);
+    Value result = spread(unboxed(call(&instance->function, passed), instance->result), shape.lengths, span);
+    return with_losses(result, losses_of_call(fn, instance, coerced));
 }
 
 void check_unused_fn(Checker *checker, const Item *fn) {

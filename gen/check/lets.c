@@ -16,7 +16,9 @@ Value decide_length(Checker *checker, Node length, Value array, const char *owne
     if (!binding || !checker->frame->program) return array;
     if (!failed(array) && !array.lengths.count)
         array = fail(checker, array.span, "a single value cannot decide the length '%s'", binding->name.text);
+    const Origin *origin = array.origin;
     if (!failed(array)) array = limit_length(checker, array, length->variable->end, binding->name, owner);
+    array.origin = failed(array) ? NULL : origin;
     binding->pending = false;
     binding->value.node = array.lengths.count && !failed(array) ? array.lengths.items[0] : poison();
     EACH (operand, checker->frame->program->operands)
@@ -108,7 +110,8 @@ Value check_initializer(Checker *checker, const Statement *statement) {
         type = is_poison(LAST(lengths)->type) ? &type_poison : type;
     }
     if (is_poison(type) || !fills(checker, value, lengths, target)) return poisoned(value.span);
-    return (Value){coerce(checker, value, type, target), lengths, value.span, false};
+    expect_written_type(checker, syntax);
+    return stored_from((Value){coerce(checker, value, type, target), lengths, .span = value.span}, value);
 }
 
 static bool is_small(Value value) {
@@ -131,8 +134,11 @@ void check_op_let(Checker *checker, const Statement *statement) {
                        ? LAST(checker->frame->program->buffers)
                        : NULL;
     if (made && whole_buffer(as_stored(value.node), value.lengths) == made) made->name = statement->name.text;
-    bind_name(checker, statement->name, direct ? value : materialize(checker, value, statement->name.text))
-        ->of_batch = checker->frame->reads_batch;
+    Value named = direct ? value : materialize(checker, value, statement->name.text);
+    named.origin = failed(named) ? NULL : value.origin;
+    Binding *binding = bind_name(checker, statement->name, named);
+    binding->of_batch = checker->frame->reads_batch;
+    binding->is_total = checker->frame->reads_total;
     if (checker->frame->reads_batch && !has_computed_lengths(checker, value, checker->frame->earlier_buffers))
         guard_against_empty_batch(checker);
 }

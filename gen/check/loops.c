@@ -23,9 +23,9 @@ static Node check_bound(Checker *checker, Value bound) {
 /* Inside, every index is an i64; the spec sees it as its bounds' type. */
 static Value check_loop(Checker *checker, Loop loop, bool has_block, Node *index) {
     Span span = loop.index.span;
-    Value begin = loop.begin ? check_expression(checker, loop.begin)
+    Value begin = loop.begin ? wrapped(check_expression(checker, loop.begin))
                              : single(integer_constant(&type_weak_integer, 0), span);
-    Value end = check_expression(checker, loop.end);
+    Value end = wrapped(check_expression(checker, loop.end));
     if (end.lengths.count) {
         fail(checker, end.span, "a loop runs over indices, and this is an array, %s", describe(end));
         add_help(checker->report, "write for i in %s, and index the array",
@@ -54,6 +54,7 @@ Domain open_loops(Checker *checker, const Clauses *clauses, bool has_block) {
     if (domain.over_batch && !(program && program->batched))
         domain.failed =
             failed(fail(checker, clauses->span, "'for ..' needs an op with an input that has '..'"));
+    checker->frame->reads_total |= domain.over_batch;
     if (domain.over_batch) enclose(checker, batch_variable());
     EACH (loop, clauses->loops) {
         for (int i = 0; i < loop_at; i++)

@@ -1,17 +1,6 @@
 /* Checks each item of a file. */
 #include "check/checker.h"
 
-#include <math.h>
-
-static double rounded_to_half(const Type *half, double value) {
-    int digits = half == &type_f16 ? 11 : 8, highest = half == &type_f16 ? 16 : 128, exponent = 0;
-    if (!isfinite(value)) return value;
-    frexp(value, &exponent);
-    int step = (exponent > 3 - highest ? exponent : 3 - highest) - digits;
-    value = ldexp(rint(ldexp(value, -step)), step);
-    return fabs(value) < ldexp(1, highest) ? value : copysign(INFINITY, value);
-}
-
 /* A half is read as an f32 that has been through it. */
 static Node without_half(Node node) {
     Node half = as_stored(node);

@@ -153,7 +153,6 @@ Binding *find_binding(const Checker *checker, const char *name) {
 }
 
 Binding *bind_name(Checker *checker, Name name, Value value) {
-    value.is_quotient = false;
     Binding *binding = NEW(Binding, name, value, .shadowed = find_binding(checker, name.text));
     map_put(&checker->frame->values, name.text, binding);
     PUSH(checker->frame->bindings, binding);

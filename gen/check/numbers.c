@@ -101,7 +101,7 @@ static Value check_conversion(Checker *checker, const Expr *call, int reinterpre
     Value value = settled(checker, number_argument(checker, call, 2));
     const Type *type = failed(value) ? &type_poison : resolve_type(checker, call->parts.items[0]);
     if (is_poison(type)) return poisoned(call->span);
-    Node node = value.node;
+    Node node = reinterprets ? wrapped(value).node : value.node;
     if (!reinterprets) {
         if (type->kind >= TYPE_COMPLEX || node->type->kind >= TYPE_COMPLEX)
             return fail(checker, call->span, "'saturate' works between real numbers, not from %s to %s",
@@ -118,14 +118,22 @@ static Value check_conversion(Checker *checker, const Expr *call, int reinterpre
     return spread(bitcast(type, node), value.lengths, call->span);
 }
 
+/* As many bits of a fraction as the half holds. Rounding to nearest would sometimes give 1. */
+static Node leading_bits(Node fraction, const Type *half) {
+    double step = limit_of(half, EPSILON)->real / 2;
+    Node steps = unary(PRIM_FLOOR, binary(PRIM_MUL, fraction, real_constant(&type_f32, 1 / step)));
+    return binary(PRIM_MUL, steps, real_constant(&type_f32, step));
+}
+
 static Value check_random(Checker *checker, const Expr *call, int prim) {
     if (!has_arguments(checker, call, 3, "")) return poisoned(call->span);
     const Type *type = resolve_type(checker, call->parts.items[0]);
     Values given = check_arguments(checker, call, 1);
     Value shape = conform(checker, given, call->span);
     if (failed(shape) || is_poison(type)) return poisoned(call->span);
-    if (type->kind != TYPE_REAL)
-        return fail(checker, call->span, "'%s' makes f32 or f64, not %s", call->name.text, type->name);
+    if (read_type(type)->kind != TYPE_REAL)
+        return fail(checker, call->span, "'%s' makes f16, bf16, f32 or f64, not %s", call->name.text,
+                    type->name);
     Nodes operands = {0};
     EACH (value, given) {
         if (!is_integer(type_of(value)))
@@ -134,8 +142,18 @@ static Value check_random(Checker *checker, const Expr *call, int prim) {
         PUSH(operands, cast(checker, value, &type_u64, value.span).node);
         if (is_poison(LAST(operands)->type)) return poisoned(call->span);
     }
-    PUSH(operands, zero_of(type));
-    return with_node(shape, primitive((Prim)prim, operands));
+    PUSH(operands, zero_of(read_type(type)));
+    Node number = primitive((Prim)prim, operands);
+    if (type->kind == TYPE_HALF)
+        number = prim == PRIM_UNIFORM ? leading_bits(number, type) : as_read(convert(type, number));
+    return with_node(shape, number);
+}
+
+/* lossy(x) is x, and says that whatever it loses on its way into another type is meant. */
+static Value check_lossy(Checker *checker, const Expr *call, int variant) {
+    (void)variant;
+    Value value = number_argument(checker, call, 1);
+    return failed(value) ? value : with_origin(wrapped(value), (Origin){call->span, .is_lossy = true});
 }
 
 static Value check_batch_index(Checker *checker, const Expr *call, int variant) {
@@ -158,6 +176,7 @@ const Builtin number_builtins[] = {
     {"epsilon", check_limit, EPSILON},
     {"saturate", check_conversion, false},
     {"bitcast", check_conversion, true},
+    {"lossy", check_lossy, 0},
     {"uniform", check_random, PRIM_UNIFORM},
     {"normal", check_random, PRIM_NORMAL},
     {"batch_index", check_batch_index, 0},

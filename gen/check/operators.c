@@ -1,8 +1,6 @@
 /* The types of operators and of the functions that are primitives. */
 #include "check/checker.h"
 
-enum { LARGEST_MULTIPLIED_POWER = 16 };
-
 static const struct {
     const char *symbol;
     Prim prim;
@@ -30,31 +28,20 @@ static const Type *working_type(Checker *checker, Prim prim, Values operands, Na
     int traits = primitives[prim].traits;
     Values typed = {0};
     EACH (operand, operands)
-        if (!operand_at || !(traits & TAKES_COUNT)) PUSH(typed, operand);
+        if (!operand_at || !(traits & TAKES_COUNT)) PUSH(typed, wrapped(operand));
     const Type *type = shared_type(checker, typed, span);
     if (!type) return NULL;
     if (type == &type_weak_integer)
         EACH (operand, typed) type = type_of(operand) == &type_bool ? &type_i32 : type;
     type = promoted(prim, type);
-    if (is_whole(type) && !(traits & (ON_INTEGER | KEEPS_INTEGER))) type = &type_weak_real;
+    bool gives_fraction = prim == PRIM_POW && is_negative_literal(LAST(operands));
+    if (is_whole(type) && (gives_fraction || !(traits & (ON_INTEGER | KEEPS_INTEGER))))
+        type = &type_weak_real;
     if (traits & (GIVES_BOOL | GIVES_I32)) type = default_type(type);
     if (accepts(prim, type) || (is_whole(type) && traits & KEEPS_INTEGER)) return type;
     fail(checker, span, "'%s' does not work on %s", name.text, type->name);
     if (equal(name.text, "^")) add_help(checker->report, "'^' is exclusive or; for a power write pow(x, y)");
     return NULL;
-}
-
-static Node multiplied(Node base, Wide exponent) {
-    if (exponent < 0) return binary(PRIM_QUOT, number_constant(base->type, 1), multiplied(base, -exponent));
-    if (exponent <= 1) return exponent ? base : number_constant(base->type, 1);
-    Node half = multiplied(base, exponent / 2), square = binary(PRIM_MUL, half, half);
-    return exponent % 2 ? binary(PRIM_MUL, square, base) : square;
-}
-
-static bool multiplies(const Type *type, Node exponent) {
-    return exponent->type == &type_weak_integer && is_constant(exponent) &&
-           exponent->integer <= LARGEST_MULTIPLIED_POWER &&
-           exponent->integer >= (is_whole(type) ? 0 : -LARGEST_MULTIPLIED_POWER);
 }
 
 static Node as_count(Checker *checker, Value value, Name name) {
@@ -69,6 +56,21 @@ static Node as_count(Checker *checker, Value value, Name name) {
     return as_type(checker, value, &type_i64);
 }
 
+/* A widened operand keeps its own type, for plan_promotion to see. */
+static Node as_operand(Checker *checker, Prim prim, Value operand, const Type *type) {
+    if (primitives[prim].traits & GIVES_I32) operand = wrapped(operand);
+    if (is_widened(operand) && is_integer(type) && type->size < type_of(operand)->size) return operand.node;
+    /* A real operand stays real: it saves arithmetic, and 2 * inf gets no NaN part. */
+    bool stays_real = prim <= PRIM_QUOT && type_of(operand)->kind != TYPE_COMPLEX;
+    return as_type(checker, operand, stays_real ? real_type(type) : type);
+}
+
+static Node compute(Prim prim, Nodes nodes, Values operands) {
+    if (prim == PRIM_POW) return power(nodes.items[0], nodes.items[1], LAST(operands).node);
+    return is_whole(nodes.items[0]->type) && primitives[prim].traits & KEEPS_INTEGER ? nodes.items[0]
+                                                                                     : primitive(prim, nodes);
+}
+
 Value apply_primitive(Checker *checker, Prim prim, Values operands, Name name, Span span) {
     Value result = conform(checker, operands, span);
     if (failed(result)) return result;
@@ -76,23 +78,21 @@ Value apply_primitive(Checker *checker, Prim prim, Values operands, Name name, S
         prim = PRIM_FMOD;
     const Type *type = working_type(checker, prim, operands, name, span);
     if (!type) return poisoned(span);
+    int traits = primitives[prim].traits, typed = traits & TAKES_COUNT ? 1 : operands.count;
     Nodes nodes = {0};
     EACH (operand, operands) {
-        /* A real operand stays real: it saves arithmetic, and 2 * inf gets no NaN part. */
-        bool stays_real = prim <= PRIM_QUOT && type_of(operand)->kind != TYPE_COMPLEX;
-        PUSH(nodes, operand_at && primitives[prim].traits & TAKES_COUNT
-                        ? as_count(checker, operand, name)
-                        : as_type(checker, operand, stays_real ? real_type(type) : type));
+        PUSH(nodes, operand_at < typed ? as_operand(checker, prim, operand, type)
+                                       : as_count(checker, operand, name));
         if (is_poison(LAST(nodes)->type)) return poisoned(span);
     }
-    if (prim == PRIM_POW && multiplies(type, LAST(operands).node))
-        result.node = multiplied(nodes.items[0], LAST(operands).node->integer);
-    else
-        result.node = is_whole(type) && primitives[prim].traits & KEEPS_INTEGER ? nodes.items[0]
-                                                                                : primitive(prim, nodes);
-    result.is_quotient =
-        is_whole(type) && (prim == PRIM_QUOT || (prim == PRIM_NEG && operands.items[0].is_quotient));
-    return result;
+    Promotion promotion = traits & GIVES_I32 ? (Promotion){0} : plan_promotion(prim, type, operands, nodes);
+    for (int i = 0; promotion.nominal && i < typed; i++)
+        nodes.items[i] = convert(promotion.type, nodes.items[i]);
+    result.node = compute(prim, nodes, operands);
+    if (prim == PRIM_POW && type->weak && is_whole(type_of(operands.items[0])) &&
+        is_negative_literal(LAST(operands)))
+        return with_origin(result, (Origin){span, .negative_exponent = LAST(operands).span});
+    return promoted_as(result, promotion);
 }
 
 Value apply_unary(Checker *checker, Name symbol, Value operand, Span span) {
@@ -108,53 +108,6 @@ Value apply_unary(Checker *checker, Name symbol, Value operand, Span span) {
     }
     operand.span = span;
     return operand;
-}
-
-Node are_equal(Node a, Node b, bool nans_too) {
-    if (part_count(a->type)) {
-        Node all = bool_constant(true);
-        for (int64_t i = 0; i < part_count(a->type); i++)
-            all = binary(PRIM_AND, all, are_equal(part(a, i), part(b, i), nans_too));
-        return all;
-    }
-    a = as_read(a), b = as_read(b);
-    Node same = binary(PRIM_EQUAL, a, b);
-    return nans_too && !is_whole(a->type)
-               ? binary(PRIM_OR, same, binary(PRIM_AND, unary(PRIM_ISNAN, a), unary(PRIM_ISNAN, b)))
-               : same;
-}
-
-/* No type holds both, so the sign decides first. */
-static Node compare_across_signs(Prim prim, Node a, Node b) {
-    bool signed_first = a->type->kind == TYPE_SIGNED;
-    Node with_sign = signed_first ? a : b, negative = binary(PRIM_LESS, with_sign, zero_of(with_sign->type));
-    Node otherwise = binary(prim, convert(&type_u64, a), convert(&type_u64, b));
-    return select_between(negative, bool_constant(signed_first && prim != PRIM_EQUAL), otherwise);
-}
-
-/* A literal outside the other side's type is compared as the number that it is. */
-static Value comparable(Checker *checker, Value value, const Type *other) {
-    Node node = value.node;
-    bool outside = node->type == &type_weak_integer && is_constant(node) && is_whole(other) &&
-                   (other->weak || node->integer < lowest_of(other) || node->integer > highest_of(other));
-    return outside ? settled(checker, value) : value;
-}
-
-static Node compare(Checker *checker, Prim prim, Value a, Value b, Name symbol, Span span) {
-    a = comparable(checker, a, type_of(b));
-    b = comparable(checker, b, type_of(a));
-    if (failed(a) || failed(b)) return poison();
-    if (is_integer(type_of(a)) && is_integer(type_of(b)) && !common_type(type_of(a), type_of(b)))
-        return compare_across_signs(prim, a.node, b.node);
-    const Type *type = shared_type(checker, VALUES(a, b), span);
-    if (!type) return poison();
-    if (prim != PRIM_EQUAL && type->kind >= TYPE_COMPLEX)
-        return fail(checker, span, "'%s' does not work on %s, which has no order", symbol.text, type->name)
-            .node;
-    Node x = as_type(checker, a, default_type(type)), y = as_type(checker, b, default_type(type));
-    return is_poison(x->type) || is_poison(y->type) ? poison()
-           : prim == PRIM_EQUAL                     ? are_equal(x, y, false)
-                                                    : binary(prim, x, y);
 }
 
 static Node apply_logic(Checker *checker, Name symbol, Value a, Value b, Span span) {
@@ -188,7 +141,13 @@ Node compound(Checker *checker, Name symbol, Value place, const Type *type, Valu
     Prim prim = prim_of(symbol);
     bool wraps = is_integer(type) && is_whole(type_of(value)) && prim != PRIM_MIN && prim != PRIM_MAX;
     if (wraps && !type_of(value)->weak && (prim <= PRIM_MUL || is_bitwise(prim)))
-        value.node = convert(type, value.node);
+        value = with_node(value, convert(type, value.node));
     Value result = apply_primitive(checker, prim, VALUES(place, value), symbol, value.span);
-    return wraps && !failed(result) ? convert(type, result.node) : coerce(checker, result, type, target);
+    if (failed(result)) return result.node;
+    if (wraps) return convert(type, result.node);
+    /* Casting the operand is no cure for an integer place: k *= i32(0.5) would give 0. */
+    bool fits = widens_to(nominal_type(result), type);
+    return fits ? as_type(checker, result, type)
+                : refuse_store(checker, with_node(value, result.node), type, target,
+                               !is_whole(type) || is_whole(type_of(result)));
 }

@@ -172,7 +172,8 @@ static Program *check_specialisation(Checker *checker, const Item *item, Types t
     check_parameters(checker);
     EACH (statement, item->body) {
         frame.earlier_buffers = program->buffers.count;
-        frame.reads_batch = false;
+        frame.reads_batch = frame.reads_total = false;
+        expect_written_type(checker, NULL);
         frame.enclosing.count = 0;
         if (statement->kind == STATEMENT_LET)
             check_op_let(checker, statement);

@@ -27,7 +27,7 @@ Value frozen(Checker *checker, Value value, Name name) {
             PUSH(copies, declare(checker, VARIABLE_LOCAL, name, variable));
         }
     EACH (node, nodes) nodes.items[node_at] = substitute(node, changing, copies);
-    return (Value){LAST(nodes), nodes_of(value.lengths.count, nodes.items), value.span, false};
+    return (Value){LAST(nodes), nodes_of(value.lengths.count, nodes.items), value.span, value.origin};
 }
 
 static void check_declaration(Checker *checker, const Statement *statement) {
@@ -41,11 +41,19 @@ static void check_declaration(Checker *checker, const Statement *statement) {
         bind_name(checker, name, value)->variable =
             add_step(checker, (Step){STEP_DECLARE, name.span, poison(), .value = poison()})->target;
     } else if (!changes && (!has_fixed_shape(value) || is_constant(value.node))) {
-        bind_name(checker, name, frozen(checker, with_node(value, as_read(value.node)), name));
+        bind_name(
+            checker, name,
+            frozen(checker, (Value){as_read(value.node), value.lengths, value.span, value.origin}, name));
     } else {
         Node variable = declare(checker, changes ? VARIABLE_MUTABLE : VARIABLE_LOCAL, name, pack(value, 0));
-        bind_name(checker, name, spread(variable, (Nodes){0}, name.span))->variable =
-            changes ? variable : NULL;
+        Value named = spread(variable, (Nodes){0}, name.span);
+        named.origin = changes
+                           ? with_losses(promoted_as_variable(named, value), origin_of(value).losses).origin
+                           : value.origin;
+        Binding *binding = bind_name(checker, name, named);
+        binding->variable = changes ? variable : NULL;
+        binding->declaration = statement;
+        binding->branch_depth = checker->frame->branch_depth;
     }
 }
 
@@ -57,12 +65,31 @@ static Node assigned_variable(Checker *checker, const Expr *root) {
     return poison();
 }
 
+/* A var takes on the losses of what it is always given. One that is set in a branch, as the bounds of a
+ * binary search are, holds a choice and not the result of arithmetic. */
+static void add_losses(Checker *checker, Binding *var, const Statement *statement, Value value) {
+    const Type *type = type_of(var->value);
+    if (var->branch_depth != checker->frame->branch_depth ||
+        (var->declaration->type.span.source && !is_integer(type)))
+        return;
+    bool replaces =
+        statement->target->kind == EXPR_NAME && !statement->combiner.text && !checker->frame->loop_depth;
+    Losses losses = add_losses_of(replaces ? (Losses){0} : origin_of(var->value).losses, value, type);
+    if (is_integer(type) && equal(statement->combiner.text, "/"))
+        losses = add_division_loss(losses, var->value, value, statement->span);
+    var->value = with_losses(var->value, losses);
+}
+
 static void check_update(Checker *checker, const Statement *statement) {
     Place place = check_place(checker, statement->target,
                               assigned_variable(checker, root_of(statement->target)), (Nodes){0});
     Value value = check_expression(checker, statement->value);
     const char *target = format("'%s'", excerpt(statement->target->span));
     Node stored = poison();
+    Binding *var = place.failed ? NULL : find_binding(checker, root_of(statement->target)->name.text);
+    if (var && innermost(place.part->type) == type_of(var->value))
+        checker->frame->assigned_var = var->declaration;
+    expect_written_type(checker, var ? &var->declaration->type : NULL);
     if (!place.failed && !statement->combiner.text) {
         stored = fit(checker, value, place.part->type, target);
     } else if (!place.failed) {
@@ -72,6 +99,8 @@ static void check_update(Checker *checker, const Statement *statement) {
                                                   innermost(place.part->type), value, target)),
                           0);
     }
+    checker->frame->assigned_var = NULL;
+    if (var && !is_poison(stored->type)) add_losses(checker, var, statement, value);
     add_step(checker, (Step){STEP_ASSIGN, statement->span, place.part, stored, .guard = place.in_range});
 }
 
@@ -94,6 +123,7 @@ static void check_loop(Checker *checker, const Statement *statement) {
 
 static void check_statement(Checker *checker, const Statement *statement) {
     Frame *frame = checker->frame;
+    expect_written_type(checker, NULL);
     switch (statement->kind) {
     case STATEMENT_LET:
     case STATEMENT_VAR: check_declaration(checker, statement); break;
@@ -101,8 +131,10 @@ static void check_statement(Checker *checker, const Statement *statement) {
     case STATEMENT_IF: {
         Step *step = add_step(
             checker, (Step){STEP_IF, statement->span, .value = check_condition(checker, statement->value)});
+        frame->branch_depth++;
         check_block(checker, statement->body, &step->body);
         check_block(checker, statement->otherwise, &step->otherwise);
+        frame->branch_depth--;
         break;
     }
     case STATEMENT_FOR:
@@ -117,8 +149,12 @@ static void check_statement(Checker *checker, const Statement *statement) {
         break;
     case STATEMENT_RETURN: {
         const char *target = format("the result of '%s'", frame->item->name.text);
-        Node value = fit(checker, check_expression(checker, statement->value), frame->result, target);
-        add_step(checker, (Step){STEP_RETURN, statement->span, .value = boxed(value)});
+        Value value = check_expression(checker, statement->value);
+        expect_written_type(checker, &frame->item->type);
+        Node stored = fit(checker, value, frame->result, target);
+        if (!is_poison(stored->type))
+            frame->returned = add_losses_of(frame->returned, value, innermost(frame->result));
+        add_step(checker, (Step){STEP_RETURN, statement->span, .value = boxed(stored)});
         break;
     }
     }

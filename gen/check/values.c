@@ -8,7 +8,7 @@ Value single(Node node, Span span) { return (Value){node, .span = span}; }
 Value poisoned(Span span) { return single(poison(), span); }
 const Type *type_of(Value value) { return value.node->type; }
 bool failed(Value value) { return value.node && is_poison(type_of(value)); }
-Value with_node(Value value, Node node) { return (Value){node, value.lengths, value.span, false}; }
+Value with_node(Value value, Node node) { return (Value){node, value.lengths, .span = value.span}; }
 
 bool any_failed(Values values) {
     EACH (value, values)
@@ -28,7 +28,7 @@ Value spread(Node node, Nodes lengths, Span span) {
         PUSH(lengths, index_constant(node->type->length));
         node = element(node, hole(lengths.count - 1));
     }
-    return (Value){as_read(node), lengths, span, false};
+    return (Value){as_read(node), lengths, .span = span};
 }
 
 Value buffer_value(Buffer *buffer, Span span) {
@@ -58,7 +58,7 @@ Value over_indices(Value row, Nodes indices) {
         PUSH(new, hole(indices.count + length_at));
         PUSH(lengths, length);
     }
-    return (Value){substitute(row.node, old, new), lengths, row.span, row.is_quotient};
+    return (Value){substitute(row.node, old, new), lengths, row.span, row.origin};
 }
 
 Nodes indices_over(Nodes lengths) {

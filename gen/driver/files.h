@@ -10,10 +10,14 @@ typedef struct Loader {
     Map files;    /* by real path */
     Strings read; /* the paths that they were first reached by, in order */
     int depth;    /* of imports */
+    Map edited;   /* texts to use in place of those on disk, by file_key */
 } Loader;
+typedef LIST(const File *) Files;
 
-/* Parses the file, once, and all that it imports. NULL if it cannot be read. */
-const File *load_spec(Loader *loader, const char *path);
+/* The same for every path that leads to one file. */
+const char *file_key(Interner *names, const char *path);
+/* Parses each file, once, and all that it imports. It leaves out those that cannot be read. */
+Files load_specs(Loader *loader, Strings paths);
 
 typedef struct Output {
     const char *path, *text;

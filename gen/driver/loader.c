@@ -60,6 +60,8 @@ static const char *find_import(const Loader *loader, const File *file, const cha
     return NULL;
 }
 
+static File *load_spec(Loader *loader, const char *path);
+
 static File *load_import(Loader *loader, const File *file, Name name) {
     const char *path = find_import(loader, file, name.text);
     if (!path) {
@@ -72,7 +74,7 @@ static File *load_import(Loader *loader, const File *file, Name name) {
         return NULL;
     }
     loader->depth++;
-    File *imported = (File *)load_spec(loader, path);
+    File *imported = load_spec(loader, path);
     loader->depth--;
     return imported;
 }
@@ -85,12 +87,26 @@ static void load_imports(Loader *loader, File *file) {
     }
 }
 
-const File *load_spec(Loader *loader, const char *path) {
-    const char *real = real_path(path), *key = intern_string(loader->names, real ? real : path);
+const char *file_key(Interner *names, const char *path) {
+    const char *real = real_path(path);
+    return intern_string(names, real ? real : path);
+}
+
+static void refuse_blank(Loader *loader, const File *file) {
+    Span start = {file->source, 0, 0};
+    error_at(loader->report, start, "this spec is empty%s",
+             file->source->length ? ", but for spaces and comments" : "");
+    add_help(loader->report, "check that it was saved; for a module with nothing in it, write: module %s",
+             file->module.text);
+    add_edit(loader->report, start, format("module %s\n", file->module.text));
+}
+
+static File *load_spec(Loader *loader, const char *path) {
+    const char *key = file_key(loader->names, path), *bytes = map_get(&loader->edited, key);
     File *file = map_get(&loader->files, key);
     if (file) return file;
-    size_t length = 0;
-    const char *bytes = read_file(path, LARGEST_SPEC, &length);
+    size_t length = bytes ? strlen(bytes) : 0;
+    if (!bytes) bytes = read_file(path, LARGEST_SPEC, &length);
     if (!bytes || length > LARGEST_SPEC) {
         error_in(loader->report, path, "%s",
                  bytes ? "a spec can have at most 4 MiB" : format("cannot read it: %s", strerror(errno)));
@@ -100,6 +116,17 @@ const File *load_spec(Loader *loader, const char *path) {
     map_put(&loader->files, key, file);
     PUSH(loader->read, path);
     name_module(loader, file);
+    if (file->is_blank) refuse_blank(loader, file);
     load_imports(loader, file);
     return file;
+}
+
+Files load_specs(Loader *loader, Strings paths) {
+    Files files = {0};
+    Map seen = {0};
+    EACH (path, paths) {
+        const File *file = load_spec(loader, path);
+        if (file && map_add(&seen, file)) PUSH(files, file);
+    }
+    return files;
 }

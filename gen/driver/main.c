@@ -1,8 +1,8 @@
 /* kgen: loads, checks and prints each spec, and writes the results only if all are sound. */
-#include "driver/files.h"
-#include "driver/options.h"
+#include "driver/upgrade.h"
 #include "print/printer.h"
 
+#include <fenv.h>
 #include <pthread.h>
 #include <signal.h>
 
@@ -14,7 +14,7 @@ typedef struct Run {
     Report report;
     const char *templates;
     Outputs outputs;
-    Text explanation;
+    Text listing; /* for the standard output */
 } Run;
 
 static void print_python_files(Run *run, const Printer *printer) {
@@ -46,7 +46,7 @@ static void compile(Run *run, const File *file, Interner *names, bool parsed) {
     const Printer *printer = prepare_module(module, !run->options.cpu_only, &run->report);
     if (run->report.errors) return;
     if (run->options.explain)
-        append(&run->explanation, "%s", explain_module(printer));
+        append(&run->listing, "%s", explain_module(printer));
     else if (!run->options.check)
         print_files(run, printer);
 }
@@ -56,18 +56,14 @@ static void *compile_all(void *context) {
     const Options *options = &run->options;
     Interner names = {0};
     Loader loader = {options->import_folders, &names, .report = &run->report};
+    Files files = load_specs(&loader, options->specs);
     Map modules = {0};
-    LIST(const File *) files = {0};
-    EACH (path, options->specs) {
-        const File *file = load_spec(&loader, path),
-                   *other = file ? map_get(&modules, file->module.text) : NULL;
-        if (other && other != file)
-            error_in(&run->report, path, "its module is '%s', and so is that of %s", file->module.text,
-                     other->source->path);
-        if (file && !other) {
-            map_put(&modules, file->module.text, file);
-            PUSH(files, file);
-        }
+    EACH (file, files) {
+        const File *other = map_get(&modules, file->module.text);
+        if (other)
+            error_in(&run->report, file->source->path, "its module is '%s', and so is that of %s",
+                     file->module.text, other->source->path);
+        map_put(&modules, file->module.text, file);
     }
     bool parsed = !run->report.errors;
     EACH (file, files) compile(run, file, &names, parsed);
@@ -80,10 +76,17 @@ static void *compile_all(void *context) {
     return NULL;
 }
 
+static void *upgrade_all(void *context) {
+    Run *run = context;
+    append(&run->listing, "%s", upgrade_specs(&run->options, &run->outputs, &run->report));
+    return NULL;
+}
+
 /* For the only thread that is left, since it alone can then hold signals back. */
 static void deliver(Run *run) {
     write_outputs(run->outputs, &run->report);
-    if (fputs(text_of(&run->explanation), stdout) < 0 || fflush(stdout))
+    if (run->report.errors) return;
+    if (fputs(text_of(&run->listing), stdout) < 0 || fflush(stdout))
         error_in(&run->report, "kgen", "cannot write to the standard output");
 }
 
@@ -91,13 +94,16 @@ static bool run_on_large_stack(Run *run) {
     pthread_attr_t attributes;
     pthread_t thread;
     pthread_attr_init(&attributes);
-    bool started = !pthread_attr_setstacksize(&attributes, STACK_BYTES) &&
-                   !pthread_create(&thread, &attributes, compile_all, run);
+    bool started =
+        !pthread_attr_setstacksize(&attributes, STACK_BYTES) &&
+        !pthread_create(&thread, &attributes, run->options.upgrade ? upgrade_all : compile_all, run);
     pthread_attr_destroy(&attributes);
     return started && !pthread_join(thread, NULL);
 }
 
 int main(int count, char **arguments) {
+    /* Linking with -ffast-math turns on flush-to-zero, which would change folded constants. */
+    fesetenv(FE_DFL_ENV);
     Run run = {.report = {.stream = stderr}};
     int status = 0;
     /* A failing m4 or a full quota is then an error that can be reported. */

@@ -1,5 +1,6 @@
 #include "driver/options.h"
 
+#include <getopt.h>
 #include <kgen/kgen.h>
 #include <stdio.h>
 #include <string.h>
@@ -16,6 +17,8 @@ static const char usage[] =
     "  --cpu-only      write no CUDA\n"
     "  --python        also write MODULE.kg.py.c, a Python extension module, and its stub MODULE.pyi\n"
     "  --depfile FILE  write the dependencies for Make or Ninja, templates included\n"
+    "  --upgrade       edit specs in place that version 0.1 accepted and this one refuses, and list the "
+    "edits\n"
     "  --help          print this\n"
     "  --version       print the version\n"
     "\n"
@@ -27,60 +30,61 @@ static bool refuse(const char *problem, int *status) {
     return false;
 }
 
-/* Takes "-o DIR", "-oDIR" and "--depfile=FILE". The value is "" if it is missing, and NULL for another
- * option. */
-static const char *option_value(const char *name, char ***at) {
-    size_t length = strlen(name);
-    const char *rest = **at + length;
-    if (strncmp(**at, name, length) != 0 || (name[1] == '-' && *rest && *rest != '=')) return NULL;
-    if (*rest) return rest + (name[1] == '-');
-    return (*at)[1] ? *++*at : "";
+static const char *unknown_option(const char *given, const struct option *known) {
+    if (given[1] != '-') return format("unknown option '-%c'", optopt);
+    Suggestion suggestion = {.wanted = given};
+    for (; known->name; known++) offer(&suggestion, format("--%s", known->name));
+    return format("unknown option '%s'%s", given,
+                  suggestion.best ? format("; did you mean '%s'?", suggestion.best) : "");
 }
 
-static const char *parse_option(char ***at, Options *options) {
-    static const char *const names[] = {"--check",   "--explain", "--cpu-only", "--python", "-o",
-                                        "--depfile", "-I",        "--help",     "--version"};
-    bool *flags[] = {&options->check, &options->explain, &options->cpu_only, &options->python};
-    const char *option = **at, *folder = NULL,
-               **values[] = {&options->output_folder, &options->depfile, &folder};
-    for (int i = 0; i < COUNT_OF(flags); i++) {
-        if (!equal(option, names[i])) continue;
-        *flags[i] = true;
-        return NULL;
-    }
-    for (int i = 0; i < COUNT_OF(values); i++) {
-        const char *value = option_value(names[COUNT_OF(flags) + i], at);
-        if (!value) continue;
-        *values[i] = value;
-        if (folder) PUSH(options->import_folders, folder);
-        return *value ? NULL : format("'%s' needs a path", option);
-    }
-    Suggestion suggestion = {.wanted = option};
-    for (int i = 0; i < COUNT_OF(names); i++) offer(&suggestion, names[i]);
-    return format("unknown option '%s'%s", option,
-                  suggestion.best && option[1] == '-' ? format("; did you mean '%s'?", suggestion.best) : "");
+/* NULL if the options go together. */
+static const char *conflict_in(const Options *options) {
+    if (options->upgrade && (options->check || options->explain))
+        return "'--upgrade' rewrites specs, so it does not go with '--check' or '--explain'";
+    /* With its own path forgotten, the option would take a spec and overwrite it. */
+    if (options->depfile &&
+        (equal(strrchr(options->depfile, '.'), ".kspec") || contains(options->specs, options->depfile)))
+        return format("'--depfile' would overwrite the spec %s", options->depfile);
+    return options->specs.count ? NULL : "no spec is given";
 }
 
 bool parse_options(int count, char **arguments, Options *options, int *status) {
+    enum { SPEC = 1, CHECK = 256, EXPLAIN, CPU_ONLY, PYTHON, UPGRADE, DEPFILE, VERSION };
+    static const struct option known[] = {{"check", no_argument, NULL, CHECK},
+                                          {"explain", no_argument, NULL, EXPLAIN},
+                                          {"cpu-only", no_argument, NULL, CPU_ONLY},
+                                          {"python", no_argument, NULL, PYTHON},
+                                          {"upgrade", no_argument, NULL, UPGRADE},
+                                          {"depfile", required_argument, NULL, DEPFILE},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {"version", no_argument, NULL, VERSION},
+                                          {NULL, 0, NULL, 0}};
     *options = (Options){arguments[0], .output_folder = "generated"};
     *status = 0;
-    bool only_specs = false;
-    for (char **at = arguments + 1; at < arguments + count; at++) {
-        const char *problem = NULL;
-        if (only_specs || (*at)[0] != '-') {
-            PUSH(options->specs, *at);
-        } else if (equal(*at, "--")) {
-            only_specs = true;
-        } else if (equal(*at, "--help") || equal(*at, "-h") || equal(*at, "--version")) {
-            fputs(equal(*at, "--version") ? "kgen " KG_VERSION "\n" : usage, stdout);
-            return false;
-        } else if ((problem = parse_option(&at, options))) {
-            return refuse(problem, status);
+    /* The '-' lets specs and options alternate, and the ':' leaves the messages to us. */
+    for (int option; (option = getopt_long(count, arguments, "-:o:I:h", known, NULL)) != -1;) {
+        if (option == ':' || (option != SPEC && optarg && !*optarg)) {
+            option = option == ':' ? optopt : option;
+            return refuse(
+                format("'%s' needs a path", option == DEPFILE ? "--depfile" : format("-%c", option)), status);
+        }
+        switch (option) {
+        case SPEC: PUSH(options->specs, optarg); break;
+        case 'o': options->output_folder = optarg; break;
+        case 'I': PUSH(options->import_folders, optarg); break;
+        case DEPFILE: options->depfile = optarg; break;
+        case CHECK: options->check = true; break;
+        case EXPLAIN: options->explain = true; break;
+        case CPU_ONLY: options->cpu_only = true; break;
+        case PYTHON: options->python = true; break;
+        case UPGRADE: options->upgrade = true; break;
+        case 'h': fputs(usage, stdout); return false;
+        case VERSION: puts("kgen " KG_VERSION); return false;
+        default: return refuse(unknown_option(arguments[optind - 1], known), status);
         }
     }
-    /* With its own path forgotten, the option would take a spec and overwrite it. */
-    const char *extension = options->depfile ? strrchr(options->depfile, '.') : NULL;
-    if (equal(extension, ".kspec") || (options->depfile && contains(options->specs, options->depfile)))
-        return refuse(format("'--depfile' would overwrite the spec %s", options->depfile), status);
-    return options->specs.count || refuse("no spec is given", status);
+    while (optind < count) PUSH(options->specs, arguments[optind++]);
+    const char *conflict = conflict_in(options);
+    return !conflict || refuse(conflict, status);
 }

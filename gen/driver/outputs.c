@@ -13,6 +13,7 @@
 typedef struct Change {
     Output output;
     const char *target, *folder, *draft;
+    mode_t mode; /* of the file that it replaces, or 0 */
 } Change;
 typedef LIST(Change) Changes;
 
@@ -38,13 +39,16 @@ static void plan_change(Changes *changes, Output output, Report *report) {
     if (exists && is_unchanged(output)) return;
     const char *target = exists ? real_path(output.path) : output.path; /* A link stays a link. */
     if (target && make_folder(folder_of(target)))
-        PUSH(*changes,
-             (Change){output, target, folder_of(target), format("%s.%ld.tmp", target, (long)getpid())});
+        PUSH(*changes, (Change){output, target, folder_of(target),
+                                format("%s.%ld.tmp", target, (long)getpid()), exists ? status.st_mode : 0});
     else
         error_in(report, output.path, "cannot write it: %s", strerror(errno));
 }
 
-static bool write_all(int file, const char *text) {
+static bool write_all(int file, Change change) {
+    const char *text = change.output.text;
+    if (change.mode)
+        fchmod(file, change.mode); /* Some file systems have no modes, which is no reason to stop. */
     for (size_t left = strlen(text); left;) {
         ssize_t done = write(file, text, left);
         if (done < 0) return false;
@@ -61,15 +65,15 @@ static bool write_then_name(Change change) {
     if (file < 0) return false;
     char handle[64];
     snprintf(handle, sizeof handle, "/proc/self/fd/%d", file);
-    bool named = write_all(file, change.output.text) &&
-                 linkat(AT_FDCWD, handle, AT_FDCWD, change.draft, AT_SYMLINK_FOLLOW) == 0;
+    bool named =
+        write_all(file, change) && linkat(AT_FDCWD, handle, AT_FDCWD, change.draft, AT_SYMLINK_FOLLOW) == 0;
     return close(file) == 0 && named;
 }
 
 static bool name_then_write(Change change) {
     int file = open(change.draft, O_CREAT | O_TRUNC | O_WRONLY | O_NOFOLLOW, 0666);
     if (file < 0) return false;
-    bool written = write_all(file, change.output.text);
+    bool written = write_all(file, change);
     return close(file) == 0 && written;
 }
 

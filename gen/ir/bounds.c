@@ -1,16 +1,14 @@
 /* The range of values that a whole number can take, whatever its context. */
-#include "ir/node.h"
-
-typedef struct Interval {
-    Wide low, high;
-} Interval;
+#include "ir/bounds.h"
 
 static Wide least(Wide a, Wide b) { return a < b ? a : b; }
 static Wide greatest(Wide a, Wide b) { return a > b ? a : b; }
-static Interval interval_of(Node node) { return (Interval){node->low, node->high}; }
-static Interval hull(Interval a, Interval b) {
-    return (Interval){least(a.low, b.low), greatest(a.high, b.high)};
+Interval interval_of(Node node) { return (Interval){node->low, node->high}; }
+Interval values_of(const Type *type) { return (Interval){lowest_of(type), highest_of(type)}; }
+bool lies_within(Interval inner, Interval outer) {
+    return inner.low >= outer.low && inner.high <= outer.high;
 }
+Interval hull(Interval a, Interval b) { return (Interval){least(a.low, b.low), greatest(a.high, b.high)}; }
 
 static Interval product(Interval a, Interval b, Interval any) {
     const Wide safe = (Wide)1 << 63;
@@ -21,19 +19,28 @@ static Interval product(Interval a, Interval b, Interval any) {
     return result;
 }
 
-static Interval of_division(Prim prim, Interval a, Interval b, Interval any) {
-    if (b.low < 0) return any;
+static Interval of_division(Prim prim, Interval a, Interval b) {
+    if (b.low < 0) {
+        Interval bounding = prim == PRIM_MOD ? b : a;
+        Wide magnitude = greatest(bounding.high, -bounding.low);
+        return (Interval){-magnitude, magnitude};
+    }
     Wide largest_remainder = greatest(b.high - 1, 0), divisor = greatest(b.low, 1);
     if (prim == PRIM_MOD || prim == PRIM_REM)
         return (Interval){prim == PRIM_REM && a.low < 0 ? -largest_remainder : 0, largest_remainder};
     return (Interval){least(a.low, 0), greatest(a.high, 0) / divisor};
 }
 
-static Interval of_primitive(Node node, Interval any) {
-    Node first = argument(node, 0);
-    if (!is_whole(first->type)) return any;
-    Interval a = interval_of(first), b = interval_of(LAST(node->arguments));
-    switch (node->prim) {
+/* The smallest range of all the values of some low bits, with their sign if need be, that holds both. */
+static Interval of_bits(Interval a, Interval b) {
+    Interval both = hull(a, b);
+    Wide size = 1;
+    while (both.high >= size || both.low < -size) size *= 2;
+    return (Interval){both.low < 0 ? -size : 0, size - 1};
+}
+
+Interval primitive_bounds(Prim prim, Interval a, Interval b, Interval any) {
+    switch (prim) {
     case PRIM_ADD: return (Interval){a.low + b.low, a.high + b.high};
     case PRIM_SUB: return (Interval){a.low - b.high, a.high - b.low};
     case PRIM_NEG: return (Interval){-a.high, -a.low};
@@ -45,17 +52,23 @@ static Interval of_primitive(Node node, Interval any) {
     case PRIM_QUOT:
     case PRIM_REM:
     case PRIM_DIV:
-    case PRIM_MOD: return of_division(node->prim, a, b, any);
+    case PRIM_MOD: return of_division(prim, a, b);
     case PRIM_AND:
         return a.low < 0 && b.low < 0
                    ? any
                    : (Interval){0, least(a.low < 0 ? any.high : a.high, b.low < 0 ? any.high : b.high)};
     case PRIM_SHR: return a.low < 0 ? any : (Interval){0, b.low > 0 && b.low < 64 ? a.high >> b.low : a.high};
-    case PRIM_POPCOUNT:
-    case PRIM_CLZ:
-    case PRIM_CTZ: return (Interval){0, (Wide)8 * first->type->size};
+    case PRIM_OR:
+    case PRIM_XOR: return of_bits(a, b);
     default: return any;
     }
+}
+
+static Interval of_primitive(Node node, Interval any) {
+    Node first = argument(node, 0);
+    if (!is_whole(first->type)) return any;
+    if (primitives[node->prim].traits & GIVES_I32) return (Interval){0, (Wide)8 * first->type->size};
+    return primitive_bounds(node->prim, interval_of(first), interval_of(LAST(node->arguments)), any);
 }
 
 static Interval of_variable(const Variable *variable, Interval any) {
@@ -90,10 +103,10 @@ static Interval of_node(Node node, Interval any) {
 }
 
 void derive_bounds(NodeData *node) {
-    Interval any = {lowest_of(node->type), highest_of(node->type)};
+    Interval any = values_of(node->type);
     Interval range = node->type->weak && !is_constant(node) ? any : of_node(node, any);
     /* What may wrap may be anything. */
-    if (!is_constant(node) && (range.low < any.low || range.high > any.high)) range = any;
+    if (!is_constant(node) && !lies_within(range, any)) range = any;
     node->low = range.low;
     node->high = range.high;
 }

@@ -144,7 +144,4 @@ Nodes holes(int rank);
 Node batch_variable(void);
 Node batch_size(void);
 
-/* bounds.c: sets `low` and `high` from the arguments'. */
-void derive_bounds(NodeData *node);
-
 #endif

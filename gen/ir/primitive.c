@@ -25,6 +25,15 @@ Wide wrap_to(const Type *type, Wide value) {
     return low > highest_of(type) ? low - modulus : low;
 }
 
+double rounded_to_half(const Type *half, double value) {
+    int digits = half == &type_f16 ? 11 : 8, highest = half == &type_f16 ? 16 : 128, exponent = 0;
+    if (!isfinite(value)) return value;
+    frexp(value, &exponent);
+    int step = (exponent > 3 - highest ? exponent : 3 - highest) - digits;
+    value = ldexp(rint(ldexp(value, -step)), step);
+    return fabs(value) < ldexp(1, highest) ? value : copysign(INFINITY, value);
+}
+
 /* A literal's exact value may leave every type's range. It then stays outside, for the checker to refuse. */
 static Wide multiply(const Type *type, Wide a, Wide b) {
     const Wide too_large = (Wide)1 << 100;

@@ -117,5 +117,6 @@ const Type *result_type(Prim prim, const Type *operand);
 bool fold_integers(Prim prim, const Type *type, Wide a, Wide b, Wide *result);
 bool fold_reals(Prim prim, double a, double b, double *result);
 Wide wrap_to(const Type *type, Wide value);
+double rounded_to_half(const Type *half, double value);
 
 #endif

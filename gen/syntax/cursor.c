@@ -54,6 +54,7 @@ static const char *advice_on_habit(const Token *token, const char *expected) {
 
 _Noreturn void fail_expecting(Parser *parser, const char *what) {
     const Token *token = parser->token;
+    if (!parser->item_start || report_swallowed_code(parser)) abandon(parser);
     if (token->kind == TOKEN_END) {
         if (token[-1].kind != TOKEN_BAD)
             error_at(parser->report, token[-1].span, "expected %s after this, but the file ends", what);

@@ -1,6 +1,9 @@
 /* Parses expressions and types. */
 #include "syntax/parser.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 static Expr *new_expr(ExprKind kind, const Token *token) {
     return NEW(Expr, .kind = kind, .span = token->span, .name = name_of(token));
 }
@@ -152,6 +155,8 @@ Expr *parse_postfix(Parser *parser) {
             expect_name(parser, "a field name");
             add_part(parser, outer, expr);
         } else {
+            if (parser->item_start && !expr->divisor)
+                expr->divisor = parse_divisor(parser, parser->token - 1);
             return expr;
         }
     }
@@ -183,6 +188,31 @@ static int binding_level(const Token *token) {
     return 0;
 }
 
+/* The decimal literal that stands at one end of a sum or product, or NULL. */
+static const Expr *decimal_at_edge(const Expr *expr, bool last) {
+    if (expr->kind == EXPR_INTEGER) return strpbrk(expr->name.text, "xX") ? NULL : expr;
+    bool arithmetic =
+        (expr->kind == EXPR_BINARY || expr->kind == EXPR_UNARY) && strchr("+-*/", *expr->name.text);
+    if (!arithmetic) return NULL;
+    const Expr *part = last ? LAST(expr->parts) : expr->parts.items[0];
+    bool in_parentheses = LAST(expr->parts)->span.end != expr->span.end;
+    if (in_parentheses && (last || !decimal_at_edge(LAST(expr->parts), true))) return NULL;
+    return decimal_at_edge(part, last);
+}
+
+/* 2^16 - 1 reads as a power, but is 2 ^ 15. Whoever means the bits writes one side in hexadecimal. */
+static void check_exclusive_or(Parser *parser, const Expr *expr) {
+    const Expr *base = decimal_at_edge(expr->parts.items[0], true);
+    const Expr *exponent = base ? decimal_at_edge(LAST(expr->parts), false) : NULL;
+    if (!exponent) return;
+    const char *hexadecimal = format("0x%llX", strtoull(base->name.text, NULL, 10));
+    error_at(parser->report, expr->name.span,
+             "'^' is exclusive or, but between decimal numbers it reads as a power");
+    add_help(parser->report, "for a power write pow(%s, ...); for exclusive or write %s in place of %s",
+             base->name.text, hexadecimal, base->name.text);
+    add_edit(parser->report, base->name.span, hexadecimal);
+}
+
 /* binary = unary (OPERATOR unary)* */
 static Expr *parse_binary(Parser *parser, int weakest) {
     Expr *left = parse_unary(parser);
@@ -190,6 +220,7 @@ static Expr *parse_binary(Parser *parser, int weakest) {
         Expr *expr = new_expr(EXPR_BINARY, advance(parser));
         add_part(parser, expr, left);
         add_part(parser, expr, parse_binary(parser, level + 1));
+        if (equal(expr->name.text, "^")) check_exclusive_or(parser, expr);
         if (level == COMPARISON_LEVEL && binding_level(parser->token) == level) {
             error_at(parser->report, parser->token->span, "comparisons do not chain");
             add_help(parser->report, "write a < b && b < c");

@@ -185,6 +185,7 @@ static void try_item(Parser *parser, File *file) {
     parser->recovery = &recovery;
     parser->nesting = 0;
     parser->item = NULL;
+    parser->item_start = parser->token;
     if (!setjmp(recovery)) {
         parse_item(parser, file);
     } else {
@@ -197,7 +198,9 @@ static void try_item(Parser *parser, File *file) {
 
 File *parse_file(const Source *source, Interner *names, Report *report) {
     File *file = NEW(File, .source = source);
+    int errors = report->errors;
     Parser parser = {.token = tokenize(source, names, report).items, .report = report, .names = names};
+    file->is_blank = parser.token->kind == TOKEN_END && report->errors == errors;
     while (parser.token->kind != TOKEN_END)
         if (!accept(&parser, ";")) try_item(&parser, file);
     return file;

@@ -7,7 +7,8 @@ typedef struct Lexer {
     Report *report;
     const unsigned char *start, *cursor;
     Text doc;
-    bool starts_line, after_value;
+    bool starts_line;
+    Token *value; /* the last token, if it can end a value */
 } Lexer;
 
 static Span here(const Lexer *lexer) {
@@ -52,12 +53,10 @@ static void keep_doc_line(Lexer *lexer) {
     append_bytes(&lexer->doc, (const char *)from, (size_t)(lexer->cursor - from));
 }
 
-/* A comment that is only a number, right after a value, reads as Python's floor division. */
-static void doubt_comment(Lexer *lexer) {
-    if (lexer->starts_line || !lexer->after_value)
-        return;
-    warn_at(lexer->report, here(lexer), "'//' starts a comment, so this does not divide",
-            "write div(a, b) to divide and round down, or start the comment with #");
+/* Right after a value it may be meant as Python's floor division, which comments.c looks into. */
+static void mark_comment(Lexer *lexer) {
+    if (lexer->value && !lexer->starts_line)
+        lexer->value->comment = here(lexer);
 }
 
 static bool skip_block_comment(Lexer *lexer) {
@@ -97,8 +96,8 @@ static TokenKind scan(Lexer *lexer) {
         [ \t\f\v]+        { continue; }
         "////" rest       { continue; }
         "///" rest        { if (lexer->starts_line) keep_doc_line(lexer); continue; }
-        "//" " "? digits  { doubt_comment(lexer); continue; }
-        ("#" | "//") rest { continue; }
+        "//" rest         { mark_comment(lexer); continue; }
+        "#" rest          { continue; }
         "/*"              { if (skip_block_comment(lexer)) continue;
                             lexer->cursor += strlen((const char *)lexer->cursor); return TOKEN_BAD; }
         reserved | symbol { return TOKEN_SYMBOL; }
@@ -145,10 +144,10 @@ Tokens tokenize(const Source *source, Interner *names, Report *report) {
         Span span = here(&lexer);
         int quote = kind == TOKEN_STRING;
         const char *text = intern(names, source->text + span.begin + quote, (size_t)(span.end - span.begin - 2 * quote));
-        PUSH(tokens, (Token){kind, lexer.starts_line, span, text, lexer.doc.bytes});
+        PUSH(tokens, (Token){kind, lexer.starts_line, span, text, .doc = lexer.doc.bytes});
         lexer.doc = (Text){0};
         lexer.starts_line = false;
-        lexer.after_value = kind != TOKEN_SYMBOL || equal(text, ")") || equal(text, "]");
+        lexer.value = kind != TOKEN_SYMBOL || equal(text, ")") || equal(text, "]") ? &LAST(tokens) : NULL;
     } while (LAST(tokens).kind != TOKEN_END);
     return tokens;
 }

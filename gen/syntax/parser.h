@@ -12,7 +12,8 @@ typedef struct Parser {
     Interner *names;
     int nesting;
     Item *item;
-    jmp_buf *recovery; /* where a syntax error goes on: the next statement or item */
+    jmp_buf *recovery;       /* where a syntax error goes on: the next statement or item */
+    const Token *item_start; /* NULL while a comment is parsed */
 } Parser;
 
 /* cursor.c */
@@ -31,6 +32,13 @@ Span span_since(const Parser *parser, Span start);
 void enter_nesting(Parser *parser);
 _Noreturn void abandon(Parser *parser);
 _Noreturn void fail_expecting(Parser *parser, const char *what);
+
+/* comments.c */
+/* NULL unless a comment follows the token and reads as an expression. */
+Divisor *parse_divisor(const Parser *outer, const Token *value);
+/* After a syntax error: reports a division whose `//` has hidden part of this item's syntax, if there is one.
+ */
+bool report_swallowed_code(const Parser *parser);
 
 /* expressions.c */
 Expr *parse_expression(Parser *parser);

@@ -19,6 +19,7 @@ typedef struct Token {
     Span span;
     const char *text; /* interned; a string's has no quotes */
     const char *doc;  /* the /// lines before it, or NULL */
+    Span comment;     /* of a value: a // comment that follows on its line, if there is one */
 } Token;
 typedef LIST(Token) Tokens;
 

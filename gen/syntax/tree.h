@@ -29,6 +29,15 @@ typedef struct Clauses {
     Span span;
 } Clauses;
 
+/* A // comment after a value, whose text is an expression. */
+typedef struct Divisor {
+    Span slashes;
+    Expr *value;
+    Clauses clauses;
+    bool swallows_syntax; /* the comment goes on with a bracket, brace or comma that the code may need */
+} Divisor;
+void report_divisor(Report *report, const Divisor *divisor);
+
 typedef enum ExprKind {
     EXPR_INTEGER,
     EXPR_FLOAT,
@@ -53,6 +62,7 @@ struct Expr {
     Name label; /* of a call's argument */
     Exprs parts;
     Clauses *clauses;
+    const Divisor *divisor; /* that follows it, or NULL */
 };
 
 typedef struct TypeSyntax {
@@ -137,6 +147,7 @@ typedef struct File {
     Attributes attributes;
     LIST(Name) import_paths;
     LIST(Item *) items;
+    bool is_blank; /* it has nothing but comments */
     /* The loader fills these in. */
     LIST(struct File *) imports;
     bool lacks_import; /* so an unknown name may be no fault of this file */

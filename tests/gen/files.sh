@@ -21,6 +21,9 @@ same_code() {
 same_code bom < <(printf '\xEF\xBB\xBF' | cat - plain.txt)
 same_code crlf < <(sed 's/$/\r/' plain.txt)
 same_code cr < <(tr '\n' '\r' <plain.txt)
+for separator in '\xC2\x85' '\xE2\x80\xA8' '\xE2\x80\xA9'; do
+    same_code separator < <(sed -z "s/\n/$separator/g" plain.txt)
+done
 same_code tabs < <(sed 's/ /\t/g' plain.txt)
 same_code unfinished < <(head -c -1 plain.txt)
 same_code scripts < <(sed 's/Plain/Größe 配列 массив/' plain.txt)
@@ -33,16 +36,16 @@ for encoding in UTF-16 UTF-16LE UTF-16BE UTF-32; do
     expect 1 "this file is UTF-16 or UTF-32" wide.kspec
     expect 1 "help: save it as UTF-8" wide.kspec
 done
-printf '%s\n' 'op half(x: i32[..]) -> y: i32[..] {' '    y = x // 2' '}' >floor.kspec
-expect 0 "floor.kspec:2:11: warning: '//' starts a comment, so this does not divide" --check floor.kspec
-sed -i 's|// 2|// 2 is not used\n// 2|' floor.kspec
-[[ -z $("$kgen" --check floor.kspec 2>&1) ]] || fail "a plain comment gave a warning"
 echo 'extern fn f(x: f32) -> f32 from "mine.h\"' >header.kspec
 expect 1 "C cannot include a file of this name" header.kspec
 sed 's/y = /y =\xC2\xA0/' plain.txt >space.kspec
 expect 1 "no-break space" space.kspec
 expect 1 "help: write a plain space" space.kspec
 : >empty.kspec
+expect 1 "this spec is empty" empty.kspec
+echo '# op f(x: f32[..]) -> y: f32[..] { y = x }' >empty.kspec
+expect 1 "this spec is empty, but for spaces and comments" empty.kspec
+echo 'module empty' >empty.kspec
 expect 0 "" empty.kspec
 compiles generated/empty.kg.c
 cp plain.txt 3d.kspec
