@@ -53,7 +53,7 @@ static bool add_whole(Checker *checker, const Assignment *assignment) {
     return add_buffer(checker, buffer);
 }
 
-/* Sets the update's monoid, and its value in the type of the place. */
+/* Sets the update's monoid, and its value in the type in which it is combined. */
 static bool check_combining(Checker *checker, const Assignment *assignment, Update *update) {
     static const char *const symbols[] = {"+", "*", "min", "max", "&", "|", "^", "-"};
     Name combiner = assignment->statement->combiner;
@@ -72,7 +72,8 @@ static bool check_combining(Checker *checker, const Assignment *assignment, Upda
     bool subtracts = kind == COUNT_OF(symbols) - 1;
     update->combines = true;
     update->monoid = subtracts ? MONOID_ADD : (MonoidKind)kind;
-    update->value = convert(type, subtracts ? unary(PRIM_NEG, value) : value);
+    update->value = convert(has_accumulators(update) ? read_type(type) : type,
+                            subtracts ? unary(PRIM_NEG, value) : value);
     return true;
 }
 

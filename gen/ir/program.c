@@ -9,6 +9,18 @@ bool is_packed_place(const Update *update) {
     return packed && update->place->type->alignment > 1;
 }
 
+bool has_accumulators(const Update *update) {
+    TypeKind kind = update->place->type->kind;
+    bool real = kind == TYPE_HALF || kind == TYPE_REAL;
+    return update->combines && ((update->monoid == MONOID_ADD && (real || kind == TYPE_COMPLEX)) ||
+                                (update->monoid == MONOID_MUL && real));
+}
+
+bool merges_directly(const Update *update) {
+    return !has_accumulators(update) ||
+           (update->monoid == MONOID_ADD && update->place->type->kind != TYPE_HALF);
+}
+
 Nodes nodes_in_buffer(const Buffer *buffer) {
     const Update *update = &buffer->update;
     Node own[] = {buffer->body,     buffer->keep,  update->condition,

@@ -34,8 +34,15 @@ typedef struct Update {
     MonoidKind monoid;
     bool injective;         /* no two iterations touch one element */
     bool per_batch_element; /* though the array has no batch */
+    /* Once it is lowered: a bit for each of its stage's axes, and range, whose iterations may meet. */
+    uint32_t colliding_loops;
 } Update;
 
+/* Does it gather its items in wider accumulators first? Sums of floats do, and products of real ones. Its
+ * value is then not rounded to a half. */
+bool has_accumulators(const Update *update);
+/* Can an item be merged straight into its place? Else it always needs accumulators. */
+bool merges_directly(const Update *update);
 /* May the place be misaligned? */
 bool is_packed_place(const Update *update);
 

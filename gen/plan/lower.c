@@ -108,6 +108,15 @@ static void adopt_loops(Planner *planner, Stage *stage, Nodes loops, Nodes nodes
     EACH (node, nodes) nodes.items[node_at] = substitute(resolve(planner, node), old, values);
 }
 
+static uint32_t colliding_mask(const Stage *stage) {
+    Nodes loops = stage->range ? concatenate(stage->outer, NODES(stage->range)) : stage->outer;
+    Nodes colliding = colliding_loops(loops, stage->at);
+    uint32_t mask = 0;
+    EACH (loop, loops)
+        if (loop_at <= MAX_STAGE_AXES && position_in(colliding, loop) >= 0) mask |= UINT32_C(1) << loop_at;
+    return mask;
+}
+
 static void lower_update(Planner *planner, const Buffer *buffer, Buffer *target) {
     enum { CONDITION, IN_RANGE, VALUE, BYTE, AT };
     const Update *update = &buffer->update;
@@ -130,6 +139,7 @@ static void lower_update(Planner *planner, const Buffer *buffer, Buffer *target)
         return;
     }
     stage.item = when_kept(stage.keep, make_tuple(concatenate(NODES(given[VALUE], given[BYTE]), stage.at)));
+    target->update.colliding_loops = colliding_mask(&stage);
     stage.batch = target->batched || update->per_batch_element ? BATCH_OUTER : BATCH_NONE;
     add_stage(planner, stage);
 }

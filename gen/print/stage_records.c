@@ -102,9 +102,12 @@ static void describe_target(Printer *printer, const Stage *stage, Record *record
     static const char *const operators[] = {"add", "mul", "min", "max", "and", "or", "xor"};
     const Update *update = stage->kind == STAGE_SCATTER ? &stage->target->update : NULL;
     set_text(record, "item_type", stage->item ? type_name(&printer->tuples, item_type(stage)) : "");
+    set_number(record, "boolean", stage->item && item_type(stage) == &type_bool);
     set_number(record, "target_rank", stage->target ? stage->target->lengths.count : 0);
     set_word(record, "scatter_op", update && update->combines ? operators[update->monoid] : "assign");
     set_number(record, "combining", update && is_combining(stage));
+    set_number(record, "accumulates", update && has_accumulators(update));
+    set_number(record, "merges", update && merges_directly(update));
     set_number(record, "packed", update && is_packed_place(update));
 }
 

@@ -1,4 +1,5 @@
 /* Prints a stage's types and functions, as docs/stages.md lists them. */
+#include "print/accumulators.h"
 #include "print/emitter.h"
 
 const char *const stage_kind_names[] = {"map",    "reduce",  "segments", "scan",
@@ -19,7 +20,8 @@ const Type *item_type(const Stage *stage) {
 
 bool is_combining(const Stage *stage) {
     const Update *update = &stage->target->update;
-    return update->combines && update->place == update->whole && !stage->target->batched;
+    return update->combines && !has_accumulators(update) && update->place == update->whole &&
+           !stage->target->batched;
 }
 
 Node unrounded_value(const Stage *stage, Stream store) {
@@ -194,12 +196,7 @@ static void print_merge(Unit *unit) {
          emit(&merge, update->combines ? combine(builtin_monoid(update->monoid, type), old, item) : item));
     finish_function(&merge, "KG_INLINE", name, "merge", format("%s old, %s item", name, name));
     if (!is_combining(unit->stage)) return;
-    /* Only -0 leaves every float as it was. */
-    Node identity = builtin_identity(update->monoid, type);
-    identity = update->monoid == MONOID_ADD && !is_whole(type)
-                   ? convert(type, unary(PRIM_NEG, zero_of(read_type(type))))
-                   : identity;
-    line(&neutral, "return %s;", emit(&neutral, identity));
+    line(&neutral, "return %s;", emit(&neutral, builtin_identity(update->monoid, type)));
     finish_function(&neutral, "KG_INLINE", name, "neutral", "");
 }
 
@@ -275,11 +272,13 @@ Unit *print_stage(const Plan *plan, Stage *stage, const char *name, Tuples *tupl
     for (int phase = 0; phase < phase_count(stage); phase++) print_monoid(unit, phase);
     if (stage->kind != STAGE_SORT) print_body(unit);
     if (has_finish(stage)) print_finish(unit);
-    if (stage->kind == STAGE_SCATTER) print_merge(unit);
+    if (stage->kind == STAGE_SCATTER && merges_directly(&stage->target->update)) print_merge(unit);
     Text text = {0};
     append(&text, "/* %s: %s, from line %d */\n", plan->program->item->name.text,
            stage_kind_names[stage->kind], line_of(stage->span));
     define_types(&text, unit);
+    if (stage->kind == STAGE_SCATTER && has_accumulators(&stage->target->update))
+        append(&text, "#define %s_accumulator %s\n", name, accumulator_initialiser(stage));
     unit->text = format("%s%s", text_of(&text), text_of(&unit->functions));
     return unit;
 }

@@ -130,6 +130,8 @@ static void print_kind_members(Tables *tables, const Unit *unit) {
                slot_of(tables, stage->target->lengths.items[0]));
     if (stage->kind == STAGE_SCATTER)
         append(text, "    .target = %d, .combining = %d,\n", target, is_combining(stage));
+    if (stage->target && stage->kind == STAGE_SCATTER && has_accumulators(&stage->target->update))
+        append(text, "    .accumulator = %s_accumulator,\n", unit->name);
     if (stage->kind == STAGE_ROWS) append(text, "    .span = %d,\n", stage->stages_spanned);
     if (stage->target && stage->kind == STAGE_SORT) {
         Sort sort = stage->target->sort;

@@ -1,4 +1,7 @@
-/* Scatters. A loop turns a tile into offsets and items, and these reach the target in one of four ways. */
+/* Scatters. A loop turns a tile into offsets and items, and these reach the target in one of four ways.
+ * Sums and products of floats reach a table of accumulators in the same ways, which is then folded into the
+ * target. */
+#include "cpu/accumulators.h"
 #include "cpu/drivers.h"
 #include <sched.h>
 
@@ -22,7 +25,10 @@ typedef struct scatter {
     int threads;
     char *data;
     kg_cpu_target target; /* as the loop sees it, which may be a private copy's */
-    int64_t item_size, batch_capacity, target_size;
+    int64_t item_size, batch_capacity;
+    int64_t cells, cell_bytes; /* what `data` holds: the target's elements, or slots */
+    bool accumulates;
+    kg_accumulators table;
     stripe stripes[STRIPES];
 } scatter;
 
@@ -45,7 +51,15 @@ static int64_t target_size(const kg_call *call, const kg_stage *stage) {
 static size_t private_pitch(int64_t bytes) { return kg_align_block((size_t)kg_least(bytes, PRIVATE_BYTES)); }
 
 static char *private_copy(const scatter *work, int part) {
-    return work->job->scratch + (size_t)part * private_pitch(work->target_size * work->item_size);
+    return work->job->scratch + (size_t)part * private_pitch(work->cells * work->cell_bytes);
+}
+
+static void apply(const scatter *work, char *data, const batch *pending, const uint16_t *picks, int64_t n) {
+    const kg_job *job = work->job;
+    if (work->accumulates)
+        kg_accumulate_items(job->stage, data, pending->offsets, pending->items, picks, n);
+    else
+        job->loops->apply(job->environment, data, pending->offsets, pending->items, picks, n);
 }
 
 #define STORE_EACH(type)                                                                                     \
@@ -91,8 +105,7 @@ static void apply_locked(scatter *work, const batch *pending) {
             int s = (turn + pending->part * STRIPES / work->threads) % STRIPES, start = s ? ends[s - 1] : 0;
             if (!(waiting >> s & 1) || __atomic_test_and_set(&work->stripes[s].locked, __ATOMIC_ACQUIRE))
                 continue;
-            work->job->loops->apply(work->job->environment, work->data, pending->offsets, pending->items,
-                                    picks + start, ends[s] - start);
+            apply(work, work->data, pending, picks + start, ends[s] - start);
             __atomic_clear(&work->stripes[s].locked, __ATOMIC_RELEASE);
             waiting &= ~(UINT64_C(1) << s);
         }
@@ -101,14 +114,15 @@ static void apply_locked(scatter *work, const batch *pending) {
 }
 
 static void flush(scatter *work, batch *pending) {
+    if (work->accumulates && work->table.hashed)
+        kg_find_slots(&work->table, pending->offsets, pending->count, work->threads > 1);
     if (work->method == AT_ONCE)
         store_at_once(work, pending);
     else if (work->method == LOCKED)
         apply_locked(work, pending);
     else
-        work->job->loops->apply(work->job->environment,
-                                work->method == PRIVATE ? private_copy(work, pending->part) : work->data,
-                                pending->offsets, pending->items, NULL, pending->count);
+        apply(work, work->method == PRIVATE ? private_copy(work, pending->part) : work->data, pending, NULL,
+              pending->count);
     pending->count = 0;
 }
 
@@ -162,7 +176,7 @@ static void scatter_tiles(void *context, int part, int64_t begin, int64_t end) {
 
 static void clear_copy(void *context, int part, KG_UNUSED int64_t begin, KG_UNUSED int64_t end) {
     const scatter *work = context;
-    work->job->loops->neutral(work->job->environment, private_copy(work, part), work->target_size);
+    work->job->loops->neutral(work->job->environment, private_copy(work, part), work->cells);
 }
 
 static void merge_copies(void *context, KG_UNUSED int part, int64_t begin, int64_t end) {
@@ -187,6 +201,55 @@ static void merge_copies(void *context, KG_UNUSED int part, int64_t begin, int64
     }
 }
 
+/* ---- Accumulators. The first private copy is the table itself. */
+
+static kg_slot_word *private_table(const scatter *work, int part) {
+    return (kg_slot_word *)(void *)private_copy(work, part);
+}
+
+static void clear_private_table(void *context, int part, KG_UNUSED int64_t begin, KG_UNUSED int64_t end) {
+    const scatter *work = context;
+    kg_accumulators copy = work->table;
+    copy.words = private_table(work, part);
+    kg_clear_slots(work->job->stage, &copy, 0, copy.slots);
+}
+
+static void clear_table(void *context, KG_UNUSED int part, int64_t begin, int64_t end) {
+    const scatter *work = context;
+    kg_clear_slots(work->job->stage, &work->table, begin, end);
+}
+
+static void fold_tables(void *context, KG_UNUSED int part, int64_t begin, int64_t end) {
+    const scatter *work = context;
+    const kg_job *job = work->job;
+    for (int copy = 1; work->method == PRIVATE && copy < work->threads; copy++)
+        kg_merge_slots(job->stage, &work->table, private_table(work, copy), begin, end);
+    kg_fold_slots(job->stage, &work->table, job->call->operands[job->stage->target].data, begin, end);
+}
+
+/* Only the ranges tell how many updates there are, and a few should not cost a pass over a large table. */
+static void fit_table_to_ranges(scatter *work) {
+    const kg_job *job = work->job;
+    uint64_t plenty = (uint64_t)work->table.slots / 2, updates = 0;
+    KG_STACK_BLOCK(buffers, work->tiling.buffer_bytes);
+    kg_cpu_span spans[work->tiling.capacity];
+    kg_cursor cursor;
+    kg_cursor_open(&cursor, &work->tiling, buffers, 0);
+    for (int64_t tile = 0; tile < work->tiling.tiles; tile++, kg_cursor_next(&cursor)) {
+        int64_t n = kg_cursor_load(&cursor);
+        job->loops->ranges(job->environment, cursor.streams, n, spans);
+        for (int64_t i = 0; i < n; i++) {
+            if (kg_span_length(spans[i]) >= plenty - updates) return;
+            updates += kg_span_length(spans[i]);
+        }
+    }
+    kg_accumulators fitted = work->table;
+    kg_size_accumulators(&fitted, kg_value_words(job->stage), (int64_t)updates);
+    if (fitted.slots < work->table.slots) work->table = fitted;
+}
+
+/* ---- Planning. */
+
 static int scatter_threads(const kg_call *call, const kg_stage *stage, int64_t elements) {
     return kg_threads_for_work(call, elements, (int64_t)stage->cost + ITEM_COST);
 }
@@ -195,9 +258,22 @@ size_t kg_cpu_scatter_scratch(const kg_call *call, const kg_stage *stage) {
     const kg_cpu_kernels *kernels = stage->cpu;
     int threads =
         kernels->paths[0]->ranges ? call->threads : scatter_threads(call, stage, kg_stage_size(call, stage));
+    kg_accumulators table;
+    if (kg_plan_accumulators(call, stage, &table)) {
+        int64_t bytes = table.slots * kg_slot_bytes(&table);
+        return (size_t)kg_greatest(bytes, threads * (int64_t)private_pitch(bytes));
+    }
     if (threads == 1 || !stage->combining) return 0;
     return (size_t)threads *
            private_pitch(kg_length_product(target_size(call, stage), (int64_t)kernels->item_size));
+}
+
+static bool can_copy(const scatter *work) {
+    const kg_stage *stage = work->job->stage;
+    if (work->accumulates) return !work->table.hashed;
+    /* Merging a copy multiplies elements with no update by 1, which spoils an infinite complex number. */
+    kg_dtype dtype = work->job->call->variant->operands[stage->target].dtype;
+    return stage->combining && dtype != KG_C64 && dtype != KG_C128;
 }
 
 static method choose_method(const scatter *work) {
@@ -208,31 +284,57 @@ static method choose_method(const scatter *work) {
     /* Each thread clears and merges a whole copy, which must be little beside its share of the items. */
     int64_t items = job->loops->ranges ? kg_greatest(job->space.outer_size, 4096 * (int64_t)work->threads)
                                        : job->space.outer_size;
-    bool small =
-        work->target_size <= PRIVATE_BYTES / work->item_size && work->target_size <= items / work->threads;
-    return job->stage->combining && small ? PRIVATE : LOCKED;
+    bool small = work->cells <= PRIVATE_BYTES / work->cell_bytes && work->cells <= items / work->threads;
+    return can_copy(work) && small ? PRIVATE : LOCKED;
 }
 
 static void describe_target(scatter *work) {
     const kg_call *call = work->job->call;
+    const kg_accumulator_def *places = &work->job->stage->accumulator;
     const kg_operand_def *def = &call->variant->operands[work->job->stage->target];
     const kg_operand *target = &call->operands[work->job->stage->target];
     work->data = target->data;
-    work->target = (kg_cpu_target){.size = target->size};
-    int64_t dense = target->size;
+    work->target = (kg_cpu_target){.size = target->size, .first = places->first, .pitch = places->pitch};
+    if (work->accumulates) {
+        /* The loop gives the offsets of slots, or the numbers that a hash table looks up. */
+        work->data = (char *)work->table.words;
+        work->target.pitch = work->table.hashed ? 1 : work->cell_bytes;
+        work->target.size = places->numbers * work->target.pitch;
+        work->target.first = -work->table.lowest * work->target.size;
+    }
+    bool row_major = work->method == PRIVATE && !work->accumulates;
+    int64_t dense = work->target.size;
     for (int d = def->rank - 1; d >= 0; d--) {
         int64_t length = kg_call_extent(call, def->lengths[d]).room;
-        if (length > 1)
-            work->target.strides[d] = work->method == PRIVATE ? dense : target->strides[d] * target->size;
+        if (length > 1) work->target.strides[d] = row_major ? dense : target->strides[d] * work->target.size;
         dense = kg_length_product(dense, length);
     }
+}
+
+static void choose_cells(scatter *work) {
+    const kg_job *job = work->job;
+    work->accumulates = kg_plan_accumulators(job->call, job->stage, &work->table);
+    if (!work->accumulates) {
+        work->cells = target_size(job->call, job->stage);
+        work->cell_bytes = work->item_size;
+        return;
+    }
+    work->table.words = (kg_slot_word *)(void *)job->scratch;
+    if (job->loops->ranges && job->space.outer_size < work->table.slots) fit_table_to_ranges(work);
+    work->cells = work->table.slots;
+    work->cell_bytes = kg_slot_bytes(&work->table);
+}
+
+static void for_all_cells(scatter *work, kg_part_function *function) {
+    int64_t copies = work->method == PRIVATE ? work->threads : 1;
+    kg_run_parts(kg_threads_for_work(work->job->call, work->cells, ITEM_COST * copies), work->cells, function,
+                 work);
 }
 
 void kg_cpu_scatter(kg_job *job) {
     scatter work;
     work.job = job;
     work.item_size = (int64_t)job->kernels->item_size;
-    work.target_size = target_size(job->call, job->stage);
     int64_t item_bytes = work.item_size + (int64_t)sizeof(int64_t);
     kg_tiling_begin(&work.tiling, job->stage, &job->space, KG_BODY_STREAMS, item_bytes);
     int64_t capacity = work.tiling.capacity;
@@ -245,15 +347,20 @@ void kg_cpu_scatter(kg_job *job) {
         kg_tiling_any_order(&work.tiling, &job->space);
     }
     work.threads = (int)kg_least(work.threads, work.tiling.tiles);
+    choose_cells(&work);
     work.method = choose_method(&work);
     /* Locks are taken once a batch, so theirs are larger. */
     work.batch_capacity = work.method == LOCKED ? kg_greatest(capacity, BATCH_BYTES / item_bytes) : capacity;
     describe_target(&work);
 
     if (work.method == LOCKED) memset(work.stripes, 0, sizeof work.stripes);
-    if (work.method == PRIVATE) kg_run_parts(work.threads, work.threads, clear_copy, &work);
-    kg_deal_evenly(work.threads, work.tiling.tiles, scatter_tiles, &work);
     if (work.method == PRIVATE)
-        kg_run_parts(kg_threads_for_work(job->call, work.target_size, (int64_t)ITEM_COST * work.threads),
-                     work.target_size, merge_copies, &work);
+        kg_run_parts(work.threads, work.threads, work.accumulates ? clear_private_table : clear_copy, &work);
+    else if (work.accumulates)
+        for_all_cells(&work, clear_table);
+    kg_deal_evenly(work.threads, work.tiling.tiles, scatter_tiles, &work);
+    if (work.accumulates)
+        for_all_cells(&work, fold_tables);
+    else if (work.method == PRIVATE)
+        for_all_cells(&work, merge_copies);
 }

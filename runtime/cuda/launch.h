@@ -14,12 +14,13 @@ typedef struct kg_cuda_launch {
     const kg_cuda_shape *shape;
     const void *kernel;
     kg_launch_shape grid; /* no blocks if there is nothing to do */
-    size_t signal_words;
+    size_t signal_words, scratch_bytes;
     bool too_large;
 
     kg_cuda_plan plan;
     kg_cuda_axis axes[KG_MAX_SPACE_AXES]; /* numbered as in `space` */
     kg_cuda_teamwork team;
+    kg_cuda_scatter scatter;
     kg_space space;
 } kg_cuda_launch;
 
@@ -32,6 +33,8 @@ int64_t kg_smallest_inside(const kg_call *call, const kg_stage *stage);
 bool kg_rows_fit(const kg_cuda_shape *shape, const kg_stage *stage, const kg_space *space);
 /* At least the signal_words of any plan for this call's lengths or smaller ones. */
 size_t kg_signal_words_bound(const kg_call *call, const kg_stage *stage);
+/* The same for a scatter's scratch_bytes. */
+size_t kg_scatter_scratch_bound(const kg_call *call, const kg_stage *stage);
 
 /* How to cut a group of axes into tiles. */
 typedef struct kg_cut {

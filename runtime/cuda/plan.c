@@ -1,4 +1,5 @@
 /* For each kind of stage: how many threads and blocks share what. */
+#include "call/targets.h"
 #include "cuda/launch.h"
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +20,9 @@ enum {
     ROW_TILE_BITS = 1,      /* log2 of the tiles that a reduction gives each thread, if rows are plenty */
     MOST_ROW_PARTS = 256,   /* blocks that share a row through several phases. Each reads the totals of all */
     SHORTEST_PIECE = 16384, /* of a range, that is worth a block of its own */
+    SLOTS_PER_RANGE = 16,   /* with fewer, counting a scatter's updates costs more than it can save */
     MOST_LOCK_BITS = 18,    /* about a lock for each thread that a device holds */
+    EDGE_LOCKS = 32,
     CACHE_LINE = 128
 };
 
@@ -308,13 +311,56 @@ static int64_t dense_cells(const kg_cuda_launch *l) {
 }
 
 static size_t lock_count(const kg_cuda_shape *shape, int64_t elements) {
-    if (!shape->locks) return 0;
     return (size_t)1 << (shape->ranged ? MOST_LOCK_BITS : kg_fewer_bits(kg_log2(elements), MOST_LOCK_BITS));
 }
 
-/* The bytes of the target, if each block should combine its own copy first; else 0. */
+/* Notes which words of the target are wholly its own. False if all are. */
+static bool shares_words(kg_cuda_launch *l) {
+    kg_target_runs runs = kg_runs_of_target(l->call, l->stage);
+    bool shares = (runs.start | runs.run | runs.period) % 4 != 0;
+    l->scatter.start = (uint64_t)runs.start;
+    l->scatter.run = shares ? (uint64_t)runs.run : UINT64_MAX;
+    l->scatter.period = (uint64_t)runs.period;
+    return shares;
+}
+
+static void plan_locks(kg_cuda_launch *l) {
+    bool at_edges = l->shape->swaps_words && shares_words(l);
+    if (!at_edges && !l->shape->locks) return;
+    l->signal_words = lock_count(l->shape, l->space.outer_size);
+    /* A dense target has only a few bytes at each end that need one. */
+    if (!l->shape->locks && !l->scatter.period && l->signal_words > EDGE_LOCKS) l->signal_words = EDGE_LOCKS;
+    l->scatter.lock_mask = (uint32_t)l->signal_words - 1;
+}
+
+/* A word for the count of updates, and then the table. */
+static size_t table_scratch(const kg_accumulators *table) {
+    return KG_BLOCK_ALIGNMENT + (size_t)(table->slots * kg_slot_bytes(table));
+}
+
+size_t kg_scatter_scratch_bound(const kg_call *call, const kg_stage *stage) {
+    kg_accumulators table;
+    return kg_plan_accumulators(call, stage, &table) ? table_scratch(&table) : 0;
+}
+
+static void plan_table(kg_cuda_launch *l) {
+    l->scratch_bytes = table_scratch(&l->scatter.table);
+    /* Only the ranges tell how many updates there are, and a few should not cost a pass over a large table.
+     */
+    l->scatter.counts_updates = l->shape->ranged && l->scratch_bytes > l->call->scope->gpu->l2_bytes / 4 &&
+                                l->space.outer_size < l->scatter.table.slots / SLOTS_PER_RANGE;
+}
+
+/* The elements or slots of which a block could combine a copy of its own, or 0. */
+static int64_t copyable_cells(const kg_cuda_launch *l) {
+    if (l->scatter.accumulates) return l->scatter.table.hashed ? 0 : l->scatter.table.slots;
+    return l->stage->combining ? dense_cells(l) : 0;
+}
+
+/* The bytes of those cells, if each block should combine its own copy first; else 0. */
 static int64_t private_copy_bytes(const kg_cuda_launch *l, int64_t cells) {
-    int64_t bytes = kg_length_product(cells, l->team.target.size), room = l->shape->private_bytes;
+    int64_t size = l->scatter.accumulates ? kg_slot_bytes(&l->scatter.table) : l->team.target.size;
+    int64_t bytes = kg_length_product(cells, size), room = l->shape->private_bytes;
     if (l->shape->spare_bits)
         room = kg_least(room * LARGE_PRIVATE, (int64_t)l->call->scope->gpu->shared_per_block);
     return bytes <= room && l->space.outer_size >= cells * PRIVATE_REUSE ? bytes : 0;
@@ -322,9 +368,10 @@ static int64_t private_copy_bytes(const kg_cuda_launch *l, int64_t cells) {
 
 static void plan_scatter(kg_cuda_launch *l) {
     aim(l);
-    l->signal_words = lock_count(l->shape, l->space.outer_size);
-    l->team.lock_mask = (uint32_t)l->signal_words - 1;
-    int64_t cells = dense_cells(l), bytes = private_copy_bytes(l, cells);
+    l->scatter = (kg_cuda_scatter){0};
+    l->scatter.accumulates = kg_plan_accumulators(l->call, l->stage, &l->scatter.table);
+    (l->scatter.accumulates ? plan_table : plan_locks)(l);
+    int64_t cells = copyable_cells(l), bytes = private_copy_bytes(l, cells);
     /* A multiprocessor has room for only one or two large copies, so each needs more threads. */
     bool large = bytes > l->shape->private_bytes;
     if (l->shape->ranged) {
@@ -340,7 +387,7 @@ static void plan_scatter(kg_cuda_launch *l) {
     l->grid.blocks_x =
         (uint32_t)kg_least(l->grid.blocks_x, kg_least(blocks, l->space.outer_size / (2 * cells)));
     l->grid.shared_bytes = (uint32_t)kg_shift_up(bytes, 2) << 2; /* narrow cells are swapped as whole words */
-    l->team.private_cells = (uint32_t)cells;
+    l->scatter.private_cells = (uint32_t)cells;
 }
 
 void kg_plan_launch(kg_cuda_launch *launch, const kg_call *call, const kg_stage *stage, const kg_box *box) {
@@ -351,7 +398,7 @@ void kg_plan_launch(kg_cuda_launch *launch, const kg_call *call, const kg_stage 
     launch->kernel = kernels->kernel;
     launch->grid = (kg_launch_shape){
         .blocks_y = 1, .threads = 1u << kernels->shape.thread_bits, .early = kernels->shape.early};
-    launch->signal_words = 0;
+    launch->signal_words = launch->scratch_bytes = 0;
     launch->too_large = false;
     launch->plan.inner = (kg_cuda_tiling){.item_axis = -1, .pack_axis = -1};
     memset(launch->plan.foreruns, 0, sizeof launch->plan.foreruns);
@@ -376,7 +423,8 @@ size_t kg_signal_words_bound(const kg_call *call, const kg_stage *stage) {
     int64_t outer = kg_group_room(call, stage, KG_BATCH_OUTER),
             inner = kg_group_room(call, stage, KG_BATCH_INNER);
     int64_t states = 0;
-    if (stage->kind == KG_STAGE_SCATTER) return lock_count(shape, outer);
+    if (stage->kind == KG_STAGE_SCATTER)
+        return shape->locks || shape->swaps_words ? lock_count(shape, outer) : 0;
     if (stage->kind == KG_STAGE_SEGMENTS)
         return largest_view(call, stage) < 2 * SHORTEST_PIECE
                    ? 0

@@ -4,6 +4,8 @@
 #include "cuda/sort.h"
 #include <string.h>
 
+enum { TABLE_BLOCKS = 32 }; /* on each multiprocessor, for a pass over accumulators */
+
 static const struct kg_cuda_kernels *kernels_of(const kg_stage *stage) { return stage->cuda; }
 
 /* Axis `a` of the tiling that has one, as the space numbers it, or -1. */
@@ -44,7 +46,39 @@ static void describe_streams(kg_cuda_launch *l, int64_t *rows) {
     l->plan.woven = item_axis >= 0 && item_distance == 1 ? kg_woven_streams(l, item_axis) : 0;
 }
 
-static kg_status launch_planned(kg_cuda_launch *l) {
+/* `scatter` is the last member of `parameter`. */
+static kg_status launch_table_pass(const kg_cuda_launch *l, kg_cuda_table_pass pass, const void *parameter,
+                                   void *scatter) {
+    kg_cuda_scatter details = l->scatter;
+    details.pass = pass;
+    memcpy(scatter, &details, sizeof details);
+    kg_launch_shape grid = {l->grid.blocks_x, 1, l->grid.threads, .early = l->grid.early};
+    if (pass != KG_CUDA_COUNT_UPDATES) {
+        grid.threads = 1u << (l->shape->thread_bits - l->shape->spare_bits);
+        grid.blocks_x = (uint32_t)kg_least(details.table.slots / grid.threads + 1,
+                                           (int64_t)l->call->scope->gpu->multiprocessors * TABLE_BLOCKS);
+    }
+    return kg_launch(l->call->scope, kernels_of(l->stage)->table_kernel, grid, parameter);
+}
+
+static kg_status launch_scatter(kg_cuda_launch *l, char *scratch, const void *parameter, void *scatter) {
+    kg_scope *scope = l->call->scope;
+    if (!l->scatter.accumulates) {
+        memcpy(scatter, &l->scatter, sizeof l->scatter);
+        return kg_launch(scope, l->kernel, l->grid, parameter);
+    }
+    l->scatter.updates = (uint64_t *)(void *)scratch;
+    l->scatter.table.words = (kg_slot_word *)(void *)(scratch + KG_BLOCK_ALIGNMENT);
+    if (l->scatter.counts_updates) {
+        KG_TRY(kg_fill_bytes(scope, l->scatter.updates, 0, sizeof *l->scatter.updates));
+        KG_TRY(launch_table_pass(l, KG_CUDA_COUNT_UPDATES, parameter, scatter));
+    }
+    KG_TRY(launch_table_pass(l, KG_CUDA_CLEAR_SLOTS, parameter, scatter));
+    KG_TRY(kg_launch(scope, l->kernel, l->grid, parameter));
+    return launch_table_pass(l, KG_CUDA_FOLD_SLOTS, parameter, scatter);
+}
+
+static kg_status launch_planned(kg_cuda_launch *l, void *scratch) {
     const kg_call *call = l->call;
     if (l->too_large)
         return kg_fail(KG_ERR_SHAPE, "%s: %s has too many elements for one launch", call->op->name,
@@ -66,8 +100,10 @@ static kg_status launch_planned(kg_cuda_launch *l) {
         l->team.signals = call->signals->words;
         l->team.epoch = kg_signals_next_epoch(call->signals);
     }
-    if (l->stage->kind != KG_STAGE_MAP)
-        memcpy(environment + (l->stage->environment_size + 7) / 8, &l->team, sizeof l->team);
+    char *team = (char *)(environment + (l->stage->environment_size + 7) / 8);
+    if (l->stage->kind != KG_STAGE_MAP) memcpy(team, &l->team, sizeof l->team);
+    if (l->stage->kind == KG_STAGE_SCATTER)
+        return launch_scatter(l, scratch, parameter, team + sizeof l->team);
     return kg_launch(call->scope, l->kernel, l->grid, parameter);
 }
 
@@ -83,34 +119,36 @@ kg_cuda_needs kg_cuda_stage_needs(const kg_call *call, const kg_stage *stage) {
         kg_plan_sort(&plan, call, stage);
         return (kg_cuda_needs){.scratch = plan.scratch_bytes};
     }
-    if (!kernels_of(stage)->shape.signal_words && !kernels_of(stage)->shape.locks)
+    const kg_cuda_shape *shape = &kernels_of(stage)->shape;
+    if (!shape->signal_words && !shape->locks && !shape->swaps_words && !kernels_of(stage)->table_kernel)
         return (kg_cuda_needs){0, 0};
     kg_cuda_launch launch;
     kg_plan_launch(&launch, call, stage, NULL);
-    return (kg_cuda_needs){.signal_words = launch.signal_words};
+    return (kg_cuda_needs){launch.scratch_bytes, launch.signal_words};
 }
 
 kg_cuda_needs kg_cuda_stage_needs_bound(const kg_call *call, const kg_stage *stage) {
     if (stage->kind == KG_STAGE_SORT) return (kg_cuda_needs){.scratch = kg_sort_scratch_bound(call, stage)};
-    return (kg_cuda_needs){.signal_words = kg_signal_words_bound(call, stage)};
+    return (kg_cuda_needs){kg_scatter_scratch_bound(call, stage), kg_signal_words_bound(call, stage)};
 }
 
-static kg_status run_part(const kg_call *call, const kg_stage *stage, const kg_box *box) {
+static kg_status run_part(const kg_call *call, const kg_stage *stage, const kg_box *box, void *scratch) {
     kg_cuda_launch launch;
     kg_plan_launch(&launch, call, stage, box);
-    return launch_planned(&launch);
+    return launch_planned(&launch, scratch);
 }
 
 /* Out of line, so that other calls do not pay for its large frame. */
 KG_OUTLINE kg_status run_with_twin(const kg_call *call, const kg_stage *stage) {
     kg_box boxes[KG_MAX_BOXES];
     int count = kg_cut_borders(call, stage, kg_smallest_inside(call, stage), boxes);
-    if (count == 0) return run_part(call, stage, NULL);
-    for (int b = 0; b < count; b++) KG_TRY(run_part(call, b == 0 ? stage->inside : stage, &boxes[b]));
+    if (count == 0) return run_part(call, stage, NULL, NULL);
+    for (int b = 0; b < count; b++) KG_TRY(run_part(call, b == 0 ? stage->inside : stage, &boxes[b], NULL));
     return KG_OK;
 }
 
 kg_status kg_cuda_run_stage(const kg_call *call, const kg_stage *stage, void *scratch) {
     if (stage->kind == KG_STAGE_SORT) return kernels_of(stage)->sort(call, stage, scratch);
-    return stage->inside && stage->inside->cuda ? run_with_twin(call, stage) : run_part(call, stage, NULL);
+    return stage->inside && stage->inside->cuda ? run_with_twin(call, stage)
+                                                : run_part(call, stage, NULL, scratch);
 }

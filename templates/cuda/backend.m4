@@ -57,10 +57,13 @@ m4_define(`M_cuda_traits_scatter', `
     static constexpr bool ranged = M_if(M_stage_ranged, `true', `false');
     static constexpr bool combining = M_if(M_stage_combining, `true', `false');
     static constexpr bool packed = M_if(M_stage_packed, `true', `false');
-    M_cuda_function(`merge', `merge')M_if(M_stage_ranged, `
+    static constexpr bool accumulates = M_if(M_stage_accumulates, `true', `false');
+    static constexpr bool merges = M_if(M_stage_merges, `true', `false');
+    M_cuda_quiet_body()M_if(M_stage_accumulates, `
+    static constexpr kg_accumulator_def places = M_cuda_own(`accumulator');')M_if(M_stage_merges, `
+    M_cuda_function(`merge', `merge')')M_if(M_stage_ranged, `
     M_cuda_function(`range', `range')')M_if(M_stage_combining, `
-    M_cuda_function(`neutral', `neutral')
-    M_cuda_quiet_body')')
+    M_cuda_function(`neutral', `neutral')')')
 m4_define(`M_cuda_traits_rows', `
     M_cuda_finish
     M_cuda_settled
@@ -85,9 +88,10 @@ $1(KG_PARAMETERS(kg::parameters<M_cuda_own(`traits')>) p) {
 }
 ')
 
-Some kinds have further kernels, for many short rows and for long ones.
+Some kinds have further kernels, for many short rows, for long ones, and for a table of accumulators.
 m4_define(`M_cuda_has_short', `m4_ifelse(m4_index(`reduce scan rows', M_stage_kind), -1, 0, M_stage_batch, `outer', 1, M_stage_outer_rank)')
 m4_define(`M_cuda_has_long', `m4_ifelse(M_stage_kind, `rows', 1, 0)')
+m4_define(`M_cuda_has_table', `M_stage_accumulates')
 m4_define(`M_cuda_further', `M_if(M_cuda_has_$1, `M_cuda_kernel(M_cuda_own(`$1'), `run_$1')')')
 m4_define(`M_cuda_handle', `M_if(M_cuda_has_$1, `KG_KERNEL_HANDLE(M_cuda_own(`$1'))', `nullptr')')
 
@@ -102,13 +106,13 @@ struct M_cuda_own(`traits')
     M_cuda_streams(`finish_stores', `finish_out', `stage_finish_stores')
     M_cuda_function(`body', `body')`'m4_indir(`M_cuda_traits_'M_stage_kind)
 };
-M_cuda_kernel(M_stage_name, `run')`'M_cuda_further(`short')M_cuda_further(`long')m4_dnl
+M_cuda_kernel(M_stage_name, `run')`'M_cuda_further(`short')M_cuda_further(`long')M_cuda_further(`table')m4_dnl
 extern "C" const struct kg_cuda_kernels M_cuda_own(`cuda') = {
-    KG_KERNEL_HANDLE(M_stage_name), M_cuda_handle(`short'), M_cuda_handle(`long'), nullptr,
+    KG_KERNEL_HANDLE(M_stage_name), M_cuda_handle(`short'), M_cuda_handle(`long'), M_cuda_handle(`table'), nullptr,
     M_cuda_skeleton::shape};
 ')
 
-m4_define(`M_cuda_sort', `extern "C" const struct kg_cuda_kernels M_cuda_own(`cuda') = {nullptr, nullptr, nullptr, kg_cuda_sort, {}};
+m4_define(`M_cuda_sort', `extern "C" const struct kg_cuda_kernels M_cuda_own(`cuda') = {nullptr, nullptr, nullptr, nullptr, kg_cuda_sort, {}};
 ')
 
 m4_define(`M_cuda_stage', `m4_ifelse(M_stage_kind, `sort', `M_cuda_sort', `M_cuda_generated')')

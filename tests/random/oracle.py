@@ -149,12 +149,8 @@ class Call(Evaluator):
             if collides and data[where].tobytes() != items.tobytes():
                 raise UnspecifiedError("different values for one element")
         elif not collides:
-            if t.half and self.freedom.directions(()) != 0:
-                items = convert(items, t)  # as a scatter into halves does
             result = self.apply(operator, [Value(t.read, data[where]), Value(t.read, items)])
             data[where] = result.to(t).data
-        elif t.half and operator in "+-*":
-            raise UnspecifiedError("a half that is rounded after each of several updates")
         else:
             _, first, owners = np.unique(flat, return_index=True, return_inverse=True)
             places = tuple(index[first] for index in where)
@@ -165,7 +161,8 @@ class Call(Evaluator):
             if operator in "&|^":
                 running = runs.scan(arithmetic.EXACT[operator], runs.items)
             else:
-                running = runs.running({"+": "sum", "-": "sum", "*": "prod"}.get(operator, operator))[1]
+                name = {"+": "sum", "-": "sum", "*": "prod"}.get(operator, operator)
+                running = runs.running(name, pairwise=True)[1]
             data[places] = convert(runs.last(running, 0), t)
 
 

@@ -65,6 +65,7 @@ typedef struct kg_cpu_span {
 /* A scatter's target. Strides are in bytes. */
 typedef struct kg_cpu_target {
     int64_t size, strides[KG_MAX_DIMS];
+    int64_t first, pitch; /* of the places within an element, if the stage has a kg_accumulator_def */
 } kg_cpu_target;
 
 typedef struct kg_cpu_loops {
@@ -108,7 +109,8 @@ typedef struct kg_cpu_loops {
     /* ---- Scatters. Gives a byte offset and an item for each element, or for each index of its span. */
     void (*emit)(const void *environment, void *const *streams, int64_t n, const kg_cpu_span *spans,
                  const kg_cpu_target *target, int64_t *offsets, void *items);
-    /* Merges n items into the target: those that `picks` lists, or without it the first n. */
+    /* Merges n items into the target: those that `picks` lists, or without it the first n. NULL if
+     * the stage always needs accumulators. */
     void (*apply)(const void *environment, char *target, const int64_t *offsets, const void *items,
                   const uint16_t *picks, int64_t n);
     void (*neutral)(const void *environment, void *items, int64_t n);

@@ -112,7 +112,7 @@ KG_INLINE uint32_t kg_multiply_high(uint32_t a, uint32_t b) { return __umulhi(a,
 KG_INLINE uint64_t kg_multiply_high(uint64_t a, uint64_t b) { return __umul64hi(a, b); }
 
 /* ---- Relaxed atomics on global or shared memory. Each gives the old value. They take integers of 32 and 64
- * bits; add takes float and double too, and compare-and-swap takes only unsigned ones, uint16_t too. */
+ * bits; add takes float and double too, and compare-and-swap takes only unsigned ones. */
 template <class T> struct kg_atomic_type {
     using wrapping = T;
     using ordered = T;

@@ -139,6 +139,28 @@ typedef struct kg_sort_def {
     bool descending;
 } kg_sort_def;
 
+/* kernel/accumulators.h describes each. */
+typedef enum kg_accumulator_kind {
+    KG_ACCUMULATE_NONE,
+    KG_ACCUMULATE_SUM,
+    KG_ACCUMULATE_COMPENSATED,
+    KG_ACCUMULATE_PRODUCT
+} kg_accumulator_kind;
+
+/* Of a scatter that adds or multiplies floats. */
+typedef struct kg_accumulator_def {
+    kg_accumulator_kind kind;
+    kg_dtype dtype; /* of each real part of a place. The items of a half are f32 */
+    int parts;
+    bool optional; /* a few updates of one place may be merged into it one by one */
+    /* An element has up to `places` places, at `first` bytes plus a multiple of `pitch`. Its size is
+     * `numbers` times `pitch`. */
+    int64_t places, first, pitch, numbers;
+    /* A bit for each axis, and then one for any range: all of them, and those along which updates may meet.
+     */
+    uint32_t loops, colliding_loops;
+} kg_accumulator_def;
+
 typedef struct kg_stage {
     const char *name;
     kg_stage_kind kind;
@@ -160,6 +182,7 @@ typedef struct kg_stage {
     bool combining; /* SCATTER: whole elements of an unbatched target, under a monoid: may be privatised */
     int span;       /* ROWS */
     kg_sort_def sort;
+    kg_accumulator_def accumulator; /* SCATTER. If there is one, it is not `combining` */
 
     /* MAP, or REDUCE with no outer axis: a faster twin with the same axes and state, which is right only
      * where margins[2 * a] <= index[a] < length[a] - margins[2 * a + 1]. Or NULL. */

@@ -11,14 +11,23 @@ template <int Bytes>
 using bits_for =
     either<Bytes == 8, uint64_t, either<Bytes == 4, uint32_t, either<Bytes == 2, uint16_t, uint8_t>>>;
 
-/* Replaces an aligned value of 1, 2, 4 or 8 bytes by `change(old)`. */
+/* What these bytes from memory hold. Any but 0 is a true bool. */
+template <class T, class Bytes> KG_INLINE T value_in(const Bytes &bytes) {
+    if constexpr (same<T, bool>)
+        return reinterpret<uint8_t>(bytes) != 0;
+    else
+        return reinterpret<T>(bytes);
+}
+
+/* Replaces an aligned value of 1, 2, 4 or 8 bytes by `change(old)`. The device swaps no less than 4 bytes, so
+ * the whole word around a narrower value must be the caller's to write. */
 template <class T, class Change> KG_INLINE void swap_in(T *at, Change change) {
     using bits = bits_for<sizeof(T)>;
-    using word = either<sizeof(T) == 1, uint32_t, bits>;
-    unsigned offset = unsigned(uintptr_t(at) % sizeof(word)), shift = sizeof(T) == 1 ? 8 * offset : 0;
-    word *cell = reinterpret_cast<word *>(reinterpret_cast<char *>(at) - (sizeof(T) == 1 ? offset : 0));
+    using word = either<(sizeof(T) < 4), uint32_t, bits>;
+    unsigned offset = sizeof(T) < 4 ? unsigned(uintptr_t(at) % sizeof(word)) : 0, shift = 8 * offset;
+    word *cell = reinterpret_cast<word *>(reinterpret_cast<char *>(at) - offset);
     for (word seen = *static_cast<volatile word *>(cell);;) {
-        bits old = bits(seen >> shift), now = reinterpret<bits>(change(reinterpret<T>(old)));
+        bits old = bits(seen >> shift), now = reinterpret<bits>(change(value_in<T>(old)));
         if (now == old) return;
         word found = kg_atomic_cas(cell, seen, word(seen ^ word(old ^ now) << shift));
         if (found == seen) return;
@@ -55,7 +64,8 @@ template <class Stage> struct merger {
     static constexpr bool can_avoid_lock = adds_parts || one_access;
     static constexpr bool may_be_awkward = !can_avoid_lock || Stage::packed || int(alignof(T)) < alignment;
     /* Only assignments of aligned scalars ever collide: kgen elects a winner for any others first. */
-    static constexpr bool locks = may_be_awkward && op != scatter_op::assign_;
+    static constexpr bool locks = may_be_awkward && op != scatter_op::assign_ && Stage::merges;
+    static constexpr bool swaps_words = sizeof(T) < 4 && op != scatter_op::assign_;
 
     struct __attribute__((may_alias)) stored {
         alignas(Stage::packed ? 1 : alignof(T)) char bytes[sizeof(T)];
@@ -91,21 +101,39 @@ template <class Stage> struct merger {
     static KG_MEMBER void merge_locked(const parameters<Stage> &p, int64_t address, T item) {
         stored *at = kg_global<stored>(address);
         /* A lock is held while it shows this launch's epoch. */
-        uint64_t *lock = p.team.signals + (uint64_t(address) / sizeof(T) & p.team.lock_mask);
+        uint64_t *lock = p.team.signals + (uint64_t(address) / sizeof(T) & p.scatter.lock_mask);
         const uint64_t held = uint64_t(p.team.epoch) << 32;
         while (kg_atomic_exchange(lock, held) == held) kg_pause();
         kg_fence();
-        *at = reinterpret<stored>(Stage::merge(p.env, reinterpret<T>(*at), item));
+        *at = reinterpret<stored>(Stage::merge(p.env, value_in<T>(*at), item));
         kg_fence();
         kg_store_relaxed(lock, 0);
+    }
+
+    /* Whether all of the word around this address belongs to the target. */
+    static KG_MEMBER bool owns_word(const kg_cuda_scatter &s, int64_t address) {
+        if (s.run == UINT64_MAX) return true;
+        uint64_t word = uint64_t(address) & ~uint64_t(3), offset = word - s.start;
+        return word >= s.start && (s.period ? offset % s.period : offset) + 4 <= s.run;
+    }
+
+    /* A minimum or a flag seldom changes its place, and then needs no lock. */
+    static KG_MEMBER bool changes(const parameters<Stage> &p, int64_t address, T item) {
+        using bits = bits_for<sizeof(T)>;
+        bits old = *kg_global<volatile bits>(address);
+        return reinterpret<bits>(Stage::merge(p.env, value_in<T>(old), item)) != old;
     }
 
     /* In global memory. The way depends only on the address, so all who meet there take the same one. */
     static KG_MEMBER void merge(const parameters<Stage> &p, int64_t address, T item) {
         if constexpr (can_avoid_lock)
-            if (!may_be_awkward || address % alignment == 0)
-                return merge_aligned<false>(p.env, kg_global<T>(address), item);
-        if constexpr (locks)
+            if (!may_be_awkward || address % alignment == 0) {
+                if (!swaps_words || owns_word(p.scatter, address))
+                    return merge_aligned<false>(p.env, kg_global<T>(address), item);
+                if constexpr (swaps_words)
+                    if (!changes(p, address, item)) return;
+            }
+        if constexpr (locks || swaps_words)
             merge_locked(p, address, item);
         else if constexpr (may_be_awkward)
             *kg_global<stored>(address) = reinterpret<stored>(item);

@@ -2,7 +2,7 @@
  * docs/cuda.md explains tilings. It compiles as C and as C++. */
 #ifndef KGEN_KERNEL_CUDA_PLAN_H
 #define KGEN_KERNEL_CUDA_PLAN_H
-#include <kgen/kernel/op.h>
+#include <kgen/kernel/accumulators.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -30,8 +30,9 @@ typedef struct kg_cuda_shape {
     bool shares_warps;          /* REDUCE: outer elements that span warps may share them */
     bool ranged;                /* SCATTER: each outer element has a range */
     bool locks;                 /* SCATTER: some merges take a lock */
-    int private_bytes;          /* SCATTER: the largest target that a usual block combines in shared memory */
-    int spare_bits;             /* SCATTER: of thread_bits, those that only larger targets use */
+    bool swaps_words;  /* SCATTER: items of 1 or 2 bytes are merged by swapping the word around them */
+    int private_bytes; /* SCATTER: the largest target that a usual block combines in shared memory */
+    int spare_bits;    /* SCATTER: of thread_bits, those that only larger targets use */
 } kg_cuda_shape;
 
 typedef kg_status kg_cuda_sorter(const struct kg_call *call, const kg_stage *stage, void *scratch);
@@ -42,6 +43,7 @@ struct kg_cuda_kernels {
     const void *kernel;
     const void *short_kernel; /* REDUCE, SCAN and ROWS with outer axes: a thread takes several rows */
     const void *long_kernel;  /* ROWS: blocks share a row */
+    const void *table_kernel; /* SCATTER: the passes over its accumulators */
     kg_cuda_sorter *sort;
     kg_cuda_shape shape;
 };
@@ -90,6 +92,27 @@ typedef struct kg_cuda_plan {
     kg_cuda_forerun foreruns[KG_CUDA_FORERUNS]; /* MAP, ROWS */
 } kg_cuda_plan;
 
+/* What a scatter's table_kernel does. */
+typedef enum kg_cuda_table_pass {
+    KG_CUDA_COUNT_UPDATES,
+    KG_CUDA_CLEAR_SLOTS,
+    KG_CUDA_FOLD_SLOTS
+} kg_cuda_table_pass;
+
+/* What a scatter needs besides its teamwork. */
+typedef struct kg_cuda_scatter {
+    uint32_t lock_mask;     /* so many signal words, and one more, are its locks */
+    uint32_t private_cells; /* the target's elements, or the slots, if blocks combine them in shared memory */
+    /* A word may be swapped if it lies within `run` bytes from `start`, or from a multiple of `period` after.
+     */
+    uint64_t start, run, period;
+    bool accumulates;
+    bool counts_updates; /* into `updates`, and the table then shrinks to fit them */
+    kg_cuda_table_pass pass;
+    kg_accumulators table;
+    uint64_t *updates;
+} kg_cuda_scatter;
+
 /* What stages other than maps need besides. */
 typedef struct kg_cuda_teamwork {
     uint64_t *signals;
@@ -97,15 +120,14 @@ typedef struct kg_cuda_teamwork {
     uint32_t team_mask;     /* the bits of a thread's number in which those on one outer element differ */
     kg_cuda_divisor blocks; /* that share one outer element */
     uint32_t rounds;        /* SCAN, FILTER */
-    uint32_t lock_mask;     /* SCATTER: so many signal words, and one more, are its locks */
-    uint32_t private_cells; /* SCATTER: the target's elements, if blocks combine it in shared memory */
     kg_cuda_target target;
     kg_extent limit; /* FILTER */
     int64_t *count;  /* FILTER */
 } kg_cuda_teamwork;
 
 /* A kernel's parameter is: the plan; the outer, then the inner axes; these rows of an int64_t for each
- * stream, in bytes (the last once for each axis); the environment; and, unless it is a map, the teamwork. */
+ * stream, in bytes (the last once for each axis); the environment; and, unless it is a map, the teamwork;
+ * and last any kg_cuda_scatter. */
 enum { KG_CUDA_BASE, KG_CUDA_ITEM_STEP, KG_CUDA_PACK_STEP, KG_CUDA_STRIDES };
 
 #ifdef __cplusplus

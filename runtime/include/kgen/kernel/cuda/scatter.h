@@ -1,14 +1,19 @@
-/* Scatters. A block combines a small target in shared memory first. */
+/* Scatters. A block combines a small target in shared memory first. Sums and products of floats go to a
+ * table of accumulators instead, which a second kernel clears before and folds into the target after. */
 #ifndef KGEN_KERNEL_CUDA_SCATTER_H
 #define KGEN_KERNEL_CUDA_SCATTER_H
-#include <kgen/kernel/cuda/merge.h>
+#include <kgen/kernel/cuda/accumulate.h>
 #include <kgen/kernel/cuda/registers.h>
 
 namespace kg {
 
 template <class Stage> struct scatter {
     using item = typename Stage::item;
-    static constexpr bool can_privatise = Stage::combining && merger<Stage>::can_avoid_lock;
+    static constexpr bool can_privatise =
+        Stage::accumulates || (Stage::combining && merger<Stage>::can_avoid_lock);
+
+    /* Where a block's items go. */
+    enum class sink { target, table, shared };
 
     static constexpr kg_cuda_shape describe() {
         int most_items = Stage::ranged                                ? 1
@@ -18,6 +23,7 @@ template <class Stage> struct scatter {
         kg_cuda_shape s = shape_for<Stage>({Stage::loads::bytes, 32, 96, most_items, 4});
         s.ranged = Stage::ranged;
         s.locks = merger<Stage>::locks;
+        s.swaps_words = merger<Stage>::swaps_words;
         s.private_bytes = can_privatise ? private_bytes : 0;
         /* The largest blocks leave a thread few registers. */
         s.spare_bits = can_privatise && !Stage::ranged && Stage::cost <= 32 ? 2 : 0;
@@ -39,76 +45,127 @@ template <class Stage> struct scatter {
         return cell;
     }
 
-    template <bool Private, class Out>
-    static KG_MEMBER void emit(const parameters<Stage> &p, const Out &out) {
+    template <sink To, class Out>
+    static KG_MEMBER void emit(const parameters<Stage> &p, KG_UNUSED const kg_accumulators &table,
+                               const Out &out) {
         if (!out.keep) return;
         const kg_cuda_target &target = p.team.target;
-        if constexpr (Private)
-            merger<Stage>::template merge_aligned<true>(p.env, private_cells() + cell_of<uint32_t>(p, out),
-                                                        out.item);
-        else
+        if constexpr (To == sink::target)
             merger<Stage>::merge(p, target.base + cell_of<int64_t>(p, out) * target.size + out.byte,
                                  out.item);
+        else if constexpr (To == sink::table)
+            accumulators<Stage>::add_to_table(table, cell_of<int64_t>(p, out), out.byte, out.item);
+        else if constexpr (Stage::accumulates)
+            accumulators<Stage>::add_to_shared(table, cell_of<uint32_t>(p, out), out.byte, out.item);
+        else
+            merger<Stage>::template merge_aligned<true>(p.env, private_cells() + cell_of<uint32_t>(p, out),
+                                                        out.item);
+    }
+
+    template <class Span> static KG_MEMBER uint64_t length_of(Span span) {
+        return span.end > span.begin ? uint64_t(span.end) - uint64_t(span.begin) : 0;
     }
 
     /* A team, and the blocks along y, take turns at one outer element's range. */
-    template <bool Private>
-    static KG_MEMBER void emit_range(const parameters<Stage> &p, const typename Stage::in &in) {
+    template <sink To>
+    static KG_MEMBER void emit_range(const parameters<Stage> &p, const kg_accumulators &table,
+                                     const typename Stage::in &in) {
         auto span = Stage::range(p.env, in);
-        uint64_t length = span.end > span.begin ? uint64_t(span.end) - uint64_t(span.begin) : 0;
+        uint64_t length = length_of(span);
         unsigned members = p.team.team_mask + 1;
         KG_NO_UNROLL
         for (uint64_t k = kg_block_y() * members + (kg_thread() & p.team.team_mask); k < length;
              k += kg_blocks_y() * members)
-            emit<Private>(p, Stage::body(p.env, in, int64_t(uint64_t(span.begin) + k)));
+            emit<To>(p, table, Stage::body(p.env, in, int64_t(uint64_t(span.begin) + k)));
     }
 
-    template <bool Private> static KG_MEMBER void run_tile(const parameters<Stage> &p, uint32_t tile) {
+    template <sink To>
+    static KG_MEMBER void run_tile(const parameters<Stage> &p, const kg_accumulators &table, uint32_t tile) {
         using in = typename Stage::in;
         place<Stage> at = outer<Stage>::template locate<packs, items>(p, origin(p), tile);
         if (!at.valid) return;
         registers<typename Stage::loads, packs, items> loads;
         loads.load(p, at);
         if constexpr (Stage::ranged) {
-            emit_range<Private>(p, loads.template get<in>(0));
-        } else if constexpr (Private) {
+            emit_range<To>(p, table, loads.template get<in>(0));
+        } else if constexpr (To == sink::shared) {
             int bad_site = -1;
             KG_UNROLL
             for (int i = 0; i < packs * items; i++) {
                 auto out = Stage::quiet_body(p.env, bad_site, loads.template get<in>(i));
-                if (at.has(i)) emit<true>(p, out);
+                if (at.has(i)) emit<To>(p, table, out);
             }
             if (bad_site >= 0) kg_raise(p.env.faults, bad_site);
         } else {
             /* No body runs twice: it may read the very place that it has just changed. */
             KG_UNROLL
             for (int i = 0; i < packs * items; i++)
-                if (at.has(i)) emit<false>(p, Stage::body(p.env, loads.template get<in>(i)));
+                if (at.has(i)) emit<To>(p, table, Stage::body(p.env, loads.template get<in>(i)));
         }
     }
 
-    template <bool Private> static KG_MEMBER void run_tiles(const parameters<Stage> &p, uint32_t live) {
+    template <sink To>
+    static KG_MEMBER void run_tiles(const parameters<Stage> &p, const kg_accumulators &table, uint32_t live) {
         KG_NO_UNROLL
-        for (uint32_t tile = kg_block_x(); tile < live; tile += kg_blocks_x()) run_tile<Private>(p, tile);
+        for (uint32_t tile = kg_block_x(); tile < live; tile += kg_blocks_x()) run_tile<To>(p, table, tile);
+    }
+
+    static KG_MEMBER void clear_private_cell(const parameters<Stage> &p, unsigned i) {
+        if constexpr (Stage::accumulates)
+            accumulators<Stage>::clear(accumulators<Stage>::shared_slot(i));
+        else
+            private_cells()[i] = Stage::neutral(p.env);
+    }
+
+    static KG_MEMBER void flush_private_cell(const parameters<Stage> &p, unsigned i) {
+        if constexpr (Stage::accumulates)
+            accumulators<Stage>::flush_shared(p.scatter.table, i);
+        else if (differs(private_cells()[i], Stage::neutral(p.env)))
+            merger<Stage>::merge(p, p.team.target.base + i * int64_t(sizeof(item)), private_cells()[i]);
     }
 
     static KG_MEMBER void run_privately(const parameters<Stage> &p, uint32_t live) {
-        for (unsigned i = kg_thread(); i < p.team.private_cells; i += kg_block_threads())
-            private_cells()[i] = Stage::neutral(p.env);
+        for (unsigned i = kg_thread(); i < p.scatter.private_cells; i += kg_block_threads())
+            clear_private_cell(p, i);
         kg_sync_block();
-        run_tiles<true>(p, live);
+        run_tiles<sink::shared>(p, p.scatter.table, live);
         kg_sync_block();
-        for (unsigned i = kg_thread(); i < p.team.private_cells; i += kg_block_threads())
-            if (differs(private_cells()[i], Stage::neutral(p.env)))
-                merger<Stage>::merge(p, p.team.target.base + i * int64_t(sizeof(item)), private_cells()[i]);
+        for (unsigned i = kg_thread(); i < p.scatter.private_cells; i += kg_block_threads())
+            flush_private_cell(p, i);
     }
 
     static KG_MEMBER void run(const parameters<Stage> &p) {
         uint32_t live = outer<Stage>::live_tiles(p);
         if (kg_block_x() >= live) return;
         if constexpr (can_privatise)
-            if (p.team.private_cells) return run_privately(p, live);
-        run_tiles<false>(p, live);
+            if (p.scatter.private_cells) return run_privately(p, live);
+        if constexpr (Stage::accumulates)
+            if (p.scatter.accumulates)
+                return run_tiles<sink::table>(p, accumulators<Stage>::table_of(p.scatter), live);
+        if constexpr (Stage::merges) run_tiles<sink::target>(p, p.scatter.table, live);
+    }
+
+    /* It has the main kernel's tiles and threads. The first of each team counts for it. */
+    static KG_MEMBER void count_updates(const parameters<Stage> &p) {
+        if (kg_thread() & p.team.team_mask) return;
+        uint64_t plenty = uint64_t(p.scatter.table.slots), updates = 0;
+        uint32_t live = outer<Stage>::live_tiles(p);
+        KG_NO_UNROLL
+        for (uint32_t tile = kg_block_x(); tile < live; tile += kg_blocks_x()) {
+            place<Stage> at = outer<Stage>::template locate<packs, items>(p, origin(p), tile);
+            if (!at.valid) continue;
+            registers<typename Stage::loads, packs, items> loads;
+            loads.load(p, at);
+            uint64_t length = length_of(Stage::range(p.env, loads.template get<typename Stage::in>(0)));
+            updates += length < plenty ? length : plenty;
+        }
+        if (updates) kg_atomic_add(p.scatter.updates, updates);
+    }
+
+    static KG_MEMBER void run_table(const parameters<Stage> &p) {
+        if constexpr (Stage::ranged)
+            if (p.scatter.pass == KG_CUDA_COUNT_UPDATES) return count_updates(p);
+        accumulators<Stage>::pass_over_table(p);
     }
 
     static KG_MEMBER bool differs(const item &a, const item &b) {

@@ -84,8 +84,11 @@ template <class Stage> struct map_parameters {
     alignas(8) typename Stage::env env;
 };
 template <class Stage> struct team_parameters : map_parameters<Stage> { kg_cuda_teamwork team; };
+template <class Stage> struct scatter_parameters : team_parameters<Stage> { kg_cuda_scatter scatter; };
 template <class Stage>
-using parameters = either<Stage::kind == KG_STAGE_MAP, map_parameters<Stage>, team_parameters<Stage>>;
+using parameters =
+    either<Stage::kind == KG_STAGE_MAP, map_parameters<Stage>,
+           either<Stage::kind == KG_STAGE_SCATTER, scatter_parameters<Stage>, team_parameters<Stage>>>;
 
 template <class Stage>
 constexpr bool has_taps = Stage::loads::in_families(most_packed + 1, KG_MAX_STREAMS) != 0;

@@ -81,8 +81,11 @@ KG_INLINE int kg_highest_bit(uint32_t x) { return x ? 31 - __builtin_clz(x) : -1
 KG_INLINE uint32_t kg_multiply_high(uint32_t a, uint32_t b) { return uint32_t(uint64_t(a) * b >> 32); }
 KG_INLINE uint64_t kg_multiply_high(uint64_t a, uint64_t b) { return uint64_t(__uint128_t(a) * b >> 64); }
 
-/* ---- Atomics. Another thread may run before each. */
+/* ---- Atomics. Another thread may run before each. A test may define the function to see where each goes. */
+extern "C" __attribute__((weak)) void sim_observe_atomic(const void *at, size_t bytes);
 template <class T, class Update> KG_INLINE T kg_atomic_update(T *at, Update update) {
+    static_assert(sizeof(T) >= 4, "a device would widen it to the whole word");
+    if (sim_observe_atomic) sim_observe_atomic(at, sizeof(T));
     sim::maybe_yield();
     T old = *at;
     *at = update(old);

@@ -1,0 +1,5 @@
+# Scatters: how accurate their sums and products are, and what memory they touch.
+
+kgen_add_test_modules(scatters_ops SPECS scatters.kspec)
+kgen_add_test(scatter_sums SOURCES sums.c MODULES scatters_ops)
+kgen_add_test(scatter_edges SOURCES edges.c MODULES scatters_ops RUNS threads sim gpu)
