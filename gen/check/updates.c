@@ -1,5 +1,5 @@
 /* What kind of array an assignment makes: a whole new one, an update of distinct elements, or a scatter. */
-#include "check/checker.h"
+#include "check/foldings.h"
 
 static Buffer version_of(const Assignment *assignment, BufferKind kind) {
     Operand *operand = assignment->operand;
@@ -79,12 +79,14 @@ static bool check_combining(Checker *checker, const Assignment *assignment, Upda
 
 /* Every batch element combines into every element: that is a reduction, which is faster and repeatable. */
 static bool add_batch_total(Checker *checker, const Assignment *assignment, const Update *update) {
-    Node item = as_read(update->value), identity = builtin_identity(update->monoid, item->type);
-    const Monoid *monoid = builtin_monoid(update->monoid, item->type);
-    Node total = fold(monoid, FOLD_ANY_ORDER, batch_variable(),
-                      select_between(update->condition, item, identity), identity);
+    Node item = as_read(update->value);
+    Folding folding = for_any_grouping((Folding){builtin_monoid(update->monoid, item->type),
+                                                 as_read(old_element(assignment)),
+                                                 .item = single(item, assignment->statement->span)});
+    Node total = fold(folding.monoid, FOLD_ANY_ORDER, batch_variable(),
+                      select_between(update->condition, folding.item.node, folding.start), folding.start);
     Buffer buffer = version_of(assignment, BUFFER_ELEMENTS);
-    Node stored = convert(buffer.type, combine(monoid, as_read(old_element(assignment)), total));
+    Node stored = convert(buffer.type, folding_result(folding, total));
     buffer.body = substitute(stored, update->at, holes(buffer.lengths.count));
     return add_buffer(checker, buffer);
 }

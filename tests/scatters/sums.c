@@ -129,6 +129,15 @@ static void products_round_once_and_no_order_overflows(void) {
     }
 }
 
+static void a_product_over_the_batch_does_not_overflow(void) {
+    enum { K = 4000 };
+    real *x = test_values(K);
+    for (int i = 0; i < K; i++) x[i] = i % 2 ? 0x1p-20L : 0x1p20L;
+    kg_array *y = test_array(KG_F32, DENSE, VALUES(3), 0, NULL);
+    CHECK_OK(scatters_multiply_all(test_array(KG_F32, DENSE, x, KG_SHAPE(K)), y, test_stream));
+    CHECK_LIST(y, 3);
+}
+
 static void a_complex_product_leaves_an_infinite_neighbour_alone(void) {
     kg_array *y = TEST_LIST(KG_C64, INFINITY, 1, 2, 3),
              bin = repeated(KG_I32, 1, test_device == KG_CPU ? many() + 1 : 1001);
@@ -225,6 +234,7 @@ TEST_MAIN(TEST(a_sum_of_ones_does_not_stall), TEST(sums_into_targets_of_any_size
           TEST(a_term_is_not_rounded_to_a_half), TEST(infinities_nans_and_zeros_follow_ieee),
           TEST(elements_with_no_update_keep_their_bits), TEST(a_bad_index_drops_only_its_own_term),
           TEST(products_round_once_and_no_order_overflows),
-          TEST(a_complex_product_leaves_an_infinite_neighbour_alone), TEST(rows_in_a_batch),
-          TEST(ranges_from_the_data), TEST(fields_of_a_packed_struct),
-          TEST(a_few_updates_need_little_scratch), TEST(a_graph_replays_on_counted_inputs_in_a_workspace))
+          TEST(a_complex_product_leaves_an_infinite_neighbour_alone),
+          TEST(a_product_over_the_batch_does_not_overflow), TEST(rows_in_a_batch), TEST(ranges_from_the_data),
+          TEST(fields_of_a_packed_struct), TEST(a_few_updates_need_little_scratch),
+          TEST(a_graph_replays_on_counted_inputs_in_a_workspace))
