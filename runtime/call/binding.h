@@ -22,7 +22,7 @@ static inline bool kg_is_computed(kg_length_kind kind) { return kind >= KG_LENGT
 
 /* One for each of the variant's lengths, and a last one for the batch. */
 typedef struct kg_slot {
-    int bound_by;    /* the input that gave it its room, or -1 */
+    int bound_by;    /* the input that gave it its room, or the counted one with the least; or -1 */
     kg_mask counts;  /* the inputs that bring a count for it */
     bool counted;    /* it depends on a count, or on a filter */
     bool wanted;     /* a GPU must compute it */
@@ -71,6 +71,7 @@ typedef struct kg_binding {
     kg_mask written;         /* outputs and inouts */
     kg_mask from_host;       /* 0-d CPU inputs of a GPU call */
     kg_mask copied;          /* inputs that are read from a copy, because they overlap what is written */
+    kg_mask compared;        /* inputs whose length is yet to be compared with a counted slot */
     kg_mask drafted;
     kg_draft drafts[KG_MAX_PARAMETERS];
 
@@ -127,6 +128,8 @@ bool kg_shares_memory(const kg_binding *binding, kg_mask parameter);
 /* ---- counts.c */
 /* Turns rooms into lengths on the CPU. On a GPU it marks the counted slots as such for the back end. */
 void kg_read_counts(kg_binding *binding);
+/* On the CPU, after that: refuses an input whose true length is not that of its slot. */
+kg_status kg_compare_lengths(const kg_binding *binding);
 /* Whether a GPU call needs `cells`. Stages must have been chosen. */
 bool kg_plan_counts(kg_binding *binding);
 kg_status kg_start_counts(kg_binding *binding);

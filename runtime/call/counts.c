@@ -2,6 +2,8 @@
  * on the device, and queues steps for the count kernel, which is launched only when a stage cannot do without
  * one of them, or at the end. */
 #include "call/binding.h"
+#include "core/fault.h"
+#include <inttypes.h>
 
 static bool on_cpu(const kg_binding *binding) { return binding->device == KG_CPU; }
 
@@ -26,6 +28,26 @@ static kg_extent output_extent(const kg_binding *binding, kg_mask p) {
     int index = first_slot(binding, p);
     return index < 0 ? (kg_extent){binding->call.batch_shape[0], NULL}
                      : kg_call_extent(&binding->call, index);
+}
+
+static kg_count_term input_length(const kg_binding *binding, kg_mask p) {
+    return (kg_count_term){binding->arrays[p]->count, binding->arrays[p]->shape[0], true};
+}
+
+/* The input whose length that of `p` must equal, or `p` itself if its slot is computed. */
+static kg_mask model_of(const kg_binding *binding, kg_mask p) {
+    const kg_slot *slot = &binding->slots[first_slot(binding, p)];
+    return slot->counts ? (kg_mask)slot->bound_by : p;
+}
+
+static kg_count_term wanted_length(const kg_binding *binding, kg_mask p) {
+    if (model_of(binding, p) != p) return input_length(binding, model_of(binding, p));
+    kg_extent computed = kg_call_extent(&binding->call, first_slot(binding, p));
+    return (kg_count_term){computed.count, computed.room, true};
+}
+
+static uint64_t length_fault(const kg_binding *binding, kg_mask p) {
+    return kg_length_fault(binding->call.op, (int)p, (int)model_of(binding, p));
 }
 
 /* ---- The CPU. A filter's length stays at its limit until the filter has run. */
@@ -59,6 +81,18 @@ void kg_read_counts(kg_binding *binding) {
     call->batch = call->lengths[binding->batch_slot];
     if (call->batch_rank == 1) call->batch_shape[0] = call->batch.room;
     if (on_cpu(binding)) recompute(binding);
+}
+
+kg_status kg_compare_lengths(const kg_binding *binding) {
+    KG_FOR_EACH (p, binding->compared) {
+        int64_t own = kg_read_count_term(input_length(binding, p)),
+                wanted = kg_read_count_term(wanted_length(binding, p));
+        if (own == wanted) continue;
+        kg_status status = kg_fail_fault(length_fault(binding, p));
+        return kg_fail(status, "%s (%s has %" PRId64 ", not %" PRId64 ")", kg_error(),
+                       kg_operand_of(binding, p)->name, own, wanted);
+    }
+    return KG_OK;
 }
 
 /* ---- Planning a GPU's counts. */
@@ -115,6 +149,7 @@ bool kg_plan_counts(kg_binding *binding) {
         if (binding->arrays[p]->count && first_slot(binding, p) >= 0)
             binding->slots[first_slot(binding, p)].wanted = true;
     }
+    KG_FOR_EACH (p, binding->compared) binding->slots[first_slot(binding, p)].wanted = true;
     bool needs_cells = false;
     for (int index = binding->batch_slot; index >= 0; index--) {
         if (!binding->slots[index].wanted || !binding->slots[index].counted) continue;
@@ -157,10 +192,23 @@ static kg_status queue_least(kg_binding *binding, int index) {
     kg_count_term least = {NULL, room, false};
     KG_FOR_EACH (p, binding->slots[index].counts) {
         kg_count_term count = {binding->arrays[p]->count, room, true};
-        KG_TRY(queue(binding, (kg_count_step){KG_LENGTH_MIN, least, count, cell}));
+        KG_TRY(queue(binding, (kg_count_step){KG_LENGTH_MIN, least, count, cell, 0}));
         least.cell = cell;
     }
     binding->slots[index].unlaunched = true;
+    return KG_OK;
+}
+
+/* An op that is given lengths which differ still runs, within every input's room, as the host cannot know. */
+static kg_status queue_comparisons(kg_binding *binding) {
+    KG_FOR_EACH (p, binding->compared) {
+        binding->call.fault_word = kg_fault_word(binding->call.scope);
+        KG_TRY(queue(binding, (kg_count_step){.a = input_length(binding, p),
+                                              .b = wanted_length(binding, p),
+                                              .result = (int64_t *)binding->call.fault_word,
+                                              .fault = length_fault(binding, p)}));
+    }
+    binding->compared = 0;
     return KG_OK;
 }
 
@@ -172,9 +220,11 @@ static kg_status queue_ready(kg_binding *binding) {
         if (!slot->wanted || !kg_is_computed(def->kind) || is_known(binding, index)) continue;
         if (!is_known(binding, def->a) || !is_known(binding, def->b)) continue;
         KG_TRY(queue(binding, (kg_count_step){def->kind, term_of(binding, def->a), term_of(binding, def->b),
-                                              &binding->cells[index]}));
+                                              &binding->cells[index], 0}));
         slot->known = slot->unlaunched = true;
     }
+    /* Before the outputs' counts, which may be the inputs' own. */
+    KG_TRY(queue_comparisons(binding));
     KG_FOR_EACH (p, binding->outputs & ~binding->published) {
         int64_t *count = binding->arrays[p]->count;
         if (!count || !is_known(binding, first_slot(binding, p))) continue;
@@ -183,7 +233,7 @@ static kg_status queue_ready(kg_binding *binding) {
         kg_count_term term = {length.count, length.room, true};
         bool is_there = count == length.count && (is_data(binding, first_slot(binding, p)) ||
                                                   binding->arrays[p]->shape[0] == length.room);
-        if (!is_there) KG_TRY(queue(binding, (kg_count_step){KG_LENGTH_MIN, term, term, count}));
+        if (!is_there) KG_TRY(queue(binding, (kg_count_step){KG_LENGTH_MIN, term, term, count, 0}));
     }
     return KG_OK;
 }

@@ -12,11 +12,13 @@ typedef struct kg_count_term {
     bool clamped;
 } kg_count_term;
 
-/* *result = a kind b. A step may read what an earlier one wrote. */
+/* *result = a kind b. A step may read what an earlier one wrote. One with a `fault` is a comparison instead:
+ * it stores that word in *result if a and b differ. */
 typedef struct kg_count_step {
     kg_length_kind kind;
     kg_count_term a, b;
     int64_t *result;
+    uint64_t fault;
 } kg_count_step;
 
 /* Wraps, and divides by 0 to give 0, as the language does. */
@@ -48,7 +50,11 @@ KG_INLINE int64_t kg_read_count_term(kg_count_term term) {
 }
 
 KG_INLINE void kg_run_count_step(const kg_count_step *step) {
-    *step->result = kg_apply_length(step->kind, kg_read_count_term(step->a), kg_read_count_term(step->b));
+    int64_t a = kg_read_count_term(step->a), b = kg_read_count_term(step->b);
+    if (!step->fault)
+        *step->result = kg_apply_length(step->kind, a, b);
+    else if (a != b)
+        *step->result = (int64_t)step->fault;
 }
 
 #endif

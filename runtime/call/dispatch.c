@@ -109,16 +109,23 @@ static double real_part_for_bf16(const kg_scalar *scalar) {
     return REAL_PART(double, &folded);
 }
 
+static bool overflows(double real, float rounded) { return isinf(rounded) && !isinf(real); }
+
 static bool convert_scalar(const kg_scalar *scalar, kg_dtype dtype, number *out) {
     double imaginary = kg_is_complex(scalar->dtype) ? scalar->as.c.im : 0;
     if (kg_is_record(dtype) || (imaginary != 0 && !kg_is_complex(dtype))) return false;
+    double real = REAL_PART(double, scalar);
     switch (dtype) {
-    case KG_F16: out->f16 = kg_f16_from_f64(REAL_PART(double, scalar)); return true;
-    case KG_BF16: out->bf16 = kg_bf16_from_f64(real_part_for_bf16(scalar)); return true;
-    case KG_F32: out->f32 = REAL_PART(float, scalar); return true;
-    case KG_F64: out->f64 = REAL_PART(double, scalar); return true;
-    case KG_C64: out->c64 = (kg_c64){REAL_PART(float, scalar), (float)imaginary}; return true;
-    case KG_C128: out->c128 = (kg_c128){REAL_PART(double, scalar), imaginary}; return true;
+    case KG_F16: out->f16 = kg_f16_from_f64(real); return !overflows(real, kg_f32_from_f16(out->f16));
+    case KG_BF16:
+        out->bf16 = kg_bf16_from_f64(real_part_for_bf16(scalar));
+        return !overflows(real, kg_f32_from_bf16(out->bf16));
+    case KG_F32: out->f32 = REAL_PART(float, scalar); return !overflows(real, out->f32);
+    case KG_F64: out->f64 = real; return true;
+    case KG_C64:
+        out->c64 = (kg_c64){REAL_PART(float, scalar), (float)imaginary};
+        return !overflows(real, out->c64.re) && !overflows(imaginary, out->c64.im);
+    case KG_C128: out->c128 = (kg_c128){real, imaginary}; return true;
     default: return to_integer(scalar, dtype, out);
     }
 }
@@ -132,12 +139,8 @@ bool kg_store_scalar(const kg_scalar *scalar, kg_dtype dtype, void *element) {
     return fits;
 }
 
-static kg_status take_scalar(const kg_op *op, const kg_operand_def *def, const kg_scalar *scalar,
-                             number *out) {
-    if (scalar->dtype < KG_BOOL || scalar->dtype > KG_C128)
-        return kg_fail(KG_ERR_ARGUMENT, "%s: %s holds no number; make it with kg_int, kg_real or the like",
-                       op->name, def->name);
-    if (convert_scalar(scalar, def->dtype, out)) return KG_OK;
+static __attribute__((cold)) kg_status refuse_scalar(const kg_op *op, const kg_operand_def *def,
+                                                     const kg_scalar *scalar) {
     char text[64];
     if (kg_is_complex(scalar->dtype))
         snprintf(text, sizeof text, "%.17g%+.17gi", scalar->as.c.re, scalar->as.c.im);
@@ -149,6 +152,14 @@ static kg_status take_scalar(const kg_op *op, const kg_operand_def *def, const k
         snprintf(text, sizeof text, "%llu", (unsigned long long)scalar->as.u);
     return kg_fail(KG_ERR_TYPE, "%s: %s is %s, which %s cannot hold", op->name, def->name, text,
                    kg_dtype_name(def->dtype));
+}
+
+static kg_status take_scalar(const kg_op *op, const kg_operand_def *def, const kg_scalar *scalar,
+                             number *out) {
+    if (scalar->dtype < KG_BOOL || scalar->dtype > KG_C128)
+        return kg_fail(KG_ERR_ARGUMENT, "%s: %s holds no number; make it with kg_int, kg_real or the like",
+                       op->name, def->name);
+    return convert_scalar(scalar, def->dtype, out) ? KG_OK : refuse_scalar(op, def, scalar);
 }
 
 typedef struct dispatch {
@@ -178,7 +189,10 @@ static inline kg_status choose(const kg_op *op, const kg_dtype *types, const voi
         const kg_operand_def *def = &variant->operands[p];
         converted[p] = arguments[p];
         if (def->role == KG_ROLE_DOUBLE && def->dtype == KG_F32) {
-            numbers[p].f32 = (float)*(const double *)arguments[p];
+            double real = *(const double *)arguments[p];
+            numbers[p].f32 = (float)real;
+            if (overflows(real, numbers[p].f32))
+                return refuse_scalar(op, def, &(kg_scalar){KG_F64, {.f = real}});
             converted[p] = &numbers[p];
         } else if (def->role == KG_ROLE_SCALAR) {
             KG_TRY(take_scalar(op, def, arguments[p], &numbers[p]));

@@ -46,6 +46,12 @@ static kg_status check_ranks(kg_binding *binding) {
     return KG_OK;
 }
 
+static kg_status refuse_count(const kg_binding *binding, kg_mask p, int index) {
+    return kg_fail(KG_ERR_SHAPE, "%s: %s has a count, but its length %s cannot take one" USE_KG_TO,
+                   binding->call.op->name, name_of(binding, (int)p),
+                   binding->call.variant->lengths[index].text);
+}
+
 /* A slot that inputs bring counts for has the least of their rooms. */
 static kg_status bind_count(kg_binding *binding, kg_mask p) {
     kg_call *call = &binding->call;
@@ -56,9 +62,8 @@ static kg_status bind_count(kg_binding *binding, kg_mask p) {
                        call->op->name, name_of(binding, (int)p), call->batch_rank);
     if (index != binding->batch_slot) {
         const kg_length_def *length = &call->variant->lengths[index];
-        if (length->kind != KG_LENGTH_NAMED || !length->countable)
-            return kg_fail(KG_ERR_SHAPE, "%s: %s has a count, but its length %s cannot take one" USE_KG_TO,
-                           call->op->name, name_of(binding, (int)p), length->text);
+        if (kg_is_computed(length->kind)) return KG_OK; /* it binds nothing, and is only compared */
+        if (length->kind != KG_LENGTH_NAMED || !length->countable) return refuse_count(binding, p, index);
     }
     kg_slot *slot = &binding->slots[index];
     if (!slot->counts || array->shape[0] < call->lengths[index].room) {
@@ -67,6 +72,38 @@ static kg_status bind_count(kg_binding *binding, kg_mask p) {
     }
     slot->counts |= KG_BIT(p);
     slot->counted = true;
+    return KG_OK;
+}
+
+/* The slot that an input's own length must equal, or -1 if it has no first axis or that is broadcast. */
+static int shared_slot(const kg_binding *binding, kg_mask p) {
+    const kg_array *array = binding->arrays[p];
+    int index = kg_first_slot(binding, p, array->ndim);
+    return index == binding->batch_slot && !array->count && array->shape[0] == 1 ? -1 : index;
+}
+
+/* An input without a count may be shorter than the room of one with. It then bounds the length. */
+static void bound_by_uncounted(kg_binding *binding) {
+    KG_FOR_EACH (p, binding->inputs) {
+        int index = shared_slot(binding, p);
+        if (index < 0 || !binding->slots[index].counts) continue;
+        int64_t *room = &binding->call.lengths[index].room;
+        if (binding->arrays[p]->shape[0] < *room) *room = binding->arrays[p]->shape[0];
+    }
+}
+
+/* Marks the inputs whose agreement with a counted slot depends on the values of counts. */
+static kg_status mark_compared(kg_binding *binding) {
+    KG_FOR_EACH (p, binding->inputs) {
+        const kg_array *array = binding->arrays[p];
+        int index = shared_slot(binding, p);
+        if (index < 0) continue;
+        const kg_slot *slot = &binding->slots[index];
+        if (!slot->counted && array->count) return refuse_count(binding, p, index);
+        const kg_array *model = slot->counts ? binding->arrays[slot->bound_by] : NULL;
+        bool agrees = model && array->count == model->count && array->shape[0] == model->shape[0];
+        if (slot->counted && !agrees) binding->compared |= KG_BIT(p);
+    }
     return KG_OK;
 }
 
@@ -86,9 +123,8 @@ static kg_status broadcast(kg_binding *binding) {
             if (length == 1 || length == call->batch_shape[b]) continue;
             if (slot->counted && length > call->batch_shape[b]) continue;
             if (given_by[b] >= 0)
-                return kg_fail(KG_ERR_SHAPE, "%s: %s has shape %s, which %s %s's %s", call->op->name,
-                               name_of(binding, (int)p), shape_of(binding, (int)p).text,
-                               slot->counted ? "has less room than" : "does not broadcast with",
+                return kg_fail(KG_ERR_SHAPE, "%s: %s has shape %s, which does not broadcast with %s's %s",
+                               call->op->name, name_of(binding, (int)p), shape_of(binding, (int)p).text,
                                name_of(binding, given_by[b]), shape_of(binding, given_by[b]).text);
             call->batch_shape[b] = length;
             given_by[b] = (int)p;
@@ -280,12 +316,17 @@ static kg_status check_spans_batch(const kg_binding *binding, kg_mask p, const c
 
 kg_status kg_bind_lengths(kg_binding *binding) {
     KG_TRY(check_ranks(binding));
+    bool has_counts = false;
     KG_FOR_EACH (p, binding->inputs) {
-        if (binding->arrays[p]->count) KG_TRY(bind_count(binding, p));
+        if (!binding->arrays[p]->count) continue;
+        KG_TRY(bind_count(binding, p));
+        has_counts = true;
     }
+    if (has_counts) bound_by_uncounted(binding);
     KG_TRY(broadcast(binding));
     bind_names(binding);
     KG_TRY(kg_evaluate_lengths(binding));
+    if (has_counts) KG_TRY(mark_compared(binding));
     KG_FOR_EACH (p, binding->inputs) KG_TRY(check_core_axes(binding, p));
     KG_FOR_EACH (p, binding->inputs & binding->written) KG_TRY(check_spans_batch(binding, p, "it is inout"));
     KG_FOR_EACH (p, binding->outputs) {

@@ -2,6 +2,8 @@
  */
 #include "call/binding.h"
 #include "core/cpus.h"
+#include "core/fault.h"
+#include "core/host_access.h"
 #include "core/settings.h"
 #include <string.h>
 
@@ -24,7 +26,7 @@ kg_status kg_with_binding(const kg_op *op, const kg_variant *variant, const void
     binding.batch_slot = variant->length_count;
     binding.skipped = skipped;
     binding.inputs = binding.outputs = binding.written = 0;
-    binding.from_host = binding.copied = binding.drafted = binding.published = 0;
+    binding.compared = binding.from_host = binding.copied = binding.drafted = binding.published = 0;
     binding.scratch = (kg_scratch){0};
     binding.stage_scratch = NULL;
     binding.cells = NULL;
@@ -43,23 +45,25 @@ kg_status kg_with_binding(const kg_op *op, const kg_variant *variant, const void
     return use(&binding, context);
 }
 
-static kg_status take_fault_word(kg_call *call) {
+static void take_fault_word(kg_call *call) {
     for (int s = 0; s < call->variant->stage_count; s++)
-        if (call->variant->stages[s]->sites) return kg_fault_word(call->scope, &call->fault_word);
-    return KG_OK;
+        if (call->variant->stages[s]->sites) call->fault_word = kg_fault_word(call->scope);
 }
 
 /* All that can refuse a call or run out of memory. */
 static kg_status prepare(kg_binding *binding, const kg_request *request) {
     kg_call *call = &binding->call;
     if (binding->from_host) KG_TRY(kg_refuse_capture(call->scope, "read a 0-d CPU array"));
+    KG_FOR_EACH (p, binding->from_host)
+        KG_TRY(kg_await_array(call->op->name, binding->arrays[p], request->stream));
     KG_TRY(kg_draft_outputs(binding, !request->typed));
     KG_TRY(kg_check_overlaps(binding));
     if (binding->device != KG_CPU)
-        KG_TRY(take_fault_word(call));
+        take_fault_word(call);
     else if (!call->op->serial)
         call->threads = kg_thread_count();
     kg_read_counts(binding);
+    if (binding->device == KG_CPU && binding->compared) KG_TRY(kg_compare_lengths(binding));
     return kg_take_memory(binding);
 }
 
@@ -108,7 +112,7 @@ static kg_status run_binding(kg_binding *binding, void *context) {
     KG_TRY(kg_bind_lengths(binding));
 
     kg_scope *scope = call->scope = &binding->scope;
-    KG_TRY(kg_scope_enter(scope, call->op->name, binding->device, request->stream));
+    KG_TRY(kg_scope_begin(scope, call->op->name, binding->device, request->stream));
     binding->signals = (kg_signals){0};
     binding->fault = 0;
     call->signals = &binding->signals;
@@ -120,18 +124,36 @@ static kg_status run_binding(kg_binding *binding, void *context) {
     if (binding->scratch.data) kg_scratch_give(scope, &binding->scratch);
     if (status == KG_OK && kg_get_settings()->trace)
         kg_trace_call(call, binding->arrays, binding->copied, binding->skipped);
-    /* Under KG_DEBUG a GPU's bad index shows at its call, and the outputs exist after one. */
-    if (status == KG_OK && call->fault_word && kg_get_settings()->debug && !scope->capturing)
+    bool ran = status == KG_OK;
+    /* Under KG_DEBUG what a GPU finds wrong shows at its call, and the outputs exist after that. */
+    if (ran && call->fault_word && kg_get_settings()->debug && !scope->capturing) {
         status = kg_scope_wait(scope);
-    bool ran = status == KG_OK || status == KG_ERR_INDEX;
+        ran = status != KG_ERR_CUDA;
+    }
     KG_FOR_EACH (p, binding->drafted) (ran ? kg_draft_commit : kg_draft_abandon)(scope, &binding->drafts[p]);
     kg_scope_leave(scope);
     return binding->fault ? kg_fail_index(binding->fault) : status;
 }
 
+/* A GPU may still be using the arrays of a call on the CPU. */
+KG_OUTLINE kg_status await_host_arrays(const kg_op *op, const kg_variant *variant,
+                                       const void *const *arguments, kg_stream stream) {
+    kg_mask on_host = 0;
+    for (int p = 0; p < op->parameter_count; p++) {
+        const kg_array *array = arguments[p];
+        if (kg_is_value(variant->operands[p].role) || !array) continue;
+        if (array->device != KG_CPU) return KG_OK;
+        on_host |= KG_BIT(p);
+    }
+    KG_FOR_EACH (p, on_host) KG_TRY(kg_await_array(op->name, arguments[p], stream));
+    return KG_OK;
+}
+
 kg_status kg_run_variant(const kg_op *op, const kg_variant *variant, const void *const *arguments,
                          kg_request request) {
     kg_status status;
+    if (kg_op_must_await_arrays(request.stream) && !request.typed)
+        KG_TRY(await_host_arrays(op, variant, arguments, request.stream));
     if (kg_try_shortcut(op, variant, arguments, request.stream, &status)) return status;
     return kg_with_binding(op, variant, arguments, run_binding, &request);
 }

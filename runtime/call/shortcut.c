@@ -127,7 +127,7 @@ KG_INLINE bool run_plan(const kg_op *op, const kg_variant *variant, const void *
     if (plan->size >= LARGEST || has_harmful_overlap(variant, plan)) return false;
     if (device < KG_CPU || (device != KG_CPU && !kg_has_cuda(variant))) return false;
     kg_scope scope;
-    *status = kg_scope_enter(&scope, op->name, device, stream);
+    *status = kg_scope_begin(&scope, op->name, device, stream);
     if (*status != KG_OK) return true;
     kg_call call;
     kg_begin_call(&call, op, variant, plan->operands, NULL);

@@ -1,5 +1,6 @@
 /* Arrays that own their memory: making, remaking and freeing them. */
 #include "core/array.h"
+#include "core/deferred.h"
 #include "core/dtype.h"
 #include "core/error.h"
 #include "core/gpu.h"
@@ -63,19 +64,19 @@ static void free_owner(kg_scope *scope, kg_owner *owner) {
 
 /* The scope in whose order the owner's memory is freed: for a pinned block, that of the stream's GPU. */
 static kg_status enter_owner(kg_scope *scope, const char *who, const kg_owner *owner, kg_stream stream) {
-    KG_TRY(owner->pinned ? kg_scope_enter_stream(scope, who, stream)
-                         : kg_scope_enter(scope, who, owner->device, stream));
-    if (!scope->capturing) return KG_OK;
-    kg_scope_leave(scope);
-    return kg_refuse_capture(scope, "free an array");
+    return owner->pinned ? kg_scope_enter_stream(scope, who, stream)
+                         : kg_scope_enter(scope, who, owner->device, stream);
+}
+
+static void free_garbage_owner(kg_scope *scope, void *owner, size_t bytes) {
+    (void)bytes;
+    free_owner(scope, owner);
 }
 
 static kg_status release(const char *who, kg_owner *owner, kg_stream stream) {
     kg_scope scope;
-    KG_TRY(enter_owner(&scope, who, owner, stream));
-    free_owner(&scope, owner);
-    kg_scope_leave(&scope);
-    return KG_OK;
+    kg_status entered = enter_owner(&scope, who, owner, stream);
+    return kg_free_and_leave(&scope, entered, (kg_garbage){free_garbage_owner, owner, owner->bytes});
 }
 
 static void discard(const char *who, kg_owner *owner, kg_device device, kg_stream stream) {
@@ -88,6 +89,10 @@ static void discard(const char *who, kg_owner *owner, kg_device device, kg_strea
 void kg_discard(const char *who, const kg_array *buffer, kg_stream stream) {
     if (buffer->owner) discard(who, buffer->owner, buffer->device, stream);
 }
+
+bool kg_owns_pinned(const kg_array *a) { return a->owner && a->owner->pinned; }
+bool kg_owns_host_count(const kg_array *a) { return a->owner && a->count == &a->owner->host_count; }
+size_t kg_owned_bytes(const kg_array *a) { return a->owner ? a->owner->bytes : 0; }
 
 /* ---- Drafts. */
 static bool is_freed_in(const kg_scope *scope, const kg_owner *owner) {
@@ -102,7 +107,7 @@ static kg_status check_replaceable(const kg_scope *scope, kg_draft *draft) {
     KG_TRY(enter_owner(&other, scope->who, owner, scope->stream));
     draft->freed_on = other.device;
     kg_scope_leave(&other);
-    return KG_OK;
+    return kg_refuse_capture(&other, "replace an array");
 }
 
 static kg_status refuse_allocation(const kg_scope *scope, const char *what, const char *name) {
@@ -145,8 +150,17 @@ static kg_status reshape(kg_scope *scope, kg_draft *draft, const char *name, kg_
 
 kg_status kg_draft_reshape(kg_scope *scope, kg_draft *draft, const char *name, kg_dtype dtype, int ndim,
                            const int64_t *shape, const int *order) {
-    bool stays_pinned = draft->array.owner && draft->array.owner->pinned && scope->device == KG_CPU;
+    bool stays_pinned = kg_owns_pinned(&draft->array) && scope->device == KG_CPU;
     return reshape(scope, draft, name, dtype, ndim, shape, order, stays_pinned);
+}
+
+kg_status kg_draft_anew(kg_scope *scope, kg_draft *draft, const char *name, const kg_array *like) {
+    KG_TRY(check_replaceable(scope, draft));
+    bool pinned = kg_owns_pinned(&draft->array);
+    int order[KG_MAX_DIMS];
+    kg_memory_order(like->ndim, like->shape, like->strides, order);
+    draft->array.owner = NULL;
+    return reshape(scope, draft, name, like->dtype, like->ndim, like->shape, order, pinned);
 }
 
 kg_status kg_draft_count(kg_scope *scope, kg_draft *draft, const char *name) {
@@ -206,7 +220,7 @@ static kg_status make(const char *who, wish wanted, kg_array *out, kg_stream str
     if (wanted.ndim && !wanted.shape) return kg_fail(KG_ERR_ARGUMENT, "%s: shape is NULL", who);
 
     kg_scope scope;
-    KG_TRY(kg_scope_enter(&scope, who, wanted.device, stream));
+    KG_TRY(kg_scope_begin(&scope, who, wanted.device, stream));
     kg_draft draft = {.target = out};
     kg_status status = reshape(&scope, &draft, "an array", wanted.dtype, wanted.ndim, wanted.shape,
                                wanted.order, wanted.pinned);

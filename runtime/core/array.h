@@ -25,6 +25,12 @@ bool kg_arrays_overlap(const kg_array *a, const kg_array *b);
 /* Whether two of its indices name one element. Exact in the same way. */
 bool kg_overlaps_itself(const kg_array *a);
 
+/* ---- What an array owns. A view owns nothing. */
+bool kg_owns_pinned(const kg_array *a);
+/* Its count is the one that kgen keeps for it in pageable memory. */
+bool kg_owns_host_count(const kg_array *a);
+size_t kg_owned_bytes(const kg_array *a);
+
 /* ---- A draft is what an output will become. The caller's array is untouched until the commit, so a call
  * drafts all its outputs, then commits or abandons them all. Policies are the caller's business. */
 typedef struct kg_draft {
@@ -44,6 +50,8 @@ static inline void kg_draft_begin(kg_draft *draft, kg_array *target) {
  * KG_ERR_SHAPE if the size overflows, KG_ERR_MEMORY, KG_ERR_CAPTURE. `name` is for messages. */
 kg_status kg_draft_reshape(kg_scope *scope, kg_draft *draft, const char *name, kg_dtype dtype, int ndim,
                            const int64_t *shape, const int *order);
+/* The same, with the type, shape and order of axes of `like`, but always in a new block. */
+kg_status kg_draft_anew(kg_scope *scope, kg_draft *draft, const char *name, const kg_array *like);
 /* After any reshape: sees that it has a count, whose value is unset if new. KG_ERR_ARGUMENT for a view. */
 kg_status kg_draft_count(kg_scope *scope, kg_draft *draft, const char *name);
 /* Stores it in the target, and frees in stream order a block that it replaces. */

@@ -2,33 +2,21 @@
 #include "core/array.h"
 #include "core/dtype.h"
 #include "core/error.h"
+#include "core/fault.h"
 #include "core/gpu.h"
+#include "core/host_access.h"
 #include "core/move.h"
-#include "core/pinned.h"
 #include "core/transfer.h"
 #include "core/view.h"
 #include <inttypes.h>
+#include <kgen/kernel/embed.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* Before the host reads `address`: if it is pinned, a copy on the stream may still be on its way there. */
-static kg_status await_arrival(const char *who, const void *address, kg_stream stream) {
-    if (!address || !kg_pinned_reserved() || !kg_gpu_count()) return KG_OK;
-    bool pinned = false;
-    KG_TRY(kg_cuda->is_pinned(who, address, &pinned));
-    if (!pinned) return KG_OK;
-    kg_scope scope;
-    KG_TRY(kg_scope_enter_stream(&scope, who, stream));
-    bool arrived = !scope.capturing && kg_cuda->is_idle(stream);
-    kg_status status = arrived ? kg_collect_fault(scope.device) : kg_scope_wait(&scope);
-    kg_scope_leave(&scope);
-    return status;
-}
 
 /* Waits, but for pageable memory. */
 static kg_status read_bytes(const char *who, kg_device device, void *to, const void *from, size_t bytes,
                             kg_stream stream) {
-    if (device == KG_CPU) KG_TRY(await_arrival(who, from, stream));
+    if (device == KG_CPU) KG_TRY(kg_await_value(who, from, stream));
     kg_scope scope;
     KG_TRY(kg_scope_enter(&scope, who, device, stream));
     kg_status status = kg_refuse_capture(&scope, "wait");
@@ -45,7 +33,10 @@ static kg_status live_part(const char *who, const kg_array *a, kg_stream stream,
     out->count = NULL;
     if (!a->count) return KG_OK;
     int64_t count = 0;
-    KG_TRY(read_bytes(who, a->device, &count, a->count, sizeof count, stream));
+    if (kg_owns_host_count(a))
+        count = *a->count;
+    else
+        KG_TRY(read_bytes(who, a->device, &count, a->count, sizeof count, stream));
     out->shape[0] = kg_clamp_count(count, a->shape[0]);
     return KG_OK;
 }
@@ -65,7 +56,11 @@ static kg_status move_through_scratch(kg_scope *scope, const kg_array *to, const
 
 /* `to` has at least the room of `from`. */
 static kg_status move_directly(kg_scope *scope, const kg_array *to, const kg_array *from) {
-    if (scope->device == KG_CPU) scope->launches++;
+    if (scope->device == KG_CPU) {
+        KG_TRY(kg_await_array(scope->who, from, scope->stream));
+        KG_TRY(kg_await_array(scope->who, to, scope->stream));
+        scope->launches++;
+    }
     if (kg_same_view(to, from) && to->count == from->count) return KG_OK;
     if (kg_arrays_overlap(to, from)) return move_through_scratch(scope, to, from);
     return kg_move_elements(scope, to, to->count, from);
@@ -109,6 +104,13 @@ static kg_status open_route(route *way, const char *who, kg_device from, kg_devi
     return status;
 }
 
+/* A copy to or from the CPU that waits reports a bad index afterwards instead, when all have arrived. */
+static kg_status enter_target(kg_scope *scope, const route *way) {
+    const kg_end *end = &way->target;
+    return (way->source.device == KG_CPU ? kg_scope_enter : kg_scope_begin)(scope, end->who, end->device,
+                                                                            end->stream);
+}
+
 static kg_status close_route(route *way, kg_status status) {
     kg_close_end(&way->target);
     kg_close_end(&way->source);
@@ -140,6 +142,24 @@ static kg_status settle_route(const route *way, kg_scope *scope, kg_draft *draft
 }
 
 /* ---- kg_to. */
+/* Gives an array that owns its memory the shape of `live`, and no count. */
+static kg_status cut_in_place(const kg_end *end, kg_array *a, const kg_array *live) {
+    size_t bytes = (size_t)kg_size(live) * kg_element_size(a->dtype);
+    if (a->count && kg_is_worth_shrinking(bytes, kg_owned_bytes(a))) {
+        kg_scope scope;
+        KG_TRY(kg_scope_enter(&scope, end->who, end->device, end->stream));
+        kg_draft draft;
+        kg_draft_begin(&draft, a);
+        kg_status status = kg_draft_anew(&scope, &draft, "out", live);
+        if (!status) status = kg_move_elements(&scope, &draft.array, NULL, live);
+        /* Without memory for a smaller block, the large one still serves. */
+        if (settle(&scope, &draft, status) != KG_ERR_MEMORY) return status;
+    }
+    a->shape[0] = live->shape[0];
+    a->count = NULL;
+    return KG_OK;
+}
+
 static kg_status to_along(const route *way, const kg_array *a, kg_array *out) {
     const char *who = way->target.who;
     kg_device device = way->target.device;
@@ -147,16 +167,12 @@ static kg_status to_along(const route *way, const kg_array *a, kg_array *out) {
         KG_TRY(check_may_wait(&way->source));
         KG_TRY(check_may_wait(&way->target));
     } else if (device == KG_CPU) {
-        KG_TRY(await_arrival(who, a->data, way->source.stream));
+        KG_TRY(kg_await_value(who, a->data, way->source.stream));
     }
     kg_array live;
     KG_TRY(live_part(who, a, way->source.stream, &live));
 
-    if (a == out && out->owner && device == a->device) {
-        out->shape[0] = live.shape[0];
-        out->count = NULL;
-        return KG_OK;
-    }
+    if (a == out && out->owner && device == a->device) return cut_in_place(&way->target, out, &live);
 
     bool resizes = kg_is_empty(out) || (out->owner && (out->device != device || !kg_arrays_overlap(a, out)));
     if (!resizes && out->device != device)
@@ -165,7 +181,7 @@ static kg_status to_along(const route *way, const kg_array *a, kg_array *out) {
     if (!resizes) KG_TRY(check_target(who, &live, out, false));
 
     kg_scope scope;
-    KG_TRY(kg_scope_enter(&scope, who, device, way->target.stream));
+    KG_TRY(enter_target(&scope, way));
     kg_draft draft;
     kg_draft_begin(&draft, out);
     draft.array.count = NULL;
@@ -187,16 +203,11 @@ kg_status kg_to(const kg_array *a, kg_device device, kg_array *out, kg_stream st
 }
 
 /* ---- kg_copy. */
-static kg_status gpu_can_reach(const char *who, const kg_array *host, bool *out) {
-    *out = true;
-    if (kg_size(host)) KG_TRY(kg_cuda->is_pinned(who, host->data, out));
-    return *out && host->count ? kg_cuda->is_pinned(who, host->count, out) : KG_OK;
-}
-
 static kg_status move_through_pinned(const route *way, const kg_array *to, const kg_array *from) {
     const kg_end *gpu = to->device == KG_CPU ? &way->source : &way->target;
     kg_scope scope;
-    KG_TRY(kg_scope_enter(&scope, gpu->who, gpu->device, gpu->stream));
+    KG_TRY(kg_scope_begin(&scope, gpu->who, gpu->device, gpu->stream));
+    atomic_store_explicit(&kg_has_queued_host_copy, true, memory_order_relaxed);
     kg_status status = kg_move_elements(&scope, to, to->count, from);
     kg_scope_leave(&scope);
     return status;
@@ -206,7 +217,7 @@ static kg_status move_counted(const route *way, kg_scope *scope, const kg_array 
     if (to->device == from->device) return move_directly(scope, to, from);
     const kg_array *host = to->device == KG_CPU ? to : from;
     bool reachable = false;
-    if (host->device == KG_CPU) KG_TRY(gpu_can_reach(scope->who, host, &reachable));
+    if (host->device == KG_CPU) KG_TRY(kg_gpu_can_reach(scope->who, host, &reachable));
     if (reachable) return move_through_pinned(way, to, from);
 
     KG_TRY(check_may_wait(&way->source));
@@ -219,7 +230,7 @@ static kg_status move_counted(const route *way, kg_scope *scope, const kg_array 
 
 static kg_status copy_along(const route *way, const kg_array *a, kg_array *out) {
     kg_scope scope;
-    KG_TRY(kg_scope_enter(&scope, way->target.who, out->device, way->target.stream));
+    KG_TRY(enter_target(&scope, way));
     kg_draft draft;
     kg_draft_begin(&draft, out);
     kg_status status = a->count ? kg_draft_count(&scope, &draft, "out") : KG_OK;
@@ -279,7 +290,7 @@ kg_status kg_set_length(kg_array *a, int64_t length, kg_stream stream) {
         return kg_fail(KG_ERR_SHAPE, "%s: the length is %" PRId64 ", but a has room for %" PRId64, __func__,
                        length, a->shape[0]);
     kg_scope scope;
-    KG_TRY(kg_scope_enter(&scope, __func__, a->device, stream));
+    KG_TRY(kg_scope_begin(&scope, __func__, a->device, stream));
     kg_draft draft;
     kg_draft_begin(&draft, a);
     kg_status status = kg_draft_count(&scope, &draft, "a");

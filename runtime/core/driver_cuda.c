@@ -1,3 +1,4 @@
+#include "core/context.h"
 #include "core/copy_kernels.h"
 #include "core/driver.h"
 #include "core/error.h"
@@ -71,13 +72,6 @@ static kg_status get_device(const char *who, kg_device *out) {
     return KG_OK;
 }
 
-static kg_status set_device(const char *who, kg_device device) {
-    return CALL(who, cudaSetDevice, device - 1);
-}
-static kg_status sync_device(const char *who) {
-    return judge(who, "cudaDeviceSynchronize", cudaDeviceSynchronize());
-}
-
 /* ---- Streams and events. */
 static kg_status new_stream(const char *who, kg_stream *out) {
     return CALL(who, cudaStreamCreateWithFlags, out, cudaStreamNonBlocking);
@@ -101,19 +95,23 @@ static kg_status stream_id(const char *who, kg_stream stream, uint64_t *out) {
     return KG_OK;
 }
 
-/* Before 12.8 CUDA cannot say, and a runtime of that version may meet an older driver. */
-static kg_status stream_device(const char *who, kg_stream stream, kg_device *out) {
-#if CUDART_VERSION >= 12080
-    int index = 0;
-    cudaError_t error = cudaStreamGetDevice(stream, &index);
-    if (error != cudaErrorCallRequiresNewerDriver) {
-        if (!error) *out = KG_CUDA(index);
-        return judge(who, "cudaStreamGetDevice", error);
-    }
-    succeeded(error);
+static kg_status watch_graph(const char *who, kg_stream stream, void (*gone)(void *), void *context,
+                             bool *watching) {
+    enum cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    cudaGraph_t graph = NULL;
+#if CUDART_VERSION >= 13000
+    KG_TRY(CALL(who, cudaStreamGetCaptureInfo, stream, &status, NULL, &graph, NULL, NULL, NULL));
+#else
+    KG_TRY(CALL(who, cudaStreamGetCaptureInfo, stream, &status, NULL, &graph, NULL, NULL));
 #endif
-    (void)stream;
-    return get_device(who, out);
+    *watching = status == cudaStreamCaptureStatusActive;
+    if (!*watching) return KG_OK;
+    cudaUserObject_t object = NULL;
+    enum cudaStreamCaptureMode mode = relax();
+    cudaError_t error = cudaUserObjectCreate(&object, context, gone, 1, cudaUserObjectNoDestructorSync);
+    /* If this fails the object is not released, because that would call `gone`. */
+    if (!error) error = cudaGraphRetainUserObject(graph, object, 1, cudaGraphUserObjectMove);
+    return judge(who, "cudaGraphRetainUserObject", restore(mode, error));
 }
 
 static kg_status sync_stream(const char *who, kg_stream stream) {
@@ -128,7 +126,11 @@ static bool is_idle(kg_stream stream) {
     return says_done(restore(mode, cudaStreamQuery(stream)));
 }
 
-static void free_event(kg_event event) { succeeded(cudaEventDestroy(event)); }
+static void free_event(kg_event event) {
+    kg_context_source context = kg_borrow_context();
+    succeeded(cudaEventDestroy(event));
+    kg_return_context(context);
+}
 
 static kg_status record_event(const char *who, kg_stream stream, kg_event *out) {
     KG_TRY(CALL(who, cudaEventCreateWithFlags, out, cudaEventDisableTiming));
@@ -142,8 +144,11 @@ static kg_status await_event(const char *who, kg_stream stream, kg_event event) 
 }
 
 static bool event_passed(kg_event event) {
+    kg_context_source context = kg_borrow_context();
     enum cudaStreamCaptureMode mode = relax();
-    return says_done(restore(mode, cudaEventQuery(event)));
+    bool passed = says_done(restore(mode, cudaEventQuery(event)));
+    kg_return_context(context);
+    return passed;
 }
 
 /* ---- Memory. */
@@ -166,8 +171,10 @@ static kg_status new_pool(const char *who, kg_device device, kg_cuda_pool *out) 
 
 static size_t pool_reserved(kg_cuda_pool pool) {
     uint64_t bytes = 0;
+    kg_context_source context = kg_borrow_context();
     enum cudaStreamCaptureMode mode = relax();
     succeeded(restore(mode, cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReservedMemCurrent, &bytes)));
+    kg_return_context(context);
     return bytes;
 }
 
@@ -187,26 +194,68 @@ static void deallocate(void *block, kg_stream stream) {
     succeeded(restore(mode, cudaFreeAsync(block, stream)));
 }
 
+static kg_status allocate_plain(const char *who, size_t bytes, void **out) {
+    enum cudaStreamCaptureMode mode = relax();
+    return judge_allocation(who, "cudaMalloc", restore(mode, cudaMalloc(out, bytes)));
+}
+
+static void free_plain(void *block) {
+    enum cudaStreamCaptureMode mode = relax();
+    succeeded(restore(mode, cudaFree(block)));
+}
+
 static kg_status new_pinned(const char *who, size_t bytes, void **out) {
+    kg_context_source context = kg_borrow_context();
     enum cudaStreamCaptureMode mode = relax();
-    cudaError_t error = cudaHostAlloc(out, bytes, cudaHostAllocPortable | cudaHostAllocMapped);
-    return judge_allocation(who, "cudaHostAlloc", restore(mode, error));
+    cudaError_t error = restore(mode, cudaHostAlloc(out, bytes, cudaHostAllocPortable | cudaHostAllocMapped));
+    kg_return_context(context);
+    return judge_allocation(who, "cudaHostAlloc", error);
 }
 
-static void free_pinned(void *block) {
+static cudaError_t free_host(void *block) {
+    kg_context_source context = kg_borrow_context();
     enum cudaStreamCaptureMode mode = relax();
-    succeeded(restore(mode, cudaFreeHost(block)));
+    cudaError_t error = restore(mode, cudaFreeHost(block));
+    kg_return_context(context);
+    return error;
 }
 
-static kg_status is_pinned(const char *who, const void *address, bool *out) {
+static void free_pinned(void *block) { succeeded(free_host(block)); }
+
+/* Synchronising the device spoils every capture on the GPU, in any mode, and CUDA cannot say whether there is
+ * one. Freeing pinned memory waits for the same work, and is allowed. The block is too large to be a part of
+ * another.
+ */
+static kg_status sync_device(const char *who, bool spare_captures) {
+    if (!spare_captures) return judge(who, "cudaDeviceSynchronize", cudaDeviceSynchronize());
+    void *block = NULL;
+    KG_TRY(new_pinned(who, 2 << 20, &block));
+    return judge(who, "cudaFreeHost", free_host(block));
+}
+
+static kg_status locate(const char *who, const void *address, kg_location *out) {
+    *out = (kg_location){KG_PAGEABLE_MEMORY, KG_CPU, false};
+    kg_context_source context = kg_borrow_context();
+    if (context == KG_NO_CONTEXT) return KG_OK;
     struct cudaPointerAttributes found;
-    KG_TRY(CALL(who, cudaPointerGetAttributes, &found, address));
-    *out = found.type == cudaMemoryTypeHost && found.devicePointer == address;
+    kg_status status = CALL(who, cudaPointerGetAttributes, &found, address);
+    kg_return_context(context);
+    if (status || found.type == cudaMemoryTypeUnregistered) return status;
+    out->kind = found.type == cudaMemoryTypeHost     ? KG_PINNED_MEMORY
+                : found.type == cudaMemoryTypeDevice ? KG_DEVICE_MEMORY
+                                                     : KG_MANAGED_MEMORY;
+    out->gpu = KG_CUDA(found.device);
+    out->mapped = found.devicePointer == address;
     return KG_OK;
 }
 
 /* ---- Work. */
 enum { DEFAULT_SHARED_LIMIT = 48 << 10 };
+
+static int driver_version;
+
+/* A graph has had an edge that stands for an early launch only since CUDA 12.3. */
+static bool may_launch_early(const kg_scope *scope) { return !scope->capturing || driver_version >= 12030; }
 
 /* Always to the most there is, so that threads which race to do it agree. */
 static kg_status raise_shared_limit(const kg_scope *scope, const void *kernel) {
@@ -223,7 +272,7 @@ static kg_status launch(const kg_scope *scope, const void *kernel, kg_launch_sha
     if (shape.shared_bytes > DEFAULT_SHARED_LIMIT - (8 << 10)) KG_TRY(raise_shared_limit(scope, kernel));
     dim3 grid = {shape.blocks_x, shape.blocks_y, 1}, block = {shape.threads, 1, 1};
     void *arguments[] = {(void *)parameters};
-    if (!shape.early)
+    if (!shape.early || !may_launch_early(scope))
         return CALL(scope->who, cudaLaunchKernel, kernel, grid, block, arguments, shape.shared_bytes,
                     scope->stream);
     cudaLaunchAttribute overlap = {.id = cudaLaunchAttributeProgrammaticStreamSerialization,
@@ -244,6 +293,19 @@ static kg_status copy(const kg_scope *scope, void *to, kg_device to_device, cons
     return CALL(scope->who, cudaMemcpyAsync, to, from, bytes, cudaMemcpyDefault, scope->stream);
 }
 
+/* In the form that it had in that version of CUDA, or NULL. */
+static void *find_driver_function(const char *name, unsigned version) {
+    void *function = NULL;
+    if (driver_version && version > (unsigned)driver_version) return NULL;
+#if CUDART_VERSION >= 13000
+    cudaError_t error =
+        cudaGetDriverEntryPointByVersion(name, &function, version, cudaEnableLegacyStream, NULL);
+#else
+    cudaError_t error = cudaGetDriverEntryPoint(name, &function, cudaEnableLegacyStream, NULL);
+#endif
+    return succeeded(error) ? function : NULL;
+}
+
 const kg_driver *kg_start_driver(int *gpu_count, const char **why_not) {
     static kg_driver driver = {
         .runtime_version = CUDART_VERSION,
@@ -251,13 +313,18 @@ const kg_driver *kg_start_driver(int *gpu_count, const char **why_not) {
         .judge = judge,
         .describe = describe,
         .get_device = get_device,
-        .set_device = set_device,
+        .push_device = kg_push_device,
+        .pop_device = kg_pop_device,
+        .has_context = kg_has_context,
+        .thread_has_context = kg_thread_has_context,
+        .await_device = kg_await_device,
         .sync_device = sync_device,
         .new_stream = new_stream,
         .free_stream = free_stream,
         .is_capturing = is_capturing,
         .stream_id = stream_id,
-        .stream_device = stream_device,
+        .watch_graph = watch_graph,
+        .stream_device = kg_stream_device,
         .sync_stream = sync_stream,
         .is_idle = is_idle,
         .record_event = record_event,
@@ -269,18 +336,25 @@ const kg_driver *kg_start_driver(int *gpu_count, const char **why_not) {
         .trim_pool = trim_pool,
         .allocate = allocate,
         .deallocate = deallocate,
+        .allocate_plain = allocate_plain,
+        .free_plain = free_plain,
         .new_pinned = new_pinned,
         .free_pinned = free_pinned,
-        .is_pinned = is_pinned,
+        .locate = locate,
         .launch = launch,
         .fill = fill,
         .copy = copy,
     };
-    succeeded(cudaDriverGetVersion(&driver.driver_version));
+    succeeded(cudaDriverGetVersion(&driver_version));
+    driver.driver_version = driver_version;
     cudaError_t error = cudaGetDeviceCount(gpu_count);
-    if (succeeded(error) && *gpu_count > 0) return &driver;
+    if (!succeeded(error) || *gpu_count <= 0)
+        *why_not = driver_version ? cudaGetErrorString(error ? error : cudaErrorNoDevice)
+                                  : "no NVIDIA driver is installed";
+    else if (!kg_load_contexts(*gpu_count, find_driver_function))
+        *why_not = "the NVIDIA driver lacks a function of CUDA 12.0";
+    else
+        return &driver;
     *gpu_count = 0;
-    *why_not = driver.driver_version ? cudaGetErrorString(error ? error : cudaErrorNoDevice)
-                                     : "no NVIDIA driver is installed";
     return NULL;
 }

@@ -1,6 +1,7 @@
 /* The errors, checks and streams of kgen/kernel/embed.h. */
 #include "core/array.h"
 #include "core/error.h"
+#include "core/fault.h"
 #include "core/gpu.h"
 #include "core/pool.h"
 #include <kgen/kernel/embed.h>
@@ -17,6 +18,16 @@ kg_status kg_refuse(kg_status status, const char *format, ...) {
 
 kg_status kg_validate(const char *who, const char *name, const kg_array *a) {
     return kg_check_array(who, name, a);
+}
+
+kg_status kg_take_fault(kg_device gpu) { return kg_find_gpu(gpu) ? kg_collect_fault(gpu) : KG_OK; }
+
+kg_status kg_gpu_of_address(const void *address, kg_device *out) {
+    KG_TRY(kg_check_device(__func__, KG_CUDA(0)));
+    kg_location place;
+    KG_TRY(kg_cuda->locate(__func__, address, &place));
+    *out = place.kind == KG_PINNED_MEMORY && !place.mapped ? KG_CPU : place.gpu;
+    return KG_OK;
 }
 
 static kg_status enter_gpu(kg_scope *scope, const char *who, kg_device gpu, kg_stream stream) {
@@ -49,10 +60,17 @@ kg_status kg_is_capturing_on(kg_device gpu, kg_stream stream, bool *capturing) {
     return leave(&scope, KG_OK);
 }
 
-kg_status kg_drain_gpu(kg_device gpu, kg_stream stream) {
+static kg_status wait_for_gpu(const char *who, kg_device gpu, kg_stream stream, bool spare_captures) {
     kg_scope scope;
-    KG_TRY(enter_gpu(&scope, __func__, gpu, stream));
+    KG_TRY(enter_gpu(&scope, who, gpu, stream));
     if (scope.capturing) return leave(&scope, kg_refuse_capture(&scope, "wait"));
     kg_count_wait(gpu);
-    return leave(&scope, kg_cuda->sync_device(__func__));
+    return leave(&scope, kg_cuda->sync_device(who, spare_captures));
+}
+
+kg_status kg_drain_gpu(kg_device gpu, kg_stream stream) { return wait_for_gpu(__func__, gpu, stream, true); }
+
+kg_status kg_sync_gpu(kg_device gpu) {
+    KG_TRY(wait_for_gpu(__func__, gpu, NULL, false));
+    return kg_collect_fault(gpu);
 }

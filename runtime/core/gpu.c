@@ -1,5 +1,6 @@
 #include "core/gpu.h"
 #include "core/error.h"
+#include "core/fault.h"
 #include "core/gpu_pool.h"
 #include "core/settings.h"
 #include <pthread.h>
@@ -8,6 +9,7 @@
 const kg_driver *kg_cuda;
 static int gpu_count;
 static const char *why_no_gpu;
+static atomic_bool is_started;
 
 static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
 static kg_gpu gpus[KG_MAX_GPUS];
@@ -23,7 +25,10 @@ static void start(void) {
     kg_cuda = kg_start_driver(&gpu_count, &why_no_gpu);
     if (gpu_count > KG_MAX_GPUS) gpu_count = KG_MAX_GPUS;
     if (kg_cuda) pthread_atfork(NULL, NULL, disown_gpus);
+    is_started = true;
 }
+
+bool kg_cuda_is_started(void) { return is_started; }
 
 int kg_gpu_count(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -48,10 +53,23 @@ kg_status kg_current_gpu(const char *who, kg_device *out) {
     return gpu_count == 1 ? KG_OK : kg_cuda->get_device(who, out);
 }
 
+enum { OLDEST_CAPABILITY = 70 };
+
+/* The answer is kept, because describing a GPU takes milliseconds. */
+bool kg_is_too_old(kg_device device) {
+    if (kg_find_gpu(device)) return false;
+    static atomic_int capabilities[KG_MAX_GPUS];
+    atomic_int *known = &capabilities[device - 1];
+    kg_gpu_description description;
+    if (!*known && kg_cuda->describe("kgen", device, &description) == KG_OK)
+        *known = description.properties.capability;
+    return *known && *known < OLDEST_CAPABILITY;
+}
+
 kg_device kg_default_device(void) {
     kg_device device = KG_CPU;
     if (kg_get_settings()->prefer_cpu || !kg_gpu_count()) return KG_CPU;
-    return kg_current_gpu("kg_default_device", &device) ? KG_CPU : device;
+    return kg_current_gpu("kg_default_device", &device) || kg_is_too_old(device) ? KG_CPU : device;
 }
 
 kg_gpu *kg_find_gpu(kg_device device) {
@@ -62,16 +80,12 @@ kg_gpu *kg_find_gpu(kg_device device) {
 /* A try that fails keeps what it has made, for the next. */
 static kg_status equip(const char *who, kg_device device, kg_gpu *gpu) {
     KG_TRY(kg_cuda->describe(who, device, &gpu->description));
-    if (!gpu->description.has_pools)
-        return kg_fail(KG_ERR_NO_GPU, "%s: GPU %d (%s) has no CUDA memory pools, which kgen needs", who,
-                       device - 1, gpu->description.name);
-    if (!gpu->pool) KG_TRY(kg_cuda->new_pool(who, device, &gpu->pool));
-    if (!gpu->fault_word) {
-        void *word = NULL;
-        KG_TRY(kg_cuda->new_pinned(who, sizeof *gpu->fault_word, &word));
-        gpu->fault_word = word;
-        *gpu->fault_word = 0;
-    }
+    if (gpu->description.properties.capability < OLDEST_CAPABILITY)
+        return kg_fail(KG_ERR_NO_GPU, "%s: GPU %d (%s) is sm_%d, and kgen needs sm_%d or later", who,
+                       device - 1, gpu->description.name, gpu->description.properties.capability,
+                       OLDEST_CAPABILITY);
+    if (gpu->description.has_pools && !gpu->pool) KG_TRY(kg_cuda->new_pool(who, device, &gpu->pool));
+    if (!gpu->fault_word) KG_TRY(kg_new_fault_word(who, &gpu->fault_word));
     gpu->caches = kg_new_stream_caches();
     if (!gpu->caches) return kg_fail(KG_ERR_MEMORY, "%s: the host is out of memory", who);
     atomic_store_explicit(&is_open[device - 1], true, memory_order_release);
@@ -85,16 +99,4 @@ kg_status kg_open_gpu(const char *who, kg_device device, kg_gpu **out) {
     kg_status status = kg_find_gpu(device) ? KG_OK : equip(who, device, *out);
     pthread_mutex_unlock(&opening);
     return status;
-}
-
-kg_status kg_fault_word(kg_scope *scope, uint64_t **out) {
-    *out = gpus[scope->device - 1].fault_word;
-    return KG_OK;
-}
-
-kg_status kg_collect_fault(kg_device device) {
-    uint64_t *word = gpus[device - 1].fault_word;
-    uint64_t site = __atomic_load_n(word, __ATOMIC_RELAXED);
-    if (site) site = __atomic_exchange_n(word, 0, __ATOMIC_RELAXED);
-    return site ? kg_fail_index(site) : KG_OK;
 }

@@ -1,4 +1,6 @@
 #include "core/gpu_pool.h"
+#include "core/deferred.h"
+#include "core/device_heap.h"
 #include "core/error.h"
 #include "core/gpu.h"
 #include "core/pool.h"
@@ -7,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Streams past the last cache go straight to CUDA's pool, which costs about a microsecond more. */
+/* Streams past the last cache go straight to the heap, which costs about a microsecond more. */
 enum { MAX_CACHES = 64, BLOCKS_PER_CACHE = 16, LARGEST_CACHED = 4 << 20, BYTES_PER_CACHE = 16 << 20 };
 
 typedef struct cached_block {
@@ -47,9 +49,8 @@ static stream_caches *lock_caches(const kg_scope *scope) {
 static void unlock_caches(stream_caches *caches) { pthread_mutex_unlock(&caches->lock); }
 
 static stream_cache *find_cache(stream_caches *caches, kg_scope *scope) {
-    if (!scope->stream_known)
-        scope->stream_known = kg_cuda->stream_id(scope->who, scope->stream, &scope->stream_id) == KG_OK;
-    for (int at = 0; scope->stream_known && at < caches->count; at++)
+    if (!kg_identify_stream(scope)) return NULL;
+    for (int at = 0; at < caches->count; at++)
         if (caches->of[at].stream_id == scope->stream_id) return &caches->of[at];
     return NULL;
 }
@@ -83,9 +84,9 @@ static void *remove_block(stream_cache *cache, int at) {
 }
 
 /* The cache is the stream's own, or is idle. */
-static void drop_cache(stream_caches *caches, stream_cache *cache, kg_stream stream) {
-    while (cache->count) kg_cuda->deallocate(remove_block(cache, cache->count - 1), stream);
-    if (cache->signals.data) kg_cuda->deallocate(cache->signals.data, stream);
+static void drop_cache(stream_caches *caches, stream_cache *cache, kg_scope *scope) {
+    while (cache->count) kg_heap_give(scope, remove_block(cache, cache->count - 1));
+    if (cache->signals.data) kg_heap_give(scope, cache->signals.data);
     stream_cache *last = &caches->of[--caches->count];
     if (cache != last) *cache = *last;
 }
@@ -93,7 +94,7 @@ static void drop_cache(stream_caches *caches, stream_cache *cache, kg_stream str
 void kg_cache_drop(kg_scope *scope) {
     stream_caches *caches = lock_caches(scope);
     stream_cache *cache = find_cache(caches, scope);
-    if (cache) drop_cache(caches, cache, scope->stream);
+    if (cache) drop_cache(caches, cache, scope);
     unlock_caches(caches);
 }
 
@@ -113,15 +114,15 @@ void kg_cache_settled(kg_scope *scope, uint64_t moment) {
 
 kg_status kg_gpu_release(kg_scope *scope) {
     uint64_t moment = kg_caches_moment(scope);
-    kg_count_wait(scope->device);
-    KG_TRY(kg_cuda->sync_device(scope->who));
+    KG_TRY(kg_drain_deferred(scope));
+    kg_cache_drop(scope);
 
     stream_caches *caches = lock_caches(scope);
     for (int at = caches->count - 1; at >= 0; at--)
-        if (caches->of[at].changed <= moment) drop_cache(caches, &caches->of[at], scope->stream);
+        if (caches->of[at].changed <= moment) drop_cache(caches, &caches->of[at], scope);
     unlock_caches(caches);
     KG_TRY(kg_cuda->sync_stream(scope->who, scope->stream));
-    kg_cuda->trim_pool(kg_find_gpu(scope->device)->pool);
+    kg_heap_trim(scope->device);
     return KG_OK;
 }
 
@@ -145,10 +146,10 @@ kg_status kg_gpu_take(kg_scope *scope, size_t bytes, void **out) {
     const kg_gpu *gpu = kg_find_gpu(scope->device);
     if (bytes > gpu->description.memory) return kg_fail_memory(scope, bytes);
 
-    kg_status status = kg_cuda->allocate(scope->who, gpu->pool, bytes, scope->stream, out);
+    kg_status status = kg_heap_take(scope, bytes, out);
     if (status != KG_ERR_MEMORY) return status;
     KG_TRY(kg_gpu_release(scope));
-    status = kg_cuda->allocate(scope->who, gpu->pool, bytes, scope->stream, out);
+    status = kg_heap_take(scope, bytes, out);
     return status == KG_ERR_MEMORY ? kg_fail_memory(scope, bytes) : status;
 }
 
@@ -158,12 +159,12 @@ void kg_gpu_give(kg_scope *scope, void *block, size_t bytes) {
     stream_cache *cache = bytes <= LARGEST_CACHED ? claim_cache(caches, scope) : NULL;
     if (cache) {
         while (cache->count == BLOCKS_PER_CACHE || cache->bytes + bytes > BYTES_PER_CACHE)
-            kg_cuda->deallocate(remove_block(cache, 0), scope->stream);
+            kg_heap_give(scope, remove_block(cache, 0));
         cache->blocks[cache->count++] = (cached_block){block, bytes};
         cache->bytes += bytes;
     }
     unlock_caches(caches);
-    if (!cache) kg_cuda->deallocate(block, scope->stream);
+    if (!cache) kg_heap_give(scope, block);
 }
 
 kg_signal_block kg_cache_take_signals(kg_scope *scope) {

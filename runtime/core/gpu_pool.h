@@ -1,4 +1,4 @@
-/* A GPU's memory: a CUDA pool, behind a small cache for each stream. A block that a stream freed is safe for
+/* A GPU's memory: its heap, behind a small cache for each stream. A block that a stream freed is safe for
  * that stream at once, so taking it from the cache needs no call to CUDA. No scope here is capturing. */
 #ifndef KGEN_CORE_GPU_POOL_H
 #define KGEN_CORE_GPU_POOL_H

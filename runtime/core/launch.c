@@ -13,7 +13,7 @@ static kg_status account(kg_scope *scope, int launches) {
 /* CUDA says only "invalid resource handle" of a stream on another GPU. Asking first would tax every call. */
 static kg_status explain_failure(const kg_scope *scope, kg_status status) {
     kg_device owner = scope->device;
-    if (kg_gpu_count() > 1 && !scope->capturing)
+    if (kg_gpu_count() > 1 && !kg_is_default_stream(scope->stream))
         KG_TRY(kg_cuda->stream_device(scope->who, scope->stream, &owner));
     if (owner == scope->device) return status;
     return kg_fail(KG_ERR_DEVICE, "%s: the stream belongs to %s, but the work is on %s", scope->who,

@@ -1,5 +1,8 @@
 #include "core/pool.h"
+#include "core/deferred.h"
+#include "core/device_heap.h"
 #include "core/error.h"
+#include "core/fault.h"
 #include "core/gpu.h"
 #include "core/gpu_pool.h"
 #include "core/host_pool.h"
@@ -93,7 +96,7 @@ void kg_count_wait(kg_device device) {
 kg_stats kg_get_stats(kg_device device) {
     const kg_gpu *gpu = kg_find_gpu(device);
     if (device != KG_CPU && !gpu) return (kg_stats){0};
-    size_t reserved = gpu ? kg_cuda->pool_reserved(gpu->pool) : kg_pinned_reserved();
+    size_t reserved = gpu ? kg_heap_reserved(device) : kg_pinned_reserved();
     pool *p = lock_pool(device);
     if (!gpu) reserved += kg_host_reserved();
     kg_stats stats = {p->in_use, p->peak, reserved, p->allocations, p->launches, p->waits};
@@ -130,6 +133,7 @@ __attribute__((noinline)) static kg_status take_unlocked(kg_scope *scope, size_t
 kg_status kg_block_take(kg_scope *scope, size_t bytes, void **out) {
     void *block = NULL;
     if (bytes) {
+        if (scope->device != KG_CPU && kg_free_deferred(scope)) KG_TRY(kg_drain_deferred(scope));
         pool *p = lock_pool(scope->device);
         kg_status status = charge(p, scope, bytes);
         bool from_host_pool = !status && scope->device == KG_CPU && !p->allocator.alloc;
@@ -175,7 +179,7 @@ void kg_block_give(kg_scope *scope, void *block, size_t bytes) {
 kg_status kg_alloc(kg_device device, size_t bytes, void **out, kg_stream stream) {
     if (!out) return kg_fail(KG_ERR_ARGUMENT, "%s: out is NULL", __func__);
     kg_scope scope;
-    KG_TRY(kg_scope_enter(&scope, __func__, device, stream));
+    KG_TRY(kg_scope_begin(&scope, __func__, device, stream));
     kg_status status = kg_refuse_capture(&scope, "allocate");
     if (!status) status = kg_block_take(&scope, bytes, out);
     kg_scope_leave(&scope);
@@ -188,11 +192,8 @@ kg_status kg_dealloc(kg_device device, void *block, size_t bytes, kg_stream stre
         return kg_fail(KG_ERR_ARGUMENT, "%s: kg_alloc gave no block of %zu bytes at %p", __func__, bytes,
                        block);
     kg_scope scope;
-    KG_TRY(kg_scope_enter(&scope, __func__, device, stream));
-    kg_status status = kg_refuse_capture(&scope, "free");
-    if (!status) kg_block_give(&scope, block, bytes);
-    kg_scope_leave(&scope);
-    return status;
+    kg_status entered = kg_scope_enter(&scope, __func__, device, stream);
+    return kg_free_and_leave(&scope, entered, (kg_garbage){kg_block_give, block, bytes});
 }
 
 /* ---- Managing a pool. */
@@ -227,7 +228,7 @@ kg_status kg_pool_limit(kg_device device, size_t bytes) {
 static kg_status reserve_on_gpu(kg_scope *scope, size_t bytes) {
     void *block = NULL;
     KG_TRY(kg_gpu_take(scope, bytes, &block));
-    kg_cuda->deallocate(block, scope->stream);
+    kg_heap_give(scope, block);
     return kg_cuda->sync_stream(scope->who, scope->stream);
 }
 

@@ -34,7 +34,7 @@ typedef struct kg_scope {
     size_t allocated;             /* bytes so far, scratch included */
 
     /* The core's own. */
-    kg_device caller_device;
+    bool pushed; /* its GPU was not the current one */
     bool stream_known;
     uint64_t stream_id;
     size_t workspace_used;
@@ -42,6 +42,9 @@ typedef struct kg_scope {
 
 /* Makes `device` current. Leave a scope if and only if entering it succeeded. Nearly free on the CPU. */
 kg_status kg_scope_enter(kg_scope *scope, const char *who, kg_device device, kg_stream stream);
+/* The same, to begin a call that does not wait. If earlier work on the GPU has left a bad index by now, it
+ * reports that instead. It does not during a capture, where a refusal would leave a hole in the graph. */
+kg_status kg_scope_begin(kg_scope *scope, const char *who, kg_device device, kg_stream stream);
 /* Gives the caller their current GPU back, and adds scope->launches to the device's statistics. A stage run
  * on the CPU is counted by adding to scope->launches. */
 void kg_scope_leave(kg_scope *scope);
@@ -74,8 +77,6 @@ kg_status kg_upload(kg_scope *scope, void *to, const void *value, size_t bytes);
 kg_status kg_copy_elements(kg_scope *scope, const kg_array *to, const kg_array *from);
 
 /* ---- Bad indices. */
-/* For kg_faults.word on a GPU. It is made at its first use, so ask before anything is written. */
-kg_status kg_fault_word(kg_scope *scope, uint64_t **out);
 /* KG_ERR_INDEX, with the message for the kg_site whose address a fault word held. */
 kg_status kg_fail_index(uint64_t word);
 /* Waits for the scope's stream, then reports a bad index if the device has met one. Nothing on the CPU. */

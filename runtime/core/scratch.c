@@ -1,4 +1,5 @@
 /* Scratch, and the workspaces that callers lend for it. */
+#include "core/device_heap.h"
 #include "core/error.h"
 #include "core/gpu.h"
 #include "core/pool.h"
@@ -51,7 +52,7 @@ static kg_status take_from_graph(kg_scope *scope, size_t bytes, void **out) {
     const kg_gpu *gpu = kg_find_gpu(scope->device);
     /* A failed allocation would spoil the capture. */
     if (bytes > gpu->description.memory) return kg_fail_memory(scope, bytes);
-    KG_TRY(kg_cuda->allocate(scope->who, gpu->pool, bytes, scope->stream, out));
+    KG_TRY(kg_heap_take_for_graph(scope, bytes, out));
     kg_count_allocation(scope->device);
     scope->allocated += bytes;
     return KG_OK;
@@ -75,7 +76,7 @@ void kg_scratch_give(kg_scope *scope, kg_scratch *scratch) {
     switch (scratch->source) {
     case KG_FROM_POOL: kg_block_give(scope, scratch->data, scratch->bytes); break;
     case KG_FROM_WORKSPACE: scope->workspace_used -= kg_align_block(scratch->bytes); break;
-    case KG_FROM_GRAPH: kg_cuda->deallocate(scratch->data, scope->stream); break;
+    case KG_FROM_GRAPH: kg_heap_give_for_graph(scope, scratch->data); break;
     }
     scratch->data = NULL;
 }

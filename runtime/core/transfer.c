@@ -3,6 +3,7 @@
 #include "core/dtype.h"
 #include "core/error.h"
 #include "core/gpu.h"
+#include "core/host_access.h"
 #include "core/move.h"
 
 kg_status kg_open_end(kg_end *end, const char *who, kg_device device, kg_device other, kg_stream stream) {
@@ -86,6 +87,8 @@ kg_status kg_transfer(const kg_end *target, const kg_array *to, const kg_end *so
     kg_array sent, received = {0};
     kg_status status = make_dense(source, from, &sent);
     if (!status) status = make_dense(target, to, &received);
+    if (!status && sent.owner && source->device == KG_CPU)
+        status = kg_await_array(source->who, from, source->stream);
     if (!status && sent.owner) status = copy_at(source, &sent, from);
     if (!status) status = cross(target, &received, source, &sent);
     if (!status && received.owner) status = copy_at(target, to, &received);

@@ -1,7 +1,39 @@
 /* CUB's radix sort, compiled once for the few types that sort.cu hands it. */
 #include "core/launch.h"
 #include "cuda/sort.h"
+#include <cuda_runtime_api.h>
+
+/* CUB learns of a failed launch from the thread's last error, which it clears after every CUDA call. It would
+ * so take an error that the caller has yet to read for its own, and lose it. These two hide that error from
+ * it. */
+static thread_local cudaError_t callers_error;
+
+static __host__ __device__ cudaError_t kg_peek_at_new_error() {
+#ifdef __CUDA_ARCH__
+    return cudaSuccess;
+#else
+    cudaError_t error = cudaPeekAtLastError();
+    return error == callers_error ? cudaSuccess : error;
+#endif
+}
+
+static __host__ __device__ cudaError_t kg_get_new_error() {
+#ifdef __CUDA_ARCH__
+    return cudaSuccess;
+#else
+    return kg_peek_at_new_error() == cudaSuccess ? cudaSuccess : cudaGetLastError();
+#endif
+}
+
+/* The namespace keeps the linker from merging this CUB with the program's own. */
+#define THRUST_CUB_WRAPPED_NAMESPACE kg_radix
+#define cudaPeekAtLastError kg_peek_at_new_error
+#define cudaGetLastError kg_get_new_error
 #include <cub/device/device_radix_sort.cuh>
+#undef cudaPeekAtLastError
+#undef cudaGetLastError
+
+namespace cub = kg_radix::cub;
 
 namespace {
 
@@ -43,8 +75,7 @@ template <class Unsigned, class Signed> cudaError_t sort_width(kg_radix_job &job
 } // namespace
 
 kg_status kg_cuda_radix_sort(kg_scope *scope, kg_radix_job *job) {
-    /* CUB would take an error that the caller left behind for its own. */
-    (void)cudaGetLastError();
+    callers_error = cudaPeekAtLastError();
     cudaStream_t stream = static_cast<cudaStream_t>(scope->stream);
     cudaError_t error = job->key_bytes == 4 ? sort_width<uint32_t, int32_t>(*job, stream)
                                             : sort_width<uint64_t, int64_t>(*job, stream);

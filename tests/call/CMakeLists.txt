@@ -6,6 +6,11 @@ endif()
 kgen_add_test_modules(binding_ops SPECS binding.kspec)
 kgen_add_test(binding SOURCES binding.c MODULES binding_ops RUNS serial)
 
+kgen_add_test_modules(agreement_ops SPECS agreement.kspec)
+kgen_add_test(agreement SOURCES agreement.c MODULES agreement_ops RUNS serial sim gpu)
+kgen_add_test(late_errors SOURCES late_errors.c MODULES agreement_ops RUNS sim gpu)
+kgen_add_test(host_memory SOURCES host_memory.c MODULES agreement_ops RUNS sim gpu)
+
 kgen_add_test_modules(drivers_ops SPECS drivers.kspec)
 kgen_add_test(drivers SOURCES drivers.c MODULES drivers_ops RUNS baseline avx2 avx512)
 

@@ -2,6 +2,8 @@
 #include "binding.kg.h"
 #include "testing.h"
 
+#include <float.h>
+#include <kgen/kernel/embed.h>
 #include <math.h>
 
 static kg_array *bytes(int ndim, const int64_t *shape) {
@@ -51,6 +53,22 @@ static void scalars_that_do_not_fit_are_named(void) {
                  KG_ERR_ARGUMENT);
 }
 
+static void finite_numbers_do_not_become_infinite(void) {
+    check_not_held(KG_F32, kg_real(1e40), "value is 1e+40, which f32 cannot hold");
+    check_not_held(KG_C64, kg_complex(1, -1e40), "which c64");
+    check_held(KG_F32, kg_real(-INFINITY), -INFINITY);
+    check_held(KG_F32, kg_real(0x1.fffffefp127), FLT_MAX);
+    kg_array *y = test_empty();
+    CHECK_STATUS(binding_hold_real(test_device, KG_F32, -0x1.ffffffp127, y, test_stream), KG_ERR_TYPE);
+    CHECK_OK(binding_hold_real(test_device, KG_F64, 1e40, y, test_stream));
+    CHECK_LIST(y, 1e40);
+
+    kg_scalar fits = kg_int(65519), too_large = kg_int(65520), huge = kg_real(FLT_MAX);
+    uint16_t bits = 0;
+    CHECK(kg_store_scalar(&fits, KG_F16, &bits) && bits == 0x7BFF);
+    CHECK(!kg_store_scalar(&too_large, KG_F16, &bits) && !kg_store_scalar(&huge, KG_BF16, &bits));
+}
+
 static void lengths_from_values_are_checked(void) {
     kg_array *y = test_empty();
     CHECK_STATUS(binding_grid(test_device, -2, 3, y, test_stream), KG_ERR_SHAPE);
@@ -85,4 +103,5 @@ static void a_wrong_shape_is_traced_to_its_source(void) {
 }
 
 TEST_MAIN(TEST(scalars_that_fit_are_converted), TEST(scalars_that_do_not_fit_are_named),
-          TEST(lengths_from_values_are_checked), TEST(a_wrong_shape_is_traced_to_its_source))
+          TEST(finite_numbers_do_not_become_infinite), TEST(lengths_from_values_are_checked),
+          TEST(a_wrong_shape_is_traced_to_its_source))

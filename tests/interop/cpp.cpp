@@ -76,6 +76,27 @@ void structs_and_counts() {
     CHECK_EQ(kept.to(KG_CPU).item<lidar_Point>().ring, 2);
 }
 
+void arrays_and_streams_may_end_during_a_capture() {
+    size_t before = kg_get_stats(test_device).in_use;
+    {
+        kg::array z = one_float(0, test_stream);
+        {
+            kg::stream side(test_device);
+            kg::array x = one_float(3, test_stream);
+            if (test_device == KG_CPU) return;
+            test_begin_capture();
+            kg::check(kg_stream_after(side, test_stream));
+            kg::check(basics_axpy(kg_real(2), x, x, z, side));
+            kg::check(kg_stream_after(test_stream, side));
+        }
+        test_end_capture();
+        kg::array heir = one_float(100, test_stream);
+        test_replay();
+        CHECK_EQ(z.item<float>(), 9);
+    }
+    test_await_graph_memory(test_device, before);
+}
+
 void failures_throw_and_leak_nothing() {
     std::string message;
     try {
@@ -92,4 +113,4 @@ void failures_throw_and_leak_nothing() {
 
 TEST_MAIN(TEST(ops_take_arrays_as_they_are), TEST(moves_pass_the_memory_on),
           TEST(memory_is_freed_in_the_order_of_its_stream), TEST(structs_and_counts),
-          TEST(failures_throw_and_leak_nothing))
+          TEST(arrays_and_streams_may_end_during_a_capture), TEST(failures_throw_and_leak_nothing))

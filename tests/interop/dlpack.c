@@ -37,6 +37,35 @@ static void devices(void) {
     CHECK(gpu.device_type == 2 && gpu.device_id == 3 && cpu.device_type == 1 && cpu.device_id == 0);
 }
 
+/* Weak, since a build without CUDA links this too. */
+__attribute__((weak)) int cudaMallocManaged(void **out, size_t bytes, unsigned flags);
+__attribute__((weak)) int cudaFree(void *block);
+__attribute__((weak)) int cudaSetDevice(int index);
+
+static void managed_memory_goes_to_its_own_gpu(void) {
+    if (test_device == KG_CPU || !cudaMallocManaged) test_skip("this needs a GPU");
+    enum { ATTACH_GLOBAL = 1 };
+    int last = kg_gpu_count() - 1;
+    DLTensor tensor = {.device = {kDLCUDAManaged, 0}, .dtype = {kDLFloat, 32, 1}};
+    CHECK(!cudaSetDevice(last) && !cudaMallocManaged(&tensor.data, 4, ATTACH_GLOBAL) && !cudaSetDevice(0));
+    kg_array view;
+    CHECK_OK(kg_from_dlpack(&tensor, &view));
+    CHECK(view.device == KG_CUDA(last) && !cudaFree(tensor.data));
+}
+
+static void a_short_tensor_holds_little(void) {
+    size_t before = bytes_in_use();
+    kg_array a = {0}, back;
+    CHECK_OK(kg_new(KG_I32, test_device, KG_SHAPE(100000), &a, test_stream));
+    CHECK_OK(kg_copy(test_counted(TEST_LIST(KG_I32, 4, 5, 6), 2), &a, test_stream));
+    DLManagedTensor *managed = NULL;
+    CHECK_OK(kg_to_dlpack(&a, &managed, test_stream));
+    CHECK(managed && bytes_in_use() - before < 4000);
+    CHECK_OK(kg_from_dlpack(&managed->dl_tensor, &back));
+    CHECK_LIST(&back, 4, 5);
+    managed->deleter(managed);
+}
+
 static void views_go_both_ways(void) {
     kg_array a = six_floats(), backwards = kg_slice(&a, 0, 2, -1, -1), back;
     DLTensor tensor = {0};
@@ -114,5 +143,6 @@ static void versioned_tensors(void) {
 #endif
 }
 
-TEST_MAIN(TEST(types), TEST(devices), TEST(views_go_both_ways), TEST(a_managed_tensor_owns_its_array),
+TEST_MAIN(TEST(types), TEST(devices), TEST(managed_memory_goes_to_its_own_gpu),
+          TEST(a_short_tensor_holds_little), TEST(views_go_both_ways), TEST(a_managed_tensor_owns_its_array),
           TEST(refusals), TEST(versioned_tensors))

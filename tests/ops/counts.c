@@ -164,16 +164,6 @@ static void a_chain_of_ops_never_waits(void) {
     }
 }
 
-static void the_smallest_count_holds(void) {
-    kg_array *x = test_counted(TEST_LIST(KG_F32, 1, 2, 3, 4), 3),
-             *y = test_counted(TEST_LIST(KG_F32, 10, 20, 30, 40, 50), 2);
-    kg_array *z = test_empty(), *s = test_empty();
-    CHECK_OK(basics_axpy(kg_int(1), x, y, z, test_stream));
-    CHECK_LIST(z, 11, 22);
-    CHECK_OK(tensors_dot(y, x, s, test_stream));
-    CHECK_LIST(s, 50);
-}
-
 static void a_count_is_clamped_to_its_room(void) {
     kg_array *s = test_empty();
     CHECK_OK(tensors_total(test_counted(TEST_LIST(KG_I32, 1, 2, 3), INT64_MAX), s, test_stream));
@@ -208,6 +198,6 @@ static void misplaced_counts_are_refused(void) {
 TEST_MAIN(TEST(through_a_map), TEST(through_a_computed_length), TEST(through_reductions),
           TEST(through_rows_and_columns), TEST(through_fused_rows), TEST(through_gathers_and_scatters),
           TEST(through_scans_and_sorts), TEST(the_highest_keys_stay_before_the_count),
-          TEST(a_chain_of_ops_never_waits), TEST(the_smallest_count_holds),
-          TEST(a_count_is_clamped_to_its_room), TEST(every_call_rewrites_a_count),
-          TEST(an_index_past_the_count_is_bad), TEST(misplaced_counts_are_refused))
+          TEST(a_chain_of_ops_never_waits), TEST(a_count_is_clamped_to_its_room),
+          TEST(every_call_rewrites_a_count), TEST(an_index_past_the_count_is_bad),
+          TEST(misplaced_counts_are_refused))

@@ -148,7 +148,6 @@ class TrialMaker:
         self.choose_lengths(scale)
         self.counted = self.countable_length() if self.random.random() < 0.3 else None
         self.trial.counted = self.counted or ""
-        self.count_is_set = False
         self.spare = self.random.choice([0, 1, 5, 300])
 
     def choose_lengths(self, scale: list[int]) -> None:
@@ -225,11 +224,8 @@ class TrialMaker:
             batch = tuple(self.random.choice([n, 1]) for n in batch[self.random.randint(0, len(batch)) :])
         afford(math.prod(whole + core))
         if self.is_counted(p):
-            # The smallest count holds, so only one array need have the true one.
             length, *rest = whole + core
-            surplus = self.random.choice([0, self.spare, 999]) * (self.count_is_set and not p.written)
-            view = self.place(p, (length + self.spare, *rest), length + surplus)
-            self.count_is_set = True
+            view = self.place(p, (length + self.spare, *rest), length)
             inputs.values[p.name] = from_memory(t, view.of(self.trial.buffers))[:length]
         else:
             view = self.place(p, batch + core, None)

@@ -1,27 +1,7 @@
-/* GPUs and drivers that lack something. tests/stress/ fails each call in turn. */
+/* A GPU that is full, and what the caches save. tests/stress/ fails each call in turn. */
 #include "common.h"
 #include <cuda_runtime_api.h>
 #include <sim/control.h>
-
-static void a_gpu_without_pools_is_refused(void) {
-    need_gpu();
-    kg_array a = {0};
-    sim_set_pools(1, false);
-    CHECK_REFUSED(kg_new(KG_U8, KG_CUDA(1), KG_SHAPE(1), &a, NULL), KG_ERR_NO_GPU,
-                  "GPU 1 (Simulated GPU) has no CUDA memory pools");
-    sim_set_pools(1, true);
-    CHECK_LIST(TEST_LIST(KG_U8, 7), 7);
-}
-
-static void a_driver_may_be_older_than_the_runtime(void) {
-    need_gpu();
-    kg_stream other = NULL;
-    sim_fail("cudaStreamGetDevice", 0, 100, cudaErrorCallRequiresNewerDriver);
-    CHECK_OK(kg_stream_new(test_device, &other));
-    CHECK_OK(kg_stream_after(other, test_stream));
-    CHECK(!kg_sync(other) && !kg_stream_free(other));
-    CHECK(sim_stop_failing() && cudaGetLastError() == cudaSuccess);
-}
 
 static void a_full_gpu_empties_every_cache_first(void) {
     need_gpu();
@@ -38,6 +18,23 @@ static void a_full_gpu_empties_every_cache_first(void) {
     CHECK_EQ(cudaGetLastError(), cudaSuccess);
 }
 
+static void a_full_gpu_spoils_no_capture(void) {
+    need_gpu();
+    kg_stream first = NULL, second = NULL;
+    void *block = NULL, *more = NULL;
+    CHECK(!kg_pool_release(test_device) && !kg_stream_new(test_device, &first) &&
+          !kg_stream_new(test_device, &second));
+    sim_set_memory(0, 4 * MIB);
+    CHECK(!kg_alloc(test_device, 2 * MIB, &block, first) && !kg_dealloc(test_device, block, 2 * MIB, first));
+    test_begin_capture();
+    CHECK_OK(kg_alloc(test_device, 3 * MIB, &block, second));
+    CHECK_STATUS(kg_alloc(test_device, 2 * MIB, &more, second), KG_ERR_MEMORY);
+    test_end_capture();
+    sim_set_memory(0, 0);
+    CHECK(!kg_dealloc(test_device, block, 3 * MIB, second) && !kg_stream_free(first) &&
+          !kg_stream_free(second));
+}
+
 static void a_cached_block_costs_cuda_nothing(void) {
     need_gpu();
     kg_array a = {0};
@@ -50,5 +47,5 @@ static void a_cached_block_costs_cuda_nothing(void) {
     CHECK_EQ(sim_calls("cudaMallocFromPoolAsync") + sim_calls("cudaFreeAsync"), calls);
 }
 
-TEST_MAIN(TEST(a_gpu_without_pools_is_refused), TEST(a_driver_may_be_older_than_the_runtime),
-          TEST(a_full_gpu_empties_every_cache_first), TEST(a_cached_block_costs_cuda_nothing))
+TEST_MAIN(TEST(a_full_gpu_spoils_no_capture), TEST(a_full_gpu_empties_every_cache_first),
+          TEST(a_cached_block_costs_cuda_nothing))

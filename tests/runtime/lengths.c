@@ -203,8 +203,6 @@ static void refusals_leave_a_capture_valid(void) {
                                  kg_length(counted, &length, test_stream),
                                  kg_item(a, KG_I32, &length, test_stream),
                                  kg_print(stdout, a, test_stream),
-                                 kg_free(loop.on_device, test_stream),
-                                 kg_free(loop.in, test_stream),
                                  kg_alloc(test_device, 1, &block, test_stream),
                                  kg_sync(test_stream),
                                  kg_stream_free(test_stream)};
@@ -214,7 +212,7 @@ static void refusals_leave_a_capture_valid(void) {
         test_context("call %d", i);
         CHECK_EQ(refused[i], KG_ERR_CAPTURE);
     }
-    CHECK(!fresh->data && !loop.on_device->count && loop.on_device->owner && loop.in->owner && !block);
+    CHECK(!fresh->data && !loop.on_device->count && !block);
     test_replay();
     CHECK_LIST(b, 5);
 }
@@ -228,7 +226,34 @@ static void kg_to_cuts_an_array_where_it_lies(void) {
     CHECK_LIST(a, 0, 1, 2);
 }
 
-TEST_MAIN(TEST(setting_and_reading_a_length), TEST(kg_to_cuts_an_array_where_it_lies),
+static void a_cut_array_keeps_memory_in_proportion(void) {
+    FOR_EACH(bool, pinned, false, true) FOR_EACH(int64_t, rows, 0, 3) {
+        kg_device device = pinned ? KG_CPU : test_device;
+        kg_array *source = test_upload(KG_I32, DENSE, counting(20000, 0), KG_SHAPE(10000, 2));
+        size_t before = kg_get_stats(device).in_use;
+        kg_array *a =
+            pinned ? new_pinned(KG_I32, KG_SHAPE(10000, 2)) : new_array(KG_I32, device, KG_SHAPE(10000, 2));
+        CHECK(!kg_set_length(a, rows, test_stream) && !kg_copy(source, a, test_stream) &&
+              !kg_sync(test_stream));
+        CHECK(!kg_set_length(a, rows, test_stream) && !kg_to(a, device, a, test_stream));
+        CHECK_EQ(kg_get_stats(device).in_use - before, rows * 8);
+        CHECK_SHAPE(a, rows, 2);
+        CHECK_BYTES(a, counting(rows * 2, 0), rows * 2);
+    }
+}
+
+static void a_cut_needs_no_memory(void) {
+    kg_array *a = test_empty();
+    CHECK(!kg_to(counting_array(DENSE, 10000, 0), test_device, a, test_stream) &&
+          !kg_set_length(a, 2, test_stream));
+    CHECK_OK(kg_pool_limit(test_device, stats().in_use));
+    kg_status status = kg_to(a, test_device, a, test_stream);
+    CHECK(!kg_pool_limit(test_device, 0) && status == KG_OK && !a->count);
+    CHECK_LIST(a, 0, 1);
+}
+
+TEST_MAIN(TEST(a_cut_array_keeps_memory_in_proportion), TEST(a_cut_needs_no_memory),
+          TEST(setting_and_reading_a_length), TEST(kg_to_cuts_an_array_where_it_lies),
           TEST(a_count_is_clamped_to_its_room), TEST(a_copy_stops_at_the_count), TEST(who_gets_a_count),
           TEST(a_counted_copy_may_overlap), TEST(frames_need_no_wait_and_no_memory),
           TEST(a_captured_frame_follows_its_count), TEST(strided_pinned_views_need_no_wait),

@@ -113,6 +113,13 @@ static void without_a_gpu_the_cpu_works(void) {
     CHECK(strstr(play("report", hidden), "GPU: none, because "));
 }
 
+static void an_old_gpu_is_not_the_default(void) {
+    if (!test_simulated) test_skip("only the simulated GPU can be made older");
+    CHECK(strstr(play("report", "KG_SIM_CAPABILITY=61"), "default device 0"));
+    const char *output = play("works", "KG_SIM_CAPABILITY=61");
+    CHECK(strstr(output, "the CPU works") && strstr(output, "is sm_61, and kgen needs sm_70 or later"));
+}
+
 static void a_forked_child_has_no_gpu(void) {
     const char *output = play("fork", "");
     CHECK(strstr(output, "parent: 7\n"));
@@ -123,10 +130,10 @@ static void a_forked_child_has_no_gpu(void) {
 static void live_arrays_do_not_spoil_the_exit(void) { CHECK(strcmp(play("exit", ""), "leaving\n") == 0); }
 
 int main(int argc, char **argv) {
-    static const test_case cases[] = {TEST(the_report_shows_the_environment),
-                                      TEST(debugging_fills_new_memory_and_waits),
-                                      TEST(without_a_gpu_the_cpu_works), TEST(a_forked_child_has_no_gpu),
-                                      TEST(live_arrays_do_not_spoil_the_exit)};
+    static const test_case cases[] = {
+        TEST(the_report_shows_the_environment), TEST(debugging_fills_new_memory_and_waits),
+        TEST(without_a_gpu_the_cpu_works),      TEST(an_old_gpu_is_not_the_default),
+        TEST(a_forked_child_has_no_gpu),        TEST(live_arrays_do_not_spoil_the_exit)};
     const char *scene = getenv("KGEN_TEST_SCENE");
     program = argv[0];
     if (!scene) return test_main(argc, argv, cases, COUNT_OF(cases));

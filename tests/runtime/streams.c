@@ -18,15 +18,6 @@ static kg_stream new_stream(void) {
     return stream;
 }
 
-/* Some milliseconds of work. The simulated device needs none: it runs nothing until it must. */
-static void hold_up(kg_stream stream) {
-    if (test_small) return;
-    kg_array *from = new_array(KG_U8, test_device, KG_SHAPE(128 * MIB)),
-             *to = new_array(KG_U8, test_device, KG_SHAPE(128 * MIB));
-    CHECK_OK(kg_stream_after(stream, test_stream));
-    for (int turn = 0; turn < 100; turn++) CHECK_OK(kg_copy(from, to, stream));
-}
-
 static kg_array copy_on(const kg_array *source, kg_stream stream) {
     kg_array copy = {0};
     CHECK_OK(kg_to(source, test_device, &copy, stream));
@@ -37,7 +28,7 @@ static void freeing_across_streams(void) {
     kg_stream reader = new_stream();
     kg_array *old = counting_array(DENSE, N, 0), *new = counting_array(DENSE, N, N),
              *seen = counting_array(DENSE, N, -N);
-    hold_up(reader);
+    test_hold_up(reader);
     kg_array shared = copy_on(old, test_stream);
     void *block = shared.data;
     uint64_t waits = stats().waits;
@@ -54,7 +45,7 @@ static void freeing_across_streams(void) {
 static void check_a_destroyed_streams_block_stays_its_own(bool behind_our_back) {
     kg_stream doomed = new_stream(), observer = new_stream();
     kg_array *old = counting_array(DENSE, N, 0), *new = counting_array(DENSE, N, N);
-    hold_up(doomed);
+    test_hold_up(doomed);
     kg_array first = copy_on(old, doomed);
     CHECK_OK(kg_free(&first, doomed));
     CHECK_OK(kg_stream_after(observer, doomed));
@@ -127,7 +118,7 @@ static void a_freed_pinned_block_waits_for_its_copy(void) {
     need_gpu();
     kg_array *out = counting_array(DENSE, N, -N), *first = new_pinned(KG_I32, KG_SHAPE(N));
     memcpy(first->data, counting(N, 0), N * sizeof(int32_t));
-    hold_up(test_stream);
+    test_hold_up(test_stream);
     CHECK(!kg_copy(first, out, test_stream) && !kg_free(first, test_stream));
     memset(new_pinned(KG_I32, KG_SHAPE(N))->data, 0, N * sizeof(int32_t));
     CHECK_BYTES(out, counting(N, 0), N);

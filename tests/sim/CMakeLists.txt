@@ -25,7 +25,8 @@ set(kernels ${sources})
 list(FILTER sources EXCLUDE REGEX "\\.cu$")
 list(FILTER kernels INCLUDE REGEX "\\.cu$")
 
-add_library(kgen_runtime_sim STATIC ${sources} fiber.cpp machine.cpp memory.cpp scheduler.cpp streams.cpp)
+add_library(kgen_runtime_sim STATIC ${sources} contexts.cpp fiber.cpp machine.cpp memory.cpp scheduler.cpp
+                                    streams.cpp)
 # ThreadSanitizer cannot follow fibers, so neither they nor kernels are instrumented.
 set_source_files_properties(fiber.cpp scheduler.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
 kgen_configure_runtime(kgen_runtime_sim ON)

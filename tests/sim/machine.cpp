@@ -11,13 +11,10 @@
 
 namespace sim {
 
-thread_local int current_device;
-
 static std::mutex lock;
 static thread_local cudaError_t last_error;
 static std::map<std::string_view, long> calls;
 static std::map<const void *, size_t> raised_limits;
-static bool lacks_pools[gpu_count];
 
 static struct {
     std::string function;
@@ -37,12 +34,20 @@ static bool is_struck(const char *name) {
     return injected.struck = true;
 }
 
-static bool has_driver() {
-    static const char *gpus = getenv("KG_SIM_GPUS");
-    return !gpus || strcmp(gpus, "0") != 0;
+static int setting(const char *name, int otherwise) {
+    const char *value = getenv(name);
+    return value ? atoi(value) : otherwise;
 }
 
-cudaError_t call(const char *name, const std::function<cudaError_t()> &body) {
+static bool has_driver() {
+    static const bool has = setting("KG_SIM_GPUS", gpu_count);
+    return has;
+}
+
+bool has_pools() { return setting("KG_SIM_POOLS", 1); }
+static int driver_version() { return setting("KG_SIM_DRIVER", CUDART_VERSION); }
+
+cudaError_t query(const char *name, const std::function<cudaError_t()> &body) {
     std::lock_guard<std::mutex> hold(lock);
     calls[name]++;
     cudaError_t error = !has_driver()     ? cudaErrorInsufficientDriver
@@ -50,6 +55,10 @@ cudaError_t call(const char *name, const std::function<cudaError_t()> &body) {
                                           : body();
     if (error && error != cudaErrorNotReady) last_error = error;
     return error;
+}
+
+cudaError_t call(const char *name, const std::function<cudaError_t()> &body) {
+    return query(name, [&] { return bind_context(), body(); });
 }
 
 size_t shared_limit(const kernel *code) {
@@ -72,8 +81,6 @@ bool sim_stop_failing() {
     return injected.struck;
 }
 
-void sim_set_pools(int gpu, bool supported) { lacks_pools[gpu] = !supported; }
-
 long sim_calls(const char *function) {
     std::lock_guard<std::mutex> hold(lock);
     auto found = calls.find(function);
@@ -91,32 +98,42 @@ const char *cudaGetErrorName(cudaError_t error) {
 const char *cudaGetErrorString(cudaError_t) { return "the simulated device refused"; }
 
 cudaError_t cudaDriverGetVersion(int *version) {
-    *version = has_driver() ? CUDART_VERSION : 0;
+    *version = has_driver() ? driver_version() : 0;
     return cudaSuccess;
 }
 
 cudaError_t cudaGetDeviceCount(int *count) {
-    return call(__func__, [&] { return *count = gpu_count, cudaSuccess; });
+    return query(__func__, [&] { return *count = gpu_count, cudaSuccess; });
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device) {
-    return call(__func__, [&] {
+    return query(__func__, [&] {
         if (device < 0 || device >= gpu_count) return cudaErrorInvalidDevice;
         /* Few multiprocessors, so that small arrays take the paths that large ones take on a real GPU. */
-        *properties = {"Simulated GPU", gpu_memory,          shared_per_block, 228 << 10, 9, 0, 2, 2048,
-                       1 << 20,         !lacks_pools[device]};
+        int capability = setting("KG_SIM_CAPABILITY", 90);
+        *properties = {"Simulated GPU",
+                       gpu_memory,
+                       shared_per_block,
+                       228 << 10,
+                       capability / 10,
+                       capability % 10,
+                       2,
+                       2048,
+                       1 << 20,
+                       has_pools()};
         return cudaSuccess;
     });
 }
 
 cudaError_t cudaGetDevice(int *device) {
-    return call(__func__, [&] { return *device = current_device, cudaSuccess; });
+    return query(__func__, [&] { return *device = current_device, cudaSuccess; });
 }
 
 cudaError_t cudaSetDevice(int device) {
-    return call(__func__, [&] {
+    return query(__func__, [&] {
         if (device < 0 || device >= gpu_count) return cudaErrorInvalidDevice;
         current_device = device;
+        bind_context();
         return cudaSuccess;
     });
 }
@@ -155,8 +172,12 @@ cudaError_t cudaLaunchKernel(const void *function, dim3 grid, dim3 block, void *
     });
 }
 
-/* Kernels here never overlap, which is always allowed. */
+/* Kernels here never overlap, which is always allowed. Graphs have had early launches since CUDA 12.3. */
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *function, void **arguments) {
+    cudaError_t error = call_on(__func__, config->stream, [](stream &s) {
+        return driver_version() < 12030 ? refuse_in_capture(s) : cudaSuccess;
+    });
+    if (error) return error;
     return cudaLaunchKernel(function, config->gridDim, config->blockDim, arguments, config->dynamicSmemBytes,
                             config->stream);
 }

@@ -20,6 +20,7 @@ constexpr size_t gpu_memory = size_t(16) << 30, shared_per_block = 227 << 10;
 using work = std::function<void()>;
 
 struct graph {
+    std::vector<std::shared_ptr<CUuserObject_st>> objects;
     std::vector<work> nodes; /* in the order of capture, which respects every edge */
     int unfreed = 0;         /* allocation nodes with no node that frees them */
     bool invalidated = false;
@@ -38,11 +39,16 @@ struct stream {
 };
 
 extern thread_local int current_device;
+void bind_context();
+int device_of(cudaStream_t handle);
+bool has_pools();
 
 /* For a misuse that real hardware would punish without saying why. */
 [[noreturn]] void die(const char *message);
 
 /* Runs the body of an API function: alone, counted, unless a failure is injected, and noting its error. */
+cudaError_t query(const char *name, const std::function<cudaError_t()> &body);
+/* The same for the many that need a context, and create that of the current GPU. */
 cudaError_t call(const char *name, const std::function<cudaError_t()> &body);
 /* The same, once the handle is known to name a live stream. */
 cudaError_t call_on(const char *name, cudaStream_t handle, const std::function<cudaError_t(stream &)> &body);

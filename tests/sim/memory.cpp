@@ -1,5 +1,5 @@
-/* Pools, pinned memory and copies. Fresh and freed memory is scrambled in stream order, and each block has
- * fences that must be intact when it is freed. */
+/* Pools, plain and pinned memory, and copies. Fresh and freed memory is scrambled in stream order, and each
+ * block has fences that must be intact when it is freed. */
 #include "machine.h"
 #include <algorithm>
 #include <cstdlib>
@@ -21,13 +21,22 @@ constexpr int host = -1;
 constexpr size_t fence_bytes = 256, most_scrambled = 8 << 20;
 constexpr char scrambled = char(0xCD);
 
-size_t capacity[gpu_count];
+size_t capacity[gpu_count], plain_bytes[gpu_count];
+
+bool has_room(int device, size_t bytes) {
+    return bytes + plain_bytes[device] <= (capacity[device] ? capacity[device] : gpu_memory);
+}
 
 struct allocation {
     char *data;
     size_t bytes;
     int device;
-    cudaMemPool_t pool; /* none for pinned memory, or a graph's */
+    cudaMemPool_t pool; /* none for plain or pinned memory, or a graph's */
+    int home = current_device;
+    bool managed = false, registered = false;
+
+    allocation(void *callers, size_t bytes)
+        : data(static_cast<char *>(callers)), bytes(bytes), device(host), pool(nullptr), registered(true) {}
 
     allocation(size_t bytes, int device, cudaMemPool_t pool) : bytes(bytes), device(device), pool(pool) {
         void *raw = nullptr;
@@ -39,7 +48,9 @@ struct allocation {
     }
     allocation(const allocation &) = delete;
     allocation &operator=(const allocation &) = delete;
-    ~allocation() { free(data - fence_bytes); }
+    ~allocation() {
+        if (!registered) free(data - fence_bytes);
+    }
 
     void scramble() const {
         for (const char *fence : {data - fence_bytes, data + bytes})
@@ -83,6 +94,7 @@ void sim_set_memory(int gpu, size_t bytes) { capacity[gpu] = bytes; }
 cudaError_t cudaMemPoolCreate(cudaMemPool_t *pool, const cudaMemPoolProps *properties) {
     return call(__func__, [&] {
         if (cudaError_t error = refuse_in_any_capture()) return error;
+        if (!has_pools()) return cudaErrorNotSupported;
         *pool = new CUmemPoolHandle_st{properties->location.id, 0, 0, false};
         return cudaSuccess;
     });
@@ -117,8 +129,7 @@ cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t kept) {
 cudaError_t cudaMallocFromPoolAsync(void **out, size_t bytes, cudaMemPool_t pool, cudaStream_t handle) {
     return call_on(__func__, handle, [&](stream &s) {
         if (cudaError_t error = s.capture ? cudaSuccess : refuse_in_any_capture()) return error;
-        if (bytes + pool->used > (capacity[pool->device] ? capacity[pool->device] : gpu_memory))
-            return cudaErrorMemoryAllocation;
+        if (!has_room(pool->device, bytes + pool->used)) return cudaErrorMemoryAllocation;
         std::shared_ptr<allocation> made = allocate(bytes, pool->device, s.capture ? nullptr : pool);
         s.add([made] { made->scramble(); });
         if (s.capture)
@@ -145,7 +156,45 @@ cudaError_t cudaFreeAsync(void *data, cudaStream_t handle) {
     });
 }
 
+/* ---- Plain and managed memory. */
+cudaError_t cudaMalloc(void **out, size_t bytes) {
+    return call(__func__, [&] {
+        if (cudaError_t error = refuse_in_any_capture()) return error;
+        if (!has_room(current_device, bytes)) return cudaErrorMemoryAllocation;
+        plain_bytes[current_device] += bytes;
+        *out = allocate(bytes, current_device, nullptr)->data;
+        return cudaSuccess;
+    });
+}
+
+cudaError_t cudaMallocManaged(void **out, size_t bytes, unsigned) {
+    if (cudaError_t error = cudaMalloc(out, bytes)) return error;
+    return call(__func__, [&] { return live.at(static_cast<char *>(*out))->managed = true, cudaSuccess; });
+}
+
+cudaError_t cudaFree(void *data) {
+    return call(__func__, [&] {
+        if (cudaError_t error = refuse_in_any_capture()) return error;
+        run_everything();
+        std::shared_ptr<allocation> freed = forget(data);
+        freed->scramble();
+        plain_bytes[freed->device] -= freed->bytes;
+        return cudaSuccess;
+    });
+}
+
 /* ---- Pinned memory. */
+cudaError_t cudaHostRegister(void *data, size_t bytes, unsigned) {
+    return call(__func__, [&] {
+        live[static_cast<char *>(data)] = std::make_shared<allocation>(data, bytes);
+        return cudaSuccess;
+    });
+}
+
+cudaError_t cudaHostUnregister(void *data) {
+    return call(__func__, [&] { return forget(data), cudaSuccess; });
+}
+
 cudaError_t cudaHostAlloc(void **out, size_t bytes, unsigned) {
     return call(__func__, [&] {
         if (cudaError_t error = refuse_in_any_capture()) return error;
@@ -167,10 +216,12 @@ cudaError_t cudaFreeHost(void *data) {
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *address) {
     return call(__func__, [&] {
         const allocation *a = find(address, 1);
-        *attributes = {cudaMemoryTypeUnregistered, nullptr};
+        *attributes = {cudaMemoryTypeUnregistered, host, nullptr};
         if (a)
-            *attributes = {a->device == host ? cudaMemoryTypeHost : cudaMemoryTypeDevice,
-                           const_cast<void *>(address)};
+            *attributes = {a->managed          ? cudaMemoryTypeManaged
+                           : a->device == host ? cudaMemoryTypeHost
+                                               : cudaMemoryTypeDevice,
+                           a->home, const_cast<void *>(address)};
         return cudaSuccess;
     });
 }

@@ -19,6 +19,12 @@ struct CUgraph_st {
     std::shared_ptr<graph> captured;
 };
 
+struct CUuserObject_st {
+    void *context;
+    void (*destroy)(void *);
+    ~CUuserObject_st() { destroy(context); }
+};
+
 struct CUgraphExec_st {
     std::shared_ptr<graph> captured;
 };
@@ -69,6 +75,8 @@ static const std::shared_ptr<stream> &resolve(cudaStream_t handle) {
     if (!named) named = new_stream();
     return named;
 }
+
+int device_of(cudaStream_t handle) { return resolve(handle)->device; }
 
 cudaError_t call_on(const char *name, cudaStream_t handle, const std::function<cudaError_t(stream &)> &body) {
     return call(name, [&] { return body(*resolve(handle)); });
@@ -127,10 +135,6 @@ cudaError_t cudaStreamDestroy(cudaStream_t handle) {
 
 cudaError_t cudaStreamGetId(cudaStream_t handle, unsigned long long *id) {
     return call_on(__func__, handle, [&](stream &s) { return *id = s.id, refuse_in_capture(s); });
-}
-
-cudaError_t cudaStreamGetDevice(cudaStream_t handle, int *device) {
-    return call_on(__func__, handle, [&](stream &s) { return *device = s.device, refuse_in_capture(s); });
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t handle) {
@@ -208,6 +212,27 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t handle, cudaStreamCaptureStatus *
                                            : cudaStreamCaptureStatusActive;
         return cudaSuccess;
     });
+}
+
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t handle, cudaStreamCaptureStatus *status,
+                                     unsigned long long *, cudaGraph_t *graph, const cudaGraphNode_t **,
+                                     const cudaGraphEdgeData **, size_t *) {
+    if (cudaError_t error = cudaStreamIsCapturing(handle, status)) return error;
+    return call_on(__func__, handle, [&](stream &s) {
+        /* This handle does not own the graph. */
+        static thread_local CUgraph_st borrowed;
+        borrowed.captured = {std::shared_ptr<void>(), s.capture.get()};
+        return *graph = &borrowed, cudaSuccess;
+    });
+}
+
+cudaError_t cudaUserObjectCreate(cudaUserObject_t *object, void *context, void (*destroy)(void *), unsigned,
+                                 unsigned) {
+    return call(__func__, [&] { return *object = new CUuserObject_st{context, destroy}, cudaSuccess; });
+}
+
+cudaError_t cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t object, unsigned, unsigned) {
+    return call(__func__, [&] { return graph->captured->objects.emplace_back(object), cudaSuccess; });
 }
 
 cudaError_t cudaStreamEndCapture(cudaStream_t handle, cudaGraph_t *graph) {

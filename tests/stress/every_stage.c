@@ -92,10 +92,10 @@ static void a_stale_cuda_error_is_not_ours(void) {
     if (test_device == KG_CPU) test_skip("this needs a GPU");
     FOR_STAGE_OPS(op) {
         test_context("%s", op->name);
-        CHECK(cudaSetDevice(1000) != 0);
+        int pending = cudaSetDevice(1000);
         check_call(op, length(), DENSE, test_empty());
+        CHECK(pending != 0 && cudaGetLastError() == pending);
     }
-    cudaGetLastError();
 }
 
 static void another_gpu_stays_current(void) {

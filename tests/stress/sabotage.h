@@ -13,11 +13,9 @@ typedef enum sabotage_mode {
 } sabotage_mode;
 
 typedef struct sabotage_report {
-    const char *struck;    /* the first function that was made to fail, or NULL */
-    bool wrote;            /* a kernel, copy or fill was queued */
-    bool error_left;       /* cudaGetLastError would give one of these failures */
-    int current_gpu;       /* 0 at the beginning */
-    bool could_not_return; /* cudaSetDevice(0) was made to fail */
+    const char *struck; /* the first function that was made to fail, or NULL */
+    bool wrote;         /* a kernel, copy or fill was queued */
+    bool error_left;    /* cudaGetLastError would give one of these failures */
 } sabotage_report;
 
 /* Lets so many calls succeed first. */

@@ -53,6 +53,18 @@ WRAP(cudaError_t, cudaThreadExchangeStreamCaptureMode, enum cudaStreamCaptureMod
     return PASS_ON(real_cudaThreadExchangeStreamCaptureMode(mode));
 }
 
+#if CUDART_VERSION >= 13000
+WRAP(cudaError_t, cudaGetDriverEntryPointByVersion, const char *name, void **out, unsigned version,
+     unsigned long long flags, enum cudaDriverEntryPointQueryResult *found) {
+    return PASS_ON(real_cudaGetDriverEntryPointByVersion(name, out, version, flags, found));
+}
+#else
+WRAP(cudaError_t, cudaGetDriverEntryPoint, const char *name, void **out, unsigned long long flags,
+     enum cudaDriverEntryPointQueryResult *found) {
+    return PASS_ON(real_cudaGetDriverEntryPoint(name, out, flags, found));
+}
+#endif
+
 #define DESCRIBES(name)                                                                                      \
     WRAP(const char *, name, cudaError_t error) {                                                            \
         sabotage_depth += 2;                                                                                 \
@@ -70,20 +82,10 @@ FAILS(OTHER, cudaGetDeviceProperties, (out, device), struct cudaDeviceProp *out,
 FAILS(OTHER, cudaGetDevice, (device), int *device)
 FAILS_AFTERWARDS(cudaDeviceSynchronize, NULL, (), void)
 
-WRAP(cudaError_t, cudaSetDevice, int device) {
-    bool struck = sabotage_strikes("cudaSetDevice", OTHER);
-    sabotage_so_far.could_not_return |= struck && device == 0;
-    if (!struck) sabotage_so_far.current_gpu = device;
-    return struck ? injected() : PASS_ON(real_cudaSetDevice(device));
-}
-
 /* ---- Streams and events. */
 MAKES(OTHER, cudaStreamCreateWithFlags, (out, flags), cudaStream_t *out, unsigned flags)
 FAILS(OTHER, cudaStreamIsCapturing, (stream, out), cudaStream_t stream, enum cudaStreamCaptureStatus *out)
 FAILS(OTHER, cudaStreamGetId, (stream, out), cudaStream_t stream, unsigned long long *out)
-#if CUDART_VERSION >= 12080
-FAILS(OTHER, cudaStreamGetDevice, (stream, out), cudaStream_t stream, int *out)
-#endif
 FAILS(OTHER, cudaStreamQuery, (stream), cudaStream_t stream)
 FAILS_AFTERWARDS(cudaStreamSynchronize, NULL, (stream), cudaStream_t stream)
 FAILS(OTHER, cudaStreamWaitEvent, (stream, event, flags), cudaStream_t stream, cudaEvent_t event,
@@ -100,6 +102,21 @@ WRAP(cudaError_t, cudaStreamDestroy, cudaStream_t stream) {
                                                         : PASS_ON(real_cudaStreamDestroy(stream));
 }
 
+/* ---- Graphs. */
+#if CUDART_VERSION >= 13000
+FAILS(OTHER, cudaStreamGetCaptureInfo, (stream, status, id, graph, nodes, edges, count), cudaStream_t stream,
+      enum cudaStreamCaptureStatus *status, unsigned long long *id, cudaGraph_t *graph,
+      const cudaGraphNode_t **nodes, const cudaGraphEdgeData **edges, size_t *count)
+#else
+FAILS(OTHER, cudaStreamGetCaptureInfo, (stream, status, id, graph, nodes, count), cudaStream_t stream,
+      enum cudaStreamCaptureStatus *status, unsigned long long *id, cudaGraph_t *graph,
+      const cudaGraphNode_t **nodes, size_t *count)
+#endif
+FAILS(OTHER, cudaUserObjectCreate, (out, context, destroy, count, flags), cudaUserObject_t *out,
+      void *context, void (*destroy)(void *), unsigned count, unsigned flags)
+FAILS(OTHER, cudaGraphRetainUserObject, (graph, object, count, flags), cudaGraph_t graph,
+      cudaUserObject_t object, unsigned count, unsigned flags)
+
 /* ---- Memory. */
 FAILS(OTHER, cudaMemPoolCreate, (out, wanted), cudaMemPool_t *out, const struct cudaMemPoolProps *wanted)
 FAILS(OTHER, cudaMemPoolDestroy, (pool), cudaMemPool_t pool)
@@ -111,6 +128,8 @@ FAILS(OTHER, cudaMemPoolTrimTo, (pool, kept), cudaMemPool_t pool, size_t kept)
 MAKES(ALLOCATES, cudaMallocFromPoolAsync, (out, bytes, pool, stream), void **out, size_t bytes,
       cudaMemPool_t pool, cudaStream_t stream)
 FAILS_AFTERWARDS(cudaFreeAsync, block, (block, stream), void *block, cudaStream_t stream)
+MAKES(ALLOCATES, cudaMalloc, (out, bytes), void **out, size_t bytes)
+FAILS_AFTERWARDS(cudaFree, block, (block), void *block)
 MAKES(ALLOCATES, cudaHostAlloc, (out, bytes, flags), void **out, size_t bytes, unsigned flags)
 FAILS_AFTERWARDS(cudaFreeHost, block, (block), void *block)
 FAILS(OTHER, cudaPointerGetAttributes, (out, address), struct cudaPointerAttributes *out, const void *address)

@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Weak, since a build without CUDA links this too. */
-__attribute__((weak)) int cudaSetDevice(int index);
+__attribute__((weak)) int cudaGetDevice(int *index);
 
 typedef struct watch {
     const void *place, *before;
@@ -36,7 +36,7 @@ static kg_device last_device(void) {
 }
 
 void wait_for_everything(void) {
-    for (kg_device gpu = KG_CUDA(0); gpu <= last_device(); gpu++) CHECK_OK(kg_drain_gpu(gpu, NULL));
+    for (kg_device gpu = KG_CUDA(0); gpu <= last_device(); gpu++) CHECK_OK(kg_sync_gpu(gpu));
 }
 
 /* ---- Watching arguments. */
@@ -71,9 +71,9 @@ void begin_attempt(void) { sabotage_begin(mode, spared); }
 bool end_captured_attempt(kg_status status) {
     report = sabotage_end();
     describe_attempt();
-    if (test_device != KG_CPU) CHECK_EQ(cudaSetDevice(0), 0);
+    int current_gpu = 0;
+    if (test_device != KG_CPU) CHECK(cudaGetDevice(&current_gpu) == 0 && current_gpu == 0);
     CHECK(!report.error_left);
-    CHECK(report.current_gpu == 0 || report.could_not_return);
     failures += report.struck != NULL;
     overcome += report.struck && status == KG_OK;
     if (status == KG_OK) return true;

@@ -142,6 +142,15 @@ void *test_download(const kg_array *a) {
 
 real *test_read(const kg_array *a) { return test_decode(a->dtype, test_download(a), test_size(a)); }
 
+void test_hold_up(kg_stream stream) {
+    if (test_small) return; /* the simulated device runs nothing until it must */
+    kg_array *from = test_empty(), *to = test_empty();
+    CHECK_OK(kg_new(KG_U8, test_device, KG_SHAPE(128 << 20), from, test_stream));
+    CHECK_OK(kg_similar(from, to, test_stream));
+    CHECK_OK(kg_stream_after(stream, test_stream));
+    for (int turn = 0; turn < 100; turn++) CHECK_OK(kg_copy(from, to, stream));
+}
+
 static bool surroundings_are_intact(const held_array *h) {
     int64_t size = h->storage.shape[0];
     char *image = test_alloc(size, 1);

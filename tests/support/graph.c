@@ -2,6 +2,8 @@
  * real CUDA runtime, with the simulated one, and with neither. */
 #include "internal.h"
 
+#include <time.h>
+
 typedef struct CUgraph_st *cuda_graph;
 typedef struct CUgraphExec_st *cuda_graph_exec;
 enum { CAPTURE_MODE_GLOBAL = 0 };
@@ -42,3 +44,13 @@ void test_end_capture(void) {
 }
 
 void test_replay(void) { CHECK_EQ(cudaGraphLaunch(exec, test_stream), 0); }
+
+void test_await_graph_memory(kg_device device, size_t in_use) {
+    test_release_graph();
+    for (int turn = 0; turn < 10000; turn++) {
+        CHECK_OK(kg_sync(test_stream));
+        if (kg_get_stats(device).in_use == in_use) return;
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    }
+    CHECK_EQ(kg_get_stats(device).in_use, in_use);
+}

@@ -175,6 +175,11 @@ kg_array *trial_counted_output(const trial *t, kg_dtype dtype, int ndim, const i
 void test_begin_capture(void);
 void test_end_capture(void);
 void test_replay(void);
+/* Destroys the graph, and checks that the bytes in use fall to `in_use`. CUDA tells of that a little later.
+ */
+void test_await_graph_memory(kg_device device, size_t in_use);
+/* Keeps a GPU's stream busy for some milliseconds, so that what is not ordered behind it goes wrong. */
+void test_hold_up(kg_stream stream);
 
 #ifdef __cplusplus
 }

@@ -25,6 +25,7 @@ void a_vector_agrees_with_the_standard_one(void);
 void a_vector_never_stalls_or_waits(void);
 void a_vector_is_copied_between_streams(void);
 void a_vector_refuses_what_it_cannot_do(void);
+void a_vector_may_end_during_a_capture(void);
 void the_allocator_serves_thrusts_vector(void);
 
 #ifdef __cplusplus

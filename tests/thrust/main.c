@@ -13,6 +13,7 @@ int main(int argc, char **argv) {
         TEST(a_vector_never_stalls_or_waits),
         TEST(a_vector_is_copied_between_streams),
         TEST(a_vector_refuses_what_it_cannot_do),
+        TEST(a_vector_may_end_during_a_capture),
         TEST(the_allocator_serves_thrusts_vector),
     };
     setenv("KGEN_TEST_DEVICE", "gpu", 1);

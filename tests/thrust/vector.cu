@@ -99,8 +99,25 @@ void a_vector_refuses_what_it_cannot_do() {
     CHECK(throws<std::bad_alloc>([&] { v.resize(SIZE_MAX / 4 + 2); }));
     test_begin_capture();
     CHECK(throws<std::bad_alloc>([&] { v.resize(1000); }));
+    CHECK(throws<std::runtime_error>([&] { return v.front(); }));
+    CHECK(throws<std::runtime_error>([&] { v = ints{4, 5}; }));
     test_end_capture();
     CHECK(v.to_host() == (ints{1, 2, 3}));
+}
+
+void a_vector_may_end_during_a_capture() {
+    kgen::vector<int> target(3, 0, test_stream);
+    size_t before = kg_get_stats(test_device).in_use;
+    {
+        kgen::vector<int> source({1, 2, 3}, test_stream);
+        test_begin_capture();
+        target = source;
+    }
+    test_end_capture();
+    kgen::vector<int>({7, 8, 9}, test_stream).clear();
+    test_replay();
+    CHECK(target.to_host() == (ints{1, 2, 3}));
+    test_await_graph_memory(test_device, before);
 }
 
 void the_allocator_serves_thrusts_vector() {

@@ -1,4 +1,4 @@
-/* Conversions between kg_array and DLPack's tensors, none of which copies an element. They use the
+/* Conversions between kg_array and DLPack's tensors, which share their elements. They use the
  * application's own dlpack.h, 0.6 or later; include that first unless it is <dlpack/dlpack.h>. The versioned
  * functions exist from DLPack 1.0 on. DLPack has no structs and no counts, and orders no streams. */
 #ifndef KGEN_DLPACK_H
@@ -38,7 +38,8 @@ static inline DLDevice kg_device_to_dlpack(kg_device device) {
     return place;
 }
 
-/* Pinned memory is the CPU's, and managed memory its GPU's. Below 0 for a device that kgen cannot use. */
+/* Pinned memory is the CPU's, and managed memory a GPU's; kg_from_dlpack finds out which. Below 0 for a
+ * device that kgen cannot use. */
 static inline kg_device kg_device_from_dlpack(DLDevice device) {
     if (device.device_type == kDLCPU || device.device_type == kDLCUDAHost) return KG_CPU;
     bool is_cuda = device.device_type == kDLCUDA || device.device_type == kDLCUDAManaged;
@@ -58,6 +59,10 @@ static inline kg_status kg_from_dlpack(const DLTensor *tensor, kg_array *out) {
         return kg_refuse(KG_ERR_DEVICE, "%s: DLPack's device (%d, %d) is neither the CPU nor a CUDA GPU",
                          __func__, (int)tensor->device.device_type, tensor->device.device_id);
     const char *data = tensor->data ? (const char *)tensor->data + tensor->byte_offset : NULL;
+    /* DLPack gives managed memory the index 0, wherever it was allocated. */
+    kg_device home = KG_CPU;
+    bool lacks_index = tensor->device.device_type == kDLCUDAManaged && tensor->device.device_id == 0;
+    if (lacks_index && kg_gpu_of_address(data, &home) == KG_OK && home != KG_CPU) device = home;
     kg_array view = kg_wrap(data, dtype, device, tensor->ndim, tensor->shape, tensor->strides);
     kg_status status = kg_validate(__func__, "the tensor", &view);
     if (status == KG_OK) *out = view;
@@ -117,7 +122,14 @@ static inline kg_status kg_dlpack_give(const char *who, kg_array *a, kg_stream s
     gift->array.count = NULL;
     gift->stream = stream;
     status = kg_as_dlpack(&gift->array, tensor);
-    if (status == KG_OK && a->count) status = kg_length(a, &gift->array.shape[0], stream);
+    if (status == KG_OK && a->owner) {
+        /* This cuts it to its length, and awaits a copy that is on its way to pinned memory. */
+        gift->array.count = a->count;
+        status = kg_to(&gift->array, a->device, &gift->array, stream);
+        tensor->data = gift->array.data;
+    } else if (status == KG_OK && a->count) {
+        status = kg_length(a, &gift->array.shape[0], stream);
+    }
     if (status != KG_OK) {
         free(gift);
         return status;

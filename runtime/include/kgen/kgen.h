@@ -2,8 +2,9 @@
  * CUDA header. docs/c-api.md has the rules that all calls share. Values and layouts here do not change.
  *
  * Any thread may call anything. A call that fails has changed no argument and leaked nothing, though after
- * KG_ERR_CUDA the elements of its outputs may be partly written. Only functions that say so wait for a GPU;
- * those report a bad index that an earlier op met there, once. */
+ * KG_ERR_CUDA the elements of its outputs may be partly written. Only functions that say so wait for a GPU.
+ * A bad index that an op meets there is reported once, by a later call on that GPU, or else printed at exit.
+ */
 #ifndef KGEN_KGEN_H
 #define KGEN_KGEN_H
 #include <stdbool.h>
@@ -35,7 +36,7 @@ extern "C" {
     (int)(sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t)), (int64_t[]) { __VA_ARGS__ }
 #endif
 
-/* ---- Errors. Nothing in the library prints unasked, exits or aborts. */
+/* ---- Errors. Nothing in the library exits or aborts. */
 typedef enum kg_status {
     KG_OK = 0,
     KG_ERR_ARGUMENT, /* NULL, a malformed or misaligned array, an empty `given` output */
@@ -45,7 +46,7 @@ typedef enum kg_status {
     KG_ERR_OVERLAP, /* outputs that share memory */
     KG_ERR_INDEX,
     KG_ERR_MEMORY,
-    KG_ERR_CAPTURE, /* would allocate, free or wait while the stream is being captured */
+    KG_ERR_CAPTURE, /* would allocate or wait while the stream is being captured */
     KG_ERR_NO_GPU,  /* no driver, no such GPU, or built without CUDA */
     KG_ERR_CUDA
 } kg_status;
@@ -89,7 +90,8 @@ kg_scalar kg_uint(uint64_t value);          /* KG_U64 */
 kg_scalar kg_real(double value);            /* KG_F64 */
 kg_scalar kg_complex(double re, double im); /* KG_C128 */
 
-/* ---- Devices and streams. A kg_stream is a cudaStream_t; work on the CPU ignores it. */
+/* ---- Devices and streams. A kg_stream is a cudaStream_t; work on the CPU waits for it only before
+ * touching pinned or managed memory. */
 typedef int32_t kg_device;
 #define KG_CPU 0
 #define KG_CUDA(index) ((index) + 1)
@@ -127,10 +129,10 @@ kg_status kg_new(kg_dtype dtype, kg_device device, int ndim, const int64_t *shap
                  kg_stream stream);
 /* Dense, with the type, device, shape and order of axes in memory that `like` has. */
 kg_status kg_similar(const kg_array *like, kg_array *out, kg_stream stream);
-/* A CPU array that a GPU can copy without the host waiting; a plain one if there is no GPU. kg_to, kg_item,
- * kg_length and kg_print read it once their stream is done. */
+/* A CPU array that a GPU can copy without the host waiting; a plain one if there is no GPU. */
 kg_status kg_new_pinned(kg_dtype dtype, int ndim, const int64_t *shape, kg_array *out);
-/* Right for any array, empty ones and views too. In stream order; leaves it empty. */
+/* Right for any array, empty ones and views too. In stream order; leaves it empty. During a capture
+ * the graph keeps the memory until it is destroyed. */
 kg_status kg_free(kg_array *array, kg_stream stream);
 
 /* Views own nothing, and last as long as the memory that they show. Bad arguments, such as cutting or moving
@@ -168,7 +170,7 @@ kg_status kg_print(FILE *file, const kg_array *a, kg_stream stream);
 /* ---- Memory. Each device has one pool, shared by all modules and threads. */
 /* A 256-byte aligned block, usable in the order of `stream`; NULL for 0 bytes. */
 kg_status kg_alloc(kg_device device, size_t bytes, void **out, kg_stream stream);
-/* Returns it in the order of `stream`. `bytes` is what was asked for. NULL is fine. */
+/* Returns it as kg_free does. `bytes` is what was asked for. NULL is fine. */
 kg_status kg_dealloc(kg_device device, void *block, size_t bytes, kg_stream stream);
 /* Takes so much from the system now, and keeps it for later calls. */
 kg_status kg_pool_reserve(kg_device device, size_t bytes);

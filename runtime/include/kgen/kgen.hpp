@@ -4,6 +4,7 @@
 #define KGEN_KGEN_HPP
 #include <complex>
 #include <initializer_list>
+#include <kgen/kernel/embed.h>
 #include <kgen/kgen.h>
 #include <stdexcept>
 #include <type_traits>
@@ -53,7 +54,7 @@ class stream {
         std::swap(handle_, other.handle_);
         return *this;
     }
-    ~stream() { kg_stream_free(handle_); }
+    ~stream() { kg_stream_free_later(handle_); }
 
     operator kg_stream() const &noexcept { return handle_; }
     operator kg_stream() && = delete; /* the handle would outlive the stream */
@@ -92,7 +93,6 @@ class array {
         std::swap(stream_, other.stream_);
         return *this;
     }
-    /* During a capture nothing can be freed, so an array that ends there keeps its memory for good. */
     ~array() { kg_free(&value_, stream_); }
 
     operator kg_array *() &noexcept { return &value_; }

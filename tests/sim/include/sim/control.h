@@ -1,5 +1,4 @@
-/* What a test can do to the simulated machine. It has two GPUs, or with KG_SIM_GPUS=0 no driver. KG_SIM_SEED
- * chooses the order in which threads run. */
+/* What a test can do to the simulated machine. docs/simulator.md lists its environment variables. */
 #ifndef KGEN_SIM_CONTROL_H
 #define KGEN_SIM_CONTROL_H
 #include <stdbool.h>
@@ -15,10 +14,10 @@ void sim_fail(const char *function, int spared, int failures, int error);
 bool sim_stop_failing(void);
 /* Calls so far. */
 long sim_calls(const char *function);
-/* How much a GPU's pool can hold; 0 restores the default. */
+/* How much a GPU can hold; 0 restores the default. */
 void sim_set_memory(int gpu, size_t bytes);
-/* Whether a GPU says that it has memory pools. */
-void sim_set_pools(int gpu, bool supported);
+/* Whether anything has created the GPU's primary context. */
+bool sim_has_context(int gpu);
 void sim_seed(unsigned seed);
 
 #ifdef __cplusplus

@@ -2,6 +2,7 @@
 #ifndef KGEN_THRUST_ALLOCATOR_CUH
 #define KGEN_THRUST_ALLOCATOR_CUH
 #include <kgen/kgen.h>
+#include <stdexcept>
 #include <thrust/device_ptr.h>
 #include <thrust/device_reference.h>
 #include <thrust/memory.h>
@@ -37,11 +38,14 @@ template <class T> class allocator {
     template <class U>
     allocator(const allocator<U> &other) : stream_(other.stream()), device_(other.device()) {}
 
-    // Throws std::bad_alloc with kgen's message, as it does while the stream is being captured.
+    // Throws std::bad_alloc with kgen's message, as it does while the stream is being captured. A bad index
+    // that an earlier op has left is a std::runtime_error.
     pointer allocate(size_t count) {
         void *block = nullptr;
         size_t bytes = count > SIZE_MAX / sizeof(T) ? SIZE_MAX : count * sizeof(T);
-        if (kg_alloc(device_, bytes, &block, stream_)) throw thrust::system::detail::bad_alloc(kg_error());
+        kg_status status = kg_alloc(device_, bytes, &block, stream_);
+        if (status == KG_ERR_INDEX || status == KG_ERR_SHAPE) throw std::runtime_error(kg_error());
+        if (status) throw thrust::system::detail::bad_alloc(kg_error());
         return pointer(static_cast<T *>(block));
     }
 

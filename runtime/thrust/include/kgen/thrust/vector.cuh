@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <initializer_list>
 #include <iterator>
+#include <kgen/kernel/embed.h>
 #include <kgen/thrust/allocator.cuh>
 #include <stdexcept>
 #include <string>
@@ -82,8 +83,7 @@ template <class T> class vector {
         if constexpr (std::is_same_v<T, bool>) {
             assign(values.begin(), values.end());
         } else {
-            resize_for_overwrite(values.size());
-            move_bytes(raw(), values.data(), size_);
+            write(values.data(), values.size());
         }
         return *this;
     }
@@ -100,8 +100,7 @@ template <class T> class vector {
             thrust::copy(policy(), first, last, begin());
         } else {
             std::vector<host_value> staged(first, last);
-            resize_for_overwrite(staged.size());
-            move_bytes(raw(), staged.data(), size_);
+            write(staged.data(), staged.size());
         }
     }
 
@@ -203,7 +202,20 @@ template <class T> class vector {
     void move_bytes(void *to, const void *from, size_t count) const {
         if (count) check(cudaMemcpyAsync(to, from, count * sizeof(T), cudaMemcpyDefault, stream()));
     }
+    // A graph would keep the address of host memory that is gone when it runs.
+    void refuse_capture() const {
+        bool capturing = false;
+        check(kg_is_capturing_on(allocator_.device(), stream(), &capturing));
+        if (capturing)
+            throw std::runtime_error("kgen::vector: cannot copy to or from the host during a capture");
+    }
+    void write(const void *from, size_t count) {
+        if (count) refuse_capture();
+        resize_for_overwrite(count);
+        move_bytes(raw(), from, count);
+    }
     void read(void *to, size_t first, size_t count) const {
+        refuse_capture();
         move_bytes(to, raw() + first, count);
         check(kg_sync(stream()));
     }
