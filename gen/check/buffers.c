@@ -57,7 +57,8 @@ Value materialize(Checker *checker, Value value, const char *name) {
         return poisoned(value.span);
     Value all = over_indices(value, outer);
     Node stored = as_stored(all.node);
-    Buffer *buffer = whole_buffer(stored, all.lengths);
+    /* A sort compares its keys' bytes, and the caller's true may be any byte but 0. */
+    Buffer *buffer = stored->type == &type_bool ? NULL : whole_buffer(stored, all.lengths);
     if (!buffer)
         buffer =
             add_buffer(checker, (Buffer){BUFFER_ELEMENTS, name, value.span, stored->type,

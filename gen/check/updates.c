@@ -167,8 +167,11 @@ bool add_version(Checker *checker, Assignment *assignment) {
         !(whole && of_element && !statement->combiner.text && !statement->clauses.condition)) {
         fail(checker, statement->target->span, "the first statement on '%s' must define all of it",
              operand->name);
-        add_help(checker->report, "nothing is zeroed unasked: write %s = 0 first, or declare it inout",
-                 operand->name);
+        const char *cure = operand->type->kind == TYPE_STRUCT ? format("%s(...)", operand->type->name)
+                           : operand->type == &type_bool      ? "false"
+                                                              : "0";
+        add_help(checker->report, "nothing is zeroed unasked: write %s = %s first, or declare it inout",
+                 operand->name, cure);
         return false;
     }
     bool per_batch_element = !operand->batched && checker->frame->reads_batch;

@@ -84,6 +84,7 @@ void lay_out(Type *record) {
         int alignment = record->packed ? 1 : field.type->alignment;
         record->fields.items[field_at].offset = round_up(record->size, alignment);
         record->size = round_up(record->size, alignment) + field.type->size;
+        record->has_bool |= holds_bool(field.type);
         if (alignment > record->alignment) record->alignment = alignment;
     }
     record->size = round_up(record->size, record->alignment);
@@ -99,6 +100,8 @@ bool holds_packed(const Type *type) {
         if (holds_packed(field.type)) return true;
     return innermost(type)->packed;
 }
+
+bool holds_bool(const Type *type) { return innermost(type) == &type_bool || innermost(type)->has_bool; }
 
 const Type *innermost(const Type *type) {
     while (type->kind == TYPE_FIXED) type = type->element;

@@ -37,6 +37,7 @@ struct Type {
     int64_t length;
     LIST(Field) fields;
     bool packed;
+    bool has_bool;           /* of a struct: there is a bool somewhere in it */
     const char *dtype;       /* of a struct, once it has been printed */
     const struct Item *item; /* that defines a struct; NULL for the compiler's own tuples */
 };
@@ -59,6 +60,7 @@ bool is_whole(const Type *type); /* an integer or bool */
 bool is_number(const Type *type);
 bool is_poison(const Type *type);
 bool holds_packed(const Type *type);     /* it is a packed struct, or has one inside */
+bool holds_bool(const Type *type);       /* it is a bool, or has one inside */
 const Type *innermost(const Type *type); /* the element of nested fixed arrays */
 int64_t part_count(const Type *type);    /* fields, elements, or 2 for a complex number; else 0 */
 const Type *part_type(const Type *type, int64_t part);

@@ -71,6 +71,8 @@ void emit_into(Emitter *emitter, const char *place, Node node);
 void emit_store(Emitter *emitter, Node target, Node value);
 /* Reads a part of a value that is already printed. */
 const char *emit_part(Emitter *emitter, const Type *whole, const char *value, int64_t part);
+/* Reads a place that is of the type's memory_type_name. */
+const char *as_value(const Type *type, const char *memory);
 /* A new variable that holds the value, or nothing yet if the node is NULL. */
 const char *emit_variable(Emitter *emitter, const Type *type, const char *hint, Node node);
 const char *emit_constant(Emitter *emitter, const Type *type, const char *expression);
@@ -95,6 +97,7 @@ Unit *print_stage(const Plan *plan, Stage *stage, const char *name, Tuples *tupl
 typedef enum StreamGroup { LOADS, STORES, FINISH_LOADS, FINISH_STORES, STREAM_GROUPS } StreamGroup;
 Streams stream_group(const Stage *stage, StreamGroup group);
 int first_stream(const Stage *stage, StreamGroup group);
+const char *stream_type_name(Tuples *tuples, StreamGroup group, Stream stream);
 /* The f32 that a map rounds to store an f16, or NULL. */
 Node unrounded_value(const Stage *stage, Stream store);
 /* The scalars of one phase's state. */

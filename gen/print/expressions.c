@@ -13,6 +13,10 @@ const char *emit_constant(Emitter *emitter, const Type *type, const char *expres
     return name;
 }
 
+const char *as_value(const Type *type, const char *memory) {
+    return type == &type_bool ? format("(bool)%s", memory) : memory;
+}
+
 static void copy(Emitter *emitter, const char *to, const char *from, const Type *type) {
     if (type->kind != TYPE_FIXED) {
         line(emitter, "%s = %s;", to, from);
@@ -69,7 +73,8 @@ static void emit_bytes_into(Emitter *emitter, const char *place, Node node) {
 
 const char *emit_part(Emitter *emitter, const Type *whole, const char *value, int64_t part) {
     const char *place = format("%s%s", value, part_suffix(whole, part));
-    if (!moves_as_bytes(whole, part)) return place;
+    if (!moves_as_bytes(whole, part))
+        return whole->item || whole->kind == TYPE_FIXED ? as_value(part_type(whole, part), place) : place;
     const char *name = emit_variable(emitter, part_type(whole, part), NULL, NULL);
     line(emitter, "memcpy(&%s, (const char *)&%s, sizeof %s);", name, place, name);
     return name;
@@ -121,7 +126,7 @@ static const char *emit_element(Emitter *emitter, Node node) {
             chosen = select_between(binary(PRIM_EQUAL, index, index_constant(i)), argument(array, i), chosen);
         return emit(emitter, chosen);
     }
-    return element_of(emitter, emit(emitter, array), node);
+    return as_value(node->type, element_of(emitter, emit(emitter, array), node));
 }
 
 /* Where a part of a var lies. `as_bytes` is set if that is within a field which moves as bytes. */

@@ -177,19 +177,50 @@ static const char *print_function(Unit *unit, Node call, Nodes borrowed) {
     return format("%s_%s", unit->name, name);
 }
 
-const char *emit_call(Emitter *emitter, Node call) {
+/* Makes each bool within a struct 0 or 1. */
+static void normalise_bools(Emitter *emitter, const Type *type, const char *place) {
+    if (type == &type_bool) line(emitter, "%s = %s != 0;", place, place);
+    EACH (field, type->fields)
+        if (holds_bool(field.type))
+            normalise_bools(emitter, field.type, format("%s%s", place, part_suffix(type, field_at)));
+    if (type->kind != TYPE_FIXED) return;
+    const char *index = fresh_name(emitter, NULL);
+    Scope scope =
+        open_block(emitter, "for (int %s = 0; %s < %d; %s++)", index, index, (int)type->length, index);
+    normalise_bools(emitter, type->element, format("%s[%s]", place, index));
+    close_block(emitter, scope);
+}
+
+/* The user's C function takes and returns structs as the header declares them. See type_name. */
+static const char *emit_external_call(Emitter *emitter, Node call) {
     Strings given = {0};
-    const char *name = call->function->name;
-    Nodes passed = call->arguments;
-    if (!call->function->external) {
-        Node key = arrays_key(call);
-        Nodes borrowed = borrowed_variables(key);
-        name = map_get(&emitter->unit->helpers, key);
-        if (!name)
-            map_put(&emitter->unit->helpers, key, name = print_function(emitter->unit, call, borrowed));
-        passed = concatenate(passed, borrowed);
-        PUSH(given, "env, math");
+    EACH (value, call->arguments) {
+        PUSH(given, emit(emitter, value));
+        if (!value->type->has_bool) continue;
+        const char *own = emit_variable(emitter, value->type, NULL, value),
+                   *passed = fresh_name(emitter, NULL);
+        normalise_bools(emitter, value->type, own);
+        line(emitter, "%s;", public_declaration(value->type, passed));
+        line(emitter, "memcpy(&%s, &%s, sizeof %s);", passed, own, own);
+        LAST(given) = passed;
     }
+    const char *text = format("%s(%s)", call->function->name, join(given, ", "));
+    if (!call->type->has_bool) return emit_constant(emitter, call->type, text);
+    const char *returned = fresh_name(emitter, NULL),
+               *result = emit_variable(emitter, call->type, NULL, NULL);
+    line(emitter, "const %s = %s;", public_declaration(call->type, returned), text);
+    line(emitter, "memcpy(&%s, &%s, sizeof %s);", result, returned, result);
+    return result;
+}
+
+const char *emit_call(Emitter *emitter, Node call) {
+    if (call->function->external) return emit_external_call(emitter, call);
+    Node key = arrays_key(call);
+    Nodes borrowed = borrowed_variables(key), passed = concatenate(call->arguments, borrowed);
+    const char *name = map_get(&emitter->unit->helpers, key);
+    if (!name) map_put(&emitter->unit->helpers, key, name = print_function(emitter->unit, call, borrowed));
+    Strings given = {0};
+    PUSH(given, "env, math");
     EACH (value, passed)
         if (value->kind != NODE_LAMBDA) PUSH(given, emit(emitter, value));
     return emit_constant(emitter, call->type, format("%s(%s)", name, join(given, ", ")));

@@ -71,7 +71,7 @@ static Record *describe_field(Printer *printer, Field field) {
     for (const Type *type = field.type; type->kind == TYPE_FIXED; type = type->element)
         PUSH(shape, wide_text(type->length));
     set_text(record, "comment", c_comment(field.doc, "    "));
-    set_text(record, "declaration", declaration(&printer->tuples, field.type, field.c_name));
+    set_text(record, "declaration", public_declaration(field.type, field.c_name));
     set_text(record, "name", c_string(field.name));
     set_text(record, "dtype", dtype_name(innermost(field.type)));
     set_number(record, "offset", field.offset);

@@ -6,22 +6,37 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const char *declarator(const Type *type, const char *name) {
+    return type->kind == TYPE_FIXED ? declarator(type->element, format("%s[%" PRId64 "]", name, type->length))
+                                    : name;
+}
+
 const char *type_name(Tuples *tuples, const Type *type) {
     ENSURE(!type->weak && type->kind < TYPE_FIXED);
-    const char *name = type->c_name ? type->c_name : map_get(&tuples->names, type);
+    const char *name = type->c_name && !type->has_bool ? type->c_name : map_get(&tuples->names, type);
     if (name) return name;
     Text members = {0};
-    EACH (field, type->fields) append(&members, " %s;", declaration(tuples, field.type, field.c_name));
+    EACH (field, type->fields)
+        append(&members, " %s %s;",
+               (type->item ? memory_type_name : type_name)(tuples, innermost(field.type)),
+               declarator(field.type, field.c_name));
     name = format("kg_tuple%zu_%s", tuples->names.count, tuples->module);
     map_put(&tuples->names, type, name);
-    append(&tuples->definitions, "typedef struct %s {%s } %s;\n", name, text_of(&members), name);
+    append(&tuples->definitions, "typedef struct %s%s {%s } %s;\n",
+           type->packed ? "__attribute__((packed)) " : "", name, text_of(&members), name);
     return name;
 }
 
+const char *memory_type_name(Tuples *tuples, const Type *type) {
+    return type_name(tuples, type == &type_bool ? &type_u8 : type);
+}
+
 const char *declaration(Tuples *tuples, const Type *type, const char *name) {
-    if (type->kind == TYPE_FIXED)
-        return declaration(tuples, type->element, format("%s[%" PRId64 "]", name, type->length));
-    return format("%s %s", type_name(tuples, type), name);
+    return format("%s %s", type_name(tuples, innermost(type)), declarator(type, name));
+}
+
+const char *public_declaration(const Type *type, const char *name) {
+    return format("%s %s", innermost(type)->c_name, declarator(type, name));
 }
 
 const char *part_suffix(const Type *type, int64_t part) {

@@ -62,10 +62,9 @@ static void describe_streams(Printer *printer, const Stage *stage, Record *owner
             Record *record = new_record(owner->all, "stream");
             bool position = stream.kind >= STREAM_INDEX;
             set_number(record, "index", first_stream(stage, group) + stream_at);
-            set_text(record, "type", type_name(&printer->tuples, stream.value->type));
+            set_text(record, "type", stream_type_name(&printer->tuples, group, stream));
             set_number(record, "size", stream.value->type->size);
             set_number(record, "position", position);
-            set_number(record, "boolean", stream.value->type == &type_bool);
             set_number(record, "rounded", unrounded_value(stage, stream) != NULL);
             int eldest = 0;
             while (eldest < stream_at && !move_together(stage, streams.items[eldest], stream)) eldest++;

@@ -14,6 +14,11 @@ int first_stream(const Stage *stage, StreamGroup group) {
     return group == LOADS ? 0 : first_stream(stage, group - 1) + stream_group(stage, group - 1).count;
 }
 
+const char *stream_type_name(Tuples *tuples, StreamGroup group, Stream stream) {
+    return (group == LOADS || group == FINISH_LOADS ? memory_type_name : type_name)(tuples,
+                                                                                    stream.value->type);
+}
+
 const Type *item_type(const Stage *stage) {
     return stage->kind == STAGE_FILTER ? stage->item->type : part_type(stage->item->type, SCATTER_VALUE);
 }
@@ -91,7 +96,9 @@ static Emitter begin(Unit *unit, const char *result, StreamGroup loads) {
     Emitter emitter = {.unit = unit};
     Streams streams = loads < STREAM_GROUPS ? stream_group(unit->stage, loads) : (Streams){0};
     EACH (stream, streams)
-        remember(&emitter, stream.value, format("in.s%d", first_stream(unit->stage, loads) + stream_at));
+        remember(
+            &emitter, stream.value,
+            as_value(stream.value->type, format("in.s%d", first_stream(unit->stage, loads) + stream_at)));
     line(&emitter, "%s_%s out = KG_ZERO;", unit->name, result);
     return emitter;
 }
@@ -211,7 +218,7 @@ static const char *stream_members(const Unit *unit, StreamGroup group) {
     Streams streams = stream_group(unit->stage, group);
     EACH (stream, streams) {
         int index = first_stream(unit->stage, group) + stream_at;
-        append(&members, " %s s%d;", type_name(unit->tuples, stream.value->type), index);
+        append(&members, " %s s%d;", stream_type_name(unit->tuples, group, stream), index);
         if (unrounded_value(unit->stage, stream)) append(&members, " float unrounded%d;", index);
     }
     return text_of(&members);
@@ -223,7 +230,7 @@ static const char *environment_members(Unit *unit) {
     EACH (capture, unit->captures) {
         const Operand *array = capture.array;
         if (array)
-            append(&members, " struct { const %s *data;%s }", type_name(unit->tuples, array->type),
+            append(&members, " struct { const %s *data;%s }", memory_type_name(unit->tuples, array->type),
                    array->lengths.count ? format(" int64_t strides[%d];", array->lengths.count) : "");
         else
             append(&members, " %s",

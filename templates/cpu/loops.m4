@@ -22,8 +22,7 @@ m4_define(`M_cpu_vector_for', `KG_CPU_ROLLED
     for (int64_t i = 0; i < n; i++) {')
 m4_define(`M_cpu_for', `M_if(M_cpu_vectorised, `M_cpu_vector_for', `M_cpu_scalar_for')')
 
-How a loop sees the current stream or field in memory. gcc does not vectorise a load of a bool.
-m4_define(`M_cpu_loaded', `M_if(M_stream_boolean, `uint8_t', `M_stream_type()')')
+How a loop sees the current field in memory. gcc does not vectorise a load of a bool.
 m4_define(`M_cpu_held', `m4_ifelse(M_field_type, `bool', `uint8_t', `M_field_type()')')
 
 Compilers do not vectorise with the instructions that round to f16, so a vector loop leaves that to the runtime.
@@ -31,12 +30,12 @@ m4_define(`M_cpu_unrounded', `M_if(M_cpu_vectorised, `M_stream_rounded', 0)')
 
 ---- Streams. The first argument is stage or stage_finish.
 m4_define(`M_cpu_parameters', `M_each(`$1_loads', `,
-    const M_cpu_loaded *restrict s`'M_stream_index')M_each(`$1_stores', `,
+    const M_stream_type *restrict s`'M_stream_index')M_each(`$1_stores', `,
     M_if(M_cpu_unrounded, `float', `M_stream_type') *restrict s`'M_stream_index')')
 m4_define(`M_cpu_arguments',
     `M_each(`$1_loads', `, streams[M_stream_index]')M_each(`$1_stores', `, streams[M_stream_index]')')
 m4_define(`M_cpu_pointers', `M_each(`$1_loads', `
-    const M_cpu_loaded *s`'M_stream_index = streams[M_stream_index];')M_each(`$1_stores', `
+    const M_stream_type *s`'M_stream_index = streams[M_stream_index];')M_each(`$1_stores', `
     M_stream_type *s`'M_stream_index = streams[M_stream_index];')')
 m4_define(`M_cpu_streams', `void *const *streams KG_UNUSED')
 

@@ -19,13 +19,14 @@ kgen_add_test(graphs SOURCES graphs.c ${clouds} MODULES ${all_ops} RUNS sim gpu)
 kgen_add_test(repeatable SOURCES repeatable.c MODULES tensors_ops sparse_ops RUNS baseline avx2 avx512 sim gpu)
 
 # The rest of the language.
-foreach(module numbers mixed reductions indexing pieces plans sequences huge)
+foreach(module numbers mixed bools reductions indexing pieces plans sequences huge)
   kgen_add_test_modules(${module}_ops SPECS specs/${module}.kspec)
 endforeach()
 kgen_add_test_modules(upgraded_ops SPECS ../gen/upgrade/after.kspec)
 kgen_add_test_modules(items_ops SPECS specs/items.kspec specs/library/geometry.kspec IMPORT_DIRS specs/library)
 
 kgen_add_test(numbers SOURCES numbers.c MODULES numbers_ops)
+kgen_add_test(bools SOURCES bools.c MODULES bools_ops)
 kgen_add_test(mixed SOURCES mixed.c MODULES mixed_ops)
 kgen_add_test(upgraded SOURCES upgraded.c MODULES upgraded_ops RUNS serial gpu)
 kgen_add_test(items SOURCES items.c MODULES items_ops)
