@@ -259,7 +259,7 @@ def random_case(normal: bool, t: Trial, dtype: Any) -> None:
     t.check(lambda *_: wanted.astype(dtype), t.n, seed, first, dtype=dtype, absolute=absolute)
 
 
-CASES["kg_random.uniform"] = FLOATS, partial(random_case, False)
+CASES["kg_random.uniform"] = (*FLOATS, np.float16), partial(random_case, False)
 CASES["kg_random.normal"] = FLOATS, partial(random_case, True)
 
 

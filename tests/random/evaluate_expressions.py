@@ -139,11 +139,14 @@ class ExpressionEvaluator(ABC):
         if name in ("<<", ">>"):
             return self.shift(operands[0], operands[1].settled(), name == "<<")
         if name in arithmetic.TESTS:
-            mixed_integers = all(isinstance(x, Value) and x.type.integer for x in operands)
-            values = [x.to(x.type if mixed_integers else meeting(operands)[0]) for x in operands]
+            # Integers keep their own type, and a long double holds them and every float.
+            values = [x.to(x.type if x.type.integer else meeting(operands)[0]) for x in operands]
             if values[0].type.fields:
                 return Value(BOOL, (lambda a, b: (a == b) == (name == "=="))(*aligned(values)))
-            return Value(BOOL, arithmetic.TESTS[name](*aligned(values)))
+            real = all(x.type.kind in "iuf" for x in values)
+            return Value(
+                BOOL, arithmetic.TESTS[name](*(x.astype("g") if real else x for x in aligned(values)))
+            )
         first = operands[0]
         if name in arithmetic.COUNTS:
             return Value(I32, arithmetic.COUNTS[name](first.settled().dense()).astype("i4"))

@@ -74,8 +74,12 @@ def renamed(items: Sequence[Node], spec: Node, suffix: str) -> list[str]:
     return [re.sub(rf"\b({'|'.join(names)})\b", rf"\1{suffix}", text) for text in texts] if names else texts
 
 
-def write_specs(specs: dict[int, Node], folder: Path) -> None:
-    """What stands before a case's `import` goes into the file that it names."""
+def write_specs(tools: Toolchain, specs: dict[int, Node], folder: Path) -> None:
+    """What stands before a case's `import` goes into the file that it names.
+
+    A random spec may do what kgen takes for a slip, such as store an integer quotient in a float. `--upgrade`
+    makes that explicit, and as the evaluator reads the spec unedited, this also tests that edits keep its meaning.
+    """
     imported, own = [], []
     for number, spec in specs.items():
         split = next((k for k, item in enumerate(spec.kids) if item.kind == "import"), 0)
@@ -83,10 +87,11 @@ def write_specs(specs: dict[int, Node], folder: Path) -> None:
         own += renamed(spec.kids[split:], spec, suffix_of(number))
     for name, items in (("parts", imported), ("batch", own)):
         (folder / f"{name}.kspec").write_text("".join(f"{item}\n" for item in dict.fromkeys(items)))
+    run([tools.kgen, "--upgrade", "parts.kspec", "batch.kspec"], folder)
 
 
 def check_spec(tools: Toolchain, spec: Node, folder: Path) -> None:
-    write_specs({0: spec}, folder)
+    write_specs(tools, {0: spec}, folder)
     run([tools.kgen, "--explain", "batch.kspec"], folder)
 
 
@@ -94,7 +99,7 @@ def build(
     tools: Toolchain, specs: dict[int, Node], runtime: str, folder: Path
 ) -> tuple[Path, dict[str, int]]:
     """Gives the shared library, and the dtypes of its structs."""
-    write_specs(specs, folder)
+    write_specs(tools, specs, folder)
     (folder / externs.HEADER_NAME).write_text(externs.HEADER)
     include = f"-I{tools.root}/runtime/include"
     cpu_only = runtime == "cpu" and "nvcc" not in tools.also_compile

@@ -100,6 +100,8 @@ class Expressions(Leaves):
             (1 * (not shape and context.loops < 2), self.element_of_expression),
         ]
         text = self.one_of(t, shape, context.deeper, *forms)
+        if t == I32:
+            text = f"i32({text})"  # Arithmetic on narrow integers would go on in i64, where NumPy's wraps.
         self.recent.append((text, key))
         return text
 
@@ -203,7 +205,7 @@ class Expressions(Leaves):
             (0.3 * (t == I32), f"(${narrow} << $whole)"),
             (0.2, "{min max}($same, $same, $same)"),
             (0.3 * full, "pow($same, {0 1 2 3 7})"),
-            (0.2 * full, "pow($same, $same)"),
+            (0.2 * full, "$T(pow($same, $same))"),
             (0.4, "clamp($same, {0 1 2}, {2 5 100})"),
             (1 * full, "{- ~ abs sign}($same)" if t.kind == "i" else "{- ~}($same)"),
             (0.7 * (t == I32), "{popcount clz ctz}($whole)"),

@@ -89,6 +89,8 @@ static void random_numbers_follow_their_laws(void) {
         check_stream(kg_random_normal, t, normal_cdf);
     }
     /* The leading bits of Philox's published answer for key 0 and counter 0. */
+    CHECK_LIST(draw(kg_random_uniform, KG_BF16, 1, 0, 0), 0x66 * 0x1p-8);
+    CHECK_LIST(draw(kg_random_uniform, KG_F16, 1, 0, 0), (0x6627 >> 5) * 0x1p-11);
     CHECK_LIST(draw(kg_random_uniform, KG_F32, 1, 0, 0), 0x6627E8 * 0x1p-24);
     CHECK_LIST(draw(kg_random_uniform, KG_F64, 1, 0, 0), (UINT64_C(0x6627E8D5E169C58D) >> 11) * 0x1p-53L);
 }
