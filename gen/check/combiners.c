@@ -75,7 +75,7 @@ bool check_associative(Checker *checker, const Expr *call, const Domain *domain,
     bool scans = equal(call->name.text, "scan"), assumed = check_flag(checker, call, "assume_associative");
     *laws = (Laws){0};
     if (folding.monoid->kind != MONOID_CUSTOM || (scans && assumed)) return true;
-    *laws = sample_laws(domain, folding, fn->name.text, assumed);
+    *laws = sample_laws(domain, folding, fn->name.text, !assumed, !scans);
     if (!laws->not_associative) return true;
     fail(checker, fn->span,
          "'%s' runs in parallel and needs an associative fn, and '%s' is not associative: %s",

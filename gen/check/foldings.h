@@ -28,8 +28,6 @@ Folding with_positions(Folding folding, Node position, bool first_wins_ties);
 Folding skipping_unless(Folding folding, Node keep);
 
 /* ---- samples.c */
-enum { SAMPLE_ITEMS = 6 };
-
 /* Made-up inputs of an op. */
 typedef struct Sampler {
     Evaluator evaluator;
@@ -37,18 +35,20 @@ typedef struct Sampler {
     int trial;
 } Sampler;
 Sampler new_sampler(bool only_positive);
-/* Gives the domain's first items for the inputs of the current trial, and returns how many there are. */
-int sample_items(Sampler *sampler, const Domain *domain, Node item, Datum items[SAMPLE_ITEMS]);
+/* Gives the domain's first `wanted` items for the inputs of the current trial, and returns how many it has.
+ */
+int sample_items(Sampler *sampler, const Domain *domain, Node item, int wanted, Datum *items);
 
 /* ---- laws.c */
-/* What samples show of a fn. One that cannot be evaluated is taken to be associative and to commute. */
+/* What samples show of a fn. A law that is not tested, or cannot be, is taken to hold. */
 typedef struct Laws {
     const char *not_associative; /* a counterexample in words, or NULL */
     const char *not_commutative;
     bool chooses, first_wins_ties; /* it gives one of its operands, and always breaks ties in that way */
     bool start_can_repeat;         /* combining the start again, anywhere, changes nothing */
 } Laws;
-Laws sample_laws(const Domain *domain, Folding folding, const char *name, bool assume_associative);
+Laws sample_laws(const Domain *domain, Folding folding, const char *name, bool test_grouping,
+                 bool test_order);
 
 /* ---- combiners.c */
 /* False after an error. */

@@ -11,7 +11,7 @@
 #include <math.h>
 
 /* Cheap fns get more trials. Steps bound the time and the memory of the rest. */
-enum { MIN_TRIALS = 48, MAX_TRIALS = 480, USUAL_STEPS = 40000, MAX_STEPS = 2000000, TRIAL_STEPS = 100000 };
+enum { MIN_TRIALS = 24, MAX_TRIALS = 480, USUAL_STEPS = 16000, MAX_STEPS = 2000000, TRIAL_STEPS = 100000 };
 enum { NOISY_RUNS = 24, NOISE_MARGIN = 8, MAX_SHOWN_PARTS = 16 };
 /* Of the largest value that a number has in the trial. It allows for a guard such as w + 1e-7. */
 static const double tolerance = 0x1p-19;
@@ -28,6 +28,7 @@ typedef struct Trials {
     Sampler sampler;
     Folding folding;
     const char *name;
+    bool test_grouping, test_order;
     Evidence evidence[LAW_COUNT];
     bool makes_new_values, first_wins, last_wins;
 } Trials;
@@ -144,26 +145,28 @@ static void observe_choice(Trials *trials, Datum a, Datum b) {
     trials->last_wins |= same_value(type, ab, b);
 }
 
-static void run_trial(Trials *trials, const Domain *domain, bool assume_associative) {
-    Evaluator *evaluator = &trials->sampler.evaluator;
-    Datum items[SAMPLE_ITEMS], states[3];
-    int count = sample_items(&trials->sampler, domain, trials->folding.item.node, items), used = 0;
-    if (count < COUNT_OF(states)) return;
-    for (int k = A; k <= C; k++) {
+/* In a quarter of the trials the runs have two items each, and another quarter tries the start. */
+static void run_trial(Trials *trials, const Domain *domain) {
+    Sampler *sampler = &trials->sampler;
+    Datum items[6], states[3] = {0};
+    int kind = (int)(mix_bits(0, (uint64_t)sampler->trial) % 4), used = 0;
+    int count = sample_items(sampler, domain, trials->folding.item.node, kind == 0 ? 6 : 3, items);
+    if (count < 2) return;
+    for (int k = A; k <= C && used < count; k++) {
         states[k] = items[used++];
-        bool longer =
-            trials->sampler.trial > 1 && mix_bits((uint64_t)trials->sampler.trial, (uint64_t)k) % 3 == 0;
-        if (longer && count - used > C - k) states[k] = joined(trials, states[k], items[used++]);
+        if (count - used > C - k) states[k] = joined(trials, states[k], items[used++]);
     }
-    if (!assume_associative) try_law(trials, ASSOCIATES, states[A], states[B], states[C]);
-    try_law(trials, COMMUTES, states[A], states[B], states[B]);
-    if (!assume_associative && !trials->evidence[COMMUTES].certain)
-        try_law(trials, REORDERS, states[A], states[B], states[C]);
-    if (!trials->makes_new_values) observe_choice(trials, states[A], states[B]);
-
-    Datum start = evaluate(evaluator, trials->folding.start, 0, NULL, NULL);
-    if (!assume_associative) try_law(trials, ASSOCIATES, start, states[A], states[B]);
-    try_law(trials, START_COMMUTES, start, states[A], states[A]);
+    if (trials->test_grouping && count > 2) try_law(trials, ASSOCIATES, states[A], states[B], states[C]);
+    if (trials->test_order) {
+        try_law(trials, COMMUTES, states[A], states[B], states[B]);
+        if (trials->test_grouping && count > 2 && !trials->evidence[COMMUTES].certain)
+            try_law(trials, REORDERS, states[A], states[B], states[C]);
+        if (!trials->makes_new_values) observe_choice(trials, states[A], states[B]);
+    }
+    if (kind != 1) return;
+    Datum start = evaluate(&sampler->evaluator, trials->folding.start, 0, NULL, NULL);
+    if (trials->test_grouping) try_law(trials, ASSOCIATES, start, states[A], states[B]);
+    if (trials->test_order) try_law(trials, START_COMMUTES, start, states[A], states[A]);
 }
 
 /* A fn that divides by its operands or takes remainders is meant for weights, counts or residues. */
@@ -195,16 +198,18 @@ static bool is_start_idempotent(Trials *trials) {
     return !evaluator->failed && same_value(node->type, start, twice);
 }
 
-Laws sample_laws(const Domain *domain, Folding folding, const char *name, bool assume_associative) {
+Laws sample_laws(const Domain *domain, Folding folding, const char *name, bool test_grouping,
+                 bool test_order) {
     Trials trials = {new_sampler(expects_positive(NODES(folding.monoid->combine), &(Map){0})), folding,
-                     .name = name};
+                     .name = name, .test_grouping = test_grouping, .test_order = test_order};
     Sampler *sampler = &trials.sampler;
     const Evidence *evidence = trials.evidence;
-    for (int64_t steps = 0; sampler->trial < MAX_TRIALS && !evidence[ASSOCIATES].certain &&
-                            steps < (sampler->trial < MIN_TRIALS ? MAX_STEPS : USUAL_STEPS);
+    for (int64_t steps = 0;
+         sampler->trial < MAX_TRIALS && !evidence[ASSOCIATES].certain &&
+         steps < (sampler->trial < MIN_TRIALS ? MAX_STEPS : USUAL_STEPS * (1 + 2 * test_order));
          sampler->trial++) {
         allow_steps(&sampler->evaluator);
-        run_trial(&trials, domain, assume_associative);
+        run_trial(&trials, domain);
         steps += TRIAL_STEPS - sampler->evaluator.steps_left;
     }
     const char *swapped = counterexample(evidence[COMMUTES]);

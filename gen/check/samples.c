@@ -35,7 +35,8 @@ static Datum made_up(Evaluator *evaluator, const Type *type, uint64_t key, bool 
     Wide number = positive ? 1 + random % limit : random % (limit + 1);
     if (!positive && type->kind != TYPE_UNSIGNED && round % 2 && mix_bits((uint64_t)random, 0) % 2)
         number = -number;
-    return is_whole(type) ? (Datum){number} : (Datum){.real = (double)number / (round % 4 < 2 ? 1 : 8)};
+    return is_whole(type) ? (Datum){number}
+                          : (Datum){.real = (double)number / ((sampler->trial + round / 2) % 3 == 2 ? 8 : 1)};
 }
 
 static uint64_t key_of(const char *name) { return hash_bytes(0, name, strlen(name)); }
@@ -150,7 +151,7 @@ typedef struct Walk {
     Node item;
     Point point; /* of the loops that are open */
     Datum *items;
-    int count, visits;
+    int wanted, count, visits;
 } Walk;
 
 static void walk_domain(Walk *walk) {
@@ -168,19 +169,19 @@ static void walk_domain(Walk *walk) {
          end = value_at(evaluator, index < 0 ? batch_size() : variable->variable->end, point).integer;
     /* Some ranges, such as n - 100, are empty for every sample length. */
     if (end <= at && index == 0 && !walk->domain->over_batch) {
-        end = at + SAMPLE_ITEMS;
+        end = at + walk->wanted;
         evaluator->exceeded_range = true;
     }
     point->variables[point->rank++] = variable;
-    for (; at < end && walk->count < SAMPLE_ITEMS && walk->visits++ < MAX_VISITS; at++) {
+    for (; at < end && walk->count < walk->wanted && walk->visits++ < MAX_VISITS; at++) {
         point->values[level].integer = at;
         walk_domain(walk);
     }
     point->rank--;
 }
 
-int sample_items(Sampler *sampler, const Domain *domain, Node item, Datum items[SAMPLE_ITEMS]) {
-    Walk walk = {&sampler->evaluator, domain, item, .items = items};
+int sample_items(Sampler *sampler, const Domain *domain, Node item, int wanted, Datum *items) {
+    Walk walk = {&sampler->evaluator, domain, item, .items = items, .wanted = wanted};
     if (domain->indices.count <= MAX_AXES) walk_domain(&walk);
     return sampler->evaluator.failed ? 0 : walk.count;
 }

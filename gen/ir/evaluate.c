@@ -188,7 +188,8 @@ static Datum searched(Evaluator *evaluator, Node node) {
 }
 
 static Datum applied(Evaluator *evaluator, Node lambda, int rank, const Datum *indices) {
-    Node variables[rank + 1];
+    Node variables[MAX_AXES] = {0};
+    if (rank > MAX_AXES) return failure(evaluator);
     for (int axis = 0; axis < rank; axis++, lambda = argument(lambda, BOUND_BODY))
         variables[axis] = argument(lambda, BOUND_INDEX);
     return evaluate(evaluator, lambda, rank, variables, indices);
