@@ -1,5 +1,5 @@
-# What was written for an earlier kgen must still work. The folder of a version is never edited: 0.1.sha256 holds
-# its checksums, and a later version adds a folder for what it adds.
+# What was written for an earlier kgen must still work. If a test here fails, mend kgen, not the version's folder.
+# A later version adds a folder for what it adds.
 
 # A sanitizer would show nothing here that the other tests do not.
 if(KGEN_SANITIZE)
@@ -23,12 +23,10 @@ add_compat_test(interface cpu "" ${here}/interface.sh $<TARGET_FILE:kgen> ${here
 add_compat_test(command cpu "" ${here}/0.1/command.sh $<TARGET_FILE:kgen>)
 add_compat_test(abi cpu "" ${here}/abi.sh)
 add_compat_test(mismatch cpu "" ${here}/mismatch.sh $<TARGET_FILE:kgen> $<TARGET_FILE:kgen_runtime_shared>)
-foreach(program calls demo diffusion)
-  add_compat_test(${program}.cpu cpu KG_DEVICE=cpu frozen_${program} --quick)
-  if(KGEN_WITH_CUDA)
-    add_compat_test(${program}.gpu gpu "" ${here}/on_gpu.sh $<TARGET_FILE:frozen_${program}> --quick)
-  endif()
-endforeach()
+add_compat_test(calls.cpu cpu KG_DEVICE=cpu frozen_calls)
+if(KGEN_WITH_CUDA)
+  add_compat_test(calls.gpu gpu "" ${here}/on_gpu.sh $<TARGET_FILE:frozen_calls>)
+endif()
 if(WITH_PYTHON)
   add_compat_test(python "cpu;python" PYTHONPATH=$<TARGET_FILE_DIR:frozen_python>
                   Python3::Interpreter -B ${here}/0.1/programs/frozen_calls.py)

@@ -3,5 +3,5 @@
 said=$("$@")
 status=$?
 echo "$said"
-((status != 0)) || grep -qE '^(Running on the GPU|GPU: exp)' <<<"$said" || exit 77
+((status != 0)) || grep -q '^Running on the GPU' <<<"$said" || exit 77
 exit $status

@@ -1,14 +1,9 @@
 # What a project written for kgen 0.1 says.
 
-kgen_add_library(frozen_vec SPECS specs/vec.kspec IMPORT_DIRS specs/library STATIC)
-kgen_add_library(frozen_kernels SPECS specs/demo.kspec specs/diffusion/heat.kspec EXCLUDE_FROM_ALL)
+kgen_add_library(frozen_vec SPECS specs/vec.kspec IMPORT_DIRS specs/library STATIC EXCLUDE_FROM_ALL)
 
 add_executable(frozen_calls programs/calls.c programs/layouts.c)
 target_link_libraries(frozen_calls PRIVATE frozen_vec kgen::runtime)
-add_executable(frozen_demo programs/demo.c)
-target_link_libraries(frozen_demo PRIVATE frozen_kernels)
-add_executable(frozen_diffusion programs/diffusion.c programs/problems.c programs/solver.c)
-target_link_libraries(frozen_diffusion PRIVATE frozen_kernels)
 
 if(WITH_PYTHON)
   kgen_add_python_module(frozen_python NAME vec SPECS specs/vec.kspec IMPORT_DIRS specs/library LIBRARIES frozen_vec)

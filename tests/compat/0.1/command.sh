@@ -14,7 +14,9 @@ exits_with() {
 
 exits_with 0 --help
 [[ $("$kgen" --version) == "kgen "[0-9]*.[0-9]*.[0-9]* ]]
-exits_with 0 --check -I "$specs/library" -- "$specs/items.kspec"
+echo 'import "vec.kspec"' >user.kspec
+exits_with 0 --check -I "$specs" -- user.kspec
+rm user.kspec
 [[ $("$kgen" --explain "$specs/vec.kspec") == *vec_axpy_f32* ]]
 exits_with 1 missing.kspec
 exits_with 2 --no-such-option "$specs/vec.kspec"

@@ -1,10 +1,17 @@
-/* Wrappers, typed functions, structs, views, counts and errors, as a program written for kgen 0.1 uses them.
- */
-#include "example.h"
+/* The calls that the manual of kgen 0.1 showed. */
 #include "vec.kg.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 #define REQUIRE(condition)                                                                                   \
     ((condition) ? (void)0 : (fputs("not so: " #condition "\n", stderr), exit(EXIT_FAILURE)))
+
+static void must(kg_status status) {
+    if (status == KG_OK) return;
+    fprintf(stderr, "%s: %s\n", kg_status_name(status), kg_error());
+    exit(EXIT_FAILURE);
+}
 
 static const float numbers[] = {1, 2, 3, 4, 5, 6};
 
@@ -36,6 +43,37 @@ static void wrappers(kg_device device, kg_stream stream) {
     for (int i = 0; i < 4; i++) must(kg_free(owned[i], stream));
 }
 
+static void frame_loop(kg_device device, kg_stream stream) {
+    kg_array pinned = {0}, x = {0}, kept = {0}, sum = {0};
+    must(kg_new_pinned(KG_F32, KG_SHAPE(6), &pinned));
+    must(kg_new(KG_F32, device, KG_SHAPE(6), &x, stream));
+    memcpy(pinned.data, numbers, sizeof numbers);
+    for (int64_t used = 6; used > 3; used--) {
+        int64_t length = 0;
+        float total = 0;
+        must(kg_set_length(&pinned, used, stream));
+        must(kg_copy(&pinned, &x, stream));
+        must(vec_within(&x, (vec_Range){2, 9}, &kept, stream));
+        must(vec_total(&kept, &sum, stream));
+        must(kg_length(&kept, &length, stream));
+        must(kg_item(&sum, KG_F32, &total, stream));
+        REQUIRE(length == used - 1 && 2 * total == (float)(used * (used + 1) - 2));
+    }
+    kg_array *owned[] = {&pinned, &x, &kept, &sum};
+    for (int i = 0; i < 4; i++) must(kg_free(owned[i], stream));
+}
+
+static void pool(kg_device device, kg_stream stream) {
+    void *block = NULL;
+    must(kg_pool_limit(device, 1 << 20));
+    REQUIRE(kg_alloc(device, 2 << 20, &block, stream) == KG_ERR_MEMORY);
+    must(kg_pool_limit(device, 0));
+    must(kg_alloc(device, 2 << 20, &block, stream));
+    REQUIRE((uintptr_t)block % 256 == 0 && kg_get_stats(device).in_use >= 2 << 20);
+    must(kg_dealloc(device, block, 2 << 20, stream));
+    must(kg_pool_release(device));
+}
+
 static void typed_functions(void) {
     float out[6];
     int64_t count = 0;
@@ -47,10 +85,13 @@ static void typed_functions(void) {
 }
 
 int main(void) {
-    kg_device device = announce_device();
+    kg_device device = kg_default_device();
+    printf("Running on the %s.\n", device == KG_CPU ? "CPU" : "GPU");
     kg_stream stream;
     must(kg_stream_new(device, &stream));
     wrappers(device, stream);
+    frame_loop(device, stream);
+    pool(device, stream);
     typed_functions();
     must(kg_sync(stream));
     must(kg_stream_free(stream));
