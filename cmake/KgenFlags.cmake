@@ -4,35 +4,34 @@
 # because CMake puts a file's options after all others, even ones that are added to the target later.
 
 set(KGEN_KERNEL_C_FLAGS -O3 -fopenmp-simd CACHE INTERNAL "What makes the kernels' loops fast")
+if(KGEN_SANITIZE)
+  # Sanitizers' checks keep loops scalar, so -O3 would only take longer to compile.
+  set(KGEN_KERNEL_C_FLAGS -O1 -fopenmp-simd CACHE INTERNAL "")
+endif()
 
-function(_kgen_choose_float_flags)
-  # The two after -fno-fast-math change no result, and let loops vectorise.
-  set(flags -fno-fast-math -fno-trapping-math -fno-math-errno -ffp-contract=off)
-  if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|i.86)$")
-    list(APPEND flags -msse2 -mfpmath=sse)
-  endif()
-  set(KGEN_FLOAT_C_FLAGS ${flags} CACHE INTERNAL "IEEE 754 arithmetic, in flags that gcc and clang both take")
-
-  if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
-    set(flags -fno-single-precision-constant)
-    if(CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 10)
-      list(APPEND flags -fno-allow-store-data-races) # -Ofast allows them.
-    endif()
-  elseif(CMAKE_C_COMPILER_VERSION VERSION_LESS 18)
-    set(flags -Wno-overriding-t-option)
-  else()
-    set(flags -Wno-overriding-option)
-  endif()
-  set(KGEN_FLOAT_OWN_C_FLAGS ${flags} CACHE INTERNAL "The flags for IEEE 754 arithmetic that only this compiler takes")
-endfunction()
-_kgen_choose_float_flags()
+# The two after -fno-fast-math change no result, and let loops vectorise.
+set(kgen_float_flags -fno-fast-math -fno-trapping-math -fno-math-errno -ffp-contract=off)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|i.86)$")
+  list(APPEND kgen_float_flags -msse2 -mfpmath=sse)
+endif()
+set(KGEN_FLOAT_C_FLAGS ${kgen_float_flags} CACHE INTERNAL "IEEE 754 arithmetic, in flags that gcc and clang both take")
 
 # Gives IEEE 754 arithmetic to the sources that a target has so far. Call it in the target's folder.
 function(kgen_use_ieee_arithmetic target)
+  set(c_flags ${KGEN_FLOAT_C_FLAGS})
+  get_target_property(options ${target} COMPILE_OPTIONS)
+  string(TOUPPER "${CMAKE_BUILD_TYPE}" config)
+  if(CMAKE_C_COMPILER_ID STREQUAL "Clang")
+    # The warning that one flag overrides another has this name since clang 18, and the other one before.
+    list(APPEND c_flags -Wno-unknown-warning-option -Wno-overriding-option -Wno-overriding-t-option)
+  elseif("${CMAKE_C_FLAGS} ${CMAKE_C_FLAGS_${config}} ${options}" MATCHES "-fsingle-precision-constant")
+    list(APPEND c_flags -fno-single-precision-constant) # Only on need, since clang-tidy and clangd refuse it.
+  endif()
+
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
     if(source MATCHES "\\.c$")
-      set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_OPTIONS ${KGEN_FLOAT_C_FLAGS} ${KGEN_FLOAT_OWN_C_FLAGS})
+      set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_OPTIONS ${c_flags})
     elseif(source MATCHES "\\.cu$")
       set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_OPTIONS --ftz=false --prec-div=true --prec-sqrt=true)
     endif()

@@ -41,6 +41,9 @@ static __device__ __attribute__((used)) void kg_check_nvcc_options() {
 #elif !defined(__cplusplus)
 /* Before gcc 12 this pragma resets the other two. */
 #pragma GCC optimize("fp-contract=off", "no-trapping-math", "no-math-errno")
+#if __GNUC__ >= 10
+#pragma GCC optimize("no-allow-store-data-races") /* -Ofast leaves them on, even after -fno-fast-math */
+#endif
 #endif
 
 #endif
