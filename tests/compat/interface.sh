@@ -1,11 +1,12 @@
 #!/bin/bash
-# interface.sh KGEN FOLDER: the folder's specs still give C that compiles, and their headers and those of the
-# standard library still declare what they did.
+# interface.sh KGEN FOLDER: the folder's specs, once upgraded, still give C that compiles, and their headers and those
+# of the standard library still declare what they did.
 # shellcheck source=tests/gen/common.sh
 source "$(dirname "$0")/../gen/common.sh"
 frozen=$2
 
 cp -R "$frozen/specs" specs
+expect 0 "" --upgrade -I specs/library specs/{,*/}*.kspec
 expect 0 "" --cpu-only -I specs/library specs/{,*/}*.kspec
 for source in generated/*.kg.c; do compiles "$source" -I specs; done
 expect 0 "" --cpu-only "$here"/../../specs/*.kspec
