@@ -61,8 +61,9 @@ set(make_example ${PROJECT_SOURCE_DIR}/examples/make)
 compile_outside_sources(make_sources SOURCES ${make_example}/main.c
                         SPECS ${make_example}/specs/vec.kspec ${make_example}/specs/stats.kspec)
 compile_outside_sources(package_sources
-  SOURCES consumer/app/main.c consumer/app/std_main.c plugins/linker.c plugins/loader.c
-  SPECS consumer/kernels/vec.kspec plugins/first.kspec plugins/second.kspec ../../specs/kg_fill.kspec)
+  SOURCES consumer/app/main.c consumer/app/std_main.c float_flags/main.c plugins/linker.c plugins/loader.c
+  SPECS consumer/kernels/vec.kspec float_flags/probe.kspec plugins/first.kspec plugins/second.kspec
+        ../../specs/kg_fill.kspec)
 
 if(NOT KGEN_INSTALL)
   return()
@@ -81,6 +82,18 @@ kgen_add_package_test(package.ninja_clang package_slow find_package.sh Ninja nin
 foreach(script archives libraries fetch_content aarch64)
   kgen_add_package_test(package.${script} package_slow ${script}.sh)
 endforeach()
+kgen_add_package_test(cuda_12 package_slow cuda_12.sh)
+
+kgen_add_package_test(float_flags.source package_slow float_flags.sh source)
+foreach(compiler gcc clang)
+  kgen_add_package_test(float_flags.cmake_${compiler} package_slow float_flags.sh cmake ${compiler})
+  kgen_add_package_test(float_flags.by_hand_${compiler} package float_flags.sh by_hand ${compiler})
+endforeach()
+
 if(KGEN_WITH_CUDA)
   kgen_add_package_test(package.pkg_config_cuda package_slow pkg_config.sh)
+  kgen_add_package_test(float_flags.nvcc package_slow float_flags.sh nvcc ${CMAKE_CUDA_COMPILER})
+  foreach(topic auto architectures package)
+    kgen_add_package_test(cuda_choice.${topic} package_slow cuda_choice.sh ${CMAKE_CUDA_COMPILER} ${topic})
+  endforeach()
 endif()
