@@ -111,6 +111,18 @@ need_python_test_tools() {
     use_python_packages numpy pytest hypothesis mypy matplotlib scikit-build-core
 }
 
+# The oldest major version of CUDA that kgen supports, for the test cuda_12. Several checkouts can share it.
+want_cuda_12() {
+    local toolkit=${XDG_CACHE_HOME:-$HOME/.cache}/kgen/cuda-12.6
+    [[ -z ${KGEN_TEST_NVCC_12:-} ]] || return 0
+    if [[ ! -x $toolkit/bin/nvcc ]] && have micromamba; then
+        say "Installing CUDA 12.6 in $toolkit"
+        timeout 300 micromamba create --yes --quiet --prefix "$toolkit" --channel conda-forge cuda-version=12.6 \
+            cuda-nvcc-impl cuda-cudart-dev cuda-cudart-static cuda-cccl || rm -rf "$toolkit"
+    fi
+    [[ ! -x $toolkit/bin/nvcc ]] || export KGEN_TEST_NVCC_12=$toolkit/bin/nvcc
+}
+
 # ---- Builds
 
 # configure FOLDER [OPTION...]
@@ -118,6 +130,9 @@ configure() {
     cmake -S "$root" -B "$build/$1" -G Ninja --log-level=WARNING ${python:+"-DPython3_EXECUTABLE=$python"} \
         "${cmake_options[@]}" "${@:2}"
 }
+
+# configure_sanitized FOLDER SANITIZERS [OPTION...]. Sanitizers make gcc warn falsely, so warnings are no errors there.
+configure_sanitized() { configure "$1" "-DKGEN_SANITIZE=$2" -DKGEN_CUDA=OFF -DKGEN_WERROR=OFF "${@:3}"; }
 
 # compile FOLDER TARGET...
 compile() { cmake --build "$build/$1" --parallel "$jobs" --target "${@:2}" -- -k 0; }
@@ -149,7 +164,7 @@ command_test() {
     run_tests release --label-exclude 'perf|slow|huge' || failed=1
 
     say "Building the CPU tests with ASan and UBSan"
-    configure sanitized -DKGEN_SANITIZE=address,undefined -DKGEN_CUDA=OFF -DKGEN_TEST_SIM=OFF
+    configure_sanitized sanitized address,undefined -DKGEN_TEST_SIM=OFF
     compile sanitized tests/all
     say "Running the CPU tests under ASan and UBSan"
     KGEN_TEST_SMALL=1 run_tests sanitized/tests --label-regex cpu --label-exclude 'huge|slow' \
@@ -189,6 +204,7 @@ command_packages() {
     echo '#include <stdio.h>' | aarch64-linux-gnu-gcc -E - &>/dev/null || apt_install libc6-dev-arm64-cross
     need_python_test_tools
     use_python_packages numba
+    want_cuda_12
     say "Building what is installed"
     configure release
     compile release kgen runtime/all
@@ -199,7 +215,7 @@ command_packages() {
 command_races() {
     need_build_tools
     say "Building the tests of load and of threads with ThreadSanitizer"
-    configure races -DKGEN_SANITIZE=thread -DKGEN_CUDA=OFF
+    configure_sanitized races thread
     compile races test_load_sim test_thread_pool_sim
     say "Running them under ThreadSanitizer"
     KGEN_TEST_SMALL=1 run_tests races --tests-regex '^(load\.(threads|sim)|thread_pool\.(threads|spinning))$'
@@ -222,10 +238,21 @@ sources() {
     done
 }
 
+tidy() {
+    # clang-tidy checks a file once for each target that compiles it, so it gets only the first of those commands.
+    mkdir -p "$build/tidy"
+    python3 -c 'import json, sys; json.dump([*{c["file"]: c for c in json.load(sys.stdin)[::-1]}.values()], sys.stdout)' \
+        <"$build/release/compile_commands.json" >"$build/tidy/compile_commands.json"
+    # The analyser tries unvisited code first, so most of its default 225,000 steps go to new paths through visited code.
+    local options=(-idirafter"$root/gen" -Xclang -analyzer-config -Xclang max-nodes=50000)
+    sources '*.c' | xargs -0 -n 4 -P "$jobs" clang-tidy --quiet -p "$build/tidy" "${options[@]/#/--extra-arg=}" 2>&1 |
+        sed '/ generated\.$/d'
+}
+
 command_lint() {
-    local failed=() format=clang-format
+    local failed=() objects format=clang-format
     need_build_tools
-    need clang-format clang-tidy shellcheck
+    need clang-format clang-tidy python3 shellcheck
     want_mpfr
     have clang-format-14 && format=clang-format-14 # Versions differ in small ways, and this one is ours.
     echo '#include <omp.h>' >"$build/omp.c"
@@ -242,9 +269,10 @@ command_lint() {
 
     say "Running clang-tidy"
     configure release
-    compile release all kgen_bench # for the generated headers
-    sources '*.c' | xargs -0 -n 4 -P "$jobs" clang-tidy --quiet -p "$build/release" --extra-arg=-idirafter"$root/gen" 2>&1 |
-        sed '/ generated\.$/d' || failed+=(clang-tidy)
+    # Building the benchmarks' own files also generates the headers that they include.
+    mapfile -t objects < <(ninja -C "$build/release" -t targets all | grep -oE '^bench/CMakeFiles/(kgen_bench|first_result)\.dir/.*\.o\b')
+    compile release all "${objects[@]}"
+    tidy || failed+=(clang-tidy)
 
     ((${#failed[@]} == 0)) || die "these found faults: ${failed[*]}"
     say "The linters found nothing"

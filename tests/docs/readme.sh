@@ -2,6 +2,7 @@
 # The README's three files, beside the checkout as it says, and its other ops.
 # shellcheck source=tests/docs/page.sh
 . "$KGEN_SOURCE_DIR/tests/docs/page.sh"
+skip_gpu_code_generation
 follow README.md
 ln -s "$KGEN_SOURCE_DIR" kgen
 run cmake -B build

@@ -62,6 +62,13 @@ configure() {
 
 build() { run cmake --build "$work/$1" --parallel 2 "${@:2}"; }
 
+# For tests of the build system that compile much GPU code again. Where none of it can run, nvcc only checks it.
+skip_gpu_code_generation() {
+    if ! nvidia-smi -L &>/dev/null && [[ $("${CUDACXX:-nvcc}" --help 2>&1) == *fdevice-syntax-only* ]]; then
+        export CUDAFLAGS=-fdevice-syntax-only
+    fi
+}
+
 # What the consumer prints: twice 1, 2, 3, and the sum of their squares.
 # shellcheck disable=SC2034
 consumer_result=$'[2, 4, 6]\n56'

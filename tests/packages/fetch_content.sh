@@ -3,6 +3,7 @@
 # shellcheck source=tests/packages/common.sh
 . "$KGEN_SOURCE_DIR/tests/packages/common.sh"
 needs git ninja
+skip_gpu_code_generation
 
 # A repository of the files as they are now, committed or not.
 mkdir "$scratch/origin"
