@@ -297,7 +297,7 @@ static kg_status copy(const kg_scope *scope, void *to, kg_device to_device, cons
 static void *find_driver_function(const char *name, unsigned version) {
     void *function = NULL;
     if (driver_version && version > (unsigned)driver_version) return NULL;
-#if CUDART_VERSION >= 13000
+#if CUDART_VERSION >= 12050
     cudaError_t error =
         cudaGetDriverEntryPointByVersion(name, &function, version, cudaEnableLegacyStream, NULL);
 #else

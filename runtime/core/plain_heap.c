@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { CHUNK_STEP = 2 << 20 };
+enum { CHUNK_STEP = 2 << 20, SMALL_CHUNK = 32 << 20 };
 
 typedef struct range {
     size_t offset, bytes;
@@ -80,6 +80,8 @@ static void *take_kept(const kg_scope *scope, size_t bytes, range **spare) {
     void *block = NULL;
     pthread_mutex_lock(&lock);
     for (chunk *c = chunks[scope->device - 1]; c && !block; c = c->next) {
+        /* A chunk is returned only as a whole, so a small block must not tie up a large one. */
+        if (c->bytes > SMALL_CHUNK && bytes < c->bytes / 16) continue;
         range *run = find_run(c, scope, bytes);
         if (run) block = carve(c, run, bytes, spare);
     }

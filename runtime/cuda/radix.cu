@@ -6,9 +6,9 @@
 /* CUB learns of a failed launch from the thread's last error, which it clears after every CUDA call. It would
  * so take an error that the caller has yet to read for its own, and lose it. These two hide that error from
  * it. */
-static thread_local cudaError_t callers_error;
+[[maybe_unused]] static thread_local cudaError_t callers_error;
 
-static __host__ __device__ cudaError_t kg_peek_at_new_error() {
+[[maybe_unused]] static __host__ __device__ cudaError_t kg_peek_at_new_error() {
 #ifdef __CUDA_ARCH__
     return cudaSuccess;
 #else
@@ -17,7 +17,7 @@ static __host__ __device__ cudaError_t kg_peek_at_new_error() {
 #endif
 }
 
-static __host__ __device__ cudaError_t kg_get_new_error() {
+[[maybe_unused]] static __host__ __device__ cudaError_t kg_get_new_error() {
 #ifdef __CUDA_ARCH__
     return cudaSuccess;
 #else

@@ -53,7 +53,7 @@ WRAP(cudaError_t, cudaThreadExchangeStreamCaptureMode, enum cudaStreamCaptureMod
     return PASS_ON(real_cudaThreadExchangeStreamCaptureMode(mode));
 }
 
-#if CUDART_VERSION >= 13000
+#if CUDART_VERSION >= 12050
 WRAP(cudaError_t, cudaGetDriverEntryPointByVersion, const char *name, void **out, unsigned version,
      unsigned long long flags, enum cudaDriverEntryPointQueryResult *found) {
     return PASS_ON(real_cudaGetDriverEntryPointByVersion(name, out, version, flags, found));
