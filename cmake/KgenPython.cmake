@@ -7,9 +7,15 @@ function(_kgen_add_python_binding)
   endif()
   if(TARGET Python::Module)
     set(include_dirs ${Python_INCLUDE_DIRS})
+    set(abi "${Python_SOABI}")
   else()
     find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
     set(include_dirs ${Python3_INCLUDE_DIRS})
+    set(abi "${Python3_SOABI}")
+  endif()
+  # Free-threaded Python has no stable ABI, so an extension for it serves that one version.
+  if(NOT abi MATCHES "^cpython-[0-9]+t")
+    set(abi abi3)
   endif()
   file(GLOB sources CONFIGURE_DEPENDS "${KGEN_PYTHON_SOURCE_DIR}/*.c")
   add_library(kgen_python OBJECT EXCLUDE_FROM_ALL ${sources})
@@ -18,7 +24,8 @@ function(_kgen_add_python_binding)
   target_compile_features(kgen_python PUBLIC c_std_11)
   target_compile_options(kgen_python PRIVATE -O2 -fno-plt)
   kgen_use_ieee_arithmetic(kgen_python)
-  set_target_properties(kgen_python PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+  set_target_properties(kgen_python PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden
+                                               KGEN_PYTHON_ABI ${abi})
 endfunction()
 
 # Gives an extension whose name is not that of its one module an entry point of its own.
@@ -102,18 +109,19 @@ function(kgen_add_python_module target)
 
   add_library(${target} MODULE ${sources})
   if(arg_LIBRARIES)
-    target_link_libraries(${target} PRIVATE kgen_python ${arg_LIBRARIES})
+    target_link_libraries(${target} PRIVATE kgen_python ${arg_LIBRARIES} ${CMAKE_DL_LIBS})
   else()
     target_sources(${target} PRIVATE ${generated_C} ${generated_CUDA})
     target_include_directories(${target} PRIVATE ${generated_INCLUDE_DIRS})
-    target_link_libraries(${target} PRIVATE kgen_python kgen::runtime)
+    target_link_libraries(${target} PRIVATE kgen_python kgen::runtime ${CMAKE_DL_LIBS})
   endif()
   kgen_use_kernel_flags(${target})
 
   # With no other symbol showing, a framework's own CUDA runtime cannot get mixed up with the one in here.
   file(CONFIGURE OUTPUT "${folder}/exports.map" CONTENT "{ global: PyInit_${name}; local: *; };\n")
   target_link_options(${target} PRIVATE "LINKER:--version-script=${folder}/exports.map")
-  set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name} SUFFIX .abi3.so
+  get_target_property(abi kgen_python KGEN_PYTHON_ABI)
+  set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name} SUFFIX .${abi}.so
                                              EXCLUDE_FROM_ALL ${arg_EXCLUDE_FROM_ALL})
 
   _kgen_add_python_stubs(${target} ${name} "${generated_MODULES}" "${folder}" "$<TARGET_FILE_DIR:${target}>" stubs)

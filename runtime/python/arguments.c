@@ -29,7 +29,9 @@ static bool take_value(kgpy_call *call, int p) {
 
 static bool take_array(kgpy_call *call, kgpy_operand *operand) {
     call->opened[call->opened_count++] = operand;
-    return kgpy_open(operand);
+    bool opened = kgpy_open(operand);
+    call->uses_torch |= operand->kind == KGPY_TORCH;
+    return opened;
 }
 
 static bool take_parameter(kgpy_call *call, int p) {
@@ -49,6 +51,21 @@ static bool take_parameter(kgpy_call *call, int p) {
     return true;
 }
 
+/* A named tuple goes by its names if it shares any with the outputs. */
+static bool spread_by_name(kgpy_call *call, PyObject *out, PyObject *names, bool *spread) {
+    int first = call->function->input_count, end = call->op->parameter_count;
+    for (int p = first; p < end; p++) *spread |= kgpy_find_name(names, call->operands[p].label.name) >= 0;
+    for (int p = first; *spread && p < end; p++) {
+        kgpy_operand *output = &call->operands[p];
+        Py_ssize_t at = kgpy_find_name(names, output->label.name);
+        if (at < 0)
+            return kgpy_fail(PyExc_TypeError, "%s: out has the fields %R, but lacks '%s'", call->op->name,
+                             names, output->label.name);
+        if (PyTuple_GetItem(out, at) != Py_None) output->object = PyTuple_GetItem(out, at);
+    }
+    return true;
+}
+
 static bool spread_out(kgpy_call *call, PyObject *out) {
     kgpy_operand *outputs = &call->operands[call->function->input_count];
     int count = call->op->parameter_count - call->function->input_count;
@@ -60,9 +77,12 @@ static bool spread_out(kgpy_call *call, PyObject *out) {
     if (PyTuple_Size(out) != count)
         return kgpy_fail(PyExc_TypeError, "%s: out has %zd entries, but must have %d", call->op->name,
                          PyTuple_Size(out), count);
-    for (int at = 0; at < count; at++)
+    PyObject *names = kgpy_tuple_names(out);
+    bool by_name = false, valid = !names || spread_by_name(call, out, names, &by_name);
+    Py_XDECREF(names);
+    for (int at = 0; !by_name && at < count; at++)
         if (PyTuple_GetItem(out, at) != Py_None) outputs[at].object = PyTuple_GetItem(out, at);
-    return true;
+    return valid;
 }
 
 bool kgpy_take_arguments(kgpy_call *call) {
@@ -74,12 +94,12 @@ bool kgpy_take_arguments(kgpy_call *call) {
     if (like->object && !take_array(call, like)) return false;
     for (int p = 0; p < call->op->parameter_count; p++)
         if (!take_parameter(call, p)) return false;
-    return true;
+    return !call->uses_torch || kgpy_torch_check_eager(call->op->name);
 }
 
 /* An array on a GPU decides before one on the CPU, and one with axes before a scalar. */
 static int precedence(const kgpy_operand *operand) {
-    int place = operand->view.device != KG_CPU ? 2 : operand->view.ndim > 0;
+    int place = operand->view.device != KG_CPU ? 3 - kgpy_suits_any_gpu(operand) : operand->view.ndim > 0;
     return 2 * place + (operand->kind != KGPY_OWN);
 }
 

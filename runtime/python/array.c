@@ -57,7 +57,7 @@ static void destroy(PyObject *self) {
     if (array->root != array)
         Py_DECREF((PyObject *)array->root);
     else if (array->escaped || kg_free(&array->view, array->home.handle) != KG_OK)
-        kgpy_retire(&array->view);
+        KGPY_LOCKED(kgpy_retire(&array->view));
     Py_XDECREF(array->home.owner);
     PyObject *type = (PyObject *)Py_TYPE(self);
     PyObject_Free(self);
@@ -76,18 +76,19 @@ static PyObject *copy_view(const kg_array *view, kg_device device, const kgpy_wo
     /* The stream is the source's, so it cannot be the copy's home. */
     if (status == KG_OK && between_gpus) KGPY_WITHOUT_GIL(status = kg_sync_on(work->device, stream));
     PyObject *array =
-        kgpy_check(status)
+        kgpy_check_wait(status, work->device)
             ? kgpy_array_new(&copy, KGPY_OWN, between_gpus ? (kgpy_stream){NULL, NULL} : work->stream)
             : NULL;
     if (!array) kg_free(&copy, stream);
     return array;
 }
 
-PyObject *kgpy_array_copy(PyObject *source, kg_device device, PyObject *stream) {
+static PyObject *copy_object(PyObject *source, kg_device device, PyObject *stream) {
     kgpy_operand operand, *operands[] = {&operand};
     kgpy_operand_begin(&operand, (kgpy_label){"Array", "source"}, source, NULL);
     PyObject *copy = NULL;
-    if (kgpy_open(&operand)) {
+    if (kgpy_open(&operand) &&
+        (operand.kind != KGPY_TORCH || operand.array || kgpy_torch_check_eager(operand.label.who))) {
         kg_device from = operand.view.device, to = device < 0 ? from : device;
         kgpy_work work;
         if (kgpy_work_begin(&work, "Array", from == KG_CPU ? to : from, operands, 1, stream) &&
@@ -99,7 +100,13 @@ PyObject *kgpy_array_copy(PyObject *source, kg_device device, PyObject *stream) 
     return copy;
 }
 
-bool kgpy_array_contents(kgpy_array *array, kg_array *out) {
+PyObject *kgpy_array_copy(PyObject *source, kg_device device, PyObject *stream) {
+    PyObject *copy;
+    KGPY_LOCKED(copy = copy_object(source, device, stream));
+    return copy;
+}
+
+static bool find_contents(kgpy_array *array, kg_array *out) {
     kgpy_operand operand, *operands[] = {&operand};
     kgpy_operand_begin(&operand, (kgpy_label){"Array", "self"}, (PyObject *)array, NULL);
     kgpy_open_array(&operand);
@@ -107,10 +114,18 @@ bool kgpy_array_contents(kgpy_array *array, kg_array *out) {
     out->count = NULL;
     kgpy_work work;
     bool ready = kgpy_work_begin(&work, "Array", out->device, operands, 1, NULL) && kgpy_work_fork(&work);
-    kg_status status = KG_OK;
-    if (ready && operand.view.count)
+    if (ready && operand.view.count) {
+        kg_status status;
         KGPY_WITHOUT_GIL(status = kg_length(&operand.view, out->shape, work.stream.handle));
-    return kgpy_work_end(&work, ready && kgpy_check(status));
+        ready = kgpy_check_wait(status, out->device);
+    }
+    return kgpy_work_end(&work, ready);
+}
+
+bool kgpy_array_contents(kgpy_array *array, kg_array *out) {
+    bool found;
+    KGPY_LOCKED(found = find_contents(array, out));
+    return found;
 }
 
 static PyObject *construct(PyTypeObject *Py_UNUSED(type), PyObject *arguments, PyObject *keywords) {
@@ -179,6 +194,7 @@ PyObject *kgpy_array_type(void) {
         {"count", get_count, NULL, "A 0-d array that shows its count on its device, or None.", NULL},
         {"dtype", get_dtype, NULL, "The element type, as a spec spells it.", NULL},
         {"device", get_device, NULL, "'cpu' or 'cuda:N'.", NULL},
+        {"__cuda_array_interface__", kgpy_array_cuda_interface, NULL, NULL, NULL},
         {NULL, NULL, NULL, NULL, NULL}};
     static PyMethodDef methods[] = {
         {"item", kgpy_array_item, METH_NOARGS, "The number in a 0-d array. On a GPU, this waits."},

@@ -37,6 +37,7 @@ bool kgpy_array_contents(kgpy_array *array, kg_array *out);
 /* ---- export.c: its methods for other libraries. */
 PyObject *kgpy_array_dlpack(PyObject *self, PyObject *arguments, PyObject *keywords);
 PyObject *kgpy_array_dlpack_device(PyObject *self, PyObject *Py_UNUSED(none));
+PyObject *kgpy_array_cuda_interface(PyObject *self, void *Py_UNUSED(closure));
 PyObject *kgpy_array_to_numpy(PyObject *self, PyObject *arguments, PyObject *keywords);
 int kgpy_array_get_buffer(PyObject *self, Py_buffer *buffer, int flags);
 void kgpy_array_release_buffer(PyObject *Py_UNUSED(self), Py_buffer *buffer);
@@ -54,7 +55,8 @@ PyObject *kgpy_array_compare(PyObject *self, PyObject *other, int operation);
 void kgpy_retire(kg_array *owning);
 /* Whether so much waits that it is worth the wait. */
 bool kgpy_much_is_retired(void);
-/* Waits and frees it, and says whether there was any. It raises nothing. `stream` is not being captured. */
+/* Waits and frees it, and says whether there was any. It raises nothing. `stream` is not being captured, but
+ * any other may be. */
 bool kgpy_reclaim(kg_device gpu, kg_stream stream);
 
 /* ---- stream.c */
@@ -73,9 +75,11 @@ typedef struct kgpy_work {
 } kgpy_work;
 
 /* Chooses the stream, unless `stream` names one, and opens the foreign operands. Call kgpy_work_end even if
- * this fails. On the CPU these three do nothing, and the stream is NULL. */
+ * this fails. On the CPU it, fork and end do nothing, and the stream is NULL. */
 bool kgpy_work_begin(kgpy_work *work, const char *who, kg_device device, kgpy_operand *const *operands,
                      int operand_count, PyObject *stream);
+/* Raises a bad index that another extension has met on the GPU, as the runtime does for this one's. */
+bool kgpy_work_check_faults(const kgpy_work *work);
 /* Orders the stream after all that the operands wait for. Frameworks allocate results before this. */
 bool kgpy_work_fork(kgpy_work *work);
 /* Orders the operands' streams after the work, and gives `succeeded` unless that fails. */

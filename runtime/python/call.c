@@ -37,18 +37,32 @@ static kg_status run_op(const kgpy_call *call) {
     return status;
 }
 
+static bool note_writes(const kgpy_call *call) {
+    for (int p = 0; p < call->op->parameter_count; p++) {
+        const kgpy_operand *operand = &call->operands[p];
+        bool is_given_tensor = operand->kind == KGPY_TORCH && !operand->array && !call->made[p];
+        if (is_given_tensor && kgpy_parameter(call, p)->role >= KG_ROLE_INOUT &&
+            !kgpy_torch_note_write(operand->object))
+            return false;
+    }
+    return true;
+}
+
 static bool run(const kgpy_call *call) {
     kg_status status = run_op(call);
     if (status == KG_ERR_MEMORY && kgpy_reclaim(call->work.device, call->work.stream.handle))
         status = run_op(call);
-    return kgpy_check(status);
+    /* After any other failure, the outputs are as they were. */
+    bool wrote = status == KG_OK || status == KG_ERR_INDEX || status == KG_ERR_CUDA;
+    return (!call->uses_torch || !wrote || note_writes(call)) && kgpy_check(status);
 }
 
 static PyObject *work_on(kgpy_call *call, kg_device device) {
     bool ran = kgpy_work_begin(&call->work, call->op->name, device, call->opened, call->opened_count,
                                kgpy_option_of(call, KGPY_STREAM)) &&
-               check_writable(call) && kgpy_infer_types(call) && kgpy_prepare_outputs(call) &&
-               kgpy_work_fork(&call->work) && run(call);
+               (device == KG_CPU || kgpy_work_check_faults(&call->work)) && check_writable(call) &&
+               kgpy_infer_types(call) && kgpy_prepare_outputs(call) && kgpy_work_fork(&call->work) &&
+               run(call);
     PyObject *results = ran ? kgpy_collect_results(call) : NULL;
     kgpy_drop_outputs(call);
     if (!kgpy_work_end(&call->work, results != NULL)) Py_CLEAR(results);
@@ -70,6 +84,7 @@ PyObject *kgpy_call_function(const kgpy_function *function, PyObject *const *giv
     call.slots = slots;
     call.types = types;
     call.opened_count = 0;
+    call.uses_torch = false;
     call.literals = call.lent = 0;
     for (int p = 0; p < op->parameter_count; p++) {
         bool is_input = p < function->input_count;

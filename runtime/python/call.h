@@ -38,6 +38,7 @@ typedef struct kgpy_call {
     kgpy_operand operands[KG_MAX_PARAMETERS + 1]; /* the parameters, and `like` */
     kgpy_operand *opened[KG_MAX_PARAMETERS + 1];  /* the arrays among them that the caller gave */
     int opened_count;
+    bool uses_torch;                     /* one of them is a tensor, or gives results that are */
     kgpy_set literals;                   /* array inputs that were given as Python values */
     kgpy_set lent;                       /* outputs whose count is ours, for this call */
     kg_scalar values[KG_MAX_PARAMETERS]; /* or room for any small value */

@@ -1,34 +1,60 @@
-/* CuPy. */
+/* CuPy. An array is read from its attributes, because its DLPack tensor divides strides by the element's size
+ * and drops any remainder. */
 #include "operand.h"
 
-static struct { PyObject *empty, *device_type, *current_stream, *dlpack, *ptr, *unordered; } cupy;
+static struct {
+    PyObject *empty, *device_type, *current_stream;
+    PyObject *data, *ptr, *device_id, *dtype, *shape, *strides; /* names */
+} cupy;
 
 static bool load(void) {
-    if (cupy.unordered) return true;
+    if (cupy.strides) return true;
     cupy.empty = kgpy_loaded("cupy", "empty");
     cupy.device_type = kgpy_loaded("cupy.cuda", "Device");
     cupy.current_stream = kgpy_loaded("cupy.cuda", "get_current_stream");
     if (!cupy.empty || !cupy.device_type || !cupy.current_stream)
         return kgpy_fail(PyExc_RuntimeError, "this CuPy lacks empty, cuda.Device or cuda.get_current_stream");
-    cupy.dlpack = PyUnicode_InternFromString("__dlpack__");
-    cupy.ptr = PyUnicode_InternFromString("ptr");
-    if (cupy.dlpack && cupy.ptr) cupy.unordered = Py_BuildValue("{si}", "stream", -1);
-    return cupy.unordered != NULL;
+    return (cupy.data = PyUnicode_InternFromString("data")) &&
+           (cupy.ptr = PyUnicode_InternFromString("ptr")) &&
+           (cupy.device_id = PyUnicode_InternFromString("device_id")) &&
+           (cupy.dtype = PyUnicode_InternFromString("dtype")) &&
+           (cupy.shape = PyUnicode_InternFromString("shape")) &&
+           (cupy.strides = PyUnicode_InternFromString("strides"));
 }
 
 static bool makes(PyTypeObject *type) { return kgpy_derives_from(type, "cupy", "ndarray"); }
 
+static bool read_memory(PyObject *array, void **data, kg_device *gpu) {
+    PyObject *pointer = PyObject_GetAttr(array, cupy.data);
+    PyObject *address = pointer ? PyObject_GetAttr(pointer, cupy.ptr) : NULL;
+    PyObject *index = address ? PyObject_GetAttr(pointer, cupy.device_id) : NULL;
+    *data = index ? PyLong_AsVoidPtr(address) : NULL;
+    *gpu = KG_CUDA(index ? (int)PyLong_AsLong(index) : 0);
+    Py_XDECREF(index);
+    Py_XDECREF(address);
+    Py_XDECREF(pointer);
+    return !PyErr_Occurred();
+}
+
+static int read_axes(PyObject *array, PyObject *name, Py_ssize_t numbers[KG_MAX_DIMS]) {
+    PyObject *tuple = PyObject_GetAttr(array, name);
+    int count = tuple ? kgpy_read_axes(tuple, numbers) : -1;
+    Py_XDECREF(tuple);
+    return count;
+}
+
 static bool open_ndarray(kgpy_operand *operand) {
-    PyObject *method = load() ? PyObject_GetAttr(operand->object, cupy.dlpack) : NULL;
-    PyObject *capsule = method ? kgpy_call_with(method, PyTuple_New(0), Py_NewRef(cupy.unordered)) : NULL;
-    Py_XDECREF(method);
-    if (!kgpy_view_capsule(operand, capsule)) return false;
-    /* CuPy divides a stride in bytes as if it had no sign. Multiplying it back wraps to what it was. */
-    int64_t size = (int64_t)kg_dtype_size(operand->view.dtype);
-    for (int axis = 0; axis < operand->view.ndim; axis++)
-        operand->view.strides[axis] =
-            (int64_t)((uint64_t)operand->view.strides[axis] * (uint64_t)size) / size;
-    return true;
+    PyObject *array = operand->object, *numpy_dtype = load() ? PyObject_GetAttr(array, cupy.dtype) : NULL;
+    kg_dtype dtype;
+    bool typed = numpy_dtype && kgpy_numpy_element_type(operand, numpy_dtype, &dtype);
+    Py_XDECREF(numpy_dtype);
+    void *data;
+    kg_device gpu;
+    if (!typed || !read_memory(array, &data, &gpu)) return false;
+    Py_ssize_t shape[KG_MAX_DIMS], strides[KG_MAX_DIMS];
+    int ndim = read_axes(array, cupy.shape, shape);
+    return ndim >= 0 && read_axes(array, cupy.strides, strides) >= 0 &&
+           kgpy_view_memory(operand, data, dtype, gpu, ndim, shape, strides);
 }
 
 static bool current_stream(kg_device gpu, kgpy_stream *out) {
@@ -77,4 +103,4 @@ static PyObject *allocate(const kg_array *layout) {
     return array;
 }
 
-const kgpy_framework kgpy_cupy = {makes, open_ndarray, current_stream, allocate};
+const kgpy_framework kgpy_cupy = {makes, open_ndarray, current_stream, allocate, open_ndarray};

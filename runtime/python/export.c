@@ -1,4 +1,6 @@
-/* A kgen.Array's memory for other libraries: DLPack, the buffer protocol, and NumPy's __array__. */
+/* A kgen.Array's memory for other libraries: DLPack, __cuda_array_interface__, the buffer protocol, and
+ * NumPy's
+ * __array__. */
 #include "array.h"
 
 /* ---- DLPack. A tensor holds a reference to its array. */
@@ -30,8 +32,7 @@ static void drop_capsule(PyObject *capsule) {
         end_loan(PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule)));
 }
 
-static bool order_consumer(kgpy_array *array, PyObject *stream) {
-    if (array->view.device == KG_CPU) return true;
+static bool order_on_gpu(kgpy_array *array, PyObject *stream) {
     array->root->escaped = true;
     if (PyLong_Check(stream) && PyLong_AsLongLong(stream) == -1) return !PyErr_Occurred();
     kgpy_stream consumer = {NULL, NULL};
@@ -39,6 +40,12 @@ static bool order_consumer(kgpy_array *array, PyObject *stream) {
         (stream == Py_None || kgpy_parse_stream((kgpy_label){"__dlpack__", "stream"}, stream, &consumer)) &&
         kgpy_order(array->view.device, consumer.handle, array->root->home.handle, NULL);
     Py_XDECREF(consumer.owner);
+    return ordered;
+}
+
+static bool order_consumer(kgpy_array *array, PyObject *stream) {
+    bool ordered = true;
+    if (array->view.device != KG_CPU) KGPY_LOCKED(ordered = order_on_gpu(array, stream));
     return ordered;
 }
 
@@ -87,6 +94,36 @@ PyObject *kgpy_array_dlpack(PyObject *self, PyObject *arguments, PyObject *keywo
 PyObject *kgpy_array_dlpack_device(PyObject *self, PyObject *Py_UNUSED(none)) {
     DLDevice device = kg_device_to_dlpack(((kgpy_array *)self)->view.device);
     return Py_BuildValue("ii", device.device_type, device.device_id);
+}
+
+/* ---- __cuda_array_interface__. It names the legacy stream, after ordering that. A consumer may keep the
+ * handle for longer than the array's own stream lives, and some ignore it and use the legacy stream anyway.
+ */
+static PyObject *strides_in_bytes(const kg_array *view) {
+    int64_t size = (int64_t)kg_dtype_size(view->dtype), dense = size, strides[KG_MAX_DIMS];
+    bool row_major = true;
+    for (int axis = view->ndim - 1; axis >= 0; axis--) {
+        strides[axis] = view->strides[axis] * size;
+        row_major &= view->shape[axis] == 1 || strides[axis] == dense;
+        dense *= view->shape[axis];
+    }
+    return row_major || !dense ? Py_NewRef(Py_None) : kgpy_tuple_of(view->ndim, strides);
+}
+
+PyObject *kgpy_array_cuda_interface(PyObject *self, void *Py_UNUSED(closure)) {
+    kgpy_array *array = (kgpy_array *)self;
+    kg_array view = array->view;
+    /* Libraries test for the attribute, and turn to another protocol only after this kind of error. */
+    if (view.device == KG_CPU || view.dtype == KG_BF16)
+        return PyErr_Format(PyExc_AttributeError,
+                            "%R has no __cuda_array_interface__, which needs a GPU and a type of NumPy's",
+                            self);
+    if (!kgpy_array_contents(array, &view) || !kgpy_show_bytes(&view) || !order_consumer(array, Py_None))
+        return NULL;
+    return Py_BuildValue("{sisNsNsNs(NO)si}", "version", 3, "shape", kgpy_tuple_of(view.ndim, view.shape),
+                         "strides", strides_in_bytes(&view), "typestr", kgpy_typestr_of(view.dtype), "data",
+                         PyLong_FromVoidPtr(kg_size(&view) ? view.data : NULL), Py_False, "stream",
+                         KGPY_LEGACY_STREAM);
 }
 
 /* ---- The buffer protocol. `internal` holds the shape, and then the strides. */
@@ -143,7 +180,9 @@ PyObject *kgpy_array_to_numpy(PyObject *self, PyObject *arguments, PyObject *key
     kg_array view = ((kgpy_array *)self)->view;
     if (view.device != KG_CPU)
         return PyErr_Format(PyExc_TypeError, "%R is not on the CPU; copy it with Array(a, 'cpu')", self);
-    if (!kgpy_numpy_dtype(view.dtype))
+    PyObject *numpy_dtype;
+    KGPY_LOCKED(numpy_dtype = kgpy_numpy_dtype(view.dtype));
+    if (!numpy_dtype)
         return PyErr_Format(PyExc_TypeError, "NumPy is not imported, or lacks the type of %R", self);
     static char *names[] = {"dtype", "copy", NULL};
     PyObject *dtype = Py_None, *copy = Py_None;

@@ -44,7 +44,9 @@ static bool study(kgpy_function *function) {
 }
 
 static PyObject *enter(PyObject *holder, PyObject *const *given, Py_ssize_t positional, PyObject *keywords) {
-    return kgpy_call_function(PyModule_GetState(holder), given, positional, keywords);
+    PyObject *results;
+    KGPY_LOCKED(results = kgpy_call_function(PyModule_GetState(holder), given, positional, keywords));
+    return results;
 }
 
 static void forget(void *holder) {

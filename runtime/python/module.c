@@ -45,6 +45,7 @@ static bool add_submodule(PyObject *parent, const kg_python_module *table, PyObj
 }
 
 void *kg_python_extension(const char *name, const kg_python_module *const *modules) {
+    if (!kgpy_join_extensions()) return NULL;
     /* Python keeps it for good. */
     PyModuleDef *def = calloc(1, sizeof *def);
     if (!def) return PyErr_NoMemory();
@@ -55,6 +56,9 @@ void *kg_python_extension(const char *name, const kg_python_module *const *modul
     for (int at = 0; filled && modules[1] && modules[at]; at++)
         filled = add_submodule(extension, modules[at], tools);
     Py_XDECREF(tools);
+#ifdef Py_GIL_DISABLED
+    filled = filled && !PyUnstable_Module_SetGIL(extension, Py_MOD_GIL_NOT_USED);
+#endif
     if (!filled) Py_CLEAR(extension);
     return extension;
 }

@@ -82,6 +82,16 @@ static bool refuse_dtype(const kgpy_operand *operand, PyObject *numpy_dtype) {
                      operand->label.name, numpy_dtype);
 }
 
+bool kgpy_numpy_element_type(const kgpy_operand *operand, PyObject *numpy_dtype, kg_dtype *out) {
+    /* One call's arrays, and one loop's calls, mostly have the same type. */
+    static kg_dtype last = KG_F32;
+    *out = last;
+    if (numpy.dtypes[last - KG_BOOL] == numpy_dtype) return true;
+    *out = element_type(operand, numpy_dtype);
+    if (*out != KG_NONE && !kgpy_is_struct(*out)) last = *out;
+    return *out != KG_NONE || refuse_dtype(operand, numpy_dtype);
+}
+
 static bool makes(PyTypeObject *type) {
     return is_loaded() &&
            (PyType_IsSubtype(type, numpy.array_type) || kgpy_derives_from(type, "numpy", "generic"));
@@ -100,10 +110,10 @@ static bool open_ndarray(kgpy_operand *operand) {
             return kgpy_refuse(operand->label, operand->object, "an array");
         array = (const ndarray *)operand->held;
     }
-    kg_dtype dtype = element_type(operand, array->dtype);
-    if (dtype == KG_NONE) return refuse_dtype(operand, array->dtype);
+    kg_dtype dtype;
+    if (!kgpy_numpy_element_type(operand, array->dtype, &dtype)) return false;
     operand->read_only = is_scalar || !(array->flags & WRITEABLE);
-    return kgpy_view_memory(operand, array->data, dtype, array->ndim, array->shape, array->strides);
+    return kgpy_view_memory(operand, array->data, dtype, KG_CPU, array->ndim, array->shape, array->strides);
 }
 
 PyObject *kgpy_numpy_array(const kg_array *view, PyObject *owner) {
@@ -120,4 +130,4 @@ PyObject *kgpy_numpy_array(const kg_array *view, PyObject *owner) {
     return array;
 }
 
-const kgpy_framework kgpy_numpy = {makes, open_ndarray, NULL, NULL};
+const kgpy_framework kgpy_numpy = {makes, open_ndarray, NULL, NULL, NULL};

@@ -51,9 +51,9 @@ bool kgpy_begin_view(kgpy_operand *operand, void *data, kg_dtype dtype, kg_devic
                      operand->label.name, ndim, KG_MAX_DIMS);
 }
 
-bool kgpy_view_memory(kgpy_operand *operand, void *data, kg_dtype dtype, int ndim, const Py_ssize_t *shape,
-                      const Py_ssize_t *strides) {
-    if (!kgpy_begin_view(operand, data, dtype, KG_CPU, ndim)) return false;
+bool kgpy_view_memory(kgpy_operand *operand, void *data, kg_dtype dtype, kg_device device, int ndim,
+                      const Py_ssize_t *shape, const Py_ssize_t *strides) {
+    if (!kgpy_begin_view(operand, data, dtype, device, ndim)) return false;
     Py_ssize_t size = (Py_ssize_t)kg_dtype_size(dtype);
     for (int axis = 0; axis < ndim; axis++) {
         operand->view.shape[axis] = shape[axis];
@@ -75,7 +75,7 @@ static bool view_buffer(kgpy_operand *operand) {
     operand->read_only = buffer.readonly;
     bool viewed =
         dtype != KG_NONE
-            ? kgpy_view_memory(operand, buffer.buf, dtype, buffer.ndim, buffer.shape, buffer.strides)
+            ? kgpy_view_memory(operand, buffer.buf, dtype, KG_CPU, buffer.ndim, buffer.shape, buffer.strides)
             : kgpy_fail(PyExc_TypeError, "%s: %s has the buffer format '%s', which is no element type",
                         operand->label.who, operand->label.name, buffer.format);
     PyBuffer_Release(&buffer);
@@ -90,8 +90,23 @@ static bool check_device(kgpy_label label, DLDevice device) {
                      label.who, label.name, device.device_type, device.device_id);
 }
 
+/* kg_dtype_from_dlpack searches all types, which would be a tenth of a small call. */
+static kg_dtype element_type(DLDataType type) {
+    enum { CODES = 8, SIZES = 17 };
+    static uint16_t known[CODES][SIZES];
+    if (type.code >= CODES || type.bits % 8 || type.bits / 8 >= SIZES || type.lanes != 1) return KG_NONE;
+    uint16_t *dtype = &known[type.code][type.bits / 8];
+    if (!*dtype) *dtype = (uint16_t)kg_dtype_from_dlpack(type);
+    return *dtype;
+}
+
+/* DLPack gives managed memory the index 0, whichever GPU it was allocated on. */
+static bool hides_its_gpu(DLDevice device) {
+    return device.device_type == kDLCUDAManaged && device.device_id == 0 && kg_gpu_count() > 1;
+}
+
 bool kgpy_view_tensor(kgpy_operand *operand, const DLTensor *tensor) {
-    kg_dtype dtype = kg_dtype_from_dlpack(tensor->dtype);
+    kg_dtype dtype = element_type(tensor->dtype);
     if (dtype == KG_NONE)
         return kgpy_fail(PyExc_TypeError,
                          "%s: %s has DLPack's type code %d with %d bits, which is no element type",
@@ -100,6 +115,9 @@ bool kgpy_view_tensor(kgpy_operand *operand, const DLTensor *tensor) {
     if (!check_device(operand->label, tensor->device) ||
         !kgpy_begin_view(operand, data, dtype, kg_device_from_dlpack(tensor->device), tensor->ndim))
         return false;
+    kg_device gpu = KG_CPU;
+    if (data && hides_its_gpu(tensor->device) && !kgpy_check(kg_gpu_of_address(data, &gpu))) return false;
+    if (gpu != KG_CPU) operand->view.device = gpu;
     uint64_t dense = 1;
     for (int axis = tensor->ndim - 1; axis >= 0; axis--) {
         operand->view.shape[axis] = tensor->shape[axis];
@@ -152,8 +170,21 @@ static bool open_dlpack(kgpy_operand *operand) {
     if (!found) return kgpy_blame(PyExc_TypeError, operand->label, "cannot be shared");
     if (!check_device(operand->label, device)) return false;
     kgpy_begin_view(operand, NULL, KG_NONE, kg_device_from_dlpack(device), 0);
-    operand->foreign = operand->view.device != KG_CPU;
-    return operand->foreign || view_dlpack(operand, Py_None);
+    if (operand->view.device == KG_CPU) return view_dlpack(operand, Py_None);
+    operand->foreign = KGPY_DLPACK;
+    if (!hides_its_gpu(device)) return true;
+    /* The stream depends on the GPU, which only the address shows. So the tensor is asked for twice. */
+    if (!view_dlpack(operand, Py_None)) return false;
+    Py_CLEAR(operand->held);
+    return true;
+}
+
+static bool open_cuda_array(kgpy_operand *operand) {
+    PyObject *interface = PyObject_GetAttrString(operand->object, "__cuda_array_interface__");
+    if (interface) return kgpy_view_cuda_array(operand, interface);
+    return PyErr_ExceptionMatches(PyExc_AttributeError)
+               ? kgpy_refuse(operand->label, operand->object, "an array")
+               : kgpy_blame(PyExc_TypeError, operand->label, "cannot be shared");
 }
 
 static bool open_unknown(kgpy_operand *operand) {
@@ -164,7 +195,7 @@ static bool open_unknown(kgpy_operand *operand) {
         if (!has_dlpack) return kgpy_blame(PyExc_TypeError, operand->label, "cannot be shared");
         PyErr_Clear();
     }
-    return has_dlpack ? open_dlpack(operand) : kgpy_refuse(operand->label, operand->object, "an array");
+    return has_dlpack ? open_dlpack(operand) : open_cuda_array(operand);
 }
 
 /* ---- Only NumPy has structs. From others they come as bytes, with a last axis as long as one. */
@@ -207,6 +238,8 @@ bool kgpy_open(kgpy_operand *operand) {
 }
 
 bool kgpy_open_foreign(kgpy_operand *operand, kg_stream stream) {
+    if (operand->foreign == KGPY_CUDA_ARRAY)
+        return kgpy_order(operand->view.device, stream, operand->producer_stream, NULL);
     PyObject *number = stream ? PyLong_FromVoidPtr(stream) : PyLong_FromLong(KGPY_LEGACY_STREAM);
     bool viewed = number && view_dlpack(operand, number);
     Py_XDECREF(number);

@@ -16,17 +16,18 @@ static bool needs_plan(const kgpy_call *call) {
     return false;
 }
 
-static bool allocate_in_framework(kgpy_call *call, int p, const kg_array *layout) {
-    const kgpy_framework *framework = kgpy_frameworks[call->kind];
-    kgpy_operand *output = &call->operands[p];
+/* Gives `output` a new array. *made is a reference to that, or NULL, even if this fails. */
+static bool allocate_in_framework(kgpy_kind kind, kgpy_operand *output, const kg_array *layout,
+                                  PyObject **made) {
+    const kgpy_framework *framework = kgpy_frameworks[kind];
     kg_array plain = *layout;
     if (!kgpy_show_bytes(&plain)) return false;
-    output->object = call->made[p] = framework->allocate(&plain);
+    output->object = *made = framework->allocate(&plain);
     /* PyTorch reports a lack of memory as a RuntimeError. */
     if (!output->object)
         return kgpy_blame(PyErr_ExceptionMatches(PyExc_RuntimeError) ? PyExc_MemoryError : PyExc_TypeError,
                           output->label, "cannot be allocated");
-    if (!framework->open(output)) return false;
+    if (!framework->open_allocated(output)) return false;
     void *data = output->view.data;
     output->view = *layout;
     output->view.data = data;
@@ -56,10 +57,10 @@ bool kgpy_prepare_outputs(kgpy_call *call) {
     if (!kgpy_check(kg_plan_outputs(call->op, call->work.device, call->types, call->arguments, plans)))
         return false;
     for (int p = call->function->input_count; p < call->op->parameter_count; p++) {
-        const kgpy_operand *output = &call->operands[p];
+        kgpy_operand *output = &call->operands[p];
         bool keeps_count = plans[p].counted && call->keep_count;
         if (!output->object && framework_allocates(call) && !keeps_count &&
-            !allocate_in_framework(call, p, &plans[p].layout))
+            !allocate_in_framework(call->kind, output, &plans[p].layout, &call->made[p]))
             return false;
         /* One with no axis is refused by the call itself. */
         if (output->object && plans[p].counted && !output->view.count && output->view.ndim &&
@@ -69,16 +70,39 @@ bool kgpy_prepare_outputs(kgpy_call *call) {
     return true;
 }
 
-static bool read_length(const kgpy_call *call, const kg_array *view, int64_t *length) {
-    kg_status status;
-    KGPY_WITHOUT_GIL(status = kg_length(view, length, call->work.stream.handle));
-    return kgpy_check(status);
+/* A new array of the framework's with the elements of `part`, which has `capacity` as its first length. */
+static PyObject *copy_in_framework(kgpy_call *call, kgpy_label label, const kg_array *part,
+                                   int64_t capacity) {
+    kg_array layout = *part;
+    for (int axis = 1; axis < layout.ndim && layout.shape[0]; axis++)
+        if (layout.strides[axis] > layout.strides[0])
+            layout.strides[axis] = layout.strides[axis] / capacity * layout.shape[0];
+    kgpy_operand copy;
+    kgpy_operand_begin(&copy, label, NULL, NULL);
+    PyObject *made = NULL;
+    bool copied = allocate_in_framework(call->kind, &copy, &layout, &made) && kgpy_work_fork(&call->work);
+    kg_status status = KG_OK;
+    if (copied) KGPY_WITHOUT_GIL(status = kg_copy(part, &copy.view, call->work.stream.handle));
+    kgpy_operand_end(&copy);
+    if (!copied || !kgpy_check(status)) Py_CLEAR(made);
+    return made;
 }
 
+static size_t bytes_of(const kg_array *view) { return (size_t)kg_size(view) * kg_dtype_size(view->dtype); }
+
 /* The part in use of an output that has no count of its own. */
-static PyObject *cut_to_length(const kgpy_call *call, const kgpy_operand *output) {
+static PyObject *cut_to_length(kgpy_call *call, int p) {
+    const kgpy_operand *output = &call->operands[p];
     int64_t length;
-    if (!read_length(call, &output->view, &length)) return NULL;
+    kg_status status;
+    KGPY_WITHOUT_GIL(status = kg_length(&output->view, &length, call->work.stream.handle));
+    if (!kgpy_check_wait(status, output->view.device)) return NULL;
+    kg_array used = output->view;
+    used.shape[0] = length;
+    used.count = NULL;
+    /* A slice would keep the whole capacity alive. */
+    if (call->made[p] && kg_is_worth_shrinking(bytes_of(&used), bytes_of(&output->view)))
+        return copy_in_framework(call, output->label, &used, output->view.shape[0]);
     if (!output->array) return PySequence_GetSlice(output->object, 0, length);
     kg_array part = output->array->view;
     part.shape[0] = length;
@@ -87,10 +111,9 @@ static PyObject *cut_to_length(const kgpy_call *call, const kgpy_operand *output
 
 static PyObject *adopt(kgpy_call *call, kg_array *owning) {
     if (owning->count && !call->keep_count) {
-        int64_t length;
-        if (!read_length(call, owning, &length)) return NULL;
-        owning->shape[0] = length;
-        owning->count = NULL;
+        kg_status status;
+        KGPY_WITHOUT_GIL(status = kg_to(owning, owning->device, owning, call->work.stream.handle));
+        if (!kgpy_check_wait(status, owning->device)) return NULL;
     }
     PyObject *array = kgpy_array_new(owning, call->kind, call->work.stream);
     if (!array || call->kind != KGPY_NUMPY || owning->count || !kgpy_numpy_dtype(owning->dtype)) return array;
@@ -102,7 +125,7 @@ static PyObject *adopt(kgpy_call *call, kg_array *owning) {
 static PyObject *result_of(kgpy_call *call, int p) {
     kgpy_operand *output = &call->operands[p];
     if (!output->object) return adopt(call, &output->view);
-    return KGPY_HAS(call->lent, p) ? cut_to_length(call, output) : Py_NewRef(output->object);
+    return KGPY_HAS(call->lent, p) ? cut_to_length(call, p) : Py_NewRef(output->object);
 }
 
 PyObject *kgpy_collect_results(kgpy_call *call) {

@@ -58,7 +58,7 @@ static PyObject *construct(PyTypeObject *type, PyObject *arguments, PyObject *ke
 }
 
 static void destroy(PyObject *self) {
-    kg_stream_free(((stream_object *)self)->handle);
+    kg_stream_free_later(((stream_object *)self)->handle);
     PyObject *type = (PyObject *)Py_TYPE(self);
     PyObject_Free(self);
     Py_DECREF(type);

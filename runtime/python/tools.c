@@ -4,6 +4,12 @@
 
 static PyObject *done(kg_status status) { return kgpy_check(status) ? Py_NewRef(Py_None) : NULL; }
 
+static PyObject *waited(kg_status status, kg_device device) {
+    bool clean;
+    KGPY_LOCKED(clean = kgpy_check_wait(status, device));
+    return clean ? Py_NewRef(Py_None) : NULL;
+}
+
 static bool parse_device(const char *who, PyObject *object, kg_device *out) {
     return kgpy_parse_device((kgpy_label){who, "device"}, object, out);
 }
@@ -16,10 +22,10 @@ static PyObject *synchronize(PyObject *Py_UNUSED(module), PyObject *place) {
     kg_device device;
     if (!parse_device(__func__, place, &device)) return NULL;
     if (device == KG_CPU) return done(KG_OK);
-    kg_status status = KG_OK;
-    if (!kgpy_reclaim(device, NULL)) KGPY_WITHOUT_GIL(status = kg_drain_gpu(device, NULL));
-    if (status == KG_OK) KGPY_WITHOUT_GIL(status = kg_sync_on(device, NULL));
-    return done(status);
+    KGPY_LOCKED(kgpy_reclaim(device, NULL));
+    kg_status status;
+    KGPY_WITHOUT_GIL(status = kg_sync_gpu(device));
+    return waited(status, device);
 }
 
 static PyObject *stats(PyObject *Py_UNUSED(module), PyObject *place) {
@@ -35,10 +41,10 @@ static PyObject *stats(PyObject *Py_UNUSED(module), PyObject *place) {
 static PyObject *release_memory(PyObject *Py_UNUSED(module), PyObject *place) {
     kg_device device;
     if (!parse_device(__func__, place, &device)) return NULL;
-    kgpy_reclaim(device, NULL);
+    KGPY_LOCKED(kgpy_reclaim(device, NULL));
     kg_status status;
     KGPY_WITHOUT_GIL(status = kg_pool_release(device));
-    return done(status);
+    return waited(status, device);
 }
 
 static PyObject *limit_memory(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -81,7 +87,7 @@ PyObject *kgpy_tools_new(void) {
         {"limit_memory", limit_memory, METH_VARARGS,
          "limit_memory(device, size, /)\n--\n\nCaps the pool's bytes in use. 0 lifts the cap."},
         {"set_threads", set_threads, METH_VARARGS,
-         "set_threads(threads, /)\n--\n\nFor CPU ops. 0 is OpenMP's default."},
+         "set_threads(threads, /)\n--\n\nFor CPU ops. 0 restores the default."},
         {NULL, NULL, 0, NULL}};
     PyObject *module = PyModule_New("kgen");
     if (module && (PyModule_AddFunctions(module, functions) || !add_type(module, kgpy_array_type()) ||

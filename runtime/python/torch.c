@@ -1,9 +1,9 @@
 /* PyTorch. Where it has DLPack's exchange table, a tensor and its stream are found with no Python code run.
  */
-#include "operand.h"
+#include "torch.h"
 
 static struct {
-    PyObject *module, *requires_grad, *is_conj, *is_neg, *empty_strided;
+    PyObject *module, *empty_strided;
     const DLPackExchangeAPI *exchange;
 } torch;
 
@@ -20,63 +20,37 @@ static const DLPackExchangeAPI *find_exchange(void) {
 
 static bool load(void) {
     if (torch.module) return true;
-    torch.requires_grad = PyUnicode_InternFromString("requires_grad");
-    torch.is_conj = PyUnicode_InternFromString("is_conj");
-    torch.is_neg = PyUnicode_InternFromString("is_neg");
     torch.empty_strided = PyUnicode_InternFromString("empty_strided");
-    if (!torch.requires_grad || !torch.is_conj || !torch.is_neg || !torch.empty_strided) return false;
+    if (!torch.empty_strided) return false;
     torch.exchange = find_exchange();
+    if (!kgpy_torch_load_checks(torch.exchange != NULL)) return false;
     torch.module = PyImport_ImportModule("torch");
     return torch.module != NULL;
 }
 
 static bool makes(PyTypeObject *type) { return kgpy_derives_from(type, "torch", "Tensor"); }
 
-/* Drops the answer to a question. Below 0 after an error. */
-static int truth_of(PyObject *answer) {
-    int truth = answer ? answer == Py_True : -1;
-    Py_XDECREF(answer);
-    return truth;
-}
-
-static bool refuse_if(const kgpy_operand *operand, int truth, const char *problem) {
-    if (truth > 0)
-        PyErr_Format(PyExc_ValueError, "%s: %s %s", operand->label.who, operand->label.name, problem);
-    return truth == 0;
-}
-
-/* Refuses a tensor that means more than its memory holds. */
-static bool check_plain(const kgpy_operand *operand) {
-    PyObject *tensor = operand->object;
-    int tracked = truth_of(PyObject_GetAttr(tensor, torch.requires_grad));
-    if (tracked > 0) tracked = truth_of(PyObject_CallMethod(torch.module, "is_grad_enabled", NULL));
-    bool is_complex = operand->view.dtype == KG_C64 || operand->view.dtype == KG_C128;
-    return refuse_if(operand, tracked,
-                     "requires a gradient, which ops do not record; use detach() or no_grad()") &&
-           refuse_if(operand, truth_of(PyObject_CallMethodObjArgs(tensor, torch.is_neg, NULL)),
-                     "is negated lazily; use resolve_neg()") &&
-           (!is_complex ||
-            refuse_if(operand, truth_of(PyObject_CallMethodObjArgs(tensor, torch.is_conj, NULL)),
-                      "is conjugated lazily; use resolve_conj()"));
-}
-
 static bool view_tensor(kgpy_operand *operand) {
-    if (!torch.exchange) {
+    if (!load() || !kgpy_torch_check_class(operand)) return false;
+    if (torch.exchange) {
+        DLTensor tensor;
+        if (!torch.exchange->describe(operand->object, &tensor)) return kgpy_view_tensor(operand, &tensor);
+    } else {
         PyObject *export = kgpy_loaded("torch.utils.dlpack", "to_dlpack");
         if (!export) return kgpy_refuse(operand->label, operand->object, "of a PyTorch that has DLPack");
         PyObject *capsule = PyObject_CallFunctionObjArgs(export, operand->object, NULL);
         Py_DECREF(export);
-        return kgpy_view_capsule(operand, capsule);
+        if (capsule) return kgpy_view_capsule(operand, capsule);
     }
-    DLTensor tensor;
-    return torch.exchange->describe(operand->object, &tensor)
-               ? kgpy_blame(PyExc_TypeError, operand->label, "cannot be shared")
-               : kgpy_view_tensor(operand, &tensor);
+    kgpy_torch_raise_unshared(operand);
+    return false;
 }
 
 static bool open_tensor(kgpy_operand *operand) {
-    return load() && view_tensor(operand) && check_plain(operand);
+    return view_tensor(operand) && kgpy_torch_check_plain(operand);
 }
+
+bool kgpy_torch_check_eager(const char *who) { return load() && kgpy_torch_check_tracers(who); }
 
 /* PyTorch never destroys a stream, so none needs an owner. */
 static bool current_stream(kg_device gpu, kgpy_stream *out) {
@@ -130,4 +104,4 @@ static PyObject *allocate(const kg_array *layout) {
     return tensor;
 }
 
-const kgpy_framework kgpy_torch = {makes, open_tensor, current_stream, allocate};
+const kgpy_framework kgpy_torch = {makes, open_tensor, current_stream, allocate, view_tensor};

@@ -24,6 +24,8 @@ static const struct spelling {
     {"complex128", "Zd", "complex"},
 };
 
+static const char native_order = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>';
+
 const char *kgpy_type_name(kg_dtype dtype) { return spellings[dtype - KG_BOOL].name; }
 
 const char *kgpy_format_of(kg_dtype dtype) {
@@ -31,7 +33,6 @@ const char *kgpy_format_of(kg_dtype dtype) {
 }
 
 kg_dtype kgpy_type_of_format(const char *format, Py_ssize_t size) {
-    char native_order = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>';
     if (*format == '@' || *format == '=' || *format == native_order) format++;
     /* What an integer's letter means depends on the prefix, so its size decides. */
     if (*format && !format[1] && strchr("bhilqnBHILQN", *format) && size <= 8)
@@ -40,6 +41,22 @@ kg_dtype kgpy_type_of_format(const char *format, Py_ssize_t size) {
     for (kg_dtype dtype = KG_BOOL; dtype <= KG_C128; dtype++)
         if (kgpy_format_of(dtype) && strcmp(kgpy_format_of(dtype), format) == 0)
             return kg_dtype_size(dtype) == (size_t)size ? dtype : KG_NONE;
+    return KG_NONE;
+}
+
+/* NumPy's letter for a kind of number is the first of the type's name. */
+PyObject *kgpy_typestr_of(kg_dtype dtype) {
+    size_t size = kg_dtype_size(dtype);
+    return PyUnicode_FromFormat("%c%c%zu", size > 1 ? native_order : '|', *kgpy_type_name(dtype), size);
+}
+
+kg_dtype kgpy_type_of_typestr(const char *text) {
+    if ((*text != native_order && *text != '|' && *text != '=') || !text[1]) return KG_NONE;
+    char *end;
+    size_t size = strtoul(text + 2, &end, 10);
+    for (kg_dtype dtype = KG_BOOL; dtype <= KG_C128 && !*end; dtype++)
+        if (dtype != KG_BF16 && *kgpy_type_name(dtype) == text[1] && kg_dtype_size(dtype) == size)
+            return dtype;
     return KG_NONE;
 }
 
@@ -136,10 +153,12 @@ bool kgpy_parse_type(kgpy_label label, PyObject *object, kg_dtype *out) {
                                         label.who, label.name, object);
 }
 
+kg_device kgpy_current_gpu(void) { return kg_default_device() == KG_CPU ? KG_CUDA(0) : kg_default_device(); }
+
 /* Below 0 if it names none. */
 static kg_device device_named(const char *name) {
     if (strcmp(name, "cpu") == 0) return KG_CPU;
-    if (strcmp(name, "cuda") == 0) return kg_default_device() == KG_CPU ? KG_CUDA(0) : kg_default_device();
+    if (strcmp(name, "cuda") == 0) return kgpy_current_gpu();
     size_t prefix = strlen("cuda:");
     if (strncmp(name, "cuda:", prefix) != 0) return -1;
     size_t digits = strspn(name + prefix, "0123456789");

@@ -24,14 +24,14 @@ static bool check_tensor(kgpy_label label, PyObject *object) {
     if (!kgpy_torch.makes(Py_TYPE(object))) return true;
     kgpy_operand operand;
     kgpy_operand_begin(&operand, label, object, NULL);
-    bool plain = kgpy_torch.open(&operand);
+    bool plain = kgpy_torch.open(&operand) && kgpy_torch_check_eager(label.who);
     kgpy_operand_end(&operand);
     return plain;
 }
 
 /* A Decimal, a fraction or a long double may be an integer that no double holds. It raises nothing. */
 static void restore_integer(PyObject *object, kg_scalar *rounded) {
-    if (rounded->dtype != KG_C128 || rounded->as.c.im != 0) return;
+    if (rounded->as.c.im != 0) return;
     double real = rounded->as.c.re;
     if (!(fabs(real) >= 0x1p53 && fabs(real) <= 0x1p64)) return;
     PyObject *whole = PyNumber_Long(object);
@@ -41,20 +41,43 @@ static void restore_integer(PyObject *object, kg_scalar *rounded) {
     PyErr_Clear();
 }
 
+/* Whether a part that became infinite as a double was finite, as a Decimal or a long double can be. It raises
+ * nothing. */
+static bool overflowed(PyObject *object, const char *part_name, double rounded) {
+    if (!isinf(rounded)) return false;
+    PyObject *part = PyObject_GetAttrString(object, part_name), *infinity = PyFloat_FromDouble(rounded);
+    bool differs = part && infinity && PyObject_RichCompareBool(part, infinity, Py_NE) == 1;
+    Py_XDECREF(part);
+    Py_XDECREF(infinity);
+    PyErr_Clear();
+    return differs;
+}
+
+/* Whether a conversion failed for another cause than the object, such as a bad index that its wait met. */
+static bool failed_elsewhere(void) {
+    return PyErr_Occurred() &&
+           (PyErr_ExceptionMatches(PyExc_IndexError) || !PyErr_ExceptionMatches(PyExc_Exception));
+}
+
 /* NumPy's scalars, fractions, tensors of one element and the like. */
 static bool parse_other_number(kgpy_label label, PyObject *object, kg_scalar *out) {
     if (!PyNumber_Check(object)) return kgpy_refuse(label, object, "a number");
     if (!check_tensor(label, object)) return false;
     PyObject *plain = PyIndex_Check(object) ? PyNumber_Index(object) : NULL;
-    if (!plain) {
+    if (!plain && !failed_elsewhere()) {
         PyErr_Clear();
         plain = PyObject_CallFunctionObjArgs((PyObject *)&PyComplex_Type, object, NULL);
     }
-    if (!plain) return kgpy_refuse(label, object, "a single number");
+    if (!plain && PyErr_ExceptionMatches(PyExc_OverflowError))
+        return kgpy_blame(PyExc_TypeError, label, "fits no type");
+    if (!plain) return !failed_elsewhere() && kgpy_refuse(label, object, "a single number");
     bool parsed = kgpy_parse_number(label, plain, out);
     Py_DECREF(plain);
-    if (parsed) restore_integer(object, out);
-    return parsed;
+    if (!parsed || out->dtype != KG_C128) return parsed;
+    if (overflowed(object, "real", out->as.c.re) || overflowed(object, "imag", out->as.c.im))
+        return kgpy_fail(PyExc_TypeError, "%s: %s is %R, which fits no type", label.who, label.name, object);
+    restore_integer(object, out);
+    return true;
 }
 
 bool kgpy_parse_number(kgpy_label label, PyObject *object, kg_scalar *out) {
@@ -96,25 +119,54 @@ static bool store_field(kgpy_label label, PyObject *object, const kg_field_def *
     return stored;
 }
 
-static bool store_struct(kgpy_label label, PyObject *object, const kg_record_def *def, char *element) {
-    bool in_order = PyTuple_Check(object) || PyList_Check(object);
-    if (PyUnicode_Check(object) || !PyMapping_Check(object))
-        return kgpy_refuse(label, object, "a dict or a tuple of its fields");
-    bool stored = !in_order || has_length(label, object, def->field_count, "fields");
+/* NULL, with no error, if it has no such field. */
+static PyObject *field_of(PyObject *object, PyObject *names, const kg_record_def *def, int index) {
+    const char *name = def->fields[index].name;
+    Py_ssize_t at = names ? kgpy_find_name(names, name) : index;
+    if (at < 0) return NULL;
+    PyObject *item = PyTuple_Check(object) || PyList_Check(object) ? PySequence_GetItem(object, at)
+                                                                   : PyMapping_GetItemString(object, name);
+    if (!item) PyErr_Clear();
+    return item;
+}
+
+/* A NumPy record shows a bf16 field as its bits, which are then stored as they are. */
+static kg_dtype type_to_store(PyObject *record, PyObject *item, kg_dtype dtype) {
+    if (dtype != KG_BF16 || !kgpy_numpy.makes(Py_TYPE(record))) return dtype;
+    PyObject *bits = kgpy_numpy_dtype(KG_U16), *shown = PyObject_GetAttrString(item, "dtype");
+    bool is_bits = bits && shown && PyObject_RichCompareBool(shown, bits, Py_EQ) == 1;
+    Py_XDECREF(shown);
+    PyErr_Clear();
+    return is_bits ? KG_U16 : dtype;
+}
+
+static bool store_fields(kgpy_label label, PyObject *object, PyObject *names, const kg_record_def *def,
+                         char *element) {
+    bool stored = true;
     for (int at = 0; stored && at < def->field_count; at++) {
-        const kg_field_def *field = &def->fields[at];
-        PyObject *item =
-            in_order ? PySequence_GetItem(object, at) : PyMapping_GetItemString(object, field->name);
-        if (!item) {
-            PyErr_Clear();
+        kg_field_def field = def->fields[at];
+        PyObject *item = field_of(object, names, def, at);
+        if (!item)
             return kgpy_fail(PyExc_TypeError, "%s: %s lacks the field '%s' of %s", label.who, label.name,
-                             field->name, def->name);
-        }
-        char name[160], *next = element + field->offset;
-        snprintf(name, sizeof name, "%s.%s", label.name, field->name);
-        stored = store_field((kgpy_label){label.who, name}, item, field, 0, &next);
+                             field.name, def->name);
+        field.dtype = type_to_store(object, item, field.dtype);
+        char name[160], *next = element + field.offset;
+        snprintf(name, sizeof name, "%s.%s", label.name, field.name);
+        stored = store_field((kgpy_label){label.who, name}, item, &field, 0, &next);
         Py_DECREF(item);
     }
+    return stored;
+}
+
+static bool store_struct(kgpy_label label, PyObject *object, const kg_record_def *def, char *element) {
+    if (PyUnicode_Check(object) || !PyMapping_Check(object))
+        return kgpy_refuse(label, object, "a dict or a tuple of its fields");
+    if ((PyTuple_Check(object) || PyList_Check(object)) &&
+        !has_length(label, object, def->field_count, "fields"))
+        return false;
+    PyObject *names = kgpy_tuple_names(object);
+    bool stored = store_fields(label, object, names, def, element);
+    Py_XDECREF(names);
     return stored && (!PyDict_Check(object) || has_length(label, object, def->field_count, "fields"));
 }
 

@@ -60,11 +60,18 @@ bool kgpy_work_begin(kgpy_work *work, const char *who, kg_device device, kgpy_op
     if (device != KG_CPU && !choose_stream(work, who, stream)) return false;
     for (int at = 0; at < operand_count; at++) {
         if (!operands[at]->foreign) continue;
+        if (kgpy_suits_any_gpu(operands[at]) && device != KG_CPU) operands[at]->view.device = device;
         if (!kgpy_open_foreign(operands[at], is_here(work, operands[at]) ? work->stream.handle : NULL))
             return false;
         work->has_foreign = true;
     }
     return true;
+}
+
+bool kgpy_work_check_faults(const kgpy_work *work) {
+    /* An error would end the capture, so it is left for the first call after that. */
+    return kgpy_is_only_extension() || is_capturing(work->device, work->stream.handle) ||
+           kgpy_check_faults(work->device);
 }
 
 bool kgpy_work_fork(kgpy_work *work) {
@@ -109,7 +116,7 @@ static kg_status join(kgpy_work *work) {
 bool kgpy_work_end(kgpy_work *work, bool succeeded) {
     if (work->device == KG_CPU) return succeeded;
     kg_status status = join(work);
-    succeeded = succeeded && kgpy_check(status);
+    succeeded = succeeded && (work->has_foreign ? kgpy_check_wait(status, work->device) : kgpy_check(status));
     for (unsigned kind = 0; kind < KGPY_KINDS; kind++)
         if (work->known >> kind & 1) Py_XDECREF(work->current[kind].owner);
     Py_XDECREF(work->stream.owner);

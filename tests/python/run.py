@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 SKIPPED = 77
-PLAIN_UNITTEST = {"devices", "frameworks", "gpu", "streams"}
+PLAIN_UNITTEST = {"cuda_array", "devices", "frameworks", "gpu", "outside_work", "streams", "torch"}
 
 
 def main(device: str, extensions: str, *names: str) -> int:

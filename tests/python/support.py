@@ -1,9 +1,14 @@
 """What the tests share. It needs only NumPy."""
 
 import ctypes
+import importlib.util
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
+from collections import namedtuple
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -14,6 +19,11 @@ BOX = {"lo": (-1, -1, -1), "hi": (1, 1, 1)}
 
 def floats(*numbers: float) -> np.ndarray:
     return np.array(numbers, np.float32)
+
+
+def named_tuple(**items: Any) -> Any:
+    make: Any = namedtuple
+    return make("Named", items)(**items)
 
 
 def assert_same(got: Any, wanted: np.ndarray) -> None:
@@ -31,12 +41,27 @@ def cloud(point: Any, size: int) -> tuple[np.ndarray, np.ndarray]:
     return points, points[inside]
 
 
+def run_process(code: str) -> subprocess.CompletedProcess[str]:
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
+    return subprocess.run([sys.executable, "-B", "-c", code], env=environment, capture_output=True, text=True)
+
+
 def run_python(code: str) -> str:
     """The output of a fresh interpreter, which must succeed and say nothing on stderr."""
-    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
-    done = subprocess.run([sys.executable, "-B", "-c", code], env=environment, capture_output=True, text=True)
+    done = run_process(code)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout.strip()
+
+
+def load_again(extension: ModuleType) -> Any:
+    """A copy of the extension, which has a runtime of its own, as any other extension would."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = shutil.copy(str(extension.__file__), folder)
+        spec = importlib.util.spec_from_file_location(
+            f"{os.path.basename(folder)}.{extension.__name__}", path
+        )
+        assert spec is not None
+        return importlib.util.module_from_spec(spec)
 
 
 class DLTensor(ctypes.Structure):
@@ -90,6 +115,14 @@ class OnlyDLPack:
         if self.alter:
             self.alter(versioned_tensor(capsule))
         return capsule
+
+
+class OnlyCudaArray:
+    """An array as numba and PyCUDA show theirs. The keywords replace entries of its interface."""
+
+    def __init__(self, array: Any, dtype: Any = None, **entries: Any) -> None:
+        self.array, self.dtype = array, dtype
+        self.__cuda_array_interface__ = {**array.__cuda_array_interface__, **entries}
 
 
 class OldDLPack(OnlyDLPack):

@@ -12,7 +12,7 @@ import corners
 import numpy as np
 import pytest
 from samples import basics
-from support import assert_same, floats
+from support import assert_same, floats, named_tuple
 
 X, Y = floats(1, 2, 3), floats(10, 20, 30)
 COLUMN = np.ones((500, 1), np.float32)
@@ -33,6 +33,16 @@ def test_several_outputs() -> None:
     assert same is exponents
     assert_same(mantissas, np.frexp(Y)[0])
     assert_same(exponents, np.frexp(Y)[1])
+
+
+def test_a_named_tuple_of_outputs_goes_by_name() -> None:
+    first, second = np.zeros((), np.int32), np.zeros((), np.int32)
+    corners.pair(out=named_tuple(b=first, a=second))
+    assert (first, second) == (2, 1)
+    corners.pair(out=named_tuple(values=first, indices=second))
+    assert (first, second) == (1, 2)
+    with pytest.raises(TypeError, match=r"out has the fields \('b', 'c'\), but lacks 'a'"):
+        corners.pair(out=named_tuple(b=first, c=second))
 
 
 def test_inout_is_updated_and_nothing_is_returned() -> None:
@@ -79,6 +89,34 @@ def test_python_numbers_take_the_type_that_they_meet(call: Callable[[], object],
 def test_values_are_numbers_of_any_class(two: object) -> None:
     assert_same(basics.axpy(two, X, Y), floats(12, 24, 36))
     assert corners.ramp(two, 1, dtype="i32").shape == (2,)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: corners.lambda_(X, 1e40, 1),
+        lambda: corners.lambda_(X, -(10**40), 1),
+        lambda: corners.lambda_(X, np.float64(1e40), 1),
+        lambda: corners.add(X, 1e40),
+        lambda: corners.ramp(1, 1e40, dtype="f32"),
+        lambda: corners.weigh((0, 1e40), (0, 1)),
+        lambda: corners.amplify(X.copy(), (3.4e38, 0)),
+        lambda: basics.axpy(1e40, X, Y),
+        lambda: basics.axpy(1e40j, X.astype(np.complex64), 0),
+        lambda: basics.bias_gelu(np.float16([9]), 65520, out=np.empty(1, np.float16)),
+        lambda: corners.scale(Decimal("1e400"), np.ones(1)),
+        lambda: corners.scale(Fraction(10**400, 3), np.ones(1)),
+        lambda: corners.scale(10**400, np.ones(1)),
+    ],
+)
+def test_a_finite_value_never_becomes_infinite(call: Callable[[], object]) -> None:
+    with pytest.raises(TypeError, match=r"cannot hold|fits no type"):
+        call()
+
+
+@pytest.mark.parametrize("value", [np.inf, np.float16("-inf"), Decimal("inf"), np.nan, 3.4028235e38, 1e-50])
+def test_values_at_the_ends_of_a_float_type(value: float) -> None:
+    assert_same(corners.lambda_(floats(0), value, 1), floats(float(value)))
 
 
 @pytest.mark.parametrize("dtype", ["f16", "float16", np.float16, np.dtype("<f2")])

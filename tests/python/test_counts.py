@@ -17,6 +17,16 @@ def test_result_has_its_true_length() -> None:
     assert corners.positive(memoryview(X)).room == (3,)
 
 
+@pytest.mark.parametrize("kind", [np.asarray, memoryview])
+def test_a_short_result_holds_little_memory(kind: Any) -> None:
+    x = np.concatenate([X, np.zeros(100_000, np.float32)])
+    before = corners.kgen.stats("cpu")["in_use"]
+    results = [corners.positive(kind(x)), corners.kgen.Array(corners.positive(kind(x), keep_count=True))]
+    assert corners.kgen.stats("cpu")["in_use"] - before < 100
+    for result in results:
+        assert_same(np.asarray(result), floats(1, 2, 3))
+
+
 @pytest.mark.parametrize("make", [np.copy, corners.kgen.Array])
 def test_out_gives_its_part_in_use(make: Any) -> None:
     out = make(np.zeros(7, np.float32))

@@ -65,6 +65,13 @@ class OwnArrays(unittest.TestCase):
         assert (kept.room, counter("waits")) == ((5,), waits)
         assert (float(total), int(kept.count), kept.shape) == (-6, 3, (3,))
 
+    def test_a_short_result_holds_little_memory(self) -> None:
+        x = upload(np.concatenate([X, np.zeros(5000, np.float32)]))
+        before = counter("in_use")
+        kept = corners.positive(x)
+        assert counter("in_use") - before < 100
+        assert_same(download(kept), floats(1, 2, 3))
+
     def test_an_array_follows_from_stream_to_stream(self) -> None:
         y = upload(X)
         for _ in range(5):
@@ -114,6 +121,12 @@ class OwnArrays(unittest.TestCase):
         with self.assertRaisesRegex(IndexError, "an index into x is out of range"):
             tools.synchronize(DEVICE)
         tools.synchronize(DEVICE)
+
+    def test_a_bad_index_shows_when_a_value_is_read(self) -> None:
+        x, two = upload(X), upload(np.array(2))
+        corners.take(x, upload(np.array([5])))
+        with self.assertRaisesRegex(IndexError, "an index into x is out of range"):
+            corners.lambda_(X, two, 1)
 
     def test_refusals(self) -> None:
         x = upload(X)

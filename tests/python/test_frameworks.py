@@ -9,7 +9,7 @@ from typing import Any
 import corners
 import numpy as np
 from samples import basics, lidar
-from support import BOX, DEVICE, assert_same, cloud, floats, run_python
+from support import BOX, DEVICE, OnlyCudaArray, OnlyDLPack, assert_same, cloud, floats, run_python
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 X = floats(1, -1, 2, -2, 3, -3)
@@ -27,6 +27,9 @@ class Framework(unittest.TestCase):
         raise NotImplementedError
 
     def strides(self, array: Any) -> tuple[int, ...]:
+        raise NotImplementedError
+
+    def bytes_held(self, array: Any) -> int:
         raise NotImplementedError
 
     def check(self, result: Any, wanted: np.ndarray) -> None:
@@ -52,6 +55,16 @@ class Framework(unittest.TestCase):
         y = corners.kgen_(self.framework.moveaxis(self.put(x)[:, :, 1::2], 2, 0))
         self.check(y, -np.moveaxis(x[:, :, 1::2], 2, 0))
         assert self.strides(y) == (1, 12, 4)
+
+    def test_a_short_result_holds_little_memory(self) -> None:
+        kept = corners.positive(self.put(np.concatenate([X, np.zeros(100_000, np.float32)])))
+        self.check(kept, floats(1, 2, 3))
+        assert self.bytes_held(kept) <= 512
+        self.check(corners.positive(self.put(np.zeros(100_000, np.float32))), floats())
+        records = np.zeros(10_000, corners.Tight)
+        records[7] = 1, 0.5
+        shown = records.view(np.uint8).reshape(-1, 5)
+        self.check(corners.tagged(self.put(shown)), shown[7:8])
 
     def test_named_types_and_devices(self) -> None:
         x = self.put(X)
@@ -94,6 +107,9 @@ class PyTorch(Framework):
     def strides(self, array: Any) -> tuple[int, ...]:
         return tuple(array.stride())
 
+    def bytes_held(self, array: Any) -> int:
+        return int(array.untyped_storage().nbytes())
+
     def test_bf16(self) -> None:
         x = self.put(X / 3)
         assert self.framework.equal(corners.narrow(x), x.bfloat16())
@@ -123,8 +139,17 @@ class PyTorch(Framework):
         code = """
 import corners, torch
 torch.Tensor.__dlpack_c_exchange_api__ = None
-print(corners.kgen_(torch.arange(4.0)[1::2]))"""
-        assert run_python(code) == "tensor([-1., -3.])"
+x = torch.arange(4.0)[1::2]
+print(corners.kgen_(x), corners.kgen_(x, out=x)._version)
+x.untyped_storage().resize_(0)
+try:
+    corners.kgen_(x)
+except ValueError as error:
+    print(error)"""
+        assert run_python(code).splitlines() == [
+            "tensor([-1., -3.]) 1",
+            "corners_kgen: x needs 16 bytes of storage, but has 0",
+        ]
 
 
 class CuPy(Framework):
@@ -142,6 +167,21 @@ class CuPy(Framework):
 
     def strides(self, array: Any) -> tuple[int, ...]:
         return tuple(stride // array.itemsize for stride in array.strides)
+
+    def bytes_held(self, array: Any) -> int:
+        return int(array.data.mem.size)
+
+    def test_strides_must_be_whole_elements(self) -> None:
+        x = self.framework.ndarray((3,), np.float32, self.put(X).data, strides=(6,))
+        with self.assertRaisesRegex(ValueError, "x has a stride of 6 bytes"):
+            corners.kgen_(x)
+
+    def test_managed_memory(self) -> None:
+        x = self.framework.ndarray(X.shape, X.dtype, self.framework.cuda.malloc_managed(X.nbytes))
+        x.set(X)
+        self.check(corners.kgen_(x), -X)
+        for hidden in OnlyDLPack(x), OnlyCudaArray(x):
+            self.check(self.framework.from_dlpack(corners.kgen_(hidden)), -X)
 
     def test_negative_strides(self) -> None:
         self.check(corners.kgen_(self.put(X)[::-2]), -X[::-2])

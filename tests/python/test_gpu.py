@@ -4,13 +4,14 @@ A stream is first held up by a long kernel, so that whatever is not ordered afte
 """
 
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
 import corners
 import numpy as np
-from support import DEVICE, assert_same, floats
+from support import DEVICE, assert_same, floats, load_again
 
 tools = corners.kgen
 X = floats(1, -1, 2, -2, 3, -3)
@@ -67,6 +68,40 @@ class PyTorchStreams(unittest.TestCase):
         self.torch.cuda.synchronize()
         self.check(self.x, -X)
         self.check(self.torch.from_dlpack(others[0]), X + 25)
+
+    def drop_an_exported_block(self) -> None:
+        """It is large enough for the next call to wait for the GPU, and free it."""
+        self.torch.from_dlpack(corners.ramp(1 << 26, 1, dtype="f32", device=DEVICE, stream=self.second))
+
+    def test_exported_blocks_are_freed_only_after_work_on_every_stream(self) -> None:
+        source = tools.Array(X, DEVICE, stream=self.second)
+        tools.synchronize(DEVICE)
+        self.drop_an_exported_block()
+        with self.torch.cuda.stream(self.first):
+            self.torch.cuda._sleep(1_000_000_000)
+        corners.kgen_(source)
+        assert tools.stats(DEVICE)["in_use"] < 1 << 26
+        assert self.first.query()
+
+    def test_freeing_exported_blocks_leaves_another_threads_capture_whole(self) -> None:
+        source = tools.Array(X, DEVICE, stream=self.second)
+        tools.synchronize(DEVICE)
+        self.drop_an_exported_block()
+        graph = self.torch.cuda.CUDAGraph()
+        with ThreadPoolExecutor(1) as pool, self.torch.cuda.graph(graph):
+            corners.kgen_(self.values, out=self.x)
+            pool.submit(corners.kgen_, source, out=source).result()
+        assert tools.stats(DEVICE)["in_use"] < 1 << 26
+        graph.replay()
+        self.check(self.x, -X)
+
+    def test_a_bad_index_shows_in_any_extension_after_pytorchs_wait(self) -> None:
+        for extension in corners, load_again(corners):
+            corners.take(self.values, self.torch.tensor([6], device=DEVICE))
+            self.torch.cuda.synchronize()
+            with self.assertRaisesRegex(IndexError, "an index into x is out of range"):
+                extension.kgen_(self.values)
+            self.check(extension.kgen_(self.values), -X)
 
     def test_graphs_replay_on_new_data(self) -> None:
         kept = corners.positive(self.x, keep_count=True)

@@ -57,19 +57,24 @@ class StandIn:
     def transpose(self, axes: tuple[int, ...]) -> "StandIn":
         return type(self)(self.memory, self.layout.transpose(axes))
 
-    def __dlpack__(self, stream: int = -1) -> object:
-        """As in CuPy, strides are divided with no sign."""
-        assert stream == -1
+    def __dlpack__(self) -> object:
         capsule = self.memory.__dlpack__(stream=-1)
         tensor, numbers = plain_tensor(capsule), ctypes.c_int64 * self.layout.ndim
-        self.shown = numbers(*self.layout.shape), numbers(*(s % 2**64 // 4 for s in self.layout.strides))
+        self.shown = numbers(*self.layout.shape), numbers(*(s // 4 for s in self.layout.strides))
         tensor.shape, tensor.strides = self.shown
         tensor.ndim, tensor.byte_offset = self.layout.ndim, self.offset()
         return capsule
 
 
 class CupyArray(StandIn):
-    pass
+    dtype = np.dtype(np.float32)
+    shape = property(lambda self: self.layout.shape)
+    strides = property(lambda self: self.layout.strides)
+
+    @property
+    def data(self) -> SimpleNamespace:
+        capsule = self.memory.__dlpack__(stream=-1)
+        return SimpleNamespace(ptr=(plain_tensor(capsule).data or 0) + self.offset(), device_id=0)
 
 
 class TorchTensor(StandIn):
@@ -77,6 +82,12 @@ class TorchTensor(StandIn):
 
     def is_neg(self) -> bool:
         return False
+
+    def untyped_storage(self) -> SimpleNamespace:
+        return SimpleNamespace(nbytes=lambda: 4 * len(self.memory))
+
+    def storage_offset(self) -> int:
+        return self.offset() // 4
 
 
 TORCH_STREAMS: set[object] = set()  # which PyTorch never destroys
@@ -99,6 +110,11 @@ MODULES: dict[str, Any] = {
         device=str,
         cuda=SimpleNamespace(current_stream=torch_stream),
     ),
+    "torch._C": SimpleNamespace(
+        _is_tracing=bool, _len_torch_dispatch_stack=int, _is_torch_function_mode_enabled=bool
+    ),
+    "torch.autograd.forward_ad": SimpleNamespace(_current_level=-1),
+    "torch.autograd.graph": SimpleNamespace(increment_version=lambda _: None),
     "torch.utils.dlpack": SimpleNamespace(to_dlpack=TorchTensor.__dlpack__),
 }
 
@@ -137,6 +153,12 @@ class CupyStreams(unittest.TestCase):
         assert_same(corners.total(kept).read(), np.array(6, np.float32))
         assert_same(corners.kgen_(kept).read(), floats(-1, -2, -3))
 
+    def test_a_short_result_is_copied_out_of_its_capacity(self) -> None:
+        x = np.concatenate([X, np.zeros(2000, np.float32)])
+        y = corners.positive(self.kind.queued(x), stream=tools.Stream())
+        assert len(y.memory) == 3
+        assert_same(y.read(), floats(1, 2, 3))
+
 
 class TorchStreams(CupyStreams):
     kind = TorchTensor
@@ -149,3 +171,9 @@ class CupyLayouts(unittest.TestCase):
         y = corners.kgen_(CupyArray.queued(x)[:, ::-1].transpose((2, 0, 1)))
         assert y.layout.strides == x.transpose(2, 0, 1).strides
         assert_same(y.read(), -x[:, ::-1].transpose(2, 0, 1))
+
+    def test_strides_must_be_whole_elements(self) -> None:
+        x = CupyArray.empty((6,))
+        x.layout = np.ndarray((3,), np.float32, x.layout.base, strides=(6,))
+        with self.assertRaisesRegex(ValueError, "x has a stride of 6 bytes, which is no whole number of f32"):
+            corners.kgen_(x)

@@ -6,13 +6,15 @@ import corners
 import numpy as np
 import pytest
 from samples import lidar
-from support import BOX, OnlyDLPack, assert_same, cloud, floats
+from support import BOX, OnlyDLPack, assert_same, cloud, floats, named_tuple
 
 INNER = np.dtype([("tag", "u1"), ("weights", "f2", 2)], align=True)
 OUTER = np.dtype([("flag", "?"), ("inner", INNER, 2), ("scale", "f8"), ("grid", "i2", (2, 2))], align=True)
 TIGHT = np.dtype([("tag", "u1"), ("value", "f4")])
 FIELDS = (True, [(1, (0.5, 2)), (255, (-1, 3))], 0.1, [[1, 2], [3, -4]])
 Outer = namedtuple("Outer", "flag inner scale grid")
+Reversed = namedtuple("Reversed", "grid scale inner flag")
+Backwards = namedtuple("Backwards", "weights tag")
 RECORD = np.array(FIELDS, OUTER)
 NAMED = dict(zip(OUTER.names or (), FIELDS, strict=True))
 
@@ -29,6 +31,8 @@ def test_a_struct_is_the_dtype_that_c_would_lay_out() -> None:
         NAMED,
         {**NAMED, "inner": [{"tag": 1, "weights": floats(0.5, 2)}, [255, (-1, 3)]]},
         Outer(*FIELDS),
+        Reversed(*FIELDS[::-1]),
+        {**NAMED, "inner": [Backwards((0.5, 2), 1), Backwards((-1, 3), 255)]},
         RECORD[()],
     ],
 )
@@ -42,6 +46,11 @@ def test_struct_values(value: object) -> None:
         (1.0, "with_ is of type float, but must be a dict or a tuple of its fields"),
         (FIELDS[:3], "with_ has 3 fields, but must have 4"),
         ({**NAMED, "more": 1}, "with_ has 5 fields, but must have 4"),
+        (named_tuple(flag=True, inner=FIELDS[1], size=1, grid=0), "with_ lacks the field 'scale' of Outer"),
+        (
+            {**NAMED, "inner": [(1, (0, 0)), (2, (0, 1e5))]},
+            r"with_.inner\[1\].weights\[1\] is 100000.0, which f16 cannot hold",
+        ),
         ({"flag": True}, "with_ lacks the field 'inner' of Outer"),
         ({**NAMED, "grid": 1}, "with_.grid is of type int, but must be a sequence"),
         ({**NAMED, "grid": [[1, 2], [3]]}, r"with_.grid\[1\] has 1 items, but must have 2"),
@@ -56,7 +65,18 @@ def test_wrong_struct_values(value: object, message: str) -> None:
         corners.spread(1, value)
 
 
-@pytest.mark.parametrize("by", [(0, 2), {"tag": 0, "value": 2}, np.array((0, 2), TIGHT)[()]])
+def test_a_record_gives_a_bf16_field_as_its_bits() -> None:
+    three = 0x4040
+    for gain in np.array((three, 1), corners.Gain)[()], (3, 1), {"scale": np.uint16(3), "shift": 1}:
+        x = floats(1, 2)
+        corners.amplify(x, gain)
+        assert_same(x, floats(4, 7))
+
+
+@pytest.mark.parametrize(
+    "by",
+    [(0, 2), {"tag": 0, "value": 2}, named_tuple(value=2, tag=0), np.array((0, 2), TIGHT)[()]],
+)
 def test_a_struct_value_stands_for_a_0d_array(by: object) -> None:
     assert_same(corners.weigh(np.array([(1, 0.5), (2, 4)], TIGHT)[::-1], by), floats(10, 2))
 
