@@ -10,7 +10,7 @@
 
 /* Rounds are long enough to hide the wait at their end. A slow call gets fewer, as does a sweep's point. */
 static const double GPU_ROUND_SECONDS = 0.006, CPU_ROUND_SECONDS = 0.02, SLOW_CALL_SECONDS = 0.25;
-enum { FEW_ROUNDS = 3, COUNTING_TRIES = 9 };
+enum { FEW_ROUNDS = 3, COUNTING_TRIES = 9, IDLE_MICROSECONDS = 30000 };
 
 struct runner {
     const bench_peer *peer; /* NULL: kgen */
@@ -59,6 +59,9 @@ static bool succeeded(struct race *race, kg_status status) {
 /* Makes entry k the active one; false if it is out of the race. */
 static bool take_turn(struct race *race, int k) {
     if (race->device_lost || race->result->entries[k].outcome != BENCH_RIGHT) return false;
+    /* After a peer's round OpenMP's threads spin for a while, on the cores that kgen's threads need. */
+    if (race->result->row->setting == BENCH_ALL_THREADS && race->result->active > 0)
+        usleep(IDLE_MICROSECONDS);
     race->result->active = k;
     alarm((unsigned)race->options->timeout);
     return true;

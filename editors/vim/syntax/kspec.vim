@@ -26,7 +26,7 @@ for s:names in [
       \ 'abs acos acosh all any arg argmax argmin argsort asin asinh atan atan2 atanh batch_index',
       \ 'bitcast cbrt ceil clamp clz common complex conj copysign cos cosh count ctz cummax cummin',
       \ 'cumprod cumsum div epsilon erf erfc exp exp2 expm1 exponent floor fma fmod highest hypot',
-      \ 'imag isfinite isinf isnan ldexp log log10 log1p log2 lower_bound lowest mantissa max mean',
+      \ 'imag isfinite isinf isnan ldexp log log10 log1p log2 lossy lower_bound lowest mantissa max mean',
       \ 'min mod normal popcount pow prod real reduce rint round rsqrt saturate scan sign sin sinh',
       \ 'sort sqrt sum tan tanh trunc uniform unique upper_bound wide',
       \ ]
