@@ -5,10 +5,11 @@
 #include "core/fault.h"
 #include "core/host_access.h"
 #include "core/settings.h"
+#include "cpu/stack.h"
 #include <string.h>
 
-kg_status kg_with_binding(const kg_op *op, const kg_variant *variant, const void *const *arguments,
-                          kg_status (*use)(kg_binding *binding, void *context), void *context) {
+static kg_status bind_and_use(const kg_op *op, const kg_variant *variant, const void *const *arguments,
+                              kg_status (*use)(kg_binding *binding, void *context), void *context) {
     kg_operand operands[variant->operand_count + 1];
     kg_extent lengths[variant->length_count + 1];
     kg_slot slots[variant->length_count + 1];
@@ -43,6 +44,32 @@ kg_status kg_with_binding(const kg_op *op, const kg_variant *variant, const void
         if (kg_is_output(role) || role == KG_ROLE_INOUT) binding.written |= KG_BIT(p);
     }
     return use(&binding, context);
+}
+
+typedef struct binding_use {
+    const kg_op *op;
+    const kg_variant *variant;
+    const void *const *arguments;
+    kg_status (*use)(kg_binding *binding, void *context);
+    void *context;
+    kg_status status;
+} binding_use;
+
+static void bind_on_large_stack(void *context) {
+    binding_use *task = context;
+    task->status = bind_and_use(task->op, task->variant, task->arguments, task->use, task->context);
+}
+
+/* A binding is on the stack, and that of a long op may not fit a small one. */
+kg_status kg_with_binding(const kg_op *op, const kg_variant *variant, const void *const *arguments,
+                          kg_status (*use)(kg_binding *binding, void *context), void *context) {
+    enum { SMALL_BINDING = 8 << 10, OTHER_FRAMES = 1 << 20 };
+    size_t bytes = (size_t)variant->operand_count * sizeof(kg_operand) +
+                   (size_t)variant->length_count * (sizeof(kg_extent) + sizeof(kg_slot));
+    if (bytes <= SMALL_BINDING) return bind_and_use(op, variant, arguments, use, context);
+    binding_use task = {op, variant, arguments, use, context, KG_OK};
+    KG_TRY(kg_with_stack(op->name, OTHER_FRAMES + 2 * bytes, bind_on_large_stack, &task));
+    return task.status;
 }
 
 static void take_fault_word(kg_call *call) {

@@ -77,7 +77,7 @@ static kg_status run_typed(kg_binding *binding, void *context) {
                           (kg_request){typed->device, typed->stream, true});
 }
 
-static kg_status call_dense(const kg_op *op, const kg_variant *variant, typed_call typed) {
+KG_INLINE kg_status call_dense(const kg_op *op, const kg_variant *variant, typed_call typed) {
     kg_status status;
     kg_float_mode caller = kg_use_default_float_mode();
     if (!kg_try_typed_shortcut(op, variant, typed.dense, typed.device, typed.stream, &status))

@@ -54,6 +54,15 @@ void kg_unpin_thread(pthread_t thread) {
     pthread_setaffinity_np(thread, sizeof mask, mask.sets);
 }
 
+void kg_leave_cpu(int cpu) {
+    cpu_mask allowed;
+    if (sched_getaffinity(0, sizeof allowed, allowed.sets)) return;
+    cpu_mask others = allowed;
+    CPU_CLR_S((size_t)cpu, sizeof others, others.sets);
+    if (sched_setaffinity(0, sizeof others, others.sets) == 0)
+        sched_setaffinity(0, sizeof allowed, allowed.sets);
+}
+
 /* ---- Counts. */
 static atomic_int chosen_threads;
 static atomic_int usable_cpus, online_cpus; /* the first is 0 until both are known */

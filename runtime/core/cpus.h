@@ -9,6 +9,8 @@ enum { KG_MAX_THREADS = 1024 };
 int kg_cpu_count(void);
 /* Lets a new thread run on any CPU of that mask, even if the thread that started it is pinned. */
 void kg_unpin_thread(pthread_t thread);
+/* Moves the calling thread from this CPU to another that it may use, without pinning it there. */
+void kg_leave_cpu(int cpu);
 
 /* How many threads a CPU op may use now, the calling one included. */
 int kg_thread_count(void);

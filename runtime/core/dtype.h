@@ -22,8 +22,9 @@ static inline size_t kg_element_size(kg_dtype dtype) {
 
 /* That of its C type. */
 static inline size_t kg_element_alignment(kg_dtype dtype) {
-    if (kg_is_record(dtype)) return (size_t)1 << (dtype >> 24 & 15);
-    return kg_element_size(dtype) >> kg_is_complex(dtype);
+    static const uint8_t alignments[] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8, 4, 8};
+    if (dtype - KG_BOOL < sizeof alignments) return alignments[dtype - KG_BOOL];
+    return kg_is_record(dtype) ? (size_t)1 << (dtype >> 24 & 15) : 0;
 }
 
 /* NULL if no loaded module defines it. */

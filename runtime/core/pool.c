@@ -18,6 +18,9 @@ typedef struct pool {
     uint64_t allocations;
     kg_allocator allocator; /* the caller's, if it has functions */
     atomic_uint_fast64_t launches, waits;
+    /* A locked addition would be a tenth of the smallest call, so the first thread to launch counts apart. */
+    _Atomic pthread_t first_thread;
+    atomic_uint_fast64_t first_threads_launches;
 } pool;
 
 __extension__ static pool pools[1 + KG_MAX_GPUS] = {
@@ -86,7 +89,15 @@ void kg_count_allocation(kg_device device) {
 }
 
 void kg_count_launches(kg_device device, int launches) {
-    atomic_fetch_add_explicit(&pools[device].launches, (unsigned)launches, memory_order_relaxed);
+    pool *p = &pools[device];
+    pthread_t self = pthread_self(), first = atomic_load_explicit(&p->first_thread, memory_order_relaxed);
+    if (pthread_equal(self, first)) {
+        uint64_t before = atomic_load_explicit(&p->first_threads_launches, memory_order_relaxed);
+        atomic_store_explicit(&p->first_threads_launches, before + (unsigned)launches, memory_order_relaxed);
+        return;
+    }
+    if (!first) atomic_compare_exchange_strong(&p->first_thread, &first, self);
+    atomic_fetch_add_explicit(&p->launches, (unsigned)launches, memory_order_relaxed);
 }
 
 void kg_count_wait(kg_device device) {
@@ -99,7 +110,8 @@ kg_stats kg_get_stats(kg_device device) {
     size_t reserved = gpu ? kg_heap_reserved(device) : kg_pinned_reserved();
     pool *p = lock_pool(device);
     if (!gpu) reserved += kg_host_reserved();
-    kg_stats stats = {p->in_use, p->peak, reserved, p->allocations, p->launches, p->waits};
+    kg_stats stats = {p->in_use, p->peak, reserved, p->allocations, p->launches + p->first_threads_launches,
+                      p->waits};
     unlock_pool(p);
     return stats;
 }

@@ -38,7 +38,9 @@ static bool spin(kg_waiter *waiter, bool (*ready)(void *context), void *context)
         if (now - start < BUSY_SPIN) continue;
         if (now - start > YIELDING_SPIN || now < waiter->crowded_until) return false;
         sched_yield();
-        if (kg_nanoseconds() - now > LONG_YIELD) waiter->crowded_until = now + CROWDED_PERIOD;
+        if (kg_nanoseconds() - now < LONG_YIELD) continue;
+        waiter->crowded_until = now + CROWDED_PERIOD;
+        waiter->left_core = true;
     }
 }
 
@@ -50,12 +52,13 @@ void kg_eventcount_wait(kg_eventcount *event, kg_waiter *waiter, bool (*ready)(v
         uint32_t wakeups = event->wakeups;
         event->sleepers |= waiter->bits;
         if (ready(context)) return;
+        waiter->left_core = true;
         syscall(SYS_futex, &event->wakeups, WAIT_FOR_BITS, wakeups, NULL, NULL, waiter->bits);
     }
 }
 
 void kg_eventcount_notify(kg_eventcount *event, uint32_t bits) {
-    if (!(event->sleepers & bits)) return;
+    if (!kg_has_sleepers(event, bits)) return;
     event->sleepers &= ~bits;
     event->wakeups++;
     syscall(SYS_futex, &event->wakeups, WAKE_BITS, INT_MAX, NULL, NULL, bits);

@@ -179,12 +179,16 @@ bool kg_cpu_run_small_map(const kg_call *call, const kg_stage *stage) {
     if (kg_length_product(call->batch.room, kg_stage_cost(stage)) >= 2 * KG_WORK_PER_THREAD) return false;
     if (!kg_has_small_frames(stage)) return false;
     void *streams[KG_MAX_STREAMS];
-    int stream_count = stage->load_count + stage->store_count;
-    for (int s = 0; s < stream_count; s++) {
-        const kg_stream_def *def = &stage->streams[s];
-        if (def->kind > KG_STREAM_STORE) return false;
-        streams[s] = call->operands[def->operand].data;
-        for (int load = 0; def->kind == KG_STREAM_STORE && load < stage->load_count; load++)
+    const kg_stream_def *defs = stage->streams;
+    const kg_operand *operands = call->operands;
+    int loads = stage->load_count, stream_count = loads + stage->store_count;
+    for (int s = 0; s < loads; s++) {
+        if (defs[s].kind != KG_STREAM_LOAD) return false;
+        streams[s] = operands[defs[s].operand].data;
+    }
+    for (int s = loads; s < stream_count; s++) {
+        streams[s] = operands[defs[s].operand].data;
+        for (int load = 0; load < loads; load++)
             if (streams[load] == streams[s]) return false;
     }
     KG_ENVIRONMENT(environment, stage);

@@ -1,5 +1,6 @@
 #include "cpu/stack.h"
 #include "core/address_space.h"
+#include "core/error.h"
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
@@ -148,14 +149,17 @@ __attribute__((cold, noinline)) static void look_up(thread_stack *thread) {
     thread->own.low = low;
 }
 
-bool kg_with_stack(size_t bytes, void (*function)(void *context), void *context) {
+kg_status kg_with_stack(const char *who, size_t bytes, void (*function)(void *context), void *context) {
     thread_stack *thread = &this_thread;
     if (!thread->looked_up) look_up(thread);
     size_t outer = thread->needed;
     thread->needed = bytes;
     bool ran = with_enough_stack(thread->own, bytes, function, context);
     thread->needed = outer;
-    return ran;
+    if (ran) return KG_OK;
+    return kg_fail(KG_ERR_MEMORY,
+                   "%s: this thread's stack is short, and the CPU has no room for one of %zu bytes", who,
+                   bytes);
 }
 
 size_t kg_stack_bytes_needed(void) { return this_thread.needed; }

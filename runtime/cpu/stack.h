@@ -16,8 +16,8 @@ static inline bool kg_has_small_frames(const kg_stage *stage) {
     return stage->local_bytes + stage->environment_size <= 1024;
 }
 
-/* Calls the function on this thread, with at least `bytes` of stack. False if there is no memory for that. */
-bool kg_with_stack(size_t bytes, void (*function)(void *context), void *context);
+/* Calls the function on this thread, with at least `bytes` of stack; or gives KG_ERR_MEMORY. */
+kg_status kg_with_stack(const char *who, size_t bytes, void (*function)(void *context), void *context);
 /* The `bytes` of this thread's innermost kg_with_stack, which its helpers need too; or 0. */
 size_t kg_stack_bytes_needed(void);
 
@@ -33,7 +33,7 @@ size_t kg_default_stack_bytes(void);
 /* With a guard below it. */
 kg_stack kg_map_stack(size_t bytes);
 void kg_unmap_stack(kg_stack stack);
-/* As kg_with_stack, for a thread that knows its `own`. */
+/* As kg_with_stack, for a thread that knows its `own`. False if there is no memory. */
 bool kg_with_known_stack(kg_stack own, size_t bytes, void (*function)(void *context), void *context);
 
 #endif

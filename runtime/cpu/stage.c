@@ -1,5 +1,4 @@
 /* The back end's entry points: choosing the driver, and where an inside twin holds. */
-#include "core/error.h"
 #include "core/settings.h"
 #include "cpu/drivers.h"
 #include "cpu/stack.h"
@@ -38,10 +37,7 @@ kg_status kg_cpu_with_stack(const kg_call *call, void (*run)(void *context), voi
         size_t needed = kg_stage_stack_bytes(call->variant->stages[s]);
         if (bytes < needed) bytes = needed;
     }
-    if (kg_with_stack(bytes, run, context)) return KG_OK;
-    return kg_fail(KG_ERR_MEMORY,
-                   "%s: this thread's stack is short, and the CPU has no room for one of %zu bytes",
-                   call->op->name, bytes);
+    return kg_with_stack(call->op->name, bytes, run, context);
 }
 
 size_t kg_cpu_stage_scratch(const kg_call *call, const kg_stage *stage) {

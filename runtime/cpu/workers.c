@@ -13,6 +13,7 @@
 #include "cpu/eventcount.h"
 #include "cpu/moves.h"
 #include "cpu/stack.h"
+#include <sched.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -48,6 +49,7 @@ typedef struct slot {
     uint64_t generation;
 
     _Alignas(2 * KG_CACHE_LINE) kg_eventcount task_done;
+    atomic_int callers_cpu; /* as of the last time that it found a worker asleep or late */
     task tasks[KG_MAX_THREADS];
 } slot;
 
@@ -124,14 +126,24 @@ static void do_assignment(void *context) {
     kg_eventcount_notify(&next->slot->task_done, KG_ALL_WAITERS);
 }
 
+/* Linux often starts or wakes a thread on the CPU of its waker, above all in a virtual machine, and is slow
+ * to part two threads that take turns there. */
+static void avoid_caller(const slot *from, int64_t *next_move) {
+    int cpu = sched_getcpu();
+    if (cpu != from->callers_cpu || kg_nanoseconds() < *next_move) return;
+    kg_leave_cpu(cpu);
+    *next_move = kg_nanoseconds() + 10 * KG_MILLISECOND;
+}
+
 static void *work(void *context) {
     const worker *self = context;
     assignment next = {.worker = (int)(self - workers)};
-    kg_waiter waiter = {.bits = bit_of_worker(next.worker)};
+    kg_waiter waiter = {.bits = bit_of_worker(next.worker), .left_core = true};
     kg_use_default_float_mode();
-    for (;;) {
+    for (int64_t next_move = 0;; waiter.left_core = false) {
         kg_eventcount_wait(&pool.announced, &waiter, find_assignment, &next);
         if (!next.slot) return NULL;
+        if (waiter.left_core) avoid_caller(next.slot, &next_move);
         /* Without enough stack the task stays unclaimed, and so falls to the caller. */
         kg_with_known_stack(self->stack, next.slot->stack_bytes, do_assignment, &next);
     }
@@ -220,6 +232,7 @@ static int announce(slot *own, const loop *work) {
     int helpers = (int)kg_least(work->parts, KG_MAX_THREADS) - 1, first = (int)(own - slots) * helpers;
     int count = first ? (int)kg_least(first + helpers, kg_greatest(helpers, kg_cpu_count() - 1)) : helpers;
     if (pool.started < count) {
+        own->callers_cpu = sched_getcpu();
         grow_pool(count);
         count = (int)kg_least(count, pool.started);
         helpers = (int)kg_least(helpers, count);
@@ -228,6 +241,7 @@ static int announce(slot *own, const loop *work) {
     if (first >= count) first %= count;
     uint32_t bits = 0;
     for (int k = first; k < first + helpers; k++) bits |= bit_of_worker(k < count ? k : k - count);
+    if (kg_has_sleepers(&pool.announced, bits)) own->callers_cpu = sched_getcpu();
     size_t stack_bytes = kg_stack_bytes_needed();
 
     own->loop = *work;
@@ -258,6 +272,7 @@ static void finish_tasks(slot *own, const loop *work, int tasks) {
     /* From the last, since workers are woken from the first. */
     for (int index = tasks - 1; index > 0; index--) {
         if (!claim(&own->tasks[index], own->generation)) continue;
+        own->callers_cpu = sched_getcpu();
         run_task(work, index, tasks);
         own->tasks[index].state = left.done;
     }

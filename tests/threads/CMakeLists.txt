@@ -23,7 +23,8 @@ kgen_add_process_test(forks SOURCES forks.c ${stage_ops} MODULES stages_ops RUNS
 kgen_add_process_test(limits SOURCES limits.c RUNS threads)
 kgen_add_process_test(cgroups SOURCES cgroups.c RUNS threads)
 kgen_add_process_test(float_modes SOURCES float_modes.c MODULES modes_ops RUNS baseline threads sim gpu)
-kgen_add_process_test(small_stacks SOURCES small_stacks.c ${stage_ops} MODULES stages_ops large_ops RUNS threads)
+kgen_add_process_test(small_stacks SOURCES small_stacks.c ${stage_ops} MODULES stages_ops large_ops
+                      RUNS threads sim gpu)
 # The other runs never spin.
 get_test_property(thread_pool.threads ENVIRONMENT environment)
 list(FILTER environment EXCLUDE REGEX OMP_WAIT_POLICY)

@@ -146,9 +146,10 @@ static void start_workers_from_a_pinned_thread(void) {
     pid_t workers[MAX_WORKERS];
     cpu_set_t process, worker;
     REQUIRE(find_workers(workers) == 1);
-    REQUIRE(!sched_getaffinity(0, sizeof process, &process) &&
-            !sched_getaffinity(workers[0], sizeof worker, &worker));
-    REQUIRE(CPU_EQUAL(&process, &worker));
+    REQUIRE(!sched_getaffinity(0, sizeof process, &process));
+    /* A worker narrows its mask for a moment when it moves. */
+    do REQUIRE(!sched_getaffinity(workers[0], sizeof worker, &worker));
+    while (!CPU_EQUAL(&process, &worker));
 }
 
 static void workers_do_not_inherit_their_callers_pin(void) {

@@ -56,8 +56,9 @@ static void workers_have_all_of_openmps_cpus(void) {
     load_after_the_fork();
     pid_t workers[MAX_WORKERS];
     cpu_set_t cpus;
-    REQUIRE(find_workers(workers) && sched_getaffinity(workers[0], sizeof cpus, &cpus) == 0);
-    REQUIRE(CPU_COUNT(&cpus) == omp_get_num_procs());
+    /* A worker narrows its mask for a moment when it moves. */
+    do REQUIRE(find_workers(workers) && sched_getaffinity(workers[0], sizeof cpus, &cpus) == 0);
+    while (CPU_COUNT(&cpus) != omp_get_num_procs());
 }
 
 int main(int argc, char **argv) {

@@ -46,10 +46,10 @@ static kg_status on_small_thread(kg_status (*function)(void)) {
 
 /* ---- Ordinary elements. */
 static const stage_op *current;
-static kg_status call_stage_op(void) { return current->call(x, y, NULL); }
+static kg_status call_stage_op(void) { return current->call(x, y, test_stream); }
 
 static void every_kind_of_stage_runs(void) {
-    FOR_THREADS(threads) FOR_EACH(int64_t, n, 10, 100000) FOR_STAGE_OPS(op) {
+    FOR_THREADS(threads) FOR_EACH(int64_t, n, 10, test_simulated ? 500 : 100000) FOR_STAGE_OPS(op) {
         test_context("%s, %d elements, %d threads", op->name, (int)n, threads);
         const int64_t *values = stage_input(n);
         current = op;
@@ -61,11 +61,44 @@ static void every_kind_of_stage_runs(void) {
     }
 }
 
+/* The ops of large.kspec have no CUDA code. */
+static void need_cpu(void) {
+    if (test_device != KG_CPU) test_skip("for the CPU");
+}
+
+/* An op of thousands of statements would take minutes to compile, so a short one gets more temporaries. */
+extern const kg_op *const kg_ops_of_stages[];
+static kg_op long_op;
+static kg_status call_long_op(void) {
+    return kg_call_op(&long_op, KG_CPU, NULL, (const void *[]){x, y}, test_stream);
+}
+
+static void an_op_has_thousands_of_temporaries(void) {
+    enum { OPERANDS = 2000 };
+    const kg_op *const *op = kg_ops_of_stages;
+    while (strcmp((*op)->name, "stages_reduce") != 0) op++;
+    kg_variant variant = (*op)->variants[0];
+    kg_operand_def *operands = test_alloc(OPERANDS, sizeof *operands);
+    for (int p = 0; p < OPERANDS; p++)
+        operands[p] = p < variant.operand_count
+                          ? variant.operands[p]
+                          : (kg_operand_def){"t", KG_ROLE_TEMPORARY, KG_I64, .room = -1, .like = -1};
+    variant.operands = operands;
+    variant.operand_count = OPERANDS;
+    long_op = **op;
+    long_op.variants = &variant;
+    x = TEST_LIST(KG_I64, 1, 2, 3);
+    y = test_empty();
+    CHECK_OK(on_small_thread(call_long_op));
+    CHECK_LIST(y, 6);
+}
+
 enum { SIDE = 600 };
 static kg_status call_transposed_sum(void) { return large_transposed_sum(x, x, y, NULL); }
 
 /* Its panel is the largest buffer of any driver. */
 static void check_transposed_sum(kg_status (*run)(kg_status (*function)(void))) {
+    need_cpu();
     real *values = test_whole_numbers(SIDE * SIDE), *wanted = test_values(SIDE * SIDE);
     for (int k = 0; k < SIDE * SIDE; k++) wanted[k] = values[k] + values[k % SIDE * SIDE + k / SIDE];
     x = test_array(KG_F32, DENSE, values, KG_SHAPE(SIDE, SIDE));
@@ -98,6 +131,7 @@ static void a_coroutine_may_call(void) { test_skip("there is no makecontext"); }
 
 /* ---- Elements of 64 KiB. */
 static large_Page *numbered_pages(void) {
+    need_cpu();
     large_Page *pages = test_alloc(PAGES, sizeof *pages);
     for (int k = 0; k < PAGES * WORDS; k++) pages[k / WORDS].words[k % WORDS] = k;
     return pages;
@@ -170,6 +204,7 @@ static void a_large_struct_is_passed_by_value(void) {
 static kg_status call_tables(void) { return large_tables(x, y, NULL); }
 
 static void a_fn_has_large_variables(void) {
+    need_cpu();
     x = TEST_LIST(KG_I64, 0, 10);
     y = test_empty();
     CHECK_OK(on_small_thread(call_tables));
@@ -187,13 +222,14 @@ static void fill_huge_frame(void *sum) {
 
 static void a_stack_is_as_large_as_is_asked(void) {
     int sum = 0;
-    CHECK(kg_with_stack(HUGE_FRAME + MIB, fill_huge_frame, &sum));
+    CHECK_OK(kg_with_stack("test", HUGE_FRAME + MIB, fill_huge_frame, &sum));
     CHECK_EQ(sum, HUGE_FRAME / 4096);
-    CHECK(!kg_with_stack(SIZE_MAX / 2, fill_huge_frame, &sum));
+    CHECK_STATUS(kg_with_stack("test", SIZE_MAX / 2, fill_huge_frame, &sum), KG_ERR_MEMORY);
+    CHECK_ERROR_SAYS("stack is short");
 }
 
-TEST_MAIN(TEST(every_kind_of_stage_runs), TEST(a_transposed_map_runs), TEST(a_coroutine_may_call),
-          TEST(large_structs_are_mapped), TEST(large_structs_are_filtered), TEST(large_structs_are_scattered),
-          TEST(large_structs_are_copied), TEST(large_structs_are_printed),
-          TEST(a_large_struct_is_passed_by_value), TEST(a_fn_has_large_variables),
-          TEST(a_stack_is_as_large_as_is_asked))
+TEST_MAIN(TEST(every_kind_of_stage_runs), TEST(an_op_has_thousands_of_temporaries),
+          TEST(a_transposed_map_runs), TEST(a_coroutine_may_call), TEST(large_structs_are_mapped),
+          TEST(large_structs_are_filtered), TEST(large_structs_are_scattered), TEST(large_structs_are_copied),
+          TEST(large_structs_are_printed), TEST(a_large_struct_is_passed_by_value),
+          TEST(a_fn_has_large_variables), TEST(a_stack_is_as_large_as_is_asked))
