@@ -162,6 +162,7 @@ static void bind_names(kg_binding *binding) {
 
 static bool read_integer(const char *at, kg_dtype dtype, int64_t *out) {
     switch (dtype) {
+    case KG_BOOL: *out = *at != 0; return true;
     case KG_I8: READ_AS(int8_t);
     case KG_I16: READ_AS(int16_t);
     case KG_I32: READ_AS(int32_t);

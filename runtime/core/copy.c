@@ -248,6 +248,19 @@ kg_status kg_copy(const kg_array *a, kg_array *out, kg_stream stream) {
 }
 
 /* ---- Single values. */
+/* Any byte but 0 is true in an array, but a C bool must be 0 or 1. */
+static void normalise_bools(kg_dtype dtype, unsigned char *element) {
+    if (dtype == KG_BOOL) *element = *element != 0;
+    const kg_record_def *record = kg_is_record(dtype) ? kg_find_record(dtype) : NULL;
+    for (int k = 0; record && k < record->field_count; k++) {
+        const kg_field_def *field = &record->fields[k];
+        size_t count = 1;
+        for (int axis = 0; axis < field->rank; axis++) count *= (size_t)field->shape[axis];
+        for (size_t at = 0; at < count; at++)
+            normalise_bools(field->dtype, element + field->offset + at * kg_element_size(field->dtype));
+    }
+}
+
 kg_status kg_item(const kg_array *a, kg_dtype dtype, void *value, kg_stream stream) {
     KG_TRY(kg_check_array(__func__, "a", a));
     if (!value) return kg_fail(KG_ERR_ARGUMENT, "%s: value is NULL", __func__);
@@ -265,7 +278,7 @@ kg_status kg_item(const kg_array *a, kg_dtype dtype, void *value, kg_stream stre
     void *element = malloc(bytes);
     if (!element) return kg_fail(KG_ERR_MEMORY, "%s: the host is out of memory", __func__);
     kg_status status = read_bytes(__func__, a->device, element, a->data, bytes, stream);
-    if (!status) memcpy(value, element, bytes);
+    if (!status) normalise_bools(dtype, memcpy(value, element, bytes));
     free(element);
     return status;
 }

@@ -158,7 +158,23 @@ static void single_elements(void) {
     CHECK(!kg_item(test_counted(a, 1), KG_F64, &value, test_stream) && value == 1.5);
 }
 
-TEST_MAIN(TEST(between_any_layouts_and_devices), TEST(more_than_one_pass_of_the_grid),
-          TEST(a_broadcast_is_spelt_out), TEST(overlapping_copies_read_first),
-          TEST(kg_to_resizes_what_owns_its_memory), TEST(a_refused_copy_changes_nothing),
-          TEST(only_a_copy_to_or_from_the_host_waits), TEST(single_elements))
+static void an_item_has_only_true_bools(void) {
+    uint8_t bytes[3] = {0};
+    CHECK_OK(kg_item(test_upload(KG_BOOL, DENSE, &(uint8_t){255}, 0, NULL), KG_BOOL, bytes, test_stream));
+    CHECK_EQ(bytes[0], 1);
+
+    static const int64_t two = 2;
+    static const kg_field_def fields[] = {{"id", KG_U8, 0, 0, NULL}, {"on", KG_BOOL, 1, 1, &two}};
+    static kg_record_def record = {"Flags", KG_RECORD_BIT | 3, 2, fields, NULL};
+    kg_register_record(&record);
+    kg_status status = kg_item(test_upload(record.dtype, DENSE, (uint8_t[]){7, 0, 2}, 0, NULL), record.dtype,
+                               bytes, test_stream);
+    kg_unregister_record(&record);
+    CHECK(status == KG_OK && bytes[0] == 7 && bytes[1] == 0 && bytes[2] == 1);
+}
+
+TEST_MAIN(TEST(an_item_has_only_true_bools), TEST(between_any_layouts_and_devices),
+          TEST(more_than_one_pass_of_the_grid), TEST(a_broadcast_is_spelt_out),
+          TEST(overlapping_copies_read_first), TEST(kg_to_resizes_what_owns_its_memory),
+          TEST(a_refused_copy_changes_nothing), TEST(only_a_copy_to_or_from_the_host_waits),
+          TEST(single_elements))
