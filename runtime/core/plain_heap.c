@@ -57,21 +57,25 @@ static range *find_run(chunk *c, const kg_scope *scope, size_t bytes) {
 /* Makes the run's first bytes one range in use. What is left of its last range goes to *spare, if anything
  * is. */
 static void *carve(chunk *c, range *run, size_t bytes, range **spare) {
-    while (run->bytes < bytes) {
-        range *next = run->next;
+    range *rest = run->next;
+    while (run->bytes < bytes && rest) {
+        range *joined = rest;
+        rest = joined->next;
         forget_last_use(run);
-        *run = (range){run->offset,    run->bytes + next->bytes, false,
-                       next->last_use, next->stream_id,          next->next};
-        free(next);
+        run->bytes += joined->bytes;
+        run->last_use = joined->last_use;
+        run->stream_id = joined->stream_id;
+        free(joined);
     }
-    if (run->bytes > bytes) {
+    if (run->bytes > bytes && *spare) {
         **spare =
-            (range){run->offset + bytes, run->bytes - bytes, false, run->last_use, run->stream_id, run->next};
-        *run = (range){.offset = run->offset, .bytes = bytes, .next = *spare};
+            (range){run->offset + bytes, run->bytes - bytes, false, run->last_use, run->stream_id, rest};
+        rest = *spare;
         *spare = NULL;
+    } else {
+        forget_last_use(run);
     }
-    forget_last_use(run);
-    run->in_use = true;
+    *run = (range){.offset = run->offset, .bytes = bytes, .in_use = true, .next = rest};
     c->free_bytes -= bytes;
     return c->data + run->offset;
 }

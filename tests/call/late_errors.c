@@ -76,15 +76,7 @@ static int play(const char *scene) {
 static const char *program;
 
 static const char *errors_of(const char *scene) {
-    enum { CAPACITY = 4096 };
-    char *command = test_alloc(CAPACITY, 1), *output = test_alloc(CAPACITY, 1);
-    snprintf(command, CAPACITY, "KGEN_TEST_SCENE=%s '%s' 2>&1 >/dev/null", scene, program);
-    FILE *child = popen(command, "r");
-    CHECK(child != NULL);
-    output[fread(output, 1, CAPACITY - 1, child)] = '\0';
-    test_context("%s, which printed %s", scene, output);
-    CHECK_EQ(pclose(child), 0);
-    return output;
+    return test_output_of("KGEN_TEST_SCENE=%s '%s' 2>&1 >/dev/null", scene, program);
 }
 
 static void one_that_nobody_collects_is_printed_at_exit(void) {

@@ -72,17 +72,9 @@ static const char *program;
 
 /* What the scene prints with these settings of the environment. It must end with status 0. */
 static const char *play(const char *scene, const char *settings) {
-    enum { ROOM = 8192 };
-    char *command = test_alloc(ROOM, 1), *output = test_alloc(ROOM, 1);
-    snprintf(command, ROOM,
-             "KG_DEVICE= KG_ISA= KG_REFERENCE= KG_DEBUG= KG_TRACE= KGEN_TEST_SCENE=%s %s '%s' %d 2>&1", scene,
-             settings, program, test_device);
-    FILE *child = popen(command, "r");
-    CHECK(child != NULL);
-    output[fread(output, 1, ROOM - 1, child)] = '\0';
-    test_context("%s %s, which printed\n%s", scene, settings, output);
-    CHECK_EQ(pclose(child), 0);
-    return output;
+    return test_output_of(
+        "KG_DEVICE= KG_ISA= KG_REFERENCE= KG_DEBUG= KG_TRACE= KGEN_TEST_SCENE=%s %s '%s' %d 2>&1", scene,
+        settings, program, test_device);
 }
 
 static void the_report_shows_the_environment(void) {

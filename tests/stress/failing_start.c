@@ -33,15 +33,7 @@ static int play(kg_device device, int spared) {
 static const char *program;
 
 static const char *run_child(int spared) {
-    enum { ROOM = 4096 };
-    char *command = test_alloc(ROOM, 1), *output = test_alloc(ROOM, 1);
-    snprintf(command, ROOM, "KGEN_TEST_SCENE=%d '%s' %d 2>&1", spared, program, test_device);
-    FILE *child = popen(command, "r");
-    CHECK(child != NULL);
-    output[fread(output, 1, ROOM - 1, child)] = '\0';
-    test_context("%d calls spared, which printed %s", spared, output);
-    CHECK_EQ(pclose(child), 0);
-    return output;
+    return test_output_of("KGEN_TEST_SCENE=%d '%s' %d 2>&1", spared, program, test_device);
 }
 
 static void the_next_call_works(void) {

@@ -20,7 +20,7 @@ bool test_simulated;
 bool test_small;
 
 static jmp_buf case_end;
-static char context[256];
+static char context[2048];
 static block *blocks;
 
 void test_context(const char *format, ...) {
@@ -51,6 +51,21 @@ void *test_alloc(int64_t count, size_t size) {
     fresh->next = blocks;
     blocks = fresh;
     return fresh + 1;
+}
+
+const char *test_output_of(const char *format, ...) {
+    enum { CAPACITY = 8192 };
+    char *command = test_alloc(CAPACITY, 1), *output = test_alloc(CAPACITY, 1);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(command, CAPACITY, format, arguments);
+    va_end(arguments);
+    FILE *child = popen(command, "r");
+    CHECK(child != NULL);
+    output[fread(output, 1, CAPACITY - 1, child)] = '\0';
+    test_context("%s, which printed\n%s", command, output);
+    CHECK_EQ(pclose(child), 0);
+    return output;
 }
 
 static bool release_all(void) {

@@ -43,6 +43,8 @@ extern bool test_small;     /* large sizes would take too long: set on the simul
 void test_skip(const char *reason) __attribute__((noreturn));
 /* Says what the case is trying, for the message of a later failure. */
 void test_context(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* What a shell command prints. It must end with status 0, and becomes the context. */
+const char *test_output_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Zeroed host memory. */
 void *test_alloc(int64_t count, size_t size);
 /* Releases all memory and arrays now, for cases that loop. */
