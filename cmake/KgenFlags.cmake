@@ -15,6 +15,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|i.86)$")
   list(APPEND kgen_float_flags -msse2 -mfpmath=sse)
 endif()
 set(KGEN_FLOAT_C_FLAGS ${kgen_float_flags} CACHE INTERNAL "IEEE 754 arithmetic, in flags that gcc and clang both take")
+set(KGEN_FLOAT_CUDA_FLAGS --ftz=false --prec-div=true --prec-sqrt=true CACHE INTERNAL "The same for nvcc")
 
 # Gives IEEE 754 arithmetic to the sources that a target has so far. Call it in the target's folder.
 function(kgen_use_ieee_arithmetic target)
@@ -33,7 +34,7 @@ function(kgen_use_ieee_arithmetic target)
     if(source MATCHES "\\.c$")
       set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_OPTIONS ${c_flags})
     elseif(source MATCHES "\\.cu$")
-      set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_OPTIONS --ftz=false --prec-div=true --prec-sqrt=true)
+      set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_OPTIONS ${KGEN_FLOAT_CUDA_FLAGS})
     endif()
   endforeach()
   # Linking with -Ofast or either of these adds start-up code that flushes subnormals to zero in the whole process.

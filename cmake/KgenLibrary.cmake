@@ -1,21 +1,7 @@
 # kgen_add_library, and the commands that run kgen for it.
 
 include(${CMAKE_CURRENT_LIST_DIR}/KgenFlags.cmake)
-
-set(KGEN_RUNTIME AUTO CACHE STRING "The runtime that kgen::runtime stands for: AUTO, STATIC or SHARED")
-set_property(CACHE KGEN_RUNTIME PROPERTY STRINGS AUTO STATIC SHARED)
-
-# The choice holds for the whole build, since a process with both runtimes would have two pools.
-function(_kgen_choose_runtime has_shared_libraries)
-  string(TOUPPER "${KGEN_RUNTIME}" wish)
-  if(NOT wish MATCHES "^(AUTO|STATIC|SHARED)$")
-    message(FATAL_ERROR "KGEN_RUNTIME is '${KGEN_RUNTIME}', but must be AUTO, STATIC or SHARED")
-  endif()
-  if(wish STREQUAL "SHARED" OR (wish STREQUAL "AUTO" AND has_shared_libraries))
-    get_target_property(runtime kgen::runtime NAME)
-    set_target_properties(${runtime} PROPERTIES KGEN_SHARED ON)
-  endif()
-endfunction()
+include(${CMAKE_CURRENT_LIST_DIR}/KgenRuntimeChoice.cmake)
 
 # The name of a spec's output files: its `module` item, or else its stem.
 function(_kgen_module_name spec result)

@@ -40,7 +40,8 @@ write_basic_package_version_file(${staging}/kgenConfigVersion.cmake COMPATIBILIT
 install(EXPORT kgen NAMESPACE kgen:: FILE kgenTargets.cmake DESTINATION ${package_dir})
 install(FILES ${staging}/kgenConfig.cmake ${staging}/kgenConfigVersion.cmake cmake/KgenCuda.cmake
               cmake/KgenCudaArchitectures.cmake cmake/KgenFlags.cmake cmake/KgenHostProgram.cmake
-              cmake/KgenLibrary.cmake cmake/KgenPython.cmake cmake/aarch64-linux-gnu.cmake
+              cmake/KgenLibrary.cmake cmake/KgenPython.cmake cmake/KgenRuntimeChoice.cmake
+              cmake/aarch64-linux-gnu.cmake
         DESTINATION ${package_dir})
 
 # ---- pkg-config
@@ -56,10 +57,13 @@ function(_kgen_write_pkgconfig path)
   # clang reads what follows -Wp last, so it holds even if the Makefile's own flags come after these.
   string(JOIN " " kernel_flags ${KGEN_KERNEL_C_FLAGS} ${KGEN_FLOAT_C_FLAGS} -Wp,-ffp-contract=off)
   set(cuda no)
+  string(JOIN " " kernel_nvcc_flags -std=c++17 -O3 ${KGEN_FLOAT_CUDA_FLAGS})
+  set(gencode "")
   set(cuda_flags "")
   set(cuda_libraries "")
   if(KGEN_WITH_CUDA)
     set(cuda yes)
+    _kgen_architecture_options(kgen_runtime gencode)
     set(cuda_flags " -DKG_RUNTIME_CUDA_MAJOR=${CUDAToolkit_VERSION_MAJOR}")
     set(cuda_libraries " -L\${cudalibdir} -lcudart -lstdc++")
   endif()

@@ -48,7 +48,7 @@ add_library(kgen::runtime ALIAS kgen_runtime_choice)
 set(is_shared $<BOOL:$<TARGET_PROPERTY:kgen_runtime_choice,KGEN_SHARED>>)
 target_link_libraries(kgen_runtime_choice INTERFACE
                       $<IF:${is_shared},$<TARGET_NAME:kgen_runtime_shared>,$<TARGET_NAME:kgen_runtime>>)
-_kgen_choose_runtime("${BUILD_SHARED_LIBS}")
+_kgen_choose_runtime_for_project()
 
 set_target_properties(kgen_runtime PROPERTIES OUTPUT_NAME kgen EXPORT_NAME runtime_static)
 set_target_properties(kgen_runtime_shared PROPERTIES OUTPUT_NAME kgen EXPORT_NAME runtime_shared)

@@ -3,7 +3,6 @@
 PKG_CONFIG ?= pkg-config
 NVCC ?= nvcc
 CFLAGS ?= -O2 -Wall -Wextra
-NVCCFLAGS ?= -arch=sm_75
 
 about_kgen = $(shell $(PKG_CONFIG) $1 kgen)
 ifeq ($(call about_kgen,--modversion),)
@@ -12,6 +11,8 @@ endif
 KGEN := $(call about_kgen,--variable=kgen)
 CUDA := $(call about_kgen,--variable=cuda)
 KERNEL_CFLAGS := $(call about_kgen,--variable=kernel_cflags)
+KERNEL_NVCCFLAGS := $(call about_kgen,--variable=kernel_nvccflags)
+NVCCFLAGS ?= $(call about_kgen,--variable=gencode)
 INCLUDES := -Igenerated $(call about_kgen,--cflags)
 LIBRARIES := $(call about_kgen,--libs) -Wl,-rpath,$(call about_kgen,--variable=libdir)
 
@@ -41,7 +42,7 @@ main.o: main.c $(MODULES:=.h)
 %.kg.c.o: %.kg.c %.kg.h
 	$(CC) $(CFLAGS) $(KERNEL_CFLAGS) $(INCLUDES) -c -o $@ $<
 %.kg.cu.o: %.kg.cu %.kg.h
-	$(NVCC) $(NVCCFLAGS) -std=c++17 -O3 $(INCLUDES) -c -o $@ $<
+	$(NVCC) $(NVCCFLAGS) $(KERNEL_NVCCFLAGS) $(INCLUDES) -c -o $@ $<
 
 clean:
 	rm -rf app main.o generated

@@ -95,6 +95,7 @@ test_architectures() {
     source=$KGEN_SOURCE_DIR run afresh -DBUILD_TESTING=OFF
     compiled_for radix.cu "$majors"
     compiled_for demo.kg.cu 75
+    [[ $(grep -oP 'code=sm_\K\d+' build/package/kgen.pc | xargs) == "$majors" ]] || fail "pkg-config names others"
 
     # A GPU that is newer than nvcc runs the PTX of the newest that nvcc knows.
     gpus 99.0

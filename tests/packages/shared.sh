@@ -17,3 +17,9 @@ if [[ $KGEN_WITH_CUDA == ON ]]; then
         must_say __cudaRegisterFunction
     done
 fi
+
+# So do two libraries of the project's own, around static libraries of kernels.
+run configure plugins own "-DCMAKE_PREFIX_PATH=$prefix" -DOWN_LIBRARIES=ON
+build own --target loader
+cd ../own
+prints $'the second sees the array\nthe first then has 0 bytes in use' ./loader
