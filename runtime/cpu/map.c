@@ -182,12 +182,10 @@ bool kg_cpu_run_small_map(const kg_call *call, const kg_stage *stage) {
     const kg_stream_def *defs = stage->streams;
     const kg_operand *operands = call->operands;
     int loads = stage->load_count, stream_count = loads + stage->store_count;
-    for (int s = 0; s < loads; s++) {
-        if (defs[s].kind != KG_STREAM_LOAD) return false;
+    for (int s = 0; s < stream_count; s++) {
+        if (defs[s].kind > KG_STREAM_STORE) return false;
         streams[s] = operands[defs[s].operand].data;
-    }
-    for (int s = loads; s < stream_count; s++) {
-        streams[s] = operands[defs[s].operand].data;
+        if (s < loads) continue;
         for (int load = 0; load < loads; load++)
             if (streams[load] == streams[s]) return false;
     }

@@ -236,8 +236,8 @@ static int announce(slot *own, const loop *work) {
         grow_pool(count);
         count = (int)kg_least(count, pool.started);
         helpers = (int)kg_least(helpers, count);
-        if (!count) return 1;
     }
+    if (count < 1) return 1;
     if (first >= count) first %= count;
     uint32_t bits = 0;
     for (int k = first; k < first + helpers; k++) bits |= bit_of_worker(k < count ? k : k - count);

@@ -84,7 +84,7 @@ static void version_1_mounted_from_the_containers_group(void) {
 static void versions_may_be_mixed(void) {
     CHECK_TREE(64 * MIB, 4,
                GROUPS, "4:memory:/\n0::/unit\n",
-               MOUNTS, UNIFIED "34 22 0:29 / /v1 rw - cgroup cgroup rw,memory\n",
+               MOUNTS, (UNIFIED "34 22 0:29 / /v1 rw - cgroup cgroup rw,memory\n"),
                "v1/memory.limit_in_bytes", "9223372036854771712\n",
                "v1/memory.stat", "cache 4096\nhierarchical_memory_limit 67108864\n",
                "cg/unit/cpu.max", "400000 100000\n");

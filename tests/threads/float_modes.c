@@ -106,9 +106,9 @@ static void values_are_converted_to_nearest(void) {
 static void printing_is_the_same(void) {
     FOR_MODES(m) {
         char text[100] = "";
-        kg_array *a = TEST_LIST(KG_F32, 0.1F, 0.7F, 0x1p-149F);
+        kg_array a = kg_wrap((float[]){0.1F, 0.7F, 0x1p-149F}, KG_F32, KG_CPU, KG_SHAPE(3), NULL);
         FILE *file = fmemopen(text, sizeof text, "w");
-        IN_MODE(m, kg_print(file, a, test_stream));
+        IN_MODE(m, kg_print(file, &a, NULL));
         fclose(file);
         test_context("mode %d: %s", m, text);
         CHECK(strcmp(text, "[  0.1,   0.7, 1e-45]\n") == 0);

@@ -42,7 +42,7 @@ static kg_status on_small_thread(kg_status (*function)(void)) {
     return status;
 }
 
-#define FOR_THREADS(threads) for (int threads = 1; kg_set_threads(threads), (threads) <= 3; (threads) += 2)
+#define FOR_THREADS(threads) for (int(threads) = 1; kg_set_threads(threads), (threads) <= 3; (threads) += 2)
 
 /* ---- Ordinary elements. */
 static const stage_op *current;
@@ -223,7 +223,7 @@ static void fill_huge_frame(void *sum) {
 static void a_stack_is_as_large_as_is_asked(void) {
     int sum = 0;
     CHECK_OK(kg_with_stack("test", HUGE_FRAME + MIB, fill_huge_frame, &sum));
-    CHECK_EQ(sum, HUGE_FRAME / 4096);
+    CHECK(sum == HUGE_FRAME / 4096);
     CHECK_STATUS(kg_with_stack("test", SIZE_MAX / 2, fill_huge_frame, &sum), KG_ERR_MEMORY);
     CHECK_ERROR_SAYS("stack is short");
 }
