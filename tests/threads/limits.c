@@ -108,13 +108,20 @@ static void copy_without_new_threads(void) {
     pthread_t thread;
     /* The limit does not bind root. */
     if (getuid() == 0 && setuid(NOBODY) != 0) return;
-    REQUIRE(setrlimit(RLIMIT_NPROC, &(struct rlimit){1, 1}) == 0);
+    struct rlimit usual;
+    REQUIRE(!getrlimit(RLIMIT_NPROC, &usual) &&
+            !setrlimit(RLIMIT_NPROC, &(struct rlimit){1, usual.rlim_max}));
     bool refused = pthread_create(&thread, NULL, do_nothing, NULL) != 0;
     copy_on(4);
     REQUIRE(!refused || find_workers(NULL) == 0);
+
+    REQUIRE(setrlimit(RLIMIT_NPROC, &usual) == 0);
+    sleep(1); /* the pool's pause between tries */
+    copy_on(4);
+    REQUIRE(find_workers(NULL) == (WITH_THREADS ? 3 : 0));
 }
 
-static void when_no_thread_can_start_the_caller_works_alone(void) {
+static void the_caller_works_alone_until_threads_can_start(void) {
     CHECK(passes_in_child(copy_without_new_threads));
 }
 
@@ -162,7 +169,7 @@ int main(int argc, char **argv) {
                                       TEST(a_reservation_is_kept_under_a_limit),
                                       TEST(threads_leave_room_for_other_libraries),
                                       TEST(without_memory_for_threads_the_caller_works_alone),
-                                      TEST(when_no_thread_can_start_the_caller_works_alone),
+                                      TEST(the_caller_works_alone_until_threads_can_start),
                                       TEST(the_default_follows_the_affinity_mask),
                                       TEST(workers_do_not_inherit_their_callers_pin)};
     unsetenv("OMP_NUM_THREADS");
