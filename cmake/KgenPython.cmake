@@ -127,13 +127,11 @@ function(kgen_add_python_module target)
   _kgen_add_python_stubs(${target} ${name} "${generated_MODULES}" "${folder}" "$<TARGET_FILE_DIR:${target}>" stubs)
   if(DEFINED arg_DESTINATION)
     install(TARGETS ${target} LIBRARY DESTINATION "${arg_DESTINATION}" COMPONENT python)
-    get_target_property(shared kgen::runtime KGEN_SHARED)
-    if(shared)
-      # A package cannot rely on kgen's own prefix. Packages that each bring a copy still load only the first.
-      set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH $ORIGIN)
-      install(FILES $<TARGET_FILE:kgen::runtime_shared> RENAME $<TARGET_SONAME_FILE_NAME:kgen::runtime_shared>
-              DESTINATION "${arg_DESTINATION}" COMPONENT python)
-    endif()
+    # A package cannot rely on kgen's own prefix. Packages that each bring a copy still load only the first.
+    set(shared $<BOOL:$<TARGET_PROPERTY:kgen::runtime,KGEN_SHARED>>)
+    set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH $<${shared}:$ORIGIN>)
+    install(FILES $<${shared}:$<TARGET_FILE:kgen::runtime_shared>> RENAME $<TARGET_SONAME_FILE_NAME:kgen::runtime_shared>
+            DESTINATION "${arg_DESTINATION}" COMPONENT python)
     if(count EQUAL 1)
       install(FILES "${stubs}" DESTINATION "${arg_DESTINATION}" COMPONENT python)
     else()
