@@ -184,9 +184,7 @@ static kg_status print_shown(printout *p) {
     return KG_OK;
 }
 
-kg_status kg_print(FILE *file, const kg_array *a, kg_stream stream) {
-    if (!file) return kg_fail(KG_ERR_ARGUMENT, "%s: file is NULL", __func__);
-    KG_TRY(kg_check_array(__func__, "a", a));
+static kg_status print_array(FILE *file, const kg_array *a, kg_stream stream) {
     kg_array live = *a;
     if (a->count) KG_TRY(kg_length(a, &live.shape[0], stream));
     live.count = NULL;
@@ -201,9 +199,16 @@ kg_status kg_print(FILE *file, const kg_array *a, kg_stream stream) {
     KG_TRY(kg_new(a->dtype, KG_CPU, a->ndim, shape, &buffer, NULL));
     p.shown = kg_reshape(&buffer, a->ndim, shape);
     kg_status status = fetch(&p, 0, p.shown, live, stream);
-    kg_float_mode caller = kg_use_default_float_mode();
     if (!status) status = print_shown(&p);
-    kg_restore_float_mode(caller);
     kg_free(&buffer, NULL);
+    return status;
+}
+
+kg_status kg_print(FILE *file, const kg_array *a, kg_stream stream) {
+    if (!file) return kg_fail(KG_ERR_ARGUMENT, "%s: file is NULL", __func__);
+    KG_TRY(kg_check_array(__func__, "a", a));
+    kg_float_mode caller = kg_use_default_float_mode();
+    kg_status status = print_array(file, a, stream);
+    kg_restore_float_mode(caller);
     return status;
 }

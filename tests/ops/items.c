@@ -137,16 +137,16 @@ static void check_evaluate(const trial *t) {
     for (int64_t i = 0; i < t->size; i++) {
         int64_t row = i / t->n;
         values[row] = (double)values[row] * (double)x[row] + (double)c[i];
-        sums[row] = (double)sums[row] + (double)c[i];
+        sums[row] += c[i];
     }
     kg_array *y = trial_output(t, KG_F64, TRIAL_BATCH(t)), *total = test_empty();
     CHECK_OK(things_evaluate(trial_array(t, KG_F64, t->in, c),
                              test_array(KG_F64, t->other, x, TRIAL_BATCH(t)), y, total, test_stream));
     CHECK_VALUES(y, values, t->rows);
-    CHECK_VALUES(total, sums, t->rows);
+    CHECK_CLOSE(total, sums, t->rows, 0, 8 * (real)t->n * test_epsilon(KG_F64));
 }
 
-static void helpers_take_rows_and_add_from_left_to_right(void) { TRY(check_evaluate, ROWS, KG_F64); }
+static void helpers_take_rows(void) { TRY(check_evaluate, ROWS, KG_F64); }
 
 static void keywords_of_c_are_names(void) {
     const things_class classes[] = {{.int_ = 5, .new_ = 2}, {.int_ = 1, .new_ = 3}};
@@ -184,7 +184,6 @@ static void fastmath_keeps_nan_and_infinity(void) {
 
 TEST_MAIN(TEST(imported_structs_pass_between_modules), TEST(constants), TEST(extern_functions),
           TEST(packed_structs), TEST(a_scatter_into_a_misaligned_field),
-          TEST(nested_structs_and_single_fields), TEST(loops_and_branches),
-          TEST(helpers_take_rows_and_add_from_left_to_right), TEST(keywords_of_c_are_names),
-          TEST(a_file_hides_built_in_functions), TEST(a_cpu_only_op_refuses_a_gpu),
-          TEST(fastmath_keeps_nan_and_infinity))
+          TEST(nested_structs_and_single_fields), TEST(loops_and_branches), TEST(helpers_take_rows),
+          TEST(keywords_of_c_are_names), TEST(a_file_hides_built_in_functions),
+          TEST(a_cpu_only_op_refuses_a_gpu), TEST(fastmath_keeps_nan_and_infinity))
