@@ -4,7 +4,12 @@ project(kgen VERSION 0.1.0 LANGUAGES C DESCRIPTION "Compiles array kernels to CU
 include(cmake/KgenOptions.cmake)
 include(cmake/KgenLibrary.cmake)
 include(cmake/KgenPython.cmake)
-set(KGEN_PYTHON_SOURCE_DIR "${PROJECT_SOURCE_DIR}/runtime/python" CACHE INTERNAL "")
+set(KGEN_PYTHON_SOURCE_DIR "${PROJECT_SOURCE_DIR}/bindings/python" CACHE INTERNAL "")
+
+# The public headers of each layer, from the bottom up. They are installed into one folder.
+set(KGEN_INCLUDE_DIRS platform runtime kernels bindings)
+list(TRANSFORM KGEN_INCLUDE_DIRS PREPEND "${PROJECT_SOURCE_DIR}/")
+list(TRANSFORM KGEN_INCLUDE_DIRS APPEND /include)
 
 # Within another project, only what that project links is built.
 if(NOT PROJECT_IS_TOP_LEVEL AND NOT KGEN_INSTALL)
@@ -19,6 +24,9 @@ endmacro()
 
 kgen_add_folder(gen)
 kgen_add_folder(runtime)
+if(KGEN_WITH_CUDA)
+  kgen_add_folder(bindings/thrust)
+endif()
 
 # Only the runtime is installed as machine code, so the rest of kgen's own build needs just one architecture.
 if(PROJECT_IS_TOP_LEVEL AND KGEN_WITH_CUDA AND CMAKE_CUDA_ARCHITECTURES STREQUAL KGEN_PORTABLE_ARCHITECTURES)

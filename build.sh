@@ -208,6 +208,7 @@ command_packages() {
     say "Building what is installed"
     configure release
     compile release kgen runtime/all
+    [[ ! -d $build/release/bindings ]] || compile release bindings/thrust/all # only with CUDA
     say "Running the slow tests of packages"
     run_tests release --label-regex package_slow
 }
@@ -234,7 +235,7 @@ command_fuzz() {
 sources() {
     local pattern
     for pattern in "$@"; do
-        find gen runtime specs templates tests bench examples -name "$pattern" -print0
+        find gen platform runtime kernels bindings specs templates tests bench examples -name "$pattern" -print0
     done
 }
 

@@ -15,16 +15,18 @@ set_property(TARGET kgen_runtime APPEND PROPERTY INTERFACE_LINK_LIBRARIES $<INST
 
 install(TARGETS kgen_runtime kgen_runtime_shared kgen_runtime_choice EXPORT kgen
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(DIRECTORY runtime/include/ TYPE INCLUDE)
+foreach(dir IN LISTS KGEN_INCLUDE_DIRS)
+  install(DIRECTORY ${dir}/ TYPE INCLUDE)
+endforeach()
 if(TARGET kgen_thrust)
   install(TARGETS kgen_thrust EXPORT kgen INCLUDES DESTINATION ${thrust_include_dir})
-  install(DIRECTORY runtime/thrust/include/ DESTINATION ${thrust_include_dir})
+  install(DIRECTORY bindings/thrust/include/ DESTINATION ${thrust_include_dir})
 endif()
 
 # ---- The program, and what is compiled in the user's build
 
 install(TARGETS kgen)
-install(DIRECTORY templates specs editors runtime/python DESTINATION ${data_dir})
+install(DIRECTORY templates specs editors bindings/python DESTINATION ${data_dir})
 
 configure_file(docs/kgen.1.in ${staging}/kgen.1 @ONLY)
 install(FILES ${staging}/kgen.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

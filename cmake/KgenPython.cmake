@@ -1,6 +1,6 @@
 # kgen_add_python_module. docs/python.md describes what it builds.
 
-# runtime/python is compiled in the project that uses it, once, against that project's Python.
+# bindings/python is compiled in the project that uses it, once, against that project's Python.
 function(_kgen_add_python_binding)
   if(TARGET kgen_python)
     return()
@@ -39,7 +39,7 @@ KG_PYTHON_EXTENSION(${name}, &${listed})
 ")
 endfunction()
 
-# What Python calls a module that is one of several, as gen/print/python.c has it.
+# What Python calls a module that is one of several, as gen/emit/python.c has it.
 function(_kgen_submodule_name module result)
   set(taken kgen False None True and as assert async await break class continue def del elif else except finally for
             from global if import in is lambda nonlocal not or pass raise return try while with yield)

@@ -18,7 +18,7 @@ if(CMAKE_CROSSCOMPILING)
 else()
   add_executable(kgen::kgen ALIAS kgen)
 endif()
-target_include_directories(kgen PRIVATE . ../runtime/include)
+target_include_directories(kgen PRIVATE . ../platform/include ../runtime/include)
 target_compile_definitions(kgen PRIVATE _XOPEN_SOURCE=700)
 target_compile_options(kgen PRIVATE -O1) # It runs for milliseconds, and every user's first build waits for it.
 kgen_use_ieee_arithmetic(kgen) # It folds constants.

@@ -1,3 +1,4 @@
+# The library that programs link, made of platform/, runtime/ and kernels/.
 # kgen::runtime is one of two libraries. From the static one a program takes only the parts that it uses, such as
 # the GPU's sort. The shared one gives several shared libraries of kernels one pool.
 
@@ -5,11 +6,11 @@
 # stands in for them in a build without it.
 function(kgen_runtime_sources result with_cuda)
   set(patterns "")
-  foreach(folder core call cpu cuda)
-    set(folder ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${folder})
+  foreach(folder platform runtime kernels)
+    set(folder ${PROJECT_SOURCE_DIR}/${folder})
     list(APPEND patterns ${folder}/*.c ${folder}/*.cu)
   endforeach()
-  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
   if(with_cuda)
     list(FILTER sources EXCLUDE REGEX "_absent\\.c$")
   else()
@@ -20,8 +21,7 @@ endfunction()
 
 # Gives a target all that those sources need, but for CUDA itself.
 function(kgen_configure_runtime target with_cuda)
-  set(root ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
-  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${root}/include> PRIVATE ${root})
+  target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${KGEN_INCLUDE_DIRS}>" PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_definitions(${target} PRIVATE KG_WITH_CUDA=$<BOOL:${with_cuda}> KG_WITH_THREADS=$<BOOL:${KGEN_OPENMP}>
                                                _GNU_SOURCE)
   target_link_libraries(${target} PUBLIC m PRIVATE $<BUILD_INTERFACE:Threads::Threads>)
@@ -61,6 +61,5 @@ if(KGEN_WITH_CUDA)
   target_link_libraries(kgen_runtime_shared PUBLIC CUDA::cudart PRIVATE stdc++)
   set_target_properties(kgen_runtime_shared PROPERTIES CUDA_RUNTIME_LIBRARY None)
   # The build waits for the sort, so its architectures are compiled side by side.
-  set_property(SOURCE cuda/radix.cu APPEND PROPERTY COMPILE_OPTIONS --threads=0)
-  kgen_add_folder(thrust)
+  set_property(SOURCE ../kernels/primitives/cuda/radix.cu APPEND PROPERTY COMPILE_OPTIONS --threads=0)
 endif()

@@ -100,7 +100,8 @@ def compiling(kgen: Path, folder: Path, arguments: argparse.Namespace) -> list[F
             print(f"{program} is not installed.", flush=True)
             continue
         source, code = folder / f"ten_maps.kg.{suffix}", folder / f"{suffix}.o"
-        _, seconds = run_timed([program, *flags, "-I", ROOT / "runtime/include", "-c", source, "-o", code])
+        includes = [f"-I{ROOT / layer}/include" for layer in ("platform", "runtime", "kernels")]
+        _, seconds = run_timed([program, *flags, *includes, "-c", source, "-o", code])
         figures.append(figure_of(f"Ten two-type maps, {name}: compile time on one core", seconds, "s", most))
         figures.append(figure_of(f"Ten two-type maps, {name}: object file", code.stat().st_size, "B"))
     return figures

@@ -2,9 +2,9 @@
  * specialisation. */
 #ifndef KGEN_CHECK_CHECKER_H
 #define KGEN_CHECK_CHECKER_H
+#include "analysis/prove.h"
 #include "check/module.h"
 #include "check/origin.h"
-#include "ir/prove.h"
 #include "ir/rewrite.h"
 
 /* A single value, or an array as its element with a hole for each axis. Its type is no half and no fixed

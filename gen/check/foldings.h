@@ -1,8 +1,8 @@
 /* What reductions and scans share: how items are combined, and whether a fn may be used to do so. */
 #ifndef KGEN_CHECK_FOLDINGS_H
 #define KGEN_CHECK_FOLDINGS_H
+#include "analysis/evaluate.h"
 #include "check/checker.h"
-#include "ir/evaluate.h"
 
 /* ---- foldings.c */
 typedef struct Folding {

@@ -1,6 +1,6 @@
 /* kgen: loads, checks and prints each spec, and writes the results only if all are sound. */
 #include "driver/upgrade.h"
-#include "print/printer.h"
+#include "emit/printer.h"
 
 #include <fenv.h>
 #include <pthread.h>

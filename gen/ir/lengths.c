@@ -1,5 +1,5 @@
 /* The expressions that can be the length of an array or of a stage's axis. */
-#include "ir/linear.h"
+#include "analysis/linear.h"
 #include "ir/program.h"
 #include "ir/rewrite.h"
 

@@ -1,5 +1,5 @@
 /* The checks that need no lengths: that arrays are well formed, their types, and where the call runs. */
-#include "call/binding.h"
+#include "runtime/call/binding.h"
 
 kg_text kg_types_text(const kg_op *op, const kg_variant *variant) {
     kg_text result = {""};

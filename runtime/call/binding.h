@@ -1,10 +1,10 @@
 /* What the call layer knows of a call while it checks and runs it. The steps are declared in their order. */
 #ifndef KGEN_CALL_BINDING_H
 #define KGEN_CALL_BINDING_H
-#include "call/call.h"
-#include "core/array.h"
-#include "core/dtype.h"
-#include "core/error.h"
+#include "runtime/call/call.h"
+#include "runtime/core/array.h"
+#include "runtime/core/dtype.h"
+#include "runtime/core/error.h"
 #include <kgen/kernel/embed.h>
 
 /* A set of parameters. */

@@ -1,8 +1,8 @@
 /* Lengths that depend on counts. The CPU reads and writes them on the spot. A GPU call points each at a cell
  * on the device, and queues steps for the count kernel, which is launched only when a stage cannot do without
  * one of them, or at the end. */
-#include "call/binding.h"
-#include "core/fault.h"
+#include "runtime/call/binding.h"
+#include "runtime/core/fault.h"
 #include <inttypes.h>
 
 static bool on_cpu(const kg_binding *binding) { return binding->device == KG_CPU; }

@@ -1,6 +1,6 @@
 /* The wrapper's entry: choosing a variant by the types of the call, and converting values to its types. */
-#include "call/binding.h"
-#include "core/float_mode.h"
+#include "platform/float_mode.h"
+#include "runtime/call/binding.h"
 #include <kgen/kernel/math/half.h>
 #include <math.h>
 #include <string.h>

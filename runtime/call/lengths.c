@@ -1,5 +1,5 @@
 /* Shapes: broadcasting the batch, binding named lengths, and running the length program on rooms. */
-#include "call/binding.h"
+#include "runtime/call/binding.h"
 #include <inttypes.h>
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Where each operand lies, and the one block of scratch that holds counts, copies of inputs, temporaries and
  * what the stages need. */
-#include "call/binding.h"
+#include "runtime/call/binding.h"
 
 /* Sizes stick at SIZE_MAX once they overflow. */
 static size_t add_piece(size_t total, size_t bytes) {

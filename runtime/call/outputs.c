@@ -1,6 +1,6 @@
 /* The output policies: which outputs are checked, allocated, resized, or given a count. */
-#include "call/binding.h"
-#include "core/view.h"
+#include "runtime/call/binding.h"
+#include "runtime/core/view.h"
 
 typedef struct wanted {
     int64_t shape[KG_MAX_DIMS];

@@ -1,5 +1,5 @@
 /* What to do about arguments that share memory. */
-#include "call/binding.h"
+#include "runtime/call/binding.h"
 
 static bool overlap(const kg_binding *binding, kg_mask a, kg_mask b) {
     const kg_array *first = binding->arrays[a], *second = binding->arrays[b];

@@ -1,11 +1,11 @@
 /* The course of a call: check everything, take all memory, run the stages, and only then change the outputs.
  */
-#include "call/binding.h"
-#include "core/cpus.h"
-#include "core/fault.h"
-#include "core/host_access.h"
-#include "core/settings.h"
-#include "cpu/stack.h"
+#include "platform/cpus.h"
+#include "platform/settings.h"
+#include "platform/stack.h"
+#include "runtime/call/binding.h"
+#include "runtime/core/fault.h"
+#include "runtime/core/host_access.h"
 #include <string.h>
 
 static kg_status bind_and_use(const kg_op *op, const kg_variant *variant, const void *const *arguments,

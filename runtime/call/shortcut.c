@@ -1,8 +1,8 @@
 /* The commonest call, one map over dense arrays of one shape, with the least work on the host. Whatever is
  * unusual or wrong is left to the general path, which has the messages. */
-#include "call/binding.h"
-#include "core/cpus.h"
-#include "core/settings.h"
+#include "platform/cpus.h"
+#include "platform/settings.h"
+#include "runtime/call/binding.h"
 
 typedef struct shortcut {
     const kg_array *model; /* the first input, unless the call is typed */

@@ -1,6 +1,6 @@
 /* The line that KG_TRACE prints for each call. */
-#include "call/binding.h"
-#include "core/settings.h"
+#include "platform/settings.h"
+#include "runtime/call/binding.h"
 #include <stdarg.h>
 
 typedef struct line {

@@ -1,6 +1,6 @@
 /* The typed functions: pointers and lengths become dense views, and take the wrapper's path. */
-#include "call/binding.h"
-#include "core/float_mode.h"
+#include "platform/float_mode.h"
+#include "runtime/call/binding.h"
 #include <inttypes.h>
 
 typedef struct typed_call {

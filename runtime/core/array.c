@@ -1,13 +1,13 @@
 /* Arrays that own their memory: making, remaking and freeing them. */
-#include "core/array.h"
-#include "core/deferred.h"
-#include "core/dtype.h"
-#include "core/error.h"
-#include "core/gpu.h"
-#include "core/pinned.h"
-#include "core/pool.h"
-#include "core/settings.h"
-#include "core/view.h"
+#include "runtime/core/array.h"
+#include "platform/pinned.h"
+#include "platform/settings.h"
+#include "runtime/core/deferred.h"
+#include "runtime/core/dtype.h"
+#include "runtime/core/error.h"
+#include "runtime/core/gpu.h"
+#include "runtime/core/pool.h"
+#include "runtime/core/view.h"
 #include <stdlib.h>
 #include <string.h>
 

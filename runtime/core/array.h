@@ -1,7 +1,7 @@
 /* Checking arrays, reasoning about their layout, and making outputs all or nothing. */
 #ifndef KGEN_CORE_ARRAY_H
 #define KGEN_CORE_ARRAY_H
-#include "core/scope.h"
+#include "runtime/core/scope.h"
 
 #ifdef __cplusplus
 extern "C" {

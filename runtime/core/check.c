@@ -1,8 +1,8 @@
 /* What makes an array well formed. */
-#include "core/array.h"
-#include "core/dtype.h"
-#include "core/error.h"
-#include "core/view.h"
+#include "runtime/core/array.h"
+#include "runtime/core/dtype.h"
+#include "runtime/core/error.h"
+#include "runtime/core/view.h"
 
 typedef enum flaw {
     NO_FLAW,

@@ -1,13 +1,13 @@
 /* The public copies, and reading and setting lengths. */
-#include "core/array.h"
-#include "core/dtype.h"
-#include "core/error.h"
-#include "core/fault.h"
-#include "core/gpu.h"
-#include "core/host_access.h"
-#include "core/move.h"
-#include "core/transfer.h"
-#include "core/view.h"
+#include "runtime/core/array.h"
+#include "runtime/core/dtype.h"
+#include "runtime/core/error.h"
+#include "runtime/core/fault.h"
+#include "runtime/core/gpu.h"
+#include "runtime/core/host_access.h"
+#include "runtime/core/move.h"
+#include "runtime/core/transfer.h"
+#include "runtime/core/view.h"
 #include <inttypes.h>
 #include <kgen/kernel/embed.h>
 #include <stdlib.h>

@@ -3,10 +3,10 @@
  * executables are gone, but its callback may not call CUDA. So the callback only marks the entry, and a later
  * call frees it: one on the same stream, which is thereby ordered behind the earlier work, or one that has
  * waited for the GPU. */
-#include "core/deferred.h"
-#include "core/error.h"
-#include "core/gpu.h"
-#include "core/pool.h"
+#include "runtime/core/deferred.h"
+#include "runtime/core/error.h"
+#include "runtime/core/gpu.h"
+#include "runtime/core/pool.h"
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>

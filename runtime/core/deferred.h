@@ -1,7 +1,7 @@
 /* Frees that a capture puts off. */
 #ifndef KGEN_CORE_DEFERRED_H
 #define KGEN_CORE_DEFERRED_H
-#include "core/scope.h"
+#include "runtime/core/scope.h"
 
 typedef struct kg_garbage {
     void (*free)(kg_scope *scope, void *what,

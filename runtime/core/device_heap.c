@@ -1,9 +1,9 @@
 /* A CUDA memory pool where the GPU has them, and else plain_heap.h. */
-#include "core/device_heap.h"
-#include "core/deferred.h"
-#include "core/error.h"
-#include "core/gpu.h"
-#include "core/plain_heap.h"
+#include "runtime/core/device_heap.h"
+#include "platform/plain_heap.h"
+#include "runtime/core/deferred.h"
+#include "runtime/core/error.h"
+#include "runtime/core/gpu.h"
 
 static kg_cuda_pool pool_of(kg_device device) { return kg_find_gpu(device)->pool; }
 

@@ -1,7 +1,7 @@
 /* Stream-ordered allocation from the system, on any GPU. gpu_pool.h puts its caches in front of this. */
 #ifndef KGEN_CORE_DEVICE_HEAP_H
 #define KGEN_CORE_DEVICE_HEAP_H
-#include "core/scope.h"
+#include "runtime/core/scope.h"
 
 kg_status kg_heap_take(kg_scope *scope, size_t bytes, void **out);
 /* The scope is not capturing. */

@@ -1,4 +1,4 @@
-#include "core/dtype.h"
+#include "runtime/core/dtype.h"
 #include <pthread.h>
 
 static pthread_mutex_t records_lock = PTHREAD_MUTEX_INITIALIZER;

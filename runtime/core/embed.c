@@ -1,9 +1,9 @@
 /* The errors, checks and streams of kgen/kernel/embed.h. */
-#include "core/array.h"
-#include "core/error.h"
-#include "core/fault.h"
-#include "core/gpu.h"
-#include "core/pool.h"
+#include "runtime/core/array.h"
+#include "runtime/core/error.h"
+#include "runtime/core/fault.h"
+#include "runtime/core/gpu.h"
+#include "runtime/core/pool.h"
 #include <kgen/kernel/embed.h>
 #include <stdarg.h>
 

@@ -1,6 +1,6 @@
-#include "core/fault.h"
-#include "core/error.h"
-#include "core/gpu.h"
+#include "runtime/core/fault.h"
+#include "runtime/core/error.h"
+#include "runtime/core/gpu.h"
 #include <stdatomic.h>
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
  * describes the error. A GPU's word lies in pinned memory, so the host can look at it without waiting. */
 #ifndef KGEN_CORE_FAULT_H
 #define KGEN_CORE_FAULT_H
-#include "core/scope.h"
+#include "runtime/core/scope.h"
 #include <kgen/kernel/op.h>
 
 #ifdef __cplusplus

@@ -1,12 +1,11 @@
-#include "core/gpu.h"
-#include "core/error.h"
-#include "core/fault.h"
-#include "core/gpu_pool.h"
-#include "core/settings.h"
+#include "runtime/core/gpu.h"
+#include "platform/settings.h"
+#include "runtime/core/error.h"
+#include "runtime/core/fault.h"
+#include "runtime/core/gpu_pool.h"
 #include <pthread.h>
 #include <stdatomic.h>
 
-const kg_driver *kg_cuda;
 static int gpu_count;
 static const char *why_no_gpu;
 static atomic_bool is_started;

@@ -1,7 +1,8 @@
 /* The GPUs of this process. Each is opened by the first call that needs it, and never closed. */
 #ifndef KGEN_CORE_GPU_H
 #define KGEN_CORE_GPU_H
-#include "core/driver.h"
+#include "platform/driver.h"
+#include "runtime/core/launch.h"
 
 typedef struct kg_gpu {
     kg_gpu_description description;
@@ -9,9 +10,6 @@ typedef struct kg_gpu {
     uint64_t *fault_word;
     struct kg_stream_caches *caches;
 } kg_gpu;
-
-/* Set once kg_gpu_count() has given more than 0. */
-extern const kg_driver *kg_cuda;
 
 /* Whether anything has called kg_gpu_count(), which starts CUDA. */
 bool kg_cuda_is_started(void);
@@ -39,8 +37,6 @@ kg_status kg_gpus_of_stream(const char *who, kg_stream stream, kg_gpu_set *out);
 kg_status kg_on_each_gpu_of(const char *who, kg_stream stream, kg_status (*use)(kg_scope *scope));
 /* Enters the first of those, behind the work of the others; or the CPU if there is none. */
 kg_status kg_scope_enter_stream(kg_scope *scope, const char *who, kg_stream stream);
-/* Sets scope->stream_id, or gives false. The scope is not capturing. */
-bool kg_identify_stream(kg_scope *scope);
 /* For clean-ups, which cannot fail. The stream is known not to be capturing. */
 void kg_scope_enter_to_free(kg_scope *scope, const char *who, kg_device device, kg_stream stream);
 /* Destroys a stream that the runtime made for itself. It cannot fail. */

@@ -1,10 +1,10 @@
-#include "core/gpu_pool.h"
-#include "core/deferred.h"
-#include "core/device_heap.h"
-#include "core/error.h"
-#include "core/gpu.h"
-#include "core/pool.h"
-#include "core/size_class.h"
+#include "runtime/core/gpu_pool.h"
+#include "platform/size_class.h"
+#include "runtime/core/deferred.h"
+#include "runtime/core/device_heap.h"
+#include "runtime/core/error.h"
+#include "runtime/core/gpu.h"
+#include "runtime/core/pool.h"
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  * that stream at once, so taking it from the cache needs no call to CUDA. No scope here is capturing. */
 #ifndef KGEN_CORE_GPU_POOL_H
 #define KGEN_CORE_GPU_POOL_H
-#include "core/scope.h"
+#include "runtime/core/scope.h"
 
 struct kg_stream_caches *kg_new_stream_caches(void);
 

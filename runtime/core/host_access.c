@@ -1,9 +1,9 @@
-#include "core/host_access.h"
-#include "core/array.h"
-#include "core/dtype.h"
-#include "core/error.h"
-#include "core/fault.h"
-#include "core/gpu.h"
+#include "runtime/core/host_access.h"
+#include "runtime/core/array.h"
+#include "runtime/core/dtype.h"
+#include "runtime/core/error.h"
+#include "runtime/core/fault.h"
+#include "runtime/core/gpu.h"
 
 atomic_bool kg_has_queued_host_copy;
 

@@ -1,9 +1,9 @@
-#include "core/launch.h"
-#include "core/error.h"
-#include "core/gpu.h"
-#include "core/gpu_pool.h"
-#include "core/pool.h"
-#include "core/settings.h"
+#include "runtime/core/launch.h"
+#include "platform/settings.h"
+#include "runtime/core/error.h"
+#include "runtime/core/gpu.h"
+#include "runtime/core/gpu_pool.h"
+#include "runtime/core/pool.h"
 
 static kg_status account(kg_scope *scope, int launches) {
     scope->launches += launches;

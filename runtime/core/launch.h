@@ -2,20 +2,11 @@
  */
 #ifndef KGEN_CORE_LAUNCH_H
 #define KGEN_CORE_LAUNCH_H
-#include "core/scope.h"
+#include "runtime/core/scope.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-typedef struct kg_launch_shape {
-    uint32_t blocks_x, blocks_y; /* y stops at 65,535 */
-    uint32_t threads;            /* blocks have one dimension */
-    uint32_t shared_bytes;       /* dynamic. Above 48 KiB, the kernel's limit is raised first */
-    /* The kernel begins with kg_await_earlier_work(), so it may start before the one ahead of it has ended.
-     */
-    bool early;
-} kg_launch_shape;
 
 /* `kernel` is a KG_KERNEL_HANDLE, and `parameters` its one argument, which is copied before this returns. */
 kg_status kg_launch(kg_scope *scope, const void *kernel, kg_launch_shape shape, const void *parameters);

@@ -1,6 +1,6 @@
 /* Where an array's elements lie, and whether any lie in the same place. */
-#include "core/array.h"
-#include "core/dtype.h"
+#include "runtime/core/array.h"
+#include "runtime/core/dtype.h"
 
 static uint64_t magnitude(int64_t stride) { return stride < 0 ? -(uint64_t)stride : (uint64_t)stride; }
 

@@ -1,7 +1,7 @@
 /* What the public copies need beyond scope.h. */
 #ifndef KGEN_CORE_MOVE_H
 #define KGEN_CORE_MOVE_H
-#include "core/scope.h"
+#include "runtime/core/scope.h"
 
 /* As kg_copy_elements, but `to_count`, if set, receives the length, and the CPU may use threads. In a GPU's
  * scope, either array and either count may be in pinned memory. */

@@ -1,7 +1,7 @@
 /* Each device's one source of blocks, and its statistics. */
 #ifndef KGEN_CORE_POOL_H
 #define KGEN_CORE_POOL_H
-#include "core/scope.h"
+#include "runtime/core/scope.h"
 
 /* On the scope's device, which is not capturing. 0 bytes give NULL. */
 kg_status kg_block_take(kg_scope *scope, size_t bytes, void **out);

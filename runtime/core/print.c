@@ -1,8 +1,8 @@
 /* kg_print. Only the elements that are shown leave the device. */
-#include "core/array.h"
-#include "core/dtype.h"
-#include "core/error.h"
-#include "core/float_mode.h"
+#include "platform/float_mode.h"
+#include "runtime/core/array.h"
+#include "runtime/core/dtype.h"
+#include "runtime/core/error.h"
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* kg_report: what to paste into a bug report. It opens no GPU. */
-#include "core/cpus.h"
-#include "core/float_mode.h"
-#include "core/gpu.h"
-#include "core/settings.h"
+#include "platform/cpus.h"
+#include "platform/float_mode.h"
+#include "platform/settings.h"
+#include "runtime/core/gpu.h"
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>

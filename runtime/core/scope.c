@@ -1,10 +1,10 @@
 /* Entering and leaving a device, and waiting for it. */
-#include "core/deferred.h"
-#include "core/error.h"
-#include "core/fault.h"
-#include "core/gpu.h"
-#include "core/gpu_pool.h"
-#include "core/pool.h"
+#include "runtime/core/deferred.h"
+#include "runtime/core/error.h"
+#include "runtime/core/fault.h"
+#include "runtime/core/gpu.h"
+#include "runtime/core/gpu_pool.h"
+#include "runtime/core/pool.h"
 
 /* The GPUs, other than its current one, to which this thread has sent work on a default stream. */
 static _Thread_local kg_gpu_set default_stream_gpus;
@@ -103,13 +103,6 @@ kg_status kg_scope_enter_stream(kg_scope *scope, const char *who, kg_stream stre
         KG_TRY(status);
     }
     return kg_scope_enter(scope, who, first, stream);
-}
-
-/* ---- Within a scope. */
-bool kg_identify_stream(kg_scope *scope) {
-    if (!scope->stream_known)
-        scope->stream_known = kg_cuda->stream_id(scope->who, scope->stream, &scope->stream_id) == KG_OK;
-    return scope->stream_known;
 }
 
 kg_status kg_refuse_capture(const kg_scope *scope, const char *action) {

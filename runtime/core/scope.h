@@ -2,43 +2,12 @@
  * that starts with `who` when it fails. */
 #ifndef KGEN_CORE_SCOPE_H
 #define KGEN_CORE_SCOPE_H
+#include "platform/scope.h"
 #include <kgen/kgen.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-/* Of every block and every piece of scratch. */
-#define KG_BLOCK_ALIGNMENT 256
-
-static inline size_t kg_align_block(size_t bytes) {
-    return (bytes + KG_BLOCK_ALIGNMENT - 1) & ~(size_t)(KG_BLOCK_ALIGNMENT - 1);
-}
-
-typedef struct kg_gpu_properties {
-    int multiprocessors;
-    int threads_per_multiprocessor;
-    int capability;          /* 90 for 9.0 */
-    size_t shared_per_block; /* the most that a kernel may ask for */
-    size_t shared_per_multiprocessor;
-    size_t l2_bytes;
-} kg_gpu_properties;
-
-typedef struct kg_scope {
-    const char *who; /* "vec_axpy" */
-    kg_device device;
-    kg_stream stream;
-    bool capturing;
-    const kg_gpu_properties *gpu; /* NULL on the CPU */
-    int launches;                 /* so far, for KG_TRACE */
-    size_t allocated;             /* bytes so far, scratch included */
-
-    /* The core's own. */
-    bool pushed; /* its GPU was not the current one */
-    bool stream_known;
-    uint64_t stream_id;
-    size_t workspace_used;
-} kg_scope;
 
 /* Makes `device` current. Leave a scope if and only if entering it succeeded. Nearly free on the CPU. */
 kg_status kg_scope_enter(kg_scope *scope, const char *who, kg_device device, kg_stream stream);

@@ -1,8 +1,8 @@
 /* Scratch, and the workspaces that callers lend for it. */
-#include "core/device_heap.h"
-#include "core/error.h"
-#include "core/gpu.h"
-#include "core/pool.h"
+#include "runtime/core/device_heap.h"
+#include "runtime/core/error.h"
+#include "runtime/core/gpu.h"
+#include "runtime/core/pool.h"
 
 typedef struct workspace {
     kg_stream stream;

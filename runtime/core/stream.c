@@ -1,9 +1,9 @@
 /* The public functions on streams. */
-#include "core/deferred.h"
-#include "core/error.h"
-#include "core/gpu.h"
-#include "core/gpu_pool.h"
-#include "core/settings.h"
+#include "platform/settings.h"
+#include "runtime/core/deferred.h"
+#include "runtime/core/error.h"
+#include "runtime/core/gpu.h"
+#include "runtime/core/gpu_pool.h"
 #include <kgen/kernel/embed.h>
 
 kg_status kg_stream_new(kg_device device, kg_stream *out) {

@@ -1,10 +1,10 @@
-#include "core/transfer.h"
-#include "core/array.h"
-#include "core/dtype.h"
-#include "core/error.h"
-#include "core/gpu.h"
-#include "core/host_access.h"
-#include "core/move.h"
+#include "runtime/core/transfer.h"
+#include "runtime/core/array.h"
+#include "runtime/core/dtype.h"
+#include "runtime/core/error.h"
+#include "runtime/core/gpu.h"
+#include "runtime/core/host_access.h"
+#include "runtime/core/move.h"
 
 kg_status kg_open_end(kg_end *end, const char *who, kg_device device, kg_device other, kg_stream stream) {
     *end = (kg_end){who, device, stream, stream};

@@ -1,5 +1,5 @@
-#include "core/view.h"
-#include "core/dtype.h"
+#include "runtime/core/view.h"
+#include "runtime/core/dtype.h"
 
 typedef enum mistake {
     BAD_SOURCE,

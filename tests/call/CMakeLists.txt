@@ -18,7 +18,7 @@ kgen_add_test(drivers SOURCES drivers.c MODULES drivers_ops RUNS baseline avx2 a
 if(CMAKE_OBJDUMP AND NOT KGEN_SANITIZE AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|aarch64")
   kgen_generate(vectors CPU_ONLY DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/vector_loops.kg SPECS vectors.kspec)
   add_library(vector_loops OBJECT ${vectors_C})
-  target_include_directories(vector_loops PRIVATE ${vectors_INCLUDE_DIRS} ${PROJECT_SOURCE_DIR}/runtime/include)
+  target_include_directories(vector_loops PRIVATE ${vectors_INCLUDE_DIRS} ${KGEN_INCLUDE_DIRS})
   kgen_use_kernel_flags(vector_loops)
   add_test(NAME vectorised
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/vectorised.sh ${CMAKE_OBJDUMP} $<TARGET_OBJECTS:vector_loops> 15)

@@ -3,11 +3,13 @@
 # shares with the library. Comments, spacing and the skeletons' code do not count. --raise gives it the next number.
 set -eu
 record=$(realpath "$(dirname "$0")/abi.txt")
-cd "$(dirname "$0")/../../runtime/include/kgen/kernel"
+root=$(realpath "$(dirname "$0")/../..")
+cd "$root/runtime/include/kgen/kernel"
 
 fingerprint=$(
     grep '^#define KG_VERSION ' ../kgen.h
-    cat op.h body.h record.h python.h cpu.h cuda/plan.h | sed -zE 's#/\*([^*]|\*+[^*/])*\*+/##g' |
+    cat op.h body.h record.h "$root"/bindings/include/kgen/kernel/python.h \
+        "$root"/kernels/include/kgen/kernel/{cpu,cuda/plan}.h | sed -zE 's#/\*([^*]|\*+[^*/])*\*+/##g' |
         awk '/^(typedef|struct|enum|(kg_status|size_t|void) \*?kg_)/ { on = 1 }
              on { print; depth += gsub(/{/, "") - gsub(/}/, ""); on = depth || !/; *$/ }'
 )

@@ -13,6 +13,8 @@ fail() {
     failures=$((failures + 1))
 }
 
+includes=(-I"$here"/../../{platform,runtime,kernels,bindings}/include)
+
 # expect STATUS TEXT ARGUMENT...: kgen exits so, and says that.
 expect() {
     local status=$1 text=$2 said
@@ -23,7 +25,7 @@ expect() {
 }
 
 compiles() {
-    "${CC:-cc}" -std=c11 -Wall -Wextra -Werror -fsyntax-only -I "$here/../../runtime/include" "$@" ||
+    "${CC:-cc}" -std=c11 -Wall -Wextra -Werror -fsyntax-only "${includes[@]}" "$@" ||
         fail "$1 does not compile cleanly"
 }
 

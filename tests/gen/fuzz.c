@@ -1,5 +1,5 @@
 /* libFuzzer's entry points: any text goes through the lexer, parser, checker, planner and printer. */
-#include "print/printer.h"
+#include "emit/printer.h"
 
 #include <ctype.h>
 #include <stdlib.h>

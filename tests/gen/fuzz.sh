@@ -9,10 +9,11 @@ cd "$1"
 flags=(-std=gnu11 -O1 -gline-tables-only "-fsanitize=fuzzer,address,undefined" -fno-sanitize-recover=all)
 echo 'int LLVMFuzzerTestOneInput(void) { return 0; }' | clang "${flags[@]}" -x c - -o probe || exit 77
 re2c -o lexer.c "$root/gen/syntax/lexer.re"
-for source in lexer.c "$root"/gen/{base,syntax,ir,check,plan,print}/*.c "$root/tests/gen/fuzz.c"; do
+for source in lexer.c "$root"/gen/{base,syntax,ir,analysis,check,schedule,emit}/*.c "$root/tests/gen/fuzz.c"; do
     object=$(basename "$(dirname "$source")" | tr -d .)_$(basename "$source").o
     [[ $object -nt $source && -z $(find "$root/gen" -name '*.h' -newer "$object") ]] ||
-        clang "${flags[@]}" -DKGEN_SEPARATE_ALLOCATIONS -I "$root/gen" -I "$root/runtime/include" -c "$source" -o "$object"
+        clang "${flags[@]}" -DKGEN_SEPARATE_ALLOCATIONS -I "$root/gen" -I"$root"/{platform,runtime}/include \
+            -c "$source" -o "$object"
 done
 clang "${flags[@]}" ./*.o -lm -o fuzz
 

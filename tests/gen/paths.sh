@@ -51,7 +51,8 @@ project(paths LANGUAGES C)
 add_executable(kgen::kgen IMPORTED)
 set_target_properties(kgen::kgen PROPERTIES IMPORTED_LOCATION [[$kgen]])
 add_library(kgen::runtime INTERFACE IMPORTED)
-target_include_directories(kgen::runtime INTERFACE [[$root/runtime/include]])
+target_include_directories(kgen::runtime INTERFACE [[$root/platform/include]] [[$root/runtime/include]]
+                           [[$root/kernels/include]])
 include([[$root/cmake/KgenLibrary.cmake]])
 set(KGEN_KERNEL_C_FLAGS -O0)
 END

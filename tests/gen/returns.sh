@@ -34,7 +34,7 @@ op joined(x: Odd[n]) -> y: Odd { y = reduce(join, Odd(0, [0, 0], 0, [0, 0]), x, 
 END
 expect 0 "" -o . odd.kspec
 compiles odd.kg.c
-"$2" -std=c++17 -O3 -I "$here/../../runtime/include" -ptx odd.kg.cu -o odd.ptx || fail "nvcc refused odd.kg.cu"
+"$2" -std=c++17 -O3 "${includes[@]}" -ptx odd.kg.cu -o odd.ptx || fail "nvcc refused odd.kg.cu"
 
 for name in make hold; do
     grep -q "^\.func.*fn[0-9]*_$name" odd.ptx || fail "$name is inlined, so this tests nothing"

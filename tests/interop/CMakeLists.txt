@@ -8,7 +8,7 @@ function(add_dlpack_test name header)
   target_compile_definitions(test_${name}_objects PRIVATE "DLPACK_HEADER=\"${header}\"")
 endfunction()
 
-add_dlpack_test(dlpack_own ${PROJECT_SOURCE_DIR}/runtime/python/dlpack_abi.h)
+add_dlpack_test(dlpack_own ${PROJECT_SOURCE_DIR}/bindings/python/dlpack_abi.h)
 find_file(KGEN_DLPACK_HEADER dlpack/dlpack.h DOC "The dlpack.h that tests use")
 if(KGEN_DLPACK_HEADER)
   add_dlpack_test(dlpack ${KGEN_DLPACK_HEADER})

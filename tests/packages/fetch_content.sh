@@ -7,7 +7,8 @@ skip_gpu_code_generation
 
 # A repository of the files as they are now, committed or not.
 mkdir "$scratch/origin"
-cp -R "$KGEN_SOURCE_DIR"/{CMakeLists.txt,bench,cmake,examples,gen,runtime,specs,templates,tests} "$scratch/origin"
+cp -R "$KGEN_SOURCE_DIR"/{CMakeLists.txt,bench,bindings,cmake,examples,gen,kernels,platform,runtime,specs,templates,tests} \
+    "$scratch/origin"
 run git -C "$scratch/origin" init --initial-branch=main
 run git -C "$scratch/origin" add .
 run git -C "$scratch/origin" -c user.name=test -c user.email=test@invalid -c commit.gpgsign=false commit -m kgen

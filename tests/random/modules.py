@@ -101,18 +101,18 @@ def build(
     """Gives the shared library, and the dtypes of its structs."""
     write_specs(tools, specs, folder)
     (folder / externs.HEADER_NAME).write_text(externs.HEADER)
-    include = f"-I{tools.root}/runtime/include"
+    includes = [f"-I{tools.root}/{layer}/include" for layer in ("platform", "runtime", "kernels")]
     cpu_only = runtime == "cpu" and "nvcc" not in tools.also_compile
     run([tools.kgen, "-o", ".", *["--cpu-only"] * cpu_only, "batch.kspec"], folder)
     if "nvcc" in tools.also_compile:
-        run([tools.nvcc, *NVCC_FLAGS, include, "-c", "batch.kg.cu", "-o", "unused.o"], folder)
+        run([tools.nvcc, *NVCC_FLAGS, *includes, "-c", "batch.kg.cu", "-o", "unused.o"], folder)
         run([tools.kgen, "-o", ".", *["--cpu-only"] * (runtime == "cpu"), "batch.kspec"], folder)
     for compiler in set(tools.also_compile) - {"nvcc"}:
-        run([compiler, *WARNINGS, include, *C_FLAGS, "-fsyntax-only", "batch.kg.c"], folder)
+        run([compiler, *WARNINGS, *includes, *C_FLAGS, "-fsyntax-only", "batch.kg.c"], folder)
 
     callers = "".join(callers_of(spec, suffix_of(k), runtime != "cpu") for k, spec in specs.items())
     (folder / "callers.c").write_text('#include "batch.kg.h"\n' + callers)
-    host = [*WARNINGS, include, tools.optimise, *TRAPS * tools.traps, "-c"]
+    host = [*WARNINGS, *includes, tools.optimise, *TRAPS * tools.traps, "-c"]
     run([tools.cc, *C_FLAGS, *host, "batch.kg.c", "callers.c"], folder)
     if runtime == "sim":
         run(
@@ -128,7 +128,10 @@ def build(
             folder,
         )
     elif runtime == "gpu":
-        run([tools.nvcc, *NVCC_FLAGS, include, "-arch=native", "-c", "batch.kg.cu", "-o", "device.o"], folder)
+        run(
+            [tools.nvcc, *NVCC_FLAGS, *includes, "-arch=native", "-c", "batch.kg.cu", "-o", "device.o"],
+            folder,
+        )
     objects = ["batch.kg.o", "callers.o", *["device.o"] * (runtime != "cpu")]
     needed = [f"-Wl,-u,{name}" for name in ("kg_to", "kg_free", "kg_sync", "kg_error", "kg_gpu_count")]
     run(

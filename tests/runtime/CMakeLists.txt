@@ -2,7 +2,7 @@
 
 function(kgen_add_runtime_test name)
   kgen_add_test(${name} SOURCES ${ARGN})
-  target_include_directories(test_${name}_objects PRIVATE ${PROJECT_SOURCE_DIR}/runtime)
+  target_include_directories(test_${name}_objects PRIVATE ${PROJECT_SOURCE_DIR})
 endfunction()
 
 kgen_add_runtime_test(types types.c RUNS serial)
@@ -34,13 +34,13 @@ if(TARGET kgen_runtime_sim)
 
   add_executable(test_scheduler_sim)
   kgen_sim_sources(test_scheduler_sim scheduler.cu)
-  target_include_directories(test_scheduler_sim PRIVATE ${PROJECT_SOURCE_DIR}/runtime)
+  target_include_directories(test_scheduler_sim PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(test_scheduler_sim PRIVATE kgen_testing kgen_runtime_sim)
   _kgen_add_run(scheduler.sim test_scheduler_sim sim KGEN_TEST_DEVICE=sim)
 
   add_executable(test_old_driver_sim)
   kgen_sim_sources(test_old_driver_sim old_driver.cu)
-  target_include_directories(test_old_driver_sim PRIVATE ${PROJECT_SOURCE_DIR}/runtime)
+  target_include_directories(test_old_driver_sim PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(test_old_driver_sim PRIVATE kgen_testing kgen_runtime_sim)
   _kgen_add_run(old_driver.sim test_old_driver_sim sim KGEN_TEST_DEVICE=sim KG_SIM_DRIVER=12020)
 endif()

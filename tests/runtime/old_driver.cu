@@ -1,5 +1,5 @@
 /* The driver of CUDA 12.2, whose graphs have no early launches. */
-#include "core/launch.h"
+#include "runtime/core/launch.h"
 #include "testing.h"
 #include <kgen/kernel/device.h>
 #include <sim/control.h>

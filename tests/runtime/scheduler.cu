@@ -1,6 +1,6 @@
 // The simulated device itself: it must show the faults that it is there to catch, and none in right kernels.
 #include "common.h"
-#include "core/launch.h"
+#include "runtime/core/launch.h"
 #include <kgen/kernel/device.h>
 
 enum { THREADS = 128, BLOCKS = 40, SIZE = THREADS * BLOCKS };

@@ -1,6 +1,6 @@
 /* Views and overlap, against lists of the addresses of their elements. */
 #include "common.h"
-#include "core/array.h"
+#include "runtime/core/array.h"
 
 static int32_t memory[4096];
 

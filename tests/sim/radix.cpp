@@ -1,6 +1,6 @@
 /* Stands in for CUB's radix sort on the simulated device. */
-#include "core/launch.h"
-#include "cuda/sort.h"
+#include "kernels/primitives/cuda/sort.h"
+#include "runtime/core/launch.h"
 #include <algorithm>
 #include <kgen/kernel/device.h>
 #include <numeric>

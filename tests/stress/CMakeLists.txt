@@ -23,7 +23,7 @@ if(BUILD_SHARED_LIBS)
   return()
 endif()
 
-set(driver ${PROJECT_SOURCE_DIR}/runtime/core/driver_cuda.c)
+set(driver ${PROJECT_SOURCE_DIR}/platform/driver_cuda.c)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${driver})
 file(READ ${driver} driver_text)
 string(REGEX MATCHALL "cuda[A-Z][A-Za-z]+" cuda_names "${driver_text}")

@@ -4,7 +4,7 @@
 # shellcheck source=tests/packages/common.sh
 source "$KGEN_SOURCE_DIR/tests/packages/common.sh"
 nvcc=$1 kgen=$2 age=$3
-runtime=$KGEN_SOURCE_DIR/runtime
+root=$KGEN_SOURCE_DIR
 
 mapfile -t architectures < <("$nvcc" --list-gpu-arch | sed -n 's/^compute_\([0-9]*\)$/\1/p' | sort -n)
 architecture=${architectures[0]}
@@ -13,11 +13,11 @@ echo "sm_$architecture"
 
 compile() {
     "$nvcc" -std=c++17 -O3 "-arch=sm_$architecture" -Werror=all-warnings -Xptxas=-Werror -Xcompiler=-Wall,-Wextra,-Werror \
-        -I"$runtime" -I"$runtime/include" -c "$1" -o kernels.o
+        -I"$root" -I"$root"/{platform,runtime,kernels}/include -c "$1" -o kernels.o
 }
 
 for spec in "$KGEN_SOURCE_DIR"/tests/stress/*.kspec; do run "$kgen" "$spec" -o .; done
-for source in *.kg.cu "$runtime"/{core,cuda}/*.cu; do run compile "$source"; done
+for source in *.kg.cu "$root"/kernels/{cuda,primitives/cuda}/*.cu; do run compile "$source"; done
 
 # A kernel's parameters have 32,764 bytes, which is less than a struct may have.
 table_op() {

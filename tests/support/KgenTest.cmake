@@ -24,7 +24,7 @@ function(kgen_add_test_modules name)
   endif()
   kgen_generate(generated ${devices} DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/${name}.kg" ${ARGN})
   add_library(${name} OBJECT ${generated_C})
-  target_include_directories(${name} PUBLIC ${generated_INCLUDE_DIRS} ${PROJECT_SOURCE_DIR}/runtime/include)
+  target_include_directories(${name} PUBLIC ${generated_INCLUDE_DIRS} ${KGEN_INCLUDE_DIRS})
   kgen_use_kernel_flags(${name})
 
   foreach(runtime IN LISTS runtimes)

@@ -2,7 +2,7 @@
 
 add_library(process_probes OBJECT probes.c)
 target_compile_definitions(process_probes PUBLIC _GNU_SOURCE WITH_THREADS=$<BOOL:${KGEN_OPENMP}>)
-target_include_directories(process_probes PUBLIC ${PROJECT_SOURCE_DIR}/runtime ../stress)
+target_include_directories(process_probes PUBLIC ${PROJECT_SOURCE_DIR} ../stress)
 target_link_libraries(process_probes PUBLIC kgen_testing)
 
 # kgen_add_process_test(<name> ...), with the arguments of kgen_add_test

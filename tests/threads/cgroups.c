@@ -1,5 +1,5 @@
 /* Reading quotas from mock trees of /proc and /sys, in the formats of the kernel's documentation. */
-#include "core/cgroup.h"
+#include "platform/cgroup.h"
 #include "probes.h"
 #include "testing.h"
 #include <ftw.h>

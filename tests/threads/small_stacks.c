@@ -1,8 +1,9 @@
 /* Calls from a thread with the 128 KiB of stack that musl gives, and from a coroutine. */
-#include "cpu/stack.h"
 #include "large.kg.h"
+#include "platform/stack.h"
 #include "probes.h"
 #include "stage_ops.h"
+#include <kgen/kernel/op.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>

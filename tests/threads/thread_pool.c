@@ -1,5 +1,5 @@
 /* The pool, driven directly. */
-#include "cpu/offers.h"
+#include "platform/offers.h"
 #include "probes.h"
 #include "testing.h"
 #include <sched.h>

@@ -7,6 +7,7 @@
  */
 #ifndef KGEN_KGEN_H
 #define KGEN_KGEN_H
+#include <kgen/base.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -36,34 +37,11 @@ extern "C" {
     (int)(sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t)), (int64_t[]) { __VA_ARGS__ }
 #endif
 
-/* ---- Errors. Nothing in the library exits or aborts. */
-typedef enum kg_status {
-    KG_OK = 0,
-    KG_ERR_ARGUMENT, /* NULL, a malformed or misaligned array, an empty `given` output */
-    KG_ERR_TYPE,
-    KG_ERR_SHAPE,
-    KG_ERR_DEVICE,  /* arrays on different devices */
-    KG_ERR_OVERLAP, /* outputs that share memory */
-    KG_ERR_INDEX,
-    KG_ERR_MEMORY,
-    KG_ERR_CAPTURE, /* would allocate or wait while the stream is being captured */
-    KG_ERR_NO_GPU,  /* no driver, no such GPU, or built without CUDA */
-    KG_ERR_CUDA
-} kg_status;
-
-/* This thread's last failure: "vec_axpy: z has shape (3, 4), but x and y give (3, 5)". Never NULL. The text
- * lasts until the thread's next failure. */
-const char *kg_error(void);
-/* "KG_ERR_SHAPE". */
-const char *kg_status_name(kg_status status);
-
 /* ---- Element types: integer constants, compared with ==. A struct's is module_Name_dtype. */
 typedef uint64_t kg_dtype;
 /* clang-format off */
 enum { KG_NONE = 0, KG_BOOL = 0x100, KG_I8, KG_I16, KG_I32, KG_I64, KG_U8, KG_U16, KG_U32, KG_U64,
        KG_F16, KG_BF16, KG_F32, KG_F64, KG_C64, KG_C128 };
-typedef struct kg_f16 { uint16_t bits; } kg_f16;
-typedef struct kg_bf16 { uint16_t bits; } kg_bf16;
 typedef struct kg_c64 { float re, im; } kg_c64;
 typedef struct kg_c128 { double re, im; } kg_c128;
 /* clang-format on */
@@ -90,12 +68,7 @@ kg_scalar kg_uint(uint64_t value);          /* KG_U64 */
 kg_scalar kg_real(double value);            /* KG_F64 */
 kg_scalar kg_complex(double re, double im); /* KG_C128 */
 
-/* ---- Devices and streams. A kg_stream is a cudaStream_t; work on the CPU waits for it only before
- * touching pinned or managed memory. */
-typedef int32_t kg_device;
-#define KG_CPU 0
-#define KG_CUDA(index) ((index) + 1)
-typedef struct CUstream_st *kg_stream;
+/* ---- Devices and streams. Their types, and the errors, are in <kgen/base.h>. */
 
 /* 0 without a driver. */
 int kg_gpu_count(void);

@@ -1,0 +1,192 @@
+/* The wrapper and the typed functions, as docs/c-api.md describes them. */
+#include "base/c_names.h"
+#include "emit/printer.h"
+
+/* A parameter list in the making. Names are claimed in one order, so each function spells a parameter alike.
+ */
+typedef struct Signature {
+    Printer *printer;
+    Strings taken, declared;
+} Signature;
+
+static bool uses_variable(const Item *op, const Expr *type) {
+    EACH (variable, op->variables)
+        if (type->kind == EXPR_NAME && type->name.text == variable.name.text) return true;
+    EACH (inner, type->parts)
+        if (uses_variable(op, inner)) return true;
+    return false;
+}
+
+ValueRole value_role(const PrintedOp *op, int parameter) {
+    bool all_real = true, any_struct = false;
+    EACH (variant, op->variants) {
+        TypeKind kind = variant->plan->operands.items[parameter]->value->type->kind;
+        all_real &= kind == TYPE_REAL;
+        any_struct |= kind == TYPE_STRUCT;
+    }
+    if (any_struct || !uses_variable(op->item, op->item->parameters.items[parameter].type.element))
+        return VALUE_AS_IS;
+    return all_real ? VALUE_AS_DOUBLE : VALUE_AS_SCALAR;
+}
+
+int settling_input(const Item *op, Name variable) {
+    EACH (parameter, op->parameters) {
+        const Expr *element = parameter.type.element;
+        bool array_input =
+            parameter.role == ROLE_INOUT || (parameter.role == ROLE_INPUT && parameter.type.is_array);
+        if (array_input && element->kind == EXPR_NAME && element->name.text == variable.text)
+            return parameter_at;
+    }
+    return -1;
+}
+
+const char *op_signature(const Item *op) {
+    static const char *const roles[] = {"", "inout ", "", "given ", "resize "};
+    Strings variables = {0}, sides[2] = {{0}};
+    EACH (variable, op->variables) {
+        Strings members = {0};
+        EACH (member, variable.members) PUSH(members, excerpt(member->span));
+        PUSH(variables, variable.derived
+                            ? format("%s = %s", variable.name.text, excerpt(variable.derived->span))
+                            : format("%s: %s", variable.name.text, join(members, " | ")));
+    }
+    EACH (parameter, op->parameters)
+        PUSH(sides[parameter.role >= ROLE_OPTIONAL],
+             format("%s%s: %s", roles[parameter.role], parameter.name.text, excerpt(parameter.type.span)));
+    return format("op %s%s(%s)%s%s", op->name.text,
+                  variables.count ? format("<%s>", join(variables, ", ")) : "", join(sides[0], ", "),
+                  sides[1].count ? " -> " : "", join(sides[1], ", "));
+}
+
+static const char *claim_name(Signature *signature, const char *name) {
+    Printer *printer = signature->printer;
+    while (map_get(&printer->owners, intern_string(&printer->c_names, name))) name = format("%s_", name);
+    return claim_c_name(&signature->taken, name);
+}
+
+/* Returns the parameters' C names. */
+static Strings begin_signature(const Program *program, Signature *signature, const char *needed) {
+    Strings names = {0};
+    PUSH(signature->taken, "stream");
+    if (needed) PUSH(signature->taken, needed);
+    EACH (operand, program->operands) PUSH(names, claim_name(signature, operand->name));
+    return names;
+}
+
+static const char *add_parameter(Signature *signature, const char *type, const char *wanted) {
+    const char *name = claim_name(signature, wanted);
+    PUSH(signature->declared, format("%s%s", type, name));
+    return name;
+}
+
+static const char *list_of(const char *type, Strings entries) {
+    return entries.count ? format("(%s[]){%s}", type, join(entries, ", ")) : "NULL";
+}
+
+static const char *op_comment(const Item *op) {
+    Text text = {0};
+    append(&text, "%s", op_signature(op));
+    if (op->doc) append(&text, "\n%s", op->doc);
+    EACH (parameter, op->parameters)
+        if (parameter.doc) append(&text, "\n%s: %s", parameter.name.text, parameter.doc);
+    return c_comment(text_of(&text), "");
+}
+
+static void check_struct_values(Printer *printer, const PrintedOp *op) {
+    EACH (variant, op->variants)
+        EACH (operand, variant->plan->program->operands)
+            if (operand->value && value_role(op, operand_at) == VALUE_AS_IS &&
+                operand->type != op->variants.items[0]->plan->operands.items[operand_at]->type) {
+                error_at(printer->report, operand->parameter->type.span,
+                         "a value whose type varies must be a number, since C has to pass it");
+                add_help(printer->report, "make it a 0-d array: %s: %s[]", operand->name,
+                         excerpt(operand->parameter->type.span));
+            }
+}
+
+void describe_wrapper(Printer *printer, const PrintedOp *op, Record *record) {
+    const Program *program = op->variants.items[0]->plan->program;
+    bool needs_device = true;
+    EACH (operand, program->operands)
+        needs_device &= operand->value || operand->parameter->role >= ROLE_OPTIONAL;
+    Signature signature = {.printer = printer};
+    Strings names = begin_signature(program, &signature, needs_device ? "device" : NULL), types = {0},
+            arguments = {0};
+    if (needs_device) PUSH(signature.declared, "kg_device device");
+    EACH (variable, op->item->variables)
+        if (!variable.derived && settling_input(op->item, variable.name) < 0)
+            PUSH(types, add_parameter(&signature, "kg_dtype ", variable.name.text));
+    EACH (operand, program->operands) {
+        const char *name = names.items[operand_at];
+        if (operand->value) {
+            const char *by_role[] = {operand->value->type->c_name, "double", "kg_scalar"};
+            PUSH(signature.declared, format("%s %s", by_role[value_role(op, operand_at)], name));
+        } else {
+            PUSH(signature.declared,
+                 format("%skg_array *%s", operand->parameter->role == ROLE_INPUT ? "const " : "", name));
+        }
+        PUSH(arguments, format("%s%s", operand->value ? "&" : "", name));
+    }
+    check_struct_values(printer, op);
+    set_text(record, "comment", op_comment(op->item));
+    set_text(record, "parameters", join(signature.declared, ", "));
+    set_word(record, "device", needs_device ? "device" : "KG_CPU");
+    set_text(record, "types", list_of("const kg_dtype", types));
+    set_text(record, "arguments", list_of("const void *const", arguments));
+}
+
+static const char *in_place_comment(const Plan *plan, Strings names) {
+    Strings pairs = {0};
+    EACH (name, names) {
+        Strings inputs = {0};
+        EACH (input, names)
+            if (plan->in_place[name_at] >> input_at & 1) PUSH(inputs, input);
+        if (inputs.count) PUSH(pairs, format("%s may be %s", name, join(inputs, " or ")));
+    }
+    return pairs.count ? c_comment(format("In place: %s.", join(pairs, "; ")), "") : "";
+}
+
+static bool decides_a_length(const Variant *variant, const Operand *operand) {
+    EACH (slot, variant->slots)
+        if (operand->value && mentions(slot, operand->value)) return true;
+    return false;
+}
+
+void describe_typed_functions(Printer *printer, const PrintedOp *op, const Variant *variant, Record *record) {
+    const Program *program = variant->plan->program;
+    Signature signature = {.printer = printer};
+    Strings names = begin_signature(program, &signature, program->batched ? "batch" : NULL);
+    Strings arguments = {0}, sizing = {0}, sizing_arguments = {0}, lengths = {0}, counts = {0};
+    EACH (operand, program->operands) {
+        const char *name = names.items[operand_at];
+        PUSH(signature.declared,
+             operand->value ? format("%s %s", operand->value->type->c_name, name)
+                            : format("%s%s *%s", operand->parameter->role == ROLE_INPUT ? "const " : "",
+                                     operand->type->c_name, name));
+        PUSH(arguments, format("%s%s", operand->value ? "&" : "", name));
+        PUSH(sizing_arguments, decides_a_length(variant, operand) ? LAST(arguments) : "NULL");
+        if (decides_a_length(variant, operand)) PUSH(sizing, LAST(signature.declared));
+    }
+    if (program->batched) {
+        PUSH(signature.declared, "int64_t batch");
+        PUSH(sizing, LAST(signature.declared));
+    }
+    EACH (length, program->named_lengths) {
+        PUSH(lengths, add_parameter(&signature, "int64_t ", length->variable->name));
+        PUSH(sizing, LAST(signature.declared));
+    }
+    Map counted = {0};
+    EACH (operand, program->operands)
+        if (operand->room && map_add(&counted, operand->lengths.items[0]))
+            PUSH(counts, add_parameter(&signature, "int64_t *", operand->lengths.items[0]->variable->name));
+    const char *shape = format("%s, %s", program->batched ? "batch" : "1", list_of("const int64_t", lengths));
+    set_text(record, "comment", in_place_comment(variant->plan, names));
+    set_text(record, "parameters", join(signature.declared, ", "));
+    set_text(record, "dense",
+             format("%s, %s, %s", list_of("const void *const", arguments), shape,
+                    list_of("int64_t *const", counts)));
+    set_text(record, "scratch_parameters", sizing.count ? join(sizing, ", ") : "void");
+    set_text(record, "scratch_dense",
+             format("%s, %s, NULL", list_of("const void *const", sizing_arguments), shape));
+    set_number(record, "has_cuda", !op->cpu_only);
+}

@@ -1,0 +1,160 @@
+/* Plans a module's ops, and gathers the records that its files are made from. */
+#include "emit/printer.h"
+
+#include "base/c_names.h"
+
+#include <inttypes.h>
+#include <kgen/kernel/op.h>
+
+static void claim_global(Printer *printer, const char *name, const Item *item) {
+    name = intern_string(&printer->c_names, name);
+    const Item *owner = map_get(&printer->owners, name);
+    map_put(&printer->owners, name, item);
+    if (owner) {
+        error_at(printer->report, item->name.span, "two things would have the C name '%s'", name);
+        add_note(printer->report, owner->name.span, "this is the other");
+    } else if (is_standard_name(name)) {
+        error_at(printer->report, item->name.span, "C already has a meaning for '%s'", name);
+        add_help(printer->report, "rename this, or the module");
+    }
+}
+
+static void check_c_names(Printer *printer) {
+    const Module *module = printer->module;
+    EACH (record, module->records) {
+        claim_global(printer, record->c_name, record->item);
+        claim_global(printer, dtype_name(record), record->item);
+    }
+    EACH (constant, module->constants)
+        claim_global(printer, format("%s_%s", module->name, constant.item->name.text), constant.item);
+    EACH (op, printer->ops) {
+        claim_global(printer, op.name, op.item);
+        static const char *const suffixes[] = {"cpu", "cuda", "cuda_scratch"};
+        EACH (variant, op.variants)
+            for (int i = 0; i < (op.cpu_only ? 1 : COUNT_OF(suffixes)); i++)
+                claim_global(printer, format("%s_%s", variant->name, suffixes[i]), op.item);
+    }
+}
+
+static void check_size(const Unit *unit, Report *report) {
+    if (unit->inside) check_size(unit->inside, report);
+    if (unit->written_out <= MAX_WRITTEN_OUT) return;
+    error_at(report, unit->stage->span,
+             "the arrays that this passes to fns would take more than %d lines of C", MAX_WRITTEN_OUT);
+    add_help(
+        report,
+        "a fn is compiled anew for each array that it is given: pass on the same array, or single values");
+}
+
+static void plan_op(Printer *printer, Op checked, int *stage_count) {
+    PrintedOp op = {checked.item, format("%s_%s", printer->module->name, checked.item->name.text),
+                    .cpu_only = checked.programs.items[0]->attributes.cpu_only};
+    int errors = printer->report->errors;
+    EACH (program, checked.programs) {
+        Variant *variant = NEW(Variant, op.name, .plan = plan_program(program, printer->report));
+        if (printer->report->errors > errors) return;
+        EACH (type, program->types) variant->name = format("%s_%s", variant->name, type->name);
+        EACH (stage, variant->plan->stages)
+            PUSH(variant->units,
+                 print_stage(variant->plan, stage, format("kg%d_%s", (*stage_count)++, variant->name),
+                             &printer->tuples));
+        EACH (unit, variant->units) check_size(unit, printer->report);
+        if (printer->report->errors > errors) return;
+        PUSH(op.variants, variant);
+    }
+    PUSH(printer->ops, op);
+}
+
+static Record *describe_field(Printer *printer, Field field) {
+    Record *record = new_record(&printer->records, "member");
+    Strings shape = {0};
+    for (const Type *type = field.type; type->kind == TYPE_FIXED; type = type->element)
+        PUSH(shape, wide_text(type->length));
+    set_text(record, "comment", c_comment(field.doc, "    "));
+    set_text(record, "declaration", public_declaration(field.type, field.c_name));
+    set_text(record, "name", c_string(field.name));
+    set_text(record, "dtype", dtype_name(innermost(field.type)));
+    set_number(record, "offset", field.offset);
+    set_number(record, "rank", shape.count);
+    set_text(record, "shape", join(shape, ", "));
+    return record;
+}
+
+static Record *describe_struct(Printer *printer, const Type *type, int number) {
+    Record *record = new_record(&printer->records, "struct");
+    RecordList members = {0};
+    EACH (field, type->fields) PUSH(members, describe_field(printer, field));
+    set_list(record, "members", members);
+    set_number(record, "number", number);
+    set_text(record, "comment", c_comment(type->item->doc, ""));
+    set_text(record, "name", type->c_name);
+    set_text(record, "spec_name", c_string(type->name));
+    set_text(record, "dtype", record_dtype(type));
+    set_number(record, "size", type->size);
+    set_number(record, "packed", type->packed);
+    return record;
+}
+
+static Record *describe_op(Printer *printer, const PrintedOp *op, int number, RecordList *stages) {
+    Record *record = new_record(&printer->records, "op");
+    RecordList variants = {0};
+    Text tables = {0};
+    EACH (variant, op->variants) {
+        EACH (unit, variant->units) {
+            if (unit->inside) PUSH(*stages, describe_stage(printer, unit->inside, true));
+            PUSH(*stages, describe_stage(printer, unit, false));
+        }
+        append(&tables, "%s", variant_tables(printer, op, variant));
+        PUSH(variants, new_record(record->all, "variant"));
+        set_text(LAST(variants), "name", variant->name);
+        set_number(LAST(variants), "number", variant_at);
+        describe_typed_functions(printer, op, variant, LAST(variants));
+    }
+    const char *table = format("kg_op%d", number);
+    set_list(record, "variants", variants);
+    set_text(record, "name", op->name);
+    set_word(record, "table", table);
+    set_text(record, "tables", format("%s%s", text_of(&tables), op_tables(op, table)));
+    describe_wrapper(printer, op, record);
+    return record;
+}
+
+static void describe_module(Printer *printer) {
+    const Module *module = printer->module;
+    Record *top = printer->top = new_record(&printer->records, "module");
+    RecordList structs = {0}, constants = {0}, headers = {0}, ops = {0}, stages = {0};
+    EACH (type, module->records) PUSH(structs, describe_struct(printer, type, type_at));
+    EACH (constant, module->constants) {
+        PUSH(constants, new_record(top->all, "constant"));
+        set_text(LAST(constants), "comment", c_comment(constant.item->doc, ""));
+        set_text(LAST(constants), "name", format("%s_%s", module->name, constant.item->name.text));
+        set_text(LAST(constants), "value", constant_text(constant.value));
+    }
+    EACH (header, module->headers) {
+        PUSH(headers, new_record(top->all, "header"));
+        set_text(LAST(headers), "path", header);
+    }
+    EACH (op, printer->ops) PUSH(ops, describe_op(printer, &op, op_at, &stages));
+    set_list(top, "structs", structs);
+    set_list(top, "constants", constants);
+    set_list(top, "headers", headers);
+    set_list(top, "ops", ops);
+    set_list(top, "stages", stages);
+    set_text(top, "name", module->name);
+    set_number(top, "abi", KG_KERNEL_ABI);
+    set_text(top, "comment", c_comment(module->file->doc, ""));
+    set_text(top, "origin",
+             c_comment(format("Written by kgen from %s. Edit that, not this.",
+                              file_name(module->file->source->path)),
+                       ""));
+    set_text(top, "tuples", text_of(&printer->tuples.definitions));
+}
+
+Printer *prepare_module(const Module *module, bool with_cuda, Report *report) {
+    Printer *printer = NEW(Printer, module, with_cuda, report, .tuples = {.module = module->name});
+    int stage_count = 0;
+    EACH (op, module->ops) plan_op(printer, op, &stage_count);
+    check_c_names(printer);
+    describe_module(printer);
+    return printer;
+}

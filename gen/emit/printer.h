@@ -1,0 +1,67 @@
+/* From a checked module to the text of its files. */
+#ifndef KGEN_EMIT_PRINTER_H
+#define KGEN_EMIT_PRINTER_H
+#include "check/module.h"
+#include "emit/emitter.h"
+#include "emit/records.h"
+
+/* One specialisation of an op. */
+typedef struct Variant {
+    const char *name; /* "vec_axpy_f32" */
+    const Plan *plan;
+    LIST(Unit *) units;
+    /* Known once its tables are printed. */
+    Nodes slots;       /* its length program */
+    const char *entry; /* in the op's table */
+} Variant;
+
+typedef struct PrintedOp {
+    const Item *item;
+    const char *name; /* "vec_axpy" */
+    bool cpu_only;
+    LIST(Variant *) variants;
+} PrintedOp;
+
+typedef struct Printer {
+    const Module *module;
+    bool with_cuda;
+    Report *report;
+    Tuples tuples;
+    LIST(PrintedOp) ops;
+    Interner c_names;
+    Map owners; /* from each C name that the header defines to its item */
+    Records records;
+    Record *top;
+} Printer;
+
+/* ---- printer.c */
+/* Plans each op and prints its stages. It reports what cannot be done, such as two things of one C name. */
+Printer *prepare_module(const Module *module, bool with_cuda, Report *report);
+
+/* ---- interface.c: the functions that users call. */
+typedef enum ValueRole { VALUE_AS_IS, VALUE_AS_DOUBLE, VALUE_AS_SCALAR } ValueRole;
+ValueRole value_role(const PrintedOp *op, int parameter);
+/* The array input whose dtype is the variable's, or -1. */
+int settling_input(const Item *op, Name variable);
+/* As the spec has it. */
+const char *op_signature(const Item *op);
+void describe_wrapper(Printer *printer, const PrintedOp *op, Record *record);
+void describe_typed_functions(Printer *printer, const PrintedOp *op, const Variant *variant, Record *record);
+
+/* ---- tables.c: what kgen/kernel/op.h declares. */
+const char *variant_tables(const Printer *printer, const PrintedOp *op, Variant *variant);
+const char *op_tables(const PrintedOp *op, const char *table);
+
+/* ---- stage_records.c */
+int stage_cost(Stage *stage);
+Record *describe_stage(Printer *printer, Unit *unit, bool is_inside);
+
+/* ---- python.c */
+/* The top record of the templates python.m4 and python_stub.m4. */
+Record *describe_python_module(const Printer *printer);
+
+/* ---- manifest.c and explain.c */
+const char *module_manifest(const Printer *printer);
+const char *explain_module(const Printer *printer);
+
+#endif

@@ -1,0 +1,31 @@
+/* Types and constants as C spells them. */
+#ifndef KGEN_EMIT_SPELLING_H
+#define KGEN_EMIT_SPELLING_H
+#include "ir/node.h"
+
+/* The compiler's own tuples get a name, and a definition, when they are first used. */
+typedef struct Tuples {
+    const char *module;
+    Map names;
+    Text definitions;
+} Tuples;
+
+/* The caller's bool may be any byte, and every one but 0 is true. C takes a `bool` to be 0 or 1, so generated
+ * code sees the caller's memory as uint8_t. A struct with a bool therefore has a second C type, of the same
+ * layout. */
+const char *type_name(Tuples *tuples, const Type *type);
+const char *memory_type_name(Tuples *tuples, const Type *type);
+/* "float m[3][4]" */
+const char *declaration(Tuples *tuples, const Type *type, const char *name);
+/* The same with the types of the module's header. */
+const char *public_declaration(const Type *type, const char *name);
+/* ".x", "[2]" or ".im" */
+const char *part_suffix(const Type *type, int64_t part);
+const char *dtype_name(const Type *type);
+/* The number that a struct's dtype is. */
+const char *record_dtype(const Type *type);
+const char *constant_text(Node constant);
+const char *upper_case(const char *word);
+const char *file_name(const char *path);
+
+#endif

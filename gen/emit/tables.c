@@ -1,0 +1,222 @@
+/* The constant tables through which the runtime knows an op. */
+#include "base/c_names.h"
+#include "emit/printer.h"
+
+#include <inttypes.h>
+
+typedef struct Tables {
+    const Printer *printer;
+    const PrintedOp *op;
+    Variant *variant;
+    Strings lengths; /* an entry for each slot */
+    Map slots;
+    Text text;
+} Tables;
+
+static const char *array_of(const char *type, Strings entries, const char *indent) {
+    if (!entries.count) return "NULL";
+    const char *start = indent ? format("\n%s", indent) : "";
+    return format("(const %s[]){%s%s}", type, start, join(entries, indent ? format(",%s", start) : ", "));
+}
+
+static int slot_of(Tables *tables, Node length);
+
+static const char *slot_entry(Tables *tables, Node length) {
+    Node read = length->kind == NODE_CONVERT ? argument(length, 0) : length, parameter = NULL;
+    int64_t offset = 0;
+    if (is_constant(length)) return format("KG_LENGTH_CONSTANT, .value = %s", constant_text(length));
+    if (is_variable(length, VARIABLE_LENGTH))
+        return format("KG_LENGTH_NAMED, .countable = %s",
+                      is_counted(tables->variant->plan, length) ? "true" : "false");
+    if (is_variable(length, VARIABLE_COUNT))
+        return format("KG_LENGTH_DATA, .a = %d", slot_of(tables, length->variable->end));
+    if (locate_in_value(read, &parameter, &offset))
+        return format("KG_LENGTH_VALUE, .a = %d, .value = %" PRId64 ", .dtype = %s",
+                      parameter->variable->number, offset, dtype_name(read->type));
+    ENSURE(length->kind == NODE_PRIMITIVE);
+    int a = slot_of(tables, argument(length, 0)), b = slot_of(tables, argument(length, 1));
+    const char *name = length->prim == PRIM_QUOT  ? "quotient"
+                       : length->prim == PRIM_REM ? "remainder"
+                                                  : primitives[length->prim].name;
+    return format("KG_LENGTH_%s, .a = %d, .b = %d", upper_case(name), a, b);
+}
+
+static int slot_of(Tables *tables, Node length) {
+    const int *known = map_get(&tables->slots, length);
+    if (known) return *known;
+    PUSH(tables->lengths,
+         format("{%s, .text = %s}", slot_entry(tables, length), c_string(length_text(length))));
+    map_put(&tables->slots, length, NEW(int, tables->variant->slots.count));
+    PUSH(tables->variant->slots, length);
+    return tables->variant->slots.count - 1;
+}
+
+static const char *slot_list(Tables *tables, Nodes lengths) {
+    Strings slots = {0};
+    EACH (length, lengths) PUSH(slots, format("%d", slot_of(tables, length)));
+    return array_of("int", slots, NULL);
+}
+
+static const char *stream_entry(Tables *tables, Stream stream, Nodes axes) {
+    if (stream.kind == STREAM_INDEX)
+        return format("{KG_STREAM_INDEX, %d, NULL, NULL}", position_in(axes, stream.value));
+    if (stream.kind == STREAM_BATCH_INDEX) return "{KG_STREAM_BATCH_INDEX, 0, NULL, NULL}";
+    Nodes starts = {0};
+    Strings steps = {0};
+    EACH (index, stream.at) {
+        PUSH(starts, stream_start(index, axes));
+        EACH (axis, axes) PUSH(steps, wide_text(factor_of(wrapping_form(index), axis)));
+    }
+    return format("{KG_STREAM_%s, %d, %s, %s}",
+                  stream.kind == STREAM_LOAD    ? "LOAD"
+                  : stream.kind == STREAM_STORE ? "STORE"
+                                                : "BATCH_OFFSET",
+                  stream.buffer->operand->number, slot_list(tables, starts), array_of("int", steps, NULL));
+}
+
+static const char *capture_entry(Tables *tables, Unit *unit, Capture capture) {
+    Node variable = capture.variable;
+    const char *what =
+        capture.array                           ? format("VIEW, %d", capture.array->number)
+        : is_variable(variable, VARIABLE_VALUE) ? format("VALUE, %d", variable->variable->number)
+        : variable == batch_size()              ? "BATCH, 0"
+                                   : format("%s, %d", is_counted(unit->plan, variable) ? "EXTENT" : "LENGTH",
+                                            slot_of(tables, variable));
+    return format("{KG_CAPTURE_%s, offsetof(%s_env, %s)}", what, unit->name, capture_name(unit, capture));
+}
+
+static int64_t local_bytes(const Unit *unit) {
+    int64_t bytes = unit->local_bytes + (unit->stage->item ? item_type(unit->stage)->size : 0);
+    for (StreamGroup group = LOADS; group < STREAM_GROUPS; group++) {
+        Streams streams = stream_group(unit->stage, group);
+        EACH (stream, streams) bytes += stream.value->type->size;
+    }
+    return bytes + (unit->inside ? local_bytes(unit->inside) : 0);
+}
+
+static void print_body_members(Tables *tables, Unit *unit) {
+    const Stage *stage = unit->stage;
+    Strings streams = {0}, captures = {0}, sites = {0};
+    for (StreamGroup group = LOADS; group < STREAM_GROUPS; group++) {
+        Streams members = stream_group(stage, group);
+        EACH (stream, members) PUSH(streams, stream_entry(tables, stream, axes_of(stage, false)));
+    }
+    EACH (capture, unit->captures) PUSH(captures, capture_entry(tables, unit, capture));
+    EACH (site, unit->sites)
+        PUSH(sites, format("{%s, %s, %s, %d, %d}", c_string(tables->op->name),
+                           c_string(file_name(site->span.source->path)), c_string(site->array),
+                           line_of(site->span), stage->target && site == stage->target->overflow));
+    append(&tables->text,
+           "    .load_count = %d, .store_count = %d, .finish_load_count = %d, .finish_store_count = %d,\n    "
+           ".streams = %s,\n"
+           "    .capture_count = %d,\n    .captures = %s,\n    .sites = %s,\n    .environment_size = "
+           "sizeof(%s_env), .cost = %d,\n",
+           stage->body.loads.count, stage->body.stores.count, stage->finish.loads.count,
+           stage->finish.stores.count, array_of("kg_stream_def", streams, "        "), captures.count,
+           array_of("kg_capture_def", captures, "        "), array_of("kg_site", sites, "        "),
+           unit->name, stage_cost(unit->stage));
+    append(&tables->text, "    .local_bytes = %" PRId64 ",\n", local_bytes(unit));
+    if (has_finish(stage))
+        append(&tables->text, "    .state_size = sizeof(%s_%s),\n", unit->name,
+               stage->kind == STAGE_ROWS ? "carry" : "state");
+}
+
+static void print_kind_members(Tables *tables, const Unit *unit) {
+    const Stage *stage = unit->stage;
+    Text *text = &tables->text;
+    int target = stage->target ? stage->target->operand->number : -1;
+    if (stage->target && stage->kind == STAGE_FILTER)
+        append(text, "    .target = %d, .length = %d,\n", target,
+               slot_of(tables, stage->target->lengths.items[0]));
+    if (stage->kind == STAGE_SCATTER)
+        append(text, "    .target = %d, .combining = %d,\n", target, is_combining(stage));
+    if (stage->target && stage->kind == STAGE_SCATTER && has_accumulators(&stage->target->update))
+        append(text, "    .accumulator = %s_accumulator,\n", unit->name);
+    if (stage->kind == STAGE_ROWS) append(text, "    .span = %d,\n", stage->stages_spanned);
+    if (stage->target && stage->kind == STAGE_SORT) {
+        Sort sort = stage->target->sort;
+        append(text, "    .sort = {.keys = %d, .sorted = %d, .order = %d, .bits = %d, .descending = %d},\n",
+               stage->keys->buffer->operand->number, sort.gives_order ? -1 : target,
+               sort.gives_order ? target : -1, sort.bits ? slot_of(tables, sort.bits) : -1, sort.descending);
+    }
+    if (stage->usual_lengths.count)
+        append(text, "    .usual_count = %d, .usual = %s,\n", stage->usual_lengths.count,
+               slot_list(tables, stage->usual_lengths));
+    if (unit->inside) {
+        Strings margins = {0};
+        while (margins.count < 2 * axes_of(stage, false).count)
+            PUSH(margins, format("%d", stage->margins[margins.count]));
+        append(text, "    .inside = &%s_stage, .margins = %s,\n", unit->inside->name,
+               array_of("int", margins, NULL));
+    }
+}
+
+static void print_stage_table(Tables *tables, Unit *unit, bool on_gpu) {
+    static const char *const batch_places[] = {"NONE", "OUTER", "INNER"};
+    const Stage *stage = unit->stage;
+    if (unit->inside) print_stage_table(tables, unit->inside, on_gpu && stage->kind == STAGE_MAP);
+    if (on_gpu) append(&tables->text, "extern const struct kg_cuda_kernels %s_cuda;\n", unit->name);
+    append(&tables->text,
+           "static const kg_stage %s_stage = {\n    %s, KG_STAGE_%s, KG_BATCH_%s, .outer_rank = %d, "
+           ".inner_rank = %d, .axes = %s,\n",
+           unit->name, c_string(unit->name), upper_case(stage_kind_names[stage->kind]),
+           batch_places[stage->batch], stage->outer.count, stage->inner.count,
+           slot_list(tables, lengths_of(axes_of(stage, false))));
+    if (stage->kind != STAGE_SORT) print_body_members(tables, unit);
+    print_kind_members(tables, unit);
+    append(&tables->text, "    .cpu = %s, .cuda = %s,\n};\n",
+           stage->kind == STAGE_ROWS ? "NULL" : format("&%s_cpu", unit->name),
+           on_gpu ? format("&%s_cuda", unit->name) : "NULL");
+}
+
+static const char *operand_entry(Tables *tables, const Operand *operand) {
+    static const char *const roles[] = {"INPUT", "INOUT", "OPTIONAL", "GIVEN", "RESIZE"},
+                             *const value_roles[] = {"VALUE", "DOUBLE", "SCALAR"};
+    const char *role = !operand->parameter ? "TEMPORARY"
+                       : operand->value    ? value_roles[value_role(tables->op, operand->number)]
+                                           : roles[operand->parameter->role];
+    const char *lengths = slot_list(tables, operand->lengths);
+    return format(
+        "{%s, KG_ROLE_%s, %s, %s, %d, %s, .room = %d, .like = %d, %s}", c_string(operand->name), role,
+        dtype_name(operand->value ? operand->value->type : operand->type),
+        operand->batched ? "true" : "false", operand->lengths.count, lengths,
+        operand->room ? slot_of(tables, operand->room) : -1, operand->like ? operand->like->number : -1,
+        operand->parameter
+            ? format(".in_place = 0x%" PRIX32, tables->variant->plan->in_place[operand->number])
+            : format(".first_stage = %d, .last_stage = %d", operand->first_stage, operand->last_stage));
+}
+
+const char *variant_tables(const Printer *printer, const PrintedOp *op, Variant *variant) {
+    const Program *program = variant->plan->program;
+    Tables tables = {printer, op, .variant = variant};
+    Strings operands = {0}, stages = {0}, types = {0};
+    slot_list(&tables, program->named_lengths);
+    EACH (operand, variant->plan->operands) PUSH(operands, operand_entry(&tables, operand));
+    slot_list(&tables, program->promised);
+    EACH (unit, variant->units) {
+        print_stage_table(&tables, unit, printer->with_cuda && !op->cpu_only);
+        PUSH(stages, format("&%s_stage", unit->name));
+    }
+    EACH (type, program->types) PUSH(types, dtype_name(type));
+    variant->entry = format(
+        "{%s, %s, %d, %d, %d,\n        %s,\n        %s,\n        %s}", c_string(variant->name),
+        array_of("kg_dtype", types, NULL), operands.count, tables.lengths.count, stages.count,
+        array_of("kg_operand_def", operands, "            "),
+        array_of("kg_length_def", tables.lengths, "            "), array_of("kg_stage *const", stages, NULL));
+    return text_of(&tables.text);
+}
+
+const char *op_tables(const PrintedOp *op, const char *table) {
+    Strings variables = {0}, variants = {0};
+    EACH (variable, op->item->variables)
+        if (!variable.derived)
+            PUSH(variables,
+                 format("{%s, %d}", c_string(variable.name.text), settling_input(op->item, variable.name)));
+    EACH (variant, op->variants) PUSH(variants, variant->entry);
+    Attributes attributes = op->variants.items[0]->plan->program->attributes;
+    return format("static const kg_op %s = {\n    %s, %d, %d, %d, %s,\n    %s,\n    .serial = %d, .fastmath "
+                  "= %d, .cpu_only = %d,\n};\n",
+                  table, c_string(op->name), op->item->parameters.count, variables.count, variants.count,
+                  array_of("kg_type_variable", variables, NULL), array_of("kg_variant", variants, "        "),
+                  attributes.serial, attributes.fastmath, attributes.cpu_only);
+}

@@ -1,0 +1,92 @@
+/* Decides which arrays are computed where they are read, and puts their bodies there. */
+#include "schedule/planner.h"
+
+/* Recomputing up to this many operations is cheaper than a trip to memory. */
+enum { CHEAP = 16, MOST_UNROLLED_NODES = 1000 };
+
+static Nodes axes_of_buffer(const Buffer *buffer) {
+    Nodes axes = buffer->kind == BUFFER_UPDATE
+                     ? buffer->update.loops
+                     : holes(buffer->kind == BUFFER_FILTER ? buffer->space.count : buffer->lengths.count);
+    return buffer->batched ? concatenate(axes, NODES(batch_variable())) : axes;
+}
+
+static bool is_plain(Node read) {
+    EACH (index, read->arguments)
+        if (index->kind != NODE_VARIABLE) return false;
+    return true;
+}
+
+/* Finds reads that stay the same along an axis. A fold is computed once for all the axes that it ignores. */
+static void find_broadcasts(Node node, Nodes axes, Map *seen, Uses *uses) {
+    if (!(node->traits & HAS_LOAD) || !map_add(seen, node)) return;
+    Nodes used = {0};
+    EACH (axis, axes)
+        if (mentions(node, axis)) PUSH(used, axis);
+    if (node->kind == NODE_LOAD && used.count < axes.count) map_add(&uses->repeated, node->buffer);
+    EACH (inner, node->arguments) find_broadcasts(inner, node->kind == NODE_FOLD ? used : axes, seen, uses);
+}
+
+Uses find_uses(const Program *program) {
+    Uses uses = {0};
+    Map read_once = {0};
+    EACH (buffer, program->buffers) {
+        Nodes roots = nodes_in_buffer(buffer), reads = loads_under(roots);
+        Map irregular = {0};
+        EACH (read, reads) {
+            if (!map_add(&read_once, read->buffer)) map_add(&uses.shared, read->buffer);
+            if (!is_plain(read) && !map_add(&irregular, read->buffer)) map_add(&uses.repeated, read->buffer);
+        }
+        Map seen = {0};
+        EACH (root, roots) find_broadcasts(root, axes_of_buffer(buffer), &seen, &uses);
+        EACH (read, reads)
+            if (is_plain(read) && map_get(&irregular, read->buffer)) map_add(&uses.repeated, read->buffer);
+    }
+    return uses;
+}
+
+/* Each reader would read all these arrays again, and a chain of such lets would grow with its square. */
+static bool reads_many_arrays(Node body) {
+    enum { MANY = 16 };
+    Nodes reads = loads_under(NODES(body));
+    Map arrays = {0};
+    EACH (read, reads) map_add(&arrays, read->buffer);
+    return arrays.count > MANY;
+}
+
+bool should_inline(const Uses *uses, const Buffer *buffer, Node body) {
+    if (buffer->must_store || body->weight > HEAVIEST_FUSED ||
+        cost_of(NODES(body), HEAVIEST_FUSED) > HEAVIEST_FUSED)
+        return false;
+    if (map_get(&uses->shared, buffer) && reads_many_arrays(body)) return false;
+    Nodes loops = reachable(NODES(body), HAS_LOOP);
+    EACH (node, loops)
+        if ((is_binder(node) || node->kind == NODE_CALL) && mentions_kind(node, VARIABLE_HOLE) &&
+            (node->kind == NODE_FOLD || map_get(&uses->shared, buffer)))
+            return false;
+    return !map_get(&uses->repeated, buffer) || cost_of(NODES(body), CHEAP) <= CHEAP;
+}
+
+static bool should_unroll(Node node) {
+    Node body = argument(node, BOUND_BODY);
+    if (!can_unroll(node)) return false;
+    return reachable(NODES(body), 0).count *
+               (argument(node, BOUND_END)->integer - argument(node, BOUND_BEGIN)->integer) <=
+           MOST_UNROLLED_NODES;
+}
+
+static Node resolving_rule(Rewriter *rewriter, Node original) {
+    const Planner *planner = rewriter->context;
+    Node node = rewrite_arguments(rewriter, original);
+    if (node->kind == NODE_FOLD && should_unroll(node)) return unrolled(node);
+    if (original->kind != NODE_LOAD) return node;
+    Node body = map_get(&planner->inlined, node->buffer);
+    return body ? fill_holes(body, load_indices(node))
+                : load(map_get(&planner->readable, node->buffer), node->arguments);
+}
+
+Node resolve(Planner *planner, Node node) {
+    planner->resolver.rule = resolving_rule;
+    planner->resolver.context = planner;
+    return rewrite(&planner->resolver, node);
+}

@@ -1,0 +1,107 @@
+/* The drivers, one for each kind of stage, and what they share. */
+#ifndef KGEN_KERNELS_CPU_DRIVERS_H
+#define KGEN_KERNELS_CPU_DRIVERS_H
+#include "kernels/cpu/tiles.h"
+#include "platform/settings.h"
+
+/* Declares room for a stage's environment. */
+#define KG_ENVIRONMENT(name, stage)                                                                          \
+    uint64_t name[((stage)->environment_size + sizeof(kg_faults)) / sizeof(uint64_t)]
+
+static inline const kg_cpu_loops *kg_loops_of(const kg_stage *stage) {
+    const kg_settings *settings = kg_get_settings();
+    int best = KG_CPU_PATHS > 2 ? (int)settings->isa : KG_CPU_PATHS - 1;
+    return ((const kg_cpu_kernels *)stage->cpu)->paths[settings->reference ? 0 : best];
+}
+
+/* A stage that is ready to run, over its whole space or over a box of it. */
+typedef struct kg_job {
+    const kg_call *call;
+    const kg_stage *stage;
+    const kg_cpu_kernels *kernels;
+    const kg_cpu_loops *loops;
+    void *environment;
+    char *scratch;
+    kg_space space;
+} kg_job;
+
+/* Calls `use` with a job for the stage. */
+void kg_with_job(const kg_call *call, const kg_stage *stage, const kg_box *box, void *scratch,
+                 void (*use)(kg_job *job, void *context), void *context);
+/* Covers the stage's space with jobs, in a fixed order: its inside twin where that holds, and itself around
+ * it. False, with nothing done, if it has no twin or too small an inside. */
+bool kg_with_boxes(const kg_call *call, const kg_stage *stage, void *scratch,
+                   void (*use)(kg_job *job, void *context), void *context);
+
+void kg_cpu_map(const kg_call *call, const kg_stage *stage);
+void kg_cpu_reduce(kg_job *job);
+void kg_cpu_segments(kg_job *job);
+void kg_cpu_scan(kg_job *job);
+void kg_cpu_filter(kg_job *job);
+void kg_cpu_scatter(kg_job *job);
+void kg_cpu_sort(kg_job *job);
+
+size_t kg_cpu_reduce_scratch(const kg_call *call, const kg_stage *stage);
+size_t kg_cpu_filter_scratch(const kg_call *call, const kg_stage *stage);
+size_t kg_cpu_scatter_scratch(const kg_call *call, const kg_stage *stage);
+size_t kg_cpu_sort_scratch(const kg_call *call, const kg_stage *stage);
+
+/* Merges one array of n states into another. */
+static inline void kg_merge(const kg_job *job, void *into, const void *from, int64_t n) {
+    job->loops->merge(job->environment, into, from, n, 0, n);
+}
+
+/* Finishes a stage's one outer element with `total`, or if that is NULL all of them with the identity. */
+void kg_finish_all(const kg_job *job, const void *total);
+
+/* ---- Ranges that the data decides. */
+static inline uint64_t kg_span_length(kg_cpu_span span) {
+    return span.end > span.begin ? (uint64_t)span.end - (uint64_t)span.begin : 0;
+}
+/* The threads that a stage with ranges deserves, judged by its first ranges. `tiling` has the body's streams.
+ */
+int kg_threads_for_ranges(const kg_job *job, const kg_tiling *tiling);
+/* Tiles that are small enough to share out evenly, in order. */
+void kg_tiling_for_ranges(kg_tiling *tiling, int threads);
+
+/* ---- Pairwise combination of a sequence of arrays of `n` states, as a binary counter does its carries. An
+ * aligned run of 2^k may be pushed as its own total, and the result has the same bits. */
+typedef struct kg_cascade {
+    const kg_job *job;
+    char *levels;
+    int64_t n;
+    uint64_t pushed;
+    int depth;
+} kg_cascade;
+
+/* The bytes of `levels` for so many pushes. */
+static inline size_t kg_cascade_bytes(const kg_job *job, int64_t n, uint64_t pushes) {
+    return (size_t)(65 - __builtin_clzll(pushes | 1)) * (size_t)n * job->stage->state_size;
+}
+
+/* Where to write the states before a push. */
+static inline char *kg_cascade_top(const kg_cascade *cascade) {
+    return cascade->levels + (size_t)cascade->depth * (size_t)cascade->n * cascade->job->stage->state_size;
+}
+
+static inline void kg_cascade_merge(kg_cascade *cascade) {
+    cascade->depth--;
+    char *later = kg_cascade_top(cascade);
+    kg_merge(cascade->job, later - (size_t)cascade->n * cascade->job->stage->state_size, later, cascade->n);
+}
+
+static inline void kg_cascade_push(kg_cascade *cascade) {
+    cascade->depth++;
+    for (uint64_t carries = cascade->pushed++; carries & 1; carries >>= 1) kg_cascade_merge(cascade);
+}
+
+/* After at least one push. */
+static inline char *kg_cascade_total(kg_cascade *cascade) {
+    while (cascade->depth > 1) kg_cascade_merge(cascade);
+    return cascade->levels;
+}
+
+/* The total of `count` arrays of `n` states that lie `pitch` bytes apart. It is left in the first. */
+void kg_merge_pairwise(const kg_job *job, char *arrays, size_t pitch, int64_t count, int64_t n);
+
+#endif

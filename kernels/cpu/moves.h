@@ -1,0 +1,73 @@
+/* Moving elements between strided memory and the dense blocks that loops work on. */
+#ifndef KGEN_KERNELS_CPU_MOVES_H
+#define KGEN_KERNELS_CPU_MOVES_H
+#include "platform/threads.h"
+#include <kgen/kernel/cpu.h>
+
+/* Where a tile's elements are: addresses in bytes, or positions. */
+typedef struct kg_layout {
+    int64_t base, row_stride, column_stride;
+} kg_layout;
+
+/* Streams hold addresses and positions alike. */
+static inline char *kg_address(int64_t at) {
+    return (char *)(uintptr_t)at; // NOLINT(performance-no-int-to-ptr)
+}
+
+static inline kg_layout kg_dense_layout(const void *data, int64_t columns, int64_t size) {
+    return (kg_layout){(int64_t)(uintptr_t)data, columns * size, size};
+}
+
+static inline kg_layout kg_transposed(kg_layout layout) {
+    return (kg_layout){layout.base, layout.column_stride, layout.row_stride};
+}
+
+/* Copies a tile of elements of `size` bytes. The two places do not overlap. */
+void kg_move_tile(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size);
+/* The same into a dense buffer with a spare cache line at its end. A size of 0 writes the positions. */
+void kg_fill_buffer(char *to, kg_layout from, int64_t rows, int64_t columns, int64_t size);
+
+/* On a tuned path. */
+void kg_round_to_f16(kg_f16 *to, const float *from, int64_t n);
+
+/* Transposes elements of 1, 2, 4 or 8 bytes, in pairs of squares whose sides have so many bytes. The rows of
+ * `to` and the columns of `from` are dense, and both lengths are whole numbers of such pairs, side by side.
+ */
+#define KG_TURNED_BYTES INT64_C(16)
+void kg_turn_squares(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size);
+
+/* Whether so many threads gain by writing these bytes past the cache. 0 threads: their number is not known.
+ */
+bool kg_should_bypass_cache(int64_t bytes, int threads);
+/* Copies without bringing `to` into the cache. Other threads see it after kg_finish_bypassing. */
+void kg_copy_past_cache(char *to, const char *from, size_t bytes);
+void kg_finish_bypassing(void);
+
+static inline void kg_prefetch(int64_t at, int64_t bytes) {
+    for (int64_t done = 0; done < bytes; done += KG_CACHE_LINE)
+        __builtin_prefetch(kg_address(at + done), 0, 2);
+}
+
+/* Copies the items whose `keep` is 1 to `to`, in order, and counts them. `to` has room for all n, and may be
+ * `items`. */
+int64_t kg_pack(char *to, const char *items, const uint8_t *keep, int64_t n, int64_t size);
+
+/* Runs `statement` with `constant` equal to `size`, and a compile-time constant for the usual sizes. */
+#define KG_BY_SIZE(size, constant, statement)                                                                \
+    switch (size) {                                                                                          \
+    case 1: KG_WITH_SIZE(1, constant, statement) break;                                                      \
+    case 2: KG_WITH_SIZE(2, constant, statement) break;                                                      \
+    case 3: KG_WITH_SIZE(3, constant, statement) break;                                                      \
+    case 4: KG_WITH_SIZE(4, constant, statement) break;                                                      \
+    case 8: KG_WITH_SIZE(8, constant, statement) break;                                                      \
+    case 12: KG_WITH_SIZE(12, constant, statement) break;                                                    \
+    case 16: KG_WITH_SIZE(16, constant, statement) break;                                                    \
+    default: KG_WITH_SIZE(size, constant, statement)                                                         \
+    }
+#define KG_WITH_SIZE(size, constant, statement)                                                              \
+    {                                                                                                        \
+        const int64_t constant = (size);                                                                     \
+        statement;                                                                                           \
+    }
+
+#endif

@@ -1,0 +1,337 @@
+/* Reductions.
+ *
+ * A tile has `columns` outer elements and `rows` inner ones, and is folded into `width` lanes, a power of two
+ * for each column. One column is the case of long rows. A block is as many tiles as give each lane a short
+ * serial run. Blocks are combined pairwise, and then the lanes are collapsed as a tree. Nothing of this
+ * depends on the number of threads, which only take aligned runs of blocks.
+ *
+ * Rows of middling length are too short to pay for a collapse each, and too long to be turned into columns.
+ * Several are folded into lanes of their own, and the lanes are turned and collapsed together. */
+#include "kernels/cpu/lookahead.h"
+#include <stdlib.h>
+
+enum {
+    SERIAL_RUN = 64,   /* values that a lane adds one after another */
+    LANES = 128,       /* enough vectors in flight to hide the latency of an update */
+    LANE_BYTES = 4096, /* of all lanes, unless one state is larger */
+    MIDDLING_LANE_BYTES = 8192,
+    MIDDLING_ROW = 32,
+    LONG_ROW = 48, /* from here on a row is worth a collapse of its own */
+    TASKS_PER_THREAD = 4
+};
+
+typedef struct reduction {
+    const kg_job *job;
+    kg_tiling body, finish;
+    kg_lookahead look;
+    int64_t lanes_per_column;
+    int64_t strips; /* of outer elements */
+    int64_t tiles_per_strip, tiles_per_block, blocks;
+    int64_t blocks_per_task, tasks_per_strip; /* if threads share a strip */
+    size_t partial_bytes;
+    void *total; /* if set, receives the only outer element's total in place of its being finished */
+} reduction;
+
+static int64_t power_of_two_within(int64_t limit) {
+    return limit <= 1 ? 1 : INT64_C(1) << (63 - __builtin_clzll((uint64_t)limit));
+}
+
+/* Whether memory runs along the outer axis rather than along the inner. */
+static bool prefers_columns(const kg_tiling *body, int outer, int inner) {
+    int64_t votes = 0;
+    for (int s = body->first_stream; s < body->end_stream; s++) {
+        const kg_space_stream *stream = &body->space->streams[s];
+        if (!stream->strides[outer] || !stream->strides[inner]) continue;
+        votes += llabs(stream->strides[outer]) < llabs(stream->strides[inner]) ? stream->size : -stream->size;
+    }
+    return votes > 0;
+}
+
+/* A vector loop takes 64 bytes of its narrowest stream at a time, so fewer lanes would leave it scalar. */
+static int64_t full_vector(const reduction *work) {
+    int64_t narrowest = 8;
+    for (int s = work->body.first_stream; s < work->body.end_stream; s++)
+        narrowest = kg_least(narrowest, kg_stream_bytes(&work->body.space->streams[s]));
+    for (const kg_cpu_field *field = work->job->kernels->fields; field->size; field++)
+        narrowest = kg_least(narrowest, (int64_t)field->size);
+    return power_of_two_within(64 / narrowest);
+}
+
+static bool cut_middling_rows(reduction *work, const kg_space *space) {
+    int outer = space->outer_rank - 1, inner = outer + 1;
+    int64_t length = space->axes[inner].room;
+    if (space->inner_rank > 1 || length < MIDDLING_ROW || length > work->body.capacity ||
+        space->axes[outer].room < 4 || prefers_columns(&work->body, outer, inner))
+        return false;
+    int64_t lanes = power_of_two_within(kg_greatest(full_vector(work), length / 16));
+    int64_t light = work->job->kernels->light_lanes;
+    if (light && length >= 8 * light) lanes = light;
+    int64_t rows = MIDDLING_LANE_BYTES / (lanes * (int64_t)work->job->stage->state_size);
+    if (2 * length < lanes || rows < 2) return false;
+    kg_tiling_by_rows(&work->body, inner + 1, kg_least(rows, work->finish.capacity));
+    kg_tiling_cut(&work->finish, outer + 1, -1, 1, outer, work->body.rows);
+    work->lanes_per_column = kg_least(lanes, power_of_two_within(length));
+    work->strips = work->finish.tiles;
+    return true;
+}
+
+static void cut_tiles(reduction *work, kg_space *space) {
+    kg_tiling *body = &work->body;
+    int rank = space->outer_rank + space->inner_rank, outer = space->outer_rank - 1, inner = rank - 1;
+    if (space->axes[inner].room < LONG_ROW)
+        kg_move_axis(space, kg_longest_axis(space, outer + 1, rank), inner);
+    int64_t length = space->axes[inner].room;
+    int64_t most_lanes = power_of_two_within(LANE_BYTES / (int64_t)work->job->stage->state_size);
+    most_lanes = kg_least(most_lanes, kg_least(body->capacity, work->finish.capacity));
+
+    int64_t columns = 1, rows = body->capacity;
+    if (prefers_columns(body, outer, inner)) {
+        columns = kg_least(most_lanes, space->axes[outer].room);
+        body->by_rows = columns >= LANES / 2;
+        rows = body->by_rows && kg_tiling_is_direct(body, outer) ? SERIAL_RUN : body->capacity / columns;
+    } else if (length < LONG_ROW) {
+        if (space->axes[outer].room < KG_SHORT_ROW)
+            kg_move_axis(space, kg_longest_axis(space, 0, outer + 1), outer);
+        columns = kg_least(power_of_two_within(body->capacity / length),
+                           kg_least(most_lanes, space->axes[outer].room));
+        rows = body->capacity / columns;
+    } else if (!body->stores && kg_tiling_is_direct(body, inner)) {
+        rows = length;
+    }
+    int64_t width = work->job->kernels->light_lanes ? work->job->kernels->light_lanes : LANES;
+    int64_t lanes =
+        power_of_two_within(kg_least(kg_least(width, most_lanes) / columns, kg_least(rows, length / 2)));
+    if (body->by_rows) lanes = 1;
+    rows = kg_least(rows - (rows < length ? rows % lanes : 0), lanes * SERIAL_RUN);
+
+    kg_tiling_cut(body, rank, inner, rows, outer, columns);
+    kg_tiling_cut(&work->finish, outer + 1, -1, 1, outer, columns);
+    work->lanes_per_column = lanes;
+    work->strips = work->finish.tiles;
+    work->tiles_per_strip = body->tiles / work->strips;
+    work->tiles_per_block = SERIAL_RUN / kg_divide_up(body->rows, lanes);
+    work->blocks = kg_divide_up(work->tiles_per_strip, work->tiles_per_block);
+}
+
+static int64_t widest(const reduction *work) { return work->lanes_per_column * work->body.columns; }
+
+/* Folds lane i into total i % n, as a tree, and spoils the lanes. `width` is n times a power of two. */
+static void collapse(const kg_job *job, char *lanes, int64_t width, char *totals, int64_t n) {
+    for (int64_t half = width / 2; half >= n; half /= 2)
+        job->loops->merge(job->environment, lanes, lanes, width, half, half);
+    for (const kg_cpu_field *field = job->kernels->fields; field->size; field++)
+        memcpy(totals + field->offset * (size_t)n, lanes + field->offset * (size_t)width,
+               field->size * (size_t)n);
+}
+
+/* Folds the n elements of the cursor's tile, or of that row of it, into lanes [first, first + width) of
+ * `length`. */
+static void fold_block(const reduction *work, const kg_cursor *cursor, int64_t row, int64_t n, char *lanes,
+                       int64_t length, int64_t first, int64_t width) {
+    const kg_job *job = work->job;
+    if (!work->look.count || n <= work->look.piece) {
+        kg_look_ahead(&work->look, cursor, row, 0, n);
+        job->loops->fold(job->environment, cursor->streams, n, lanes, length, first, width);
+        return;
+    }
+    /* A piece is whole turns round the lanes, or a part of one. */
+    int64_t piece = work->look.piece, turns = piece / width * width;
+    void *streams[KG_MAX_STREAMS];
+    for (int64_t done = 0, lane = 0, count; done < n; done += count) {
+        count = kg_least(n - done, turns ? turns : kg_least(piece, width - lane));
+        kg_look_ahead(&work->look, cursor, row, done, count);
+        kg_cursor_slice(cursor, done, streams);
+        job->loops->fold(job->environment, streams, count, lanes, length, first + lane, width);
+        lane = turns || lane + count == width ? 0 : lane + count;
+    }
+}
+
+/* Folds the cursor's next `tiles` into one set of lanes, which it leaves in `levels`. */
+static void fold_tiles(const reduction *work, kg_cursor *cursor, int64_t tiles, char *levels) {
+    const kg_job *job = work->job;
+    int64_t n = kg_cursor_load(cursor), width = work->lanes_per_column * cursor->columns;
+    kg_cascade cascade = {.job = job, .levels = levels, .n = width};
+    while (tiles > 0) {
+        char *lanes = kg_cascade_top(&cascade);
+        job->loops->identity(job->environment, lanes, width);
+        for (int64_t left = work->tiles_per_block; left > 0 && tiles > 0; left--) {
+            int64_t row = 0;
+            for (; work->body.by_rows && row + 1 < cursor->rows; row++, n -= width) {
+                fold_block(work, cursor, row, width, lanes, width, 0, width);
+                kg_cursor_next_row(cursor);
+            }
+            fold_block(work, cursor, row, n, lanes, width, 0, width);
+            kg_cursor_next(cursor);
+            if (--tiles > 0) n = kg_cursor_load(cursor);
+        }
+        kg_cascade_push(&cascade);
+    }
+    kg_cascade_total(&cascade);
+}
+
+/* Finishes the strip that the cursor has loaded, from its lanes. */
+static void finish_strip(const reduction *work, kg_cursor *cursor, char *lanes) {
+    const kg_job *job = work->job;
+    int64_t n = cursor->columns;
+    KG_STACK_BLOCK(totals, (size_t)n * job->stage->state_size);
+    collapse(job, lanes, work->lanes_per_column * n, work->total ? work->total : totals, n);
+    if (work->total) return;
+    job->loops->finish(job->environment, cursor->streams, n, totals);
+    kg_cursor_next(cursor);
+}
+
+static void reduce_strips(void *context, KG_UNUSED int part, int64_t begin, int64_t end) {
+    const reduction *work = context;
+    KG_STACK_BLOCK(buffers, work->body.buffer_bytes);
+    KG_STACK_BLOCK(finish_buffers, work->finish.buffer_bytes);
+    KG_STACK_BLOCK(levels, kg_cascade_bytes(work->job, widest(work), (uint64_t)work->blocks));
+    kg_cursor body, finish;
+    kg_cursor_open(&body, &work->body, buffers, begin * work->tiles_per_strip);
+    kg_cursor_open(&finish, &work->finish, finish_buffers, begin);
+    for (int64_t strip = begin; strip < end; strip++) {
+        fold_tiles(work, &body, work->tiles_per_strip, levels);
+        kg_cursor_load(&finish);
+        finish_strip(work, &finish, levels);
+    }
+}
+
+static void reduce_middling_rows(void *context, KG_UNUSED int part, int64_t begin, int64_t end) {
+    const reduction *work = context;
+    const kg_job *job = work->job;
+    KG_STACK_BLOCK(buffers, work->body.buffer_bytes);
+    KG_STACK_BLOCK(finish_buffers, work->finish.buffer_bytes);
+    KG_STACK_BLOCK(lanes, MIDDLING_LANE_BYTES);
+    KG_STACK_BLOCK(turned, MIDDLING_LANE_BYTES);
+    kg_cursor body, finish;
+    kg_cursor_open(&body, &work->body, buffers, begin);
+    kg_cursor_open(&finish, &work->finish, finish_buffers, begin);
+    for (int64_t strip = begin; strip < end; strip++) {
+        kg_cursor_load(&body);
+        int64_t rows = body.rows, each = work->lanes_per_column, width = rows * each;
+        job->loops->identity(job->environment, lanes, width);
+        for (int64_t row = 0; row < rows; row++) {
+            if (row) kg_cursor_next_row(&body);
+            fold_block(work, &body, row, body.columns, lanes, width, row * each, each);
+        }
+        kg_cursor_next(&body);
+        for (const kg_cpu_field *field = job->kernels->fields; field->size; field++) {
+            int64_t size = (int64_t)field->size, offset = (int64_t)field->offset * width;
+            kg_move_tile(kg_dense_layout(turned + offset, rows, size),
+                         kg_transposed(kg_dense_layout(lanes + offset, each, size)), each, rows, size);
+        }
+        kg_cursor_load(&finish);
+        finish_strip(work, &finish, turned);
+    }
+}
+
+static void reduce_tasks(void *context, KG_UNUSED int part, int64_t begin, int64_t end) {
+    const reduction *work = context;
+    KG_STACK_BLOCK(buffers, work->body.buffer_bytes);
+    KG_STACK_BLOCK(levels, kg_cascade_bytes(work->job, widest(work), (uint64_t)work->blocks));
+    int64_t tiles = work->blocks_per_task * work->tiles_per_block;
+    for (int64_t task = begin; task < end; task++) {
+        int64_t first = task % work->tasks_per_strip * tiles;
+        kg_cursor body;
+        kg_cursor_open(&body, &work->body, buffers,
+                       task / work->tasks_per_strip * work->tiles_per_strip + first);
+        fold_tiles(work, &body, kg_least(tiles, work->tiles_per_strip - first), levels);
+        memcpy(work->job->scratch + (size_t)task * work->partial_bytes, levels, work->partial_bytes);
+    }
+}
+
+void kg_merge_pairwise(const kg_job *job, char *arrays, size_t pitch, int64_t count, int64_t n) {
+    for (int64_t gap = 1; gap < count; gap *= 2)
+        for (int64_t i = 0; i + gap < count; i += 2 * gap)
+            kg_merge(job, arrays + (size_t)i * pitch, arrays + (size_t)(i + gap) * pitch, n);
+}
+
+static int64_t most_tasks(int threads) { return 4 * (int64_t)TASKS_PER_THREAD * threads; }
+
+/* With few strips, each is cut into tasks. */
+static void share_strips(reduction *work, int threads) {
+    const kg_job *job = work->job;
+    work->blocks_per_task = 1;
+    while (work->strips * kg_divide_up(work->blocks, work->blocks_per_task) > most_tasks(threads))
+        work->blocks_per_task *= 2;
+    work->tasks_per_strip = kg_divide_up(work->blocks, work->blocks_per_task);
+    work->partial_bytes = (size_t)widest(work) * job->stage->state_size;
+    kg_deal_runs(threads, work->strips * work->tasks_per_strip, 1, reduce_tasks, work);
+
+    KG_STACK_BLOCK(buffers, work->finish.buffer_bytes);
+    kg_cursor finish;
+    kg_cursor_open(&finish, &work->finish, buffers, 0);
+    for (int64_t strip = 0; strip < work->strips; strip++) {
+        char *partials = job->scratch + (size_t)(strip * work->tasks_per_strip) * work->partial_bytes;
+        int64_t width = work->lanes_per_column * kg_cursor_load(&finish);
+        kg_merge_pairwise(job, partials, work->partial_bytes, work->tasks_per_strip, width);
+        finish_strip(work, &finish, partials);
+    }
+}
+
+size_t kg_cpu_reduce_scratch(const kg_call *call, const kg_stage *stage) {
+    int64_t size = kg_stage_size(call, stage);
+    int threads = kg_stage_threads(call, stage, size);
+    if (stage->inside) threads = (int)kg_greatest(threads, kg_stage_threads(call, stage->inside, size));
+    return threads == 1 ? 0
+                        : (size_t)(most_tasks(threads) * kg_greatest(LANE_BYTES, (int64_t)stage->state_size));
+}
+
+static void reduce_space(kg_job *job, void *total) {
+    kg_space *space = &job->space;
+    reduction work;
+    work.job = job;
+    work.total = total;
+    kg_tiling_begin(&work.body, job->stage, space, KG_BODY_STREAMS, 0);
+    kg_tiling_begin(&work.finish, job->stage, space, KG_FINISH_STREAMS, 0);
+    int threads = kg_stage_threads(job->call, job->stage, space->outer_size * space->inner_size);
+    bool middling = cut_middling_rows(&work, space);
+    if (!middling) cut_tiles(&work, space);
+    kg_plan_lookahead(&work.look, job, &work.body, KG_UNCACHED_BYTES);
+    if (middling) {
+        kg_deal_evenly(threads, work.strips, reduce_middling_rows, &work);
+        return;
+    }
+    threads = (int)kg_least(threads, work.strips * work.blocks);
+    if (threads > 1 && work.strips < (int64_t)TASKS_PER_THREAD * threads)
+        share_strips(&work, threads);
+    else
+        kg_deal_evenly(threads, work.strips, reduce_strips, &work);
+}
+
+void kg_finish_all(const kg_job *job, const void *total) {
+    kg_tiling tiling;
+    kg_tiling_begin(&tiling, job->stage, &job->space, KG_FINISH_STREAMS, (int64_t)job->stage->state_size);
+    kg_tiling_in_order(&tiling, job->space.outer_rank);
+    KG_STACK_BLOCK(buffers, tiling.buffer_bytes);
+    KG_STACK_BLOCK(identities, (size_t)tiling.capacity * job->stage->state_size);
+    kg_cursor cursor;
+    kg_cursor_open(&cursor, &tiling, buffers, 0);
+    for (int64_t tile = 0; tile < tiling.tiles; tile++) {
+        int64_t n = kg_cursor_load(&cursor);
+        if (!total) job->loops->identity(job->environment, identities, n);
+        job->loops->finish(job->environment, cursor.streams, n, total ? total : identities);
+        kg_cursor_next(&cursor);
+    }
+}
+
+static void add_box(kg_job *job, void *total) {
+    KG_STACK_BLOCK(part, job->stage->state_size);
+    reduce_space(job, part);
+    kg_merge(job, total, part, 1);
+}
+
+void kg_cpu_reduce(kg_job *job) {
+    if (job->space.inner_size == 0) {
+        kg_finish_all(job, NULL);
+        return;
+    }
+    if (job->stage->inside && job->space.outer_size == 1) {
+        KG_STACK_BLOCK(total, job->stage->state_size);
+        job->loops->identity(job->environment, total, 1);
+        if (kg_with_boxes(job->call, job->stage, job->scratch, add_box, total)) {
+            kg_finish_all(job, total);
+            return;
+        }
+    }
+    reduce_space(job, NULL);
+}

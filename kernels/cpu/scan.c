@@ -1,0 +1,120 @@
+/* Scans. A row is cut into blocks of a fixed length. An element's result is combine(prefix, running), where
+ * `running` starts afresh in each block and `prefix` folds the earlier blocks' totals from the left. One
+ * thread does that in one pass. Several each find the totals of a share of blocks, take turns to fold them
+ * into the prefix, and get the same bits. */
+#include "kernels/cpu/drivers.h"
+
+enum { BLOCK = 4096, BLOCKS_PER_SHARE = 16, SCAN_COST = 12 };
+_Static_assert(BLOCK % KG_MAX_CAPACITY == 0, "a block is a whole number of tiles");
+
+typedef struct scan {
+    const kg_job *job;
+    kg_tiling tiling, loads;
+    int64_t tiles_per_row, tiles_per_block;
+    /* Of a row that threads share. */
+    int64_t row, turn;
+    void *prefix;
+} scan;
+
+/* Scans the cursor's next `tiles`, which start a block, and moves `prefix` on past them. */
+static void scan_tiles(const scan *work, kg_cursor *cursor, int64_t tiles, void *prefix) {
+    const kg_job *job = work->job;
+    KG_STACK_BLOCK(running, job->stage->state_size);
+    while (tiles > 0) {
+        job->loops->identity(job->environment, running, 1);
+        for (int64_t left = work->tiles_per_block; left > 0 && tiles > 0; left--, tiles--) {
+            kg_cursor_load(cursor);
+            job->loops->scan(job->environment, cursor->streams, cursor->rows, cursor->columns, prefix,
+                             running);
+            kg_cursor_next(cursor);
+        }
+        if (tiles > 0) kg_merge(job, prefix, running, 1);
+    }
+}
+
+static void scan_rows(void *context, KG_UNUSED int part, int64_t begin, int64_t end) {
+    const scan *work = context;
+    KG_STACK_BLOCK(buffers, work->tiling.buffer_bytes);
+    KG_STACK_BLOCK(prefix, work->job->stage->state_size);
+    kg_cursor cursor;
+    kg_cursor_open(&cursor, &work->tiling, buffers, begin * work->tiles_per_row);
+    for (int64_t row = begin; row < end; row++) {
+        work->job->loops->identity(work->job->environment, prefix, 1);
+        scan_tiles(work, &cursor, work->tiles_per_row, prefix);
+    }
+}
+
+static void total_blocks(const scan *work, int64_t first, int64_t tiles, char *totals) {
+    const kg_job *job = work->job;
+    KG_STACK_BLOCK(buffers, work->loads.buffer_bytes);
+    kg_cursor cursor;
+    kg_cursor_open(&cursor, &work->loads, buffers, first);
+    for (; tiles > 0; totals += job->stage->state_size) {
+        job->loops->identity(job->environment, totals, 1);
+        for (int64_t left = work->tiles_per_block; left > 0 && tiles > 0; left--, tiles--) {
+            job->loops->advance(job->environment, cursor.streams, kg_cursor_load(&cursor), totals);
+            kg_cursor_next(&cursor);
+        }
+    }
+}
+
+/* A share is small enough for the second pass to find its input in the cache. */
+static void scan_share(void *context, KG_UNUSED int part, int64_t share, KG_UNUSED int64_t end) {
+    scan *work = context;
+    size_t size = work->job->stage->state_size;
+    int64_t most = BLOCKS_PER_SHARE * work->tiles_per_block,
+            first = work->row * work->tiles_per_row + share * most;
+    int64_t tiles = kg_least(most, work->tiles_per_row - share * most);
+    KG_STACK_BLOCK(totals, BLOCKS_PER_SHARE * size);
+    KG_STACK_BLOCK(prefix, size);
+    total_blocks(work, first, tiles, totals);
+
+    kg_await_turn(&work->turn, share);
+    memcpy(prefix, work->prefix, size);
+    for (int64_t block = 0; block * work->tiles_per_block < tiles; block++)
+        kg_merge(work->job, work->prefix, totals + (size_t)block * size, 1);
+    kg_pass_turn(&work->turn);
+
+    KG_STACK_BLOCK(buffers, work->tiling.buffer_bytes);
+    kg_cursor cursor;
+    kg_cursor_open(&cursor, &work->tiling, buffers, first);
+    scan_tiles(work, &cursor, tiles, prefix);
+}
+
+static void share_rows(scan work, int64_t rows, int64_t shares, int threads) {
+    KG_STACK_BLOCK(prefix, work.job->stage->state_size);
+    work.prefix = prefix;
+    for (work.row = 0; work.row < rows; work.row++) {
+        work.job->loops->identity(work.job->environment, prefix, 1);
+        work.turn = 0;
+        kg_deal_runs(threads, shares, 1, scan_share, &work);
+    }
+}
+
+static int scan_threads(const kg_call *call, const kg_stage *stage, int64_t elements) {
+    return kg_threads_for_work(call, elements, (int64_t)stage->cost + SCAN_COST);
+}
+
+void kg_cpu_scan(kg_job *job) {
+    const kg_space *space = &job->space;
+    if (space->inner_size == 0) return;
+    int rank = space->outer_rank + 1;
+    scan work;
+    work.job = job;
+    kg_tiling_begin(&work.tiling, job->stage, space, KG_ALL_STREAMS, 0);
+    kg_tiling_in_order(&work.tiling, rank);
+    work.loads = work.tiling;
+    work.loads.end_stream = job->stage->load_count;
+    work.tiles_per_row = work.tiling.counts[rank - 1];
+    work.tiles_per_block = BLOCK / work.tiling.capacity;
+
+    int64_t rows = work.tiling.tiles / work.tiles_per_row;
+    int threads = scan_threads(job->call, job->stage, space->outer_size * space->inner_size);
+    int64_t shares = kg_divide_up(work.tiles_per_row, BLOCKS_PER_SHARE * work.tiles_per_block);
+    int threads_per_row = (int)kg_least(shares, scan_threads(job->call, job->stage, space->inner_size));
+    /* Sharing a row doubles its arithmetic. */
+    if (2 * rows > threads_per_row)
+        kg_run_parts((int)kg_least(threads, rows), rows, scan_rows, &work);
+    else
+        share_rows(work, rows, shares, threads_per_row);
+}

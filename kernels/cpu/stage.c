@@ -1,0 +1,71 @@
+/* The back end's entry points: choosing the driver, and where an inside twin holds. */
+#include "kernels/cpu/drivers.h"
+#include "kernels/cpu/stack.h"
+#include "platform/settings.h"
+
+/* Below this, the extra jobs cost more than a twin saves. */
+enum { SMALLEST_INSIDE = 64 };
+
+void kg_with_job(const kg_call *call, const kg_stage *stage, const kg_box *box, void *scratch,
+                 void (*use)(kg_job *job, void *context), void *context) {
+    KG_ENVIRONMENT(environment, stage);
+    kg_job job;
+    job.call = call;
+    job.stage = stage;
+    job.kernels = stage->cpu;
+    job.loops = kg_loops_of(stage);
+    job.environment = environment;
+    job.scratch = scratch;
+    kg_fill_environment(call, stage, environment);
+    kg_resolve_space(call, stage, box, &job.space);
+    use(&job, context);
+}
+
+bool kg_with_boxes(const kg_call *call, const kg_stage *stage, void *scratch,
+                   void (*use)(kg_job *job, void *context), void *context) {
+    if (!stage->inside || kg_get_settings()->reference) return false;
+    kg_box boxes[KG_MAX_BOXES];
+    int count = kg_cut_borders(call, stage, SMALLEST_INSIDE, boxes);
+    for (int b = 0; b < count; b++)
+        kg_with_job(call, b == 0 ? stage->inside : stage, &boxes[b], scratch, use, context);
+    return count > 0;
+}
+
+kg_status kg_cpu_with_stack(const kg_call *call, void (*run)(void *context), void *context) {
+    size_t bytes = 0;
+    for (int s = 0; s < call->variant->stage_count; s++) {
+        size_t needed = kg_stage_stack_bytes(call->variant->stages[s]);
+        if (bytes < needed) bytes = needed;
+    }
+    return kg_with_stack(call->op->name, bytes, run, context);
+}
+
+size_t kg_cpu_stage_scratch(const kg_call *call, const kg_stage *stage) {
+    switch (stage->kind) {
+    case KG_STAGE_REDUCE: return kg_cpu_reduce_scratch(call, stage);
+    case KG_STAGE_FILTER: return kg_cpu_filter_scratch(call, stage);
+    case KG_STAGE_SCATTER: return kg_cpu_scatter_scratch(call, stage);
+    case KG_STAGE_SORT: return kg_cpu_sort_scratch(call, stage);
+    default: return 0;
+    }
+}
+
+static void drive(kg_job *job, KG_UNUSED void *context) {
+    if (job->space.outer_size == 0) return;
+    job->call->scope->launches++;
+    switch (job->stage->kind) {
+    case KG_STAGE_REDUCE: kg_cpu_reduce(job); break;
+    case KG_STAGE_SEGMENTS: kg_cpu_segments(job); break;
+    case KG_STAGE_SCAN: kg_cpu_scan(job); break;
+    case KG_STAGE_FILTER: kg_cpu_filter(job); break;
+    case KG_STAGE_SCATTER: kg_cpu_scatter(job); break;
+    default: kg_cpu_sort(job);
+    }
+}
+
+void kg_cpu_run_stage(const kg_call *call, const kg_stage *stage, void *scratch) {
+    if (stage->kind == KG_STAGE_MAP)
+        kg_cpu_map(call, stage);
+    else
+        kg_with_job(call, stage, NULL, scratch, drive, NULL);
+}

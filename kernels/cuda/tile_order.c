@@ -1,0 +1,53 @@
+/* The order in which a map's blocks take its tiles: row by row, unless the rows are very long. */
+#include "kernels/cuda/launch.h"
+#include <stdlib.h>
+
+enum {
+    CACHED_ROWS = 16,              /* the L2 cache must hold so many, for one to last until the next */
+    LONGEST_TRANSPOSED_ROW = 65536 /* past that, a row of tiles outlasts the cache lines that it shares */
+};
+
+/* Whether the next row reads what this one has read of stream k: a broadcast row, or a stencil's tap. */
+static bool is_read_again(const kg_cuda_launch *l, int k, int down) {
+    const kg_space_stream *streams = l->space.streams;
+    for (int other = 0; other < l->stage->load_count; other++)
+        if ((uint64_t)streams[other].base + (uint64_t)streams[k].strides[down] == (uint64_t)streams[k].base)
+            return true;
+    return false;
+}
+
+static bool suits_columns(const kg_cuda_launch *l, int down, int along) {
+    int64_t length = l->space.axes[along].room, cached = (int64_t)l->call->scope->gpu->l2_bytes / CACHED_ROWS;
+    bool wide = length > LONGEST_TRANSPOSED_ROW && length > l->space.axes[down].room;
+    for (int k = 0; k < l->stage->load_count; k++) {
+        const kg_space_stream *s = &l->space.streams[k];
+        if (!s->size || !s->strides[along]) continue;
+        if (wide && llabs(s->strides[down]) == s->size) return true;
+        if (kg_length_product(length, s->size) > cached && is_read_again(l, k, down)) return true;
+    }
+    return false;
+}
+
+static int other_axis(int axis, int down) { return axis < down ? axis : 2 * down + 1 - axis; }
+
+void kg_order_tiles(kg_cuda_launch *l) {
+    kg_space *space = &l->space;
+    kg_cuda_tiling *t = &l->plan.outer;
+    int along = t->rank - 1, down = along - 1;
+    if (down < 0 || space->axes[0].count || l->too_large || !suits_columns(l, down, along)) return;
+
+    /* Tiles are numbered by the order of the axes, and each axis keeps its own lanes. */
+    kg_cuda_axis slow = l->axes[along], fast = l->axes[down];
+    fast.tiles = kg_divisor((uint32_t)kg_shift_up(fast.extent.room, (int)fast.span_bits));
+    l->axes[down] = slow;
+    l->axes[along] = fast;
+    space->axes[down] = slow.extent;
+    space->axes[along] = fast.extent;
+    for (int k = 0; k < space->stream_count; k++) {
+        int64_t *strides = space->streams[k].strides, stride = strides[down];
+        strides[down] = strides[along];
+        strides[along] = stride;
+    }
+    t->item_axis = other_axis(t->item_axis, down);
+    t->pack_axis = other_axis(t->pack_axis, down);
+}

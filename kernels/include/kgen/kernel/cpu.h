@@ -1,0 +1,133 @@
+/* The loops that templates/cpu generates for a stage, which kernels/cpu drives.
+ *
+ * A loop sees one dense block of `n` elements. streams[k] points to stream k's, and no store's block overlaps
+ * another block. An array of `n` states is laid out field by field: a field at offset f of the state's struct
+ * has its `n` values from byte f * n on. So an array of one state is that struct. */
+#ifndef KGEN_KERNEL_CPU_H
+#define KGEN_KERNEL_CPU_H
+#include <kgen/kernel/op.h>
+#include <string.h>
+
+/* Each loop is compiled once for each path. The first is the scalar reference, over libm. */
+#if defined(__x86_64__)
+#define KG_CPU_PATHS 3
+#define KG_CPU_VECTOR __attribute__((target("avx2,fma,f16c,bmi2,popcnt")))
+#define KG_CPU_WIDE __attribute__((target("avx512f,avx512vl,avx512bw,avx512dq,fma,f16c,bmi2,popcnt")))
+#define KG_CPU_BY_PATH(reference, vector, wide)                                                              \
+    { reference, vector, wide }
+#elif defined(__aarch64__)
+#define KG_CPU_PATHS 2
+#define KG_CPU_VECTOR
+#define KG_CPU_BY_PATH(reference, vector, wide)                                                              \
+    { reference, vector }
+#else
+#define KG_CPU_PATHS 1
+#define KG_CPU_BY_PATH(reference, vector, wide)                                                              \
+    { reference }
+#endif
+
+/* Inlining a loop would lose what its restrict parameters promise. */
+#define KG_CPU_LOOP static __attribute__((noinline))
+/* Keeps the loop that it stands in from being vectorised, which would only cost time to compile. */
+#define KG_CPU_STAY_SCALAR __asm__ volatile("")
+/* Stands before a vector loop. gcc would unroll its scalar remainder in full, for no gain. */
+#ifdef __clang__
+#define KG_CPU_ROLLED
+#else
+#define KG_CPU_ROLLED _Pragma("GCC unroll 1")
+#endif
+
+/* gcc puts a struct of three bytes together in memory, and then waits to read it back, unless it moves as
+ * bytes. */
+#define KG_CPU_MOVE_BYTE(to, from, k) (((char *)&(to))[k] = ((const char *)&(from))[k])
+#define KG_CPU_MOVE(to, from)                                                                                \
+    __builtin_choose_expr(                                                                                   \
+        sizeof(to) == 3,                                                                                     \
+        (KG_CPU_MOVE_BYTE(to, from, 0), KG_CPU_MOVE_BYTE(to, from, 1), KG_CPU_MOVE_BYTE(to, from, 2)),       \
+        (to) = (from))
+
+/* Four AVX-512 registers, or eight of AVX2's. */
+#define KG_CPU_LIGHT_LANES(state) (sizeof(state) > 4 ? 32 : 64)
+
+#define KG_CPU_FIELD(state, field, type, states, n)                                                          \
+    ((type *)(void *)((char *)(states) + offsetof(state, field) * (size_t)(n)))
+
+/* Where a scan's group of elements that starts at `first` ends. */
+KG_INLINE int64_t kg_cpu_group_end(int64_t first, int64_t end) { return end - first > 8 ? first + 8 : end; }
+
+typedef struct kg_cpu_span {
+    int64_t begin, end;
+} kg_cpu_span;
+
+/* In place of a scatter's byte offset, for an item that is dropped. */
+#define KG_CPU_NOWHERE INT64_MIN
+
+/* A scatter's target. Strides are in bytes. */
+typedef struct kg_cpu_target {
+    int64_t size, strides[KG_MAX_DIMS];
+    int64_t first, pitch; /* of the places within an element, if the stage has a kg_accumulator_def */
+} kg_cpu_target;
+
+typedef struct kg_cpu_loops {
+    /* Of one or more blocks. Those of stream k start pitches[k] bytes apart. */
+    void (*map)(const void *environment, void *const *streams, int64_t n, int64_t blocks,
+                const int64_t *pitches);
+    uint64_t unrounded; /* a bit for each store of f16 for which `map` writes floats */
+
+    /* NULL, or the same for blocks that run along the stage's last axis. It reads only the first element of a
+     * block of positions, or of a stream that has a bit in `of_rows`. */
+    void (*separated_map)(const void *environment, void *const *streams, int64_t n, int64_t blocks,
+                          const int64_t *pitches);
+    uint64_t of_rows;
+
+    /* ---- Any stage with a monoid. */
+    void (*identity)(const void *environment, void *states, int64_t n);
+    /* into[i] = combine(into[i], from[first + i]) for n states, where both arrays have `length`. */
+    void (*merge)(const void *environment, void *into, const void *from, int64_t length, int64_t first,
+                  int64_t n);
+    void (*finish)(const void *environment, void *const *streams, int64_t n, const void *totals);
+
+    /* ---- Reductions. Folds element i into lane first + i % width, of `length`. */
+    void (*fold)(const void *environment, void *const *streams, int64_t n, void *lanes, int64_t length,
+                 int64_t first, int64_t width);
+
+    /* ---- Segments and ranged scatters. */
+    void (*ranges)(const void *environment, void *const *streams, int64_t n, kg_cpu_span *spans);
+    void (*fold_spans)(const void *environment, void *const *streams, int64_t n, const kg_cpu_span *spans,
+                       void *totals);
+
+    /* ---- Scans. Folds the elements into *running, in order. */
+    void (*advance)(const void *environment, void *const *streams, int64_t n, void *running);
+    /* The same for each of `rows` rows of n, and finishes each element with combine(*before, running). */
+    void (*scan)(const void *environment, void *const *streams, int64_t rows, int64_t n, const void *before,
+                 void *running);
+
+    /* ---- Filters. Gives every element's item, and 1 or 0 for whether it is kept, and folds into *total. */
+    void (*select)(const void *environment, void *const *streams, int64_t n, uint8_t *keep, void *items,
+                   void *total);
+
+    /* ---- Scatters. Gives a byte offset and an item for each element, or for each index of its span. */
+    void (*emit)(const void *environment, void *const *streams, int64_t n, const kg_cpu_span *spans,
+                 const kg_cpu_target *target, int64_t *offsets, void *items);
+    /* Merges n items into the target: those that `picks` lists, or without it the first n. NULL if
+     * the stage always needs accumulators. */
+    void (*apply)(const void *environment, char *target, const int64_t *offsets, const void *items,
+                  const uint16_t *picks, int64_t n);
+    void (*neutral)(const void *environment, void *items, int64_t n);
+} kg_cpu_loops;
+
+typedef struct kg_cpu_field {
+    size_t offset, size;
+} kg_cpu_field;
+
+/* What kg_stage.cpu points to. */
+typedef struct kg_cpu_kernels {
+    const kg_cpu_loops *paths[KG_CPU_PATHS];
+    const kg_cpu_field *fields; /* of a reduction's state, up to one of size 0 */
+    int light_lanes;            /* if not 0, a width at which `fold` is much faster */
+    size_t item_size;
+    bool stores_at_once; /* a scatter that assigns items which one aligned store can write */
+    bool assigns;        /* any scatter that assigns. Unless it stores at once, its items never collide */
+} kg_cpu_kernels;
+
+#endif

@@ -1,0 +1,207 @@
+/* A pass orders the keys by one digit: every thread counts the digits of its own run, and then moves that run
+ * to places that no other thread has. Passes are fast only in the cache, so a large sort is first split into
+ * buckets by its highest digit. A small one goes from its lowest digit up. */
+#include "kernels/primitives/cpu/radix.h"
+
+enum {
+    INSERTION_LIMIT = 32,
+    CACHED_BYTES = 512 << 10, /* of one side */
+    SHARED_KEYS = 32 << 10,   /* fewer are not worth several threads */
+    FEWEST_SPLIT_BITS = 6,
+    MOST_SPLIT_BITS = 10,
+    BUCKET_BITS = 12, /* of the size that a split aims at */
+    SPARE_BITS = 4    /* beyond those that could tell n keys apart, so that few random keys tie */
+};
+
+typedef struct pass {
+    const kg_radix *sort;
+    int shift;
+    uint64_t mask; /* of a key that has been shifted */
+} pass;
+
+/* Calls a function with the two sizes last, as constants. */
+#define BY_SIZES(sort, function, ...)                                                                        \
+    switch ((sort)->key_size * 10 + (sort)->index_size) {                                                    \
+    case 40: function(__VA_ARGS__, 4, 0); break;                                                             \
+    case 44: function(__VA_ARGS__, 4, 4); break;                                                             \
+    case 48: function(__VA_ARGS__, 4, 8); break;                                                             \
+    case 80: function(__VA_ARGS__, 8, 0); break;                                                             \
+    case 84: function(__VA_ARGS__, 8, 4); break;                                                             \
+    default: function(__VA_ARGS__, 8, 8);                                                                    \
+    }
+
+KG_INLINE void insertion_sort(kg_radix sort, uint64_t mask, int key_size, int index_size) {
+    char *keys = sort.keys[0], *indices = sort.indices[0];
+    for (int64_t i = 1; i < sort.n; i++) {
+        uint64_t key = kg_get_word(keys, i, key_size),
+                 index = index_size ? kg_get_word(indices, i, index_size) : 0;
+        int64_t place = i;
+        for (; place > 0 && (kg_get_word(keys, place - 1, key_size) & mask) > (key & mask); place--) {
+            kg_put_word(keys, place, key_size, kg_get_word(keys, place - 1, key_size));
+            if (index_size)
+                kg_put_word(indices, place, index_size, kg_get_word(indices, place - 1, index_size));
+        }
+        kg_put_word(keys, place, key_size, key);
+        if (index_size) kg_put_word(indices, place, index_size, index);
+    }
+}
+
+static int64_t *counts_of(const kg_radix *sort, int part) {
+    return sort->counts + ((size_t)part << KG_RADIX_MOST_BITS);
+}
+
+KG_INLINE void count_run(pass step, int64_t *counts, int64_t begin, int64_t end, int key_size) {
+    const char *keys = step.sort->keys[0];
+    for (int64_t i = begin; i < end; i++) counts[kg_get_word(keys, i, key_size) >> step.shift & step.mask]++;
+}
+
+static void count_digits(void *context, int part, int64_t begin, int64_t end) {
+    const pass *step = context;
+    int64_t *counts = counts_of(step->sort, part);
+    memset(counts, 0, (step->mask + 1) * sizeof *counts);
+    if (step->sort->key_size == 4)
+        count_run(*step, counts, begin, end, 4);
+    else
+        count_run(*step, counts, begin, end, 8);
+}
+
+KG_INLINE void move_run(pass step, int64_t *places, int64_t begin, int64_t end, int key_size,
+                        int index_size) {
+    const kg_radix sort = *step.sort;
+    for (int64_t i = begin; i < end; i++) {
+        uint64_t key = kg_get_word(sort.keys[0], i, key_size);
+        int64_t place = places[key >> step.shift & step.mask]++;
+        kg_put_word(sort.keys[1], place, key_size, key);
+        if (index_size)
+            kg_put_word(sort.indices[1], place, index_size, kg_get_word(sort.indices[0], i, index_size));
+    }
+}
+
+static void move_keys(void *context, int part, int64_t begin, int64_t end) {
+    const pass *step = context;
+    BY_SIZES(step->sort, move_run, *step, counts_of(step->sort, part), begin, end)
+}
+
+static void swap_sides(char **sides) {
+    char *first = sides[0];
+    sides[0] = sides[1];
+    sides[1] = first;
+}
+
+static void run_pass(kg_radix *sort, int shift, uint64_t mask) {
+    pass step = {sort, shift, mask};
+    kg_run_parts(sort->threads, sort->n, count_digits, &step);
+    int64_t place = 0;
+    for (uint64_t digit = 0; digit <= mask; digit++) {
+        for (int part = 0; part < sort->threads; part++) {
+            int64_t *entry = counts_of(sort, part) + digit, count = *entry;
+            *entry = place;
+            place += count;
+        }
+    }
+    kg_run_parts(sort->threads, sort->n, move_keys, &step);
+    swap_sides(sort->keys);
+    swap_sides(sort->indices);
+}
+
+static int bit_length(uint64_t value) { return 64 - __builtin_clzll(value | 1); }
+
+static void sort_upwards(kg_radix *sort, uint64_t mask, int widest) {
+    while (mask) {
+        int shift = __builtin_ctzll(mask), bits = bit_length(mask) - shift;
+        uint64_t digit = (UINT64_C(1) << kg_divide_up(bits, kg_divide_up(bits, widest))) - 1;
+        run_pass(sort, shift, mask >> shift & digit);
+        mask &= ~(digit << shift);
+    }
+}
+
+KG_INLINE uint64_t differing_bits(const char *keys, int64_t n, int key_size) {
+    uint64_t first = kg_get_word(keys, 0, key_size), bits = 0;
+    for (int64_t i = 0; i < n; i++) bits |= kg_get_word(keys, i, key_size) ^ first;
+    return bits;
+}
+
+/* Sorts keys [begin, end) where they lie. */
+static void sort_part(kg_radix sort, int64_t begin, int64_t end, uint64_t mask) {
+    sort.n = end - begin;
+    if (sort.n < 2) return;
+    for (int side = 0; side < 2; side++) {
+        sort.keys[side] += begin * sort.key_size;
+        sort.indices[side] += begin * sort.index_size;
+    }
+    char *home = sort.keys[0];
+    mask &= sort.key_size == 4 ? differing_bits(home, sort.n, 4) : differing_bits(home, sort.n, 8);
+    kg_radix_sort(&sort, mask);
+    if (sort.keys[0] == home) return;
+    memcpy(sort.keys[1], sort.keys[0], (size_t)(sort.n * sort.key_size));
+    memcpy(sort.indices[1], sort.indices[0], (size_t)(sort.n * sort.index_size));
+}
+
+/* The keys are in the order of their `high` bits. Sorts each run that those leave tied by its `low` ones. */
+KG_INLINE void sort_ties(kg_radix sort, uint64_t high, uint64_t low, int key_size) {
+    for (int64_t end = 1; end < sort.n; end++) {
+        int64_t begin = end - 1;
+        uint64_t key = kg_get_word(sort.keys[0], begin, key_size);
+        while (end < sort.n && !((kg_get_word(sort.keys[0], end, key_size) ^ key) & high)) end++;
+        if (end - begin > 1) sort_part(sort, begin, end, low);
+    }
+}
+
+static void sort_in_cache(kg_radix *sort, uint64_t mask) {
+    /* A digit has no more values than there are keys to pay for them. */
+    int needed = bit_length((uint64_t)sort->n);
+    int widest = (int)kg_least(KG_RADIX_MOST_BITS, kg_greatest(6, needed - 1));
+    int low_bits = bit_length(mask) - (int)kg_divide_up(needed + SPARE_BITS, widest) * widest;
+    uint64_t low = low_bits > 0 ? mask & ((UINT64_C(1) << low_bits) - 1) : 0;
+    /* Finding ties costs about a pass. */
+    if (__builtin_popcountll(low) <= widest) low = 0;
+    sort_upwards(sort, mask & ~low, widest);
+    if (low && sort->key_size == 4) sort_ties(*sort, mask & ~low, low, 4);
+    if (low && sort->key_size == 8) sort_ties(*sort, mask & ~low, low, 8);
+}
+
+typedef struct buckets {
+    const kg_radix *sort;
+    uint64_t mask;
+    int64_t largest_alone; /* a larger bucket is sorted by all threads together */
+    int64_t starts[(1 << MOST_SPLIT_BITS) + 1];
+} buckets;
+
+static void sort_buckets(void *context, int part, int64_t begin, int64_t end) {
+    const buckets *split = context;
+    kg_radix alone = *split->sort;
+    alone.threads = 1;
+    alone.counts = counts_of(split->sort, part);
+    for (const int64_t *start = split->starts + begin; start < split->starts + end; start++)
+        if (start[1] - start[0] <= split->largest_alone) sort_part(alone, start[0], start[1], split->mask);
+}
+
+static void sort_by_buckets(kg_radix *sort, uint64_t mask) {
+    int64_t bits = kg_least(MOST_SPLIT_BITS,
+                            kg_greatest(FEWEST_SPLIT_BITS, bit_length((uint64_t)sort->n) - BUCKET_BITS));
+    int shift = (int)kg_greatest(0, bit_length(mask) - bits);
+    int64_t count = (int64_t)(mask >> shift) + 1;
+    run_pass(sort, shift, mask >> shift);
+    buckets split = {.sort = sort, .mask = mask & ((UINT64_C(1) << shift) - 1)};
+    if (!split.mask) return;
+    split.largest_alone = kg_greatest(SHARED_KEYS, sort->n / (2 * (int64_t)sort->threads));
+    memcpy(split.starts + 1, counts_of(sort, sort->threads - 1), (size_t)count * sizeof(int64_t));
+    kg_deal_runs(sort->threads, count, 1, sort_buckets, &split);
+    for (const int64_t *start = split.starts; start < split.starts + count; start++)
+        if (start[1] - start[0] > split.largest_alone) sort_part(*sort, start[0], start[1], split.mask);
+}
+
+void kg_radix_sort(kg_radix *sort, uint64_t mask) {
+    if (!mask) return;
+    if (sort->n <= INSERTION_LIMIT) {
+        BY_SIZES(sort, insertion_sort, *sort, mask)
+    } else if (sort->n * (sort->key_size + sort->index_size) > CACHED_BYTES ||
+               (sort->threads > 1 && sort->n > SHARED_KEYS)) {
+        sort_by_buckets(sort, mask);
+    } else {
+        int threads = sort->threads;
+        sort->threads = 1;
+        sort_in_cache(sort, mask);
+        sort->threads = threads;
+    }
+}

@@ -1,0 +1,240 @@
+/* Sorts. Keys are coded as unsigned integers that have the wanted order, sorted by radix, and decoded. Keys
+ * of several words are sorted by each word in turn, the last first. */
+#include "kernels/cpu/drivers.h"
+#include "kernels/primitives/cpu/radix.h"
+#include "runtime/core/dtype.h"
+
+enum { KEY_COST = 32 };
+
+typedef struct coding {
+    int64_t size;
+    uint64_t all, sign;
+    uint64_t infinity; /* its bits, if the keys are floats; else 0 */
+    uint64_t flip;     /* the bits to invert, for the sign of an integer and for descending order */
+    uint64_t compared;
+} coding;
+
+/* What a run of coded keys was found to hold. */
+typedef struct survey {
+    uint64_t ones, zeros;
+    bool has_ties; /* -0 or NaN, which were coded as their equals */
+} survey;
+
+typedef struct sorter {
+    const kg_job *job;
+    coding code;
+    int64_t words, word_stride;
+    int64_t at[KG_SORT_STREAMS], strides[KG_SORT_STREAMS]; /* of the row and word in hand */
+    bool first_word;
+    kg_radix radix;
+    survey *surveys;
+} sorter;
+
+static coding coding_of(const kg_call *call, const kg_sort_def *def) {
+    kg_dtype dtype = call->variant->operands[def->keys].dtype;
+    coding code = {.size = call->operands[def->keys].size};
+    code.compared = code.all = UINT64_MAX >> (64 - 8 * code.size);
+    code.sign = code.all ^ code.all >> 1;
+    if (def->bits >= 0) {
+        int64_t bits = kg_call_extent(call, def->bits).room;
+        if (bits < 64) code.compared &= (UINT64_C(1) << bits) - 1;
+    } else if (kg_is_signed(dtype)) {
+        code.flip = code.sign;
+    } else if (kg_is_float(dtype)) {
+        int fraction = dtype == KG_F16 ? 10 : dtype == KG_BF16 ? 7 : dtype == KG_F32 ? 23 : 52;
+        code.infinity = (code.sign - 1) >> fraction << fraction;
+    }
+    if (def->descending) code.flip ^= code.all;
+    return code;
+}
+
+KG_INLINE bool is_nan(coding code, uint64_t key) {
+    return code.infinity && (key & ~code.sign) > code.infinity;
+}
+
+/* Loses nothing, so -0 and each NaN keep codes of their own. */
+KG_INLINE uint64_t encode(coding code, uint64_t key) {
+    if (code.infinity) key ^= code.sign | (code.all & (0 - (uint64_t)(key >= code.sign)));
+    return key ^ code.flip;
+}
+
+KG_INLINE uint64_t decode(coding code, uint64_t key) {
+    key ^= code.flip;
+    return code.infinity ? key ^ (code.sign | (code.all & (0 - (uint64_t)(key < code.sign)))) : key;
+}
+
+KG_INLINE uint64_t read_key(const sorter *work, int64_t i, int64_t size) {
+    return kg_get_word(kg_address(work->at[KG_SORT_KEYS] + i * work->strides[KG_SORT_KEYS]), 0, size);
+}
+
+KG_INLINE void encode_run(sorter work, int part, int64_t begin, int64_t end, int64_t size) {
+    survey found = {0, 0, false};
+    for (int64_t i = begin; i < end; i++) {
+        int64_t from =
+            work.first_word ? i : (int64_t)kg_get_word(work.radix.indices[0], i, work.radix.index_size);
+        uint64_t key = read_key(&work, from, size), coded = encode(work.code, key);
+        if (work.code.infinity && (key == work.code.sign || is_nan(work.code, key))) {
+            coded = key == work.code.sign ? encode(work.code, 0) : work.code.all;
+            found.has_ties = true;
+        }
+        found.ones |= coded;
+        found.zeros |= ~coded;
+        kg_put_word(work.radix.keys[0], i, size == 8 ? 8 : 4, coded);
+    }
+    work.surveys[part] = found;
+}
+
+KG_INLINE void decode_run(sorter work, int64_t begin, int64_t end, int64_t size) {
+    for (int64_t i = begin; i < end; i++)
+        kg_put_word(kg_address(work.at[KG_SORT_SORTED] + i * work.strides[KG_SORT_SORTED]), 0, size,
+                    decode(work.code, kg_get_word(work.radix.keys[0], i, size == 8 ? 8 : 4)));
+}
+
+#define BY_KEY_SIZE(work, function, ...)                                                                     \
+    switch ((work)->code.size) {                                                                             \
+    case 1: function(*(work), __VA_ARGS__, 1); break;                                                        \
+    case 2: function(*(work), __VA_ARGS__, 2); break;                                                        \
+    case 4: function(*(work), __VA_ARGS__, 4); break;                                                        \
+    default: function(*(work), __VA_ARGS__, 8);                                                              \
+    }
+
+static void encode_keys(void *context, int part, int64_t begin, int64_t end) {
+    const sorter *work = context;
+    BY_KEY_SIZE(work, encode_run, part, begin, end)
+    const kg_radix radix = work->radix;
+    if (!radix.index_size || !work->first_word) return;
+    for (int64_t i = begin; i < end; i++) kg_put_word(radix.indices[0], i, radix.index_size, (uint64_t)i);
+}
+
+static void write_results(void *context, KG_UNUSED int part, int64_t begin, int64_t end) {
+    const sorter *work = context;
+    if (work->job->stage->sort.sorted >= 0) BY_KEY_SIZE(work, decode_run, begin, end)
+    if (work->job->stage->sort.order < 0) return;
+    const kg_radix radix = work->radix;
+    int64_t at = work->at[KG_SORT_ORDER], stride = work->strides[KG_SORT_ORDER];
+    for (int64_t i = begin; i < end; i++)
+        kg_put_word(kg_address(at + i * stride), 0, 8, kg_get_word(radix.indices[0], i, radix.index_size));
+}
+
+static int64_t first_not_below(const kg_radix *radix, uint64_t key) {
+    int64_t low = 0, high = radix->n;
+    while (low < high) {
+        int64_t middle = low + (high - low) / 2;
+        if (kg_get_word(radix->keys[0], middle, radix->key_size) < key)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* The zeros and the NaNs each lie together, in their first order, so their own bits can be put back. */
+static void restore_ties(const sorter *work) {
+    const kg_radix *radix = &work->radix;
+    int64_t zeros = first_not_below(radix, encode(work->code, 0)),
+            nans = first_not_below(radix, work->code.all);
+    for (int64_t i = 0; i < radix->n; i++) {
+        uint64_t key = read_key(work, i, work->code.size);
+        bool zero = (key & ~work->code.sign) == 0;
+        if (zero || is_nan(work->code, key))
+            kg_put_word(radix->keys[0], zero ? zeros++ : nans++, radix->key_size, encode(work->code, key));
+    }
+}
+
+static void sort_row(sorter *work, int64_t row) {
+    const kg_space *space = &work->job->space;
+    for (int s = 0; s < KG_SORT_STREAMS; s++) {
+        work->at[s] = space->streams[s].base;
+        work->strides[s] = space->streams[s].strides[space->outer_rank];
+        int64_t rest = row;
+        for (int a = space->outer_rank - 1; a > 0; rest /= space->axes[a--].room)
+            work->at[s] += rest % space->axes[a].room * space->streams[s].strides[a];
+        work->at[s] += rest * space->streams[s].strides[0];
+    }
+    kg_radix *radix = &work->radix;
+    int64_t keys = work->at[KG_SORT_KEYS];
+    for (int64_t word = work->words - 1; word >= 0; word--) {
+        work->at[KG_SORT_KEYS] = keys + word * work->word_stride;
+        work->first_word = word == work->words - 1;
+        kg_run_parts(radix->threads, radix->n, encode_keys, work);
+        survey all = {0, 0, false};
+        for (int part = 0; part < radix->threads; part++) {
+            all.ones |= work->surveys[part].ones;
+            all.zeros |= work->surveys[part].zeros;
+            all.has_ties |= work->surveys[part].has_ties;
+        }
+        kg_radix_sort(radix, all.ones & all.zeros & work->code.compared);
+        if (all.has_ties && work->job->stage->sort.sorted >= 0) restore_ties(work);
+    }
+    kg_run_parts(radix->threads, radix->n, write_results, work);
+}
+
+static kg_radix radix_shape(const kg_call *call, const kg_stage *stage, int64_t n) {
+    int index_size = stage->sort.order < 0 ? 0 : n <= UINT32_MAX ? 4 : 8;
+    return (kg_radix){
+        .n = n, .key_size = call->operands[stage->sort.keys].size == 8 ? 8 : 4, .index_size = index_size};
+}
+
+static size_t side_bytes(int64_t n, int size) { return kg_align_block((size_t)n * (size_t)size); }
+
+static size_t row_bytes(const kg_radix *radix) {
+    return 2 * (side_bytes(radix->n, radix->key_size) + side_bytes(radix->n, radix->index_size));
+}
+
+static int sort_threads(const kg_call *call, int64_t keys) {
+    return kg_threads_for_work(call, keys, KEY_COST);
+}
+
+/* Scratch holds the counts of every thread, and then the arrays of each row that is in hand. */
+static void sort_rows(const kg_job *job, int part, int threads, int64_t begin, int64_t end) {
+    const kg_call *call = job->call;
+    const kg_sort_def *def = &job->stage->sort;
+    survey surveys[threads];
+    sorter work = {.job = job, .code = coding_of(call, def), .words = 1, .surveys = surveys};
+    const kg_operand_def *keys = &call->variant->operands[def->keys];
+    if (keys->rank > job->stage->outer_rank + 1) {
+        work.words = kg_call_extent(call, keys->lengths[keys->rank - 1]).room;
+        if (work.words > 1)
+            work.word_stride = call->operands[def->keys].strides[keys->rank - 1] * work.code.size;
+    }
+
+    kg_radix *radix = &work.radix;
+    *radix = radix_shape(call, job->stage, job->space.inner_size);
+    radix->threads = threads;
+    radix->counts = (int64_t *)(void *)(job->scratch + (size_t)part * KG_RADIX_COUNT_BYTES);
+    size_t all_counts = (size_t)sort_threads(call, kg_stage_size(call, job->stage)) * KG_RADIX_COUNT_BYTES;
+    char *memory = job->scratch + all_counts + (size_t)part * row_bytes(radix);
+    for (int side = 0; side < 2; side++) {
+        radix->keys[side] = memory;
+        radix->indices[side] = memory + side_bytes(radix->n, radix->key_size);
+        memory += row_bytes(radix) / 2;
+    }
+    /* Keys of no words are all equal. */
+    for (int64_t i = 0; work.words == 0 && i < radix->n; i++)
+        kg_put_word(radix->indices[0], i, radix->index_size, (uint64_t)i);
+    for (int64_t row = begin; row < end; row++) sort_row(&work, row);
+}
+
+static void sort_own_rows(void *job, int part, int64_t begin, int64_t end) {
+    sort_rows(job, part, 1, begin, end);
+}
+
+size_t kg_cpu_sort_scratch(const kg_call *call, const kg_stage *stage) {
+    int64_t size = kg_stage_size(call, stage);
+    int64_t n = kg_call_extent(call, stage->axes[stage->outer_rank]).room;
+    if (size == 0 || n == 0) return 0;
+    if (size > KG_MAX_LENGTH) return SIZE_MAX;
+    kg_radix radix = radix_shape(call, stage, n);
+    int threads = sort_threads(call, size);
+    return (size_t)threads * KG_RADIX_COUNT_BYTES + (size_t)kg_least(threads, size / n) * row_bytes(&radix);
+}
+
+void kg_cpu_sort(kg_job *job) {
+    int64_t rows = job->space.outer_size, n = job->space.inner_size;
+    if (n == 0) return;
+    int threads_per_row = sort_threads(job->call, n);
+    if (rows < threads_per_row)
+        sort_rows(job, 0, threads_per_row, 0, rows);
+    else
+        kg_run_parts((int)kg_least(rows, sort_threads(job->call, rows * n)), rows, sort_own_rows, job);
+}

@@ -1,0 +1,156 @@
+/* The kernels around the radix sort: keys to codes before each pass, and results out after the last. */
+#include "kernels/primitives/cuda/sort_step.cuh"
+#include "runtime/core/error.h"
+#include "runtime/core/launch.h"
+#include <kgen/kernel/cuda/plan.h>
+
+using namespace kg_sorting;
+
+namespace {
+
+constexpr unsigned block_threads = 256, blocks_per_multiprocessor = 64;
+
+template <class Each> KG_INLINE void for_positions(const sort_step &s, Each each) {
+    kg_await_earlier_work();
+    for (int64_t at = int64_t(kg_block_x()) * block_threads + kg_thread(); at < s.total;
+         at += int64_t(kg_blocks_x()) * block_threads)
+        each(at);
+}
+
+KG_INLINE bool goes_before(const sort_step &s, const element &e, int64_t other) {
+    for (int64_t word = 0; word < s.keys.words; word++) {
+        uint64_t own = encode(s.keys, load_key(s, e, e.index, word));
+        uint64_t others = encode(s.keys, load_key(s, e, other, word));
+        if (own != others) return others < own;
+    }
+    return other < e.index;
+}
+
+} // namespace
+
+KG_KERNEL(block_threads) kg_sort_by_rank(KG_PARAMETERS(sort_step) s) {
+    for_positions(s, [&](int64_t at) {
+        element e = find(s, at);
+        if (!e.live) return;
+        int64_t rank = 0, length = kg_live(s.axes[s.rank - 1]);
+        for (int64_t other = 0; other < length; other++) rank += goes_before(s, e, other);
+        write_result(s, e, rank, s.wants_keys ? load_key(s, e, e.index) : 0, e.index);
+    });
+}
+
+/* Elements past a count get the highest code. They start last in their row, so they stay there. */
+KG_KERNEL(block_threads) kg_sort_encode(KG_PARAMETERS(sort_step) s) {
+    for_positions(s, [&](int64_t at) {
+        element e = find(s, s.first ? at : int64_t(load_bits(s.cargoes, s.cargo_bytes, at)));
+        uint64_t key = 0, code = 0;
+        if (s.word >= 0) {
+            if (e.live) key = load_key(s, e, e.index, s.word);
+            code = e.live ? encode(s.keys, key) : s.keys.mask;
+        }
+        if (s.row_shift >= 0) code |= uint64_t(e.row) << s.row_shift;
+        store_bits(s.codes, s.code_bytes, at, code);
+        if (s.first && s.cargo != KG_CARRY_NOTHING)
+            store_bits(s.cargoes, s.cargo_bytes, at, s.cargo == KG_CARRY_KEY ? key : uint64_t(at));
+    });
+}
+
+KG_KERNEL(block_threads) kg_sort_deliver(KG_PARAMETERS(sort_step) s) {
+    for_positions(s, [&](int64_t at) {
+        element e = find(s, at);
+        if (!e.live) return;
+        uint64_t key = s.cargo == KG_CARRY_NOTHING ? encode(s.keys, load_bits(s.codes, s.code_bytes, at))
+                                                   : load_bits(s.cargoes, s.cargo_bytes, at);
+        int64_t origin = int64_t(key - uint64_t(at - e.index));
+        if (s.cargo == KG_CARRY_POSITION && s.wants_keys) key = load_key(s, e, origin);
+        write_result(s, e, e.index, key, origin);
+    });
+}
+
+static sort_step first_step(const kg_sort_plan &plan) {
+    const kg_space &space = plan.space;
+    sort_step s{};
+    s.keys = plan.keys;
+    s.total = plan.total;
+    s.rank = space.outer_rank + 1;
+    memcpy(s.axes, space.axes, size_t(s.rank) * sizeof *s.axes);
+    for (int k = 0; k < KG_SORT_STREAMS; k++) {
+        if (!space.streams[k].size) continue;
+        s.bases[k] = space.streams[k].base;
+        memcpy(s.strides[k], space.streams[k].strides, size_t(s.rank) * sizeof(int64_t));
+    }
+    s.wants_keys = space.streams[KG_SORT_SORTED].size != 0;
+    s.wants_order = space.streams[KG_SORT_ORDER].size != 0;
+    s.cargo = plan.cargo;
+    s.code_bytes = plan.code_bytes;
+    s.cargo_bytes = plan.cargo_bytes;
+    s.first = true;
+    return s;
+}
+
+static kg_status launch_step(kg_scope *scope, const void *kernel, const sort_step &step) {
+    int64_t blocks = (step.total + block_threads - 1) / block_threads;
+    int64_t most = int64_t(scope->gpu->multiprocessors) * blocks_per_multiprocessor;
+    return kg_launch(scope, kernel,
+                     {uint32_t(blocks < most ? blocks : most), 1, block_threads, 0, kg_can_start_early},
+                     &step);
+}
+
+static kg_status sort_directly(kg_scope *scope, const kg_sort_plan &plan, void *scratch) {
+    kg_radix_job job{};
+    job.count = plan.total;
+    job.key_bytes = plan.keys.bytes;
+    job.bits = plan.key_bits;
+    job.keys[0] = reinterpret_cast<void *>(plan.space.streams[KG_SORT_KEYS].base);
+    job.keys[1] = reinterpret_cast<void *>(plan.space.streams[KG_SORT_SORTED].base);
+    job.direct = true;
+    job.is_signed = plan.keys.sign != 0;
+    job.scratch = scratch;
+    job.scratch_bytes = plan.scratch_bytes;
+    return kg_cuda_radix_sort(scope, &job);
+}
+
+/* One stable pass for each word, from the last, with the row's number above the first word or after it. */
+static kg_status sort_codes(kg_scope *scope, const kg_sort_plan &plan, char *scratch) {
+    size_t buffers = plan.code_buffer_bytes + plan.cargo_buffer_bytes;
+    kg_radix_job job{};
+    job.count = plan.total;
+    job.key_bytes = plan.code_bytes;
+    job.value_bytes = plan.cargo_bytes;
+    for (size_t side = 0; side < 2; side++) {
+        job.keys[side] = scratch + side * buffers;
+        job.values[side] = scratch + side * buffers + plan.code_buffer_bytes;
+    }
+    job.scratch = scratch + 2 * buffers;
+    job.scratch_bytes = plan.scratch_bytes - 2 * buffers;
+
+    sort_step step = first_step(plan);
+    auto launch = [&](const void *kernel) {
+        step.codes = job.keys[job.current];
+        step.cargoes = job.values[job.current];
+        return launch_step(scope, kernel, step);
+    };
+    int64_t last_pass = plan.row_pass || plan.keys.words == 0 ? -1 : 0;
+    for (step.word = plan.keys.words - 1; step.word >= last_pass; step.word--) {
+        int key_bits = step.word >= 0 ? plan.key_bits : 0;
+        int row_bits = step.word == last_pass ? plan.row_bits : 0;
+        step.row_shift = row_bits ? key_bits : -1;
+        KG_TRY(launch(KG_KERNEL_HANDLE(kg_sort_encode)));
+        step.first = false;
+        job.bits = key_bits + row_bits;
+        if (job.bits) KG_TRY(kg_cuda_radix_sort(scope, &job));
+    }
+    return launch(KG_KERNEL_HANDLE(kg_sort_deliver));
+}
+
+kg_status kg_cuda_sort(const kg_call *call, const kg_stage *stage, void *scratch) {
+    kg_sort_plan plan;
+    kg_plan_sort(&plan, call, stage);
+    switch (plan.method) {
+    case KG_SORT_BY_RANK:
+        return launch_step(call->scope, KG_KERNEL_HANDLE(kg_sort_by_rank), first_step(plan));
+    case KG_SORT_BY_NETWORK: return sort_by_network(call->scope, first_step(plan), plan.key_bits);
+    case KG_SORT_DIRECT: return sort_directly(call->scope, plan, scratch);
+    case KG_SORT_ENCODED: return sort_codes(call->scope, plan, static_cast<char *>(scratch));
+    default: return KG_OK;
+    }
+}

@@ -1,0 +1,262 @@
+/* Turning a stage and a bound call into what a skeleton loops over. */
+#include "kernels/stage/space.h"
+#include <string.h>
+
+static void copy_value(char *to, const kg_operand *value) {
+    switch (value->size) {
+    case 4: memcpy(to, value->data, 4); break;
+    case 8: memcpy(to, value->data, 8); break;
+    default: memcpy(to, value->data, (size_t)value->size);
+    }
+}
+
+void kg_fill_environment(const kg_call *call, const kg_stage *stage, void *environment) {
+    kg_faults faults = {call->fault_word, (uintptr_t)stage->sites};
+    memcpy(environment, &faults, sizeof faults);
+    for (int c = 0; c < stage->capture_count; c++) {
+        int index = stage->captures[c].index;
+        char *to = (char *)environment + stage->captures[c].offset;
+        switch (stage->captures[c].kind) {
+        case KG_CAPTURE_VALUE: copy_value(to, &call->operands[index]); break;
+        case KG_CAPTURE_LENGTH: memcpy(to, &call->lengths[index].room, sizeof(int64_t)); break;
+        case KG_CAPTURE_EXTENT: memcpy(to, &call->lengths[index], sizeof(kg_extent)); break;
+        case KG_CAPTURE_BATCH: memcpy(to, &call->batch, sizeof(kg_extent)); break;
+        case KG_CAPTURE_VIEW:
+            memcpy(to, &call->operands[index].data, sizeof(char *));
+            memcpy(to + sizeof(char *), call->operands[index].strides,
+                   (size_t)call->variant->operands[index].rank * sizeof(int64_t));
+            break;
+        }
+    }
+}
+
+/* Where the batch and the stage's own axes lie before anything is moved or merged. */
+typedef struct placement {
+    int batch_rank, batch_first;
+    int rank, axis[KG_MAX_STAGE_AXES];
+} placement;
+
+/* Offsets wrap, because nothing bounds them along axes of length 1, or in a space of size 0. */
+static int64_t add_product(int64_t sum, int64_t a, int64_t b) {
+    return (int64_t)((uint64_t)sum + (uint64_t)a * (uint64_t)b);
+}
+
+static void place_axes(const kg_call *call, const kg_stage *stage, const kg_box *box, placement *places,
+                       kg_space *space) {
+    int batch_rank = stage->batch == KG_BATCH_NONE ? 0 : call->batch_rank;
+    int before_batch = stage->batch == KG_BATCH_INNER ? stage->outer_rank : 0;
+    places->batch_rank = batch_rank;
+    places->batch_first = before_batch;
+    places->rank = stage->outer_rank + stage->inner_rank;
+    for (int b = 0; b < batch_rank; b++)
+        space->axes[before_batch + b] = (kg_extent){call->batch_shape[b], call->batch.count};
+    for (int a = 0; a < places->rank; a++) {
+        int axis = places->axis[a] = a < before_batch ? a : a + batch_rank;
+        space->axes[axis] =
+            box ? (kg_extent){box->end[a] - box->begin[a], NULL} : kg_call_extent(call, stage->axes[a]);
+    }
+    space->outer_rank = stage->outer_rank + (stage->batch == KG_BATCH_OUTER ? batch_rank : 0);
+    space->inner_rank = places->rank + batch_rank - space->outer_rank;
+}
+
+static void start_stream(const placement *places, const int64_t *batch_strides, int64_t scale,
+                         kg_space_stream *stream) {
+    for (int b = 0; b < places->batch_rank; b++)
+        stream->strides[places->batch_first + b] = add_product(0, batch_strides[b], scale);
+    for (int a = 0; a < places->rank; a++) stream->strides[places->axis[a]] = 0;
+}
+
+static void start_access(const placement *places, const kg_operand *operand, kg_space_stream *stream) {
+    stream->base = (int64_t)(uintptr_t)operand->data;
+    stream->size = operand->size;
+    start_stream(places, operand->batch_strides, operand->size, stream);
+}
+
+static void resolve_access(const kg_call *call, const placement *places, const kg_stream_def *def,
+                           kg_space_stream *stream) {
+    const kg_operand *operand = &call->operands[def->operand];
+    start_access(places, operand, stream);
+    for (int d = 0; d < call->variant->operands[def->operand].rank; d++) {
+        int64_t stride = add_product(0, operand->strides[d], operand->size);
+        stream->base = add_product(stream->base, call->lengths[def->start[d]].room, stride);
+        for (int a = 0; a < places->rank; a++) {
+            int64_t *along = &stream->strides[places->axis[a]];
+            *along = add_product(*along, def->steps[d * places->rank + a], stride);
+        }
+    }
+}
+
+static void resolve_position(const kg_call *call, const placement *places, const kg_stream_def *def,
+                             kg_space_stream *stream) {
+    int64_t batch_strides[KG_MAX_DIMS] = {0};
+    if (def->kind == KG_STREAM_BATCH_OFFSET) {
+        memcpy(batch_strides, call->operands[def->operand].batch_strides, sizeof batch_strides);
+    } else if (def->kind == KG_STREAM_BATCH_INDEX) {
+        int64_t stride = 1;
+        for (int b = places->batch_rank - 1; b >= 0; b--) {
+            batch_strides[b] = stride;
+            stride = add_product(0, stride, call->batch_shape[b]);
+        }
+    }
+    stream->base = stream->size = 0;
+    start_stream(places, batch_strides, 1, stream);
+    if (def->kind == KG_STREAM_INDEX) stream->strides[places->axis[def->operand]] = 1;
+}
+
+static void resolve_sort(const kg_call *call, const kg_sort_def *sort, const placement *places,
+                         kg_space *space) {
+    static const kg_operand absent;
+    const int operands[KG_SORT_STREAMS] = {sort->keys, sort->sorted, sort->order};
+    space->stream_count = KG_SORT_STREAMS;
+    for (int s = 0; s < KG_SORT_STREAMS; s++) {
+        const kg_operand *operand = operands[s] < 0 ? &absent : &call->operands[operands[s]];
+        start_access(places, operand, &space->streams[s]);
+        for (int a = 0; a < places->rank; a++)
+            space->streams[s].strides[places->axis[a]] = add_product(0, operand->strides[a], operand->size);
+    }
+}
+
+static void resolve_streams(const kg_call *call, const kg_stage *stage, const kg_box *box,
+                            const placement *places, kg_space *space) {
+    space->stream_count =
+        stage->load_count + stage->store_count + stage->finish_load_count + stage->finish_store_count;
+    for (int s = 0; s < space->stream_count; s++) {
+        const kg_stream_def *def = &stage->streams[s];
+        kg_space_stream *stream = &space->streams[s];
+        if (def->kind == KG_STREAM_LOAD || def->kind == KG_STREAM_STORE)
+            resolve_access(call, places, def, stream);
+        else
+            resolve_position(call, places, def, stream);
+        for (int a = 0; box && a < places->rank; a++)
+            stream->base = add_product(stream->base, box->begin[a], stream->strides[places->axis[a]]);
+    }
+}
+
+/* Positive if the streams that move along both axes would rather have `a` be the faster one. Those of more
+ * bytes count for more, and a store for twice as much as a load. */
+static int64_t preference(const kg_stage *stage, const kg_space *space, int a, int b) {
+    int64_t votes = 0;
+    for (int s = 0; s < space->stream_count; s++) {
+        const kg_space_stream *stream = &space->streams[s];
+        if (!stream->size) continue;
+        uint64_t along_a = (uint64_t)stream->strides[a], along_b = (uint64_t)stream->strides[b];
+        if (stream->strides[a] < 0) along_a = 0 - along_a;
+        if (stream->strides[b] < 0) along_b = 0 - along_b;
+        if (!along_a || !along_b || along_a == along_b) continue;
+        bool store = stage->kind != KG_STAGE_SORT && stage->streams[s].kind == KG_STREAM_STORE;
+        int64_t weight = store ? 2 * stream->size + 1 : stream->size;
+        votes += along_a < along_b ? weight : -weight;
+    }
+    return votes;
+}
+
+/* An insertion sort that looks past axes on which no stream has an opinion. */
+static void order_axes(const kg_stage *stage, const kg_space *space, int *order, int count) {
+    for (int i = 1; i < count; i++) {
+        int axis = order[i], place = i;
+        for (int j = i - 1; j >= 0; j--) {
+            int64_t votes = preference(stage, space, order[j], axis);
+            if (votes < 0) break;
+            if (votes > 0) place = j;
+        }
+        for (int j = i; j > place; j--) order[j] = order[j - 1];
+        order[place] = axis;
+    }
+}
+
+static bool continues(const kg_space *space, int slow, int fast) {
+    if (space->axes[slow].count || space->axes[fast].count) return false;
+    for (int s = 0; s < space->stream_count; s++) {
+        const int64_t *strides = space->streams[s].strides;
+        if (strides[slow] != add_product(0, strides[fast], space->axes[fast].room)) return false;
+    }
+    return true;
+}
+
+/* The axes that remain: each has its extent, and the strides of axis `from`, or none if that is -1. */
+typedef struct simplified {
+    int rank, from[KG_MAX_SPACE_AXES];
+    kg_extent axes[KG_MAX_SPACE_AXES];
+} simplified;
+
+/* Appends what is left of a group of axes, and gives the group's size. */
+static int64_t simplify_group(const kg_stage *stage, const kg_space *space, int first, int count,
+                              simplified *result) {
+    int order[KG_MAX_SPACE_AXES], kept = 0;
+    int64_t size = 1;
+    for (int a = first; a < first + count; a++) {
+        size = kg_length_product(size, space->axes[a].room);
+        if (space->axes[a].room != 1 || space->axes[a].count) order[kept++] = a;
+    }
+    if (stage->kind != KG_STAGE_FILTER) order_axes(stage, space, order, kept);
+    for (int i = 0; i < kept; i++) {
+        kg_extent extent = space->axes[order[i]];
+        if (i > 0 && continues(space, order[i - 1], order[i]))
+            extent.room = kg_length_product(extent.room, result->axes[--result->rank].room);
+        result->axes[result->rank] = extent;
+        result->from[result->rank++] = order[i];
+    }
+    if (kept == 0) {
+        result->axes[result->rank] = (kg_extent){1, NULL};
+        result->from[result->rank++] = -1;
+    }
+    return size;
+}
+
+static void simplify(const kg_stage *stage, kg_space *space) {
+    bool has_inner =
+        stage->kind != KG_STAGE_MAP && stage->kind != KG_STAGE_SEGMENTS && stage->kind != KG_STAGE_SCATTER;
+    space->inner_size = 1;
+    if (!has_inner && space->outer_rank == 1) {
+        space->outer_size = space->axes[0].room;
+        return;
+    }
+    simplified result;
+    result.rank = 0;
+    space->outer_size = simplify_group(stage, space, 0, space->outer_rank, &result);
+    int outer_rank = result.rank;
+    if (has_inner)
+        space->inner_size = simplify_group(stage, space, space->outer_rank, space->inner_rank, &result);
+
+    space->outer_rank = outer_rank;
+    space->inner_rank = result.rank - outer_rank;
+    for (int a = 0; a < result.rank; a++) space->axes[a] = result.axes[a];
+    for (int s = 0; s < space->stream_count; s++) {
+        int64_t *strides = space->streams[s].strides, kept[KG_MAX_SPACE_AXES];
+        for (int a = 0; a < result.rank; a++) kept[a] = result.from[a] < 0 ? 0 : strides[result.from[a]];
+        for (int a = 0; a < result.rank; a++) strides[a] = kept[a];
+    }
+}
+
+/* The commonest space, a map's over one batch axis, has nothing to order or merge. */
+static bool resolve_flat(const kg_call *call, const kg_stage *stage, kg_space *space) {
+    if (stage->kind != KG_STAGE_MAP || stage->outer_rank || stage->batch != KG_BATCH_OUTER ||
+        call->batch_rank != 1)
+        return false;
+    space->stream_count = stage->load_count + stage->store_count;
+    for (int s = 0; s < space->stream_count; s++) {
+        const kg_stream_def *def = &stage->streams[s];
+        if (def->kind > KG_STREAM_STORE || call->variant->operands[def->operand].rank) return false;
+        const kg_operand *operand = &call->operands[def->operand];
+        space->streams[s].base = (int64_t)(uintptr_t)operand->data;
+        space->streams[s].size = operand->size;
+        space->streams[s].strides[0] = add_product(0, operand->batch_strides[0], operand->size);
+    }
+    space->outer_rank = 1;
+    space->inner_rank = 0;
+    space->outer_size = call->batch.room;
+    space->inner_size = 1;
+    space->axes[0] = call->batch;
+    return true;
+}
+
+void kg_resolve_space(const kg_call *call, const kg_stage *stage, const kg_box *box, kg_space *space) {
+    if (resolve_flat(call, stage, space)) return;
+    placement places;
+    place_axes(call, stage, box, &places, space);
+    if (stage->kind == KG_STAGE_SORT)
+        resolve_sort(call, &stage->sort, &places, space);
+    else
+        resolve_streams(call, stage, box, &places, space);
+    simplify(stage, space);
+}

@@ -1,0 +1,53 @@
+/* What both back ends make of a stage and a bound call: its environment and its index space. */
+#ifndef KGEN_KERNELS_STAGE_SPACE_H
+#define KGEN_KERNELS_STAGE_SPACE_H
+#include "runtime/call/call.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Writes the faults and every capture into `environment`, which has stage->environment_size bytes. */
+void kg_fill_environment(const kg_call *call, const kg_stage *stage, void *environment);
+
+/* ---- A stage's index space, with the batch in it. */
+#define KG_MAX_SPACE_AXES (KG_MAX_DIMS + KG_MAX_STAGE_AXES + 1) /* one more for an empty group */
+
+/* At an index, a stream is at base + the sum of strides[a] * index[a]: an address in bytes, or a position. */
+typedef struct kg_space_stream {
+    int64_t base;
+    int64_t size; /* of an element, in bytes; 0 for a position */
+    int64_t strides[KG_MAX_SPACE_AXES];
+} kg_space_stream;
+
+/* Outer axes, then inner ones, each group slowest first. A group is put in the order of the real strides (the
+ * stores' count most) unless it is a filter's, loses its axes of length 1, and has neighbours merged where
+ * every stream allows. A counted axis is never dropped or merged. Each group keeps at least one axis, of
+ * length 1 if need be, but maps, segments and scatters have no inner group. */
+typedef struct kg_space {
+    int outer_rank, inner_rank, stream_count;
+    int64_t outer_size, inner_size; /* products of rooms; INT64_MAX if that overflows; 1 for no group */
+    kg_extent axes[KG_MAX_SPACE_AXES];
+    kg_space_stream streams[KG_MAX_STREAMS]; /* as in kg_stage.streams */
+} kg_space;
+
+/* The streams of a SORT's space. An absent one has size 0. Keys are at their first word. */
+enum { KG_SORT_KEYS, KG_SORT_SORTED, KG_SORT_ORDER, KG_SORT_STREAMS };
+
+/* Part of a stage's own axes: begin[a] <= index[a] < end[a]. */
+typedef struct kg_box {
+    int64_t begin[KG_MAX_STAGE_AXES], end[KG_MAX_STAGE_AXES];
+} kg_box;
+
+/* Cuts a stage that has a twin into the twin's box, and then the borders around that. Gives the number of
+ * boxes, or 0 if the twin does not apply, or would leave borders for fewer than `smallest` elements. */
+#define KG_MAX_BOXES (1 + 2 * KG_MAX_STAGE_AXES)
+int kg_cut_borders(const kg_call *call, const kg_stage *stage, int64_t smallest, kg_box boxes[KG_MAX_BOXES]);
+
+/* Resolves the whole stage, or with `box` that part of it, in which case no axis may have a count. */
+void kg_resolve_space(const kg_call *call, const kg_stage *stage, const kg_box *box, kg_space *space);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,96 @@
+/* All that the runtime asks of CUDA. Only driver_cuda.c and context_cuda.c call it. */
+#ifndef KGEN_PLATFORM_DRIVER_H
+#define KGEN_PLATFORM_DRIVER_H
+#include "platform/scope.h"
+
+#define KG_MAX_GPUS 64
+
+typedef struct CUevent_st *kg_event;
+typedef struct CUmemPoolHandle_st *kg_cuda_pool;
+
+typedef struct kg_gpu_description {
+    char name[256];
+    size_t memory;
+    bool has_pools;
+    kg_gpu_properties properties;
+} kg_gpu_description;
+
+typedef struct kg_location {
+    enum { KG_PAGEABLE_MEMORY, KG_PINNED_MEMORY, KG_DEVICE_MEMORY, KG_MANAGED_MEMORY } kind;
+    kg_device gpu; /* on which it was allocated or registered, unless it is pageable */
+    bool mapped;   /* a GPU sees it at the same address */
+} kg_location;
+
+/* A failure sets a message that starts with `who`, and leaves no CUDA error behind. Those that give nothing
+ * are clean-ups: they fail only on a broken device, which the next call reports. Unless it says so, nothing
+ * here disturbs another stream's capture, or creates a context on a GPU that is not current. */
+typedef struct kg_driver {
+    int runtime_version, driver_version; /* 13000 for 13.0 */
+    kg_status (*judge)(const char *who, const char *call, int cuda_error);
+
+    kg_status (*describe)(const char *who, kg_device device, kg_gpu_description *out);
+    kg_status (*get_device)(const char *who, kg_device *out);
+    /* Makes its primary context current, until the pop. */
+    kg_status (*push_device)(const char *who, kg_device device);
+    void (*pop_device)(void);
+    bool (*has_context)(kg_device device); /* anyone has created its primary context */
+    bool (*thread_has_context)(void);
+    /* The quick way spoils every capture on the GPU. */
+    kg_status (*sync_device)(const char *who, bool spare_captures);
+    /* For the exit: it gives up after that time, or at once before CUDA 12.5, and does spoil captures. */
+    void (*await_device)(kg_device device, int milliseconds);
+
+    kg_status (*new_stream)(const char *who, kg_stream *out);
+    kg_status (*free_stream)(const char *who, kg_stream stream);
+    kg_status (*is_capturing)(const char *who, kg_stream stream, bool *out);
+    /* Has CUDA call `gone`, on any thread, once the graph being captured and its executables are destroyed. A
+     * capture that is already spoiled has no graph, and then *watching is false. */
+    kg_status (*watch_graph)(const char *who, kg_stream stream, void (*gone)(void *), void *context,
+                             bool *watching);
+    kg_status (*stream_id)(const char *who, kg_stream stream, uint64_t *out); /* not during capture */
+    kg_status (*stream_device)(const char *who, kg_stream stream,
+                               kg_device *out); /* not of a default stream */
+    kg_status (*sync_stream)(const char *who, kg_stream stream);
+    bool (*is_idle)(kg_stream stream);
+
+    kg_status (*record_event)(const char *who, kg_stream stream, kg_event *out);
+    kg_status (*await_event)(const char *who, kg_stream stream, kg_event event);
+    bool (*event_passed)(kg_event event);
+    void (*free_event)(kg_event event);
+
+    kg_status (*new_pool)(const char *who, kg_device device, kg_cuda_pool *out);
+    size_t (*pool_reserved)(kg_cuda_pool pool);
+    void (*trim_pool)(kg_cuda_pool pool);
+    /* Under capture these add nodes to the graph, whose memory is its own. */
+    kg_status (*allocate)(const char *who, kg_cuda_pool pool, size_t bytes, kg_stream stream, void **out);
+    void (*deallocate)(void *block, kg_stream stream);
+    /* For a GPU without pools. Freeing waits for the device. */
+    kg_status (*allocate_plain)(const char *who, size_t bytes, void **out);
+    void (*free_plain)(void *block);
+
+    /* Host memory that every GPU sees at the same address. Freeing it waits for the device. */
+    kg_status (*new_pinned)(const char *who, size_t bytes, void **out);
+    void (*free_pinned)(void *block);
+    kg_status (*locate)(const char *who, const void *address, kg_location *out);
+
+    kg_status (*launch)(const kg_scope *scope, const void *kernel, kg_launch_shape shape,
+                        const void *parameters);
+    kg_status (*fill)(const kg_scope *scope, void *to, int byte, size_t bytes);
+    kg_status (*copy)(const kg_scope *scope, void *to, kg_device to_device, const void *from,
+                      kg_device from_device, size_t bytes);
+} kg_driver;
+
+/* Starts CUDA, but on no GPU. NULL if there is none to use, and *why_not says why. Called once. */
+const kg_driver *kg_start_driver(int *gpu_count, const char **why_not);
+
+/* Set once kg_gpu_count() has given more than 0. */
+extern const kg_driver *kg_cuda;
+
+/* Sets scope->stream_id, or gives false. The scope is not capturing. */
+bool kg_identify_stream(kg_scope *scope);
+
+/* NULL, cudaStreamLegacy and cudaStreamPerThread each name a stream on whichever GPU is current. */
+static inline bool kg_is_default_stream(kg_stream stream) { return (uintptr_t)stream <= 2; }
+static inline bool kg_is_per_thread_stream(kg_stream stream) { return (uintptr_t)stream == 2; }
+
+#endif

@@ -1,0 +1,32 @@
+/* Waiting until another thread makes a condition true. The waiter spins briefly, and then sleeps on a futex.
+ * The other thread makes a system call only if someone sleeps. */
+#ifndef KGEN_PLATFORM_EVENTCOUNT_H
+#define KGEN_PLATFORM_EVENTCOUNT_H
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* It starts as zeros. */
+typedef struct kg_eventcount {
+    _Atomic uint32_t wakeups;  /* the futex */
+    _Atomic uint32_t sleepers; /* their bits */
+} kg_eventcount;
+
+#define KG_ALL_WAITERS UINT32_MAX
+
+typedef struct kg_waiter {
+    uint32_t bits;         /* a notification that has one of these wakes it */
+    int64_t crowded_until; /* it has found other work on its core; starts as 0 */
+    bool left_core;        /* set when it sleeps, or loses its core as it spins */
+} kg_waiter;
+
+/* Returns once `ready` has given true. The condition must be read and written by sequentially consistent
+ * atomics, or under a lock. */
+void kg_eventcount_wait(kg_eventcount *event, kg_waiter *waiter, bool (*ready)(void *context), void *context);
+static inline bool kg_has_sleepers(const kg_eventcount *event, uint32_t bits) {
+    return event->sleepers & bits;
+}
+/* Call it after making a condition true. */
+void kg_eventcount_notify(kg_eventcount *event, uint32_t bits);
+
+#endif

@@ -1,0 +1,22 @@
+/* Work that turns out to be uneven. A thread that meets a huge item offers its pieces to the threads that
+ * have run out of items. */
+#ifndef KGEN_PLATFORM_OFFERS_H
+#define KGEN_PLATFORM_OFFERS_H
+#include "platform/eventcount.h"
+#include "platform/threads.h"
+#include <pthread.h>
+
+typedef struct kg_offers {
+    pthread_mutex_t lock;
+    struct kg_offer *_Atomic open; /* those with items that nobody has taken */
+    atomic_int busy;               /* threads that may yet make one */
+    kg_eventcount changed;
+} kg_offers;
+
+/* As kg_deal_runs, but `function` may call kg_offer_items. It sets `offers` up. */
+void kg_deal_with_offers(kg_offers *offers, int parts, int64_t count, int64_t run, kg_part_function *function,
+                         void *context);
+/* Does each of one or more items, as the part of that number, on this thread or on an idle one. */
+void kg_offer_items(kg_offers *offers, int count, kg_part_function *function, void *context);
+
+#endif

@@ -1,0 +1,27 @@
+/* Stages keep their buffers and values on the stack, and a caller's thread may have as little as 128 KiB. So
+ * they run on the caller's stack if enough of it is left, and otherwise on one that kgen lends. */
+#ifndef KGEN_PLATFORM_STACK_H
+#define KGEN_PLATFORM_STACK_H
+#include <kgen/base.h>
+
+/* Calls the function on this thread, with at least `bytes` of stack; or gives KG_ERR_MEMORY. */
+kg_status kg_with_stack(const char *who, size_t bytes, void (*function)(void *context), void *context);
+/* The `bytes` of this thread's innermost kg_with_stack, which its helpers need too; or 0. */
+size_t kg_stack_bytes_needed(void);
+
+/* ---- For worker threads, which must touch no thread-local variable: in a library that dlopen has loaded,
+ * that calls malloc, which would reserve an arena of 64 MiB for each. */
+typedef struct kg_stack {
+    char *low; /* NULL if there is none */
+    size_t bytes;
+} kg_stack;
+
+/* As much as a thread usually has, or less if address space is limited. */
+size_t kg_default_stack_bytes(void);
+/* With a guard below it. */
+kg_stack kg_map_stack(size_t bytes);
+void kg_unmap_stack(kg_stack stack);
+/* As kg_with_stack, for a thread that knows its `own`. False if there is no memory. */
+bool kg_with_known_stack(kg_stack own, size_t bytes, void (*function)(void *context), void *context);
+
+#endif

@@ -1,9 +1,0 @@
-/* What `ulimit -v` and `ulimit -d` leave. Both count memory that is mapped, even if it is never touched. */
-#ifndef KGEN_CORE_ADDRESS_SPACE_H
-#define KGEN_CORE_ADDRESS_SPACE_H
-#include <stddef.h>
-
-/* The bytes that the process may still map, or SIZE_MAX if it has no limit. It does not call malloc. */
-size_t kg_address_space_left(void);
-
-#endif

@@ -1,9 +1,0 @@
-/* The pool of worker threads. */
-#ifndef KGEN_CPU_WORKERS_H
-#define KGEN_CPU_WORKERS_H
-#include "cpu/threads.h"
-
-/* As kg_run_parts, for two parts or more. */
-void kg_run_on_workers(int parts, int64_t count, kg_part_function *function, void *context);
-
-#endif

@@ -1,7 +1,0 @@
-/* Stands in for counts.cu in a build without CUDA, where no call gets as far as a GPU's scope. */
-#include "call/call.h"
-#include "core/error.h"
-
-kg_status kg_cuda_run_counts(const kg_call *call, KG_UNUSED const kg_count_step *steps, KG_UNUSED int count) {
-    return kg_fail(KG_ERR_NO_GPU, "%s: kgen was built without CUDA", call->op->name);
-}
