@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { EXIT_USAGE = 2, MOST_SKIPS = 16 };
+enum { EXIT_USAGE = 2, MAX_SKIPS = 16 };
 
 static const char USAGE[] =
     "usage: kgen_bench [options] [pattern...]\n"
@@ -26,14 +26,14 @@ static const char USAGE[] =
 struct command {
     bench_options options;
     bool list;
-    char **patterns, *skips[MOST_SKIPS + 1]; /* both end with NULL */
+    char **patterns, *skips[MAX_SKIPS + 1]; /* both end with NULL */
 };
 
-static int whole_number(const char *text, long most) {
+static int whole_number(const char *text, long max) {
     char *end;
     long value = strtol(text, &end, 10);
-    if (*end || value < 1 || value > most) {
-        fprintf(stderr, "kgen_bench: '%s' is not a whole number from 1 to %ld\n", text, most);
+    if (*end || value < 1 || value > max) {
+        fprintf(stderr, "kgen_bench: '%s' is not a whole number from 1 to %ld\n", text, max);
         exit(EXIT_USAGE);
     }
     return (int)value;
@@ -84,8 +84,8 @@ static struct command parse(int argc, char **argv) {
         case 's': command.options.shrink = whole_number(optarg, INT_MAX); break;
         case 't': command.options.timeout = whole_number(optarg, INT_MAX); break;
         case 'k':
-            if (skips == MOST_SKIPS) {
-                fprintf(stderr, "kgen_bench: --skip can be given at most %d times\n", MOST_SKIPS);
+            if (skips == MAX_SKIPS) {
+                fprintf(stderr, "kgen_bench: --skip can be given at most %d times\n", MAX_SKIPS);
                 exit(EXIT_USAGE);
             }
             command.skips[skips++] = optarg;

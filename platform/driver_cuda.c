@@ -261,9 +261,9 @@ static bool may_launch_early(const kg_scope *scope) { return !scope->capturing |
 static kg_status raise_shared_limit(const kg_scope *scope, const void *kernel) {
     struct cudaFuncAttributes found;
     KG_TRY(CALL(scope->who, cudaFuncGetAttributes, &found, kernel));
-    int most = (int)(scope->gpu->shared_per_block - found.sharedSizeBytes);
-    if (found.maxDynamicSharedSizeBytes == most) return KG_OK;
-    return CALL(scope->who, cudaFuncSetAttribute, kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most);
+    int max = (int)(scope->gpu->shared_per_block - found.sharedSizeBytes);
+    if (found.maxDynamicSharedSizeBytes == max) return KG_OK;
+    return CALL(scope->who, cudaFuncSetAttribute, kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, max);
 }
 
 static kg_status launch(const kg_scope *scope, const void *kernel, kg_launch_shape shape,

@@ -58,7 +58,7 @@ typedef struct range {
 } range;
 
 static range *unused; /* by address; no two touch */
-static size_t unused_count, unused_room, unused_bytes;
+static size_t unused_count, unused_capacity, unused_bytes;
 static size_t page;
 
 static size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) & ~(unit - 1); }
@@ -114,14 +114,14 @@ static void add_unused(range freed) {
         range before = remove_unused(--at);
         freed = (range){before.start, before.bytes + freed.bytes};
     }
-    if (unused_count == unused_room) {
-        range *grown = realloc(unused, (2 * unused_room + 16) * sizeof *unused);
+    if (unused_count == unused_capacity) {
+        range *grown = realloc(unused, (2 * unused_capacity + 16) * sizeof *unused);
         if (!grown) {
             unmap(freed);
             return;
         }
         unused = grown;
-        unused_room = 2 * unused_room + 16;
+        unused_capacity = 2 * unused_capacity + 16;
     }
     memmove(unused + at + 1, unused + at, (unused_count++ - at) * sizeof *unused);
     unused[at] = freed;
@@ -139,12 +139,12 @@ static range find_range(size_t bytes) {
 }
 
 static void *take_large(size_t bytes) {
-    static unsigned turn;
+    static unsigned iteration;
     size_t needed = footprint(bytes);
     range found = find_range(needed);
     if (!found.start) return NULL;
     if (found.bytes > needed) add_unused((range){found.start + needed, found.bytes - needed});
-    return found.start + turn++ * STAGGER % 4096;
+    return found.start + iteration++ * STAGGER % 4096;
 }
 
 static void give_large(char *block, size_t bytes) {
@@ -189,7 +189,7 @@ static void *next_waiting(void *block) {
     return next;
 }
 
-static bool make_slab_room(size_t bytes) {
+static bool reserve_slab(size_t bytes) {
     if (slabs && slabs->used + bytes <= HUGE_PAGE) return true;
     slab *fresh = (slab *)map_or_release(HUGE_PAGE).start;
     if (!fresh) return false;
@@ -230,7 +230,7 @@ static void *take_small(size_t bytes) {
         waiting_bytes -= held;
     } else {
         size_t spaced = held + (held % 4096 ? GAP : STAGGER);
-        if (!make_slab_room(spaced)) return NULL;
+        if (!reserve_slab(spaced)) return NULL;
         block = (char *)slabs + slabs->used;
         slabs->used += spaced;
     }
@@ -262,7 +262,7 @@ void kg_host_give(void *block, size_t bytes) {
 }
 
 bool kg_host_reserve(size_t bytes) {
-    if (!make_slab_room(HUGE_PAGE / 2)) return false;
+    if (!reserve_slab(HUGE_PAGE / 2)) return false;
     range found = find_range(footprint(bytes));
     if (!found.start) return false;
     ALLOW(found.start, found.bytes);
@@ -279,7 +279,7 @@ void kg_host_release(void) {
     while (unused_count) unmap(remove_unused(unused_count - 1));
     free(unused);
     unused = NULL;
-    unused_room = promised = 0;
+    unused_capacity = promised = 0;
 }
 
 size_t kg_host_reserved(void) { return reserved; }

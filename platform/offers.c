@@ -64,8 +64,8 @@ static void take_runs_then_offers(void *context, int part, int64_t begin, int64_
     }
 }
 
-void kg_deal_with_offers(kg_offers *offers, int parts, int64_t count, int64_t run, kg_part_function *function,
-                         void *context) {
+void kg_partition_with_offers(kg_offers *offers, int parts, int64_t count, int64_t run,
+                              kg_part_function *function, void *context) {
     *offers = (kg_offers){.lock = PTHREAD_MUTEX_INITIALIZER};
     if (parts == 1)
         function(context, 0, 0, count);

@@ -13,9 +13,9 @@ typedef struct kg_offers {
     kg_eventcount changed;
 } kg_offers;
 
-/* As kg_deal_runs, but `function` may call kg_offer_items. It sets `offers` up. */
-void kg_deal_with_offers(kg_offers *offers, int parts, int64_t count, int64_t run, kg_part_function *function,
-                         void *context);
+/* As kg_partition_runs, but `function` may call kg_offer_items. It sets `offers` up. */
+void kg_partition_with_offers(kg_offers *offers, int parts, int64_t count, int64_t run,
+                              kg_part_function *function, void *context);
 /* Does each of one or more items, as the part of that number, on this thread or on an idle one. */
 void kg_offer_items(kg_offers *offers, int count, kg_part_function *function, void *context);
 

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 
 /* A new block makes room first if more than this lies unused. */
-static const size_t most_kept = (size_t)256 << 20;
+static const size_t max_kept = (size_t)256 << 20;
 
 /* It stands before the data, so giving a block back needs no memory. */
 typedef struct header {
@@ -49,7 +49,7 @@ static header *take_unused(size_t bytes) {
     header **link = &unused;
     while (*link && !((*link)->bytes == bytes && is_idle(*link))) link = &(*link)->next;
     header *block = *link ? unlink_block(link) : NULL;
-    if (!block && unused_bytes > most_kept) free_idle_blocks();
+    if (!block && unused_bytes > max_kept) free_idle_blocks();
     pthread_mutex_unlock(&lock);
     return block;
 }

@@ -89,8 +89,8 @@ static kg_stack *borrow_stack(size_t bytes) {
         if (found && found->bytes >= bytes) return found;
         if (found) kg_unmap_stack(*found);
     }
-    size_t usual = kg_default_stack_bytes();
-    kg_stack fresh = kg_map_stack(bytes > usual ? bytes : usual);
+    size_t default_bytes = kg_default_stack_bytes();
+    kg_stack fresh = kg_map_stack(bytes > default_bytes ? bytes : default_bytes);
     if (!fresh.low) return NULL;
     kg_stack *description = (void *)(fresh.low + fresh.bytes - DESCRIPTION_BYTES);
     *description = fresh;

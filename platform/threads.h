@@ -6,8 +6,8 @@
 
 #define KG_CACHE_LINE 64
 
-static inline int64_t kg_least(int64_t a, int64_t b) { return a < b ? a : b; }
-static inline int64_t kg_greatest(int64_t a, int64_t b) { return a > b ? a : b; }
+static inline int64_t kg_min(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t kg_max(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline int64_t kg_divide_up(int64_t a, int64_t b) { return a / b + (a % b != 0); }
 
 /* Does items [begin, end) as part number `part`. */
@@ -17,17 +17,17 @@ typedef void kg_part_function(void *context, int part, int64_t begin, int64_t en
  * One thread may do several, in any order, so a part must not wait for one that may not have started. */
 void kg_run_parts(int parts, int64_t count, kg_part_function *function, void *context);
 /* For uneven work: each of `parts` threads takes `run` items at a time, until none is left. */
-void kg_deal_runs(int parts, int64_t count, int64_t run, kg_part_function *function, void *context);
+void kg_partition_runs(int parts, int64_t count, int64_t run, kg_part_function *function, void *context);
 /* The same, in runs long enough for the prefetcher and many enough to even out. */
-static inline void kg_deal_evenly(int parts, int64_t count, kg_part_function *function, void *context) {
+static inline void kg_partition_evenly(int parts, int64_t count, kg_part_function *function, void *context) {
     if (parts == 1 || count == 1)
         function(context, 0, 0, count);
     else
-        kg_deal_runs((int)kg_least(parts, count), count, kg_divide_up(count, 8 * (int64_t)parts), function,
-                     context);
+        kg_partition_runs((int)kg_min(parts, count), count, kg_divide_up(count, 8 * (int64_t)parts), function,
+                          context);
 }
 
-/* What kg_deal_runs is made of: a part that takes runs from the kg_runs in `context`. */
+/* What kg_partition_runs is made of: a part that takes runs from the kg_runs in `context`. */
 typedef struct kg_runs {
     int64_t next, count, run;
     kg_part_function *function;
@@ -35,9 +35,9 @@ typedef struct kg_runs {
 } kg_runs;
 kg_part_function kg_take_runs;
 
-/* A step that items take in order, when they are dealt one at a time. `turn` starts at 0. Unlike a barrier,
+/* A step that items take in order, when they are dealt one at a time. `ticket` starts at 0. Unlike a barrier,
  * it does not hold up the others while a thread that has had its turn is off its core. */
-void kg_await_turn(const int64_t *turn, int64_t item);
-static inline void kg_pass_turn(int64_t *turn) { __atomic_fetch_add(turn, 1, __ATOMIC_RELEASE); }
+void kg_await_ticket(const int64_t *ticket, int64_t item);
+static inline void kg_pass_ticket(int64_t *ticket) { __atomic_fetch_add(ticket, 1, __ATOMIC_RELEASE); }
 
 #endif

@@ -71,7 +71,7 @@ static struct {
 
 /* ---- Tasks. */
 static int64_t part_start(const loop *work, int part) {
-    return work->count / work->parts * part + kg_least(part, work->count % work->parts);
+    return work->count / work->parts * part + kg_min(part, work->count % work->parts);
 }
 
 /* With fewer threads than parts, a task has several. */
@@ -96,7 +96,7 @@ typedef struct assignment {
 
 /* A futex has 32 bits by which to choose whom to wake, so later workers share them. */
 static uint32_t bit_of_worker(int index) {
-    return UINT32_C(1) << (index < 16 ? index : kg_least(14 + index / 8, 31));
+    return UINT32_C(1) << (index < 16 ? index : kg_min(14 + index / 8, 31));
 }
 
 static bool find_assignment(void *context) {
@@ -228,13 +228,13 @@ static slot *take_slot(void) {
 /* Gives the number of tasks. Callers at the same time get workers of their own while there are CPUs for them,
  * and beyond that share. */
 static int announce(slot *own, const loop *work) {
-    int helpers = (int)kg_least(work->parts, KG_MAX_THREADS) - 1, first = (int)(own - slots) * helpers;
-    int count = first ? (int)kg_least(first + helpers, kg_greatest(helpers, kg_cpu_count() - 1)) : helpers;
+    int helpers = (int)kg_min(work->parts, KG_MAX_THREADS) - 1, first = (int)(own - slots) * helpers;
+    int count = first ? (int)kg_min(first + helpers, kg_max(helpers, kg_cpu_count() - 1)) : helpers;
     if (pool.started < count) {
         own->callers_cpu = sched_getcpu();
         grow_pool(count);
-        count = (int)kg_least(count, pool.started);
-        helpers = (int)kg_least(helpers, count);
+        count = (int)kg_min(count, pool.started);
+        helpers = (int)kg_min(helpers, count);
     }
     if (count < 1) return 1;
     if (first >= count) first %= count;

@@ -8,7 +8,7 @@
 
 enum { LARGEST_WHOLE = 1 << 21, WINDOWS = 61, WINDOW_WIDTH = 5000 };
 /* With fewer values than this, the threads are left for the work within each. */
-enum { LEAST_SHARED = 64 };
+enum { MIN_SHARED = 64 };
 
 int64_t bench_answer_position(const bench_answer *answer, int64_t k) {
     if (answer->windows == 1) return k;
@@ -24,7 +24,7 @@ bench_answer bench_find_answer(bench_job *job, int output) {
     int64_t count = answer.windows * answer.width;
     answer.values = calloc((size_t)count + 1, sizeof *answer.values);
     if (!answer.values) return answer;
-#pragma omp parallel for if (expect->stateless && count >= LEAST_SHARED)
+#pragma omp parallel for if (expect->stateless && count >= MIN_SHARED)
     for (int64_t k = 0; k < count; k++) answer.values[k] = expect->at(job, bench_answer_position(&answer, k));
     return answer;
 }

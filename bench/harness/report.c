@@ -42,8 +42,8 @@ void bench_print_result(const bench_result *result, int number, int total) {
         printf("%10.3f %7.1f %8" PRIu64, 1e6 * kgen->seconds, 1e-9 * result->bytes / kgen->seconds,
                result->launches);
         if (longest > 0) printf("  (%g us%s)", 1e6 * longest, kgen->seconds > longest ? " MISSED" : "");
-        uint64_t most = result->row->most_launches;
-        if (most) printf("  (%" PRIu64 " launch%s)", most, result->launches > most ? " MISSED" : "");
+        uint64_t max = result->row->most_launches;
+        if (max) printf("  (%" PRIu64 " launch%s)", max, result->launches > max ? " MISSED" : "");
     } else {
         printf("%27s", OUTCOMES[kgen->outcome]);
     }

@@ -1,10 +1,10 @@
 #include "totals.h"
 
-enum { LEAST_SHARED = 1 << 15 };
+enum { MIN_SHARED = 1 << 15 };
 
 double bench_total(const bench_job *job, bench_term *term, int64_t first, int64_t count, int64_t stride) {
     double total = 0;
-    if (count < LEAST_SHARED) {
+    if (count < MIN_SHARED) {
         for (int64_t k = 0; k < count; k++) total += term(job, first + k * stride);
         return total;
     }

@@ -25,9 +25,9 @@ struct StartsVoxel {
 };
 
 // The room past the count gets the highest key, and the sort is stable, so it stays last.
-__global__ void make_keys(const Point *points, const int *kept, int room, uint64_t *keys, int *order) {
+__global__ void make_keys(const Point *points, const int *kept, int capacity, uint64_t *keys, int *order) {
     int i = blockIdx.x * BLOCK + threadIdx.x;
-    if (i >= room) return;
+    if (i >= capacity) return;
     keys[i] = i < *kept ? VoxelKey()(points[i]) : UINT64_MAX;
     order[i] = i;
 }

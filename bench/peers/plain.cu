@@ -21,9 +21,9 @@ int multiprocessors() {
 }
 
 template <class Element, class T> void tabulate(const bench_job &job, Element element, T *y) {
-    static const int most_blocks = 32 * multiprocessors();
+    static const int max_blocks = 32 * multiprocessors();
     int n = elements(job);
-    grid_stride<<<std::min(blocks_for(n), most_blocks), BLOCK, 0, job.stream>>>(element, y, n);
+    grid_stride<<<std::min(blocks_for(n), max_blocks), BLOCK, 0, job.stream>>>(element, y, n);
     require(cudaGetLastError());
 }
 

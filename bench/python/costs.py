@@ -27,8 +27,8 @@ from tables import amount, duration
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
-USUAL_SPEC, TEN_MAPS = ROOT / "examples/lidar/cloud.kspec", ROOT / "bench/specs/ten_maps.kspec"
-MOST_KGEN_SECONDS, MOST_NVCC_SECONDS = 0.05, 15
+TYPICAL_SPEC, TEN_MAPS = ROOT / "examples/lidar/cloud.kspec", ROOT / "bench/specs/ten_maps.kspec"
+MAX_KGEN_SECONDS, MAX_NVCC_SECONDS = 0.05, 15
 CACHES = (
     "NUMBA_CACHE_DIR",
     "CUPY_CACHE_DIR",
@@ -65,17 +65,15 @@ def repeated(spec: str, times: int) -> str:
 
 
 def generating(kgen: Path, folder: Path) -> list[Figure]:
-    usual, longer = USUAL_SPEC.read_text(), folder / "longer.kspec"
+    usual, longer = TYPICAL_SPEC.read_text(), folder / "longer.kspec"
     longer.write_text(repeated(usual, 10))
     once, tenfold = (
         statistics.median(run_timed([kgen, "-o", folder / f"run{k}", spec])[0] for k in range(REPEATS))
-        for spec in (USUAL_SPEC, longer)
+        for spec in (TYPICAL_SPEC, longer)
     )
     return [
-        figure_of(
-            f"kgen on the lidar example, {len(usual.splitlines())} lines", once, "s", MOST_KGEN_SECONDS
-        ),
-        figure_of("kgen on ten times that", tenfold, "s", 10 * MOST_KGEN_SECONDS),
+        figure_of(f"kgen on the lidar example, {len(usual.splitlines())} lines", once, "s", MAX_KGEN_SECONDS),
+        figure_of("kgen on ten times that", tenfold, "s", 10 * MAX_KGEN_SECONDS),
         figure_of("The second time over the first", tenfold / once, "x", 10),
     ]
 
@@ -95,7 +93,7 @@ def compiling(kgen: Path, folder: Path, arguments: argparse.Namespace) -> list[F
         ["-O3", "-std=c++17", f"-arch={arguments.arch}"],
     )
     figures = []
-    for name, program, suffix, flags, most in [*compilers, (*cuda, MOST_NVCC_SECONDS)]:
+    for name, program, suffix, flags, most in [*compilers, (*cuda, MAX_NVCC_SECONDS)]:
         if not shutil.which(program):
             print(f"{program} is not installed.", flush=True)
             continue

@@ -20,7 +20,7 @@ from results import Results, Row, load, row_id, save, speeds
 
 Task = tuple[str, Row]
 
-MOST_WORKERS = 14
+MAX_WORKERS = 14
 
 
 def keep_to_one_thread() -> None:
@@ -139,7 +139,7 @@ def main() -> int:
     parser.add_argument(
         "--workers",
         type=int,
-        default=min(MOST_WORKERS, os.cpu_count() or 1),
+        default=min(MAX_WORKERS, os.cpu_count() or 1),
         help="processes that compile at once; the timing is serial",
     )
     arguments = parser.parse_intermixed_args()

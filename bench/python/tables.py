@@ -21,7 +21,7 @@ from results import (
 )
 
 # A smaller change between two runs is not marked, however steady the rounds were.
-LEAST_CHANGE = 0.02
+MIN_CHANGE = 0.02
 
 
 @dataclass
@@ -182,7 +182,7 @@ def change(before: Row, after: Row) -> tuple[float, list[str]]:
         speed = 0 if "seconds" in old else float("inf") if "seconds" in new else 1
         return speed, [row_id(after), *times, ""]
     speed = old["seconds"] / new["seconds"]
-    noise = 1 + max(LEAST_CHANGE, old["spread"] + new["spread"])
+    noise = 1 + max(MIN_CHANGE, old["spread"] + new["spread"])
     return 1 if 1 / noise <= speed <= noise else speed, [row_id(after), *times, figure(speed)]
 
 

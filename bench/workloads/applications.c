@@ -104,11 +104,11 @@ enum { CLUSTERS = 16, DIMENSIONS = 8, COORDINATES = CLUSTERS * DIMENSIONS };
 
 static int nearest_centre(const double *centres, const double *point) {
     int nearest = 0;
-    double least = INFINITY;
+    double min = INFINITY;
     for (int c = 0; c < CLUSTERS; c++) {
         double distance = 0;
         for (int j = 0; j < DIMENSIONS; j++) distance += pow(point[j] - centres[c * DIMENSIONS + j], 2);
-        if (distance < least) least = distance, nearest = c;
+        if (distance < min) min = distance, nearest = c;
     }
     return nearest;
 }

@@ -1,15 +1,15 @@
 /* From a call's Python objects to values, views and a device. */
 #include "call.h"
 
-void *kgpy_value_room(kgpy_call *call, int parameter, kg_dtype dtype) {
+void *kgpy_value_capacity(kgpy_call *call, int parameter, kg_dtype dtype) {
     size_t size = kg_dtype_size(dtype);
-    void *room = &call->values[parameter];
+    void *capacity = &call->values[parameter];
     if (size > sizeof call->values[parameter]) {
         PyObject *bytes = call->operands[parameter].held =
             PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)size);
-        room = bytes ? PyByteArray_AsString(bytes) : NULL;
+        capacity = bytes ? PyByteArray_AsString(bytes) : NULL;
     }
-    return room ? memset(room, 0, size) : NULL;
+    return capacity ? memset(capacity, 0, size) : NULL;
 }
 
 static bool take_value(kgpy_call *call, int p) {
@@ -22,9 +22,9 @@ static bool take_value(kgpy_call *call, int p) {
     if (def->role == KG_ROLE_DOUBLE && PyComplex_Check(operand->object) &&
         PyComplex_ImagAsDouble(operand->object) != 0)
         return kgpy_refuse(operand->label, operand->object, "a real number");
-    void *room = kgpy_value_room(call, p, dtype);
-    call->arguments[p] = room;
-    return room && kgpy_store(operand->label, operand->object, dtype, room);
+    void *capacity = kgpy_value_capacity(call, p, dtype);
+    call->arguments[p] = capacity;
+    return capacity && kgpy_store(operand->label, operand->object, dtype, capacity);
 }
 
 static bool take_array(kgpy_call *call, kgpy_operand *operand) {

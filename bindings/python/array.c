@@ -141,12 +141,12 @@ static PyObject *construct(PyTypeObject *Py_UNUSED(type), PyObject *arguments, P
 /* ---- Attributes. */
 static const kg_array *view_of(PyObject *self) { return &((kgpy_array *)self)->view; }
 
-static PyObject *get_room(PyObject *self, void *Py_UNUSED(closure)) {
+static PyObject *get_capacity(PyObject *self, void *Py_UNUSED(closure)) {
     return kgpy_tuple_of(view_of(self)->ndim, view_of(self)->shape);
 }
 
 static PyObject *get_shape(PyObject *self, void *unused) {
-    if (!view_of(self)->count) return get_room(self, unused);
+    if (!view_of(self)->count) return get_capacity(self, unused);
     kg_array contents;
     return kgpy_array_contents((kgpy_array *)self, &contents) ? kgpy_tuple_of(contents.ndim, contents.shape)
                                                               : NULL;
@@ -177,20 +177,20 @@ static Py_ssize_t length(PyObject *self) {
 }
 
 static PyObject *describe(PyObject *self) {
-    PyObject *room = get_room(self, NULL), *device = room ? get_device(self, NULL) : NULL;
+    PyObject *capacity = get_capacity(self, NULL), *device = capacity ? get_device(self, NULL) : NULL;
     PyObject *text =
         device ? PyUnicode_FromFormat("<kgen.Array of %s, %s %R, on %U>", kg_dtype_name(view_of(self)->dtype),
-                                      view_of(self)->count ? "counted, room" : "shape", room, device)
+                                      view_of(self)->count ? "counted, room" : "shape", capacity, device)
                : NULL;
     Py_XDECREF(device);
-    Py_XDECREF(room);
+    Py_XDECREF(capacity);
     return text;
 }
 
 PyObject *kgpy_array_type(void) {
     static PyGetSetDef attributes[] = {
         {"shape", get_shape, NULL, "Its true lengths. For a counted array on a GPU, this waits.", NULL},
-        {"room", get_room, NULL, "Its shape, but with the first length that a count may reach.", NULL},
+        {"room", get_capacity, NULL, "Its shape, but with the first length that a count may reach.", NULL},
         {"count", get_count, NULL, "A 0-d array that shows its count on its device, or None.", NULL},
         {"dtype", get_dtype, NULL, "The element type, as a spec spells it.", NULL},
         {"device", get_device, NULL, "'cpu' or 'cuda:N'.", NULL},

@@ -72,7 +72,7 @@ PyObject *kgpy_call_function(const kgpy_function *function, PyObject *const *giv
 /* Converts the values, and opens the arrays. */
 bool kgpy_take_arguments(kgpy_call *call);
 /* Room for a parameter's value, which lasts for the call. */
-void *kgpy_value_room(kgpy_call *call, int parameter, kg_dtype dtype);
+void *kgpy_value_capacity(kgpy_call *call, int parameter, kg_dtype dtype);
 /* Decides where it runs, and whose arrays the results are. */
 bool kgpy_place_call(kgpy_call *call, kg_device *device);
 

@@ -36,7 +36,7 @@ static bool study(kgpy_function *function) {
         const kg_operand_def *def = &op->variants[0].operands[p];
         function->input_count += def->role <= KG_ROLE_INOUT;
         has_array_input |= def->role == KG_ROLE_INPUT || def->role == KG_ROLE_INOUT;
-        function->filters |= def->room >= 0;
+        function->filters |= def->capacity >= 0;
         if (!(function->offered[p] = list_offered(op, p))) return PyErr_NoMemory();
     }
     for (int v = 0; v < op->variable_count; v++) function->named_count += op->variables[v].settled_by < 0;

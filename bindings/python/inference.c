@@ -90,9 +90,9 @@ static bool store_literal(kgpy_call *call, int p, kg_dtype dtype) {
     kgpy_operand *operand = &call->operands[p];
     if (!is_number(operand->object) && !kgpy_is_struct(dtype))
         return kgpy_refuse(operand->label, operand->object, "an array or a number");
-    void *room = kgpy_value_room(call, p, dtype);
-    operand->view = kg_wrap(room, dtype, KG_CPU, 0, NULL, NULL);
-    return room && kgpy_store(operand->label, operand->object, dtype, room);
+    void *capacity = kgpy_value_capacity(call, p, dtype);
+    operand->view = kg_wrap(capacity, dtype, KG_CPU, 0, NULL, NULL);
+    return capacity && kgpy_store(operand->label, operand->object, dtype, capacity);
 }
 
 static bool settle(kgpy_call *call) {

@@ -8,14 +8,14 @@
 #include <cuda_runtime_api.h>
 #endif
 
-enum { MOST_FRAMES = 21 };
+enum { MAX_FRAMES = 21 };
 
 struct drive {
     pipeline pipeline;
     kg_device device;
-    int64_t room;
+    int64_t capacity;
     int frames;
-    cloud_Survey found[MOST_FRAMES];
+    cloud_Survey found[MAX_FRAMES];
 };
 
 /* Queues one frame's work on the pipeline's stream. Returns the launches that kgen could not count. */
@@ -35,11 +35,11 @@ static int ascending(const void *a, const void *b) {
 /* Prints a line of figures. Returns whether each frame waited at most once and the pool did not grow. */
 static bool run_frames(struct drive *drive, const char *name, launcher *launch, void *context) {
     pipeline *p = &drive->pipeline;
-    double seconds[MOST_FRAMES];
+    double seconds[MAX_FRAMES];
     uint64_t launches = 0;
     kg_stats before = kg_get_stats(drive->device);
     for (int frame = 0; frame < drive->frames; frame++) {
-        int64_t count = drive->room - drive->room * (frame * 37 % 60) / 100;
+        int64_t count = drive->capacity - drive->capacity * (frame * 37 % 60) / 100;
         must(pipeline_receive(p, (uint64_t)frame, count));
         double start = seconds_now();
         launches += (uint64_t)launch(p, context);
@@ -99,18 +99,18 @@ static bool run_as_graph(struct drive *drive) {
 int main(int argc, char **argv) {
     bool quick = wants_quick_run(argc, argv);
     struct drive drive = {
-        .device = announce_device(), .room = quick ? 50000 : 700000, .frames = quick ? 5 : MOST_FRAMES};
+        .device = announce_device(), .capacity = quick ? 50000 : 700000, .frames = quick ? 5 : MAX_FRAMES};
     pipeline *p = &drive.pipeline;
-    must(pipeline_new(drive.device, drive.room, p));
+    must(pipeline_new(drive.device, drive.capacity, p));
 
     /* A full first frame loads every kernel and grows the pool to its final size. */
     cloud_Survey found;
-    must(pipeline_receive(p, 0, drive.room));
+    must(pipeline_receive(p, 0, drive.capacity));
     must(pipeline_queue(p));
     must(pipeline_hand_over(p, &found));
     printf("The first frame has %" PRId64 " returns. It keeps %" PRId64 " in %" PRId64
            " voxels, and the nearest obstacle is %.1f m away.\n\n",
-           drive.room, found.points, found.voxels, found.nearest_obstacle);
+           drive.capacity, found.points, found.voxels, found.nearest_obstacle);
 
     printf("%2d more  %9s %9s %17s %14s %12s\n", drive.frames, "median ms", "worst ms", "launches a frame",
            "waits a frame", "pool growth");

@@ -10,43 +10,43 @@ static kg_status new_counted(kg_dtype dtype, kg_device device, int ndim, const i
 
 /* The ops could allocate these in the first frame, but would take memory that earlier ops had used as
  * scratch, and the pool would grow again in the second. */
-static kg_status new_results(kg_device device, int64_t room, pipeline *p) {
+static kg_status new_results(kg_device device, int64_t capacity, pipeline *p) {
     kg_array *clouds[] = {&p->cleaned, &p->still, &p->sorted, &p->kept};
     for (size_t i = 0; i < sizeof clouds / sizeof(kg_array *); i++) {
-        TRY_KG(new_counted(cloud_Point_dtype, device, KG_SHAPE(room), clouds[i], p->stream));
+        TRY_KG(new_counted(cloud_Point_dtype, device, KG_SHAPE(capacity), clouds[i], p->stream));
     }
-    TRY_KG(new_counted(KG_F32, device, KG_SHAPE(room, 3), &p->centre, p->stream));
-    TRY_KG(new_counted(KG_I32, device, KG_SHAPE(room), &p->points, p->stream));
+    TRY_KG(new_counted(KG_F32, device, KG_SHAPE(capacity, 3), &p->centre, p->stream));
+    TRY_KG(new_counted(KG_I32, device, KG_SHAPE(capacity), &p->points, p->stream));
     TRY_KG(kg_new(KG_I64, device, 0, NULL, &p->broken, p->stream));
     return kg_new(cloud_Survey_dtype, device, 0, NULL, &p->survey, p->consumer);
 }
 
 /* The ops run one after another, so the hungriest decides. */
-static int64_t scratch_bytes(int64_t room) {
-    size_t most = 0;
-    const size_t needs[] = {cloud_clean_cuda_scratch(room, SCENE_BODY_BOXES),
-                            cloud_undistort_cuda_scratch(room, SCENE_TWISTS),
-                            cloud_by_ring_cuda_scratch(room), cloud_drop_outliers_cuda_scratch(room),
-                            cloud_voxel_mean_cuda_scratch(room)};
-    for (size_t i = 0; i < sizeof needs / sizeof *needs; i++) most = needs[i] > most ? needs[i] : most;
-    return (int64_t)most;
+static int64_t scratch_bytes(int64_t capacity) {
+    size_t max = 0;
+    const size_t needs[] = {cloud_clean_cuda_scratch(capacity, SCENE_BODY_BOXES),
+                            cloud_undistort_cuda_scratch(capacity, SCENE_TWISTS),
+                            cloud_by_ring_cuda_scratch(capacity), cloud_drop_outliers_cuda_scratch(capacity),
+                            cloud_voxel_mean_cuda_scratch(capacity)};
+    for (size_t i = 0; i < sizeof needs / sizeof *needs; i++) max = needs[i] > max ? needs[i] : max;
+    return (int64_t)max;
 }
 
-kg_status pipeline_new(kg_device device, int64_t room, pipeline *p) {
+kg_status pipeline_new(kg_device device, int64_t capacity, pipeline *p) {
     *p = (pipeline){0};
     TRY_KG(kg_stream_new(device, &p->stream));
     TRY_KG(kg_stream_new(device, &p->consumer));
-    TRY_KG(kg_new_pinned(cloud_Raw_dtype, KG_SHAPE(room), &p->host_raw));
+    TRY_KG(kg_new_pinned(cloud_Raw_dtype, KG_SHAPE(capacity), &p->host_raw));
     TRY_KG(kg_new_pinned(cloud_Twist_dtype, KG_SHAPE(SCENE_TWISTS), &p->host_twists));
     TRY_KG(kg_new_pinned(cloud_Survey_dtype, 0, NULL, &p->host_survey));
-    TRY_KG(new_counted(cloud_Raw_dtype, device, KG_SHAPE(room), &p->raw, p->stream));
+    TRY_KG(new_counted(cloud_Raw_dtype, device, KG_SHAPE(capacity), &p->raw, p->stream));
     TRY_KG(kg_new(cloud_Twist_dtype, device, KG_SHAPE(SCENE_TWISTS), &p->twists, p->stream));
-    TRY_KG(new_results(device, room, p));
+    TRY_KG(new_results(device, capacity, p));
     if (device != KG_CPU) {
-        TRY_KG(kg_new(KG_U8, device, KG_SHAPE(scratch_bytes(room)), &p->workspace, p->stream));
+        TRY_KG(kg_new(KG_U8, device, KG_SHAPE(scratch_bytes(capacity)), &p->workspace, p->stream));
         /* Twice the need, as a small block that the first frame leaves behind may cut the free memory in two.
          */
-        TRY_KG(kg_pool_reserve(device, 2 * (size_t)scratch_bytes(room)));
+        TRY_KG(kg_pool_reserve(device, 2 * (size_t)scratch_bytes(capacity)));
     }
     kg_array body = kg_wrap(scene_body, cloud_Box_dtype, KG_CPU, KG_SHAPE(SCENE_BODY_BOXES), NULL);
     return kg_to(&body, device, &p->body, p->stream);

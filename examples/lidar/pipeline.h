@@ -16,8 +16,8 @@ typedef struct pipeline {
     kg_array workspace; /* on a GPU only */
 } pipeline;
 
-/* `room` is the most returns that a frame has. Call pipeline_free even after a failure. */
-kg_status pipeline_new(kg_device device, int64_t room, pipeline *p);
+/* `capacity` is the most returns that a frame has. Call pipeline_free even after a failure. */
+kg_status pipeline_new(kg_device device, int64_t capacity, pipeline *p);
 void pipeline_free(pipeline *p);
 
 /* Plays the sensor's driver: simulates a sweep into the pinned arrays. */

@@ -1,14 +1,14 @@
 /* The range of values that a whole number can take, whatever its context. */
 #include "analysis/bounds.h"
 
-static Wide least(Wide a, Wide b) { return a < b ? a : b; }
-static Wide greatest(Wide a, Wide b) { return a > b ? a : b; }
+static Wide min(Wide a, Wide b) { return a < b ? a : b; }
+static Wide max(Wide a, Wide b) { return a > b ? a : b; }
 Interval interval_of(Node node) { return (Interval){node->low, node->high}; }
 Interval values_of(const Type *type) { return (Interval){lowest_of(type), highest_of(type)}; }
 bool lies_within(Interval inner, Interval outer) {
     return inner.low >= outer.low && inner.high <= outer.high;
 }
-Interval hull(Interval a, Interval b) { return (Interval){least(a.low, b.low), greatest(a.high, b.high)}; }
+Interval hull(Interval a, Interval b) { return (Interval){min(a.low, b.low), max(a.high, b.high)}; }
 
 static Interval product(Interval a, Interval b, Interval any) {
     const Wide safe = (Wide)1 << 63;
@@ -22,13 +22,13 @@ static Interval product(Interval a, Interval b, Interval any) {
 static Interval of_division(Prim prim, Interval a, Interval b) {
     if (b.low < 0) {
         Interval bounding = prim == PRIM_MOD ? b : a;
-        Wide magnitude = greatest(bounding.high, -bounding.low);
+        Wide magnitude = max(bounding.high, -bounding.low);
         return (Interval){-magnitude, magnitude};
     }
-    Wide largest_remainder = greatest(b.high - 1, 0), divisor = greatest(b.low, 1);
+    Wide largest_remainder = max(b.high - 1, 0), divisor = max(b.low, 1);
     if (prim == PRIM_MOD || prim == PRIM_REM)
         return (Interval){prim == PRIM_REM && a.low < 0 ? -largest_remainder : 0, largest_remainder};
-    return (Interval){least(a.low, 0), greatest(a.high, 0) / divisor};
+    return (Interval){min(a.low, 0), max(a.high, 0) / divisor};
 }
 
 /* The smallest range of all the values of some low bits, with their sign if need be, that holds both. */
@@ -45,10 +45,10 @@ Interval primitive_bounds(Prim prim, Interval a, Interval b, Interval any) {
     case PRIM_SUB: return (Interval){a.low - b.high, a.high - b.low};
     case PRIM_NEG: return (Interval){-a.high, -a.low};
     case PRIM_MUL: return product(a, b, any);
-    case PRIM_ABS: return (Interval){0, greatest(a.high, -a.low)};
-    case PRIM_SIGN: return (Interval){least(0, greatest(a.low, -1)), 1};
-    case PRIM_MIN: return (Interval){least(a.low, b.low), least(a.high, b.high)};
-    case PRIM_MAX: return (Interval){greatest(a.low, b.low), greatest(a.high, b.high)};
+    case PRIM_ABS: return (Interval){0, max(a.high, -a.low)};
+    case PRIM_SIGN: return (Interval){min(0, max(a.low, -1)), 1};
+    case PRIM_MIN: return (Interval){min(a.low, b.low), min(a.high, b.high)};
+    case PRIM_MAX: return (Interval){max(a.low, b.low), max(a.high, b.high)};
     case PRIM_QUOT:
     case PRIM_REM:
     case PRIM_DIV:
@@ -56,7 +56,7 @@ Interval primitive_bounds(Prim prim, Interval a, Interval b, Interval any) {
     case PRIM_AND:
         return a.low < 0 && b.low < 0
                    ? any
-                   : (Interval){0, least(a.low < 0 ? any.high : a.high, b.low < 0 ? any.high : b.high)};
+                   : (Interval){0, min(a.low < 0 ? any.high : a.high, b.low < 0 ? any.high : b.high)};
     case PRIM_SHR: return a.low < 0 ? any : (Interval){0, b.low > 0 && b.low < 64 ? a.high >> b.low : a.high};
     case PRIM_OR:
     case PRIM_XOR: return of_bits(a, b);
@@ -74,12 +74,12 @@ static Interval of_primitive(Node node, Interval any) {
 static Interval of_variable(const Variable *variable, Interval any) {
     Interval range = any;
     if (variable->kind == VARIABLE_INDEX)
-        range = (Interval){variable->begin->low, greatest(variable->begin->low, variable->end->high - 1)};
+        range = (Interval){variable->begin->low, max(variable->begin->low, variable->end->high - 1)};
     else if (variable->definition)
         range = interval_of(variable->definition);
-    else if (variable->kind > VARIABLE_VALUE && variable->kind <= VARIABLE_HOLE)
+    else if (variable->kind > VARIABLE_VALUE && variable->kind <= VARIABLE_INDEX_PARAMETER)
         range.low = 0;
-    return variable->is_length ? (Interval){0, least(range.high, MAX_LENGTH)} : range;
+    return variable->is_length ? (Interval){0, min(range.high, MAX_LENGTH)} : range;
 }
 
 static Interval of_node(Node node, Interval any) {
@@ -90,7 +90,7 @@ static Interval of_node(Node node, Interval any) {
     case NODE_CONVERT: return is_whole(argument(node, 0)->type) ? interval_of(argument(node, 0)) : any;
     case NODE_SELECT: return hull(interval_of(argument(node, 1)), interval_of(argument(node, 2)));
     case NODE_CHECK: return hull(interval_of(argument(node, 2)), (Interval){0, 0});
-    case NODE_SEARCH: return (Interval){0, greatest(argument(node, BOUND_END)->high, 0)};
+    case NODE_SEARCH: return (Interval){0, max(argument(node, BOUND_END)->high, 0)};
     case NODE_ELEMENT: {
         Node array = argument(node, 0);
         if (array->kind != NODE_MAKE) return any;

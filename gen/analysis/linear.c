@@ -1,7 +1,7 @@
 #include "analysis/linear.h"
 
 /* With these, no sum or product below overflows a Wide. */
-enum { MOST_TERMS = 12 };
+enum { MAX_TERMS = 12 };
 #define LARGEST_FACTOR ((Wide)1 << 40)
 #define LARGEST_CONSTANT ((Wide)1 << 80)
 
@@ -28,7 +28,7 @@ const Linear *add_forms(Wide a, const Linear *x, Wide b, const Linear *y, Wide c
         if (!within(term.factor, LARGEST_FACTOR)) return NULL;
         if (term.factor) PUSH(sum->terms, term);
     }
-    return sum->terms.count <= MOST_TERMS && within(sum->constant, LARGEST_CONSTANT) ? sum : NULL;
+    return sum->terms.count <= MAX_TERMS && within(sum->constant, LARGEST_CONSTANT) ? sum : NULL;
 }
 
 static const Linear *expand(Node node) {

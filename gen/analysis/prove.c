@@ -4,7 +4,7 @@
 
 #include "ir/program.h"
 
-enum { MOST_STEPS = 400, MOST_FACTS = 48, DEEPEST_PROOF = 10, DEEPEST_CONDITION = 12 };
+enum { MAX_STEPS = 400, MAX_FACTS = 48, DEEPEST_PROOF = 10, DEEPEST_CONDITION = 12 };
 
 static Facts with(Facts facts, const Linear *form) {
     return form && form->terms.count ? NEW(struct Fact, form, facts) : facts;
@@ -43,7 +43,7 @@ static Facts assume_comparison(Search *state, Facts facts, Node condition, bool 
 }
 
 static Facts assume_within(Search *state, Facts facts, Node condition, bool truth, int depth) {
-    if (depth > DEEPEST_CONDITION || state->steps++ > MOST_STEPS) return facts;
+    if (depth > DEEPEST_CONDITION || state->steps++ > MAX_STEPS) return facts;
     if (is_prim(condition, PRIM_NOT))
         return assume_within(state, facts, argument(condition, 0), !truth, depth + 1);
     if (condition->kind == NODE_VARIABLE && condition->variable->definition)
@@ -131,7 +131,7 @@ static bool by_cases(Search *state, Facts facts, const Linear *goal, Term term, 
 
 static bool by_cancelling(Search *state, Facts facts, Facts candidates, const Linear *goal, Term term,
                           int depth) {
-    for (int tried = 0; candidates && tried < MOST_FACTS; candidates = candidates->rest, tried++) {
+    for (int tried = 0; candidates && tried < MAX_FACTS; candidates = candidates->rest, tried++) {
         Wide factor = factor_of(candidates->form, term.atom);
         if (!factor || (factor > 0) != (term.factor > 0)) continue;
         Wide scale = factor > 0 ? factor : -factor, times = term.factor > 0 ? term.factor : -term.factor;
@@ -144,7 +144,7 @@ static bool by_cancelling(Search *state, Facts facts, Facts candidates, const Li
 
 static bool search(Search *state, Facts facts, const Linear *goal, int depth) {
     if (!goal || lowest_value(goal) >= 0) return goal;
-    if (!depth-- || state->steps++ > MOST_STEPS) return false;
+    if (!depth-- || state->steps++ > MAX_STEPS) return false;
     for (int i = goal->terms.count - 1; i >= 0; i--) {
         Term term = goal->terms.items[i];
         if (by_cancelling(state, facts, facts, goal, term, depth) ||
@@ -158,7 +158,7 @@ static bool search(Search *state, Facts facts, const Linear *goal, int depth) {
 bool proves(Facts facts, const Linear *at_least_zero) {
     /* Short proofs first, so that a fruitless branch cannot use up the steps. */
     Search state = {0};
-    for (int depth = 1; depth <= DEEPEST_PROOF && state.steps <= MOST_STEPS; depth++) {
+    for (int depth = 1; depth <= DEEPEST_PROOF && state.steps <= MAX_STEPS; depth++) {
         int before = state.steps;
         if (search(&state, facts, at_least_zero, depth)) return true;
         if (state.steps - before < depth) break;

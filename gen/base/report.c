@@ -91,7 +91,7 @@ static void show_place(Report *report, Span span, const char *severity, const ch
             strchr(text_of(&marks), '^') ? "" : "^");
 }
 
-bool is_flooded(const Report *report) { return report->shown > MOST_ERRORS; }
+bool is_flooded(const Report *report) { return report->shown > MAX_ERRORS; }
 
 static bool admit(Report *report, const char *key) {
     size_t known = report->seen.count;
@@ -99,9 +99,9 @@ static bool admit(Report *report, const char *key) {
     report->muted = true;
     if (!report->stream) return false;
     intern_string(&report->seen, key);
-    report->muted = report->seen.count == known || report->shown++ >= MOST_ERRORS;
-    if (report->seen.count != known && report->shown == MOST_ERRORS + 1)
-        fprintf(report->stream, "kgen: error: there are more errors than these %d\n", MOST_ERRORS);
+    report->muted = report->seen.count == known || report->shown++ >= MAX_ERRORS;
+    if (report->seen.count != known && report->shown == MAX_ERRORS + 1)
+        fprintf(report->stream, "kgen: error: there are more errors than these %d\n", MAX_ERRORS);
     return !report->muted;
 }
 

@@ -29,7 +29,7 @@ Span span_through(Span first, Span last);
 /* The text on one line, shortened to fit a message. */
 const char *excerpt(Span span);
 
-enum { MOST_ERRORS = 200 }; /* that are shown */
+enum { MAX_ERRORS = 200 }; /* that are shown */
 
 /* A change to a spec's text, which `kgen --upgrade` makes. */
 typedef struct Edit {

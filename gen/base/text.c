@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static char *make_room(Text *text, size_t length) {
+static char *reserve(Text *text, size_t length) {
     if (!text->bytes || text->length + length >= text->capacity) {
         text->capacity = 2 * text->length + length + 1;
         char *larger = allocate(text->capacity);
@@ -17,14 +17,14 @@ static char *make_room(Text *text, size_t length) {
 }
 
 void append_bytes(Text *text, const char *bytes, size_t length) {
-    memcpy(make_room(text, length), bytes, length);
+    memcpy(reserve(text, length), bytes, length);
 }
 
 void append_list(Text *text, const char *pattern, va_list arguments) {
     va_list again;
     va_copy(again, arguments);
     size_t length = (size_t)vsnprintf(NULL, 0, pattern, arguments);
-    vsnprintf(make_room(text, length), length + 1, pattern, again);
+    vsnprintf(reserve(text, length), length + 1, pattern, again);
     va_end(again);
 }
 

@@ -68,6 +68,6 @@ Value materialize(Checker *checker, Value value, const char *name) {
 
 Buffer *whole_buffer(Node node, Nodes lengths) {
     bool whole = node->kind == NODE_LOAD && same_lengths(node->buffer->lengths, lengths) &&
-                 same_nodes(load_indices(node), holes(lengths.count));
+                 same_nodes(load_indices(node), index_parameters(lengths.count));
     return whole ? node->buffer : NULL;
 }

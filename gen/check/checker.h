@@ -292,8 +292,8 @@ extern const Builtin number_builtins[], reduction_builtins[], sequence_builtins[
 
 /* ---- filters.c */
 Value filter(Checker *checker, Domain domain, Span span);
-/* Makes the array's first length a count of its own, at most `room`. */
-Value limit_length(Checker *checker, Value array, Node room, Name name, const char *owner);
+/* Makes the array's first length a count of its own, at most `capacity`. */
+Value limit_length(Checker *checker, Value array, Node capacity, Name name, const char *owner);
 /* Lets the filter that the value comes from compute the stored node itself, if it can. */
 Node into_filter(Checker *checker, Node stored, Nodes lengths);
 
@@ -329,7 +329,7 @@ void check_op_let(Checker *checker, const Statement *statement);
 /* If `length` is the placeholder of an undecided m <= n, the array decides it. */
 Value decide_length(Checker *checker, Node length, Value array, const char *owner);
 bool is_undecided(const Checker *checker, Node length);
-bool is_room_syntax(const Expr *expr);
+bool is_capacity_syntax(const Expr *expr);
 /* Binds the m of m <= n to a placeholder. */
 Binding *declare_count(Checker *checker, const Expr *expr);
 void check_assignment(Checker *checker, const Statement *statement);

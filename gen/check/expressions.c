@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_VALUE_AXES = 2 * MAX_AXES };
+enum { MAX_VALUE_AXES = 2 * MAX_AXES };
 
 static Value check_integer(Checker *checker, const Expr *expr) {
     const char *text = expr->name.text;
@@ -239,7 +239,7 @@ Value check_expression(Checker *checker, const Expr *expr) {
     if (value.node->depth > MAX_CHAIN)
         return fail(checker, expr->span, "this value depends on a chain of more than %d operations",
                     MAX_CHAIN);
-    if (value.lengths.count > MOST_VALUE_AXES)
+    if (value.lengths.count > MAX_VALUE_AXES)
         return fail(checker, expr->span, "an array can have at most %d axes", MAX_AXES);
     return failed(value) ? poisoned(expr->span) : value;
 }

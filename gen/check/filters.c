@@ -10,9 +10,10 @@ static Value fail_filter(Checker *checker, Span span, const char *reason, const 
 
 static Value filter_elements(Checker *checker, Nodes indices, Node keep, Node item, Span span) {
     Value space = over_indices(single(as_stored(item), span), indices);
-    Node room = volume(space.lengths);
-    Node count = new_variable(&type_i64, (Variable){VARIABLE_COUNT, "kept", .end = room, .is_length = true});
-    promise_length(checker, room);
+    Node capacity = volume(space.lengths);
+    Node count =
+        new_variable(&type_i64, (Variable){VARIABLE_COUNT, "kept", .end = capacity, .is_length = true});
+    promise_length(checker, capacity);
     Buffer filtered = {BUFFER_FILTER,
                        "kept",
                        span,
@@ -78,13 +79,13 @@ static bool is_spoken_for(const Program *program, Node count) {
     return false;
 }
 
-Value limit_length(Checker *checker, Value array, Node room, Name name, const char *owner) {
+Value limit_length(Checker *checker, Value array, Node capacity, Name name, const char *owner) {
     Node length = array.lengths.items[0];
     if (!is_variable(length, VARIABLE_COUNT) || is_spoken_for(checker->frame->program, length) ||
-        !(proves_at_most(NULL, length, at_least_zero(room)) || fresh_filter(checker, length))) {
+        !(proves_at_most(NULL, length, at_least_zero(capacity)) || fresh_filter(checker, length))) {
         /* One past the room is enough to tell that it overflows. */
-        Node most = binary(PRIM_ADD, at_least_zero(room), index_constant(1));
-        Nodes index = indices_over(NODES(is_length(length) ? length : binary(PRIM_MIN, length, most)));
+        Node max = binary(PRIM_ADD, at_least_zero(capacity), index_constant(1));
+        Nodes index = indices_over(NODES(is_length(length) ? length : binary(PRIM_MIN, length, max)));
         array =
             filter(checker, (Domain){index, bool_constant(true), .item = rows_at(array, index)}, array.span);
         if (failed(array)) return array;
@@ -92,9 +93,9 @@ Value limit_length(Checker *checker, Value array, Node room, Name name, const ch
     }
     Variable *count = (Variable *)length->variable;
     count->name = name.text;
-    if (!proves_at_most(NULL, length, at_least_zero(room))) {
+    if (!proves_at_most(NULL, length, at_least_zero(capacity))) {
         fresh_filter(checker, length)->overflow = NEW(Site, owner, array.span);
-        count->end = room;
+        count->end = capacity;
     }
     return array;
 }
@@ -102,13 +103,13 @@ Value limit_length(Checker *checker, Value array, Node room, Name name, const ch
 Node into_filter(Checker *checker, Node stored, Nodes lengths) {
     Buffer *buffer = lengths.count == 1 ? fresh_filter(checker, lengths.items[0]) : NULL;
     if (!buffer) return stored;
-    Node read = load(buffer, holes(1)), item = new_local(buffer->type, "item");
+    Node read = load(buffer, index_parameters(1)), item = new_local(buffer->type, "item");
     Node function = replace(stored, NODES(read), NODES(item));
-    if (stored == read || function->traits & NEEDS_GUARD || mentions(function, hole(0)) ||
+    if (stored == read || function->traits & NEEDS_GUARD || mentions(function, index_parameter(0)) ||
         mentions(function, lengths.items[0]))
         return stored;
     buffer->body = substitute(function, NODES(item), NODES(buffer->body));
     buffer->type = stored->type;
     buffer->below = NULL;
-    return load(buffer, holes(1));
+    return load(buffer, index_parameters(1));
 }

@@ -2,7 +2,7 @@
 #include "check/checker.h"
 
 /* A larger constant array is passed as other arrays are, without a copy. */
-enum { MOST_COPIED = 64 };
+enum { MAX_COPIED = 64 };
 
 typedef struct Formal {
     const Type *type; /* of an element */
@@ -33,7 +33,7 @@ static Formal check_formal(Checker *checker, const TypeSyntax *syntax, Nodes *na
         Node length = check_length(checker, expr);
         formal.type = is_poison(length->type) ? &type_poison : formal.type;
         formal.copied &= is_constant(length) && length->integer > 0 &&
-                         (elements *= formal.copied ? length->integer : 0) <= MOST_COPIED;
+                         (elements *= formal.copied ? length->integer : 0) <= MAX_COPIED;
         PUSH(formal.lengths, length);
     }
     return formal;
@@ -45,9 +45,9 @@ static Node bind_formal(Checker *checker, Name name, Formal formal) {
     for (int axis = formal.lengths.count - 1; axis >= 0 && formal.copied && !is_poison(type); axis--)
         type = fixed_type(type, (int64_t)formal.lengths.items[axis]->integer);
     Node variable = new_local(boxed(new_local(type, ""))->type, name.text);
-    Value value = formal.copied
-                      ? spread(unboxed(variable, type), (Nodes){0}, name.span)
-                      : spread(apply(variable, holes(formal.lengths.count)), formal.lengths, name.span);
+    Value value = formal.copied ? spread(unboxed(variable, type), (Nodes){0}, name.span)
+                                : spread(apply(variable, index_parameters(formal.lengths.count)),
+                                         formal.lengths, name.span);
     bind_name(checker, name, with_losses(value, with_loss((Losses){0}, formal.argument)));
     return variable;
 }

@@ -6,7 +6,7 @@
 enum { HEAVIEST_REPEATED_GUARD = 64 };
 
 void enclose(Checker *checker, Node node) {
-    if (checker->frame->program && !is_poison(node->type) && !mentions_kind(node, VARIABLE_HOLE))
+    if (checker->frame->program && !is_poison(node->type) && !mentions_kind(node, VARIABLE_INDEX_PARAMETER))
         PUSH(checker->frame->enclosing, node);
 }
 

@@ -11,7 +11,7 @@
 #include <math.h>
 
 /* Cheap fns get more trials. Steps bound the time and the memory of the rest. */
-enum { MIN_TRIALS = 24, MAX_TRIALS = 480, USUAL_STEPS = 16000, MAX_STEPS = 2000000, TRIAL_STEPS = 100000 };
+enum { MIN_TRIALS = 24, MAX_TRIALS = 480, DEFAULT_STEPS = 16000, MAX_STEPS = 2000000, TRIAL_STEPS = 100000 };
 enum { NOISY_RUNS = 24, NOISE_MARGIN = 8, MAX_SHOWN_PARTS = 16 };
 /* Of the largest value that a number has in the trial. It allows for a guard such as w + 1e-7. */
 static const double tolerance = 0x1p-19;
@@ -206,7 +206,7 @@ Laws sample_laws(const Domain *domain, Folding folding, const char *name, bool t
     const Evidence *evidence = trials.evidence;
     for (int64_t steps = 0;
          sampler->trial < MAX_TRIALS && !evidence[ASSOCIATES].certain &&
-         steps < (sampler->trial < MIN_TRIALS ? MAX_STEPS : USUAL_STEPS * (1 + 2 * test_order));
+         steps < (sampler->trial < MIN_TRIALS ? MAX_STEPS : DEFAULT_STEPS * (1 + 2 * test_order));
          sampler->trial++) {
         allow_steps(&sampler->evaluator);
         run_trial(&trials, domain);

@@ -38,24 +38,24 @@ bool is_undecided(const Checker *checker, Node length) {
     return false;
 }
 
-bool is_room_syntax(const Expr *expr) {
+bool is_capacity_syntax(const Expr *expr) {
     return expr->kind == EXPR_BINARY && equal(expr->name.text, "<=") &&
            expr->parts.items[0]->kind == EXPR_NAME;
 }
 
 Binding *declare_count(Checker *checker, const Expr *expr) {
     const Expr *name = expr->parts.items[0];
-    Node room = check_length(checker, expr->parts.items[1]);
+    Node capacity = check_length(checker, expr->parts.items[1]);
     const Binding *known = find_binding(checker, name->name.text);
-    if (known && known->pending && same_length(known->value.node->variable->end, room))
+    if (known && known->pending && same_length(known->value.node->variable->end, capacity))
         return (Binding *)known;
     if (!is_new_name(checker, name))
-        room = fail(checker, name->span, "'%s' is already defined, so the data cannot decide it",
-                    name->name.text)
-                   .node;
-    if (is_poison(room->type)) return bind_name(checker, name->name, poisoned(name->span));
-    Node count =
-        new_variable(&type_i64, (Variable){VARIABLE_COUNT, name->name.text, .end = room, .is_length = true});
+        capacity = fail(checker, name->span, "'%s' is already defined, so the data cannot decide it",
+                        name->name.text)
+                       .node;
+    if (is_poison(capacity->type)) return bind_name(checker, name->name, poisoned(name->span));
+    Node count = new_variable(
+        &type_i64, (Variable){VARIABLE_COUNT, name->name.text, .end = capacity, .is_length = true});
     Binding *binding = bind_name(checker, name->name, single(count, name->span));
     binding->pending = true;
     return binding;
@@ -65,7 +65,7 @@ Binding *declare_count(Checker *checker, const Expr *expr) {
 static Node declared_length(Checker *checker, const Statement *statement, int axis, Value *value) {
     const Expr *expr = statement->type.lengths.items[axis];
     const Binding *binding = expr->kind == EXPR_NAME ? find_binding(checker, expr->name.text) : NULL;
-    if (checker->frame->program && !axis && is_room_syntax(expr)) binding = declare_count(checker, expr);
+    if (checker->frame->program && !axis && is_capacity_syntax(expr)) binding = declare_count(checker, expr);
     if (binding && binding->pending && !axis)
         *value = decide_length(checker, binding->value.node, *value, statement->name.text);
     else if (is_new_name(checker, expr) && (failed(*value) || axis < value->lengths.count))

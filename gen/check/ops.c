@@ -45,10 +45,10 @@ static void name_lengths(Checker *checker, const Parameter *parameter) {
     }
 }
 
-static void declare_room(Checker *checker, Operand *operand) {
+static void declare_capacity(Checker *checker, Operand *operand) {
     const TypeSyntax *syntax = &operand->parameter->type;
     EACH (expr, syntax->lengths) {
-        if (!is_room_syntax(expr)) continue;
+        if (!is_capacity_syntax(expr)) continue;
         if (expr_at || syntax->batched || !is_output(operand->parameter)) {
             fail(checker, expr->span,
                  "a length that the data decides stands on the first axis of an output without '..'");
@@ -108,7 +108,7 @@ static Node check_axis(Checker *checker, const Operand *operand, const Expr *exp
                  expr->name.text, expr->name.text);
         bind_name(checker, expr->name, poisoned(expr->span));
     } else {
-        length = check_length(checker, is_room_syntax(expr) ? expr->parts.items[0] : expr);
+        length = check_length(checker, is_capacity_syntax(expr) ? expr->parts.items[0] : expr);
     }
     EACH (binding, pending) binding->pending = true;
     if (is_undecided(checker, length)) checker->frame->program->promised.count = promised;
@@ -128,7 +128,7 @@ static void check_shape(Checker *checker, Operand *operand) {
         PUSH(operand->lengths, length);
     }
     if (operand->lengths.count && is_variable(operand->lengths.items[0], VARIABLE_COUNT))
-        operand->room = operand->lengths.items[0]->variable->end;
+        operand->capacity = operand->lengths.items[0]->variable->end;
     if (operand->batched && !checker->frame->program->batched) {
         fail(checker, parameter->type.span, "'%s' has '..', but no input does, so its shape is unknown",
              operand->name);
@@ -148,7 +148,7 @@ static void check_parameters(Checker *checker) {
         writes |= parameter.role != ROLE_INPUT;
     }
     EACH (parameter, item->parameters) name_lengths(checker, &parameter);
-    EACH (operand, program->operands) declare_room(checker, operand);
+    EACH (operand, program->operands) declare_capacity(checker, operand);
     EACH (operand, program->operands)
         if (!operand->value) check_shape(checker, operand);
     if (!writes) {

@@ -77,7 +77,7 @@ typedef struct Fractions {
 static Node definition_of(Node node) {
     if (node->kind == NODE_VARIABLE) return node->variable->definition;
     bool is_let = node->kind == NODE_LOAD && node->buffer->kind == BUFFER_ELEMENTS && !node->buffer->operand;
-    return is_let ? fill_holes(node->buffer->body, load_indices(node)) : NULL;
+    return is_let ? fill_index_parameters(node->buffer->body, load_indices(node)) : NULL;
 }
 
 static Node fraction_rule(Rewriter *rewriter, Node node) {

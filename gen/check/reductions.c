@@ -64,7 +64,7 @@ static Node fold_in_blocks(Checker *checker, const Domain *domain, Folding origi
     Node whole = nested_loops(domain->indices, folding), index = domain->indices.items[0];
     Node size = index_constant(BLOCK), length = at_least_zero(extent_of(index));
     Node count = binary(PRIM_DIV, binary(PRIM_ADD, length, index_constant(BLOCK - 1)), size);
-    if (mentions_kind(whole, VARIABLE_INDEX) || mentions_kind(whole, VARIABLE_HOLE) ||
+    if (mentions_kind(whole, VARIABLE_INDEX) || mentions_kind(whole, VARIABLE_INDEX_PARAMETER) ||
         !has_known_range(index) || !is_length(count) || length->high <= BLOCK)
         return fold_in_order(domain, original);
 

@@ -65,7 +65,7 @@ typedef struct Point {
 static Point point_in(const Buffer *buffer, const Datum *indices) {
     Point point = {.rank = buffer->lengths.count + buffer->batched};
     for (int axis = 0; axis < point.rank; axis++) {
-        point.variables[axis] = axis < buffer->lengths.count ? hole(axis) : batch_variable();
+        point.variables[axis] = axis < buffer->lengths.count ? index_parameter(axis) : batch_variable();
         point.values[axis] = indices[axis];
     }
     return point;
@@ -91,7 +91,7 @@ static Datum filtered(Evaluator *evaluator, const Buffer *buffer, Wide place) {
         Wide rest = tried;
         for (int axis = point.rank - 1; axis >= 0; axis--) {
             Wide length = axis ? evaluate(evaluator, buffer->space.items[axis], 0, NULL, NULL).integer : 0;
-            point.variables[axis] = hole(axis);
+            point.variables[axis] = index_parameter(axis);
             point.values[axis].integer = length > 0 ? rest % length : rest;
             rest /= length > 0 ? length : 1;
         }

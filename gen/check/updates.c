@@ -49,7 +49,7 @@ static bool add_whole(Checker *checker, const Assignment *assignment) {
          keep = both(assignment->condition, assignment->place.in_range);
     if (is_poison(stored->type)) return false;
     if (keep != bool_constant(true)) stored = select_between(keep, stored, old_element(assignment));
-    buffer.body = substitute(stored, assignment->place.at, holes(buffer.lengths.count));
+    buffer.body = substitute(stored, assignment->place.at, index_parameters(buffer.lengths.count));
     return add_buffer(checker, buffer);
 }
 
@@ -72,7 +72,7 @@ static bool check_combining(Checker *checker, const Assignment *assignment, Upda
     bool subtracts = kind == COUNT_OF(symbols) - 1;
     update->combines = true;
     update->monoid = subtracts ? MONOID_ADD : (MonoidKind)kind;
-    update->value = convert(has_accumulators(update) ? read_type(type) : type,
+    update->value = convert(has_scatter_accumulators(update) ? read_type(type) : type,
                             subtracts ? unary(PRIM_NEG, value) : value);
     return true;
 }
@@ -87,7 +87,7 @@ static bool add_batch_total(Checker *checker, const Assignment *assignment, cons
                       select_between(update->condition, folding.item.node, folding.start), folding.start);
     Buffer buffer = version_of(assignment, BUFFER_ELEMENTS);
     Node stored = convert(buffer.type, folding_result(folding, total));
-    buffer.body = substitute(stored, update->at, holes(buffer.lengths.count));
+    buffer.body = substitute(stored, update->at, index_parameters(buffer.lengths.count));
     return add_buffer(checker, buffer);
 }
 

@@ -2,7 +2,7 @@
 #include "check/checker.h"
 
 /* Past this a fixed array is made by a loop, not element by element. */
-enum { MOST_LISTED = 64 };
+enum { MAX_LISTED = 64 };
 
 Value single(Node node, Span span) { return (Value){node, .span = span}; }
 Value poisoned(Span span) { return single(poison(), span); }
@@ -26,13 +26,13 @@ Value spread(Node node, Nodes lengths, Span span) {
     lengths = nodes_of(lengths.count, lengths.items);
     while (node->type->kind == TYPE_FIXED) {
         PUSH(lengths, index_constant(node->type->length));
-        node = element(node, hole(lengths.count - 1));
+        node = element(node, index_parameter(lengths.count - 1));
     }
     return (Value){as_read(node), lengths, .span = span};
 }
 
 Value buffer_value(Buffer *buffer, Span span) {
-    Node read = load(buffer, holes(buffer->lengths.count));
+    Node read = load(buffer, index_parameters(buffer->lengths.count));
     return spread(buffer->kind == BUFFER_SCAN ? unboxed(read, buffer->body->type) : read, buffer->lengths,
                   span);
 }
@@ -40,8 +40,8 @@ Value buffer_value(Buffer *buffer, Span span) {
 Value rows_at(Value array, Nodes indices) {
     Nodes filling = nodes_of(indices.count, indices.items);
     for (int axis = indices.count; axis < array.lengths.count; axis++)
-        PUSH(filling, hole(axis - indices.count));
-    array.node = fill_holes(array.node, filling);
+        PUSH(filling, index_parameter(axis - indices.count));
+    array.node = fill_index_parameters(array.node, filling);
     array.lengths = nodes_from(array.lengths, indices.count);
     return array;
 }
@@ -50,12 +50,12 @@ Value over_indices(Value row, Nodes indices) {
     Nodes old = {0}, new = {0}, lengths = {0};
     EACH (index, indices) {
         PUSH(old, index);
-        PUSH(new, binary(PRIM_ADD, hole(index_at), index->variable->begin));
+        PUSH(new, binary(PRIM_ADD, index_parameter(index_at), index->variable->begin));
         PUSH(lengths, extent_of(index));
     }
     EACH (length, row.lengths) {
-        PUSH(old, hole(length_at));
-        PUSH(new, hole(indices.count + length_at));
+        PUSH(old, index_parameter(length_at));
+        PUSH(new, index_parameter(indices.count + length_at));
         PUSH(lengths, length);
     }
     return (Value){substitute(row.node, old, new), lengths, row.span, row.origin};
@@ -89,14 +89,14 @@ Node pack(Value value, int first) {
     for (int axis = value.lengths.count - 1; axis >= first; axis--) {
         Node length = value.lengths.items[axis];
         elements *= length->integer;
-        if (elements > MOST_LISTED) {
+        if (elements > MAX_LISTED) {
             Node index = new_index("i", index_constant(0), length);
-            node = tabulate(index, substitute(node, NODES(hole(axis)), NODES(index)));
+            node = tabulate(index, substitute(node, NODES(index_parameter(axis)), NODES(index)));
             continue;
         }
         Nodes parts = {0};
         while (parts.count < length->integer)
-            PUSH(parts, substitute(node, NODES(hole(axis)), NODES(index_constant(parts.count))));
+            PUSH(parts, substitute(node, NODES(index_parameter(axis)), NODES(index_constant(parts.count))));
         node = make(fixed_type(node->type, parts.count), parts);
     }
     return node;

@@ -9,10 +9,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A new text, which waits under the name `draft` until all the others are written too. */
+/* A new text, which waits under the name `pending` until all the others are written too. */
 typedef struct Change {
     Output output;
-    const char *target, *folder, *draft;
+    const char *target, *folder, *pending;
     mode_t mode; /* of the file that it replaces, or 0 */
 } Change;
 typedef LIST(Change) Changes;
@@ -66,12 +66,12 @@ static bool write_then_name(Change change) {
     char handle[64];
     snprintf(handle, sizeof handle, "/proc/self/fd/%d", file);
     bool named =
-        write_all(file, change) && linkat(AT_FDCWD, handle, AT_FDCWD, change.draft, AT_SYMLINK_FOLLOW) == 0;
+        write_all(file, change) && linkat(AT_FDCWD, handle, AT_FDCWD, change.pending, AT_SYMLINK_FOLLOW) == 0;
     return close(file) == 0 && named;
 }
 
 static bool name_then_write(Change change) {
-    int file = open(change.draft, O_CREAT | O_TRUNC | O_WRONLY | O_NOFOLLOW, 0666);
+    int file = open(change.pending, O_CREAT | O_TRUNC | O_WRONLY | O_NOFOLLOW, 0666);
     if (file < 0) return false;
     bool written = write_all(file, change);
     return close(file) == 0 && written;
@@ -84,10 +84,10 @@ static const Change *apply(Changes changes) {
         if (!failed && !write_then_name(change) && !name_then_write(change))
             failed = &changes.items[change_at];
     EACH (change, changes)
-        if (!failed && rename(change.draft, change.target) != 0) failed = &changes.items[change_at];
+        if (!failed && rename(change.pending, change.target) != 0) failed = &changes.items[change_at];
     int error = errno;
     EACH (change, changes)
-        if (failed) unlink(change.draft);
+        if (failed) unlink(change.pending);
     errno = error;
     return failed;
 }

@@ -20,10 +20,10 @@ static Nodes contracted(Node node) {
                                 : (Nodes){0};
 }
 
-static bool has_short_way(const Unit *unit, Prim prim, const Type *type) {
+static bool has_fast_path(const Unit *unit, Prim prim, const Type *type) {
     int traits = primitives[prim].traits;
     bool turns = traits & ANGULAR || (type->kind == TYPE_COMPLEX && (prim == PRIM_EXP || prim == PRIM_POW));
-    return !is_whole(type) && (traits & SHORT_WAY || (turns && !unit->plan->program->attributes.fastmath));
+    return !is_whole(type) && (traits & FAST_PATH || (turns && !unit->plan->program->attributes.fastmath));
 }
 
 static const char *primitive_text(Emitter *emitter, Node node) {
@@ -32,7 +32,7 @@ static const char *primitive_text(Emitter *emitter, Node node) {
     Nodes operands = node->arguments,
           fused = emitter->unit->plan->program->attributes.fastmath ? contracted(node) : (Nodes){0};
     emitter->unit->uses_f64 |= real_type(type) == &type_f64;
-    emitter->unit->has_short_way |= has_short_way(emitter->unit, node->prim, type);
+    emitter->unit->has_fast_path |= has_fast_path(emitter->unit, node->prim, type);
     if (fused.count) return format("kg_muladd_%s(%s)", type->name, emit_all(emitter, fused));
     const char *symbol = primitive->c_operator;
     if (type == &type_bool && (node->prim == PRIM_MIN || node->prim == PRIM_MAX))
@@ -47,7 +47,7 @@ static const char *primitive_text(Emitter *emitter, Node node) {
     }
     operands.count -= typed_operand(node->prim) > 0;
     bool takes_math =
-        !is_whole(type) && (primitive->traits & (APPROXIMATE | SHORT_WAY) || type->kind == TYPE_COMPLEX);
+        !is_whole(type) && (primitive->traits & (APPROXIMATE | FAST_PATH) || type->kind == TYPE_COMPLEX);
     return format("kg_%s_%s(%s%s)", primitive->name, type->name, emit_all(emitter, operands),
                   takes_math ? ", math" : "");
 }

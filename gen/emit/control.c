@@ -144,21 +144,21 @@ static void accumulate(Emitter *emitter, const Monoid *monoid, const char *total
 /* The C variables of a fold. A long float sum adds its terms to `total` a block at a time, and then moves
  * that to `earlier`. What this move rounds away starts the next block, so the error does not grow with the
  * length. */
-typedef struct Accumulator {
+typedef struct RunningFold {
     const char *total;
     const char *earlier, *terms_left; /* only for such a sum */
-} Accumulator;
+} RunningFold;
 
-static void emit_fold_loop(Emitter *emitter, Node node, Accumulator accumulator);
+static void emit_fold_loop(Emitter *emitter, Node node, RunningFold running);
 
-static void emit_term(Emitter *emitter, Node node, Node index, Accumulator accumulator) {
+static void emit_term(Emitter *emitter, Node node, Node index, RunningFold running) {
     Node body = open_binder(node, index);
     if (is_continued(body)) {
-        emit_fold_loop(emitter, body, accumulator);
+        emit_fold_loop(emitter, body, running);
         return;
     }
     emit(emitter, body);
-    accumulate(emitter, node->monoid, accumulator.total, body);
+    accumulate(emitter, node->monoid, running.total, body);
 }
 
 /* What rounding left out of `sum`, which is a + b, by Knuth's two-sum. It is 0 for an infinity or NaN. */
@@ -171,44 +171,43 @@ static Node rounding_error(Node a, Node b, Node sum) {
     return select_between(unary(PRIM_ISFINITE, error), error, zero_of(sum->type));
 }
 
-static void emit_block_end(Emitter *emitter, const Type *type, Accumulator accumulator) {
-    Node earlier = reading(emitter, type, accumulator.earlier),
-         block = reading(emitter, type, accumulator.total);
+static void emit_block_end(Emitter *emitter, const Type *type, RunningFold running) {
+    Node earlier = reading(emitter, type, running.earlier), block = reading(emitter, type, running.total);
     Node sum = binary(PRIM_ADD, earlier, block), error = rounding_error(earlier, block, sum);
     emit(emitter, sum);
     emit(emitter, error);
-    emit_into(emitter, accumulator.earlier, sum);
-    emit_into(emitter, accumulator.total, error);
-    line(emitter, "%s = %d;", accumulator.terms_left, SUM_BLOCK);
+    emit_into(emitter, running.earlier, sum);
+    emit_into(emitter, running.total, error);
+    line(emitter, "%s = %d;", running.terms_left, SUM_BLOCK);
 }
 
 /* The range is not empty. The loop over a block tests nothing else, since most sums have only one. */
-static void emit_blocks(Emitter *emitter, Node node, Accumulator accumulator) {
+static void emit_blocks(Emitter *emitter, Node node, RunningFold running) {
     Node begin = argument(node, BOUND_BEGIN), end = argument(node, BOUND_END),
          index = new_index("i", begin, end);
     const char *last = emit(emitter, end), *at = emit_variable(emitter, &type_i64, NULL, begin);
     Scope blocks = open_block(emitter, "for (;;)");
     const char *terms = emit_constant(
         emitter, &type_i64,
-        format("(int64_t)kg_min_u64((uint64_t)%s - (uint64_t)%s, %s)", last, at, accumulator.terms_left));
+        format("(int64_t)kg_min_u64((uint64_t)%s - (uint64_t)%s, %s)", last, at, running.terms_left));
     const char *stop = emit_constant(emitter, &type_i64, format("%s + %s", at, terms));
-    line(emitter, "%s -= (uint64_t)%s;", accumulator.terms_left, terms);
+    line(emitter, "%s -= (uint64_t)%s;", running.terms_left, terms);
     Scope block = open_block(emitter, "for (; %s < %s; %s++)", at, stop, at);
     remember(emitter, index, at);
-    emit_term(emitter, node, index, accumulator);
+    emit_term(emitter, node, index, running);
     close_block(emitter, block);
     line(emitter, "if (%s == %s) break;", at, last);
-    emit_block_end(emitter, node->type, accumulator);
+    emit_block_end(emitter, node->type, running);
     close_block(emitter, blocks);
 }
 
-static void emit_fold_loop(Emitter *emitter, Node node, Accumulator accumulator) {
+static void emit_fold_loop(Emitter *emitter, Node node, RunningFold running) {
     Node begin = argument(node, BOUND_BEGIN), end = argument(node, BOUND_END);
     Scope range = open_range(emitter, node), loop;
-    if (accumulator.earlier && !is_continued(argument(node, BOUND_BODY))) {
-        emit_blocks(emitter, node, accumulator);
+    if (running.earlier && !is_continued(argument(node, BOUND_BODY))) {
+        emit_blocks(emitter, node, running);
     } else {
-        emit_term(emitter, node, open_loop(emitter, begin, end, &loop), accumulator);
+        emit_term(emitter, node, open_loop(emitter, begin, end, &loop), running);
         close_block(emitter, loop);
     }
     close_block(emitter, range);
@@ -224,20 +223,18 @@ static bool may_exceed(Node node, Wide terms) {
 static const char *emit_fold(Emitter *emitter, Node node) {
     /* A loop inside a stage sees only one batch element's data. */
     ENSURE(node->kind == NODE_FOLD && argument(node, BOUND_INDEX) != batch_variable());
-    Accumulator accumulator = {
-        .total = emit_variable(emitter, node->type, "total", argument(node, FOLD_IDENTITY))};
+    RunningFold running = {.total =
+                               emit_variable(emitter, node->type, "total", argument(node, FOLD_IDENTITY))};
     if (node->monoid->kind == MONOID_ADD && !is_exact(node->monoid) && may_exceed(node, SUM_BLOCK)) {
         /* Only -0 leaves every float as it was. */
-        accumulator.earlier =
-            emit_variable(emitter, node->type, "earlier", unary(PRIM_NEG, zero_of(node->type)));
-        accumulator.terms_left =
+        running.earlier = emit_variable(emitter, node->type, "earlier", unary(PRIM_NEG, zero_of(node->type)));
+        running.terms_left =
             emit_variable(emitter, &type_u64, "left", integer_constant(&type_u64, SUM_BLOCK));
     }
-    emit_fold_loop(emitter, node, accumulator);
-    if (accumulator.earlier)
-        accumulate(emitter, node->monoid, accumulator.total,
-                   reading(emitter, node->type, accumulator.earlier));
-    return accumulator.total;
+    emit_fold_loop(emitter, node, running);
+    if (running.earlier)
+        accumulate(emitter, node->monoid, running.total, reading(emitter, node->type, running.earlier));
+    return running.total;
 }
 
 static const char *emit_search(Emitter *emitter, Node node) {

@@ -26,8 +26,8 @@ typedef struct Unit {
     int64_t local_bytes; /* of all the variables and parameters of its functions */
     int written_out; /* lines of the fns that are given computed arrays; past the limit, the text is of no use
                       */
-    bool uses_f64, has_short_way;
-    struct Unit *inside;
+    bool uses_f64, has_fast_path;
+    struct Unit *interior;
 } Unit;
 
 /* Prints one function. */
@@ -94,12 +94,12 @@ const char *emit_call(Emitter *emitter, Node call);
 /* ---- stages.c */
 Unit *print_stage(const Plan *plan, Stage *stage, const char *name, Tuples *tuples);
 /* A stage's streams in the order of its table. */
-typedef enum StreamGroup { LOADS, STORES, FINISH_LOADS, FINISH_STORES, STREAM_GROUPS } StreamGroup;
-Streams stream_group(const Stage *stage, StreamGroup group);
-int first_stream(const Stage *stage, StreamGroup group);
-const char *stream_type_name(Tuples *tuples, StreamGroup group, Stream stream);
+typedef enum AccessRole { LOADS, STORES, EPILOGUE_LOADS, EPILOGUE_STORES, ACCESS_ROLES } AccessRole;
+Accesses accesses_in_role(const Stage *stage, AccessRole group);
+int first_access(const Stage *stage, AccessRole group);
+const char *access_type_name(Tuples *tuples, AccessRole group, Access access);
 /* The f32 that a map rounds to store an f16, or NULL. */
-Node unrounded_value(const Stage *stage, Stream store);
+Node unrounded_value(const Stage *stage, Access store);
 /* The scalars of one phase's state. */
 Types state_fields(const Stage *stage, int phase);
 /* Of a filter or scatter. */

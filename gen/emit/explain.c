@@ -19,11 +19,11 @@ static void add_clause(Text *text, const char *verb, Strings names) {
 static void explain_arrays(Text *text, const Unit *unit) {
     const Stage *stage = unit->stage;
     Strings reads = {0}, gathers = {0}, writes = {0};
-    for (StreamGroup group = LOADS; group < STREAM_GROUPS; group++) {
-        Streams streams = stream_group(stage, group);
-        EACH (stream, streams)
-            if (stream.kind <= STREAM_STORE)
-                add_name(stream.kind == STREAM_LOAD ? &reads : &writes, stream.buffer->operand->name);
+    for (AccessRole group = LOADS; group < ACCESS_ROLES; group++) {
+        Accesses accesses = accesses_in_role(stage, group);
+        EACH (access, accesses)
+            if (access.kind <= ACCESS_STORE)
+                add_name(access.kind == ACCESS_LOAD ? &reads : &writes, access.buffer->operand->name);
     }
     EACH (capture, unit->captures)
         if (capture.array) add_name(&gathers, capture.array->name);
@@ -45,9 +45,9 @@ static void explain_stage(Text *text, const Unit *unit, int number) {
         append(text, " for each of %s", space_text(stage->outer, stage->batch == BATCH_OUTER));
     explain_arrays(text, unit);
     append(text, "\n");
-    if (unit->inside)
+    if (unit->interior)
         append(text, "      %s\n",
-               unit->inside->stage->usual_lengths.count
+               unit->interior->stage->index32_lengths.count
                    ? "unless an array is empty, huge or counted, it has 32-bit offsets and no check"
                    : "away from the edges its neighbours are read in order, with no test");
     EACH (site, unit->sites)

@@ -148,7 +148,7 @@ void emit_store(Emitter *emitter, Node target, Node value) {
 static const char *emit_load(Emitter *emitter, Node node) {
     const char *view = capture_name(emitter->unit, (Capture){.array = node->buffer->operand});
     /* The whole offset fits, so its terms may wrap. */
-    bool narrow = emitter->unit->stage->usual_lengths.count;
+    bool narrow = emitter->unit->stage->index32_lengths.count;
     const char *cast = narrow ? "(uint32_t)" : "";
     Strings terms = {0};
     EACH (index, node->arguments) {
@@ -169,8 +169,8 @@ static const char *emit_new(Emitter *emitter, Node node) {
         ENSURE(is_uniform(node));
         const char *member = format("env->%s", capture_name(emitter->unit, (Capture){.variable = node}));
         if (!is_counted(emitter->unit->plan, node)) return member;
-        return position_in(emitter->unit->stage->usual_lengths, node) >= 0
-                   ? format("%s.room", member)
+        return position_in(emitter->unit->stage->index32_lengths, node) >= 0
+                   ? format("%s.capacity", member)
                    : emit_constant(emitter, node->type, format("kg_live(%s)", member));
     }
     case NODE_PRIMITIVE:

@@ -107,7 +107,7 @@ static Node arrays_key(Node call) {
     Nodes bodies = NODES(bool_constant(true));
     EACH (given, call->arguments) {
         Node body = given;
-        for (int axis = 0; body->kind == NODE_LAMBDA; axis++) body = open_binder(body, hole(axis));
+        for (int axis = 0; body->kind == NODE_LAMBDA; axis++) body = open_binder(body, index_parameter(axis));
         if (given->kind == NODE_LAMBDA) PUSH(bodies, body);
     }
     return intern_node(
@@ -118,7 +118,8 @@ static Node arrays_key(Node call) {
 static Nodes borrowed_variables(Node key) {
     Nodes borrowed = {0};
     EACH (variable, key->free)
-        if (!is_uniform(variable) && !is_variable(variable, VARIABLE_HOLE)) PUSH(borrowed, variable);
+        if (!is_uniform(variable) && !is_variable(variable, VARIABLE_INDEX_PARAMETER))
+            PUSH(borrowed, variable);
     return borrowed;
 }
 

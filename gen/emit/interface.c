@@ -177,7 +177,7 @@ void describe_typed_functions(Printer *printer, const PrintedOp *op, const Varia
     }
     Map counted = {0};
     EACH (operand, program->operands)
-        if (operand->room && map_add(&counted, operand->lengths.items[0]))
+        if (operand->capacity && map_add(&counted, operand->lengths.items[0]))
             PUSH(counts, add_parameter(&signature, "int64_t *", operand->lengths.items[0]->variable->name));
     const char *shape = format("%s, %s", program->batched ? "batch" : "1", list_of("const int64_t", lengths));
     set_text(record, "comment", in_place_comment(variant->plan, names));

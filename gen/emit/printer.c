@@ -37,7 +37,7 @@ static void check_c_names(Printer *printer) {
 }
 
 static void check_size(const Unit *unit, Report *report) {
-    if (unit->inside) check_size(unit->inside, report);
+    if (unit->interior) check_size(unit->interior, report);
     if (unit->written_out <= MAX_WRITTEN_OUT) return;
     error_at(report, unit->stage->span,
              "the arrays that this passes to fns would take more than %d lines of C", MAX_WRITTEN_OUT);
@@ -101,7 +101,7 @@ static Record *describe_op(Printer *printer, const PrintedOp *op, int number, Re
     Text tables = {0};
     EACH (variant, op->variants) {
         EACH (unit, variant->units) {
-            if (unit->inside) PUSH(*stages, describe_stage(printer, unit->inside, true));
+            if (unit->interior) PUSH(*stages, describe_stage(printer, unit->interior, true));
             PUSH(*stages, describe_stage(printer, unit, false));
         }
         append(&tables, "%s", variant_tables(printer, op, variant));

@@ -73,7 +73,7 @@ static const char *annotation(const PrintedOp *op, int parameter) {
 
 /* The most operations for one element of an elementwise op; 0 for any other, and where loops decide. */
 static int element_cost(const PrintedOp *op) {
-    int most = 0;
+    int max = 0;
     EACH (variant, op->variants) {
         int cost = 0;
         EACH (operand, variant->plan->operands)
@@ -85,9 +85,9 @@ static int element_cost(const PrintedOp *op) {
             if (stage->kind != STAGE_MAP) return 0;
             cost += stage_cost(stage);
         }
-        if (cost > most) most = cost;
+        if (cost > max) max = cost;
     }
-    return most;
+    return max;
 }
 
 typedef struct Parameters {

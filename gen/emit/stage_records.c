@@ -1,26 +1,27 @@
 /* What the back ends' templates know of a stage. docs/stages.md lists the fields. */
 #include "emit/printer.h"
 
-enum { HIGHEST_COST = 10000, DEAR_FIELD_COST = 16 };
+enum { HIGHEST_COST = 10000, EXPENSIVE_FIELD_COST = 16 };
 
 int stage_cost(Stage *stage) {
-    return 1 + stage->totals.count + cost_of(nodes_in_stage(stage), HIGHEST_COST);
+    return 1 + stage->accumulators.count + cost_of(nodes_in_stage(stage), HIGHEST_COST);
 }
 
-static bool has_dear_combine(const Stage *stage) {
-    EACH (total, stage->totals) {
-        const Type *type = total.variable->type;
-        Node both = combine(total.monoid, new_local(type, "a"), new_local(type, "b"));
-        if (cost_of(NODES(both), HIGHEST_COST) > DEAR_FIELD_COST * state_fields(stage, total.phase).count)
+static bool has_expensive_combine(const Stage *stage) {
+    EACH (accumulator, stage->accumulators) {
+        const Type *type = accumulator.variable->type;
+        Node both = combine(accumulator.monoid, new_local(type, "a"), new_local(type, "b"));
+        if (cost_of(NODES(both), HIGHEST_COST) >
+            EXPENSIVE_FIELD_COST * state_fields(stage, accumulator.phase).count)
             return true;
     }
     return false;
 }
 
-static int followed_axes(const Stage *stage, Stream stream) {
-    if (stream.kind == STREAM_BATCH_INDEX || stream.kind == STREAM_BATCH_OFFSET) return 1;
-    Nodes axes = axes_of(stage, false), at = stream.kind == STREAM_INDEX ? NODES(stream.value) : stream.at;
-    int mask = stream.buffer && stream.buffer->batched;
+static int followed_axes(const Stage *stage, Access access) {
+    if (access.kind == ACCESS_BATCH_INDEX || access.kind == ACCESS_BATCH_OFFSET) return 1;
+    Nodes axes = axes_of(stage, false), at = access.kind == ACCESS_INDEX ? NODES(access.value) : access.at;
+    int mask = access.buffer && access.buffer->batched;
     EACH (index, at)
         EACH (axis, axes) mask |= (factor_of(wrapping_form(index), axis) != 0) << (axis_at + 1);
     return mask;
@@ -31,7 +32,7 @@ static int last_axis(const Stage *stage) { return 1 << stage->outer.count; }
 /* Whether each of a map's loads belongs to a column, which is a place on its last axis, or to a row. */
 static bool is_separable(const Stage *stage) {
     bool columns = false, rows = false;
-    Streams loads = stream_group(stage, LOADS);
+    Accesses loads = accesses_in_role(stage, LOADS);
     EACH (load, loads) {
         int axes = followed_axes(stage, load);
         if (axes & last_axis(stage) && axes != last_axis(stage)) return false;
@@ -42,8 +43,8 @@ static bool is_separable(const Stage *stage) {
 }
 
 /* Whether two accesses keep their distance all over the stage's space. */
-static bool move_together(const Stage *stage, Stream a, Stream b) {
-    if (a.kind >= STREAM_INDEX || b.kind >= STREAM_INDEX || a.buffer->operand != b.buffer->operand)
+static bool move_together(const Stage *stage, Access a, Access b) {
+    if (a.kind >= ACCESS_INDEX || b.kind >= ACCESS_INDEX || a.buffer->operand != b.buffer->operand)
         return false;
     Nodes axes = axes_of(stage, false);
     EACH (index, a.at)
@@ -53,24 +54,24 @@ static bool move_together(const Stage *stage, Stream a, Stream b) {
     return true;
 }
 
-static void describe_streams(Printer *printer, const Stage *stage, Record *owner) {
-    static const char *const names[] = {"loads", "stores", "finish_loads", "finish_stores"};
-    for (StreamGroup group = LOADS; group < STREAM_GROUPS; group++) {
-        Streams streams = stream_group(stage, group);
+static void describe_accesses(Printer *printer, const Stage *stage, Record *owner) {
+    static const char *const names[] = {"loads", "stores", "epilogue_loads", "epilogue_stores"};
+    for (AccessRole group = LOADS; group < ACCESS_ROLES; group++) {
+        Accesses accesses = accesses_in_role(stage, group);
         RecordList list = {0};
-        EACH (stream, streams) {
-            Record *record = new_record(owner->all, "stream");
-            bool position = stream.kind >= STREAM_INDEX;
-            set_number(record, "index", first_stream(stage, group) + stream_at);
-            set_text(record, "type", stream_type_name(&printer->tuples, group, stream));
-            set_number(record, "size", stream.value->type->size);
+        EACH (access, accesses) {
+            Record *record = new_record(owner->all, "access");
+            bool position = access.kind >= ACCESS_INDEX;
+            set_number(record, "index", first_access(stage, group) + access_at);
+            set_text(record, "type", access_type_name(&printer->tuples, group, access));
+            set_number(record, "size", access.value->type->size);
             set_number(record, "position", position);
-            set_number(record, "rounded", unrounded_value(stage, stream) != NULL);
+            set_number(record, "rounded", unrounded_value(stage, access) != NULL);
             int eldest = 0;
-            while (eldest < stream_at && !move_together(stage, streams.items[eldest], stream)) eldest++;
-            set_number(record, "family", first_stream(stage, group) + eldest);
-            set_number(record, "axes", followed_axes(stage, stream));
-            set_number(record, "of_column", followed_axes(stage, stream) == last_axis(stage));
+            while (eldest < access_at && !move_together(stage, accesses.items[eldest], access)) eldest++;
+            set_number(record, "group", first_access(stage, group) + eldest);
+            set_number(record, "axes", followed_axes(stage, access));
+            set_number(record, "of_column", followed_axes(stage, access) == last_axis(stage));
             PUSH(list, record);
         }
         set_list(owner, names[group], list);
@@ -105,7 +106,7 @@ static void describe_target(Printer *printer, const Stage *stage, Record *record
     set_number(record, "target_rank", stage->target ? stage->target->lengths.count : 0);
     set_word(record, "scatter_op", update && update->combines ? operators[update->monoid] : "assign");
     set_number(record, "combining", update && is_combining(stage));
-    set_number(record, "accumulates", update && has_accumulators(update));
+    set_number(record, "accumulates", update && has_scatter_accumulators(update));
     set_number(record, "merges", update && merges_directly(update));
     set_number(record, "packed", update && is_packed_place(update));
 }
@@ -116,7 +117,7 @@ static bool gathers(const Unit *unit) {
     return false;
 }
 
-Record *describe_stage(Printer *printer, Unit *unit, bool is_inside) {
+Record *describe_stage(Printer *printer, Unit *unit, bool is_interior) {
     static const char *const batch_places[] = {"none", "outer", "inner"};
     Stage *stage = unit->stage;
     Record *record = new_record(&printer->records, "stage");
@@ -134,19 +135,19 @@ Record *describe_stage(Printer *printer, Unit *unit, bool is_inside) {
     set_number(record, "effects", effects);
     set_number(record, "scalar", effects || (!stage->batch && !axes_of(stage, false).count));
     /* A gather might read, the second time, what the first has stored. */
-    set_number(record, "hopeful",
-               stage->kind == STAGE_MAP && unit->has_short_way && !effects && !gathers(unit));
+    set_number(record, "speculative",
+               stage->kind == STAGE_MAP && unit->has_fast_path && !effects && !gathers(unit));
     set_number(record, "separable", is_separable(stage));
-    set_number(record, "dear_combine", has_dear_combine(stage));
+    set_number(record, "expensive_combine", has_expensive_combine(stage));
     set_number(record, "exclusive", stage->exclusive);
     set_number(record, "ranged", stage->range != NULL);
-    set_number(record, "has_inside", stage->inside != NULL);
-    set_number(record, "is_inside", is_inside);
+    set_number(record, "has_interior", stage->interior != NULL);
+    set_number(record, "is_interior", is_interior);
     set_number(record, "on_gpu",
-               printer->with_cuda && (!is_inside || stage->kind == STAGE_MAP) &&
+               printer->with_cuda && (!is_interior || stage->kind == STAGE_MAP) &&
                    !unit->plan->program->attributes.cpu_only);
     describe_target(printer, stage, record);
-    describe_streams(printer, stage, record);
+    describe_accesses(printer, stage, record);
     describe_extents(unit, record);
     describe_fields(record, state_fields(stage, stage->kind == STAGE_ROWS ? -1 : 0));
     RecordList phases = {0};

@@ -1,22 +1,22 @@
 /* Prints a stage's types and functions, as docs/stages.md lists them. */
-#include "emit/accumulators.h"
 #include "emit/emitter.h"
+#include "emit/scatter_accumulators.h"
 
 const char *const stage_kind_names[] = {"map",    "reduce",  "segments", "scan",
                                         "filter", "scatter", "sort",     "rows"};
 
-Streams stream_group(const Stage *stage, StreamGroup group) {
-    const Part *part = group < FINISH_LOADS ? &stage->body : &stage->finish;
-    return group == LOADS || group == FINISH_LOADS ? part->loads : part->stores;
+Accesses accesses_in_role(const Stage *stage, AccessRole group) {
+    const Part *part = group < EPILOGUE_LOADS ? &stage->body : &stage->epilogue;
+    return group == LOADS || group == EPILOGUE_LOADS ? part->loads : part->stores;
 }
 
-int first_stream(const Stage *stage, StreamGroup group) {
-    return group == LOADS ? 0 : first_stream(stage, group - 1) + stream_group(stage, group - 1).count;
+int first_access(const Stage *stage, AccessRole group) {
+    return group == LOADS ? 0 : first_access(stage, group - 1) + accesses_in_role(stage, group - 1).count;
 }
 
-const char *stream_type_name(Tuples *tuples, StreamGroup group, Stream stream) {
-    return (group == LOADS || group == FINISH_LOADS ? memory_type_name : type_name)(tuples,
-                                                                                    stream.value->type);
+const char *access_type_name(Tuples *tuples, AccessRole group, Access access) {
+    return (group == LOADS || group == EPILOGUE_LOADS ? memory_type_name : type_name)(tuples,
+                                                                                      access.value->type);
 }
 
 const Type *item_type(const Stage *stage) {
@@ -25,12 +25,12 @@ const Type *item_type(const Stage *stage) {
 
 bool is_combining(const Stage *stage) {
     const Update *update = &stage->target->update;
-    return update->combines && !has_accumulators(update) && update->place == update->whole &&
+    return update->combines && !has_scatter_accumulators(update) && update->place == update->whole &&
            !stage->target->batched;
 }
 
-Node unrounded_value(const Stage *stage, Stream store) {
-    bool rounds = stage->kind == STAGE_MAP && store.kind == STREAM_STORE &&
+Node unrounded_value(const Stage *stage, Access store) {
+    bool rounds = stage->kind == STAGE_MAP && store.kind == ACCESS_STORE &&
                   store.value->kind == NODE_CONVERT && store.value->type == &type_f16 &&
                   argument(store.value, 0)->type == &type_f32;
     return rounds ? argument(store.value, 0) : NULL;
@@ -44,8 +44,8 @@ static void add_leaves(const Type *type, Types *leaves) {
 
 Types state_fields(const Stage *stage, int phase) {
     Types fields = {0};
-    EACH (total, stage->totals)
-        if (total.phase == phase) add_leaves(total.variable->type, &fields);
+    EACH (accumulator, stage->accumulators)
+        if (accumulator.phase == phase) add_leaves(accumulator.variable->type, &fields);
     return fields;
 }
 
@@ -75,30 +75,30 @@ static const char *phase_suffix(const Stage *stage, int phase) {
 }
 
 static int phase_count(const Stage *stage) {
-    return stage->kind == STAGE_ROWS ? stage->phases : has_finish(stage);
+    return stage->kind == STAGE_ROWS ? stage->phases : has_epilogue(stage);
 }
 
 /* Lets the function see the totals of the first phases. */
-static void bind_totals(Emitter *emitter, int phases) {
+static void bind_accumulators(Emitter *emitter, int phases) {
     const Stage *stage = emitter->unit->stage;
     for (int phase = 0; phase < phases; phase++) {
-        const char *state = stage->kind == STAGE_ROWS ? format("carry->total%d", phase) : "total";
+        const char *state = stage->kind == STAGE_ROWS ? format("carry->accumulator%d", phase) : "accumulator";
         int field = 0;
-        EACH (total, stage->totals)
-            if (total.phase == phase)
-                remember(emitter, total.variable,
-                         emit(emitter, read_state(emitter, total.variable->type, state, &field)));
+        EACH (accumulator, stage->accumulators)
+            if (accumulator.phase == phase)
+                remember(emitter, accumulator.variable,
+                         emit(emitter, read_state(emitter, accumulator.variable->type, state, &field)));
     }
 }
 
 /* ---- Functions. Each starts with an `out` of its result's type, and returns it. */
-static Emitter begin(Unit *unit, const char *result, StreamGroup loads) {
+static Emitter begin(Unit *unit, const char *result, AccessRole loads) {
     Emitter emitter = {.unit = unit};
-    Streams streams = loads < STREAM_GROUPS ? stream_group(unit->stage, loads) : (Streams){0};
-    EACH (stream, streams)
+    Accesses accesses = loads < ACCESS_ROLES ? accesses_in_role(unit->stage, loads) : (Accesses){0};
+    EACH (access, accesses)
         remember(
-            &emitter, stream.value,
-            as_value(stream.value->type, format("in.s%d", first_stream(unit->stage, loads) + stream_at)));
+            &emitter, access.value,
+            as_value(access.value->type, format("in.s%d", first_access(unit->stage, loads) + access_at)));
     line(&emitter, "%s_%s out = KG_ZERO;", unit->name, result);
     return emitter;
 }
@@ -108,10 +108,10 @@ static void end(Emitter *emitter, const char *result, const char *name, const ch
     finish_function(emitter, "KG_INLINE", format("%s_%s", emitter->unit->name, result), name, parameters);
 }
 
-static void write_stores(Emitter *emitter, StreamGroup group) {
-    Streams stores = stream_group(emitter->unit->stage, group);
+static void write_stores(Emitter *emitter, AccessRole group) {
+    Accesses stores = accesses_in_role(emitter->unit->stage, group);
     EACH (store, stores) {
-        int index = first_stream(emitter->unit->stage, group) + store_at;
+        int index = first_access(emitter->unit->stage, group) + store_at;
         Node unrounded = unrounded_value(emitter->unit->stage, store);
         emit_into(emitter, format("out.s%d", index), store.value);
         if (unrounded) emit_into(emitter, format("out.unrounded%d", index), unrounded);
@@ -120,27 +120,27 @@ static void write_stores(Emitter *emitter, StreamGroup group) {
 
 static void write_values(Emitter *emitter, int phase, const char *state) {
     int field = 0;
-    EACH (total, emitter->unit->stage->totals)
-        if (total.phase == phase) write_state(emitter, total.value, state, &field);
+    EACH (accumulator, emitter->unit->stage->accumulators)
+        if (accumulator.phase == phase) write_state(emitter, accumulator.value, state, &field);
 }
 
 static void print_monoid(Unit *unit, int phase) {
     const char *suffix = phase_suffix(unit->stage, phase), *state = format("state%s", suffix);
-    Emitter identity = begin(unit, state, STREAM_GROUPS), combining = begin(unit, state, STREAM_GROUPS);
+    Emitter identity = begin(unit, state, ACCESS_ROLES), combining = begin(unit, state, ACCESS_ROLES);
     int fields[4] = {0};
-    EACH (total, unit->stage->totals) {
-        if (total.phase != phase) continue;
-        write_state(&identity, total.identity, "out", &fields[0]);
-        Node a = read_state(&combining, total.variable->type, "a", &fields[1]),
-             b = read_state(&combining, total.variable->type, "b", &fields[2]);
-        write_state(&combining, combine(total.monoid, a, b), "out", &fields[3]);
+    EACH (accumulator, unit->stage->accumulators) {
+        if (accumulator.phase != phase) continue;
+        write_state(&identity, accumulator.identity, "out", &fields[0]);
+        Node a = read_state(&combining, accumulator.variable->type, "a", &fields[1]),
+             b = read_state(&combining, accumulator.variable->type, "b", &fields[2]);
+        write_state(&combining, combine(accumulator.monoid, a, b), "out", &fields[3]);
     }
     end(&identity, state, format("identity%s", suffix), "");
     end(&combining, state, format("combine%s", suffix),
         format("%s_%s a, %s_%s b", unit->name, state, unit->name, state));
     if (unit->stage->kind != STAGE_ROWS) return;
     Emitter value = begin(unit, state, LOADS);
-    bind_totals(&value, phase);
+    bind_accumulators(&value, phase);
     write_values(&value, phase, "out");
     end(&value, state, format("value%s", suffix),
         format("%s_in in, const %s_carry *carry", unit->name, unit->name));
@@ -169,7 +169,7 @@ static void print_body(Unit *unit) {
         parameters = format("%s, int64_t k", parameters);
     }
     if (stage->kind == STAGE_ROWS) {
-        bind_totals(&emitter, stage->phases);
+        bind_accumulators(&emitter, stage->phases);
         parameters = format("%s, const %s_carry *carry", parameters, unit->name);
     } else {
         write_values(&emitter, 0, "out.value");
@@ -181,13 +181,13 @@ static void print_body(Unit *unit) {
     end(&emitter, "out", "body", parameters);
 }
 
-static void print_finish(Unit *unit) {
-    Emitter emitter = begin(unit, "finish_out", FINISH_LOADS);
-    bind_totals(&emitter, phase_count(unit->stage));
-    write_stores(&emitter, FINISH_STORES);
-    end(&emitter, "finish_out", "finish",
-        format(unit->stage->kind == STAGE_ROWS ? "%s_finish_in in, const %s_carry *carry"
-                                               : "%s_finish_in in, %s_state total",
+static void print_epilogue(Unit *unit) {
+    Emitter emitter = begin(unit, "epilogue_out", EPILOGUE_LOADS);
+    bind_accumulators(&emitter, phase_count(unit->stage));
+    write_stores(&emitter, EPILOGUE_STORES);
+    end(&emitter, "epilogue_out", "epilogue",
+        format(unit->stage->kind == STAGE_ROWS ? "%s_epilogue_in in, const %s_carry *carry"
+                                               : "%s_epilogue_in in, %s_state accumulator",
                unit->name, unit->name));
 }
 
@@ -213,13 +213,13 @@ static void define_struct(Text *text, const Unit *unit, const char *suffix, cons
            *members ? members : " char none;", unit->name, suffix);
 }
 
-static const char *stream_members(const Unit *unit, StreamGroup group) {
+static const char *access_members(const Unit *unit, AccessRole group) {
     Text members = {0};
-    Streams streams = stream_group(unit->stage, group);
-    EACH (stream, streams) {
-        int index = first_stream(unit->stage, group) + stream_at;
-        append(&members, " %s s%d;", stream_type_name(unit->tuples, group, stream), index);
-        if (unrounded_value(unit->stage, stream)) append(&members, " float unrounded%d;", index);
+    Accesses accesses = accesses_in_role(unit->stage, group);
+    EACH (access, accesses) {
+        int index = first_access(unit->stage, group) + access_at;
+        append(&members, " %s s%d;", access_type_name(unit->tuples, group, access), index);
+        if (unrounded_value(unit->stage, access)) append(&members, " float unrounded%d;", index);
     }
     return text_of(&members);
 }
@@ -250,42 +250,43 @@ static void define_states(Text *text, const Unit *unit) {
         Types fields = state_fields(stage, phase);
         EACH (field, fields) append(&members, " %s f%d;", field->c_name, field_at);
         define_struct(text, unit, format("state%s", phase_suffix(stage, phase)), text_of(&members));
-        append(&carry, " %s_state%d total%d;", unit->name, phase, phase);
+        append(&carry, " %s_state%d accumulator%d;", unit->name, phase, phase);
     }
     if (stage->kind == STAGE_ROWS) define_struct(text, unit, "carry", text_of(&carry));
-    define_struct(text, unit, "finish_in", stream_members(unit, FINISH_LOADS));
-    define_struct(text, unit, "finish_out", stream_members(unit, FINISH_STORES));
+    define_struct(text, unit, "epilogue_in", access_members(unit, EPILOGUE_LOADS));
+    define_struct(text, unit, "epilogue_out", access_members(unit, EPILOGUE_STORES));
 }
 
 static void define_types(Text *text, Unit *unit) {
     const Stage *stage = unit->stage;
     Text out = {0};
-    append(&out, "%s", stream_members(unit, STORES));
+    append(&out, "%s", access_members(unit, STORES));
     define_struct(text, unit, "env", environment_members(unit));
-    if (has_finish(stage)) define_states(text, unit);
-    if (has_finish(stage) && stage->kind != STAGE_ROWS) append(&out, " %s_state value;", unit->name);
+    if (has_epilogue(stage)) define_states(text, unit);
+    if (has_epilogue(stage) && stage->kind != STAGE_ROWS) append(&out, " %s_state value;", unit->name);
     if (stage->keep) append(&out, " bool keep; %s item;", type_name(unit->tuples, item_type(stage)));
     if (stage->kind == STAGE_SCATTER)
         append(&out, " int64_t at[%d], base, byte;", stage->at.count ? stage->at.count : 1);
     if (stage->range) define_struct(text, unit, "span", " int64_t begin, end;");
-    define_struct(text, unit, "in", stream_members(unit, LOADS));
+    define_struct(text, unit, "in", access_members(unit, LOADS));
     define_struct(text, unit, "out", text_of(&out));
 }
 
 Unit *print_stage(const Plan *plan, Stage *stage, const char *name, Tuples *tuples) {
     Unit *unit = NEW(Unit, name, plan, stage, .tuples = tuples);
-    if (stage->inside) unit->inside = print_stage(plan, stage->inside, format("%s_inside", name), tuples);
+    if (stage->interior)
+        unit->interior = print_stage(plan, stage->interior, format("%s_interior", name), tuples);
     if (stage->kind == STAGE_FILTER && stage->target->overflow) PUSH(unit->sites, stage->target->overflow);
     for (int phase = 0; phase < phase_count(stage); phase++) print_monoid(unit, phase);
     if (stage->kind != STAGE_SORT) print_body(unit);
-    if (has_finish(stage)) print_finish(unit);
+    if (has_epilogue(stage)) print_epilogue(unit);
     if (stage->kind == STAGE_SCATTER && merges_directly(&stage->target->update)) print_merge(unit);
     Text text = {0};
     append(&text, "/* %s: %s, from line %d */\n", plan->program->item->name.text,
            stage_kind_names[stage->kind], line_of(stage->span));
     define_types(&text, unit);
-    if (stage->kind == STAGE_SCATTER && has_accumulators(&stage->target->update))
-        append(&text, "#define %s_accumulator %s\n", name, accumulator_initialiser(stage));
+    if (stage->kind == STAGE_SCATTER && has_scatter_accumulators(&stage->target->update))
+        append(&text, "#define %s_accumulator %s\n", name, scatter_accumulator_initialiser(stage));
     unit->text = format("%s%s", text_of(&text), text_of(&unit->functions));
     return unit;
 }

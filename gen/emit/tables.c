@@ -57,21 +57,21 @@ static const char *slot_list(Tables *tables, Nodes lengths) {
     return array_of("int", slots, NULL);
 }
 
-static const char *stream_entry(Tables *tables, Stream stream, Nodes axes) {
-    if (stream.kind == STREAM_INDEX)
-        return format("{KG_STREAM_INDEX, %d, NULL, NULL}", position_in(axes, stream.value));
-    if (stream.kind == STREAM_BATCH_INDEX) return "{KG_STREAM_BATCH_INDEX, 0, NULL, NULL}";
+static const char *access_entry(Tables *tables, Access access, Nodes axes) {
+    if (access.kind == ACCESS_INDEX)
+        return format("{KG_ACCESS_INDEX, %d, NULL, NULL}", position_in(axes, access.value));
+    if (access.kind == ACCESS_BATCH_INDEX) return "{KG_ACCESS_BATCH_INDEX, 0, NULL, NULL}";
     Nodes starts = {0};
     Strings steps = {0};
-    EACH (index, stream.at) {
-        PUSH(starts, stream_start(index, axes));
+    EACH (index, access.at) {
+        PUSH(starts, access_start(index, axes));
         EACH (axis, axes) PUSH(steps, wide_text(factor_of(wrapping_form(index), axis)));
     }
-    return format("{KG_STREAM_%s, %d, %s, %s}",
-                  stream.kind == STREAM_LOAD    ? "LOAD"
-                  : stream.kind == STREAM_STORE ? "STORE"
+    return format("{KG_ACCESS_%s, %d, %s, %s}",
+                  access.kind == ACCESS_LOAD    ? "LOAD"
+                  : access.kind == ACCESS_STORE ? "STORE"
                                                 : "BATCH_OFFSET",
-                  stream.buffer->operand->number, slot_list(tables, starts), array_of("int", steps, NULL));
+                  access.buffer->operand->number, slot_list(tables, starts), array_of("int", steps, NULL));
 }
 
 static const char *capture_entry(Tables *tables, Unit *unit, Capture capture) {
@@ -87,19 +87,19 @@ static const char *capture_entry(Tables *tables, Unit *unit, Capture capture) {
 
 static int64_t local_bytes(const Unit *unit) {
     int64_t bytes = unit->local_bytes + (unit->stage->item ? item_type(unit->stage)->size : 0);
-    for (StreamGroup group = LOADS; group < STREAM_GROUPS; group++) {
-        Streams streams = stream_group(unit->stage, group);
-        EACH (stream, streams) bytes += stream.value->type->size;
+    for (AccessRole group = LOADS; group < ACCESS_ROLES; group++) {
+        Accesses accesses = accesses_in_role(unit->stage, group);
+        EACH (access, accesses) bytes += access.value->type->size;
     }
-    return bytes + (unit->inside ? local_bytes(unit->inside) : 0);
+    return bytes + (unit->interior ? local_bytes(unit->interior) : 0);
 }
 
 static void print_body_members(Tables *tables, Unit *unit) {
     const Stage *stage = unit->stage;
-    Strings streams = {0}, captures = {0}, sites = {0};
-    for (StreamGroup group = LOADS; group < STREAM_GROUPS; group++) {
-        Streams members = stream_group(stage, group);
-        EACH (stream, members) PUSH(streams, stream_entry(tables, stream, axes_of(stage, false)));
+    Strings accesses = {0}, captures = {0}, sites = {0};
+    for (AccessRole group = LOADS; group < ACCESS_ROLES; group++) {
+        Accesses members = accesses_in_role(stage, group);
+        EACH (access, members) PUSH(accesses, access_entry(tables, access, axes_of(stage, false)));
     }
     EACH (capture, unit->captures) PUSH(captures, capture_entry(tables, unit, capture));
     EACH (site, unit->sites)
@@ -107,16 +107,17 @@ static void print_body_members(Tables *tables, Unit *unit) {
                            c_string(file_name(site->span.source->path)), c_string(site->array),
                            line_of(site->span), stage->target && site == stage->target->overflow));
     append(&tables->text,
-           "    .load_count = %d, .store_count = %d, .finish_load_count = %d, .finish_store_count = %d,\n    "
-           ".streams = %s,\n"
+           "    .load_count = %d, .store_count = %d, .epilogue_load_count = %d, .epilogue_store_count = "
+           "%d,\n    "
+           ".accesses = %s,\n"
            "    .capture_count = %d,\n    .captures = %s,\n    .sites = %s,\n    .environment_size = "
            "sizeof(%s_env), .cost = %d,\n",
-           stage->body.loads.count, stage->body.stores.count, stage->finish.loads.count,
-           stage->finish.stores.count, array_of("kg_stream_def", streams, "        "), captures.count,
+           stage->body.loads.count, stage->body.stores.count, stage->epilogue.loads.count,
+           stage->epilogue.stores.count, array_of("kg_access_def", accesses, "        "), captures.count,
            array_of("kg_capture_def", captures, "        "), array_of("kg_site", sites, "        "),
            unit->name, stage_cost(unit->stage));
     append(&tables->text, "    .local_bytes = %" PRId64 ",\n", local_bytes(unit));
-    if (has_finish(stage))
+    if (has_epilogue(stage))
         append(&tables->text, "    .state_size = sizeof(%s_%s),\n", unit->name,
                stage->kind == STAGE_ROWS ? "carry" : "state");
 }
@@ -130,7 +131,7 @@ static void print_kind_members(Tables *tables, const Unit *unit) {
                slot_of(tables, stage->target->lengths.items[0]));
     if (stage->kind == STAGE_SCATTER)
         append(text, "    .target = %d, .combining = %d,\n", target, is_combining(stage));
-    if (stage->target && stage->kind == STAGE_SCATTER && has_accumulators(&stage->target->update))
+    if (stage->target && stage->kind == STAGE_SCATTER && has_scatter_accumulators(&stage->target->update))
         append(text, "    .accumulator = %s_accumulator,\n", unit->name);
     if (stage->kind == STAGE_ROWS) append(text, "    .span = %d,\n", stage->stages_spanned);
     if (stage->target && stage->kind == STAGE_SORT) {
@@ -139,22 +140,22 @@ static void print_kind_members(Tables *tables, const Unit *unit) {
                stage->keys->buffer->operand->number, sort.gives_order ? -1 : target,
                sort.gives_order ? target : -1, sort.bits ? slot_of(tables, sort.bits) : -1, sort.descending);
     }
-    if (stage->usual_lengths.count)
-        append(text, "    .usual_count = %d, .usual = %s,\n", stage->usual_lengths.count,
-               slot_list(tables, stage->usual_lengths));
-    if (unit->inside) {
-        Strings margins = {0};
-        while (margins.count < 2 * axes_of(stage, false).count)
-            PUSH(margins, format("%d", stage->margins[margins.count]));
-        append(text, "    .inside = &%s_stage, .margins = %s,\n", unit->inside->name,
-               array_of("int", margins, NULL));
+    if (stage->index32_lengths.count)
+        append(text, "    .index32_count = %d, .index32_slots = %s,\n", stage->index32_lengths.count,
+               slot_list(tables, stage->index32_lengths));
+    if (unit->interior) {
+        Strings halo = {0};
+        while (halo.count < 2 * axes_of(stage, false).count)
+            PUSH(halo, format("%d", stage->halo[halo.count]));
+        append(text, "    .interior = &%s_stage, .halo = %s,\n", unit->interior->name,
+               array_of("int", halo, NULL));
     }
 }
 
 static void print_stage_table(Tables *tables, Unit *unit, bool on_gpu) {
     static const char *const batch_places[] = {"NONE", "OUTER", "INNER"};
     const Stage *stage = unit->stage;
-    if (unit->inside) print_stage_table(tables, unit->inside, on_gpu && stage->kind == STAGE_MAP);
+    if (unit->interior) print_stage_table(tables, unit->interior, on_gpu && stage->kind == STAGE_MAP);
     if (on_gpu) append(&tables->text, "extern const struct kg_cuda_kernels %s_cuda;\n", unit->name);
     append(&tables->text,
            "static const kg_stage %s_stage = {\n    %s, KG_STAGE_%s, KG_BATCH_%s, .outer_rank = %d, "
@@ -177,10 +178,11 @@ static const char *operand_entry(Tables *tables, const Operand *operand) {
                                            : roles[operand->parameter->role];
     const char *lengths = slot_list(tables, operand->lengths);
     return format(
-        "{%s, KG_ROLE_%s, %s, %s, %d, %s, .room = %d, .like = %d, %s}", c_string(operand->name), role,
+        "{%s, KG_ROLE_%s, %s, %s, %d, %s, .capacity = %d, .like = %d, %s}", c_string(operand->name), role,
         dtype_name(operand->value ? operand->value->type : operand->type),
         operand->batched ? "true" : "false", operand->lengths.count, lengths,
-        operand->room ? slot_of(tables, operand->room) : -1, operand->like ? operand->like->number : -1,
+        operand->capacity ? slot_of(tables, operand->capacity) : -1,
+        operand->like ? operand->like->number : -1,
         operand->parameter
             ? format(".in_place = 0x%" PRIX32, tables->variant->plan->in_place[operand->number])
             : format(".first_stage = %d, .last_stage = %d", operand->first_stage, operand->last_stage));

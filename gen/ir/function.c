@@ -4,7 +4,7 @@
 #include "ir/rewrite.h"
 
 /* Past these a fn stays a C function, so that fns which call each other twice cannot blow up. */
-enum { MOST_INLINED_NODES = 400, MOST_INLINED_WEIGHT = 2000, LOOP_FACTOR = 16, HIGHEST_COST = 100000 };
+enum { MAX_INLINED_NODES = 400, MAX_INLINED_WEIGHT = 2000, LOOP_FACTOR = 16, HIGHEST_COST = 100000 };
 
 typedef LIST(const Step *) StepList;
 
@@ -74,7 +74,7 @@ static void try_inlining(Function *function) {
     Map lets = {0};
     Node result = result_of(function->steps, zero_of(function->result), &lets);
     result = rewrite(&(Rewriter){without_lets, .context = &lets}, result);
-    if (result->weight <= MOST_INLINED_WEIGHT && reachable(NODES(result), 0).count <= MOST_INLINED_NODES)
+    if (result->weight <= MAX_INLINED_WEIGHT && reachable(NODES(result), 0).count <= MAX_INLINED_NODES)
         function->expression = result;
 }
 
@@ -94,5 +94,5 @@ void summarise(Function *function) {
     }
     int cost = cost_of(roots, HIGHEST_COST) * (loops ? LOOP_FACTOR : 1);
     function->cost = cost < HIGHEST_COST ? cost : HIGHEST_COST;
-    if (!loops && !assigns && all.count <= MOST_INLINED_NODES) try_inlining(function);
+    if (!loops && !assigns && all.count <= MAX_INLINED_NODES) try_inlining(function);
 }

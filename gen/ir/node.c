@@ -5,12 +5,12 @@
 
 #include <string.h>
 
-enum { MOST_HOLES = 4 * MAX_AXES, HEAVIEST = 1 << 20 };
+enum { MAX_INDEX_PARAMETERS = 4 * MAX_AXES, HEAVIEST = 1 << 20 };
 
 static struct Graph {
     Node *slots;
     size_t count, capacity;
-    Node holes[MOST_HOLES], batch, batch_size;
+    Node index_parameters[MAX_INDEX_PARAMETERS], batch, batch_size;
 } graph;
 
 void forget_nodes(void) { graph = (struct Graph){0}; }
@@ -64,7 +64,7 @@ static Node *slot_for(Node node) {
     }
 }
 
-static void make_room(void) {
+static void reserve(void) {
     if (2 * graph.count < graph.capacity) return;
     struct Graph old = graph;
     graph.capacity = old.capacity ? 2 * old.capacity : 1024;
@@ -123,7 +123,7 @@ static void derive(NodeData *node) {
 }
 
 Node intern_node(NodeData shape) {
-    make_room();
+    reserve();
     Node *slot = slot_for(&shape);
     if (*slot) return *slot;
     NodeData *node = duplicate(&shape, sizeof shape);
@@ -193,14 +193,15 @@ static Node shared_variable(Node *slot, Variable variable) {
     return *slot;
 }
 
-Node hole(int axis) {
-    ENSURE(axis < MOST_HOLES);
-    return shared_variable(&graph.holes[axis], (Variable){VARIABLE_HOLE, "i", .number = axis});
+Node index_parameter(int axis) {
+    ENSURE(axis < MAX_INDEX_PARAMETERS);
+    return shared_variable(&graph.index_parameters[axis],
+                           (Variable){VARIABLE_INDEX_PARAMETER, "i", .number = axis});
 }
 
-Nodes holes(int rank) {
+Nodes index_parameters(int rank) {
     Nodes list = {0};
-    for (int axis = 0; axis < rank; axis++) PUSH(list, hole(axis));
+    for (int axis = 0; axis < rank; axis++) PUSH(list, index_parameter(axis));
     return list;
 }
 

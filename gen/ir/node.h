@@ -49,7 +49,7 @@ typedef enum VariableKind {
     VARIABLE_COUNT,      /* a length that a filter decides; at most `end` */
     VARIABLE_BATCH_SIZE, /* this and all before it are uniform: the same all over a stage */
     VARIABLE_BATCH,      /* the position in the batch */
-    VARIABLE_HOLE,
+    VARIABLE_INDEX_PARAMETER,
     VARIABLE_INDEX, /* from `begin`, and below `end` */
     VARIABLE_LOCAL,
     VARIABLE_MUTABLE
@@ -139,8 +139,8 @@ bool same_nodes(Nodes a, Nodes b);
 Node new_variable(const Type *type, Variable variable);
 Node new_index(const char *name, Node begin, Node end);
 Node new_local(const Type *type, const char *name);
-Node hole(int axis);
-Nodes holes(int rank);
+Node index_parameter(int axis);
+Nodes index_parameters(int rank);
 Node batch_variable(void);
 Node batch_size(void);
 

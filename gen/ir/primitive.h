@@ -15,7 +15,7 @@ enum {
     GIVES_BOOL = 1 << 7,
     GIVES_I32 = 1 << 8,
     GIVES_REAL = 1 << 9,
-    SHORT_WAY = 1 << 10, /* on floats it takes a kg_math, and on the CPU is faster for usual arguments */
+    FAST_PATH = 1 << 10, /* on floats it takes a kg_math, and on the CPU is faster for usual arguments */
     ANGULAR = 1 << 11,   /* likewise, but not under @fastmath */
 
     ON_ORDERED = ON_INTEGER | ON_REAL,
@@ -52,15 +52,15 @@ enum {
     X(TRUNC, trunc, 1, ROUNDING, 1, NULL, trunc)                                                             \
     X(ROUND, round, 1, ROUNDING, 3, NULL, round)                                                             \
     X(RINT, rint, 1, ROUNDING, 1, NULL, rint)                                                                \
-    X(DIV, div, 2, ON_ORDERED | CALLABLE | SHORT_WAY, 10, NULL, NULL)                                        \
-    X(MOD, mod, 2, ON_ORDERED | CALLABLE | SHORT_WAY, 10, NULL, NULL)                                        \
-    X(FMOD, fmod, 2, ON_REAL | CALLABLE | SHORT_WAY, 20, NULL, fmod)                                         \
+    X(DIV, div, 2, ON_ORDERED | CALLABLE | FAST_PATH, 10, NULL, NULL)                                        \
+    X(MOD, mod, 2, ON_ORDERED | CALLABLE | FAST_PATH, 10, NULL, NULL)                                        \
+    X(FMOD, fmod, 2, ON_REAL | CALLABLE | FAST_PATH, 20, NULL, fmod)                                         \
     X(FMA, fma, 3, ON_REAL | CALLABLE, 1, NULL, NULL)                                                        \
     X(COPYSIGN, copysign, 2, ON_REAL | CALLABLE, 1, NULL, copysign)                                          \
     X(ISNAN, isnan, 1, ON_REAL | CALLABLE | GIVES_BOOL, 1, NULL, NULL)                                       \
     X(ISINF, isinf, 1, ON_REAL | CALLABLE | GIVES_BOOL, 1, NULL, NULL)                                       \
     X(ISFINITE, isfinite, 1, ON_REAL | CALLABLE | GIVES_BOOL, 1, NULL, NULL)                                 \
-    X(LDEXP, ldexp, 2, ON_REAL | CALLABLE | TAKES_COUNT | SHORT_WAY, 8, NULL, NULL)                          \
+    X(LDEXP, ldexp, 2, ON_REAL | CALLABLE | TAKES_COUNT | FAST_PATH, 8, NULL, NULL)                          \
     X(MANTISSA, mantissa, 1, ON_REAL | CALLABLE, 6, NULL, NULL)                                              \
     X(EXPONENT, exponent, 1, ON_REAL | CALLABLE | GIVES_I32, 6, NULL, NULL)                                  \
     X(POPCOUNT, popcount, 1, ON_INTEGER | CALLABLE | GIVES_I32, 2, NULL, NULL)                               \

@@ -9,7 +9,7 @@ bool is_packed_place(const Update *update) {
     return packed && update->place->type->alignment > 1;
 }
 
-bool has_accumulators(const Update *update) {
+bool has_scatter_accumulators(const Update *update) {
     TypeKind kind = update->place->type->kind;
     bool real = kind == TYPE_HALF || kind == TYPE_REAL;
     return update->combines && ((update->monoid == MONOID_ADD && (real || kind == TYPE_COMPLEX)) ||
@@ -17,7 +17,7 @@ bool has_accumulators(const Update *update) {
 }
 
 bool merges_directly(const Update *update) {
-    return !has_accumulators(update) ||
+    return !has_scatter_accumulators(update) ||
            (update->monoid == MONOID_ADD && update->place->type->kind != TYPE_HALF);
 }
 

@@ -14,7 +14,7 @@ typedef struct Operand {
     Node value; /* of a parameter that is no array */
     bool batched;
     Nodes lengths;
-    Node room;              /* of an output whose first length the data decides */
+    Node capacity;          /* of an output whose first length the data decides */
     const char *count_name; /* the m of its m <= n */
     const struct Operand *like;
     struct Buffer *latest;       /* NULL until an output is defined */
@@ -40,7 +40,7 @@ typedef struct Update {
 
 /* Does it gather its items in wider accumulators first? Sums of floats do, and products of real ones. Its
  * value is then not rounded to a half. */
-bool has_accumulators(const Update *update);
+bool has_scatter_accumulators(const Update *update);
 /* Can an item be merged straight into its place? Else it always needs accumulators. */
 bool merges_directly(const Update *update);
 /* May the place be misaligned? */

@@ -57,7 +57,9 @@ Node substitute(Node node, Nodes variables, Nodes values) {
     return substitution_rule(&rewriter, node);
 }
 
-Node fill_holes(Node node, Nodes indices) { return substitute(node, holes(indices.count), indices); }
+Node fill_index_parameters(Node node, Nodes indices) {
+    return substitute(node, index_parameters(indices.count), indices);
+}
 
 Node open_binder(Node binder, Node index) {
     return substitute(argument(binder, BOUND_BODY), NODES(argument(binder, BOUND_INDEX)), NODES(index));

@@ -15,7 +15,7 @@ Node rewrite_arguments(Rewriter *rewriter, Node node);
 
 /* All at once, and without capturing. */
 Node substitute(Node node, Nodes variables, Nodes values);
-Node fill_holes(Node node, Nodes indices);
+Node fill_index_parameters(Node node, Nodes indices);
 Node open_binder(Node binder, Node index);
 /* Replaces whole nodes, which may be any that have no bound index. */
 Node replace(Node node, Nodes old, Nodes replacements);

@@ -2,12 +2,13 @@
 #include "schedule/planner.h"
 
 /* Recomputing up to this many operations is cheaper than a trip to memory. */
-enum { CHEAP = 16, MOST_UNROLLED_NODES = 1000 };
+enum { CHEAP = 16, MAX_UNROLLED_NODES = 1000 };
 
 static Nodes axes_of_buffer(const Buffer *buffer) {
-    Nodes axes = buffer->kind == BUFFER_UPDATE
-                     ? buffer->update.loops
-                     : holes(buffer->kind == BUFFER_FILTER ? buffer->space.count : buffer->lengths.count);
+    Nodes axes =
+        buffer->kind == BUFFER_UPDATE
+            ? buffer->update.loops
+            : index_parameters(buffer->kind == BUFFER_FILTER ? buffer->space.count : buffer->lengths.count);
     return buffer->batched ? concatenate(axes, NODES(batch_variable())) : axes;
 }
 
@@ -61,7 +62,7 @@ bool should_inline(const Uses *uses, const Buffer *buffer, Node body) {
     if (map_get(&uses->shared, buffer) && reads_many_arrays(body)) return false;
     Nodes loops = reachable(NODES(body), HAS_LOOP);
     EACH (node, loops)
-        if ((is_binder(node) || node->kind == NODE_CALL) && mentions_kind(node, VARIABLE_HOLE) &&
+        if ((is_binder(node) || node->kind == NODE_CALL) && mentions_kind(node, VARIABLE_INDEX_PARAMETER) &&
             (node->kind == NODE_FOLD || map_get(&uses->shared, buffer)))
             return false;
     return !map_get(&uses->repeated, buffer) || cost_of(NODES(body), CHEAP) <= CHEAP;
@@ -72,7 +73,7 @@ static bool should_unroll(Node node) {
     if (!can_unroll(node)) return false;
     return reachable(NODES(body), 0).count *
                (argument(node, BOUND_END)->integer - argument(node, BOUND_BEGIN)->integer) <=
-           MOST_UNROLLED_NODES;
+           MAX_UNROLLED_NODES;
 }
 
 static Node resolving_rule(Rewriter *rewriter, Node original) {
@@ -81,7 +82,7 @@ static Node resolving_rule(Rewriter *rewriter, Node original) {
     if (node->kind == NODE_FOLD && should_unroll(node)) return unrolled(node);
     if (original->kind != NODE_LOAD) return node;
     Node body = map_get(&planner->inlined, node->buffer);
-    return body ? fill_holes(body, load_indices(node))
+    return body ? fill_index_parameters(body, load_indices(node))
                 : load(map_get(&planner->readable, node->buffer), node->arguments);
 }
 

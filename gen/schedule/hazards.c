@@ -1,32 +1,32 @@
 /* When the order of reads and writes matters. */
 #include "schedule/planner.h"
 
-Accesses accesses_of(Stage *stage) {
-    Accesses accesses = {0};
-    for (int finish = 0; finish <= 1; finish++) {
-        const Part *part = finish ? &stage->finish : &stage->body;
-        Roots roots = roots_of(stage, finish);
+BufferUses buffer_uses_of(Stage *stage) {
+    BufferUses uses = {0};
+    for (int epilogue = 0; epilogue <= 1; epilogue++) {
+        const Part *part = epilogue ? &stage->epilogue : &stage->body;
+        Roots roots = roots_of(stage, epilogue);
         Nodes nodes = {0};
         EACH (root, roots) PUSH(nodes, *root);
         Nodes reads = loads_under(nodes);
         EACH (read, reads)
-            PUSH(accesses, (Access){read->buffer, load_indices(read), read == stage->keys, false, finish});
-        EACH (stream, part->loads)
-            if (stream.kind == STREAM_LOAD)
-                PUSH(accesses, (Access){stream.buffer, stream.at, false, false, finish});
-        EACH (store, part->stores) PUSH(accesses, (Access){store.buffer, store.at, false, true, finish});
+            PUSH(uses, (BufferUse){read->buffer, load_indices(read), read == stage->keys, false, epilogue});
+        EACH (access, part->loads)
+            if (access.kind == ACCESS_LOAD)
+                PUSH(uses, (BufferUse){access.buffer, access.at, false, false, epilogue});
+        EACH (store, part->stores) PUSH(uses, (BufferUse){store.buffer, store.at, false, true, epilogue});
     }
     if (stage->target)
-        PUSH(accesses, (Access){stage->target, stage->at, stage->kind != STAGE_SCATTER, true, false});
-    return accesses;
+        PUSH(uses, (BufferUse){stage->target, stage->at, stage->kind != STAGE_SCATTER, true, false});
+    return uses;
 }
 
-static Nodes loops_of(const Stage *stage, bool finish) {
-    return stage->range && !finish ? concatenate(axes_of(stage, false), NODES(stage->range))
-                                   : axes_of(stage, finish);
+static Nodes loops_of(const Stage *stage, bool epilogue) {
+    return stage->range && !epilogue ? concatenate(axes_of(stage, false), NODES(stage->range))
+                                     : axes_of(stage, epilogue);
 }
 
-static bool are_disjoint(const Stage *stage, Access a, Access b) {
+static bool are_disjoint(const Stage *stage, BufferUse a, BufferUse b) {
     Nodes loops = loops_of(stage, false), others = {0};
     EACH (loop, loops)
         PUSH(others, loop == stage->range ? new_local(&type_i64, "k")
@@ -39,27 +39,27 @@ static bool are_disjoint(const Stage *stage, Access a, Access b) {
     return false;
 }
 
-static bool meet_in_one_iteration(const Stage *stage, Access a, Access b) {
-    if ((a.in_finish != b.in_finish && stage->kind != STAGE_SCAN) ||
-        (runs_over_batch(stage, a.in_finish) && !a.buffer->batched))
+static bool meet_in_one_iteration(const Stage *stage, BufferUse a, BufferUse b) {
+    if ((a.in_epilogue != b.in_epilogue && stage->kind != STAGE_SCAN) ||
+        (runs_over_batch(stage, a.in_epilogue) && !a.buffer->batched))
         return false;
     Nodes alike = {0};
     EACH (index, a.at)
         if (canonical(index) == canonical(b.at.items[index_at])) PUSH(alike, index);
-    return !colliding_loops(loops_of(stage, a.in_finish), alike).count;
+    return !colliding_loops(loops_of(stage, a.in_epilogue), alike).count;
 }
 
-bool can_share_pass(const Stage *stage, Access earlier, Access later) {
+bool can_share_pass(const Stage *stage, BufferUse earlier, BufferUse later) {
     if (!earlier.writes && !later.writes) return true;
     if (earlier.anywhere || later.anywhere) return false;
     /* Each iteration reads all that it needs before it writes. */
-    bool reads_first = !earlier.writes && earlier.in_finish <= later.in_finish;
+    bool reads_first = !earlier.writes && earlier.in_epilogue <= later.in_epilogue;
     return (reads_first && meet_in_one_iteration(stage, earlier, later)) ||
            are_disjoint(stage, earlier, later);
 }
 
 bool can_join(const Stage *merged, Stage *earlier, Stage *later) {
-    Accesses first = accesses_of(earlier), second = accesses_of(later);
+    BufferUses first = buffer_uses_of(earlier), second = buffer_uses_of(later);
     Map written = {0};
     EACH (a, first)
         if (a.writes) map_add(&written, a.buffer);
@@ -78,22 +78,22 @@ bool needs_count_of(Stage *stage, const Stage *filter) {
     if (filter->kind != STAGE_FILTER) return false;
     Nodes nodes = concatenate(nodes_in_stage(stage), lengths_of(axes_of(stage, false)));
     if (stage->kind == STAGE_FILTER) PUSH(nodes, stage->target->lengths.items[0]->variable->end);
-    EACH (total, stage->totals) nodes = concatenate(nodes, NODES(total.identity));
+    EACH (accumulator, stage->accumulators) nodes = concatenate(nodes, NODES(accumulator.identity));
     EACH (node, nodes)
         if (mentions(node, filter->target->lengths.items[0])) return true;
     return false;
 }
 
 bool can_swap(Stage *earlier, Stage *later) {
-    Accesses first = accesses_of(earlier), second = accesses_of(later);
+    BufferUses first = buffer_uses_of(earlier), second = buffer_uses_of(later);
     EACH (a, first)
         EACH (b, second)
             if (a.buffer->operand == b.buffer->operand && (a.writes || b.writes)) return false;
     return !needs_count_of(later, earlier);
 }
 
-static bool survives_stage(const Stage *stage, Accesses accesses, Access read, const Operand *memory) {
-    EACH (write, accesses)
+static bool survives_stage(const Stage *stage, BufferUses uses, BufferUse read, const Operand *memory) {
+    EACH (write, uses)
         if (write.writes && write.buffer->operand == memory && !can_share_pass(stage, read, write))
             return false;
     return true;
@@ -103,16 +103,16 @@ bool find_snapshots(const Planner *planner, Map *snapshots) {
     Map current = {0}; /* from an operand to the version that it holds, once it is written */
     bool found = false;
     EACH (stage, planner->plan->stages) {
-        Accesses accesses = accesses_of(stage);
-        EACH (read, accesses) {
+        BufferUses uses = buffer_uses_of(stage);
+        EACH (read, uses) {
             const Buffer *held = map_get(&current, read.buffer->operand);
-            if (read.writes || ((!held || held == read.buffer) &&
-                                survives_stage(stage, accesses, read, read.buffer->operand)))
+            if (read.writes ||
+                ((!held || held == read.buffer) && survives_stage(stage, uses, read, read.buffer->operand)))
                 continue;
             map_add(snapshots, map_get(&planner->origins, read.buffer));
             found = true;
         }
-        EACH (write, accesses)
+        EACH (write, uses)
             if (write.writes) map_put(&current, write.buffer->operand, write.buffer);
     }
     return found;
@@ -124,11 +124,11 @@ static bool works_in_place(const Plan *plan, const Operand *output, const Operan
         return false;
     bool written = false;
     EACH (stage, plan->stages) {
-        Accesses accesses = accesses_of(stage);
-        EACH (read, accesses)
-            if (read.buffer->operand == input && (written || !survives_stage(stage, accesses, read, output)))
+        BufferUses uses = buffer_uses_of(stage);
+        EACH (read, uses)
+            if (read.buffer->operand == input && (written || !survives_stage(stage, uses, read, output)))
                 return false;
-        EACH (write, accesses)
+        EACH (write, uses)
             written |= write.writes && write.buffer->operand == output && stage->kind != STAGE_ROWS;
     }
     return true;

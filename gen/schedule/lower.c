@@ -2,7 +2,7 @@
 #include "schedule/planner.h"
 
 /* A constant axis becomes several stores if its positions are computed in different ways. */
-enum { LONGEST_UNROLLED = 4, MOST_UNROLLED_STORES = 24 };
+enum { LONGEST_UNROLLED = 4, MAX_UNROLLED_STORES = 24 };
 
 static Node shared_index(Planner *planner, const char *name, Node place, Node begin, Node end) {
     Node key = make_tuple(NODES(place, begin, end)), index = map_get(&planner->shared, key);
@@ -32,15 +32,15 @@ Buffer *new_scratch(const char *name, const Type *type, bool batched, Nodes leng
 
 void add_stage(Planner *planner, Stage stage) {
     Stage *added = copy_stage(&stage);
-    lift_loops(planner, added);
+    hoist_loops(planner, added);
     Roots roots = roots_of(added, false);
     EACH (root, roots) *root = simplify(NULL, *root);
     PUSH(planner->plan->stages, added);
 }
 
-static bool should_unroll(Node axis, Stream store, int stores) {
+static bool should_unroll(Node axis, Access store, int stores) {
     Node length = axis->variable->end;
-    if (!is_constant(length) || length->integer < 1 || length->integer * stores > MOST_UNROLLED_STORES)
+    if (!is_constant(length) || length->integer < 1 || length->integer * stores > MAX_UNROLLED_STORES)
         return false;
     bool listed = false, irregular = false;
     Nodes nodes = reachable(NODES(store.value), 0);
@@ -56,16 +56,16 @@ static bool should_unroll(Node axis, Stream store, int stores) {
 
 void add_map(Planner *planner, Span span, Buffer *target, Nodes axes, Nodes at, Node value) {
     Stage stage = {STAGE_MAP, span, .batch = target->batched ? BATCH_OUTER : BATCH_NONE};
-    Stream whole = {STREAM_STORE, target, at, value};
+    Access whole = {ACCESS_STORE, target, at, value};
     Nodes kept = {0};
     PUSH(stage.body.stores, whole);
     EACH (axis, axes) {
-        Streams before = stage.body.stores;
+        Accesses before = stage.body.stores;
         if (!should_unroll(axis, whole, before.count)) {
             PUSH(kept, axis);
             continue;
         }
-        stage.body.stores = (Streams){0};
+        stage.body.stores = (Accesses){0};
         EACH (store, before)
             for (int i = 0; i < axis->variable->end->integer; i++)
                 PUSH(stage.body.stores, substitute_in_store(store, NODES(axis), NODES(index_constant(i))));
@@ -150,28 +150,30 @@ static void lower_sequence(Planner *planner, const Buffer *buffer, Buffer *targe
     stage.outer = nodes_of(buffer->kind == BUFFER_FILTER ? 0 : axes.count - 1, axes.items);
     stage.inner = nodes_from(axes, stage.outer.count);
     if (buffer->kind == BUFFER_SCAN) {
-        Node body = fill_holes(resolve(planner, buffer->body), axes);
+        Node body = fill_index_parameters(resolve(planner, buffer->body), axes);
         stage.kind = STAGE_SCAN;
         stage.exclusive = buffer->exclusive;
-        PUSH(stage.totals,
-             (Total){buffer->monoid, buffer->identity, body, new_local(body->type, "running"), 0});
-        PUSH(stage.finish.stores, (Stream){STREAM_STORE, target, axes, boxed(LAST(stage.totals).variable)});
+        PUSH(stage.accumulators,
+             (Accumulator){buffer->monoid, buffer->identity, body, new_local(body->type, "running"), 0});
+        PUSH(stage.epilogue.stores,
+             (Access){ACCESS_STORE, target, axes, boxed(LAST(stage.accumulators).variable)});
     } else if (buffer->kind == BUFFER_FILTER) {
         stage.kind = STAGE_FILTER;
         stage.target = target;
-        stage.keep = fill_holes(resolve(planner, buffer->keep), axes);
-        stage.item = when_kept(stage.keep, fill_holes(resolve(planner, buffer->body), axes));
+        stage.keep = fill_index_parameters(resolve(planner, buffer->keep), axes);
+        stage.item = when_kept(stage.keep, fill_index_parameters(resolve(planner, buffer->body), axes));
     } else {
         stage.kind = STAGE_SORT;
         stage.target = target;
-        stage.keys = resolve(planner, load(buffer->sort.keys, holes(buffer->sort.keys->lengths.count)));
+        stage.keys =
+            resolve(planner, load(buffer->sort.keys, index_parameters(buffer->sort.keys->lengths.count)));
     }
     add_stage(planner, stage);
 }
 
 static void add_copy(Planner *planner, Span span, Buffer *target, Node body) {
     Nodes axes = stage_axes(planner, target->lengths);
-    add_map(planner, span, target, axes, axes, fill_holes(body, axes));
+    add_map(planner, span, target, axes, axes, fill_index_parameters(body, axes));
 }
 
 /* An update works where its previous version lies; all else that is no parameter's lies in scratch. */
@@ -206,7 +208,7 @@ void lower_program(Planner *planner) {
         else if (buffer->kind != BUFFER_INPUT)
             lower_sequence(planner, buffer, target);
         if (map_get(planner->snapshots, buffer)) {
-            Node original = load(target, holes(buffer->lengths.count));
+            Node original = load(target, index_parameters(buffer->lengths.count));
             target =
                 new_scratch(format("old_%s", buffer->name), buffer->type, buffer->batched, buffer->lengths);
             add_copy(planner, buffer->span, target, original);

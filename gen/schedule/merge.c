@@ -1,22 +1,22 @@
 /* Merges stages over one space, so that they share a pass over memory. */
 #include "schedule/planner.h"
 
-enum { FURTHEST_BACK = 16, MOST_ARRAYS = 40, MOST_TOTALS = 32 };
+enum { FURTHEST_BACK = 16, MAX_ARRAYS = 40, MAX_ACCUMULATORS = 32 };
 
-void forward(Stage *stage, bool finish, Streams stores) {
+void forward(Stage *stage, bool epilogue, Accesses stores) {
     Nodes reads = {0}, values = {0};
     EACH (store, stores)
         if (store.value->weight <= HEAVIEST_FUSED && store.value->depth <= MAX_CHAIN) {
             PUSH(reads, load(store.buffer, store.at));
             PUSH(values, store.value);
         }
-    Roots roots = roots_of(stage, finish);
+    Roots roots = roots_of(stage, epilogue);
     EACH (root, roots) *root = replace(*root, reads, values);
 }
 
 static bool is_plain_exact_reduction(const Stage *stage) {
-    EACH (total, stage->totals)
-        if (!is_exact(total.monoid)) return false;
+    EACH (accumulator, stage->accumulators)
+        if (!is_exact(accumulator.monoid)) return false;
     return stage->kind == STAGE_REDUCE && stage->batch == BATCH_NONE && !stage->outer.count;
 }
 
@@ -25,8 +25,8 @@ static const Stage *leader_of(const Stage *a, const Stage *b) {
     if (!same_nodes(axes_of(a, false), axes_of(b, false)) ||
         runs_over_batch(a, false) != runs_over_batch(b, false))
         return NULL;
-    for (int turn = 0; turn < 2; turn++) {
-        const Stage *leader = turn ? b : a, *other = turn ? a : b;
+    for (int iteration = 0; iteration < 2; iteration++) {
+        const Stage *leader = iteration ? b : a, *other = iteration ? a : b;
         if (other->kind == STAGE_MAP &&
             (leader->kind == STAGE_MAP || leader->kind == STAGE_REDUCE || leader->kind == STAGE_FILTER))
             return leader;
@@ -34,57 +34,58 @@ static const Stage *leader_of(const Stage *a, const Stage *b) {
     }
     bool alike = a->kind == b->kind && a->batch == b->batch && a->outer.count == b->outer.count &&
                  a->range == b->range && a->exclusive == b->exclusive;
-    return alike && has_finish(a) && a->kind != STAGE_FILTER ? a : NULL;
+    return alike && has_epilogue(a) && a->kind != STAGE_FILTER ? a : NULL;
 }
 
-static bool fits_finish(const Stage *a, const Stage *b) {
-    return b->kind == STAGE_MAP && has_finish(a) && same_nodes(axes_of(a, true), b->outer) &&
+static bool fits_epilogue(const Stage *a, const Stage *b) {
+    return b->kind == STAGE_MAP && has_epilogue(a) && same_nodes(axes_of(a, true), b->outer) &&
            runs_over_batch(a, true) == runs_over_batch(b, false);
 }
 
-static Streams joined(Streams a, Streams b) {
-    Streams all = {0};
+static Accesses joined(Accesses a, Accesses b) {
+    Accesses all = {0};
     EACH (store, a) PUSH(all, store);
     EACH (store, b) PUSH(all, store);
     return all;
 }
 
-static void add_total(Stage *merged, Stage *later, Total total) {
-    EACH (known, merged->totals)
-        if (known.monoid == total.monoid && known.identity == total.identity && known.value == total.value) {
+static void add_accumulator(Stage *merged, Stage *later, Accumulator accumulator) {
+    EACH (known, merged->accumulators)
+        if (known.monoid == accumulator.monoid && known.identity == accumulator.identity &&
+            known.value == accumulator.value) {
             Roots roots = roots_of(later, true);
-            EACH (root, roots) *root = substitute(*root, NODES(total.variable), NODES(known.variable));
+            EACH (root, roots) *root = substitute(*root, NODES(accumulator.variable), NODES(known.variable));
             return;
         }
-    PUSH(merged->totals, total);
+    PUSH(merged->accumulators, accumulator);
 }
 
 bool is_too_wide(Stage *stage) {
-    Accesses accesses = accesses_of(stage);
+    BufferUses uses = buffer_uses_of(stage);
     Map read = {0};
     int arrays = 0;
-    EACH (access, accesses) arrays += access.writes || map_add(&read, access.buffer->operand);
-    return arrays > MOST_ARRAYS || stage->totals.count > MOST_TOTALS;
+    EACH (use, uses) arrays += use.writes || map_add(&read, use.buffer->operand);
+    return arrays > MAX_ARRAYS || stage->accumulators.count > MAX_ACCUMULATORS;
 }
 
 static Stage *try_merging(Stage *earlier, const Stage *original) {
-    bool as_finish = fits_finish(earlier, original);
-    const Stage *leader = as_finish ? earlier : leader_of(earlier, original);
+    bool as_epilogue = fits_epilogue(earlier, original);
+    const Stage *leader = as_epilogue ? earlier : leader_of(earlier, original);
     if (!leader) return NULL;
     Stage *later = copy_stage(original);
-    if (as_finish) {
-        later->finish = later->body;
+    if (as_epilogue) {
+        later->epilogue = later->body;
         later->body = (Part){0};
     }
     forward(later, false, earlier->body.stores);
-    forward(later, true, earlier->finish.stores);
+    forward(later, true, earlier->epilogue.stores);
     Stage *merged = copy_stage(leader == earlier ? earlier : later);
     if (!can_join(merged, earlier, later)) return NULL;
     merged->span = earlier->span;
-    merged->totals = copy_stage(earlier)->totals;
-    EACH (total, later->totals) add_total(merged, later, total);
+    merged->accumulators = copy_stage(earlier)->accumulators;
+    EACH (accumulator, later->accumulators) add_accumulator(merged, later, accumulator);
     merged->body.stores = joined(earlier->body.stores, later->body.stores);
-    merged->finish.stores = joined(earlier->finish.stores, later->finish.stores);
+    merged->epilogue.stores = joined(earlier->epilogue.stores, later->epilogue.stores);
     return is_too_wide(merged) ? NULL : merged;
 }
 

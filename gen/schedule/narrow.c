@@ -51,17 +51,17 @@ static Node narrowing_rule(Rewriter *rewriter, Node node) {
     return narrow ? convert(node->type, narrow) : rewrite_arguments(rewriter, node);
 }
 
-static void narrow_indices(Stage *twin) {
+static void narrow_indices(Stage *specialised) {
     Rewriter bounding = {.rule = rewrite_arguments};
-    Node limit = index_constant(KG_USUAL_LENGTH);
-    EACH (length, twin->usual_lengths)
+    Node limit = index_constant(KG_MAX_INDEX32_LENGTH);
+    EACH (length, specialised->index32_lengths)
         if (is_variable(length, VARIABLE_LENGTH))
             map_put(&bounding.done, length, new_index("n", index_constant(1), limit));
-    EACH (axis, twin->outer)
-        if (axis->high >= KG_USUAL_LENGTH)
+    EACH (axis, specialised->outer)
+        if (axis->high >= KG_MAX_INDEX32_LENGTH)
             map_put(&bounding.done, axis, new_index("i", index_constant(0), limit));
     Rewriter rewriter = {narrowing_rule, .context = &bounding};
-    Roots roots = roots_of(twin, false);
+    Roots roots = roots_of(specialised, false);
     EACH (root, roots) *root = rewrite(&rewriter, *root);
 }
 
@@ -83,7 +83,7 @@ static Nodes lengths_in(Stage *stage) {
 }
 
 /* Divisions and conversions of floats, which cost far more with 64 bits. */
-static int count_dear_steps(Stage *stage) {
+static int count_expensive_steps(Stage *stage) {
     Nodes nodes = reachable(nodes_in_stage(stage), 0);
     int count = 0;
     EACH (node, nodes) {
@@ -96,16 +96,17 @@ static int count_dear_steps(Stage *stage) {
     return count;
 }
 
-Stage *usual_twin(const Plan *plan, Stage *stage) {
-    Stage *twin = copy_stage(stage);
+Stage *index32_specialisation(const Plan *plan, Stage *stage) {
+    Stage *specialised = copy_stage(stage);
     Facts facts = NULL;
-    twin->usual_lengths = lengths_in(stage);
-    EACH (length, twin->usual_lengths) {
+    specialised->index32_lengths = lengths_in(stage);
+    EACH (length, specialised->index32_lengths) {
         if (mentions_kind(length, VARIABLE_COUNT)) return NULL;
-        facts = assume_between(facts, length, index_constant(1), index_constant(KG_USUAL_LENGTH));
+        facts = assume_between(facts, length, index_constant(1), index_constant(KG_MAX_INDEX32_LENGTH));
     }
-    make_streams(plan, twin, facts);
-    if (!twin->usual_lengths.count || !is_pure(twin)) return NULL;
-    narrow_indices(twin);
-    return !is_pure(stage) || count_dear_steps(twin) < count_dear_steps(stage) ? twin : NULL;
+    make_accesses(plan, specialised, facts);
+    if (!specialised->index32_lengths.count || !is_pure(specialised)) return NULL;
+    narrow_indices(specialised);
+    return !is_pure(stage) || count_expensive_steps(specialised) < count_expensive_steps(stage) ? specialised
+                                                                                                : NULL;
 }

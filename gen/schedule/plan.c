@@ -16,9 +16,9 @@ static void number_operands(Plan *plan) {
     Map seen = {0};
     EACH (operand, plan->program->operands) PUSH(plan->operands, operand);
     EACH (stage, plan->stages) {
-        Accesses accesses = accesses_of(stage);
-        EACH (access, accesses) {
-            Operand *operand = access.buffer->operand;
+        BufferUses uses = buffer_uses_of(stage);
+        EACH (use, uses) {
+            Operand *operand = use.buffer->operand;
             if (operand->parameter) continue;
             if (map_add(&seen, operand)) {
                 operand->number = plan->operands.count;
@@ -31,10 +31,10 @@ static void number_operands(Plan *plan) {
 }
 
 static void check_limits(Stage *stage, Report *report) {
-    int streams = stage->body.loads.count + stage->body.stores.count + stage->finish.loads.count +
-                  stage->finish.stores.count;
-    if (streams > MAX_STREAMS || axes_of(stage, false).count > MAX_STAGE_AXES) {
-        error_at(report, stage->span, "this statement has more than %d arrays or %d loops", MAX_STREAMS,
+    int accesses = stage->body.loads.count + stage->body.stores.count + stage->epilogue.loads.count +
+                   stage->epilogue.stores.count;
+    if (accesses > MAX_ACCESSES || axes_of(stage, false).count > MAX_STAGE_AXES) {
+        error_at(report, stage->span, "this statement has more than %d arrays or %d loops", MAX_ACCESSES,
                  MAX_STAGE_AXES);
         add_help(report, "split it into several");
     }
@@ -54,7 +54,7 @@ Plan *plan_program(const Program *program, Report *report) {
     split_maps(plan);
     number_operands(plan);
     EACH (stage, plan->stages) {
-        choose_streams(plan, stage);
+        choose_accesses(plan, stage);
         check_limits(stage, report);
     }
     return plan;

@@ -5,7 +5,7 @@
 #include "analysis/prove.h"
 #include "ir/program.h"
 
-enum { MAX_STREAMS = 64, MAX_STAGE_AXES = 16 };
+enum { MAX_ACCESSES = 64, MAX_STAGE_AXES = 16 };
 
 typedef enum StageKind {
     STAGE_MAP,
@@ -18,36 +18,36 @@ typedef enum StageKind {
     STAGE_ROWS
 } StageKind;
 typedef enum BatchPlace { BATCH_NONE, BATCH_OUTER, BATCH_INNER } BatchPlace;
-typedef enum StreamKind {
-    STREAM_LOAD,
-    STREAM_STORE,
-    STREAM_INDEX,
-    STREAM_BATCH_INDEX,
-    STREAM_BATCH_OFFSET
-} StreamKind;
+typedef enum AccessKind {
+    ACCESS_LOAD,
+    ACCESS_STORE,
+    ACCESS_INDEX,
+    ACCESS_BATCH_INDEX,
+    ACCESS_BATCH_OFFSET
+} AccessKind;
 
 /* Something that the skeleton moves for the body, in step with the stage's axes. */
-typedef struct Stream {
-    StreamKind kind;
+typedef struct Access {
+    AccessKind kind;
     Buffer *buffer; /* of a load, store or offset */
     Nodes at;
     Node value; /* what a store writes; else the variable that receives it */
-} Stream;
-typedef LIST(Stream) Streams;
+} Access;
+typedef LIST(Access) Accesses;
 
 /* A stage's body, or its finish. */
 typedef struct Part {
-    Streams loads; /* none until the stage's streams are chosen */
-    Streams stores;
+    Accesses loads; /* none until the stage's streams are chosen */
+    Accesses stores;
 } Part;
 
-typedef struct Total {
+typedef struct Accumulator {
     const Monoid *monoid;
     Node identity, value;
     Node variable; /* what the finish knows it as */
     int phase;     /* of ROWS */
-} Total;
-typedef LIST(Total) Totals;
+} Accumulator;
+typedef LIST(Accumulator) Accumulators;
 
 /* The members of a scatter's item, which is a tuple. */
 enum { SCATTER_VALUE, SCATTER_BYTE, SCATTER_AT };
@@ -58,8 +58,8 @@ typedef struct Stage {
     Span span;
     BatchPlace batch;
     Nodes outer, inner; /* indices from 0 */
-    Part body, finish;
-    Totals totals;
+    Part body, epilogue;
+    Accumulators accumulators;
     Node range, begin, end; /* an index whose range each outer element computes */
     bool exclusive;
 
@@ -70,9 +70,9 @@ typedef struct Stage {
     Node keys; /* a sort's, as a load */
 
     int stages_spanned, phases; /* ROWS */
-    struct Stage *inside;
-    int margins[2 * MAX_STAGE_AXES];
-    Nodes usual_lengths; /* of a twin that takes these to be usual, and gathers by 32-bit offsets */
+    struct Stage *interior;
+    int halo[2 * MAX_STAGE_AXES];
+    Nodes index32_lengths; /* of a twin that takes these to be usual, and gathers by 32-bit offsets */
 } Stage;
 typedef LIST(Stage *) Stages;
 
@@ -89,22 +89,22 @@ Plan *plan_program(const Program *program, Report *report);
 /* ---- stage.c */
 typedef LIST(Node *) Roots;
 /* The places of all the expressions in one part. */
-Roots roots_of(Stage *stage, bool finish);
+Roots roots_of(Stage *stage, bool epilogue);
 Nodes nodes_in_stage(Stage *stage);
 /* The axes that one part runs over. */
-Nodes axes_of(const Stage *stage, bool finish);
+Nodes axes_of(const Stage *stage, bool epilogue);
 Nodes lengths_of(Nodes axes);
-bool runs_over_batch(const Stage *stage, bool finish);
-bool has_finish(const Stage *stage);
+bool runs_over_batch(const Stage *stage, bool epilogue);
+bool has_epilogue(const Stage *stage);
 /* It has no check, long loop or call that must be guarded. */
 bool is_pure(Stage *stage);
-Stream substitute_in_store(Stream store, Nodes variables, Nodes values);
+Access substitute_in_store(Access store, Nodes variables, Nodes values);
 Stage *copy_stage(const Stage *stage);
 
-/* ---- streams.c */
+/* ---- accesses.c */
 /* A stream's position along one axis of its array: start + the sum of steps[a] * axes[a]. */
-Node stream_start(Node index, Nodes axes);
+Node access_start(Node index, Nodes axes);
 /* What is true inside the margins. */
-Facts inside_facts(const Stage *stage, const int *margins);
+Facts interior_facts(const Stage *stage, const int *halo);
 
 #endif

@@ -16,7 +16,7 @@ typedef struct Planner {
     Map readable; /* or to the stored buffer that is read for it */
     Map origins;  /* from a stored buffer to the program's */
     Map shared;   /* axes and ranges, by a node that describes them */
-    Map lifted;   /* the scratch that holds a value, likewise */
+    Map hoisted;  /* the scratch that holds a value, likewise */
 } Planner;
 
 /* ---- fusion.c */
@@ -41,8 +41,8 @@ void add_map(Planner *planner, Span span, Buffer *target, Nodes axes, Nodes at, 
 /* Lifts what deserves stages of its own, then adds the stage. */
 void add_stage(Planner *planner, Stage stage);
 
-/* ---- lift.c */
-void lift_loops(Planner *planner, Stage *stage);
+/* ---- hoist.c */
+void hoist_loops(Planner *planner, Stage *stage);
 
 /* ---- counts.c */
 bool may_have_count(const Plan *plan, Node length);
@@ -51,16 +51,16 @@ Nodes find_countable(const Program *program);
 bool is_axis_length(const Plan *plan, Node length);
 
 /* ---- hazards.c */
-typedef struct Access {
+typedef struct BufferUse {
     const Buffer *buffer;
     Nodes at;
-    bool anywhere, writes, in_finish;
-} Access;
-typedef LIST(Access) Accesses;
-Accesses accesses_of(Stage *stage);
+    bool anywhere, writes, in_epilogue;
+} BufferUse;
+typedef LIST(BufferUse) BufferUses;
+BufferUses buffer_uses_of(Stage *stage);
 bool touches(Stage *stage, const Operand *operand);
 /* Taking both to be in one array: does it not matter that the stage does them in one pass? */
-bool can_share_pass(const Stage *stage, Access earlier, Access later);
+bool can_share_pass(const Stage *stage, BufferUse earlier, BufferUse later);
 bool needs_count_of(Stage *stage, const Stage *filter);
 /* May the later stage run before the earlier one? */
 bool can_swap(Stage *earlier, Stage *later);
@@ -70,7 +70,7 @@ void find_in_place(Plan *plan);
 
 /* ---- merge.c, prune.c, rows.c, split.c */
 /* Replaces reads of what these stores write by the values. */
-void forward(Stage *stage, bool finish, Streams stores);
+void forward(Stage *stage, bool epilogue, Accesses stores);
 /* Can the accesses of the two share the merged stage's pass? */
 bool can_join(const Stage *merged, Stage *earlier, Stage *later);
 bool is_too_wide(Stage *stage);
@@ -79,15 +79,15 @@ void prune_stages(Plan *plan);
 void fuse_rows(Plan *plan);
 void split_maps(Plan *plan);
 
-/* ---- streams.c, narrow.c */
-enum { WIDEST_MARGIN = 8 };
+/* ---- accesses.c, narrow.c */
+enum { MAX_HALO = 8 };
 bool is_regular(const Plan *plan, Facts facts, Nodes axes, const Buffer *buffer, Nodes at);
 /* Returns how many reads are left to the body. */
-int make_streams(const Plan *plan, Stage *stage, Facts facts);
+int make_accesses(const Plan *plan, Stage *stage, Facts facts);
 /* The same, but the stage stays as it is. */
 int count_gathers(const Plan *plan, const Stage *stage, Facts facts);
-void choose_streams(const Plan *plan, Stage *stage);
+void choose_accesses(const Plan *plan, Stage *stage);
 /* Of a map that has no streams yet; NULL if it would not be pure, or no faster. */
-Stage *usual_twin(const Plan *plan, Stage *stage);
+Stage *index32_specialisation(const Plan *plan, Stage *stage);
 
 #endif

@@ -2,25 +2,25 @@
  * keep a row in registers and do them all in one pass. */
 #include "schedule/planner.h"
 
-enum { MOST_PHASES = 6 };
+enum { MAX_PHASES = 6 };
 
 /* The rows with one more stage, or NULL. */
 static Stage *extended(Stage *rows, const Stage *next) {
     bool reduces =
-        next->kind == STAGE_REDUCE && next->outer.count == rows->outer.count && rows->phases < MOST_PHASES;
+        next->kind == STAGE_REDUCE && next->outer.count == rows->outer.count && rows->phases < MAX_PHASES;
     if (rows->body.stores.count || !(reduces || next->kind == STAGE_MAP) || next->batch != rows->batch ||
         !same_nodes(axes_of(next, false), axes_of(rows, false)))
         return NULL;
     Stage *later = copy_stage(next);
-    forward(later, false, rows->finish.stores);
-    forward(later, true, rows->finish.stores);
+    forward(later, false, rows->epilogue.stores);
+    forward(later, true, rows->epilogue.stores);
     if (!is_pure(later) || !can_join(rows, rows, later)) return NULL;
     Stage *longer = copy_stage(rows);
-    EACH (total, later->totals) {
-        total.phase = rows->phases;
-        PUSH(longer->totals, total);
+    EACH (accumulator, later->accumulators) {
+        accumulator.phase = rows->phases;
+        PUSH(longer->accumulators, accumulator);
     }
-    EACH (store, later->finish.stores) PUSH(longer->finish.stores, store);
+    EACH (store, later->epilogue.stores) PUSH(longer->epilogue.stores, store);
     longer->body = later->body;
     longer->phases += reduces;
     longer->stages_spanned++;
@@ -40,12 +40,12 @@ static Stage *rows_from(const Plan *plan, int first) {
     for (Stage *longer; first + rows->stages_spanned < plan->stages.count &&
                         (longer = extended(rows, plan->stages.items[first + rows->stages_spanned]));)
         rows = longer;
-    Streams all = rows->finish.stores;
-    rows->finish.stores = (Streams){0};
+    Accesses all = rows->epilogue.stores;
+    rows->epilogue.stores = (Accesses){0};
     EACH (store, all)
         if (store.buffer->operand->parameter ||
             is_read_from(plan, first + rows->stages_spanned, store.buffer->operand))
-            PUSH(rows->finish.stores, store);
+            PUSH(rows->epilogue.stores, store);
     return rows->stages_spanned > 1 ? rows : NULL;
 }
 

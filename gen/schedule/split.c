@@ -3,7 +3,7 @@
  * so its pieces may run in any order, or together. */
 #include "schedule/planner.h"
 
-enum { MOST_TRIED = 4, DEEPEST_CUT = 2 };
+enum { MAX_TRIED = 4, DEEPEST_CUT = 2 };
 
 /* The first index along the axis at which a comparison has its other value, or NULL. */
 static Node turning_point(const Plan *plan, Node test, Node axis) {
@@ -35,13 +35,13 @@ static Stage *piece_of(const Stage *stage, int place, Node axis, Node begin) {
     return piece;
 }
 
-static bool is_margin(Node length) { return is_constant(length) && length->integer <= WIDEST_MARGIN; }
+static bool is_halo(Node length) { return is_constant(length) && length->integer <= MAX_HALO; }
 
 /* Two pieces of one length share a pass, and with it the elements that both read. */
 static Stages pieces_at(const Stage *stage, int place, Node cut) {
     Node zero = index_constant(0), rest = difference(stage->outer.items[place]->variable->end, cut);
     Stages pieces = {0};
-    if (cut != rest && (is_margin(cut) || is_margin(rest))) return pieces;
+    if (cut != rest && (is_halo(cut) || is_halo(rest))) return pieces;
     Node axis = new_index("i", zero, cut);
     Stage *low = piece_of(stage, place, axis, zero);
     Stage *high = piece_of(stage, place, cut == rest ? axis : new_index("i", zero, rest), cut);
@@ -63,7 +63,7 @@ static Stages better_pieces(const Plan *plan, Stage *stage) {
     EACH (axis, stage->outer) {
         if (may_have_count(plan, axis->variable->end) || !is_length(axis->variable->end)) continue;
         EACH (node, nodes) {
-            Node cut = tried < MOST_TRIED ? turning_point(plan, node, axis) : NULL;
+            Node cut = tried < MAX_TRIED ? turning_point(plan, node, axis) : NULL;
             Stages pieces = cut ? pieces_at(stage, axis_at, cut) : (Stages){0};
             if (!pieces.count) continue;
             tried++;

@@ -52,7 +52,7 @@ static inline void kg_merge(const kg_job *job, void *into, const void *from, int
 }
 
 /* Finishes a stage's one outer element with `total`, or if that is NULL all of them with the identity. */
-void kg_finish_all(const kg_job *job, const void *total);
+void kg_run_epilogues(const kg_job *job, const void *total);
 
 /* ---- Ranges that the data decides. */
 static inline uint64_t kg_span_length(kg_cpu_span span) {
@@ -66,39 +66,42 @@ void kg_tiling_for_ranges(kg_tiling *tiling, int threads);
 
 /* ---- Pairwise combination of a sequence of arrays of `n` states, as a binary counter does its carries. An
  * aligned run of 2^k may be pushed as its own total, and the result has the same bits. */
-typedef struct kg_cascade {
+typedef struct kg_pairwise_stack {
     const kg_job *job;
     char *levels;
     int64_t n;
     uint64_t pushed;
     int depth;
-} kg_cascade;
+} kg_pairwise_stack;
 
 /* The bytes of `levels` for so many pushes. */
-static inline size_t kg_cascade_bytes(const kg_job *job, int64_t n, uint64_t pushes) {
+static inline size_t kg_pairwise_stack_bytes(const kg_job *job, int64_t n, uint64_t pushes) {
     return (size_t)(65 - __builtin_clzll(pushes | 1)) * (size_t)n * job->stage->state_size;
 }
 
 /* Where to write the states before a push. */
-static inline char *kg_cascade_top(const kg_cascade *cascade) {
-    return cascade->levels + (size_t)cascade->depth * (size_t)cascade->n * cascade->job->stage->state_size;
+static inline char *kg_pairwise_stack_top(const kg_pairwise_stack *pairwise_stack) {
+    return pairwise_stack->levels +
+           (size_t)pairwise_stack->depth * (size_t)pairwise_stack->n * pairwise_stack->job->stage->state_size;
 }
 
-static inline void kg_cascade_merge(kg_cascade *cascade) {
-    cascade->depth--;
-    char *later = kg_cascade_top(cascade);
-    kg_merge(cascade->job, later - (size_t)cascade->n * cascade->job->stage->state_size, later, cascade->n);
+static inline void kg_pairwise_stack_merge(kg_pairwise_stack *pairwise_stack) {
+    pairwise_stack->depth--;
+    char *later = kg_pairwise_stack_top(pairwise_stack);
+    kg_merge(pairwise_stack->job, later - (size_t)pairwise_stack->n * pairwise_stack->job->stage->state_size,
+             later, pairwise_stack->n);
 }
 
-static inline void kg_cascade_push(kg_cascade *cascade) {
-    cascade->depth++;
-    for (uint64_t carries = cascade->pushed++; carries & 1; carries >>= 1) kg_cascade_merge(cascade);
+static inline void kg_pairwise_stack_push(kg_pairwise_stack *pairwise_stack) {
+    pairwise_stack->depth++;
+    for (uint64_t carries = pairwise_stack->pushed++; carries & 1; carries >>= 1)
+        kg_pairwise_stack_merge(pairwise_stack);
 }
 
 /* After at least one push. */
-static inline char *kg_cascade_total(kg_cascade *cascade) {
-    while (cascade->depth > 1) kg_cascade_merge(cascade);
-    return cascade->levels;
+static inline char *kg_pairwise_stack_total(kg_pairwise_stack *pairwise_stack) {
+    while (pairwise_stack->depth > 1) kg_pairwise_stack_merge(pairwise_stack);
+    return pairwise_stack->levels;
 }
 
 /* The total of `count` arrays of `n` states that lie `pitch` bytes apart. It is left in the first. */

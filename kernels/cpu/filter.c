@@ -9,7 +9,7 @@ typedef struct filter {
     kg_tiling tiling;
     kg_lookahead look;
     int64_t item_size, limit;
-    int64_t tiles_per_share, turn;
+    int64_t tiles_per_share, ticket;
     int64_t kept; /* by the shares that have had their turn, and their total: */
     void *total;
 } filter;
@@ -17,7 +17,7 @@ typedef struct filter {
 /* Items past the limit are dropped. */
 static void append(const filter *work, const char *items, int64_t place, int64_t count) {
     const kg_operand *target = &work->job->call->operands[work->job->stage->target];
-    count = kg_least(count, work->limit - place);
+    count = kg_min(count, work->limit - place);
     if (count <= 0) return;
     int64_t stride = work->limit == 1 ? 0 : target->strides[0] * target->size;
     kg_layout to = {(int64_t)(uintptr_t)target->data + place * stride, 0, stride};
@@ -27,12 +27,12 @@ static void append(const filter *work, const char *items, int64_t place, int64_t
 static void select_tile(const filter *work, const kg_cursor *cursor, int64_t n, uint8_t *keep, char *items,
                         void *total) {
     int64_t piece = work->look.count ? work->look.piece : n;
-    void *streams[KG_MAX_STREAMS];
+    void *accesses[KG_MAX_ACCESSES];
     for (int64_t first = 0; first < n; first += piece) {
-        int64_t count = kg_least(piece, n - first);
+        int64_t count = kg_min(piece, n - first);
         kg_look_ahead(&work->look, cursor, 0, first, count);
-        kg_cursor_slice(cursor, first, streams);
-        work->job->loops->select(work->job->environment, streams, count, keep + first,
+        kg_cursor_slice(cursor, first, accesses);
+        work->job->loops->select(work->job->environment, accesses, count, keep + first,
                                  items + first * work->item_size, total);
     }
 }
@@ -58,7 +58,7 @@ static int64_t filter_tiles(const filter *work, int64_t begin, int64_t end, char
 
 static size_t share_bytes(const kg_stage *stage) {
     return kg_align_block(
-        (size_t)kg_greatest(SHARE_BYTES, (int64_t)((const kg_cpu_kernels *)stage->cpu)->item_size));
+        (size_t)kg_max(SHARE_BYTES, (int64_t)((const kg_cpu_kernels *)stage->cpu)->item_size));
 }
 
 static void filter_share(void *context, int part, int64_t begin, int64_t end) {
@@ -69,21 +69,21 @@ static void filter_share(void *context, int part, int64_t begin, int64_t end) {
     if (job->loops->identity) job->loops->identity(job->environment, total, 1);
     int64_t kept = filter_tiles(work, begin, end, packed, total);
 
-    kg_await_turn(&work->turn, begin / work->tiles_per_share);
+    kg_await_ticket(&work->ticket, begin / work->tiles_per_share);
     int64_t place = work->kept;
     work->kept += kept;
     if (job->loops->merge) kg_merge(job, work->total, total, 1);
-    kg_pass_turn(&work->turn);
+    kg_pass_ticket(&work->ticket);
     append(work, packed, place, kept);
 }
 
 static int64_t share_tiles(filter work, int threads, void *total) {
     int64_t fitting =
         (int64_t)share_bytes(work.job->stage) / (work.tiling.rows * work.tiling.columns * work.item_size);
-    work.tiles_per_share = kg_least(fitting, kg_divide_up(work.tiling.tiles, threads));
-    work.turn = work.kept = 0;
+    work.tiles_per_share = kg_min(fitting, kg_divide_up(work.tiling.tiles, threads));
+    work.ticket = work.kept = 0;
     work.total = total;
-    kg_deal_runs(threads, work.tiling.tiles, work.tiles_per_share, filter_share, &work);
+    kg_partition_runs(threads, work.tiling.tiles, work.tiles_per_share, filter_share, &work);
     return work.kept;
 }
 
@@ -98,13 +98,13 @@ void kg_cpu_filter(kg_job *job) {
     filter work;
     work.job = job;
     work.item_size = (int64_t)job->kernels->item_size;
-    work.limit = kg_call_extent(call, call->variant->lengths[stage->length].a).room;
+    work.limit = kg_call_extent(call, call->variant->lengths[stage->length].a).capacity;
     KG_STACK_BLOCK(total, stage->state_size);
     if (job->loops->identity) job->loops->identity(job->environment, total, 1);
 
     int64_t kept = 0;
     if (job->space.inner_size > 0) {
-        kg_tiling_begin(&work.tiling, stage, &job->space, KG_BODY_STREAMS, work.item_size + 1);
+        kg_tiling_begin(&work.tiling, stage, &job->space, KG_BODY_ACCESSES, work.item_size + 1);
         kg_tiling_in_order(&work.tiling, job->space.outer_rank + job->space.inner_rank);
         kg_plan_lookahead(&work.look, job, &work.tiling, KG_UNCACHED_BYTES);
         int threads = kg_stage_threads(call, stage, job->space.inner_size);
@@ -113,10 +113,10 @@ void kg_cpu_filter(kg_job *job) {
     }
     if (kept > work.limit && stage->sites)
         kg_raise((kg_faults){call->fault_word, (uintptr_t)stage->sites}, 0);
-    call->lengths[stage->length].room = kg_least(kept, work.limit);
-    if (job->loops->finish) {
+    call->lengths[stage->length].capacity = kg_min(kept, work.limit);
+    if (job->loops->epilogue) {
         /* The finish may read the new length. */
         kg_fill_environment(call, stage, job->environment);
-        kg_finish_all(job, total);
+        kg_run_epilogues(job, total);
     }
 }

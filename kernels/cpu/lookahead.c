@@ -9,28 +9,28 @@ enum {
 
 /* Of a stencil's taps, only the foremost meets new memory. */
 static bool is_foremost(const kg_job *job, int s) {
-    const kg_stream_def *defs = job->stage->streams;
+    const kg_access_def *defs = job->stage->accesses;
     for (int other = 0; other < job->stage->load_count; other++) {
-        if (defs[other].kind != KG_STREAM_LOAD || defs[other].operand != defs[s].operand) continue;
-        int64_t gap = job->space.streams[other].base - job->space.streams[s].base;
+        if (defs[other].kind != KG_ACCESS_LOAD || defs[other].operand != defs[s].operand) continue;
+        int64_t gap = job->space.accesses[other].base - job->space.accesses[s].base;
         if (gap > 0 && gap < WAKE_BYTES) return false;
     }
     return true;
 }
 
 /* The bytes of the elements that a stream moves along. */
-static int64_t footprint(const kg_job *job, const kg_space_stream *stream) {
-    int64_t bytes = kg_length_product(stream->size, kg_greatest(1, job->call->slices));
+static int64_t footprint(const kg_job *job, const kg_space_access *access) {
+    int64_t bytes = kg_length_product(access->size, kg_max(1, job->call->slices));
     for (int a = 0; a < job->space.outer_rank + job->space.inner_rank; a++)
-        if (stream->strides[a]) bytes = kg_length_product(bytes, job->space.axes[a].room);
+        if (access->strides[a]) bytes = kg_length_product(bytes, job->space.axes[a].capacity);
     return bytes;
 }
 
 /* The bytes that each element adds to a block's memory, if that is one run; else 0. */
-static int64_t step_in_block(const kg_tiling *tiling, const kg_space_stream *stream) {
-    int64_t across = stream->strides[tiling->column_axis];
+static int64_t step_in_block(const kg_tiling *tiling, const kg_space_access *access) {
+    int64_t across = access->strides[tiling->column_axis];
     if (tiling->by_rows || tiling->rows == 1) return across;
-    int64_t down = stream->strides[tiling->row_axis];
+    int64_t down = access->strides[tiling->row_axis];
     if (tiling->columns == 1 || across == kg_length_product(tiling->rows, llabs(down))) return down;
     /* Rows with small gaps, such as a grid's ghost cells, are as good as one run. */
     bool follow =
@@ -42,22 +42,22 @@ void kg_plan_lookahead(kg_lookahead *look, const kg_job *job, const kg_tiling *t
     const kg_space *space = &job->space;
     int64_t widest = 1, size = kg_length_product(space->outer_size, space->inner_size);
     look->count = 0;
-    for (int s = tiling->first_stream; s < tiling->end_stream; s++)
-        widest = kg_greatest(widest, space->streams[s].size);
-    look->piece = kg_greatest(1, PIECE_BYTES / KG_CACHE_LINE / widest) * KG_CACHE_LINE;
-    if (kg_length_product(kg_length_product(size, widest), kg_greatest(1, job->call->slices)) < large) return;
+    for (int s = tiling->first_access; s < tiling->end_access; s++)
+        widest = kg_max(widest, space->accesses[s].size);
+    look->piece = kg_max(1, PIECE_BYTES / KG_CACHE_LINE / widest) * KG_CACHE_LINE;
+    if (kg_length_product(kg_length_product(size, widest), kg_max(1, job->call->slices)) < large) return;
     /* Of the passes over a slice, the one that writes asks for the next. */
     if (job->call->slices && job->stage->kind != KG_STAGE_MAP) return;
 
-    for (int s = 0; s < job->stage->load_count && look->count < KG_MOST_LEADS; s++) {
-        const kg_space_stream *stream = &space->streams[s];
-        int64_t step = step_in_block(tiling, stream), distance = DISTANCE_BYTES;
-        if (step <= 0 || step > KG_CACHE_LINE || footprint(job, stream) < large || !is_foremost(job, s))
+    for (int s = 0; s < job->stage->load_count && look->count < KG_MAX_LEADS; s++) {
+        const kg_space_access *access = &space->accesses[s];
+        int64_t step = step_in_block(tiling, access), distance = DISTANCE_BYTES;
+        if (step <= 0 || step > KG_CACHE_LINE || footprint(job, access) < large || !is_foremost(job, s))
             continue;
-        int64_t pitch = tiling->by_rows && tiling->rows > 1 ? stream->strides[tiling->row_axis] : 0;
+        int64_t pitch = tiling->by_rows && tiling->rows > 1 ? access->strides[tiling->row_axis] : 0;
         int64_t rows = distance / (tiling->columns * step);
         if (job->call->slices) /* A slice is in the cache, but the next is not. */
-            distance = stream->strides[0] * space->axes[0].room;
+            distance = access->strides[0] * space->axes[0].capacity;
         else if (rows && pitch)
             distance = rows * pitch;
         look->leads[look->count++] = (struct kg_lead){s, step, pitch, distance};

@@ -15,43 +15,44 @@ typedef struct map {
     int64_t piece_bytes; /* of them all */
 } map;
 
-#define FOR_STREAMS(s, mask)                                                                                 \
+#define FOR_ACCESSES(s, mask)                                                                                \
     for (uint64_t s##_left = (mask), s; s##_left && ((s) = __builtin_ctzll(s##_left), true);                 \
          s##_left &= s##_left - 1)
 
 /* Goes through buffers of floats for the stores that the loop leaves unrounded. */
 static void map_and_round(const kg_call *call, const kg_stage *stage, const void *environment,
-                          void *const *streams, int stream_count, int64_t n) {
+                          void *const *accesses, int access_count, int64_t n) {
     enum { RUN = 256 };
     const kg_cpu_loops *loops = kg_loops_of(stage);
     __attribute__((aligned(64))) float buffers[__builtin_popcountll(loops->unrounded)][RUN];
-    void *runs[KG_MAX_STREAMS];
+    void *runs[KG_MAX_ACCESSES];
     for (int64_t first = 0; first < n; first += RUN) {
-        int64_t count = kg_least(RUN, n - first);
-        for (int s = 0, used = 0; s < stream_count; s++) {
-            const kg_stream_def *def = &stage->streams[s];
+        int64_t count = kg_min(RUN, n - first);
+        for (int s = 0, used = 0; s < access_count; s++) {
+            const kg_access_def *def = &stage->accesses[s];
             int64_t size =
-                def->kind > KG_STREAM_STORE ? (int64_t)sizeof(int64_t) : call->operands[def->operand].size;
-            runs[s] = loops->unrounded & kg_stream_bit(s) ? (char *)buffers[used++]
-                                                          : (char *)streams[s] + first * size;
+                def->kind > KG_ACCESS_STORE ? (int64_t)sizeof(int64_t) : call->operands[def->operand].size;
+            runs[s] = loops->unrounded & kg_access_bit(s) ? (char *)buffers[used++]
+                                                          : (char *)accesses[s] + first * size;
         }
         loops->map(environment, runs, count, 1, NULL);
-        FOR_STREAMS (s, loops->unrounded) kg_round_to_f16((kg_f16 *)streams[s] + first, runs[s], count);
+        FOR_ACCESSES (s, loops->unrounded) kg_round_to_f16((kg_f16 *)accesses[s] + first, runs[s], count);
     }
 }
 
-static void map_rows(const map *work, void *const *streams, int64_t n, int64_t rows, const int64_t *pitches) {
+static void map_rows(const map *work, void *const *accesses, int64_t n, int64_t rows,
+                     const int64_t *pitches) {
     const kg_cpu_loops *loops = work->job->loops;
-    (work->tiling.firsts ? loops->separated_map : loops->map)(work->job->environment, streams, n, rows,
+    (work->tiling.firsts ? loops->separated_map : loops->map)(work->job->environment, accesses, n, rows,
                                                               pitches);
 }
 
-static void map_row(const map *work, void *const *streams, int64_t n) {
+static void map_row(const map *work, void *const *accesses, int64_t n) {
     const kg_job *job = work->job;
     if (job->loops->unrounded)
-        map_and_round(job->call, job->stage, job->environment, streams, job->space.stream_count, n);
+        map_and_round(job->call, job->stage, job->environment, accesses, job->space.access_count, n);
     else
-        map_rows(work, streams, n, 1, NULL);
+        map_rows(work, accesses, n, 1, NULL);
 }
 
 /* A large map works in small pieces, and asks for a later piece's loads before each. A plain store first
@@ -60,26 +61,26 @@ static void map_row(const map *work, void *const *streams, int64_t n) {
 static void run_in_pieces(const map *work, const kg_cursor *cursor, int64_t row, int64_t n) {
     const kg_space *space = work->tiling.space;
     const uint64_t stores = work->bypassing & ~cursor->buffered;
-    const uint64_t others = ~stores & UINT64_MAX >> (64 - space->stream_count);
+    const uint64_t others = ~stores & UINT64_MAX >> (64 - space->access_count);
     KG_STACK_BLOCK(buffers, work->piece_bytes);
-    void *pieces[KG_MAX_STREAMS];
+    void *pieces[KG_MAX_ACCESSES];
     int64_t piece = work->look.piece, used = 0;
-    FOR_STREAMS (s, stores) {
-        int64_t size = space->streams[s].size,
-                to_line = (int64_t)(-(uintptr_t)cursor->streams[s] % KG_CACHE_LINE);
+    FOR_ACCESSES (s, stores) {
+        int64_t size = space->accesses[s].size,
+                to_line = (int64_t)(-(uintptr_t)cursor->accesses[s] % KG_CACHE_LINE);
         if (!used && to_line && to_line % size == 0) piece = to_line / size;
         pieces[s] = buffers + used;
         used += work->look.piece * size;
     }
     for (int64_t first = 0; first < n; first += piece, piece = work->look.piece) {
-        piece = kg_least(piece, n - first);
+        piece = kg_min(piece, n - first);
         kg_look_ahead(&work->look, cursor, row, first, piece);
-        FOR_STREAMS (s, others)
-            pieces[s] = (char *)cursor->streams[s] + first * kg_stream_bytes(&space->streams[s]);
+        FOR_ACCESSES (s, others)
+            pieces[s] = (char *)cursor->accesses[s] + first * kg_access_bytes(&space->accesses[s]);
         map_row(work, pieces, piece);
-        FOR_STREAMS (s, stores) {
-            int64_t size = space->streams[s].size;
-            kg_copy_past_cache((char *)cursor->streams[s] + first * size, pieces[s], (size_t)(piece * size));
+        FOR_ACCESSES (s, stores) {
+            int64_t size = space->accesses[s].size;
+            kg_copy_past_cache((char *)cursor->accesses[s] + first * size, pieces[s], (size_t)(piece * size));
         }
     }
 }
@@ -98,13 +99,13 @@ static void map_tiles(void *context, KG_UNUSED int part, int64_t begin, int64_t 
         }
         bool whole = !work->bypassing && !work->look.count;
         if (whole && !job->loops->unrounded) {
-            map_rows(work, cursor.streams, n, rows, cursor.pitches);
+            map_rows(work, cursor.accesses, n, rows, cursor.pitches);
             continue;
         }
         for (int64_t row = 0; row < rows; row++) {
             if (row) kg_cursor_next_row(&cursor);
             if (whole)
-                map_row(work, cursor.streams, n);
+                map_row(work, cursor.accesses, n);
             else
                 run_in_pieces(work, &cursor, row, n);
         }
@@ -114,8 +115,8 @@ static void map_tiles(void *context, KG_UNUSED int part, int64_t begin, int64_t 
 
 /* A slice's temporaries are about to be read, but its outputs are part of a larger whole. */
 static bool may_bypass(const kg_job *job, int s) {
-    return job->space.streams[s].size <= BYPASS_ITEM_BYTES &&
-           (!job->call->slices || job->stage->streams[s].operand < job->call->op->parameter_count);
+    return job->space.accesses[s].size <= BYPASS_ITEM_BYTES &&
+           (!job->call->slices || job->stage->accesses[s].operand < job->call->op->parameter_count);
 }
 
 static void plan_pieces(map *work, int threads) {
@@ -124,12 +125,12 @@ static void plan_pieces(map *work, int threads) {
     work->bypassing = 0;
     work->look.count = 0;
     if (work->tiling.firsts) return; /* its rows are not to be cut */
-    for (int s = job->stage->load_count; s < job->space.stream_count; s++) {
+    for (int s = job->stage->load_count; s < job->space.access_count; s++) {
         if (!may_bypass(job, s)) continue;
-        stored += job->space.streams[s].size;
-        work->bypassing |= kg_stream_bit(s);
+        stored += job->space.accesses[s].size;
+        work->bypassing |= kg_access_bit(s);
     }
-    int64_t size = job->space.outer_size * kg_greatest(1, job->call->slices);
+    int64_t size = job->space.outer_size * kg_max(1, job->call->slices);
     if (!kg_should_bypass_cache(kg_length_product(stored, size), job->call->slices ? 0 : threads))
         work->bypassing = 0;
     kg_plan_lookahead(&work->look, job, &work->tiling,
@@ -143,10 +144,10 @@ static uint64_t first_elements(const kg_job *job) {
     if (!job->loops->separated_map) return 0;
     uint64_t firsts = job->loops->of_rows;
     for (int s = 0; s < job->stage->load_count; s++) {
-        const kg_space_stream *stream = &job->space.streams[s];
-        int64_t step = stream->strides[job->space.outer_rank - 1];
-        if (job->loops->of_rows & kg_stream_bit(s) ? step != 0 : !stream->size && step != 1) return 0;
-        if (!stream->size) firsts |= kg_stream_bit(s);
+        const kg_space_access *access = &job->space.accesses[s];
+        int64_t step = access->strides[job->space.outer_rank - 1];
+        if (job->loops->of_rows & kg_access_bit(s) ? step != 0 : !access->size && step != 1) return 0;
+        if (!access->size) firsts |= kg_access_bit(s);
     }
     return firsts;
 }
@@ -158,15 +159,15 @@ static void map_job(kg_job *job, void *ran) {
     int threads = kg_stage_threads(job->call, job->stage, size);
     map work;
     work.job = job;
-    kg_tiling_begin(&work.tiling, job->stage, &job->space, KG_BODY_STREAMS, 0);
+    kg_tiling_begin(&work.tiling, job->stage, &job->space, KG_BODY_ACCESSES, 0);
     if (threads > 1) kg_tiling_share(&work.tiling, threads);
     kg_tiling_for_map(&work.tiling, &job->space, first_elements(job));
     plan_pieces(&work, threads);
     /* With fixed shares, a thread finds in its own cache what it had in the call before. */
     if (work.tiling.tiles <= FEW_TILES * (int64_t)threads)
-        kg_run_parts((int)kg_least(threads, work.tiling.tiles), work.tiling.tiles, map_tiles, &work);
+        kg_run_parts((int)kg_min(threads, work.tiling.tiles), work.tiling.tiles, map_tiles, &work);
     else
-        kg_deal_evenly(threads, work.tiling.tiles, map_tiles, &work);
+        kg_partition_evenly(threads, work.tiling.tiles, map_tiles, &work);
 }
 
 void kg_cpu_map(const kg_call *call, const kg_stage *stage) {
@@ -176,26 +177,26 @@ void kg_cpu_map(const kg_call *call, const kg_stage *stage) {
 }
 
 bool kg_cpu_run_small_map(const kg_call *call, const kg_stage *stage) {
-    if (kg_length_product(call->batch.room, kg_stage_cost(stage)) >= 2 * KG_WORK_PER_THREAD) return false;
+    if (kg_length_product(call->batch.capacity, kg_stage_cost(stage)) >= 2 * KG_WORK_PER_THREAD) return false;
     if (!kg_has_small_frames(stage)) return false;
-    void *streams[KG_MAX_STREAMS];
-    const kg_stream_def *defs = stage->streams;
+    void *accesses[KG_MAX_ACCESSES];
+    const kg_access_def *defs = stage->accesses;
     const kg_operand *operands = call->operands;
-    int loads = stage->load_count, stream_count = loads + stage->store_count;
-    for (int s = 0; s < stream_count; s++) {
-        if (defs[s].kind > KG_STREAM_STORE) return false;
-        streams[s] = operands[defs[s].operand].data;
+    int loads = stage->load_count, access_count = loads + stage->store_count;
+    for (int s = 0; s < access_count; s++) {
+        if (defs[s].kind > KG_ACCESS_STORE) return false;
+        accesses[s] = operands[defs[s].operand].data;
         if (s < loads) continue;
         for (int load = 0; load < loads; load++)
-            if (streams[load] == streams[s]) return false;
+            if (accesses[load] == accesses[s]) return false;
     }
     KG_ENVIRONMENT(environment, stage);
     kg_fill_environment(call, stage, environment);
     const kg_cpu_loops *loops = kg_loops_of(stage);
     if (loops->unrounded)
-        map_and_round(call, stage, environment, streams, stream_count, call->batch.room);
+        map_and_round(call, stage, environment, accesses, access_count, call->batch.capacity);
     else
-        loops->map(environment, streams, call->batch.room, 1, NULL);
+        loops->map(environment, accesses, call->batch.capacity, 1, NULL);
     call->scope->launches++;
     return true;
 }

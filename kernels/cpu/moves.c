@@ -71,8 +71,8 @@ static kg_layout moved(kg_layout layout, int64_t rows, int64_t columns) {
 
 static void move_by_rows(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
     /* Short rows cost more in loops than in bytes, and so do rows whose elements each have a page. */
-    int64_t across = kg_greatest(llabs(to.column_stride), llabs(from.column_stride));
-    int64_t down = kg_greatest(llabs(to.row_stride), llabs(from.row_stride));
+    int64_t across = kg_max(llabs(to.column_stride), llabs(from.column_stride));
+    int64_t down = kg_max(llabs(to.row_stride), llabs(from.row_stride));
     if (columns < 8 ? rows > columns : rows >= 8 && across > down) {
         int64_t length = rows;
         rows = columns;
@@ -91,24 +91,24 @@ static void move_by_rows(kg_layout to, kg_layout from, int64_t rows, int64_t col
 #endif
 }
 
-static void turn_tile(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
-    int64_t height = rows - rows % (KG_TURNED_BYTES / size),
-            width = columns - columns % (2 * KG_TURNED_BYTES / size);
-    kg_turn_squares(to, from, height, width, size);
+static void transpose_tile(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
+    int64_t height = rows - rows % (KG_TRANSPOSED_BYTES / size),
+            width = columns - columns % (2 * KG_TRANSPOSED_BYTES / size);
+    kg_transpose_squares(to, from, height, width, size);
     move_by_rows(moved(to, 0, width), moved(from, 0, width), height, columns - width, size);
     move_by_rows(moved(to, height, 0), moved(from, height, 0), rows - height, columns, size);
 }
 
 void kg_move_tile(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
-    bool has_squares = (size == 1 || size == 2 || size == 4 || size == 8) && rows * size >= KG_TURNED_BYTES &&
-                       columns * size >= KG_TURNED_BYTES;
+    bool has_squares = (size == 1 || size == 2 || size == 4 || size == 8) &&
+                       rows * size >= KG_TRANSPOSED_BYTES && columns * size >= KG_TRANSPOSED_BYTES;
     if (to.column_stride == size && from.column_stride == size &&
         (rows == 1 || (to.row_stride == columns * size && from.row_stride == to.row_stride)))
         memcpy(kg_address(to.base), kg_address(from.base), (size_t)(rows * columns * size));
     else if (has_squares && to.column_stride == size && from.row_stride == size)
-        turn_tile(to, from, rows, columns, size);
+        transpose_tile(to, from, rows, columns, size);
     else if (has_squares && to.row_stride == size && from.column_stride == size)
-        turn_tile(kg_transposed(to), kg_transposed(from), columns, rows, size);
+        transpose_tile(kg_transposed(to), kg_transposed(from), columns, rows, size);
     else
         move_by_rows(to, from, rows, columns, size);
 }

@@ -33,8 +33,8 @@ void kg_round_to_f16(kg_f16 *to, const float *from, int64_t n);
 /* Transposes elements of 1, 2, 4 or 8 bytes, in pairs of squares whose sides have so many bytes. The rows of
  * `to` and the columns of `from` are dense, and both lengths are whole numbers of such pairs, side by side.
  */
-#define KG_TURNED_BYTES INT64_C(16)
-void kg_turn_squares(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size);
+#define KG_TRANSPOSED_BYTES INT64_C(16)
+void kg_transpose_squares(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size);
 
 /* Whether so many threads gain by writing these bytes past the cache. 0 threads: their number is not known.
  */

@@ -22,7 +22,7 @@ enum {
 
 typedef struct reduction {
     const kg_job *job;
-    kg_tiling body, finish;
+    kg_tiling body, epilogue;
     kg_lookahead look;
     int64_t lanes_per_column;
     int64_t strips; /* of outer elements */
@@ -39,10 +39,10 @@ static int64_t power_of_two_within(int64_t limit) {
 /* Whether memory runs along the outer axis rather than along the inner. */
 static bool prefers_columns(const kg_tiling *body, int outer, int inner) {
     int64_t votes = 0;
-    for (int s = body->first_stream; s < body->end_stream; s++) {
-        const kg_space_stream *stream = &body->space->streams[s];
-        if (!stream->strides[outer] || !stream->strides[inner]) continue;
-        votes += llabs(stream->strides[outer]) < llabs(stream->strides[inner]) ? stream->size : -stream->size;
+    for (int s = body->first_access; s < body->end_access; s++) {
+        const kg_space_access *access = &body->space->accesses[s];
+        if (!access->strides[outer] || !access->strides[inner]) continue;
+        votes += llabs(access->strides[outer]) < llabs(access->strides[inner]) ? access->size : -access->size;
     }
     return votes > 0;
 }
@@ -50,64 +50,63 @@ static bool prefers_columns(const kg_tiling *body, int outer, int inner) {
 /* A vector loop takes 64 bytes of its narrowest stream at a time, so fewer lanes would leave it scalar. */
 static int64_t full_vector(const reduction *work) {
     int64_t narrowest = 8;
-    for (int s = work->body.first_stream; s < work->body.end_stream; s++)
-        narrowest = kg_least(narrowest, kg_stream_bytes(&work->body.space->streams[s]));
+    for (int s = work->body.first_access; s < work->body.end_access; s++)
+        narrowest = kg_min(narrowest, kg_access_bytes(&work->body.space->accesses[s]));
     for (const kg_cpu_field *field = work->job->kernels->fields; field->size; field++)
-        narrowest = kg_least(narrowest, (int64_t)field->size);
+        narrowest = kg_min(narrowest, (int64_t)field->size);
     return power_of_two_within(64 / narrowest);
 }
 
 static bool cut_middling_rows(reduction *work, const kg_space *space) {
     int outer = space->outer_rank - 1, inner = outer + 1;
-    int64_t length = space->axes[inner].room;
+    int64_t length = space->axes[inner].capacity;
     if (space->inner_rank > 1 || length < MIDDLING_ROW || length > work->body.capacity ||
-        space->axes[outer].room < 4 || prefers_columns(&work->body, outer, inner))
+        space->axes[outer].capacity < 4 || prefers_columns(&work->body, outer, inner))
         return false;
-    int64_t lanes = power_of_two_within(kg_greatest(full_vector(work), length / 16));
+    int64_t lanes = power_of_two_within(kg_max(full_vector(work), length / 16));
     int64_t light = work->job->kernels->light_lanes;
     if (light && length >= 8 * light) lanes = light;
     int64_t rows = MIDDLING_LANE_BYTES / (lanes * (int64_t)work->job->stage->state_size);
     if (2 * length < lanes || rows < 2) return false;
-    kg_tiling_by_rows(&work->body, inner + 1, kg_least(rows, work->finish.capacity));
-    kg_tiling_cut(&work->finish, outer + 1, -1, 1, outer, work->body.rows);
-    work->lanes_per_column = kg_least(lanes, power_of_two_within(length));
-    work->strips = work->finish.tiles;
+    kg_tiling_by_rows(&work->body, inner + 1, kg_min(rows, work->epilogue.capacity));
+    kg_tiling_cut(&work->epilogue, outer + 1, -1, 1, outer, work->body.rows);
+    work->lanes_per_column = kg_min(lanes, power_of_two_within(length));
+    work->strips = work->epilogue.tiles;
     return true;
 }
 
 static void cut_tiles(reduction *work, kg_space *space) {
     kg_tiling *body = &work->body;
     int rank = space->outer_rank + space->inner_rank, outer = space->outer_rank - 1, inner = rank - 1;
-    if (space->axes[inner].room < LONG_ROW)
+    if (space->axes[inner].capacity < LONG_ROW)
         kg_move_axis(space, kg_longest_axis(space, outer + 1, rank), inner);
-    int64_t length = space->axes[inner].room;
-    int64_t most_lanes = power_of_two_within(LANE_BYTES / (int64_t)work->job->stage->state_size);
-    most_lanes = kg_least(most_lanes, kg_least(body->capacity, work->finish.capacity));
+    int64_t length = space->axes[inner].capacity;
+    int64_t max_lanes = power_of_two_within(LANE_BYTES / (int64_t)work->job->stage->state_size);
+    max_lanes = kg_min(max_lanes, kg_min(body->capacity, work->epilogue.capacity));
 
     int64_t columns = 1, rows = body->capacity;
     if (prefers_columns(body, outer, inner)) {
-        columns = kg_least(most_lanes, space->axes[outer].room);
+        columns = kg_min(max_lanes, space->axes[outer].capacity);
         body->by_rows = columns >= LANES / 2;
         rows = body->by_rows && kg_tiling_is_direct(body, outer) ? SERIAL_RUN : body->capacity / columns;
     } else if (length < LONG_ROW) {
-        if (space->axes[outer].room < KG_SHORT_ROW)
+        if (space->axes[outer].capacity < KG_SHORT_ROW)
             kg_move_axis(space, kg_longest_axis(space, 0, outer + 1), outer);
-        columns = kg_least(power_of_two_within(body->capacity / length),
-                           kg_least(most_lanes, space->axes[outer].room));
+        columns = kg_min(power_of_two_within(body->capacity / length),
+                         kg_min(max_lanes, space->axes[outer].capacity));
         rows = body->capacity / columns;
     } else if (!body->stores && kg_tiling_is_direct(body, inner)) {
         rows = length;
     }
     int64_t width = work->job->kernels->light_lanes ? work->job->kernels->light_lanes : LANES;
-    int64_t lanes =
-        power_of_two_within(kg_least(kg_least(width, most_lanes) / columns, kg_least(rows, length / 2)));
+    int64_t lanes = power_of_two_within(kg_min(kg_min(width, max_lanes) / columns, kg_min(rows, length / 2)));
     if (body->by_rows) lanes = 1;
-    rows = kg_least(rows - (rows < length ? rows % lanes : 0), lanes * SERIAL_RUN);
+    rows = kg_min(rows - (rows < length ? rows % lanes : 0), lanes * SERIAL_RUN);
 
     kg_tiling_cut(body, rank, inner, rows, outer, columns);
-    kg_tiling_cut(&work->finish, outer + 1, -1, 1, outer, columns);
+    kg_tiling_cut(&work->epilogue, outer + 1, -1, 1, outer, columns);
     work->lanes_per_column = lanes;
-    work->strips = work->finish.tiles;
+    work->strips = work->epilogue.tiles;
     work->tiles_per_strip = body->tiles / work->strips;
     work->tiles_per_block = SERIAL_RUN / kg_divide_up(body->rows, lanes);
     work->blocks = kg_divide_up(work->tiles_per_strip, work->tiles_per_block);
@@ -131,18 +130,18 @@ static void fold_block(const reduction *work, const kg_cursor *cursor, int64_t r
     const kg_job *job = work->job;
     if (!work->look.count || n <= work->look.piece) {
         kg_look_ahead(&work->look, cursor, row, 0, n);
-        job->loops->fold(job->environment, cursor->streams, n, lanes, length, first, width);
+        job->loops->fold(job->environment, cursor->accesses, n, lanes, length, first, width);
         return;
     }
     /* A piece is whole turns round the lanes, or a part of one. */
-    int64_t piece = work->look.piece, turns = piece / width * width;
-    void *streams[KG_MAX_STREAMS];
+    int64_t piece = work->look.piece, in_whole_iterations = piece / width * width;
+    void *accesses[KG_MAX_ACCESSES];
     for (int64_t done = 0, lane = 0, count; done < n; done += count) {
-        count = kg_least(n - done, turns ? turns : kg_least(piece, width - lane));
+        count = kg_min(n - done, in_whole_iterations ? in_whole_iterations : kg_min(piece, width - lane));
         kg_look_ahead(&work->look, cursor, row, done, count);
-        kg_cursor_slice(cursor, done, streams);
-        job->loops->fold(job->environment, streams, count, lanes, length, first + lane, width);
-        lane = turns || lane + count == width ? 0 : lane + count;
+        kg_cursor_slice(cursor, done, accesses);
+        job->loops->fold(job->environment, accesses, count, lanes, length, first + lane, width);
+        lane = in_whole_iterations || lane + count == width ? 0 : lane + count;
     }
 }
 
@@ -150,9 +149,9 @@ static void fold_block(const reduction *work, const kg_cursor *cursor, int64_t r
 static void fold_tiles(const reduction *work, kg_cursor *cursor, int64_t tiles, char *levels) {
     const kg_job *job = work->job;
     int64_t n = kg_cursor_load(cursor), width = work->lanes_per_column * cursor->columns;
-    kg_cascade cascade = {.job = job, .levels = levels, .n = width};
+    kg_pairwise_stack pairwise_stack = {.job = job, .levels = levels, .n = width};
     while (tiles > 0) {
-        char *lanes = kg_cascade_top(&cascade);
+        char *lanes = kg_pairwise_stack_top(&pairwise_stack);
         job->loops->identity(job->environment, lanes, width);
         for (int64_t left = work->tiles_per_block; left > 0 && tiles > 0; left--) {
             int64_t row = 0;
@@ -164,34 +163,34 @@ static void fold_tiles(const reduction *work, kg_cursor *cursor, int64_t tiles, 
             kg_cursor_next(cursor);
             if (--tiles > 0) n = kg_cursor_load(cursor);
         }
-        kg_cascade_push(&cascade);
+        kg_pairwise_stack_push(&pairwise_stack);
     }
-    kg_cascade_total(&cascade);
+    kg_pairwise_stack_total(&pairwise_stack);
 }
 
 /* Finishes the strip that the cursor has loaded, from its lanes. */
-static void finish_strip(const reduction *work, kg_cursor *cursor, char *lanes) {
+static void run_strip_epilogue(const reduction *work, kg_cursor *cursor, char *lanes) {
     const kg_job *job = work->job;
     int64_t n = cursor->columns;
     KG_STACK_BLOCK(totals, (size_t)n * job->stage->state_size);
     collapse(job, lanes, work->lanes_per_column * n, work->total ? work->total : totals, n);
     if (work->total) return;
-    job->loops->finish(job->environment, cursor->streams, n, totals);
+    job->loops->epilogue(job->environment, cursor->accesses, n, totals);
     kg_cursor_next(cursor);
 }
 
 static void reduce_strips(void *context, KG_UNUSED int part, int64_t begin, int64_t end) {
     const reduction *work = context;
     KG_STACK_BLOCK(buffers, work->body.buffer_bytes);
-    KG_STACK_BLOCK(finish_buffers, work->finish.buffer_bytes);
-    KG_STACK_BLOCK(levels, kg_cascade_bytes(work->job, widest(work), (uint64_t)work->blocks));
-    kg_cursor body, finish;
+    KG_STACK_BLOCK(epilogue_buffers, work->epilogue.buffer_bytes);
+    KG_STACK_BLOCK(levels, kg_pairwise_stack_bytes(work->job, widest(work), (uint64_t)work->blocks));
+    kg_cursor body, epilogue;
     kg_cursor_open(&body, &work->body, buffers, begin * work->tiles_per_strip);
-    kg_cursor_open(&finish, &work->finish, finish_buffers, begin);
+    kg_cursor_open(&epilogue, &work->epilogue, epilogue_buffers, begin);
     for (int64_t strip = begin; strip < end; strip++) {
         fold_tiles(work, &body, work->tiles_per_strip, levels);
-        kg_cursor_load(&finish);
-        finish_strip(work, &finish, levels);
+        kg_cursor_load(&epilogue);
+        run_strip_epilogue(work, &epilogue, levels);
     }
 }
 
@@ -199,12 +198,12 @@ static void reduce_middling_rows(void *context, KG_UNUSED int part, int64_t begi
     const reduction *work = context;
     const kg_job *job = work->job;
     KG_STACK_BLOCK(buffers, work->body.buffer_bytes);
-    KG_STACK_BLOCK(finish_buffers, work->finish.buffer_bytes);
+    KG_STACK_BLOCK(epilogue_buffers, work->epilogue.buffer_bytes);
     KG_STACK_BLOCK(lanes, MIDDLING_LANE_BYTES);
-    KG_STACK_BLOCK(turned, MIDDLING_LANE_BYTES);
-    kg_cursor body, finish;
+    KG_STACK_BLOCK(transposed, MIDDLING_LANE_BYTES);
+    kg_cursor body, epilogue;
     kg_cursor_open(&body, &work->body, buffers, begin);
-    kg_cursor_open(&finish, &work->finish, finish_buffers, begin);
+    kg_cursor_open(&epilogue, &work->epilogue, epilogue_buffers, begin);
     for (int64_t strip = begin; strip < end; strip++) {
         kg_cursor_load(&body);
         int64_t rows = body.rows, each = work->lanes_per_column, width = rows * each;
@@ -216,25 +215,25 @@ static void reduce_middling_rows(void *context, KG_UNUSED int part, int64_t begi
         kg_cursor_next(&body);
         for (const kg_cpu_field *field = job->kernels->fields; field->size; field++) {
             int64_t size = (int64_t)field->size, offset = (int64_t)field->offset * width;
-            kg_move_tile(kg_dense_layout(turned + offset, rows, size),
+            kg_move_tile(kg_dense_layout(transposed + offset, rows, size),
                          kg_transposed(kg_dense_layout(lanes + offset, each, size)), each, rows, size);
         }
-        kg_cursor_load(&finish);
-        finish_strip(work, &finish, turned);
+        kg_cursor_load(&epilogue);
+        run_strip_epilogue(work, &epilogue, transposed);
     }
 }
 
 static void reduce_tasks(void *context, KG_UNUSED int part, int64_t begin, int64_t end) {
     const reduction *work = context;
     KG_STACK_BLOCK(buffers, work->body.buffer_bytes);
-    KG_STACK_BLOCK(levels, kg_cascade_bytes(work->job, widest(work), (uint64_t)work->blocks));
+    KG_STACK_BLOCK(levels, kg_pairwise_stack_bytes(work->job, widest(work), (uint64_t)work->blocks));
     int64_t tiles = work->blocks_per_task * work->tiles_per_block;
     for (int64_t task = begin; task < end; task++) {
         int64_t first = task % work->tasks_per_strip * tiles;
         kg_cursor body;
         kg_cursor_open(&body, &work->body, buffers,
                        task / work->tasks_per_strip * work->tiles_per_strip + first);
-        fold_tiles(work, &body, kg_least(tiles, work->tiles_per_strip - first), levels);
+        fold_tiles(work, &body, kg_min(tiles, work->tiles_per_strip - first), levels);
         memcpy(work->job->scratch + (size_t)task * work->partial_bytes, levels, work->partial_bytes);
     }
 }
@@ -245,35 +244,34 @@ void kg_merge_pairwise(const kg_job *job, char *arrays, size_t pitch, int64_t co
             kg_merge(job, arrays + (size_t)i * pitch, arrays + (size_t)(i + gap) * pitch, n);
 }
 
-static int64_t most_tasks(int threads) { return 4 * (int64_t)TASKS_PER_THREAD * threads; }
+static int64_t max_tasks(int threads) { return 4 * (int64_t)TASKS_PER_THREAD * threads; }
 
 /* With few strips, each is cut into tasks. */
 static void share_strips(reduction *work, int threads) {
     const kg_job *job = work->job;
     work->blocks_per_task = 1;
-    while (work->strips * kg_divide_up(work->blocks, work->blocks_per_task) > most_tasks(threads))
+    while (work->strips * kg_divide_up(work->blocks, work->blocks_per_task) > max_tasks(threads))
         work->blocks_per_task *= 2;
     work->tasks_per_strip = kg_divide_up(work->blocks, work->blocks_per_task);
     work->partial_bytes = (size_t)widest(work) * job->stage->state_size;
-    kg_deal_runs(threads, work->strips * work->tasks_per_strip, 1, reduce_tasks, work);
+    kg_partition_runs(threads, work->strips * work->tasks_per_strip, 1, reduce_tasks, work);
 
-    KG_STACK_BLOCK(buffers, work->finish.buffer_bytes);
-    kg_cursor finish;
-    kg_cursor_open(&finish, &work->finish, buffers, 0);
+    KG_STACK_BLOCK(buffers, work->epilogue.buffer_bytes);
+    kg_cursor epilogue;
+    kg_cursor_open(&epilogue, &work->epilogue, buffers, 0);
     for (int64_t strip = 0; strip < work->strips; strip++) {
         char *partials = job->scratch + (size_t)(strip * work->tasks_per_strip) * work->partial_bytes;
-        int64_t width = work->lanes_per_column * kg_cursor_load(&finish);
+        int64_t width = work->lanes_per_column * kg_cursor_load(&epilogue);
         kg_merge_pairwise(job, partials, work->partial_bytes, work->tasks_per_strip, width);
-        finish_strip(work, &finish, partials);
+        run_strip_epilogue(work, &epilogue, partials);
     }
 }
 
 size_t kg_cpu_reduce_scratch(const kg_call *call, const kg_stage *stage) {
     int64_t size = kg_stage_size(call, stage);
     int threads = kg_stage_threads(call, stage, size);
-    if (stage->inside) threads = (int)kg_greatest(threads, kg_stage_threads(call, stage->inside, size));
-    return threads == 1 ? 0
-                        : (size_t)(most_tasks(threads) * kg_greatest(LANE_BYTES, (int64_t)stage->state_size));
+    if (stage->interior) threads = (int)kg_max(threads, kg_stage_threads(call, stage->interior, size));
+    return threads == 1 ? 0 : (size_t)(max_tasks(threads) * kg_max(LANE_BYTES, (int64_t)stage->state_size));
 }
 
 static void reduce_space(kg_job *job, void *total) {
@@ -281,26 +279,26 @@ static void reduce_space(kg_job *job, void *total) {
     reduction work;
     work.job = job;
     work.total = total;
-    kg_tiling_begin(&work.body, job->stage, space, KG_BODY_STREAMS, 0);
-    kg_tiling_begin(&work.finish, job->stage, space, KG_FINISH_STREAMS, 0);
+    kg_tiling_begin(&work.body, job->stage, space, KG_BODY_ACCESSES, 0);
+    kg_tiling_begin(&work.epilogue, job->stage, space, KG_EPILOGUE_ACCESSES, 0);
     int threads = kg_stage_threads(job->call, job->stage, space->outer_size * space->inner_size);
     bool middling = cut_middling_rows(&work, space);
     if (!middling) cut_tiles(&work, space);
     kg_plan_lookahead(&work.look, job, &work.body, KG_UNCACHED_BYTES);
     if (middling) {
-        kg_deal_evenly(threads, work.strips, reduce_middling_rows, &work);
+        kg_partition_evenly(threads, work.strips, reduce_middling_rows, &work);
         return;
     }
-    threads = (int)kg_least(threads, work.strips * work.blocks);
+    threads = (int)kg_min(threads, work.strips * work.blocks);
     if (threads > 1 && work.strips < (int64_t)TASKS_PER_THREAD * threads)
         share_strips(&work, threads);
     else
-        kg_deal_evenly(threads, work.strips, reduce_strips, &work);
+        kg_partition_evenly(threads, work.strips, reduce_strips, &work);
 }
 
-void kg_finish_all(const kg_job *job, const void *total) {
+void kg_run_epilogues(const kg_job *job, const void *total) {
     kg_tiling tiling;
-    kg_tiling_begin(&tiling, job->stage, &job->space, KG_FINISH_STREAMS, (int64_t)job->stage->state_size);
+    kg_tiling_begin(&tiling, job->stage, &job->space, KG_EPILOGUE_ACCESSES, (int64_t)job->stage->state_size);
     kg_tiling_in_order(&tiling, job->space.outer_rank);
     KG_STACK_BLOCK(buffers, tiling.buffer_bytes);
     KG_STACK_BLOCK(identities, (size_t)tiling.capacity * job->stage->state_size);
@@ -309,7 +307,7 @@ void kg_finish_all(const kg_job *job, const void *total) {
     for (int64_t tile = 0; tile < tiling.tiles; tile++) {
         int64_t n = kg_cursor_load(&cursor);
         if (!total) job->loops->identity(job->environment, identities, n);
-        job->loops->finish(job->environment, cursor.streams, n, total ? total : identities);
+        job->loops->epilogue(job->environment, cursor.accesses, n, total ? total : identities);
         kg_cursor_next(&cursor);
     }
 }
@@ -322,14 +320,14 @@ static void add_box(kg_job *job, void *total) {
 
 void kg_cpu_reduce(kg_job *job) {
     if (job->space.inner_size == 0) {
-        kg_finish_all(job, NULL);
+        kg_run_epilogues(job, NULL);
         return;
     }
-    if (job->stage->inside && job->space.outer_size == 1) {
+    if (job->stage->interior && job->space.outer_size == 1) {
         KG_STACK_BLOCK(total, job->stage->state_size);
         job->loops->identity(job->environment, total, 1);
         if (kg_with_boxes(job->call, job->stage, job->scratch, add_box, total)) {
-            kg_finish_all(job, total);
+            kg_run_epilogues(job, total);
             return;
         }
     }

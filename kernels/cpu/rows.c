@@ -21,13 +21,13 @@ typedef struct slicing {
 static bool can_be_sliced(const kg_stage *stage) {
     if (stage->batch != KG_BATCH_OUTER || (stage->kind != KG_STAGE_MAP && stage->kind != KG_STAGE_REDUCE))
         return false;
-    int streams =
-        stage->load_count + stage->store_count + stage->finish_load_count + stage->finish_store_count;
-    for (int s = 0; s < streams; s++)
-        if (stage->streams[s].kind == KG_STREAM_BATCH_INDEX) return false;
+    int accesses =
+        stage->load_count + stage->store_count + stage->epilogue_load_count + stage->epilogue_store_count;
+    for (int s = 0; s < accesses; s++)
+        if (stage->accesses[s].kind == KG_ACCESS_BATCH_INDEX) return false;
     for (int c = 0; c < stage->capture_count; c++)
         if (stage->captures[c].kind == KG_CAPTURE_BATCH) return false;
-    return !stage->inside || can_be_sliced(stage->inside);
+    return !stage->interior || can_be_sliced(stage->interior);
 }
 
 /* If memory ran along the batch, a slice would use a sliver of each cache line. */
@@ -36,7 +36,7 @@ static bool rows_lie_apart(const kg_call *call, int axis) {
         const kg_operand_def *def = &call->variant->operands[p];
         if (!def->batched || def->rank == 0) continue;
         int64_t apart = call->operands[p].batch_strides[axis];
-        if (apart && call->lengths[def->lengths[def->rank - 1]].room > 1 &&
+        if (apart && call->lengths[def->lengths[def->rank - 1]].capacity > 1 &&
             llabs(apart) < llabs(call->operands[p].strides[def->rank - 1]))
             return false;
     }
@@ -50,23 +50,23 @@ static bool plan_slices(slicing *plan) {
         const kg_stage *stage = call->variant->stages[s];
         if (stage->kind == KG_STAGE_ROWS) continue;
         if (!can_be_sliced(stage)) return false;
-        largest = kg_greatest(largest, kg_stage_size(call, stage));
+        largest = kg_max(largest, kg_stage_size(call, stage));
         cost += kg_stage_cost(stage);
     }
-    if (largest < (int64_t)FEWEST_SLICES * SLICE_ELEMENTS || largest / call->batch.room > LONGEST_ROW)
+    if (largest < (int64_t)FEWEST_SLICES * SLICE_ELEMENTS || largest / call->batch.capacity > LONGEST_ROW)
         return false;
-    if (call->batch.room < FEWEST_SLICES) return false;
+    if (call->batch.capacity < FEWEST_SLICES) return false;
 
-    int64_t wanted = kg_greatest(1, SLICE_ELEMENTS / (largest / call->batch.room)), after = 1;
+    int64_t wanted = kg_max(1, SLICE_ELEMENTS / (largest / call->batch.capacity)), after = 1;
     plan->axis = call->batch_rank - 1;
     while (plan->axis > 0 && after * call->batch_shape[plan->axis] <= wanted)
         after *= call->batch_shape[plan->axis--];
     int64_t length = call->batch_shape[plan->axis];
-    plan->step = kg_least(wanted / after, length);
+    plan->step = kg_min(wanted / after, length);
     plan->per_axis = kg_divide_up(length, plan->step);
-    plan->count = call->batch.room / (after * length) * plan->per_axis;
+    plan->count = call->batch.capacity / (after * length) * plan->per_axis;
     plan->threads =
-        (int)kg_least(kg_threads_for_work(call, largest, cost), call->batch.room / (after * plan->step));
+        (int)kg_min(kg_threads_for_work(call, largest, cost), call->batch.capacity / (after * plan->step));
     return rows_lie_apart(call, plan->axis);
 }
 
@@ -87,9 +87,9 @@ static void select_slice(const slicing *plan, int64_t number, int part, kg_call 
         index[b] = number % call->batch_shape[b];
         slice->batch_shape[b] = 1;
     }
-    slice->batch_shape[plan->axis] = kg_least(plan->step, call->batch_shape[plan->axis] - index[plan->axis]);
-    slice->batch.room = 1;
-    for (int b = plan->axis; b < call->batch_rank; b++) slice->batch.room *= slice->batch_shape[b];
+    slice->batch_shape[plan->axis] = kg_min(plan->step, call->batch_shape[plan->axis] - index[plan->axis]);
+    slice->batch.capacity = 1;
+    for (int b = plan->axis; b < call->batch_rank; b++) slice->batch.capacity *= slice->batch_shape[b];
 
     for (int p = 0; p < call->variant->operand_count; p++) {
         const kg_operand *whole = &call->operands[p];
@@ -124,7 +124,7 @@ bool kg_cpu_run_rows(const kg_call *call, int rows) {
     slicing plan = {
         .call = call, .first_stage = rows + 1, .last_stage = rows + call->variant->stages[rows]->span};
     if (kg_get_settings()->reference || !plan_slices(&plan)) return false;
-    kg_deal_evenly(plan.threads, plan.count, run_slices, &plan);
+    kg_partition_evenly(plan.threads, plan.count, run_slices, &plan);
     call->scope->launches++;
     return true;
 }

@@ -12,7 +12,7 @@ typedef struct scan {
     kg_tiling tiling, loads;
     int64_t tiles_per_row, tiles_per_block;
     /* Of a row that threads share. */
-    int64_t row, turn;
+    int64_t row, ticket;
     void *prefix;
 } scan;
 
@@ -24,7 +24,7 @@ static void scan_tiles(const scan *work, kg_cursor *cursor, int64_t tiles, void 
         job->loops->identity(job->environment, running, 1);
         for (int64_t left = work->tiles_per_block; left > 0 && tiles > 0; left--, tiles--) {
             kg_cursor_load(cursor);
-            job->loops->scan(job->environment, cursor->streams, cursor->rows, cursor->columns, prefix,
+            job->loops->scan(job->environment, cursor->accesses, cursor->rows, cursor->columns, prefix,
                              running);
             kg_cursor_next(cursor);
         }
@@ -52,7 +52,7 @@ static void total_blocks(const scan *work, int64_t first, int64_t tiles, char *t
     for (; tiles > 0; totals += job->stage->state_size) {
         job->loops->identity(job->environment, totals, 1);
         for (int64_t left = work->tiles_per_block; left > 0 && tiles > 0; left--, tiles--) {
-            job->loops->advance(job->environment, cursor.streams, kg_cursor_load(&cursor), totals);
+            job->loops->advance(job->environment, cursor.accesses, kg_cursor_load(&cursor), totals);
             kg_cursor_next(&cursor);
         }
     }
@@ -62,18 +62,18 @@ static void total_blocks(const scan *work, int64_t first, int64_t tiles, char *t
 static void scan_share(void *context, KG_UNUSED int part, int64_t share, KG_UNUSED int64_t end) {
     scan *work = context;
     size_t size = work->job->stage->state_size;
-    int64_t most = BLOCKS_PER_SHARE * work->tiles_per_block,
-            first = work->row * work->tiles_per_row + share * most;
-    int64_t tiles = kg_least(most, work->tiles_per_row - share * most);
+    int64_t max = BLOCKS_PER_SHARE * work->tiles_per_block,
+            first = work->row * work->tiles_per_row + share * max;
+    int64_t tiles = kg_min(max, work->tiles_per_row - share * max);
     KG_STACK_BLOCK(totals, BLOCKS_PER_SHARE * size);
     KG_STACK_BLOCK(prefix, size);
     total_blocks(work, first, tiles, totals);
 
-    kg_await_turn(&work->turn, share);
+    kg_await_ticket(&work->ticket, share);
     memcpy(prefix, work->prefix, size);
     for (int64_t block = 0; block * work->tiles_per_block < tiles; block++)
         kg_merge(work->job, work->prefix, totals + (size_t)block * size, 1);
-    kg_pass_turn(&work->turn);
+    kg_pass_ticket(&work->ticket);
 
     KG_STACK_BLOCK(buffers, work->tiling.buffer_bytes);
     kg_cursor cursor;
@@ -86,8 +86,8 @@ static void share_rows(scan work, int64_t rows, int64_t shares, int threads) {
     work.prefix = prefix;
     for (work.row = 0; work.row < rows; work.row++) {
         work.job->loops->identity(work.job->environment, prefix, 1);
-        work.turn = 0;
-        kg_deal_runs(threads, shares, 1, scan_share, &work);
+        work.ticket = 0;
+        kg_partition_runs(threads, shares, 1, scan_share, &work);
     }
 }
 
@@ -101,20 +101,20 @@ void kg_cpu_scan(kg_job *job) {
     int rank = space->outer_rank + 1;
     scan work;
     work.job = job;
-    kg_tiling_begin(&work.tiling, job->stage, space, KG_ALL_STREAMS, 0);
+    kg_tiling_begin(&work.tiling, job->stage, space, KG_ALL_ACCESSES, 0);
     kg_tiling_in_order(&work.tiling, rank);
     work.loads = work.tiling;
-    work.loads.end_stream = job->stage->load_count;
+    work.loads.end_access = job->stage->load_count;
     work.tiles_per_row = work.tiling.counts[rank - 1];
     work.tiles_per_block = BLOCK / work.tiling.capacity;
 
     int64_t rows = work.tiling.tiles / work.tiles_per_row;
     int threads = scan_threads(job->call, job->stage, space->outer_size * space->inner_size);
     int64_t shares = kg_divide_up(work.tiles_per_row, BLOCKS_PER_SHARE * work.tiles_per_block);
-    int threads_per_row = (int)kg_least(shares, scan_threads(job->call, job->stage, space->inner_size));
+    int threads_per_row = (int)kg_min(shares, scan_threads(job->call, job->stage, space->inner_size));
     /* Sharing a row doubles its arithmetic. */
     if (2 * rows > threads_per_row)
-        kg_run_parts((int)kg_least(threads, rows), rows, scan_rows, &work);
+        kg_run_parts((int)kg_min(threads, rows), rows, scan_rows, &work);
     else
         share_rows(work, rows, shares, threads_per_row);
 }

@@ -44,11 +44,11 @@ static int64_t target_size(const kg_call *call, const kg_stage *stage) {
     const kg_operand_def *def = &call->variant->operands[stage->target];
     int64_t size = 1;
     for (int d = 0; d < def->rank; d++)
-        size = kg_length_product(size, kg_call_extent(call, def->lengths[d]).room);
+        size = kg_length_product(size, kg_call_extent(call, def->lengths[d]).capacity);
     return size;
 }
 
-static size_t private_pitch(int64_t bytes) { return kg_align_block((size_t)kg_least(bytes, PRIVATE_BYTES)); }
+static size_t private_pitch(int64_t bytes) { return kg_align_block((size_t)kg_min(bytes, PRIVATE_BYTES)); }
 
 static char *private_copy(const scatter *work, int part) {
     return work->job->scratch + (size_t)part * private_pitch(work->cells * work->cell_bytes);
@@ -101,8 +101,9 @@ static void apply_locked(scatter *work, const batch *pending) {
 
     while (waiting) {
         uint64_t before = waiting;
-        for (int turn = 0; turn < STRIPES; turn++) {
-            int s = (turn + pending->part * STRIPES / work->threads) % STRIPES, start = s ? ends[s - 1] : 0;
+        for (int iteration = 0; iteration < STRIPES; iteration++) {
+            int s = (iteration + pending->part * STRIPES / work->threads) % STRIPES,
+                start = s ? ends[s - 1] : 0;
             if (!(waiting >> s & 1) || __atomic_test_and_set(&work->stripes[s].locked, __ATOMIC_ACQUIRE))
                 continue;
             apply(work, work->data, pending, picks + start, ends[s] - start);
@@ -127,10 +128,10 @@ static void flush(scatter *work, batch *pending) {
 }
 
 /* Adds the `items` that n elements give. */
-static void emit(scatter *work, batch *pending, void *const *streams, int64_t n, const kg_cpu_span *spans,
+static void emit(scatter *work, batch *pending, void *const *accesses, int64_t n, const kg_cpu_span *spans,
                  int64_t items) {
     if (pending->count + items > work->batch_capacity) flush(work, pending);
-    work->job->loops->emit(work->job->environment, streams, n, spans, &work->target,
+    work->job->loops->emit(work->job->environment, accesses, n, spans, &work->target,
                            pending->offsets + pending->count,
                            pending->items + pending->count * work->item_size);
     pending->count += items;
@@ -138,19 +139,19 @@ static void emit(scatter *work, batch *pending, void *const *streams, int64_t n,
 
 static void emit_ranges(scatter *work, batch *pending, const kg_cursor *cursor, int64_t n) {
     kg_cpu_span spans[n];
-    void *streams[KG_MAX_STREAMS];
+    void *accesses[KG_MAX_ACCESSES];
     uint64_t capacity = (uint64_t)work->batch_capacity;
-    work->job->loops->ranges(work->job->environment, cursor->streams, n, spans);
+    work->job->loops->ranges(work->job->environment, cursor->accesses, n, spans);
     for (int64_t first = 0, end = 0; first < n; first = end) {
-        kg_cursor_slice(cursor, first, streams);
+        kg_cursor_slice(cursor, first, accesses);
         for (; kg_span_length(spans[first]) > capacity; spans[first].begin += work->batch_capacity)
-            emit(work, pending, streams, 1,
+            emit(work, pending, accesses, 1,
                  &(kg_cpu_span){spans[first].begin, spans[first].begin + work->batch_capacity},
                  work->batch_capacity);
         uint64_t items = 0;
         while (end < n && kg_span_length(spans[end]) <= capacity - items)
             items += kg_span_length(spans[end++]);
-        emit(work, pending, streams, end - first, spans + first, (int64_t)items);
+        emit(work, pending, accesses, end - first, spans + first, (int64_t)items);
     }
 }
 
@@ -167,7 +168,7 @@ static void scatter_tiles(void *context, int part, int64_t begin, int64_t end) {
         if (work->job->loops->ranges)
             emit_ranges(work, &pending, &cursor, n);
         else
-            emit(work, &pending, cursor.streams, n, NULL, n);
+            emit(work, &pending, cursor.accesses, n, NULL, n);
     }
     flush(work, &pending);
 }
@@ -186,12 +187,12 @@ static void merge_copies(void *context, KG_UNUSED int part, int64_t begin, int64
     const kg_operand *target = &call->operands[work->job->stage->target];
     int64_t offsets[KG_MAX_CAPACITY];
     for (; begin < end; begin += KG_MAX_CAPACITY) {
-        int64_t n = kg_least(KG_MAX_CAPACITY, end - begin);
+        int64_t n = kg_min(KG_MAX_CAPACITY, end - begin);
         for (int64_t i = 0; i < n; i++) {
             int64_t rest = begin + i, offset = 0;
             for (int d = def->rank - 1; d > 0; d--) {
-                offset += rest % call->lengths[def->lengths[d]].room * target->strides[d];
-                rest /= call->lengths[def->lengths[d]].room;
+                offset += rest % call->lengths[def->lengths[d]].capacity * target->strides[d];
+                rest /= call->lengths[def->lengths[d]].capacity;
             }
             offsets[i] = (def->rank ? offset + rest * target->strides[0] : 0) * target->size;
         }
@@ -237,7 +238,7 @@ static void fit_table_to_ranges(scatter *work) {
     kg_cursor_open(&cursor, &work->tiling, buffers, 0);
     for (int64_t tile = 0; tile < work->tiling.tiles; tile++, kg_cursor_next(&cursor)) {
         int64_t n = kg_cursor_load(&cursor);
-        job->loops->ranges(job->environment, cursor.streams, n, spans);
+        job->loops->ranges(job->environment, cursor.accesses, n, spans);
         for (int64_t i = 0; i < n; i++) {
             if (kg_span_length(spans[i]) >= plenty - updates) return;
             updates += kg_span_length(spans[i]);
@@ -261,7 +262,7 @@ size_t kg_cpu_scatter_scratch(const kg_call *call, const kg_stage *stage) {
     kg_accumulators table;
     if (kg_plan_accumulators(call, stage, &table)) {
         int64_t bytes = table.slots * kg_slot_bytes(&table);
-        return (size_t)kg_greatest(bytes, threads * (int64_t)private_pitch(bytes));
+        return (size_t)kg_max(bytes, threads * (int64_t)private_pitch(bytes));
     }
     if (threads == 1 || !stage->combining) return 0;
     return (size_t)threads *
@@ -282,7 +283,7 @@ static method choose_method(const scatter *work) {
     if (job->kernels->stores_at_once) return AT_ONCE;
     if (job->kernels->assigns) return PLAIN;
     /* Each thread clears and merges a whole copy, which must be little beside its share of the items. */
-    int64_t items = job->loops->ranges ? kg_greatest(job->space.outer_size, 4096 * (int64_t)work->threads)
+    int64_t items = job->loops->ranges ? kg_max(job->space.outer_size, 4096 * (int64_t)work->threads)
                                        : job->space.outer_size;
     bool small = work->cells <= PRIVATE_BYTES / work->cell_bytes && work->cells <= items / work->threads;
     return can_copy(work) && small ? PRIVATE : LOCKED;
@@ -305,7 +306,7 @@ static void describe_target(scatter *work) {
     bool row_major = work->method == PRIVATE && !work->accumulates;
     int64_t dense = work->target.size;
     for (int d = def->rank - 1; d >= 0; d--) {
-        int64_t length = kg_call_extent(call, def->lengths[d]).room;
+        int64_t length = kg_call_extent(call, def->lengths[d]).capacity;
         if (length > 1) work->target.strides[d] = row_major ? dense : target->strides[d] * work->target.size;
         dense = kg_length_product(dense, length);
     }
@@ -336,7 +337,7 @@ void kg_cpu_scatter(kg_job *job) {
     work.job = job;
     work.item_size = (int64_t)job->kernels->item_size;
     int64_t item_bytes = work.item_size + (int64_t)sizeof(int64_t);
-    kg_tiling_begin(&work.tiling, job->stage, &job->space, KG_BODY_STREAMS, item_bytes);
+    kg_tiling_begin(&work.tiling, job->stage, &job->space, KG_BODY_ACCESSES, item_bytes);
     int64_t capacity = work.tiling.capacity;
     if (job->loops->ranges) {
         kg_tiling_for_ranges(&work.tiling, 1);
@@ -346,11 +347,11 @@ void kg_cpu_scatter(kg_job *job) {
         work.threads = scatter_threads(job->call, job->stage, job->space.outer_size);
         kg_tiling_any_order(&work.tiling, &job->space);
     }
-    work.threads = (int)kg_least(work.threads, work.tiling.tiles);
+    work.threads = (int)kg_min(work.threads, work.tiling.tiles);
     choose_cells(&work);
     work.method = choose_method(&work);
     /* Locks are taken once a batch, so theirs are larger. */
-    work.batch_capacity = work.method == LOCKED ? kg_greatest(capacity, BATCH_BYTES / item_bytes) : capacity;
+    work.batch_capacity = work.method == LOCKED ? kg_max(capacity, BATCH_BYTES / item_bytes) : capacity;
     describe_target(&work);
 
     if (work.method == LOCKED) memset(work.stripes, 0, sizeof work.stripes);
@@ -358,7 +359,7 @@ void kg_cpu_scatter(kg_job *job) {
         kg_run_parts(work.threads, work.threads, work.accumulates ? clear_private_table : clear_copy, &work);
     else if (work.accumulates)
         for_all_cells(&work, clear_table);
-    kg_deal_evenly(work.threads, work.tiling.tiles, scatter_tiles, &work);
+    kg_partition_evenly(work.threads, work.tiling.tiles, scatter_tiles, &work);
     if (work.accumulates)
         for_all_cells(&work, fold_tables);
     else if (work.method == PRIVATE)

@@ -4,7 +4,7 @@
 #include "platform/settings.h"
 
 /* Below this, the extra jobs cost more than a twin saves. */
-enum { SMALLEST_INSIDE = 64 };
+enum { SMALLEST_INTERIOR = 64 };
 
 void kg_with_job(const kg_call *call, const kg_stage *stage, const kg_box *box, void *scratch,
                  void (*use)(kg_job *job, void *context), void *context) {
@@ -23,11 +23,11 @@ void kg_with_job(const kg_call *call, const kg_stage *stage, const kg_box *box, 
 
 bool kg_with_boxes(const kg_call *call, const kg_stage *stage, void *scratch,
                    void (*use)(kg_job *job, void *context), void *context) {
-    if (!stage->inside || kg_get_settings()->reference) return false;
+    if (!stage->interior || kg_get_settings()->reference) return false;
     kg_box boxes[KG_MAX_BOXES];
-    int count = kg_cut_borders(call, stage, SMALLEST_INSIDE, boxes);
+    int count = kg_cut_borders(call, stage, SMALLEST_INTERIOR, boxes);
     for (int b = 0; b < count; b++)
-        kg_with_job(call, b == 0 ? stage->inside : stage, &boxes[b], scratch, use, context);
+        kg_with_job(call, b == 0 ? stage->interior : stage, &boxes[b], scratch, use, context);
     return count > 0;
 }
 

@@ -9,8 +9,7 @@
 #define KG_WORK_PER_THREAD (INT64_C(1) << 17)
 
 static inline int kg_threads_for_work(const kg_call *call, int64_t elements, int64_t cost) {
-    return (int)kg_greatest(1,
-                            kg_least(call->threads, kg_length_product(elements, cost) / KG_WORK_PER_THREAD));
+    return (int)kg_max(1, kg_min(call->threads, kg_length_product(elements, cost) / KG_WORK_PER_THREAD));
 }
 
 static inline int64_t kg_stage_cost(const kg_stage *stage) {

@@ -14,18 +14,18 @@
 #define KG_SHORT_ROW 32
 
 /* Which of a stage's streams a loop takes. */
-typedef enum kg_stream_group { KG_BODY_STREAMS, KG_FINISH_STREAMS, KG_ALL_STREAMS } kg_stream_group;
+typedef enum kg_access_set { KG_BODY_ACCESSES, KG_EPILOGUE_ACCESSES, KG_ALL_ACCESSES } kg_access_set;
 
 /* Tiles of `rows` by `columns` over two axes. They are numbered row-major over the first `rank` axes. */
 typedef struct kg_tiling {
     const kg_space *space;
-    int first_stream, end_stream;
+    int first_access, end_access;
     uint64_t stores;     /* a bit for each stream */
     uint64_t staged;     /* stores that always go through their buffer */
     uint64_t unbuffered; /* streams that never do, and have none */
     uint64_t firsts;     /* by rows: loads of which a loop reads only each row's first element */
     bool by_rows;        /* a loop sees one row of a tile at a time, so only rows need be dense */
-    int64_t most_direct; /* elements in a tile by rows, if no buffer limits them */
+    int64_t max_direct;  /* elements in a tile by rows, if no buffer limits them */
     int64_t capacity;    /* of each buffer, in elements: a power of two, unless by rows */
     size_t buffer_bytes;
 
@@ -35,7 +35,7 @@ typedef struct kg_tiling {
 } kg_tiling;
 
 /* Sets all but the tiles. The driver keeps `extra_bytes` of its own for each element of a tile. */
-void kg_tiling_begin(kg_tiling *tiling, const kg_stage *stage, const kg_space *space, kg_stream_group group,
+void kg_tiling_begin(kg_tiling *tiling, const kg_stage *stage, const kg_space *space, kg_access_set group,
                      int64_t extra_bytes);
 /* Whether no stream needs its buffer along this axis. Only then may a tile exceed the capacity. */
 bool kg_tiling_is_direct(const kg_tiling *tiling, int axis);
@@ -46,8 +46,8 @@ void kg_tiling_in_order(kg_tiling *tiling, int rank);
 void kg_tiling_any_order(kg_tiling *tiling, kg_space *space);
 /* Tiles by rows, in the order of the first `rank` axes. They have whole rows if those are within the
  * capacity. */
-void kg_tiling_by_rows(kg_tiling *tiling, int rank, int64_t most_rows);
-/* Lowers most_direct, so that the threads get equal numbers of tiles from a dense space. */
+void kg_tiling_by_rows(kg_tiling *tiling, int rank, int64_t max_rows);
+/* Lowers max_direct, so that the threads get equal numbers of tiles from a dense space. */
 void kg_tiling_share(kg_tiling *tiling, int threads);
 /* Whichever tiles need the least copying. If `firsts` is not 0, a loop can do with each row's first element
  * of those streams. */
@@ -58,11 +58,11 @@ void kg_move_axis(kg_space *space, int from, int to);
 /* The last of the longest among axes [first, end). */
 int kg_longest_axis(const kg_space *space, int first, int end);
 
-static inline uint64_t kg_stream_bit(int stream) { return UINT64_C(1) << stream; }
+static inline uint64_t kg_access_bit(int access) { return UINT64_C(1) << access; }
 
 /* What an element takes in a dense block. */
-static inline int64_t kg_stream_bytes(const kg_space_stream *stream) {
-    return stream->size ? stream->size : (int64_t)sizeof(int64_t);
+static inline int64_t kg_access_bytes(const kg_space_access *access) {
+    return access->size ? access->size : (int64_t)sizeof(int64_t);
 }
 
 typedef struct kg_feed {
@@ -75,26 +75,26 @@ typedef struct kg_cursor {
     const kg_tiling *tiling;
     int64_t index[KG_MAX_SPACE_AXES]; /* of the tile's first element */
     int64_t rows, columns;            /* of this tile */
-    void *streams[KG_MAX_STREAMS];    /* for the loop */
-    int64_t pitches[KG_MAX_STREAMS];  /* by rows: the bytes from each row of a stream to the next */
+    void *accesses[KG_MAX_ACCESSES];  /* for the loop */
+    int64_t pitches[KG_MAX_ACCESSES]; /* by rows: the bytes from each row of a stream to the next */
     uint64_t buffered;                /* the streams that are in their buffers */
-    kg_feed feeds[KG_MAX_STREAMS];
+    kg_feed feeds[KG_MAX_ACCESSES];
 } kg_cursor;
 
 /* `buffers` has tiling->buffer_bytes. The space is not empty. */
 void kg_cursor_open(kg_cursor *cursor, const kg_tiling *tiling, char *buffers, int64_t tile);
-/* Makes `streams` ready, and gives the number of elements in the tile. */
+/* Makes `accesses` ready, and gives the number of elements in the tile. */
 int64_t kg_cursor_load(kg_cursor *cursor);
 /* Writes out what the loop stored, and moves to the next tile, or from the last to the first. */
 void kg_cursor_next(kg_cursor *cursor);
-/* By rows: moves `streams` on to the next row of the tile. */
+/* By rows: moves `accesses` on to the next row of the tile. */
 static inline void kg_cursor_next_row(kg_cursor *cursor) {
-    for (int s = cursor->tiling->first_stream, end = cursor->tiling->end_stream; s < end; s++) {
+    for (int s = cursor->tiling->first_access, end = cursor->tiling->end_access; s < end; s++) {
         KG_CPU_STAY_SCALAR;
-        cursor->streams[s] = (char *)cursor->streams[s] + cursor->pitches[s];
+        cursor->accesses[s] = (char *)cursor->accesses[s] + cursor->pitches[s];
     }
 }
 /* The loaded tile's blocks, from their element `first` on. */
-void kg_cursor_slice(const kg_cursor *cursor, int64_t first, void **streams);
+void kg_cursor_slice(const kg_cursor *cursor, int64_t first, void **accesses);
 
 #endif

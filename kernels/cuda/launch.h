@@ -6,7 +6,7 @@
 #include <kgen/kernel/cuda/plan.h>
 
 /* The most tiles in a group, and so the most blocks along x. */
-#define KG_MOST_TILES INT32_MAX
+#define KG_MAX_TILES INT32_MAX
 
 typedef struct kg_cuda_launch {
     const kg_call *call;
@@ -14,7 +14,7 @@ typedef struct kg_cuda_launch {
     const kg_cuda_shape *shape;
     const void *kernel;
     kg_launch_shape grid; /* no blocks if there is nothing to do */
-    size_t signal_words, scratch_bytes;
+    size_t look_back_words, scratch_bytes;
     bool too_large;
 
     kg_cuda_plan plan;
@@ -28,11 +28,11 @@ typedef struct kg_cuda_launch {
  */
 void kg_plan_launch(kg_cuda_launch *launch, const kg_call *call, const kg_stage *stage, const kg_box *box);
 /* The fewest elements for which a map's twin repays the launches for the borders. */
-int64_t kg_smallest_inside(const kg_call *call, const kg_stage *stage);
+int64_t kg_smallest_interior(const kg_call *call, const kg_stage *stage);
 /* Whether a ROWS stage, of which only the space is resolved, fits its kernel. */
 bool kg_rows_fit(const kg_cuda_shape *shape, const kg_stage *stage, const kg_space *space);
-/* At least the signal_words of any plan for this call's lengths or smaller ones. */
-size_t kg_signal_words_bound(const kg_call *call, const kg_stage *stage);
+/* At least the look_back_words of any plan for this call's lengths or smaller ones. */
+size_t kg_look_back_words_bound(const kg_call *call, const kg_stage *stage);
 /* The same for a scatter's scratch_bytes. */
 size_t kg_scatter_scratch_bound(const kg_call *call, const kg_stage *stage);
 
@@ -40,7 +40,7 @@ size_t kg_scatter_scratch_bound(const kg_call *call, const kg_stage *stage);
 typedef struct kg_cut {
     bool inner;
     int first_bit, bits; /* of a thread's number, that place it within a tile */
-    int packs, items;    /* that a thread takes from this group */
+    int vectors, lanes;  /* that a thread takes from this group */
     bool ordered; /* tiles, then packs, lanes and items, follow each other in row-major order. Only a scan may
                      have its items apart */
 } kg_cut;
@@ -49,17 +49,17 @@ typedef struct kg_cut {
 void kg_cut_group(kg_cuda_launch *launch, kg_cut cut);
 /* Has a map's blocks go down its columns, if the cache could not keep a row for the next one. */
 void kg_order_tiles(kg_cuda_launch *launch);
-/* Whether a stream's packs of `items` are contiguous along `axis`, and all aligned. One item needs no axis.
+/* Whether a stream's packs of `lanes` are contiguous along `axis`, and all aligned. One item needs no axis.
  */
-bool kg_stream_packs(const kg_space *space, int stream, int axis, int items);
+bool kg_access_forms_vectors(const kg_space *space, int access, int axis, int lanes);
 /* The streams of those families whose members take turns in memory, and form such packs together. */
-uint64_t kg_woven_streams(const kg_cuda_launch *launch, int axis);
+uint64_t kg_interleaved_accesses(const kg_cuda_launch *launch, int axis);
 /* Has the blocks, which pass the space in row-major order, fetch its large dense inputs ahead. */
-void kg_plan_foreruns(kg_cuda_launch *launch);
+void kg_plan_prefetches(kg_cuda_launch *launch);
 kg_cuda_divisor kg_divisor(uint32_t value);
 
-static inline int64_t kg_least(int64_t a, int64_t b) { return a < b ? a : b; }
-static inline int64_t kg_most(int64_t a, int64_t b) { return a > b ? a : b; }
+static inline int64_t kg_min(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t kg_max(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline int kg_fewer_bits(int a, int b) { return a < b ? a : b; }
 static inline int kg_more_bits(int a, int b) { return a > b ? a : b; }
 /* Rounding up. */
@@ -67,13 +67,13 @@ static inline int kg_log2(int64_t n) { return n > 1 ? 64 - __builtin_clzll((uint
 static inline int64_t kg_shift_up(int64_t n, int bits) { return n > 0 ? ((n - 1) >> bits) + 1 : 0; }
 
 /* The product of the rooms of a stage's outer or inner axes, the batch included. */
-static inline int64_t kg_group_room(const kg_call *call, const kg_stage *stage, kg_batch_place group) {
+static inline int64_t kg_group_capacity(const kg_call *call, const kg_stage *stage, kg_batch_place group) {
     int first = group == KG_BATCH_OUTER ? 0 : stage->outer_rank;
     int end = first + (group == KG_BATCH_OUTER ? stage->outer_rank : stage->inner_rank);
-    int64_t room = stage->batch == group ? call->batch.room : 1;
+    int64_t capacity = stage->batch == group ? call->batch.capacity : 1;
     for (int a = first; a < end; a++)
-        room = kg_length_product(room, kg_call_extent(call, stage->axes[a]).room);
-    return room;
+        capacity = kg_length_product(capacity, kg_call_extent(call, stage->axes[a]).capacity);
+    return capacity;
 }
 
 #endif

@@ -5,23 +5,23 @@
 #include <string.h>
 
 enum {
-    BUSY_THREADS = 1024, /* on each multiprocessor, enough to keep the memory busy */
-    LOOPING_BLOCKS = 32, /* on each multiprocessor, for a kernel that loops over a counted space */
-    INSIDE_BLOCKS = 64,  /* on each multiprocessor, at one element a thread, that repay a twin */
-    PRIVATE_BLOCKS = 6,  /* on each multiprocessor, each with its own copy of a scatter's target */
-    PRIVATE_REUSE = 64,  /* the elements for each cell of a target that repay such copies */
-    LARGE_PRIVATE = 8,   /* how much larger a target the largest blocks take */
-    MOST_SPLIT_BLOCKS = 2048,
-    MOST_GATHERED = 32, /* other blocks' totals that one thread waits for */
+    BUSY_THREADS = 1024,  /* on each multiprocessor, enough to keep the memory busy */
+    LOOPING_BLOCKS = 32,  /* on each multiprocessor, for a kernel that loops over a counted space */
+    INTERIOR_BLOCKS = 64, /* on each multiprocessor, at one element a thread, that repay a twin */
+    PRIVATE_BLOCKS = 6,   /* on each multiprocessor, each with its own copy of a scatter's target */
+    PRIVATE_REUSE = 64,   /* the elements for each cell of a target that repay such copies */
+    LARGE_PRIVATE = 8,    /* how much larger a target the largest blocks take */
+    MAX_SPLIT_BLOCKS = 2048,
+    MAX_GATHERED = 32, /* other blocks' totals that one thread waits for */
     SHORTEST_SPLIT_ROW = 256,
     LONGEST_SHORT_ROW = 8,
     LONGEST_SHORT_COLUMN = 32,
-    COLUMN_LANE_BITS = 5,
+    COLUMN_THREAD_BITS = 5,
     ROW_TILE_BITS = 1,      /* log2 of the tiles that a reduction gives each thread, if rows are plenty */
-    MOST_ROW_PARTS = 256,   /* blocks that share a row through several phases. Each reads the totals of all */
+    MAX_ROW_PARTS = 256,    /* blocks that share a row through several phases. Each reads the totals of all */
     SHORTEST_PIECE = 16384, /* of a range, that is worth a block of its own */
     SLOTS_PER_RANGE = 16,   /* with fewer, counting a scatter's updates costs more than it can save */
-    MOST_LOCK_BITS = 18,    /* about a lock for each thread that a device holds */
+    MAX_LOCK_BITS = 18,     /* about a lock for each thread that a device holds */
     EDGE_LOCKS = 32,
     CACHE_LINE = 128
 };
@@ -29,42 +29,44 @@ enum {
 static const struct kg_cuda_kernels *kernels_of(const kg_cuda_launch *l) { return l->stage->cuda; }
 static int64_t multiprocessors(const kg_cuda_launch *l) { return l->call->scope->gpu->multiprocessors; }
 static int64_t busy_blocks(const kg_cuda_launch *l) { return multiprocessors(l) * BUSY_THREADS / 256; }
-static int element_bits(const kg_cuda_shape *shape) { return kg_log2((int64_t)shape->packs * shape->items); }
+static int element_bits(const kg_cuda_shape *shape) {
+    return kg_log2((int64_t)shape->vectors * shape->lanes);
+}
 
 /* Widens the teams on the outer elements from 2^bits threads, up to 2^most, while the device has threads
  * idle. */
-static int widen_teams(const kg_cuda_launch *l, int bits, int most) {
+static int widen_teams(const kg_cuda_launch *l, int bits, int max) {
     int64_t busy = busy_blocks(l) << l->shape->thread_bits;
-    most = kg_fewer_bits(most, l->shape->thread_bits);
-    while (bits < most && l->space.outer_size < busy >> bits) bits++;
+    max = kg_fewer_bits(max, l->shape->thread_bits);
+    while (bits < max && l->space.outer_size < busy >> bits) bits++;
     return bits;
 }
 
 /* The team that gives each of its threads one pack of a row. */
 static int widest_team(const kg_cuda_launch *l) {
-    return kg_log2(l->space.inner_size) - kg_log2(l->shape->items);
+    return kg_log2(l->space.inner_size) - kg_log2(l->shape->lanes);
 }
 
 /* Gives each outer element a team in the low `team_bits` of a block's threads. */
 static void cut_teams(kg_cuda_launch *l, int team_bits, int thread_bits) {
     kg_cut_group(l,
-                 (kg_cut){.first_bit = team_bits, .bits = thread_bits - team_bits, .packs = 1, .items = 1});
+                 (kg_cut){.first_bit = team_bits, .bits = thread_bits - team_bits, .vectors = 1, .lanes = 1});
     l->team.team_mask = (1u << team_bits) - 1;
     l->grid.blocks_x = l->plan.outer.tiles;
 }
 
 static void cut_inner(kg_cuda_launch *l, int first_bit, int bits, bool ordered) {
-    kg_cut_group(l, (kg_cut){true, first_bit, bits, l->shape->packs, l->shape->items, ordered});
+    kg_cut_group(l, (kg_cut){true, first_bit, bits, l->shape->vectors, l->shape->lanes, ordered});
 }
 
-/* A thread takes `packs` rows, and a team of 2^team_bits has a pack each of every row. */
-static void plan_short_rows(kg_cuda_launch *l, int packs, int team_bits, int thread_bits, bool ordered) {
+/* A thread takes `vectors` rows, and a team of 2^team_bits has a pack each of every row. */
+static void plan_short_rows(kg_cuda_launch *l, int vectors, int team_bits, int thread_bits, bool ordered) {
     l->kernel = kernels_of(l)->short_kernel;
     kg_cut_group(
-        l, (kg_cut){.first_bit = team_bits, .bits = thread_bits - team_bits, .packs = packs, .items = 1});
+        l, (kg_cut){.first_bit = team_bits, .bits = thread_bits - team_bits, .vectors = vectors, .lanes = 1});
     kg_cut_group(
-        l,
-        (kg_cut){.inner = true, .bits = team_bits, .packs = 1, .items = l->shape->items, .ordered = ordered});
+        l, (kg_cut){
+               .inner = true, .bits = team_bits, .vectors = 1, .lanes = l->shape->lanes, .ordered = ordered});
     l->team.team_mask = (1u << team_bits) - 1;
     l->grid.threads = 1u << thread_bits;
     l->grid.blocks_x = l->plan.outer.tiles;
@@ -76,22 +78,22 @@ static bool has_short_rows(const kg_cuda_launch *l) {
 }
 
 static void cut_map(kg_cuda_launch *l, int thread_bits) {
-    kg_cut_group(l, (kg_cut){.bits = thread_bits, .packs = l->shape->packs, .items = l->shape->items});
+    kg_cut_group(l, (kg_cut){.bits = thread_bits, .vectors = l->shape->vectors, .lanes = l->shape->lanes});
     kg_order_tiles(l);
     l->grid.threads = 1u << thread_bits;
     l->grid.blocks_x = l->plan.outer.tiles;
     if (l->space.axes[0].count)
-        l->grid.blocks_x = (uint32_t)kg_least(l->grid.blocks_x, multiprocessors(l) * LOOPING_BLOCKS);
+        l->grid.blocks_x = (uint32_t)kg_min(l->grid.blocks_x, multiprocessors(l) * LOOPING_BLOCKS);
 }
 
 static void plan_map(kg_cuda_launch *l) {
     cut_map(l, l->shape->thread_bits);
-    if (!l->space.axes[0].count) kg_plan_foreruns(l);
+    if (!l->space.axes[0].count) kg_plan_prefetches(l);
 }
 
-int64_t kg_smallest_inside(const kg_call *call, const kg_stage *stage) {
+int64_t kg_smallest_interior(const kg_call *call, const kg_stage *stage) {
     const kg_cuda_shape *shape = &((const struct kg_cuda_kernels *)stage->cuda)->shape;
-    return (int64_t)call->scope->gpu->multiprocessors * INSIDE_BLOCKS << shape->thread_bits;
+    return (int64_t)call->scope->gpu->multiprocessors * INTERIOR_BLOCKS << shape->thread_bits;
 }
 
 /* ---- Reductions. */
@@ -100,8 +102,8 @@ int64_t kg_smallest_inside(const kg_call *call, const kg_stage *stage) {
 static int64_t step_cost(const kg_stage *stage, const kg_space *space, int axis) {
     int64_t cost = 0;
     for (int k = 0; k < stage->load_count + stage->store_count; k++) {
-        const kg_space_stream *s = &space->streams[k];
-        if (s->size) cost += kg_least(llabs(s->strides[axis]), CACHE_LINE);
+        const kg_space_access *s = &space->accesses[k];
+        if (s->size) cost += kg_min(llabs(s->strides[axis]), CACHE_LINE);
     }
     return cost;
 }
@@ -116,13 +118,14 @@ static bool folds_columns(const kg_stage *stage, const kg_space *space) {
 /* Neighbouring threads take neighbouring columns, and a team is the threads above each other. */
 static int cut_columns(kg_cuda_launch *l) {
     int thread_bits = l->shape->thread_bits;
-    int lane_bits = kg_fewer_bits(COLUMN_LANE_BITS, kg_log2(l->space.outer_size));
-    int most = kg_fewer_bits(thread_bits - lane_bits, kg_log2(l->space.inner_size) - element_bits(l->shape));
-    int team_bits = l->shape->shares_warps ? widen_teams(l, 0, most) : 0;
-    lane_bits = thread_bits - team_bits;
-    kg_cut_group(l, (kg_cut){.bits = lane_bits, .packs = 1, .items = 1});
-    cut_inner(l, lane_bits, team_bits, false);
-    l->team.team_mask = ((1u << team_bits) - 1) << lane_bits;
+    int axis_thread_bits = kg_fewer_bits(COLUMN_THREAD_BITS, kg_log2(l->space.outer_size));
+    int max =
+        kg_fewer_bits(thread_bits - axis_thread_bits, kg_log2(l->space.inner_size) - element_bits(l->shape));
+    int team_bits = l->shape->shares_warps ? widen_teams(l, 0, max) : 0;
+    axis_thread_bits = thread_bits - team_bits;
+    kg_cut_group(l, (kg_cut){.bits = axis_thread_bits, .vectors = 1, .lanes = 1});
+    cut_inner(l, axis_thread_bits, team_bits, false);
+    l->team.team_mask = ((1u << team_bits) - 1) << axis_thread_bits;
     l->grid.blocks_x = l->plan.outer.tiles;
     return team_bits;
 }
@@ -143,70 +146,72 @@ static void plan_reduce(kg_cuda_launch *l) {
     bool columns = folds_columns(l->stage, space) && (l->shape->shares_warps || space->outer_size >= threads);
     if (space->outer_size >= threads &&
         space->inner_size <= (columns ? LONGEST_SHORT_COLUMN : LONGEST_SHORT_ROW)) {
-        plan_short_rows(l, l->shape->packs, 0, l->shape->thread_bits, true);
+        plan_short_rows(l, l->shape->vectors, 0, l->shape->thread_bits, true);
         return;
     }
     int team_bits = columns ? cut_columns(l) : cut_rows(l);
     if (space->inner_size < SHORTEST_SPLIT_ROW || l->too_large) return;
 
-    int64_t splits = kg_least(busy_blocks(l), MOST_SPLIT_BLOCKS) / l->grid.blocks_x;
-    splits = kg_least(splits, kg_least(l->plan.inner.tiles, MOST_GATHERED << team_bits));
+    int64_t splits = kg_min(busy_blocks(l), MAX_SPLIT_BLOCKS) / l->grid.blocks_x;
+    splits = kg_min(splits, kg_min(l->plan.inner.tiles, MAX_GATHERED << team_bits));
     if (splits < 2) return;
     l->grid.blocks_y = (uint32_t)splits;
-    l->signal_words = (size_t)(l->grid.blocks_x * (threads >> team_bits) * splits * l->shape->signal_words);
+    l->look_back_words =
+        (size_t)(l->grid.blocks_x * (threads >> team_bits) * splits * l->shape->look_back_words);
 }
 
 /* ---- Rows. */
 
 /* The largest blocks are only for rows that need them. */
-static int usual_row_bits(const kg_cuda_shape *shape) { return shape->thread_bits - 1; }
+static int default_row_bits(const kg_cuda_shape *shape) { return shape->thread_bits - 1; }
 
 static int64_t row_parts(const kg_cuda_shape *shape, int64_t length) {
     if (kg_log2(length) <= element_bits(shape) + shape->thread_bits) return 1;
-    return kg_shift_up(length, element_bits(shape) + usual_row_bits(shape));
+    return kg_shift_up(length, element_bits(shape) + default_row_bits(shape));
 }
 
-static size_t long_row_signal_words(const kg_cuda_shape *shape, int64_t rows, int64_t parts) {
-    return parts > 1 ? (size_t)kg_least(kg_length_product(rows, parts), KG_MOST_TILES) * shape->phases *
-                           shape->signal_words
+static size_t long_row_look_back_words(const kg_cuda_shape *shape, int64_t rows, int64_t parts) {
+    return parts > 1 ? (size_t)kg_min(kg_length_product(rows, parts), KG_MAX_TILES) * shape->phases *
+                           shape->look_back_words
                      : 0;
 }
 
 bool kg_rows_fit(const kg_cuda_shape *shape, const kg_stage *stage, const kg_space *space) {
-    return row_parts(shape, space->inner_size) <= MOST_ROW_PARTS && !folds_columns(stage, space);
+    return row_parts(shape, space->inner_size) <= MAX_ROW_PARTS && !folds_columns(stage, space);
 }
 
 static void plan_long_rows(kg_cuda_launch *l, int64_t parts) {
-    int thread_bits = usual_row_bits(l->shape);
+    int thread_bits = default_row_bits(l->shape);
     l->kernel = kernels_of(l)->long_kernel;
     l->grid.threads = 1u << thread_bits;
     cut_teams(l, thread_bits, thread_bits);
     cut_inner(l, 0, thread_bits, false);
     int64_t blocks = ((int64_t)l->plan.outer.tiles + l->shape->phases) * parts;
-    l->too_large |= blocks > KG_MOST_TILES;
+    l->too_large |= blocks > KG_MAX_TILES;
     l->grid.blocks_x = (uint32_t)blocks;
     l->team.blocks = kg_divisor((uint32_t)parts);
-    l->signal_words = long_row_signal_words(l->shape, l->plan.outer.tiles, parts);
+    l->look_back_words = long_row_look_back_words(l->shape, l->plan.outer.tiles, parts);
 }
 
 static void plan_rows(kg_cuda_launch *l) {
     int64_t parts = row_parts(l->shape, l->space.inner_size);
-    int usual_bits = usual_row_bits(l->shape), widest = widest_team(l);
+    int default_bits = default_row_bits(l->shape), widest = widest_team(l);
     if (parts > 1) {
         plan_long_rows(l, parts);
         return;
     }
     if (has_short_rows(l)) {
-        plan_short_rows(l, KG_CUDA_SHORT_PACKS(l->shape->packs), kg_more_bits(widest, 0), usual_bits, false);
+        plan_short_rows(l, KG_CUDA_SHORT_VECTORS(l->shape->vectors), kg_more_bits(widest, 0), default_bits,
+                        false);
     } else {
         int team_bits = kg_more_bits(kg_log2(l->space.inner_size) - element_bits(l->shape), widest > 0);
-        team_bits = widen_teams(l, team_bits, kg_fewer_bits(widest, usual_bits));
-        int thread_bits = kg_more_bits(team_bits, usual_bits);
+        team_bits = widen_teams(l, team_bits, kg_fewer_bits(widest, default_bits));
+        int thread_bits = kg_more_bits(team_bits, default_bits);
         l->grid.threads = 1u << thread_bits;
         cut_teams(l, team_bits, thread_bits);
         cut_inner(l, 0, team_bits, false);
     }
-    kg_plan_foreruns(l);
+    kg_plan_prefetches(l);
 }
 
 /* ---- Scans and filters, whose inner tiles are each one warp's. */
@@ -229,19 +234,20 @@ static int64_t choose_rounds(const kg_cuda_launch *l) {
 /* Sets how many blocks follow each other on each of `chains` outer tiles. */
 static void chain_blocks(kg_cuda_launch *l, int64_t chains, int64_t rounds) {
     int64_t warps = (l->team.team_mask >> KG_CUDA_WARP_BITS) + 1;
-    int64_t warp_tiles = kg_most(1, (l->plan.inner.tiles + warps - 1) / warps);
-    rounds = kg_least(rounds, warp_tiles);
+    int64_t warp_tiles = kg_max(1, (l->plan.inner.tiles + warps - 1) / warps);
+    rounds = kg_min(rounds, warp_tiles);
     int64_t blocks = (warp_tiles + rounds - 1) / rounds;
     l->team.rounds = (uint32_t)rounds;
     l->team.blocks = kg_divisor((uint32_t)blocks);
-    l->too_large |= chains * blocks > KG_MOST_TILES;
+    l->too_large |= chains * blocks > KG_MAX_TILES;
     l->grid.blocks_x = (uint32_t)(chains * blocks);
-    if (blocks > 1 && !l->too_large) l->signal_words = (size_t)(2 * chains * blocks * l->shape->signal_words);
+    if (blocks > 1 && !l->too_large)
+        l->look_back_words = (size_t)(2 * chains * blocks * l->shape->look_back_words);
 }
 
 static void plan_scan(kg_cuda_launch *l) {
     if (has_short_rows(l)) {
-        plan_short_rows(l, KG_CUDA_SHORT_PACKS(l->shape->packs), kg_more_bits(widest_team(l), 0),
+        plan_short_rows(l, KG_CUDA_SHORT_VECTORS(l->shape->vectors), kg_more_bits(widest_team(l), 0),
                         l->shape->thread_bits, true);
         return;
     }
@@ -281,8 +287,8 @@ static int64_t largest_view(const kg_call *call, const kg_stage *stage) {
             const kg_operand_def *def = &call->variant->operands[stage->captures[c].index];
             int64_t size = 1;
             for (int d = 0; d < def->rank; d++)
-                size = kg_length_product(size, kg_call_extent(call, def->lengths[d]).room);
-            largest = kg_most(largest, size);
+                size = kg_length_product(size, kg_call_extent(call, def->lengths[d]).capacity);
+            largest = kg_max(largest, size);
         }
     return largest;
 }
@@ -290,12 +296,12 @@ static int64_t largest_view(const kg_call *call, const kg_stage *stage) {
 static void plan_segments(kg_cuda_launch *l) {
     spread_ranges(l);
     if (l->team.team_mask + 1 < l->grid.threads || l->too_large) return;
-    int64_t splits = kg_least(kg_least(2 * busy_blocks(l), MOST_SPLIT_BLOCKS),
-                              largest_view(l->call, l->stage) / SHORTEST_PIECE) /
+    int64_t splits = kg_min(kg_min(2 * busy_blocks(l), MAX_SPLIT_BLOCKS),
+                            largest_view(l->call, l->stage) / SHORTEST_PIECE) /
                      l->grid.blocks_x;
     if (splits < 2) return;
     l->grid.blocks_y = (uint32_t)splits;
-    l->signal_words = (size_t)(l->grid.blocks_x * splits * l->shape->signal_words);
+    l->look_back_words = (size_t)(l->grid.blocks_x * splits * l->shape->look_back_words);
 }
 
 /* The target's elements if it is dense and row-major, else 0. */
@@ -303,7 +309,7 @@ static int64_t dense_cells(const kg_cuda_launch *l) {
     const kg_operand_def *def = &l->call->variant->operands[l->stage->target];
     int64_t cells = 1;
     for (int d = def->rank - 1; d >= 0; d--) {
-        int64_t length = kg_call_extent(l->call, def->lengths[d]).room;
+        int64_t length = kg_call_extent(l->call, def->lengths[d]).capacity;
         if (length > 1 && l->team.target.strides[d] != cells) return 0;
         cells = kg_length_product(cells, length);
     }
@@ -311,7 +317,7 @@ static int64_t dense_cells(const kg_cuda_launch *l) {
 }
 
 static size_t lock_count(const kg_cuda_shape *shape, int64_t elements) {
-    return (size_t)1 << (shape->ranged ? MOST_LOCK_BITS : kg_fewer_bits(kg_log2(elements), MOST_LOCK_BITS));
+    return (size_t)1 << (shape->ranged ? MAX_LOCK_BITS : kg_fewer_bits(kg_log2(elements), MAX_LOCK_BITS));
 }
 
 /* Notes which words of the target are wholly its own. False if all are. */
@@ -327,10 +333,11 @@ static bool shares_words(kg_cuda_launch *l) {
 static void plan_locks(kg_cuda_launch *l) {
     bool at_edges = l->shape->swaps_words && shares_words(l);
     if (!at_edges && !l->shape->locks) return;
-    l->signal_words = lock_count(l->shape, l->space.outer_size);
+    l->look_back_words = lock_count(l->shape, l->space.outer_size);
     /* A dense target has only a few bytes at each end that need one. */
-    if (!l->shape->locks && !l->scatter.period && l->signal_words > EDGE_LOCKS) l->signal_words = EDGE_LOCKS;
-    l->scatter.lock_mask = (uint32_t)l->signal_words - 1;
+    if (!l->shape->locks && !l->scatter.period && l->look_back_words > EDGE_LOCKS)
+        l->look_back_words = EDGE_LOCKS;
+    l->scatter.lock_mask = (uint32_t)l->look_back_words - 1;
 }
 
 /* A word for the count of updates, and then the table. */
@@ -360,10 +367,10 @@ static int64_t copyable_cells(const kg_cuda_launch *l) {
 /* The bytes of those cells, if each block should combine its own copy first; else 0. */
 static int64_t private_copy_bytes(const kg_cuda_launch *l, int64_t cells) {
     int64_t size = l->scatter.accumulates ? kg_slot_bytes(&l->scatter.table) : l->team.target.size;
-    int64_t bytes = kg_length_product(cells, size), room = l->shape->private_bytes;
+    int64_t bytes = kg_length_product(cells, size), capacity = l->shape->private_bytes;
     if (l->shape->spare_bits)
-        room = kg_least(room * LARGE_PRIVATE, (int64_t)l->call->scope->gpu->shared_per_block);
-    return bytes <= room && l->space.outer_size >= cells * PRIVATE_REUSE ? bytes : 0;
+        capacity = kg_min(capacity * LARGE_PRIVATE, (int64_t)l->call->scope->gpu->shared_per_block);
+    return bytes <= capacity && l->space.outer_size >= cells * PRIVATE_REUSE ? bytes : 0;
 }
 
 static void plan_scatter(kg_cuda_launch *l) {
@@ -376,16 +383,15 @@ static void plan_scatter(kg_cuda_launch *l) {
     bool large = bytes > l->shape->private_bytes;
     if (l->shape->ranged) {
         spread_ranges(l);
-        l->grid.blocks_y = (uint32_t)kg_most(1, busy_blocks(l) / kg_most(1, l->grid.blocks_x));
+        l->grid.blocks_y = (uint32_t)kg_max(1, busy_blocks(l) / kg_max(1, l->grid.blocks_x));
     } else {
         cut_map(l, l->shape->thread_bits - (large ? 0 : l->shape->spare_bits));
     }
     if (cells == 0 || bytes == 0) return;
 
     int64_t fitting = (int64_t)l->call->scope->gpu->shared_per_block / bytes;
-    int64_t blocks = multiprocessors(l) * (large ? kg_least(fitting, 2) : PRIVATE_BLOCKS);
-    l->grid.blocks_x =
-        (uint32_t)kg_least(l->grid.blocks_x, kg_least(blocks, l->space.outer_size / (2 * cells)));
+    int64_t blocks = multiprocessors(l) * (large ? kg_min(fitting, 2) : PRIVATE_BLOCKS);
+    l->grid.blocks_x = (uint32_t)kg_min(l->grid.blocks_x, kg_min(blocks, l->space.outer_size / (2 * cells)));
     l->grid.shared_bytes = (uint32_t)kg_shift_up(bytes, 2) << 2; /* narrow cells are swapped as whole words */
     l->scatter.private_cells = (uint32_t)cells;
 }
@@ -398,10 +404,10 @@ void kg_plan_launch(kg_cuda_launch *launch, const kg_call *call, const kg_stage 
     launch->kernel = kernels->kernel;
     launch->grid = (kg_launch_shape){
         .blocks_y = 1, .threads = 1u << kernels->shape.thread_bits, .early = kernels->shape.early};
-    launch->signal_words = launch->scratch_bytes = 0;
+    launch->look_back_words = launch->scratch_bytes = 0;
     launch->too_large = false;
-    launch->plan.inner = (kg_cuda_tiling){.item_axis = -1, .pack_axis = -1};
-    memset(launch->plan.foreruns, 0, sizeof launch->plan.foreruns);
+    launch->plan.inner = (kg_cuda_tiling){.lane_axis = -1, .vector_axis = -1};
+    memset(launch->plan.prefetches, 0, sizeof launch->plan.prefetches);
     if (stage->kind != KG_STAGE_MAP) launch->team = (kg_cuda_teamwork){0};
     kg_resolve_space(call, stage, box, &launch->space);
     if (launch->space.outer_size == 0) return;
@@ -418,28 +424,28 @@ void kg_plan_launch(kg_cuda_launch *launch, const kg_call *call, const kg_stage 
     }
 }
 
-size_t kg_signal_words_bound(const kg_call *call, const kg_stage *stage) {
+size_t kg_look_back_words_bound(const kg_call *call, const kg_stage *stage) {
     const kg_cuda_shape *shape = &((const struct kg_cuda_kernels *)stage->cuda)->shape;
-    int64_t outer = kg_group_room(call, stage, KG_BATCH_OUTER),
-            inner = kg_group_room(call, stage, KG_BATCH_INNER);
+    int64_t outer = kg_group_capacity(call, stage, KG_BATCH_OUTER),
+            inner = kg_group_capacity(call, stage, KG_BATCH_INNER);
     int64_t states = 0;
     if (stage->kind == KG_STAGE_SCATTER)
         return shape->locks || shape->swaps_words ? lock_count(shape, outer) : 0;
     if (stage->kind == KG_STAGE_SEGMENTS)
         return largest_view(call, stage) < 2 * SHORTEST_PIECE
                    ? 0
-                   : (size_t)MOST_SPLIT_BLOCKS * shape->signal_words;
+                   : (size_t)MAX_SPLIT_BLOCKS * shape->look_back_words;
     if (stage->kind == KG_STAGE_ROWS)
-        return long_row_signal_words(shape, outer, kg_least(row_parts(shape, inner), MOST_ROW_PARTS));
+        return long_row_look_back_words(shape, outer, kg_min(row_parts(shape, inner), MAX_ROW_PARTS));
     if (stage->kind == KG_STAGE_REDUCE && inner >= SHORTEST_SPLIT_ROW) {
-        int64_t blocks = kg_least(MOST_SPLIT_BLOCKS, kg_length_product(outer, inner));
+        int64_t blocks = kg_min(MAX_SPLIT_BLOCKS, kg_length_product(outer, inner));
         states = outer > 1 ? blocks << shape->thread_bits : blocks;
     } else if (stage->kind == KG_STAGE_SCAN || stage->kind == KG_STAGE_FILTER) {
         /* Tiles over several axes may be mostly empty, but on average a warp has 4 elements at the least. */
         int block_bits =
             shape->thread_bits + (stage->inner_rank > 1 ? 2 - KG_CUDA_WARP_BITS : element_bits(shape));
         int64_t blocks = kg_shift_up(inner, block_bits);
-        if (blocks > 1) states = kg_least(kg_length_product(outer, blocks), KG_MOST_TILES) * 2;
+        if (blocks > 1) states = kg_min(kg_length_product(outer, blocks), KG_MAX_TILES) * 2;
     }
-    return (size_t)(states * shape->signal_words);
+    return (size_t)(states * shape->look_back_words);
 }

@@ -19,31 +19,33 @@ static int parameter_axis(const kg_cuda_launch *l, int a) {
 }
 
 /* Fills in the rows that plan.h describes, and notes the streams that move in packs. */
-static void describe_streams(kg_cuda_launch *l, int64_t *rows) {
+static void describe_accesses(kg_cuda_launch *l, int64_t *rows) {
     const kg_space *space = &l->space;
     const kg_cuda_tiling *outer = &l->plan.outer, *inner = &l->plan.inner;
-    int item_axis = space_axis(l, outer->item_axis, inner->item_axis);
-    int pack_axis = space_axis(l, outer->pack_axis, inner->pack_axis);
-    int64_t item_distance = INT64_C(1) << (outer->item_bits + inner->item_bits);
-    int64_t pack_distance = INT64_C(1) << (outer->pack_bits + inner->pack_bits);
-    ptrdiff_t count = space->stream_count;
+    int lane_axis = space_axis(l, outer->lane_axis, inner->lane_axis);
+    int vector_axis = space_axis(l, outer->vector_axis, inner->vector_axis);
+    int64_t lane_distance = INT64_C(1) << (outer->lane_bits + inner->lane_bits);
+    int64_t vector_distance = INT64_C(1) << (outer->vector_bits + inner->vector_bits);
+    ptrdiff_t count = space->access_count;
     ptrdiff_t by_element =
         l->stage->kind == KG_STAGE_SCAN ? count : l->stage->load_count + l->stage->store_count;
 
-    uint64_t packed = 0;
+    uint64_t vectorised = 0;
     for (int k = 0; k < count; k++) {
-        const kg_space_stream *s = &space->streams[k];
+        const kg_space_access *s = &space->accesses[k];
         rows[KG_CUDA_BASE * count + k] = s->base;
-        rows[KG_CUDA_ITEM_STEP * count + k] = item_axis < 0 ? 0 : s->strides[item_axis] * item_distance;
-        rows[KG_CUDA_PACK_STEP * count + k] = pack_axis < 0 ? 0 : s->strides[pack_axis] * pack_distance;
+        rows[KG_CUDA_LANE_STEP * count + k] = lane_axis < 0 ? 0 : s->strides[lane_axis] * lane_distance;
+        rows[KG_CUDA_VECTOR_STEP * count + k] =
+            vector_axis < 0 ? 0 : s->strides[vector_axis] * vector_distance;
         for (int a = 0; a < space->outer_rank + space->inner_rank; a++)
             rows[(KG_CUDA_STRIDES + parameter_axis(l, a)) * count + k] = s->strides[a];
-        int items = k < by_element ? l->shape->items : 1;
-        if (s->size && (items == 1 || item_distance == 1) && kg_stream_packs(space, k, item_axis, items))
-            packed |= UINT64_C(1) << k;
+        int lanes = k < by_element ? l->shape->lanes : 1;
+        if (s->size && (lanes == 1 || lane_distance == 1) &&
+            kg_access_forms_vectors(space, k, lane_axis, lanes))
+            vectorised |= UINT64_C(1) << k;
     }
-    l->plan.packed = packed;
-    l->plan.woven = item_axis >= 0 && item_distance == 1 ? kg_woven_streams(l, item_axis) : 0;
+    l->plan.vectorised = vectorised;
+    l->plan.interleaved = lane_axis >= 0 && lane_distance == 1 ? kg_interleaved_accesses(l, lane_axis) : 0;
 }
 
 /* `scatter` is the last member of `parameter`. */
@@ -55,8 +57,8 @@ static kg_status launch_table_pass(const kg_cuda_launch *l, kg_cuda_table_pass p
     kg_launch_shape grid = {l->grid.blocks_x, 1, l->grid.threads, .early = l->grid.early};
     if (pass != KG_CUDA_COUNT_UPDATES) {
         grid.threads = 1u << (l->shape->thread_bits - l->shape->spare_bits);
-        grid.blocks_x = (uint32_t)kg_least(details.table.slots / grid.threads + 1,
-                                           (int64_t)l->call->scope->gpu->multiprocessors * TABLE_BLOCKS);
+        grid.blocks_x = (uint32_t)kg_min(details.table.slots / grid.threads + 1,
+                                         (int64_t)l->call->scope->gpu->multiprocessors * TABLE_BLOCKS);
     }
     return kg_launch(l->call->scope, kernels_of(l->stage)->table_kernel, grid, parameter);
 }
@@ -89,16 +91,16 @@ static kg_status launch_planned(kg_cuda_launch *l, void *scratch) {
     int64_t parameter[l->shape->parameter_bytes / sizeof(int64_t)];
     kg_cuda_axis *axes = (kg_cuda_axis *)((kg_cuda_plan *)parameter + 1);
     int64_t *rows = (int64_t *)(axes + axis_count);
-    int64_t *environment = rows + (KG_CUDA_STRIDES + axis_count) * kg_most(1, l->space.stream_count);
+    int64_t *environment = rows + (KG_CUDA_STRIDES + axis_count) * kg_max(1, l->space.access_count);
 
-    describe_streams(l, rows);
+    describe_accesses(l, rows);
     memcpy(parameter, &l->plan, sizeof l->plan);
     for (int a = 0; a < l->space.outer_rank + l->space.inner_rank; a++)
         memcpy(&axes[parameter_axis(l, a)], &l->axes[a], sizeof *axes);
     kg_fill_environment(call, l->stage, environment);
-    if (l->signal_words) {
-        l->team.signals = call->signals->words;
-        l->team.epoch = kg_signals_next_epoch(call->signals);
+    if (l->look_back_words) {
+        l->team.look_back_status = call->look_back_status->words;
+        l->team.epoch = kg_look_back_next_epoch(call->look_back_status);
     }
     char *team = (char *)(environment + (l->stage->environment_size + 7) / 8);
     if (l->stage->kind != KG_STAGE_MAP) memcpy(team, &l->team, sizeof l->team);
@@ -120,16 +122,16 @@ kg_cuda_needs kg_cuda_stage_needs(const kg_call *call, const kg_stage *stage) {
         return (kg_cuda_needs){.scratch = plan.scratch_bytes};
     }
     const kg_cuda_shape *shape = &kernels_of(stage)->shape;
-    if (!shape->signal_words && !shape->locks && !shape->swaps_words && !kernels_of(stage)->table_kernel)
+    if (!shape->look_back_words && !shape->locks && !shape->swaps_words && !kernels_of(stage)->table_kernel)
         return (kg_cuda_needs){0, 0};
     kg_cuda_launch launch;
     kg_plan_launch(&launch, call, stage, NULL);
-    return (kg_cuda_needs){launch.scratch_bytes, launch.signal_words};
+    return (kg_cuda_needs){launch.scratch_bytes, launch.look_back_words};
 }
 
 kg_cuda_needs kg_cuda_stage_needs_bound(const kg_call *call, const kg_stage *stage) {
     if (stage->kind == KG_STAGE_SORT) return (kg_cuda_needs){.scratch = kg_sort_scratch_bound(call, stage)};
-    return (kg_cuda_needs){kg_scatter_scratch_bound(call, stage), kg_signal_words_bound(call, stage)};
+    return (kg_cuda_needs){kg_scatter_scratch_bound(call, stage), kg_look_back_words_bound(call, stage)};
 }
 
 static kg_status run_part(const kg_call *call, const kg_stage *stage, const kg_box *box, void *scratch) {
@@ -139,16 +141,16 @@ static kg_status run_part(const kg_call *call, const kg_stage *stage, const kg_b
 }
 
 /* Out of line, so that other calls do not pay for its large frame. */
-KG_OUTLINE kg_status run_with_twin(const kg_call *call, const kg_stage *stage) {
+KG_OUTLINE kg_status run_with_specialisation(const kg_call *call, const kg_stage *stage) {
     kg_box boxes[KG_MAX_BOXES];
-    int count = kg_cut_borders(call, stage, kg_smallest_inside(call, stage), boxes);
+    int count = kg_cut_borders(call, stage, kg_smallest_interior(call, stage), boxes);
     if (count == 0) return run_part(call, stage, NULL, NULL);
-    for (int b = 0; b < count; b++) KG_TRY(run_part(call, b == 0 ? stage->inside : stage, &boxes[b], NULL));
+    for (int b = 0; b < count; b++) KG_TRY(run_part(call, b == 0 ? stage->interior : stage, &boxes[b], NULL));
     return KG_OK;
 }
 
 kg_status kg_cuda_run_stage(const kg_call *call, const kg_stage *stage, void *scratch) {
     if (stage->kind == KG_STAGE_SORT) return kernels_of(stage)->sort(call, stage, scratch);
-    return stage->inside && stage->inside->cuda ? run_with_twin(call, stage)
-                                                : run_part(call, stage, NULL, scratch);
+    return stage->interior && stage->interior->cuda ? run_with_specialisation(call, stage)
+                                                    : run_part(call, stage, NULL, scratch);
 }

@@ -9,18 +9,20 @@ enum {
 
 /* Whether the next row reads what this one has read of stream k: a broadcast row, or a stencil's tap. */
 static bool is_read_again(const kg_cuda_launch *l, int k, int down) {
-    const kg_space_stream *streams = l->space.streams;
+    const kg_space_access *accesses = l->space.accesses;
     for (int other = 0; other < l->stage->load_count; other++)
-        if ((uint64_t)streams[other].base + (uint64_t)streams[k].strides[down] == (uint64_t)streams[k].base)
+        if ((uint64_t)accesses[other].base + (uint64_t)accesses[k].strides[down] ==
+            (uint64_t)accesses[k].base)
             return true;
     return false;
 }
 
 static bool suits_columns(const kg_cuda_launch *l, int down, int along) {
-    int64_t length = l->space.axes[along].room, cached = (int64_t)l->call->scope->gpu->l2_bytes / CACHED_ROWS;
-    bool wide = length > LONGEST_TRANSPOSED_ROW && length > l->space.axes[down].room;
+    int64_t length = l->space.axes[along].capacity,
+            cached = (int64_t)l->call->scope->gpu->l2_bytes / CACHED_ROWS;
+    bool wide = length > LONGEST_TRANSPOSED_ROW && length > l->space.axes[down].capacity;
     for (int k = 0; k < l->stage->load_count; k++) {
-        const kg_space_stream *s = &l->space.streams[k];
+        const kg_space_access *s = &l->space.accesses[k];
         if (!s->size || !s->strides[along]) continue;
         if (wide && llabs(s->strides[down]) == s->size) return true;
         if (kg_length_product(length, s->size) > cached && is_read_again(l, k, down)) return true;
@@ -38,16 +40,16 @@ void kg_order_tiles(kg_cuda_launch *l) {
 
     /* Tiles are numbered by the order of the axes, and each axis keeps its own lanes. */
     kg_cuda_axis slow = l->axes[along], fast = l->axes[down];
-    fast.tiles = kg_divisor((uint32_t)kg_shift_up(fast.extent.room, (int)fast.span_bits));
+    fast.tiles = kg_divisor((uint32_t)kg_shift_up(fast.extent.capacity, (int)fast.span_bits));
     l->axes[down] = slow;
     l->axes[along] = fast;
     space->axes[down] = slow.extent;
     space->axes[along] = fast.extent;
-    for (int k = 0; k < space->stream_count; k++) {
-        int64_t *strides = space->streams[k].strides, stride = strides[down];
+    for (int k = 0; k < space->access_count; k++) {
+        int64_t *strides = space->accesses[k].strides, stride = strides[down];
         strides[down] = strides[along];
         strides[along] = stride;
     }
-    t->item_axis = other_axis(t->item_axis, down);
-    t->pack_axis = other_axis(t->pack_axis, down);
+    t->lane_axis = other_axis(t->lane_axis, down);
+    t->vector_axis = other_axis(t->vector_axis, down);
 }

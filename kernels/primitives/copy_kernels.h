@@ -17,8 +17,9 @@ typedef struct kg_copy_plan {
     int64_t shape[KG_MAX_DIMS], to_strides[KG_MAX_DIMS], from_strides[KG_MAX_DIMS];
     int64_t run;
 
-    /* The copy stops after length * row_bytes bytes. The length is *from_count, clamped, or else `room`. */
-    int64_t room, row_bytes;
+    /* The copy stops after length * row_bytes bytes. The length is *from_count, clamped, or else `capacity`.
+     */
+    int64_t capacity, row_bytes;
     const int64_t *from_count;
     int64_t *to_count; /* if set, it receives the length */
 } kg_copy_plan;

@@ -65,12 +65,13 @@ static void append_axis(kg_copy_plan *plan, int64_t length, int64_t to_stride, i
 static kg_copy_plan plan_copy(const kg_array *to, const kg_array *from) {
     int64_t size = (int64_t)kg_element_size(from->dtype);
     kg_copy_plan plan = {.to = to->data, .from = from->data, .run = size, .from_count = from->count};
-    plan.room = from->ndim ? from->shape[0] : 1;
-    plan.row_bytes = plan.room ? kg_size(from) / plan.room * size : 0;
+    plan.capacity = from->ndim ? from->shape[0] : 1;
+    plan.row_bytes = plan.capacity ? kg_size(from) / plan.capacity * size : 0;
     if (!plan.row_bytes) return plan;
 
     int order[KG_MAX_DIMS], fixed = from->count != NULL;
-    if (fixed && plan.room > 1) append_axis(&plan, plan.room, to->strides[0] * size, from->strides[0] * size);
+    if (fixed && plan.capacity > 1)
+        append_axis(&plan, plan.capacity, to->strides[0] * size, from->strides[0] * size);
     kg_memory_order(from->ndim - fixed, from->shape + fixed, to->strides + fixed, order);
     for (int at = 0; at < from->ndim - fixed; at++) {
         int axis = order[at] + fixed;
@@ -88,7 +89,7 @@ static kg_status move_on_cpu(const kg_array *to, int64_t *to_count, const kg_arr
     live.count = NULL;
     if (from->count) live.shape[0] = kg_clamp_count(*from->count, from->shape[0]);
     kg_copy_plan plan = plan_copy(to, &live);
-    if (to_count) *to_count = plan.room;
+    if (to_count) *to_count = plan.capacity;
     kg_cpu_copy(&plan, threads);
     return KG_OK;
 }
@@ -103,20 +104,20 @@ static int log2_of_unit(const kg_copy_plan *plan) {
 kg_status kg_move_elements(kg_scope *scope, const kg_array *to, int64_t *to_count, const kg_array *from) {
     if (scope->device == KG_CPU) return move_on_cpu(to, to_count, from, kg_thread_count());
     kg_copy_plan plan = plan_copy(to, from);
-    int64_t bytes = plan.room * plan.row_bytes;
+    int64_t bytes = plan.capacity * plan.row_bytes;
     if (!plan.rank && !plan.from_count) {
         KG_TRY(kg_move_bytes(scope, plan.to, to->device, plan.from, from->device, (size_t)bytes));
-        return to_count ? kg_upload(scope, to_count, &plan.room, sizeof plan.room) : KG_OK;
+        return to_count ? kg_upload(scope, to_count, &plan.capacity, sizeof plan.capacity) : KG_OK;
     }
     if (!bytes && !to_count) return KG_OK;
 
     /* A few blocks fill the bus, and leave the rest of the device to other streams. */
     bool over_bus = to->device != from->device;
-    int64_t most = over_bus ? 32 : (int64_t)scope->gpu->multiprocessors * 16;
+    int64_t max = over_bus ? 32 : (int64_t)scope->gpu->multiprocessors * 16;
     int unit = log2_of_unit(&plan);
     int64_t tiles = (bytes >> unit) / ((int64_t)KG_COPY_THREADS * KG_COPY_UNITS_PER_THREAD) + 1;
     kg_launch_shape shape = {
-        .blocks_x = (uint32_t)(tiles < most ? tiles : most), .blocks_y = 1, .threads = KG_COPY_THREADS};
+        .blocks_x = (uint32_t)(tiles < max ? tiles : max), .blocks_y = 1, .threads = KG_COPY_THREADS};
     plan.to_count = to_count;
     return kg_launch(scope, kg_core_kernels.copy[unit], shape, &plan);
 }

@@ -14,43 +14,44 @@ static bool has_narrow_offsets(const kg_call *call, int index) {
     for (int b = 0; def->batched && b < call->batch_rank && left >= 0; b++)
         left -= reach(call->batch_shape[b], view->batch_strides[b]);
     for (int d = 0; d < def->rank && left >= 0; d++)
-        left -= reach(call->lengths[def->lengths[d]].room, view->strides[d]);
+        left -= reach(call->lengths[def->lengths[d]].capacity, view->strides[d]);
     return left >= 0;
 }
 
-static bool has_usual_sizes(const kg_call *call, const kg_stage *twin) {
-    for (int u = 0; u < twin->usual_count; u++) {
-        kg_extent length = call->lengths[twin->usual[u]];
-        if (length.count || length.room < 1 || length.room >= KG_USUAL_LENGTH) return false;
+static bool fits_index32(const kg_call *call, const kg_stage *specialised) {
+    for (int u = 0; u < specialised->index32_count; u++) {
+        kg_extent length = call->lengths[specialised->index32_slots[u]];
+        if (length.count || length.capacity < 1 || length.capacity >= KG_MAX_INDEX32_LENGTH) return false;
     }
-    for (int c = 0; c < twin->capture_count; c++)
-        if (twin->captures[c].kind == KG_CAPTURE_VIEW && !has_narrow_offsets(call, twin->captures[c].index))
+    for (int c = 0; c < specialised->capture_count; c++)
+        if (specialised->captures[c].kind == KG_CAPTURE_VIEW &&
+            !has_narrow_offsets(call, specialised->captures[c].index))
             return false;
     return true;
 }
 
 int kg_cut_borders(const kg_call *call, const kg_stage *stage, int64_t smallest, kg_box boxes[KG_MAX_BOXES]) {
     bool batched = stage->batch != KG_BATCH_NONE;
-    if (!stage->inside || (batched && call->batch.count)) return 0;
+    if (!stage->interior || (batched && call->batch.count)) return 0;
     int rank = stage->outer_rank + stage->inner_rank, count = 1;
-    kg_box rest, *inside = &boxes[0];
-    int64_t size = batched ? call->batch.room : 1;
+    kg_box rest, *interior = &boxes[0];
+    int64_t size = batched ? call->batch.capacity : 1;
     for (int a = 0; a < rank; a++) {
-        const int *margins = stage->margins + 2 * (ptrdiff_t)a;
+        const int *halo = stage->halo + 2 * (ptrdiff_t)a;
         kg_extent extent = kg_call_extent(call, stage->axes[a]);
         rest.begin[a] = 0;
-        rest.end[a] = extent.room;
-        inside->begin[a] = margins[0];
-        inside->end[a] = extent.room - margins[1];
-        if (extent.count || inside->end[a] <= inside->begin[a]) return 0;
-        size = kg_length_product(size, inside->end[a] - inside->begin[a]);
+        rest.end[a] = extent.capacity;
+        interior->begin[a] = halo[0];
+        interior->end[a] = extent.capacity - halo[1];
+        if (extent.count || interior->end[a] <= interior->begin[a]) return 0;
+        size = kg_length_product(size, interior->end[a] - interior->begin[a]);
     }
-    if (stage->inside->usual_count ? !has_usual_sizes(call, stage->inside) : size < smallest) return 0;
+    if (stage->interior->index32_count ? !fits_index32(call, stage->interior) : size < smallest) return 0;
 
     for (int a = 0; a < rank; a++) {
         kg_box low = rest, high = rest;
-        rest.begin[a] = low.end[a] = inside->begin[a];
-        rest.end[a] = high.begin[a] = inside->end[a];
+        rest.begin[a] = low.end[a] = interior->begin[a];
+        rest.end[a] = high.begin[a] = interior->end[a];
         if (low.begin[a] < low.end[a]) boxes[count++] = low;
         if (high.begin[a] < high.end[a]) boxes[count++] = high;
     }

@@ -18,7 +18,7 @@ void kg_fill_environment(const kg_call *call, const kg_stage *stage, void *envir
         char *to = (char *)environment + stage->captures[c].offset;
         switch (stage->captures[c].kind) {
         case KG_CAPTURE_VALUE: copy_value(to, &call->operands[index]); break;
-        case KG_CAPTURE_LENGTH: memcpy(to, &call->lengths[index].room, sizeof(int64_t)); break;
+        case KG_CAPTURE_LENGTH: memcpy(to, &call->lengths[index].capacity, sizeof(int64_t)); break;
         case KG_CAPTURE_EXTENT: memcpy(to, &call->lengths[index], sizeof(kg_extent)); break;
         case KG_CAPTURE_BATCH: memcpy(to, &call->batch, sizeof(kg_extent)); break;
         case KG_CAPTURE_VIEW:
@@ -59,76 +59,76 @@ static void place_axes(const kg_call *call, const kg_stage *stage, const kg_box 
     space->inner_rank = places->rank + batch_rank - space->outer_rank;
 }
 
-static void start_stream(const placement *places, const int64_t *batch_strides, int64_t scale,
-                         kg_space_stream *stream) {
+static void start_access(const placement *places, const int64_t *batch_strides, int64_t scale,
+                         kg_space_access *access) {
     for (int b = 0; b < places->batch_rank; b++)
-        stream->strides[places->batch_first + b] = add_product(0, batch_strides[b], scale);
-    for (int a = 0; a < places->rank; a++) stream->strides[places->axis[a]] = 0;
+        access->strides[places->batch_first + b] = add_product(0, batch_strides[b], scale);
+    for (int a = 0; a < places->rank; a++) access->strides[places->axis[a]] = 0;
 }
 
-static void start_access(const placement *places, const kg_operand *operand, kg_space_stream *stream) {
-    stream->base = (int64_t)(uintptr_t)operand->data;
-    stream->size = operand->size;
-    start_stream(places, operand->batch_strides, operand->size, stream);
+static void start_memory_access(const placement *places, const kg_operand *operand, kg_space_access *access) {
+    access->base = (int64_t)(uintptr_t)operand->data;
+    access->size = operand->size;
+    start_access(places, operand->batch_strides, operand->size, access);
 }
 
-static void resolve_access(const kg_call *call, const placement *places, const kg_stream_def *def,
-                           kg_space_stream *stream) {
+static void resolve_memory_access(const kg_call *call, const placement *places, const kg_access_def *def,
+                                  kg_space_access *access) {
     const kg_operand *operand = &call->operands[def->operand];
-    start_access(places, operand, stream);
+    start_memory_access(places, operand, access);
     for (int d = 0; d < call->variant->operands[def->operand].rank; d++) {
         int64_t stride = add_product(0, operand->strides[d], operand->size);
-        stream->base = add_product(stream->base, call->lengths[def->start[d]].room, stride);
+        access->base = add_product(access->base, call->lengths[def->start[d]].capacity, stride);
         for (int a = 0; a < places->rank; a++) {
-            int64_t *along = &stream->strides[places->axis[a]];
+            int64_t *along = &access->strides[places->axis[a]];
             *along = add_product(*along, def->steps[d * places->rank + a], stride);
         }
     }
 }
 
-static void resolve_position(const kg_call *call, const placement *places, const kg_stream_def *def,
-                             kg_space_stream *stream) {
+static void resolve_position(const kg_call *call, const placement *places, const kg_access_def *def,
+                             kg_space_access *access) {
     int64_t batch_strides[KG_MAX_DIMS] = {0};
-    if (def->kind == KG_STREAM_BATCH_OFFSET) {
+    if (def->kind == KG_ACCESS_BATCH_OFFSET) {
         memcpy(batch_strides, call->operands[def->operand].batch_strides, sizeof batch_strides);
-    } else if (def->kind == KG_STREAM_BATCH_INDEX) {
+    } else if (def->kind == KG_ACCESS_BATCH_INDEX) {
         int64_t stride = 1;
         for (int b = places->batch_rank - 1; b >= 0; b--) {
             batch_strides[b] = stride;
             stride = add_product(0, stride, call->batch_shape[b]);
         }
     }
-    stream->base = stream->size = 0;
-    start_stream(places, batch_strides, 1, stream);
-    if (def->kind == KG_STREAM_INDEX) stream->strides[places->axis[def->operand]] = 1;
+    access->base = access->size = 0;
+    start_access(places, batch_strides, 1, access);
+    if (def->kind == KG_ACCESS_INDEX) access->strides[places->axis[def->operand]] = 1;
 }
 
 static void resolve_sort(const kg_call *call, const kg_sort_def *sort, const placement *places,
                          kg_space *space) {
     static const kg_operand absent;
-    const int operands[KG_SORT_STREAMS] = {sort->keys, sort->sorted, sort->order};
-    space->stream_count = KG_SORT_STREAMS;
-    for (int s = 0; s < KG_SORT_STREAMS; s++) {
+    const int operands[KG_SORT_ACCESSES] = {sort->keys, sort->sorted, sort->order};
+    space->access_count = KG_SORT_ACCESSES;
+    for (int s = 0; s < KG_SORT_ACCESSES; s++) {
         const kg_operand *operand = operands[s] < 0 ? &absent : &call->operands[operands[s]];
-        start_access(places, operand, &space->streams[s]);
+        start_memory_access(places, operand, &space->accesses[s]);
         for (int a = 0; a < places->rank; a++)
-            space->streams[s].strides[places->axis[a]] = add_product(0, operand->strides[a], operand->size);
+            space->accesses[s].strides[places->axis[a]] = add_product(0, operand->strides[a], operand->size);
     }
 }
 
-static void resolve_streams(const kg_call *call, const kg_stage *stage, const kg_box *box,
-                            const placement *places, kg_space *space) {
-    space->stream_count =
-        stage->load_count + stage->store_count + stage->finish_load_count + stage->finish_store_count;
-    for (int s = 0; s < space->stream_count; s++) {
-        const kg_stream_def *def = &stage->streams[s];
-        kg_space_stream *stream = &space->streams[s];
-        if (def->kind == KG_STREAM_LOAD || def->kind == KG_STREAM_STORE)
-            resolve_access(call, places, def, stream);
+static void resolve_accesses(const kg_call *call, const kg_stage *stage, const kg_box *box,
+                             const placement *places, kg_space *space) {
+    space->access_count =
+        stage->load_count + stage->store_count + stage->epilogue_load_count + stage->epilogue_store_count;
+    for (int s = 0; s < space->access_count; s++) {
+        const kg_access_def *def = &stage->accesses[s];
+        kg_space_access *access = &space->accesses[s];
+        if (def->kind == KG_ACCESS_LOAD || def->kind == KG_ACCESS_STORE)
+            resolve_memory_access(call, places, def, access);
         else
-            resolve_position(call, places, def, stream);
+            resolve_position(call, places, def, access);
         for (int a = 0; box && a < places->rank; a++)
-            stream->base = add_product(stream->base, box->begin[a], stream->strides[places->axis[a]]);
+            access->base = add_product(access->base, box->begin[a], access->strides[places->axis[a]]);
     }
 }
 
@@ -136,15 +136,15 @@ static void resolve_streams(const kg_call *call, const kg_stage *stage, const kg
  * bytes count for more, and a store for twice as much as a load. */
 static int64_t preference(const kg_stage *stage, const kg_space *space, int a, int b) {
     int64_t votes = 0;
-    for (int s = 0; s < space->stream_count; s++) {
-        const kg_space_stream *stream = &space->streams[s];
-        if (!stream->size) continue;
-        uint64_t along_a = (uint64_t)stream->strides[a], along_b = (uint64_t)stream->strides[b];
-        if (stream->strides[a] < 0) along_a = 0 - along_a;
-        if (stream->strides[b] < 0) along_b = 0 - along_b;
+    for (int s = 0; s < space->access_count; s++) {
+        const kg_space_access *access = &space->accesses[s];
+        if (!access->size) continue;
+        uint64_t along_a = (uint64_t)access->strides[a], along_b = (uint64_t)access->strides[b];
+        if (access->strides[a] < 0) along_a = 0 - along_a;
+        if (access->strides[b] < 0) along_b = 0 - along_b;
         if (!along_a || !along_b || along_a == along_b) continue;
-        bool store = stage->kind != KG_STAGE_SORT && stage->streams[s].kind == KG_STREAM_STORE;
-        int64_t weight = store ? 2 * stream->size + 1 : stream->size;
+        bool store = stage->kind != KG_STAGE_SORT && stage->accesses[s].kind == KG_ACCESS_STORE;
+        int64_t weight = store ? 2 * access->size + 1 : access->size;
         votes += along_a < along_b ? weight : -weight;
     }
     return votes;
@@ -166,9 +166,9 @@ static void order_axes(const kg_stage *stage, const kg_space *space, int *order,
 
 static bool continues(const kg_space *space, int slow, int fast) {
     if (space->axes[slow].count || space->axes[fast].count) return false;
-    for (int s = 0; s < space->stream_count; s++) {
-        const int64_t *strides = space->streams[s].strides;
-        if (strides[slow] != add_product(0, strides[fast], space->axes[fast].room)) return false;
+    for (int s = 0; s < space->access_count; s++) {
+        const int64_t *strides = space->accesses[s].strides;
+        if (strides[slow] != add_product(0, strides[fast], space->axes[fast].capacity)) return false;
     }
     return true;
 }
@@ -185,14 +185,14 @@ static int64_t simplify_group(const kg_stage *stage, const kg_space *space, int 
     int order[KG_MAX_SPACE_AXES], kept = 0;
     int64_t size = 1;
     for (int a = first; a < first + count; a++) {
-        size = kg_length_product(size, space->axes[a].room);
-        if (space->axes[a].room != 1 || space->axes[a].count) order[kept++] = a;
+        size = kg_length_product(size, space->axes[a].capacity);
+        if (space->axes[a].capacity != 1 || space->axes[a].count) order[kept++] = a;
     }
     if (stage->kind != KG_STAGE_FILTER) order_axes(stage, space, order, kept);
     for (int i = 0; i < kept; i++) {
         kg_extent extent = space->axes[order[i]];
         if (i > 0 && continues(space, order[i - 1], order[i]))
-            extent.room = kg_length_product(extent.room, result->axes[--result->rank].room);
+            extent.capacity = kg_length_product(extent.capacity, result->axes[--result->rank].capacity);
         result->axes[result->rank] = extent;
         result->from[result->rank++] = order[i];
     }
@@ -208,7 +208,7 @@ static void simplify(const kg_stage *stage, kg_space *space) {
         stage->kind != KG_STAGE_MAP && stage->kind != KG_STAGE_SEGMENTS && stage->kind != KG_STAGE_SCATTER;
     space->inner_size = 1;
     if (!has_inner && space->outer_rank == 1) {
-        space->outer_size = space->axes[0].room;
+        space->outer_size = space->axes[0].capacity;
         return;
     }
     simplified result;
@@ -221,8 +221,8 @@ static void simplify(const kg_stage *stage, kg_space *space) {
     space->outer_rank = outer_rank;
     space->inner_rank = result.rank - outer_rank;
     for (int a = 0; a < result.rank; a++) space->axes[a] = result.axes[a];
-    for (int s = 0; s < space->stream_count; s++) {
-        int64_t *strides = space->streams[s].strides, kept[KG_MAX_SPACE_AXES];
+    for (int s = 0; s < space->access_count; s++) {
+        int64_t *strides = space->accesses[s].strides, kept[KG_MAX_SPACE_AXES];
         for (int a = 0; a < result.rank; a++) kept[a] = result.from[a] < 0 ? 0 : strides[result.from[a]];
         for (int a = 0; a < result.rank; a++) strides[a] = kept[a];
     }
@@ -233,18 +233,18 @@ static bool resolve_flat(const kg_call *call, const kg_stage *stage, kg_space *s
     if (stage->kind != KG_STAGE_MAP || stage->outer_rank || stage->batch != KG_BATCH_OUTER ||
         call->batch_rank != 1)
         return false;
-    space->stream_count = stage->load_count + stage->store_count;
-    for (int s = 0; s < space->stream_count; s++) {
-        const kg_stream_def *def = &stage->streams[s];
-        if (def->kind > KG_STREAM_STORE || call->variant->operands[def->operand].rank) return false;
+    space->access_count = stage->load_count + stage->store_count;
+    for (int s = 0; s < space->access_count; s++) {
+        const kg_access_def *def = &stage->accesses[s];
+        if (def->kind > KG_ACCESS_STORE || call->variant->operands[def->operand].rank) return false;
         const kg_operand *operand = &call->operands[def->operand];
-        space->streams[s].base = (int64_t)(uintptr_t)operand->data;
-        space->streams[s].size = operand->size;
-        space->streams[s].strides[0] = add_product(0, operand->batch_strides[0], operand->size);
+        space->accesses[s].base = (int64_t)(uintptr_t)operand->data;
+        space->accesses[s].size = operand->size;
+        space->accesses[s].strides[0] = add_product(0, operand->batch_strides[0], operand->size);
     }
     space->outer_rank = 1;
     space->inner_rank = 0;
-    space->outer_size = call->batch.room;
+    space->outer_size = call->batch.capacity;
     space->inner_size = 1;
     space->axes[0] = call->batch;
     return true;
@@ -257,6 +257,6 @@ void kg_resolve_space(const kg_call *call, const kg_stage *stage, const kg_box *
     if (stage->kind == KG_STAGE_SORT)
         resolve_sort(call, &stage->sort, &places, space);
     else
-        resolve_streams(call, stage, box, &places, space);
+        resolve_accesses(call, stage, box, &places, space);
     simplify(stage, space);
 }

@@ -32,7 +32,7 @@ static void find_axes(const kg_call *call, const kg_stage *stage, target_axes *a
     for (int b = 0; def->batched && b < call->batch_rank; b++)
         add_axis(axes, call->batch_shape[b], target->batch_strides[b]);
     for (int d = 0; d < def->rank; d++)
-        add_axis(axes, kg_call_extent(call, def->lengths[d]).room, target->strides[d]);
+        add_axis(axes, kg_call_extent(call, def->lengths[d]).capacity, target->strides[d]);
 }
 
 static target_reach reach_of(const target_axes *axes) {
@@ -75,9 +75,9 @@ kg_target_runs kg_runs_of_target(const kg_call *call, const kg_stage *stage) {
 
 /* The product of the stage's loops that have a bit in `loops`. Nothing bounds a range. */
 static int64_t iterations(const kg_call *call, const kg_stage *stage, uint32_t loops, bool over_batch) {
-    int64_t count = over_batch && stage->batch != KG_BATCH_NONE ? call->batch.room : 1;
+    int64_t count = over_batch && stage->batch != KG_BATCH_NONE ? call->batch.capacity : 1;
     for (int a = 0; a < stage->outer_rank; a++)
-        if (loops >> a & 1) count = capped_product(count, kg_call_extent(call, stage->axes[a]).room);
+        if (loops >> a & 1) count = capped_product(count, kg_call_extent(call, stage->axes[a]).capacity);
     return capped_product(count, loops >> stage->outer_rank & 1 ? KG_MAX_LENGTH : 1);
 }
 

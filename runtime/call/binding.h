@@ -40,7 +40,7 @@ static inline void kg_begin_call(kg_call *call, const kg_op *op, const kg_varian
     call->op = op;
     call->variant = variant;
     call->scope = NULL;
-    call->signals = NULL;
+    call->look_back_status = NULL;
     call->threads = 1;
     call->slices = 0;
     call->fault_word = NULL;
@@ -60,7 +60,7 @@ typedef struct kg_binding {
     kg_call call;
     kg_device device;
     kg_scope scope; /* these three are what `call` points to, once it runs */
-    kg_signals signals;
+    kg_look_back_status look_back_status;
     uint64_t fault; /* on the CPU */
     kg_slot *slots;
     int batch_slot;
@@ -72,8 +72,8 @@ typedef struct kg_binding {
     kg_mask from_host;       /* 0-d CPU inputs of a GPU call */
     kg_mask copied;          /* inputs that are read from a copy, because they overlap what is written */
     kg_mask compared;        /* inputs whose length is yet to be compared with a counted slot */
-    kg_mask drafted;
-    kg_draft drafts[KG_MAX_PARAMETERS];
+    kg_mask is_pending;
+    kg_pending_output pending_outputs[KG_MAX_PARAMETERS];
 
     bool *skipped; /* for each stage: its work is done by other stages */
     kg_scratch scratch;
@@ -116,7 +116,7 @@ int kg_first_slot(const kg_binding *binding, kg_mask parameter, int ndim);
 kg_status kg_wanted_shape(const kg_binding *binding, kg_mask parameter, int *ndim, int64_t *shape);
 
 /* ---- outputs.c. Drafts every output by its policy. */
-kg_status kg_draft_outputs(kg_binding *binding, bool give_counts);
+kg_status kg_begin_pending_outputs(kg_binding *binding, bool give_counts);
 /* Says what each would be, and drafts nothing. */
 kg_status kg_describe_outputs(const kg_binding *binding, kg_output_plan *plans);
 

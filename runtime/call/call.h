@@ -20,9 +20,9 @@ typedef struct kg_operand {
 typedef struct kg_call {
     const kg_op *op;
     const kg_variant *variant;
-    kg_scope *scope;      /* NULL when only a bound is asked for */
-    kg_signals *signals;  /* taken, if any stage needs signal words */
-    int threads;          /* the most that the CPU may use */
+    kg_scope *scope;                       /* NULL when only a bound is asked for */
+    kg_look_back_status *look_back_status; /* taken, if any stage needs signal words */
+    int threads;                           /* the most that the CPU may use */
     int64_t slices;       /* on the CPU: if not 0, this is one of so many slices of a call's batch */
     uint64_t *fault_word; /* for kg_faults; set if any stage has sites */
 
@@ -39,7 +39,7 @@ typedef struct kg_call {
 /* A slot as the length of an axis, which is never below 0. */
 static inline kg_extent kg_call_extent(const kg_call *call, int slot) {
     kg_extent extent = call->lengths[slot];
-    if (extent.room < 0) extent.room = 0;
+    if (extent.capacity < 0) extent.capacity = 0;
     return extent;
 }
 
@@ -51,9 +51,9 @@ static inline int64_t kg_length_product(int64_t a, int64_t b) {
 
 /* How many indices a stage has room for, the batch included; INT64_MAX if that overflows. */
 static inline int64_t kg_stage_size(const kg_call *call, const kg_stage *stage) {
-    int64_t size = stage->batch == KG_BATCH_NONE ? 1 : call->batch.room;
+    int64_t size = stage->batch == KG_BATCH_NONE ? 1 : call->batch.capacity;
     for (int a = 0; a < stage->outer_rank + stage->inner_rank; a++)
-        size = kg_length_product(size, kg_call_extent(call, stage->axes[a]).room);
+        size = kg_length_product(size, kg_call_extent(call, stage->axes[a]).capacity);
     return size;
 }
 
@@ -76,7 +76,7 @@ bool kg_cpu_run_small_map(const kg_call *call, const kg_stage *stage);
 bool kg_cpu_run_rows(const kg_call *call, int rows);
 
 typedef struct kg_cuda_needs {
-    size_t scratch, signal_words;
+    size_t scratch, look_back_words;
 } kg_cuda_needs;
 
 /* Whether a ROWS stage should run in place of the next `span`. Asked once, before the needs. */

@@ -43,7 +43,7 @@ static kg_mask model_of(const kg_binding *binding, kg_mask p) {
 static kg_count_term wanted_length(const kg_binding *binding, kg_mask p) {
     if (model_of(binding, p) != p) return input_length(binding, model_of(binding, p));
     kg_extent computed = kg_call_extent(&binding->call, first_slot(binding, p));
-    return (kg_count_term){computed.count, computed.room, true};
+    return (kg_count_term){computed.count, computed.capacity, true};
 }
 
 static uint64_t length_fault(const kg_binding *binding, kg_mask p) {
@@ -58,9 +58,10 @@ static void recompute(kg_binding *binding) {
         const kg_length_def *def = length_of(binding, index);
         if (!binding->slots[index].counted || binding->slots[index].known) continue;
         if (def->kind == KG_LENGTH_DATA)
-            lengths[index].room = kg_call_extent(&binding->call, def->a).room;
+            lengths[index].capacity = kg_call_extent(&binding->call, def->a).capacity;
         else if (kg_is_computed(def->kind))
-            lengths[index].room = kg_apply_length(def->kind, lengths[def->a].room, lengths[def->b].room);
+            lengths[index].capacity =
+                kg_apply_length(def->kind, lengths[def->a].capacity, lengths[def->b].capacity);
     }
 }
 
@@ -72,14 +73,14 @@ void kg_read_counts(kg_binding *binding) {
         kg_extent *length = &call->lengths[index];
         if (on_cpu(binding)) {
             KG_FOR_EACH (p, binding->slots[index].counts)
-                length->room =
-                    kg_read_count_term((kg_count_term){binding->arrays[p]->count, length->room, true});
+                length->capacity =
+                    kg_read_count_term((kg_count_term){binding->arrays[p]->count, length->capacity, true});
         } else if (binding->slots[index].counted) {
             length->count = &placeholder;
         }
     }
     call->batch = call->lengths[binding->batch_slot];
-    if (call->batch_rank == 1) call->batch_shape[0] = call->batch.room;
+    if (call->batch_rank == 1) call->batch_shape[0] = call->batch.capacity;
     if (on_cpu(binding)) recompute(binding);
 }
 
@@ -180,20 +181,20 @@ static kg_status queue(kg_binding *binding, kg_count_step step) {
 
 static kg_count_term term_of(const kg_binding *binding, int index) {
     kg_extent length = binding->call.lengths[index];
-    return (kg_count_term){length.count, length.room, !is_computed(binding, index)};
+    return (kg_count_term){length.count, length.capacity, !is_computed(binding, index)};
 }
 
 static bool is_known(const kg_binding *binding, int index) {
     return index < 0 || !binding->slots[index].counted || binding->slots[index].known;
 }
 
-static kg_status queue_least(kg_binding *binding, int index) {
-    int64_t *cell = &binding->cells[index], room = binding->call.lengths[index].room;
-    kg_count_term least = {NULL, room, false};
+static kg_status queue_min(kg_binding *binding, int index) {
+    int64_t *cell = &binding->cells[index], capacity = binding->call.lengths[index].capacity;
+    kg_count_term min = {NULL, capacity, false};
     KG_FOR_EACH (p, binding->slots[index].counts) {
-        kg_count_term count = {binding->arrays[p]->count, room, true};
-        KG_TRY(queue(binding, (kg_count_step){KG_LENGTH_MIN, least, count, cell, 0}));
-        least.cell = cell;
+        kg_count_term count = {binding->arrays[p]->count, capacity, true};
+        KG_TRY(queue(binding, (kg_count_step){KG_LENGTH_MIN, min, count, cell, 0}));
+        min.cell = cell;
     }
     binding->slots[index].unlaunched = true;
     return KG_OK;
@@ -230,9 +231,9 @@ static kg_status queue_ready(kg_binding *binding) {
         if (!count || !is_known(binding, first_slot(binding, p))) continue;
         binding->published |= KG_BIT(p);
         kg_extent length = output_extent(binding, p);
-        kg_count_term term = {length.count, length.room, true};
+        kg_count_term term = {length.count, length.capacity, true};
         bool is_there = count == length.count && (is_data(binding, first_slot(binding, p)) ||
-                                                  binding->arrays[p]->shape[0] == length.room);
+                                                  binding->arrays[p]->shape[0] == length.capacity);
         if (!is_there) KG_TRY(queue(binding, (kg_count_step){KG_LENGTH_MIN, term, term, count, 0}));
     }
     return KG_OK;
@@ -246,7 +247,7 @@ kg_status kg_start_counts(kg_binding *binding) {
         const int64_t *cell = callers_cell(binding, index);
         binding->call.lengths[index].count = cell ? cell : &binding->cells[index];
         slot->known = slot->counts != 0;
-        if (slot->counts && !cell) KG_TRY(queue_least(binding, index));
+        if (slot->counts && !cell) KG_TRY(queue_min(binding, index));
     }
     binding->call.batch = binding->call.lengths[binding->batch_slot];
     return queue_ready(binding);
@@ -271,7 +272,7 @@ kg_status kg_counts_after_filter(kg_binding *binding, const kg_stage *stage) {
 kg_status kg_finish_counts(kg_binding *binding) {
     if (!on_cpu(binding)) return launch_steps(binding);
     KG_FOR_EACH (p, binding->outputs) {
-        if (binding->arrays[p]->count) *binding->arrays[p]->count = output_extent(binding, p).room;
+        if (binding->arrays[p]->count) *binding->arrays[p]->count = output_extent(binding, p).capacity;
     }
     return KG_OK;
 }

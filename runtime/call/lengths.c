@@ -66,9 +66,9 @@ static kg_status bind_count(kg_binding *binding, kg_mask p) {
         if (length->kind != KG_LENGTH_NAMED || !length->countable) return refuse_count(binding, p, index);
     }
     kg_slot *slot = &binding->slots[index];
-    if (!slot->counts || array->shape[0] < call->lengths[index].room) {
+    if (!slot->counts || array->shape[0] < call->lengths[index].capacity) {
         slot->bound_by = (int)p;
-        call->lengths[index].room = array->shape[0];
+        call->lengths[index].capacity = array->shape[0];
     }
     slot->counts |= KG_BIT(p);
     slot->counted = true;
@@ -87,8 +87,8 @@ static void bound_by_uncounted(kg_binding *binding) {
     KG_FOR_EACH (p, binding->inputs) {
         int index = shared_slot(binding, p);
         if (index < 0 || !binding->slots[index].counts) continue;
-        int64_t *room = &binding->call.lengths[index].room;
-        if (binding->arrays[p]->shape[0] < *room) *room = binding->arrays[p]->shape[0];
+        int64_t *capacity = &binding->call.lengths[index].capacity;
+        if (binding->arrays[p]->shape[0] < *capacity) *capacity = binding->arrays[p]->shape[0];
     }
 }
 
@@ -112,7 +112,7 @@ static kg_status broadcast(kg_binding *binding) {
     const kg_slot *slot = &binding->slots[binding->batch_slot];
     int given_by[KG_MAX_DIMS];
     for (int b = 0; b < call->batch_rank; b++) {
-        call->batch_shape[b] = slot->counted ? call->lengths[binding->batch_slot].room : 1;
+        call->batch_shape[b] = slot->counted ? call->lengths[binding->batch_slot].capacity : 1;
         given_by[b] = slot->bound_by;
     }
     KG_FOR_EACH (p, binding->inputs & ~slot->counts) {
@@ -135,7 +135,7 @@ static kg_status broadcast(kg_binding *binding) {
     if (size > KG_MAX_LENGTH)
         return kg_fail(KG_ERR_SHAPE, "%s: the batch %s is too large", call->op->name,
                        kg_shape_text(call->batch_rank, call->batch_shape).text);
-    call->batch.room = call->lengths[binding->batch_slot].room = size;
+    call->batch.capacity = call->lengths[binding->batch_slot].capacity = size;
     return KG_OK;
 }
 
@@ -148,7 +148,7 @@ static void bind_names(kg_binding *binding) {
             if (binding->call.variant->lengths[index].kind != KG_LENGTH_NAMED) continue;
             if (binding->slots[index].bound_by >= 0) continue;
             binding->slots[index].bound_by = (int)p;
-            binding->call.lengths[index].room = core[d];
+            binding->call.lengths[index].capacity = core[d];
         }
     }
 }
@@ -188,21 +188,21 @@ static bool compute(kg_length_kind kind, int64_t a, int64_t b, int64_t *out) {
 static bool evaluate(kg_binding *binding, int index) {
     const kg_call *call = &binding->call;
     const kg_length_def *def = &call->variant->lengths[index];
-    int64_t *room = &call->lengths[index].room;
+    int64_t *capacity = &call->lengths[index].capacity;
     switch (def->kind) {
-    case KG_LENGTH_CONSTANT: *room = def->value; return true;
-    case KG_LENGTH_NAMED: return *room <= KG_MAX_LENGTH;
+    case KG_LENGTH_CONSTANT: *capacity = def->value; return true;
+    case KG_LENGTH_NAMED: return *capacity <= KG_MAX_LENGTH;
     case KG_LENGTH_VALUE:
         /* A question about scratch comes without the values that size nothing. */
         return !call->operands[def->a].data ||
-               read_integer(call->operands[def->a].data + def->value, def->dtype, room);
+               read_integer(call->operands[def->a].data + def->value, def->dtype, capacity);
     case KG_LENGTH_DATA:
         binding->slots[index].counted = true;
-        *room = kg_call_extent(call, def->a).room;
+        *capacity = kg_call_extent(call, def->a).capacity;
         return true;
     default:
         binding->slots[index].counted = binding->slots[def->a].counted || binding->slots[def->b].counted;
-        return compute(def->kind, call->lengths[def->a].room, call->lengths[def->b].room, room);
+        return compute(def->kind, call->lengths[def->a].capacity, call->lengths[def->b].capacity, capacity);
     }
 }
 
@@ -219,7 +219,7 @@ kg_status kg_evaluate_lengths(kg_binding *binding) {
     for (int s = 0; s < variant->stage_count; s++) {
         const kg_stage *stage = variant->stages[s];
         for (int a = 0; a < stage->outer_rank + stage->inner_rank; a++)
-            if (call->lengths[stage->axes[a]].room > KG_MAX_LENGTH)
+            if (call->lengths[stage->axes[a]].capacity > KG_MAX_LENGTH)
                 return refuse_length(call, stage->axes[a]);
         if (kg_stage_size(call, stage) == INT64_MAX)
             return kg_fail(KG_ERR_SHAPE, "%s: the lengths multiply to more than 2^63 steps", call->op->name);
@@ -228,12 +228,12 @@ kg_status kg_evaluate_lengths(kg_binding *binding) {
 }
 
 /* Arrays that share a length which the data decides get the room that one of them declares. */
-static int room_slot(const kg_binding *binding, const kg_operand_def *def) {
-    if (def->room >= 0) return def->room;
+static int capacity_slot(const kg_binding *binding, const kg_operand_def *def) {
+    if (def->capacity >= 0) return def->capacity;
     if (binding->call.variant->lengths[def->lengths[0]].kind != KG_LENGTH_DATA) return def->lengths[0];
     KG_FOR_EACH (p, binding->outputs) {
         const kg_operand_def *other = kg_operand_of(binding, p);
-        if (other->room >= 0 && other->lengths[0] == def->lengths[0]) return other->room;
+        if (other->capacity >= 0 && other->lengths[0] == def->lengths[0]) return other->capacity;
     }
     return def->lengths[0];
 }
@@ -248,13 +248,13 @@ kg_status kg_wanted_shape(const kg_binding *binding, kg_mask parameter, int *ndi
                        def->name, *ndim, KG_MAX_DIMS);
     for (int b = 0; b < batch_rank; b++) shape[b] = call->batch_shape[b];
     for (int d = 0; d < def->rank; d++) {
-        int index = d == 0 ? room_slot(binding, def) : def->lengths[d];
-        int64_t room = call->lengths[index].room;
-        if (room > KG_MAX_LENGTH) return refuse_length(call, index);
-        if (room < 0 && !binding->slots[index].counted)
+        int index = d == 0 ? capacity_slot(binding, def) : def->lengths[d];
+        int64_t capacity = call->lengths[index].capacity;
+        if (capacity > KG_MAX_LENGTH) return refuse_length(call, index);
+        if (capacity < 0 && !binding->slots[index].counted)
             return kg_fail(KG_ERR_SHAPE, "%s: %s has the length %s, which is %" PRId64 " here",
-                           call->op->name, def->name, call->variant->lengths[index].text, room);
-        shape[batch_rank + d] = room < 0 ? 0 : room;
+                           call->op->name, def->name, call->variant->lengths[index].text, capacity);
+        shape[batch_rank + d] = capacity < 0 ? 0 : capacity;
     }
     return KG_OK;
 }
@@ -266,7 +266,7 @@ static kg_status refuse_axis(const kg_binding *binding, kg_mask p, int axis, int
     const kg_slot *slot = &binding->slots[index];
     kg_set_error("%s: %s has shape %s, but is declared %s, so axis %d must be %s%" PRId64, call->op->name,
                  def->name, shape_of(binding, (int)p).text, declared_shape(binding, def).text, axis,
-                 slot->counted ? "at least " : "", call->lengths[index].room);
+                 slot->counted ? "at least " : "", call->lengths[index].capacity);
     if (slot->bound_by >= 0)
         kg_set_error("%s (%s comes from %s, of shape %s)", kg_error(), length->text,
                      name_of(binding, slot->bound_by), shape_of(binding, slot->bound_by).text);
@@ -293,8 +293,8 @@ static kg_status check_core_axes(const kg_binding *binding, kg_mask p) {
     KG_TRY(check_counted_axes(binding, p, batch_rank));
     for (int d = 0; d < def->rank; d++) {
         int index = def->lengths[d];
-        int64_t length = array->shape[batch_rank + d], room = binding->call.lengths[index].room;
-        if (binding->slots[index].counted ? length < room : length != room)
+        int64_t length = array->shape[batch_rank + d], capacity = binding->call.lengths[index].capacity;
+        if (binding->slots[index].counted ? length < capacity : length != capacity)
             return refuse_axis(binding, p, batch_rank + d, index);
     }
     return KG_OK;

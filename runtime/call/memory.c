@@ -8,7 +8,7 @@ static size_t add_piece(size_t total, size_t bytes) {
     return total >= limit || bytes >= limit ? SIZE_MAX : total + kg_align_block(bytes);
 }
 
-static size_t larger(size_t a, size_t b) { return a > b ? a : b; }
+static size_t max(size_t a, size_t b) { return a > b ? a : b; }
 
 static void view_array(const kg_call *call, int parameter, const kg_array *array) {
     kg_operand *operand = &call->operands[parameter];
@@ -42,7 +42,7 @@ static size_t lay_out_dense(const kg_call *call, int index) {
     int64_t size = 1;
     for (int d = def->rank - 1; d >= 0; d--) {
         operand->strides[d] = size;
-        size = kg_length_product(size, kg_call_extent(call, def->lengths[d]).room);
+        size = kg_length_product(size, kg_call_extent(call, def->lengths[d]).capacity);
     }
     for (int b = call->batch_rank - 1; b >= 0; b--) {
         operand->batch_strides[b] = def->batched ? size : 0;
@@ -58,11 +58,11 @@ static bool stage_touches(const kg_stage *stage, int operand) {
         return operand == stage->sort.keys || operand == stage->sort.sorted || operand == stage->sort.order;
     if ((stage->kind == KG_STAGE_FILTER || stage->kind == KG_STAGE_SCATTER) && operand == stage->target)
         return true;
-    int streams =
-        stage->load_count + stage->store_count + stage->finish_load_count + stage->finish_store_count;
-    for (int s = 0; s < streams; s++) {
-        const kg_stream_def *stream = &stage->streams[s];
-        if (stream->operand == operand && (stream->kind == KG_STREAM_LOAD || stream->kind == KG_STREAM_STORE))
+    int accesses =
+        stage->load_count + stage->store_count + stage->epilogue_load_count + stage->epilogue_store_count;
+    for (int s = 0; s < accesses; s++) {
+        const kg_access_def *access = &stage->accesses[s];
+        if (access->operand == operand && (access->kind == KG_ACCESS_LOAD || access->kind == KG_ACCESS_STORE))
             return true;
     }
     for (int c = 0; c < stage->capture_count; c++)
@@ -108,7 +108,7 @@ static size_t lay_out_temporaries(const kg_binding *binding, size_t total, size_
         place_of[t] = place;
         busy_until[place] = life.last;
         size_t bytes = lay_out_dense(&binding->call, t);
-        if (is_used(binding, t)) sizes[place] = larger(sizes[place], bytes);
+        if (is_used(binding, t)) sizes[place] = max(sizes[place], bytes);
     }
     for (int place = 0; place < places; place++) {
         for (int t = first; t < variant->operand_count; t++)
@@ -139,15 +139,15 @@ static kg_cuda_needs stage_needs(const kg_binding *binding, const kg_stage *stag
     return call->scope ? kg_cuda_stage_needs(call, stage) : kg_cuda_stage_needs_bound(call, stage);
 }
 
-static kg_cuda_needs greatest_needs(const kg_binding *binding) {
-    kg_cuda_needs most = {0, 0};
+static kg_cuda_needs max_needs(const kg_binding *binding) {
+    kg_cuda_needs largest = {0, 0};
     for (int s = 0; s < binding->call.variant->stage_count; s++) {
         if (binding->skipped[s]) continue;
         kg_cuda_needs needs = stage_needs(binding, binding->call.variant->stages[s]);
-        most.scratch = larger(most.scratch, needs.scratch);
-        most.signal_words = larger(most.signal_words, needs.signal_words);
+        largest.scratch = max(largest.scratch, needs.scratch);
+        largest.look_back_words = max(largest.look_back_words, needs.look_back_words);
     }
-    return most;
+    return largest;
 }
 
 static size_t cell_bytes(const kg_binding *binding) {
@@ -172,7 +172,7 @@ kg_status kg_take_memory(kg_binding *binding) {
     total = lay_out_temporaries(binding, total, offsets);
     size_t cells = total;
     if (binding->device != KG_CPU && kg_plan_counts(binding)) total = add_piece(total, cell_bytes(binding));
-    kg_cuda_needs needs = greatest_needs(binding);
+    kg_cuda_needs needs = max_needs(binding);
     size_t stages = total;
     total = add_piece(total, needs.scratch);
     if (total == SIZE_MAX)
@@ -187,7 +187,9 @@ kg_status kg_take_memory(kg_binding *binding) {
         binding->cells = (int64_t *)(void *)(block + cells);
         binding->stage_scratch = block + stages;
     }
-    return needs.signal_words ? kg_signals_take(call->scope, needs.signal_words, call->signals) : KG_OK;
+    return needs.look_back_words
+               ? kg_look_back_take(call->scope, needs.look_back_words, call->look_back_status)
+               : KG_OK;
 }
 
 static kg_status copy_input(kg_binding *binding, kg_mask p) {
@@ -218,8 +220,8 @@ size_t kg_workspace_bound(kg_binding *binding) {
     bool counted = false;
     for (int index = 0; index < binding->batch_slot; index++) counted |= binding->slots[index].counted;
     if (counted) total = add_piece(total, cell_bytes(binding));
-    kg_cuda_needs needs = greatest_needs(binding);
+    kg_cuda_needs needs = max_needs(binding);
     total = add_piece(total, needs.scratch);
-    if (needs.signal_words >= SIZE_MAX / 16) return SIZE_MAX;
-    return needs.signal_words ? add_piece(total, kg_signals_bytes(needs.signal_words)) : total;
+    if (needs.look_back_words >= SIZE_MAX / 16) return SIZE_MAX;
+    return needs.look_back_words ? add_piece(total, kg_look_back_bytes(needs.look_back_words)) : total;
 }

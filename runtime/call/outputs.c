@@ -25,9 +25,10 @@ static kg_text origin_text(const kg_binding *binding) {
 
 static bool has_shape(const kg_array *array, const wanted *want) {
     if (array->ndim != want->ndim) return false;
-    bool needs_only_room = want->counted || array->count;
+    bool needs_only_capacity = want->counted || array->count;
     for (int d = 0; d < want->ndim; d++)
-        if (d == 0 && needs_only_room ? array->shape[d] < want->shape[d] : array->shape[d] != want->shape[d])
+        if (d == 0 && needs_only_capacity ? array->shape[d] < want->shape[d]
+                                          : array->shape[d] != want->shape[d])
             return false;
     return true;
 }
@@ -52,7 +53,7 @@ static kg_status refuse_output(const kg_binding *binding, kg_mask p, const wante
 static kg_status find_wanted(const kg_binding *binding, kg_mask p, wanted *want) {
     KG_TRY(kg_wanted_shape(binding, p, &want->ndim, want->shape));
     int first = kg_first_slot(binding, p, want->ndim);
-    want->counted = kg_operand_of(binding, p)->room >= 0 || (first >= 0 && binding->slots[first].counted);
+    want->counted = kg_operand_of(binding, p)->capacity >= 0 || (first >= 0 && binding->slots[first].counted);
     return KG_OK;
 }
 
@@ -80,28 +81,29 @@ static kg_status judge(const kg_binding *binding, kg_mask p, wanted *want, bool 
     return refuse_output(binding, p, want);
 }
 
-static kg_status draft(kg_binding *binding, kg_mask p, const wanted *want, bool reshape) {
+static kg_status pending(kg_binding *binding, kg_mask p, const wanted *want, bool reshape) {
     const kg_operand_def *def = kg_operand_of(binding, p);
-    kg_draft *output = &binding->drafts[p];
-    kg_draft_begin(output, (kg_array *)binding->arrays[p]);
-    binding->drafted |= KG_BIT(p);
+    kg_pending_output *output = &binding->pending_outputs[p];
+    kg_pending_output_begin(output, (kg_array *)binding->arrays[p]);
+    binding->is_pending |= KG_BIT(p);
     binding->arrays[p] = &output->array;
     if (reshape) {
         int order[KG_MAX_DIMS];
-        KG_TRY(kg_draft_reshape(binding->call.scope, output, def->name, def->dtype, want->ndim, want->shape,
-                                wanted_order(binding, def, order)));
+        KG_TRY(kg_pending_output_reshape(binding->call.scope, output, def->name, def->dtype, want->ndim,
+                                         want->shape, wanted_order(binding, def, order)));
     }
-    return want->counted && !output->array.count ? kg_draft_count(binding->call.scope, output, def->name)
-                                                 : KG_OK;
+    return want->counted && !output->array.count
+               ? kg_pending_output_count(binding->call.scope, output, def->name)
+               : KG_OK;
 }
 
-kg_status kg_draft_outputs(kg_binding *binding, bool give_counts) {
+kg_status kg_begin_pending_outputs(kg_binding *binding, bool give_counts) {
     wanted wants[KG_MAX_PARAMETERS];
     bool reshape[KG_MAX_PARAMETERS];
     KG_FOR_EACH (p, binding->outputs) KG_TRY(judge(binding, p, &wants[p], &reshape[p]));
     KG_FOR_EACH (p, binding->outputs) {
         wants[p].counted &= give_counts;
-        KG_TRY(draft(binding, p, &wants[p], reshape[p]));
+        KG_TRY(pending(binding, p, &wants[p], reshape[p]));
     }
     return KG_OK;
 }

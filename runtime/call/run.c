@@ -27,7 +27,7 @@ static kg_status bind_and_use(const kg_op *op, const kg_variant *variant, const 
     binding.batch_slot = variant->length_count;
     binding.skipped = skipped;
     binding.inputs = binding.outputs = binding.written = 0;
-    binding.compared = binding.from_host = binding.copied = binding.drafted = binding.published = 0;
+    binding.compared = binding.from_host = binding.copied = binding.is_pending = binding.published = 0;
     binding.scratch = (kg_scratch){0};
     binding.stage_scratch = NULL;
     binding.cells = NULL;
@@ -83,7 +83,7 @@ static kg_status prepare(kg_binding *binding, const kg_request *request) {
     if (binding->from_host) KG_TRY(kg_refuse_capture(call->scope, "read a 0-d CPU array"));
     KG_FOR_EACH (p, binding->from_host)
         KG_TRY(kg_await_array(call->op->name, binding->arrays[p], request->stream));
-    KG_TRY(kg_draft_outputs(binding, !request->typed));
+    KG_TRY(kg_begin_pending_outputs(binding, !request->typed));
     KG_TRY(kg_check_overlaps(binding));
     if (binding->device != KG_CPU)
         take_fault_word(call);
@@ -140,14 +140,14 @@ static kg_status run_binding(kg_binding *binding, void *context) {
 
     kg_scope *scope = call->scope = &binding->scope;
     KG_TRY(kg_scope_begin(scope, call->op->name, binding->device, request->stream));
-    binding->signals = (kg_signals){0};
+    binding->look_back_status = (kg_look_back_status){0};
     binding->fault = 0;
-    call->signals = &binding->signals;
+    call->look_back_status = &binding->look_back_status;
     if (binding->device == KG_CPU) call->fault_word = &binding->fault;
 
     kg_status status = prepare(binding, request);
     if (status == KG_OK) status = binding->device == KG_CPU ? run_on_cpu(binding) : run_stages(binding);
-    if (binding->device != KG_CPU) kg_signals_give(scope, call->signals);
+    if (binding->device != KG_CPU) kg_look_back_give(scope, call->look_back_status);
     if (binding->scratch.data) kg_scratch_give(scope, &binding->scratch);
     if (status == KG_OK && kg_get_settings()->trace)
         kg_trace_call(call, binding->arrays, binding->copied, binding->skipped);
@@ -157,7 +157,8 @@ static kg_status run_binding(kg_binding *binding, void *context) {
         status = kg_scope_wait(scope);
         ran = status != KG_ERR_CUDA;
     }
-    KG_FOR_EACH (p, binding->drafted) (ran ? kg_draft_commit : kg_draft_abandon)(scope, &binding->drafts[p]);
+    KG_FOR_EACH (p, binding->is_pending)
+        (ran ? kg_pending_output_commit : kg_pending_output_abandon)(scope, &binding->pending_outputs[p]);
     kg_scope_leave(scope);
     return binding->fault ? kg_fail_index(binding->fault) : status;
 }

@@ -106,19 +106,20 @@ static kg_status run_map(kg_call *call) {
 }
 
 static kg_status allocate_and_run(kg_call *call, const shortcut *plan, const void *const *arguments) {
-    kg_draft drafts[KG_MAX_PARAMETERS];
+    kg_pending_output pending_outputs[KG_MAX_PARAMETERS];
     kg_status status = KG_OK;
     KG_FOR_EACH (p, plan->empty) {
         const kg_operand_def *def = &call->variant->operands[p];
-        kg_draft_begin(&drafts[p], (kg_array *)arguments[p]);
+        kg_pending_output_begin(&pending_outputs[p], (kg_array *)arguments[p]);
         if (status == KG_OK)
-            status = kg_draft_reshape(call->scope, &drafts[p], def->name, def->dtype, plan->model->ndim,
-                                      plan->model->shape, NULL);
-        call->operands[p].data = drafts[p].array.data;
+            status = kg_pending_output_reshape(call->scope, &pending_outputs[p], def->name, def->dtype,
+                                               plan->model->ndim, plan->model->shape, NULL);
+        call->operands[p].data = pending_outputs[p].array.data;
     }
     if (status == KG_OK) status = run_map(call);
     KG_FOR_EACH (p, plan->empty)
-        (status == KG_OK ? kg_draft_commit : kg_draft_abandon)(call->scope, &drafts[p]);
+        (status == KG_OK ? kg_pending_output_commit : kg_pending_output_abandon)(call->scope,
+                                                                                 &pending_outputs[p]);
     return status;
 }
 
@@ -133,7 +134,7 @@ KG_INLINE bool run_plan(const kg_op *op, const kg_variant *variant, const void *
     kg_begin_call(&call, op, variant, plan->operands, NULL);
     call.scope = &scope;
     call.batch_rank = 1;
-    call.batch.room = call.batch_shape[0] = plan->size;
+    call.batch.capacity = call.batch_shape[0] = plan->size;
     *status = plan->empty ? allocate_and_run(&call, plan, arguments) : run_map(&call);
     if (*status == KG_OK && kg_get_settings()->trace)
         kg_trace_call(&call, (const kg_array *const *)arguments, 0, NULL);

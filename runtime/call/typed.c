@@ -19,12 +19,12 @@ static kg_status bind_given_lengths(kg_binding *binding, const kg_dense_argument
         if (*given < 0)
             return kg_fail(KG_ERR_SHAPE, "%s: the length %s is %" PRId64, call->variant->name, def->text,
                            *given);
-        call->lengths[index].room = *given++;
+        call->lengths[index].capacity = *given++;
     }
     KG_FOR_EACH (p, binding->inputs) call->batch_rank |= kg_operand_of(binding, p)->batched;
     int64_t batch = call->batch_rank ? dense->batch : 1;
     if (batch < 0) return kg_fail(KG_ERR_SHAPE, "%s: the batch is %" PRId64, call->variant->name, batch);
-    call->batch_shape[0] = call->batch.room = call->lengths[binding->batch_slot].room = batch;
+    call->batch_shape[0] = call->batch.capacity = call->lengths[binding->batch_slot].capacity = batch;
     return kg_evaluate_lengths(binding);
 }
 

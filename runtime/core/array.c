@@ -100,12 +100,12 @@ static bool is_freed_in(const kg_scope *scope, const kg_owner *owner) {
 }
 
 /* A commit cannot fail, so this asks beforehand whether it could free what it replaces. */
-static kg_status check_replaceable(const kg_scope *scope, kg_draft *draft) {
-    const kg_owner *owner = draft->array.owner;
+static kg_status check_replaceable(const kg_scope *scope, kg_pending_output *pending) {
+    const kg_owner *owner = pending->array.owner;
     if (!owner || is_freed_in(scope, owner)) return KG_OK;
     kg_scope other;
     KG_TRY(enter_owner(&other, scope->who, owner, scope->stream));
-    draft->freed_on = other.device;
+    pending->freed_on = other.device;
     kg_scope_leave(&other);
     return kg_refuse_capture(&other, "replace an array");
 }
@@ -117,8 +117,8 @@ static kg_status refuse_allocation(const kg_scope *scope, const char *what, cons
         scope->who, what, name);
 }
 
-static kg_status reshape(kg_scope *scope, kg_draft *draft, const char *name, kg_dtype dtype, int ndim,
-                         const int64_t *shape, const int *order, bool pinned) {
+static kg_status reshape(kg_scope *scope, kg_pending_output *pending, const char *name, kg_dtype dtype,
+                         int ndim, const int64_t *shape, const int *order, bool pinned) {
     size_t bytes = kg_element_size(dtype);
     if (ndim > KG_MAX_DIMS)
         return kg_fail(KG_ERR_SHAPE, "%s: %s would have %d axes, but the most is %d", scope->who, name, ndim,
@@ -129,13 +129,13 @@ static kg_status reshape(kg_scope *scope, kg_draft *draft, const char *name, kg_
                        name, kg_shape_text(ndim, shape).text);
     for (int axis = 0; axis < ndim; axis++) bytes *= (size_t)shape[axis];
 
-    kg_array *a = &draft->array;
+    kg_array *a = &pending->array;
     kg_owner *owner = a->owner;
     if (!owner || owner->device != scope->device || owner->bytes < bytes) {
         if (scope->capturing) return refuse_allocation(scope, "", name);
-        KG_TRY(check_replaceable(scope, draft));
+        KG_TRY(check_replaceable(scope, pending));
         KG_TRY(new_owner(scope, bytes, pinned, &owner));
-        draft->new_owner = true;
+        pending->new_owner = true;
     }
     a->data = owner->block;
     a->dtype = dtype;
@@ -148,23 +148,24 @@ static kg_status reshape(kg_scope *scope, kg_draft *draft, const char *name, kg_
     return KG_OK;
 }
 
-kg_status kg_draft_reshape(kg_scope *scope, kg_draft *draft, const char *name, kg_dtype dtype, int ndim,
-                           const int64_t *shape, const int *order) {
-    bool stays_pinned = kg_owns_pinned(&draft->array) && scope->device == KG_CPU;
-    return reshape(scope, draft, name, dtype, ndim, shape, order, stays_pinned);
+kg_status kg_pending_output_reshape(kg_scope *scope, kg_pending_output *pending, const char *name,
+                                    kg_dtype dtype, int ndim, const int64_t *shape, const int *order) {
+    bool stays_pinned = kg_owns_pinned(&pending->array) && scope->device == KG_CPU;
+    return reshape(scope, pending, name, dtype, ndim, shape, order, stays_pinned);
 }
 
-kg_status kg_draft_anew(kg_scope *scope, kg_draft *draft, const char *name, const kg_array *like) {
-    KG_TRY(check_replaceable(scope, draft));
-    bool pinned = kg_owns_pinned(&draft->array);
+kg_status kg_pending_output_anew(kg_scope *scope, kg_pending_output *pending, const char *name,
+                                 const kg_array *like) {
+    KG_TRY(check_replaceable(scope, pending));
+    bool pinned = kg_owns_pinned(&pending->array);
     int order[KG_MAX_DIMS];
     kg_memory_order(like->ndim, like->shape, like->strides, order);
-    draft->array.owner = NULL;
-    return reshape(scope, draft, name, like->dtype, like->ndim, like->shape, order, pinned);
+    pending->array.owner = NULL;
+    return reshape(scope, pending, name, like->dtype, like->ndim, like->shape, order, pinned);
 }
 
-kg_status kg_draft_count(kg_scope *scope, kg_draft *draft, const char *name) {
-    kg_array *a = &draft->array;
+kg_status kg_pending_output_count(kg_scope *scope, kg_pending_output *pending, const char *name) {
+    kg_array *a = &pending->array;
     if (a->count) return KG_OK;
     if (!a->owner)
         return kg_fail(KG_ERR_ARGUMENT, "%s: %s needs a count, and a view must bring its own", scope->who,
@@ -174,32 +175,32 @@ kg_status kg_draft_count(kg_scope *scope, kg_draft *draft, const char *name) {
         void *count = NULL;
         KG_TRY(kg_block_take(scope, sizeof *a->count, &count));
         a->owner->count = count;
-        draft->new_count = true;
+        pending->new_count = true;
     }
     a->count = a->owner->count;
     return KG_OK;
 }
 
-void kg_draft_commit(kg_scope *scope, kg_draft *draft) {
-    kg_owner *replaced = draft->new_owner ? draft->target->owner : NULL;
-    *draft->target = draft->array;
-    draft->new_owner = draft->new_count = false;
+void kg_pending_output_commit(kg_scope *scope, kg_pending_output *pending) {
+    kg_owner *replaced = pending->new_owner ? pending->target->owner : NULL;
+    *pending->target = pending->array;
+    pending->new_owner = pending->new_count = false;
     if (!replaced) return;
     if (is_freed_in(scope, replaced))
         free_owner(scope, replaced);
     else
-        discard(scope->who, replaced, draft->freed_on, scope->stream);
+        discard(scope->who, replaced, pending->freed_on, scope->stream);
 }
 
-void kg_draft_abandon(kg_scope *scope, kg_draft *draft) {
-    kg_owner *owner = draft->array.owner;
-    if (draft->new_owner) {
+void kg_pending_output_abandon(kg_scope *scope, kg_pending_output *pending) {
+    kg_owner *owner = pending->array.owner;
+    if (pending->new_owner) {
         free_owner(scope, owner);
-    } else if (draft->new_count) {
+    } else if (pending->new_count) {
         kg_block_give(scope, owner->count, sizeof *owner->count);
         owner->count = NULL;
     }
-    draft->new_owner = draft->new_count = false;
+    pending->new_owner = pending->new_count = false;
 }
 
 /* ---- The public functions. */
@@ -221,10 +222,10 @@ static kg_status make(const char *who, wish wanted, kg_array *out, kg_stream str
 
     kg_scope scope;
     KG_TRY(kg_scope_begin(&scope, who, wanted.device, stream));
-    kg_draft draft = {.target = out};
-    kg_status status = reshape(&scope, &draft, "an array", wanted.dtype, wanted.ndim, wanted.shape,
+    kg_pending_output pending = {.target = out};
+    kg_status status = reshape(&scope, &pending, "an array", wanted.dtype, wanted.ndim, wanted.shape,
                                wanted.order, wanted.pinned);
-    if (!status) *out = draft.array;
+    if (!status) *out = pending.array;
     kg_scope_leave(&scope);
     return status;
 }

@@ -33,31 +33,32 @@ size_t kg_owned_bytes(const kg_array *a);
 
 /* ---- A draft is what an output will become. The caller's array is untouched until the commit, so a call
  * drafts all its outputs, then commits or abandons them all. Policies are the caller's business. */
-typedef struct kg_draft {
+typedef struct kg_pending_output {
     kg_array array; /* work on this; `count` may be set to NULL, and the owner keeps it for later */
     kg_array *target;
     bool new_owner, new_count;
     kg_device freed_on; /* in whose order the commit frees a block that is not the scope's */
-} kg_draft;
+} kg_pending_output;
 
-static inline void kg_draft_begin(kg_draft *draft, kg_array *target) {
-    draft->array = *target;
-    draft->target = target;
-    draft->new_owner = draft->new_count = false;
+static inline void kg_pending_output_begin(kg_pending_output *pending, kg_array *target) {
+    pending->array = *target;
+    pending->target = target;
+    pending->new_owner = pending->new_count = false;
 }
 /* Makes it a dense, uncounted array on the scope's device, with its axes laid out in `order` (as
  * kg_memory_order gives; NULL: row-major). The target's block is reused if it owns one that is large enough.
  * KG_ERR_SHAPE if the size overflows, KG_ERR_MEMORY, KG_ERR_CAPTURE. `name` is for messages. */
-kg_status kg_draft_reshape(kg_scope *scope, kg_draft *draft, const char *name, kg_dtype dtype, int ndim,
-                           const int64_t *shape, const int *order);
+kg_status kg_pending_output_reshape(kg_scope *scope, kg_pending_output *pending, const char *name,
+                                    kg_dtype dtype, int ndim, const int64_t *shape, const int *order);
 /* The same, with the type, shape and order of axes of `like`, but always in a new block. */
-kg_status kg_draft_anew(kg_scope *scope, kg_draft *draft, const char *name, const kg_array *like);
+kg_status kg_pending_output_anew(kg_scope *scope, kg_pending_output *pending, const char *name,
+                                 const kg_array *like);
 /* After any reshape: sees that it has a count, whose value is unset if new. KG_ERR_ARGUMENT for a view. */
-kg_status kg_draft_count(kg_scope *scope, kg_draft *draft, const char *name);
+kg_status kg_pending_output_count(kg_scope *scope, kg_pending_output *pending, const char *name);
 /* Stores it in the target, and frees in stream order a block that it replaces. */
-void kg_draft_commit(kg_scope *scope, kg_draft *draft);
+void kg_pending_output_commit(kg_scope *scope, kg_pending_output *pending);
 /* Frees what the draft took. Right after any failure too. */
-void kg_draft_abandon(kg_scope *scope, kg_draft *draft);
+void kg_pending_output_abandon(kg_scope *scope, kg_pending_output *pending);
 /* kg_free for a buffer of the runtime's own, on a stream that is not capturing. It cannot fail. */
 void kg_discard(const char *who, const kg_array *buffer, kg_stream stream);
 

@@ -67,17 +67,19 @@ static kg_status move_directly(kg_scope *scope, const kg_array *to, const kg_arr
 }
 
 /* ---- Checks. */
-static kg_status check_target(const char *who, const kg_array *a, const kg_array *out, bool room_suffices) {
+static kg_status check_target(const char *who, const kg_array *a, const kg_array *out,
+                              bool capacity_suffices) {
     if (out->dtype != a->dtype)
         return kg_fail(KG_ERR_TYPE, "%s: out has type %s, but a has %s", who, kg_dtype_name(out->dtype),
                        kg_dtype_name(a->dtype));
     bool fits = out->ndim == a->ndim;
     for (int axis = 0; fits && axis < a->ndim; axis++)
-        fits = axis == 0 && room_suffices ? out->shape[0] >= a->shape[0] : out->shape[axis] == a->shape[axis];
+        fits = axis == 0 && capacity_suffices ? out->shape[0] >= a->shape[0]
+                                              : out->shape[axis] == a->shape[axis];
     if (!fits)
         return kg_fail(KG_ERR_SHAPE, "%s: out has shape %s, but a %s %s", who,
-                       kg_shape_text(out->ndim, out->shape).text, room_suffices ? "needs room for" : "has",
-                       kg_shape_text(a->ndim, a->shape).text);
+                       kg_shape_text(out->ndim, out->shape).text,
+                       capacity_suffices ? "needs room for" : "has", kg_shape_text(a->ndim, a->shape).text);
     if (kg_overlaps_itself(out)) return kg_fail(KG_ERR_OVERLAP, "%s: out shares memory with itself", who);
     return KG_OK;
 }
@@ -127,18 +129,19 @@ static kg_status move_across(const route *way, const kg_array *to, const kg_arra
     return kg_collect_fault(to->device == KG_CPU ? from->device : to->device);
 }
 
-static kg_status settle(kg_scope *scope, kg_draft *draft, kg_status status) {
+static kg_status settle(kg_scope *scope, kg_pending_output *pending, kg_status status) {
     if (status)
-        kg_draft_abandon(scope, draft);
+        kg_pending_output_abandon(scope, pending);
     else
-        kg_draft_commit(scope, draft);
+        kg_pending_output_commit(scope, pending);
     kg_scope_leave(scope);
     return status;
 }
 
 /* Nothing may fail after the commit, so the ends are joined first. */
-static kg_status settle_route(const route *way, kg_scope *scope, kg_draft *draft, kg_status status) {
-    return settle(scope, draft, kg_join_end(&way->source, kg_join_end(&way->target, status)));
+static kg_status settle_route(const route *way, kg_scope *scope, kg_pending_output *pending,
+                              kg_status status) {
+    return settle(scope, pending, kg_join_end(&way->source, kg_join_end(&way->target, status)));
 }
 
 /* ---- kg_to. */
@@ -148,12 +151,12 @@ static kg_status cut_in_place(const kg_end *end, kg_array *a, const kg_array *li
     if (a->count && kg_is_worth_shrinking(bytes, kg_owned_bytes(a))) {
         kg_scope scope;
         KG_TRY(kg_scope_enter(&scope, end->who, end->device, end->stream));
-        kg_draft draft;
-        kg_draft_begin(&draft, a);
-        kg_status status = kg_draft_anew(&scope, &draft, "out", live);
-        if (!status) status = kg_move_elements(&scope, &draft.array, NULL, live);
+        kg_pending_output pending;
+        kg_pending_output_begin(&pending, a);
+        kg_status status = kg_pending_output_anew(&scope, &pending, "out", live);
+        if (!status) status = kg_move_elements(&scope, &pending.array, NULL, live);
         /* Without memory for a smaller block, the large one still serves. */
-        if (settle(&scope, &draft, status) != KG_ERR_MEMORY) return status;
+        if (settle(&scope, &pending, status) != KG_ERR_MEMORY) return status;
     }
     a->shape[0] = live->shape[0];
     a->count = NULL;
@@ -182,15 +185,16 @@ static kg_status to_along(const route *way, const kg_array *a, kg_array *out) {
 
     kg_scope scope;
     KG_TRY(enter_target(&scope, way));
-    kg_draft draft;
-    kg_draft_begin(&draft, out);
-    draft.array.count = NULL;
+    kg_pending_output pending;
+    kg_pending_output_begin(&pending, out);
+    pending.array.count = NULL;
     kg_status status =
-        resizes ? kg_draft_reshape(&scope, &draft, "out", a->dtype, a->ndim, live.shape, NULL) : KG_OK;
+        resizes ? kg_pending_output_reshape(&scope, &pending, "out", a->dtype, a->ndim, live.shape, NULL)
+                : KG_OK;
     if (!status)
-        status = device == a->device ? move_directly(&scope, &draft.array, &live)
-                                     : move_across(way, &draft.array, &live);
-    return settle_route(way, &scope, &draft, status);
+        status = device == a->device ? move_directly(&scope, &pending.array, &live)
+                                     : move_across(way, &pending.array, &live);
+    return settle_route(way, &scope, &pending, status);
 }
 
 kg_status kg_to(const kg_array *a, kg_device device, kg_array *out, kg_stream stream) {
@@ -231,11 +235,11 @@ static kg_status move_counted(const route *way, kg_scope *scope, const kg_array 
 static kg_status copy_along(const route *way, const kg_array *a, kg_array *out) {
     kg_scope scope;
     KG_TRY(enter_target(&scope, way));
-    kg_draft draft;
-    kg_draft_begin(&draft, out);
-    kg_status status = a->count ? kg_draft_count(&scope, &draft, "out") : KG_OK;
-    if (!status) status = move_counted(way, &scope, &draft.array, a);
-    return settle_route(way, &scope, &draft, status);
+    kg_pending_output pending;
+    kg_pending_output_begin(&pending, out);
+    kg_status status = a->count ? kg_pending_output_count(&scope, &pending, "out") : KG_OK;
+    if (!status) status = move_counted(way, &scope, &pending.array, a);
+    return settle_route(way, &scope, &pending, status);
 }
 
 kg_status kg_copy(const kg_array *a, kg_array *out, kg_stream stream) {
@@ -304,9 +308,9 @@ kg_status kg_set_length(kg_array *a, int64_t length, kg_stream stream) {
                        length, a->shape[0]);
     kg_scope scope;
     KG_TRY(kg_scope_begin(&scope, __func__, a->device, stream));
-    kg_draft draft;
-    kg_draft_begin(&draft, a);
-    kg_status status = kg_draft_count(&scope, &draft, "a");
-    if (!status) status = kg_upload(&scope, draft.array.count, &length, sizeof length);
-    return settle(&scope, &draft, status);
+    kg_pending_output pending;
+    kg_pending_output_begin(&pending, a);
+    kg_status status = kg_pending_output_count(&scope, &pending, "a");
+    if (!status) status = kg_upload(&scope, pending.array.count, &length, sizeof length);
+    return settle(&scope, &pending, status);
 }

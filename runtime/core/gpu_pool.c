@@ -24,7 +24,7 @@ typedef struct stream_cache {
     int count;
     size_t bytes;
     cached_block blocks[BLOCKS_PER_CACHE]; /* oldest first */
-    kg_signal_block signals;
+    kg_look_back_block look_back_status;
 } stream_cache;
 
 typedef struct kg_stream_caches {
@@ -86,7 +86,7 @@ static void *remove_block(stream_cache *cache, int at) {
 /* The cache is the stream's own, or is idle. */
 static void drop_cache(stream_caches *caches, stream_cache *cache, kg_scope *scope) {
     while (cache->count) kg_heap_give(scope, remove_block(cache, cache->count - 1));
-    if (cache->signals.data) kg_heap_give(scope, cache->signals.data);
+    if (cache->look_back_status.data) kg_heap_give(scope, cache->look_back_status.data);
     stream_cache *last = &caches->of[--caches->count];
     if (cache != last) *cache = *last;
 }
@@ -167,23 +167,23 @@ void kg_gpu_give(kg_scope *scope, void *block, size_t bytes) {
     if (!cache) kg_heap_give(scope, block);
 }
 
-kg_signal_block kg_cache_take_signals(kg_scope *scope) {
-    kg_signal_block block = {0};
+kg_look_back_block kg_cache_take_look_back(kg_scope *scope) {
+    kg_look_back_block block = {0};
     stream_caches *caches = lock_caches(scope);
     stream_cache *cache = find_cache(caches, scope);
     if (cache) {
-        block = cache->signals;
-        cache->signals = (kg_signal_block){0};
+        block = cache->look_back_status;
+        cache->look_back_status = (kg_look_back_block){0};
     }
     unlock_caches(caches);
     return block;
 }
 
-void kg_cache_keep_signals(kg_scope *scope, kg_signal_block block) {
+void kg_cache_keep_look_back(kg_scope *scope, kg_look_back_block block) {
     stream_caches *caches = lock_caches(scope);
     stream_cache *cache = claim_cache(caches, scope);
-    bool kept = cache && !cache->signals.data;
-    if (kept) cache->signals = block;
+    bool kept = cache && !cache->look_back_status.data;
+    if (kept) cache->look_back_status = block;
     unlock_caches(caches);
     if (!kept) kg_gpu_give(scope, block.data, block.bytes);
 }

@@ -18,15 +18,15 @@ void kg_cache_drop(kg_scope *scope);
 uint64_t kg_caches_moment(const kg_scope *scope);
 void kg_cache_settled(kg_scope *scope, uint64_t moment);
 
-typedef struct kg_signal_block {
+typedef struct kg_look_back_block {
     void *data;
     size_t bytes;
     uint32_t epoch;
-} kg_signal_block;
+} kg_look_back_block;
 
 /* Takes the stream's signal block, so that no other thread uses it meanwhile. Without one, data is NULL. */
-kg_signal_block kg_cache_take_signals(kg_scope *scope);
+kg_look_back_block kg_cache_take_look_back(kg_scope *scope);
 /* Keeps a block of kg_gpu_take as the stream's signal block, or frees it. */
-void kg_cache_keep_signals(kg_scope *scope, kg_signal_block block);
+void kg_cache_keep_look_back(kg_scope *scope, kg_look_back_block block);
 
 #endif

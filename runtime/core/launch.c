@@ -31,15 +31,15 @@ kg_status kg_launched(kg_scope *scope, int launches, int cuda_error) {
 }
 
 /* ---- Signals. */
-enum { SMALLEST_SIGNAL_BLOCK = 64 << 10 };
+enum { SMALLEST_LOOK_BACK_BLOCK = 64 << 10 };
 static const uint32_t last_safe_epoch = UINT32_MAX - (UINT32_C(1) << 24);
 
 /* The stream's own block, cleared only when it is new or its epochs run out. */
-static kg_status take_stream_block(kg_scope *scope, size_t bytes, kg_signal_block *out) {
-    kg_signal_block block = kg_cache_take_signals(scope);
+static kg_status take_stream_block(kg_scope *scope, size_t bytes, kg_look_back_block *out) {
+    kg_look_back_block block = kg_cache_take_look_back(scope);
     if (block.bytes < bytes || block.epoch > last_safe_epoch) {
         if (block.data) kg_gpu_give(scope, block.data, block.bytes);
-        block = (kg_signal_block){.bytes = SMALLEST_SIGNAL_BLOCK};
+        block = (kg_look_back_block){.bytes = SMALLEST_LOOK_BACK_BLOCK};
         while (block.bytes < bytes) block.bytes *= 2;
         KG_TRY(kg_gpu_take(scope, block.bytes, &block.data));
         kg_status status = kg_fill_bytes(scope, block.data, 0, block.bytes);
@@ -52,9 +52,9 @@ static kg_status take_stream_block(kg_scope *scope, size_t bytes, kg_signal_bloc
     return KG_OK;
 }
 
-kg_status kg_signals_take(kg_scope *scope, size_t words, kg_signals *out) {
-    *out = (kg_signals){0};
-    kg_signal_block block = {.bytes = kg_signals_bytes(words)};
+kg_status kg_look_back_take(kg_scope *scope, size_t words, kg_look_back_status *out) {
+    *out = (kg_look_back_status){0};
+    kg_look_back_block block = {.bytes = kg_look_back_bytes(words)};
     /* A graph may be replayed on any stream, at any time; and beside the caller's pool ours stays empty. */
     if (scope->capturing || kg_has_own_allocator(scope->device)) {
         KG_TRY(kg_scratch_take(scope, block.bytes, &out->scratch));
@@ -73,10 +73,11 @@ kg_status kg_signals_take(kg_scope *scope, size_t words, kg_signals *out) {
     return KG_OK;
 }
 
-void kg_signals_give(kg_scope *scope, kg_signals *signals) {
-    if (signals->scratch.data)
-        kg_scratch_give(scope, &signals->scratch);
-    else if (signals->words)
-        kg_cache_keep_signals(scope, (kg_signal_block){signals->words, signals->bytes, signals->epoch});
-    *signals = (kg_signals){0};
+void kg_look_back_give(kg_scope *scope, kg_look_back_status *look_back_status) {
+    if (look_back_status->scratch.data)
+        kg_scratch_give(scope, &look_back_status->scratch);
+    else if (look_back_status->words)
+        kg_cache_keep_look_back(scope, (kg_look_back_block){look_back_status->words, look_back_status->bytes,
+                                                            look_back_status->epoch});
+    *look_back_status = (kg_look_back_status){0};
 }

@@ -42,11 +42,11 @@ bool kg_same_view(const kg_array *a, const kg_array *b) {
     return true;
 }
 
-/* ---- Overlap asks whether the sum of step * x over some terms, with each x from 0 to `most`, can come
+/* ---- Overlap asks whether the sum of step * x over some terms, with each x from 0 to `max`, can come
  * within `slack` below a target. That is a knapsack problem, but the strides of real arrays leave few
  * choices. */
 typedef struct term {
-    uint64_t step, most;
+    uint64_t step, max;
 } term;
 
 typedef struct sum {
@@ -58,16 +58,16 @@ typedef struct sum {
 
 enum { PATIENCE = 100000 };
 
-static void add_term(sum *s, uint64_t step, uint64_t most) {
-    if (!step || !most) return;
+static void add_term(sum *s, uint64_t step, uint64_t max) {
+    if (!step || !max) return;
     int at = 0;
     while (at < s->count && s->terms[at].step > step) at++;
     if (at < s->count && s->terms[at].step == step) {
-        s->terms[at].most += most;
+        s->terms[at].max += max;
         return;
     }
     for (int later = s->count++; later > at; later--) s->terms[later] = s->terms[later - 1];
-    s->terms[at] = (term){step, most};
+    s->terms[at] = (term){step, max};
 }
 
 static uint64_t gcd(uint64_t a, uint64_t b) { return b ? gcd(b, a % b) : a; }
@@ -77,12 +77,12 @@ static bool can_reach(sum *s, int first, uint64_t target) {
     term next = s->terms[first];
     uint64_t rest = s->slack, divisor = next.step;
     for (int at = first + 1; at < s->count; at++) {
-        rest += s->terms[at].step * s->terms[at].most;
+        rest += s->terms[at].step * s->terms[at].max;
         divisor = gcd(divisor, s->terms[at].step);
     }
     if (target % divisor > s->slack) return false;
     uint64_t x = target > rest ? (target - rest - 1) / next.step + 1 : 0;
-    for (; x <= next.most && x <= target / next.step; x++)
+    for (; x <= next.max && x <= target / next.step; x++)
         if (--s->patience < 0 || can_reach(s, first + 1, target - x * next.step)) return true;
     return false;
 }

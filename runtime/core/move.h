@@ -10,8 +10,8 @@ kg_status kg_move_elements(kg_scope *scope, const kg_array *to, int64_t *to_coun
 kg_status kg_move_bytes(kg_scope *scope, void *to, kg_device to_device, const void *from,
                         kg_device from_device, size_t bytes);
 
-static inline int64_t kg_clamp_count(int64_t count, int64_t room) {
-    return count < 0 ? 0 : count < room ? count : room;
+static inline int64_t kg_clamp_count(int64_t count, int64_t capacity) {
+    return count < 0 ? 0 : count < capacity ? count : capacity;
 }
 
 #endif

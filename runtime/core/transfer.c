@@ -39,9 +39,10 @@ static kg_status make_dense(const kg_end *end, const kg_array *a, kg_array *out)
     if (kg_is_dense(a)) return KG_OK;
     kg_scope scope;
     KG_TRY(kg_scope_enter(&scope, end->who, end->device, end->stream));
-    kg_draft draft = {.target = out};
-    kg_status status = kg_draft_reshape(&scope, &draft, "a buffer", a->dtype, a->ndim, a->shape, NULL);
-    if (!status) kg_draft_commit(&scope, &draft);
+    kg_pending_output pending = {.target = out};
+    kg_status status =
+        kg_pending_output_reshape(&scope, &pending, "a buffer", a->dtype, a->ndim, a->shape, NULL);
+    if (!status) kg_pending_output_commit(&scope, &pending);
     kg_scope_leave(&scope);
     return status;
 }

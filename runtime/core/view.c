@@ -92,20 +92,21 @@ kg_array kg_slice(const kg_array *a, int axis, int64_t start, int64_t stop, int6
     if (!kg_is_sound(a)) return pass_on(a);
     if (!has_axis(a, axis)) return bad_view(SLICE_AXIS);
     if (step == 0) return bad_view(SLICE_STEP);
-    int64_t room = a->shape[axis];
+    int64_t capacity = a->shape[axis];
     bool forward = step > 0;
-    if (start < (forward ? 0 : -1) || start > room) return bad_view(SLICE_RANGE);
+    if (start < (forward ? 0 : -1) || start > capacity) return bad_view(SLICE_RANGE);
 
     uint64_t length = 0;
     if (forward ? start < stop : stop < start) {
         uint64_t pace = forward ? (uint64_t)step : -(uint64_t)step;
         uint64_t distance = forward ? (uint64_t)stop - (uint64_t)start : (uint64_t)start - (uint64_t)stop;
         uint64_t steps = (distance - 1) / pace;
-        if (start < 0 || start == room || steps * pace > (uint64_t)(forward ? room - 1 - start : start))
+        if (start < 0 || start == capacity ||
+            steps * pace > (uint64_t)(forward ? capacity - 1 - start : start))
             return bad_view(SLICE_RANGE);
         length = steps + 1;
     }
-    if (a->count && axis == 0 && ((int64_t)length != room || (!forward && room > 1)))
+    if (a->count && axis == 0 && ((int64_t)length != capacity || (!forward && capacity > 1)))
         return bad_view(SLICE_COUNTED);
 
     kg_array view = view_of(a);

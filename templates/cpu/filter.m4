@@ -16,7 +16,7 @@ M_cpu_element
     *(M_stage_name()_state *)total = state;')
 }
 
-M_cpu_function(`select')(const void *environment, M_cpu_streams, int64_t n, uint8_t *keep,
+M_cpu_function(`select')(const void *environment, M_cpu_accesses, int64_t n, uint8_t *keep,
     void *items, void *total) {
     M_cpu_name(`select_loop')(environment, n, keep, items, total`'M_cpu_arguments(`stage'));
 }

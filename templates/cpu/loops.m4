@@ -12,9 +12,9 @@ m4_define(`M_cpu_loop', `KG_CPU_LOOP M_cpu_attribute()void M_cpu_name(`$1_loop')
 
 A local copy stays in registers, and may be read where the body would not have read it.
 m4_define(`M_cpu_environment', `    const M_stage_name()_env env = *(const M_stage_name()_env *)environment;')
-m4_define(`M_cpu_unusual', `NULL')
+m4_define(`M_cpu_outside_fast_domain', `NULL')
 M_cpu_call(function, further arguments): calls what the generator printed.
-m4_define(`M_cpu_call', `M_stage_name()_$1(&env, (kg_math){M_cpu_math, M_cpu_unusual}m4_ifelse(`$2', `', `', `, $2'))')
+m4_define(`M_cpu_call', `M_stage_name()_$1(&env, (kg_math){M_cpu_math, M_cpu_outside_fast_domain}m4_ifelse(`$2', `', `', `, $2'))')
 
 m4_define(`M_cpu_scalar_for', `for (int64_t i = 0; i < n; i++) {
         KG_CPU_STAY_SCALAR;')
@@ -26,24 +26,24 @@ How a loop sees the current field in memory. gcc does not vectorise a load of a 
 m4_define(`M_cpu_held', `m4_ifelse(M_field_type, `bool', `uint8_t', `M_field_type()')')
 
 Compilers do not vectorise with the instructions that round to f16, so a vector loop leaves that to the runtime.
-m4_define(`M_cpu_unrounded', `M_if(M_cpu_vectorised, `M_stream_rounded', 0)')
+m4_define(`M_cpu_unrounded', `M_if(M_cpu_vectorised, `M_access_rounded', 0)')
 
----- Streams. The first argument is stage or stage_finish.
+---- Streams. The first argument is stage or stage_epilogue.
 m4_define(`M_cpu_parameters', `M_each(`$1_loads', `,
-    const M_stream_type *restrict s`'M_stream_index')M_each(`$1_stores', `,
-    M_if(M_cpu_unrounded, `float', `M_stream_type') *restrict s`'M_stream_index')')
+    const M_access_type *restrict s`'M_access_index')M_each(`$1_stores', `,
+    M_if(M_cpu_unrounded, `float', `M_access_type') *restrict s`'M_access_index')')
 m4_define(`M_cpu_arguments',
-    `M_each(`$1_loads', `, streams[M_stream_index]')M_each(`$1_stores', `, streams[M_stream_index]')')
+    `M_each(`$1_loads', `, accesses[M_access_index]')M_each(`$1_stores', `, accesses[M_access_index]')')
 m4_define(`M_cpu_pointers', `M_each(`$1_loads', `
-    const M_stream_type *s`'M_stream_index = streams[M_stream_index];')M_each(`$1_stores', `
-    M_stream_type *s`'M_stream_index = streams[M_stream_index];')')
-m4_define(`M_cpu_streams', `void *const *streams KG_UNUSED')
+    const M_access_type *s`'M_access_index = accesses[M_access_index];')M_each(`$1_stores', `
+    M_access_type *s`'M_access_index = accesses[M_access_index];')')
+m4_define(`M_cpu_accesses', `void *const *accesses KG_UNUSED')
 
 M_cpu_load(list, variable, its type, indent) and M_cpu_store(list, variable, indent): element i.
 m4_define(`M_cpu_load', `$4        M_stage_name()_$3 $2 = {0};M_each(`$1_loads', `
-$4        KG_CPU_MOVE($2.s`'M_stream_index, s`'M_stream_index[i]);')')
+$4        KG_CPU_MOVE($2.s`'M_access_index, s`'M_access_index[i]);')')
 m4_define(`M_cpu_store', `M_each(`$1_stores', `
-$3        KG_CPU_MOVE(s`'M_stream_index[i], $2.M_if(M_cpu_unrounded, `unrounded', `s')`'M_stream_index);')')
+$3        KG_CPU_MOVE(s`'M_access_index[i], $2.M_if(M_cpu_unrounded, `unrounded', `s')`'M_access_index);')')
 
 Loads element i, calls the body, and stores what it gives.
 m4_define(`M_cpu_element', `M_cpu_load(`stage', `in', `in')

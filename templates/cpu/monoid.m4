@@ -29,7 +29,7 @@ A reduction's lanes merge in vectors even if its body is scalar.
 m4_define(`M_cpu_merge', `
 M_cpu_loop(`merge')(const void *environment, int64_t n`'M_cpu_fields(`into')M_cpu_fields(`from', `const ')) {
 M_cpu_environment
-    m4_ifelse(M_stage_kind/M_stage_dear_combine/m4_ifelse(M_cpu_suffix, `reference', 0, 1), `reduce/0/1', `M_cpu_vector_for', `M_cpu_for')
+    m4_ifelse(M_stage_kind/M_stage_expensive_combine/m4_ifelse(M_cpu_suffix, `reference', 0, 1), `reduce/0/1', `M_cpu_vector_for', `M_cpu_for')
 M_cpu_get(`a', `into')
 M_cpu_get(`b', `from')
         a = M_cpu_call(`combine', `a, b');M_cpu_put(`into', `a')
@@ -42,20 +42,20 @@ M_cpu_function(`merge')(const void *environment, void *into, const void *from,
 }
 ')
 
-m4_define(`M_cpu_finish', `
-M_cpu_loop(`finish')(const void *environment, int64_t n`'M_cpu_parameters(`stage_finish')M_cpu_fields(`totals', `const ')) {
+m4_define(`M_cpu_epilogue', `
+M_cpu_loop(`epilogue')(const void *environment, int64_t n`'M_cpu_parameters(`stage_epilogue')M_cpu_fields(`totals', `const ')) {
 M_cpu_environment
     m4_ifelse(M_stage_outer_rank/m4_ifelse(M_stage_batch, `outer', 1, 0), `0/0', `M_cpu_scalar_for', `M_cpu_for')
-M_cpu_load(`stage_finish', `in', `finish_in')
+M_cpu_load(`stage_epilogue', `in', `epilogue_in')
 M_cpu_get(`total', `totals')
-        KG_UNUSED M_stage_name()_finish_out out = M_cpu_call(`finish', `in, total');M_cpu_store(`stage_finish', `out')
+        KG_UNUSED M_stage_name()_epilogue_out out = M_cpu_call(`epilogue', `in, total');M_cpu_store(`stage_epilogue', `out')
     }
 }
 
-M_cpu_function(`finish')(const void *environment, M_cpu_streams, int64_t n, const void *totals) {
-    M_cpu_name(`finish_loop')(environment, n`'M_cpu_arguments(`stage_finish')M_cpu_field_arguments(`totals', `n'));
+M_cpu_function(`epilogue')(const void *environment, M_cpu_accesses, int64_t n, const void *totals) {
+    M_cpu_name(`epilogue_loop')(environment, n`'M_cpu_arguments(`stage_epilogue')M_cpu_field_arguments(`totals', `n'));
 }
 ')
 
-m4_define(`M_cpu_monoid', `M_cpu_identity()M_cpu_merge()M_cpu_finish()')
-m4_define(`M_cpu_monoid_table', `M_cpu_entry(`identity')M_cpu_entry(`merge')M_cpu_entry(`finish')')
+m4_define(`M_cpu_monoid', `M_cpu_identity()M_cpu_merge()M_cpu_epilogue()')
+m4_define(`M_cpu_monoid_table', `M_cpu_entry(`identity')M_cpu_entry(`merge')M_cpu_entry(`epilogue')')

@@ -10,8 +10,8 @@ M_cpu_element
 M_cpu_get(`lane', `$1')
         lane = M_cpu_call(`combine', `lane, out.value');M_cpu_put(`$1', `lane')
     }M_each(`stage_loads', `
-    s`'M_stream_index += $2;')M_each(`stage_stores', `
-    s`'M_stream_index += $2;')')
+    s`'M_access_index += $2;')M_each(`stage_stores', `
+    s`'M_access_index += $2;')')
 
 With a constant width, the compiler keeps the lanes in registers.
 m4_define(`M_cpu_light_fold', `
@@ -36,7 +36,7 @@ M_cpu_fold(`lanes', `n')
     }
 }
 
-M_cpu_function(`fold')(const void *environment, M_cpu_streams, int64_t n, void *lanes,
+M_cpu_function(`fold')(const void *environment, M_cpu_accesses, int64_t n, void *lanes,
     int64_t length, int64_t first, int64_t width) {
     M_cpu_name(`fold_loop')(environment, n, width`'M_cpu_arguments(`stage')M_cpu_field_arguments(`lanes', `length', ` + first'));
 }

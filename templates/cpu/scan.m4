@@ -15,25 +15,25 @@ $3        state = M_cpu_call(`combine', `state, local');
 $3    }')
 
 m4_define(`M_cpu_scan', `M_cpu_identity()M_cpu_merge
-M_cpu_function(`advance')(const void *environment, M_cpu_streams, int64_t n, void *running) {
+M_cpu_function(`advance')(const void *environment, M_cpu_accesses, int64_t n, void *running) {
 M_cpu_environment()M_cpu_pointers(`stage')
     M_stage_name()_state state = *(M_stage_name()_state *)running;
 M_cpu_groups(`0', `n')
     *(M_stage_name()_state *)running = state;
 }
 
-M_cpu_function(`scan')(const void *environment, M_cpu_streams, int64_t rows, int64_t n,
+M_cpu_function(`scan')(const void *environment, M_cpu_accesses, int64_t rows, int64_t n,
     const void *before, void *running) {
-M_cpu_environment()M_cpu_pointers(`stage')M_cpu_pointers(`stage_finish')
+M_cpu_environment()M_cpu_pointers(`stage')M_cpu_pointers(`stage_epilogue')
     const M_stage_name()_state prefix = *(const M_stage_name()_state *)before, start = *(M_stage_name()_state *)running;
     M_stage_name()_state state = start;
     for (int64_t end = n; end <= rows * n; end += n) {
         state = start;
 M_cpu_groups(`end - n', `end', `    ', `
-M_cpu_load(`stage_finish', `finish_in', `finish_in', `        ')
+M_cpu_load(`stage_epilogue', `epilogue_in', `epilogue_in', `        ')
                 M_stage_name()_state whole = M_cpu_call(`combine', `state, M_if(M_stage_exclusive, `local', `next')');
                 whole = M_cpu_call(`combine', `prefix, whole');
-                KG_UNUSED M_stage_name()_finish_out out = M_cpu_call(`finish', `finish_in, whole');M_cpu_store(`stage_finish', `out', `        ')')
+                KG_UNUSED M_stage_name()_epilogue_out out = M_cpu_call(`epilogue', `epilogue_in, whole');M_cpu_store(`stage_epilogue', `out', `        ')')
     }
     *(M_stage_name()_state *)running = state;
 }

@@ -30,7 +30,7 @@ M_cpu_place(`i')')
     }
 }
 
-M_cpu_function(`emit')(const void *environment, M_cpu_streams, int64_t n,
+M_cpu_function(`emit')(const void *environment, M_cpu_accesses, int64_t n,
     const kg_cpu_span *spans, const kg_cpu_target *target, int64_t *offsets, void *items) {
     M_cpu_name(`emit_loop')(environment, n, spans, target, offsets, items`'M_cpu_arguments(`stage'));
 }

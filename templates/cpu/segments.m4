@@ -1,7 +1,7 @@
 Reductions over ranges that the data decides.
 
 m4_define(`M_cpu_ranges', `
-M_cpu_function(`ranges')(const void *environment, M_cpu_streams, int64_t n, kg_cpu_span *spans) {
+M_cpu_function(`ranges')(const void *environment, M_cpu_accesses, int64_t n, kg_cpu_span *spans) {
 M_cpu_environment()M_cpu_pointers(`stage')
     M_cpu_for
 M_cpu_load(`stage', `in', `in')
@@ -12,7 +12,7 @@ M_cpu_load(`stage', `in', `in')
 ')
 
 m4_define(`M_cpu_segments', `M_cpu_monoid()M_cpu_ranges
-M_cpu_function(`fold_spans')(const void *environment, M_cpu_streams, int64_t n,
+M_cpu_function(`fold_spans')(const void *environment, M_cpu_accesses, int64_t n,
     const kg_cpu_span *spans, void *totals) {
 M_cpu_environment()M_cpu_pointers(`stage')
     M_cpu_for

@@ -13,17 +13,17 @@ m4_define(`M_cuda_function', `template <class... A> M_if(`$3', `KG_OUTLINE', `st
         return M_cuda_own(`$2')(&e, kg_math{M_stage_math, nullptr}, a...);
     }')
 
-M_cuda_streams(member, record, list)
-m4_define(`M_cuda_streams', `using $1 = kg::streams<M_each(`$3', `
-        kg::stream<M_stream_index, M_stream_type, &M_cuda_own(`$2')::s`'M_stream_index, M_stream_position, M_stream_family, M_stream_axes>', `,')>;')
+M_cuda_accesses(member, record, list)
+m4_define(`M_cuda_accesses', `using $1 = kg::accesses<M_each(`$3', `
+        kg::access<M_access_index, M_access_type, &M_cuda_own(`$2')::s`'M_access_index, M_access_position, M_access_group, M_access_axes>', `,')>;')
 
 M_cuda_monoid(suffix)
 m4_define(`M_cuda_monoid', `using state = M_cuda_own(`state$1');
     M_cuda_function(`identity', `identity$1')
-    M_cuda_function(`combine', `combine$1', M_stage_dear_combine)')
+    M_cuda_function(`combine', `combine$1', M_stage_expensive_combine)')
 
-m4_define(`M_cuda_finish', `using finish_in = M_cuda_own(`finish_in');
-    M_cuda_function(`finish', `finish')')
+m4_define(`M_cuda_epilogue', `using epilogue_in = M_cuda_own(`epilogue_in');
+    M_cuda_function(`epilogue', `epilogue')')
 
 m4_define(`M_cuda_settled', `static KG_MEMBER env settled(env e) {M_each(`stage_extents', `
         e.M_extent_name = {kg_live(e.M_extent_name), nullptr};')
@@ -40,7 +40,7 @@ m4_define(`M_cuda_traits_map', `
     static constexpr bool separable = M_if(M_stage_separable, `true', `false');')
 m4_define(`M_cuda_traits_reduce', `
     M_cuda_monoid()
-    M_cuda_finish')
+    M_cuda_epilogue')
 m4_define(`M_cuda_traits_segments', `M_cuda_traits_reduce
     M_cuda_function(`range', `range')
     M_cuda_settled
@@ -65,7 +65,7 @@ m4_define(`M_cuda_traits_scatter', `
     M_cuda_function(`range', `range')')M_if(M_stage_combining, `
     M_cuda_function(`neutral', `neutral')')')
 m4_define(`M_cuda_traits_rows', `
-    M_cuda_finish
+    M_cuda_epilogue
     M_cuda_settled
     using carry = M_cuda_own(`carry');
     using phases = kg::phases<M_each(`stage_phases', `M_cuda_own(`phase`'M_phase_index')', `, ')>;')
@@ -73,7 +73,7 @@ m4_define(`M_cuda_traits_rows', `
 m4_define(`M_cuda_phase', `struct M_cuda_own(`phase`'M_phase_index') {
     M_cuda_monoid(M_phase_index)
     M_cuda_function(`value', `value'M_phase_index)
-    static KG_MEMBER state &total(M_cuda_own(`carry') &carry) { return carry.total`'M_phase_index; }
+    static KG_MEMBER state &accumulator(M_cuda_own(`carry') &carry) { return carry.accumulator`'M_phase_index; }
 };
 ')
 
@@ -100,10 +100,10 @@ struct M_cuda_own(`traits')
     : kg::stage<M_cuda_enum(`STAGE', M_stage_kind), M_stage_outer_rank, M_stage_inner_rank, M_cuda_enum(`BATCH', M_stage_batch), M_stage_cost> {
     using env = M_cuda_own(`env');
     using in = M_cuda_own(`in');
-    M_cuda_streams(`loads', `in', `stage_loads')
-    M_cuda_streams(`stores', `out', `stage_stores')
-    M_cuda_streams(`finish_loads', `finish_in', `stage_finish_loads')
-    M_cuda_streams(`finish_stores', `finish_out', `stage_finish_stores')
+    M_cuda_accesses(`loads', `in', `stage_loads')
+    M_cuda_accesses(`stores', `out', `stage_stores')
+    M_cuda_accesses(`epilogue_loads', `epilogue_in', `stage_epilogue_loads')
+    M_cuda_accesses(`epilogue_stores', `epilogue_out', `stage_epilogue_stores')
     M_cuda_function(`body', `body')`'m4_indir(`M_cuda_traits_'M_stage_kind)
 };
 M_cuda_kernel(M_stage_name, `run')`'M_cuda_further(`short')M_cuda_further(`long')M_cuda_further(`table')m4_dnl

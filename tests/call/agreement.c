@@ -3,7 +3,7 @@
 #include "testing.h"
 
 static kg_array *plain(int64_t n) { return test_array(KG_I32, DENSE, VALUES(1, 2, 3, 4, 5), KG_SHAPE(n)); }
-static kg_array *counted(int64_t n, int64_t room) { return test_counted(plain(room), n); }
+static kg_array *counted(int64_t n, int64_t capacity) { return test_counted(plain(capacity), n); }
 
 /* From the call on the CPU, and from the next wait, once, on a GPU. */
 static void check_differ(kg_status status, const char *message) {

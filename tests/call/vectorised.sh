@@ -7,7 +7,7 @@
     loop = match($2, /.*_(map|fold|select)_loop_(vector|wide)/) ? substr($2, 2, RLENGTH - 1) : ""
     if (loop) uses[loop] += 0
     fallback = loop
-    if (sub(/_hopeful_|_separated_|_inside_/, "_", fallback)) excused[fallback] = 1
+    if (sub(/_speculative_|_separated_|_interior_/, "_", fallback)) excused[fallback] = 1
   }
   loop && /%[yz]mm|v[0-9]+\.(16b|8h|4s|2d)/ { uses[loop]++ }
   END {

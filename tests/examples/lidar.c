@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-static int64_t room(void) { return test_small ? 12000 : 150000; }
+static int64_t capacity(void) { return test_small ? 12000 : 150000; }
 
 static void check_undistorted(const pipeline *p, const cloud_Point *cleaned, int64_t n) {
     CHECK_SHAPE(&p->still, n);
@@ -56,20 +56,20 @@ static void check_frame(const pipeline *p, int64_t count, cloud_Survey found) {
     int64_t kept = reference_drop_outliers(test_download(&p->sorted), n, PIPELINE_GAP, wanted);
     CHECK_BYTES(&p->kept, wanted, kept);
     check_voxels(p, wanted, kept, found);
-    if (count == room()) CHECK(0 < broken && n < count - broken && n / 2 < kept && kept < n);
+    if (count == capacity()) CHECK(0 < broken && n < count - broken && n / 2 < kept && kept < n);
 }
 
 static void run_first_frame(pipeline *p) {
     cloud_Survey found;
-    CHECK_OK(pipeline_receive(p, 0, room()));
+    CHECK_OK(pipeline_receive(p, 0, capacity()));
     CHECK_OK(pipeline_queue(p));
     CHECK_OK(pipeline_hand_over(p, &found));
-    check_frame(p, room(), found);
+    check_frame(p, capacity(), found);
 }
 
 static void run_later_frames(pipeline *p, void (*launch)(pipeline *)) {
     uint64_t seed = 1;
-    FOR_EACH(int64_t, count, room() / 3, 0, 1, 4097, room()) {
+    FOR_EACH(int64_t, count, capacity() / 3, 0, 1, 4097, capacity()) {
         test_context("%lld returns", (long long)count);
         cloud_Survey found;
         kg_stats before = kg_get_stats(test_device);
@@ -88,7 +88,7 @@ static void call_directly(pipeline *p) { CHECK_OK(pipeline_queue(p)); }
 
 static void direct_frames_are_right_and_neither_wait_nor_grow(void) {
     pipeline p;
-    CHECK_OK(pipeline_new(test_device, room(), &p));
+    CHECK_OK(pipeline_new(test_device, capacity(), &p));
     run_first_frame(&p);
     run_later_frames(&p, call_directly);
     pipeline_free(&p);
@@ -102,7 +102,7 @@ static void replay(pipeline *p) {
 static void one_graph_serves_frames_of_every_size(void) {
     if (test_device == KG_CPU) test_skip("only a GPU has graphs");
     pipeline p;
-    CHECK_OK(pipeline_new(test_device, room(), &p));
+    CHECK_OK(pipeline_new(test_device, capacity(), &p));
     kg_stream own = p.stream;
     CHECK_OK(kg_stream_after(test_stream, own));
     p.stream = test_stream;

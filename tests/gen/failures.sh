@@ -18,7 +18,7 @@ all_are_whole() {
         cmp -s "$file" "old/$name" || cmp -s "$file" "new/${name%.[0-9]*.tmp}" || return
     done < <(find out -type f)
 }
-no_drafts() { [[ -z $(find out -name '*.tmp') ]]; }
+no_pending_files() { [[ -z $(find out -name '*.tmp') ]]; }
 
 # ---- Faults that a user can arrange.
 refuses() {
@@ -55,11 +55,11 @@ after_failure() {
     if ((status == 0)); then
         is_like new
     else
-        ((status == 1)) && grep -q ": error: " said && no_drafts &&
+        ((status == 1)) && grep -q ": error: " said && no_pending_files &&
             { is_like old || { [[ $function == rename ]] && all_are_whole; }; }
     fi
 }
-after_interrupt() { ((status == 143)) && no_drafts && { is_like old || is_like new; }; }
+after_interrupt() { ((status == 143)) && no_pending_files && { is_like old || is_like new; }; }
 after_kill() { ((status == 137)) && all_are_whole && "$kgen" "${arguments[@]}" && rm -f out/{,deps/}*.tmp && is_like new; }
 
 # in_turn CHECK SETTING...

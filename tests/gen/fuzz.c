@@ -6,8 +6,8 @@
 #include <string.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed);
-size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed);
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static FILE *nowhere;
@@ -120,8 +120,8 @@ static const char *const patterns[] = {"$",
                                        "f16",
                                        "c128"};
 
-size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed) {
-    if (!size || !below(&seed, 8)) return LLVMFuzzerMutate(data, size, room);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t capacity, unsigned seed) {
+    if (!size || !below(&seed, 8)) return LLVMFuzzerMutate(data, size, capacity);
     Range replaced = random_term(data, size, &seed);
     Text text = {0};
     append_bytes(&text, (const char *)data, replaced.begin);
@@ -133,7 +133,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned
             append_bytes(&text, at, 1);
     }
     append_bytes(&text, (const char *)data + replaced.end, size - replaced.end);
-    size = text.length < room ? text.length : room;
+    size = text.length < capacity ? text.length : capacity;
     memcpy(data, text_of(&text), size);
     arena_release();
     return size;

@@ -24,7 +24,7 @@ grows_linearly() {
     ((large[2] <= 12 * small[2])) || fail "$1: the code grows from ${small[2]} to ${large[2]} bytes"
 }
 
-grows_linearly usual_specs 1
+grows_linearly typical_specs 1
 grows_linearly long_sum 1900
 grows_linearly lets_used_twice 900
 grows_linearly array_lets_used_twice 300

@@ -20,7 +20,7 @@ passing_arrays() {
 }
 
 # Copies of the ops of tests/specs/tensors.kspec.
-usual_specs() {
+typical_specs() {
     awk -v n="$1" '/^[a-z@]/ { in_op = /^(op|@)/ } in_op { ops = ops $0 "\n"; next } { print }
         END { for (i = 1; i <= n; i++) { copy = "\n" ops; gsub(/\nop /, "\nop copy" i "_", copy); print copy } }' \
         "${here:?}/../specs/tensors.kspec"

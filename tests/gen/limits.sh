@@ -19,7 +19,7 @@ accepts() {
     "$@" >big.kspec
     expect 0 "" --cpu-only big.kspec
 }
-# limit TEXT SPEC MOST [FAR]
+# limit TEXT SPEC MAX [FAR]
 limit() {
     accepts "$2" "$3"
     for count in $(($3 + 1)) "${@:4}"; do refuses "$1" "$2" "$count"; done

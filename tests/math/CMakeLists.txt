@@ -65,7 +65,7 @@ add_measuring_test(accuracy std_functions_ops math_inexact_ops numbers_ops RUNS 
 target_compile_definitions(test_math_accuracy_objects
                            PRIVATE NUMPY_TABLES="${PROJECT_SOURCE_DIR}/../shared/data/numpy-umath")
 add_measuring_test(fastmath math_inexact_ops RUNS ${paths})
-add_measuring_test(short_ways std_functions_ops math_same_ops RUNS ${paths})
+add_measuring_test(fast_paths std_functions_ops math_same_ops RUNS ${paths})
 add_measuring_test(complex numbers_ops RUNS ${paths})
 
 # A device is compared with the best CPU path. The simulated one also meets the others, which links them all.

@@ -20,9 +20,9 @@ typedef struct allowance {
 static allowance circular(int id, real x, real wanted, real error, real limit) {
     if (!(fabsl(x) < limit)) return (allowance){0, INFINITY};
     if (id != FUNCTION_tan) return (allowance){0, error};
-    real least_cosine = fabsl(cosl(x)) - error;
-    return (allowance){
-        0, least_cosine > 0 ? error * (1 + fabsl(wanted)) / least_cosine + error * fabsl(wanted) : INFINITY};
+    real min_cosine = fabsl(cosl(x)) - error;
+    return (allowance){0, min_cosine > 0 ? error * (1 + fabsl(wanted)) / min_cosine + error * fabsl(wanted)
+                                         : INFINITY};
 }
 
 static allowance logarithm(real x, double ulps, real near_one) {

@@ -16,12 +16,12 @@ static int digits(kg_dtype dtype) {
     return dtype == KG_F64 ? DBL_MANT_DIG : dtype == KG_F32 ? FLT_MANT_DIG : dtype == KG_F16 ? 11 : 8;
 }
 
-static real least_normal(kg_dtype dtype) {
+static real min_normal(kg_dtype dtype) {
     return dtype == KG_F64 ? DBL_MIN : dtype == KG_F16 ? 0x1p-14 : FLT_MIN;
 }
 
 real special_value(kg_dtype dtype, int index) {
-    real epsilon = ldexpl(1, 1 - digits(dtype)), least = least_normal(dtype);
+    real epsilon = ldexpl(1, 1 - digits(dtype)), min = min_normal(dtype);
     real highest = dtype == KG_F32 ? FLT_MAX : DBL_MAX;
     /* The numbers of each type that are nearest to a multiple of pi / 2. */
     real nearly_turns = dtype == KG_F32 ? 16367173 * 0x1p72L : 6381956970095103 * 0x1p797L;
@@ -34,9 +34,9 @@ real special_value(kg_dtype dtype, int index) {
                                             0.5,
                                             2.5,
                                             1000,
-                                            least * epsilon,
-                                            least * (1 - epsilon),
-                                            least,
+                                            min * epsilon,
+                                            min * (1 - epsilon),
+                                            min,
                                             highest,
                                             1 - epsilon / 2,
                                             1 + epsilon,
@@ -74,7 +74,7 @@ static real random_argument(const oracle *function, kg_dtype dtype) {
     case 3: return rintl(of_size(1, digits(dtype))) * acosl(0);
     case 4: return of_size(-3, 3);
     case 5: return between(function->low, function->high) / 7; /* an f32 has an eighth of the exponents */
-    case 6: return of_size(-digits(dtype), 3) * least_normal(dtype);
+    case 6: return of_size(-digits(dtype), 3) * min_normal(dtype);
     case 7: return of_size(-digits(dtype), 1) * test_highest(dtype);
     default: return between(function->low, function->high);
     }
@@ -85,7 +85,7 @@ static real second_argument(const oracle *function, kg_dtype dtype, real x) {
     case 0: return x * of_size(-3, 3);
     case 1: return rintl(of_size(1, 8));
     /* A power anywhere from underflow to overflow. */
-    case 2: return between(-1.1, 1.1) * logl(least_normal(dtype)) / logl(fabsl(x));
+    case 2: return between(-1.1, 1.1) * logl(min_normal(dtype)) / logl(fabsl(x));
     default: return random_argument(function, dtype);
     }
 }
@@ -103,7 +103,7 @@ void oracle_arguments(const oracle *function, kg_dtype dtype, int64_t count, rea
 }
 
 real last_place(kg_dtype dtype, real x) {
-    return ldexpl(1, ilogbl(fmaxl(fabsl(x), least_normal(dtype))) - (digits(dtype) - 1));
+    return ldexpl(1, ilogbl(fmaxl(fabsl(x), min_normal(dtype))) - (digits(dtype) - 1));
 }
 
 double ulps_between(kg_dtype dtype, real got, real wanted) {
@@ -112,6 +112,6 @@ double ulps_between(kg_dtype dtype, real got, real wanted) {
     if (got == wanted || (isinf(got) && isinf(test_round(dtype, wanted)))) return 0;
     if (isinf(wanted)) return INFINITY;
     /* Overflow continues the numbers by one step. */
-    if (isinf(got)) got = copysignl(4 / least_normal(dtype), got);
+    if (isinf(got)) got = copysignl(4 / min_normal(dtype), got);
     return (double)(fabsl(got - wanted) / last_place(dtype, wanted));
 }

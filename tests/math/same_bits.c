@@ -9,11 +9,11 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_INPUTS = 4, MOST_OUTPUTS = 3 };
+enum { MAX_INPUTS = 4, MAX_OUTPUTS = 3 };
 
 /* The arguments of one call, on one device. */
 typedef struct side {
-    kg_array *in[MOST_INPUTS], *out[MOST_OUTPUTS];
+    kg_array *in[MAX_INPUTS], *out[MAX_OUTPUTS];
 } side;
 
 typedef struct comparison {
@@ -35,7 +35,7 @@ static void describe_inputs(const comparison *c, int64_t i) {
 
 static void compare_outputs(const comparison *c, const char *op) {
     CHECK(kg_size(c->cpu.out[0]) >= SAMPLES);
-    for (int k = 0; k < MOST_OUTPUTS && c->cpu.out[k]->dtype != KG_NONE; k++) {
+    for (int k = 0; k < MAX_OUTPUTS && c->cpu.out[k]->dtype != KG_NONE; k++) {
         const kg_array *ours = c->cpu.out[k], *theirs = c->device.out[k];
         CHECK(ours->device == KG_CPU && theirs->device == test_device);
         CHECK_AXES(theirs, ours->ndim, ours->shape);
@@ -60,7 +60,7 @@ static void compare_outputs(const comparison *c, const char *op) {
         FOR_EACH(int, on_cpu, 1, 0) {                                                                        \
             side *s = on_cpu ? &(c).cpu : &(c).device;                                                       \
             kg_array **in = s->in, **out = s->out;                                                           \
-            for (int k = 0; k < MOST_OUTPUTS; k++) out[k] = test_empty();                                    \
+            for (int k = 0; k < MAX_OUTPUTS; k++) out[k] = test_empty();                                     \
             CHECK_OK(op(__VA_ARGS__, test_stream));                                                          \
         }                                                                                                    \
         compare_outputs(&(c), #op);                                                                          \

@@ -30,10 +30,10 @@ static void interpolate(const screen *s, const float *x, double *out, int count)
     const double d[4] = {v[0], v[1] - v[0], (v[2] - 2 * v[1] + v[0]) / 2,
                          (v[3] - v[0] - 3 * (v[2] - v[1])) / 6};
     double miss = fabs(cubic(d, 1.5) - value_at(s, (first + last) / 2));
-    double least_place = fmax(0x1p-24 * fmin(fabs(v[0]), fabs(v[3])), 0x1p-149);
+    double min_place = fmax(0x1p-24 * fmin(fabs(v[0]), fabs(v[3])), 0x1p-149);
     /* No domain lies between two arguments of a block that are outside it. */
     bool outside = isnan(v[0]) && isnan(v[3]);
-    if (outside || (!signbit(v[0]) == !signbit(v[3]) && miss <= least_place * SCREEN_SLACK / 16)) {
+    if (outside || (!signbit(v[0]) == !signbit(v[3]) && miss <= min_place * SCREEN_SLACK / 16)) {
         fill_cubic(d, out, count);
         return;
     }

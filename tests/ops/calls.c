@@ -238,8 +238,8 @@ static void running_out_of_memory_changes_nothing(void) {
     kg_array *next = test_empty(), *change = test_empty();
     size_t in_use = kg_get_stats(test_device).in_use;
     int refusals = 0;
-    for (size_t room = 1; room < (size_t)8 * ARRAY_BYTES; room += ARRAY_BYTES / 4, refusals++) {
-        CHECK_OK(kg_pool_limit(test_device, in_use + room));
+    for (size_t capacity = 1; capacity < (size_t)8 * ARRAY_BYTES; capacity += ARRAY_BYTES / 4, refusals++) {
+        CHECK_OK(kg_pool_limit(test_device, in_use + capacity));
         kg_status status = fields_cahn_hilliard(c, 1, 1, next, change, test_stream);
         CHECK_OK(kg_pool_limit(test_device, 0));
         if (status == KG_OK) break;

@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-enum { ROOM = 9001 };
+enum { CAPACITY = 9001 };
 
 /* Runs the check for each count. Outputs are made by the first call and serve the later ones. */
 typedef struct frame {
@@ -18,7 +18,7 @@ typedef struct frame {
 
 static void for_each_count(void (*check)(const frame *)) {
     frame f = {.out = {test_empty(), test_empty(), test_empty()}};
-    FOR_EACH(int64_t, n, 4097, 0, ROOM, 1, 2048, 255, 2) {
+    FOR_EACH(int64_t, n, 4097, 0, CAPACITY, 1, 2048, 255, 2) {
         test_context("a count of %d", (int)n);
         f.n = n;
         check(&f);
@@ -27,23 +27,23 @@ static void for_each_count(void (*check)(const frame *)) {
 
 /* Past the count lie values that would spoil the result. */
 static kg_array *counted(kg_dtype dtype, real *values, int64_t n, real poison) {
-    for (int64_t i = n; i < ROOM; i++) values[i] = poison;
-    return test_counted(test_array(dtype, DENSE, values, KG_SHAPE(ROOM)), n);
+    for (int64_t i = n; i < CAPACITY; i++) values[i] = poison;
+    return test_counted(test_array(dtype, DENSE, values, KG_SHAPE(CAPACITY)), n);
 }
 
 static void check_map(const frame *f) {
-    real *x = test_whole_numbers(ROOM), *wanted = test_values(f->n);
+    real *x = test_whole_numbers(CAPACITY), *wanted = test_values(f->n);
     for (int64_t i = 0; i < f->n; i++) wanted[i] = 2 * x[i] + 7;
     kg_array *seven = test_array(KG_F32, DENSE, VALUES(7), 0, NULL);
     CHECK_OK(basics_axpy(kg_int(2), counted(KG_F32, x, f->n, NAN), seven, f->out[0], test_stream));
-    CHECK(f->out[0]->count != NULL && f->out[0]->shape[0] == ROOM);
+    CHECK(f->out[0]->count != NULL && f->out[0]->shape[0] == CAPACITY);
     CHECK_VALUES(f->out[0], wanted, f->n);
 }
 
 static void through_a_map(void) { for_each_count(check_map); }
 
 static void check_stencil(const frame *f) {
-    real *u = test_whole_numbers(ROOM), *wanted = test_values(f->n);
+    real *u = test_whole_numbers(CAPACITY), *wanted = test_values(f->n);
     for (int64_t i = 0; i + 2 < f->n; i++)
         wanted[i] = u[i + 2] - 2 * u[i + 1] + u[i] + (u[i + 2] - u[i]) / (real)(2 * i + 1);
     CHECK_OK(fields_polar_laplace(counted(KG_F64, u, f->n, NAN), 1, f->out[0], test_stream));
@@ -53,7 +53,7 @@ static void check_stencil(const frame *f) {
 static void through_a_computed_length(void) { for_each_count(check_stencil); }
 
 static void check_reductions(const frame *f) {
-    real *x = test_whole_numbers(ROOM), sum = 0, lowest = INFINITY, highest = -INFINITY;
+    real *x = test_whole_numbers(CAPACITY), sum = 0, lowest = INFINITY, highest = -INFINITY;
     int64_t at = -1;
     for (int64_t i = 0; i < f->n; i++) {
         sum += x[i];
@@ -75,13 +75,13 @@ static void through_reductions(void) { for_each_count(check_reductions); }
 
 static void check_rows_and_columns(const frame *f) {
     enum { WIDTH = 5 };
-    real *x = test_whole_numbers((int64_t)ROOM * WIDTH), *rows = test_values(f->n),
+    real *x = test_whole_numbers((int64_t)CAPACITY * WIDTH), *rows = test_values(f->n),
          *columns = test_values(WIDTH);
     for (int64_t i = 0; i < f->n * WIDTH; i++) {
         rows[i / WIDTH] += x[i];
         columns[i % WIDTH] += x[i];
     }
-    kg_array *input = test_counted(test_array(KG_F64, DENSE, x, KG_SHAPE(ROOM, WIDTH)), f->n);
+    kg_array *input = test_counted(test_array(KG_F64, DENSE, x, KG_SHAPE(CAPACITY, WIDTH)), f->n);
     CHECK_OK(tensors_row_sums(input, f->out[0], test_stream));
     CHECK_VALUES(f->out[0], rows, f->n);
     CHECK_OK(tensors_column_sums(input, f->out[1], test_stream));
@@ -91,13 +91,13 @@ static void check_rows_and_columns(const frame *f) {
 static void through_rows_and_columns(void) { for_each_count(check_rows_and_columns); }
 
 static void check_softmax(const frame *f) {
-    real *x = test_random(KG_F32, (int64_t)2 * ROOM, -1, 1), *pairs = test_values(2 * f->n);
+    real *x = test_random(KG_F32, (int64_t)2 * CAPACITY, -1, 1), *pairs = test_values(2 * f->n);
     real *whole = test_values(f->n), sum = 0;
     for (int64_t i = 0; i < 2 * f->n; i++) pairs[i] = 1 / (1 + expl(x[i ^ 1] - x[i]));
     for (int64_t i = 0; i < f->n; i++) sum += expl(x[i]);
     for (int64_t i = 0; i < f->n; i++) whole[i] = expl(x[i]) / sum;
-    CHECK_OK(tensors_softmax(test_counted(test_array(KG_F32, DENSE, x, KG_SHAPE(ROOM, 2)), f->n), f->out[0],
-                             test_stream));
+    CHECK_OK(tensors_softmax(test_counted(test_array(KG_F32, DENSE, x, KG_SHAPE(CAPACITY, 2)), f->n),
+                             f->out[0], test_stream));
     CHECK_CLOSE(f->out[0], pairs, 2 * f->n, 1e-6, 0);
     CHECK_OK(tensors_softmax(counted(KG_F32, x, f->n, NAN), f->out[1], test_stream));
     CHECK_CLOSE(f->out[1], whole, f->n, 3e-6, 0);
@@ -106,7 +106,7 @@ static void check_softmax(const frame *f) {
 static void through_fused_rows(void) { for_each_count(check_softmax); }
 
 static void check_gather_and_scatter(const frame *f) {
-    real *word = test_random(KG_I32, ROOM, 0, 2), *rows = test_values(2 * f->n), *bins = test_values(3);
+    real *word = test_random(KG_I32, CAPACITY, 0, 2), *rows = test_values(2 * f->n), *bins = test_values(3);
     for (int64_t i = 0; i < 2 * f->n; i++) rows[i] = 2 * word[i / 2] + (real)(i % 2);
     for (int64_t i = 0; i < f->n; i++) bins[(int)word[i]]++;
     kg_array *table = test_array(KG_F32, DENSE, VALUES(0, 1, 2, 3, 4, 5), KG_SHAPE(3, 2));
@@ -119,7 +119,7 @@ static void check_gather_and_scatter(const frame *f) {
 static void through_gathers_and_scatters(void) { for_each_count(check_gather_and_scatter); }
 
 static void check_scan_and_sort(const frame *f) {
-    real *x = test_whole_numbers(ROOM), *sums = test_values(f->n);
+    real *x = test_whole_numbers(CAPACITY), *sums = test_values(f->n);
     for (int64_t i = 1; i < f->n; i++) sums[i] = sums[i - 1] + x[i - 1];
     kg_array *input = counted(KG_I32, x, f->n, -999);
     CHECK_OK(sparse_offsets(input, f->out[0], test_stream));
@@ -132,7 +132,7 @@ static void through_scans_and_sorts(void) { for_each_count(check_scan_and_sort);
 
 /* A GPU sort pads the room with the highest key, which real elements may have too. */
 static void check_highest_keys(const frame *f) {
-    real *keys = test_values(ROOM), *wanted = test_values(f->n);
+    real *keys = test_values(CAPACITY), *wanted = test_values(f->n);
     for (int64_t i = 0; i < f->n; i++) {
         keys[i] = UINT32_MAX;
         wanted[i] = (real)i;
@@ -148,7 +148,7 @@ static void a_chain_of_ops_never_waits(void) {
     kg_array *body = test_upload(lidar_Box_dtype, DENSE, vehicle_body, KG_SHAPE(BODY_BOXES));
     kg_array *kept = test_empty(), *broken = test_empty(), *sorted = test_empty();
     kg_array *centre = test_empty(), *points = test_empty();
-    FOR_EACH(int64_t, n, ROOM, 3000, 0, 1) { /* smaller frames, in the first one's buffers */
+    FOR_EACH(int64_t, n, CAPACITY, 3000, 0, 1) { /* smaller frames, in the first one's buffers */
         test_context("%d points", (int)n);
         const lidar_Raw *raw = random_raw(n);
         kg_array *input = test_upload(lidar_Raw_dtype, DENSE, raw, KG_SHAPE(n));
@@ -164,7 +164,7 @@ static void a_chain_of_ops_never_waits(void) {
     }
 }
 
-static void a_count_is_clamped_to_its_room(void) {
+static void a_count_is_clamped_to_its_capacity(void) {
     kg_array *s = test_empty();
     CHECK_OK(tensors_total(test_counted(TEST_LIST(KG_I32, 1, 2, 3), INT64_MAX), s, test_stream));
     CHECK_LIST(s, 6);
@@ -198,6 +198,6 @@ static void misplaced_counts_are_refused(void) {
 TEST_MAIN(TEST(through_a_map), TEST(through_a_computed_length), TEST(through_reductions),
           TEST(through_rows_and_columns), TEST(through_fused_rows), TEST(through_gathers_and_scatters),
           TEST(through_scans_and_sorts), TEST(the_highest_keys_stay_before_the_count),
-          TEST(a_chain_of_ops_never_waits), TEST(a_count_is_clamped_to_its_room),
+          TEST(a_chain_of_ops_never_waits), TEST(a_count_is_clamped_to_its_capacity),
           TEST(every_call_rewrites_a_count), TEST(an_index_past_the_count_is_bad),
           TEST(misplaced_counts_are_refused))

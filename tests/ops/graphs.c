@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-static int64_t frame_room(void) { return test_small ? 5001 : 150001; }
+static int64_t frame_capacity(void) { return test_small ? 5001 : 150001; }
 
 typedef struct lidar_frame {
     kg_array *raw, *body, *kept, *broken, *centre, *points;
@@ -19,15 +19,15 @@ static void run_lidar(const lidar_frame *f) {
 }
 
 static void check_lidar_replays(bool with_workspace) {
-    int64_t room = frame_room();
-    lidar_frame f = {test_counted(test_upload(lidar_Raw_dtype, DENSE, NULL, KG_SHAPE(room)), 0),
+    int64_t capacity = frame_capacity();
+    lidar_frame f = {test_counted(test_upload(lidar_Raw_dtype, DENSE, NULL, KG_SHAPE(capacity)), 0),
                      test_upload(lidar_Box_dtype, DENSE, vehicle_body, KG_SHAPE(BODY_BOXES)),
                      test_empty(),
                      test_empty(),
                      test_empty(),
                      test_empty()};
     run_lidar(&f);
-    size_t bytes = lidar_clean_cuda_scratch(room, BODY_BOXES) + lidar_voxel_mean_cuda_scratch(room);
+    size_t bytes = lidar_clean_cuda_scratch(capacity, BODY_BOXES) + lidar_voxel_mean_cuda_scratch(capacity);
     if (with_workspace)
         CHECK_OK(kg_set_workspace(test_stream,
                                   test_upload(KG_U8, DENSE, NULL, KG_SHAPE((int64_t)bytes))->data, bytes));
@@ -36,9 +36,9 @@ static void check_lidar_replays(bool with_workspace) {
     test_end_capture();
     CHECK_OK(kg_set_workspace(test_stream, NULL, 0));
 
-    FOR_EACH(int64_t, n, room / 2, 0, room, 1) {
+    FOR_EACH(int64_t, n, capacity / 2, 0, capacity, 1) {
         test_context("%d points", (int)n);
-        const lidar_Raw *raw = random_raw(room);
+        const lidar_Raw *raw = random_raw(capacity);
         test_overwrite(f.raw, raw);
         CHECK_OK(kg_set_length(f.raw, n, test_stream));
         test_replay();
@@ -88,7 +88,7 @@ static void check_numbers_replay(const number_frame *f, int64_t n) {
 }
 
 static void maps_reductions_scatters_and_scans(void) {
-    int64_t n = frame_room();
+    int64_t n = frame_capacity();
     real *zeros = test_values(n);
     number_frame f = {test_array(KG_I32, DENSE, zeros, KG_SHAPE(n)),
                       test_array(KG_F32, DENSE, zeros, KG_SHAPE(n)),

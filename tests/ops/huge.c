@@ -110,8 +110,8 @@ static void stencils_ranges_and_rows_past_31_bits(void) {
 /* Two elements of a vector, `apart` from each other. They last until the next call. */
 static const kg_array *pair_at(const kg_array *a, int64_t first, int64_t apart) {
     static kg_array pair;
-    kg_array room = kg_wrap(a->data, a->dtype, a->device, a->ndim, a->shape, a->strides);
-    pair = kg_slice(&room, 0, first, first + apart + 1, apart);
+    kg_array capacity = kg_wrap(a->data, a->dtype, a->device, a->ndim, a->shape, a->strides);
+    pair = kg_slice(&capacity, 0, first, first + apart + 1, apart);
     return &pair;
 }
 

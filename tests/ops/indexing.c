@@ -70,12 +70,12 @@ static void each_axis_is_checked_unless_a_guard_skips_it(void) {
 
 static void check_shuffle(const trial *t) {
     int64_t n = t->n;
-    real *before = test_whole_numbers(n), *wanted = test_values(n), greatest = -INFINITY;
+    real *before = test_whole_numbers(n), *wanted = test_values(n), max = -INFINITY;
     for (int64_t i = 0; i < n; i++) {
         wanted[i] = before[i < n - 1 ? n - 2 - i : 0] + (i % 3 == 0 ? before[i] : 0);
-        greatest = fmaxl(greatest, wanted[i]);
+        max = fmaxl(max, wanted[i]);
     }
-    for (int64_t i = 0; i < n; i++) wanted[i] -= greatest;
+    for (int64_t i = 0; i < n; i++) wanted[i] -= max;
     kg_array *x = trial_array(t, KG_I32, t->in, before);
     CHECK_OK(indexing_shuffle(x, test_stream));
     CHECK_VALUES(x, wanted, n);

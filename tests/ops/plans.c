@@ -137,13 +137,13 @@ static void large_targets_are_combined_by_large_blocks(void) {
 }
 
 static void a_range_of_any_length_reports_its_own_bad_indices(void) {
-    enum { P = 50, ROOM = 5010 };
+    enum { P = 50, CAPACITY = 5010 };
     FOR_EACH(int64_t, length, 1, 2, 9, 32, 33, 257, 5000) {
-        real *x = test_whole_numbers(P), *at = test_values(ROOM), sum = 0;
-        for (int64_t k = 0; k < ROOM; k++) at[k] = k > 0 && k <= length ? (real)test_random_below(P) : P;
+        real *x = test_whole_numbers(P), *at = test_values(CAPACITY), sum = 0;
+        for (int64_t k = 0; k < CAPACITY; k++) at[k] = k > 0 && k <= length ? (real)test_random_below(P) : P;
         for (int64_t k = 1; k <= length; k++) sum += x[(int)at[k]];
         kg_array *values = test_array(KG_I32, DENSE, x, KG_SHAPE(P)), *s = test_empty();
-        kg_array *indices = test_array(KG_I32, DENSE, at, KG_SHAPE(ROOM));
+        kg_array *indices = test_array(KG_I32, DENSE, at, KG_SHAPE(CAPACITY));
         real end = (real)length + 1;
         CHECK_OK(plans_gathered_sums(values, indices, TEST_LIST(KG_I32, 1, end), s, test_stream));
         CHECK_LIST(s, sum);

@@ -82,19 +82,19 @@ static void products(void) {
 
 static void check_where_positive(const trial *t) {
     real *x = test_whole_numbers(t->n), sum = 0, count = 0;
-    int64_t least = -1, greatest = -1;
+    int64_t min = -1, max = -1;
     for (int64_t i = 0; i < t->n; i++) {
-        if (i >= 2 && (greatest < 0 || x[i] > x[greatest])) greatest = i;
+        if (i >= 2 && (max < 0 || x[i] > x[max])) max = i;
         if (x[i] <= 0) continue;
         sum += x[i];
         count++;
-        if (least < 0 || x[i] < x[least]) least = i;
+        if (min < 0 || x[i] < x[min]) min = i;
     }
     kg_array *average = test_empty(), *at = test_empty(), *shifted = test_empty();
     CHECK_OK(reductions_where_positive(trial_array(t, KG_I32, t->in, x), average, at, shifted, test_stream));
     CHECK_CLOSE(average, VALUES(sum / count), 1, 0x1p-52, 0);
-    CHECK_LIST(at, least);
-    CHECK_LIST(shifted, greatest);
+    CHECK_LIST(at, min);
+    CHECK_LIST(shifted, max);
 }
 
 static void with_a_condition_or_a_start(void) { TRY(check_where_positive, VECTORS, KG_I32); }
@@ -151,35 +151,35 @@ static void matrix_products(void) {
 }
 
 static void check_matrix_facts(const trial *t) {
-    real *a = test_whole_numbers(t->size), sum = 0, least = INT32_MAX, lower = 0;
+    real *a = test_whole_numbers(t->size), sum = 0, min = INT32_MAX, lower = 0;
     for (int64_t i = 0; i < t->rows; i++) {
-        real greatest = INT32_MIN;
+        real max = INT32_MIN;
         for (int64_t j = 0; j < t->n; j++) {
             real value = a[i * t->n + j];
             sum += value;
             lower += j < i ? value : 0;
-            greatest = fmaxl(greatest, value);
+            max = fmaxl(max, value);
         }
-        least = fminl(least, greatest);
+        min = fminl(min, max);
     }
     kg_array *total = test_empty(), *minimax = test_empty(), *below = test_empty();
     CHECK_OK(reductions_matrix_facts(trial_array(t, KG_I32, t->in, a), total, minimax, below, test_stream));
     CHECK_LIST(total, sum);
-    CHECK_LIST(minimax, least);
+    CHECK_LIST(minimax, min);
     CHECK_LIST(below, lower);
 }
 
 static void nested_and_over_two_axes(void) { TRY(check_matrix_facts, MATRICES, KG_I32); }
 
 static void check_bounds(const trial *t) {
-    real *p = test_whole_numbers(3 * t->n), least[3] = {INFINITY, INFINITY, INFINITY}, sums[3] = {0};
+    real *p = test_whole_numbers(3 * t->n), min[3] = {INFINITY, INFINITY, INFINITY}, sums[3] = {0};
     for (int64_t i = 0; i < 3 * t->n; i++) {
-        least[i % 3] = fminl(least[i % 3], p[i]);
+        min[i % 3] = fminl(min[i % 3], p[i]);
         sums[i % 3] += i % 3 == 2 ? 1 : p[i];
     }
     kg_array *lo = trial_output(t, KG_F32, KG_SHAPE(3)), *total = test_empty();
     CHECK_OK(reductions_bounds(test_array(KG_F32, t->in, p, KG_SHAPE(t->n, 3)), lo, total, test_stream));
-    CHECK_VALUES(lo, least, 3);
+    CHECK_VALUES(lo, min, 3);
     CHECK_VALUES(total, sums, 3);
 }
 

@@ -6,18 +6,18 @@
 
 static void check_running(const trial *t) {
     real *x = test_random(KG_I16, t->size, -300, 300), none = t->dtype == KG_F32 ? -INFINITY : INT16_MIN;
-    real *totals = test_values(t->size), *least = test_values(t->size), *greatest = test_values(t->size);
+    real *totals = test_values(t->size), *min = test_values(t->size), *max = test_values(t->size);
     for (int64_t i = 0; i < t->size; i++) {
         bool first = i % t->n == 0;
         totals[i] = first ? x[i] : totals[i - 1] + x[i];
-        least[i] = first ? x[i] : fminl(least[i - 1], x[i]);
-        greatest[i] = first ? none : fmaxl(greatest[i - 1], x[i - 1]);
+        min[i] = first ? x[i] : fminl(min[i - 1], x[i]);
+        max[i] = first ? none : fmaxl(max[i - 1], x[i - 1]);
     }
     kg_array *sums = test_empty(), *lows = trial_output(t, t->dtype, TRIAL_SHAPE(t)), *highs = test_empty();
     CHECK_OK(sequences_running(trial_array(t, t->dtype, t->in, x), sums, lows, highs, test_stream));
     CHECK_VALUES(sums, totals, t->size);
-    CHECK_VALUES(lows, least, t->size);
-    CHECK_VALUES(highs, greatest, t->size);
+    CHECK_VALUES(lows, min, t->size);
+    CHECK_VALUES(highs, max, t->size);
 }
 
 static void running_results(void) {
@@ -108,14 +108,14 @@ static void too_many_keep_the_first(void) {
     real *x = test_values(N), *kept = test_values(N);
     for (int i = 0; i < N / 2; i++) kept[i] = x[2 * i] = i + 1;
     kg_array *input = test_array(KG_I32, DENSE, x, KG_SHAPE(N));
-    FOR_EACH(int64_t, room, 0, 1, 2500, N / 2 - 1, N / 2) {
-        test_context("room for %d", (int)room);
-        kg_array *y = test_counted(test_array(KG_I32, DENSE, NULL, KG_SHAPE(room)), 0);
-        if (room < N / 2)
-            CHECK_BAD_INDEX(sequences_first_few(input, room, y, test_stream));
+    FOR_EACH(int64_t, capacity, 0, 1, 2500, N / 2 - 1, N / 2) {
+        test_context("room for %d", (int)capacity);
+        kg_array *y = test_counted(test_array(KG_I32, DENSE, NULL, KG_SHAPE(capacity)), 0);
+        if (capacity < N / 2)
+            CHECK_BAD_INDEX(sequences_first_few(input, capacity, y, test_stream));
         else
-            CHECK_OK(sequences_first_few(input, room, y, test_stream));
-        CHECK_VALUES(y, kept, room);
+            CHECK_OK(sequences_first_few(input, capacity, y, test_stream));
+        CHECK_VALUES(y, kept, capacity);
     }
 }
 

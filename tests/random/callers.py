@@ -7,12 +7,12 @@ from elements import C64, C128, F32, F64, Type
 from signature import (
     Parameter,
     bound_lengths,
+    capacities_of,
     declared_types,
     free_variables,
     has_attribute,
     op_of,
     parameters_of,
-    rooms_of,
     specialisations,
 )
 from syntax import Node
@@ -65,7 +65,9 @@ def callers_of(spec: Node, suffix: str, with_gpu: bool) -> str:
     text = caller(suffix, "", leading + [passed(p, known) for p in parameters], takes_stream=True)
     sizes = ["int64_t"] * (any(p.batched for p in parameters) + len(bound_lengths(parameters)))
     for types in specialisations(spec):
-        by_value = [passed(p, known | types) for p in parameters] + sizes + [""] * len(rooms_of(parameters))
+        by_value = (
+            [passed(p, known | types) for p in parameters] + sizes + [""] * len(capacities_of(parameters))
+        )
         for on_gpu in {False, with_gpu and not has_attribute(spec, "@cpu_only")}:
             text += caller(suffix, typed_name(spec, types, on_gpu), by_value, takes_stream=on_gpu)
     return text

@@ -10,7 +10,7 @@ from arithmetic import UnspecifiedError
 from elements import C128, F64, I64, U8, U64, Array, from_memory, stored, to_memory
 from library import Library, MismatchError
 from oracle import difference, expect, settled
-from signature import Parameter, bound_lengths, has_attribute, op_of, parameters_of, rooms_of
+from signature import Parameter, bound_lengths, capacities_of, has_attribute, op_of, parameters_of
 from trials import GUARD, Trial, length_of
 
 KG_ERR_SHAPE, KG_ERR_INDEX = 3, 6
@@ -85,7 +85,7 @@ class Comparison:
             raise MismatchError(f"stray write: element {np.argmax(changed)} of buffer {number}")
 
     def call_typed(self) -> None:
-        library, trial, rooms = self.library, self.trial, rooms_of(self.parameters)
+        library, trial, rooms = self.library, self.trial, capacities_of(self.parameters)
         shapes, buffers = {}, {}
         for p in (p for p in self.parameters if p.role != "value"):
             t = trial.types[p.name]

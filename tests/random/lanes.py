@@ -12,11 +12,11 @@ import numpy as np
 from arithmetic import UnspecifiedError
 from elements import F64, I64, Array, Type, computed, convert
 
-MOST_ELEMENTS = 400_000
+MAX_ELEMENTS = 400_000
 
 
 def afford(elements: float) -> None:
-    if elements > MOST_ELEMENTS:
+    if elements > MAX_ELEMENTS:
         raise UnspecifiedError("too large")
 
 

@@ -6,7 +6,7 @@ from elements import BF16, BOOL, C64, C128, F16, F32, I64, Type
 from random_helpers import Helpers, spelt
 from random_leaves import Context, Shape, Variable
 
-MOST_INPUTS = 7
+MAX_INPUTS = 7
 
 
 class Statements(Helpers):
@@ -36,7 +36,7 @@ class Statements(Helpers):
         return self.pick(self.lengths * 6 + self.data_lengths * 8 + ["3", "2"])
 
     def new_input(self, t: Type, shape: Shape, context: Context) -> Variable | None:
-        if context.in_helper or len(self.inputs) >= MOST_INPUTS or not all(map(self.bindable, shape)):
+        if context.in_helper or len(self.inputs) >= MAX_INPUTS or not all(map(self.bindable, shape)):
             return None
         indexed = [v.below for v in context.local if v.below and self.bindable(v.below) and self.chance(0.75)]
         if self.chance(0.2):

@@ -133,6 +133,6 @@ def bound_lengths(parameters: list[Parameter]) -> list[str]:
     )
 
 
-def rooms_of(parameters: list[Parameter]) -> dict[str, Node]:
+def capacities_of(parameters: list[Parameter]) -> dict[str, Node]:
     """The n of each m <= n."""
     return {axis.text: axis.kids[0] for p in parameters for axis in p.axes if axis.kind == "bounded"}

@@ -15,10 +15,10 @@ from oracle import Expected, Inputs, expect
 from signature import (
     Parameter,
     bound_lengths,
+    capacities_of,
     declared_types,
     op_of,
     parameters_of,
-    rooms_of,
     specialisations,
 )
 from syntax import Node
@@ -236,7 +236,7 @@ class TrialMaker:
 
     def add_output(self, p: Parameter) -> None:
         shape, count = self.trial.expected.versions[p.name][0].shape, None
-        rooms = rooms_of(self.parameters)
+        rooms = capacities_of(self.parameters)
         if self.is_counted(p):
             shape, count = (shape[0] + self.spare, *shape[1:]), 0
         elif p.axes and p.axes[0].text in rooms:

@@ -29,7 +29,7 @@ static void setting_and_reading_a_length(void) {
     CHECK_LIST(view, 0, 1);
 }
 
-static void a_count_is_clamped_to_its_room(void) {
+static void a_count_is_clamped_to_its_capacity(void) {
     FOR_EACH(int64_t, count, INT64_MIN, -1, 6, INT64_MAX) {
         kg_array *a = test_counted(counting_array(DENSE, 5, 0), count), *exact = test_empty();
         kg_array *out = test_counted(test_upload(KG_I32, DENSE, NULL, KG_SHAPE(8)), 1);
@@ -43,11 +43,11 @@ static void a_count_is_clamped_to_its_room(void) {
 }
 
 static void a_copy_stops_at_the_count(void) {
-    enum { ROOM = 700, MORE = 705 };
-    FOR_EACH(int64_t, columns, 1, 3, 16) FOR_EACH(int64_t, count, 0, 1, 343, ROOM) FOR_LAYOUTS(layout) {
+    enum { CAPACITY = 700, MORE = 705 };
+    FOR_EACH(int64_t, columns, 1, 3, 16) FOR_EACH(int64_t, count, 0, 1, 343, CAPACITY) FOR_LAYOUTS(layout) {
         test_context("%d rows of %d, %s", (int)count, (int)columns, test_layout_name(layout));
-        real *values = test_random(KG_U8, ROOM * columns, 0, 255), *wanted = test_values(MORE * columns);
-        kg_array *a = test_counted(test_array(KG_U8, layout, values, KG_SHAPE(ROOM, columns)), count);
+        real *values = test_random(KG_U8, CAPACITY * columns, 0, 255), *wanted = test_values(MORE * columns);
+        kg_array *a = test_counted(test_array(KG_U8, layout, values, KG_SHAPE(CAPACITY, columns)), count);
         kg_array *out =
             test_counted(test_array(KG_U8, count % 2 ? DENSE : layout, wanted, KG_SHAPE(MORE, columns)), 9);
         uint64_t waits = stats().waits;
@@ -89,16 +89,16 @@ static void a_counted_copy_may_overlap(void) {
 }
 
 /* ---- Pinned arrays. */
-enum { FRAME_ROOM = 5000 };
+enum { FRAME_CAPACITY = 5000 };
 
 typedef struct frame_loop {
     kg_array *in, *on_device, *out;
 } frame_loop;
 
 static frame_loop new_frame_loop(void) {
-    return (frame_loop){new_pinned(KG_I32, KG_SHAPE(FRAME_ROOM)),
-                        new_array(KG_I32, test_device, KG_SHAPE(FRAME_ROOM)),
-                        new_pinned(KG_I32, KG_SHAPE(FRAME_ROOM))};
+    return (frame_loop){new_pinned(KG_I32, KG_SHAPE(FRAME_CAPACITY)),
+                        new_array(KG_I32, test_device, KG_SHAPE(FRAME_CAPACITY)),
+                        new_pinned(KG_I32, KG_SHAPE(FRAME_CAPACITY))};
 }
 
 static void load_frame(const frame_loop *loop, int64_t length) {
@@ -122,7 +122,7 @@ static void frames_need_no_wait_and_no_memory(void) {
     load_frame(&loop, 1);
     queue_frame(&loop);
     check_frame(&loop, 1);
-    FOR_LENGTHS(n, FRAME_ROOM) {
+    FOR_LENGTHS(n, FRAME_CAPACITY) {
         kg_stats before = stats();
         load_frame(&loop, n);
         queue_frame(&loop);
@@ -138,7 +138,7 @@ static void a_captured_frame_follows_its_count(void) {
     test_begin_capture();
     queue_frame(&loop);
     test_end_capture();
-    FOR_EACH(int64_t, n, FRAME_ROOM, 0, 1027, 3) {
+    FOR_EACH(int64_t, n, FRAME_CAPACITY, 0, 1027, 3) {
         load_frame(&loop, n);
         test_replay();
         check_frame(&loop, n);
@@ -254,7 +254,7 @@ static void a_cut_needs_no_memory(void) {
 
 TEST_MAIN(TEST(a_cut_array_keeps_memory_in_proportion), TEST(a_cut_needs_no_memory),
           TEST(setting_and_reading_a_length), TEST(kg_to_cuts_an_array_where_it_lies),
-          TEST(a_count_is_clamped_to_its_room), TEST(a_copy_stops_at_the_count), TEST(who_gets_a_count),
+          TEST(a_count_is_clamped_to_its_capacity), TEST(a_copy_stops_at_the_count), TEST(who_gets_a_count),
           TEST(a_counted_copy_may_overlap), TEST(frames_need_no_wait_and_no_memory),
           TEST(a_captured_frame_follows_its_count), TEST(strided_pinned_views_need_no_wait),
           TEST(reading_a_pinned_array_awaits_its_copy), TEST(a_pinned_array_stays_pinned_as_it_grows),

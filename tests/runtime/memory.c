@@ -169,11 +169,11 @@ static void the_limit_counts_only_what_is_in_use(void) {
     size_t unit = test_small ? MIB : 256 * MIB;
     CHECK_OK(kg_pool_limit(test_device, stats().in_use + 4 * unit));
     give(take(2 * unit), 2 * unit);
-    void *most = take(3 * unit), *rest = take(unit), *more = NULL;
+    void *max = take(3 * unit), *rest = take(unit), *more = NULL;
     kg_status status = kg_alloc(test_device, 1, &more, test_stream);
     CHECK_OK(kg_pool_limit(test_device, 0));
     CHECK_REFUSED(status, KG_ERR_MEMORY, "would pass the limit");
-    give(take(1), 1), give(most, 3 * unit), give(rest, unit);
+    give(take(1), 1), give(max, 3 * unit), give(rest, unit);
 }
 
 static void reserving_and_releasing(void) {

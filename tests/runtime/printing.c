@@ -5,9 +5,9 @@
 #include <stdlib.h>
 
 static const char *printed(const kg_array *a) {
-    enum { ROOM = 8192 };
-    char *text = test_alloc(ROOM, 1);
-    FILE *file = fmemopen(text, ROOM - 1, "w");
+    enum { CAPACITY = 8192 };
+    char *text = test_alloc(CAPACITY, 1);
+    FILE *file = fmemopen(text, CAPACITY - 1, "w");
     kg_status status = kg_print(file, a, test_stream);
     fclose(file);
     CHECK_OK(status);

@@ -18,12 +18,12 @@ struct CUmemPoolHandle_st {
 namespace {
 
 constexpr int host = -1;
-constexpr size_t fence_bytes = 256, most_scrambled = 8 << 20;
+constexpr size_t fence_bytes = 256, max_scrambled = 8 << 20;
 constexpr char scrambled = char(0xCD);
 
 size_t capacity[gpu_count], plain_bytes[gpu_count];
 
-bool has_room(int device, size_t bytes) {
+bool has_capacity(int device, size_t bytes) {
     return bytes + plain_bytes[device] <= (capacity[device] ? capacity[device] : gpu_memory);
 }
 
@@ -56,7 +56,7 @@ struct allocation {
         for (const char *fence : {data - fence_bytes, data + bytes})
             if (size_t(std::count(fence, fence + fence_bytes, scrambled)) != fence_bytes)
                 die("memory just outside an allocation was written");
-        memset(data, scrambled, std::min(bytes, most_scrambled));
+        memset(data, scrambled, std::min(bytes, max_scrambled));
     }
 };
 
@@ -129,7 +129,7 @@ cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t kept) {
 cudaError_t cudaMallocFromPoolAsync(void **out, size_t bytes, cudaMemPool_t pool, cudaStream_t handle) {
     return call_on(__func__, handle, [&](stream &s) {
         if (cudaError_t error = s.capture ? cudaSuccess : refuse_in_any_capture()) return error;
-        if (!has_room(pool->device, bytes + pool->used)) return cudaErrorMemoryAllocation;
+        if (!has_capacity(pool->device, bytes + pool->used)) return cudaErrorMemoryAllocation;
         std::shared_ptr<allocation> made = allocate(bytes, pool->device, s.capture ? nullptr : pool);
         s.add([made] { made->scramble(); });
         if (s.capture)
@@ -160,7 +160,7 @@ cudaError_t cudaFreeAsync(void *data, cudaStream_t handle) {
 cudaError_t cudaMalloc(void **out, size_t bytes) {
     return call(__func__, [&] {
         if (cudaError_t error = refuse_in_any_capture()) return error;
-        if (!has_room(current_device, bytes)) return cudaErrorMemoryAllocation;
+        if (!has_capacity(current_device, bytes)) return cudaErrorMemoryAllocation;
         plain_bytes[current_device] += bytes;
         *out = allocate(bytes, current_device, nullptr)->data;
         return cudaSuccess;

@@ -14,7 +14,7 @@ place here;
 
 namespace {
 
-constexpr unsigned lanes = 32, most_resident = 6, slot_bytes = 32, fence_bytes = 64;
+constexpr unsigned lanes = 32, max_resident = 6, slot_bytes = 32, fence_bytes = 64;
 constexpr size_t static_limit = 48 << 10;
 constexpr unsigned char unset = 0xCD;
 constexpr long patience = 20'000'000; /* pauses in a row, with no thread ending */
@@ -185,13 +185,13 @@ void run_another(bool leave_warp) {
 } // namespace
 
 void run_grid(const kernel &code, launch_shape shape, const void *parameters) {
-    if (!blocks) blocks = new block[most_resident]();
+    if (!blocks) blocks = new block[max_resident]();
     here.shape = shape;
     running.code = &code;
     running.parameters = parameters;
     running.admitted = running.static_bytes = 0;
     running.variables.clear();
-    running.resident = 2 + random_below(most_resident - 1);
+    running.resident = 2 + random_below(max_resident - 1);
     running.warps = (shape.threads + lanes - 1) / lanes;
     running.pace = random_below(2) ? 1 : lanes - 1;
     running.yield_odds = 2U << 2 * random_below(4);

@@ -31,7 +31,7 @@ struct CUgraphExec_st {
 
 namespace sim {
 
-constexpr size_t longest_queue = 1024, most_streams = 128;
+constexpr size_t longest_queue = 1024, max_streams = 128;
 
 static std::deque<CUstream_st> handles;
 static std::vector<std::shared_ptr<stream>> streams; /* destroyed ones too, while they hold work */
@@ -55,7 +55,7 @@ void stream::run_until(uint64_t position) {
 static std::shared_ptr<stream> new_stream() {
     static unsigned long long made;
     /* Nothing will wait for what destroyed streams hold, and it must not pile up. */
-    if (streams.size() > most_streams)
+    if (streams.size() > max_streams)
         for (const std::shared_ptr<stream> &s : streams)
             if (s.use_count() == 1) s->run_until(s->end());
     auto is_gone = [](const std::shared_ptr<stream> &s) { return s.use_count() == 1 && s->queue.empty(); };

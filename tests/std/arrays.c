@@ -38,7 +38,7 @@ static void check_sums(kg_dtype t, test_layout layout) {
 static void check_extremes(kg_dtype t, test_layout layout) {
     real *a = whole_numbers(-500, 500);
     if (test_is_float(t)) a[WIDTH + 100] = a[WIDTH + 200] = NAN;
-    real least[HEIGHT], most[HEIGHT], least_at[HEIGHT], most_at[HEIGHT];
+    real min[HEIGHT], max[HEIGHT], min_at[HEIGHT], max_at[HEIGHT];
     for (int r = 0; r < HEIGHT; r++) {
         const real *row = a + r * WIDTH;
         int low = 0, high = 0;
@@ -46,14 +46,14 @@ static void check_extremes(kg_dtype t, test_layout layout) {
             if (!(row[j] >= row[low])) low = j;
             if (!(row[j] <= row[high])) high = j;
         }
-        least[r] = row[low], most[r] = row[high], least_at[r] = low, most_at[r] = high;
+        min[r] = row[low], max[r] = row[high], min_at[r] = low, max_at[r] = high;
     }
     kg_array *x = matrix_of(t, layout, a);
-    CHECK_VALUES(apply(kg_reduce_min, x), least, HEIGHT);
-    CHECK_VALUES(apply(kg_reduce_max, x), most, HEIGHT);
+    CHECK_VALUES(apply(kg_reduce_min, x), min, HEIGHT);
+    CHECK_VALUES(apply(kg_reduce_max, x), max, HEIGHT);
     if (!test_is_float(t)) return;
-    CHECK_VALUES(apply(kg_reduce_argmin, x), least_at, HEIGHT);
-    CHECK_VALUES(apply(kg_reduce_argmax, x), most_at, HEIGHT);
+    CHECK_VALUES(apply(kg_reduce_argmin, x), min_at, HEIGHT);
+    CHECK_VALUES(apply(kg_reduce_argmax, x), max_at, HEIGHT);
 }
 
 static void rows_reduce(void) {

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { MOST_VALUES = 3, MOST_ARRAYS = 3 };
+enum { MAX_VALUES = 3, MAX_ARRAYS = 3 };
 
 /* Each has one of the four signatures. */
 typedef struct field_op {
@@ -41,7 +41,7 @@ static const field_op *find_op(const char *name) {
     test_fail(__FILE__, __LINE__, "no op is named %s", name);
 }
 
-static kg_array *run(const char *name, kg_array *const *in, const double v[MOST_VALUES]) {
+static kg_array *run(const char *name, kg_array *const *in, const double v[MAX_VALUES]) {
     const field_op *op = find_op(name);
     test_context("%s of %s", name, kg_dtype_name(in[0]->dtype));
     if (op->product) return combine(op->product, in[0], in[1]);
@@ -131,7 +131,7 @@ static void cartesian_operators_are_exact_on_quadratics(void) {
 
 /* u = r^2 at r = 1, 2, 3 and 4, the outer two being ghosts. */
 static void polar_operators_are_exact_on_quadratics(void) {
-    static const double inner_and_step[MOST_VALUES] = {1.5, 1}, step[MOST_VALUES] = {1};
+    static const double inner_and_step[MAX_VALUES] = {1.5, 1}, step[MAX_VALUES] = {1};
     kg_array *u = TEST_LIST(KG_F64, 1, 4, 9, 16);
     kg_array *v = test_array(KG_F64, DENSE, VALUES(1, 4, 9, 16, 5, 6, 7, 8), KG_SHAPE(2, 4));
     CHECK_CLOSE(run("laplace_polar", &u, inner_and_step), VALUES(4, 4), 2, 1e-15, 0);
@@ -155,9 +155,9 @@ static real read_number(FILE *file) {
     return value;
 }
 
-static int read_count(FILE *file, int most) {
+static int read_count(FILE *file, int max) {
     int count = (int)read_number(file);
-    CHECK(count >= 0 && count <= most);
+    CHECK(count >= 0 && count <= max);
     return count;
 }
 
@@ -176,11 +176,11 @@ static void operators_agree_with_py_pde(void) {
     bool met[COUNT_OF(ops)][2] = {{false}};
     char name[64];
     while (fscanf(file, "%63s", name) == 1) {
-        double values[MOST_VALUES] = {0};
-        kg_array *arrays[MOST_ARRAYS] = {0};
-        int count = read_count(file, MOST_VALUES);
+        double values[MAX_VALUES] = {0};
+        kg_array *arrays[MAX_ARRAYS] = {0};
+        int count = read_count(file, MAX_VALUES);
         for (int k = 0; k < count; k++) values[k] = (double)read_number(file);
-        count = read_count(file, MOST_ARRAYS);
+        count = read_count(file, MAX_ARRAYS);
         CHECK(count >= 2);
         for (int k = 0; k < count; k++) arrays[k] = read_array(file);
 

@@ -28,13 +28,13 @@ static void given_output(const void *subject) {
 /* The output exists, but has yet to get a count. */
 static void counted_input(const void *subject) {
     const stage_op *op = subject;
-    int64_t room = length(), n = room - 7, *values = stage_input(n),
-            *padded = test_alloc(room, sizeof *padded);
+    int64_t capacity = length(), n = capacity - 7, *values = stage_input(n),
+            *padded = test_alloc(capacity, sizeof *padded);
     for (int64_t i = 0; i < n; i++) padded[i] = values[i];
-    kg_array *x = as_input(test_counted(test_upload(KG_I64, DENSE, padded, KG_SHAPE(room)), n)),
+    kg_array *x = as_input(test_counted(test_upload(KG_I64, DENSE, padded, KG_SHAPE(capacity)), n)),
              *y = test_empty();
-    CHECK_OK(
-        kg_to(test_upload(KG_I64, DENSE, NULL, op->result != ONE_VALUE, &room), test_device, y, test_stream));
+    CHECK_OK(kg_to(test_upload(KG_I64, DENSE, NULL, op->result != ONE_VALUE, &capacity), test_device, y,
+                   test_stream));
     as_output(y);
     empty_the_pools();
     ATTEMPT(op->call(x, y, test_stream));

@@ -11,12 +11,12 @@ static _Thread_local bool active;
 static sabotage_mode mode;
 static int spared;
 
-enum { LEDGER_ROOM = 256 };
+enum { LEDGER_CAPACITY = 256 };
 static _Thread_local int held;
 static struct {
     const char *function;
     const void *handle;
-} ledger[LEDGER_ROOM];
+} ledger[LEDGER_CAPACITY];
 
 void sabotage_begin(sabotage_mode chosen, int calls) {
     sabotage_so_far = (sabotage_report){0};
@@ -43,7 +43,7 @@ bool sabotage_strikes(const char *function, call_kind kind) {
 
 void sabotage_note_taken(const char *function, const void *handle) {
     if (!active || sabotage_depth || !handle) return;
-    if (held == LEDGER_ROOM) abort();
+    if (held == LEDGER_CAPACITY) abort();
     ledger[held].function = function;
     ledger[held++].handle = handle;
 }

@@ -15,8 +15,8 @@ typedef struct watch {
     bool is_output;
 } watch;
 
-enum { MOST_WATCHES = 8 };
-static watch watches[MOST_WATCHES];
+enum { MAX_WATCHES = 8 };
+static watch watches[MAX_WATCHES];
 static int watch_count;
 
 static char scene_name[128];
@@ -41,7 +41,7 @@ void wait_for_everything(void) {
 
 /* ---- Watching arguments. */
 void as_result(const void *place, size_t bytes) {
-    CHECK(watch_count < MOST_WATCHES);
+    CHECK(watch_count < MAX_WATCHES);
     watches[watch_count++] =
         (watch){.place = place, .before = memcpy(test_alloc(1, bytes), place, bytes), .bytes = bytes};
 }

@@ -46,13 +46,13 @@ real test_lowest(kg_dtype dtype) {
 }
 
 static uint64_t encode_half(number_format f, real value) {
-    int fraction_bits = f.precision - 1, least = 1 - bias_of(f);
+    int fraction_bits = f.precision - 1, min = 1 - bias_of(f);
     uint64_t sign = signbit(value) ? 0x8000 : 0, infinity = 0x7FFFU >> fraction_bits << fraction_bits;
     if (isnan(value)) return 0x7FFF;
     if (isinf(value)) return sign | infinity;
-    int exponent = value == 0 || ilogbl(value) < least ? least : ilogbl(value);
+    int exponent = value == 0 || ilogbl(value) < min ? min : ilogbl(value);
     uint64_t significand = (uint64_t)rintl(ldexpl(fabsl(value), fraction_bits - exponent));
-    uint64_t magnitude = ((uint64_t)(exponent - least) << fraction_bits) + significand;
+    uint64_t magnitude = ((uint64_t)(exponent - min) << fraction_bits) + significand;
     return sign | (magnitude < infinity ? magnitude : infinity);
 }
 

@@ -83,7 +83,7 @@ static void an_op_has_thousands_of_temporaries(void) {
     for (int p = 0; p < OPERANDS; p++)
         operands[p] = p < variant.operand_count
                           ? variant.operands[p]
-                          : (kg_operand_def){"t", KG_ROLE_TEMPORARY, KG_I64, .room = -1, .like = -1};
+                          : (kg_operand_def){"t", KG_ROLE_TEMPORARY, KG_I64, .capacity = -1, .like = -1};
     variant.operands = operands;
     variant.operand_count = OPERANDS;
     long_op = **op;

@@ -20,7 +20,7 @@ static void *run_many_loops(KG_UNUSED void *unused) {
         if (round % 2)
             kg_run_parts(parts, ITEMS, mark_items, marks);
         else
-            kg_deal_runs(parts, ITEMS, 7, mark_items, marks);
+            kg_partition_runs(parts, ITEMS, 7, mark_items, marks);
         for (int i = 0; i < ITEMS; i++) REQUIRE(marks[i] == round);
     }
     return NULL;
@@ -32,7 +32,7 @@ static void many_callers_share_few_workers(void) {
     for (int k = 0; k < COUNT_OF(callers); k++)
         REQUIRE(!pthread_create(&callers[k], NULL, run_many_loops, NULL));
     for (int k = 0; k < COUNT_OF(callers); k++) pthread_join(callers[k], NULL);
-    CHECK(find_workers(NULL) <= kg_greatest(before, kg_greatest(8, cpus) - 1));
+    CHECK(find_workers(NULL) <= kg_max(before, kg_max(8, cpus) - 1));
 }
 
 static void run_inner_loop(void *marks, int part, KG_UNUSED int64_t begin, KG_UNUSED int64_t end) {
@@ -94,7 +94,7 @@ static void offer_a_meeting(void *context, KG_UNUSED int part, int64_t begin, KG
 static void idle_threads_take_offered_items(void) {
     need_threads();
     meeting all = {0};
-    kg_deal_with_offers(&all.offers, GUESTS, 50, 1, offer_a_meeting, &all);
+    kg_partition_with_offers(&all.offers, GUESTS, 50, 1, offer_a_meeting, &all);
     CHECK_EQ(all.arrived, GUESTS);
 }
 
@@ -118,7 +118,7 @@ static void *hold_all_workers(void *context) {
 
 static void busy_workers_hold_up_no_caller(void) {
     need_threads();
-    blockade state = {.parts = (int)kg_greatest(find_workers(NULL) + 1, sysconf(_SC_NPROCESSORS_ONLN))};
+    blockade state = {.parts = (int)kg_max(find_workers(NULL) + 1, sysconf(_SC_NPROCESSORS_ONLN))};
     pthread_t other;
     REQUIRE(!pthread_create(&other, NULL, hold_all_workers, &state));
     while (state.held < state.parts) sched_yield();

@@ -23,8 +23,8 @@ KG_FN int64_t bench_shuffled(int64_t seed, int64_t i, int64_t n) {
 
 /* A permutation of 0..n that stays within each neighbourhood, so that memory is still moved only once. */
 KG_FN int64_t bench_nearby(int64_t i, int64_t n) {
-    int64_t first = i - i % BENCH_NEIGHBOURHOOD, left = n - first, most = BENCH_NEIGHBOURHOOD;
-    return first + bench_shuffled(first, i - first, left < most ? left : most);
+    int64_t first = i - i % BENCH_NEIGHBOURHOOD, left = n - first, max = BENCH_NEIGHBOURHOOD;
+    return first + bench_shuffled(first, i - first, left < max ? left : max);
 }
 
 /* Where a part starts when 0..n is cut into parts of 0 to twice the mean length. */

@@ -3,7 +3,7 @@
 #include "kernels/cpu/threads.h"
 #include <stdlib.h>
 
-enum { BYTES_PER_THREAD = 1 << 20, TILE_BYTES = 64 << 10, TURNED_COLUMN_BYTES = 512 };
+enum { BYTES_PER_THREAD = 1 << 20, TILE_BYTES = 64 << 10, TRANSPOSED_COLUMN_BYTES = 512 };
 
 /* Tiles over the last axis and one other, numbered row-major. */
 typedef struct copy {
@@ -31,17 +31,17 @@ static void copy_tiles(void *context, KG_UNUSED int part, int64_t begin, int64_t
             int64_t first = rest % work->counts[a] * work->steps[a];
             to.base += first * plan->to_strides[a];
             from.base += first * plan->from_strides[a];
-            if (a == row) rows = kg_least(work->steps[a], plan->shape[a] - first);
-            if (a == last) columns = kg_least(work->steps[a], plan->shape[a] - first);
+            if (a == row) rows = kg_min(work->steps[a], plan->shape[a] - first);
+            if (a == last) columns = kg_min(work->steps[a], plan->shape[a] - first);
         }
         kg_move_tile(to, from, rows, columns, plan->run);
     }
 }
 
 void kg_cpu_copy(const kg_copy_plan *plan, int threads) {
-    int64_t bytes = plan->room * plan->row_bytes;
+    int64_t bytes = plan->capacity * plan->row_bytes;
     if (bytes == 0) return;
-    threads = (int)kg_greatest(1, kg_least(threads, bytes / BYTES_PER_THREAD));
+    threads = (int)kg_max(1, kg_min(threads, bytes / BYTES_PER_THREAD));
     if (plan->rank == 0) {
         /* One piece each, since memcpy bypasses the cache only for large ones. */
         kg_run_parts(threads, bytes, copy_bytes, (void *)plan);
@@ -49,17 +49,17 @@ void kg_cpu_copy(const kg_copy_plan *plan, int threads) {
     }
     const int last = plan->rank - 1;
     copy work = {.plan = plan, .row_axis = last - 1};
-    int64_t runs = kg_greatest(1, TILE_BYTES / plan->run), columns = runs, tiles = 1;
+    int64_t runs = kg_max(1, TILE_BYTES / plan->run), columns = runs, tiles = 1;
     for (int a = 0; a < last; a++) {
         if (llabs(plan->from_strides[a]) != plan->run || llabs(plan->from_strides[last]) <= plan->run)
             continue;
         work.row_axis = a;
-        columns = runs / kg_greatest(1, kg_least(plan->shape[a], TURNED_COLUMN_BYTES / plan->run));
+        columns = runs / kg_max(1, kg_min(plan->shape[a], TRANSPOSED_COLUMN_BYTES / plan->run));
     }
-    columns = kg_least(columns, plan->shape[last]);
+    columns = kg_min(columns, plan->shape[last]);
     for (int a = 0; a <= last; a++) {
         work.steps[a] = a == last ? columns : a == work.row_axis ? runs / columns : 1;
         tiles *= work.counts[a] = kg_divide_up(plan->shape[a], work.steps[a]);
     }
-    kg_deal_evenly(threads, tiles, copy_tiles, &work);
+    kg_partition_evenly(threads, tiles, copy_tiles, &work);
 }

@@ -8,7 +8,7 @@ enum {
     CACHED_BYTES = 512 << 10, /* of one side */
     SHARED_KEYS = 32 << 10,   /* fewer are not worth several threads */
     FEWEST_SPLIT_BITS = 6,
-    MOST_SPLIT_BITS = 10,
+    MAX_SPLIT_BITS = 10,
     BUCKET_BITS = 12, /* of the size that a split aims at */
     SPARE_BITS = 4    /* beyond those that could tell n keys apart, so that few random keys tie */
 };
@@ -47,7 +47,7 @@ KG_INLINE void insertion_sort(kg_radix sort, uint64_t mask, int key_size, int in
 }
 
 static int64_t *counts_of(const kg_radix *sort, int part) {
-    return sort->counts + ((size_t)part << KG_RADIX_MOST_BITS);
+    return sort->counts + ((size_t)part << KG_RADIX_MAX_BITS);
 }
 
 KG_INLINE void count_run(pass step, int64_t *counts, int64_t begin, int64_t end, int key_size) {
@@ -150,7 +150,7 @@ KG_INLINE void sort_ties(kg_radix sort, uint64_t high, uint64_t low, int key_siz
 static void sort_in_cache(kg_radix *sort, uint64_t mask) {
     /* A digit has no more values than there are keys to pay for them. */
     int needed = bit_length((uint64_t)sort->n);
-    int widest = (int)kg_least(KG_RADIX_MOST_BITS, kg_greatest(6, needed - 1));
+    int widest = (int)kg_min(KG_RADIX_MAX_BITS, kg_max(6, needed - 1));
     int low_bits = bit_length(mask) - (int)kg_divide_up(needed + SPARE_BITS, widest) * widest;
     uint64_t low = low_bits > 0 ? mask & ((UINT64_C(1) << low_bits) - 1) : 0;
     /* Finding ties costs about a pass. */
@@ -164,7 +164,7 @@ typedef struct buckets {
     const kg_radix *sort;
     uint64_t mask;
     int64_t largest_alone; /* a larger bucket is sorted by all threads together */
-    int64_t starts[(1 << MOST_SPLIT_BITS) + 1];
+    int64_t starts[(1 << MAX_SPLIT_BITS) + 1];
 } buckets;
 
 static void sort_buckets(void *context, int part, int64_t begin, int64_t end) {
@@ -177,16 +177,16 @@ static void sort_buckets(void *context, int part, int64_t begin, int64_t end) {
 }
 
 static void sort_by_buckets(kg_radix *sort, uint64_t mask) {
-    int64_t bits = kg_least(MOST_SPLIT_BITS,
-                            kg_greatest(FEWEST_SPLIT_BITS, bit_length((uint64_t)sort->n) - BUCKET_BITS));
-    int shift = (int)kg_greatest(0, bit_length(mask) - bits);
+    int64_t bits =
+        kg_min(MAX_SPLIT_BITS, kg_max(FEWEST_SPLIT_BITS, bit_length((uint64_t)sort->n) - BUCKET_BITS));
+    int shift = (int)kg_max(0, bit_length(mask) - bits);
     int64_t count = (int64_t)(mask >> shift) + 1;
     run_pass(sort, shift, mask >> shift);
     buckets split = {.sort = sort, .mask = mask & ((UINT64_C(1) << shift) - 1)};
     if (!split.mask) return;
-    split.largest_alone = kg_greatest(SHARED_KEYS, sort->n / (2 * (int64_t)sort->threads));
+    split.largest_alone = kg_max(SHARED_KEYS, sort->n / (2 * (int64_t)sort->threads));
     memcpy(split.starts + 1, counts_of(sort, sort->threads - 1), (size_t)count * sizeof(int64_t));
-    kg_deal_runs(sort->threads, count, 1, sort_buckets, &split);
+    kg_partition_runs(sort->threads, count, 1, sort_buckets, &split);
     for (const int64_t *start = split.starts; start < split.starts + count; start++)
         if (start[1] - start[0] > split.largest_alone) sort_part(*sort, start[0], start[1], split.mask);
 }

@@ -14,8 +14,8 @@ typedef struct kg_radix {
     int64_t *counts; /* KG_RADIX_COUNT_BYTES for each thread */
 } kg_radix;
 
-#define KG_RADIX_MOST_BITS 11
-#define KG_RADIX_COUNT_BYTES (sizeof(int64_t) << KG_RADIX_MOST_BITS)
+#define KG_RADIX_MAX_BITS 11
+#define KG_RADIX_COUNT_BYTES (sizeof(int64_t) << KG_RADIX_MAX_BITS)
 
 /* Orders by the bits of `mask`. Leaving out bits in which no keys differ saves passes. */
 void kg_radix_sort(kg_radix *sort, uint64_t mask);

@@ -24,7 +24,7 @@ typedef struct sorter {
     const kg_job *job;
     coding code;
     int64_t words, word_stride;
-    int64_t at[KG_SORT_STREAMS], strides[KG_SORT_STREAMS]; /* of the row and word in hand */
+    int64_t at[KG_SORT_ACCESSES], strides[KG_SORT_ACCESSES]; /* of the row and word in hand */
     bool first_word;
     kg_radix radix;
     survey *surveys;
@@ -36,7 +36,7 @@ static coding coding_of(const kg_call *call, const kg_sort_def *def) {
     code.compared = code.all = UINT64_MAX >> (64 - 8 * code.size);
     code.sign = code.all ^ code.all >> 1;
     if (def->bits >= 0) {
-        int64_t bits = kg_call_extent(call, def->bits).room;
+        int64_t bits = kg_call_extent(call, def->bits).capacity;
         if (bits < 64) code.compared &= (UINT64_C(1) << bits) - 1;
     } else if (kg_is_signed(dtype)) {
         code.flip = code.sign;
@@ -143,13 +143,13 @@ static void restore_ties(const sorter *work) {
 
 static void sort_row(sorter *work, int64_t row) {
     const kg_space *space = &work->job->space;
-    for (int s = 0; s < KG_SORT_STREAMS; s++) {
-        work->at[s] = space->streams[s].base;
-        work->strides[s] = space->streams[s].strides[space->outer_rank];
+    for (int s = 0; s < KG_SORT_ACCESSES; s++) {
+        work->at[s] = space->accesses[s].base;
+        work->strides[s] = space->accesses[s].strides[space->outer_rank];
         int64_t rest = row;
-        for (int a = space->outer_rank - 1; a > 0; rest /= space->axes[a--].room)
-            work->at[s] += rest % space->axes[a].room * space->streams[s].strides[a];
-        work->at[s] += rest * space->streams[s].strides[0];
+        for (int a = space->outer_rank - 1; a > 0; rest /= space->axes[a--].capacity)
+            work->at[s] += rest % space->axes[a].capacity * space->accesses[s].strides[a];
+        work->at[s] += rest * space->accesses[s].strides[0];
     }
     kg_radix *radix = &work->radix;
     int64_t keys = work->at[KG_SORT_KEYS];
@@ -193,7 +193,7 @@ static void sort_rows(const kg_job *job, int part, int threads, int64_t begin, i
     sorter work = {.job = job, .code = coding_of(call, def), .words = 1, .surveys = surveys};
     const kg_operand_def *keys = &call->variant->operands[def->keys];
     if (keys->rank > job->stage->outer_rank + 1) {
-        work.words = kg_call_extent(call, keys->lengths[keys->rank - 1]).room;
+        work.words = kg_call_extent(call, keys->lengths[keys->rank - 1]).capacity;
         if (work.words > 1)
             work.word_stride = call->operands[def->keys].strides[keys->rank - 1] * work.code.size;
     }
@@ -221,12 +221,12 @@ static void sort_own_rows(void *job, int part, int64_t begin, int64_t end) {
 
 size_t kg_cpu_sort_scratch(const kg_call *call, const kg_stage *stage) {
     int64_t size = kg_stage_size(call, stage);
-    int64_t n = kg_call_extent(call, stage->axes[stage->outer_rank]).room;
+    int64_t n = kg_call_extent(call, stage->axes[stage->outer_rank]).capacity;
     if (size == 0 || n == 0) return 0;
     if (size > KG_MAX_LENGTH) return SIZE_MAX;
     kg_radix radix = radix_shape(call, stage, n);
     int threads = sort_threads(call, size);
-    return (size_t)threads * KG_RADIX_COUNT_BYTES + (size_t)kg_least(threads, size / n) * row_bytes(&radix);
+    return (size_t)threads * KG_RADIX_COUNT_BYTES + (size_t)kg_min(threads, size / n) * row_bytes(&radix);
 }
 
 void kg_cpu_sort(kg_job *job) {
@@ -236,5 +236,5 @@ void kg_cpu_sort(kg_job *job) {
     if (rows < threads_per_row)
         sort_rows(job, 0, threads_per_row, 0, rows);
     else
-        kg_run_parts((int)kg_least(rows, sort_threads(job->call, rows * n)), rows, sort_own_rows, job);
+        kg_run_parts((int)kg_min(rows, sort_threads(job->call, rows * n)), rows, sort_own_rows, job);
 }

@@ -34,8 +34,8 @@ template <int Bytes> KG_KERNEL(KG_COPY_THREADS) kg_strided_copy(KG_PARAMETERS(kg
     /* One thread reads the count for its block, since it may lie across the bus. */
     KG_SHARED(length, int64_t);
     if (kg_thread() == 0) {
-        int64_t count = plan.from_count ? *plan.from_count : plan.room;
-        length = count < 0 ? 0 : count < plan.room ? count : plan.room;
+        int64_t count = plan.from_count ? *plan.from_count : plan.capacity;
+        length = count < 0 ? 0 : count < plan.capacity ? count : plan.capacity;
         if (plan.to_count && kg_block_x() == 0) *plan.to_count = length;
     }
     kg_sync_block();

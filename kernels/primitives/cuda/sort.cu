@@ -73,13 +73,13 @@ static sort_step first_step(const kg_sort_plan &plan) {
     s.total = plan.total;
     s.rank = space.outer_rank + 1;
     memcpy(s.axes, space.axes, size_t(s.rank) * sizeof *s.axes);
-    for (int k = 0; k < KG_SORT_STREAMS; k++) {
-        if (!space.streams[k].size) continue;
-        s.bases[k] = space.streams[k].base;
-        memcpy(s.strides[k], space.streams[k].strides, size_t(s.rank) * sizeof(int64_t));
+    for (int k = 0; k < KG_SORT_ACCESSES; k++) {
+        if (!space.accesses[k].size) continue;
+        s.bases[k] = space.accesses[k].base;
+        memcpy(s.strides[k], space.accesses[k].strides, size_t(s.rank) * sizeof(int64_t));
     }
-    s.wants_keys = space.streams[KG_SORT_SORTED].size != 0;
-    s.wants_order = space.streams[KG_SORT_ORDER].size != 0;
+    s.wants_keys = space.accesses[KG_SORT_SORTED].size != 0;
+    s.wants_order = space.accesses[KG_SORT_ORDER].size != 0;
     s.cargo = plan.cargo;
     s.code_bytes = plan.code_bytes;
     s.cargo_bytes = plan.cargo_bytes;
@@ -89,10 +89,9 @@ static sort_step first_step(const kg_sort_plan &plan) {
 
 static kg_status launch_step(kg_scope *scope, const void *kernel, const sort_step &step) {
     int64_t blocks = (step.total + block_threads - 1) / block_threads;
-    int64_t most = int64_t(scope->gpu->multiprocessors) * blocks_per_multiprocessor;
+    int64_t max = int64_t(scope->gpu->multiprocessors) * blocks_per_multiprocessor;
     return kg_launch(scope, kernel,
-                     {uint32_t(blocks < most ? blocks : most), 1, block_threads, 0, kg_can_start_early},
-                     &step);
+                     {uint32_t(blocks < max ? blocks : max), 1, block_threads, 0, kg_can_start_early}, &step);
 }
 
 static kg_status sort_directly(kg_scope *scope, const kg_sort_plan &plan, void *scratch) {
@@ -100,8 +99,8 @@ static kg_status sort_directly(kg_scope *scope, const kg_sort_plan &plan, void *
     job.count = plan.total;
     job.key_bytes = plan.keys.bytes;
     job.bits = plan.key_bits;
-    job.keys[0] = reinterpret_cast<void *>(plan.space.streams[KG_SORT_KEYS].base);
-    job.keys[1] = reinterpret_cast<void *>(plan.space.streams[KG_SORT_SORTED].base);
+    job.keys[0] = reinterpret_cast<void *>(plan.space.accesses[KG_SORT_KEYS].base);
+    job.keys[1] = reinterpret_cast<void *>(plan.space.accesses[KG_SORT_SORTED].base);
     job.direct = true;
     job.is_signed = plan.keys.sign != 0;
     job.scratch = scratch;

@@ -7,7 +7,7 @@ using namespace kg_sorting;
 namespace {
 
 constexpr int held_bits = 3, held = 1 << held_bits; /* a thread's entries, which are neighbours in its row */
-constexpr unsigned fewest_threads = 128, most_threads = KG_LONGEST_NETWORK_ROW / held;
+constexpr unsigned fewest_threads = 128, max_threads = KG_LONGEST_NETWORK_ROW / held;
 
 /* A code with its index, which breaks ties and so keeps the sort stable. */
 struct narrow_entry {
@@ -73,11 +73,11 @@ template <class Entry> struct network {
                 theirs[i] = shared()[i * kg_block_threads() + (kg_thread() ^ mask)];
             kg_sync_block();
         }
-        bool keeps_least = kg_thread() < (kg_thread() ^ mask);
+        bool keeps_min = kg_thread() < (kg_thread() ^ mask);
         KG_UNROLL
         for (int i = 0; i < held; i++) {
             const Entry &other = theirs[Mirrored ? held - 1 - i : i];
-            if ((other < own[i]) == keeps_least) own[i] = other;
+            if ((other < own[i]) == keeps_min) own[i] = other;
         }
     }
 
@@ -101,7 +101,7 @@ template <class Entry> struct network {
         const sort_step &s = job.step;
         const kg_extent &along = s.axes[s.rank - 1];
         const unsigned team = 1u << job.team_bits, rank = kg_thread() & (team - 1);
-        element row = find(s, number < job.rows ? number * along.room : 0);
+        element row = find(s, number < job.rows ? number * along.capacity : 0);
         uint32_t length = number < job.rows && row.live ? uint32_t(kg_live(along)) : 0;
         KG_UNROLL
         for (int i = 0; i < held; i++) {
@@ -128,7 +128,7 @@ template <class Entry> struct network {
 
 } // namespace
 
-template <class Entry> KG_KERNEL(most_threads) kg_sort_by_network(KG_PARAMETERS(network_job) job) {
+template <class Entry> KG_KERNEL(max_threads) kg_sort_by_network(KG_PARAMETERS(network_job) job) {
     kg_await_earlier_work();
     const int64_t block_rows = kg_block_threads() >> job.team_bits;
     KG_NO_UNROLL
@@ -137,7 +137,7 @@ template <class Entry> KG_KERNEL(most_threads) kg_sort_by_network(KG_PARAMETERS(
 }
 
 kg_status kg_sorting::sort_by_network(kg_scope *scope, const sort_step &step, int key_bits) {
-    const int64_t length = step.axes[step.rank - 1].room;
+    const int64_t length = step.axes[step.rank - 1].capacity;
     network_job job{step, step.total / length, 0};
     while (held << job.team_bits < length) job.team_bits++;
     const unsigned team = 1u << job.team_bits, threads = team > fewest_threads ? team : fewest_threads;

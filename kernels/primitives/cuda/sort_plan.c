@@ -4,7 +4,7 @@
 #include "runtime/core/dtype.h"
 
 enum { SHORTEST_NETWORK_ROW = 5, LONGEST_RANKED_ROW = 64, RADIX_FIXED_BYTES = 64 * 1024 };
-#define MOST_KEYS (INT64_C(1) << 48)
+#define MAX_KEYS (INT64_C(1) << 48)
 
 /* A sweep keeps 1 KiB of counters for each tile, and no tile has fewer than 1,024 keys. */
 static size_t radix_scratch(int64_t total) { return kg_align_block((size_t)total + RADIX_FIXED_BYTES); }
@@ -28,10 +28,10 @@ static void describe_keys(kg_sort_plan *plan, const kg_call *call, const kg_stag
                                 .descending = sort->descending,
                                 .words = 1};
     if (def->rank == stage->outer_rank + 2) {
-        plan->keys.words = kg_call_extent(call, def->lengths[def->rank - 1]).room;
+        plan->keys.words = kg_call_extent(call, def->lengths[def->rank - 1]).capacity;
         plan->keys.word_stride = call->operands[sort->keys].strides[def->rank - 1] * bytes;
     }
-    if (sort->bits >= 0) bits = (int)kg_least(bits, kg_call_extent(call, sort->bits).room);
+    if (sort->bits >= 0) bits = (int)kg_min(bits, kg_call_extent(call, sort->bits).capacity);
     plan->key_bits = plan->keys.words ? bits : 0;
     plan->keys.mask = plan->key_bits ? UINT64_MAX >> (64 - plan->key_bits) : 0;
 }
@@ -44,8 +44,8 @@ static bool sorts_directly(const kg_sort_plan *plan, const kg_stage *stage) {
         if (space->axes[a].count) return false;
     return space->outer_size == 1 && stage->sort.order < 0 && !keys->infinity && !keys->descending &&
            keys->bytes >= 4 && plan->key_bits > 0 &&
-           space->streams[KG_SORT_KEYS].strides[axis] == keys->bytes &&
-           space->streams[KG_SORT_SORTED].strides[axis] == keys->bytes;
+           space->accesses[KG_SORT_KEYS].strides[axis] == keys->bytes &&
+           space->accesses[KG_SORT_SORTED].strides[axis] == keys->bytes;
 }
 
 static void plan_codes(kg_sort_plan *plan, const kg_stage *stage) {
@@ -56,7 +56,7 @@ static void plan_codes(kg_sort_plan *plan, const kg_stage *stage) {
         plan->cargo_bytes = plan->total > UINT32_MAX ? 8 : 4;
     } else if (plan->keys.infinity || plan->key_bits < 8 * plan->keys.bytes) {
         plan->cargo = KG_CARRY_KEY;
-        plan->cargo_bytes = (int)kg_most(4, plan->keys.bytes);
+        plan->cargo_bytes = (int)kg_max(4, plan->keys.bytes);
     }
     plan->code_bytes = plan->key_bits + plan->row_bits > 32 || plan->cargo_bytes == 8 ? 8 : 4;
     plan->code_buffer_bytes = buffer_bytes(plan->total, plan->code_bytes);
@@ -74,7 +74,7 @@ void kg_plan_sort(kg_sort_plan *plan, const kg_call *call, const kg_stage *stage
     plan->row_pass = false;
     plan->code_buffer_bytes = plan->cargo_buffer_bytes = plan->scratch_bytes = 0;
 
-    if (plan->total == 0 || plan->total > MOST_KEYS) {
+    if (plan->total == 0 || plan->total > MAX_KEYS) {
         plan->method = KG_SORT_NOTHING;
         if (plan->total) plan->scratch_bytes = SIZE_MAX;
     } else if (plan->keys.words == 1 && plan->space.inner_size >= SHORTEST_NETWORK_ROW &&
@@ -92,10 +92,10 @@ void kg_plan_sort(kg_sort_plan *plan, const kg_call *call, const kg_stage *stage
 }
 
 size_t kg_sort_scratch_bound(const kg_call *call, const kg_stage *stage) {
-    int64_t rows = kg_group_room(call, stage, KG_BATCH_OUTER),
-            length = kg_group_room(call, stage, KG_BATCH_INNER);
+    int64_t rows = kg_group_capacity(call, stage, KG_BATCH_OUTER),
+            length = kg_group_capacity(call, stage, KG_BATCH_INNER);
     int64_t total = kg_length_product(rows, length);
-    if (total > MOST_KEYS) return SIZE_MAX;
+    if (total > MAX_KEYS) return SIZE_MAX;
     if (length <= LONGEST_RANKED_ROW) return 0;
     bool wide = kg_element_size(call->variant->operands[stage->sort.keys].dtype) == 8 || total > UINT32_MAX;
     return 2 * (buffer_bytes(total, wide || rows > 1 ? 8 : 4) + buffer_bytes(total, wide ? 8 : 4)) +

@@ -6,14 +6,14 @@
 
 namespace kg_sorting {
 
-constexpr int most_axes = 2 * KG_MAX_DIMS;
+constexpr int max_axes = 2 * KG_MAX_DIMS;
 
 struct sort_step {
     kg_sort_keys keys;
     int64_t total;
     int rank; /* the sorted axis is the last */
-    kg_extent axes[most_axes];
-    int64_t bases[KG_SORT_STREAMS], strides[KG_SORT_STREAMS][most_axes];
+    kg_extent axes[max_axes];
+    int64_t bases[KG_SORT_ACCESSES], strides[KG_SORT_ACCESSES][max_axes];
     bool wants_keys, wants_order;
 
     kg_sort_cargo cargo;
@@ -27,30 +27,30 @@ struct sort_step {
 /* An element, found from its position in the row-major order of all rooms. */
 struct element {
     int64_t row, index;
-    int64_t row_start[KG_SORT_STREAMS];
+    int64_t row_start[KG_SORT_ACCESSES];
     bool live;
 };
 
 KG_INLINE element find(const sort_step &s, int64_t position) {
     int last = s.rank - 1;
-    int64_t length = s.axes[last].room;
+    int64_t length = s.axes[last].capacity;
     element e;
     e.row = length == s.total ? 0 : position / length;
     e.index = position - e.row * length;
     e.live = e.index < kg_live(s.axes[last]);
-    for (int k = 0; k < KG_SORT_STREAMS; k++) e.row_start[k] = s.bases[k];
+    for (int k = 0; k < KG_SORT_ACCESSES; k++) e.row_start[k] = s.bases[k];
     int64_t rest = e.row;
     for (int a = last - 1; a >= 0; a--) {
-        int64_t above = a > 0 ? rest / s.axes[a].room : 0, index = rest - above * s.axes[a].room;
+        int64_t above = a > 0 ? rest / s.axes[a].capacity : 0, index = rest - above * s.axes[a].capacity;
         e.live &= index < kg_live(s.axes[a]);
-        for (int k = 0; k < KG_SORT_STREAMS; k++) e.row_start[k] += index * s.strides[k][a];
+        for (int k = 0; k < KG_SORT_ACCESSES; k++) e.row_start[k] += index * s.strides[k][a];
         rest = above;
     }
     return e;
 }
 
-KG_INLINE char *address(const sort_step &s, const element &row, int stream, int64_t index) {
-    return kg_global<char>(row.row_start[stream] + index * s.strides[stream][s.rank - 1]);
+KG_INLINE char *address(const sort_step &s, const element &row, int access, int64_t index) {
+    return kg_global<char>(row.row_start[access] + index * s.strides[access][s.rank - 1]);
 }
 
 KG_INLINE uint64_t load_bits(const void *from, int bytes, int64_t at = 0) {

@@ -1,8 +1,8 @@
 /* The loops that templates/cpu generates for a stage, which kernels/cpu drives.
  *
- * A loop sees one dense block of `n` elements. streams[k] points to stream k's, and no store's block overlaps
- * another block. An array of `n` states is laid out field by field: a field at offset f of the state's struct
- * has its `n` values from byte f * n on. So an array of one state is that struct. */
+ * A loop sees one dense block of `n` elements. accesses[k] points to stream k's, and no store's block
+ * overlaps another block. An array of `n` states is laid out field by field: a field at offset f of the
+ * state's struct has its `n` values from byte f * n on. So an array of one state is that struct. */
 #ifndef KGEN_KERNEL_CPU_H
 #define KGEN_KERNEL_CPU_H
 #include <kgen/kernel/op.h>
@@ -70,13 +70,13 @@ typedef struct kg_cpu_target {
 
 typedef struct kg_cpu_loops {
     /* Of one or more blocks. Those of stream k start pitches[k] bytes apart. */
-    void (*map)(const void *environment, void *const *streams, int64_t n, int64_t blocks,
+    void (*map)(const void *environment, void *const *accesses, int64_t n, int64_t blocks,
                 const int64_t *pitches);
     uint64_t unrounded; /* a bit for each store of f16 for which `map` writes floats */
 
     /* NULL, or the same for blocks that run along the stage's last axis. It reads only the first element of a
      * block of positions, or of a stream that has a bit in `of_rows`. */
-    void (*separated_map)(const void *environment, void *const *streams, int64_t n, int64_t blocks,
+    void (*separated_map)(const void *environment, void *const *accesses, int64_t n, int64_t blocks,
                           const int64_t *pitches);
     uint64_t of_rows;
 
@@ -85,29 +85,29 @@ typedef struct kg_cpu_loops {
     /* into[i] = combine(into[i], from[first + i]) for n states, where both arrays have `length`. */
     void (*merge)(const void *environment, void *into, const void *from, int64_t length, int64_t first,
                   int64_t n);
-    void (*finish)(const void *environment, void *const *streams, int64_t n, const void *totals);
+    void (*epilogue)(const void *environment, void *const *accesses, int64_t n, const void *totals);
 
     /* ---- Reductions. Folds element i into lane first + i % width, of `length`. */
-    void (*fold)(const void *environment, void *const *streams, int64_t n, void *lanes, int64_t length,
+    void (*fold)(const void *environment, void *const *accesses, int64_t n, void *lanes, int64_t length,
                  int64_t first, int64_t width);
 
     /* ---- Segments and ranged scatters. */
-    void (*ranges)(const void *environment, void *const *streams, int64_t n, kg_cpu_span *spans);
-    void (*fold_spans)(const void *environment, void *const *streams, int64_t n, const kg_cpu_span *spans,
+    void (*ranges)(const void *environment, void *const *accesses, int64_t n, kg_cpu_span *spans);
+    void (*fold_spans)(const void *environment, void *const *accesses, int64_t n, const kg_cpu_span *spans,
                        void *totals);
 
     /* ---- Scans. Folds the elements into *running, in order. */
-    void (*advance)(const void *environment, void *const *streams, int64_t n, void *running);
+    void (*advance)(const void *environment, void *const *accesses, int64_t n, void *running);
     /* The same for each of `rows` rows of n, and finishes each element with combine(*before, running). */
-    void (*scan)(const void *environment, void *const *streams, int64_t rows, int64_t n, const void *before,
+    void (*scan)(const void *environment, void *const *accesses, int64_t rows, int64_t n, const void *before,
                  void *running);
 
     /* ---- Filters. Gives every element's item, and 1 or 0 for whether it is kept, and folds into *total. */
-    void (*select)(const void *environment, void *const *streams, int64_t n, uint8_t *keep, void *items,
+    void (*select)(const void *environment, void *const *accesses, int64_t n, uint8_t *keep, void *items,
                    void *total);
 
     /* ---- Scatters. Gives a byte offset and an item for each element, or for each index of its span. */
-    void (*emit)(const void *environment, void *const *streams, int64_t n, const kg_cpu_span *spans,
+    void (*emit)(const void *environment, void *const *accesses, int64_t n, const kg_cpu_span *spans,
                  const kg_cpu_target *target, int64_t *offsets, void *items);
     /* Merges n items into the target: those that `picks` lists, or without it the first n. NULL if
      * the stage always needs accumulators. */

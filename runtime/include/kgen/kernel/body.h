@@ -40,7 +40,7 @@ KG_INLINE void kg_bad_index(kg_faults faults, KG_UNUSED kg_math math, int site) 
 
 /* A length that may live on the device. The CPU runtime reads counts itself and leaves `count` NULL. */
 typedef struct kg_extent {
-    int64_t room;
+    int64_t capacity;
     const int64_t *count;
 } kg_extent;
 
@@ -48,10 +48,10 @@ KG_INLINE int64_t kg_live(kg_extent extent) {
 #ifdef __cplusplus
     if (extent.count) {
         int64_t count = *extent.count;
-        return count < 0 ? 0 : count < extent.room ? count : extent.room;
+        return count < 0 ? 0 : count < extent.capacity ? count : extent.capacity;
     }
 #endif
-    return extent.room;
+    return extent.capacity;
 }
 
 #endif

@@ -19,12 +19,12 @@ extern "C" {
 #define kg_call_op KG_WITH_ABI(kg_call_op_in_runtime_of_abi_, KG_KERNEL_ABI)
 
 #define KG_MAX_PARAMETERS 32
-#define KG_MAX_STREAMS 64    /* of one stage */
+#define KG_MAX_ACCESSES 64   /* of one stage */
 #define KG_MAX_STAGE_AXES 16 /* of one stage, besides the batch */
 /* Index proofs rely on sums of lengths not wrapping, so a longer axis is KG_ERR_SHAPE. */
 #define KG_MAX_LENGTH (INT64_C(1) << 56)
 /* A usual length is at least 1 and below this, so that a sum of a few fits 32 bits. */
-#define KG_USUAL_LENGTH (1 << 28)
+#define KG_MAX_INDEX32_LENGTH (1 << 28)
 
 /* ---- Lengths: a straight-line program with one result, a "slot", for each entry. */
 typedef enum kg_length_kind {
@@ -75,30 +75,30 @@ typedef struct kg_operand_def {
     bool batched;
     int rank;           /* core axes */
     const int *lengths; /* a slot for each; below 0 is an error for a parameter, and 0 for a temporary */
-    int room;           /* an `m <= n` output: the slot of n; else -1 */
+    int capacity;       /* an `m <= n` output: the slot of n; else -1 */
     int like;           /* the input whose memory order a new output takes, or -1 */
     uint32_t in_place;  /* a written parameter: bit i is set if input i may be the very same view */
     int first_stage, last_stage; /* a temporary: when it is live */
 } kg_operand_def;
 
 /* ---- Stages. */
-typedef enum kg_stream_kind {
-    KG_STREAM_LOAD,
-    KG_STREAM_STORE,
+typedef enum kg_access_kind {
+    KG_ACCESS_LOAD,
+    KG_ACCESS_STORE,
     /* Positions are int64_t values, affine in the axes as an address is, so they merge and permute alike. */
-    KG_STREAM_INDEX,       /* the index along stage axis `operand` */
-    KG_STREAM_BATCH_INDEX, /* the row-major position in the batch */
-    KG_STREAM_BATCH_OFFSET /* of `operand`'s batch element from its first, in elements */
-} kg_stream_kind;
+    KG_ACCESS_INDEX,       /* the index along stage axis `operand` */
+    KG_ACCESS_BATCH_INDEX, /* the row-major position in the batch */
+    KG_ACCESS_BATCH_OFFSET /* of `operand`'s batch element from its first, in elements */
+} kg_access_kind;
 
 /* A regular access, in range all over the stage's space. Along core axis d it is at slot start[d] plus
  * the sum of steps[d * (outer_rank + inner_rank) + a] * index[a]. No start depends on a count. */
-typedef struct kg_stream_def {
-    kg_stream_kind kind;
+typedef struct kg_access_def {
+    kg_access_kind kind;
     int operand;
     const int *start;
     const int *steps;
-} kg_stream_def;
+} kg_access_def;
 
 /* What the runtime writes into a stage's environment, which starts with a kg_faults. */
 typedef enum kg_capture_kind {
@@ -168,8 +168,8 @@ typedef struct kg_stage {
     int outer_rank, inner_rank;
     const int *axes; /* a slot for each, outer first; below 0 counts as 0 */
     /* In this order. Loads include positions. Those of `finish` follow the outer axes only, but in a scan. */
-    int load_count, store_count, finish_load_count, finish_store_count;
-    const kg_stream_def *streams;
+    int load_count, store_count, epilogue_load_count, epilogue_store_count;
+    const kg_access_def *accesses;
     int capture_count;
     const kg_capture_def *captures;
     size_t environment_size, state_size;
@@ -185,13 +185,13 @@ typedef struct kg_stage {
     kg_accumulator_def accumulator; /* SCATTER. If there is one, it is not `combining` */
 
     /* MAP, or REDUCE with no outer axis: a faster twin with the same axes and state, which is right only
-     * where margins[2 * a] <= index[a] < length[a] - margins[2 * a + 1]. Or NULL. */
-    const struct kg_stage *inside;
-    const int *margins;
+     * where halo[2 * a] <= index[a] < length[a] - halo[2 * a + 1]. Or NULL. */
+    const struct kg_stage *interior;
+    const int *halo;
     /* If a twin lists slots here, it is right only if they are usual lengths with no count, and if an int32_t
      * holds the offset of every element of its views. */
-    int usual_count;
-    const int *usual;
+    int index32_count;
+    const int *index32_slots;
 
     const void *cpu, *cuda; /* each back end's own table for this kind; `cuda` is NULL if there is none */
 } kg_stage;

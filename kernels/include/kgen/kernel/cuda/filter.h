@@ -2,8 +2,8 @@
  * out once the block has learnt how much was kept before it. */
 #ifndef KGEN_KERNEL_CUDA_FILTER_H
 #define KGEN_KERNEL_CUDA_FILTER_H
+#include <kgen/kernel/cuda/look_back.h>
 #include <kgen/kernel/cuda/registers.h>
-#include <kgen/kernel/cuda/signals.h>
 
 namespace kg {
 
@@ -33,19 +33,19 @@ template <class Stage> struct filter {
     using item = typename Stage::item;
     using monoid = tally<Stage>;
     using state = typename monoid::state;
-    static constexpr int stash_items = stash_room<item>;
+    static constexpr int staged_items = staging_capacity<item>;
     static constexpr kg_cuda_shape shape = chained_shape<Stage, item, state>(4);
     static constexpr int resident_blocks = 0;
-    static constexpr int packs = shape.packs, items = shape.items;
-    static constexpr unsigned warp_items = shape.rounds * packs * items * KG_WARP;
+    static constexpr int vectors = shape.vectors, lanes = shape.lanes;
+    static constexpr unsigned warp_items = shape.rounds * vectors * lanes * KG_WARP;
 
     /* Puts a tile's kept items in order from `cursor(rank, keep)` on, ranked within the warp. */
     template <class Cursor>
     static KG_MEMBER void filter_tile(const parameters<Stage> &p, const place<Stage> &at, state &total,
                                       Cursor cursor) {
-        item found[packs * items] = {};
+        item found[vectors * lanes] = {};
         uint32_t keep = 0;
-        run_body<packs, items>(p, at, [&](int i, const auto &out) {
+        run_body<vectors, lanes>(p, at, [&](int i, const auto &out) {
             found[i] = out.item;
             keep |= uint32_t(out.keep) << i;
             if constexpr (Stage::reduces)
@@ -54,21 +54,21 @@ template <class Stage> struct filter {
         keep &= at.valid;
 
         /* One scan counts for all packs, each in a field of its own. */
-        constexpr int field = 32 / packs;
-        static_assert(items * KG_WARP <= low_bits<field>, "a warp's count for one pack fits its field");
+        constexpr int field = 32 / vectors;
+        static_assert(lanes * KG_WARP <= low_bits<field>, "a warp's count for one pack fits its field");
         uint32_t counts = 0;
         KG_UNROLL
-        for (int u = 0; u < packs; u++)
-            counts |= uint32_t(kg_count_bits(keep >> u * items & low_bits<items>)) << u * field;
-        uint32_t through = scan_lanes<counting<uint32_t>>(p.env, counts, KG_WARP);
+        for (int u = 0; u < vectors; u++)
+            counts |= uint32_t(kg_count_bits(keep >> u * lanes & low_bits<lanes>)) << u * field;
+        uint32_t through = scan_warp_lanes<counting<uint32_t>>(p.env, counts, KG_WARP);
         uint32_t before = through - counts, all = kg_shuffle(through, KG_WARP - 1);
 
         uint32_t kept = uint32_t(monoid::kept(total));
         KG_UNROLL
-        for (int u = 0; u < packs; u++) {
+        for (int u = 0; u < vectors; u++) {
             item *to = cursor(kept + (before >> u * field & low_bits<field>), keep);
             KG_UNROLL
-            for (int i = u * items; i < (u + 1) * items; i++)
+            for (int i = u * lanes; i < (u + 1) * lanes; i++)
                 if (keep >> i & 1) *to++ = found[i];
             kept += all >> u * field & low_bits<field>;
         }
@@ -93,10 +93,10 @@ template <class Stage> struct filter {
         }
     }
 
-    static KG_MEMBER void finish(const parameters<Stage> &p, state total, int64_t limit) {
+    static KG_MEMBER void epilogue(const parameters<Stage> &p, state total, int64_t limit) {
         if (monoid::kept(total) > limit) kg_raise(p.env.faults, 0);
         *p.team.count = monoid::kept(total) < limit ? monoid::kept(total) : limit;
-        if constexpr (Stage::reduces) run_finish<1, 1>(p, origin(p), [&](int) { return total.value; });
+        if constexpr (Stage::reduces) run_epilogue<1, 1>(p, origin(p), [&](int) { return total.value; });
     }
 
     static KG_MEMBER void run(const parameters<Stage> &p) {
@@ -105,8 +105,8 @@ template <class Stage> struct filter {
         uint32_t block_tile = kg_block_x() * warps * rounds;
         if (block_tile >= live && kg_block_x() > 0) return;
 
-        KG_SHARED(shared, item[stash_items ? warps * warp_items : 1]);
-        item *stash = shared + (stash_items ? warp_in_block() * warp_items : 0);
+        KG_SHARED(shared, item[staged_items ? warps * warp_items : 1]);
+        item *staging = shared + (staged_items ? warp_in_block() * warp_items : 0);
         item alone = {};
         int64_t alone_rank = -1;
         state total = monoid::identity(p.env);
@@ -114,24 +114,24 @@ template <class Stage> struct filter {
         for (uint32_t round = 0; round < rounds; round++) {
             uint32_t tile = block_tile + warp_in_block() * rounds + round;
             if (tile >= live) break;
-            place<Stage> at = inner<Stage>::template locate<packs, items>(p, origin(p), tile);
+            place<Stage> at = inner<Stage>::template locate<vectors, lanes>(p, origin(p), tile);
             filter_tile(p, at, total, [&](uint32_t rank, uint32_t keep) {
                 if (keep) alone_rank = rank;
-                return stash_items > 0 ? stash + rank : &alone;
+                return staged_items > 0 ? staging + rank : &alone;
             });
         }
-        if constexpr (Stage::reduces) total.value = fold_lanes<Stage>(p.env, total.value, KG_WARP - 1);
+        if constexpr (Stage::reduces) total.value = fold_warp_lanes<Stage>(p.env, total.value, KG_WARP - 1);
 
         int64_t kept = monoid::kept(total), limit = kg_live(team.limit);
         state before = before_warp<monoid>(p.env, team, 0, kg_block_x(), total);
         int64_t first = monoid::kept(before);
         if (kept > limit - first) kept = limit - first;
-        if constexpr (stash_items > 0) {
-            if (kept > 0) write_out(team.target, stash, first, unsigned(kept));
+        if constexpr (staged_items > 0) {
+            if (kept > 0) write_out(team.target, staging, first, unsigned(kept));
         } else if (alone_rank >= 0 && alone_rank < kept) {
             kg_global<item>(team.target.base)[(first + alone_rank) * team.target.strides[0]] = alone;
         }
-        if (block_tile + warps * rounds >= live && kg_thread() == 0) finish(p, total, limit);
+        if (block_tile + warps * rounds >= live && kg_thread() == 0) epilogue(p, total, limit);
     }
 };
 

@@ -7,7 +7,8 @@
 namespace kg {
 
 /* Loops over a large state stay loops, to keep the code small. */
-template <class Monoid, int Turns> constexpr int unrolling = sizeof(typename Monoid::state) <= 16 ? Turns : 1;
+template <class Monoid, int Iterations>
+constexpr int unrolling = sizeof(typename Monoid::state) <= 16 ? Iterations : 1;
 
 /* A long run of partial sums, gathered in two levels so that a float sum does not stall. */
 template <class Monoid> struct accumulator {
@@ -33,7 +34,7 @@ template <class Monoid> struct accumulator {
 /* A team is the threads whose numbers differ only in `mask`, whose bits are neighbours. Every member gets the
  * team's total within the warp. The monoid must commute. */
 template <class Monoid, int Count, class Env>
-KG_INLINE void fold_lanes(const Env &env, typename Monoid::state (&values)[Count], unsigned mask) {
+KG_INLINE void fold_warp_lanes(const Env &env, typename Monoid::state (&values)[Count], unsigned mask) {
     mask %= KG_WARP;
     if (!mask) return;
     KG_NO_UNROLL
@@ -46,10 +47,10 @@ KG_INLINE void fold_lanes(const Env &env, typename Monoid::state (&values)[Count
     for (auto &value : values) value = kg_shuffle(value, lane_in_warp() & ~mask);
 }
 template <class Monoid, class Env>
-KG_INLINE typename Monoid::state fold_lanes(const Env &env, const typename Monoid::state &value,
-                                            unsigned mask) {
+KG_INLINE typename Monoid::state fold_warp_lanes(const Env &env, const typename Monoid::state &value,
+                                                 unsigned mask) {
     typename Monoid::state values[] = {value};
-    fold_lanes<Monoid, 1>(env, values, mask);
+    fold_warp_lanes<Monoid, 1>(env, values, mask);
     return values[0];
 }
 
@@ -57,7 +58,7 @@ KG_INLINE typename Monoid::state fold_lanes(const Env &env, const typename Monoi
  * barrier between two calls for one monoid. */
 template <class Monoid, int Threads, bool SharesWarps, class Env>
 KG_INLINE typename Monoid::state fold_team(const Env &env, typename Monoid::state value, unsigned mask) {
-    value = fold_lanes<Monoid>(env, value, mask);
+    value = fold_warp_lanes<Monoid>(env, value, mask);
     unsigned across = mask / KG_WARP;
     if (!across) return value;
 
@@ -75,7 +76,8 @@ KG_INLINE typename Monoid::state fold_team(const Env &env, typename Monoid::stat
 
 /* The running total within each run of `width` lanes, this lane included. The monoid need not commute. */
 template <class Monoid, class Env>
-KG_INLINE typename Monoid::state scan_lanes(const Env &env, typename Monoid::state value, unsigned width) {
+KG_INLINE typename Monoid::state scan_warp_lanes(const Env &env, typename Monoid::state value,
+                                                 unsigned width) {
     unsigned rank = lane_in_warp() & (width - 1);
     KG_UNROLL_BY(unrolling<Monoid, KG_CUDA_WARP_BITS>)
     for (int step = 0; step < KG_CUDA_WARP_BITS; step++) {

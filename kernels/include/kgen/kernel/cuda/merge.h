@@ -1,7 +1,7 @@
 /* Merging an item into a place that other threads may be changing, for every operator and type. */
 #ifndef KGEN_KERNEL_CUDA_MERGE_H
 #define KGEN_KERNEL_CUDA_MERGE_H
-#include <kgen/kernel/cuda/packs.h>
+#include <kgen/kernel/cuda/vectors.h>
 
 namespace kg {
 
@@ -74,9 +74,9 @@ template <class Stage> struct merger {
     template <bool Shared>
     static KG_MEMBER void merge_aligned(const typename Stage::env &env, T *at, T item) {
         if constexpr (op == scatter_op::assign_) {
-            pack<T, 1> whole;
+            vector_of<T, 1> whole;
             whole.set(0, item);
-            *reinterpret_cast<pack<T, 1> *>(at) = whole;
+            *reinterpret_cast<vector_of<T, 1> *>(at) = whole;
         } else if constexpr (adds_parts) {
             add_to(&at->re, item.re);
             add_to(&at->im, item.im);
@@ -101,7 +101,7 @@ template <class Stage> struct merger {
     static KG_MEMBER void merge_locked(const parameters<Stage> &p, int64_t address, T item) {
         stored *at = kg_global<stored>(address);
         /* A lock is held while it shows this launch's epoch. */
-        uint64_t *lock = p.team.signals + (uint64_t(address) / sizeof(T) & p.scatter.lock_mask);
+        uint64_t *lock = p.team.look_back_status + (uint64_t(address) / sizeof(T) & p.scatter.lock_mask);
         const uint64_t held = uint64_t(p.team.epoch) << 32;
         while (kg_atomic_exchange(lock, held) == held) kg_pause();
         kg_fence();

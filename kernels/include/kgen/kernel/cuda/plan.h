@@ -8,11 +8,11 @@
 extern "C" {
 #endif
 
-#define KG_CUDA_PACK_BYTES 16 /* the widest access */
+#define KG_CUDA_VECTOR_BYTES 16 /* the widest access */
 #define KG_CUDA_WARP_BITS 5
 /* The rows that a thread of a short kernel takes. */
-#define KG_CUDA_SHORT_PACKS(packs) ((packs) < 4 ? (packs) : 4)
-#define KG_CUDA_FORERUNS 2
+#define KG_CUDA_SHORT_VECTORS(vectors) ((vectors) < 4 ? (vectors) : 4)
+#define KG_CUDA_PREFETCHES 2
 
 /* The shape that a stage's kernels were compiled for. */
 typedef struct kg_cuda_shape {
@@ -20,13 +20,13 @@ typedef struct kg_cuda_shape {
     bool early;          /* they may be launched before earlier work has ended */
     size_t parameter_bytes;
     int outer_axes, inner_axes; /* room in the parameters */
-    int packs, items;           /* a thread holds `packs` packs of `items` elements; both are powers of 2 */
-    uint64_t weavable;          /* the streams whose families have code for being interleaved */
+    int vectors, lanes;         /* a thread holds `vectors` packs of `lanes` elements; both are powers of 2 */
+    uint64_t interleavable;     /* the streams whose families have code for being interleaved */
     bool has_taps;              /* some family is only ever loaded element by element */
     bool separable;             /* MAP: it is fastest with items and packs along different axes */
     int rounds;                 /* SCAN, FILTER: how many times that can wait in shared memory */
     int phases;                 /* ROWS */
-    int signal_words;           /* of the state that blocks pass to each other */
+    int look_back_words;        /* of the state that blocks pass to each other */
     bool shares_warps;          /* REDUCE: outer elements that span warps may share them */
     bool ranged;                /* SCATTER: each outer element has a range */
     bool locks;                 /* SCATTER: some merges take a lock */
@@ -53,23 +53,24 @@ typedef struct kg_cuda_divisor {
     uint32_t value, magic, shift;
 } kg_cuda_divisor;
 
-/* In tile t of this axis, a thread starts at t * span + (thread >> lane_shift & lane_mask) * lane_step. */
+/* In tile t of this axis, a thread starts at t * span + (thread >> thread_shift & thread_mask) * thread_step.
+ */
 typedef struct kg_cuda_axis {
     kg_extent extent;
     kg_cuda_divisor tiles; /* unused on the slowest axis */
     uint32_t span_bits;
     uint32_t full_tiles; /* those that are known to lie wholly within the extent */
-    uint32_t lane_shift, lane_mask, lane_step;
+    uint32_t thread_shift, thread_mask, thread_step;
 } kg_cuda_axis;
 
 /* A group of axes, cut into tiles that are numbered in row-major order. */
 typedef struct kg_cuda_tiling {
     int rank;
     uint32_t tiles;
-    uint32_t tiles_per_slice;   /* for each tile of the slowest axis */
-    int item_axis, pack_axis;   /* along which a pack's items, and a thread's packs, follow each other */
-    int item_bits, pack_bits;   /* log2 of their distances, in indices */
-    int item_reach, pack_reach; /* how far past its first index a thread goes on those two axes */
+    uint32_t tiles_per_slice;     /* for each tile of the slowest axis */
+    int lane_axis, vector_axis;   /* along which a pack's items, and a thread's packs, follow each other */
+    int lane_bits, vector_bits;   /* log2 of their distances, in indices */
+    int lane_reach, vector_reach; /* how far past its first index a thread goes on those two axes */
 } kg_cuda_tiling;
 
 /* Where a filter or a scatter writes. */
@@ -80,16 +81,16 @@ typedef struct kg_cuda_target {
 
 /* A dense input that the blocks pass in order. Block b asks the cache for `bytes` from start + b * bytes on.
  */
-typedef struct kg_cuda_forerun {
+typedef struct kg_cuda_prefetch {
     int64_t start;
     uint32_t bytes, blocks;
-} kg_cuda_forerun;
+} kg_cuda_prefetch;
 
 typedef struct kg_cuda_plan {
-    uint64_t packed; /* bit k: stream k's packs are contiguous and aligned */
-    uint64_t woven;  /* bit k: so are those of stream k's family, taken together */
+    uint64_t vectorised;  /* bit k: stream k's packs are contiguous and aligned */
+    uint64_t interleaved; /* bit k: so are those of stream k's family, taken together */
     kg_cuda_tiling outer, inner;
-    kg_cuda_forerun foreruns[KG_CUDA_FORERUNS]; /* MAP, ROWS */
+    kg_cuda_prefetch prefetches[KG_CUDA_PREFETCHES]; /* MAP, ROWS */
 } kg_cuda_plan;
 
 /* What a scatter's table_kernel does. */
@@ -115,7 +116,7 @@ typedef struct kg_cuda_scatter {
 
 /* What stages other than maps need besides. */
 typedef struct kg_cuda_teamwork {
-    uint64_t *signals;
+    uint64_t *look_back_status;
     uint32_t epoch;
     uint32_t team_mask;     /* the bits of a thread's number in which those on one outer element differ */
     kg_cuda_divisor blocks; /* that share one outer element */
@@ -128,7 +129,7 @@ typedef struct kg_cuda_teamwork {
 /* A kernel's parameter is: the plan; the outer, then the inner axes; these rows of an int64_t for each
  * stream, in bytes (the last once for each axis); the environment; and, unless it is a map, the teamwork;
  * and last any kg_cuda_scatter. */
-enum { KG_CUDA_BASE, KG_CUDA_ITEM_STEP, KG_CUDA_PACK_STEP, KG_CUDA_STRIDES };
+enum { KG_CUDA_BASE, KG_CUDA_LANE_STEP, KG_CUDA_VECTOR_STEP, KG_CUDA_STRIDES };
 
 #ifdef __cplusplus
 }

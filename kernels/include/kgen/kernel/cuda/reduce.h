@@ -1,8 +1,8 @@
 /* Reductions, in one launch. */
 #ifndef KGEN_KERNEL_CUDA_REDUCE_H
 #define KGEN_KERNEL_CUDA_REDUCE_H
+#include <kgen/kernel/cuda/look_back.h>
 #include <kgen/kernel/cuda/registers.h>
-#include <kgen/kernel/cuda/signals.h>
 
 namespace kg {
 
@@ -10,15 +10,15 @@ template <class Stage> struct reduce {
     using state = typename Stage::state;
 
     static constexpr kg_cuda_shape describe() {
-        int most_items = sizeof(state) > 64 ? 4 : 32;
-        kg_cuda_shape s = shape_for<Stage>({Stage::loads::bytes, 64, 128, most_items, 4});
-        s.signal_words = signal_words<state>;
+        int max_lanes = sizeof(state) > 64 ? 4 : 32;
+        kg_cuda_shape s = shape_for<Stage>({Stage::loads::bytes, 64, 128, max_lanes, 4});
+        s.look_back_words = look_back_words<state>;
         s.shares_warps = Stage::has_outer && sizeof(state) <= 64;
         return s;
     }
     static constexpr kg_cuda_shape shape = describe();
     static constexpr int resident_blocks = 0;
-    static constexpr int packs = shape.packs, items = shape.items;
+    static constexpr int vectors = shape.vectors, lanes = shape.lanes;
 
     /* A team of threads folds each outer element. Blocks along y take turns at its tiles, and the last of
      * them gathers the others' totals. */
@@ -30,9 +30,9 @@ template <class Stage> struct reduce {
         uint32_t live = inner<Stage>::live_tiles(p);
         KG_NO_UNROLL
         for (uint32_t tile = kg_block_y(); tile < live; tile += kg_blocks_y()) {
-            place<Stage> at = inner<Stage>::template locate<packs, items>(p, row, tile);
+            place<Stage> at = inner<Stage>::template locate<vectors, lanes>(p, row, tile);
             state partial = Stage::identity(p.env);
-            run_body<packs, items>(p, at, [&](int i, const auto &out) {
+            run_body<vectors, lanes>(p, at, [&](int i, const auto &out) {
                 if (i == 0)
                     partial = out.value;
                 else if (at.has(i))
@@ -43,25 +43,25 @@ template <class Stage> struct reduce {
         state total =
             fold_team<Stage, threads, shape.shares_warps>(p.env, sum.total(p.env), p.team.team_mask);
         if (kg_blocks_y() > 1 && !gather_blocks<Stage, shape.shares_warps>(p.env, p.team, total)) return;
-        if (!(kg_thread() & p.team.team_mask)) run_finish<1, 1>(p, row, [&](int) { return total; });
+        if (!(kg_thread() & p.team.team_mask)) run_epilogue<1, 1>(p, row, [&](int) { return total; });
     }
 
     /* For rows so short that one would not keep a thread busy: each of its packs is a row of its own. */
     static KG_MEMBER void run_short(const parameters<Stage> &p) {
         if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
-        place<Stage> rows = outer<Stage>::template locate<packs, 1>(p, origin(p), kg_block_x());
-        state totals[packs];
+        place<Stage> rows = outer<Stage>::template locate<vectors, 1>(p, origin(p), kg_block_x());
+        state totals[vectors];
         KG_UNROLL
-        for (int u = 0; u < packs; u++) totals[u] = Stage::identity(p.env);
+        for (int u = 0; u < vectors; u++) totals[u] = Stage::identity(p.env);
         uint32_t live = inner<Stage>::live_tiles(p);
         KG_NO_UNROLL
         for (uint32_t tile = 0; tile < live; tile++) {
-            place<Stage> at = pack_of_each<packs, items>(p, rows, tile);
-            run_body<packs, items>(p, at, [&](int i, const auto &out) {
-                if (at.has(i)) totals[i / items] = Stage::combine(p.env, totals[i / items], out.value);
+            place<Stage> at = vector_of_each<vectors, lanes>(p, rows, tile);
+            run_body<vectors, lanes>(p, at, [&](int i, const auto &out) {
+                if (at.has(i)) totals[i / lanes] = Stage::combine(p.env, totals[i / lanes], out.value);
             });
         }
-        run_finish<packs, 1>(p, rows, [&](int u) { return totals[u]; });
+        run_epilogue<vectors, 1>(p, rows, [&](int u) { return totals[u]; });
     }
 };
 

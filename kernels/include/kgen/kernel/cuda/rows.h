@@ -1,20 +1,20 @@
 /* Several passes over a row that leaves memory once. */
 #ifndef KGEN_KERNEL_CUDA_ROWS_H
 #define KGEN_KERNEL_CUDA_ROWS_H
-#include <kgen/kernel/cuda/forerun.h>
+#include <kgen/kernel/cuda/look_back.h>
+#include <kgen/kernel/cuda/prefetch.h>
 #include <kgen/kernel/cuda/registers.h>
-#include <kgen/kernel/cuda/signals.h>
 
 namespace kg {
 
 constexpr unsigned row_threads = 1u << row_thread_bits;
 
-/* Each is a monoid with `value(env, in, carry)`, and `total(carry)` to say where its result goes. */
+/* Each is a monoid with `value(env, in, carry)`, and `accumulator(carry)` to say where its result goes. */
 template <class... Phases> struct phases {
     static constexpr unsigned count = sizeof...(Phases);
-    static constexpr int signal_pitch() {
+    static constexpr int look_back_pitch() {
         int words = 0;
-        ((words = larger(words, signal_words<typename Phases::state>)), ...);
+        ((words = max(words, look_back_words<typename Phases::state>)), ...);
         return words;
     }
     /* Calls `visit(phase, number)` for each, in order. */
@@ -30,8 +30,8 @@ template <class Stage> struct rows {
 
     /* What all rows share, such as weights, stays in the cache and is loaded again where it is needed. */
     template <bool Own> struct owned {
-        template <class Stream>
-        static constexpr bool has = Own == (!Stage::has_outer || (Stream::axes & Stage::outer_mask) != 0);
+        template <class Access>
+        static constexpr bool has = Own == (!Stage::has_outer || (Access::axes & Stage::outer_mask) != 0);
     };
 
     static constexpr kg_cuda_shape describe() {
@@ -39,18 +39,19 @@ template <class Stage> struct rows {
         kg_cuda_shape s = shape_for<Stage>({own_bytes, 128, 128, 32, 16}, 4096);
         s.thread_bits = row_thread_bits;
         s.phases = phases::count;
-        s.signal_words = phases::signal_pitch();
+        s.look_back_words = phases::look_back_pitch();
         return s;
     }
     static constexpr kg_cuda_shape shape = describe();
     static constexpr int resident_blocks = 2;
-    static constexpr int packs = shape.packs, items = shape.items, signal_pitch = shape.signal_words;
+    static constexpr int vectors = shape.vectors, lanes = shape.lanes,
+                         look_back_pitch = shape.look_back_words;
 
     /* A thread's packs, in registers. */
-    template <int Packs> struct share {
+    template <int Vectors> struct share {
         const parameters<Stage> &p;
         const place<Stage> at;
-        registers<typename Stage::loads, Packs, items, owned<true>> own{};
+        registers<typename Stage::loads, Vectors, lanes, owned<true>> own{};
 
         KG_MEMBER share(const parameters<Stage> &parameters, const place<Stage> &place)
             : p(parameters), at(place) {
@@ -59,28 +60,28 @@ template <class Stage> struct rows {
 
         /* Calls `each(part, input)` for those of the packs [first, end) that exist, where `input(v)` gives an
          * item's inputs. */
-        template <class Each> KG_MEMBER void for_packs(int first, int end, Each each) const {
+        template <class Each> KG_MEMBER void for_vectors(int first, int end, Each each) const {
             KG_UNROLL
-            for (int u = 0; u < Packs; u++) {
+            for (int u = 0; u < Vectors; u++) {
                 if (u < first || u >= end) continue;
-                place<Stage> part = at.template pack<items>(p, u);
+                place<Stage> part = at.template vector<lanes>(p, u);
                 if (!part.valid) break;
-                registers<typename Stage::loads, 1, items, owned<false>> common;
+                registers<typename Stage::loads, 1, lanes, owned<false>> common;
                 common.load(p, part);
                 each(part, [&](int v) {
-                    return common.get(v, own.template get<typename Stage::in>(u * items + v));
+                    return common.get(v, own.template get<typename Stage::in>(u * lanes + v));
                 });
             }
         }
 
         template <class Phase>
         KG_MEMBER typename Phase::state fold(const typename Stage::env &env, const carry &totals,
-                                             int first = 0, int end = Packs) const {
+                                             int first = 0, int end = Vectors) const {
             typename Phase::state sum = Phase::identity(env);
-            for_packs(first, end, [&](const place<Stage> &part, auto input) {
+            for_vectors(first, end, [&](const place<Stage> &part, auto input) {
                 typename Phase::state partial = Phase::value(env, input(0), &totals);
                 KG_UNROLL
-                for (int v = 1; v < items; v++) {
+                for (int v = 1; v < lanes; v++) {
                     typename Phase::state value = Phase::value(env, input(v), &totals);
                     if (part.has(v)) partial = Phase::combine(env, partial, value);
                 }
@@ -90,44 +91,44 @@ template <class Stage> struct rows {
         }
 
         KG_MEMBER void write(const typename Stage::env &env, const carry &totals, int first = 0,
-                             int end = Packs) const {
-            for_packs(first, end, [&](const place<Stage> &part, auto input) {
-                registers<typename Stage::stores, 1, items> stores;
+                             int end = Vectors) const {
+            for_vectors(first, end, [&](const place<Stage> &part, auto input) {
+                registers<typename Stage::stores, 1, lanes> stores;
                 KG_UNROLL
-                for (int v = 0; v < items; v++) stores.set(v, Stage::body(env, input(v), &totals));
+                for (int v = 0; v < lanes; v++) stores.set(v, Stage::body(env, input(v), &totals));
                 stores.store(p, part);
             });
         }
     };
 
-    static KG_MEMBER void finish(const parameters<Stage> &p, const place<Stage> &row, const carry &totals) {
-        if (!(kg_thread() & p.team.team_mask)) run_finish<1, 1>(p, row, [&](int) { return &totals; });
+    static KG_MEMBER void epilogue(const parameters<Stage> &p, const place<Stage> &row, const carry &totals) {
+        if (!(kg_thread() & p.team.team_mask)) run_epilogue<1, 1>(p, row, [&](int) { return &totals; });
     }
 
     /* A team holds a row through all phases. */
     static KG_MEMBER void run(const parameters<Stage> &p) {
         if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
         place<Stage> row = outer_element(p, kg_block_x());
-        const share<packs> mine(p, inner<Stage>::template locate<packs, items>(p, row, 0));
+        const share<vectors> mine(p, inner<Stage>::template locate<vectors, lanes>(p, row, 0));
         fetch_ahead(p.plan);
         /* With its counts read once, what a body derives from a length is computed once. */
         const typename Stage::env env = Stage::settled(p.env);
         carry totals{};
         phases::each([&](auto phase, unsigned) {
             using Phase = decltype(phase);
-            Phase::total(totals) = fold_team<Phase, row_threads, false>(
+            Phase::accumulator(totals) = fold_team<Phase, row_threads, false>(
                 env, mine.template fold<Phase>(env, totals), p.team.team_mask);
         });
         mine.write(env, totals);
-        finish(p, row, totals);
+        epilogue(p, row, totals);
     }
 
     /* Each of a thread's packs belongs to another row, and a team lies within a warp. */
     static KG_MEMBER void run_short(const parameters<Stage> &p) {
-        constexpr int count = KG_CUDA_SHORT_PACKS(packs);
+        constexpr int count = KG_CUDA_SHORT_VECTORS(vectors);
         if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
         place<Stage> rows = outer<Stage>::template locate<count, 1>(p, origin(p), kg_block_x());
-        const share<count> mine(p, pack_of_each<count, items>(p, rows, 0));
+        const share<count> mine(p, vector_of_each<count, lanes>(p, rows, 0));
         fetch_ahead(p.plan);
         const typename Stage::env env = Stage::settled(p.env);
         carry totals[count] = {};
@@ -136,14 +137,14 @@ template <class Stage> struct rows {
             typename Phase::state sums[count];
             KG_UNROLL
             for (int u = 0; u < count; u++) sums[u] = mine.template fold<Phase>(env, totals[u], u, u + 1);
-            fold_lanes<Phase>(env, sums, p.team.team_mask);
+            fold_warp_lanes<Phase>(env, sums, p.team.team_mask);
             KG_UNROLL
-            for (int u = 0; u < count; u++) Phase::total(totals[u]) = sums[u];
+            for (int u = 0; u < count; u++) Phase::accumulator(totals[u]) = sums[u];
         });
         KG_UNROLL
         for (int u = 0; u < count; u++) mine.write(env, totals[u], u, u + 1);
         if (!(kg_thread() & p.team.team_mask))
-            run_finish<count, 1>(p, rows, [&](int u) { return totals + u; });
+            run_epilogue<count, 1>(p, rows, [&](int u) { return totals + u; });
     }
 
     /* Several blocks share a row, and none may wait for a later one. So the rows go down a pipeline: a block
@@ -164,7 +165,7 @@ template <class Stage> struct rows {
             uint32_t number = newest - done;
             if (number >= live) return;
             place<Stage> row = outer_element(p, number);
-            const share<packs> mine(p, inner<Stage>::template locate<packs, items>(p, row, part));
+            const share<vectors> mine(p, inner<Stage>::template locate<vectors, lanes>(p, row, part));
             carry totals{};
             phases::each([&](auto phase, unsigned earlier) {
                 using Phase = decltype(phase);
@@ -174,9 +175,9 @@ template <class Stage> struct rows {
                 for (uint32_t k = kg_thread(); k < parts; k += kg_block_threads())
                     sum = Phase::combine(
                         env, sum,
-                        await<typename Phase::state, signal_pitch>(team, slot(number, earlier) + k));
+                        await<typename Phase::state, look_back_pitch>(team, slot(number, earlier) + k));
                 kg_sync_block();
-                Phase::total(totals) = fold_team<Phase, row_threads, false>(env, sum, team.team_mask);
+                Phase::accumulator(totals) = fold_team<Phase, row_threads, false>(env, sum, team.team_mask);
             });
             use(number, row, mine, totals);
         };
@@ -187,12 +188,12 @@ template <class Stage> struct rows {
                 auto sum = fold_team<Phase, row_threads, false>(env, mine.template fold<Phase>(env, totals),
                                                                 team.team_mask);
                 if (kg_thread() == 0)
-                    publish<typename Phase::state, signal_pitch>(team, slot(number, done) + part, sum);
+                    publish<typename Phase::state, look_back_pitch>(team, slot(number, done) + part, sum);
             });
         });
         step(phases::count, [&](uint32_t, const place<Stage> &row, const auto &mine, const carry &totals) {
             mine.write(env, totals);
-            if (part == 0) finish(p, row, totals);
+            if (part == 0) epilogue(p, row, totals);
         });
     }
 };

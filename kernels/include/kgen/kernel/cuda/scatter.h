@@ -16,11 +16,11 @@ template <class Stage> struct scatter {
     enum class sink { target, table, shared };
 
     static constexpr kg_cuda_shape describe() {
-        int most_items = Stage::ranged                                ? 1
-                         : merger<Stage>::locks                       ? 2
-                         : Stage::combining && merger<Stage>::integer ? 16
-                                                                      : 8;
-        kg_cuda_shape s = shape_for<Stage>({Stage::loads::bytes, 32, 96, most_items, 4});
+        int max_lanes = Stage::ranged                                ? 1
+                        : merger<Stage>::locks                       ? 2
+                        : Stage::combining && merger<Stage>::integer ? 16
+                                                                     : 8;
+        kg_cuda_shape s = shape_for<Stage>({Stage::loads::bytes, 32, 96, max_lanes, 4});
         s.ranged = Stage::ranged;
         s.locks = merger<Stage>::locks;
         s.swaps_words = merger<Stage>::swaps_words;
@@ -32,7 +32,7 @@ template <class Stage> struct scatter {
     }
     static constexpr kg_cuda_shape shape = describe();
     static constexpr int resident_blocks = 0;
-    static constexpr int packs = shape.packs, items = shape.items;
+    static constexpr int vectors = shape.vectors, lanes = shape.lanes;
 
     static KG_MEMBER item *private_cells() { return reinterpret_cast<item *>(kg_dynamic_shared()); }
 
@@ -82,16 +82,16 @@ template <class Stage> struct scatter {
     template <sink To>
     static KG_MEMBER void run_tile(const parameters<Stage> &p, const kg_accumulators &table, uint32_t tile) {
         using in = typename Stage::in;
-        place<Stage> at = outer<Stage>::template locate<packs, items>(p, origin(p), tile);
+        place<Stage> at = outer<Stage>::template locate<vectors, lanes>(p, origin(p), tile);
         if (!at.valid) return;
-        registers<typename Stage::loads, packs, items> loads;
+        registers<typename Stage::loads, vectors, lanes> loads;
         loads.load(p, at);
         if constexpr (Stage::ranged) {
             emit_range<To>(p, table, loads.template get<in>(0));
         } else if constexpr (To == sink::shared) {
             int bad_site = -1;
             KG_UNROLL
-            for (int i = 0; i < packs * items; i++) {
+            for (int i = 0; i < vectors * lanes; i++) {
                 auto out = Stage::quiet_body(p.env, bad_site, loads.template get<in>(i));
                 if (at.has(i)) emit<To>(p, table, out);
             }
@@ -99,7 +99,7 @@ template <class Stage> struct scatter {
         } else {
             /* No body runs twice: it may read the very place that it has just changed. */
             KG_UNROLL
-            for (int i = 0; i < packs * items; i++)
+            for (int i = 0; i < vectors * lanes; i++)
                 if (at.has(i)) emit<To>(p, table, Stage::body(p.env, loads.template get<in>(i)));
         }
     }
@@ -152,9 +152,9 @@ template <class Stage> struct scatter {
         uint32_t live = outer<Stage>::live_tiles(p);
         KG_NO_UNROLL
         for (uint32_t tile = kg_block_x(); tile < live; tile += kg_blocks_x()) {
-            place<Stage> at = outer<Stage>::template locate<packs, items>(p, origin(p), tile);
+            place<Stage> at = outer<Stage>::template locate<vectors, lanes>(p, origin(p), tile);
             if (!at.valid) continue;
-            registers<typename Stage::loads, packs, items> loads;
+            registers<typename Stage::loads, vectors, lanes> loads;
             loads.load(p, at);
             uint64_t length = length_of(Stage::range(p.env, loads.template get<typename Stage::in>(0)));
             updates += length < plenty ? length : plenty;
@@ -169,11 +169,11 @@ template <class Stage> struct scatter {
     }
 
     static KG_MEMBER bool differs(const item &a, const item &b) {
-        using words = typename word_pack<item, 1>::spread;
+        using words = typename word_vector<item, 1>::spread;
         words x = reinterpret<words>(a), y = reinterpret<words>(b);
         bool any = false;
         KG_UNROLL
-        for (int i = 0; i < word_pack<item, 1>::units; i++) any |= x.units[i] != y.units[i];
+        for (int i = 0; i < word_vector<item, 1>::units; i++) any |= x.units[i] != y.units[i];
         return any;
     }
 };

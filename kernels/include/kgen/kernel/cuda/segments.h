@@ -2,8 +2,8 @@
  * depend on the lengths of its neighbours: its own thread, eight lanes, a warp or the block. */
 #ifndef KGEN_KERNEL_CUDA_SEGMENTS_H
 #define KGEN_KERNEL_CUDA_SEGMENTS_H
+#include <kgen/kernel/cuda/look_back.h>
 #include <kgen/kernel/cuda/registers.h>
-#include <kgen/kernel/cuda/signals.h>
 
 namespace kg {
 
@@ -12,7 +12,7 @@ template <class Stage> struct segments {
     using env_type = typename Stage::env;
     static constexpr kg_cuda_shape describe() {
         kg_cuda_shape s = shape_for<Stage>({Stage::loads::bytes, 0, 0, 1, 1});
-        s.signal_words = signal_words<state>;
+        s.look_back_words = look_back_words<state>;
         return s;
     }
     static constexpr kg_cuda_shape shape = describe();
@@ -25,7 +25,9 @@ template <class Stage> struct segments {
     };
 
     /* The elements that a thread takes at a time, so that their loads overlap. */
-    static constexpr unsigned turn = Stage::cost > 64 || sizeof(state) > 32 ? 2 : Stage::cost > 16 ? 4 : 8;
+    static constexpr unsigned per_iteration = Stage::cost > 64 || sizeof(state) > 32 ? 2
+                                              : Stage::cost > 16                     ? 4
+                                                                                     : 8;
 
     /* Member `member` of `members` takes every members-th element. */
     static KG_MEMBER state fold_share(const env_type &env, const segment &s, unsigned member,
@@ -33,16 +35,17 @@ template <class Stage> struct segments {
         accumulator<Stage> sum(env);
         int bad_site = -1;
         KG_NO_UNROLL
-        for (uint64_t k = member; k < s.length; k += turn * members) {
-            unsigned left = s.length - k < turn * members ? unsigned(s.length - k) : turn * members;
-            state values[turn];
+        for (uint64_t k = member; k < s.length; k += per_iteration * members) {
+            unsigned left =
+                s.length - k < per_iteration * members ? unsigned(s.length - k) : per_iteration * members;
+            state values[per_iteration];
             KG_UNROLL
-            for (unsigned u = 0; u < turn; u++) { /* the first stands in for those past the end */
+            for (unsigned u = 0; u < per_iteration; u++) { /* the first stands in for those past the end */
                 uint64_t at = uint64_t(s.begin) + k + (u * members < left ? u * members : 0);
                 values[u] = Stage::quiet_body(env, bad_site, s.in, int64_t(at)).value;
             }
             KG_UNROLL
-            for (unsigned u = 1; u < turn; u++)
+            for (unsigned u = 1; u < per_iteration; u++)
                 if (u * members < left) values[0] = Stage::combine(env, values[0], values[u]);
             sum.add(env, values[0]);
         }
@@ -54,13 +57,15 @@ template <class Stage> struct segments {
      */
     static KG_MEMBER void fold_in_warp(const env_type &env, const segment &mine, bool due, unsigned width,
                                        state &total) {
-        unsigned lane = lane_in_warp(), neighbours = KG_ALL_LANES >> (KG_WARP - width) << (lane & -width);
+        unsigned warp_lane = lane_in_warp(), neighbours = KG_ALL_LANES >> (KG_WARP - width)
+                                                                              << (warp_lane & -width);
         for (unsigned waiting; (waiting = kg_ballot(due)) != 0;) {
             int owner = kg_lowest_bit(waiting & neighbours);
-            segment s = kg_shuffle(mine, owner < 0 ? lane : unsigned(owner));
+            segment s = kg_shuffle(mine, owner < 0 ? warp_lane : unsigned(owner));
             if (owner < 0) s.length = 0;
-            state folded = fold_lanes<Stage>(env, fold_share(env, s, lane & (width - 1), width), width - 1);
-            if (owner == int(lane)) total = folded, due = false;
+            state folded =
+                fold_warp_lanes<Stage>(env, fold_share(env, s, warp_lane & (width - 1), width), width - 1);
+            if (owner == int(warp_lane)) total = folded, due = false;
         }
     }
 
@@ -101,19 +106,19 @@ template <class Stage> struct segments {
             mine.length = span.end > span.begin ? uint64_t(span.end) - uint64_t(span.begin) : 0;
         }
 
-        unsigned width = mine.length == 0               ? 0
-                         : kg_blocks_y() > 1            ? threads
-                         : mine.length <= lane_segment  ? 1
-                         : mine.length <= group_segment ? 8
-                         : mine.length <= warp_segment  ? KG_WARP
-                                                        : threads;
+        unsigned width = mine.length == 0                ? 0
+                         : kg_blocks_y() > 1             ? threads
+                         : mine.length <= thread_segment ? 1
+                         : mine.length <= group_segment  ? 8
+                         : mine.length <= warp_segment   ? KG_WARP
+                                                         : threads;
         state total = width == 1 ? fold_share(env, mine, 0, 1) : Stage::identity(env);
         KG_NO_UNROLL
-        for (unsigned lanes = 8; lanes <= KG_WARP; lanes *= 4)
-            fold_in_warp(env, mine, width == lanes, lanes, total);
+        for (unsigned warp_lanes = 8; warp_lanes <= KG_WARP; warp_lanes *= 4)
+            fold_in_warp(env, mine, width == warp_lanes, warp_lanes, total);
         fold_in_block(env, mine, width == threads, total);
         if (kg_blocks_y() > 1 && !gather_blocks<Stage, false>(p.env, p.team, total)) return;
-        run_finish<1, 1>(p, at, [&](int) { return total; });
+        run_epilogue<1, 1>(p, at, [&](int) { return total; });
     }
 };
 

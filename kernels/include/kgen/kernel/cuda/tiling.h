@@ -13,7 +13,7 @@ template <int Count> constexpr uint32_t low_bits = uint32_t((uint64_t(1) << Coun
 
 /* Where each stream has a thread's first element, and which of its elements exist. */
 template <class Stage> struct place {
-    int64_t at[stream_count<Stage>];
+    int64_t at[access_count<Stage>];
     uint32_t valid; /* bit pack * items + item. If any is set, the first is */
     bool whole;     /* each pack is full or empty */
 
@@ -21,24 +21,24 @@ template <class Stage> struct place {
 
     KG_MEMBER void advance(const map_parameters<Stage> &p, int row, int64_t steps) {
         KG_UNROLL
-        for (int k = 0; k < stream_count<Stage>; k++) at[k] += steps * p.rows[row][k];
+        for (int k = 0; k < access_count<Stage>; k++) at[k] += steps * p.rows[row][k];
     }
 
     /* One of its packs alone, or `Count` from there on. */
-    template <int Items, int Count = 1>
-    KG_MEMBER place pack(const map_parameters<Stage> &p, int which) const {
+    template <int Lanes, int Count = 1>
+    KG_MEMBER place vector(const map_parameters<Stage> &p, int which) const {
         place part = *this;
-        part.advance(p, KG_CUDA_PACK_STEP, which);
-        part.valid = valid >> which * Items & low_bits<Count * Items>;
+        part.advance(p, KG_CUDA_VECTOR_STEP, which);
+        part.valid = valid >> which * Lanes & low_bits<Count * Lanes>;
         return part;
     }
 
     /* The first item of each pack alone. */
-    template <int Packs, int Items> KG_MEMBER place first_items() const {
+    template <int Vectors, int Lanes> KG_MEMBER place first_lanes() const {
         place part = *this;
         part.valid = 0;
         KG_UNROLL
-        for (int u = 0; u < Packs; u++) part.valid |= uint32_t(has(u * Items)) << u;
+        for (int u = 0; u < Vectors; u++) part.valid |= uint32_t(has(u * Lanes)) << u;
         return part;
     }
 };
@@ -46,7 +46,7 @@ template <class Stage> struct place {
 template <class Stage> KG_INLINE place<Stage> origin(const map_parameters<Stage> &p) {
     place<Stage> start;
     KG_UNROLL
-    for (int k = 0; k < stream_count<Stage>; k++) start.at[k] = p.rows[KG_CUDA_BASE][k];
+    for (int k = 0; k < access_count<Stage>; k++) start.at[k] = p.rows[KG_CUDA_BASE][k];
     start.valid = 1;
     start.whole = true;
     return start;
@@ -55,7 +55,7 @@ template <class Stage> KG_INLINE place<Stage> origin(const map_parameters<Stage>
 /* The outer or the inner axes. */
 template <class Stage, bool Inner> struct group {
     static constexpr int first = Inner ? Stage::outer_axes : 0;
-    static constexpr int most_axes = Inner ? Stage::inner_axes : Stage::outer_axes;
+    static constexpr int max_axes = Inner ? Stage::inner_axes : Stage::outer_axes;
 
     static KG_MEMBER const kg_cuda_tiling &tiling(const map_parameters<Stage> &p) {
         return Inner ? p.plan.inner : p.plan.outer;
@@ -73,10 +73,10 @@ template <class Stage, bool Inner> struct group {
     static KG_MEMBER void walk(const map_parameters<Stage> &p, uint32_t tile, Visit visit) {
         auto step = [&](int a, uint32_t tile_on_axis) {
             const kg_cuda_axis &axis = p.axes[first + a];
-            uint32_t lane = (kg_thread() >> axis.lane_shift & axis.lane_mask) * axis.lane_step;
-            visit(a, tile_on_axis, int64_t(tile_on_axis) << axis.span_bits | lane);
+            uint32_t thread_offset = (kg_thread() >> axis.thread_shift & axis.thread_mask) * axis.thread_step;
+            visit(a, tile_on_axis, int64_t(tile_on_axis) << axis.span_bits | thread_offset);
         };
-        if constexpr (most_axes > 1) {
+        if constexpr (max_axes > 1) {
             KG_NO_UNROLL
             for (int a = tiling(p).rank - 1; a > 0; a--) {
                 const kg_cuda_divisor &tiles = p.axes[first + a].tiles;
@@ -89,7 +89,7 @@ template <class Stage, bool Inner> struct group {
     }
 
     /* Moves on from `from` to this thread's elements of `tile`. It has none if it had none there. */
-    template <int Packs, int Items>
+    template <int Vectors, int Lanes>
     static KG_MEMBER place<Stage> locate(const map_parameters<Stage> &p, place<Stage> from, uint32_t tile) {
         bool full = true;
         walk(p, tile, [&](int a, uint32_t tile_on_axis, int64_t index) {
@@ -97,35 +97,36 @@ template <class Stage, bool Inner> struct group {
             from.advance(p, KG_CUDA_STRIDES + first + a, index);
         });
         from.whole = true;
-        if (from.valid) from.valid = full ? low_bits<Packs * Items> : trim<Packs, Items>(p, tile, from.whole);
+        if (from.valid)
+            from.valid = full ? low_bits<Vectors * Lanes> : trim<Vectors, Lanes>(p, tile, from.whole);
         return from;
     }
 
     /* Which of this thread's elements exist, in a tile that may lie over an edge. */
-    template <int Packs, int Items>
+    template <int Vectors, int Lanes>
     static KG_MEMBER uint32_t trim(const map_parameters<Stage> &p, uint32_t tile, bool &whole) {
         const kg_cuda_tiling &t = tiling(p);
         constexpr int plenty = 1 << 30;
         bool inside = true;
-        int items_left = plenty, packs_left = plenty;
+        int lanes_left = plenty, vectors_left = plenty;
         walk(p, tile, [&](int a, uint32_t, int64_t index) {
             int64_t left = kg_live(p.axes[first + a].extent) - index;
             inside &= left > 0;
             int near = left < plenty ? int(left) : plenty;
-            if (most_axes == 1 || a == t.item_axis) items_left = near;
-            if (most_axes == 1 || a == t.pack_axis) packs_left = near;
+            if (max_axes == 1 || a == t.lane_axis) lanes_left = near;
+            if (max_axes == 1 || a == t.vector_axis) vectors_left = near;
         });
         if (!inside) return 0;
-        if (Packs * Items == 1 || (items_left > t.item_reach && packs_left > t.pack_reach))
-            return low_bits<Packs * Items>;
+        if (Vectors * Lanes == 1 || (lanes_left > t.lane_reach && vectors_left > t.vector_reach))
+            return low_bits<Vectors * Lanes>;
 
         uint32_t valid = 0;
         KG_NO_UNROLL
-        for (int pack = 0; pack < Packs && pack << t.pack_bits < packs_left; pack++) {
-            int left = items_left - (t.item_axis == t.pack_axis ? pack << t.pack_bits : 0);
-            int items = ((left - 1) >> t.item_bits) + 1;
-            whole &= items >= Items;
-            valid |= (items < Items ? (1u << items) - 1 : low_bits<Items>) << pack * Items;
+        for (int vector = 0; vector < Vectors && vector << t.vector_bits < vectors_left; vector++) {
+            int left = lanes_left - (t.lane_axis == t.vector_axis ? vector << t.vector_bits : 0);
+            int lanes = ((left - 1) >> t.lane_bits) + 1;
+            whole &= lanes >= Lanes;
+            valid |= (lanes < Lanes ? (1u << lanes) - 1 : low_bits<Lanes>) << vector * Lanes;
         }
         return valid;
     }
@@ -140,13 +141,14 @@ template <class Stage> KG_INLINE place<Stage> outer_element(const map_parameters
 }
 
 /* A pack of an inner tile from each of this thread's `rows`. */
-template <int Rows, int Items, class Stage>
-KG_INLINE place<Stage> pack_of_each(const map_parameters<Stage> &p, const place<Stage> &rows, uint32_t tile) {
-    uint32_t first_items = 0;
+template <int Rows, int Lanes, class Stage>
+KG_INLINE place<Stage> vector_of_each(const map_parameters<Stage> &p, const place<Stage> &rows,
+                                      uint32_t tile) {
+    uint32_t first_lanes = 0;
     KG_UNROLL
-    for (int u = 0; u < Rows; u++) first_items |= uint32_t(rows.has(u)) << u * Items;
-    place<Stage> at = inner<Stage>::template locate<1, Items>(p, rows, tile);
-    at.valid *= first_items;
+    for (int u = 0; u < Rows; u++) first_lanes |= uint32_t(rows.has(u)) << u * Lanes;
+    place<Stage> at = inner<Stage>::template locate<1, Lanes>(p, rows, tile);
+    at.valid *= first_lanes;
     return at;
 }
 

@@ -12,8 +12,8 @@ KG_INLINE KG_T KG_C(arg)(KG_Z z, kg_math math) { return KG_F(atan2)(z.im, z.re, 
 /* A power of 4 that takes z away from both ends of the range: 1 for nearly every z. */
 KG_INLINE KG_T KG_C(safe_scale)(KG_Z z) {
     KG_T size = KG_F(abs)(z.re) + KG_F(abs)(z.im);
-    KG_T up = size < KG_LEAST_NORMAL * KG_LIFT ? KG_LIFT * KG_LIFT : 1;
-    return size > 1 / KG_LEAST_NORMAL ? KG_K(0.25) : up;
+    KG_T up = size < KG_MIN_NORMAL * KG_LIFT ? KG_LIFT * KG_LIFT : 1;
+    return size > 1 / KG_MIN_NORMAL ? KG_K(0.25) : up;
 }
 
 /* Smith's method on scaled operands. Dividing by a real number divides each part. */

@@ -61,7 +61,7 @@ KG_INLINE KG_T KG_F(round)(KG_T a) {
 /* While the type holds the whole quotient, rounding makes it at most 1 too large. Either rest is exact. */
 KG_INLINE KG_T KG_F(fmod)(KG_T a, KG_T b, kg_math math) {
     KG_T size = KG_F(abs)(a), step = KG_F(abs)(b), times = KG_F(trunc)(size / step);
-    if (!kg_goes_short(math, (int)(times < KG_PICK(0x1p24F, 0x1p53)) & (int)(step < KG_INF)))
+    if (!kg_takes_fast_path(math, (int)(times < KG_PICK(0x1p24F, 0x1p53)) & (int)(step < KG_INF)))
         return KG_LIBM(fmod)(a, b);
     KG_T rest = KG_F(fma)(-times, step, size);
     return KG_F(copysign)(rest < 0 ? rest + step : rest, a);
@@ -75,7 +75,7 @@ KG_INLINE KG_T KG_F(mod)(KG_T a, KG_T b, kg_math math) {
 }
 
 KG_INLINE KG_T KG_F(div)(KG_T a, KG_T b, kg_math math) {
-    if (!kg_goes_short(math, b != 0) && b == 0) return a / b;
+    if (!kg_takes_fast_path(math, b != 0) && b == 0) return a / b;
     KG_T rest = KG_F(fmod)(a, b, math);
     KG_T nearly_whole = KG_F(sub)(KG_F(sub)(a, rest) / b, rest != 0 && (rest < 0) != (b < 0) ? 1 : 0);
     if (nearly_whole == 0) return KG_F(copysign)(0, a / b);
@@ -85,7 +85,7 @@ KG_INLINE KG_T KG_F(div)(KG_T a, KG_T b, kg_math math) {
 
 /* Neither 0, infinite nor NaN. */
 KG_INLINE bool KG_F(is_ordinary)(KG_T a) { return (int)(a != 0) & (int)KG_F(isfinite)(a); }
-KG_INLINE bool KG_F(is_below_normal)(KG_T a) { return KG_F(abs)(a) < KG_LEAST_NORMAL; }
+KG_INLINE bool KG_F(is_below_normal)(KG_T a) { return KG_F(abs)(a) < KG_MIN_NORMAL; }
 KG_INLINE KG_U KG_F(normalised_bits)(KG_T a) {
     return KG_F(bits)(a * (KG_F(is_below_normal)(a) ? KG_LIFT : 1));
 }
@@ -109,7 +109,7 @@ KG_INLINE KG_T KG_F(scale)(KG_T a, KG_U biased) {
 }
 
 KG_INLINE KG_T KG_F(ldexp)(KG_T a, int64_t n, kg_math math) {
-    if (kg_goes_short(math, (uint64_t)n + (KG_BIAS - 1) < 2 * KG_BIAS))
+    if (kg_takes_fast_path(math, (uint64_t)n + (KG_BIAS - 1) < 2 * KG_BIAS))
         return KG_F(mul)(a, KG_FROM_BITS(((KG_U)n + KG_BIAS) << KG_FRACTION));
     const int32_t reach = KG_BIAS + 2 * KG_FRACTION, span = 2 * reach;
     int32_t total = KG_F(exponent)(a) + (int32_t)kg_min_i64(kg_max_i64(n, -span), span);

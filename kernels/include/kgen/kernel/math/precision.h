@@ -18,7 +18,7 @@
 #define KG_SIGN ((KG_U)1 << KG_PICK(31, 63))
 #define KG_INF KG_FROM_BITS((KG_U)(2 * KG_BIAS + 1) << KG_FRACTION)
 #define KG_NAN KG_FROM_BITS((KG_U)(4 * KG_BIAS + 3) << (KG_FRACTION - 1))
-#define KG_LEAST_NORMAL KG_PICK(0x1p-126F, 0x1p-1022)
+#define KG_MIN_NORMAL KG_PICK(0x1p-126F, 0x1p-1022)
 #define KG_LIFT_LOG2 KG_PICK(24, 54) /* multiplying by KG_LIFT makes any subnormal normal */
 #define KG_LIFT KG_PICK(0x1p24F, 0x1p54)
 #define KG_LN2 KG_K(0.693147180559945309417)
@@ -56,7 +56,7 @@
 #undef KG_SIGN
 #undef KG_INF
 #undef KG_NAN
-#undef KG_LEAST_NORMAL
+#undef KG_MIN_NORMAL
 #undef KG_LIFT_LOG2
 #undef KG_LIFT
 #undef KG_LN2

@@ -19,18 +19,18 @@ typedef struct kg_math {
 #else
     /* If set, functions take every argument for a usual one, and make this nonzero where it was not. The
      * caller then discards the results, and computes them again without it. */
-    uint32_t *unusual;
+    uint32_t *outside_fast_domain;
 #endif
 } kg_math;
 
 /* Whether a function takes its short way, which is right only for usual arguments. Those take it in every
  * tuned loop, so that a result does not depend on its neighbours. */
-KG_INLINE bool kg_goes_short(KG_UNUSED kg_math math, KG_UNUSED bool usual) {
+KG_INLINE bool kg_takes_fast_path(KG_UNUSED kg_math math, KG_UNUSED bool in_fast_domain) {
 #ifdef __cplusplus
     return false;
 #else
-    if (!math.unusual) return math.kind != KG_MATH_LIBM && usual;
-    *math.unusual |= !usual;
+    if (!math.outside_fast_domain) return math.kind != KG_MATH_LIBM && in_fast_domain;
+    *math.outside_fast_domain |= !in_fast_domain;
     return true;
 #endif
 }

@@ -17,7 +17,7 @@ KG_INLINE KG_T KG_F(unbiased)(KG_U field, KG_T bias) {
 }
 
 KG_INLINE KG_F(binade) KG_F(split_binade)(KG_T x) {
-    bool lifted = x < KG_LEAST_NORMAL;
+    bool lifted = x < KG_MIN_NORMAL;
     KG_T normal = KG_F(select)(lifted, x * KG_LIFT, x);
     KG_U field = KG_F(centred_field)(normal);
     KG_T k = KG_F(unbiased)(field, KG_BIAS) - KG_F(select)(lifted, KG_LIFT_LOG2, 0);

@@ -62,9 +62,9 @@ KG_INLINE KG_F(angle) KG_F(angle_of_size)(KG_T x, kg_math math) {
     if (math.kind == KG_MATH_FAST)
         return (KG_F(angle)){KG_F(select)(a < KG_PICK(0x1p21F, 0x1p50), rough, a * 0), quarters};
     KG_F(angle) huge = KG_F(reduce_angle)(a);
-    bool usual = kg_goes_short(math, !(a >= KG_PICK(0x1p15F, 0x1p30)));
-    return (KG_F(angle)){KG_F(select)(usual, KG_F(fma)(n.value, -third_part, rough), huge.rest),
-                         usual ? quarters : huge.quarters};
+    bool in_fast_domain = kg_takes_fast_path(math, !(a >= KG_PICK(0x1p15F, 0x1p30)));
+    return (KG_F(angle)){KG_F(select)(in_fast_domain, KG_F(fma)(n.value, -third_part, rough), huge.rest),
+                         in_fast_domain ? quarters : huge.quarters};
 }
 
 /* The sine of rest + quarters * pi / 2. */

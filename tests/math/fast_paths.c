@@ -19,8 +19,8 @@ typedef struct subject {
 static void check_subject(const subject *s, real *x, real *y, const real (*odd)[2], int odd_count) {
     kg_array *out = test_empty();
     CHECK_OK(s->call(s, y, vector_of(s->dtype, x, SAMPLES), out));
-    const real *usual = test_read(out);
-    for (int i = 0; i < SAMPLES; i++) s->judge(s, x[i], y[i], usual[i]);
+    const real *in_fast_domain = test_read(out);
+    for (int i = 0; i < SAMPLES; i++) s->judge(s, x[i], y[i], in_fast_domain[i]);
     for (int k = 0; k < odd_count; k++) {
         int64_t at = k == 0 ? SAMPLES - 1 : test_random_below(SAMPLES);
         real kept[] = {x[at], y[at]};
@@ -31,7 +31,7 @@ static void check_subject(const subject *s, real *x, real *y, const real (*odd)[
         const real *got = test_read(in_place);
         s->judge(s, x[at], y[at], got[at]);
         for (int i = 0; i < SAMPLES; i++)
-            if (i != at) CHECK_EQ(ulps_between(s->dtype, got[i], usual[i]), 0);
+            if (i != at) CHECK_EQ(ulps_between(s->dtype, got[i], in_fast_domain[i]), 0);
         x[at] = kept[0];
         y[at] = kept[1];
     }
@@ -94,9 +94,9 @@ static void remainders(void) {
                                   {5, INFINITY}, {INFINITY, 2},      {1, NAN}};
     FOR_EACH(kg_dtype, dtype, KG_F32, KG_F64) FOR_EACH(int, function, DIV, MOD, FMOD) {
         real *x = test_values(SAMPLES), *y = test_values(SAMPLES);
-        int least = dtype == KG_F32 ? -148 : -1073, digits = dtype == KG_F32 ? 24 : 53;
+        int min = dtype == KG_F32 ? -148 : -1073, digits = dtype == KG_F32 ? 24 : 53;
         for (int i = 0; i < SAMPLES; i++) {
-            int scale = (int)test_random_below(60) + (i % 8 ? -30 : least);
+            int scale = (int)test_random_below(60) + (i % 8 ? -30 : min);
             real times = ldexpl(test_random_between(-0.99, 0.99), (int)test_random_below(digits + 1));
             y[i] = test_round(dtype, ldexpl(test_random_between(1, 2), scale) * (i & 4 ? -1 : 1));
             x[i] = nudged(dtype, y[i] * (i % 3 ? rintl(times) : times));
@@ -117,11 +117,11 @@ static void judge_ldexp(const subject *s, real x, real y, real got) {
 
 static void exponents(void) {
     FOR_EACH(kg_dtype, dtype, KG_F32, KG_F64) {
-        real most = dtype == KG_F32 ? 127 : 1023, *x = test_values(SAMPLES), *y = test_values(SAMPLES);
-        const real odd[][2] = {{0.75, most + 1}, {3, -most}, {0x1p-100, most + 90}, {1, -9000}};
+        real max = dtype == KG_F32 ? 127 : 1023, *x = test_values(SAMPLES), *y = test_values(SAMPLES);
+        const real odd[][2] = {{0.75, max + 1}, {3, -max}, {0x1p-100, max + 90}, {1, -9000}};
         oracle_arguments(&oracles[FUNCTION_hypot], dtype, SAMPLES, x, y);
         check_subject(&(subject){dtype, 0, call_ldexp, judge_ldexp}, x,
-                      test_random(KG_I32, SAMPLES, 1 - most, most), odd, COUNT_OF(odd));
+                      test_random(KG_I32, SAMPLES, 1 - max, max), odd, COUNT_OF(odd));
     }
 }
 

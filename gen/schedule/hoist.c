@@ -2,13 +2,13 @@
  * whatever else does not depend on every axis, so that it runs once. */
 #include "schedule/planner.h"
 
-typedef struct Lifting {
+typedef struct Hoisting {
     Planner *planner;
     const Stage *stage;
     Nodes axes;    /* and the batch, if the stage has it */
     Map always;    /* evaluated whatever the conditions are */
     Map in_bounds; /* part of the range's bounds, and so needed even if it is empty */
-} Lifting;
+} Hoisting;
 
 static void mark_always(Map *always, Node node) {
     if (!(node->traits & (HAS_LOOP | HAS_FOLD)) || !map_add(always, node)) return;
@@ -20,11 +20,11 @@ static bool is_batch_fold(Node node) {
 }
 
 /* The stage's axes that it depends on; false if it depends on anything narrower. */
-static bool find_axes(const Lifting *lifting, Node node, Nodes *axes) {
+static bool find_axes(const Hoisting *hoisting, Node node, Nodes *axes) {
     EACH (variable, node->free)
-        if (variable->variable->kind > VARIABLE_BATCH_SIZE && position_in(lifting->axes, variable) < 0)
+        if (variable->variable->kind > VARIABLE_BATCH_SIZE && position_in(hoisting->axes, variable) < 0)
             return false;
-    EACH (axis, lifting->axes)
+    EACH (axis, hoisting->axes)
         if (mentions(node, axis)) PUSH(*axes, axis);
     return true;
 }
@@ -42,9 +42,9 @@ static bool shrinks_an_array(Node reduction, Nodes axes) {
 }
 
 static bool continues(const Planner *planner, const Stage *stage, Node node) {
-    const Total *total = &stage->totals.items[0];
-    if (node->kind != NODE_FOLD || node->integer != FOLD_ANY_ORDER || node->monoid != total->monoid ||
-        argument(node, FOLD_IDENTITY) != total->identity || is_batch_fold(node) ||
+    const Accumulator *accumulator = &stage->accumulators.items[0];
+    if (node->kind != NODE_FOLD || node->integer != FOLD_ANY_ORDER || node->monoid != accumulator->monoid ||
+        argument(node, FOLD_IDENTITY) != accumulator->identity || is_batch_fold(node) ||
         stage->outer.count + stage->inner.count == MAX_STAGE_AXES)
         return false;
     Node begin = argument(node, BOUND_BEGIN);
@@ -53,9 +53,10 @@ static bool continues(const Planner *planner, const Stage *stage, Node node) {
 
 static void add_reduction(Planner *planner, Span span, Buffer *target, Nodes axes, Node node) {
     Stage stage = {STAGE_REDUCE, span, target->batched ? BATCH_OUTER : BATCH_NONE, .outer = axes};
-    PUSH(stage.totals,
-         (Total){node->monoid, argument(node, FOLD_IDENTITY), NULL, new_local(node->type, "total"), 0});
-    PUSH(stage.finish.stores, (Stream){STREAM_STORE, target, axes, boxed(LAST(stage.totals).variable)});
+    PUSH(stage.accumulators,
+         (Accumulator){node->monoid, argument(node, FOLD_IDENTITY), NULL, new_local(node->type, "total"), 0});
+    PUSH(stage.epilogue.stores,
+         (Access){ACCESS_STORE, target, axes, boxed(LAST(stage.accumulators).variable)});
     if (is_batch_fold(node)) {
         stage.batch = BATCH_INNER;
         node = argument(node, BOUND_BODY);
@@ -70,84 +71,84 @@ static void add_reduction(Planner *planner, Span span, Buffer *target, Nodes axe
         PUSH(stage.inner, stage_axis(planner, axes.count + stage.inner.count, length));
         node = open_binder(node, binary(PRIM_ADD, LAST(stage.inner), begin));
     }
-    LAST(stage.totals).value = node;
+    LAST(stage.accumulators).value = node;
     add_stage(planner, stage);
 }
 
-static bool is_inside_range(const Lifting *lifting, Node node) {
-    return lifting->stage->range && !map_get(&lifting->in_bounds, node);
+static bool is_inside_range(const Hoisting *hoisting, Node node) {
+    return hoisting->stage->range && !map_get(&hoisting->in_bounds, node);
 }
 
 /* Can a node over these axes tell whether the stage's range is empty? */
-static bool sees_range(const Lifting *lifting, Node node, Nodes axes) {
-    Node bounds = make_tuple(NODES(lifting->stage->begin, lifting->stage->end));
-    EACH (axis, lifting->axes)
+static bool sees_range(const Hoisting *hoisting, Node node, Nodes axes) {
+    Node bounds = make_tuple(NODES(hoisting->stage->begin, hoisting->stage->end));
+    EACH (axis, hoisting->axes)
         if (mentions(bounds, axis) && position_in(axes, axis) < 0) return false;
     return !(mentions(bounds, batch_variable()) && (node->traits & HAS_BATCH_FOLD));
 }
 
 /* What leaves a loop runs even if that loop is empty, and must then report no bad index. Only its checks are
  * guarded, so that its own loops can still be lifted. */
-static Node guarded(const Lifting *lifting, Node node, Nodes axes) {
+static Node guarded(const Hoisting *hoisting, Node node, Nodes axes) {
     if (is_total(NULL, node)) return node;
     Node needed = bool_constant(true);
-    EACH (axis, lifting->axes) {
+    EACH (axis, hoisting->axes) {
         Node length = axis == batch_variable() ? batch_size() : axis->variable->end;
         if (position_in(axes, axis) < 0) needed = both(needed, binary(PRIM_LESS, index_constant(0), length));
     }
-    if (is_inside_range(lifting, node) && sees_range(lifting, node, axes))
-        needed = both(needed, binary(PRIM_LESS, lifting->stage->begin, lifting->stage->end));
+    if (is_inside_range(hoisting, node) && sees_range(hoisting, node, axes))
+        needed = both(needed, binary(PRIM_LESS, hoisting->stage->begin, hoisting->stage->end));
     return faults_only_if(needed, node);
 }
 
-static Node lifted(const Lifting *lifting, Node node, Nodes axes, bool reduces) {
-    Planner *planner = lifting->planner;
-    node = guarded(lifting, node, axes);
+static Node hoisted(const Hoisting *hoisting, Node node, Nodes axes, bool reduces) {
+    Planner *planner = hoisting->planner;
+    node = guarded(hoisting, node, axes);
     bool batched = position_in(axes, batch_variable()) >= 0;
     axes.count -= batched;
     Nodes lengths = lengths_of(axes), own_axes = stage_axes(planner, lengths);
     Node value = substitute(node, axes, own_axes), key = make_tuple(concatenate(NODES(value), own_axes));
-    Buffer *target = map_get(&planner->lifted, key);
+    Buffer *target = map_get(&planner->hoisted, key);
     if (!target) {
         target = new_scratch("totals", boxed(value)->type, batched, lengths);
         if (reduces)
-            add_reduction(planner, lifting->stage->span, target, own_axes, value);
+            add_reduction(planner, hoisting->stage->span, target, own_axes, value);
         else
-            add_map(planner, lifting->stage->span, target, own_axes, own_axes, boxed(value));
-        map_put(&planner->lifted, key, target);
+            add_map(planner, hoisting->stage->span, target, own_axes, own_axes, boxed(value));
+        map_put(&planner->hoisted, key, target);
     }
     return unboxed(load(target, axes), node->type);
 }
 
-static Node lifting_rule(Rewriter *rewriter, Node node) {
-    const Lifting *lifting = rewriter->context;
+static Node hoisting_rule(Rewriter *rewriter, Node node) {
+    const Hoisting *hoisting = rewriter->context;
     Nodes axes = {0};
     if (!(node->traits & HAS_LOOP)) return node;
     if (node->kind == NODE_LAMBDA || (node->kind == NODE_FOLD && node->integer == FOLD_CONTINUED) ||
-        !find_axes(lifting, node, &axes) || (axes.count > MAX_AXES && !is_batch_fold(node)) ||
-        !(map_get(&lifting->always, node) || is_batch_fold(node) || is_total(NULL, node)))
+        !find_axes(hoisting, node, &axes) || (axes.count > MAX_AXES && !is_batch_fold(node)) ||
+        !(map_get(&hoisting->always, node) || is_batch_fold(node) || is_total(NULL, node)))
         return rewrite_arguments(rewriter, node);
-    if (is_inside_range(lifting, node) && !is_batch_fold(node) && !sees_range(lifting, node, axes) &&
+    if (is_inside_range(hoisting, node) && !is_batch_fold(node) && !sees_range(hoisting, node, axes) &&
         !is_total(NULL, node))
         return rewrite_arguments(rewriter, node);
-    bool fewer = axes.count < lifting->axes.count || lifting->stage->range;
+    bool fewer = axes.count < hoisting->axes.count || hoisting->stage->range;
     bool reduces = node->kind == NODE_FOLD && node->integer == FOLD_ANY_ORDER && !is_short_range(node) &&
                    needs_only_uniforms(argument(node, FOLD_IDENTITY));
     if (reduces &&
-        (fewer || is_batch_fold(node) || lifting->stage->kind == STAGE_MAP || shrinks_an_array(node, axes)))
-        return lifted(lifting, node, axes, true);
+        (fewer || is_batch_fold(node) || hoisting->stage->kind == STAGE_MAP || shrinks_an_array(node, axes)))
+        return hoisted(hoisting, node, axes, true);
     /* The parts of a tuple are lifted on their own, so that a scatter's stays in one piece. */
-    bool whole = fewer && node->kind != NODE_MAKE && node != lifting->stage->item;
-    return whole ? lifted(lifting, node, axes, false) : rewrite_arguments(rewriter, node);
+    bool whole = fewer && node->kind != NODE_MAKE && node != hoisting->stage->item;
+    return whole ? hoisted(hoisting, node, axes, false) : rewrite_arguments(rewriter, node);
 }
 
-void lift_loops(Planner *planner, Stage *stage) {
-    Lifting lifting = {planner, stage, .axes = axes_of(stage, false)};
-    if (stage->batch != BATCH_NONE) PUSH(lifting.axes, batch_variable());
+void hoist_loops(Planner *planner, Stage *stage) {
+    Hoisting hoisting = {planner, stage, .axes = axes_of(stage, false)};
+    if (stage->batch != BATCH_NONE) PUSH(hoisting.axes, batch_variable());
     Roots roots = roots_of(stage, false);
-    EACH (root, roots) mark_always(&lifting.always, *root);
+    EACH (root, roots) mark_always(&hoisting.always, *root);
     Nodes bounds = stage->range ? reachable(NODES(stage->begin, stage->end), HAS_LOOP) : (Nodes){0};
-    EACH (node, bounds) map_add(&lifting.in_bounds, node);
-    Rewriter rewriter = {lifting_rule, .context = &lifting};
+    EACH (node, bounds) map_add(&hoisting.in_bounds, node);
+    Rewriter rewriter = {hoisting_rule, .context = &hoisting};
     EACH (root, roots) *root = rewrite(&rewriter, *root);
 }

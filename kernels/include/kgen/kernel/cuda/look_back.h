@@ -1,50 +1,50 @@
 /* Passing states between the blocks of one launch. A block waits only for blocks with lower numbers, which
  * the device has started before it. */
-#ifndef KGEN_KERNEL_CUDA_SIGNALS_H
-#define KGEN_KERNEL_CUDA_SIGNALS_H
+#ifndef KGEN_KERNEL_CUDA_LOOK_BACK_H
+#define KGEN_KERNEL_CUDA_LOOK_BACK_H
 #include <kgen/kernel/cuda/fold.h>
 
 namespace kg {
 
-template <class State> constexpr int signal_words = int(sizeof(State) + 3) / 4;
+template <class State> constexpr int look_back_words = int(sizeof(State) + 3) / 4;
 
 /* Hundreds of blocks poll a chain's latest slots, and would hold up the stores to any others nearby. */
-template <class State> constexpr int chained_pitch = larger(8, signal_words<State>);
+template <class State> constexpr int chained_pitch = max(8, look_back_words<State>);
 
 /* How many values wait in shared memory for each thread of a chained block. A larger one waits in registers.
  */
-template <class Value> constexpr int stash_room = stash_bytes / int(sizeof(Value));
+template <class Value> constexpr int staging_capacity = staging_bytes / int(sizeof(Value));
 
 /* The shape of a kernel whose blocks pass a `State` on while their `Value`s wait. */
-template <class Stage, class Value, class State> constexpr kg_cuda_shape chained_shape(int most_packs) {
+template <class Stage, class Value, class State> constexpr kg_cuda_shape chained_shape(int max_vectors) {
     kg_cuda_shape s =
-        shape_for<Stage>({Stage::loads::bytes, 64, 128, smaller(16, stash_room<Value>), most_packs});
-    s.rounds = larger(1, stash_room<Value> / (s.packs * s.items));
-    s.signal_words = chained_pitch<State>;
+        shape_for<Stage>({Stage::loads::bytes, 64, 128, min(16, staging_capacity<Value>), max_vectors});
+    s.rounds = max(1, staging_capacity<Value> / (s.vectors * s.lanes));
+    s.look_back_words = chained_pitch<State>;
     return s;
 }
 
 /* Every word carries the launch's epoch beside 32 bits of the state, so it needs no fence and no reset. A
  * slot has `Pitch` words. */
-template <class State, int Pitch = signal_words<State>>
+template <class State, int Pitch = look_back_words<State>>
 KG_INLINE void publish(const kg_cuda_teamwork &team, uint64_t slot, const State &state) {
-    constexpr int count = signal_words<State>;
+    constexpr int count = look_back_words<State>;
     uint32_t pieces[count] = {};
     memcpy(pieces, &state, sizeof state);
     KG_UNROLL
     for (int i = 0; i < count; i++)
-        kg_store_relaxed(team.signals + slot * Pitch + i, uint64_t(team.epoch) << 32 | pieces[i]);
+        kg_store_relaxed(team.look_back_status + slot * Pitch + i, uint64_t(team.epoch) << 32 | pieces[i]);
 }
 
-template <class State, int Pitch = signal_words<State>>
+template <class State, int Pitch = look_back_words<State>>
 KG_INLINE State await(const kg_cuda_teamwork &team, uint64_t slot) {
-    constexpr int count = signal_words<State>;
+    constexpr int count = look_back_words<State>;
     uint32_t pieces[count];
     for (;; kg_pause()) {
         bool ready = true;
         KG_UNROLL
         for (int i = 0; i < count; i++) {
-            uint64_t word = kg_load_relaxed(team.signals + slot * Pitch + i);
+            uint64_t word = kg_load_relaxed(team.look_back_status + slot * Pitch + i);
             ready &= word >> 32 == team.epoch;
             pieces[i] = uint32_t(word);
         }
@@ -86,9 +86,9 @@ template <class Monoid, class Env>
 KG_INLINE typename Monoid::state look_back(const Env &env, const kg_cuda_teamwork &team, uint64_t first_slot,
                                            uint32_t block, const typename Monoid::state &total) {
     using state = typename Monoid::state;
-    constexpr unsigned radix = 1u << look_back_bits, most_levels = 31 / look_back_bits + 1;
+    constexpr unsigned radix = 1u << look_back_bits, max_levels = 31 / look_back_bits + 1;
     constexpr int pitch = chained_pitch<state>;
-    KG_SHARED(folded, state[most_levels]);
+    KG_SHARED(folded, state[max_levels]);
     auto slot = [&](unsigned level, uint32_t entry) {
         uint32_t slots = 2 * team.blocks.value;
         return first_slot + (slots - (slots >> level)) + entry;
@@ -97,19 +97,22 @@ KG_INLINE typename Monoid::state look_back(const Env &env, const kg_cuda_teamwor
     if (kg_thread() == 0) publish<state, pitch>(team, slot(0, block), total);
     /* The slots have left the cache since the last launch, and a poll should not have to wait for memory. */
     if (uint32_t later = block + slots_ahead, level = kg_thread(); level < 2 && later < team.blocks.value)
-        kg_prefetch_line(int64_t(team.signals + slot(level, later >> level * look_back_bits) * pitch));
+        kg_prefetch_line(
+            int64_t(team.look_back_status + slot(level, later >> level * look_back_bits) * pitch));
     unsigned levels = unsigned(kg_highest_bit(block) + look_back_bits) / look_back_bits,
-             lane = lane_in_warp();
+             warp_lane = lane_in_warp();
     KG_NO_UNROLL
     for (unsigned level = warp_in_block(); level < levels; level += warps) {
         uint32_t entry = block >> level * look_back_bits, digit = entry % radix;
         uint64_t covered = uint64_t(radix) << level * look_back_bits;
         bool completes = ((block + 1) & (covered - 1)) == 0;
         state value = Monoid::identity(env);
-        if (lane < digit + completes) value = await<state, pitch>(team, slot(level, entry - digit + lane));
-        value = scan_lanes<Monoid>(env, value, KG_WARP);
-        if (completes && lane == digit) publish<state, pitch>(team, slot(level + 1, entry / radix), value);
-        if (lane == (digit ? digit - 1 : 0)) folded[level] = value;
+        if (warp_lane < digit + completes)
+            value = await<state, pitch>(team, slot(level, entry - digit + warp_lane));
+        value = scan_warp_lanes<Monoid>(env, value, KG_WARP);
+        if (completes && warp_lane == digit)
+            publish<state, pitch>(team, slot(level + 1, entry / radix), value);
+        if (warp_lane == (digit ? digit - 1 : 0)) folded[level] = value;
     }
     kg_sync_block();
 

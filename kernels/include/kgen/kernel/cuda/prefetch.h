@@ -1,6 +1,6 @@
 /* Fetching dense inputs ahead of the blocks that need them. */
-#ifndef KGEN_KERNEL_CUDA_FORERUN_H
-#define KGEN_KERNEL_CUDA_FORERUN_H
+#ifndef KGEN_KERNEL_CUDA_PREFETCH_H
+#define KGEN_KERNEL_CUDA_PREFETCH_H
 #include <kgen/kernel/cuda/stage.h>
 
 namespace kg {
@@ -9,7 +9,7 @@ namespace kg {
  * later block, as far as the L2 cache. */
 KG_INLINE void fetch_ahead(const kg_cuda_plan &plan) {
     KG_UNROLL
-    for (const kg_cuda_forerun &run : plan.foreruns) {
+    for (const kg_cuda_prefetch &run : plan.prefetches) {
         if (kg_block_x() >= run.blocks) return;
         int64_t start = run.start + int64_t(kg_block_x()) * run.bytes;
         KG_NO_UNROLL

@@ -1,7 +1,7 @@
 /* Chooses the kind of a scatter's accumulators, and finds where its places lie within an element by walking
  * the path to them. For `y[b].v[j] += x`, where v is an f32[3] at byte 4 of 20, there are 3 places, at 4
  * bytes plus a multiple of 4. */
-#include "emit/accumulators.h"
+#include "emit/scatter_accumulators.h"
 
 #include "emit/printer.h"
 
@@ -29,7 +29,7 @@ static Places find_places(const Update *update) {
     return places;
 }
 
-const char *accumulator_initialiser(const Stage *stage) {
+const char *scatter_accumulator_initialiser(const Stage *stage) {
     const Update *update = &stage->target->update;
     const Type *type = update->place->type, *part = type->kind == TYPE_COMPLEX ? type->element : type;
     const char *kind = update->monoid == MONOID_MUL ? "PRODUCT" : part->size == 8 ? "COMPENSATED" : "SUM";

@@ -1,12 +1,12 @@
 /* Several elements that move in the widest accesses. */
-#ifndef KGEN_KERNEL_CUDA_PACKS_H
-#define KGEN_KERNEL_CUDA_PACKS_H
+#ifndef KGEN_KERNEL_CUDA_VECTORS_H
+#define KGEN_KERNEL_CUDA_VECTORS_H
 #include <kgen/kernel/cuda/stage.h>
 
 namespace kg {
 
 /* The widest access that `Bytes` is a multiple of. */
-template <int Bytes> constexpr int access_bytes = smaller(Bytes & -Bytes, KG_CUDA_PACK_BYTES);
+template <int Bytes> constexpr int access_bytes = min(Bytes & -Bytes, KG_CUDA_VECTOR_BYTES);
 template <int Bytes>
 using word_for = either<Bytes % 4 == 0, uint32_t, either<Bytes % 2 == 0, uint16_t, uint8_t>>;
 
@@ -18,14 +18,14 @@ template <class To, class From> KG_INLINE To reinterpret(const From &from) {
 }
 
 /* Raw words, so that nothing waits for a load until a body needs its element. */
-template <class T, int Items> struct __attribute__((may_alias)) word_pack {
-    using word = word_for<Items * sizeof(T)>;
+template <class T, int Lanes> struct __attribute__((may_alias)) word_vector {
+    using word = word_for<Lanes * sizeof(T)>;
     using unit = word_for<sizeof(T)>;
     static constexpr int units = sizeof(T) / sizeof(unit), per_word = sizeof(word) / sizeof(unit);
     struct spread {
-        unit units[word_pack::units];
+        unit units[word_vector::units];
     };
-    alignas(access_bytes<Items * sizeof(T)>) word words[Items * units / per_word];
+    alignas(access_bytes<Lanes * sizeof(T)>) word words[Lanes * units / per_word];
 
     static constexpr int words_at_once = access_bytes<sizeof words> / 4;
 
@@ -35,7 +35,7 @@ template <class T, int Items> struct __attribute__((may_alias)) word_pack {
             for (unsigned i = 0; i < sizeof words / 4; i += words_at_once)
                 kg_load_words<words_at_once>(words + i, address + 4 * i);
         } else {
-            *this = *kg_global<const word_pack>(address);
+            *this = *kg_global<const word_vector>(address);
         }
     }
     KG_MEMBER void store(int64_t address) const {
@@ -44,25 +44,25 @@ template <class T, int Items> struct __attribute__((may_alias)) word_pack {
             for (unsigned i = 0; i < sizeof words / 4; i += words_at_once)
                 kg_store_words<words_at_once>(address + 4 * i, words + i);
         } else {
-            *kg_global<word_pack>(address) = *this;
+            *kg_global<word_vector>(address) = *this;
         }
     }
 
-    KG_MEMBER T get(int item) const {
+    KG_MEMBER T get(int lane) const {
         spread value;
         KG_UNROLL
         for (int i = 0; i < units; i++) {
-            int k = item * units + i;
+            int k = lane * units + i;
             value.units[i] = unit(words[k / per_word] >> k % per_word * 8 * sizeof(unit));
         }
         return reinterpret<T>(value);
     }
     /* Items are set in order. */
-    KG_MEMBER void set(int item, T element) {
+    KG_MEMBER void set(int lane, T element) {
         spread value = reinterpret<spread>(element);
         KG_UNROLL
         for (int i = 0; i < units; i++) {
-            int k = item * units + i;
+            int k = lane * units + i;
             word below = k % per_word ? words[k / per_word] : 0;
             words[k / per_word] = word(below | word(value.units[i]) << k % per_word * 8 * sizeof(unit));
         }
@@ -70,7 +70,7 @@ template <class T, int Items> struct __attribute__((may_alias)) word_pack {
 };
 
 /* For single elements that no wider access would help. */
-template <class T> struct plain_pack {
+template <class T> struct plain_vector {
     T element;
     KG_MEMBER void load(int64_t address) { element = *kg_global<const T>(address); }
     KG_MEMBER void store(int64_t address) const { *kg_global<T>(address) = element; }
@@ -78,10 +78,11 @@ template <class T> struct plain_pack {
     KG_MEMBER void set(int, const T &value) { element = value; }
 };
 
-template <class T, int Items>
-constexpr bool worth_packing = Items > 1 || (sizeof(T) <= 64 && access_bytes<sizeof(T)> > int(alignof(T)));
-template <class T, int Items>
-using pack = either<worth_packing<T, Items>, word_pack<T, Items>, plain_pack<T>>;
+template <class T, int Lanes>
+constexpr bool worth_vectorising = Lanes > 1 ||
+                                   (sizeof(T) <= 64 && access_bytes<sizeof(T)> > int(alignof(T)));
+template <class T, int Lanes>
+using vector_of = either<worth_vectorising<T, Lanes>, word_vector<T, Lanes>, plain_vector<T>>;
 
 } // namespace kg
 #endif
