@@ -65,11 +65,5 @@ Node refuse_store(Checker *checker, Value value, const Type *type, const char *t
     advise_declaration(checker, from, type, target);
     bool is_untyped_var = checker->frame->assigned_var && !checker->frame->assigned_var->type.span.source;
     if (offers_cast && !is_untyped_var) advise_cast(checker, from, type, excerpt(value.span));
-    keep_integer_power(checker, value);
     return poison();
-}
-
-void keep_integer_power(Checker *checker, Value value) {
-    Span exponent = origin_of(value).negative_exponent;
-    if (exponent.source) add_edit(checker->report, exponent, format("i32(%s)", span_text(exponent)));
 }

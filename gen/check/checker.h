@@ -54,6 +54,12 @@ typedef struct Frame {
     struct Frame *outer;
 } Frame;
 
+/* A pow of an integer with a negative literal exponent, which is a float. */
+typedef struct Fraction {
+    const Item *item;
+    Span call, exponent;
+} Fraction;
+
 typedef struct Checker {
     Report *report;
     Interner *names;
@@ -66,8 +72,9 @@ typedef struct Checker {
     Map settled;   /* for each type, what expressions of literals are in it */
     Map vanishing; /* expressions of literals that hold one which is 0 or infinite as an f32, and that one */
     Map values;    /* what expressions were when they were last checked; see checked_value */
-    Map sites;     /* by their text */
-    Map open;      /* items being checked, to find cycles */
+    LIST(Fraction) fractions;
+    Map sites; /* by their text */
+    Map open;  /* items being checked, to find cycles */
 } Checker;
 
 /* ---- names.c */
@@ -142,8 +149,6 @@ void expect_written_type(Checker *checker, const TypeSyntax *syntax);
 /* The name by which a cast to that place's type works in every specialisation. */
 const char *type_as_written(Checker *checker, const Type *type);
 Node refuse_store(Checker *checker, Value value, const Type *type, const char *target, bool offers_cast);
-/* After an error about a float where an integer is needed: the edit, if pow(i, -1) has made it a float. */
-void keep_integer_power(Checker *checker, Value value);
 
 /* ---- origins.c */
 Value trace_origin(Checker *checker, const Expr *expr, Value value);
@@ -193,6 +198,10 @@ bool is_negative_literal(Value value);
 Node power(Node base, Node exponent, Node as_written);
 /* Converts an integer to a float, so that its powers with negative exponents are fractions and not 0. */
 Node with_fractions(Node integer, const Type *type);
+
+/* After an item has had an error with no edit. Such a pow was an integer in version 0.1, so it may be the
+ * cause. */
+void point_out_fractions(Checker *checker, int first_of_item);
 
 /* ---- comparisons.c */
 Node compare(Checker *checker, Prim prim, Value a, Value b, Name symbol, Span span);

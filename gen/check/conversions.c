@@ -82,15 +82,26 @@ static Node settle(Checker *checker, Node node, const Type *type, Span span) {
     return settling.failed ? poison() : convert(type, node);
 }
 
-/* `node` is the value as it was settled, in f32 if the type is a half. */
+/* What a constant that the node may choose becomes in a half: 0 or an infinity, or NULL if all keep their
+ * size. */
+static Node lost_in_half(Node node, const Type *half, int depth) {
+    enum { MAX_DEPTH = 8 };
+    if (node->kind == NODE_SELECT && depth < MAX_DEPTH) {
+        Node lost = lost_in_half(argument(node, 1), half, depth + 1);
+        return lost ? lost : lost_in_half(argument(node, 2), half, depth + 1);
+    }
+    if (!is_constant(node) || is_zero_or_infinite(node->real)) return NULL;
+    double rounded = rounded_to_half(half, node->real);
+    return is_zero_or_infinite(rounded) ? real_constant(&type_f32, rounded) : NULL;
+}
+
+/* `node` is the value with its literals settled. */
 static void check_literal_range(Checker *checker, Value value, Node node, const Type *type) {
     Node lost = real_type(read_type(type)) == &type_f32 ? map_get(&checker->vanishing, value.node) : NULL;
-    double result = lost                                           ? lost->real
-                    : type->kind == TYPE_HALF && is_constant(node) ? rounded_to_half(type, node->real)
-                                                                   : 1;
-    if (origin_of(value).is_lossy || (!lost && !vanishes(checker, value.node, result, value.span))) return;
+    if (!lost && type->kind == TYPE_HALF && node->type == &type_f32) lost = lost_in_half(node, type, 0);
+    if (!lost || origin_of(value).is_lossy) return;
     fail(checker, value.span, "a number here is too %s for %s, and would be %s",
-         result == 0 ? "small" : "large", real_type(type)->name, result == 0 ? "0" : "infinite");
+         lost->real == 0 ? "small" : "large", real_type(type)->name, lost->real == 0 ? "0" : "infinite");
     offer_cast(checker, value.span, type, "use a number in that type's range, or a wider type");
 }
 
@@ -99,10 +110,9 @@ Node as_type(Checker *checker, Value value, const Type *type) {
     if (failed(value) || is_poison(type)) return poison();
     if (from == type) return value.node;
     check_conversion_of(checker, value, type);
-    if (!from->weak)
-        return !is_whole(type) && find_loss(value, LOSS_FRACTION) ? with_fractions(value.node, type)
-                                                                  : convert(type, value.node);
-    Node node = settle(checker, value.node, read_type(type), value.span);
+    if (!from->weak && !is_whole(type) && find_loss(value, LOSS_FRACTION))
+        return with_fractions(value.node, type);
+    Node node = from->weak ? settle(checker, value.node, read_type(type), value.span) : value.node;
     if (is_poison(node->type)) return node;
     check_literal_range(checker, value, node, type);
     return convert(type, node);
@@ -184,6 +194,5 @@ Node as_index(Checker *checker, Value value, const char *what) {
     else if (type_of(value)->kind <= TYPE_REAL)
         add_help(checker->report, "write i64(%s)%s", excerpt(value.span),
                  is_whole(type_of(value)) ? "" : ", which drops the fraction");
-    keep_integer_power(checker, value);
     return poison();
 }

@@ -199,7 +199,7 @@ static Value pass_value(Checker *checker, const Item *fn, int at, Formal formal,
     const char *target = format("the parameter '%s' of '%s'", parameter->name.text, fn->name.text);
     Value passed = with_node(value, coerce(checker, value, formal.type, target));
     if (failed(passed) || !(is_integer(formal.type) || is_inferred(fn, &parameter->type))) return passed;
-    if (is_inferred(fn, &parameter->type) && is_integer(formal.type) && is_widened(value) &&
+    if (is_inferred(fn, &parameter->type) && formal.type == &type_i32 && is_widened(value) &&
         formal.type->size < type_of(value)->size) {
         fail(checker, value.span, "this may not fit in %s, which is the type that '%s' gets from it",
              formal.type->name, fn->name.text);

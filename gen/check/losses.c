@@ -16,8 +16,7 @@ enum { MAX_LOSSES = 8 };
 Origin origin_of(Value value) { return value.origin ? *value.origin : (Origin){.span = value.span}; }
 
 Value with_origin(Value value, Origin origin) {
-    bool says_nothing =
-        !origin.losses.count && !origin.is_lossy && !origin.nominal && !origin.negative_exponent.source;
+    bool says_nothing = !origin.losses.count && !origin.is_lossy && !origin.nominal;
     value.origin = says_nothing ? NULL : duplicate(&origin, sizeof origin);
     return value;
 }
@@ -60,6 +59,10 @@ void offer_cast(Checker *checker, Span span, const Type *type, const char *cure)
     /* In a generic item the type may differ between specialisations. */
     const char *function = checker->frame->item->variables.count ? "lossy" : default_type(type)->name;
     bool needs_space = span.begin && isalnum((unsigned char)span.source->text[span.begin - 1]);
+    if (find_item(checker, NAMES_OF_CALLABLES, (Name){intern_string(checker->names, function), span})) {
+        add_help(checker->report, "%s; if the loss is meant, rename your own '%s'", cure, function);
+        return;
+    }
     add_help(checker->report, "%s; if the loss is meant, write %s(%s)", cure, function, excerpt(span));
     add_edit(checker->report, span, format("%s%s(%s)", needs_space ? " " : "", function, span_text(span)));
 }

@@ -16,6 +16,22 @@ static void check_constant(Checker *checker, const Item *item) {
         PUSH(checker->module->constants, (Constant){item, is_whole(node->type) ? value.node : node});
 }
 
+static void check_item(Checker *checker, const Item *item) {
+    const Report *report = checker->report;
+    int without_edit = report->errors - report->edits.count, fractions = checker->fractions.count;
+    checker->frame = &(Frame){.item = item};
+    if (item->kind == ITEM_OP)
+        PUSH(checker->module->ops, check_op(checker, item));
+    else if (item->kind == ITEM_CONST)
+        check_constant(checker, item);
+    else if (item->kind == ITEM_FN)
+        check_unused_fn(checker, item);
+    else
+        find_types(checker, item->name);
+    checker->frame = NULL;
+    if (report->errors - report->edits.count > without_edit) point_out_fractions(checker, fractions);
+}
+
 Module *check_module(const File *file, Interner *names, Report *report) {
     forget_types();
     forget_nodes();
@@ -23,17 +39,9 @@ Module *check_module(const File *file, Interner *names, Report *report) {
     Module *module = NEW(Module, file, .name = file->module.text);
     Checker checker = {report, names, .module = module};
     report_duplicates(&checker, file);
-    EACH (item, file->items) {
-        checker.frame = &(Frame){.item = item};
-        if (item->broken) continue;
-        if (item->kind == ITEM_OP)
-            PUSH(module->ops, check_op(&checker, item));
-        else if (item->kind == ITEM_CONST)
-            check_constant(&checker, item);
-        else if (item->kind != ITEM_FN)
-            find_types(&checker, item->name);
-    }
-    EACH (item, file->items)
-        if (item->kind == ITEM_FN && !item->broken) check_unused_fn(&checker, item);
+    /* A fn is checked where it is called, so those that nothing calls come last. */
+    for (int fns = 0; fns <= 1; fns++)
+        EACH (item, file->items)
+            if (!item->broken && (item->kind == ITEM_FN) == fns) check_item(&checker, item);
     return module;
 }

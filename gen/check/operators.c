@@ -91,7 +91,7 @@ Value apply_primitive(Checker *checker, Prim prim, Values operands, Name name, S
     result.node = compute(prim, nodes, operands);
     if (prim == PRIM_POW && type->weak && is_whole(type_of(operands.items[0])) &&
         is_negative_literal(LAST(operands)))
-        return with_origin(result, (Origin){span, .negative_exponent = LAST(operands).span});
+        PUSH(checker->fractions, (Fraction){checker->frame->item, span, LAST(operands).span});
     return promoted_as(result, promotion);
 }
 

@@ -6,7 +6,7 @@
 /* A step that lost information. It is harmless until the value turns into a type that could have held it. */
 typedef enum LossKind {
     LOSS_REMAINDER, /* an integer `/` */
-    LOSS_FRACTION,  /* an integer pow whose exponent may be negative */
+    LOSS_FRACTION,  /* an integer pow that may be a fraction, or too large for its type */
     LOSS_SIGN,      /* a `<<` of a narrow integer that may reach the sign bit of i32 */
     LOSS_DIGITS,    /* an integer that was rounded to f32 */
     LOSS_ARGUMENT   /* within a fn: whatever the argument for a parameter has lost */
@@ -30,8 +30,6 @@ typedef struct Origin {
      * one that it is computed in, and the values that it can take. See promotion.c. */
     const Type *nominal;
     Interval range;
-    /* Of pow(integer, negative literal), which is a float: its exponent. */
-    Span negative_exponent;
 } Origin;
 
 #endif

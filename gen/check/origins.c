@@ -78,7 +78,8 @@ static Losses add_own_loss(Checker *checker, Losses losses, const Expr *expr, Va
     if (is_operator(expr, " / ")) return add_division_loss(losses, *a, *b, expr->span);
     if (is_operator(expr, " << ") && is_narrow(*a) && is_constant(b->node) && !is_narrow(result))
         return with_loss(losses, NEW(Loss, LOSS_SIGN, .span = expr->span));
-    if (calls_builtin(checker, expr, " pow ") && !type_of(result)->weak && range_of(*b).low < 0)
+    if (calls_builtin(checker, expr, " pow ") && !type_of(result)->weak &&
+        (range_of(*b).low < 0 || !is_constant(b->node)))
         return with_loss(losses, NEW(Loss, LOSS_FRACTION, .span = expr->span));
     return losses;
 }
@@ -92,7 +93,7 @@ static void check_rounding(Checker *checker, const Expr *call, Value operand) {
             checker, operand, loss,
             format("this integer division has rounded towards 0 before '%s' sees it", call->name.text),
             is_floor                         ? "write div(a, b)"
-            : equal(call->name.text, "ceil") ? "write -div(-a, b) to round up"
+            : equal(call->name.text, "ceil") ? "write div(a + b - 1, b) to round up"
                                              : "make one side of the / a float, as in 1.0 * a / b");
 }
 
@@ -107,14 +108,15 @@ static Value derive_origin(Checker *checker, const Expr *expr, Value value) {
     EACH (operand, operands) {
         if (type_of(value) != &type_bool) check_conversion_of(checker, operand, type_of(value));
         origin.losses = add_losses_of(origin.losses, operand, type_of(value));
-        if (origin_of(operand).negative_exponent.source && type_of(value)->weak)
-            origin.negative_exponent = operand.origin->negative_exponent;
     }
     if (!is_integer(type_of(value))) return with_origin(value, origin);
 
     origin.losses = add_own_loss(checker, origin.losses, expr, value);
     value = with_origin(value, origin);
     if (value.node->low >= 0 || is_operator(expr, " >> ")) value = without_loss(value, LOSS_SIGN);
+    /* Whoever takes the digits or bits of a quotient, as in i / w % h, means an integer. */
+    if (is_operator(expr, " % & | ^ >> ") || calls_builtin(checker, expr, " mod "))
+        return without_loss(without_loss(value, LOSS_REMAINDER), LOSS_ARGUMENT);
     if (!calls_builtin(checker, expr, " floor ceil round rint trunc div ") || !operands.count) return value;
     if (!is_among(expr->name.text, " trunc div ")) check_rounding(checker, expr, operands.items[0]);
     return without_loss(without_loss(value, LOSS_REMAINDER), LOSS_ARGUMENT);

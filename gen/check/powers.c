@@ -66,11 +66,24 @@ Node power(Node base, Node exponent, Node as_written) {
     return base->type->weak || is_constant(base) ? binary(PRIM_POW, base, exponent) : accurate_power(base, n);
 }
 
+void point_out_fractions(Checker *checker, int first_of_item) {
+    Map seen = {0};
+    EACH (fraction, checker->fractions) {
+        Span call = fraction.call, exponent = fraction.exponent;
+        bool may_be_used = fraction_at >= first_of_item || fraction.item->kind == ITEM_CONST;
+        if (!may_be_used || !map_add(&seen, call.source->text + call.begin)) continue;
+        add_note(checker->report, call, "this power is a float, since its exponent is negative");
+        add_edit(checker->report, call,
+                 format("lossy(%si32(%s)%s)", span_text((Span){call.source, call.begin, exponent.begin}),
+                        span_text(exponent), span_text((Span){call.source, exponent.end, call.end})));
+    }
+}
+
 /* ---- An integer power that meets a float, as in x * pow(2, e). */
 
 typedef struct Fractions {
     const Type *type;
-    Node needed; /* some exponent is negative */
+    Node needed; /* some power is a fraction, or would wrap */
 } Fractions;
 
 /* What a let stands for, or NULL. */
@@ -90,17 +103,23 @@ static Node fraction_rule(Rewriter *rewriter, Node node) {
     if (node->kind == NODE_CHECK)
         return rebuild(node,
                        NODES(argument(node, 0), argument(node, 1), rewrite(rewriter, argument(node, 2))));
-    if (is_prim(node, PRIM_POW) && argument(node, 1)->low < 0)
-        fractions->needed =
-            binary(PRIM_OR, fractions->needed, binary(PRIM_LESS, argument(node, 1), zero_of(node->type)));
-    else if (!is_prim(node, PRIM_ADD) && !is_prim(node, PRIM_SUB) && !is_prim(node, PRIM_MUL) &&
-             !is_prim(node, PRIM_NEG))
-        return convert(fractions->type, node);
-    return rewrite_arguments(rewriter, node);
+    if (is_prim(node, PRIM_ADD) || is_prim(node, PRIM_SUB) || is_prim(node, PRIM_MUL) ||
+        is_prim(node, PRIM_NEG))
+        return rewrite_arguments(rewriter, node);
+    if (!is_prim(node, PRIM_POW)) return convert(fractions->type, node);
+    /* The limit leaves a margin for the float power's own error. */
+    Node real = rewrite_arguments(rewriter, node),
+         limit = real_constant(fractions->type, 0.999 * (double)highest_of(node->type));
+    Node is_fraction = binary(PRIM_LESS, argument(node, 1), zero_of(node->type));
+    Node would_wrap = binary(PRIM_LESS, limit, unary(PRIM_ABS, real));
+    fractions->needed = binary(PRIM_OR, fractions->needed, binary(PRIM_OR, is_fraction, would_wrap));
+    return real;
 }
 
 Node with_fractions(Node integer, const Type *type) {
-    Fractions fractions = {real_type(read_type(type)), bool_constant(false)};
+    /* Literals cannot be compared until they have a type, so among them the power is computed in f64. */
+    Fractions fractions = {default_type(real_type(read_type(type))), bool_constant(false)};
     Node real = rewrite(&(Rewriter){fraction_rule, .context = &fractions}, integer);
+    if (fractions.needed == bool_constant(false)) return convert(type, integer);
     return convert(type, select_between(fractions.needed, real, convert(fractions.type, integer)));
 }

@@ -13,17 +13,29 @@ static bool counts_repeats(Name combiner) {
     return combiner.text && !combiner.text[1] && strchr("+-*^", *combiner.text);
 }
 
+/* Whether the statement's loops all combine into one place, so that a reduction can stand for them. */
+static bool has_one_place(const Assignment *assignment) {
+    EACH (index, assignment->place.indices)
+        if (mentions_kind(index, VARIABLE_INDEX)) return false;
+    return assignment->place.loops.count && *assignment->statement->combiner.text != '^';
+}
+
 static const char *as_assignment(Checker *checker, const Assignment *assignment) {
     const Statement *statement = assignment->statement;
     const Type *type = assignment->place.part->type, *given = type_of(assignment->value);
     const char *target = span_text(statement->target->span), *value = span_text(statement->value->span),
                *cast = type_as_written(checker, type);
-    if (is_integer(type) && !common_type(type, given))
+    bool reduces = has_one_place(assignment);
+    if (reduces)
+        value = format("%s(%s(%s) %s)", *statement->combiner.text == '*' ? "prod" : "sum", cast, value,
+                       span_text(statement->clauses.span));
+    else if (is_integer(type) && !common_type(type, given))
         value = format("%s(%s)", cast, value);
     else if (statement->value->kind == EXPR_BINARY || statement->value->kind == EXPR_CONDITIONAL)
         value = format("(%s)", value);
     const char *result = format("%s %s %s", target, statement->combiner.text, value);
-    bool wraps = is_integer(type) && (type->size < type_i32.size || !widens_to(given, type));
+    bool wraps = is_integer(type) &&
+                 (type->size < type_i32.size || !widens_to(reduces ? wide_type(type) : given, type));
     /* One edit serves every specialisation, and another may wrap. */
     if (wraps || checker->frame->item->variables.count) result = format("%s(%s)", cast, result);
     return format("%s = %s", target, result);
@@ -40,13 +52,15 @@ void check_repeats(Checker *checker, const Assignment *assignment) {
     binding->is_total |= frame->reads_batch || frame->reads_total;
     if (frame->reads_batch || !counts_repeats(combiner)) return;
 
-    /* These plainly follow the pass over the batch, or have a loop of their own. */
+    /* These plainly follow the pass over the batch, or scatter along a loop of their own. */
     bool scales = *combiner.text == '*' && !equal(binding->accumulator, "*");
     if (frame->reads_total || (is_total && (!binding->accumulator || scales)) ||
-        colliding_loops(assignment->place.loops, assignment->place.indices).count)
+        (!has_one_place(assignment) &&
+         colliding_loops(assignment->place.loops, assignment->place.indices).count))
         return;
 
-    Span span = span_through(statement->target->span, statement->value->span);
+    Span span = span_through(statement->target->span,
+                             has_one_place(assignment) ? statement->span : statement->value->span);
     const char *once = as_assignment(checker, assignment);
     Clauses clauses = statement->clauses;
     fail(checker, span,

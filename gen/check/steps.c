@@ -100,7 +100,11 @@ static void check_update(Checker *checker, const Statement *statement) {
                           0);
     }
     checker->frame->assigned_var = NULL;
-    if (var && !is_poison(stored->type)) add_losses(checker, var, statement, value);
+    if (var && is_poison(stored->type))
+        var->value =
+            poisoned(var->name.span); /* Its type may be the fault, so its uses report nothing more. */
+    else if (var && !failed(var->value))
+        add_losses(checker, var, statement, value);
     add_step(checker, (Step){STEP_ASSIGN, statement->span, place.part, stored, .guard = place.in_range});
 }
 

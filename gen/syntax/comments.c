@@ -15,18 +15,22 @@ static bool is_enclosing_syntax(const Token *token) {
     return false;
 }
 
-static bool is_in_brackets(const Token *start, const Token *value) {
+/* Whether the code from `start` to `value` has opened more of one thing than it has closed. */
+static bool has_open(const Token *start, const Token *value, const char *opener, const char *closer) {
     int depth = 0;
     for (const Token *token = start; token <= value; token++)
-        depth += token_is(token, "(") + token_is(token, "[") - token_is(token, ")") - token_is(token, "]");
+        depth = token_is(token, opener) ? depth + 1 : token_is(token, closer) && depth ? depth - 1 : depth;
     return depth > 0;
 }
 
-/* Whether the code from `start` to `value` could go on with this token after an expression. */
+/* Whether that code could go on with this token after an expression. Python's ** counts as code too. */
 static bool continues_as_code(const Token *token, const Token *start, const Token *value) {
-    if (token->kind == TOKEN_END || token_is(token, ";") || token_is(token, "{") || token_is(token, "}"))
+    if (token_is(token, ";")) token++;
+    if (token->kind == TOKEN_END || token_is(token, "{") || token_is(token, "}") || equal(token->text, "**"))
         return true;
-    if (is_enclosing_syntax(token)) return is_in_brackets(start, value);
+    if (token_is(token, ":")) return has_open(start, value, "?", ":");
+    if (is_enclosing_syntax(token))
+        return has_open(start, value, "(", ")") || has_open(start, value, "[", "]");
     if (token_is(token, "let") || token_is(token, "var"))
         return token[1].kind == TOKEN_NAME && (token_is(token + 2, "=") || token_is(token + 2, ":"));
     return token->kind == TOKEN_NAME && (token_is(token + 1, "=") || token_is(token + 1, "+="));

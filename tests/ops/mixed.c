@@ -48,7 +48,9 @@ static void totals_of_narrow_products(void) {
 }
 
 static void negative_exponents_give_fractions(void) {
-    kg_array *y = test_empty();
+    kg_array *y = test_empty(), *large = test_empty();
+    CHECK_OK(mixed_integer_powers(TEST_LIST(KG_F32, 1), TEST_LIST(KG_I32, 40), large, test_stream));
+    CHECK_NEAR(test_read(large)[2], 0x1p40, 0x1p40 * 4 * FLT_EPSILON);
     CHECK_OK(mixed_integer_powers(TEST_LIST(KG_F32, 10, 10), TEST_LIST(KG_I32, -2, 3), y, test_stream));
     CHECK_CLOSE(y, VALUES(0.01, 2.5, 2.5, -2.5, 2.5, 2, 0, 0.01, 10.0 / 9, 80, 230, 80, 10.0 / 9, 80), 14,
                 4 * FLT_EPSILON, 0);
