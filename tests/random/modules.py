@@ -77,8 +77,8 @@ def renamed(items: Sequence[Node], spec: Node, suffix: str) -> list[str]:
 def write_specs(tools: Toolchain, specs: dict[int, Node], folder: Path) -> None:
     """What stands before a case's `import` goes into the file that it names.
 
-    A random spec may do what kgen takes for a slip, such as store an integer quotient in a float. `--upgrade`
-    makes that explicit, and as the evaluator reads the spec unedited, this also tests that edits keep its meaning.
+    A random spec may do what kgen takes for a slip, such as store an integer quotient in a float.
+    `--upgrade` makes that explicit. The evaluator reads the spec unedited, so this also tests the edits.
     """
     imported, own = [], []
     for number, spec in specs.items():
