@@ -1,6 +1,6 @@
 /* kgen: loads, checks and prints each spec, and writes the results only if all are sound. */
+#include "driver/passes.h"
 #include "driver/upgrade.h"
-#include "emit/printer.h"
 
 #include <fenv.h>
 #include <pthread.h>
@@ -39,16 +39,16 @@ static void print_files(Run *run, const Printer *printer) {
     if (run->options.python) print_python_files(run, printer);
 }
 
-static void compile(Run *run, const File *file, Interner *names, bool parsed) {
-    int errors = run->report.errors;
-    const Module *module = check_module(file, names, &run->report);
-    if (!parsed || run->report.errors > errors) return;
-    const Printer *printer = prepare_module(module, !run->options.cpu_only, &run->report);
-    if (run->report.errors) return;
-    if (run->options.explain)
-        append(&run->listing, "%s", explain_module(printer));
-    else if (!run->options.check)
-        print_files(run, printer);
+static void compile(Run *run, const File *file, Interner *names) {
+    const Options *options = &run->options;
+    Compilation compilation = {file, names, &run->report, !options->cpu_only, .verifies = options->verify};
+    if (!run_passes(&compilation, options->dump)) return;
+    if (options->dump)
+        options->dump->print(&run->listing, &compilation);
+    else if (options->explain)
+        append(&run->listing, "%s", explain_module(compilation.printer));
+    else if (!options->check)
+        print_files(run, compilation.printer);
 }
 
 static void *compile_all(void *context) {
@@ -65,8 +65,7 @@ static void *compile_all(void *context) {
                      file->module.text, other->source->path);
         map_put(&modules, file->module.text, file);
     }
-    bool parsed = !run->report.errors;
-    EACH (file, files) compile(run, file, &names, parsed);
+    EACH (file, files) compile(run, file, &names);
     if (!run->report.errors && options->depfile && run->outputs.count) {
         Strings templates = list_templates(run->templates, &run->report);
         EACH (template, templates) PUSH(loader.read, template);

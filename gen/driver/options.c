@@ -1,8 +1,11 @@
 #include "driver/options.h"
 
+#include "driver/passes.h"
+
 #include <getopt.h>
 #include <kgen/kgen.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const char usage[] =
@@ -14,6 +17,7 @@ static const char usage[] =
     "  -I DIR          where to seek imports, after the folder of the importing file\n"
     "  --check         report errors and write nothing\n"
     "  --explain       print each op's specialisations and stages, and write nothing\n"
+    "  --dump=PASS     print the compiler's IR after that pass, and write nothing; --dump=help lists them\n"
     "  --cpu-only      write no CUDA\n"
     "  --python        also write MODULE.kg.py.c, a Python extension module, and its stub MODULE.pyi\n"
     "  --depfile FILE  write the dependencies for Make or Ninja, templates included\n"
@@ -38,10 +42,24 @@ static const char *unknown_option(const char *given, const struct option *known)
                   suggestion.best ? format("; did you mean '%s'?", suggestion.best) : "");
 }
 
+/* False if the program is done, as for parse_options. */
+static bool choose_dump(const char *name, Options *options, int *status) {
+    options->dump = find_pass(name);
+    if (equal(name, "help")) {
+        fputs(list_passes(), stdout);
+    } else if (!options->dump) {
+        fprintf(stderr, "kgen: error: no pass is named '%s'; '--dump' takes one of these:\n%s", name,
+                list_passes());
+        *status = EXIT_USAGE;
+    }
+    return options->dump != NULL;
+}
+
 /* NULL if the options go together. */
 static const char *conflict_in(const Options *options) {
-    if (options->upgrade && (options->check || options->explain))
-        return "'--upgrade' rewrites specs, so it does not go with '--check' or '--explain'";
+    if (options->upgrade && (options->check || options->explain || options->dump))
+        return "'--upgrade' rewrites specs, so it does not go with '--check' or '--explain', nor with "
+               "'--dump'";
     /* With its own path forgotten, the option would take a spec and overwrite it. */
     if (options->depfile &&
         (equal(strrchr(options->depfile, '.'), ".kspec") || contains(options->specs, options->depfile)))
@@ -50,22 +68,20 @@ static const char *conflict_in(const Options *options) {
 }
 
 bool parse_options(int count, char **arguments, Options *options, int *status) {
-    enum { SPEC = 1, CHECK = 256, EXPLAIN, CPU_ONLY, PYTHON, UPGRADE, DEPFILE, VERSION };
-    static const struct option known[] = {{"check", no_argument, NULL, CHECK},
-                                          {"explain", no_argument, NULL, EXPLAIN},
-                                          {"cpu-only", no_argument, NULL, CPU_ONLY},
-                                          {"python", no_argument, NULL, PYTHON},
-                                          {"upgrade", no_argument, NULL, UPGRADE},
-                                          {"depfile", required_argument, NULL, DEPFILE},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {"version", no_argument, NULL, VERSION},
-                                          {NULL, 0, NULL, 0}};
-    *options = (Options){arguments[0], .output_folder = "generated"};
+    enum { SPEC = 1, CHECK = 256, EXPLAIN, CPU_ONLY, PYTHON, UPGRADE, DEPFILE, DUMP, VERSION };
+    static const struct option known[] = {
+        {"check", no_argument, NULL, CHECK},       {"explain", no_argument, NULL, EXPLAIN},
+        {"cpu-only", no_argument, NULL, CPU_ONLY}, {"python", no_argument, NULL, PYTHON},
+        {"upgrade", no_argument, NULL, UPGRADE},   {"depfile", required_argument, NULL, DEPFILE},
+        {"dump", required_argument, NULL, DUMP},   {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, VERSION},   {NULL, 0, NULL, 0}};
+    *options = (Options){arguments[0], .output_folder = "generated", .verify = getenv("KGEN_VERIFY") != NULL};
     *status = 0;
     /* The '-' lets specs and options alternate, and the ':' leaves the messages to us. */
     for (int option; (option = getopt_long(count, arguments, "-:o:I:h", known, NULL)) != -1;) {
         if (option == ':' || (option != SPEC && optarg && !*optarg)) {
             option = option == ':' ? optopt : option;
+            if (option == DUMP) return choose_dump("", options, status);
             return refuse(
                 format("'%s' needs a path", option == DEPFILE ? "--depfile" : format("-%c", option)), status);
         }
@@ -74,6 +90,9 @@ bool parse_options(int count, char **arguments, Options *options, int *status) {
         case 'o': options->output_folder = optarg; break;
         case 'I': PUSH(options->import_folders, optarg); break;
         case DEPFILE: options->depfile = optarg; break;
+        case DUMP:
+            if (!choose_dump(optarg, options, status)) return false;
+            break;
         case CHECK: options->check = true; break;
         case EXPLAIN: options->explain = true; break;
         case CPU_ONLY: options->cpu_only = true; break;

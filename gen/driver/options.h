@@ -8,7 +8,8 @@ enum { EXIT_FAULT = 1, EXIT_USAGE = 2 };
 typedef struct Options {
     const char *program, *output_folder, *depfile;
     Strings import_folders, specs;
-    bool check, explain, cpu_only, python, upgrade;
+    bool check, explain, cpu_only, python, upgrade, verify;
+    const struct Pass *dump; /* after which to print the IR and stop, or NULL */
 } Options;
 
 /* False if the program is done, with that exit status. */

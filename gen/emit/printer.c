@@ -46,13 +46,12 @@ static void check_size(const Unit *unit, Report *report) {
         "a fn is compiled anew for each array that it is given: pass on the same array, or single values");
 }
 
-static void plan_op(Printer *printer, Op checked, int *stage_count) {
+static void plan_op(Printer *printer, Op checked, const Map *plans, int *stage_count) {
     PrintedOp op = {checked.item, format("%s_%s", printer->module->name, checked.item->name.text),
                     .cpu_only = checked.programs.items[0]->attributes.cpu_only};
     int errors = printer->report->errors;
     EACH (program, checked.programs) {
-        Variant *variant = NEW(Variant, op.name, .plan = plan_program(program, printer->report));
-        if (printer->report->errors > errors) return;
+        Variant *variant = NEW(Variant, op.name, .plan = map_get(plans, program));
         EACH (type, program->types) variant->name = format("%s_%s", variant->name, type->name);
         EACH (stage, variant->plan->stages)
             PUSH(variant->units,
@@ -150,10 +149,10 @@ static void describe_module(Printer *printer) {
     set_text(top, "tuples", text_of(&printer->tuples.definitions));
 }
 
-Printer *prepare_module(const Module *module, bool with_cuda, Report *report) {
+Printer *prepare_module(const Module *module, const Map *plans, bool with_cuda, Report *report) {
     Printer *printer = NEW(Printer, module, with_cuda, report, .tuples = {.module = module->name});
     int stage_count = 0;
-    EACH (op, module->ops) plan_op(printer, op, &stage_count);
+    EACH (op, module->ops) plan_op(printer, op, plans, &stage_count);
     check_c_names(printer);
     describe_module(printer);
     return printer;

@@ -35,8 +35,9 @@ typedef struct Printer {
 } Printer;
 
 /* ---- printer.c */
-/* Plans each op and prints its stages. It reports what cannot be done, such as two things of one C name. */
-Printer *prepare_module(const Module *module, bool with_cuda, Report *report);
+/* Prints the stages of each program's plan. It reports what cannot be done, such as two things of one C name.
+ */
+Printer *prepare_module(const Module *module, const Map *plans, bool with_cuda, Report *report);
 
 /* ---- interface.c: the functions that users call. */
 typedef enum ValueRole { VALUE_AS_IS, VALUE_AS_DOUBLE, VALUE_AS_SCALAR } ValueRole;

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Sourced by each script here, whose first argument is the kgen program. It works in a fresh folder.
 set -u
+export KGEN_VERIFY=1 # kgen then verifies its IR after every pass.
 kgen=$(realpath "$1")
 here=$(dirname "$(realpath "$0")")
 work=$(mktemp -d)

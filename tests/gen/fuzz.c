@@ -1,5 +1,5 @@
-/* libFuzzer's entry points: any text goes through the lexer, parser, checker, planner and printer. */
-#include "emit/printer.h"
+/* libFuzzer's entry points: any text goes through the parser and every pass, with the verifiers on. */
+#include "driver/passes.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -16,9 +16,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Interner names = {0};
     File *file = parse_file(source_from_bytes("fuzz.kspec", (const char *)data, size), &names, &report);
     file->module.text = intern_string(&names, "fuzz");
-    const Module *module = check_module(file, &names, &report);
-    const Printer *printer = report.errors ? NULL : prepare_module(module, true, &report);
-    if (!report.errors) {
+    Compilation compilation = {file, &names, &report, .with_cuda = true, .verifies = true};
+    if (run_passes(&compilation, NULL)) {
+        const Printer *printer = compilation.printer;
         fprintf(nowhere, "%s%s", explain_module(printer), module_manifest(printer));
         describe_python_module(printer);
     }

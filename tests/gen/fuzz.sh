@@ -2,6 +2,7 @@
 # fuzz.sh FOLDER [LIBFUZZER OPTION...]: builds the generator with libFuzzer, ASan and UBSan in FOLDER, and runs it.
 # The corpus stays there for the next run. Exits with 77 if clang has no libFuzzer.
 set -eu
+shopt -s extglob
 root=$(realpath "$(dirname "$0")/../..")
 mkdir -p "$1/corpus" "$1/seeds"
 cd "$1"
@@ -9,7 +10,7 @@ cd "$1"
 flags=(-std=gnu11 -O1 -gline-tables-only "-fsanitize=fuzzer,address,undefined" -fno-sanitize-recover=all)
 echo 'int LLVMFuzzerTestOneInput(void) { return 0; }' | clang "${flags[@]}" -x c - -o probe || exit 77
 re2c -o lexer.c "$root/gen/syntax/lexer.re"
-for source in lexer.c "$root"/gen/{base,syntax,ir,analysis,check,schedule,emit}/*.c "$root/tests/gen/fuzz.c"; do
+for source in lexer.c "$root"/gen/!(driver)/*.c "$root/gen/driver/passes.c" "$root/tests/gen/fuzz.c"; do
     object=$(basename "$(dirname "$source")" | tr -d .)_$(basename "$source").o
     [[ $object -nt $source && -z $(find "$root/gen" -name '*.h' -newer "$object") ]] ||
         clang "${flags[@]}" -DKGEN_SEPARATE_ALLOCATIONS -I "$root/gen" -I"$root"/{platform,runtime}/include \

@@ -25,7 +25,7 @@ limit() {
     for count in $(($3 + 1)) "${@:4}"; do refuses "$1" "$2" "$count"; done
 }
 
-spaces() { head -c "$1" /dev/zero | tr '\0' ' '; }
+spaces() { echo "module big" && head -c $(($1 - 11)) /dev/zero | tr '\0' ' '; }
 nesting() { map "y = $(repeat $(($1 - 2)) '(')x$(repeat $(($1 - 2)) ')')"; } # The body and the value count too.
 axes() { echo "op f(x: f32[$(repeat "$1" 'n%, ')]) -> y: like x { y = x }"; }
 indices() { echo "op f(n: i64) -> y: i64 { y = sum(i1 for i0 in n$(repeat $(($1 - 1)) ', i% in n')) }"; }
@@ -38,7 +38,7 @@ arguments() { map "y = max(x$(repeat "$1" ',x'))"; }
 definitions() { echo "$(repeat $(($1 - 1)) 'const C~ = C% ') const C$(($1 - 1)) = 1"; }
 imports() {
     for ((i = 1; i < $1; i++)); do echo "import \"m$((i + 1)).kspec\"" >"m$i.kspec"; done
-    : >"m$1.kspec"
+    echo "module last" >"m$1.kspec"
     echo 'import "m1.kspec"'
 }
 arrays() { echo "op f(x: f32[.., n]) -> y: like x { y = x$(repeat $(($1 - 2)) ' + cumsum(x + %)') }"; }
