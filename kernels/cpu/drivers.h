@@ -34,17 +34,13 @@ bool kg_with_boxes(const kg_call *call, const kg_stage *stage, void *scratch,
                    void (*use)(kg_job *job, void *context), void *context);
 
 void kg_cpu_map(const kg_call *call, const kg_stage *stage);
-void kg_cpu_reduce(kg_job *job);
-void kg_cpu_segments(kg_job *job);
-void kg_cpu_scan(kg_job *job);
-void kg_cpu_filter(kg_job *job);
-void kg_cpu_scatter(kg_job *job);
-void kg_cpu_sort(kg_job *job);
 
-size_t kg_cpu_reduce_scratch(const kg_call *call, const kg_stage *stage);
-size_t kg_cpu_filter_scratch(const kg_call *call, const kg_stage *stage);
-size_t kg_cpu_scatter_scratch(const kg_call *call, const kg_stage *stage);
-size_t kg_cpu_sort_scratch(const kg_call *call, const kg_stage *stage);
+/* What runs any other kind of stage. Only a stage's generated table names its driver, so a program that is
+ * linked statically holds the drivers of its own stages and no others. */
+struct kg_cpu_driver {
+    void (*run)(kg_job *job);
+    size_t (*scratch)(const kg_call *call, const kg_stage *stage); /* NULL if it needs none */
+};
 
 /* Merges one array of n states into another. */
 static inline void kg_merge(const kg_job *job, void *into, const void *from, int64_t n) {

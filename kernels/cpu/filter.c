@@ -87,12 +87,12 @@ static int64_t share_tiles(filter work, int threads, void *total) {
     return work.kept;
 }
 
-size_t kg_cpu_filter_scratch(const kg_call *call, const kg_stage *stage) {
+static size_t filter_scratch(const kg_call *call, const kg_stage *stage) {
     int threads = kg_stage_threads(call, stage, kg_stage_size(call, stage));
     return threads == 1 ? 0 : (size_t)threads * share_bytes(stage);
 }
 
-void kg_cpu_filter(kg_job *job) {
+static void run_filter_stage(kg_job *job) {
     const kg_call *call = job->call;
     const kg_stage *stage = job->stage;
     filter work;
@@ -120,3 +120,5 @@ void kg_cpu_filter(kg_job *job) {
         kg_run_epilogues(job, total);
     }
 }
+
+const struct kg_cpu_driver kg_cpu_filter_driver = {run_filter_stage, filter_scratch};

@@ -267,7 +267,7 @@ static void share_strips(reduction *work, int threads) {
     }
 }
 
-size_t kg_cpu_reduce_scratch(const kg_call *call, const kg_stage *stage) {
+static size_t reduce_scratch(const kg_call *call, const kg_stage *stage) {
     int64_t size = kg_stage_size(call, stage);
     int threads = kg_stage_threads(call, stage, size);
     if (stage->interior) threads = (int)kg_max(threads, kg_stage_threads(call, stage->interior, size));
@@ -318,7 +318,7 @@ static void add_box(kg_job *job, void *total) {
     kg_merge(job, total, part, 1);
 }
 
-void kg_cpu_reduce(kg_job *job) {
+static void run_reduce_stage(kg_job *job) {
     if (job->space.inner_size == 0) {
         kg_run_epilogues(job, NULL);
         return;
@@ -333,3 +333,5 @@ void kg_cpu_reduce(kg_job *job) {
     }
     reduce_space(job, NULL);
 }
+
+const struct kg_cpu_driver kg_cpu_reduce_driver = {run_reduce_stage, reduce_scratch};

@@ -95,7 +95,7 @@ static int scan_threads(const kg_call *call, const kg_stage *stage, int64_t elem
     return kg_threads_for_work(call, elements, (int64_t)stage->cost + SCAN_COST);
 }
 
-void kg_cpu_scan(kg_job *job) {
+static void run_scan_stage(kg_job *job) {
     const kg_space *space = &job->space;
     if (space->inner_size == 0) return;
     int rank = space->outer_rank + 1;
@@ -118,3 +118,5 @@ void kg_cpu_scan(kg_job *job) {
     else
         share_rows(work, rows, shares, threads_per_row);
 }
+
+const struct kg_cpu_driver kg_cpu_scan_driver = {run_scan_stage, NULL};

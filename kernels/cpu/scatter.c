@@ -255,7 +255,7 @@ static int scatter_threads(const kg_call *call, const kg_stage *stage, int64_t e
     return kg_threads_for_work(call, elements, (int64_t)stage->cost + ITEM_COST);
 }
 
-size_t kg_cpu_scatter_scratch(const kg_call *call, const kg_stage *stage) {
+static size_t scatter_scratch(const kg_call *call, const kg_stage *stage) {
     const kg_cpu_kernels *kernels = stage->cpu;
     int threads =
         kernels->paths[0]->ranges ? call->threads : scatter_threads(call, stage, kg_stage_size(call, stage));
@@ -332,7 +332,7 @@ static void for_all_cells(scatter *work, kg_part_function *function) {
                  work);
 }
 
-void kg_cpu_scatter(kg_job *job) {
+static void run_scatter_stage(kg_job *job) {
     scatter work;
     work.job = job;
     work.item_size = (int64_t)job->kernels->item_size;
@@ -365,3 +365,5 @@ void kg_cpu_scatter(kg_job *job) {
     else if (work.method == PRIVATE)
         for_all_cells(&work, merge_copies);
 }
+
+const struct kg_cpu_driver kg_cpu_scatter_driver = {run_scatter_stage, scatter_scratch};

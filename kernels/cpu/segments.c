@@ -111,7 +111,7 @@ static void reduce_tiles(void *context, KG_UNUSED int part, int64_t begin, int64
     }
 }
 
-void kg_cpu_segments(kg_job *job) {
+static void run_segments_stage(kg_job *job) {
     segments work;
     work.job = job;
     int64_t extra = (int64_t)(job->stage->state_size + sizeof(kg_cpu_span));
@@ -126,3 +126,5 @@ void kg_cpu_segments(kg_job *job) {
                              kg_divide_up(work.tiling.tiles, 64 * (int64_t)work.threads), reduce_tiles,
                              &work);
 }
+
+const struct kg_cpu_driver kg_cpu_segments_driver = {run_segments_stage, NULL};

@@ -41,26 +41,14 @@ kg_status kg_cpu_with_stack(const kg_call *call, void (*run)(void *context), voi
 }
 
 size_t kg_cpu_stage_scratch(const kg_call *call, const kg_stage *stage) {
-    switch (stage->kind) {
-    case KG_STAGE_REDUCE: return kg_cpu_reduce_scratch(call, stage);
-    case KG_STAGE_FILTER: return kg_cpu_filter_scratch(call, stage);
-    case KG_STAGE_SCATTER: return kg_cpu_scatter_scratch(call, stage);
-    case KG_STAGE_SORT: return kg_cpu_sort_scratch(call, stage);
-    default: return 0;
-    }
+    const struct kg_cpu_driver *driver = ((const kg_cpu_kernels *)stage->cpu)->driver;
+    return driver && driver->scratch ? driver->scratch(call, stage) : 0;
 }
 
 static void drive(kg_job *job, KG_UNUSED void *context) {
     if (job->space.outer_size == 0) return;
     job->call->scope->launches++;
-    switch (job->stage->kind) {
-    case KG_STAGE_REDUCE: kg_cpu_reduce(job); break;
-    case KG_STAGE_SEGMENTS: kg_cpu_segments(job); break;
-    case KG_STAGE_SCAN: kg_cpu_scan(job); break;
-    case KG_STAGE_FILTER: kg_cpu_filter(job); break;
-    case KG_STAGE_SCATTER: kg_cpu_scatter(job); break;
-    default: kg_cpu_sort(job);
-    }
+    job->kernels->driver->run(job);
 }
 
 void kg_cpu_run_stage(const kg_call *call, const kg_stage *stage, void *scratch) {

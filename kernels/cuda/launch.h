@@ -1,6 +1,7 @@
 /* One launch of a generated kernel, as the planner builds it. */
 #ifndef KGEN_KERNELS_CUDA_LAUNCH_H
 #define KGEN_KERNELS_CUDA_LAUNCH_H
+#include "kernels/cuda/driver.h"
 #include "kernels/stage/space.h"
 #include "runtime/core/launch.h"
 #include <kgen/kernel/cuda/plan.h>
@@ -29,12 +30,9 @@ typedef struct kg_cuda_launch {
 void kg_plan_launch(kg_cuda_launch *launch, const kg_call *call, const kg_stage *stage, const kg_box *box);
 /* The fewest elements for which a map's twin repays the launches for the borders. */
 int64_t kg_smallest_interior(const kg_call *call, const kg_stage *stage);
-/* Whether a ROWS stage, of which only the space is resolved, fits its kernel. */
-bool kg_rows_fit(const kg_cuda_shape *shape, const kg_stage *stage, const kg_space *space);
-/* At least the look_back_words of any plan for this call's lengths or smaller ones. */
-size_t kg_look_back_words_bound(const kg_call *call, const kg_stage *stage);
-/* The same for a scatter's scratch_bytes. */
-size_t kg_scatter_scratch_bound(const kg_call *call, const kg_stage *stage);
+/* The `run` and `needs` of every driver whose stage has a generated kernel. */
+kg_status kg_cuda_run_kernel(const kg_call *call, const kg_stage *stage, void *scratch);
+kg_cuda_needs kg_cuda_kernel_needs(const kg_call *call, const kg_stage *stage);
 
 /* How to cut a group of axes into tiles. */
 typedef struct kg_cut {

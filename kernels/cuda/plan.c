@@ -27,6 +27,9 @@ enum {
 };
 
 static const struct kg_cuda_kernels *kernels_of(const kg_cuda_launch *l) { return l->stage->cuda; }
+static const kg_cuda_shape *shape_of(const kg_stage *stage) {
+    return &((const struct kg_cuda_kernels *)stage->cuda)->shape;
+}
 static int64_t multiprocessors(const kg_cuda_launch *l) { return l->call->scope->gpu->multiprocessors; }
 static int64_t busy_blocks(const kg_cuda_launch *l) { return multiprocessors(l) * BUSY_THREADS / 256; }
 static int element_bits(const kg_cuda_shape *shape) {
@@ -91,9 +94,10 @@ static void plan_map(kg_cuda_launch *l) {
     if (!l->space.axes[0].count) kg_plan_prefetches(l);
 }
 
+const struct kg_cuda_driver kg_cuda_map_driver = {.run = kg_cuda_run_kernel, .plan = plan_map};
+
 int64_t kg_smallest_interior(const kg_call *call, const kg_stage *stage) {
-    const kg_cuda_shape *shape = &((const struct kg_cuda_kernels *)stage->cuda)->shape;
-    return (int64_t)call->scope->gpu->multiprocessors * INTERIOR_BLOCKS << shape->thread_bits;
+    return (int64_t)call->scope->gpu->multiprocessors * INTERIOR_BLOCKS << shape_of(stage)->thread_bits;
 }
 
 /* ---- Reductions. */
@@ -160,6 +164,21 @@ static void plan_reduce(kg_cuda_launch *l) {
         (size_t)(l->grid.blocks_x * (threads >> team_bits) * splits * l->shape->look_back_words);
 }
 
+static kg_cuda_needs reduce_needs_bound(const kg_call *call, const kg_stage *stage) {
+    const kg_cuda_shape *shape = shape_of(stage);
+    int64_t outer = kg_group_capacity(call, stage, KG_BATCH_OUTER);
+    int64_t inner = kg_group_capacity(call, stage, KG_BATCH_INNER);
+    if (inner < SHORTEST_SPLIT_ROW) return (kg_cuda_needs){0, 0};
+    int64_t blocks = kg_min(MAX_SPLIT_BLOCKS, kg_length_product(outer, inner));
+    int64_t states = outer > 1 ? blocks << shape->thread_bits : blocks;
+    return (kg_cuda_needs){.look_back_words = (size_t)(states * shape->look_back_words)};
+}
+
+const struct kg_cuda_driver kg_cuda_reduce_driver = {.run = kg_cuda_run_kernel,
+                                                     .needs = kg_cuda_kernel_needs,
+                                                     .needs_bound = reduce_needs_bound,
+                                                     .plan = plan_reduce};
+
 /* ---- Rows. */
 
 /* The largest blocks are only for rows that need them. */
@@ -176,8 +195,10 @@ static size_t long_row_look_back_words(const kg_cuda_shape *shape, int64_t rows,
                      : 0;
 }
 
-bool kg_rows_fit(const kg_cuda_shape *shape, const kg_stage *stage, const kg_space *space) {
-    return row_parts(shape, space->inner_size) <= MAX_ROW_PARTS && !folds_columns(stage, space);
+static bool rows_fit(const kg_call *call, const kg_stage *stage) {
+    kg_space space;
+    kg_resolve_space(call, stage, NULL, &space);
+    return row_parts(shape_of(stage), space.inner_size) <= MAX_ROW_PARTS && !folds_columns(stage, &space);
 }
 
 static void plan_long_rows(kg_cuda_launch *l, int64_t parts) {
@@ -213,6 +234,20 @@ static void plan_rows(kg_cuda_launch *l) {
     }
     kg_plan_prefetches(l);
 }
+
+static kg_cuda_needs rows_needs_bound(const kg_call *call, const kg_stage *stage) {
+    const kg_cuda_shape *shape = shape_of(stage);
+    int64_t outer = kg_group_capacity(call, stage, KG_BATCH_OUTER);
+    int64_t inner = kg_group_capacity(call, stage, KG_BATCH_INNER);
+    int64_t parts = kg_min(row_parts(shape, inner), MAX_ROW_PARTS);
+    return (kg_cuda_needs){.look_back_words = long_row_look_back_words(shape, outer, parts)};
+}
+
+const struct kg_cuda_driver kg_cuda_rows_driver = {.run = kg_cuda_run_kernel,
+                                                   .needs = kg_cuda_kernel_needs,
+                                                   .needs_bound = rows_needs_bound,
+                                                   .plan = plan_rows,
+                                                   .fits = rows_fit};
 
 /* ---- Scans and filters, whose inner tiles are each one warp's. */
 
@@ -272,6 +307,27 @@ static void plan_filter(kg_cuda_launch *l) {
     l->team.count = (int64_t *)call->lengths[l->stage->length].count;
 }
 
+static kg_cuda_needs chain_needs_bound(const kg_call *call, const kg_stage *stage) {
+    const kg_cuda_shape *shape = shape_of(stage);
+    int64_t outer = kg_group_capacity(call, stage, KG_BATCH_OUTER);
+    int64_t inner = kg_group_capacity(call, stage, KG_BATCH_INNER);
+    /* Tiles over several axes may be mostly empty, but on average a warp has at least 4 elements. */
+    int block_bits =
+        shape->thread_bits + (stage->inner_rank > 1 ? 2 - KG_CUDA_WARP_BITS : element_bits(shape));
+    int64_t blocks = kg_shift_up(inner, block_bits);
+    int64_t states = blocks > 1 ? kg_min(kg_length_product(outer, blocks), KG_MAX_TILES) * 2 : 0;
+    return (kg_cuda_needs){.look_back_words = (size_t)(states * shape->look_back_words)};
+}
+
+const struct kg_cuda_driver kg_cuda_scan_driver = {.run = kg_cuda_run_kernel,
+                                                   .needs = kg_cuda_kernel_needs,
+                                                   .needs_bound = chain_needs_bound,
+                                                   .plan = plan_scan};
+const struct kg_cuda_driver kg_cuda_filter_driver = {.run = kg_cuda_run_kernel,
+                                                     .needs = kg_cuda_kernel_needs,
+                                                     .needs_bound = chain_needs_bound,
+                                                     .plan = plan_filter};
+
 /* ---- Segments and scatters. */
 
 static void spread_ranges(kg_cuda_launch *l) {
@@ -303,6 +359,16 @@ static void plan_segments(kg_cuda_launch *l) {
     l->grid.blocks_y = (uint32_t)splits;
     l->look_back_words = (size_t)(l->grid.blocks_x * splits * l->shape->look_back_words);
 }
+
+static kg_cuda_needs segments_needs_bound(const kg_call *call, const kg_stage *stage) {
+    if (largest_view(call, stage) < 2 * SHORTEST_PIECE) return (kg_cuda_needs){0, 0};
+    return (kg_cuda_needs){.look_back_words = (size_t)MAX_SPLIT_BLOCKS * shape_of(stage)->look_back_words};
+}
+
+const struct kg_cuda_driver kg_cuda_segments_driver = {.run = kg_cuda_run_kernel,
+                                                       .needs = kg_cuda_kernel_needs,
+                                                       .needs_bound = segments_needs_bound,
+                                                       .plan = plan_segments};
 
 /* The target's elements if it is dense and row-major, else 0. */
 static int64_t dense_cells(const kg_cuda_launch *l) {
@@ -343,11 +409,6 @@ static void plan_locks(kg_cuda_launch *l) {
 /* A word for the count of updates, and then the table. */
 static size_t table_scratch(const kg_accumulators *table) {
     return KG_BLOCK_ALIGNMENT + (size_t)(table->slots * kg_slot_bytes(table));
-}
-
-size_t kg_scatter_scratch_bound(const kg_call *call, const kg_stage *stage) {
-    kg_accumulators table;
-    return kg_plan_accumulators(call, stage, &table) ? table_scratch(&table) : 0;
 }
 
 static void plan_table(kg_cuda_launch *l) {
@@ -396,6 +457,21 @@ static void plan_scatter(kg_cuda_launch *l) {
     l->scatter.private_cells = (uint32_t)cells;
 }
 
+static kg_cuda_needs scatter_needs_bound(const kg_call *call, const kg_stage *stage) {
+    const kg_cuda_shape *shape = shape_of(stage);
+    kg_cuda_needs needs = {0, 0};
+    kg_accumulators table;
+    if (kg_plan_accumulators(call, stage, &table)) needs.scratch = table_scratch(&table);
+    if (shape->locks || shape->swaps_words)
+        needs.look_back_words = lock_count(shape, kg_group_capacity(call, stage, KG_BATCH_OUTER));
+    return needs;
+}
+
+const struct kg_cuda_driver kg_cuda_scatter_driver = {.run = kg_cuda_run_kernel,
+                                                      .needs = kg_cuda_kernel_needs,
+                                                      .needs_bound = scatter_needs_bound,
+                                                      .plan = plan_scatter};
+
 void kg_plan_launch(kg_cuda_launch *launch, const kg_call *call, const kg_stage *stage, const kg_box *box) {
     const struct kg_cuda_kernels *kernels = stage->cuda;
     launch->call = call;
@@ -410,42 +486,5 @@ void kg_plan_launch(kg_cuda_launch *launch, const kg_call *call, const kg_stage 
     memset(launch->plan.prefetches, 0, sizeof launch->plan.prefetches);
     if (stage->kind != KG_STAGE_MAP) launch->team = (kg_cuda_teamwork){0};
     kg_resolve_space(call, stage, box, &launch->space);
-    if (launch->space.outer_size == 0) return;
-
-    switch (stage->kind) {
-    case KG_STAGE_MAP: plan_map(launch); break;
-    case KG_STAGE_REDUCE: plan_reduce(launch); break;
-    case KG_STAGE_SEGMENTS: plan_segments(launch); break;
-    case KG_STAGE_SCAN: plan_scan(launch); break;
-    case KG_STAGE_FILTER: plan_filter(launch); break;
-    case KG_STAGE_SCATTER: plan_scatter(launch); break;
-    case KG_STAGE_ROWS: plan_rows(launch); break;
-    case KG_STAGE_SORT: break;
-    }
-}
-
-size_t kg_look_back_words_bound(const kg_call *call, const kg_stage *stage) {
-    const kg_cuda_shape *shape = &((const struct kg_cuda_kernels *)stage->cuda)->shape;
-    int64_t outer = kg_group_capacity(call, stage, KG_BATCH_OUTER),
-            inner = kg_group_capacity(call, stage, KG_BATCH_INNER);
-    int64_t states = 0;
-    if (stage->kind == KG_STAGE_SCATTER)
-        return shape->locks || shape->swaps_words ? lock_count(shape, outer) : 0;
-    if (stage->kind == KG_STAGE_SEGMENTS)
-        return largest_view(call, stage) < 2 * SHORTEST_PIECE
-                   ? 0
-                   : (size_t)MAX_SPLIT_BLOCKS * shape->look_back_words;
-    if (stage->kind == KG_STAGE_ROWS)
-        return long_row_look_back_words(shape, outer, kg_min(row_parts(shape, inner), MAX_ROW_PARTS));
-    if (stage->kind == KG_STAGE_REDUCE && inner >= SHORTEST_SPLIT_ROW) {
-        int64_t blocks = kg_min(MAX_SPLIT_BLOCKS, kg_length_product(outer, inner));
-        states = outer > 1 ? blocks << shape->thread_bits : blocks;
-    } else if (stage->kind == KG_STAGE_SCAN || stage->kind == KG_STAGE_FILTER) {
-        /* Tiles over several axes may be mostly empty, but on average a warp has 4 elements at the least. */
-        int block_bits =
-            shape->thread_bits + (stage->inner_rank > 1 ? 2 - KG_CUDA_WARP_BITS : element_bits(shape));
-        int64_t blocks = kg_shift_up(inner, block_bits);
-        if (blocks > 1) states = kg_min(kg_length_product(outer, blocks), KG_MAX_TILES) * 2;
-    }
-    return (size_t)(states * shape->look_back_words);
+    if (launch->space.outer_size) kernels->driver->plan(launch);
 }

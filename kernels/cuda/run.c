@@ -1,6 +1,5 @@
-/* The back end's entry points: planning a stage, and laying its plan out as a kernel's parameter. */
+/* Running a generated kernel: planning its stage, and laying its plan out as a kernel's parameter. */
 #include "kernels/cuda/launch.h"
-#include "kernels/primitives/cuda/sort.h"
 #include "runtime/core/error.h"
 #include <string.h>
 
@@ -109,29 +108,13 @@ static kg_status launch_planned(kg_cuda_launch *l, void *scratch) {
     return kg_launch(call->scope, l->kernel, l->grid, parameter);
 }
 
-bool kg_cuda_takes_rows(const kg_call *call, const kg_stage *stage) {
-    kg_space space;
-    kg_resolve_space(call, stage, NULL, &space);
-    return kg_rows_fit(&kernels_of(stage)->shape, stage, &space);
-}
-
-kg_cuda_needs kg_cuda_stage_needs(const kg_call *call, const kg_stage *stage) {
-    if (stage->kind == KG_STAGE_SORT) {
-        kg_sort_plan plan;
-        kg_plan_sort(&plan, call, stage);
-        return (kg_cuda_needs){.scratch = plan.scratch_bytes};
-    }
+kg_cuda_needs kg_cuda_kernel_needs(const kg_call *call, const kg_stage *stage) {
     const kg_cuda_shape *shape = &kernels_of(stage)->shape;
     if (!shape->look_back_words && !shape->locks && !shape->swaps_words && !kernels_of(stage)->table_kernel)
         return (kg_cuda_needs){0, 0};
     kg_cuda_launch launch;
     kg_plan_launch(&launch, call, stage, NULL);
     return (kg_cuda_needs){launch.scratch_bytes, launch.look_back_words};
-}
-
-kg_cuda_needs kg_cuda_stage_needs_bound(const kg_call *call, const kg_stage *stage) {
-    if (stage->kind == KG_STAGE_SORT) return (kg_cuda_needs){.scratch = kg_sort_scratch_bound(call, stage)};
-    return (kg_cuda_needs){kg_scatter_scratch_bound(call, stage), kg_look_back_words_bound(call, stage)};
 }
 
 static kg_status run_part(const kg_call *call, const kg_stage *stage, const kg_box *box, void *scratch) {
@@ -149,8 +132,7 @@ KG_OUTLINE kg_status run_with_specialisation(const kg_call *call, const kg_stage
     return KG_OK;
 }
 
-kg_status kg_cuda_run_stage(const kg_call *call, const kg_stage *stage, void *scratch) {
-    if (stage->kind == KG_STAGE_SORT) return kernels_of(stage)->sort(call, stage, scratch);
+kg_status kg_cuda_run_kernel(const kg_call *call, const kg_stage *stage, void *scratch) {
     return stage->interior && stage->interior->cuda ? run_with_specialisation(call, stage)
                                                     : run_part(call, stage, NULL, scratch);
 }

@@ -33,7 +33,7 @@ m4_define(`M_cpu_stores_at_once', `m4_ifelse(M_stage_kind/M_stage_scatter_op/M_i
 ')')
 
 m4_define(`M_cpu_stage', `m4_ifelse(M_stage_kind, `sort',
-`static const kg_cpu_kernels M_stage_name()_cpu = {.paths = {NULL}};
+`static const kg_cpu_kernels M_stage_name()_cpu = {.driver = &kg_cpu_sort_driver};
 ', `m4_dnl
 M_cpu_path(`reference', `', `KG_MATH_LIBM', 0)
 #if KG_CPU_PATHS > 1
@@ -45,6 +45,8 @@ M_cpu_path(`wide', `KG_CPU_WIDE ', M_stage_math, 1)m4_dnl
 #endif
 ')
 static const kg_cpu_kernels M_stage_name()_cpu = {
+m4_ifelse(M_stage_kind, `map', `', `    .driver = &kg_cpu_`'M_stage_kind()_driver,
+')m4_dnl
     .paths = KG_CPU_BY_PATH(&M_stage_name()_cpu_loops_reference, &M_stage_name()_cpu_loops_vector,
                             &M_stage_name()_cpu_loops_`'M_if(M_cpu_has_vectors, `wide', `vector')),
 m4_ifelse(m4_index(`filter scatter', M_stage_kind), -1, `', `    .item_size = sizeof(M_stage_item_type),

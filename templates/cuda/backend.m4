@@ -108,11 +108,11 @@ struct M_cuda_own(`traits')
 };
 M_cuda_kernel(M_stage_name, `run')`'M_cuda_further(`short')M_cuda_further(`long')M_cuda_further(`table')m4_dnl
 extern "C" const struct kg_cuda_kernels M_cuda_own(`cuda') = {
-    KG_KERNEL_HANDLE(M_stage_name), M_cuda_handle(`short'), M_cuda_handle(`long'), M_cuda_handle(`table'), nullptr,
-    M_cuda_skeleton::shape};
+    KG_KERNEL_HANDLE(M_stage_name), M_cuda_handle(`short'), M_cuda_handle(`long'), M_cuda_handle(`table'),
+    &kg_cuda_`'M_stage_kind()_driver, M_cuda_skeleton::shape};
 ')
 
-m4_define(`M_cuda_sort', `extern "C" const struct kg_cuda_kernels M_cuda_own(`cuda') = {nullptr, nullptr, nullptr, nullptr, kg_cuda_sort, {}};
+m4_define(`M_cuda_sort', `extern "C" const struct kg_cuda_kernels M_cuda_own(`cuda') = {nullptr, nullptr, nullptr, nullptr, &kg_cuda_sort_driver, {}};
 ')
 
 m4_define(`M_cuda_stage', `m4_ifelse(M_stage_kind, `sort', `M_cuda_sort', `M_cuda_generated')')

@@ -219,7 +219,7 @@ static void sort_own_rows(void *job, int part, int64_t begin, int64_t end) {
     sort_rows(job, part, 1, begin, end);
 }
 
-size_t kg_cpu_sort_scratch(const kg_call *call, const kg_stage *stage) {
+static size_t sort_scratch(const kg_call *call, const kg_stage *stage) {
     int64_t size = kg_stage_size(call, stage);
     int64_t n = kg_call_extent(call, stage->axes[stage->outer_rank]).capacity;
     if (size == 0 || n == 0) return 0;
@@ -229,7 +229,7 @@ size_t kg_cpu_sort_scratch(const kg_call *call, const kg_stage *stage) {
     return (size_t)threads * KG_RADIX_COUNT_BYTES + (size_t)kg_min(threads, size / n) * row_bytes(&radix);
 }
 
-void kg_cpu_sort(kg_job *job) {
+static void run_sort_stage(kg_job *job) {
     int64_t rows = job->space.outer_size, n = job->space.inner_size;
     if (n == 0) return;
     int threads_per_row = sort_threads(job->call, n);
@@ -238,3 +238,5 @@ void kg_cpu_sort(kg_job *job) {
     else
         kg_run_parts((int)kg_min(rows, sort_threads(job->call, rows * n)), rows, sort_own_rows, job);
 }
+
+const struct kg_cpu_driver kg_cpu_sort_driver = {run_sort_stage, sort_scratch};

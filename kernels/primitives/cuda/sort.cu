@@ -1,8 +1,8 @@
 /* The kernels around the radix sort: keys to codes before each pass, and results out after the last. */
+#include "kernels/cuda/driver.h"
 #include "kernels/primitives/cuda/sort_step.cuh"
 #include "runtime/core/error.h"
 #include "runtime/core/launch.h"
-#include <kgen/kernel/cuda/plan.h>
 
 using namespace kg_sorting;
 
@@ -141,7 +141,7 @@ static kg_status sort_codes(kg_scope *scope, const kg_sort_plan &plan, char *scr
     return launch(KG_KERNEL_HANDLE(kg_sort_deliver));
 }
 
-kg_status kg_cuda_sort(const kg_call *call, const kg_stage *stage, void *scratch) {
+static kg_status run_sort(const kg_call *call, const kg_stage *stage, void *scratch) {
     kg_sort_plan plan;
     kg_plan_sort(&plan, call, stage);
     switch (plan.method) {
@@ -153,3 +153,16 @@ kg_status kg_cuda_sort(const kg_call *call, const kg_stage *stage, void *scratch
     default: return KG_OK;
     }
 }
+
+static kg_cuda_needs sort_needs(const kg_call *call, const kg_stage *stage) {
+    kg_sort_plan plan;
+    kg_plan_sort(&plan, call, stage);
+    return {plan.scratch_bytes, 0};
+}
+
+static kg_cuda_needs sort_needs_bound(const kg_call *call, const kg_stage *stage) {
+    return {kg_sort_scratch_bound(call, stage), 0};
+}
+
+extern "C" const kg_cuda_driver kg_cuda_sort_driver = {run_sort, sort_needs, sort_needs_bound, nullptr,
+                                                       nullptr};

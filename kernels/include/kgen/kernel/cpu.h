@@ -120,8 +120,14 @@ typedef struct kg_cpu_field {
     size_t offset, size;
 } kg_cpu_field;
 
+/* The library code that runs each kind of stage. Maps, which nearly every op has, need not name theirs. */
+struct kg_cpu_driver;
+extern const struct kg_cpu_driver kg_cpu_reduce_driver, kg_cpu_segments_driver, kg_cpu_scan_driver,
+    kg_cpu_filter_driver, kg_cpu_scatter_driver, kg_cpu_sort_driver;
+
 /* What kg_stage.cpu points to. */
 typedef struct kg_cpu_kernels {
+    const struct kg_cpu_driver *driver; /* NULL for a map */
     const kg_cpu_loops *paths[KG_CPU_PATHS];
     const kg_cpu_field *fields; /* of a reduction's state, up to one of size 0 */
     int light_lanes;            /* if not 0, a width at which `fold` is much faster */

@@ -35,16 +35,18 @@ typedef struct kg_cuda_shape {
     int spare_bits;    /* SCATTER: of thread_bits, those that only larger targets use */
 } kg_cuda_shape;
 
-typedef kg_status kg_cuda_sorter(const struct kg_call *call, const kg_stage *stage, void *scratch);
-/* Only a sort's table names it, so a program that never sorts does not link the radix sort. */
-kg_cuda_sorter kg_cuda_sort;
+/* The library code that plans and launches each kind of stage. */
+struct kg_cuda_driver;
+extern const struct kg_cuda_driver kg_cuda_map_driver, kg_cuda_reduce_driver, kg_cuda_rows_driver,
+    kg_cuda_segments_driver, kg_cuda_scan_driver, kg_cuda_filter_driver, kg_cuda_scatter_driver,
+    kg_cuda_sort_driver;
 
 struct kg_cuda_kernels {
     const void *kernel;
     const void *short_kernel; /* REDUCE, SCAN and ROWS with outer axes: a thread takes several rows */
     const void *long_kernel;  /* ROWS: blocks share a row */
     const void *table_kernel; /* SCATTER: the passes over its accumulators */
-    kg_cuda_sorter *sort;
+    const struct kg_cuda_driver *driver;
     kg_cuda_shape shape;
 };
 
