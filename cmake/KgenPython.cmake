@@ -1,4 +1,4 @@
-# kgen_add_python_module. docs/python.md describes what it builds.
+# kgen_add_python_module. docs/reference/python.md describes what it builds.
 
 # bindings/python is compiled in the project that uses it, once, against that project's Python.
 function(_kgen_add_python_binding)

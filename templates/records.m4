@@ -1,6 +1,6 @@
 m4_divert(-1)
 m4_changecom
-What every template uses to walk the generator's records. docs/stages.md describes them.
+What every template uses to walk the generator's records. docs/internals/stages.md describes them.
 
 m4_define(`M_each', `m4_indir(m4_defn(`M_list_$1'), `$2', `$3')')
 m4_define(`M_count', `m4_indir(`M_count_$1')')

@@ -1,4 +1,4 @@
-/* The wrapper and the typed functions, as docs/c-api.md describes them. */
+/* The wrapper and the typed functions, as docs/reference/c-api.md describes them. */
 #include "base/c_names.h"
 #include "emit/printer.h"
 

@@ -1,4 +1,4 @@
-/* What the back ends' templates know of a stage. docs/stages.md lists the fields. */
+/* What the back ends' templates know of a stage. docs/internals/stages.md lists the fields. */
 #include "emit/printer.h"
 
 enum { HIGHEST_COST = 10000, EXPENSIVE_FIELD_COST = 16 };

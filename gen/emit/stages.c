@@ -1,4 +1,4 @@
-/* Prints a stage's types and functions, as docs/stages.md lists them. */
+/* Prints a stage's types and functions, as docs/internals/stages.md lists them. */
 #include "emit/emitter.h"
 #include "emit/scatter_accumulators.h"
 

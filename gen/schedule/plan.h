@@ -1,4 +1,4 @@
-/* The planner: from a program's arrays to the stages that run. docs/stages.md describes each kind of stage.
+/* The planner: from a program's arrays to the stages that run. docs/internals/stages.md lists their kinds.
  */
 #ifndef KGEN_SCHEDULE_PLAN_H
 #define KGEN_SCHEDULE_PLAN_H

@@ -46,7 +46,7 @@ bool kg_access_forms_vectors(const kg_space *space, int access, int axis, int la
     return forms_vectors(space, &space->accesses[access], space->accesses[access].size, axis, lanes);
 }
 
-/* Whether two accesses are of one family, as docs/stages.md defines it. */
+/* Whether two accesses are of one family, as docs/internals/stages.md defines it. */
 static bool related(const kg_cuda_launch *launch, const kg_access_def *a, const kg_access_def *b) {
     if (a->operand != b->operand || a->kind != b->kind) return false;
     int axes = launch->stage->outer_rank + launch->stage->inner_rank;

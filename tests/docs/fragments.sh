@@ -4,7 +4,7 @@
 . "$KGEN_SOURCE_DIR/tests/docs/page.sh"
 install_kgen
 skip_gpu_code_generation
-for page in c-api library thrust; do follow docs/$page.md; done
+for page in reference/c-api reference/library guide/thrust; do follow docs/$page.md; done
 cp "$KGEN_SOURCE_DIR/examples/python/vec.kspec" "$KGEN_SOURCE_DIR/tests/specs/lidar.kspec" .
 sed -i "/every module/d" std.cmake # That would take minutes to compile.
 

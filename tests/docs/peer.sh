@@ -3,8 +3,8 @@
 # shellcheck source=tests/docs/page.sh
 . "$KGEN_SOURCE_DIR/tests/docs/page.sh"
 
-CONSOLE=: follow docs/ports.md
-wanted=$(sed -n "/^\$ .*${1}_port\(\.py\)\?\$/,/^[\$\`]/p" "$KGEN_SOURCE_DIR/docs/ports.md" | sed '1d;$d')
+CONSOLE=: follow docs/guide/ports.md
+wanted=$(sed -n "/^\$ .*${1}_port\(\.py\)\?\$/,/^[\$\`]/p" "$KGEN_SOURCE_DIR/docs/guide/ports.md" | sed '1d;$d')
 [[ -n $wanted ]] || fail "the page shows no output for $1"
 
 case $1 in

@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Builds the examples of docs/interop.md against an installed kgen. The argument is a dlpack.h.
+# Builds the examples of docs/reference/interop.md against an installed kgen. The argument is a dlpack.h.
 # shellcheck source=tests/docs/page.sh
 . "$KGEN_SOURCE_DIR/tests/docs/page.sh"
 install_kgen
-follow docs/interop.md
+follow docs/reference/interop.md
 mkdir dlpack
 cp "$1" dlpack/dlpack.h
 cp "$KGEN_SOURCE_DIR/examples/python/vec.kspec" .

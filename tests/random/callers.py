@@ -1,6 +1,6 @@
 """Writes C that calls an op's wrapper and typed functions, given the address of each argument.
 
-The signatures follow docs/c-api.md and not the generated header, so the C compiler checks that they agree.
+The signatures follow docs/reference/c-api.md, not the generated header, so the C compiler checks both.
 """
 
 from elements import C64, C128, F32, F64, Type

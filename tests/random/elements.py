@@ -1,4 +1,4 @@
-"""Element types, their promotion and their conversions, as docs/language.md gives them."""
+"""Element types, their promotion and their conversions, as docs/reference/language.md gives them."""
 
 from dataclasses import dataclass
 from functools import cache

@@ -1,4 +1,4 @@
-"""`uniform` and `normal`, from the Philox paper and docs/accuracy.md."""
+"""`uniform` and `normal`, from the Philox paper and docs/reference/accuracy.md."""
 
 import numpy as np
 from elements import FRACTION_BITS, Array, Type, computed

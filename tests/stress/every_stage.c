@@ -1,4 +1,4 @@
-/* The faults of docs/faults.md that any kind of stage could have, tried on each. */
+/* The faults of docs/internals/faults.md that any kind of stage could have, tried on each. */
 #include "floats.kg.h"
 #include "stage_ops.h"
 

@@ -1,5 +1,5 @@
 /* kgen's runtime: arrays, streams and memory for generated ops. It compiles as C11 and as C++17, and needs no
- * CUDA header. docs/c-api.md has the rules that all calls share. Values and layouts here do not change.
+ * CUDA header. docs/reference/c-api.md has the rules for all calls. Values and layouts here do not change.
  *
  * Any thread may call anything. A call that fails has changed no argument and leaked nothing, though after
  * KG_ERR_CUDA the elements of its outputs may be partly written. Only functions that say so wait for a GPU.

@@ -115,7 +115,7 @@ typedef struct kg_capture_def {
     size_t offset;
 } kg_capture_def;
 
-/* docs/stages.md gives the functions that are printed for each kind. */
+/* docs/internals/stages.md gives the functions that are printed for each kind. */
 typedef enum kg_stage_kind {
     KG_STAGE_MAP,      /* outer axes only, in any order */
     KG_STAGE_REDUCE,   /* folds the inner axes in any order, then finishes each outer element */

@@ -1,4 +1,4 @@
-/* What a test can do to the simulated machine. docs/simulator.md lists its environment variables. */
+/* What a test can do to the simulated machine. docs/internals/simulator.md lists its settings. */
 #ifndef KGEN_SIM_CONTROL_H
 #define KGEN_SIM_CONTROL_H
 #include <stdbool.h>

@@ -1,5 +1,5 @@
 /* What the host planner and the kernels agree on: each stage's table, and a launch's parameters.
- * docs/cuda.md explains tilings. It compiles as C and as C++. */
+ * docs/internals/cuda.md explains tilings. It compiles as C and as C++. */
 #ifndef KGEN_KERNEL_CUDA_PLAN_H
 #define KGEN_KERNEL_CUDA_PLAN_H
 #include <kgen/kernel/accumulators.h>
