@@ -124,8 +124,7 @@ static const char *prefix_spelling(NodePrinter *printer, Node node) {
     case NODE_BITCAST: return format("bitcast(%s, %s)", node->type->name, all);
     case NODE_SELECT: return format("select(%s)", all);
     case NODE_MAKE: return format("{%s}", all);
-    case NODE_PART:
-        return format("%s.%s", operand_text(printer, argument(node, 0)), wide_text(node->integer));
+    case NODE_PART: return part_spelling(printer, node);
     case NODE_LOAD: return format("%s[%s]", unique_name(printer, node->buffer, node->buffer->name), all);
     case NODE_CHECK: return format("check(%s)", all);
     case NODE_CALL: return format("%s(%s)", function_name(printer, node->function), all);
