@@ -1,7 +1,7 @@
 /* Proving inequalities between whole numbers. A failed proof only costs a check at run time. */
 #ifndef KGEN_ANALYSIS_PROVE_H
 #define KGEN_ANALYSIS_PROVE_H
-#include "analysis/linear.h"
+#include "analysis/ranges.h"
 
 /* A list of forms that are at least 0. NULL is the empty one, and adding to a list leaves it as it was. */
 typedef const struct Fact *Facts;

@@ -4,7 +4,7 @@
 
 void expect_written_type(Checker *checker, const TypeSyntax *syntax) {
     const Binding *model = syntax && syntax->like.text ? find_binding(checker, syntax->like.text) : NULL;
-    if (model && model->operand) syntax = &model->operand->parameter->type;
+    if (model && model->operand) syntax = &syntax_of(checker, model->operand)->type;
     checker->frame->written_type = syntax ? syntax->element : NULL;
 }
 

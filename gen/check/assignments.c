@@ -124,7 +124,7 @@ static bool check_sides(Checker *checker, Assignment *assignment) {
         return false;
     EACH (index, assignment->place.loops) PUSH(domain.indices, index);
     assignment->place.loops = domain.indices;
-    expect_written_type(checker, &operand->parameter->type);
+    expect_written_type(checker, &syntax_of(checker, operand)->type);
     check_recurrence(checker, assignment);
     if (plain && adopt(checker, assignment)) return true;
     if (!index_open_axes(checker, assignment)) return false;

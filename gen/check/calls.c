@@ -72,7 +72,8 @@ static bool match_arguments(Checker *checker, const Expr *call, const Item *item
 static Value construct(Checker *checker, const Expr *call, const Type *record) {
     Values values = {0}, shapes = {0};
     Nodes parts = {0};
-    if (!match_arguments(checker, call, record->item, &values)) return poisoned(call->span);
+    if (!match_arguments(checker, call, map_get(&checker->struct_items, record), &values))
+        return poisoned(call->span);
     EACH (field, record->fields) {
         Value value = values.items[field_at];
         const char *target = format("the field '%s'", field.name);

@@ -66,10 +66,11 @@ typedef struct Checker {
     Module *module;
     Frame *frame;
     int depth;
-    Map scopes;    /* of files */
-    Map meanings;  /* of types, structs and constants */
-    Map instances; /* of fns */
-    Map settled;   /* for each type, what expressions of literals are in it */
+    Map scopes;       /* of files */
+    Map meanings;     /* of types, structs and constants */
+    Map struct_items; /* by their Type */
+    Map instances;    /* of fns */
+    Map settled;      /* for each type, what expressions of literals are in it */
     Map vanishing; /* expressions of literals that hold one which is 0 or infinite as an f32, and that one */
     Map values;    /* what expressions were when they were last checked; see checked_value */
     LIST(Fraction) fractions;
@@ -93,6 +94,12 @@ Binding *find_binding(const Checker *checker, const char *name);
 void unbind_down_to(Checker *checker, int count);
 /* Is it a bare name that means nothing yet? */
 bool is_new_name(Checker *checker, const Expr *expr);
+
+/* ---- interfaces.c */
+const Declaration *declaration_of(const Item *item);
+const OpInterface *interface_of(const Item *op);
+/* How the op that is being checked declares this parameter. */
+const Parameter *syntax_of(const Checker *checker, const Operand *operand);
 
 /* ---- types.c */
 /* NULL if the name is no type. */

@@ -87,7 +87,7 @@ static void check_external(Checker *checker, Instance *instance) {
         if ((unsigned char)*at < ' ' || *at == '\\' || (*at == '?' && at[1] == '?'))
             fail(checker, fn->header.span, "C cannot include a file of this name");
     if (!contains(checker->module->headers, fn->header.text)) PUSH(checker->module->headers, fn->header.text);
-    instance->function.external = fn;
+    instance->function.external = true;
     instance->function.traits = HAS_CALL;
     instance->function.cost = EXTERNAL_COST;
 }

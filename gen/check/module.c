@@ -13,7 +13,8 @@ static void check_constant(Checker *checker, const Item *item) {
     Value value = constant_value(checker, item, item->name.span);
     Node node = without_half(settled(checker, value).node);
     if (!value.lengths.count && is_constant(node) && !is_poison(node->type))
-        PUSH(checker->module->constants, (Constant){item, is_whole(node->type) ? value.node : node});
+        PUSH(checker->module->constants,
+             (Constant){declaration_of(item), is_whole(node->type) ? value.node : node});
 }
 
 static void check_item(Checker *checker, const Item *item) {
@@ -36,7 +37,7 @@ Module *check_module(const File *file, Interner *names, Report *report) {
     forget_types();
     forget_nodes();
     forget_monoids();
-    Module *module = NEW(Module, file, .name = file->module.text);
+    Module *module = NEW(Module, file->module.text, file->doc, .path = file->source->path);
     Checker checker = {report, names, .module = module};
     report_duplicates(&checker, file);
     /* A fn is checked where it is called, so those that nothing calls come last. */

@@ -5,8 +5,6 @@ static bool is_value(const Parameter *parameter) {
     return parameter->role == ROLE_INPUT && !parameter->type.is_array && !parameter->type.like.text;
 }
 
-static bool is_output(const Parameter *parameter) { return parameter->role >= ROLE_OPTIONAL; }
-
 static bool is_an_axis(const Item *item, const char *name) {
     EACH (parameter, item->parameters)
         EACH (length, parameter.type.lengths)
@@ -18,17 +16,18 @@ static void declare_parameter(Checker *checker, const Parameter *parameter) {
     Program *program = checker->frame->program;
     const TypeSyntax *syntax = &parameter->type;
     Name name = parameter->name;
-    Operand *operand = NEW(Operand, name.text, parameter, program->operands.count,
+    int number = program->operands.count;
+    Operand *operand = NEW(Operand, name.text, &program->interface->parameters.items[number], number,
                            syntax->element ? resolve_type(checker, syntax->element) : &type_poison,
                            .batched = syntax->batched);
     PUSH(program->operands, operand);
     if (find_binding(checker, name.text)) fail(checker, name.span, "'%s' is declared twice", name.text);
-    program->batched |= syntax->batched && !is_output(parameter);
+    program->batched |= syntax->batched && !is_output_role(parameter->role);
     if (!is_value(parameter)) {
         bind_name(checker, name, (Value){0})->operand = operand;
         return;
     }
-    bool is_length = is_integer(operand->type) && is_an_axis(program->item, name.text);
+    bool is_length = is_integer(operand->type) && is_an_axis(checker->frame->item, name.text);
     operand->value =
         new_variable(read_type(operand->type),
                      (Variable){VARIABLE_VALUE, name.text, operand->number, .is_length = is_length});
@@ -38,7 +37,7 @@ static void declare_parameter(Checker *checker, const Parameter *parameter) {
 static void name_lengths(Checker *checker, const Parameter *parameter) {
     Program *program = checker->frame->program;
     EACH (expr, parameter->type.lengths) {
-        if (is_output(parameter) || !is_new_name(checker, expr)) continue;
+        if (is_output_role(parameter->role) || !is_new_name(checker, expr)) continue;
         PUSH(program->named_lengths,
              new_variable(&type_i64, (Variable){VARIABLE_LENGTH, expr->name.text, .is_length = true}));
         bind_name(checker, expr->name, single(LAST(program->named_lengths), expr->span));
@@ -46,10 +45,10 @@ static void name_lengths(Checker *checker, const Parameter *parameter) {
 }
 
 static void declare_capacity(Checker *checker, Operand *operand) {
-    const TypeSyntax *syntax = &operand->parameter->type;
+    const TypeSyntax *syntax = &syntax_of(checker, operand)->type;
     EACH (expr, syntax->lengths) {
         if (!is_capacity_syntax(expr)) continue;
-        if (expr_at || syntax->batched || !is_output(operand->parameter)) {
+        if (expr_at || syntax->batched || !is_output_role(operand->parameter->role)) {
             fail(checker, expr->span,
                  "a length that the data decides stands on the first axis of an output without '..'");
             operand->type = &type_poison;
@@ -60,14 +59,14 @@ static void declare_capacity(Checker *checker, Operand *operand) {
 }
 
 static void copy_like(Checker *checker, Operand *operand) {
-    Name name = operand->parameter->type.like;
+    Name name = syntax_of(checker, operand)->type.like;
     const Binding *binding = find_binding(checker, name.text);
     const Operand *model = binding ? binding->operand : NULL;
-    if (!is_output(operand->parameter))
-        fail(checker, operand->parameter->type.span, "'like' can stand only in an op's outputs");
+    if (!is_output_role(operand->parameter->role))
+        fail(checker, syntax_of(checker, operand)->type.span, "'like' can stand only in an op's outputs");
     else if (!binding)
         fail_unknown(checker, NAMES_OF_VALUES, name, "input", (Strings){0});
-    else if (!model || is_output(model->parameter))
+    else if (!model || is_output_role(model->parameter->role))
         fail(checker, name.span, "'like' needs an array input, and '%s' is none", name.text);
     else
         *operand = (Operand){operand->name,
@@ -91,7 +90,7 @@ static const Expr *first_new_name(Checker *checker, const Expr *expr) {
 static Node check_axis(Checker *checker, const Operand *operand, const Expr *expr) {
     LIST(Binding *) pending = {0};
     EACH (binding, checker->frame->bindings)
-        if (binding->pending && is_output(operand->parameter)) {
+        if (binding->pending && is_output_role(operand->parameter->role)) {
             PUSH(pending, binding);
             binding->pending = false;
         }
@@ -102,7 +101,7 @@ static Node check_axis(Checker *checker, const Operand *operand, const Expr *exp
         expr = unknown;
         fail_unknown(checker, NAMES_OF_VALUES, expr->name, "length", (Strings){0});
         add_help(checker->report,
-                 is_output(operand->parameter)
+                 is_output_role(operand->parameter->role)
                      ? "pass it as %s: i64, or write %s <= ROOM if the data decides it"
                      : "pass it as %s: i64, or let %s stand alone as some input's length",
                  expr->name.text, expr->name.text);
@@ -116,7 +115,7 @@ static Node check_axis(Checker *checker, const Operand *operand, const Expr *exp
 }
 
 static void check_shape(Checker *checker, Operand *operand) {
-    const Parameter *parameter = operand->parameter;
+    const Parameter *parameter = syntax_of(checker, operand);
     if (parameter->type.like.text) copy_like(checker, operand);
     EACH (expr, parameter->type.lengths) {
         Node length = check_axis(checker, operand, expr);
@@ -134,14 +133,14 @@ static void check_shape(Checker *checker, Operand *operand) {
              operand->name);
         add_help(checker->report, "give its length as a parameter, as in (n: i64) -> y: f32[n]");
     }
-    if (!is_output(parameter) && !is_poison(operand->type))
+    if (!is_output_role(parameter->role) && !is_poison(operand->type))
         add_buffer(checker, (Buffer){BUFFER_INPUT, operand->name, parameter->name.span, operand->type,
                                      operand->batched, operand->lengths, .operand = operand});
 }
 
 static void check_parameters(Checker *checker) {
     Program *program = checker->frame->program;
-    const Item *item = program->item;
+    const Item *item = checker->frame->item;
     bool writes = false;
     EACH (parameter, item->parameters) {
         declare_parameter(checker, &item->parameters.items[parameter_at]);
@@ -158,10 +157,11 @@ static void check_parameters(Checker *checker) {
     }
 }
 
-static Program *check_specialisation(Checker *checker, const Item *item, Types types) {
+static Program *check_specialisation(Checker *checker, const Item *item, const OpInterface *interface,
+                                     Types types) {
     Attributes own = item->attributes, shared = item->file->attributes;
     Program *program =
-        NEW(Program, item,
+        NEW(Program, interface,
             {own.fastmath || shared.fastmath, own.serial || shared.serial, own.cpu_only || shared.cpu_only},
             .types = types);
     int errors = checker->report->errors;
@@ -183,14 +183,15 @@ static Program *check_specialisation(Checker *checker, const Item *item, Types t
     EACH (operand, program->operands)
         if (!operand->value && !operand->latest && !is_poison(operand->type) &&
             errors == checker->report->errors)
-            fail(checker, operand->parameter->name.span, "the output '%s' is never defined", operand->name);
+            fail(checker, syntax_of(checker, operand)->name.span, "the output '%s' is never defined",
+                 operand->name);
     checker->report->context = NULL;
     leave_item(checker);
     return program;
 }
 
 Op check_op(Checker *checker, const Item *item) {
-    Op op = {.item = item};
+    Op op = {.interface = interface_of(item)};
     LIST(Types) sets = {0};
     int64_t count = 1;
     checker->frame = &(Frame){.item = item};
@@ -217,7 +218,7 @@ Op check_op(Checker *checker, const Item *item) {
             stride /= set.count;
             PUSH(types, set.items[number / stride % set.count]);
         }
-        PUSH(op.programs, check_specialisation(checker, item, types));
+        PUSH(op.programs, check_specialisation(checker, item, op.interface, types));
     }
     return op;
 }

@@ -1,7 +1,7 @@
 /* What the checker remembers of how a value was computed, beyond its type. */
 #ifndef KGEN_CHECK_ORIGIN_H
 #define KGEN_CHECK_ORIGIN_H
-#include "analysis/bounds.h"
+#include "ir/bounds.h"
 
 /* A step that lost information. It is harmless until the value turns into a type that could have held it. */
 typedef enum LossKind {

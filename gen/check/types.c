@@ -40,7 +40,8 @@ static const Types *builtin_types(const char *name) {
 static const Type *check_struct(Checker *checker, const Item *item) {
     Type *record =
         NEW(Type, TYPE_STRUCT, item->name.text, format("%s_%s", item->file->module.text, item->name.text),
-            .packed = item->packed, .item = item);
+            .packed = item->packed, .declaration = declaration_of(item));
+    map_put(&checker->struct_items, record, item);
     int errors = checker->report->errors;
     Strings c_names = {0};
     Map seen = {0};
@@ -53,7 +54,7 @@ static const Type *check_struct(Checker *checker, const Item *item) {
             return fail(checker, field.name.span, "a struct can have at most %d fields", record->fields.count)
                 .node->type;
         /* In C++ a member may not have the name of a type that the struct uses. */
-        if (innermost(type)->item) PUSH(c_names, innermost(type)->c_name);
+        if (innermost(type)->declaration) PUSH(c_names, innermost(type)->c_name);
         PUSH(record->fields,
              (Field){field.name.text, claim_c_name(&c_names, field.name.text), field.doc, type, 0});
         errors -= is_poison(type);

@@ -1,8 +1,8 @@
 /* The compiler's passes, from a parsed file to the records that the templates lay out. */
 #ifndef KGEN_DRIVER_PASSES_H
 #define KGEN_DRIVER_PASSES_H
+#include "check/module.h"
 #include "emit/printer.h"
-#include "syntax/tree.h"
 
 /* One module on its way through the passes. */
 typedef struct Compilation {

@@ -99,7 +99,7 @@ static void explain_variant(Text *text, const Variant *variant) {
 const char *explain_module(const Printer *printer) {
     Text text = {0};
     EACH (op, printer->ops) {
-        append(&text, "%s\n", op_signature(op.item));
+        append(&text, "%s\n", op.interface->signature);
         EACH (variant, op.variants) explain_variant(&text, variant);
         append(&text, "\n");
     }

@@ -74,7 +74,8 @@ static void emit_bytes_into(Emitter *emitter, const char *place, Node node) {
 const char *emit_part(Emitter *emitter, const Type *whole, const char *value, int64_t part) {
     const char *place = format("%s%s", value, part_suffix(whole, part));
     if (!moves_as_bytes(whole, part))
-        return whole->item || whole->kind == TYPE_FIXED ? as_value(part_type(whole, part), place) : place;
+        return whole->declaration || whole->kind == TYPE_FIXED ? as_value(part_type(whole, part), place)
+                                                               : place;
     const char *name = emit_variable(emitter, part_type(whole, part), NULL, NULL);
     line(emitter, "memcpy(&%s, (const char *)&%s, sizeof %s);", name, place, name);
     return name;

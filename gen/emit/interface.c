@@ -9,14 +9,6 @@ typedef struct Signature {
     Strings taken, declared;
 } Signature;
 
-static bool uses_variable(const Item *op, const Expr *type) {
-    EACH (variable, op->variables)
-        if (type->kind == EXPR_NAME && type->name.text == variable.name.text) return true;
-    EACH (inner, type->parts)
-        if (uses_variable(op, inner)) return true;
-    return false;
-}
-
 ValueRole value_role(const PrintedOp *op, int parameter) {
     bool all_real = true, any_struct = false;
     EACH (variant, op->variants) {
@@ -24,38 +16,8 @@ ValueRole value_role(const PrintedOp *op, int parameter) {
         all_real &= kind == TYPE_REAL;
         any_struct |= kind == TYPE_STRUCT;
     }
-    if (any_struct || !uses_variable(op->item, op->item->parameters.items[parameter].type.element))
-        return VALUE_AS_IS;
+    if (any_struct || !op->interface->parameters.items[parameter].is_generic) return VALUE_AS_IS;
     return all_real ? VALUE_AS_DOUBLE : VALUE_AS_SCALAR;
-}
-
-int settling_input(const Item *op, Name variable) {
-    EACH (parameter, op->parameters) {
-        const Expr *element = parameter.type.element;
-        bool array_input =
-            parameter.role == ROLE_INOUT || (parameter.role == ROLE_INPUT && parameter.type.is_array);
-        if (array_input && element->kind == EXPR_NAME && element->name.text == variable.text)
-            return parameter_at;
-    }
-    return -1;
-}
-
-const char *op_signature(const Item *op) {
-    static const char *const roles[] = {"", "inout ", "", "given ", "resize "};
-    Strings variables = {0}, sides[2] = {{0}};
-    EACH (variable, op->variables) {
-        Strings members = {0};
-        EACH (member, variable.members) PUSH(members, excerpt(member->span));
-        PUSH(variables, variable.derived
-                            ? format("%s = %s", variable.name.text, excerpt(variable.derived->span))
-                            : format("%s: %s", variable.name.text, join(members, " | ")));
-    }
-    EACH (parameter, op->parameters)
-        PUSH(sides[parameter.role >= ROLE_OPTIONAL],
-             format("%s%s: %s", roles[parameter.role], parameter.name.text, excerpt(parameter.type.span)));
-    return format("op %s%s(%s)%s%s", op->name.text,
-                  variables.count ? format("<%s>", join(variables, ", ")) : "", join(sides[0], ", "),
-                  sides[1].count ? " -> " : "", join(sides[1], ", "));
 }
 
 static const char *claim_name(Signature *signature, const char *name) {
@@ -83,12 +45,12 @@ static const char *list_of(const char *type, Strings entries) {
     return entries.count ? format("(%s[]){%s}", type, join(entries, ", ")) : "NULL";
 }
 
-static const char *op_comment(const Item *op) {
+static const char *op_comment(const OpInterface *op) {
     Text text = {0};
-    append(&text, "%s", op_signature(op));
-    if (op->doc) append(&text, "\n%s", op->doc);
+    append(&text, "%s", op->signature);
+    if (op->declaration->doc) append(&text, "\n%s", op->declaration->doc);
     EACH (parameter, op->parameters)
-        if (parameter.doc) append(&text, "\n%s: %s", parameter.name.text, parameter.doc);
+        if (parameter.doc) append(&text, "\n%s: %s", parameter.name, parameter.doc);
     return c_comment(text_of(&text), "");
 }
 
@@ -97,10 +59,10 @@ static void check_struct_values(Printer *printer, const PrintedOp *op) {
         EACH (operand, variant->plan->program->operands)
             if (operand->value && value_role(op, operand_at) == VALUE_AS_IS &&
                 operand->type != op->variants.items[0]->plan->operands.items[operand_at]->type) {
-                error_at(printer->report, operand->parameter->type.span,
+                error_at(printer->report, operand->parameter->type_span,
                          "a value whose type varies must be a number, since C has to pass it");
                 add_help(printer->report, "make it a 0-d array: %s: %s[]", operand->name,
-                         excerpt(operand->parameter->type.span));
+                         excerpt(operand->parameter->type_span));
             }
 }
 
@@ -108,14 +70,13 @@ void describe_wrapper(Printer *printer, const PrintedOp *op, Record *record) {
     const Program *program = op->variants.items[0]->plan->program;
     bool needs_device = true;
     EACH (operand, program->operands)
-        needs_device &= operand->value || operand->parameter->role >= ROLE_OPTIONAL;
+        needs_device &= operand->value || is_output_role(operand->parameter->role);
     Signature signature = {.printer = printer};
     Strings names = begin_signature(program, &signature, needs_device ? "device" : NULL), types = {0},
             arguments = {0};
     if (needs_device) PUSH(signature.declared, "kg_device device");
-    EACH (variable, op->item->variables)
-        if (!variable.derived && settling_input(op->item, variable.name) < 0)
-            PUSH(types, add_parameter(&signature, "kg_dtype ", variable.name.text));
+    EACH (variable, op->interface->variables)
+        if (variable.deciding_input < 0) PUSH(types, add_parameter(&signature, "kg_dtype ", variable.name));
     EACH (operand, program->operands) {
         const char *name = names.items[operand_at];
         if (operand->value) {
@@ -128,7 +89,7 @@ void describe_wrapper(Printer *printer, const PrintedOp *op, Record *record) {
         PUSH(arguments, format("%s%s", operand->value ? "&" : "", name));
     }
     check_struct_values(printer, op);
-    set_text(record, "comment", op_comment(op->item));
+    set_text(record, "comment", op_comment(op->interface));
     set_text(record, "parameters", join(signature.declared, ", "));
     set_word(record, "device", needs_device ? "device" : "KG_CPU");
     set_text(record, "types", list_of("const kg_dtype", types));

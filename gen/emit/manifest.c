@@ -35,10 +35,9 @@ static const char *struct_entry(const Type *record) {
 static const char *variant_entry(const PrintedOp *op, const Variant *variant) {
     const Program *program = variant->plan->program;
     Strings types = {0}, parameters = {0};
-    EACH (variable, op->item->variables)
-        if (!variable.derived)
-            PUSH(types, format("%s: %s", json_string(variable.name.text),
-                               json_string(program->types.items[types.count]->name)));
+    EACH (variable, op->interface->variables)
+        PUSH(types, format("%s: %s", json_string(variable.name),
+                           json_string(program->types.items[types.count]->name)));
     EACH (operand, program->operands) PUSH(parameters, json_string(operand->type->name));
     return format("{\"types\": {%s}, \"parameter_types\": [%s], \"cpu\": %s, \"cuda\": %s}",
                   join(types, ", "), join(parameters, ", "), json_string(format("%s_cpu", variant->name)),
@@ -51,14 +50,14 @@ static const char *op_entry(const PrintedOp *op) {
     EACH (operand, op->variants.items[0]->plan->program->operands)
         PUSH(parameters, format("{\"name\": %s, \"role\": \"%s\", \"type\": %s}", json_string(operand->name),
                                 operand->value ? "value" : roles[operand->parameter->role],
-                                json_string(excerpt(operand->parameter->type.span))));
+                                json_string(excerpt(operand->parameter->type_span))));
     EACH (variant, op->variants) PUSH(variants, variant_entry(op, variant));
     return format("{\n      \"name\": %s,\n      \"function\": %s,\n      \"signature\": %s,\n      \"doc\": "
                   "%s,\n      \"parameters\": %s,\n"
                   "      \"specialisations\": %s\n    }",
-                  json_string(op->item->name.text), json_string(op->name),
-                  json_string(op_signature(op->item)), json_string(op->item->doc), json_list(parameters, 3),
-                  json_list(variants, 3));
+                  json_string(op->interface->declaration->name), json_string(op->name),
+                  json_string(op->interface->signature), json_string(op->interface->declaration->doc),
+                  json_list(parameters, 3), json_list(variants, 3));
 }
 
 const char *module_manifest(const Printer *printer) {

@@ -6,15 +6,15 @@
 #include <inttypes.h>
 #include <kgen/kernel/op.h>
 
-static void claim_global(Printer *printer, const char *name, const Item *item) {
+static void claim_global(Printer *printer, const char *name, const Declaration *declaration) {
     name = intern_string(&printer->c_names, name);
-    const Item *owner = map_get(&printer->owners, name);
-    map_put(&printer->owners, name, item);
+    const Declaration *owner = map_get(&printer->owners, name);
+    map_put(&printer->owners, name, declaration);
     if (owner) {
-        error_at(printer->report, item->name.span, "two things would have the C name '%s'", name);
-        add_note(printer->report, owner->name.span, "this is the other");
+        error_at(printer->report, declaration->span, "two things would have the C name '%s'", name);
+        add_note(printer->report, owner->span, "this is the other");
     } else if (is_standard_name(name)) {
-        error_at(printer->report, item->name.span, "C already has a meaning for '%s'", name);
+        error_at(printer->report, declaration->span, "C already has a meaning for '%s'", name);
         add_help(printer->report, "rename this, or the module");
     }
 }
@@ -22,17 +22,18 @@ static void claim_global(Printer *printer, const char *name, const Item *item) {
 static void check_c_names(Printer *printer) {
     const Module *module = printer->module;
     EACH (record, module->records) {
-        claim_global(printer, record->c_name, record->item);
-        claim_global(printer, dtype_name(record), record->item);
+        claim_global(printer, record->c_name, record->declaration);
+        claim_global(printer, dtype_name(record), record->declaration);
     }
     EACH (constant, module->constants)
-        claim_global(printer, format("%s_%s", module->name, constant.item->name.text), constant.item);
+        claim_global(printer, format("%s_%s", module->name, constant.declaration->name),
+                     constant.declaration);
     EACH (op, printer->ops) {
-        claim_global(printer, op.name, op.item);
+        claim_global(printer, op.name, op.interface->declaration);
         static const char *const suffixes[] = {"cpu", "cuda", "cuda_scratch"};
         EACH (variant, op.variants)
             for (int i = 0; i < (op.cpu_only ? 1 : COUNT_OF(suffixes)); i++)
-                claim_global(printer, format("%s_%s", variant->name, suffixes[i]), op.item);
+                claim_global(printer, format("%s_%s", variant->name, suffixes[i]), op.interface->declaration);
     }
 }
 
@@ -47,7 +48,8 @@ static void check_size(const Unit *unit, Report *report) {
 }
 
 static void plan_op(Printer *printer, Op checked, const Map *plans, int *stage_count) {
-    PrintedOp op = {checked.item, format("%s_%s", printer->module->name, checked.item->name.text),
+    PrintedOp op = {checked.interface,
+                    format("%s_%s", printer->module->name, checked.interface->declaration->name),
                     .cpu_only = checked.programs.items[0]->attributes.cpu_only};
     int errors = printer->report->errors;
     EACH (program, checked.programs) {
@@ -85,7 +87,7 @@ static Record *describe_struct(Printer *printer, const Type *type, int number) {
     EACH (field, type->fields) PUSH(members, describe_field(printer, field));
     set_list(record, "members", members);
     set_number(record, "number", number);
-    set_text(record, "comment", c_comment(type->item->doc, ""));
+    set_text(record, "comment", c_comment(type->declaration->doc, ""));
     set_text(record, "name", type->c_name);
     set_text(record, "spec_name", c_string(type->name));
     set_text(record, "dtype", record_dtype(type));
@@ -125,8 +127,8 @@ static void describe_module(Printer *printer) {
     EACH (type, module->records) PUSH(structs, describe_struct(printer, type, type_at));
     EACH (constant, module->constants) {
         PUSH(constants, new_record(top->all, "constant"));
-        set_text(LAST(constants), "comment", c_comment(constant.item->doc, ""));
-        set_text(LAST(constants), "name", format("%s_%s", module->name, constant.item->name.text));
+        set_text(LAST(constants), "comment", c_comment(constant.declaration->doc, ""));
+        set_text(LAST(constants), "name", format("%s_%s", module->name, constant.declaration->name));
         set_text(LAST(constants), "value", constant_text(constant.value));
     }
     EACH (header, module->headers) {
@@ -141,11 +143,9 @@ static void describe_module(Printer *printer) {
     set_list(top, "stages", stages);
     set_text(top, "name", module->name);
     set_number(top, "abi", KG_KERNEL_ABI);
-    set_text(top, "comment", c_comment(module->file->doc, ""));
+    set_text(top, "comment", c_comment(module->doc, ""));
     set_text(top, "origin",
-             c_comment(format("Written by kgen from %s. Edit that, not this.",
-                              file_name(module->file->source->path)),
-                       ""));
+             c_comment(format("Written by kgen from %s. Edit that, not this.", file_name(module->path)), ""));
     set_text(top, "tuples", text_of(&printer->tuples.definitions));
 }
 

@@ -1,9 +1,9 @@
 /* From a checked module to the text of its files. */
 #ifndef KGEN_EMIT_PRINTER_H
 #define KGEN_EMIT_PRINTER_H
-#include "check/module.h"
 #include "emit/emitter.h"
 #include "emit/records.h"
+#include "ir/module.h"
 
 /* One specialisation of an op. */
 typedef struct Variant {
@@ -16,7 +16,7 @@ typedef struct Variant {
 } Variant;
 
 typedef struct PrintedOp {
-    const Item *item;
+    const OpInterface *interface;
     const char *name; /* "vec_axpy" */
     bool cpu_only;
     LIST(Variant *) variants;
@@ -29,7 +29,7 @@ typedef struct Printer {
     Tuples tuples;
     LIST(PrintedOp) ops;
     Interner c_names;
-    Map owners; /* from each C name that the header defines to its item */
+    Map owners; /* from each C name that the header defines to its Declaration */
     Records records;
     Record *top;
 } Printer;
@@ -42,10 +42,6 @@ Printer *prepare_module(const Module *module, const Map *plans, bool with_cuda, 
 /* ---- interface.c: the functions that users call. */
 typedef enum ValueRole { VALUE_AS_IS, VALUE_AS_DOUBLE, VALUE_AS_SCALAR } ValueRole;
 ValueRole value_role(const PrintedOp *op, int parameter);
-/* The array input whose dtype is the variable's, or -1. */
-int settling_input(const Item *op, Name variable);
-/* As the spec has it. */
-const char *op_signature(const Item *op);
 void describe_wrapper(Printer *printer, const PrintedOp *op, Record *record);
 void describe_typed_functions(Printer *printer, const PrintedOp *op, const Variant *variant, Record *record);
 

@@ -46,12 +46,12 @@ static const char *docstring(const char *text, bool for_stub) {
     return text_of(&clean);
 }
 
-static const char *op_documentation(const Item *op) {
+static const char *op_documentation(const OpInterface *op) {
     Text text = {0};
-    if (op->doc) append(&text, "%s\n\n", op->doc);
-    append(&text, "%s", op_signature(op));
+    if (op->declaration->doc) append(&text, "%s\n\n", op->declaration->doc);
+    append(&text, "%s", op->signature);
     EACH (parameter, op->parameters)
-        if (parameter.doc) append(&text, "\n%s: %s", parameter.name.text, parameter.doc);
+        if (parameter.doc) append(&text, "\n%s: %s", parameter.name, parameter.doc);
     return text_of(&text);
 }
 
@@ -100,11 +100,10 @@ static void add(Parameters *list, const char *name, const char *type, const char
          type ? format("%s: %s%s", name, type, preset ? format(" = %s", preset) : "") : name);
 }
 
-static void add_options(Parameters *list, const Item *op, int outputs) {
+static void add_options(Parameters *list, const OpInterface *op, int outputs) {
     bool has_array_input = false, needs_out = false;
     EACH (parameter, op->parameters) {
-        has_array_input |=
-            parameter.role == ROLE_INOUT || (parameter.role == ROLE_INPUT && parameter.type.is_array);
+        has_array_input |= parameter.is_array_input;
         needs_out |= parameter.role == ROLE_GIVEN;
     }
     const char *out = outputs == 1 ? "_Array" : "_Arrays";
@@ -122,28 +121,28 @@ static Record *describe_function(Records *all, const PrintedOp *op, const char *
         strings_of((const char *[]){"out", "stream", "keep_count", "device", "like", "dtype", NULL});
     Strings keywords = {0}, results = {0}, named = {0};
     Parameters list = {0};
-    EACH (parameter, op->item->parameters) {
-        if (parameter.role >= ROLE_OPTIONAL) {
+    EACH (parameter, op->interface->parameters) {
+        if (is_output_role(parameter.role)) {
             PUSH(results, "_Any");
             continue;
         }
-        const char *keyword = claim_python_name(&taken, parameter.name.text);
+        const char *keyword = claim_python_name(&taken, parameter.name);
         PUSH(keywords, c_string(keyword));
         add(&list, keyword, annotation(op, parameter_at), NULL);
     }
     add(&list, "*", NULL, NULL);
-    EACH (variable, op->item->variables)
-        if (!variable.derived && settling_input(op->item, variable.name) < 0) PUSH(named, variable.name.text);
+    EACH (variable, op->interface->variables)
+        if (variable.deciding_input < 0) PUSH(named, variable.name);
     EACH (variable, named) {
         const char *keyword = named.count == 1 ? "dtype" : claim_python_name(&taken, variable);
         PUSH(keywords, c_string(keyword));
         add(&list, keyword, "_Any", "None");
     }
     PUSH(keywords, "NULL");
-    add_options(&list, op->item, results.count);
+    add_options(&list, op->interface, results.count);
 
     Record *record = new_record(all, "function");
-    const char *doc = op_documentation(op->item);
+    const char *doc = op_documentation(op->interface);
     set_text(record, "name", name);
     set_number(record, "element_cost", element_cost(op));
     set_text(record, "keywords", join(keywords, ", "));
@@ -180,17 +179,17 @@ Record *describe_python_module(const Printer *printer) {
                                     "_Arrays", "_Integer", "_Real", "_Complex", "_Struct", NULL});
     RecordList functions = {0}, structs = {0}, constants = {0};
     EACH (op, printer->ops)
-        PUSH(functions, describe_function(all, &op, claim_python_name(&taken, op.item->name.text)));
+        PUSH(functions,
+             describe_function(all, &op, claim_python_name(&taken, op.interface->declaration->name)));
     EACH (constant, module->constants)
         PUSH(constants,
-             describe_constant(all, constant.value, claim_python_name(&taken, constant.item->name.text)));
+             describe_constant(all, constant.value, claim_python_name(&taken, constant.declaration->name)));
     EACH (type, module->records) {
         PUSH(structs, new_record(all, "struct"));
         set_text(LAST(structs), "name", claim_python_name(&taken, type->name));
     }
     Record *top = new_record(all, "module");
-    const char *doc =
-        module->file->doc ? module->file->doc : format("The ops of the kgen module %s.", module->name);
+    const char *doc = module->doc ? module->doc : format("The ops of the kgen module %s.", module->name);
     set_list(top, "functions", functions);
     set_list(top, "structs", structs);
     set_list(top, "constants", constants);

@@ -18,7 +18,7 @@ const char *type_name(Tuples *tuples, const Type *type) {
     Text members = {0};
     EACH (field, type->fields)
         append(&members, " %s %s;",
-               (type->item ? memory_type_name : type_name)(tuples, innermost(field.type)),
+               (type->declaration ? memory_type_name : type_name)(tuples, innermost(field.type)),
                declarator(field.type, field.c_name));
     name = format("kg_tuple%zu_%s", tuples->names.count, tuples->module);
     map_put(&tuples->names, type, name);
@@ -52,7 +52,8 @@ const char *upper_case(const char *word) {
 }
 
 const char *dtype_name(const Type *type) {
-    if (type->kind == TYPE_STRUCT) return type->item ? format("%s_dtype", type->c_name) : record_dtype(type);
+    if (type->kind == TYPE_STRUCT)
+        return type->declaration ? format("%s_dtype", type->c_name) : record_dtype(type);
     return format("KG_%s", upper_case(type->name));
 }
 
@@ -60,7 +61,7 @@ const char *record_dtype(const Type *type) {
     if (type->dtype) return type->dtype;
     /* Its name and whole layout count, so that a program built against another version is refused. */
     Text identity = {0};
-    append(&identity, "%s", type->item ? type->c_name : "");
+    append(&identity, "%s", type->declaration ? type->c_name : "");
     EACH (field, type->fields)
         append(&identity, ";%s:%s:%s@%" PRId64, field.c_name, field.type->name,
                dtype_name(innermost(field.type)), field.offset);

@@ -282,7 +282,7 @@ Unit *print_stage(const Plan *plan, Stage *stage, const char *name, Tuples *tupl
     if (has_epilogue(stage)) print_epilogue(unit);
     if (stage->kind == STAGE_SCATTER && merges_directly(&stage->target->update)) print_merge(unit);
     Text text = {0};
-    append(&text, "/* %s: %s, from line %d */\n", plan->program->item->name.text,
+    append(&text, "/* %s: %s, from line %d */\n", plan->program->interface->declaration->name,
            stage_kind_names[stage->kind], line_of(stage->span));
     define_types(&text, unit);
     if (stage->kind == STAGE_SCATTER && has_scatter_accumulators(&stage->target->update))

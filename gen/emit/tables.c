@@ -210,15 +210,13 @@ const char *variant_tables(const Printer *printer, const PrintedOp *op, Variant 
 
 const char *op_tables(const PrintedOp *op, const char *table) {
     Strings variables = {0}, variants = {0};
-    EACH (variable, op->item->variables)
-        if (!variable.derived)
-            PUSH(variables,
-                 format("{%s, %d}", c_string(variable.name.text), settling_input(op->item, variable.name)));
+    EACH (variable, op->interface->variables)
+        PUSH(variables, format("{%s, %d}", c_string(variable.name), variable.deciding_input));
     EACH (variant, op->variants) PUSH(variants, variant->entry);
     Attributes attributes = op->variants.items[0]->plan->program->attributes;
     return format("static const kg_op %s = {\n    %s, %d, %d, %d, %s,\n    %s,\n    .serial = %d, .fastmath "
                   "= %d, .cpu_only = %d,\n};\n",
-                  table, c_string(op->name), op->item->parameters.count, variables.count, variants.count,
+                  table, c_string(op->name), op->interface->parameters.count, variables.count, variants.count,
                   array_of("kg_type_variable", variables, NULL), array_of("kg_variant", variants, "        "),
                   attributes.serial, attributes.fastmath, attributes.cpu_only);
 }

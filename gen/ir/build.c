@@ -1,8 +1,8 @@
 /* Choices, aggregates, memory and binders. */
 #include "ir/build.h"
 
-#include "analysis/linear.h"
 #include "ir/function.h"
+#include "ir/linear.h"
 #include "ir/program.h"
 #include "ir/rewrite.h"
 

@@ -35,9 +35,9 @@ typedef struct Function {
     Nodes parameters;
     const Type *result;
     int traits, cost;
-    Node expression;      /* its whole body, if calls are replaced by it */
-    Steps steps;          /* else */
-    const Item *external; /* else */
+    Node expression; /* its whole body, if calls are replaced by it */
+    Steps steps;     /* else */
+    bool external;   /* or it is the user's C function */
 } Function;
 
 /* Can control reach the end of these steps? */

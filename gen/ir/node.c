@@ -1,6 +1,6 @@
 #include "ir/node.h"
 
-#include "analysis/bounds.h"
+#include "ir/bounds.h"
 #include "ir/function.h"
 
 #include <string.h>

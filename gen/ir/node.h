@@ -3,7 +3,6 @@
 #ifndef KGEN_IR_NODE_H
 #define KGEN_IR_NODE_H
 #include "ir/primitive.h"
-#include "syntax/tree.h"
 
 typedef const struct NodeData *Node;
 typedef LIST(Node) Nodes;

@@ -99,7 +99,7 @@ static void print_function(NodePrinter *printer, const Function *function) {
 
 void print_program(Text *out, const Program *program) {
     NodePrinter printer = {.out = out};
-    print_line(&printer, "op %s%s", program->item->name.text,
+    print_line(&printer, "op %s%s", program->interface->declaration->name,
                program->label ? format(" with %s", program->label) : "");
     printer.indent = INDENT;
     EACH (operand, program->operands)

@@ -8,7 +8,7 @@
 /* A parameter, or scratch memory. */
 typedef struct Operand {
     const char *name;
-    const Parameter *parameter; /* NULL for scratch */
+    const OpParameter *parameter; /* NULL for scratch */
     int number;
     const Type *type;
     Node value; /* of a parameter that is no array */
@@ -86,7 +86,7 @@ typedef struct Buffer {
 } Buffer;
 
 typedef struct Program {
-    const Item *item;
+    const OpInterface *interface;
     Attributes attributes;
     bool batched;
     Types types;       /* of its free type variables */
@@ -99,25 +99,5 @@ typedef struct Program {
 
 /* Every expression that defines it. */
 Nodes nodes_in_buffer(const Buffer *buffer);
-
-/* lengths.c */
-/* Can the runtime compute it before any stage runs, and its room from the counts' rooms? */
-bool is_length(Node node);
-/* It never falls as the variable grows. */
-bool grows_with(Node node, Node variable);
-/* An integer as an i64, computed without wrapping if it is made of lengths and parameters alone. */
-Node as_length(Node node);
-const char *length_text(Node node);
-const char *shape_text(Nodes lengths);
-/* The byte in a value parameter that a node reads; false if it is something else. */
-bool locate_in_value(Node node, Node *parameter, int64_t *offset);
-/* A length that bounds an i64 from above or below whatever its indices are, or NULL. */
-Node uniform_bound(Node node, bool upper);
-/* Can this loop be an axis of a stage? */
-bool has_known_range(Node index);
-/* Widens the first `count` loops to known ranges, and renames the indices in the other loops and in the
- * nodes. The first node is a condition, which then also keeps to the old ranges. False if a range has no
- * bound. */
-bool bound_loops(Nodes *loops, int count, Nodes *nodes);
 
 #endif

@@ -1,7 +1,7 @@
 /* Element types. Equal types have one address. */
 #ifndef KGEN_IR_TYPE_H
 #define KGEN_IR_TYPE_H
-#include "base/text.h"
+#include "ir/interface.h"
 
 /* Holds every value of every integer type. */
 __extension__ typedef __int128 Wide;
@@ -37,9 +37,9 @@ struct Type {
     int64_t length;
     LIST(Field) fields;
     bool packed;
-    bool has_bool;           /* of a struct: there is a bool somewhere in it */
-    const char *dtype;       /* of a struct, once it has been printed */
-    const struct Item *item; /* that defines a struct; NULL for the compiler's own tuples */
+    bool has_bool;                  /* of a struct: there is a bool somewhere in it */
+    const char *dtype;              /* of a struct, once it has been printed */
+    const Declaration *declaration; /* of a struct; NULL for the compiler's own tuples */
 };
 
 extern const Type type_bool, type_i8, type_i16, type_i32, type_i64, type_u8, type_u16, type_u32, type_u64;

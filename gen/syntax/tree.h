@@ -1,11 +1,8 @@
 /* The syntax tree of one file. Every name in it is interned. */
 #ifndef KGEN_SYNTAX_TREE_H
 #define KGEN_SYNTAX_TREE_H
+#include "base/language.h"
 #include "base/report.h"
-
-enum { MAX_NESTING = 200, MAX_AXES = 8, MAX_PARAMETERS = 32, MAX_ELEMENT_BYTES = 1 << 16 };
-/* Operations that depend on one another in a row, which bounds the depth of every recursion. */
-enum { MAX_CHAIN = 20000 };
 
 typedef struct Name {
     const char *text; /* NULL if there is none */
@@ -101,8 +98,6 @@ struct Statement {
     Block body, otherwise;
 };
 
-typedef enum Role { ROLE_INPUT, ROLE_INOUT, ROLE_OPTIONAL, ROLE_GIVEN, ROLE_RESIZE } Role;
-
 /* Of a fn or an op, or a struct's field. */
 typedef struct Parameter {
     Name name;
@@ -116,10 +111,6 @@ typedef struct TypeVariable {
     Exprs members;
     Expr *derived;
 } TypeVariable;
-
-typedef struct Attributes {
-    bool fastmath, serial, cpu_only;
-} Attributes;
 
 typedef enum ItemKind { ITEM_TYPE, ITEM_STRUCT, ITEM_CONST, ITEM_FN, ITEM_OP } ItemKind;
 

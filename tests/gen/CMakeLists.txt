@@ -11,7 +11,7 @@ foreach(spec IN LISTS error_specs)
   kgen_add_generator_test(errors.${topic} errors ${spec})
 endforeach()
 
-foreach(script plans command files m4 advice upgrade)
+foreach(script plans command files m4 advice upgrade layers)
   kgen_add_generator_test(${script} ${script})
 endforeach()
 

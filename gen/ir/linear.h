@@ -1,7 +1,7 @@
 /* Whole numbers as a constant plus multiples of other nodes. The one form serves to compare lengths, to
  * find regular accesses and to prove indices. */
-#ifndef KGEN_ANALYSIS_LINEAR_H
-#define KGEN_ANALYSIS_LINEAR_H
+#ifndef KGEN_IR_LINEAR_H
+#define KGEN_IR_LINEAR_H
 #include "ir/build.h"
 
 typedef struct Term {
@@ -28,14 +28,5 @@ Wide lowest_value(const Linear *form);
 Node node_of_form(const Linear *form);
 Node canonical(Node node);
 Node difference(Node a, Node b);
-Node at_least_zero(Node length);
-Node unclamped(Node length); /* the reverse */
-bool same_length(Node a, Node b);
-bool same_lengths(Nodes a, Nodes b);
-/* The row-major position, where each index runs from 0 to its length. */
-Node flat_position(Nodes indices, Nodes lengths);
-Node volume(Nodes lengths);
-/* The loops whose iterations may meet at one value of these indices. */
-Nodes colliding_loops(Nodes loops, Nodes indices);
 
 #endif

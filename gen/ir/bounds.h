@@ -1,6 +1,6 @@
 /* Interval arithmetic on whole numbers. */
-#ifndef KGEN_ANALYSIS_BOUNDS_H
-#define KGEN_ANALYSIS_BOUNDS_H
+#ifndef KGEN_IR_BOUNDS_H
+#define KGEN_IR_BOUNDS_H
 #include "ir/node.h"
 
 typedef struct Interval {

@@ -1,4 +1,4 @@
-#include "analysis/linear.h"
+#include "ir/linear.h"
 
 /* With these, no sum or product below overflows a Wide. */
 enum { MAX_TERMS = 12 };
@@ -107,55 +107,3 @@ Node canonical(Node node) {
 }
 
 Node difference(Node a, Node b) { return canonical(binary(PRIM_SUB, a, b)); }
-
-Node at_least_zero(Node length) { return binary(PRIM_MAX, length, index_constant(0)); }
-
-Node unclamped(Node length) {
-    return is_prim(length, PRIM_MAX) && is_integer_constant(argument(length, 1), 0) ? argument(length, 0)
-                                                                                    : length;
-}
-
-bool same_length(Node a, Node b) { return a == b || canonical(unclamped(a)) == canonical(unclamped(b)); }
-
-bool same_lengths(Nodes a, Nodes b) {
-    if (a.count != b.count) return false;
-    EACH (length, a)
-        if (!same_length(length, b.items[length_at])) return false;
-    return true;
-}
-
-Node flat_position(Nodes indices, Nodes lengths) {
-    Node position = index_constant(0);
-    EACH (index, indices)
-        position =
-            index_at ? binary(PRIM_ADD, binary(PRIM_MUL, position, lengths.items[index_at]), index) : index;
-    return position;
-}
-
-Node volume(Nodes lengths) {
-    Node product = index_constant(1);
-    EACH (length, lengths) product = binary(PRIM_MUL, product, at_least_zero(length));
-    return product;
-}
-
-static bool decides(Node index, Node loop, Nodes unknown) {
-    enum { LARGEST_STEP = 64 }; /* with a larger one, two indices could wrap to one position */
-    const Linear *form = wrapping_form(index);
-    Wide factor = factor_of(form, loop);
-    EACH (term, form->terms)
-        EACH (other, unknown)
-            if (term.atom != loop && mentions(term.atom, other)) return false;
-    return factor && factor >= -LARGEST_STEP && factor <= LARGEST_STEP;
-}
-
-Nodes colliding_loops(Nodes loops, Nodes indices) {
-    EACH (loop, loops)
-        EACH (index, indices)
-            if (decides(index, loop, loops)) {
-                Nodes rest = {0};
-                EACH (other, loops)
-                    if (other != loop) PUSH(rest, other);
-                return colliding_loops(rest, indices);
-            }
-    return loops;
-}

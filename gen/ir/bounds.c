@@ -1,5 +1,5 @@
 /* The range of values that a whole number can take, whatever its context. */
-#include "analysis/bounds.h"
+#include "ir/bounds.h"
 
 static Wide min(Wide a, Wide b) { return a < b ? a : b; }
 static Wide max(Wide a, Wide b) { return a > b ? a : b; }
