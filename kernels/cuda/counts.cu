@@ -1,4 +1,5 @@
-/* Lengths that are computed from counts, on the device. */
+/* A one-thread kernel that derives lengths from counts on the device, so that the host need not wait for
+ * them. */
 #include "runtime/call/call.h"
 #include "runtime/core/launch.h"
 #include <kgen/kernel/device.h>

@@ -1,4 +1,4 @@
-/* Stands in for counts.cu in a build without CUDA, where no call gets as far as a GPU's scope. */
+/* Replaces counts.cu in a build without CUDA. A call fails before it can get here. */
 #include "runtime/call/call.h"
 #include "runtime/core/error.h"
 

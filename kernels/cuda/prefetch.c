@@ -1,14 +1,16 @@
-/* Which inputs blocks fetch ahead into the L2 cache, and how far. */
+/* Chooses the inputs that blocks prefetch into the L2 cache, and the prefetch distance. An input qualifies if
+ * the blocks sweep it in order and it is larger than half the cache. */
 #include "kernels/cuda/launch.h"
 
 enum {
-    LEAD_BYTES = 2 << 20, /* about what memory delivers while one load waits; much more would be evicted */
-    LARGEST_PREFETCH = 128 << 10,
+    /* The distance: about what DRAM delivers in one load's latency. Much more would be evicted before use. */
+    LEAD_BYTES = 2 << 20,
+    LARGEST_PREFETCH = 128 << 10, /* the bytes for one block */
     WIDEST_ELEMENT = 64,
-    GAP_SHARE = 8 /* a gap, such as ghost cells leave, may be an eighth of what it follows */
+    GAP_SHARE = 8 /* a gap between rows, as ghost cells leave, may be an eighth of a row */
 };
 
-/* The bytes that a stream spans if it passes them in order, with small gaps at the most; else 0. */
+/* The bytes that an access spans, if it sweeps them in order with only small gaps; else 0. */
 static int64_t swept_bytes(const kg_space *space, const kg_space_access *s) {
     int64_t bytes = 0, last = 0;
     for (int a = space->outer_rank + space->inner_rank - 1; a >= 0; a--) {
@@ -21,7 +23,7 @@ static int64_t swept_bytes(const kg_space *space, const kg_space_access *s) {
     return s->size ? last + s->size : 0;
 }
 
-/* Whether no other load of its operand reaches new memory before it. */
+/* Whether load k is ahead of all other loads of its operand, like a stencil's last tap. */
 static bool leads_operand(const kg_cuda_launch *l, int k) {
     const kg_access_def *defs = l->stage->accesses;
     const kg_space_access *accesses = l->space.accesses;
@@ -58,7 +60,8 @@ void kg_plan_prefetches(kg_cuda_launch *l) {
     const kg_space *space = &l->space;
     int64_t cache = (int64_t)l->call->scope->gpu->l2_bytes;
     if (l->too_large || l->grid.blocks_x < cache / 2 / LARGEST_PREFETCH) return;
-    /* With several inputs, a plain map has enough loads in flight, and is only disturbed. */
+    /* A map of several inputs that is no stencil already has enough loads in flight, and prefetching slows
+     * it. */
     int inputs = count_large_inputs(l);
     if (inputs == 0 || (inputs > 1 && l->stage->kind == KG_STAGE_MAP && !l->shape->has_taps)) return;
 

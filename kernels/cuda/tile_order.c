@@ -1,13 +1,14 @@
-/* The order in which a map's blocks take its tiles: row by row, unless the rows are very long. */
+/* The order in which a map's blocks take its tiles. It is row-major, unless rows are so long that data which
+ * the next row reuses would have left the L2 cache by then. The last two axes are then interchanged. */
 #include "kernels/cuda/launch.h"
 #include <stdlib.h>
 
 enum {
-    CACHED_ROWS = 16,              /* the L2 cache must hold so many, for one to last until the next */
-    LONGEST_TRANSPOSED_ROW = 65536 /* past that, a row of tiles outlasts the cache lines that it shares */
+    CACHED_ROWS = 16,              /* a row survives until the next if the L2 cache holds this many */
+    LONGEST_TRANSPOSED_ROW = 65536 /* beyond this, a transposed operand's lines are evicted before reuse */
 };
 
-/* Whether the next row reads what this one has read of stream k: a broadcast row, or a stencil's tap. */
+/* Whether the next row reads again what access k reads in this one: a broadcast row, or a stencil's tap. */
 static bool is_read_again(const kg_cuda_launch *l, int k, int down) {
     const kg_space_access *accesses = l->space.accesses;
     for (int other = 0; other < l->stage->load_count; other++)
@@ -38,9 +39,9 @@ void kg_order_tiles(kg_cuda_launch *l) {
     int along = t->rank - 1, down = along - 1;
     if (down < 0 || space->axes[0].count || l->too_large || !suits_columns(l, down, along)) return;
 
-    /* Tiles are numbered by the order of the axes, and each axis keeps its own lanes. */
+    /* Tiles are numbered in the order of the axes, so swap those. Each keeps its bits of the thread index. */
     kg_cuda_axis slow = l->axes[along], fast = l->axes[down];
-    fast.tiles = kg_divisor((uint32_t)kg_shift_up(fast.extent.capacity, (int)fast.span_bits));
+    fast.tiles = kg_divisor((uint32_t)kg_ceil_shift(fast.extent.capacity, (int)fast.span_bits));
     l->axes[down] = slow;
     l->axes[along] = fast;
     space->axes[down] = slow.extent;

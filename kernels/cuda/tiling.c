@@ -1,11 +1,16 @@
-/* Cutting a group of axes into tiles. Kernels know one general form of tile; which one suits the strides is
- * decided here. */
+/* Chooses the tile for a group of axes from the real strides, so that accesses coalesce.
+ * kgen/kernel/cuda/tiling.h has the general form.
+ *
+ * If the operands are contiguous and aligned, a thread's lanes are adjacent, and move as vectors. Otherwise
+ * they are striped across the threads, and move as scalars; with several rows, as in a stencil, they go down
+ * a column. With a transposed operand the tile is nearly square, so that every operand uses whole cache
+ * lines. */
 #include "kernels/cuda/launch.h"
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    SECTOR_BYTES = 32, /* the least that the memory moves */
+    SECTOR_BYTES = 32, /* the smallest transfer from DRAM */
     LIGHT_COST = 16,
     SHORTEST_SEPARATE_ROW = 16,
     LONGEST_STENCIL_ROW = 65536
@@ -19,9 +24,9 @@ typedef struct cutter {
     int first, rank, accesses;
     kg_cut cut;
     int lane_axis, vector_axis;
-    int crossing;          /* the fastest axis of some transposed stream, or -1 */
-    int64_t crossing_size; /* of its elements */
-    bool adjacent;         /* a pack's items are neighbours, not a row of lanes apart */
+    int transposed;          /* the contiguous axis of a transposed access, or -1 */
+    int64_t transposed_size; /* of its elements */
+    bool adjacent;           /* a vector's lanes are adjacent, not striped across the threads */
     int axis_thread_bits[KG_MAX_SPACE_AXES];
 } cutter;
 
@@ -32,7 +37,7 @@ kg_cuda_divisor kg_divisor(uint32_t value) {
     return (kg_cuda_divisor){value, magic, (uint32_t)shift};
 }
 
-/* Whether packs of `lanes` elements of `size` bytes are contiguous along `axis`, and all aligned. */
+/* Whether vectors of `lanes` elements of `size` bytes are contiguous along `axis`, and all aligned. */
 static bool forms_vectors(const kg_space *space, const kg_space_access *s, int64_t size, int axis,
                           int lanes) {
     if (lanes > 1 && s->strides[axis] != size) return false;
@@ -46,7 +51,7 @@ bool kg_access_forms_vectors(const kg_space *space, int access, int axis, int la
     return forms_vectors(space, &space->accesses[access], space->accesses[access].size, axis, lanes);
 }
 
-/* Whether two accesses are of one family, as docs/internals/stages.md defines it. */
+/* Whether two accesses are in one access group: they have the same operand, kind and steps. */
 static bool related(const kg_cuda_launch *launch, const kg_access_def *a, const kg_access_def *b) {
     if (a->operand != b->operand || a->kind != b->kind) return false;
     int axes = launch->stage->outer_rank + launch->stage->inner_rank;
@@ -78,8 +83,9 @@ uint64_t kg_interleaved_accesses(const kg_cuda_launch *launch, int axis) {
     return interleaved;
 }
 
-/* An axis along which a stream is contiguous while the fastest axis strides through it, or -1. */
-static int crossing_axis(const cutter *c, int access) {
+/* If an access is transposed, which is to say strided along the last axis and contiguous along another, that
+ * other axis; else -1. */
+static int transposed_axis(const cutter *c, int access) {
     const kg_space_access *s = &c->space->accesses[access];
     const int64_t *strides = s->strides + c->first;
     if (s->size == 0 || s->size > SECTOR_BYTES / 2 || llabs(strides[c->rank - 1]) < SECTOR_BYTES) return -1;
@@ -88,7 +94,7 @@ static int crossing_axis(const cutter *c, int access) {
     return -1;
 }
 
-/* Whether every stream that is not crossed is contiguous, interleaved or constant along the fastest axis. */
+/* Whether every access that is not transposed is contiguous, interleaved or broadcast along the last axis. */
 static bool suits_vectors(const cutter *c) {
     int last = c->first + c->rank - 1;
     if (c->launch->shape->has_taps || (c->rank > 1 && c->space->axes[last].capacity < c->cut.lanes))
@@ -97,14 +103,14 @@ static bool suits_vectors(const cutter *c) {
     for (int k = 0; k < c->accesses; k++) {
         const kg_space_access *s = &c->space->accesses[k];
         if (s->size && s->strides[last] && !(interleaved >> k & 1) &&
-            !kg_access_forms_vectors(c->space, k, last, c->cut.lanes) && crossing_axis(c, k) < 0)
+            !kg_access_forms_vectors(c->space, k, last, c->cut.lanes) && transposed_axis(c, k) < 0)
             return false;
     }
     return true;
 }
 
-/* Without packs, a thread goes down a column: a stencil's taps then meet in the cache, and a short row needs
- * no items of its own. */
+/* The axis for lanes that do not form vectors. Going down a column, a stencil's taps hit the cache, and a
+ * short row wastes no lanes. */
 static int column_axis(const cutter *c) {
     int last = c->rank - 1;
     if (c->extents[last].capacity <= LONGEST_STENCIL_ROW)
@@ -113,16 +119,16 @@ static int column_axis(const cutter *c) {
     return last;
 }
 
-/* How many threads it would take to cover an axis with one pack each. */
+/* How many threads it would take to cover an axis with one vector each. */
 static int64_t threads_needed(const cutter *c, int a) {
-    return kg_shift_up(c->extents[a].capacity, a == c->lane_axis ? kg_log2(c->cut.lanes) : 0);
+    return kg_ceil_shift(c->extents[a].capacity, a == c->lane_axis ? kg_log2(c->cut.lanes) : 0);
 }
 
 static bool leaves_threads_idle(int64_t needed, int bits) {
-    return (kg_shift_up(needed, bits) << bits) - needed > needed / 8;
+    return (kg_ceil_shift(needed, bits) << bits) - needed > needed / 8;
 }
 
-/* Narrow strips of unaligned rows leave sectors half written, which costs a light body more than idle lanes
+/* Narrow strips of unaligned rows leave sectors half written, which costs a cheap body more than idle threads
  * do. */
 static bool keeps_rows_whole(const cutter *c) {
     const kg_stage *stage = c->launch->stage;
@@ -132,71 +138,72 @@ static bool keeps_rows_whole(const cutter *c) {
     return true;
 }
 
-/* The lanes along the fastest axis, where a stream of `size` bytes crosses it. Single elements need more of
- * them to fill their cache lines, and narrow ones need the rest for the other axis. */
+/* log2 of the threads along the last axis, if an access with elements of `size` bytes is transposed. Scalar
+ * accesses need more threads than vectors to fill a cache line; narrow elements need more on the other
+ * axis. */
 static int transposed_thread_bits(const cutter *c, int64_t size) {
     return c->adjacent ? (size == 1 ? 2 : 3) : (size < 4 ? 4 : 5);
 }
 
-/* From the fastest axis up. The slowest takes whatever is left. */
+/* Assigns the bits of the thread index to the axes, from the fastest up. The slowest takes the rest. */
 static void partition_threads(cutter *c) {
-    /* A row gives up lanes that it would leave idle, down to so many. */
-    int left = c->cut.bits, fewest = c->adjacent ? 3 : 4, crossing = c->crossing;
+    /* An axis gives up bits that would leave threads idle, but keeps at least `min_bits`. */
+    int left = c->cut.bits, min_bits = c->adjacent ? 3 : 4, transposed = c->transposed;
     memset(c->axis_thread_bits, 0, sizeof c->axis_thread_bits);
-    if (crossing >= 0) {
-        fewest = transposed_thread_bits(c, c->crossing_size);
-        int across = kg_fewer_bits(fewest, kg_log2(threads_needed(c, c->rank - 1)));
-        c->axis_thread_bits[crossing] = kg_fewer_bits(left - across, kg_log2(threads_needed(c, crossing)));
-        left -= c->axis_thread_bits[crossing];
+    if (transposed >= 0) {
+        min_bits = transposed_thread_bits(c, c->transposed_size);
+        int across = kg_min_int(min_bits, kg_log2(threads_needed(c, c->rank - 1)));
+        c->axis_thread_bits[transposed] = kg_min_int(left - across, kg_log2(threads_needed(c, transposed)));
+        left -= c->axis_thread_bits[transposed];
     }
     for (int a = c->rank - 1; a > 0; a--) {
-        if (a == crossing) continue;
+        if (a == transposed) continue;
         int64_t needed = threads_needed(c, a);
-        int bits = kg_fewer_bits(left, kg_log2(needed));
-        bool can_yield = !c->cut.ordered && (crossing >= 0 || !keeps_rows_whole(c)) &&
+        int bits = kg_min_int(left, kg_log2(needed));
+        bool can_yield = !c->cut.ordered && (transposed >= 0 || !keeps_rows_whole(c)) &&
                          c->space->axes[c->first + a - 1].capacity >= 32;
-        while (can_yield && bits > fewest && leaves_threads_idle(needed, bits)) bits--;
+        while (can_yield && bits > min_bits && leaves_threads_idle(needed, bits)) bits--;
         c->axis_thread_bits[a] = bits;
         left -= bits;
     }
     c->axis_thread_bits[0] += left;
 }
 
-/* The fastest axis that has tiles enough to share among a thread's packs. */
+/* The fastest axis with enough tiles to fill a thread's vectors. */
 static int choose_vector_axis(const cutter *c) {
     int longest = 0;
     int64_t max = 0;
     for (int a = c->rank - 1; a >= 0; a--) {
         if (a == c->rank - 1 && c->launch->shape->separable) continue;
-        int64_t tiles = kg_shift_up(threads_needed(c, a), c->axis_thread_bits[a]);
+        int64_t tiles = kg_ceil_shift(threads_needed(c, a), c->axis_thread_bits[a]);
         if (c->cut.ordered ? tiles > 1 : !leaves_threads_idle(tiles, kg_log2(c->cut.vectors))) return a;
         if (tiles >= max) max = tiles, longest = a;
     }
     return longest;
 }
 
-static void find_crossing(cutter *c) {
-    c->crossing = -1;
+static void find_transposed(cutter *c) {
+    c->transposed = -1;
     if (c->rank == 1 || c->cut.ordered || c->cut.bits < KG_CUDA_WARP_BITS) return;
-    for (int k = 0; k < c->accesses && c->crossing < 0; k++) {
-        c->crossing = crossing_axis(c, k);
-        c->crossing_size = c->space->accesses[k].size;
+    for (int k = 0; k < c->accesses && c->transposed < 0; k++) {
+        c->transposed = transposed_axis(c, k);
+        c->transposed_size = c->space->accesses[k].size;
     }
 }
 
 static void decide(cutter *c) {
-    find_crossing(c);
-    int last = c->rank - 1, crossing = c->crossing;
+    find_transposed(c);
+    int last = c->rank - 1, transposed = c->transposed;
     bool scans = c->launch->stage->kind == KG_STAGE_SCAN;
     c->adjacent = (c->cut.ordered && !scans) || c->cut.lanes == 1 || suits_vectors(c);
     bool separates = c->launch->shape->separable && c->extents[last].capacity >= SHORTEST_SEPARATE_ROW;
-    bool columns = !c->adjacent && crossing < 0 && !separates;
+    bool columns = !c->adjacent && transposed < 0 && !separates;
     c->lane_axis = c->cut.lanes == 1 ? -1 : columns ? column_axis(c) : last;
     partition_threads(c);
     if (c->cut.vectors == 1)
         c->vector_axis = -1;
-    else if (crossing >= 0 || last == 0)
-        c->vector_axis = last ? crossing : 0;
+    else if (transposed >= 0 || last == 0)
+        c->vector_axis = last ? transposed : 0;
     else
         c->vector_axis = columns && c->lane_axis != last ? c->lane_axis : choose_vector_axis(c);
 }
@@ -228,7 +235,7 @@ void kg_cut_group(kg_cuda_launch *launch, kg_cut cut) {
             t->vector_bits = span_bits;
             span_bits += kg_log2(cut.vectors);
         }
-        int64_t along = kg_shift_up(c.extents[a].capacity, span_bits);
+        int64_t along = kg_ceil_shift(c.extents[a].capacity, span_bits);
         launch->axes[c.first + a] = (kg_cuda_axis){
             .extent = c.extents[a],
             .tiles = kg_divisor(a > 0 ? (uint32_t)kg_min(along, KG_MAX_TILES) : 1),

@@ -19,12 +19,6 @@ constexpr size_t static_limit = 48 << 10;
 constexpr unsigned char unset = 0xCD;
 constexpr long patience = 20'000'000; /* pauses in a row, with no thread ending */
 
-struct pending_copy {
-    void *to;
-    const void *from;
-    size_t bytes;
-};
-
 struct block;
 
 struct warp {
@@ -35,7 +29,6 @@ struct warp {
     fiber *stacks[lanes];
     /* Two sets, since a lane may offer its next value before the others have read its last. */
     unsigned char slots[2][lanes][slot_bytes];
-    std::vector<pending_copy> copies[lanes];
 };
 
 struct block {
@@ -146,7 +139,6 @@ void release_barrier(block &b) {
 
 void end_thread() {
     warp &w = *current;
-    if (!w.copies[lane].empty()) die("a thread ended without waiting for its copies");
     w.alive &= ~(1U << lane);
     w.ready &= ~(1U << lane);
     w.stacks[lane] = nullptr;
@@ -256,17 +248,6 @@ void maybe_yield() {
 void pause() {
     if (++running.pauses > patience) die("livelock: threads keep waiting for something that never comes");
     run_another(true);
-}
-
-void copy_async(void *shared, const void *global, size_t bytes) {
-    if ((uintptr_t(shared) | uintptr_t(global)) % bytes) die("an asynchronous copy is misaligned");
-    memset(shared, unset, bytes);
-    current->copies[lane].push_back({shared, global, bytes});
-}
-
-void wait_copies() {
-    for (const pending_copy &copy : current->copies[lane]) memcpy(copy.to, copy.from, copy.bytes);
-    current->copies[lane].clear();
 }
 
 } // namespace sim

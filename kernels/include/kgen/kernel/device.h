@@ -1,9 +1,8 @@
-/* The one header through which kernels reach the device. The tests put a twin of it first on the include
- * path, to run the same kernels on a simulated one, so a kernel uses no CUDA built-in directly.
+/* The only header through which kernels use CUDA's built-ins. The tests put a replacement first on the
+ * include path, to run the same kernels on a simulated device.
  *
- *     template <class Stage> KG_KERNEL(256) scale(KG_PARAMETERS(scale_parameters) p) { ... }
- *     const void *kernel = KG_KERNEL_HANDLE(scale<my_stage>);
- */
+ * A kernel is declared as `KG_KERNEL(256) scale(KG_PARAMETERS(scale_parameters) p)`, and launched through
+ * `KG_KERNEL_HANDLE(scale)`. */
 #ifndef KGEN_KERNEL_DEVICE_H
 #define KGEN_KERNEL_DEVICE_H
 #include <kgen/kernel/portable.h>
@@ -22,7 +21,7 @@
 #define KG_DEVICE_PRAGMA(...) _Pragma(#__VA_ARGS__)
 #define KG_UNROLL_BY(...) KG_DEVICE_PRAGMA(unroll(__VA_ARGS__))
 
-/* ---- Where a thread is. */
+/* ---- Thread and block indices. */
 constexpr unsigned KG_WARP = 32;
 constexpr unsigned KG_ALL_LANES = 0xFFFFFFFF;
 KG_INLINE unsigned kg_thread() { return threadIdx.x; }
@@ -38,8 +37,8 @@ template <class T> KG_INLINE T *kg_global(int64_t address) {
     return static_cast<T *>(__cvta_global_to_generic(size_t(address)));
 }
 
-/* One access to 2 or 4 words, aligned to their size. Left to itself, the compiler may split such an access to
- * share its code with narrower ones nearby. */
+/* One vector access to 2 or 4 words, aligned to their size. It is assembly because the compiler may split
+ * such an access, to share code with narrower ones nearby. */
 template <int Words> KG_INLINE void kg_load_words(uint32_t *w, int64_t address) {
     if constexpr (Words == 4)
         asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];"
@@ -58,13 +57,13 @@ template <int Words> KG_INLINE void kg_store_words(int64_t address, const uint32
         asm volatile("st.global.v2.u32 [%0], {%1, %2};" : : "l"(address), "r"(w[0]), "r"(w[1]) : "memory");
 }
 
-/* Starts a line of global memory on its way into the L2 cache. */
+/* Prefetches a line of global memory into the L2 cache. */
 constexpr unsigned KG_LINE_BYTES = 128;
 KG_INLINE void kg_prefetch_line(int64_t address) {
     asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
 }
 
-/* ---- Shared memory, which starts unset: KG_SHARED(tile, float[256]); */
+/* ---- Shared memory, which starts uninitialised: KG_SHARED(tile, float[256]); */
 #define KG_SHARED(name, ...)                                                                                 \
     using name##_type = __VA_ARGS__;                                                                         \
     __shared__ name##_type name
@@ -79,7 +78,8 @@ KG_INLINE void kg_sync_block() { __syncthreads(); }
 KG_INLINE bool kg_sync_block_any(bool value) { return __syncthreads_or(value); }
 KG_INLINE void kg_sync_warp() { __syncwarp(); }
 
-/* ---- Exchanges, which all 32 lanes of a warp make together. A lane with no source keeps its own value. */
+/* ---- Votes and shuffles, which all 32 lanes must call together. A lane with no source keeps its own
+ * value. */
 KG_INLINE unsigned kg_ballot(bool value) { return __ballot_sync(KG_ALL_LANES, value); }
 
 template <class T, class Exchange> KG_INLINE T kg_exchange_words(T value, Exchange exchange) {
@@ -96,10 +96,6 @@ template <class T> KG_INLINE T kg_shuffle(T value, unsigned lane) {
 template <class T> KG_INLINE T kg_shuffle_up(T value, unsigned delta) {
     return kg_exchange_words(value, [=](uint32_t word) { return __shfl_up_sync(KG_ALL_LANES, word, delta); });
 }
-template <class T> KG_INLINE T kg_shuffle_down(T value, unsigned delta) {
-    return kg_exchange_words(value,
-                             [=](uint32_t word) { return __shfl_down_sync(KG_ALL_LANES, word, delta); });
-}
 template <class T> KG_INLINE T kg_shuffle_xor(T value, unsigned mask) {
     return kg_exchange_words(value, [=](uint32_t word) { return __shfl_xor_sync(KG_ALL_LANES, word, mask); });
 }
@@ -109,7 +105,6 @@ KG_INLINE int kg_count_bits(uint32_t x) { return __popc(x); }
 KG_INLINE int kg_lowest_bit(uint32_t x) { return __ffs(int(x)) - 1; }   /* -1 for 0 */
 KG_INLINE int kg_highest_bit(uint32_t x) { return 31 - __clz(int(x)); } /* -1 for 0 */
 KG_INLINE uint32_t kg_multiply_high(uint32_t a, uint32_t b) { return __umulhi(a, b); }
-KG_INLINE uint64_t kg_multiply_high(uint64_t a, uint64_t b) { return __umul64hi(a, b); }
 
 /* ---- Relaxed atomics on global or shared memory. Each gives the old value. They take integers of 32 and 64
  * bits; add takes float and double too, and compare-and-swap takes only unsigned ones. */
@@ -142,30 +137,22 @@ template <class T> KG_INLINE T kg_atomic_cas(T *at, T expected, T value) {
     using native = typename kg_atomic_type<T>::wrapping;
     return T(atomicCAS(reinterpret_cast<native *>(at), native(expected), native(value)));
 }
-/* Gives 0, 1, ... last to successive callers, and leaves the counter 0 again after the last. */
-KG_INLINE uint32_t kg_take_ticket(uint32_t *counter, uint32_t last) { return atomicInc(counter, last); }
 
 /* ---- Ordering between blocks, in global memory. */
 KG_INLINE void kg_fence() { asm volatile("fence.acq_rel.gpu;" : : : "memory"); }
-#define KG_DEFINE_ORDERED(type, suffix, constraint, load, store)                                             \
-    KG_INLINE type kg_load_##load(const type *at) {                                                          \
-        type value;                                                                                          \
-        asm volatile("ld." #load ".gpu." suffix " %0, [%1];" : "=" constraint(value) : "l"(at) : "memory");  \
-        return value;                                                                                        \
-    }                                                                                                        \
-    KG_INLINE void kg_store_##store(type *at, type value) {                                                  \
-        asm volatile("st." #store ".gpu." suffix " [%0], %1;" : : "l"(at), constraint(value) : "memory");    \
-    }
-/* kg_load_relaxed, kg_store_relaxed, kg_load_acquire and kg_store_release. */
-KG_DEFINE_ORDERED(uint32_t, "u32", "r", relaxed, relaxed)
-KG_DEFINE_ORDERED(uint64_t, "u64", "l", relaxed, relaxed)
-KG_DEFINE_ORDERED(uint32_t, "u32", "r", acquire, release)
-KG_DEFINE_ORDERED(uint64_t, "u64", "l", acquire, release)
-#undef KG_DEFINE_ORDERED
+KG_INLINE uint64_t kg_load_relaxed(const uint64_t *at) {
+    uint64_t value;
+    asm volatile("ld.relaxed.gpu.u64 %0, [%1];" : "=l"(value) : "l"(at) : "memory");
+    return value;
+}
+KG_INLINE void kg_store_relaxed(uint64_t *at, uint64_t value) {
+    asm volatile("st.relaxed.gpu.u64 [%0], %1;" : : "l"(at), "l"(value) : "memory");
+}
 /* Belongs in every loop that waits for another thread. */
 KG_INLINE void kg_pause(unsigned nanoseconds = 20) { __nanosleep(nanoseconds); }
 
-/* ---- Ordering between launches. An `early` one must call this before it touches global memory. */
+/* ---- Programmatic dependent launch. A kernel that is launched `early` may start before the previous one has
+ * ended, and must call this before it touches global memory. */
 KG_INLINE void kg_await_earlier_work() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" : : : "memory");
@@ -174,27 +161,5 @@ KG_INLINE void kg_await_earlier_work() {
 /* Whether that works in every architecture being compiled, which the list has in rising order. */
 constexpr int kg_architectures[] = {__CUDA_ARCH_LIST__};
 constexpr bool kg_can_start_early = kg_architectures[0] >= 900;
-
-/* ---- Copies from global to shared memory, of 4, 8 or 16 aligned bytes. A thread's own copies have landed
- * once it has waited; other threads need a barrier after that. */
-template <int Bytes> KG_INLINE void kg_copy_async(void *shared, const void *global) {
-#if __CUDA_ARCH__ >= 800
-    unsigned to = unsigned(__cvta_generic_to_shared(shared));
-    if constexpr (Bytes == 16)
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" : : "r"(to), "l"(global) : "memory");
-    else
-        asm volatile("cp.async.ca.shared.global [%0], [%1], %2;"
-                     :
-                     : "r"(to), "l"(global), "n"(Bytes)
-                     : "memory");
-#else
-    memcpy(__builtin_assume_aligned(shared, Bytes), __builtin_assume_aligned(global, Bytes), Bytes);
-#endif
-}
-KG_INLINE void kg_wait_copies() {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_all;" : : : "memory");
-#endif
-}
 
 #endif

@@ -38,8 +38,6 @@ unsigned ballot(bool value);
 void exchange(void *value, size_t bytes, unsigned lane);
 void maybe_yield();
 void pause();
-void copy_async(void *shared, const void *global, size_t bytes);
-void wait_copies();
 
 } // namespace sim
 

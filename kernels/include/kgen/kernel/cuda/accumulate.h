@@ -14,8 +14,9 @@ template <class Stage> struct accumulators {
     static constexpr int64_t first = Stage::places.first, pitch = Stage::places.pitch,
                              numbers = Stage::places.numbers;
     using item = typename Stage::item;
-    using real = either<dtype == KG_F16, kg_f16,
-                        either<dtype == KG_BF16, kg_bf16, either<dtype == KG_F32, float, double>>>;
+    using real = std::conditional_t<
+        dtype == KG_F16, kg_f16,
+        std::conditional_t<dtype == KG_BF16, kg_bf16, std::conditional_t<dtype == KG_F32, float, double>>>;
 
     struct __attribute__((may_alias)) stored {
         alignas(Stage::packed ? 1 : alignof(real)) char bytes[sizeof(real)];

@@ -1,5 +1,9 @@
-/* Filters, in one pass. Each warp gathers what it keeps of a run of tiles in shared memory, and writes that
- * out once the block has learnt how much was kept before it. */
+/* Filters: single-pass stream compaction with decoupled look-back.
+ *
+ * Each warp evaluates a run of tiles, ranks the items that it keeps with a warp scan, and packs them into a
+ * staging buffer in shared memory. The block then learns from the look-back (look_back.h) how many items the
+ * earlier blocks kept, and each warp copies its buffer to that offset of the target with coalesced stores.
+ * The order of the items is preserved. The last block stores the count, which stays on the device. */
 #ifndef KGEN_KERNEL_CUDA_FILTER_H
 #define KGEN_KERNEL_CUDA_FILTER_H
 #include <kgen/kernel/cuda/look_back.h>
@@ -13,7 +17,7 @@ template <class Count> struct counting {
     template <class Env> static KG_MEMBER state combine(const Env &, state a, state b) { return a + b; }
 };
 
-/* The number kept, with the state of the stage's own reduction if it has one. */
+/* The monoid of the look-back: the number of items kept, and the state of a reduction if one is fused in. */
 template <class Stage, bool Reduces = Stage::reduces> struct tally : counting<int64_t> {
     static KG_MEMBER int64_t &kept(int64_t &state) { return state; }
 };
@@ -39,10 +43,11 @@ template <class Stage> struct filter {
     static constexpr int vectors = shape.vectors, lanes = shape.lanes;
     static constexpr unsigned warp_items = shape.rounds * vectors * lanes * KG_WARP;
 
-    /* Puts a tile's kept items in order from `cursor(rank, keep)` on, ranked within the warp. */
-    template <class Cursor>
-    static KG_MEMBER void filter_tile(const parameters<Stage> &p, const place<Stage> &at, state &total,
-                                      Cursor cursor) {
+    /* Evaluates a tile, and stores each vector's kept items from `destination(rank, keep)` on. The rank
+     * counts the items that the warp has kept before; `keep` is the thread's mask of kept elements. */
+    template <class Destination>
+    static KG_MEMBER void filter_tile(const parameters<Stage> &p, const cursor<Stage> &at, state &total,
+                                      Destination destination) {
         item found[vectors * lanes] = {};
         uint32_t keep = 0;
         run_body<vectors, lanes>(p, at, [&](int i, const auto &out) {
@@ -53,7 +58,7 @@ template <class Stage> struct filter {
         });
         keep &= at.valid;
 
-        /* One scan counts for all packs, each in a field of its own. */
+        /* One warp scan ranks all the vectors at once: each has its count in a bit field of one word. */
         constexpr int field = 32 / vectors;
         static_assert(lanes * KG_WARP <= low_bits<field>, "a warp's count for one pack fits its field");
         uint32_t counts = 0;
@@ -66,7 +71,7 @@ template <class Stage> struct filter {
         uint32_t kept = uint32_t(monoid::kept(total));
         KG_UNROLL
         for (int u = 0; u < vectors; u++) {
-            item *to = cursor(kept + (before >> u * field & low_bits<field>), keep);
+            item *to = destination(kept + (before >> u * field & low_bits<field>), keep);
             KG_UNROLL
             for (int i = u * lanes; i < (u + 1) * lanes; i++)
                 if (keep >> i & 1) *to++ = found[i];
@@ -75,13 +80,14 @@ template <class Stage> struct filter {
         monoid::kept(total) = kept;
     }
 
-    /* A warp copies `count` items to the target from `first` on; word by word where that is dense. */
+    /* A warp copies `count` staged items to the target, from element `first` on. A dense target is copied as
+     * words, so that the stores coalesce whatever the item's size. */
     static KG_MEMBER void write_out(const kg_cuda_target &target, const item *from, int64_t first,
                                     unsigned count) {
         int64_t stride = target.strides[0] * int64_t(sizeof(item)), start = target.base + first * stride;
         if (target.strides[0] == 1) {
             struct __attribute__((may_alias)) word {
-                either<alignof(item) % 8 == 0, uint64_t, word_for<alignof(item)>> bits;
+                std::conditional_t<alignof(item) % 8 == 0, uint64_t, word_for<alignof(item)>> bits;
             };
             constexpr unsigned words = sizeof(item) / sizeof(word);
             for (unsigned i = lane_in_warp(); i < count * words; i += KG_WARP)
@@ -100,13 +106,14 @@ template <class Stage> struct filter {
     }
 
     static KG_MEMBER void run(const parameters<Stage> &p) {
-        const kg_cuda_teamwork &team = p.team;
+        const kg_cuda_team &team = p.team;
         uint32_t rounds = shape.rounds == 1 ? 1 : team.rounds, live = inner<Stage>::live_tiles(p);
         uint32_t block_tile = kg_block_x() * warps * rounds;
         if (block_tile >= live && kg_block_x() > 0) return;
 
         KG_SHARED(shared, item[staged_items ? warps * warp_items : 1]);
         item *staging = shared + (staged_items ? warp_in_block() * warp_items : 0);
+        /* An item too large for the staging buffer waits in registers. A thread then has only one. */
         item alone = {};
         int64_t alone_rank = -1;
         state total = monoid::identity(p.env);
@@ -114,7 +121,7 @@ template <class Stage> struct filter {
         for (uint32_t round = 0; round < rounds; round++) {
             uint32_t tile = block_tile + warp_in_block() * rounds + round;
             if (tile >= live) break;
-            place<Stage> at = inner<Stage>::template locate<vectors, lanes>(p, origin(p), tile);
+            cursor<Stage> at = inner<Stage>::template locate<vectors, lanes>(p, origin(p), tile);
             filter_tile(p, at, total, [&](uint32_t rank, uint32_t keep) {
                 if (keep) alone_rank = rank;
                 return staged_items > 0 ? staging + rank : &alone;
@@ -123,7 +130,7 @@ template <class Stage> struct filter {
         if constexpr (Stage::reduces) total.value = fold_warp_lanes<Stage>(p.env, total.value, KG_WARP - 1);
 
         int64_t kept = monoid::kept(total), limit = kg_live(team.limit);
-        state before = before_warp<monoid>(p.env, team, 0, kg_block_x(), total);
+        state before = warp_prefix<monoid>(p.env, team, 0, kg_block_x(), total);
         int64_t first = monoid::kept(before);
         if (kept > limit - first) kept = limit - first;
         if constexpr (staged_items > 0) {

@@ -1,5 +1,9 @@
-/* Combining states within a thread, a warp and a block, always in a fixed order.
- * A monoid is a type with `state`, `identity(env)` and `combine(env, a, b)`. */
+/* Reductions and scans within a thread, a warp and a block. Warps use shuffles, and blocks go through shared
+ * memory. The order of combining is fixed, so floats give the same bits on every run.
+ *
+ * A monoid is a type with `state`, `identity(env)` and `combine(env, a, b)`. A team is the threads that
+ * cooperate on one outer element, such as a row: a power of 2 from one thread to a block. Their indices in
+ * the block differ only in the bits of a mask, which are contiguous. */
 #ifndef KGEN_KERNEL_CUDA_FOLD_H
 #define KGEN_KERNEL_CUDA_FOLD_H
 #include <kgen/kernel/cuda/stage.h>
@@ -10,7 +14,8 @@ namespace kg {
 template <class Monoid, int Iterations>
 constexpr int unrolling = sizeof(typename Monoid::state) <= 16 ? Iterations : 1;
 
-/* A long run of partial sums, gathered in two levels so that a float sum does not stall. */
+/* A thread's running total, as a two-level blocked sum: with a single level, a float total would grow until
+ * the small terms were rounded away. */
 template <class Monoid> struct accumulator {
     using state = typename Monoid::state;
     state earlier, recent;
@@ -31,8 +36,7 @@ template <class Monoid> struct accumulator {
     }
 };
 
-/* A team is the threads whose numbers differ only in `mask`, whose bits are neighbours. Every member gets the
- * team's total within the warp. The monoid must commute. */
+/* A butterfly all-reduce over the part of a team that lies in this warp. The monoid must commute. */
 template <class Monoid, int Count, class Env>
 KG_INLINE void fold_warp_lanes(const Env &env, typename Monoid::state (&values)[Count], unsigned mask) {
     mask %= KG_WARP;
@@ -42,7 +46,8 @@ KG_INLINE void fold_warp_lanes(const Env &env, typename Monoid::state (&values)[
         KG_UNROLL
         for (auto &value : values) value = Monoid::combine(env, value, kg_shuffle_xor(value, bit));
     }
-    /* combine(a, b) and combine(b, a) may differ in the sign of a zero. */
+    /* combine(a, b) and combine(b, a) may differ in the sign of a zero, so all take the first lane's
+     * result. */
     KG_UNROLL
     for (auto &value : values) value = kg_shuffle(value, lane_in_warp() & ~mask);
 }
@@ -54,8 +59,9 @@ KG_INLINE typename Monoid::state fold_warp_lanes(const Env &env, const typename 
     return values[0];
 }
 
-/* The same across the block. A team that spans warps fills them, unless `SharesWarps`. The block must pass a
- * barrier between two calls for one monoid. */
+/* An all-reduce over a whole team. A team that spans several warps must own them entirely, unless
+ * `SharesWarps`. Two calls for one monoid need a barrier between them, because they use the same shared
+ * memory. */
 template <class Monoid, int Threads, bool SharesWarps, class Env>
 KG_INLINE typename Monoid::state fold_team(const Env &env, typename Monoid::state value, unsigned mask) {
     value = fold_warp_lanes<Monoid>(env, value, mask);
@@ -74,7 +80,7 @@ KG_INLINE typename Monoid::state fold_team(const Env &env, typename Monoid::stat
     return value;
 }
 
-/* The running total within each run of `width` lanes, this lane included. The monoid need not commute. */
+/* An inclusive Kogge-Stone scan within each group of `width` lanes. The monoid need not commute. */
 template <class Monoid, class Env>
 KG_INLINE typename Monoid::state scan_warp_lanes(const Env &env, typename Monoid::state value,
                                                  unsigned width) {

@@ -1,5 +1,10 @@
-/* Passing states between the blocks of one launch. A block waits only for blocks with lower numbers, which
- * the device has started before it. */
+/* Passing partial results between the blocks of one launch: decoupled look-back (Merrill and Garland) for
+ * scans and filters, and a last-block gather for split reductions.
+ *
+ * A block publishes a state in a slot of status words in global memory, and other blocks poll the slot. Each
+ * 64-bit word holds 32 bits of the state and the launch's epoch, and is valid once it shows that epoch. So
+ * the words need no fence, and no launch to clear them. A block waits only for blocks with lower indices.
+ * Like CUB, this relies on the device starting blocks in order, so that those are already running. */
 #ifndef KGEN_KERNEL_CUDA_LOOK_BACK_H
 #define KGEN_KERNEL_CUDA_LOOK_BACK_H
 #include <kgen/kernel/cuda/fold.h>
@@ -8,14 +13,15 @@ namespace kg {
 
 template <class State> constexpr int look_back_words = int(sizeof(State) + 3) / 4;
 
-/* Hundreds of blocks poll a chain's latest slots, and would hold up the stores to any others nearby. */
+/* The words in a slot of a look-back. A slot gets at least 64 bytes, because hundreds of blocks poll the
+ * latest ones and would delay the stores to their neighbours. */
 template <class State> constexpr int chained_pitch = max(8, look_back_words<State>);
 
-/* How many values wait in shared memory for each thread of a chained block. A larger one waits in registers.
- */
+/* How many values each thread stages in shared memory during the look-back. 0 means that a value is too
+ * large, and stays in registers. */
 template <class Value> constexpr int staging_capacity = staging_bytes / int(sizeof(Value));
 
-/* The shape of a kernel whose blocks pass a `State` on while their `Value`s wait. */
+/* The shape of a kernel that stages `Value`s while it looks back for a `State`. */
 template <class Stage, class Value, class State> constexpr kg_cuda_shape chained_shape(int max_vectors) {
     kg_cuda_shape s =
         shape_for<Stage>({Stage::loads::bytes, 64, 128, min(16, staging_capacity<Value>), max_vectors});
@@ -24,10 +30,9 @@ template <class Stage, class Value, class State> constexpr kg_cuda_shape chained
     return s;
 }
 
-/* Every word carries the launch's epoch beside 32 bits of the state, so it needs no fence and no reset. A
- * slot has `Pitch` words. */
+/* Stores a state in a slot of `Pitch` status words. */
 template <class State, int Pitch = look_back_words<State>>
-KG_INLINE void publish(const kg_cuda_teamwork &team, uint64_t slot, const State &state) {
+KG_INLINE void publish(const kg_cuda_team &team, uint64_t slot, const State &state) {
     constexpr int count = look_back_words<State>;
     uint32_t pieces[count] = {};
     memcpy(pieces, &state, sizeof state);
@@ -36,8 +41,9 @@ KG_INLINE void publish(const kg_cuda_teamwork &team, uint64_t slot, const State 
         kg_store_relaxed(team.look_back_status + slot * Pitch + i, uint64_t(team.epoch) << 32 | pieces[i]);
 }
 
+/* Polls a slot until all its words are of this launch. */
 template <class State, int Pitch = look_back_words<State>>
-KG_INLINE State await(const kg_cuda_teamwork &team, uint64_t slot) {
+KG_INLINE State await(const kg_cuda_team &team, uint64_t slot) {
     constexpr int count = look_back_words<State>;
     uint32_t pieces[count];
     for (;; kg_pause()) {
@@ -55,10 +61,11 @@ KG_INLINE State await(const kg_cuda_teamwork &team, uint64_t slot) {
     return state;
 }
 
-/* Among blocks along y, each of whose teams has its `total` in its first thread: whether this block is the
- * last, in which case that becomes the total of them all. The whole block calls it. */
+/* Ends a reduction that is split over the blocks along y. Each team has its partial `total` in its first
+ * thread. Every block but the last publishes that and returns false; the last combines them all into `total`,
+ * in a fixed order, and returns true. The whole block calls it. */
 template <class Monoid, bool SharesWarps, class Env>
-KG_INLINE bool gather_blocks(const Env &env, const kg_cuda_teamwork &team, typename Monoid::state &total) {
+KG_INLINE bool gather_blocks(const Env &env, const kg_cuda_team &team, typename Monoid::state &total) {
     unsigned mask = team.team_mask, others = (threads - 1) & ~mask;
     auto bits_of = [](unsigned field) { return field ? (kg_thread() & field) >> kg_lowest_bit(field) : 0; };
     unsigned member = bits_of(mask), members = 1u << kg_count_bits(mask), last = kg_blocks_y() - 1;
@@ -76,14 +83,16 @@ KG_INLINE bool gather_blocks(const Env &env, const kg_cuda_teamwork &team, typen
     return true;
 }
 
-/* The total of all the blocks before `block` in a chain that owns 2 * team.blocks slots from `first_slot`.
- * The whole block calls it, with its own total.
+/* The exclusive prefix of `block` in a chain, which is the blocks of one scanned row. The chain owns 2 *
+ * team.blocks slots from `first_slot`. The whole block calls this, with the block's own total.
  *
- * Level 0 holds each block's total, level 1 that of each 32 blocks, and so on. Each digit of the block's
- * number says how many entries it needs of one level, and a warp folds them. So no block waits for another's
- * prefix, and the order of combining is the same on every run. */
+ * The classic look-back stops at whichever predecessor happens to have its prefix ready, so the rounding of
+ * floats varies from run to run. Here the totals form a radix-32 tree instead: level 0 holds each block's,
+ * level 1 that of each 32 blocks, and so on. Each base-32 digit of `block` says how many entries it needs
+ * from one level, and one warp combines those. So no block waits for another's prefix, and the order of
+ * combining depends only on positions. */
 template <class Monoid, class Env>
-KG_INLINE typename Monoid::state look_back(const Env &env, const kg_cuda_teamwork &team, uint64_t first_slot,
+KG_INLINE typename Monoid::state look_back(const Env &env, const kg_cuda_team &team, uint64_t first_slot,
                                            uint32_t block, const typename Monoid::state &total) {
     using state = typename Monoid::state;
     constexpr unsigned radix = 1u << look_back_bits, max_levels = 31 / look_back_bits + 1;
@@ -95,7 +104,8 @@ KG_INLINE typename Monoid::state look_back(const Env &env, const kg_cuda_teamwor
     };
 
     if (kg_thread() == 0) publish<state, pitch>(team, slot(0, block), total);
-    /* The slots have left the cache since the last launch, and a poll should not have to wait for memory. */
+    /* The slots have left the L2 cache since the last launch. Prefetch a later block's, so that polls of it
+     * do not wait for DRAM. */
     if (uint32_t later = block + slots_ahead, level = kg_thread(); level < 2 && later < team.blocks.value)
         kg_prefetch_line(
             int64_t(team.look_back_status + slot(level, later >> level * look_back_bits) * pitch));
@@ -122,10 +132,10 @@ KG_INLINE typename Monoid::state look_back(const Env &env, const kg_cuda_teamwor
     return before;
 }
 
-/* Gives a team's threads the total of everything before their warp, given each warp's `total`, which then
- * becomes that of the chain up to the end of this block. The whole block calls it. */
+/* The exclusive prefix of this warp in its chain. `total` comes in as the warp's own, and goes out as the
+ * chain's up to the end of this block. The whole block calls it. */
 template <class Monoid, class Env>
-KG_INLINE typename Monoid::state before_warp(const Env &env, const kg_cuda_teamwork &team, uint32_t chain,
+KG_INLINE typename Monoid::state warp_prefix(const Env &env, const kg_cuda_team &team, uint32_t chain,
                                              uint32_t block, typename Monoid::state &total) {
     typename Monoid::state before = Monoid::identity(env);
     unsigned across = team.team_mask / KG_WARP;

@@ -1,4 +1,6 @@
-/* Maps: a block to a tile, with all of a thread's loads before its first store. */
+/* Maps: elementwise ops, stencils and gathers. A block takes one tile. Each thread issues all its loads, runs
+ * the body on each of its elements, and then stores, so that many loads are in flight at once. The kernel
+ * knows one general form of tile (tiling.h); the host picks the tile for each call from the real strides. */
 #ifndef KGEN_KERNEL_CUDA_MAP_H
 #define KGEN_KERNEL_CUDA_MAP_H
 #include <kgen/kernel/cuda/prefetch.h>
@@ -9,16 +11,17 @@ namespace kg {
 template <class Stage> struct map {
     using loads = typename Stage::loads;
 
-    /* A map is separable if each input belongs to a column, which is a place on the last axis, or to a row.
-     * With items along that axis and packs along another, a thread does the work for each only once. */
+    /* A map is separable if each load depends either on the last axis alone (a column) or only on the other
+     * axes (a row), as in a resize. A thread's lanes then lie along the last axis and its vectors along
+     * another, so it loads, and computes, what belongs to a row or to a column only once. */
     template <bool Column> struct side {
         template <class Access> static constexpr bool has = Column == (Access::axes == Stage::last_axis);
     };
     static constexpr bool separable = Stage::separable;
 
     static constexpr kg_cuda_shape describe() {
-        /* Finding its place costs a thread over 100 instructions, which more elements repay. But each tap of
-         * each element takes a register. */
+        /* Locating its elements costs a thread over 100 instructions, which more elements amortise. But a
+         * stencil needs a register for each tap of each element. */
         register_budget want = has_taps<Stage>
                                    ? register_budget{loads::bytes, 160, 256, loads::count <= 8 ? 8 : 4, 2}
                                    : register_budget{loads::bytes, 160, 160, 16, separable ? 4 : 2};
@@ -27,8 +30,8 @@ template <class Stage> struct map {
         return s;
     }
     static constexpr kg_cuda_shape shape = describe();
-    /* Unless it is told that registers are plenty, the compiler waits for some taps before it loads the rest.
-     */
+    /* The second argument of __launch_bounds__. 1 tells the compiler that registers are plentiful; otherwise
+     * it saves some by waiting for a stencil's first taps before it loads the rest. */
     static constexpr int resident_blocks = has_taps<Stage> ? 1 : 0;
     static constexpr int vectors = shape.vectors, lanes = shape.lanes;
 
@@ -38,7 +41,7 @@ template <class Stage> struct map {
                               [Accesses::index] == 0));
     }
 
-    static KG_MEMBER void run_separated(const parameters<Stage> &p, const place<Stage> &at) {
+    static KG_MEMBER void run_separated(const parameters<Stage> &p, const cursor<Stage> &at) {
         registers<loads, vectors, 1, side<false>> rows;
         registers<loads, 1, lanes, side<true>> columns;
         registers<typename Stage::stores, vectors, lanes> stores;
@@ -52,7 +55,7 @@ template <class Stage> struct map {
         stores.store(p, at);
     }
 
-    static KG_MEMBER void run_tile(const parameters<Stage> &p, const place<Stage> &at) {
+    static KG_MEMBER void run_tile(const parameters<Stage> &p, const cursor<Stage> &at) {
         if constexpr (!separable) {
             run_body<vectors, lanes>(p, at, [](int, const auto &) {});
         } else if (!tile_separates(p, loads{})) {
@@ -66,12 +69,13 @@ template <class Stage> struct map {
     }
 
     static KG_MEMBER void run(const parameters<Stage> &p) {
-        if constexpr (loads::bytes > 0) fetch_ahead(p.plan);
+        if constexpr (loads::bytes > 0) prefetch_inputs(p.plan);
         uint32_t tile = kg_block_x();
         KG_NO_UNROLL
         do {
             run_tile(p, outer<Stage>::template locate<vectors, lanes>(p, origin(p), tile));
-            /* Only a counted space has fewer blocks than tiles. */
+            /* A grid-stride loop. It repeats only if the length is a count on the device, for which the host
+             * launches fewer blocks than there may be tiles. */
             tile += kg_blocks_x();
         } while (tile < p.plan.outer.tiles && tile < outer<Stage>::live_tiles(p));
     }

@@ -1,4 +1,6 @@
-/* Merging an item into a place that other threads may be changing, for every operator and type. */
+/* The atomic update of one element by a scatter, for every operator and type. It takes the first method that
+ * applies: a plain store for an assignment, a native atomic, a compare-and-swap loop, or a spin lock from a
+ * table indexed by the address. */
 #ifndef KGEN_KERNEL_CUDA_MERGE_H
 #define KGEN_KERNEL_CUDA_MERGE_H
 #include <kgen/kernel/cuda/vectors.h>
@@ -8,22 +10,23 @@ namespace kg {
 enum class scatter_op { assign_, add_, mul_, min_, max_, and_, or_, xor_ };
 
 template <int Bytes>
-using bits_for =
-    either<Bytes == 8, uint64_t, either<Bytes == 4, uint32_t, either<Bytes == 2, uint16_t, uint8_t>>>;
+using bits_for = std::conditional_t<
+    Bytes == 8, uint64_t,
+    std::conditional_t<Bytes == 4, uint32_t, std::conditional_t<Bytes == 2, uint16_t, uint8_t>>>;
 
-/* What these bytes from memory hold. Any but 0 is a true bool. */
+/* The value of bytes that were read from memory. Any non-zero byte is a true bool. */
 template <class T, class Bytes> KG_INLINE T value_in(const Bytes &bytes) {
-    if constexpr (same<T, bool>)
+    if constexpr (std::is_same_v<T, bool>)
         return reinterpret<uint8_t>(bytes) != 0;
     else
         return reinterpret<T>(bytes);
 }
 
-/* Replaces an aligned value of 1, 2, 4 or 8 bytes by `change(old)`. The device swaps no less than 4 bytes, so
- * the whole word around a narrower value must be the caller's to write. */
+/* Atomically replaces an aligned value of 1, 2, 4 or 8 bytes by `change(old)`, in a compare-and-swap loop.
+ * That works on at least 4 bytes, so the caller must own the whole word around a narrower value. */
 template <class T, class Change> KG_INLINE void swap_in(T *at, Change change) {
     using bits = bits_for<sizeof(T)>;
-    using word = either<(sizeof(T) < 4), uint32_t, bits>;
+    using word = std::conditional_t<(sizeof(T) < 4), uint32_t, bits>;
     unsigned offset = sizeof(T) < 4 ? unsigned(uintptr_t(at) % sizeof(word)) : 0, shift = 8 * offset;
     word *cell = reinterpret_cast<word *>(reinterpret_cast<char *>(at) - offset);
     for (word seen = *static_cast<volatile word *>(cell);;) {
@@ -35,7 +38,7 @@ template <class T, class Change> KG_INLINE void swap_in(T *at, Change change) {
     }
 }
 
-/* The device's own add flushes subnormal floats, which can matter only when the item is tiny. */
+/* The native float atomicAdd flushes subnormals to zero. That can change the sum only if the item is tiny. */
 KG_INLINE void add_to(float *at, float item) {
     if (item > -0x1p-100f && item < 0x1p-100f)
         swap_in(at, [item](float old) { return old + item; });
@@ -44,7 +47,8 @@ KG_INLINE void add_to(float *at, float item) {
 }
 KG_INLINE void add_to(double *at, double item) { kg_atomic_add(at, item); }
 
-/* Shared memory adds only 32 bits at a time, and the upper half seldom changes. */
+/* A 64-bit add as two of 32 bits with a carry. Shared memory has a native add only for 32 bits, and the upper
+ * half seldom changes. */
 KG_INLINE void add_in_halves(uint32_t *halves, uint64_t item) {
     uint32_t low = uint32_t(item), old = kg_atomic_add(halves, low);
     uint32_t high = uint32_t(item >> 32) + (old + low < old);
@@ -54,17 +58,20 @@ KG_INLINE void add_in_halves(uint32_t *halves, uint64_t item) {
 template <class Stage> struct merger {
     using T = typename Stage::item;
     static constexpr scatter_op op = Stage::op;
-    static constexpr bool integer =
-        same<T, int32_t> || same<T, uint32_t> || same<T, int64_t> || same<T, uint64_t>;
-    static constexpr bool adds_parts = op == scatter_op::add_ && (same<T, kg_c64> || same<T, kg_c128>);
-    /* One access covers the item, wherever it is aligned to its size. */
+    static constexpr bool integer = std::is_same_v<T, int32_t> || std::is_same_v<T, uint32_t> ||
+                                    std::is_same_v<T, int64_t> || std::is_same_v<T, uint64_t>;
+    static constexpr bool adds_parts =
+        op == scatter_op::add_ && (std::is_same_v<T, kg_c64> || std::is_same_v<T, kg_c128>);
+    /* A single memory access covers the item, provided that it is aligned to its size. */
     static constexpr bool one_access =
         access_bytes<sizeof(T)> == int(sizeof(T)) && sizeof(T) <= (op == scatter_op::assign_ ? 16 : 8);
     static constexpr int alignment = adds_parts ? alignof(T) : sizeof(T);
     static constexpr bool can_avoid_lock = adds_parts || one_access;
-    static constexpr bool may_be_awkward = !can_avoid_lock || Stage::packed || int(alignof(T)) < alignment;
-    /* Only assignments of aligned scalars ever collide: kgen elects a winner for any others first. */
-    static constexpr bool locks = may_be_awkward && op != scatter_op::assign_ && Stage::merges;
+    /* Some elements may be too large or too loosely aligned for an atomic. */
+    static constexpr bool may_be_unaligned = !can_avoid_lock || Stage::packed || int(alignof(T)) < alignment;
+    /* Assignments need no lock. Only those of aligned scalars can collide: for any others an earlier stage
+     * elects one writer for each element. */
+    static constexpr bool locks = may_be_unaligned && op != scatter_op::assign_ && Stage::merges;
     static constexpr bool swaps_words = sizeof(T) < 4 && op != scatter_op::assign_;
 
     struct __attribute__((may_alias)) stored {
@@ -80,7 +87,8 @@ template <class Stage> struct merger {
         } else if constexpr (adds_parts) {
             add_to(&at->re, item.re);
             add_to(&at->im, item.im);
-        } else if constexpr (op == scatter_op::add_ && (same<T, float> || same<T, double>)) {
+        } else if constexpr (op == scatter_op::add_ &&
+                             (std::is_same_v<T, float> || std::is_same_v<T, double>)) {
             add_to(at, item);
         } else if constexpr (!integer || op == scatter_op::mul_) {
             swap_in(at, [&](T old) { return Stage::merge(env, old, item); });
@@ -100,7 +108,7 @@ template <class Stage> struct merger {
 
     static KG_MEMBER void merge_locked(const parameters<Stage> &p, int64_t address, T item) {
         stored *at = kg_global<stored>(address);
-        /* A lock is held while it shows this launch's epoch. */
+        /* A lock is held while it shows this launch's epoch, so the table never needs clearing. */
         uint64_t *lock = p.team.look_back_status + (uint64_t(address) / sizeof(T) & p.scatter.lock_mask);
         const uint64_t held = uint64_t(p.team.epoch) << 32;
         while (kg_atomic_exchange(lock, held) == held) kg_pause();
@@ -110,24 +118,26 @@ template <class Stage> struct merger {
         kg_store_relaxed(lock, 0);
     }
 
-    /* Whether all of the word around this address belongs to the target. */
+    /* Whether the aligned 4-byte word around this address lies wholly within the target. */
     static KG_MEMBER bool owns_word(const kg_cuda_scatter &s, int64_t address) {
         if (s.run == UINT64_MAX) return true;
         uint64_t word = uint64_t(address) & ~uint64_t(3), offset = word - s.start;
         return word >= s.start && (s.period ? offset % s.period : offset) + 4 <= s.run;
     }
 
-    /* A minimum or a flag seldom changes its place, and then needs no lock. */
+    /* Whether the update would change the element. That of a minimum or a flag seldom does, and then needs no
+     * lock. */
     static KG_MEMBER bool changes(const parameters<Stage> &p, int64_t address, T item) {
         using bits = bits_for<sizeof(T)>;
         bits old = *kg_global<volatile bits>(address);
         return reinterpret<bits>(Stage::merge(p.env, value_in<T>(old), item)) != old;
     }
 
-    /* In global memory. The way depends only on the address, so all who meet there take the same one. */
+    /* Updates an element in global memory. The method depends only on the address, so threads that collide
+     * always use the same one. */
     static KG_MEMBER void merge(const parameters<Stage> &p, int64_t address, T item) {
         if constexpr (can_avoid_lock)
-            if (!may_be_awkward || address % alignment == 0) {
+            if (!may_be_unaligned || address % alignment == 0) {
                 if (!swaps_words || owns_word(p.scatter, address))
                     return merge_aligned<false>(p.env, kg_global<T>(address), item);
                 if constexpr (swaps_words)
@@ -135,7 +145,7 @@ template <class Stage> struct merger {
             }
         if constexpr (locks || swaps_words)
             merge_locked(p, address, item);
-        else if constexpr (may_be_awkward)
+        else if constexpr (may_be_unaligned)
             *kg_global<stored>(address) = reinterpret<stored>(item);
     }
 };

@@ -1,5 +1,5 @@
-/* What the host planner and the kernels agree on: each stage's table, and a launch's parameters.
- * docs/internals/cuda.md explains tilings. It compiles as C and as C++. */
+/* What the host's launch planner and the kernels share: each stage's table of kernels, and the parameters of
+ * a launch. tiling.h explains tiles, and fold.h teams. It compiles as C and as C++. */
 #ifndef KGEN_KERNEL_CUDA_PLAN_H
 #define KGEN_KERNEL_CUDA_PLAN_H
 #include <kgen/kernel/accumulators.h>
@@ -10,29 +10,29 @@ extern "C" {
 
 #define KG_CUDA_VECTOR_BYTES 16 /* the widest access */
 #define KG_CUDA_WARP_BITS 5
-/* The rows that a thread of a short kernel takes. */
+/* How many rows a thread takes in the kernels for short rows. */
 #define KG_CUDA_SHORT_VECTORS(vectors) ((vectors) < 4 ? (vectors) : 4)
 #define KG_CUDA_PREFETCHES 2
 
 /* The shape that a stage's kernels were compiled for. */
 typedef struct kg_cuda_shape {
-    uint8_t thread_bits; /* log2 of a block's threads; of the most, for ROWS and SCATTER */
-    bool early;          /* they may be launched before earlier work has ended */
+    uint8_t thread_bits; /* log2 of a block's threads; for ROWS and SCATTER, of the largest block's */
+    bool early;          /* they support programmatic dependent launch */
     size_t parameter_bytes;
-    int outer_axes, inner_axes; /* room in the parameters */
-    int vectors, lanes;         /* a thread holds `vectors` packs of `lanes` elements; both are powers of 2 */
-    uint64_t interleavable;     /* the streams whose families have code for being interleaved */
-    bool has_taps;              /* some family is only ever loaded element by element */
-    bool separable;             /* MAP: it is fastest with items and packs along different axes */
-    int rounds;                 /* SCAN, FILTER: how many times that can wait in shared memory */
+    int outer_axes, inner_axes; /* the capacity of the parameters */
+    int vectors, lanes;         /* a thread's elements; both are powers of 2 */
+    uint64_t interleavable;     /* a bit for each access whose group has code for interleaved channels */
+    bool has_taps;              /* some access group is a stencil's, and is always loaded as scalars */
+    bool separable;             /* MAP: it is fastest with lanes and vectors along different axes */
+    int rounds;                 /* SCAN, FILTER: the tiles that a warp can stage in shared memory */
     int phases;                 /* ROWS */
     int look_back_words;        /* of the state that blocks pass to each other */
-    bool shares_warps;          /* REDUCE: outer elements that span warps may share them */
+    bool shares_warps;          /* REDUCE: a warp may hold parts of several multi-warp teams */
     bool ranged;                /* SCATTER: each outer element has a range */
     bool locks;                 /* SCATTER: some merges take a lock */
-    bool swaps_words;  /* SCATTER: items of 1 or 2 bytes are merged by swapping the word around them */
-    int private_bytes; /* SCATTER: the largest target that a usual block combines in shared memory */
-    int spare_bits;    /* SCATTER: of thread_bits, those that only larger targets use */
+    bool swaps_words;           /* SCATTER: items of 1 or 2 bytes use compare-and-swap on their word */
+    int private_bytes;          /* SCATTER: the largest target that an ordinary block privatises */
+    int spare_bits;             /* SCATTER: the part of thread_bits that only larger targets use */
 } kg_cuda_shape;
 
 /* The library code that plans and launches each kind of stage. */
@@ -50,13 +50,14 @@ struct kg_cuda_kernels {
     kg_cuda_shape shape;
 };
 
-/* n / value is (multiply_high(n, magic) + n) >> shift, for any n below 2^31. */
+/* Division by an invariant integer (Granlund and Montgomery): for any n below 2^31, n / value is
+ * (multiply_high(n, magic) + n) >> shift. */
 typedef struct kg_cuda_divisor {
     uint32_t value, magic, shift;
 } kg_cuda_divisor;
 
-/* In tile t of this axis, a thread starts at t * span + (thread >> thread_shift & thread_mask) * thread_step.
- */
+/* One axis of a tiling. In tile t, a thread's first index on it is (t << span_bits) + (thread >> thread_shift
+ * & thread_mask) * thread_step. */
 typedef struct kg_cuda_axis {
     kg_extent extent;
     kg_cuda_divisor tiles; /* unused on the slowest axis */
@@ -70,8 +71,8 @@ typedef struct kg_cuda_tiling {
     int rank;
     uint32_t tiles;
     uint32_t tiles_per_slice;     /* for each tile of the slowest axis */
-    int lane_axis, vector_axis;   /* along which a pack's items, and a thread's packs, follow each other */
-    int lane_bits, vector_bits;   /* log2 of their distances, in indices */
+    int lane_axis, vector_axis;   /* the axes along which a thread's lanes and vectors lie, or -1 */
+    int lane_bits, vector_bits;   /* log2 of the distance between two lanes, and between two vectors */
     int lane_reach, vector_reach; /* how far past its first index a thread goes on those two axes */
 } kg_cuda_tiling;
 
@@ -81,16 +82,16 @@ typedef struct kg_cuda_target {
     int64_t strides[KG_MAX_DIMS]; /* in elements */
 } kg_cuda_target;
 
-/* A dense input that the blocks pass in order. Block b asks the cache for `bytes` from start + b * bytes on.
- */
+/* A dense input that the blocks read in order. Block b, if below `blocks`, prefetches `bytes` from start + b
+ * * bytes. */
 typedef struct kg_cuda_prefetch {
     int64_t start;
     uint32_t bytes, blocks;
 } kg_cuda_prefetch;
 
 typedef struct kg_cuda_plan {
-    uint64_t vectorised;  /* bit k: stream k's packs are contiguous and aligned */
-    uint64_t interleaved; /* bit k: so are those of stream k's family, taken together */
+    uint64_t vectorised;  /* bit k: the vectors of access k are contiguous and aligned */
+    uint64_t interleaved; /* bit k: so are those of its access group, taken together */
     kg_cuda_tiling outer, inner;
     kg_cuda_prefetch prefetches[KG_CUDA_PREFETCHES]; /* MAP, ROWS */
 } kg_cuda_plan;
@@ -102,12 +103,12 @@ typedef enum kg_cuda_table_pass {
     KG_CUDA_FOLD_SLOTS
 } kg_cuda_table_pass;
 
-/* What a scatter needs besides its teamwork. */
+/* The parameters that only scatters have. */
 typedef struct kg_cuda_scatter {
-    uint32_t lock_mask;     /* so many signal words, and one more, are its locks */
-    uint32_t private_cells; /* the target's elements, or the slots, if blocks combine them in shared memory */
-    /* A word may be swapped if it lies within `run` bytes from `start`, or from a multiple of `period` after.
-     */
+    uint32_t lock_mask;     /* the number of locks, less 1; they use the look-back's status words */
+    uint32_t private_cells; /* the elements or slots of a block's private copy, or 0 for none */
+    /* The target owns the `run` bytes at `start`, and at each multiple of `period` after it. Only words
+     * within them may be compared and swapped. */
     uint64_t start, run, period;
     bool accumulates;
     bool counts_updates; /* into `updates`, and the table then shrinks to fit them */
@@ -116,21 +117,21 @@ typedef struct kg_cuda_scatter {
     uint64_t *updates;
 } kg_cuda_scatter;
 
-/* What stages other than maps need besides. */
-typedef struct kg_cuda_teamwork {
+/* The parameters of every kind of stage but maps. */
+typedef struct kg_cuda_team {
     uint64_t *look_back_status;
     uint32_t epoch;
-    uint32_t team_mask;     /* the bits of a thread's number in which those on one outer element differ */
-    kg_cuda_divisor blocks; /* that share one outer element */
+    uint32_t team_mask;     /* the bits of the thread index that vary within a team */
+    kg_cuda_divisor blocks; /* how many share one outer element */
     uint32_t rounds;        /* SCAN, FILTER */
     kg_cuda_target target;
     kg_extent limit; /* FILTER */
     int64_t *count;  /* FILTER */
-} kg_cuda_teamwork;
+} kg_cuda_team;
 
-/* A kernel's parameter is: the plan; the outer, then the inner axes; these rows of an int64_t for each
- * stream, in bytes (the last once for each axis); the environment; and, unless it is a map, the teamwork;
- * and last any kg_cuda_scatter. */
+/* A kernel has one parameter, which holds in order: the kg_cuda_plan; the outer and then the inner axes; a
+ * table of byte offsets, with a column for each access and the rows below (KG_CUDA_STRIDES once for each
+ * axis); the environment; the kg_cuda_team, except in a map; and the kg_cuda_scatter of a scatter. */
 enum { KG_CUDA_BASE, KG_CUDA_LANE_STEP, KG_CUDA_VECTOR_STEP, KG_CUDA_STRIDES };
 
 #ifdef __cplusplus

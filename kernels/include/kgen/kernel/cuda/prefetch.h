@@ -1,13 +1,13 @@
-/* Fetching dense inputs ahead of the blocks that need them. */
+/* Software prefetching of dense inputs into the L2 cache. kernels/cuda/prefetch.c plans it. */
 #ifndef KGEN_KERNEL_CUDA_PREFETCH_H
 #define KGEN_KERNEL_CUDA_PREFETCH_H
 #include <kgen/kernel/cuda/stage.h>
 
 namespace kg {
 
-/* A block has loads in flight for only part of its life. So it starts those of a
- * later block, as far as the L2 cache. */
-KG_INLINE void fetch_ahead(const kg_cuda_plan &plan) {
+/* A block has loads in flight for only part of its life, which leaves the memory system idle at times. So
+ * each block prefetches the input of a later one. */
+KG_INLINE void prefetch_inputs(const kg_cuda_plan &plan) {
     KG_UNROLL
     for (const kg_cuda_prefetch &run : plan.prefetches) {
         if (kg_block_x() >= run.blocks) return;

@@ -1,4 +1,9 @@
-/* Reductions, in one launch. */
+/* Reductions along axes, in one launch.
+ *
+ * A team of threads (fold.h) reduces each outer element: every thread accumulates its share of the inner
+ * tiles, and a tree reduction combines the threads. If there are too few outer elements to fill the device,
+ * each is also split over the blocks along y, and the last block combines the others' totals in a fixed
+ * order. There are no atomics, so the result is reproducible. */
 #ifndef KGEN_KERNEL_CUDA_REDUCE_H
 #define KGEN_KERNEL_CUDA_REDUCE_H
 #include <kgen/kernel/cuda/look_back.h>
@@ -20,17 +25,15 @@ template <class Stage> struct reduce {
     static constexpr int resident_blocks = 0;
     static constexpr int vectors = shape.vectors, lanes = shape.lanes;
 
-    /* A team of threads folds each outer element. Blocks along y take turns at its tiles, and the last of
-     * them gathers the others' totals. */
     static KG_MEMBER void run(const parameters<Stage> &p) {
         if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
-        place<Stage> row = Stage::has_outer ? outer_element(p, kg_block_x()) : origin(p);
+        cursor<Stage> row = Stage::has_outer ? outer_element(p, kg_block_x()) : origin(p);
 
         accumulator<Stage> sum(p.env);
         uint32_t live = inner<Stage>::live_tiles(p);
         KG_NO_UNROLL
         for (uint32_t tile = kg_block_y(); tile < live; tile += kg_blocks_y()) {
-            place<Stage> at = inner<Stage>::template locate<vectors, lanes>(p, row, tile);
+            cursor<Stage> at = inner<Stage>::template locate<vectors, lanes>(p, row, tile);
             state partial = Stage::identity(p.env);
             run_body<vectors, lanes>(p, at, [&](int i, const auto &out) {
                 if (i == 0)
@@ -46,17 +49,17 @@ template <class Stage> struct reduce {
         if (!(kg_thread() & p.team.team_mask)) run_epilogue<1, 1>(p, row, [&](int) { return total; });
     }
 
-    /* For rows so short that one would not keep a thread busy: each of its packs is a row of its own. */
+    /* For rows too short to keep a thread busy: each of a thread's vectors is a different row. */
     static KG_MEMBER void run_short(const parameters<Stage> &p) {
         if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
-        place<Stage> rows = outer<Stage>::template locate<vectors, 1>(p, origin(p), kg_block_x());
+        cursor<Stage> rows = outer<Stage>::template locate<vectors, 1>(p, origin(p), kg_block_x());
         state totals[vectors];
         KG_UNROLL
         for (int u = 0; u < vectors; u++) totals[u] = Stage::identity(p.env);
         uint32_t live = inner<Stage>::live_tiles(p);
         KG_NO_UNROLL
         for (uint32_t tile = 0; tile < live; tile++) {
-            place<Stage> at = vector_of_each<vectors, lanes>(p, rows, tile);
+            cursor<Stage> at = vector_of_each<vectors, lanes>(p, rows, tile);
             run_body<vectors, lanes>(p, at, [&](int i, const auto &out) {
                 if (at.has(i)) totals[i / lanes] = Stage::combine(p.env, totals[i / lanes], out.value);
             });

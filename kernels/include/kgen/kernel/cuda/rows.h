@@ -1,4 +1,8 @@
-/* Several passes over a row that leaves memory once. */
+/* Fused passes over rows, such as the maximum, sum and division of a softmax, with one read of global memory.
+ *
+ * Each reduction is a phase, and may use the totals of the earlier ones, which are the `carry`. A team of
+ * threads (fold.h) loads a row into registers, does an all-reduce for each phase, and then computes and
+ * stores the outputs. Short rows and rows too long for one block's registers have kernels of their own. */
 #ifndef KGEN_KERNEL_CUDA_ROWS_H
 #define KGEN_KERNEL_CUDA_ROWS_H
 #include <kgen/kernel/cuda/look_back.h>
@@ -9,7 +13,8 @@ namespace kg {
 
 constexpr unsigned row_threads = 1u << row_thread_bits;
 
-/* Each is a monoid with `value(env, in, carry)`, and `accumulator(carry)` to say where its result goes. */
+/* A phase is a monoid that also has `value(env, in, carry)`, an element's contribution, and
+ * `accumulator(carry)`, the member that receives its total. */
 template <class... Phases> struct phases {
     static constexpr unsigned count = sizeof...(Phases);
     static constexpr int look_back_pitch() {
@@ -28,7 +33,8 @@ template <class Stage> struct rows {
     using phases = typename Stage::phases;
     using carry = typename Stage::carry;
 
-    /* What all rows share, such as weights, stays in the cache and is loaded again where it is needed. */
+    /* Selects the accesses that differ from row to row, which stay in registers. The others, such as weights,
+     * stay in the cache and are loaded again where they are needed. */
     template <bool Own> struct owned {
         template <class Access>
         static constexpr bool has = Own == (!Stage::has_outer || (Access::axes & Stage::outer_mask) != 0);
@@ -47,24 +53,24 @@ template <class Stage> struct rows {
     static constexpr int vectors = shape.vectors, lanes = shape.lanes,
                          look_back_pitch = shape.look_back_words;
 
-    /* A thread's packs, in registers. */
+    /* A thread's share of a row, in registers. */
     template <int Vectors> struct share {
         const parameters<Stage> &p;
-        const place<Stage> at;
+        const cursor<Stage> at;
         registers<typename Stage::loads, Vectors, lanes, owned<true>> own{};
 
-        KG_MEMBER share(const parameters<Stage> &parameters, const place<Stage> &place)
-            : p(parameters), at(place) {
+        KG_MEMBER share(const parameters<Stage> &parameters, const cursor<Stage> &where)
+            : p(parameters), at(where) {
             if (at.valid) own.load(p, at);
         }
 
-        /* Calls `each(part, input)` for those of the packs [first, end) that exist, where `input(v)` gives an
-         * item's inputs. */
+        /* Calls `each(part, input)` for the valid vectors in [first, end). `input(v)` gives the inputs of
+         * lane v. */
         template <class Each> KG_MEMBER void for_vectors(int first, int end, Each each) const {
             KG_UNROLL
             for (int u = 0; u < Vectors; u++) {
                 if (u < first || u >= end) continue;
-                place<Stage> part = at.template vector<lanes>(p, u);
+                cursor<Stage> part = at.template vector<lanes>(p, u);
                 if (!part.valid) break;
                 registers<typename Stage::loads, 1, lanes, owned<false>> common;
                 common.load(p, part);
@@ -78,7 +84,7 @@ template <class Stage> struct rows {
         KG_MEMBER typename Phase::state fold(const typename Stage::env &env, const carry &totals,
                                              int first = 0, int end = Vectors) const {
             typename Phase::state sum = Phase::identity(env);
-            for_vectors(first, end, [&](const place<Stage> &part, auto input) {
+            for_vectors(first, end, [&](const cursor<Stage> &part, auto input) {
                 typename Phase::state partial = Phase::value(env, input(0), &totals);
                 KG_UNROLL
                 for (int v = 1; v < lanes; v++) {
@@ -92,7 +98,7 @@ template <class Stage> struct rows {
 
         KG_MEMBER void write(const typename Stage::env &env, const carry &totals, int first = 0,
                              int end = Vectors) const {
-            for_vectors(first, end, [&](const place<Stage> &part, auto input) {
+            for_vectors(first, end, [&](const cursor<Stage> &part, auto input) {
                 registers<typename Stage::stores, 1, lanes> stores;
                 KG_UNROLL
                 for (int v = 0; v < lanes; v++) stores.set(v, Stage::body(env, input(v), &totals));
@@ -101,17 +107,18 @@ template <class Stage> struct rows {
         }
     };
 
-    static KG_MEMBER void epilogue(const parameters<Stage> &p, const place<Stage> &row, const carry &totals) {
+    static KG_MEMBER void epilogue(const parameters<Stage> &p, const cursor<Stage> &row,
+                                   const carry &totals) {
         if (!(kg_thread() & p.team.team_mask)) run_epilogue<1, 1>(p, row, [&](int) { return &totals; });
     }
 
     /* A team holds a row through all phases. */
     static KG_MEMBER void run(const parameters<Stage> &p) {
         if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
-        place<Stage> row = outer_element(p, kg_block_x());
+        cursor<Stage> row = outer_element(p, kg_block_x());
         const share<vectors> mine(p, inner<Stage>::template locate<vectors, lanes>(p, row, 0));
-        fetch_ahead(p.plan);
-        /* With its counts read once, what a body derives from a length is computed once. */
+        prefetch_inputs(p.plan);
+        /* Counts are read once here, so that the compiler can hoist what a body derives from a length. */
         const typename Stage::env env = Stage::settled(p.env);
         carry totals{};
         phases::each([&](auto phase, unsigned) {
@@ -123,13 +130,14 @@ template <class Stage> struct rows {
         epilogue(p, row, totals);
     }
 
-    /* Each of a thread's packs belongs to another row, and a team lies within a warp. */
+    /* For short rows: each of a thread's vectors belongs to a different row, and a team lies within a
+     * warp. */
     static KG_MEMBER void run_short(const parameters<Stage> &p) {
         constexpr int count = KG_CUDA_SHORT_VECTORS(vectors);
         if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
-        place<Stage> rows = outer<Stage>::template locate<count, 1>(p, origin(p), kg_block_x());
+        cursor<Stage> rows = outer<Stage>::template locate<count, 1>(p, origin(p), kg_block_x());
         const share<count> mine(p, vector_of_each<count, lanes>(p, rows, 0));
-        fetch_ahead(p.plan);
+        prefetch_inputs(p.plan);
         const typename Stage::env env = Stage::settled(p.env);
         carry totals[count] = {};
         phases::each([&](auto phase, unsigned) {
@@ -147,12 +155,12 @@ template <class Stage> struct rows {
             run_epilogue<count, 1>(p, rows, [&](int u) { return totals + u; });
     }
 
-    /* Several blocks share a row, and none may wait for a later one. So the rows go down a pipeline: a block
-     * does its part of the first phase for one row, of the second for the row before, and so on, and then
-     * writes its part of a row whose totals are all known. The repeated loads find the row in the L2 cache.
-     */
+    /* For rows that several blocks share. A block must not wait for a later one, so there can be no barrier
+     * between phases. The rows are software-pipelined instead: a block does its part of the first phase for
+     * row r, of the second for row r - 1, and so on, and then writes its part of a row whose totals are all
+     * known. The repeated loads hit the L2 cache. */
     static KG_MEMBER void run_long(const parameters<Stage> &p) {
-        const kg_cuda_teamwork &team = p.team;
+        const kg_cuda_team &team = p.team;
         const uint32_t parts = team.blocks.value, newest = divide(kg_block_x(), team.blocks);
         const uint32_t part = kg_block_x() - newest * parts, live = outer<Stage>::live_tiles(p);
         const typename Stage::env env = Stage::settled(p.env);
@@ -164,7 +172,7 @@ template <class Stage> struct rows {
         auto step = [&](unsigned done, auto use) {
             uint32_t number = newest - done;
             if (number >= live) return;
-            place<Stage> row = outer_element(p, number);
+            cursor<Stage> row = outer_element(p, number);
             const share<vectors> mine(p, inner<Stage>::template locate<vectors, lanes>(p, row, part));
             carry totals{};
             phases::each([&](auto phase, unsigned earlier) {
@@ -184,14 +192,14 @@ template <class Stage> struct rows {
 
         phases::each([&](auto phase, unsigned done) {
             using Phase = decltype(phase);
-            step(done, [&](uint32_t number, const place<Stage> &, const auto &mine, const carry &totals) {
+            step(done, [&](uint32_t number, const cursor<Stage> &, const auto &mine, const carry &totals) {
                 auto sum = fold_team<Phase, row_threads, false>(env, mine.template fold<Phase>(env, totals),
                                                                 team.team_mask);
                 if (kg_thread() == 0)
                     publish<typename Phase::state, look_back_pitch>(team, slot(number, done) + part, sum);
             });
         });
-        step(phases::count, [&](uint32_t, const place<Stage> &row, const auto &mine, const carry &totals) {
+        step(phases::count, [&](uint32_t, const cursor<Stage> &row, const auto &mine, const carry &totals) {
             mine.write(env, totals);
             if (part == 0) epilogue(p, row, totals);
         });

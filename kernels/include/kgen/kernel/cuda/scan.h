@@ -1,5 +1,10 @@
-/* Scans, in one pass. Each warp scans a run of tiles, leaves the running states in shared memory while the
- * block learns what came before it, and then finishes them. */
+/* Scans: a single-pass prefix scan with decoupled look-back.
+ *
+ * A thread scans the lanes of each vector serially, and a warp scan joins the threads. Each warp does so for
+ * a run of tiles, and stages the results in shared memory, which lets a block cover more elements for each
+ * look-back than its registers hold. Once the look-back (look_back.h) has given the prefix of everything
+ * before the warp, the epilogue combines it with the staged results and stores them. The monoid need not
+ * commute. */
 #ifndef KGEN_KERNEL_CUDA_SCAN_H
 #define KGEN_KERNEL_CUDA_SCAN_H
 #include <kgen/kernel/cuda/look_back.h>
@@ -18,8 +23,8 @@ template <class Stage> struct scan {
         state running[lanes];
     };
 
-    /* Where packs would be unaligned, a thread's items lie a team apart, so that its accesses coalesce. They
-     * become neighbours, and go back, by way of the stash. */
+    /* If vectors would be unaligned, a thread's lanes are striped across its team, so that scalar accesses
+     * coalesce. The scan needs them blocked, so they are transposed through the staging buffer, and back. */
     static KG_MEMBER bool has_lanes_apart(const parameters<Stage> &p) {
         return lanes > 1 && p.plan.inner.lane_bits;
     }
@@ -39,9 +44,9 @@ template <class Stage> struct scan {
             values[i] = staging[i / lanes * int(threads)].running[i % lanes];
     }
 
-    /* The values of a place's elements, with the identity for those that do not exist. */
+    /* The values of a thread's elements, with the identity for those that are out of range. */
     template <int Vectors>
-    static KG_MEMBER void evaluate(const parameters<Stage> &p, const place<Stage> &at, staged *staging,
+    static KG_MEMBER void evaluate(const parameters<Stage> &p, const cursor<Stage> &at, staged *staging,
                                    state *values) {
         KG_UNROLL
         for (int i = 0; i < Vectors * lanes; i++) values[i] = Stage::identity(p.env);
@@ -51,7 +56,8 @@ template <class Stage> struct scan {
         if (has_lanes_apart(p)) gather_lanes<Vectors>(p, staging, values);
     }
 
-    /* Scans one pack of each of the team's lanes onwards from `carry`, and spoils the values. */
+    /* Scans one vector from each of the team's threads in this warp, starting from `carry`, and advances
+     * `carry`. It overwrites `own`. */
     static KG_MEMBER staged scan_vector(const parameters<Stage> &p, state *own, state &carry) {
         unsigned last = p.team.team_mask % KG_WARP, warp_lane = lane_in_warp();
         KG_UNROLL
@@ -70,9 +76,9 @@ template <class Stage> struct scan {
         return result;
     }
 
-    /* Finishes a place's elements from their running states in the stash, with `before` ahead of them. */
+    /* Combines the prefix `before` with a thread's staged results, and runs the epilogue on them. */
     template <int Vectors>
-    static KG_MEMBER void epilogue(const parameters<Stage> &p, const place<Stage> &at, staged *staging,
+    static KG_MEMBER void epilogue(const parameters<Stage> &p, const cursor<Stage> &at, staged *staging,
                                    const state &before) {
         state running[Vectors * lanes];
         if (has_lanes_apart(p)) {
@@ -87,8 +93,8 @@ template <class Stage> struct scan {
         run_epilogue<Vectors, lanes>(p, at, [&](int i) { return Stage::combine(p.env, before, running[i]); });
     }
 
-    /* Scans one tile onwards from `carry`. The thread's packs go to staging[0], staging[threads], ... */
-    static KG_MEMBER void scan_tile(const parameters<Stage> &p, const place<Stage> &at, state &carry,
+    /* Scans one tile, starting from `carry`. The thread's vectors go to staging[0], staging[threads], ... */
+    static KG_MEMBER void scan_tile(const parameters<Stage> &p, const cursor<Stage> &at, state &carry,
                                     staged *staging) {
         state values[vectors * lanes];
         evaluate<vectors>(p, at, staging, values);
@@ -96,12 +102,13 @@ template <class Stage> struct scan {
         for (int u = 0; u < vectors; u++) staging[u * threads] = scan_vector(p, values + u * lanes, carry);
     }
 
-    /* Each of a thread's packs belongs to another row, and a team lies within a warp. */
+    /* For short rows: each of a thread's vectors belongs to a different row, and a team lies within a
+     * warp. */
     static KG_MEMBER void run_short(const parameters<Stage> &p) {
         constexpr int count = KG_CUDA_SHORT_VECTORS(vectors);
         if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
-        place<Stage> rows = outer<Stage>::template locate<count, 1>(p, origin(p), kg_block_x());
-        place<Stage> at = vector_of_each<count, lanes>(p, rows, 0);
+        cursor<Stage> rows = outer<Stage>::template locate<count, 1>(p, origin(p), kg_block_x());
+        cursor<Stage> at = vector_of_each<count, lanes>(p, rows, 0);
         state values[count * lanes];
         KG_SHARED(shared, staged[write_staging ? count * threads : 1]);
         staged alone;
@@ -116,7 +123,7 @@ template <class Stage> struct scan {
     }
 
     static KG_MEMBER void run(const parameters<Stage> &p) {
-        const kg_cuda_teamwork &team = p.team;
+        const kg_cuda_team &team = p.team;
         uint32_t chain = divide(kg_block_x(), team.blocks), block = kg_block_x() - chain * team.blocks.value;
         uint32_t across = team.team_mask / KG_WARP, live = inner<Stage>::live_tiles(p);
         uint32_t block_tile = block * (across + 1) * team.rounds;
@@ -125,7 +132,7 @@ template <class Stage> struct scan {
         KG_SHARED(shared, staged[write_staging ? shape.rounds * vectors * threads : 1]);
         staged alone;
         staged *staging = write_staging ? shared + kg_thread() : &alone;
-        place<Stage> row = Stage::has_outer ? outer_element(p, chain) : origin(p);
+        cursor<Stage> row = Stage::has_outer ? outer_element(p, chain) : origin(p);
         uint32_t first_tile = block_tile + (warp_in_block() & across) * team.rounds;
         uint32_t rounds = shape.rounds == 1 ? 1 : team.rounds;
         auto locate = [&](uint32_t round) {
@@ -136,7 +143,7 @@ template <class Stage> struct scan {
         KG_NO_UNROLL
         for (uint32_t round = 0; round < rounds; round++)
             scan_tile(p, locate(round), total, staging + round * vectors * threads);
-        state before = before_warp<Stage>(p.env, team, chain, block, total);
+        state before = warp_prefix<Stage>(p.env, team, chain, block, total);
         KG_NO_UNROLL
         for (uint32_t round = 0; round < rounds; round++)
             epilogue<vectors>(p, locate(round), staging + round * vectors * threads, before);

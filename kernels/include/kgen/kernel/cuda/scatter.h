@@ -1,5 +1,10 @@
-/* Scatters. A block combines a small target in shared memory first. Sums and products of floats go to a
- * table of accumulators instead, which a second kernel clears before and folds into the target after. */
+/* Scatters, such as histograms: each element computes an index, and updates the target there atomically
+ * (merge.h).
+ *
+ * A small dense target is privatised: each block updates a copy in shared memory, and merges that into the
+ * target at the end, which takes the contention off global memory. Sums and products of floats go to a table
+ * of wider accumulators instead of the target (accumulate.h). A second kernel clears the table beforehand,
+ * and rounds it into the target afterwards. */
 #ifndef KGEN_KERNEL_CUDA_SCATTER_H
 #define KGEN_KERNEL_CUDA_SCATTER_H
 #include <kgen/kernel/cuda/accumulate.h>
@@ -25,7 +30,7 @@ template <class Stage> struct scatter {
         s.locks = merger<Stage>::locks;
         s.swaps_words = merger<Stage>::swaps_words;
         s.private_bytes = can_privatise ? private_bytes : 0;
-        /* The largest blocks leave a thread few registers. */
+        /* Blocks of four times the usual size leave a thread few registers, so they need a cheap body. */
         s.spare_bits = can_privatise && !Stage::ranged && Stage::cost <= 32 ? 2 : 0;
         s.thread_bits += s.spare_bits;
         return s;
@@ -66,7 +71,7 @@ template <class Stage> struct scatter {
         return span.end > span.begin ? uint64_t(span.end) - uint64_t(span.begin) : 0;
     }
 
-    /* A team, and the blocks along y, take turns at one outer element's range. */
+    /* The threads of a team, and the blocks along y, stride over one outer element's range. */
     template <sink To>
     static KG_MEMBER void emit_range(const parameters<Stage> &p, const kg_accumulators &table,
                                      const typename Stage::in &in) {
@@ -82,7 +87,7 @@ template <class Stage> struct scatter {
     template <sink To>
     static KG_MEMBER void run_tile(const parameters<Stage> &p, const kg_accumulators &table, uint32_t tile) {
         using in = typename Stage::in;
-        place<Stage> at = outer<Stage>::template locate<vectors, lanes>(p, origin(p), tile);
+        cursor<Stage> at = outer<Stage>::template locate<vectors, lanes>(p, origin(p), tile);
         if (!at.valid) return;
         registers<typename Stage::loads, vectors, lanes> loads;
         loads.load(p, at);
@@ -97,7 +102,8 @@ template <class Stage> struct scatter {
             }
             if (bad_site >= 0) kg_raise(p.env.faults, bad_site);
         } else {
-            /* No body runs twice: it may read the very place that it has just changed. */
+            /* Skip the elements that are out of range, rather than repeat a valid one: a body may read the
+             * element that it has just updated. */
             KG_UNROLL
             for (int i = 0; i < vectors * lanes; i++)
                 if (at.has(i)) emit<To>(p, table, Stage::body(p.env, loads.template get<in>(i)));
@@ -145,14 +151,15 @@ template <class Stage> struct scatter {
         if constexpr (Stage::merges) run_tiles<sink::target>(p, p.scatter.table, live);
     }
 
-    /* It has the main kernel's tiles and threads. The first of each team counts for it. */
+    /* Counts the updates of all ranges, to size the table. It is launched like the main kernel, and the first
+     * thread of each team counts. */
     static KG_MEMBER void count_updates(const parameters<Stage> &p) {
         if (kg_thread() & p.team.team_mask) return;
         uint64_t plenty = uint64_t(p.scatter.table.slots), updates = 0;
         uint32_t live = outer<Stage>::live_tiles(p);
         KG_NO_UNROLL
         for (uint32_t tile = kg_block_x(); tile < live; tile += kg_blocks_x()) {
-            place<Stage> at = outer<Stage>::template locate<vectors, lanes>(p, origin(p), tile);
+            cursor<Stage> at = outer<Stage>::template locate<vectors, lanes>(p, origin(p), tile);
             if (!at.valid) continue;
             registers<typename Stage::loads, vectors, lanes> loads;
             loads.load(p, at);

@@ -1,5 +1,8 @@
-/* Folds over ranges that the data decides. A range's length chooses who folds it, so the result does not
- * depend on the lengths of its neighbours: its own thread, eight lanes, a warp or the block. */
+/* Segmented reductions over ranges that depend on the data, such as the rows of a CSR matrix.
+ *
+ * The load is balanced by binning: a range is reduced by its own thread, by eight threads, by a warp or by
+ * the block, according to its length. As only its own length decides, a range's result does not depend on its
+ * neighbours. If there are very few ranges, each is also split over the blocks along y. */
 #ifndef KGEN_KERNEL_CUDA_SEGMENTS_H
 #define KGEN_KERNEL_CUDA_SEGMENTS_H
 #include <kgen/kernel/cuda/look_back.h>
@@ -29,7 +32,8 @@ template <class Stage> struct segments {
                                               : Stage::cost > 16                     ? 4
                                                                                      : 8;
 
-    /* Member `member` of `members` takes every members-th element. */
+    /* One thread's partial result: elements member, member + members, ... A bad index is reported only after
+     * the loop, because a branch for it would keep the loads from overlapping. */
     static KG_MEMBER state fold_share(const env_type &env, const segment &s, unsigned member,
                                       unsigned members) {
         accumulator<Stage> sum(env);
@@ -40,7 +44,7 @@ template <class Stage> struct segments {
                 s.length - k < per_iteration * members ? unsigned(s.length - k) : per_iteration * members;
             state values[per_iteration];
             KG_UNROLL
-            for (unsigned u = 0; u < per_iteration; u++) { /* the first stands in for those past the end */
+            for (unsigned u = 0; u < per_iteration; u++) { /* past the end, repeat the first */
                 uint64_t at = uint64_t(s.begin) + k + (u * members < left ? u * members : 0);
                 values[u] = Stage::quiet_body(env, bad_site, s.in, int64_t(at)).value;
             }
@@ -53,8 +57,8 @@ template <class Stage> struct segments {
         return sum.total(env);
     }
 
-    /* Each run of `width` lanes folds, one after another, the segments of those of its lanes that are `due`.
-     */
+    /* Each group of `width` lanes reduces, one after another, the segments of those of its lanes that are
+     * `due`. */
     static KG_MEMBER void fold_in_warp(const env_type &env, const segment &mine, bool due, unsigned width,
                                        state &total) {
         unsigned warp_lane = lane_in_warp(), neighbours = KG_ALL_LANES >> (KG_WARP - width)
@@ -89,11 +93,11 @@ template <class Stage> struct segments {
         }
     }
 
-    /* Where segments are few, only the first thread of each team has one, which spreads them over more
-     * blocks. A very few are each shared by the blocks along y. */
+    /* Only the first thread of each team owns a segment. The host widens the teams if segments are few, which
+     * spreads them over more blocks. */
     static KG_MEMBER void run(const parameters<Stage> &p) {
         if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
-        place<Stage> at = outer_element(p, kg_block_x());
+        cursor<Stage> at = outer_element(p, kg_block_x());
         if (kg_thread() & p.team.team_mask) at.valid = 0;
         const env_type env = Stage::settled(p.env);
         segment mine{};

@@ -1,4 +1,5 @@
-/* All that a generated .cu file includes of the back end. */
+/* The CUDA skeletons: one kernel template for each kind of stage, which owns the loops and the regular memory
+ * accesses and calls the stage's generated scalar functions. Generated .cu files include only this. */
 #ifndef KGEN_KERNEL_CUDA_SKELETONS_H
 #define KGEN_KERNEL_CUDA_SKELETONS_H
 #include <kgen/kernel/cuda/filter.h>

@@ -1,47 +1,45 @@
-/* How a template describes a stage to the skeletons, and how many elements that gives each thread. */
+/* The compile-time description of a stage, which generated code gives to a skeleton, and the number of
+ * elements that each thread takes as a result. */
 #ifndef KGEN_KERNEL_CUDA_STAGE_H
 #define KGEN_KERNEL_CUDA_STAGE_H
 #include <kgen/kernel/cuda/plan.h>
 #include <kgen/kernel/device.h>
+#include <type_traits>
 
 namespace kg {
 
 #ifdef KG_SIMULATED
-/* Tiny, so that small tests cross every edge. */
+/* Tiny sizes, so that small tests reach every boundary. */
 constexpr int thread_bits = 6, row_thread_bits = 7, look_back_bits = 2, staging_bytes = 64,
               private_bytes = 1024;
 constexpr int thread_segment = 2, group_segment = 16, warp_segment = 96, flush_period = 2, slots_ahead = 2;
 #else
-constexpr int thread_bits = 8;
-constexpr int row_thread_bits = 9;
-constexpr int look_back_bits = 5;    /* log2 of the totals that one level of a look-back folds */
-constexpr int slots_ahead = 192;     /* how many blocks early a look-back's slot is fetched */
+constexpr int thread_bits = 8;       /* log2 of the threads in a block */
+constexpr int row_thread_bits = 9;   /* the same for the largest blocks of rows.h */
+constexpr int look_back_bits = 5;    /* log2 of the radix of the look-back's tree */
+constexpr int slots_ahead = 192;     /* how many blocks ahead a look-back's slot is prefetched */
 constexpr int staging_bytes = 128;   /* of shared memory, for each thread of a scan or filter */
-constexpr int private_bytes = 32768; /* of a scatter's target */
-/* The longest range that one lane, eight lanes and a warp fold. */
+constexpr int private_bytes = 32768; /* the largest scatter target that an ordinary block privatises */
+/* The longest range that segments.h gives to one thread, to eight and to a warp. */
 constexpr int thread_segment = 32, group_segment = 256, warp_segment = 4096;
-constexpr int flush_period = 32; /* partial sums that gather before they join the total */
+constexpr int flush_period = 32; /* partial sums in the lower level of an `accumulator` */
 #endif
-constexpr int max_interleaved = 4; /* streams of one family; more are taken for the taps of a stencil */
+/* The most channels in an access group; a larger group is taken for a stencil's taps. */
+constexpr int max_interleaved = 4;
 constexpr unsigned threads = 1u << thread_bits, warps = threads / KG_WARP;
 
+/* std::min and std::max would need <algorithm>, which is slow to compile. */
 template <class T> constexpr T min(T a, T b) { return a < b ? a : b; }
 template <class T> constexpr T max(T a, T b) { return a < b ? b : a; }
-constexpr int bits_in(uint64_t mask) { return mask ? 1 + bits_in(mask & (mask - 1)) : 0; }
+constexpr int bits_in(uint64_t mask) { return __builtin_popcountll(mask); }
 
-template <class A, class B> constexpr bool same = false;
-template <class A> constexpr bool same<A, A> = true;
-
-template <bool Condition, class Yes, class No> struct choice { using type = No; };
-template <class Yes, class No> struct choice<true, Yes, No> { using type = Yes; };
-template <bool Condition, class Yes, class No> using either = typename choice<Condition, Yes, No>::type;
-
-/* Stream `Index` of its stage, which a body sees as `Member`. It has the strides of stream `AccessGroup`, and
- * `Axes` has a bit for each axis that it follows. */
+/* Access `Index` of its stage, which the body sees as `Member`. `Axes` has a bit for each axis that it
+ * depends on. An access group is the accesses to one operand with the same strides, such as a stencil's taps
+ * or a pixel's channels; `AccessGroup` is the index of the first. */
 template <int Index, class T, auto Member, bool Position, int AccessGroup, unsigned Axes> struct access {
     using type = T;
     static constexpr int index = Index, access_group = AccessGroup;
-    static constexpr int size = Position || !Axes ? 0 : int(sizeof(T)); /* that each element moves */
+    static constexpr int size = Position || !Axes ? 0 : int(sizeof(T)); /* the bytes moved for each element */
     static constexpr bool position = Position;
     static constexpr unsigned axes = Axes;
     static constexpr uint64_t bit = uint64_t(1) << Index;
@@ -59,15 +57,17 @@ template <class... Accesses> struct accesses {
         ((size = max(size, Accesses::size)), ...);
         return size;
     }
-    /* The members of a stream's family, if there are several and they move; else 0. */
+    /* The bit mask of an access's group, or 0 if it is alone or moves no data. */
     template <class Access> static constexpr uint64_t access_group_of() {
         uint64_t access_group =
             (0 | ... | (Accesses::access_group == Access::access_group ? Accesses::bit : 0));
         return Access::size > 0 && access_group != Access::bit ? access_group : 0;
     }
-    static constexpr uint64_t in_access_groups(KG_UNUSED int fewest, KG_UNUSED int max) {
+    /* The bit mask of the accesses whose groups have from `min_size` to `max_size` members. */
+    static constexpr uint64_t in_access_groups(KG_UNUSED int min_size, KG_UNUSED int max_size) {
         return (0 | ... |
-                (bits_in(access_group_of<Accesses>()) >= fewest && bits_in(access_group_of<Accesses>()) <= max
+                (bits_in(access_group_of<Accesses>()) >= min_size &&
+                         bits_in(access_group_of<Accesses>()) <= max_size
                      ? Accesses::bit
                      : 0));
     }
@@ -84,25 +84,26 @@ template <class Stage> struct map_parameters {
     int64_t rows[KG_CUDA_STRIDES + Stage::outer_axes + Stage::inner_axes][access_count<Stage>];
     alignas(8) typename Stage::env env;
 };
-template <class Stage> struct team_parameters : map_parameters<Stage> { kg_cuda_teamwork team; };
+template <class Stage> struct team_parameters : map_parameters<Stage> { kg_cuda_team team; };
 template <class Stage> struct scatter_parameters : team_parameters<Stage> { kg_cuda_scatter scatter; };
 template <class Stage>
-using parameters =
-    either<Stage::kind == KG_STAGE_MAP, map_parameters<Stage>,
-           either<Stage::kind == KG_STAGE_SCATTER, scatter_parameters<Stage>, team_parameters<Stage>>>;
+using parameters = std::conditional_t<
+    Stage::kind == KG_STAGE_MAP, map_parameters<Stage>,
+    std::conditional_t<Stage::kind == KG_STAGE_SCATTER, scatter_parameters<Stage>, team_parameters<Stage>>>;
 
 template <class Stage>
 constexpr bool has_taps = Stage::loads::in_access_groups(max_interleaved + 1, KG_MAX_ACCESSES) != 0;
 
-/* What a skeleton would like a thread to hold. */
+/* A skeleton's limits on the data that one thread holds. */
 struct register_budget {
-    int loaded;     /* bytes for each element */
-    int wanted;     /* bytes in flight that keep the memory busy */
+    int loaded;     /* bytes loaded for each element */
+    int wanted;     /* bytes in flight for each thread that saturate the memory */
     int max_loaded; /* bytes that fit in registers */
     int max_lanes, max_vectors;
 };
 
-/* Full-width packs, and enough of them, as far as registers and the size of the unrolled code allow. */
+/* Chooses the lanes that make the widest access 16 bytes, and then enough vectors to hide the memory's
+ * latency. The register budget and the size of the unrolled code, `max_operations`, limit both. */
 template <class Stage> constexpr kg_cuda_shape shape_for(register_budget want, int max_operations = 1024) {
     static_assert(sizeof(parameters<Stage>) <= 32764,
                   "an op's values must fit in a kernel's parameters: pass a large struct as an array, T[]");
@@ -142,7 +143,7 @@ template <kg_stage_kind Kind, int OuterRank, int InnerRank, kg_batch_place Batch
     static constexpr kg_stage_kind kind = Kind;
     static constexpr int cost = Cost;
     static constexpr bool has_outer = OuterRank > 0 || Batch == KG_BATCH_OUTER;
-    /* As access::axes. */
+    /* Masks over access::axes, in which bit 0 is the batch and bit 1 + a is axis a. */
     static constexpr unsigned outer_mask = (2u << OuterRank) - 1, last_axis = 1u << OuterRank;
     static constexpr int outer_axes = max(1, OuterRank + (Batch == KG_BATCH_OUTER ? KG_MAX_DIMS : 0));
     static constexpr int inner_axes =

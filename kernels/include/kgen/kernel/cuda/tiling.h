@@ -1,4 +1,9 @@
-/* Finding a thread's elements in a tile. */
+/* From a tile and a thread index to the thread's addresses, and its mask of valid elements.
+ *
+ * A tile is a box whose sides are powers of 2. The host (kernels/cuda/tiling.c) assigns the bits of the
+ * thread index to the axes, and says along which axis a thread's lanes lie and along which its vectors. That
+ * one form covers contiguous, strided, transposed and stencil layouts, so no kernel is compiled for a
+ * layout. */
 #ifndef KGEN_KERNEL_CUDA_TILING_H
 #define KGEN_KERNEL_CUDA_TILING_H
 #include <kgen/kernel/cuda/stage.h>
@@ -11,11 +16,11 @@ KG_INLINE uint32_t divide(uint32_t n, const kg_cuda_divisor &by) {
 
 template <int Count> constexpr uint32_t low_bits = uint32_t((uint64_t(1) << Count) - 1);
 
-/* Where each stream has a thread's first element, and which of its elements exist. */
-template <class Stage> struct place {
+/* The address of a thread's first element in each access, and which of its elements are in range. */
+template <class Stage> struct cursor {
     int64_t at[access_count<Stage>];
-    uint32_t valid; /* bit pack * items + item. If any is set, the first is */
-    bool whole;     /* each pack is full or empty */
+    uint32_t valid; /* bit vector * Lanes + lane; if any bit is set, so is bit 0 */
+    bool whole;     /* no vector is partly valid */
 
     KG_MEMBER bool has(int element) const { return valid >> element & 1; }
 
@@ -24,18 +29,18 @@ template <class Stage> struct place {
         for (int k = 0; k < access_count<Stage>; k++) at[k] += steps * p.rows[row][k];
     }
 
-    /* One of its packs alone, or `Count` from there on. */
+    /* The cursor of `Count` vectors, from vector `which` on. */
     template <int Lanes, int Count = 1>
-    KG_MEMBER place vector(const map_parameters<Stage> &p, int which) const {
-        place part = *this;
+    KG_MEMBER cursor vector(const map_parameters<Stage> &p, int which) const {
+        cursor part = *this;
         part.advance(p, KG_CUDA_VECTOR_STEP, which);
         part.valid = valid >> which * Lanes & low_bits<Count * Lanes>;
         return part;
     }
 
-    /* The first item of each pack alone. */
-    template <int Vectors, int Lanes> KG_MEMBER place first_lanes() const {
-        place part = *this;
+    /* The cursor of the first lane of each vector. */
+    template <int Vectors, int Lanes> KG_MEMBER cursor first_lanes() const {
+        cursor part = *this;
         part.valid = 0;
         KG_UNROLL
         for (int u = 0; u < Vectors; u++) part.valid |= uint32_t(has(u * Lanes)) << u;
@@ -43,8 +48,8 @@ template <class Stage> struct place {
     }
 };
 
-template <class Stage> KG_INLINE place<Stage> origin(const map_parameters<Stage> &p) {
-    place<Stage> start;
+template <class Stage> KG_INLINE cursor<Stage> origin(const map_parameters<Stage> &p) {
+    cursor<Stage> start;
     KG_UNROLL
     for (int k = 0; k < access_count<Stage>; k++) start.at[k] = p.rows[KG_CUDA_BASE][k];
     start.valid = 1;
@@ -61,7 +66,7 @@ template <class Stage, bool Inner> struct group {
         return Inner ? p.plan.inner : p.plan.outer;
     }
 
-    /* Tiles from here on lie past the count of the slowest axis. */
+    /* The number of tiles that have elements. It is below the plan's if the slowest axis has a count. */
     static KG_MEMBER uint32_t live_tiles(const map_parameters<Stage> &p) {
         const kg_cuda_axis &slowest = p.axes[first];
         if (!slowest.extent.count) return tiling(p).tiles;
@@ -88,9 +93,10 @@ template <class Stage, bool Inner> struct group {
         step(0, tile);
     }
 
-    /* Moves on from `from` to this thread's elements of `tile`. It has none if it had none there. */
+    /* Offsets `from` to this thread's elements of `tile`. If `from` has no valid element, nor has the
+     * result. */
     template <int Vectors, int Lanes>
-    static KG_MEMBER place<Stage> locate(const map_parameters<Stage> &p, place<Stage> from, uint32_t tile) {
+    static KG_MEMBER cursor<Stage> locate(const map_parameters<Stage> &p, cursor<Stage> from, uint32_t tile) {
         bool full = true;
         walk(p, tile, [&](int a, uint32_t tile_on_axis, int64_t index) {
             full &= tile_on_axis < p.axes[first + a].full_tiles;
@@ -102,7 +108,7 @@ template <class Stage, bool Inner> struct group {
         return from;
     }
 
-    /* Which of this thread's elements exist, in a tile that may lie over an edge. */
+    /* The mask of this thread's valid elements, in a tile that may cross an edge of the space. */
     template <int Vectors, int Lanes>
     static KG_MEMBER uint32_t trim(const map_parameters<Stage> &p, uint32_t tile, bool &whole) {
         const kg_cuda_tiling &t = tiling(p);
@@ -136,18 +142,18 @@ template <class Stage> using outer = group<Stage, false>;
 template <class Stage> using inner = group<Stage, true>;
 
 /* This thread's one element of an outer tile. */
-template <class Stage> KG_INLINE place<Stage> outer_element(const map_parameters<Stage> &p, uint32_t tile) {
+template <class Stage> KG_INLINE cursor<Stage> outer_element(const map_parameters<Stage> &p, uint32_t tile) {
     return outer<Stage>::template locate<1, 1>(p, origin(p), tile);
 }
 
-/* A pack of an inner tile from each of this thread's `rows`. */
+/* A cursor with one vector of an inner tile from each of this thread's `rows`. */
 template <int Rows, int Lanes, class Stage>
-KG_INLINE place<Stage> vector_of_each(const map_parameters<Stage> &p, const place<Stage> &rows,
-                                      uint32_t tile) {
+KG_INLINE cursor<Stage> vector_of_each(const map_parameters<Stage> &p, const cursor<Stage> &rows,
+                                       uint32_t tile) {
     uint32_t first_lanes = 0;
     KG_UNROLL
     for (int u = 0; u < Rows; u++) first_lanes |= uint32_t(rows.has(u)) << u * Lanes;
-    place<Stage> at = inner<Stage>::template locate<1, Lanes>(p, rows, tile);
+    cursor<Stage> at = inner<Stage>::template locate<1, Lanes>(p, rows, tile);
     at.valid *= first_lanes;
     return at;
 }

@@ -1,15 +1,18 @@
-/* Several elements that move in the widest accesses. */
+/* Short vectors of elements, which are loaded and stored with the widest instructions that their size
+ * allows. */
 #ifndef KGEN_KERNEL_CUDA_VECTORS_H
 #define KGEN_KERNEL_CUDA_VECTORS_H
 #include <kgen/kernel/cuda/stage.h>
 
 namespace kg {
 
-/* The widest access that `Bytes` is a multiple of. */
+/* The largest power of 2, up to 16, that divides `Bytes`. */
 template <int Bytes> constexpr int access_bytes = min(Bytes & -Bytes, KG_CUDA_VECTOR_BYTES);
 template <int Bytes>
-using word_for = either<Bytes % 4 == 0, uint32_t, either<Bytes % 2 == 0, uint16_t, uint8_t>>;
+using word_for =
+    std::conditional_t<Bytes % 4 == 0, uint32_t, std::conditional_t<Bytes % 2 == 0, uint16_t, uint8_t>>;
 
+/* std::bit_cast, which C++17 lacks. */
 template <class To, class From> KG_INLINE To reinterpret(const From &from) {
     static_assert(sizeof(To) == sizeof(From), "only between types of one size");
     To to;
@@ -17,7 +20,7 @@ template <class To, class From> KG_INLINE To reinterpret(const From &from) {
     return to;
 }
 
-/* Raw words, so that nothing waits for a load until a body needs its element. */
+/* Holds raw words, and unpacks an element only when a body needs it, so that no load is waited for early. */
 template <class T, int Lanes> struct __attribute__((may_alias)) word_vector {
     using word = word_for<Lanes * sizeof(T)>;
     using unit = word_for<sizeof(T)>;
@@ -57,7 +60,7 @@ template <class T, int Lanes> struct __attribute__((may_alias)) word_vector {
         }
         return reinterpret<T>(value);
     }
-    /* Items are set in order. */
+    /* Lanes must be set in increasing order. */
     KG_MEMBER void set(int lane, T element) {
         spread value = reinterpret<spread>(element);
         KG_UNROLL
@@ -69,7 +72,7 @@ template <class T, int Lanes> struct __attribute__((may_alias)) word_vector {
     }
 };
 
-/* For single elements that no wider access would help. */
+/* For a single element that a wider access would not help. */
 template <class T> struct plain_vector {
     T element;
     KG_MEMBER void load(int64_t address) { element = *kg_global<const T>(address); }
@@ -82,7 +85,7 @@ template <class T, int Lanes>
 constexpr bool worth_vectorising = Lanes > 1 ||
                                    (sizeof(T) <= 64 && access_bytes<sizeof(T)> > int(alignof(T)));
 template <class T, int Lanes>
-using vector_of = either<worth_vectorising<T, Lanes>, word_vector<T, Lanes>, plain_vector<T>>;
+using vector_of = std::conditional_t<worth_vectorising<T, Lanes>, word_vector<T, Lanes>, plain_vector<T>>;
 
 } // namespace kg
 #endif

@@ -66,10 +66,6 @@ template <class T> KG_INLINE T kg_shuffle_up(T value, unsigned delta) {
     unsigned lane = kg_thread() % KG_WARP;
     return kg_shuffle(value, lane >= delta ? lane - delta : lane);
 }
-template <class T> KG_INLINE T kg_shuffle_down(T value, unsigned delta) {
-    unsigned lane = kg_thread() % KG_WARP;
-    return kg_shuffle(value, lane + delta < KG_WARP ? lane + delta : lane);
-}
 template <class T> KG_INLINE T kg_shuffle_xor(T value, unsigned mask) {
     return kg_shuffle(value, kg_thread() ^ mask);
 }
@@ -79,7 +75,6 @@ KG_INLINE int kg_count_bits(uint32_t x) { return __builtin_popcount(x); }
 KG_INLINE int kg_lowest_bit(uint32_t x) { return x ? __builtin_ctz(x) : -1; }
 KG_INLINE int kg_highest_bit(uint32_t x) { return x ? 31 - __builtin_clz(x) : -1; }
 KG_INLINE uint32_t kg_multiply_high(uint32_t a, uint32_t b) { return uint32_t(uint64_t(a) * b >> 32); }
-KG_INLINE uint64_t kg_multiply_high(uint64_t a, uint64_t b) { return uint64_t(__uint128_t(a) * b >> 64); }
 
 /* ---- Atomics. Another thread may run before each. A test may define the function to see where each goes. */
 extern "C" __attribute__((weak)) void sim_observe_atomic(const void *at, size_t bytes);
@@ -106,31 +101,15 @@ KG_DEFINE_ATOMIC(kg_atomic_max, value > old ? value : old)
 template <class T> KG_INLINE T kg_atomic_cas(T *at, T expected, T value) {
     return kg_atomic_update(at, [=](T old) { return old == expected ? value : old; });
 }
-KG_INLINE uint32_t kg_take_ticket(uint32_t *counter, uint32_t last) {
-    return kg_atomic_update(counter, [=](uint32_t old) { return old >= last ? 0 : old + 1; });
-}
 
 /* ---- Ordering between blocks. Memory here is sequentially consistent: only the interleaving varies. */
 KG_INLINE void kg_fence() { sim::maybe_yield(); }
-#define KG_DEFINE_ORDERED(Word, load, store)                                                                 \
-    KG_INLINE Word kg_load_##load(const Word at[]) { return sim::maybe_yield(), *at; }                       \
-    KG_INLINE void kg_store_##store(Word at[], Word value) { kg_atomic_exchange(at, value); }
-KG_DEFINE_ORDERED(uint32_t, relaxed, relaxed)
-KG_DEFINE_ORDERED(uint64_t, relaxed, relaxed)
-KG_DEFINE_ORDERED(uint32_t, acquire, release)
-KG_DEFINE_ORDERED(uint64_t, acquire, release)
-#undef KG_DEFINE_ORDERED
+KG_INLINE uint64_t kg_load_relaxed(const uint64_t *at) { return sim::maybe_yield(), *at; }
+KG_INLINE void kg_store_relaxed(uint64_t *at, uint64_t value) { kg_atomic_exchange(at, value); }
 KG_INLINE void kg_pause(unsigned = 0) { sim::pause(); }
 
 /* ---- Ordering between launches, which never overlap here. */
 KG_INLINE void kg_await_earlier_work() {}
 constexpr bool kg_can_start_early = false;
-
-/* ---- Copies to shared memory, which land only when the thread waits for them. */
-template <int Bytes> KG_INLINE void kg_copy_async(void *shared, const void *global) {
-    static_assert(Bytes == 4 || Bytes == 8 || Bytes == 16);
-    sim::copy_async(shared, global, Bytes);
-}
-KG_INLINE void kg_wait_copies() { sim::wait_copies(); }
 
 #endif

@@ -1,0 +1,76 @@
+/* The launch of a reduction. Teams lie along rows or across columns, whichever
+ * way memory runs. If there are too few outer elements to fill the device, each is split over the blocks
+ * along y. */
+#include "kernels/cuda/planner.h"
+
+enum {
+    MAX_GATHERED = 32, /* other blocks' totals that one thread waits for */
+    SHORTEST_SPLIT_ROW = 256,
+    LONGEST_SHORT_ROW = 8,     /* for the kernel in which a thread reduces several rows */
+    LONGEST_SHORT_COLUMN = 32, /* the same, where neighbouring threads read neighbouring elements */
+    COLUMN_THREAD_BITS = 5,    /* a warp's width of neighbouring columns, so that loads coalesce */
+    ROW_TILE_BITS = 1,         /* log2 of the tiles that each thread reduces, if rows are plentiful */
+};
+
+/* Neighbouring threads take neighbouring columns, so a team is in the high bits of the thread index. Like
+ * cut_rows, it returns log2 of the team's size. */
+static int cut_columns(kg_cuda_launch *l) {
+    int thread_bits = l->shape->thread_bits;
+    int axis_thread_bits = kg_min_int(COLUMN_THREAD_BITS, kg_log2(l->space.outer_size));
+    int max =
+        kg_min_int(thread_bits - axis_thread_bits, kg_log2(l->space.inner_size) - kg_element_bits(l->shape));
+    int team_bits = l->shape->shares_warps ? kg_widen_teams(l, 0, max) : 0;
+    axis_thread_bits = thread_bits - team_bits;
+    kg_cut_group(l, (kg_cut){.bits = axis_thread_bits, .vectors = 1, .lanes = 1});
+    kg_cut_inner(l, axis_thread_bits, team_bits, false);
+    l->team.team_mask = ((1u << team_bits) - 1) << axis_thread_bits;
+    l->grid.blocks_x = l->plan.outer.tiles;
+    return team_bits;
+}
+
+static int cut_rows(kg_cuda_launch *l) {
+    int thread_bits = l->shape->thread_bits,
+        filled = kg_log2(l->space.inner_size) - kg_element_bits(l->shape);
+    int team_bits =
+        kg_min_int(thread_bits, kg_max_int(filled - ROW_TILE_BITS, kg_max_int(0, kg_min_int(filled, 3))));
+    team_bits = l->space.outer_size == 1 ? thread_bits : kg_widen_teams(l, team_bits, kg_widest_team(l));
+    kg_cut_teams(l, team_bits, thread_bits);
+    kg_cut_inner(l, 0, team_bits, false);
+    return team_bits;
+}
+
+static void plan_reduce(kg_cuda_launch *l) {
+    const kg_space *space = &l->space;
+    int64_t threads = l->grid.threads;
+    bool columns =
+        kg_folds_columns(l->stage, space) && (l->shape->shares_warps || space->outer_size >= threads);
+    if (space->outer_size >= threads &&
+        space->inner_size <= (columns ? LONGEST_SHORT_COLUMN : LONGEST_SHORT_ROW)) {
+        kg_plan_short_rows(l, l->shape->vectors, 0, l->shape->thread_bits, true);
+        return;
+    }
+    int team_bits = columns ? cut_columns(l) : cut_rows(l);
+    if (space->inner_size < SHORTEST_SPLIT_ROW || l->too_large) return;
+
+    int64_t splits = kg_min(kg_busy_blocks(l), KG_MAX_SPLIT_BLOCKS) / l->grid.blocks_x;
+    splits = kg_min(splits, kg_min(l->plan.inner.tiles, MAX_GATHERED << team_bits));
+    if (splits < 2) return;
+    l->grid.blocks_y = (uint32_t)splits;
+    l->look_back_words =
+        (size_t)(l->grid.blocks_x * (threads >> team_bits) * splits * l->shape->look_back_words);
+}
+
+static kg_cuda_needs reduce_needs_bound(const kg_call *call, const kg_stage *stage) {
+    const kg_cuda_shape *shape = kg_shape_of(stage);
+    int64_t outer = kg_group_capacity(call, stage, KG_BATCH_OUTER);
+    int64_t inner = kg_group_capacity(call, stage, KG_BATCH_INNER);
+    if (inner < SHORTEST_SPLIT_ROW) return (kg_cuda_needs){0, 0};
+    int64_t blocks = kg_min(KG_MAX_SPLIT_BLOCKS, kg_length_product(outer, inner));
+    int64_t states = outer > 1 ? blocks << shape->thread_bits : blocks;
+    return (kg_cuda_needs){.look_back_words = (size_t)(states * shape->look_back_words)};
+}
+
+const struct kg_cuda_driver kg_cuda_reduce_driver = {.run = kg_cuda_run_kernel,
+                                                     .needs = kg_cuda_kernel_needs,
+                                                     .needs_bound = reduce_needs_bound,
+                                                     .plan = plan_reduce};

@@ -1,0 +1,63 @@
+/* What the launch planner's files share. There is a file for each kind of stage. */
+#ifndef KGEN_KERNELS_CUDA_PLANNER_H
+#define KGEN_KERNELS_CUDA_PLANNER_H
+#include "kernels/cuda/launch.h"
+
+enum {
+    KG_BUSY_THREADS = 1024,    /* threads on each multiprocessor that saturate the memory */
+    KG_MAX_SPLIT_BLOCKS = 2048 /* in a launch that splits its reductions; this bounds the status words */
+};
+
+static inline const kg_cuda_shape *kg_shape_of(const kg_stage *stage) {
+    return &((const struct kg_cuda_kernels *)stage->cuda)->shape;
+}
+static inline int64_t kg_multiprocessors(const kg_cuda_launch *l) {
+    return l->call->scope->gpu->multiprocessors;
+}
+/* The blocks of 256 threads that saturate the memory. */
+static inline int64_t kg_busy_blocks(const kg_cuda_launch *l) {
+    return kg_multiprocessors(l) * KG_BUSY_THREADS / 256;
+}
+/* log2 of a thread's elements. */
+static inline int kg_element_bits(const kg_cuda_shape *shape) {
+    return kg_log2((int64_t)shape->vectors * shape->lanes);
+}
+
+/* Grows the teams from 2^bits threads to at most 2^max, while the device has idle threads. Returns log2 of
+ * their size. */
+int kg_widen_teams(const kg_cuda_launch *l, int bits, int max);
+/* log2 of the team that gives each of its threads one vector of a row. */
+int kg_widest_team(const kg_cuda_launch *l);
+/* Gives each outer element a team in the low `team_bits` of a block's threads. */
+void kg_cut_teams(kg_cuda_launch *l, int team_bits, int thread_bits);
+/* Tiles the inner axes with `bits` of the thread index from `first_bit` on. */
+void kg_cut_inner(kg_cuda_launch *l, int first_bit, int bits, bool ordered);
+/* Each thread takes one vector from each of `vectors` rows, and 2^team_bits threads share a row. */
+void kg_plan_short_rows(kg_cuda_launch *l, int vectors, int team_bits, int thread_bits, bool ordered);
+/* Whether one vector from each thread of a warp covers a row, and there are enough rows to fill a block. */
+bool kg_has_short_rows(const kg_cuda_launch *l);
+/* Gives each range a team, as wide as it takes to fill the device. */
+void kg_spread_ranges(kg_cuda_launch *l);
+
+void kg_plan_map(kg_cuda_launch *l);
+void kg_plan_reduce(kg_cuda_launch *l);
+void kg_plan_segments(kg_cuda_launch *l);
+void kg_plan_rows(kg_cuda_launch *l);
+void kg_plan_scan(kg_cuda_launch *l);
+void kg_plan_filter(kg_cuda_launch *l);
+void kg_plan_scatter(kg_cuda_launch *l);
+
+size_t kg_reduce_words_bound(const kg_cuda_shape *shape, int64_t outer, int64_t inner);
+size_t kg_segments_words_bound(const kg_cuda_shape *shape, const kg_call *call, const kg_stage *stage);
+size_t kg_rows_words_bound(const kg_cuda_shape *shape, int64_t outer, int64_t inner);
+size_t kg_scan_words_bound(const kg_cuda_shape *shape, const kg_stage *stage, int64_t outer, int64_t inner);
+size_t kg_scatter_words_bound(const kg_cuda_shape *shape, int64_t outer);
+
+/* Tiles the outer axes as a map's, for blocks of 2^thread_bits threads. */
+void kg_cut_map(kg_cuda_launch *l, int thread_bits);
+/* Whether this is a column reduction, in which neighbours in memory belong to different outer elements. */
+bool kg_folds_columns(const kg_stage *stage, const kg_space *space);
+/* Fills in team.target, for a filter or a scatter. */
+void kg_describe_target(kg_cuda_launch *l);
+
+#endif
