@@ -13,7 +13,9 @@ usage() {
 usage: ./build.sh COMMAND [CMAKE OPTION...]
 
   demo      build and run the demo
-  test      run the tests on the CPU, the simulated device and a GPU, then under ASan and UBSan
+  test      run the tests on the CPU, the simulated device and any GPU
+  cuda      compile the tests with nvcc, and run those of a CUDA build that need no GPU
+  sanitize  run the CPU tests under ASan and UBSan
   gpu       run the GPU tests alone, then under compute-sanitizer's memcheck and racecheck
   packages  run the slow tests of packages: FetchContent, aarch64 under qemu, and more
   races     run the load test under ThreadSanitizer
@@ -33,6 +35,7 @@ die() {
 }
 
 have() { command -v "$1" >/dev/null; }
+have_gpu() { [[ $(nvidia-smi -L 2>&1) == GPU* ]]; }
 
 # ---- Tools
 
@@ -132,6 +135,12 @@ configure() {
 }
 
 # configure_sanitized FOLDER SANITIZERS [OPTION...]. Sanitizers make gcc warn falsely, so warnings are no errors there.
+# What nvcc compiles can run only on a GPU, so without one the usual build leaves it to the next.
+configure_release() {
+    local cmake_options=("-DKGEN_CUDA=$(have_gpu && echo AUTO || echo OFF)" "${cmake_options[@]}")
+    configure release
+}
+configure_with_cuda() { configure cuda -DKGEN_TEST_SIM=OFF; }
 configure_sanitized() { configure "$1" "-DKGEN_SANITIZE=$2" -DKGEN_CUDA=OFF -DKGEN_WERROR=OFF "${@:3}"; }
 
 # compile FOLDER TARGET...
@@ -145,39 +154,56 @@ run_tests() { ctest --test-dir "$build/$1" --parallel "$jobs" --output-on-failur
 command_demo() {
     need_build_tools
     say "Building the demo"
-    configure release
+    configure_release
     compile release demo
     say "Running the demo"
     "$build/release/examples/demo"
 }
 
-command_test() {
-    local failed=0
+need_test_tools() {
     need_build_tools
     want_mpfr
     need_python_test_tools
     (need_package_test_tools) || echo "build.sh: going on; the tests that need them are skipped" >&2
+}
+
+command_test() {
+    need_test_tools
     say "Building the tests"
-    configure release
+    configure_release
     compile release all
     say "Running the tests"
-    run_tests release --label-exclude 'perf|slow|huge' || failed=1
+    run_tests release --label-exclude 'perf|slow|huge' || die "some tests failed"
+    say "All tests that can run here passed"
+}
 
+command_cuda() {
+    need_test_tools
+    say "Building the tests with nvcc"
+    configure_with_cuda
+    compile cuda all
+    # The C code is the same as in the usual build, so one CPU path shows that it works with this runtime.
+    say "Running the tests that need no GPU"
+    run_tests cuda --label-exclude 'perf|slow|huge|gpu' --fixture-exclude-any py_pde \
+        --exclude-regex '\.(reference|baseline|avx2|avx512)$|^(editors|plans|random|std_py_pde)|^gen\.(failures|growth|limits)' ||
+        die "some tests failed"
+}
+
+command_sanitize() {
+    need_build_tools
+    want_mpfr
     say "Building the CPU tests with ASan and UBSan"
     configure_sanitized sanitized address,undefined -DKGEN_TEST_SIM=OFF
     compile sanitized tests/all
     say "Running the CPU tests under ASan and UBSan"
     KGEN_TEST_SMALL=1 run_tests sanitized/tests --label-regex cpu --label-exclude 'huge|slow' \
-        --fixture-exclude-any py_pde || failed=1
-
-    ((failed == 0)) || die "some tests failed"
-    say "All tests that can run here passed"
+        --fixture-exclude-any py_pde || die "some tests failed"
 }
 
 command_gpu() {
     local failed=0 tool
     need_build_tools
-    nvidia-smi -L || die "no NVIDIA GPU was found"
+    have_gpu || die "no NVIDIA GPU was found"
     want_mpfr
     use_python_packages numpy pytest hypothesis
     say "Building the tests"
@@ -206,11 +232,11 @@ command_packages() {
     use_python_packages numba
     want_cuda_12
     say "Building what is installed"
-    configure release
-    compile release kgen runtime/all
-    [[ ! -d $build/release/bindings ]] || compile release bindings/thrust/all # only with CUDA
+    configure_with_cuda
+    compile cuda kgen runtime/all
+    [[ ! -d $build/cuda/bindings ]] || compile cuda bindings/thrust/all # only with CUDA
     say "Running the slow tests of packages"
-    run_tests release --label-regex package_slow
+    run_tests cuda --label-regex package_slow
 }
 
 command_races() {
@@ -227,7 +253,7 @@ command_fuzz() {
     need clang
     [[ -n $(find "$(clang -print-resource-dir)/" -name 'libclang_rt.fuzzer*') ]] || apt_install libclang-rt-dev
     say "Fuzzing the generator"
-    configure release
+    configure_release
     run_tests release --tests-regex gen.fuzz
 }
 
@@ -240,10 +266,11 @@ sources() {
 }
 
 tidy() {
-    # clang-tidy checks a file once for each target that compiles it, so it gets only the first of those commands.
+    # Some files are only in one build. clang-tidy would check the others once for each target, so it gets one command.
     mkdir -p "$build/tidy"
-    python3 -c 'import json, sys; json.dump([*{c["file"]: c for c in json.load(sys.stdin)[::-1]}.values()], sys.stdout)' \
-        <"$build/release/compile_commands.json" >"$build/tidy/compile_commands.json"
+    python3 -c 'import json, sys
+json.dump([*{c["file"]: c for path in sys.argv[1:] for c in json.load(open(path))[::-1]}.values()], sys.stdout)' \
+        "$build"/{release,cuda}/compile_commands.json >"$build/tidy/compile_commands.json"
     # The analyser tries unvisited code first, so most of its default 225,000 steps go to new paths through visited code.
     local options=(-idirafter"$root/gen" -Xclang -analyzer-config -Xclang max-nodes=50000)
     sources '*.c' | xargs -0 -n 4 -P "$jobs" clang-tidy --quiet -p "$build/tidy" "${options[@]/#/--extra-arg=}" 2>&1 |
@@ -269,10 +296,12 @@ command_lint() {
     sources '*.sh' | xargs -0 shellcheck build.sh .ci/run || failed+=(shellcheck)
 
     say "Running clang-tidy"
-    configure release
-    # Building the benchmarks' own files also generates the headers that they include.
-    mapfile -t objects < <(ninja -C "$build/release" -t targets all | grep -oE '^bench/CMakeFiles/(kgen_bench|first_result)\.dir/.*\.o\b')
-    compile release all "${objects[@]}"
+    configure_release
+    configure_with_cuda
+    # Building generates the headers that the files include.
+    mapfile -t objects < <(ninja -C "$build/cuda" -t targets all | grep -oE '^bench/CMakeFiles/(kgen_bench|first_result)\.dir/.*\.c\.o\b')
+    compile release all
+    compile cuda all "${objects[@]}"
     tidy || failed+=(clang-tidy)
 
     ((${#failed[@]} == 0)) || die "these found faults: ${failed[*]}"
@@ -283,19 +312,19 @@ command_bench() {
     need_build_tools
     use_python_packages numpy matplotlib numba py-pde
     say "Building the benchmarks"
-    configure release
+    configure_release
     compile release kgen_bench
     say "Running the benchmarks"
     ctest --test-dir "$build/release" --label-regex perf --verbose --no-tests=error
 }
 
 case ${1:-} in
-demo | test | gpu | packages | races | fuzz | lint | bench)
+demo | test | cuda | sanitize | gpu | packages | races | fuzz | lint | bench)
     mkdir -p "$build"
     build=$(cd "$build" && pwd)
     cmake_options=("${@:2}")
     # What is built here runs here, so without a GPU one architecture is enough.
-    [[ $(nvidia-smi -L 2>&1) == GPU* ]] || export CUDAARCHS=${CUDAARCHS:-75}
+    have_gpu || export CUDAARCHS=${CUDAARCHS:-75}
     "command_$1"
     ;;
 help | --help | -h) usage ;;
