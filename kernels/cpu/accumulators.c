@@ -1,4 +1,5 @@
-/* Each loop is written once, and inlined for every kind of accumulator and type of place. */
+/* Clearing, updating and rounding a scatter's accumulators on the CPU. Each loop is written once, and
+ * specialised by inlining for each kind of accumulator. */
 #include "kernels/cpu/accumulators.h"
 #include <kgen/kernel/cpu.h>
 
@@ -36,7 +37,8 @@ static int64_t claim_slot(const kg_accumulators *table, uint64_t number, bool sh
 }
 
 void kg_find_slots(const kg_accumulators *table, int64_t *places, int64_t n, bool shared) {
-    const kg_accumulators local = *table; /* which the stores cannot change */
+    /* A copy, so that the compiler knows that the stores do not change it. */
+    const kg_accumulators local = *table;
     for (int64_t i = 0; i < n; i++) {
         if (i + PREFETCHED_SLOTS < n)
             __builtin_prefetch(key_of(&local, kg_home_slot(&local, (uint64_t)places[i + PREFETCHED_SLOTS])),
@@ -88,7 +90,7 @@ void kg_merge_slots(const kg_stage *stage, const kg_accumulators *table, const k
     }
 }
 
-/* A place in a packed struct may be misaligned. */
+/* It uses memcpy because a field of a packed struct may be misaligned. */
 #define FOLD_AS(type, widen, narrow)                                                                         \
     {                                                                                                        \
         type value;                                                                                          \

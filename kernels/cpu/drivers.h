@@ -1,10 +1,12 @@
-/* The drivers, one for each kind of stage, and what they share. */
+/* The CPU drivers, one for each kind of stage, and what they share. Generated code has only dense inner loops
+ * (kgen/kernel/cpu.h). A driver cuts the stage's space into tiles, divides those among threads, and calls the
+ * loops on each. */
 #ifndef KGEN_KERNELS_CPU_DRIVERS_H
 #define KGEN_KERNELS_CPU_DRIVERS_H
 #include "kernels/cpu/tiles.h"
 #include "platform/settings.h"
 
-/* Declares room for a stage's environment. */
+/* Declares a buffer for a stage's environment. */
 #define KG_ENVIRONMENT(name, stage)                                                                          \
     uint64_t name[((stage)->environment_size + sizeof(kg_faults)) / sizeof(uint64_t)]
 
@@ -28,8 +30,9 @@ typedef struct kg_job {
 /* Calls `use` with a job for the stage. */
 void kg_with_job(const kg_call *call, const kg_stage *stage, const kg_box *box, void *scratch,
                  void (*use)(kg_job *job, void *context), void *context);
-/* Covers the stage's space with jobs, in a fixed order: its inside twin where that holds, and itself around
- * it. False, with nothing done, if it has no twin or too small an inside. */
+/* Loop versioning: calls `use` with a job for the stage's interior version, and then with the general version
+ * for each box of the halo, in a fixed order. Returns false, having done nothing, if there is no interior
+ * version or the interior is too small. */
 bool kg_with_boxes(const kg_call *call, const kg_stage *stage, void *scratch,
                    void (*use)(kg_job *job, void *context), void *context);
 
@@ -47,21 +50,23 @@ static inline void kg_merge(const kg_job *job, void *into, const void *from, int
     job->loops->merge(job->environment, into, from, n, 0, n);
 }
 
-/* Finishes a stage's one outer element with `total`, or if that is NULL all of them with the identity. */
+/* Runs the epilogue on the stage's only outer element with `total`. If `total` is NULL, it runs on every
+ * outer element with the identity. */
 void kg_run_epilogues(const kg_job *job, const void *total);
 
-/* ---- Ranges that the data decides. */
+/* ---- Ranges that depend on the data. */
 static inline uint64_t kg_span_length(kg_cpu_span span) {
     return span.end > span.begin ? (uint64_t)span.end - (uint64_t)span.begin : 0;
 }
-/* The threads that a stage with ranges deserves, judged by its first ranges. `tiling` has the body's streams.
- */
+/* How many threads a stage with ranges should use, estimated from its first ranges. `tiling` has the body's
+ * accesses. */
 int kg_threads_for_ranges(const kg_job *job, const kg_tiling *tiling);
-/* Tiles that are small enough to share out evenly, in order. */
+/* Cuts tiles in row-major order that are small enough to balance the load. */
 void kg_tiling_for_ranges(kg_tiling *tiling, int threads);
 
-/* ---- Pairwise combination of a sequence of arrays of `n` states, as a binary counter does its carries. An
- * aligned run of 2^k may be pushed as its own total, and the result has the same bits. */
+/* ---- Pairwise summation of a sequence of arrays of `n` states. The stack holds a partial total for each set
+ * bit of the number of pushes, and a push merges them as a binary counter carries. Pushing the total of an
+ * aligned run of 2^k arrays gives the same bits as pushing each, which lets threads take such runs. */
 typedef struct kg_pairwise_stack {
     const kg_job *job;
     char *levels;
@@ -76,31 +81,29 @@ static inline size_t kg_pairwise_stack_bytes(const kg_job *job, int64_t n, uint6
 }
 
 /* Where to write the states before a push. */
-static inline char *kg_pairwise_stack_top(const kg_pairwise_stack *pairwise_stack) {
-    return pairwise_stack->levels +
-           (size_t)pairwise_stack->depth * (size_t)pairwise_stack->n * pairwise_stack->job->stage->state_size;
+static inline char *kg_pairwise_stack_top(const kg_pairwise_stack *stack) {
+    return stack->levels + (size_t)stack->depth * (size_t)stack->n * stack->job->stage->state_size;
 }
 
-static inline void kg_pairwise_stack_merge(kg_pairwise_stack *pairwise_stack) {
-    pairwise_stack->depth--;
-    char *later = kg_pairwise_stack_top(pairwise_stack);
-    kg_merge(pairwise_stack->job, later - (size_t)pairwise_stack->n * pairwise_stack->job->stage->state_size,
-             later, pairwise_stack->n);
+static inline void kg_pairwise_stack_merge(kg_pairwise_stack *stack) {
+    stack->depth--;
+    char *later = kg_pairwise_stack_top(stack);
+    kg_merge(stack->job, later - (size_t)stack->n * stack->job->stage->state_size, later, stack->n);
 }
 
-static inline void kg_pairwise_stack_push(kg_pairwise_stack *pairwise_stack) {
-    pairwise_stack->depth++;
-    for (uint64_t carries = pairwise_stack->pushed++; carries & 1; carries >>= 1)
-        kg_pairwise_stack_merge(pairwise_stack);
+static inline void kg_pairwise_stack_push(kg_pairwise_stack *stack) {
+    stack->depth++;
+    for (uint64_t carries = stack->pushed++; carries & 1; carries >>= 1) kg_pairwise_stack_merge(stack);
 }
 
-/* After at least one push. */
-static inline char *kg_pairwise_stack_total(kg_pairwise_stack *pairwise_stack) {
-    while (pairwise_stack->depth > 1) kg_pairwise_stack_merge(pairwise_stack);
-    return pairwise_stack->levels;
+/* Merges the whole stack, which must not be empty, and returns its total. */
+static inline char *kg_pairwise_stack_total(kg_pairwise_stack *stack) {
+    while (stack->depth > 1) kg_pairwise_stack_merge(stack);
+    return stack->levels;
 }
 
-/* The total of `count` arrays of `n` states that lie `pitch` bytes apart. It is left in the first. */
+/* Combines `count` arrays of `n` states, `pitch` bytes apart, in the same order as that stack. The total is
+ * left in the first. */
 void kg_merge_pairwise(const kg_job *job, char *arrays, size_t pitch, int64_t count, int64_t n);
 
 #endif

@@ -1,16 +1,20 @@
-/* Filters. One thread appends tile after tile. Several each pack a share of the tiles into scratch, take
- * turns to claim its place, and copy it there. */
-#include "kernels/cpu/lookahead.h"
+/* Filters: stream compaction that keeps the order of the items.
+ *
+ * A vector loop computes every element's item and a flag, and kg_pack then removes the gaps without a branch.
+ * A single thread appends each tile's items to the target. With several, each compacts a chunk of tiles into
+ * scratch memory, waits for its ticket to reserve that many places in the target, and copies the items there.
+ * Only the reservation is serial. */
+#include "kernels/cpu/prefetch.h"
 
-enum { SHARE_BYTES = 256 << 10 };
+enum { CHUNK_BYTES = 256 << 10 }; /* of items; few enough to be still in the cache when they are copied */
 
 typedef struct filter {
     const kg_job *job;
     kg_tiling tiling;
-    kg_lookahead look;
+    kg_prefetcher prefetcher;
     int64_t item_size, limit;
-    int64_t tiles_per_share, ticket;
-    int64_t kept; /* by the shares that have had their turn, and their total: */
+    int64_t tiles_per_chunk, ticket;
+    int64_t kept; /* the count, and the fused reduction's total, of the chunks whose tickets have passed */
     void *total;
 } filter;
 
@@ -26,18 +30,19 @@ static void append(const filter *work, const char *items, int64_t place, int64_t
 
 static void select_tile(const filter *work, const kg_cursor *cursor, int64_t n, uint8_t *keep, char *items,
                         void *total) {
-    int64_t piece = work->look.count ? work->look.piece : n;
+    int64_t piece = work->prefetcher.count ? work->prefetcher.piece : n;
     void *accesses[KG_MAX_ACCESSES];
     for (int64_t first = 0; first < n; first += piece) {
         int64_t count = kg_min(piece, n - first);
-        kg_look_ahead(&work->look, cursor, 0, first, count);
+        kg_prefetch_ahead(&work->prefetcher, cursor, 0, first, count);
         kg_cursor_slice(cursor, first, accesses);
         work->job->loops->select(work->job->environment, accesses, count, keep + first,
                                  items + first * work->item_size, total);
     }
 }
 
-/* Packs what the tiles keep into `packed`, or if that is NULL appends it to the target. Gives the count. */
+/* Compacts the tiles' kept items into `packed`, or appends them to the target if that is NULL. Returns their
+ * number. */
 static int64_t filter_tiles(const filter *work, int64_t begin, int64_t end, char *packed, void *total) {
     KG_STACK_BLOCK(buffers, work->tiling.buffer_bytes);
     KG_STACK_BLOCK(items, work->tiling.capacity * work->item_size);
@@ -56,20 +61,20 @@ static int64_t filter_tiles(const filter *work, int64_t begin, int64_t end, char
     return kept;
 }
 
-static size_t share_bytes(const kg_stage *stage) {
+static size_t chunk_bytes(const kg_stage *stage) {
     return kg_align_block(
-        (size_t)kg_max(SHARE_BYTES, (int64_t)((const kg_cpu_kernels *)stage->cpu)->item_size));
+        (size_t)kg_max(CHUNK_BYTES, (int64_t)((const kg_cpu_kernels *)stage->cpu)->item_size));
 }
 
-static void filter_share(void *context, int part, int64_t begin, int64_t end) {
+static void filter_chunk(void *context, int part, int64_t begin, int64_t end) {
     filter *work = context;
     const kg_job *job = work->job;
-    char *packed = job->scratch + (size_t)part * share_bytes(job->stage);
+    char *packed = job->scratch + (size_t)part * chunk_bytes(job->stage);
     KG_STACK_BLOCK(total, job->stage->state_size);
     if (job->loops->identity) job->loops->identity(job->environment, total, 1);
     int64_t kept = filter_tiles(work, begin, end, packed, total);
 
-    kg_await_ticket(&work->ticket, begin / work->tiles_per_share);
+    kg_await_ticket(&work->ticket, begin / work->tiles_per_chunk);
     int64_t place = work->kept;
     work->kept += kept;
     if (job->loops->merge) kg_merge(job, work->total, total, 1);
@@ -79,17 +84,17 @@ static void filter_share(void *context, int part, int64_t begin, int64_t end) {
 
 static int64_t share_tiles(filter work, int threads, void *total) {
     int64_t fitting =
-        (int64_t)share_bytes(work.job->stage) / (work.tiling.rows * work.tiling.columns * work.item_size);
-    work.tiles_per_share = kg_min(fitting, kg_divide_up(work.tiling.tiles, threads));
+        (int64_t)chunk_bytes(work.job->stage) / (work.tiling.rows * work.tiling.columns * work.item_size);
+    work.tiles_per_chunk = kg_min(fitting, kg_divide_up(work.tiling.tiles, threads));
     work.ticket = work.kept = 0;
     work.total = total;
-    kg_partition_runs(threads, work.tiling.tiles, work.tiles_per_share, filter_share, &work);
+    kg_partition_runs(threads, work.tiling.tiles, work.tiles_per_chunk, filter_chunk, &work);
     return work.kept;
 }
 
 static size_t filter_scratch(const kg_call *call, const kg_stage *stage) {
     int threads = kg_stage_threads(call, stage, kg_stage_size(call, stage));
-    return threads == 1 ? 0 : (size_t)threads * share_bytes(stage);
+    return threads == 1 ? 0 : (size_t)threads * chunk_bytes(stage);
 }
 
 static void run_filter_stage(kg_job *job) {
@@ -106,7 +111,7 @@ static void run_filter_stage(kg_job *job) {
     if (job->space.inner_size > 0) {
         kg_tiling_begin(&work.tiling, stage, &job->space, KG_BODY_ACCESSES, work.item_size + 1);
         kg_tiling_in_order(&work.tiling, job->space.outer_rank + job->space.inner_rank);
-        kg_plan_lookahead(&work.look, job, &work.tiling, KG_UNCACHED_BYTES);
+        kg_plan_prefetcher(&work.prefetcher, job, &work.tiling, KG_UNCACHED_BYTES);
         int threads = kg_stage_threads(call, stage, job->space.inner_size);
         kept = threads == 1 ? filter_tiles(&work, 0, work.tiling.tiles, NULL, total)
                             : share_tiles(work, threads, total);
@@ -115,7 +120,7 @@ static void run_filter_stage(kg_job *job) {
         kg_raise((kg_faults){call->fault_word, (uintptr_t)stage->sites}, 0);
     call->lengths[stage->length].capacity = kg_min(kept, work.limit);
     if (job->loops->epilogue) {
-        /* The finish may read the new length. */
+        /* The epilogue may read the new length. */
         kg_fill_environment(call, stage, job->environment);
         kg_run_epilogues(job, total);
     }

@@ -1,4 +1,4 @@
-/* Rounding floats to f16 with the processor's own instruction. */
+/* Rounding arrays of floats to f16, with F16C on x86-64. */
 #include "kernels/cpu/moves.h"
 
 #ifdef __x86_64__

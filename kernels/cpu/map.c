@@ -1,25 +1,29 @@
-/* Maps. */
-#include "kernels/cpu/lookahead.h"
+/* Maps: elementwise ops, stencils and gathers.
+ *
+ * Threads divide the tiles, and a generated vector loop runs on each. A stencil is versioned: its interior
+ * runs without the boundary logic, and its halo runs with it. Over arrays too large for the cache, the loop
+ * runs on short pieces with software prefetching between them, and writes with non-temporal stores. */
+#include "kernels/cpu/prefetch.h"
 #include "kernels/cpu/stack.h"
 
 enum {
-    BYPASS_ITEM_BYTES = 64, /* the largest element that is written past the cache */
-    FEW_TILES = 8           /* for each thread */
+    NONTEMPORAL_ITEM_BYTES = 64, /* the largest element that gets non-temporal stores */
+    FEW_TILES = 8                /* for each thread; up to this many are scheduled statically */
 };
 
 typedef struct map {
     const kg_job *job;
     kg_tiling tiling;
-    kg_lookahead look;
-    uint64_t bypassing;  /* the stores that go past the cache */
-    int64_t piece_bytes; /* of them all */
+    kg_prefetcher prefetcher;
+    uint64_t nontemporal; /* a bit for each store that is non-temporal */
+    int64_t piece_bytes;  /* of one piece of all those stores */
 } map;
 
 #define FOR_ACCESSES(s, mask)                                                                                \
     for (uint64_t s##_left = (mask), s; s##_left && ((s) = __builtin_ctzll(s##_left), true);                 \
          s##_left &= s##_left - 1)
 
-/* Goes through buffers of floats for the stores that the loop leaves unrounded. */
+/* Runs a loop that leaves its f16 stores as floats, and rounds them from a buffer with F16C. */
 static void map_and_round(const kg_call *call, const kg_stage *stage, const void *environment,
                           void *const *accesses, int access_count, int64_t n) {
     enum { RUN = 256 };
@@ -55,32 +59,33 @@ static void map_row(const map *work, void *const *accesses, int64_t n) {
         map_rows(work, accesses, n, 1, NULL);
 }
 
-/* A large map works in small pieces, and asks for a later piece's loads before each. A plain store first
- * reads its cache line from memory, which adds half to the traffic of a copy, so the largest store by way of
- * a buffer. */
+/* Runs one row in short pieces, and prefetches a later piece before each. An ordinary store first reads its
+ * cache line, which adds half to the traffic of a copy. So large outputs go to a small buffer, and from there
+ * to memory with non-temporal stores. The first piece ends at a cache line's boundary, to align the rest. */
 static void run_in_pieces(const map *work, const kg_cursor *cursor, int64_t row, int64_t n) {
     const kg_space *space = work->tiling.space;
-    const uint64_t stores = work->bypassing & ~cursor->buffered;
+    const uint64_t stores = work->nontemporal & ~cursor->buffered;
     const uint64_t others = ~stores & UINT64_MAX >> (64 - space->access_count);
     KG_STACK_BLOCK(buffers, work->piece_bytes);
     void *pieces[KG_MAX_ACCESSES];
-    int64_t piece = work->look.piece, used = 0;
+    int64_t piece = work->prefetcher.piece, used = 0;
     FOR_ACCESSES (s, stores) {
         int64_t size = space->accesses[s].size,
                 to_line = (int64_t)(-(uintptr_t)cursor->accesses[s] % KG_CACHE_LINE);
         if (!used && to_line && to_line % size == 0) piece = to_line / size;
         pieces[s] = buffers + used;
-        used += work->look.piece * size;
+        used += work->prefetcher.piece * size;
     }
-    for (int64_t first = 0; first < n; first += piece, piece = work->look.piece) {
+    for (int64_t first = 0; first < n; first += piece, piece = work->prefetcher.piece) {
         piece = kg_min(piece, n - first);
-        kg_look_ahead(&work->look, cursor, row, first, piece);
+        kg_prefetch_ahead(&work->prefetcher, cursor, row, first, piece);
         FOR_ACCESSES (s, others)
             pieces[s] = (char *)cursor->accesses[s] + first * kg_access_bytes(&space->accesses[s]);
         map_row(work, pieces, piece);
         FOR_ACCESSES (s, stores) {
             int64_t size = space->accesses[s].size;
-            kg_copy_past_cache((char *)cursor->accesses[s] + first * size, pieces[s], (size_t)(piece * size));
+            kg_copy_nontemporal((char *)cursor->accesses[s] + first * size, pieces[s],
+                                (size_t)(piece * size));
         }
     }
 }
@@ -97,7 +102,7 @@ static void map_tiles(void *context, KG_UNUSED int part, int64_t begin, int64_t 
             n = cursor.columns;
             rows = cursor.rows;
         }
-        bool whole = !work->bypassing && !work->look.count;
+        bool whole = !work->nontemporal && !work->prefetcher.count;
         if (whole && !job->loops->unrounded) {
             map_rows(work, cursor.accesses, n, rows, cursor.pitches);
             continue;
@@ -110,36 +115,37 @@ static void map_tiles(void *context, KG_UNUSED int part, int64_t begin, int64_t 
                 run_in_pieces(work, &cursor, row, n);
         }
     }
-    if (work->bypassing) kg_finish_bypassing();
+    if (work->nontemporal) kg_nontemporal_fence();
 }
 
-/* A slice's temporaries are about to be read, but its outputs are part of a larger whole. */
+/* A slice's temporaries are about to be read, so they should stay in the cache. Its outputs are part of a
+ * larger array. */
 static bool may_bypass(const kg_job *job, int s) {
-    return job->space.accesses[s].size <= BYPASS_ITEM_BYTES &&
+    return job->space.accesses[s].size <= NONTEMPORAL_ITEM_BYTES &&
            (!job->call->slices || job->stage->accesses[s].operand < job->call->op->parameter_count);
 }
 
 static void plan_pieces(map *work, int threads) {
     const kg_job *job = work->job;
     int64_t stored = 0;
-    work->bypassing = 0;
-    work->look.count = 0;
-    if (work->tiling.firsts) return; /* its rows are not to be cut */
+    work->nontemporal = 0;
+    work->prefetcher.count = 0;
+    if (work->tiling.firsts) return; /* the separated loop needs whole rows */
     for (int s = job->stage->load_count; s < job->space.access_count; s++) {
         if (!may_bypass(job, s)) continue;
         stored += job->space.accesses[s].size;
-        work->bypassing |= kg_access_bit(s);
+        work->nontemporal |= kg_access_bit(s);
     }
     int64_t size = job->space.outer_size * kg_max(1, job->call->slices);
     if (!kg_should_bypass_cache(kg_length_product(stored, size), job->call->slices ? 0 : threads))
-        work->bypassing = 0;
-    kg_plan_lookahead(&work->look, job, &work->tiling,
-                      work->bypassing ? KG_UNCACHED_BYTES / 4 : KG_UNCACHED_BYTES);
-    work->piece_bytes = work->bypassing ? work->look.piece * stored : 0;
+        work->nontemporal = 0;
+    kg_plan_prefetcher(&work->prefetcher, job, &work->tiling,
+                       work->nontemporal ? KG_UNCACHED_BYTES / 4 : KG_UNCACHED_BYTES);
+    work->piece_bytes = work->nontemporal ? work->prefetcher.piece * stored : 0;
 }
 
-/* The loads of which the separated loop reads one element a row; 0 if there is none, or rows run another way.
- */
+/* A bit for each load of which the separated loop reads only the first element of a row. It is 0 if the stage
+ * has no such loop, or if the real strides do not suit it. */
 static uint64_t first_elements(const kg_job *job) {
     if (!job->loops->separated_map) return 0;
     uint64_t firsts = job->loops->of_rows;
@@ -163,7 +169,7 @@ static void map_job(kg_job *job, void *ran) {
     if (threads > 1) kg_tiling_share(&work.tiling, threads);
     kg_tiling_for_map(&work.tiling, &job->space, first_elements(job));
     plan_pieces(&work, threads);
-    /* With fixed shares, a thread finds in its own cache what it had in the call before. */
+    /* With static scheduling, a thread finds its data from the previous call in its own cache. */
     if (work.tiling.tiles <= FEW_TILES * (int64_t)threads)
         kg_run_parts((int)kg_min(threads, work.tiling.tiles), work.tiling.tiles, map_tiles, &work);
     else

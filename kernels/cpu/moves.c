@@ -1,10 +1,9 @@
+/* Copies between strided memory and dense buffers. The common element sizes and strides are specialised by
+ * inlining, so that the compiler vectorises them. */
 #include "kernels/cpu/moves.h"
 #include "kernels/cpu/threads.h"
 #include "platform/settings.h"
 #include <stdlib.h>
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
 
 KG_INLINE void move_run(char *restrict to, int64_t to_stride, const char *restrict from, int64_t from_stride,
                         int64_t n, int64_t size) {
@@ -70,7 +69,8 @@ static kg_layout moved(kg_layout layout, int64_t rows, int64_t columns) {
 }
 
 static void move_by_rows(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
-    /* Short rows cost more in loops than in bytes, and so do rows whose elements each have a page. */
+    /* Interchange the loops if the rows are so short that loop overhead dominates, or if going down a column
+     * has the smaller stride. */
     int64_t across = kg_max(llabs(to.column_stride), llabs(from.column_stride));
     int64_t down = kg_max(llabs(to.row_stride), llabs(from.row_stride));
     if (columns < 8 ? rows > columns : rows >= 8 && across > down) {
@@ -128,7 +128,8 @@ static void fill_positions(int64_t *to, kg_layout from, int64_t rows, int64_t co
     write_positions(to, from, rows, columns);
 }
 
-/* Each row is written in whole vectors, and the next one covers the excess. */
+/* Broadcasts one value along each row. A row is written in whole vectors, and the next row overwrites the
+ * excess. */
 KG_INLINE void repeat_values(char *to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
     typedef uint64_t __attribute__((vector_size(16))) pair;
     for (int64_t row = 0; row < rows; row++, to += columns * size) {
@@ -156,42 +157,3 @@ void kg_fill_buffer(char *to, kg_layout from, int64_t rows, int64_t columns, int
     else
         kg_move_tile(kg_dense_layout(to, columns, size), from, rows, columns, size);
 }
-
-#ifdef __x86_64__
-/* So many stores would only push each other out of the cache. On Intel's servers one core reaches the shared
- * cache hardly faster than memory, so there only its own counts. Before Ice Lake, which brought VBMI, a
- * core's stores past the cache are slower still. */
-bool kg_should_bypass_cache(int64_t bytes, int threads) {
-    enum { PAST_SHARED_CACHE = 32 << 20, PAST_OWN_CACHE = 4 << 20 };
-    if (bytes < PAST_OWN_CACHE || kg_get_settings()->isa == KG_ISA_BASELINE) return false;
-    bool slow_shared_cache = __builtin_cpu_is("intel") && __builtin_cpu_supports("avx512vbmi");
-    return bytes >= PAST_SHARED_CACHE || (slow_shared_cache && threads && bytes / threads >= PAST_OWN_CACHE);
-}
-
-static KG_CPU_VECTOR void stream_vector(char *to, const char *from, size_t bytes) {
-    for (size_t done = 0; done < bytes; done += sizeof(__m256i))
-        _mm256_stream_si256((void *)(to + done), _mm256_loadu_si256((const void *)(from + done)));
-}
-
-static KG_CPU_WIDE void stream_wide(char *to, const char *from, size_t bytes) {
-    for (size_t done = 0; done < bytes; done += sizeof(__m512i))
-        _mm512_stream_si512((void *)(to + done), _mm512_loadu_si512(from + done));
-}
-
-/* Only whole lines go past the cache: part of one would have to be merged in memory. */
-void kg_copy_past_cache(char *to, const char *from, size_t bytes) {
-    size_t head = -(uintptr_t)to % KG_CACHE_LINE;
-    if (head > bytes) head = bytes;
-    size_t tail = (bytes - head) % KG_CACHE_LINE;
-    if (head) memcpy(to, from, head);
-    (kg_get_settings()->isa == KG_ISA_AVX512 ? stream_wide : stream_vector)(to + head, from + head,
-                                                                            bytes - head - tail);
-    if (tail) memcpy(to + bytes - tail, from + bytes - tail, tail);
-}
-
-void kg_finish_bypassing(void) { _mm_sfence(); }
-#else
-bool kg_should_bypass_cache(KG_UNUSED int64_t bytes, KG_UNUSED int threads) { return false; }
-void kg_copy_past_cache(char *to, const char *from, size_t bytes) { memcpy(to, from, bytes); }
-void kg_finish_bypassing(void) {}
-#endif

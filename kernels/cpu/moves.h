@@ -1,15 +1,16 @@
-/* Moving elements between strided memory and the dense blocks that loops work on. */
+/* Moving elements between strided memory and the dense blocks that generated loops work on. */
 #ifndef KGEN_KERNELS_CPU_MOVES_H
 #define KGEN_KERNELS_CPU_MOVES_H
 #include "platform/threads.h"
 #include <kgen/kernel/cpu.h>
 
-/* Where a tile's elements are: addresses in bytes, or positions. */
+/* Where a tile's elements are, as byte addresses. For a position, which is an index that the body reads, it
+ * gives the values. */
 typedef struct kg_layout {
     int64_t base, row_stride, column_stride;
 } kg_layout;
 
-/* Streams hold addresses and positions alike. */
+/* Addresses are kept as integers, so that positions can share their arithmetic. */
 static inline char *kg_address(int64_t at) {
     return (char *)(uintptr_t)at; // NOLINT(performance-no-int-to-ptr)
 }
@@ -22,37 +23,36 @@ static inline kg_layout kg_transposed(kg_layout layout) {
     return (kg_layout){layout.base, layout.column_stride, layout.row_stride};
 }
 
-/* Copies a tile of elements of `size` bytes. The two places do not overlap. */
+/* Copies a tile of elements of `size` bytes. The source and the destination must not overlap. */
 void kg_move_tile(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size);
-/* The same into a dense buffer with a spare cache line at its end. A size of 0 writes the positions. */
+/* The same into a dense buffer, which needs a spare cache line at its end. A size of 0 writes positions. */
 void kg_fill_buffer(char *to, kg_layout from, int64_t rows, int64_t columns, int64_t size);
 
-/* On a tuned path. */
+/* On x86-64 it needs F16C, so the baseline path must not call it. */
 void kg_round_to_f16(kg_f16 *to, const float *from, int64_t n);
 
-/* Transposes elements of 1, 2, 4 or 8 bytes, in pairs of squares whose sides have so many bytes. The rows of
- * `to` and the columns of `from` are dense, and both lengths are whole numbers of such pairs, side by side.
- */
+/* Transposes elements of 1, 2, 4 or 8 bytes. It works on pairs of adjacent squares whose sides have
+ * KG_TRANSPOSED_BYTES, and the tile must be a whole number of such pairs. The rows of `to` and the columns of
+ * `from` must be contiguous. */
 #define KG_TRANSPOSED_BYTES INT64_C(16)
 void kg_transpose_squares(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size);
 
-/* Whether so many threads gain by writing these bytes past the cache. 0 threads: their number is not known.
- */
+/* Whether non-temporal stores pay for an output of this size. `threads` is 0 if their number is not known. */
 bool kg_should_bypass_cache(int64_t bytes, int threads);
-/* Copies without bringing `to` into the cache. Other threads see it after kg_finish_bypassing. */
-void kg_copy_past_cache(char *to, const char *from, size_t bytes);
-void kg_finish_bypassing(void);
+/* Copies with non-temporal stores. Other threads see the data only after kg_nontemporal_fence. */
+void kg_copy_nontemporal(char *to, const char *from, size_t bytes);
+void kg_nontemporal_fence(void);
 
 static inline void kg_prefetch(int64_t at, int64_t bytes) {
     for (int64_t done = 0; done < bytes; done += KG_CACHE_LINE)
         __builtin_prefetch(kg_address(at + done), 0, 2);
 }
 
-/* Copies the items whose `keep` is 1 to `to`, in order, and counts them. `to` has room for all n, and may be
- * `items`. */
+/* Copies the items whose `keep` is 1 to `to`, in order, and returns their number. `to` must have space for
+ * all n, and may be `items`. */
 int64_t kg_pack(char *to, const char *items, const uint8_t *keep, int64_t n, int64_t size);
 
-/* Runs `statement` with `constant` equal to `size`, and a compile-time constant for the usual sizes. */
+/* Runs `statement` with `constant` equal to `size`. For the common sizes it is a compile-time constant. */
 #define KG_BY_SIZE(size, constant, statement)                                                                \
     switch (size) {                                                                                          \
     case 1: KG_WITH_SIZE(1, constant, statement) break;                                                      \

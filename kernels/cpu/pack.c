@@ -1,5 +1,5 @@
-/* Closing the gaps in a filter's items. Every version writes first and then decides whether to move on, so
- * that none has a branch that depends on the data. */
+/* Left-packing a filter's kept items. Every version stores unconditionally and then advances by the number
+ * kept, so none has a data-dependent branch. AVX2 shuffles by a table, and AVX-512 has vpcompress. */
 #include "kernels/cpu/moves.h"
 #include "platform/settings.h"
 #ifdef __x86_64__
@@ -20,7 +20,7 @@ KG_INLINE int64_t pack_scalar(char *to, const char *items, const uint8_t *keep, 
 }
 
 #ifdef __x86_64__
-/* For each set of four flags, the places of those that are set, a byte each. */
+/* For each mask of four flags, the positions of the set bits, one in each byte. */
 static const uint32_t PLACES[16] = {0,    0x00,   0x01,   0x0100,   0x02,   0x0200,   0x0201,   0x020100,
                                     0x03, 0x0300, 0x0301, 0x030100, 0x0302, 0x030200, 0x030201, 0x03020100};
 

@@ -1,35 +1,39 @@
-/* Reductions.
+/* Reductions along axes, by blocked pairwise summation.
  *
- * A tile has `columns` outer elements and `rows` inner ones, and is folded into `width` lanes, a power of two
- * for each column. One column is the case of long rows. A block is as many tiles as give each lane a short
- * serial run. Blocks are combined pairwise, and then the lanes are collapsed as a tree. Nothing of this
- * depends on the number of threads, which only take aligned runs of blocks.
+ * A generated vector loop folds a tile into an array of independent accumulators, the lanes. Each lane takes
+ * at most SERIAL_RUN values in sequence, which makes a block. Blocks are combined pairwise, and the lanes of
+ * one outer element are then combined as a tree. The rounding error thus grows with the logarithm of the
+ * length. Threads take aligned runs of blocks, so their number changes no bit of the result.
  *
- * Rows of middling length are too short to pay for a collapse each, and too long to be turned into columns.
- * Several are folded into lanes of their own, and the lanes are turned and collapsed together. */
-#include "kernels/cpu/lookahead.h"
+ * A tile has `columns` outer elements and `rows` inner ones, and each column has a power of 2 of lanes. A
+ * strip is all the tiles of the same outer elements. Long contiguous rows use one column and many lanes.
+ * Column reductions and short rows use many columns, so that the vector loop runs across the outer elements.
+ *
+ * Rows of medium length are too short to pay for a tree each, and too long to be transposed into columns.
+ * Several are folded into lanes of their own, and the lanes are transposed and combined together. */
+#include "kernels/cpu/prefetch.h"
 #include <stdlib.h>
 
 enum {
     SERIAL_RUN = 64,   /* values that a lane adds one after another */
     LANES = 128,       /* enough vectors in flight to hide the latency of an update */
     LANE_BYTES = 4096, /* of all lanes, unless one state is larger */
-    MIDDLING_LANE_BYTES = 8192,
-    MIDDLING_ROW = 32,
-    LONG_ROW = 48, /* from here on a row is worth a collapse of its own */
+    MEDIUM_LANE_BYTES = 8192,
+    MEDIUM_ROW = 32,
+    LONG_ROW = 48, /* from this length on, a row is worth its own tree over the lanes */
     TASKS_PER_THREAD = 4
 };
 
 typedef struct reduction {
     const kg_job *job;
     kg_tiling body, epilogue;
-    kg_lookahead look;
+    kg_prefetcher prefetcher;
     int64_t lanes_per_column;
     int64_t strips; /* of outer elements */
     int64_t tiles_per_strip, tiles_per_block, blocks;
     int64_t blocks_per_task, tasks_per_strip; /* if threads share a strip */
     size_t partial_bytes;
-    void *total; /* if set, receives the only outer element's total in place of its being finished */
+    void *total; /* if set, it receives the only outer element's total, and the epilogue does not run */
 } reduction;
 
 static int64_t power_of_two_within(int64_t limit) {
@@ -47,7 +51,7 @@ static bool prefers_columns(const kg_tiling *body, int outer, int inner) {
     return votes > 0;
 }
 
-/* A vector loop takes 64 bytes of its narrowest stream at a time, so fewer lanes would leave it scalar. */
+/* A vector loop takes 64 bytes of its narrowest access at a time, so fewer lanes would leave it scalar. */
 static int64_t full_vector(const reduction *work) {
     int64_t narrowest = 8;
     for (int s = work->body.first_access; s < work->body.end_access; s++)
@@ -57,16 +61,16 @@ static int64_t full_vector(const reduction *work) {
     return power_of_two_within(64 / narrowest);
 }
 
-static bool cut_middling_rows(reduction *work, const kg_space *space) {
+static bool cut_medium_rows(reduction *work, const kg_space *space) {
     int outer = space->outer_rank - 1, inner = outer + 1;
     int64_t length = space->axes[inner].capacity;
-    if (space->inner_rank > 1 || length < MIDDLING_ROW || length > work->body.capacity ||
+    if (space->inner_rank > 1 || length < MEDIUM_ROW || length > work->body.capacity ||
         space->axes[outer].capacity < 4 || prefers_columns(&work->body, outer, inner))
         return false;
     int64_t lanes = power_of_two_within(kg_max(full_vector(work), length / 16));
     int64_t light = work->job->kernels->light_lanes;
     if (light && length >= 8 * light) lanes = light;
-    int64_t rows = MIDDLING_LANE_BYTES / (lanes * (int64_t)work->job->stage->state_size);
+    int64_t rows = MEDIUM_LANE_BYTES / (lanes * (int64_t)work->job->stage->state_size);
     if (2 * length < lanes || rows < 2) return false;
     kg_tiling_by_rows(&work->body, inner + 1, kg_min(rows, work->epilogue.capacity));
     kg_tiling_cut(&work->epilogue, outer + 1, -1, 1, outer, work->body.rows);
@@ -114,7 +118,7 @@ static void cut_tiles(reduction *work, kg_space *space) {
 
 static int64_t widest(const reduction *work) { return work->lanes_per_column * work->body.columns; }
 
-/* Folds lane i into total i % n, as a tree, and spoils the lanes. `width` is n times a power of two. */
+/* Combines lane i into total i % n as a tree, and overwrites the lanes. `width` is n times a power of 2. */
 static void collapse(const kg_job *job, char *lanes, int64_t width, char *totals, int64_t n) {
     for (int64_t half = width / 2; half >= n; half /= 2)
         job->loops->merge(job->environment, lanes, lanes, width, half, half);
@@ -128,17 +132,17 @@ static void collapse(const kg_job *job, char *lanes, int64_t width, char *totals
 static void fold_block(const reduction *work, const kg_cursor *cursor, int64_t row, int64_t n, char *lanes,
                        int64_t length, int64_t first, int64_t width) {
     const kg_job *job = work->job;
-    if (!work->look.count || n <= work->look.piece) {
-        kg_look_ahead(&work->look, cursor, row, 0, n);
+    if (!work->prefetcher.count || n <= work->prefetcher.piece) {
+        kg_prefetch_ahead(&work->prefetcher, cursor, row, 0, n);
         job->loops->fold(job->environment, cursor->accesses, n, lanes, length, first, width);
         return;
     }
-    /* A piece is whole turns round the lanes, or a part of one. */
-    int64_t piece = work->look.piece, in_whole_iterations = piece / width * width;
+    /* A piece is either a multiple of the lanes, or stops at the last lane. */
+    int64_t piece = work->prefetcher.piece, in_whole_iterations = piece / width * width;
     void *accesses[KG_MAX_ACCESSES];
     for (int64_t done = 0, lane = 0, count; done < n; done += count) {
         count = kg_min(n - done, in_whole_iterations ? in_whole_iterations : kg_min(piece, width - lane));
-        kg_look_ahead(&work->look, cursor, row, done, count);
+        kg_prefetch_ahead(&work->prefetcher, cursor, row, done, count);
         kg_cursor_slice(cursor, done, accesses);
         job->loops->fold(job->environment, accesses, count, lanes, length, first + lane, width);
         lane = in_whole_iterations || lane + count == width ? 0 : lane + count;
@@ -149,9 +153,9 @@ static void fold_block(const reduction *work, const kg_cursor *cursor, int64_t r
 static void fold_tiles(const reduction *work, kg_cursor *cursor, int64_t tiles, char *levels) {
     const kg_job *job = work->job;
     int64_t n = kg_cursor_load(cursor), width = work->lanes_per_column * cursor->columns;
-    kg_pairwise_stack pairwise_stack = {.job = job, .levels = levels, .n = width};
+    kg_pairwise_stack stack = {.job = job, .levels = levels, .n = width};
     while (tiles > 0) {
-        char *lanes = kg_pairwise_stack_top(&pairwise_stack);
+        char *lanes = kg_pairwise_stack_top(&stack);
         job->loops->identity(job->environment, lanes, width);
         for (int64_t left = work->tiles_per_block; left > 0 && tiles > 0; left--) {
             int64_t row = 0;
@@ -163,12 +167,12 @@ static void fold_tiles(const reduction *work, kg_cursor *cursor, int64_t tiles, 
             kg_cursor_next(cursor);
             if (--tiles > 0) n = kg_cursor_load(cursor);
         }
-        kg_pairwise_stack_push(&pairwise_stack);
+        kg_pairwise_stack_push(&stack);
     }
-    kg_pairwise_stack_total(&pairwise_stack);
+    kg_pairwise_stack_total(&stack);
 }
 
-/* Finishes the strip that the cursor has loaded, from its lanes. */
+/* Combines a strip's lanes, and runs the epilogue on the tile that the cursor has loaded. */
 static void run_strip_epilogue(const reduction *work, kg_cursor *cursor, char *lanes) {
     const kg_job *job = work->job;
     int64_t n = cursor->columns;
@@ -194,13 +198,13 @@ static void reduce_strips(void *context, KG_UNUSED int part, int64_t begin, int6
     }
 }
 
-static void reduce_middling_rows(void *context, KG_UNUSED int part, int64_t begin, int64_t end) {
+static void reduce_medium_rows(void *context, KG_UNUSED int part, int64_t begin, int64_t end) {
     const reduction *work = context;
     const kg_job *job = work->job;
     KG_STACK_BLOCK(buffers, work->body.buffer_bytes);
     KG_STACK_BLOCK(epilogue_buffers, work->epilogue.buffer_bytes);
-    KG_STACK_BLOCK(lanes, MIDDLING_LANE_BYTES);
-    KG_STACK_BLOCK(transposed, MIDDLING_LANE_BYTES);
+    KG_STACK_BLOCK(lanes, MEDIUM_LANE_BYTES);
+    KG_STACK_BLOCK(transposed, MEDIUM_LANE_BYTES);
     kg_cursor body, epilogue;
     kg_cursor_open(&body, &work->body, buffers, begin);
     kg_cursor_open(&epilogue, &work->epilogue, epilogue_buffers, begin);
@@ -246,7 +250,7 @@ void kg_merge_pairwise(const kg_job *job, char *arrays, size_t pitch, int64_t co
 
 static int64_t max_tasks(int threads) { return 4 * (int64_t)TASKS_PER_THREAD * threads; }
 
-/* With few strips, each is cut into tasks. */
+/* If there are too few strips for the threads, each is split into tasks of 2^k blocks. */
 static void share_strips(reduction *work, int threads) {
     const kg_job *job = work->job;
     work->blocks_per_task = 1;
@@ -282,11 +286,11 @@ static void reduce_space(kg_job *job, void *total) {
     kg_tiling_begin(&work.body, job->stage, space, KG_BODY_ACCESSES, 0);
     kg_tiling_begin(&work.epilogue, job->stage, space, KG_EPILOGUE_ACCESSES, 0);
     int threads = kg_stage_threads(job->call, job->stage, space->outer_size * space->inner_size);
-    bool middling = cut_middling_rows(&work, space);
-    if (!middling) cut_tiles(&work, space);
-    kg_plan_lookahead(&work.look, job, &work.body, KG_UNCACHED_BYTES);
-    if (middling) {
-        kg_partition_evenly(threads, work.strips, reduce_middling_rows, &work);
+    bool medium = cut_medium_rows(&work, space);
+    if (!medium) cut_tiles(&work, space);
+    kg_plan_prefetcher(&work.prefetcher, job, &work.body, KG_UNCACHED_BYTES);
+    if (medium) {
+        kg_partition_evenly(threads, work.strips, reduce_medium_rows, &work);
         return;
     }
     threads = (int)kg_min(threads, work.strips * work.blocks);

@@ -1,22 +1,26 @@
-/* Scans. A row is cut into blocks of a fixed length. An element's result is combine(prefix, running), where
- * `running` starts afresh in each block and `prefix` folds the earlier blocks' totals from the left. One
- * thread does that in one pass. Several each find the totals of a share of blocks, take turns to fold them
- * into the prefix, and get the same bits. */
+/* Scans: a chained reduce-then-scan.
+ *
+ * A row is cut into blocks of a fixed length. An element's result is combine(prefix, running), where
+ * `running` restarts in each block, and `prefix` is the left fold of the earlier blocks' totals. One thread
+ * does that in one pass. If threads share a row, each reduces a chunk of blocks, waits for its ticket to take
+ * and advance the prefix, and then scans the chunk. The order of combining is the same, and so are the
+ * bits. */
 #include "kernels/cpu/drivers.h"
 
-enum { BLOCK = 4096, BLOCKS_PER_SHARE = 16, SCAN_COST = 12 };
+enum { BLOCK = 4096, BLOCKS_PER_CHUNK = 16, SCAN_COST = 12 };
 _Static_assert(BLOCK % KG_MAX_CAPACITY == 0, "a block is a whole number of tiles");
 
 typedef struct scan {
     const kg_job *job;
     kg_tiling tiling, loads;
     int64_t tiles_per_row, tiles_per_block;
-    /* Of a row that threads share. */
+    /* The state of a row that threads share. */
     int64_t row, ticket;
     void *prefix;
 } scan;
 
-/* Scans the cursor's next `tiles`, which start a block, and moves `prefix` on past them. */
+/* Scans the cursor's next `tiles`, which must start a block. `prefix` is advanced past every block but the
+ * last. */
 static void scan_tiles(const scan *work, kg_cursor *cursor, int64_t tiles, void *prefix) {
     const kg_job *job = work->job;
     KG_STACK_BLOCK(running, job->stage->state_size);
@@ -58,18 +62,18 @@ static void total_blocks(const scan *work, int64_t first, int64_t tiles, char *t
     }
 }
 
-/* A share is small enough for the second pass to find its input in the cache. */
-static void scan_share(void *context, KG_UNUSED int part, int64_t share, KG_UNUSED int64_t end) {
+/* A chunk is small enough for the second pass to find its input in the cache. */
+static void scan_chunk(void *context, KG_UNUSED int part, int64_t chunk, KG_UNUSED int64_t end) {
     scan *work = context;
     size_t size = work->job->stage->state_size;
-    int64_t max = BLOCKS_PER_SHARE * work->tiles_per_block,
-            first = work->row * work->tiles_per_row + share * max;
-    int64_t tiles = kg_min(max, work->tiles_per_row - share * max);
-    KG_STACK_BLOCK(totals, BLOCKS_PER_SHARE * size);
+    int64_t max = BLOCKS_PER_CHUNK * work->tiles_per_block,
+            first = work->row * work->tiles_per_row + chunk * max;
+    int64_t tiles = kg_min(max, work->tiles_per_row - chunk * max);
+    KG_STACK_BLOCK(totals, BLOCKS_PER_CHUNK * size);
     KG_STACK_BLOCK(prefix, size);
     total_blocks(work, first, tiles, totals);
 
-    kg_await_ticket(&work->ticket, share);
+    kg_await_ticket(&work->ticket, chunk);
     memcpy(prefix, work->prefix, size);
     for (int64_t block = 0; block * work->tiles_per_block < tiles; block++)
         kg_merge(work->job, work->prefix, totals + (size_t)block * size, 1);
@@ -81,13 +85,13 @@ static void scan_share(void *context, KG_UNUSED int part, int64_t share, KG_UNUS
     scan_tiles(work, &cursor, tiles, prefix);
 }
 
-static void share_rows(scan work, int64_t rows, int64_t shares, int threads) {
+static void share_rows(scan work, int64_t rows, int64_t chunks, int threads) {
     KG_STACK_BLOCK(prefix, work.job->stage->state_size);
     work.prefix = prefix;
     for (work.row = 0; work.row < rows; work.row++) {
         work.job->loops->identity(work.job->environment, prefix, 1);
         work.ticket = 0;
-        kg_partition_runs(threads, shares, 1, scan_share, &work);
+        kg_partition_runs(threads, chunks, 1, scan_chunk, &work);
     }
 }
 
@@ -110,13 +114,13 @@ static void run_scan_stage(kg_job *job) {
 
     int64_t rows = work.tiling.tiles / work.tiles_per_row;
     int threads = scan_threads(job->call, job->stage, space->outer_size * space->inner_size);
-    int64_t shares = kg_divide_up(work.tiles_per_row, BLOCKS_PER_SHARE * work.tiles_per_block);
-    int threads_per_row = (int)kg_min(shares, scan_threads(job->call, job->stage, space->inner_size));
-    /* Sharing a row doubles its arithmetic. */
+    int64_t chunks = kg_divide_up(work.tiles_per_row, BLOCKS_PER_CHUNK * work.tiles_per_block);
+    int threads_per_row = (int)kg_min(chunks, scan_threads(job->call, job->stage, space->inner_size));
+    /* Sharing a row doubles its arithmetic, so prefer whole rows for each thread. */
     if (2 * rows > threads_per_row)
         kg_run_parts((int)kg_min(threads, rows), rows, scan_rows, &work);
     else
-        share_rows(work, rows, shares, threads_per_row);
+        share_rows(work, rows, chunks, threads_per_row);
 }
 
 const struct kg_cpu_driver kg_cpu_scan_driver = {run_scan_stage, NULL};

@@ -1,18 +1,24 @@
-/* Scatters. A loop turns a tile into offsets and items, and these reach the target in one of four ways.
- * Sums and products of floats reach a table of accumulators in the same ways, which is then folded into the
- * target. */
+/* Scatters, such as histograms. A generated loop turns a tile into a batch of offsets and items, and one of
+ * the four methods below applies the batch to the target. Sums and products of floats are applied in the same
+ * ways to a table of wider accumulators, which is then rounded into the target. */
 #include "kernels/cpu/accumulators.h"
 #include "kernels/cpu/drivers.h"
 #include <sched.h>
 
 typedef enum method {
     PLAIN,   /* one thread, or items that never collide */
-    PRIVATE, /* each thread combines into its own copy of a small target, and the copies are merged */
-    AT_ONCE, /* items are assigned by single stores, so one of any that collide wins whole */
-    LOCKED   /* a thread sorts its items by the stripe of the target that they hit, and locks each in turn */
+    PRIVATE, /* privatisation: each thread updates its own copy of a small target */
+    AT_ONCE, /* relaxed atomic stores, so one of any colliding assignments wins whole */
+    LOCKED   /* lock striping: a thread buckets its batch by stripe, and locks each stripe once */
 } method;
 
-enum { PRIVATE_BYTES = 1 << 20, STRIPES = 64, STRIPE_SHIFT = 12, ITEM_COST = 16, BATCH_BYTES = 64 << 10 };
+enum {
+    PRIVATE_BYTES = 1 << 20, /* the largest private copy, which should stay in a core's cache */
+    STRIPES = 64,            /* one bit of a mask for each */
+    STRIPE_SHIFT = 12,       /* 4 KiB of the target hash to one stripe */
+    ITEM_COST = 16,          /* of applying an item, in the units of KG_WORK_PER_THREAD */
+    BATCH_BYTES = 64 << 10
+};
 
 typedef struct stripe {
     _Alignas(64) bool locked;
@@ -32,7 +38,7 @@ typedef struct scatter {
     stripe stripes[STRIPES];
 } scatter;
 
-/* Items on their way. */
+/* Items that have been computed and not yet applied. */
 typedef struct batch {
     int64_t *offsets;
     char *items;
@@ -83,6 +89,7 @@ static int stripe_of(int64_t offset) {
     return (int)(((uint64_t)offset >> STRIPE_SHIFT) * UINT64_C(0x9E3779B97F4A7C15) >> 32) & (STRIPES - 1);
 }
 
+/* A counting sort by stripe. Threads then start at different stripes, and skip those that are locked. */
 static void apply_locked(scatter *work, const batch *pending) {
     int ends[STRIPES] = {0};
     uint16_t picks[BATCH_BYTES / sizeof *pending->offsets];
@@ -127,7 +134,7 @@ static void flush(scatter *work, batch *pending) {
     pending->count = 0;
 }
 
-/* Adds the `items` that n elements give. */
+/* Appends the items of n elements to the batch. There are `items` of them. */
 static void emit(scatter *work, batch *pending, void *const *accesses, int64_t n, const kg_cpu_span *spans,
                  int64_t items) {
     if (pending->count + items > work->batch_capacity) flush(work, pending);
@@ -228,7 +235,8 @@ static void fold_tables(void *context, KG_UNUSED int part, int64_t begin, int64_
     kg_fold_slots(job->stage, &work->table, job->call->operands[job->stage->target].data, begin, end);
 }
 
-/* Only the ranges tell how many updates there are, and a few should not cost a pass over a large table. */
+/* Counts the updates of all ranges, and shrinks the table to fit them, so that a few updates do not cost a
+ * pass over a large table. */
 static void fit_table_to_ranges(scatter *work) {
     const kg_job *job = work->job;
     uint64_t plenty = (uint64_t)work->table.slots / 2, updates = 0;
@@ -282,7 +290,7 @@ static method choose_method(const scatter *work) {
     if (work->threads == 1) return PLAIN;
     if (job->kernels->stores_at_once) return AT_ONCE;
     if (job->kernels->assigns) return PLAIN;
-    /* Each thread clears and merges a whole copy, which must be little beside its share of the items. */
+    /* Each thread clears and merges a whole copy, which pays only if it has at least as many items. */
     int64_t items = job->loops->ranges ? kg_max(job->space.outer_size, 4096 * (int64_t)work->threads)
                                        : job->space.outer_size;
     bool small = work->cells <= PRIVATE_BYTES / work->cell_bytes && work->cells <= items / work->threads;
@@ -350,7 +358,7 @@ static void run_scatter_stage(kg_job *job) {
     work.threads = (int)kg_min(work.threads, work.tiling.tiles);
     choose_cells(&work);
     work.method = choose_method(&work);
-    /* Locks are taken once a batch, so theirs are larger. */
+    /* Each lock is taken once for a batch, so larger batches amortise it. */
     work.batch_capacity = work.method == LOCKED ? kg_max(capacity, BATCH_BYTES / item_bytes) : capacity;
     describe_target(&work);
 

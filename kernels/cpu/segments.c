@@ -1,36 +1,12 @@
-/* Reductions over ranges that the data decides. A short range is one serial run. A longer one is runs
- * combined pairwise, and a huge one is also offered in pieces to other threads, which changes no bit. */
+/* Segmented reductions over ranges that depend on the data, such as the rows of a CSR matrix.
+ *
+ * A short range is folded serially. A longer one is cut into serial runs, which are combined pairwise. A huge
+ * one is also cut into pieces that idle threads can steal. The pieces are aligned runs of the same tree, so
+ * the number of threads changes no bit of the result. */
 #include "kernels/cpu/drivers.h"
 #include "platform/offers.h"
 
-enum { SERIAL_RUN = 128, HUGE_RUNS = 256, MAX_PIECES = 128, SAMPLED_RANGES = 2048, ELEMENT_COST = 8 };
-
-int kg_threads_for_ranges(const kg_job *job, const kg_tiling *tiling) {
-    if (job->call->threads == 1) return 1;
-    KG_STACK_BLOCK(buffers, tiling->buffer_bytes);
-    kg_cpu_span spans[tiling->capacity];
-    kg_cursor cursor;
-    kg_cursor_open(&cursor, tiling, buffers, 0);
-    int64_t seen = 0, elements = 0;
-    for (; seen < kg_min(job->space.outer_size, SAMPLED_RANGES); kg_cursor_next(&cursor)) {
-        int64_t n = kg_cursor_load(&cursor);
-        job->loops->ranges(job->environment, cursor.accesses, n, spans);
-        for (int64_t i = 0; i < n; i++) {
-            uint64_t length = kg_span_length(spans[i]);
-            elements += length < INT32_MAX ? (int64_t)length + 1 : INT32_MAX;
-        }
-        seen += n;
-    }
-    /* Any of the ranges that were not sampled may be huge. */
-    if (seen < job->space.outer_size) return job->call->threads;
-    return kg_threads_for_work(job->call, elements, (int64_t)job->stage->cost + ELEMENT_COST);
-}
-
-void kg_tiling_for_ranges(kg_tiling *tiling, int threads) {
-    int64_t fair = threads == 1 ? INT64_MAX : tiling->space->outer_size / (16 * (int64_t)threads);
-    while (tiling->capacity > kg_max(1, fair)) tiling->capacity /= 2;
-    kg_tiling_in_order(tiling, tiling->space->outer_rank);
-}
+enum { SERIAL_RUN = 128, HUGE_RUNS = 256, MAX_PIECES = 128 };
 
 typedef struct segments {
     const kg_job *job;
@@ -54,16 +30,15 @@ static void fold_piece(void *context, KG_UNUSED int part, int64_t piece, KG_UNUS
     uint64_t first = (uint64_t)piece * range->piece_length, left = kg_span_length(range->span) - first;
     if (left > range->piece_length) left = range->piece_length;
     KG_STACK_BLOCK(levels, kg_pairwise_stack_bytes(job, 1, left / SERIAL_RUN + 1));
-    kg_pairwise_stack pairwise_stack = {.job = job, .levels = levels, .n = 1};
+    kg_pairwise_stack stack = {.job = job, .levels = levels, .n = 1};
     kg_cpu_span run = {0, (int64_t)((uint64_t)range->span.begin + first)};
     for (; left > 0; left -= kg_span_length(run)) {
         run = (kg_cpu_span){run.end, run.end + (left < SERIAL_RUN ? (int64_t)left : SERIAL_RUN)};
-        job->loops->fold_spans(job->environment, range->accesses, 1, &run,
-                               kg_pairwise_stack_top(&pairwise_stack));
-        kg_pairwise_stack_push(&pairwise_stack);
+        job->loops->fold_spans(job->environment, range->accesses, 1, &run, kg_pairwise_stack_top(&stack));
+        kg_pairwise_stack_push(&stack);
     }
     size_t size = job->stage->state_size;
-    memcpy(range->totals + (size_t)piece * size, kg_pairwise_stack_total(&pairwise_stack), size);
+    memcpy(range->totals + (size_t)piece * size, kg_pairwise_stack_total(&stack), size);
 }
 
 static void reduce_long_range(const segments *work, const kg_cursor *cursor, int64_t element,

@@ -4,8 +4,8 @@
 #include "platform/stack.h"
 #include <kgen/kernel/op.h>
 
-/* Generous bounds. A driver has up to a few hundred states in hand, and a compiler may keep several copies of
- * each value. */
+/* A generous bound. A driver keeps up to a few hundred states, and a compiler may keep several copies of each
+ * value. */
 static inline size_t kg_stage_stack_bytes(const kg_stage *stage) {
     enum { BUFFERS = 1 << 20, STATES = 256, COPIES = 8 };
     return BUFFERS + STATES * stage->state_size + COPIES * (stage->local_bytes + stage->environment_size);

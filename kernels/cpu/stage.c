@@ -1,9 +1,9 @@
-/* The back end's entry points: choosing the driver, and where an inside twin holds. */
+/* The CPU back end's entry points, which set up a job and hand it to the stage's driver. */
 #include "kernels/cpu/drivers.h"
 #include "kernels/cpu/stack.h"
 #include "platform/settings.h"
 
-/* Below this, the extra jobs cost more than a twin saves. */
+/* In a smaller interior, the extra jobs for the halo cost more than the interior version saves. */
 enum { SMALLEST_INTERIOR = 64 };
 
 void kg_with_job(const kg_call *call, const kg_stage *stage, const kg_box *box, void *scratch,

@@ -16,7 +16,7 @@ static inline int64_t kg_stage_cost(const kg_stage *stage) {
     return (int64_t)stage->cost + stage->load_count + stage->store_count + 2;
 }
 
-/* It never falls as `elements` grows, so scratch for an upper bound serves. */
+/* It never falls as `elements` grows, so scratch memory that is sized for an upper bound is enough. */
 static inline int kg_stage_threads(const kg_call *call, const kg_stage *stage, int64_t elements) {
     return kg_threads_for_work(call, elements, kg_stage_cost(stage));
 }

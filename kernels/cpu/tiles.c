@@ -1,32 +1,26 @@
+/* Chooses the tiles of a space. See tiles.h. */
 #include "kernels/cpu/tiles.h"
 #include <stdlib.h>
 
 enum {
-    BUFFER_BUDGET = 32 << 10,
-    LONG_ROW = 256, /* from here on nothing is gained by joining rows */
+    BUFFER_BUDGET = 32 << 10, /* all of a tile's buffers together fit the L1 cache */
+    LONG_ROW = 256,           /* from here on nothing is gained by joining rows */
     SHORTEST_SEPARATE_ROW = 2,
-    MAX_SEPARATE_ROWS = 256,  /* in a tile, each with a place in the buffer of a position */
-    DIRECT_TILE = 16 << 10,   /* elements, if no buffer limits them */
-    PANEL_BUDGET = 256 << 10, /* a transposed tile has to be long both ways, so it waits in the L2 cache */
-    PANEL_COLUMNS = 528       /* not a power of two, to spread a buffer's rows over the cache's sets */
+    MAX_SEPARATE_ROWS = 256, /* in a tile; each takes one entry in a position's buffer */
+    DIRECT_TILE = 16 << 10,  /* elements, if no buffer limits them */
+    /* A transposed tile must be long both ways, so its buffers are sized for the L2 cache. */
+    PANEL_BUDGET = 256 << 10,
+    PANEL_COLUMNS = 528 /* not a power of two, to spread a buffer's rows over the cache's sets */
 };
-
-/* The spare line keeps buffers from falling on the same sets of the cache. */
-static size_t buffer_bytes(const kg_tiling *tiling, int access) {
-    if (tiling->unbuffered & kg_access_bit(access)) return 0;
-    int64_t bytes = (tiling->firsts & kg_access_bit(access) ? tiling->rows : tiling->capacity) *
-                    kg_access_bytes(&tiling->space->accesses[access]);
-    return (size_t)(bytes + 2 * (int64_t)KG_CACHE_LINE - 1) / KG_CACHE_LINE * KG_CACHE_LINE;
-}
 
 static void set_capacity(kg_tiling *tiling, int64_t capacity) {
     tiling->capacity = capacity;
     tiling->buffer_bytes = 0;
     for (int s = tiling->first_access; s < tiling->end_access; s++)
-        tiling->buffer_bytes += buffer_bytes(tiling, s);
+        tiling->buffer_bytes += kg_buffer_bytes(tiling, s);
 }
 
-/* A loop's pointers are restrict, so a store on top of a load must go through its buffer. */
+/* A loop's pointers are restrict, so a store to the same address as a load must go through its buffer. */
 static bool is_also_loaded(const kg_tiling *tiling, int store) {
     const kg_space_access *accesses = tiling->space->accesses;
     for (int s = tiling->first_access; s < tiling->end_access; s++)
@@ -67,10 +61,6 @@ bool kg_tiling_is_direct(const kg_tiling *tiling, int axis) {
     return true;
 }
 
-static int64_t step_along(const kg_tiling *tiling, int axis) {
-    return axis == tiling->column_axis ? tiling->columns : axis == tiling->row_axis ? tiling->rows : 1;
-}
-
 void kg_tiling_cut(kg_tiling *tiling, int rank, int row_axis, int64_t rows, int column_axis,
                    int64_t columns) {
     const kg_extent *axes = tiling->space->axes;
@@ -81,7 +71,7 @@ void kg_tiling_cut(kg_tiling *tiling, int rank, int row_axis, int64_t rows, int 
     tiling->columns = kg_min(columns, axes[column_axis].capacity);
     tiling->tiles = 1;
     for (int a = 0; a < rank; a++) {
-        int64_t step = step_along(tiling, a);
+        int64_t step = kg_tile_length(tiling, a);
         tiling->counts[a] = step <= 1                  ? axes[a].capacity
                             : step == axes[a].capacity ? 1
                                                        : kg_divide_up(axes[a].capacity, step);
@@ -89,8 +79,8 @@ void kg_tiling_cut(kg_tiling *tiling, int rank, int row_axis, int64_t rows, int 
     }
 }
 
-/* Whether a loop should see several rows as one block. That copies the streams that have gaps between rows.
- */
+/* Whether a loop should see several rows as one block. That saves calls, but copies the accesses that have
+ * gaps between rows. */
 static bool joins_rows(const kg_tiling *tiling, int rank) {
     int64_t length = tiling->space->axes[rank - 1].capacity;
     if (length < KG_SHORT_ROW) return true;
@@ -130,7 +120,8 @@ int kg_longest_axis(const kg_space *space, int first, int end) {
     return longest;
 }
 
-/* An axis along which some stream stays in a cache line that it leaves at each step along the last; or -1. */
+/* If some access crosses a cache line with each step along the last axis, an axis along which it is nearly
+ * contiguous; else -1. */
 static int transposed_axis(const kg_tiling *tiling, int last) {
     for (int s = tiling->first_access; s < tiling->end_access; s++) {
         const kg_space_access *access = &tiling->space->accesses[s];
@@ -148,7 +139,7 @@ void kg_tiling_any_order(kg_tiling *tiling, kg_space *space) {
     kg_tiling_in_order(tiling, rank);
 }
 
-/* Gives the bytes of the streams that still need buffers. */
+/* Switches to tiles by rows. Returns the bytes for each element of the accesses that still need buffers. */
 static int64_t go_by_rows(kg_tiling *tiling, int column_axis) {
     int64_t bytes = 0;
     tiling->by_rows = true;
@@ -199,103 +190,4 @@ void kg_tiling_for_map(kg_tiling *tiling, kg_space *space, uint64_t firsts) {
     } else {
         kg_tiling_by_rows(tiling, rank, INT64_MAX);
     }
-}
-
-/* ---- Cursors. */
-
-static void shift(kg_cursor *cursor, int axis, int64_t distance) {
-    const kg_tiling *tiling = cursor->tiling;
-    cursor->index[axis] += distance;
-    for (int s = tiling->first_access; s < tiling->end_access; s++)
-        cursor->feeds[s].at += distance * tiling->space->accesses[s].strides[axis];
-}
-
-void kg_cursor_open(kg_cursor *cursor, const kg_tiling *tiling, char *buffers, int64_t tile) {
-    cursor->tiling = tiling;
-    cursor->buffered = 0;
-    for (int s = tiling->first_access; s < tiling->end_access; s++) {
-        cursor->feeds[s] = (kg_feed){.buffer = buffers, .at = tiling->space->accesses[s].base};
-        buffers += buffer_bytes(tiling, s);
-    }
-    for (int a = tiling->rank - 1; a >= 0; a--) {
-        cursor->index[a] = 0;
-        if (tile == 0) continue;
-        shift(cursor, a, tile % tiling->counts[a] * step_along(tiling, a));
-        tile /= tiling->counts[a];
-    }
-}
-
-static kg_layout layout_of(const kg_cursor *cursor, int s) {
-    const kg_tiling *tiling = cursor->tiling;
-    const int64_t *strides = tiling->space->accesses[s].strides;
-    return (kg_layout){cursor->feeds[s].at, cursor->rows > 1 ? strides[tiling->row_axis] : 0,
-                       cursor->columns > 1 ? strides[tiling->column_axis] : 0};
-}
-
-static bool is_dense(const kg_cursor *cursor, kg_layout layout, int64_t size) {
-    return size && (cursor->columns == 1 || layout.column_stride == size) &&
-           (cursor->rows == 1 || cursor->tiling->by_rows || layout.row_stride == cursor->columns * size);
-}
-
-/* Broadcast streams come back to the same elements, and then the buffer is left as it is. */
-static void fill_buffer(kg_feed *feed, kg_layout layout, int64_t rows, int64_t columns, int64_t size) {
-    if (feed->held_at == feed->at && rows <= feed->held_rows &&
-        (columns == feed->held_columns || (rows == 1 && columns < feed->held_columns)))
-        return;
-    *feed = (kg_feed){feed->buffer, feed->at, feed->at, rows, columns};
-    kg_fill_buffer(feed->buffer, layout, rows, columns, size);
-}
-
-int64_t kg_cursor_load(kg_cursor *cursor) {
-    const kg_tiling *tiling = cursor->tiling;
-    const kg_extent *axes = tiling->space->axes;
-    int row = tiling->row_axis, column = tiling->column_axis;
-    cursor->rows = row < 0 ? 1 : kg_min(tiling->rows, axes[row].capacity - cursor->index[row]);
-    cursor->columns = kg_min(tiling->columns, axes[column].capacity - cursor->index[column]);
-    cursor->buffered = 0;
-    for (int s = tiling->first_access; s < tiling->end_access; s++) {
-        kg_layout layout = layout_of(cursor, s);
-        const kg_space_access *access = &tiling->space->accesses[s];
-        bool first = tiling->firsts & kg_access_bit(s);
-        int64_t columns = first ? 1 : cursor->columns;
-        if (first ? access->size
-                  : is_dense(cursor, layout, access->size) && !(tiling->staged & kg_access_bit(s))) {
-            cursor->accesses[s] = kg_address(layout.base);
-            cursor->pitches[s] = layout.row_stride;
-            continue;
-        }
-        bool rows_alike = tiling->by_rows && layout.row_stride == 0;
-        cursor->accesses[s] = cursor->feeds[s].buffer;
-        cursor->pitches[s] = rows_alike ? 0 : columns * kg_access_bytes(access);
-        cursor->buffered |= kg_access_bit(s);
-        if (!(tiling->stores & kg_access_bit(s)))
-            fill_buffer(&cursor->feeds[s], layout, rows_alike ? 1 : cursor->rows, columns, access->size);
-    }
-    return cursor->rows * cursor->columns;
-}
-
-static void empty_buffer(const kg_cursor *cursor, int s) {
-    int64_t size = cursor->tiling->space->accesses[s].size;
-    kg_move_tile(layout_of(cursor, s), kg_dense_layout(cursor->feeds[s].buffer, cursor->columns, size),
-                 cursor->rows, cursor->columns, size);
-}
-
-void kg_cursor_next(kg_cursor *cursor) {
-    const kg_tiling *tiling = cursor->tiling;
-    for (uint64_t left = cursor->buffered & tiling->stores; left; left &= left - 1)
-        empty_buffer(cursor, __builtin_ctzll(left));
-    for (int a = tiling->rank - 1; a >= 0; a--) {
-        int64_t step = step_along(tiling, a);
-        if (cursor->index[a] + step < tiling->space->axes[a].capacity) {
-            shift(cursor, a, step);
-            return;
-        }
-        if (cursor->index[a]) shift(cursor, a, -cursor->index[a]);
-    }
-}
-
-void kg_cursor_slice(const kg_cursor *cursor, int64_t first, void **accesses) {
-    const kg_tiling *tiling = cursor->tiling;
-    for (int s = tiling->first_access; s < tiling->end_access; s++)
-        accesses[s] = (char *)cursor->accesses[s] + first * kg_access_bytes(&tiling->space->accesses[s]);
 }

@@ -1,4 +1,4 @@
-/* Transposing in registers. */
+/* Blocked transposition. With AVX2, two squares of 16 bytes a side are transposed at a time in registers. */
 #include "kernels/cpu/moves.h"
 #include "platform/settings.h"
 #include <stdlib.h>
@@ -21,7 +21,7 @@ KG_INLINE void transpose_pair(char *restrict to, int64_t to_pitch, const char *r
 KG_INLINE void transpose_pairs(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size,
                                pair_transposer *transpose) {
     const int64_t side = KG_TRANSPOSED_BYTES / size, ahead = 2 * side * from.column_stride;
-    /* Columns that lie apart are too short for the processor to prefetch them by itself. */
+    /* Separate columns are too short for the hardware prefetcher to follow. */
     const bool apart =
         llabs(from.column_stride) > 2 * rows * size && llabs(from.column_stride) > KG_CACHE_LINE;
     for (int64_t column = 0; column < columns; column += 2 * side) {
@@ -54,8 +54,7 @@ KG_INLINE KG_CPU_VECTOR __m256i interleave(__m256i a, __m256i b, bool high, int6
     }
 }
 
-/* Each half of a register belongs to one square. A perfect shuffle for each bit of the side transposes them.
- */
+/* Each 128-bit half of a register belongs to one square. log2(side) perfect shuffles transpose both. */
 KG_INLINE KG_CPU_VECTOR void transpose_pair_vector(char *to, int64_t to_pitch, const char *from,
                                                    int64_t from_pitch, int64_t size) {
     const int64_t side = KG_TRANSPOSED_BYTES / size;

@@ -39,20 +39,6 @@ bool kg_has_short_rows(const kg_cuda_launch *l);
 /* Gives each range a team, as wide as it takes to fill the device. */
 void kg_spread_ranges(kg_cuda_launch *l);
 
-void kg_plan_map(kg_cuda_launch *l);
-void kg_plan_reduce(kg_cuda_launch *l);
-void kg_plan_segments(kg_cuda_launch *l);
-void kg_plan_rows(kg_cuda_launch *l);
-void kg_plan_scan(kg_cuda_launch *l);
-void kg_plan_filter(kg_cuda_launch *l);
-void kg_plan_scatter(kg_cuda_launch *l);
-
-size_t kg_reduce_words_bound(const kg_cuda_shape *shape, int64_t outer, int64_t inner);
-size_t kg_segments_words_bound(const kg_cuda_shape *shape, const kg_call *call, const kg_stage *stage);
-size_t kg_rows_words_bound(const kg_cuda_shape *shape, int64_t outer, int64_t inner);
-size_t kg_scan_words_bound(const kg_cuda_shape *shape, const kg_stage *stage, int64_t outer, int64_t inner);
-size_t kg_scatter_words_bound(const kg_cuda_shape *shape, int64_t outer);
-
 /* Tiles the outer axes as a map's, for blocks of 2^thread_bits threads. */
 void kg_cut_map(kg_cuda_launch *l, int thread_bits);
 /* Whether this is a column reduction, in which neighbours in memory belong to different outer elements. */

@@ -9,7 +9,7 @@ extern "C" {
 
 enum { KG_COPY_THREADS = 256, KG_COPY_UNITS_PER_THREAD = 4, KG_COPY_UNIT_SIZES = 5, KG_UPLOAD_BYTES = 240 };
 
-/* Runs of contiguous bytes, at the places that the axes give. Both devices follow it. */
+/* A strided copy, for either device: a loop nest around a contiguous run of `run` bytes. */
 typedef struct kg_copy_plan {
     char *to;
     const char *from;

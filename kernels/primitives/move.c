@@ -61,7 +61,8 @@ static void append_axis(kg_copy_plan *plan, int64_t length, int64_t to_stride, i
     plan->from_strides[plan->rank++] = from_stride;
 }
 
-/* Follows the target's memory, but for a counted axis, which stays outermost so that the copy can stop. */
+/* Orders the axes by the destination's strides. An axis with a count stays outermost, so that the copy can
+ * stop early. */
 static kg_copy_plan plan_copy(const kg_array *to, const kg_array *from) {
     int64_t size = (int64_t)kg_element_size(from->dtype);
     kg_copy_plan plan = {.to = to->data, .from = from->data, .run = size, .from_count = from->count};

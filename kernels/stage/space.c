@@ -1,34 +1,9 @@
-/* Turning a stage and a bound call into what a skeleton loops over. */
+/* Resolves a stage's symbolic accesses into base addresses and strides for one call, and simplifies its loop
+ * nest. As in NumPy's iterator, axes of length 1 are dropped, the rest are sorted by stride, and contiguous
+ * neighbours are coalesced. So an elementwise op on dense arrays of any rank and order becomes a single
+ * loop. */
 #include "kernels/stage/space.h"
 #include <string.h>
-
-static void copy_value(char *to, const kg_operand *value) {
-    switch (value->size) {
-    case 4: memcpy(to, value->data, 4); break;
-    case 8: memcpy(to, value->data, 8); break;
-    default: memcpy(to, value->data, (size_t)value->size);
-    }
-}
-
-void kg_fill_environment(const kg_call *call, const kg_stage *stage, void *environment) {
-    kg_faults faults = {call->fault_word, (uintptr_t)stage->sites};
-    memcpy(environment, &faults, sizeof faults);
-    for (int c = 0; c < stage->capture_count; c++) {
-        int index = stage->captures[c].index;
-        char *to = (char *)environment + stage->captures[c].offset;
-        switch (stage->captures[c].kind) {
-        case KG_CAPTURE_VALUE: copy_value(to, &call->operands[index]); break;
-        case KG_CAPTURE_LENGTH: memcpy(to, &call->lengths[index].capacity, sizeof(int64_t)); break;
-        case KG_CAPTURE_EXTENT: memcpy(to, &call->lengths[index], sizeof(kg_extent)); break;
-        case KG_CAPTURE_BATCH: memcpy(to, &call->batch, sizeof(kg_extent)); break;
-        case KG_CAPTURE_VIEW:
-            memcpy(to, &call->operands[index].data, sizeof(char *));
-            memcpy(to + sizeof(char *), call->operands[index].strides,
-                   (size_t)call->variant->operands[index].rank * sizeof(int64_t));
-            break;
-        }
-    }
-}
 
 /* Where the batch and the stage's own axes lie before anything is moved or merged. */
 typedef struct placement {
@@ -132,8 +107,8 @@ static void resolve_accesses(const kg_call *call, const kg_stage *stage, const k
     }
 }
 
-/* Positive if the streams that move along both axes would rather have `a` be the faster one. Those of more
- * bytes count for more, and a store for twice as much as a load. */
+/* Positive if `a` should be the faster axis. Each access that moves along both votes for its smaller stride,
+ * weighted by its element size. A store counts twice as much as a load. */
 static int64_t preference(const kg_stage *stage, const kg_space *space, int a, int b) {
     int64_t votes = 0;
     for (int s = 0; s < space->access_count; s++) {
@@ -150,7 +125,7 @@ static int64_t preference(const kg_stage *stage, const kg_space *space, int a, i
     return votes;
 }
 
-/* An insertion sort that looks past axes on which no stream has an opinion. */
+/* An insertion sort that skips over axes on which no access has a preference. */
 static void order_axes(const kg_stage *stage, const kg_space *space, int *order, int count) {
     for (int i = 1; i < count; i++) {
         int axis = order[i], place = i;
@@ -179,7 +154,7 @@ typedef struct simplified {
     kg_extent axes[KG_MAX_SPACE_AXES];
 } simplified;
 
-/* Appends what is left of a group of axes, and gives the group's size. */
+/* Appends the simplified form of a group of axes, and returns the group's size. */
 static int64_t simplify_group(const kg_stage *stage, const kg_space *space, int first, int count,
                               simplified *result) {
     int order[KG_MAX_SPACE_AXES], kept = 0;

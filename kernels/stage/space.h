@@ -13,25 +13,26 @@ void kg_fill_environment(const kg_call *call, const kg_stage *stage, void *envir
 /* ---- A stage's index space, with the batch in it. */
 #define KG_MAX_SPACE_AXES (KG_MAX_DIMS + KG_MAX_STAGE_AXES + 1) /* one more for an empty group */
 
-/* At an index, a stream is at base + the sum of strides[a] * index[a]: an address in bytes, or a position. */
+/* At an index, an access is at base + the sum of strides[a] * index[a]. That is an address in bytes, or for a
+ * position, the integer that the body reads. */
 typedef struct kg_space_access {
     int64_t base;
     int64_t size; /* of an element, in bytes; 0 for a position */
     int64_t strides[KG_MAX_SPACE_AXES];
 } kg_space_access;
 
-/* Outer axes, then inner ones, each group slowest first. A group is put in the order of the real strides (the
- * stores' count most) unless it is a filter's, loses its axes of length 1, and has neighbours merged where
- * every stream allows. A counted axis is never dropped or merged. Each group keeps at least one axis, of
- * length 1 if need be, but maps, segments and scatters have no inner group. */
+/* The outer axes, then the inner ones, each group slowest first. A group is sorted by its real strides,
+ * unless it is a filter's, whose order matters. It loses its axes of length 1, and neighbours are coalesced
+ * where every access allows. An axis with a count is never dropped or coalesced. Each group keeps at least
+ * one axis, of length 1 if need be, but maps, segments and scatters have no inner group. */
 typedef struct kg_space {
     int outer_rank, inner_rank, access_count;
-    int64_t outer_size, inner_size; /* products of rooms; INT64_MAX if that overflows; 1 for no group */
+    int64_t outer_size, inner_size; /* products of capacities; INT64_MAX on overflow; 1 for no group */
     kg_extent axes[KG_MAX_SPACE_AXES];
     kg_space_access accesses[KG_MAX_ACCESSES]; /* as in kg_stage.accesses */
 } kg_space;
 
-/* The streams of a SORT's space. An absent one has size 0. Keys are at their first word. */
+/* The accesses of a SORT's space. An absent one has size 0. A key's address is that of its first word. */
 enum { KG_SORT_KEYS, KG_SORT_SORTED, KG_SORT_ORDER, KG_SORT_ACCESSES };
 
 /* Part of a stage's own axes: begin[a] <= index[a] < end[a]. */

@@ -2,7 +2,8 @@
 #include "kernels/stage/targets.h"
 #include <stdlib.h>
 
-/* So many roundings in a row are no more than a pairwise sum of a few hundred terms makes. */
+/* Up to this many updates of an element go straight to the target. They round no more often than a pairwise
+ * sum of a few hundred terms does. */
 enum { MAX_DIRECT_UPDATES = 8 };
 
 typedef struct target_axes {
@@ -15,7 +16,7 @@ typedef struct target_reach {
     int64_t lowest, span, elements;
 } target_reach;
 
-/* Sizes stop where no allocation can succeed, so that sums of a few do not overflow. */
+/* Sizes saturate where no allocation can succeed, so that sums of a few do not overflow. */
 static int64_t capped(int64_t size) { return size < KG_MAX_LENGTH ? size : KG_MAX_LENGTH; }
 static int64_t capped_product(int64_t a, int64_t b) { return capped(kg_length_product(a, b)); }
 
@@ -73,7 +74,8 @@ kg_target_runs kg_runs_of_target(const kg_call *call, const kg_stage *stage) {
                             period * target->size};
 }
 
-/* The product of the stage's loops that have a bit in `loops`. Nothing bounds a range. */
+/* The trip count of the stage's loops that have a bit in `loops`. A range from the data counts as
+ * unbounded. */
 static int64_t iterations(const kg_call *call, const kg_stage *stage, uint32_t loops, bool over_batch) {
     int64_t count = over_batch && stage->batch != KG_BATCH_NONE ? call->batch.capacity : 1;
     for (int a = 0; a < stage->outer_rank; a++)

@@ -11,8 +11,8 @@ typedef struct kg_target_runs {
 } kg_target_runs;
 kg_target_runs kg_runs_of_target(const kg_call *call, const kg_stage *stage);
 
-/* Whether the scatter needs accumulators, and if so their table, which has no words yet. Smaller lengths
- * never give a larger table. */
+/* Returns whether the scatter needs accumulators, and if so describes their table, without its memory.
+ * Smaller lengths never give a larger table. */
 bool kg_plan_accumulators(const kg_call *call, const kg_stage *stage, kg_accumulators *table);
 
 static inline int kg_value_words(const kg_stage *stage) {

@@ -1,3 +1,5 @@
+/* Strided copies on the CPU. Threads divide the tiles, and a copy that transposes gets tiles that are long
+ * both ways, so that it uses whole cache lines on both sides. */
 #include "kernels/primitives/cpu/copy.h"
 #include "kernels/cpu/moves.h"
 #include "kernels/cpu/threads.h"
@@ -43,7 +45,7 @@ void kg_cpu_copy(const kg_copy_plan *plan, int threads) {
     if (bytes == 0) return;
     threads = (int)kg_max(1, kg_min(threads, bytes / BYTES_PER_THREAD));
     if (plan->rank == 0) {
-        /* One piece each, since memcpy bypasses the cache only for large ones. */
+        /* One piece for each thread, since memcpy uses non-temporal stores only for large sizes. */
         kg_run_parts(threads, bytes, copy_bytes, (void *)plan);
         return;
     }

@@ -3,7 +3,7 @@
 #define KGEN_KERNELS_PRIMITIVES_CPU_COPY_H
 #include "kernels/primitives/copy_kernels.h"
 
-/* Follows the whole plan, which has no count, on up to so many threads. */
+/* Runs the whole plan, which must have no count, on up to `threads` threads. */
 void kg_cpu_copy(const kg_copy_plan *plan, int threads);
 
 #endif

@@ -1,16 +1,20 @@
-/* A pass orders the keys by one digit: every thread counts the digits of its own run, and then moves that run
- * to places that no other thread has. Passes are fast only in the cache, so a large sort is first split into
- * buckets by its highest digit. A small one goes from its lowest digit up. */
+/* A hybrid MSD and LSD radix sort.
+ *
+ * A pass is a stable counting sort by one digit: each thread builds a histogram of its own run of keys, a
+ * prefix sum gives it disjoint destinations, and it scatters the run. Passes are fast only within the cache,
+ * so a large input is first split into buckets by its most significant digit. A bucket that fits the cache is
+ * sorted from the least significant digit up. Bits in which no keys differ are skipped, and tiny inputs use
+ * insertion sort. */
 #include "kernels/primitives/cpu/radix.h"
 
 enum {
     INSERTION_LIMIT = 32,
-    CACHED_BYTES = 512 << 10, /* of one side */
+    CACHED_BYTES = 512 << 10, /* the largest input that one thread sorts without a split */
     SHARED_KEYS = 32 << 10,   /* fewer are not worth several threads */
-    FEWEST_SPLIT_BITS = 6,
+    MIN_SPLIT_BITS = 6,
     MAX_SPLIT_BITS = 10,
-    BUCKET_BITS = 12, /* of the size that a split aims at */
-    SPARE_BITS = 4    /* beyond those that could tell n keys apart, so that few random keys tie */
+    BUCKET_BITS = 12, /* log2 of the bucket size that a split aims at */
+    SPARE_BITS = 4    /* sorted beyond log2(n) leading bits, so that few random keys tie */
 };
 
 typedef struct pass {
@@ -106,7 +110,7 @@ static void run_pass(kg_radix *sort, int shift, uint64_t mask) {
 
 static int bit_length(uint64_t value) { return 64 - __builtin_clzll(value | 1); }
 
-static void sort_upwards(kg_radix *sort, uint64_t mask, int widest) {
+static void sort_lsd(kg_radix *sort, uint64_t mask, int widest) {
     while (mask) {
         int shift = __builtin_ctzll(mask), bits = bit_length(mask) - shift;
         uint64_t digit = (UINT64_C(1) << kg_divide_up(bits, kg_divide_up(bits, widest))) - 1;
@@ -137,7 +141,7 @@ static void sort_part(kg_radix sort, int64_t begin, int64_t end, uint64_t mask) 
     memcpy(sort.indices[1], sort.indices[0], (size_t)(sort.n * sort.index_size));
 }
 
-/* The keys are in the order of their `high` bits. Sorts each run that those leave tied by its `low` ones. */
+/* The keys are sorted by their `high` bits. Sorts each run of ties by the `low` bits. */
 KG_INLINE void sort_ties(kg_radix sort, uint64_t high, uint64_t low, int key_size) {
     for (int64_t end = 1; end < sort.n; end++) {
         int64_t begin = end - 1;
@@ -147,15 +151,16 @@ KG_INLINE void sort_ties(kg_radix sort, uint64_t high, uint64_t low, int key_siz
     }
 }
 
+/* Long keys are sorted by enough leading bits to tell most apart, and only the ties by the rest. */
 static void sort_in_cache(kg_radix *sort, uint64_t mask) {
-    /* A digit has no more values than there are keys to pay for them. */
+    /* A digit's histogram should have no more entries than there are keys. */
     int needed = bit_length((uint64_t)sort->n);
     int widest = (int)kg_min(KG_RADIX_MAX_BITS, kg_max(6, needed - 1));
     int low_bits = bit_length(mask) - (int)kg_divide_up(needed + SPARE_BITS, widest) * widest;
     uint64_t low = low_bits > 0 ? mask & ((UINT64_C(1) << low_bits) - 1) : 0;
     /* Finding ties costs about a pass. */
     if (__builtin_popcountll(low) <= widest) low = 0;
-    sort_upwards(sort, mask & ~low, widest);
+    sort_lsd(sort, mask & ~low, widest);
     if (low && sort->key_size == 4) sort_ties(*sort, mask & ~low, low, 4);
     if (low && sort->key_size == 8) sort_ties(*sort, mask & ~low, low, 8);
 }
@@ -176,9 +181,9 @@ static void sort_buckets(void *context, int part, int64_t begin, int64_t end) {
         if (start[1] - start[0] <= split->largest_alone) sort_part(alone, start[0], start[1], split->mask);
 }
 
-static void sort_by_buckets(kg_radix *sort, uint64_t mask) {
+static void sort_msd(kg_radix *sort, uint64_t mask) {
     int64_t bits =
-        kg_min(MAX_SPLIT_BITS, kg_max(FEWEST_SPLIT_BITS, bit_length((uint64_t)sort->n) - BUCKET_BITS));
+        kg_min(MAX_SPLIT_BITS, kg_max(MIN_SPLIT_BITS, bit_length((uint64_t)sort->n) - BUCKET_BITS));
     int shift = (int)kg_max(0, bit_length(mask) - bits);
     int64_t count = (int64_t)(mask >> shift) + 1;
     run_pass(sort, shift, mask >> shift);
@@ -197,7 +202,7 @@ void kg_radix_sort(kg_radix *sort, uint64_t mask) {
         BY_SIZES(sort, insertion_sort, *sort, mask)
     } else if (sort->n * (sort->key_size + sort->index_size) > CACHED_BYTES ||
                (sort->threads > 1 && sort->n > SHARED_KEYS)) {
-        sort_by_buckets(sort, mask);
+        sort_msd(sort, mask);
     } else {
         int threads = sort->threads;
         sort->threads = 1;

@@ -4,7 +4,7 @@
 #include "kernels/cpu/moves.h"
 #include "kernels/cpu/threads.h"
 
-/* Sorting moves the data between two sides, and leaves it in side 0. */
+/* The data moves between two buffers. The sort swaps the pointers, so that side 0 always holds it. */
 typedef struct kg_radix {
     int64_t n;
     int key_size;   /* 4 or 8 */

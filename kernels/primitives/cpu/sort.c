@@ -1,5 +1,6 @@
-/* Sorts. Keys are coded as unsigned integers that have the wanted order, sorted by radix, and decoded. Keys
- * of several words are sorted by each word in turn, the last first. */
+/* Sorts and argsorts. Keys are mapped to unsigned codes that have the wanted order, radix-sorted, and mapped
+ * back. Keys of several words are sorted stably by each word, the last first. Threads take whole rows if
+ * there are enough, and otherwise share each row. */
 #include "kernels/cpu/drivers.h"
 #include "kernels/primitives/cpu/radix.h"
 #include "runtime/core/dtype.h"
@@ -14,17 +15,17 @@ typedef struct coding {
     uint64_t compared;
 } coding;
 
-/* What a run of coded keys was found to hold. */
+/* What encoding found in a run of keys. A bit that is in both `ones` and `zeros` differs among them. */
 typedef struct survey {
     uint64_t ones, zeros;
-    bool has_ties; /* -0 or NaN, which were coded as their equals */
+    bool has_ties; /* there was a -0 or a NaN, which got the code of 0 or the highest code */
 } survey;
 
 typedef struct sorter {
     const kg_job *job;
     coding code;
     int64_t words, word_stride;
-    int64_t at[KG_SORT_ACCESSES], strides[KG_SORT_ACCESSES]; /* of the row and word in hand */
+    int64_t at[KG_SORT_ACCESSES], strides[KG_SORT_ACCESSES]; /* of the current row and word */
     bool first_word;
     kg_radix radix;
     survey *surveys;
@@ -52,7 +53,8 @@ KG_INLINE bool is_nan(coding code, uint64_t key) {
     return code.infinity && (key & ~code.sign) > code.infinity;
 }
 
-/* Loses nothing, so -0 and each NaN keep codes of their own. */
+/* A bijection, so -0 and each NaN keep codes of their own. A negative float has all its bits inverted, and
+ * any other only its sign. */
 KG_INLINE uint64_t encode(coding code, uint64_t key) {
     if (code.infinity) key ^= code.sign | (code.all & (0 - (uint64_t)(key >= code.sign)));
     return key ^ code.flip;
@@ -116,7 +118,7 @@ static void write_results(void *context, KG_UNUSED int part, int64_t begin, int6
         kg_put_word(kg_address(at + i * stride), 0, 8, kg_get_word(radix.indices[0], i, radix.index_size));
 }
 
-static int64_t first_not_below(const kg_radix *radix, uint64_t key) {
+static int64_t lower_bound(const kg_radix *radix, uint64_t key) {
     int64_t low = 0, high = radix->n;
     while (low < high) {
         int64_t middle = low + (high - low) / 2;
@@ -128,11 +130,11 @@ static int64_t first_not_below(const kg_radix *radix, uint64_t key) {
     return low;
 }
 
-/* The zeros and the NaNs each lie together, in their first order, so their own bits can be put back. */
+/* All zeros compare equal, and so do all NaNs. After a stable sort each kind is one run in its original
+ * order, so their exact bits can be restored from the input. */
 static void restore_ties(const sorter *work) {
     const kg_radix *radix = &work->radix;
-    int64_t zeros = first_not_below(radix, encode(work->code, 0)),
-            nans = first_not_below(radix, work->code.all);
+    int64_t zeros = lower_bound(radix, encode(work->code, 0)), nans = lower_bound(radix, work->code.all);
     for (int64_t i = 0; i < radix->n; i++) {
         uint64_t key = read_key(work, i, work->code.size);
         bool zero = (key & ~work->code.sign) == 0;
@@ -185,7 +187,7 @@ static int sort_threads(const kg_call *call, int64_t keys) {
     return kg_threads_for_work(call, keys, KEY_COST);
 }
 
-/* Scratch holds the counts of every thread, and then the arrays of each row that is in hand. */
+/* Scratch memory holds every thread's histogram, and then the buffers of each row that is being sorted. */
 static void sort_rows(const kg_job *job, int part, int threads, int64_t begin, int64_t end) {
     const kg_call *call = job->call;
     const kg_sort_def *def = &job->stage->sort;

@@ -1,3 +1,5 @@
+/* A strided copy in a grid-stride loop, in the widest units that the alignment allows, and a kernel that
+ * writes a small value from its parameter. */
 #include "kernels/primitives/copy_kernels.h"
 #include <kgen/kernel/device.h>
 
@@ -9,7 +11,7 @@ struct place {
     int64_t to, from;
 };
 
-/* Leaves the quotient in `index`. The device divides 32-bit numbers several times faster. */
+/* Returns index % length, and leaves the quotient in `index`. 32-bit division is several times faster. */
 KG_INLINE int64_t split_off(int64_t &index, int64_t length) {
     int64_t quotient = (index | length) >> 32 ? index / length : int64_t(uint32_t(index) / uint32_t(length));
     int64_t remainder = index - quotient * length;
@@ -31,7 +33,7 @@ KG_INLINE place locate(const kg_copy_plan &plan, int64_t byte) {
 }
 
 template <int Bytes> KG_KERNEL(KG_COPY_THREADS) kg_strided_copy(KG_PARAMETERS(kg_copy_plan) plan) {
-    /* One thread reads the count for its block, since it may lie across the bus. */
+    /* Only one thread of a block reads the count, since it may be in host memory. */
     KG_SHARED(length, int64_t);
     if (kg_thread() == 0) {
         int64_t count = plan.from_count ? *plan.from_count : plan.capacity;

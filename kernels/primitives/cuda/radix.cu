@@ -3,9 +3,9 @@
 #include "runtime/core/launch.h"
 #include <cuda_runtime_api.h>
 
-/* CUB learns of a failed launch from the thread's last error, which it clears after every CUDA call. It would
- * so take an error that the caller has yet to read for its own, and lose it. These two hide that error from
- * it. */
+/* CUB detects a failed launch through the thread's last CUDA error, which it also clears. It would mistake an
+ * error that the caller has not yet read for its own, and lose it. These two replacements hide that error
+ * from CUB. */
 [[maybe_unused]] static thread_local cudaError_t callers_error;
 
 [[maybe_unused]] static __host__ __device__ cudaError_t kg_peek_at_new_error() {

@@ -1,4 +1,6 @@
-/* The kernels around the radix sort: keys to codes before each pass, and results out after the last. */
+/* Runs a sort on the GPU, by the method that sort_plan.c chooses. Around CUB's radix sort, one kernel maps
+ * keys to unsigned codes before each pass, and another writes the results after the last. A batch of rows is
+ * sorted as one array, with the row's number in the codes' high bits. */
 #include "kernels/cuda/driver.h"
 #include "kernels/primitives/cuda/sort_step.cuh"
 #include "runtime/core/error.h"
@@ -38,10 +40,11 @@ KG_KERNEL(block_threads) kg_sort_by_rank(KG_PARAMETERS(sort_step) s) {
     });
 }
 
-/* Elements past a count get the highest code. They start last in their row, so they stay there. */
+/* Elements past a count get the highest code. They start last in their row, so a stable sort leaves them
+ * there. */
 KG_KERNEL(block_threads) kg_sort_encode(KG_PARAMETERS(sort_step) s) {
     for_positions(s, [&](int64_t at) {
-        element e = find(s, s.first ? at : int64_t(load_bits(s.cargoes, s.cargo_bytes, at)));
+        element e = find(s, s.first ? at : int64_t(load_bits(s.payloads, s.payload_bytes, at)));
         uint64_t key = 0, code = 0;
         if (s.word >= 0) {
             if (e.live) key = load_key(s, e, e.index, s.word);
@@ -49,8 +52,8 @@ KG_KERNEL(block_threads) kg_sort_encode(KG_PARAMETERS(sort_step) s) {
         }
         if (s.row_shift >= 0) code |= uint64_t(e.row) << s.row_shift;
         store_bits(s.codes, s.code_bytes, at, code);
-        if (s.first && s.cargo != KG_CARRY_NOTHING)
-            store_bits(s.cargoes, s.cargo_bytes, at, s.cargo == KG_CARRY_KEY ? key : uint64_t(at));
+        if (s.first && s.payload != KG_CARRY_NOTHING)
+            store_bits(s.payloads, s.payload_bytes, at, s.payload == KG_CARRY_KEY ? key : uint64_t(at));
     });
 }
 
@@ -58,10 +61,10 @@ KG_KERNEL(block_threads) kg_sort_deliver(KG_PARAMETERS(sort_step) s) {
     for_positions(s, [&](int64_t at) {
         element e = find(s, at);
         if (!e.live) return;
-        uint64_t key = s.cargo == KG_CARRY_NOTHING ? encode(s.keys, load_bits(s.codes, s.code_bytes, at))
-                                                   : load_bits(s.cargoes, s.cargo_bytes, at);
+        uint64_t key = s.payload == KG_CARRY_NOTHING ? encode(s.keys, load_bits(s.codes, s.code_bytes, at))
+                                                     : load_bits(s.payloads, s.payload_bytes, at);
         int64_t origin = int64_t(key - uint64_t(at - e.index));
-        if (s.cargo == KG_CARRY_POSITION && s.wants_keys) key = load_key(s, e, origin);
+        if (s.payload == KG_CARRY_POSITION && s.wants_keys) key = load_key(s, e, origin);
         write_result(s, e, e.index, key, origin);
     });
 }
@@ -80,9 +83,9 @@ static sort_step first_step(const kg_sort_plan &plan) {
     }
     s.wants_keys = space.accesses[KG_SORT_SORTED].size != 0;
     s.wants_order = space.accesses[KG_SORT_ORDER].size != 0;
-    s.cargo = plan.cargo;
+    s.payload = plan.payload;
     s.code_bytes = plan.code_bytes;
-    s.cargo_bytes = plan.cargo_bytes;
+    s.payload_bytes = plan.payload_bytes;
     s.first = true;
     return s;
 }
@@ -108,13 +111,14 @@ static kg_status sort_directly(kg_scope *scope, const kg_sort_plan &plan, void *
     return kg_cuda_radix_sort(scope, &job);
 }
 
-/* One stable pass for each word, from the last, with the row's number above the first word or after it. */
+/* One stable sort for each word, the last first. The row's number goes above the first word's bits, or gets a
+ * final sort of its own if it does not fit. */
 static kg_status sort_codes(kg_scope *scope, const kg_sort_plan &plan, char *scratch) {
-    size_t buffers = plan.code_buffer_bytes + plan.cargo_buffer_bytes;
+    size_t buffers = plan.code_buffer_bytes + plan.payload_buffer_bytes;
     kg_radix_job job{};
     job.count = plan.total;
     job.key_bytes = plan.code_bytes;
-    job.value_bytes = plan.cargo_bytes;
+    job.value_bytes = plan.payload_bytes;
     for (size_t side = 0; side < 2; side++) {
         job.keys[side] = scratch + side * buffers;
         job.values[side] = scratch + side * buffers + plan.code_buffer_bytes;
@@ -125,7 +129,7 @@ static kg_status sort_codes(kg_scope *scope, const kg_sort_plan &plan, char *scr
     sort_step step = first_step(plan);
     auto launch = [&](const void *kernel) {
         step.codes = job.keys[job.current];
-        step.cargoes = job.values[job.current];
+        step.payloads = job.values[job.current];
         return launch_step(scope, kernel, step);
     };
     int64_t last_pass = plan.row_pass || plan.keys.words == 0 ? -1 : 0;

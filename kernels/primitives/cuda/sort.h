@@ -1,4 +1,4 @@
-/* Sorting: how any keys become plain unsigned ones for the radix sort. */
+/* The plan of a sort on the GPU: its method, its encoding of keys, and its scratch memory. */
 #ifndef KGEN_KERNELS_PRIMITIVES_CUDA_SORT_H
 #define KGEN_KERNELS_PRIMITIVES_CUDA_SORT_H
 #include "kernels/stage/space.h"
@@ -11,18 +11,18 @@ extern "C" {
 
 typedef enum kg_sort_method {
     KG_SORT_NOTHING,
-    KG_SORT_BY_RANK,    /* short rows: each element counts those that go before it */
-    KG_SORT_BY_NETWORK, /* rows that fit a block */
+    KG_SORT_BY_RANK,    /* rank sort, for short rows: each element counts those that precede it */
+    KG_SORT_BY_NETWORK, /* a bitonic network, for rows that fit a block */
     KG_SORT_DIRECT,     /* the radix sort takes the keys as they are */
     KG_SORT_ENCODED     /* it takes unsigned codes, in one pass for each word */
 } kg_sort_method;
 
-/* What travels with a code. */
-typedef enum kg_sort_cargo {
+/* The value that the radix sort moves with each code. */
+typedef enum kg_sort_payload {
     KG_CARRY_NOTHING, /* the code gives the key back */
     KG_CARRY_KEY,
     KG_CARRY_POSITION /* in the row-major order of all rows */
-} kg_sort_cargo;
+} kg_sort_payload;
 
 typedef struct kg_sort_keys {
     int bytes;
@@ -35,14 +35,14 @@ typedef struct kg_sort_keys {
 
 typedef struct kg_sort_plan {
     kg_sort_method method;
-    kg_sort_cargo cargo;
+    kg_sort_payload payload;
     kg_sort_keys keys;
     int key_bits, row_bits;
     bool row_pass; /* the row's number does not fit above the first word, and has a pass of its own */
-    int code_bytes, cargo_bytes;
+    int code_bytes, payload_bytes;
     int64_t total;
-    /* Scratch is two buffers of codes, two of cargo, and then the radix sort's own. */
-    size_t code_buffer_bytes, cargo_buffer_bytes, scratch_bytes;
+    /* Scratch is two buffers of codes, two of payload, and then the radix sort's own. */
+    size_t code_buffer_bytes, payload_buffer_bytes, scratch_bytes;
     kg_space space;
 } kg_sort_plan;
 
@@ -55,7 +55,7 @@ typedef struct kg_radix_job {
     int64_t count;
     int key_bytes, bits;
     int value_bytes; /* 0, 4, or with 8-byte keys 8 */
-    /* The data goes to and fro between two buffers. `current` is the one that holds it, before and after. */
+    /* A double buffer. `current` is the side that holds the data, before and after. */
     void *keys[2], *values[2];
     int current;
     /* Or, with no values: keys[0] is only read, and the result is in keys[1]. It needs scratch for a copy. */

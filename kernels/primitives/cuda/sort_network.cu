@@ -1,4 +1,7 @@
-/* Rows that fit a block: a bitonic network in registers, so memory is read and written once. */
+/* Sorts rows that fit a block with a bitonic network in registers, so global memory is written only once. A
+ * thread holds eight entries. Compare-exchanges happen within a thread, by shuffles within a warp, and
+ * through shared memory beyond that. Each merge starts by comparing mirrored positions, so that all
+ * comparisons have one direction. */
 #include "kernels/primitives/cuda/sort_step.cuh"
 #include "runtime/core/launch.h"
 
@@ -7,7 +10,7 @@ using namespace kg_sorting;
 namespace {
 
 constexpr int held_bits = 3, held = 1 << held_bits; /* a thread's entries, which are neighbours in its row */
-constexpr unsigned fewest_threads = 128, max_threads = KG_LONGEST_NETWORK_ROW / held;
+constexpr unsigned min_threads = 128, max_threads = KG_LONGEST_NETWORK_ROW / held;
 
 /* A code with its index, which breaks ties and so keeps the sort stable. */
 struct narrow_entry {
@@ -39,7 +42,7 @@ template <class Entry> struct network {
 
     static KG_MEMBER Entry *shared() { return reinterpret_cast<Entry *>(kg_dynamic_shared()); }
 
-    /* Orders each entry with the one whose number differs in `mask`. */
+    /* Compare-exchanges each entry with the one whose index differs in `mask`. */
     KG_MEMBER void order_own(int mask) {
         KG_UNROLL
         for (int i = 0; i < held; i++) {
@@ -51,13 +54,14 @@ template <class Entry> struct network {
         }
     }
 
+    /* The half-cleaners within a thread, from `distance` down. */
     KG_MEMBER void clean_own(int distance) {
         KG_UNROLL
         for (int bit = held_bits - 1; bit >= 0; bit--)
             if (1 << bit <= distance) order_own(1 << bit);
     }
 
-    /* The same with the thread whose number differs in `mask`, whose entries it meets in reverse if
+    /* Compare-exchanges with the thread whose index differs in `mask`, taking its entries in reverse if
      * `Mirrored`. */
     template <bool Mirrored> KG_MEMBER void order_across(unsigned mask) {
         Entry theirs[held];
@@ -110,7 +114,7 @@ template <class Entry> struct network {
         }
         sort(team);
 
-        /* Neighbouring threads write neighbouring results. */
+        /* Transpose through shared memory, so that the stores coalesce. */
         uint16_t *origins = reinterpret_cast<uint16_t *>(shared()) + (kg_thread() - rank) * held;
         KG_UNROLL
         for (int i = 0; i < held; i++) origins[rank * held + i] = uint16_t(own[i].index());
@@ -140,7 +144,7 @@ kg_status kg_sorting::sort_by_network(kg_scope *scope, const sort_step &step, in
     const int64_t length = step.axes[step.rank - 1].capacity;
     network_job job{step, step.total / length, 0};
     while (held << job.team_bits < length) job.team_bits++;
-    const unsigned team = 1u << job.team_bits, threads = team > fewest_threads ? team : fewest_threads;
+    const unsigned team = 1u << job.team_bits, threads = team > min_threads ? team : min_threads;
     const int64_t blocks = (job.rows - 1) / (threads / team) + 1;
     const bool wide = key_bits > 32;
     kg_launch_shape shape = {uint32_t(blocks < INT32_MAX ? blocks : INT32_MAX), 1, threads,

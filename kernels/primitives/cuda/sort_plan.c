@@ -1,4 +1,4 @@
-/* Choosing how to sort. It is apart from the sort itself, which only programs that sort link. */
+/* Chooses the method of a sort on the GPU, and sizes its scratch memory. */
 #include "kernels/cuda/launch.h"
 #include "kernels/primitives/cuda/sort.h"
 #include "runtime/core/dtype.h"
@@ -52,27 +52,27 @@ static void plan_codes(kg_sort_plan *plan, const kg_stage *stage) {
     plan->row_bits = kg_log2(plan->space.outer_size);
     plan->row_pass = plan->key_bits + plan->row_bits > 64;
     if (stage->sort.order >= 0 || plan->row_pass) {
-        plan->cargo = KG_CARRY_POSITION;
-        plan->cargo_bytes = plan->total > UINT32_MAX ? 8 : 4;
+        plan->payload = KG_CARRY_POSITION;
+        plan->payload_bytes = plan->total > UINT32_MAX ? 8 : 4;
     } else if (plan->keys.infinity || plan->key_bits < 8 * plan->keys.bytes) {
-        plan->cargo = KG_CARRY_KEY;
-        plan->cargo_bytes = (int)kg_max(4, plan->keys.bytes);
+        plan->payload = KG_CARRY_KEY;
+        plan->payload_bytes = (int)kg_max(4, plan->keys.bytes);
     }
-    plan->code_bytes = plan->key_bits + plan->row_bits > 32 || plan->cargo_bytes == 8 ? 8 : 4;
+    plan->code_bytes = plan->key_bits + plan->row_bits > 32 || plan->payload_bytes == 8 ? 8 : 4;
     plan->code_buffer_bytes = buffer_bytes(plan->total, plan->code_bytes);
-    plan->cargo_buffer_bytes = buffer_bytes(plan->total, plan->cargo_bytes);
+    plan->payload_buffer_bytes = buffer_bytes(plan->total, plan->payload_bytes);
     plan->scratch_bytes =
-        2 * (plan->code_buffer_bytes + plan->cargo_buffer_bytes) + radix_scratch(plan->total);
+        2 * (plan->code_buffer_bytes + plan->payload_buffer_bytes) + radix_scratch(plan->total);
 }
 
 void kg_plan_sort(kg_sort_plan *plan, const kg_call *call, const kg_stage *stage) {
     kg_resolve_space(call, stage, NULL, &plan->space);
     describe_keys(plan, call, stage);
     plan->total = kg_length_product(plan->space.outer_size, plan->space.inner_size);
-    plan->cargo = KG_CARRY_NOTHING;
-    plan->row_bits = plan->code_bytes = plan->cargo_bytes = 0;
+    plan->payload = KG_CARRY_NOTHING;
+    plan->row_bits = plan->code_bytes = plan->payload_bytes = 0;
     plan->row_pass = false;
-    plan->code_buffer_bytes = plan->cargo_buffer_bytes = plan->scratch_bytes = 0;
+    plan->code_buffer_bytes = plan->payload_buffer_bytes = plan->scratch_bytes = 0;
 
     if (plan->total == 0 || plan->total > MAX_KEYS) {
         plan->method = KG_SORT_NOTHING;

@@ -16,15 +16,15 @@ struct sort_step {
     int64_t bases[KG_SORT_ACCESSES], strides[KG_SORT_ACCESSES][max_axes];
     bool wants_keys, wants_order;
 
-    kg_sort_cargo cargo;
-    int code_bytes, cargo_bytes;
-    void *codes, *cargoes;
+    kg_sort_payload payload;
+    int code_bytes, payload_bytes;
+    void *codes, *payloads;
     bool first;    /* nothing has been moved yet */
     int64_t word;  /* the one to encode, or -1 */
     int row_shift; /* where a code has the row's number, or -1 */
 };
 
-/* An element, found from its position in the row-major order of all rooms. */
+/* An element, found from its row-major position within the capacities of all axes. */
 struct element {
     int64_t row, index;
     int64_t row_start[KG_SORT_ACCESSES];

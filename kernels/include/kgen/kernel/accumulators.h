@@ -1,16 +1,15 @@
 /* The accumulators of a scatter that adds or multiplies floats, for both devices.
  *
- * A running sum in the target's own type stops growing once its terms are below its last place. So the
- * updates go to wider accumulators in scratch memory, and a last pass folds each into its place of the
- * target, with one rounding. Places are numbered by address. The table has a slot for each number, or else,
- * if that is smaller, it is a hash table with open addressing and about two slots for each update.
+ * A running sum in the target's own type stops growing once its terms are below half an ULP. So updates go to
+ * wider accumulators in scratch memory, and a last pass rounds each once into its place. A place is an
+ * element of the target, or a field of one, and places are numbered by address. The table is either direct,
+ * with a slot for each number, or a hash table with open addressing and about two slots for each update,
+ * whichever is smaller.
  *
- * Each real part of an accumulator is a value and, in some kinds, an extra word that is only ever added to:
- *
- *     KG_ACCUMULATE_SUM          value
- *     KG_ACCUMULATE_COMPENSATED  value + extra, where extra is the sum of the value's rounding errors
- *     KG_ACCUMULATE_PRODUCT      value * 2^extra, so that no order of the factors overflows
- */
+ * Each real part of an accumulator is a value and, in some kinds, an extra word that is only ever added to.
+ * KG_ACCUMULATE_SUM is the value alone. KG_ACCUMULATE_COMPENSATED is value + extra, a compensated sum whose
+ * extra word collects the rounding errors. KG_ACCUMULATE_PRODUCT is value * 2^extra, so that no order of the
+ * factors overflows. */
 #ifndef KGEN_KERNEL_ACCUMULATORS_H
 #define KGEN_KERNEL_ACCUMULATORS_H
 #include <kgen/kernel/math/half.h>
@@ -29,7 +28,7 @@ typedef union kg_slot_word {
 typedef struct kg_accumulators {
     kg_slot_word *words;
     int64_t lowest;  /* the offset of the target's element with the lowest address, which has number 0 */
-    int64_t numbers; /* no place has this one or a higher one */
+    int64_t numbers; /* every place's number is below this */
     int64_t slots;
     int slot_words;
     bool hashed;
@@ -40,7 +39,8 @@ typedef struct kg_accumulators {
 /* So many consecutive numbers hash to consecutive slots, which keeps a row's updates close in memory. */
 #define KG_HASHED_RUN 32
 
-/* Chooses the smaller form for `touched` places at the most. Its size never falls as they grow. */
+/* Chooses the smaller form of table for at most `touched` distinct places. Its size never falls as that
+ * grows. */
 KG_INLINE void kg_size_accumulators(kg_accumulators *table, int value_words, int64_t touched) {
     int64_t hashed_slots = 2 * touched + KG_HASHED_RUN + 1; /* odd, so that probing reaches every slot */
     table->hashed = hashed_slots * (value_words + 1) < table->numbers * value_words;
@@ -63,7 +63,7 @@ KG_INLINE int64_t kg_home_slot(const kg_accumulators *table, uint64_t number) {
 
 /* ---- One real part. */
 
-/* Only -0 leaves every float as it was when it is added. */
+/* The identity of addition is -0, because -0 + 0 is 0. */
 KG_INLINE double kg_neutral_value(kg_accumulator_kind kind) {
     return kind == KG_ACCUMULATE_PRODUCT ? 1 : -0.0;
 }
@@ -99,7 +99,7 @@ KG_INLINE double kg_scaled_product(double a, double b, double *exponent) {
     return product;
 }
 
-/* Gives the new value, and in *carry what the extra word must gain. */
+/* Returns the updated value, and in *carry what must be added to the extra word. */
 KG_INLINE double kg_accumulate(kg_accumulator_kind kind, double value, double item, double *carry) {
     if (kind == KG_ACCUMULATE_PRODUCT) return kg_scaled_product(value, item, carry);
     *carry = kind == KG_ACCUMULATE_COMPENSATED ? kg_sum_error(value, item) : 0;
@@ -116,7 +116,7 @@ KG_INLINE double kg_unscaled_product(double a, double b, double exponent) {
     return ldexp(a, scale / 2) * ldexp(b, scale - scale / 2);
 }
 
-/* What a place that holds `old` becomes. */
+/* The new value of a place that holds `old`. */
 KG_INLINE double kg_accumulated(kg_accumulator_kind kind, double old, const kg_slot_word *part) {
     if (kind == KG_ACCUMULATE_PRODUCT) return kg_unscaled_product(old, part[0].real, part[1].real);
     double carry = 0, sum = kg_accumulate(kind, old, part[0].real, &carry);

@@ -1,8 +1,8 @@
-/* The loops that templates/cpu generates for a stage, which kernels/cpu drives.
+/* The interface between the loops that templates/cpu generates for a stage and the drivers in kernels/cpu.
  *
- * A loop sees one dense block of `n` elements. accesses[k] points to stream k's, and no store's block
- * overlaps another block. An array of `n` states is laid out field by field: a field at offset f of the
- * state's struct has its `n` values from byte f * n on. So an array of one state is that struct. */
+ * A loop sees one dense block of `n` elements for each access: accesses[k] points to that of access k. No
+ * store's block overlaps another block. An array of `n` states is a structure of arrays: the field at offset
+ * f of the state's struct has its `n` values from byte f * n on. So an array of one state is that struct. */
 #ifndef KGEN_KERNEL_CPU_H
 #define KGEN_KERNEL_CPU_H
 #include <kgen/kernel/op.h>
@@ -28,7 +28,8 @@
 
 /* Inlining a loop would lose what its restrict parameters promise. */
 #define KG_CPU_LOOP static __attribute__((noinline))
-/* Keeps the loop that it stands in from being vectorised, which would only cost time to compile. */
+/* An empty statement that keeps the enclosing loop from being vectorised, where that would only cost compile
+ * time. */
 #define KG_CPU_STAY_SCALAR __asm__ volatile("")
 /* Stands before a vector loop. gcc would unroll its scalar remainder in full, for no gain. */
 #ifdef __clang__
@@ -37,8 +38,8 @@
 #define KG_CPU_ROLLED _Pragma("GCC unroll 1")
 #endif
 
-/* gcc puts a struct of three bytes together in memory, and then waits to read it back, unless it moves as
- * bytes. */
+/* gcc assembles a struct of three bytes in memory and reads it back, which defeats store forwarding, unless
+ * it is moved as bytes. */
 #define KG_CPU_MOVE_BYTE(to, from, k) (((char *)&(to))[k] = ((const char *)&(from))[k])
 #define KG_CPU_MOVE(to, from)                                                                                \
     __builtin_choose_expr(                                                                                   \
@@ -46,7 +47,7 @@
         (KG_CPU_MOVE_BYTE(to, from, 0), KG_CPU_MOVE_BYTE(to, from, 1), KG_CPU_MOVE_BYTE(to, from, 2)),       \
         (to) = (from))
 
-/* Four AVX-512 registers, or eight of AVX2's. */
+/* The accumulators that a cheap reduction keeps in registers: four of AVX-512's, or eight of AVX2's. */
 #define KG_CPU_LIGHT_LANES(state) (sizeof(state) > 4 ? 32 : 64)
 
 #define KG_CPU_FIELD(state, field, type, states, n)                                                          \
@@ -69,13 +70,13 @@ typedef struct kg_cpu_target {
 } kg_cpu_target;
 
 typedef struct kg_cpu_loops {
-    /* Of one or more blocks. Those of stream k start pitches[k] bytes apart. */
+    /* Runs `blocks` blocks. Those of access k start pitches[k] bytes apart. */
     void (*map)(const void *environment, void *const *accesses, int64_t n, int64_t blocks,
                 const int64_t *pitches);
     uint64_t unrounded; /* a bit for each store of f16 for which `map` writes floats */
 
-    /* NULL, or the same for blocks that run along the stage's last axis. It reads only the first element of a
-     * block of positions, or of a stream that has a bit in `of_rows`. */
+    /* NULL, or a version for a separable map, whose blocks run along the stage's last axis. It reads only the
+     * first element of a block of positions, or of an access that has a bit in `of_rows`. */
     void (*separated_map)(const void *environment, void *const *accesses, int64_t n, int64_t blocks,
                           const int64_t *pitches);
     uint64_t of_rows;
@@ -98,7 +99,8 @@ typedef struct kg_cpu_loops {
 
     /* ---- Scans. Folds the elements into *running, in order. */
     void (*advance)(const void *environment, void *const *accesses, int64_t n, void *running);
-    /* The same for each of `rows` rows of n, and finishes each element with combine(*before, running). */
+    /* The same for each of `rows` rows of n, and runs each element's epilogue on combine(*before,
+     * running). */
     void (*scan)(const void *environment, void *const *accesses, int64_t rows, int64_t n, const void *before,
                  void *running);
 

@@ -21,7 +21,8 @@
     { 0 }
 #endif
 
-/* A spec may compute what it does not use, or compare what can only be equal; that is no fault of its C. */
+/* A spec may compute what it does not use, or compare what can only be equal, so these warnings do not
+ * apply. */
 #pragma GCC diagnostic ignored "-Wunused-variable"
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 #pragma GCC diagnostic ignored "-Wunused-but-set-variable"

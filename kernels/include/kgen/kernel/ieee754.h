@@ -8,9 +8,9 @@
 
 #ifdef __CUDACC__
 
-/* nvcc defines no macro for its options, but folds this call as it does for its own maths library. The name
- * that then reaches ptxas is no instruction, so ptxas quotes it in an error. Under -G it folds `== 0`, but
- * not `!`. */
+/* nvcc defines no macro for these options, but it constant-folds __nvvm_reflect, as it does for its own maths
+ * library. A wrong option leaves an invalid instruction in the PTX, whose name ptxas quotes in its error.
+ * Under -G nvcc folds `== 0`, but not `!`. */
 extern "C" __device__ int __nvvm_reflect(const char *option);
 static __device__ __attribute__((used)) void kg_check_nvcc_options() {
     if (__nvvm_reflect("__CUDA_FTZ")) asm("kgen_code_needs_ftz_false_and_no_use_fast_math;");

@@ -9,10 +9,10 @@ KG_INLINE KG_Z KG_C(make)(KG_T re, KG_T im) {
 KG_INLINE KG_T KG_C(abs)(KG_Z z, kg_math math) { return KG_F(hypot)(z.re, z.im, math); }
 KG_INLINE KG_T KG_C(arg)(KG_Z z, kg_math math) { return KG_F(atan2)(z.im, z.re, math); }
 
-/* A power of 4 that takes z away from both ends of the range: 1 for nearly every z. */
+/* A power of 4 that scales z away from overflow and underflow. It is 1 for nearly every z. */
 KG_INLINE KG_T KG_C(safe_scale)(KG_Z z) {
     KG_T size = KG_F(abs)(z.re) + KG_F(abs)(z.im);
-    KG_T up = size < KG_MIN_NORMAL * KG_LIFT ? KG_LIFT * KG_LIFT : 1;
+    KG_T up = size < KG_MIN_NORMAL * KG_NORMALISER ? KG_NORMALISER * KG_NORMALISER : 1;
     return size > 1 / KG_MIN_NORMAL ? KG_K(0.25) : up;
 }
 
@@ -20,9 +20,9 @@ KG_INLINE KG_T KG_C(safe_scale)(KG_Z z) {
 KG_INLINE KG_Z KG_C(quot)(KG_Z a, KG_Z b, kg_math math) {
     KG_T a_scale = KG_C(safe_scale)(a), b_scale = KG_C(safe_scale)(b);
     /* Multiplying both by -i makes the divisor's real part the larger. */
-    bool turn = KG_F(abs)(b.im) > KG_F(abs)(b.re);
-    KG_T re = (turn ? a.im : a.re) * a_scale, im = (turn ? -a.re : a.im) * a_scale;
-    KG_T major = (turn ? b.im : b.re) * b_scale, minor = (turn ? -b.re : b.im) * b_scale;
+    bool rotate = KG_F(abs)(b.im) > KG_F(abs)(b.re);
+    KG_T re = (rotate ? a.im : a.re) * a_scale, im = (rotate ? -a.re : a.im) * a_scale;
+    KG_T major = (rotate ? b.im : b.re) * b_scale, minor = (rotate ? -b.re : b.im) * b_scale;
     bool real = minor == 0;
     KG_T ratio = KG_F(quot)(minor, real ? 1 : major, math);
     KG_T divisor = real ? major : KG_F(fma)(minor, ratio, major);
@@ -35,7 +35,7 @@ KG_INLINE KG_Z KG_C(quot)(KG_Z a, KG_Z b, kg_math math) {
 KG_INLINE KG_Z KG_C(sqrt)(KG_Z z, kg_math math) {
     KG_T scale = KG_C(safe_scale)(z);
     KG_T x = KG_F(abs)(z.re) * scale, y = KG_F(abs)(z.im) * scale;
-    KG_T unscale = scale == 1 ? 1 : scale < 1 ? 2 : 1 / KG_LIFT;
+    KG_T unscale = scale == 1 ? 1 : scale < 1 ? 2 : 1 / KG_NORMALISER;
     KG_T major = KG_F(sqrt)(KG_K(0.5) * (x + KG_F(hypot)(x, y, math)), math) * unscale;
     KG_T minor = KG_F(quot)(KG_F(abs)(z.im), major == 0 ? 1 : 2 * major, math);
     bool infinite = KG_F(isinf)(z.im);
@@ -44,20 +44,21 @@ KG_INLINE KG_Z KG_C(sqrt)(KG_Z z, kg_math math) {
     return KG_C(make)(z.re < 0 ? minor : major, KG_F(copysign)(z.re < 0 ? major : minor, z.im));
 }
 
-/* a * b, where an exact 0 in `a` outweighs an infinity or a NaN in `b`. */
+/* a * b, except that an exact 0 in `a` gives 0 even if `b` is infinite or NaN. */
 KG_INLINE KG_T KG_F(strong_zero_mul)(KG_T a, KG_T b) {
     KG_T sign = KG_F(copysign)(1, b);
     return KG_F(mul)(a, a == 0 ? sign : b);
 }
 
-/* The cosine of a result's angle. If `growth` makes its size 0 or infinite, it stays so at an unknown angle.
- */
+/* cos(angle), for a result whose magnitude is e^growth. If that is 0 or infinite, it must stay so even when
+ * the angle is infinite or NaN, so the cosine is then taken as 1. */
 KG_INLINE KG_T KG_F(cos_of_direction)(KG_T angle, KG_T growth, kg_math math) {
     KG_T cosine = KG_F(cos)(angle, math);
     return KG_F(isnan)(cosine) ? (KG_F(isinf)(growth) ? 1 : cosine) : cosine;
 }
 
-/* e^x may overflow where its product with a sine does not. From here on it is applied as two roots. */
+/* e^x may overflow where its product with a sine does not. Above this x, it is applied as two factors
+ * e^(x/2). */
 #define KG_STEEP KG_PICK(88, 709)
 
 KG_INLINE KG_Z KG_C(exp)(KG_Z z, kg_math math) {
@@ -91,7 +92,7 @@ KG_INLINE KG_Z KG_C(cos)(KG_Z z, kg_math math) {
 KG_INLINE KG_Z KG_C(log)(KG_Z z, kg_math math) {
     KG_T scale = KG_C(safe_scale)(z);
     KG_T size = KG_F(hypot)(z.re * scale, z.im * scale, math);
-    KG_T twos = scale == 1 ? 0 : scale < 1 ? 2 : -2 * KG_LIFT_LOG2;
+    KG_T twos = scale == 1 ? 0 : scale < 1 ? 2 : -2 * KG_NORMALISER_LOG2;
     KG_T far = KG_F(fma)(twos, KG_LN2, KG_F(log)(size, math));
     /* Near the unit circle, rounding |z| would lose its logarithm. */
     KG_T x = KG_F(abs)(z.re), y = KG_F(abs)(z.im), major = x < y ? y : x, minor = x < y ? x : y;

@@ -3,7 +3,8 @@
 #define KGEN_KERNEL_MATH_CONVERT_H
 
 #if defined(__x86_64__) && !defined(__CUDACC__)
-/* AVX2 cannot convert 64-bit integers, so they travel as two halves in the fractions of doubles. */
+/* AVX2 cannot convert 64-bit integers, so each 32-bit half is placed in the fraction of a double, and the
+ * magic constant is subtracted. */
 
 /* high * 2^32 + low - offset, rounded once. */
 KG_INLINE double kg_join_halves(uint64_t x, double offset) {
@@ -16,7 +17,8 @@ KG_INLINE double kg_f64_from_i64(int64_t x) {
     return kg_join_halves((uint64_t)x ^ UINT64_C(1) << 63, 0x1p63);
 }
 
-/* Folds the bits that a double might drop into one that it keeps, so that only the step to f32 rounds. */
+/* Folds the bits that a double might drop into a sticky bit, which avoids double rounding on the way to
+ * f32. */
 KG_INLINE uint64_t kg_fold_low_bits(uint64_t x) { return (x | ((x & 0x7FF) + 0x7FF)) & ~UINT64_C(0x7FF); }
 KG_INLINE float kg_f32_from_u64(uint64_t x) {
     return (float)kg_f64_from_u64(x >> 53 ? kg_fold_low_bits(x) : x);
@@ -26,7 +28,7 @@ KG_INLINE float kg_f32_from_i64(int64_t x) {
     return (float)kg_f64_from_i64(wide ? (int64_t)kg_fold_low_bits((uint64_t)x) : x);
 }
 
-/* The integer part of x, which is at most 2^64 in size, modulo 2^64. */
+/* The integer part of x modulo 2^64, for |x| <= 2^64. */
 KG_INLINE uint64_t kg_integer_part(double x) {
     double whole = kg_trunc_f64(x);
     double high = whole + 0x1.8p84;

@@ -49,8 +49,8 @@ KG_INLINE KG_T KG_F(rsqrt)(KG_T a, KG_UNUSED kg_math math) {
 #endif
 }
 
-/* nvcc's --use_fast_math swaps expf and the like for approximations, and no later option undoes that. It
- * leaves alone the functions of libdevice that those names stand for. */
+/* nvcc's --use_fast_math replaces expf and the like by approximations, and no later option undoes that. It
+ * leaves alone the libdevice functions behind those names, so these call them directly. */
 #if defined(__CUDACC__) && KG_PICK(1, 0)
 extern "C" {
 __device__ float __nv_expf(float);
@@ -81,7 +81,8 @@ __device__ float __nv_atan2f(float, float);
         return KG_CHOOSE(name, KG_ACCURATE(name)(a, b), a, b);                                               \
     }
 
-/* glibc's cbrt and erfc come near 4 ULP or pass it, and its circular functions do for some huge angles. */
+/* glibc's cbrt and erfc come near or above 4 ULP, and so do its sin, cos and tan for some huge angles. Those
+ * cases are computed in the next wider type. */
 #ifdef __CUDACC__
 #define KG_WIDER(name) KG_LIBM(name)(a)
 #else

@@ -37,7 +37,7 @@ KG_INLINE bool KG_F(isfinite)(KG_T a) { return KG_F(abs)(a) < KG_INF; }
 /* Zeros and NaN are their own sign. */
 KG_INLINE KG_T KG_F(sign)(KG_T a) { return KG_F(abs)(a) > 0 ? KG_F(copysign)(1, a) : a; }
 
-/* A NaN wins; of equal values, -0 and 0 among them, the first. */
+/* NaN propagates. Of equal values, including -0 and 0, the result is the first. */
 KG_INLINE KG_T KG_F(min)(KG_T a, KG_T b) {
     KG_T lesser = b < a ? b : a;
     return KG_F(isnan)(b) ? b : lesser;
@@ -52,13 +52,14 @@ KG_INLINE KG_T KG_F(ceil)(KG_T a) { return KG_LIBM(ceil)(a); }
 KG_INLINE KG_T KG_F(trunc)(KG_T a) { return KG_LIBM(trunc)(a); }
 KG_INLINE KG_T KG_F(rint)(KG_T a) { return KG_LIBM(rint)(a); }
 
-/* Halves go away from 0. Adding a whole 0.5 would also carry the number just below it up to 1. */
+/* Ties go away from 0. Adding exactly 0.5 would wrongly round the number just below 0.5 up to 1. */
 KG_INLINE KG_T KG_F(round)(KG_T a) {
     const KG_T under_half = KG_PICK(0x1.fffffep-2F, 0x1.fffffffffffffp-2);
     return KG_F(trunc)(KG_F(add)(a, KG_F(copysign)(under_half, a)));
 }
 
-/* While the type holds the whole quotient, rounding makes it at most 1 too large. Either rest is exact. */
+/* As long as the type can hold the integer quotient exactly, rounding makes that at most 1 too large. The fma
+ * gives the remainder exactly in either case. */
 KG_INLINE KG_T KG_F(fmod)(KG_T a, KG_T b, kg_math math) {
     KG_T size = KG_F(abs)(a), step = KG_F(abs)(b), times = KG_F(trunc)(size / step);
     if (!kg_takes_fast_path(math, (int)(times < KG_PICK(0x1p24F, 0x1p53)) & (int)(step < KG_INF)))
@@ -87,7 +88,7 @@ KG_INLINE KG_T KG_F(div)(KG_T a, KG_T b, kg_math math) {
 KG_INLINE bool KG_F(is_ordinary)(KG_T a) { return (int)(a != 0) & (int)KG_F(isfinite)(a); }
 KG_INLINE bool KG_F(is_below_normal)(KG_T a) { return KG_F(abs)(a) < KG_MIN_NORMAL; }
 KG_INLINE KG_U KG_F(normalised_bits)(KG_T a) {
-    return KG_F(bits)(a * (KG_F(is_below_normal)(a) ? KG_LIFT : 1));
+    return KG_F(bits)(a * (KG_F(is_below_normal)(a) ? KG_NORMALISER : 1));
 }
 
 KG_INLINE KG_T KG_F(mantissa)(KG_T a) {
@@ -97,12 +98,12 @@ KG_INLINE KG_T KG_F(mantissa)(KG_T a) {
 
 KG_INLINE int32_t KG_F(exponent)(KG_T a) {
     KG_U field = (KG_F(normalised_bits)(a) & ~KG_SIGN) >> KG_FRACTION;
-    KG_U exponent = field - (KG_F(is_below_normal)(a) ? KG_BIAS - 1 + KG_LIFT_LOG2 : KG_BIAS - 1);
+    KG_U exponent = field - (KG_F(is_below_normal)(a) ? KG_BIAS - 1 + KG_NORMALISER_LOG2 : KG_BIAS - 1);
     return (int32_t)(KG_F(is_ordinary)(a) ? exponent : 0);
 }
 
-/* a * 2^n, given n + 2 * KG_BIAS in the low bits of `biased`. With two factors n can pass the range of one
- * exponent, and for an `a` near 1 only the second product rounds. */
+/* a * 2^n, given n + 2 * KG_BIAS in the low bits of `biased`. Scaling in two steps lets n exceed the range of
+ * one exponent, and for an `a` near 1 only the second step rounds. */
 KG_INLINE KG_T KG_F(scale)(KG_T a, KG_U biased) {
     KG_U half = biased >> 1;
     return KG_F(mul)(a * KG_FROM_BITS(half << KG_FRACTION), KG_FROM_BITS((biased - half) << KG_FRACTION));

@@ -17,8 +17,9 @@ KG_INLINE int32_t kg_leading_zeros_32(uint32_t a) { return a ? __builtin_clz(a) 
 KG_INLINE int32_t kg_leading_zeros_64(uint64_t a) { return a ? __builtin_clzll(a) : 64; }
 #endif
 
-/* a / b, for a divisor that cannot trap. A CPU's vectors divide only floats, and one with bits to spare never
- * rounds a quotient up to a whole number. A constant divisor is better left to the compiler. */
+/* a / b, for a divisor that cannot trap. SIMD units divide only floats, so narrow integers are divided in a
+ * float type with enough spare bits that no quotient rounds up to an integer. A constant divisor is left to
+ * the compiler, which multiplies. */
 #ifdef __cplusplus
 #define KG_DIVIDE(T, a, b) ((a) / (b))
 #define KG_REMAINDER(T, a, b) ((a) % (b))

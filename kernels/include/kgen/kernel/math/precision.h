@@ -19,8 +19,8 @@
 #define KG_INF KG_FROM_BITS((KG_U)(2 * KG_BIAS + 1) << KG_FRACTION)
 #define KG_NAN KG_FROM_BITS((KG_U)(4 * KG_BIAS + 3) << (KG_FRACTION - 1))
 #define KG_MIN_NORMAL KG_PICK(0x1p-126F, 0x1p-1022)
-#define KG_LIFT_LOG2 KG_PICK(24, 54) /* multiplying by KG_LIFT makes any subnormal normal */
-#define KG_LIFT KG_PICK(0x1p24F, 0x1p54)
+#define KG_NORMALISER_LOG2 KG_PICK(24, 54) /* multiplying by KG_NORMALISER makes any subnormal normal */
+#define KG_NORMALISER KG_PICK(0x1p24F, 0x1p54)
 #define KG_LN2 KG_K(0.693147180559945309417)
 #define KG_LN2_TAIL KG_PICK(-1.90465430e-9F, 2.3190468138462996e-17) /* what rounding left out */
 #define KG_LOG2_E KG_K(1.44269504088896340736)
@@ -57,8 +57,8 @@
 #undef KG_INF
 #undef KG_NAN
 #undef KG_MIN_NORMAL
-#undef KG_LIFT_LOG2
-#undef KG_LIFT
+#undef KG_NORMALISER_LOG2
+#undef KG_NORMALISER
 #undef KG_LN2
 #undef KG_LN2_TAIL
 #undef KG_LOG2_E

@@ -15,10 +15,11 @@ KG_INLINE KG_T KG_F(uniform)(uint64_t seed, uint64_t i, KG_UNUSED kg_math math) 
 /* Box and Muller's method. */
 KG_INLINE KG_T KG_F(normal)(uint64_t seed, uint64_t i, kg_math math) {
     kg_philox_block block = kg_philox(seed, i, 1);
-    /* In (0, 1]. An f32 takes further bits, which count when it is small: they make the tails. */
+    /* u is in (0, 1]. For f32 it takes 24 further bits, which matter when it is small and so give the
+     * distribution its tails. */
     KG_T below = KG_PICK((KG_T)(int32_t)(block.w1 >> 8 | 1) * 0x1p-48F, 0x1p-53);
-    KG_T height = KG_F(fraction)(block.w0, block.w1) + below;
-    KG_T radius = KG_F(sqrt)(KG_F(abs)(2 * KG_F(log)(height, math)), math);
+    KG_T u = KG_F(fraction)(block.w0, block.w1) + below;
+    KG_T radius = KG_F(sqrt)(KG_F(abs)(2 * KG_F(log)(u, math)), math);
     KG_T half_turns = 2 * KG_F(fraction)(block.w2, block.w3);
 #ifdef __CUDACC__
     return KG_F(mul)(radius, KG_LIBM(cospi)(half_turns));

@@ -1,15 +1,17 @@
-/* exp and the functions made from it. Like all of vector/, these have no branch and no call, so a loop that
- * inlines them vectorises. A lane whose argument is out of range computes nonsense, and is replaced at the
- * end. Part of precision.h. */
+/* exp and the functions built on it. A Cody-Waite reduction writes x as n ln 2 + r, a near-minimax polynomial
+ * gives e^r - 1, and 2^n goes into the exponent field.
+ *
+ * Like all of vector/, these have no branch and no call, so a loop that inlines them vectorises. A lane whose
+ * argument is out of range computes garbage, which a final select replaces. Part of precision.h. */
 
-/* A whole number n, as a float and in the low bits of an integer. */
+/* An integer n, as a float and in the low bits of a word. */
 typedef struct {
     KG_T value;
     KG_U biased; /* n + 2 * KG_BIAS, as kg_scale wants it */
 } KG_F(whole);
 
-/* The whole number nearest a * b, if that is below 2^(KG_FRACTION - 2) in size: the sum has no room for a
- * fraction. */
+/* Rounds a * b to an integer by adding a magic constant so large that the sum has no fraction bits. |a * b|
+ * must be below 2^(KG_FRACTION - 2). */
 KG_INLINE KG_F(whole) KG_F(nearest_whole)(KG_T a, KG_T b) {
     const KG_T shift = KG_PICK(0x1.8p23F, 0x1.8p52) + 2 * KG_BIAS;
     KG_T shifted = KG_F(fma)(a, b, shift);
@@ -30,14 +32,14 @@ typedef struct {
     KG_U biased;
 } KG_F(exponential);
 
-/* Of x + tail. A tail of -0 costs nothing, since adding it changes no number. */
+/* Reduces x + tail. A constant tail of -0 costs nothing, since the compiler drops the addition. */
 KG_INLINE KG_F(exponential) KG_F(split_exp)(KG_T x, KG_T tail) {
     KG_F(whole) n = KG_F(nearest_whole)(x, KG_LOG2_E);
     KG_T r = KG_F(fma)(n.value, -KG_LN2_TAIL, KG_F(fma)(n.value, -KG_LN2, x) + tail);
     return (KG_F(exponential)){KG_F(small_expm1)(r), n.biased};
 }
 
-/* `power` where x is within [low, high], else its limit. */
+/* `power` if x is within [low, high], else 0 or infinity. */
 KG_INLINE KG_T KG_F(bounded_power)(KG_T power, KG_T x, KG_T low, KG_T high) {
     return KG_F(select)(x > high, KG_INF, KG_F(select)(x < low, 0, power));
 }
@@ -63,7 +65,7 @@ KG_INLINE KG_T KG_F(shifted_exp)(KG_T x, KG_T less, int shift) {
 }
 
 /* Below this, x + x^2 rounds to x. */
-KG_INLINE bool KG_F(is_tiny)(KG_T x) { return KG_F(abs)(x) < KG_K(0.25) / KG_LIFT; }
+KG_INLINE bool KG_F(is_tiny)(KG_T x) { return KG_F(abs)(x) < KG_K(0.25) / KG_NORMALISER; }
 
 KG_INLINE KG_T KG_F(vector_expm1)(KG_T x) {
     KG_T result = KG_F(select)(x < -40, -1, 2 * KG_F(shifted_exp)(x, 1, -1));
@@ -98,8 +100,8 @@ KG_INLINE KG_T KG_F(vector_erf)(KG_T x) {
     return KG_F(copysign)(KG_F(select)(a > KG_PICK(4, 6), 1, KG_F(select)(a < 1, near, far)), x);
 }
 
-/* Shepherd and Laframboise's form: (1 + 2a) e^(a^2) erfc(a) is nearly flat in (a - pivot) / (a + pivot). Both
- * quotients are corrected by their remainders. */
+/* Shepherd and Laframboise's form: (1 + 2a) e^(a^2) erfc(a) is nearly constant, and smooth in (a - pivot) /
+ * (a + pivot). Both quotients are refined with their residuals. */
 KG_INLINE KG_T KG_F(vector_erfc)(KG_T x) {
     const KG_T pivot = KG_PICK(2, 4);
     KG_T a = KG_F(abs)(x);

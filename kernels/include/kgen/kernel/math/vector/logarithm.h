@@ -1,6 +1,7 @@
-/* log and the functions made from it, with those that share its first step. Part of precision.h. */
+/* log and the functions built on it, with pow and cbrt, which share its reduction. As in fdlibm, x is split
+ * into 2^k (1 + f), and log(1 + f) is 2 atanh(f / (2 + f)), by a polynomial. Part of precision.h. */
 
-/* A positive number as 2^k * (1 + f), with 1 + f between the roots of 1/2 and 2. */
+/* A positive number as 2^k * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2). */
 typedef struct {
     KG_T k, f;
 } KG_F(binade);
@@ -17,10 +18,10 @@ KG_INLINE KG_T KG_F(unbiased)(KG_U field, KG_T bias) {
 }
 
 KG_INLINE KG_F(binade) KG_F(split_binade)(KG_T x) {
-    bool lifted = x < KG_MIN_NORMAL;
-    KG_T normal = KG_F(select)(lifted, x * KG_LIFT, x);
+    bool subnormal = x < KG_MIN_NORMAL;
+    KG_T normal = KG_F(select)(subnormal, x * KG_NORMALISER, x);
     KG_U field = KG_F(centred_field)(normal);
-    KG_T k = KG_F(unbiased)(field, KG_BIAS) - KG_F(select)(lifted, KG_LIFT_LOG2, 0);
+    KG_T k = KG_F(unbiased)(field, KG_BIAS) - KG_F(select)(subnormal, KG_NORMALISER_LOG2, 0);
     return (KG_F(binade)){k, KG_FROM_BITS(KG_F(bits)(normal) - ((field - KG_BIAS) << KG_FRACTION)) - 1};
 }
 
@@ -34,7 +35,7 @@ KG_INLINE KG_T KG_F(log_of_binade)(KG_F(binade) x) {
     return KG_F(fma)(x.k, KG_LN2, x.f + KG_F(fma)(x.k, KG_LN2_TAIL, -KG_F(log_shortfall)(x.f)));
 }
 
-/* `value` if x is positive and finite, else what any logarithm of x is. */
+/* `value` if x is positive and finite, else the special value that every logarithm has at x. */
 KG_INLINE KG_T KG_F(bounded_log)(KG_T value, KG_T x) {
     return KG_F(select)(x > 0, KG_F(select)(x == KG_INF, x, value), KG_F(select)(x == 0, -KG_INF, KG_NAN));
 }
@@ -69,20 +70,22 @@ KG_INLINE KG_T KG_F(vector_log1p)(KG_T x) {
     return KG_F(bounded_log)(KG_F(copysign)(KG_F(finite_log1p)(x, 0), x), 1 + x);
 }
 
-/* log(1 + excess), or log(2a) for an `a` so large that `excess` may have overflowed. */
-KG_INLINE KG_T KG_F(area)(KG_T a, KG_T excess) {
-    bool large = a > KG_LIFT;
+/* The last step of asinh and acosh: log(1 + excess), or log(2a) if `a` is so large that `excess` may have
+ * overflowed. */
+KG_INLINE KG_T KG_F(inverse_hyperbolic)(KG_T a, KG_T excess) {
+    bool large = a > KG_NORMALISER;
     KG_T value = KG_F(finite_log1p)(KG_F(select)(large, a, excess), KG_F(select)(large, 1, 0));
     return KG_F(select)(a < KG_INF, value, a);
 }
 
 KG_INLINE KG_T KG_F(vector_asinh)(KG_T x) {
     KG_T a = KG_F(abs)(x), root = KG_LIBM(sqrt)(KG_F(fma)(a, a, 1));
-    return KG_F(copysign)(KG_F(area)(a, KG_F(fma)(a, a / (1 + root), a)), x);
+    return KG_F(copysign)(KG_F(inverse_hyperbolic)(a, KG_F(fma)(a, a / (1 + root), a)), x);
 }
 
 KG_INLINE KG_T KG_F(vector_acosh)(KG_T x) {
-    return KG_F(select)(x < 1, KG_NAN, KG_F(area)(x, (x - 1) + KG_LIBM(sqrt)(KG_F(fma)(x, x, -1))));
+    return KG_F(select)(x < 1, KG_NAN,
+                        KG_F(inverse_hyperbolic)(x, (x - 1) + KG_LIBM(sqrt)(KG_F(fma)(x, x, -1))));
 }
 
 KG_INLINE KG_T KG_F(vector_atanh)(KG_T x) {
@@ -90,29 +93,32 @@ KG_INLINE KG_T KG_F(vector_atanh)(KG_T x) {
     return KG_F(copysign)(KG_F(select)(a < 1, size, KG_F(select)(a == 1, KG_INF, KG_NAN)), x);
 }
 
-/* log(x) with some ten bits to spare, which pow loses again in exp. */
+/* log(x) in double-word arithmetic, with about ten extra bits. pow needs them, because exp magnifies the
+ * error of its argument. */
 KG_INLINE KG_F(pair) KG_F(long_log)(KG_T x) {
     const KG_T two_thirds = KG_K(2) / 3, two_thirds_tail = KG_F(fma)(two_thirds, -3, 2) / 3;
     KG_F(binade) b = KG_F(split_binade)(x);
-    KG_F(pair) divisor = KG_F(exact_sum)(2, b.f);
+    KG_F(pair) divisor = KG_F(fast_two_sum)(2, b.f);
     KG_T inverse = 1 / divisor.head, s = b.f * inverse;
     KG_T s_tail = KG_F(fma)(-s, divisor.tail, KG_F(fma)(-s, divisor.head, b.f)) * inverse;
 
-    KG_F(pair) square = KG_F(exact_product)(s, s), cube = KG_F(exact_product)(square.head, s);
-    KG_F(pair) second = KG_F(exact_product)(cube.head, two_thirds), twos = KG_F(exact_product)(b.k, KG_LN2);
-    KG_F(pair) series = KG_F(exact_sum)(2 * s, second.head), total = KG_F(exact_sum)(twos.head, series.head);
+    KG_F(pair) square = KG_F(two_product)(s, s), cube = KG_F(two_product)(square.head, s);
+    KG_F(pair) second = KG_F(two_product)(cube.head, two_thirds), twos = KG_F(two_product)(b.k, KG_LN2);
+    KG_F(pair)
+    series = KG_F(fast_two_sum)(2 * s, second.head),
+    total = KG_F(fast_two_sum)(twos.head, series.head);
 
     KG_T z = square.head, tail = KG_F(fma)(b.k, KG_LN2_TAIL, twos.tail) + (series.tail + total.tail);
     tail += KG_F(fma)(KG_F(fma)(square.tail, s, cube.tail), two_thirds,
                       KG_F(fma)(cube.head, two_thirds_tail, second.tail));
     tail = KG_F(fma)(2 * s_tail, KG_F(fma)(z, z + 1, 1), tail);
-    return KG_F(exact_sum)(total.head, KG_F(fma)(cube.head * z, KG_F(fit_long_log)(z), tail));
+    return KG_F(fast_two_sum)(total.head, KG_F(fma)(cube.head * z, KG_F(fit_long_log)(z), tail));
 }
 
 KG_INLINE KG_T KG_F(vector_pow)(KG_T x, KG_T y) {
     KG_T a = KG_F(abs)(x);
     KG_F(pair) logarithm = KG_F(long_log)(a);
-    KG_F(pair) product = KG_F(exact_product)(y, KG_F(bounded_log)(logarithm.head, a));
+    KG_F(pair) product = KG_F(two_product)(y, KG_F(bounded_log)(logarithm.head, a));
     KG_T size = KG_F(long_exp)(product.head, KG_F(fma)(y, logarithm.tail, product.tail));
     size = KG_F(select)(y == 0, 1, KG_F(select)(KG_F(select)(KG_F(isnan)(y), x, a) == 1, 1, size));
 

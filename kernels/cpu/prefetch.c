@@ -1,24 +1,26 @@
-#include "kernels/cpu/lookahead.h"
+/* Chooses the loads that a loop prefetches, and the distance. See prefetch.h. */
+#include "kernels/cpu/prefetch.h"
 #include <stdlib.h>
 
 enum {
     DISTANCE_BYTES = 16 << 10,
-    PIECE_BYTES = 512,     /* of the widest stream: short enough for loads and work to overlap in time */
-    WAKE_BYTES = 256 << 10 /* what a load has passed so lately is still in the cache */
+    PIECE_BYTES = 512,       /* of the widest access; short, so that prefetches and arithmetic interleave */
+    RECENT_BYTES = 256 << 10 /* data that a load passed this recently is still in the cache */
 };
 
-/* Of a stencil's taps, only the foremost meets new memory. */
-static bool is_foremost(const kg_job *job, int s) {
+/* Whether load s is ahead of the nearby loads of its operand. Of a stencil's taps, only the leading one
+ * misses the cache. */
+static bool is_leading(const kg_job *job, int s) {
     const kg_access_def *defs = job->stage->accesses;
     for (int other = 0; other < job->stage->load_count; other++) {
         if (defs[other].kind != KG_ACCESS_LOAD || defs[other].operand != defs[s].operand) continue;
         int64_t gap = job->space.accesses[other].base - job->space.accesses[s].base;
-        if (gap > 0 && gap < WAKE_BYTES) return false;
+        if (gap > 0 && gap < RECENT_BYTES) return false;
     }
     return true;
 }
 
-/* The bytes of the elements that a stream moves along. */
+/* The bytes of the distinct elements that an access reads. */
 static int64_t footprint(const kg_job *job, const kg_space_access *access) {
     int64_t bytes = kg_length_product(access->size, kg_max(1, job->call->slices));
     for (int a = 0; a < job->space.outer_rank + job->space.inner_rank; a++)
@@ -26,33 +28,34 @@ static int64_t footprint(const kg_job *job, const kg_space_access *access) {
     return bytes;
 }
 
-/* The bytes that each element adds to a block's memory, if that is one run; else 0. */
+/* The bytes by which an access advances for each element of a tile, if the tile is contiguous; else 0. */
 static int64_t step_in_block(const kg_tiling *tiling, const kg_space_access *access) {
     int64_t across = access->strides[tiling->column_axis];
     if (tiling->by_rows || tiling->rows == 1) return across;
     int64_t down = access->strides[tiling->row_axis];
     if (tiling->columns == 1 || across == kg_length_product(tiling->rows, llabs(down))) return down;
-    /* Rows with small gaps, such as a grid's ghost cells, are as good as one run. */
+    /* Rows with small gaps, such as a grid's ghost cells, count as contiguous. */
     bool follow =
         across > 0 && down > 0 && down / tiling->columns >= across && down / tiling->columns <= 2 * across;
     return follow ? kg_divide_up(down, tiling->columns) : 0;
 }
 
-void kg_plan_lookahead(kg_lookahead *look, const kg_job *job, const kg_tiling *tiling, int64_t large) {
+void kg_plan_prefetcher(kg_prefetcher *prefetcher, const kg_job *job, const kg_tiling *tiling,
+                        int64_t large) {
     const kg_space *space = &job->space;
     int64_t widest = 1, size = kg_length_product(space->outer_size, space->inner_size);
-    look->count = 0;
+    prefetcher->count = 0;
     for (int s = tiling->first_access; s < tiling->end_access; s++)
         widest = kg_max(widest, space->accesses[s].size);
-    look->piece = kg_max(1, PIECE_BYTES / KG_CACHE_LINE / widest) * KG_CACHE_LINE;
+    prefetcher->piece = kg_max(1, PIECE_BYTES / KG_CACHE_LINE / widest) * KG_CACHE_LINE;
     if (kg_length_product(kg_length_product(size, widest), kg_max(1, job->call->slices)) < large) return;
-    /* Of the passes over a slice, the one that writes asks for the next. */
+    /* Of the passes over a slice, only the one that writes prefetches the next slice. */
     if (job->call->slices && job->stage->kind != KG_STAGE_MAP) return;
 
-    for (int s = 0; s < job->stage->load_count && look->count < KG_MAX_LEADS; s++) {
+    for (int s = 0; s < job->stage->load_count && prefetcher->count < KG_MAX_PREFETCHED; s++) {
         const kg_space_access *access = &space->accesses[s];
         int64_t step = step_in_block(tiling, access), distance = DISTANCE_BYTES;
-        if (step <= 0 || step > KG_CACHE_LINE || footprint(job, access) < large || !is_foremost(job, s))
+        if (step <= 0 || step > KG_CACHE_LINE || footprint(job, access) < large || !is_leading(job, s))
             continue;
         int64_t pitch = tiling->by_rows && tiling->rows > 1 ? access->strides[tiling->row_axis] : 0;
         int64_t rows = distance / (tiling->columns * step);
@@ -60,6 +63,6 @@ void kg_plan_lookahead(kg_lookahead *look, const kg_job *job, const kg_tiling *t
             distance = access->strides[0] * space->axes[0].capacity;
         else if (rows && pitch)
             distance = rows * pitch;
-        look->leads[look->count++] = (struct kg_lead){s, step, pitch, distance};
+        prefetcher->loads[prefetcher->count++] = (struct kg_prefetched_load){s, step, pitch, distance};
     }
 }
