@@ -25,7 +25,8 @@ struct Evaluator {
 
     /* These stay set until the caller clears them. */
     bool failed; /* no result means anything: the steps ran out, a float overflowed, or a fn is extern */
-    bool exceeded_range; /* an integer wrapped, or an index was out of range */
+    bool exceeded_range; /* an integer wrapped, a float grew huge, or an index was out of range */
+    bool singular;       /* an operation such as inf - inf or 1 / 0 made a NaN or an infinity */
 
     Map slots;
     uint64_t scope, scopes;

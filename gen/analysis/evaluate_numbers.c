@@ -36,9 +36,17 @@ Datum evaluate_constant(const Evaluator *evaluator, Node node) {
     return with_noise(evaluator, node->real, many_digits ? FLT_EPSILON : 0);
 }
 
-static Datum rounded(Evaluator *evaluator, const Type *type, double value, bool finite_operands) {
-    bool overflows = !(fabs(value) <= (type == &type_f64 ? DBL_MAX : FLT_MAX));
-    evaluator->failed |= (finite_operands && overflows) || fpclassify(value) == FP_SUBNORMAL;
+/* An infinity from finite operands is a pole if one of them is 0, and otherwise an overflow. */
+static Datum rounded(Evaluator *evaluator, const Type *type, double value, double a, double b) {
+    if (isnan(value)) {
+        evaluator->singular |= !isnan(a) && !isnan(b);
+    } else if (fabs(value) > (type == &type_f64 ? DBL_MAX : FLT_MAX) && isfinite(a) && isfinite(b)) {
+        bool pole = isinf(value) && (a == 0 || b == 0);
+        evaluator->singular |= pole;
+        evaluator->failed |= !pole;
+    }
+    evaluator->exceeded_range |= isfinite(value) && fabs(value) > 0x1p100;
+    evaluator->failed |= fpclassify(value) == FP_SUBNORMAL;
     return with_noise(evaluator, value, 0x1p-40);
 }
 
@@ -80,17 +88,17 @@ static Datum on_reals(Evaluator *evaluator, Node node, const Datum *operands) {
     if (node->type == &type_bool) return (Datum){result != 0};
     bool exact = prim == PRIM_NEG || prim == PRIM_ABS || prim == PRIM_MIN || prim == PRIM_MAX ||
                  prim == PRIM_COPYSIGN || primitives[prim].traits & KEEPS_INTEGER;
-    return exact ? (Datum){.real = result}
-                 : rounded(evaluator, node->type, result, isfinite(a) && isfinite(b));
+    return exact ? (Datum){.real = result} : rounded(evaluator, node->type, result, a, has_second ? b : a);
 }
 
 static double complex as_complex(Datum value) { return value.parts[0].real + value.parts[1].real * I; }
 
+/* The operands count as ordinary numbers, so any infinity fails the evaluation. */
 static Datum on_complex(Evaluator *evaluator, Node node, const Datum *operands) {
     double complex a = as_complex(operands[0]), result = 0;
     switch (node->prim) {
-    case PRIM_ABS: return rounded(evaluator, node->type, cabs(a), true);
-    case PRIM_ARG: return rounded(evaluator, node->type, carg(a), true);
+    case PRIM_ABS: return rounded(evaluator, node->type, cabs(a), 1, 1);
+    case PRIM_ARG: return rounded(evaluator, node->type, carg(a), 1, 1);
     case PRIM_QUOT: result = a / as_complex(operands[1]); break;
     case PRIM_POW: result = cpow(a, as_complex(operands[1])); break;
     case PRIM_SQRT: result = csqrt(a); break;
@@ -100,8 +108,8 @@ static Datum on_complex(Evaluator *evaluator, Node node, const Datum *operands) 
     case PRIM_COS: result = ccos(a); break;
     default: evaluator->failed = true;
     }
-    Datum parts[] = {rounded(evaluator, node->type->element, creal(result), true),
-                     rounded(evaluator, node->type->element, cimag(result), true)};
+    Datum parts[] = {rounded(evaluator, node->type->element, creal(result), 1, 1),
+                     rounded(evaluator, node->type->element, cimag(result), 1, 1)};
     return (Datum){.parts = duplicate(parts, sizeof parts)};
 }
 

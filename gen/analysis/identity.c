@@ -98,17 +98,17 @@ bool is_identity(const Monoid *monoid, Node value) {
            simplifies_to(&rewriter, combine(monoid, monoid->left, value), monoid->left);
 }
 
-/* A value in which every number is the identity of that built-in monoid. */
-static Node filled(MonoidKind kind, const Type *type) {
+Node filled_with_identity(MonoidKind kind, const Type *type) {
     if (!part_count(type)) return builtin_identity(kind, type);
     Nodes parts = {0};
-    for (int64_t i = 0; i < part_count(type); i++) PUSH(parts, filled(kind, part_type(type, i)));
+    for (int64_t i = 0; i < part_count(type); i++)
+        PUSH(parts, filled_with_identity(kind, part_type(type, i)));
     return make(type, parts);
 }
 
 Node find_identity(const Monoid *monoid) {
     for (MonoidKind kind = MONOID_ADD; kind <= MONOID_MAX; kind++) {
-        Node candidate = filled(kind, monoid->left->type);
+        Node candidate = filled_with_identity(kind, monoid->left->type);
         if (is_identity(monoid, candidate)) return candidate;
     }
     return NULL;

@@ -73,10 +73,8 @@ bool check_associative(Checker *checker, const Expr *call, const Domain *domain,
                        Laws *laws) {
     const Expr *fn = call->parts.items[0];
     bool scans = equal(call->name.text, "scan"), assumed = check_flag(checker, call, "assume_associative");
-    *laws = (Laws){0};
-    if (folding.monoid->kind != MONOID_CUSTOM || (scans && assumed)) return true;
-    *laws = sample_laws(domain, folding, fn->name.text, !assumed, !scans);
-    if (!laws->not_associative) return true;
+    *laws = sample_laws(domain, folding, fn->name.text, !scans);
+    if (assumed || !laws->not_associative) return true;
     fail(checker, fn->span,
          "'%s' runs in parallel and needs an associative fn, and '%s' is not associative: %s",
          call->name.text, fn->name.text, laws->not_associative);

@@ -71,6 +71,10 @@ Node folding_result(Folding folding, Node total) {
     return folding.epilogue ? substitute(folding.epilogue, NODES(folding.total), NODES(total)) : total;
 }
 
+bool has_constant_start(Folding folding) {
+    return !folding.start->free.count && needs_only_uniforms(folding.start);
+}
+
 /* A folding of this item, whose monoid and start are for the caller to fill in. */
 static Folding extended(Folding folding, Node item) {
     return (Folding){.item = with_node(folding.item, item), .total = new_local(item->type, "total")};
@@ -96,19 +100,47 @@ static Folding starting_from(Folding folding, Node identity) {
     return result;
 }
 
+static Folding lifted(Folding folding, Grouping grouping) {
+    if (grouping.lifts) folding.item.node = combine(folding.monoid, grouping.seed, folding.item.node);
+    return folding;
+}
+
+/* Each group has two totals: that of its bare items, and that of a loop from the start. The second extends
+ * over a following group by that group's bare total, which is right for any associative fn. But where the
+ * start acts as an identity it extends by the other total, which is also right for a fn such as a + abs(b).
+ * A monoid cannot read arrays, so a start that is not a constant travels in the state. */
+static Folding with_both_totals(Folding folding) {
+    enum { BARE, STARTED, START };
+    const Monoid *fn = folding.monoid;
+    bool carries_start = !has_constant_start(folding);
+    Nodes parts = NODES(folding.item.node, combine(fn, folding.start, folding.item.node));
+    if (carries_start) PUSH(parts, folding.start);
+    Folding totals = extended(folding, make_tuple(parts));
+    Node a = new_local(totals.total->type, "a"), b = new_local(totals.total->type, "b");
+    Node start = carries_start ? part(a, START) : folding.start, left = part(a, STARTED);
+    Node right =
+        select_between(are_equal(combine(fn, left, start), left, true), part(b, STARTED), part(b, BARE));
+    parts = NODES(combine(fn, part(a, BARE), part(b, BARE)), combine(fn, left, right));
+    if (carries_start) PUSH(parts, start);
+    totals.monoid = NEW(Monoid, MONOID_CUSTOM, a, b, make_tuple(parts));
+    Folding pairs = with_flags(totals);
+    pairs.epilogue = select_between(part(pairs.total, 0), part(part(pairs.total, 1), STARTED), folding.start);
+    return pairs;
+}
+
+Folding grouped(Folding folding, Grouping grouping) {
+    if (grouping.kind == GROUPING_SEEDED) return starting_from(lifted(folding, grouping), grouping.seed);
+    if (grouping.kind == GROUPING_DYNAMIC) return with_both_totals(folding);
+    Folding pairs = with_flags(lifted(folding, grouping));
+    Node started = combine(folding.monoid, folding.start, part(pairs.total, 1));
+    pairs.epilogue = folding_result(folding, select_between(part(pairs.total, 0), started, folding.start));
+    return pairs;
+}
+
 static Node known_identity(Folding folding) {
     if (folding.monoid->kind != MONOID_CUSTOM)
         return builtin_identity(folding.monoid->kind, folding.start->type);
     return is_identity(folding.monoid, folding.start) ? folding.start : find_identity(folding.monoid);
-}
-
-static Folding start_once(Folding folding) {
-    Node identity = known_identity(folding);
-    if (identity) return starting_from(folding, identity);
-    Folding pairs = with_flags(folding);
-    Node started = combine(folding.monoid, folding.start, part(pairs.total, 1));
-    pairs.epilogue = folding_result(folding, select_between(part(pairs.total, 0), started, folding.start));
-    return pairs;
 }
 
 Folding skipping_unless(Folding folding, Node keep) {
@@ -139,13 +171,13 @@ static Folding with_wide_exponent(Folding folding) {
 
 Folding for_any_grouping(Folding folding) {
     bool multiplies_floats = folding.monoid->kind == MONOID_MUL && !is_whole(folding.start->type);
-    return multiplies_floats ? with_wide_exponent(folding) : start_once(folding);
+    return multiplies_floats ? with_wide_exponent(folding) : starting_from(folding, known_identity(folding));
 }
 
 /* The operands are put in order, and the chosen one keeps its position. The start has none, so it is
  * combined last. */
-Folding with_positions(Folding folding, Node position, bool first_wins_ties) {
-    Node item = make_tuple(NODES(position, folding.item.node));
+Folding with_positions(Folding folding, Grouping grouping, Node position, bool first_wins_ties) {
+    Node item = make_tuple(NODES(position, lifted(folding, grouping).item.node));
     Node a = new_local(item->type, "a"), b = new_local(item->type, "b");
     Node in_order = binary(PRIM_LESS, part(a, 0), part(b, 0));
     Node first = select_between(in_order, a, b), last = select_between(in_order, b, a);

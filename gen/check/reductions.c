@@ -57,9 +57,9 @@ static Node fold_in_order(const Domain *domain, Folding folding) {
 /* For a fn that is associative and does not commute. One long loop would leave a GPU idle, so blocks of the
  * first index are folded in parallel, and then their totals. Where there are many results, each is one loop.
  */
-static Node fold_in_blocks(Checker *checker, const Domain *domain, Folding original) {
+static Node fold_in_blocks(Checker *checker, const Domain *domain, Folding original, Grouping grouping) {
     enum { BLOCK = 1024 };
-    Folding folding = for_any_grouping(original);
+    Folding folding = grouped(original, grouping);
     folding.item.node = select_between(domain->keep, folding.item.node, folding.start);
     Node whole = nested_loops(domain->indices, folding), index = domain->indices.items[0];
     Node size = index_constant(BLOCK), length = at_least_zero(extent_of(index));
@@ -108,12 +108,12 @@ static Node fold_with_fn(Checker *checker, const Domain *domain, Folding folding
     if (runs_in_order(checker, domain)) return fold_in_order(domain, folding);
     if (!check_associative(checker, call, domain, folding, &laws)) return poison();
     if (commutes || !laws.not_commutative)
-        return fold_in_any_order(checker, domain,
-                                 laws.start_can_repeat ? folding : for_any_grouping(folding));
+        return fold_in_any_order(checker, domain, grouped(folding, laws.grouping));
     Node position = laws.chooses ? position_in_domain(domain) : NULL;
     if (position)
-        return fold_in_any_order(checker, domain, with_positions(folding, position, laws.first_wins_ties));
-    if (!domain->over_batch) return fold_in_blocks(checker, domain, folding);
+        return fold_in_any_order(checker, domain,
+                                 with_positions(folding, laws.grouping, position, laws.first_wins_ties));
+    if (!domain->over_batch) return fold_in_blocks(checker, domain, folding, laws.grouping);
     fail_not_commutative(checker, call, &laws);
     return poison();
 }

@@ -3,9 +3,12 @@
  * An input's element is a hash of the trial and its indices, so nothing is stored. Other arrays are computed
  * from their definitions, an element at a time. Trials go through magnitudes from 1 bit to the whole type,
  * with and without signs and fractions. Small ones come first, since they make the plainest counterexamples.
- */
+ * Some trials mix in special values: NaN, the infinities and the type's limits, or the constants that the
+ * spec compares with and their neighbours. */
 #include "check/foldings.h"
 
+#include <float.h>
+#include <math.h>
 #include <string.h>
 
 enum { LARGEST_FLOAT_BITS = 20 };
@@ -15,6 +18,49 @@ static const int magnitude_bits[] = {3, 2, 4, 1, 7, 2, 10, 15, 3, 20, 31, 64};
 static const Sampler *sampler_of(const Evaluator *evaluator) { return (const Sampler *)evaluator; }
 
 static Wide sample_length(const Sampler *sampler) { return 7 + sampler->trial % 5 * 2; }
+
+/* A threshold or its neighbour. Returns false if the type cannot hold it, or it breaks `positive`. A negative
+ * threshold itself is always allowed, since it is likely to mark a missing value. */
+static bool near_threshold(const Sampler *sampler, const Type *type, uint64_t random, bool positive,
+                           Datum *value) {
+    static const int offsets[] = {0, 0, 1, -1};
+    if (!sampler->thresholds.count) return false;
+    Node threshold =
+        sampler->thresholds.items[random / COUNT_OF(offsets) % (uint64_t)sampler->thresholds.count];
+    int offset = offsets[random % COUNT_OF(offsets)];
+    double real = (is_whole(threshold->type) ? (double)threshold->integer : threshold->real) + offset;
+    if (positive && (real == 0 || (real < 0 && offset))) return false;
+    if (!is_whole(type)) {
+        value->real = real;
+        return true;
+    }
+    if (!(fabs(real) <= 0x1p64)) return false;
+    value->integer = is_whole(threshold->type) ? threshold->integer + offset : (Wide)real;
+    return value->integer >= lowest_of(type) && value->integer <= highest_of(type);
+}
+
+static Datum extreme(const Type *type, uint64_t random, bool positive) {
+    bool low = !positive && random % 2;
+    if (is_whole(type)) return (Datum){low ? lowest_of(type) : highest_of(type)};
+    double size = random / 2 % 2      ? INFINITY
+                  : type == &type_f64 ? DBL_MAX
+                  : type == &type_f16 ? 65504
+                                      : FLT_MAX;
+    return (Datum){.real = low ? -size : size};
+}
+
+/* Three trials in seven have special values, each of one sort, in about a third of their numbers. */
+static bool special_value(const Sampler *sampler, const Type *type, uint64_t key, bool positive,
+                          Datum *value) {
+    uint64_t random = mix_bits(~key, (uint64_t)sampler->trial);
+    if (random % 3) return false;
+    switch (sampler->trial % 7) {
+    case 2: return near_threshold(sampler, type, random / 3, positive, value);
+    case 4: value->real = NAN; return !is_whole(type);
+    case 6: *value = extreme(type, random / 3, positive); return true;
+    default: return false;
+    }
+}
 
 static Datum made_up(Evaluator *evaluator, const Type *type, uint64_t key, bool positive) {
     if (!take_steps(evaluator, 1 + part_count(type))) return (Datum){0};
@@ -32,6 +78,8 @@ static Datum made_up(Evaluator *evaluator, const Type *type, uint64_t key, bool 
     Wide highest = is_whole(type) ? highest_of(type) : (Wide)1 << (type->size > 2 ? LARGEST_FLOAT_BITS : 8);
     limit = limit < highest ? limit : highest;
     positive |= sampler->only_positive;
+    Datum special = {0};
+    if (special_value(sampler, type, key, positive, &special)) return special;
     Wide number = positive ? 1 + random % limit : random % (limit + 1);
     if (!positive && type->kind != TYPE_UNSIGNED && round % 2 && mix_bits((uint64_t)random, 0) % 2)
         number = -number;
@@ -141,8 +189,39 @@ static Datum element_of(Evaluator *evaluator, const Buffer *buffer, const Datum 
     return made_up(evaluator, buffer->type, key, buffer->kind != BUFFER_INPUT);
 }
 
-Sampler new_sampler(bool only_positive) {
-    return (Sampler){{.free_variable = free_variable, .element = element_of}, only_positive, 0};
+static void note_comparison(Sampler *sampler, Node node) {
+    Prim prim = node->prim;
+    sampler->tests_for_nan |= prim == PRIM_ISNAN || prim == PRIM_ISFINITE ||
+                              (prim == PRIM_EQUAL && argument(node, 0) == argument(node, 1));
+    if (prim != PRIM_LESS && prim != PRIM_AT_MOST && prim != PRIM_EQUAL && prim != PRIM_MIN &&
+        prim != PRIM_MAX)
+        return;
+    EACH (operand, node->arguments)
+        if (is_constant(operand) && position_in(sampler->thresholds, operand) < 0)
+            PUSH(sampler->thresholds, operand);
+}
+
+/* Looks through the nodes, and the fns that they call, for what samples should include or avoid. */
+static void survey(Sampler *sampler, Nodes roots, Map *seen) {
+    Nodes nodes = reachable(roots, 0);
+    EACH (node, nodes) {
+        if (node->kind == NODE_PRIMITIVE) note_comparison(sampler, node);
+        sampler->only_positive |= is_prim(node, PRIM_REM) || is_prim(node, PRIM_FMOD) ||
+                                  (is_prim(node, PRIM_QUOT) && !is_constant(argument(node, 1)));
+        if (node->kind == NODE_CALL && map_add(seen, node->function))
+            survey(sampler, nodes_in_steps(node->function->steps), seen);
+    }
+}
+
+Sampler new_sampler(const Domain *domain, Folding folding) {
+    Sampler sampler = {.evaluator = {.free_variable = free_variable, .element = element_of}};
+    Map seen = {0};
+    survey(&sampler, NODES(folding.monoid->combine), &seen);
+    /* The item adds only its thresholds. */
+    Sampler with_item = sampler;
+    survey(&with_item, NODES(folding.item.node, domain->keep), &seen);
+    sampler.thresholds = with_item.thresholds;
+    return sampler;
 }
 
 typedef struct Walk {

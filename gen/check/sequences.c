@@ -38,9 +38,14 @@ static Value check_scan(Checker *checker, const Expr *call, int kind) {
     Folding folding =
         last ? custom_folding(checker, item, call) : builtin_folding(checker, (MonoidKind)kind, item, call);
     Domain domain = {NODES(along), bool_constant(true), .item = item};
-    if (!folding.monoid || (last && !check_associative(checker, call, &domain, folding, &(Laws){0})))
+    Laws laws;
+    if (!folding.monoid) return poisoned(call->span);
+    if (folding.monoid->kind != MONOID_CUSTOM)
+        folding = for_any_grouping(folding);
+    else if (check_associative(checker, call, &domain, folding, &laws))
+        folding = grouped(folding, laws.grouping);
+    else
         return poisoned(call->span);
-    folding = for_any_grouping(folding);
     Nodes axes = {0};
     if (!enclosing_indices(checker, NODES(over_indices(folding.item, NODES(along)).node), call->span, &axes))
         return poisoned(call->span);

@@ -82,6 +82,8 @@ Node scaled_product_identity(const Type *type);
 
 /* identity.c: these need a proof, and so may miss an identity. */
 bool is_identity(const Monoid *monoid, Node value);
+/* A value in which every number is the identity of that built-in monoid. */
+Node filled_with_identity(MonoidKind kind, const Type *type);
 /* Tries values that are all 0, all 1, or all an extreme. NULL if none will do. */
 Node find_identity(const Monoid *monoid);
 

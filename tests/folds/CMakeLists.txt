@@ -2,6 +2,8 @@
 
 kgen_add_test_modules(folds_ops SPECS folds.kspec)
 kgen_add_test(folds SOURCES folds.c MODULES folds_ops)
+kgen_add_test_modules(skipping_ops SPECS skipping.kspec)
+kgen_add_test(skipping SOURCES skipping.c MODULES skipping_ops)
 
 add_test(NAME folds.refused COMMAND ${PROJECT_SOURCE_DIR}/tests/gen/errors.sh $<TARGET_FILE:kgen>
                                     ${CMAKE_CURRENT_SOURCE_DIR}/refused.kspec)
