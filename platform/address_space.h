@@ -1,4 +1,5 @@
-/* What `ulimit -v` and `ulimit -d` leave. Both count memory that is mapped, even if it is never touched. */
+/* How much address space remains under `ulimit -v` and `ulimit -d`. Both limits count mapped memory, even if
+ * it is never touched. */
 #ifndef KGEN_PLATFORM_ADDRESS_SPACE_H
 #define KGEN_PLATFORM_ADDRESS_SPACE_H
 #include <stddef.h>

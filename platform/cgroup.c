@@ -19,7 +19,8 @@ static FILE *open_in(const char *folder, const char *name) {
     return snprintf(path, sizeof path, "%s/%s", folder, name) < (int)sizeof path ? fopen(path, "re") : NULL;
 }
 
-/* The number in the first line that `format` matches. No quota is spelt "max" or -1, and gives INT64_MAX. */
+/* Returns the number in the first line that `format` matches. It returns INT64_MAX if there is no quota,
+ * which the files spell "max" or -1. */
 __attribute__((format(scanf, 3, 0))) static int64_t read_number(const char *folder, const char *name,
                                                                 const char *format) {
     FILE *file = open_in(folder, name);
@@ -37,7 +38,7 @@ static int64_t memory_quota(const char *folder, int version) {
     if (version == 2)
         return min(read_number(folder, "memory.max", "%" SCNd64),
                    read_number(folder, "memory.high", "%" SCNd64));
-    /* The second covers ancestors that a container cannot see. */
+    /* The hierarchical limit includes ancestors that a container cannot see. */
     return min(read_number(folder, "memory.limit_in_bytes", "%" SCNd64),
                read_number(folder, "memory.stat", "hierarchical_memory_limit %" SCNd64));
 }
@@ -57,8 +58,8 @@ static bool is_listed(const char *word, char *list) {
     return false;
 }
 
-/* Gives the version of the controller's hierarchy, or 0. A line is "number:controllers:path", and that of
- * version 2 lists no controller. */
+/* Finds the process's group for a controller, and returns the version of its hierarchy, or 0. A line is
+ * "number:controllers:path", and that of version 2 lists no controller. */
 static int find_group(const char *root, const char *controller, char group[PATH_MAX]) {
     FILE *file = open_in(root, "proc/self/cgroup");
     if (!file) return 0;
@@ -92,7 +93,7 @@ static char *unescape(char *path) {
 }
 
 typedef struct mount {
-    int version;       /* 0 if it is no hierarchy of control groups */
+    int version;       /* 0 if it is not a cgroup file system */
     char *top, *point; /* the group that is mounted, and where */
     char *options;
 } mount;

@@ -3,7 +3,7 @@
 #define KGEN_PLATFORM_CGROUP_H
 #include <stdint.h>
 
-/* Each is INT64_MAX if there is none. */
+/* A quota that is not set is INT64_MAX. */
 typedef struct kg_quotas {
     int64_t memory; /* in bytes */
     int64_t cpus;   /* rounded up */
@@ -11,7 +11,7 @@ typedef struct kg_quotas {
 
 /* Reads them from the file tree at `root`, which is "" for the system's own. */
 kg_quotas kg_read_quotas(const char *root);
-/* The system's, at most a second old. */
+/* The system's quotas, cached for up to a second. */
 kg_quotas kg_get_quotas(void);
 
 #endif

@@ -13,8 +13,9 @@ bool kg_thread_has_context(void);
 kg_status kg_stream_device(const char *who, kg_stream stream, kg_device *out);
 void kg_await_device(kg_device device, int milliseconds);
 
-/* For runtime calls that need a context, but no particular one. A thread that has none borrows that of a GPU
- * which is in use, because the runtime would create one on GPU 0. */
+/* For calls of CUDA's runtime API that need a context, but no particular one. On a thread without one, CUDA
+ * would create a context on GPU 0. So this pushes that of a GPU which is already in use, if there is one, and
+ * the second function pops it. */
 typedef enum kg_context_source { KG_NO_CONTEXT, KG_OWN_CONTEXT, KG_BORROWED_CONTEXT } kg_context_source;
 kg_context_source kg_borrow_context(void);
 void kg_return_context(kg_context_source source);

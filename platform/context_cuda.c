@@ -51,7 +51,7 @@ bool kg_load_contexts(int gpu_count, void *(*find)(const char *name, unsigned ve
     return loaded;
 }
 
-static kg_status judge(const char *who, const char *call, CUresult result) {
+static kg_status check(const char *who, const char *call, CUresult result) {
     if (result == CUDA_SUCCESS) return KG_OK;
     const char *name = NULL;
     cu.error_name(result, &name);
@@ -61,10 +61,10 @@ static kg_status judge(const char *who, const char *call, CUresult result) {
 kg_status kg_push_device(const char *who, kg_device device) {
     CUcontext context = primary_contexts[device - 1];
     if (!context) {
-        KG_TRY(judge(who, "cuDevicePrimaryCtxRetain", cu.retain_primary(&context, devices[device - 1])));
+        KG_TRY(check(who, "cuDevicePrimaryCtxRetain", cu.retain_primary(&context, devices[device - 1])));
         primary_contexts[device - 1] = context;
     }
-    return judge(who, "cuCtxPushCurrent", cu.push(context));
+    return check(who, "cuCtxPushCurrent", cu.push(context));
 }
 
 void kg_pop_device(void) {
@@ -86,11 +86,11 @@ bool kg_thread_has_context(void) {
 kg_status kg_stream_device(const char *who, kg_stream stream, kg_device *out) {
     CUcontext context = NULL;
     CUdevice device = 0;
-    KG_TRY(judge(who, "cuStreamGetCtx", cu.context_of_stream(stream, &context)));
-    KG_TRY(judge(who, "cuCtxPushCurrent", cu.push(context)));
+    KG_TRY(check(who, "cuStreamGetCtx", cu.context_of_stream(stream, &context)));
+    KG_TRY(check(who, "cuCtxPushCurrent", cu.push(context)));
     CUresult result = cu.current_device(&device);
     kg_pop_device();
-    KG_TRY(judge(who, "cuCtxGetDevice", result));
+    KG_TRY(check(who, "cuCtxGetDevice", result));
     for (int index = 0; index < device_count; index++) {
         if (devices[index] != device) continue;
         *out = KG_CUDA(index);

@@ -39,7 +39,8 @@ static void add_openmp_places(cpu_mask *mask) {
 
 static cpu_mask process_mask(void) {
     cpu_mask mask = {0};
-    /* With these, OpenMP pins the main thread as it loads, which may be before kgen does or after. */
+    /* If one of these is set, OpenMP pins the main thread when it is loaded, which may be before or after
+     * kgen is. So neither the mask at load nor the present one need show all the process's CPUs. */
     if (getenv("OMP_PROC_BIND") || getenv("OMP_PLACES") || getenv("GOMP_CPU_AFFINITY")) {
         mask = mask_at_load;
         add_openmp_places(&mask);
@@ -71,7 +72,7 @@ static void forget_cpus(void) { usable_cpus = 0; }
 
 __attribute__((constructor)) static void watch_cpus(void) {
     add_thread(&mask_at_load, 0);
-    /* A child is often given CPUs of its own. */
+    /* A forked child is often given other CPUs, so it counts them again. */
     pthread_atfork(NULL, NULL, forget_cpus);
 }
 
@@ -105,8 +106,8 @@ int kg_thread_count(void) {
     if (chosen > 0) return clamp_threads(chosen);
     if (!omp_get_max_threads) return settings->threads ? settings->threads : kg_cpu_count();
 
-    /* OpenMP's default knows of no quota. It cannot be told from a choice that omp_set_num_threads made,
-     * unless that is more than the machine has. */
+    /* OpenMP's default is the number of CPUs, and ignores cgroup quotas. A value between the usable and the
+     * online CPUs may be that default, so it is lowered. Any other must come from omp_set_num_threads. */
     int openmp = clamp_threads(omp_get_max_threads());
     if (settings->threads) return openmp;
     int cpus = kg_cpu_count();

@@ -1,4 +1,4 @@
-/* The driver in use, whichever build this is. */
+/* What builds with and without CUDA share. */
 #include "platform/driver.h"
 
 const kg_driver *kg_cuda;

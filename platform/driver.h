@@ -1,4 +1,5 @@
-/* All that the runtime asks of CUDA. Only driver_cuda.c and context_cuda.c call it. */
+/* The runtime's whole interface to CUDA, as a table of functions. Only driver_cuda.c and context_cuda.c call
+ * CUDA itself. */
 #ifndef KGEN_PLATFORM_DRIVER_H
 #define KGEN_PLATFORM_DRIVER_H
 #include "platform/scope.h"
@@ -21,35 +22,38 @@ typedef struct kg_location {
     bool mapped;   /* a GPU sees it at the same address */
 } kg_location;
 
-/* A failure sets a message that starts with `who`, and leaves no CUDA error behind. Those that give nothing
- * are clean-ups: they fail only on a broken device, which the next call reports. Unless it says so, nothing
- * here disturbs another stream's capture, or creates a context on a GPU that is not current. */
+/* A function that fails sets a message that starts with `who`, and clears CUDA's last error. The void
+ * functions are for clean-up: they fail only on a broken device, which the next call reports. Unless its
+ * comment says so, no function invalidates another stream's capture, or creates a context on a GPU that is
+ * not current. */
 typedef struct kg_driver {
     int runtime_version, driver_version; /* 13000 for 13.0 */
-    kg_status (*judge)(const char *who, const char *call, int cuda_error);
+    /* Turns the cudaError_t of a call into a status and a message. */
+    kg_status (*check)(const char *who, const char *call, int cuda_error);
 
     kg_status (*describe)(const char *who, kg_device device, kg_gpu_description *out);
     kg_status (*get_device)(const char *who, kg_device *out);
     /* Makes its primary context current, until the pop. */
     kg_status (*push_device)(const char *who, kg_device device);
     void (*pop_device)(void);
-    bool (*has_context)(kg_device device); /* anyone has created its primary context */
+    bool (*has_context)(kg_device device); /* whether its primary context exists */
     bool (*thread_has_context)(void);
-    /* The quick way spoils every capture on the GPU. */
+    /* Waits for the current GPU. Without `spare_captures` it is faster, but invalidates every capture
+     * there. */
     kg_status (*sync_device)(const char *who, bool spare_captures);
-    /* For the exit: it gives up after that time, or at once before CUDA 12.5, and does spoil captures. */
+    /* A wait with a timeout, for use at exit. It invalidates captures, and does nothing before CUDA 12.5. */
     void (*await_device)(kg_device device, int milliseconds);
 
     kg_status (*new_stream)(const char *who, kg_stream *out);
     kg_status (*free_stream)(const char *who, kg_stream stream);
     kg_status (*is_capturing)(const char *who, kg_stream stream, bool *out);
     /* Has CUDA call `gone`, on any thread, once the graph being captured and its executables are destroyed. A
-     * capture that is already spoiled has no graph, and then *watching is false. */
+     * capture that is already invalidated has no graph, and *watching is then false. */
     kg_status (*watch_graph)(const char *who, kg_stream stream, void (*gone)(void *), void *context,
                              bool *watching);
     kg_status (*stream_id)(const char *who, kg_stream stream, uint64_t *out); /* not during capture */
-    kg_status (*stream_device)(const char *who, kg_stream stream,
-                               kg_device *out); /* not of a default stream */
+    /* Not for a default stream. */
+    kg_status (*stream_device)(const char *who, kg_stream stream, kg_device *out);
     kg_status (*sync_stream)(const char *who, kg_stream stream);
     bool (*is_idle)(kg_stream stream);
 
@@ -61,7 +65,7 @@ typedef struct kg_driver {
     kg_status (*new_pool)(const char *who, kg_device device, kg_cuda_pool *out);
     size_t (*pool_reserved)(kg_cuda_pool pool);
     void (*trim_pool)(kg_cuda_pool pool);
-    /* Under capture these add nodes to the graph, whose memory is its own. */
+    /* During a capture these add allocation nodes to the graph, and the graph owns the memory. */
     kg_status (*allocate)(const char *who, kg_cuda_pool pool, size_t bytes, kg_stream stream, void **out);
     void (*deallocate)(void *block, kg_stream stream);
     /* For a GPU without pools. Freeing waits for the device. */
@@ -80,13 +84,14 @@ typedef struct kg_driver {
                       kg_device from_device, size_t bytes);
 } kg_driver;
 
-/* Starts CUDA, but on no GPU. NULL if there is none to use, and *why_not says why. Called once. */
+/* Initialises CUDA without creating a context. If there is no usable GPU it returns NULL, and sets *why_not
+ * to a static string. Call it only once. */
 const kg_driver *kg_start_driver(int *gpu_count, const char **why_not);
 
 /* Set once kg_gpu_count() has given more than 0. */
 extern const kg_driver *kg_cuda;
 
-/* Sets scope->stream_id, or gives false. The scope is not capturing. */
+/* Sets scope->stream_id, or returns false. The scope must not be capturing. */
 bool kg_identify_stream(kg_scope *scope);
 
 /* NULL, cudaStreamLegacy and cudaStreamPerThread each name a stream on whichever GPU is current. */

@@ -1,3 +1,4 @@
+/* The kg_driver table, over CUDA's runtime API. */
 #include "platform/context.h"
 #include "platform/driver.h"
 #include "platform/error.h"
@@ -19,21 +20,23 @@ static bool succeeded(cudaError_t error) {
     return error == cudaSuccess;
 }
 
-static kg_status judge(const char *who, const char *call, int cuda_error) {
+static kg_status check(const char *who, const char *call, int cuda_error) {
     cudaError_t error = (cudaError_t)cuda_error;
     if (succeeded(error)) return KG_OK;
     return kg_fail(status_of(error), "%s: %s failed: %s (%s)", who, call, cudaGetErrorString(error),
                    cudaGetErrorName(error));
 }
 
-/* KG_ERR_MEMORY promises that nothing was written, so it is not for a launch that finds no room. */
-static kg_status judge_allocation(const char *who, const char *call, cudaError_t error) {
-    kg_status status = judge(who, call, error);
+/* Only an allocation gives KG_ERR_MEMORY. That status promises that no output was written, which a launch
+ * that runs out of memory cannot promise. */
+static kg_status check_allocation(const char *who, const char *call, cudaError_t error) {
+    kg_status status = check(who, call, error);
     return error == cudaErrorMemoryAllocation ? KG_ERR_MEMORY : status;
 }
 
-/* While any thread captures in CUDA's default mode, calls that allocate or wait are refused on every stream,
- * and spoil the capture, unless the calling thread says that it knows better. */
+/* While any thread captures in CUDA's global mode, a call that allocates or waits fails on every stream and
+ * invalidates that capture, unless the calling thread is in the relaxed mode. These two set and restore
+ * it. */
 static enum cudaStreamCaptureMode relax(void) {
     enum cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
     succeeded(cudaThreadExchangeStreamCaptureMode(&mode));
@@ -45,7 +48,7 @@ static cudaError_t restore(enum cudaStreamCaptureMode mode, cudaError_t result) 
     return result;
 }
 
-#define CALL(who, function, ...) judge(who, #function, function(__VA_ARGS__))
+#define CALL(who, function, ...) check(who, #function, function(__VA_ARGS__))
 
 /* ---- Devices. */
 static kg_status describe(const char *who, kg_device device, kg_gpu_description *out) {
@@ -56,10 +59,8 @@ static kg_status describe(const char *who, kg_device device, kg_gpu_description 
     out->has_pools = found.memoryPoolsSupported;
     out->properties = (kg_gpu_properties){
         .multiprocessors = found.multiProcessorCount,
-        .threads_per_multiprocessor = found.maxThreadsPerMultiProcessor,
         .capability = found.major * 10 + found.minor,
         .shared_per_block = found.sharedMemPerBlockOptin,
-        .shared_per_multiprocessor = found.sharedMemPerMultiprocessor,
         .l2_bytes = (size_t)found.l2CacheSize,
     };
     return KG_OK;
@@ -111,19 +112,19 @@ static kg_status watch_graph(const char *who, kg_stream stream, void (*gone)(voi
     cudaError_t error = cudaUserObjectCreate(&object, context, gone, 1, cudaUserObjectNoDestructorSync);
     /* If this fails the object is not released, because that would call `gone`. */
     if (!error) error = cudaGraphRetainUserObject(graph, object, 1, cudaGraphUserObjectMove);
-    return judge(who, "cudaGraphRetainUserObject", restore(mode, error));
+    return check(who, "cudaGraphRetainUserObject", restore(mode, error));
 }
 
 static kg_status sync_stream(const char *who, kg_stream stream) {
     enum cudaStreamCaptureMode mode = relax();
-    return judge(who, "cudaStreamSynchronize", restore(mode, cudaStreamSynchronize(stream)));
+    return check(who, "cudaStreamSynchronize", restore(mode, cudaStreamSynchronize(stream)));
 }
 
-static bool says_done(cudaError_t answer) { return answer != cudaErrorNotReady && succeeded(answer); }
+static bool is_complete(cudaError_t answer) { return answer != cudaErrorNotReady && succeeded(answer); }
 
 static bool is_idle(kg_stream stream) {
     enum cudaStreamCaptureMode mode = relax();
-    return says_done(restore(mode, cudaStreamQuery(stream)));
+    return is_complete(restore(mode, cudaStreamQuery(stream)));
 }
 
 static void free_event(kg_event event) {
@@ -146,7 +147,7 @@ static kg_status await_event(const char *who, kg_stream stream, kg_event event) 
 static bool event_passed(kg_event event) {
     kg_context_source context = kg_borrow_context();
     enum cudaStreamCaptureMode mode = relax();
-    bool passed = says_done(restore(mode, cudaEventQuery(event)));
+    bool passed = is_complete(restore(mode, cudaEventQuery(event)));
     kg_return_context(context);
     return passed;
 }
@@ -155,8 +156,8 @@ static bool event_passed(kg_event event) {
 static kg_status new_pool(const char *who, kg_device device, kg_cuda_pool *out) {
     struct cudaMemPoolProps wanted = {.allocType = cudaMemAllocationTypePinned,
                                       .location = {.type = cudaMemLocationTypeDevice, .id = device - 1}};
-    /* By default every wait gives the pool's unused memory back, to be fetched again at ten times the cost.
-     */
+    /* By default, every synchronisation returns the pool's unused memory to the system, and getting it back
+     * is slow. The highest release threshold prevents that. */
     uint64_t keep = UINT64_MAX;
     enum cudaStreamCaptureMode mode = relax();
     kg_cuda_pool pool = NULL;
@@ -166,7 +167,7 @@ static kg_status new_pool(const char *who, kg_device device, kg_cuda_pool *out) 
         if (error) succeeded(cudaMemPoolDestroy(pool));
     }
     if (!error) *out = pool;
-    return judge(who, "cudaMemPoolCreate", restore(mode, error));
+    return check(who, "cudaMemPoolCreate", restore(mode, error));
 }
 
 static size_t pool_reserved(kg_cuda_pool pool) {
@@ -185,7 +186,7 @@ static void trim_pool(kg_cuda_pool pool) {
 
 static kg_status allocate(const char *who, kg_cuda_pool pool, size_t bytes, kg_stream stream, void **out) {
     enum cudaStreamCaptureMode mode = relax();
-    return judge_allocation(who, "cudaMallocFromPoolAsync",
+    return check_allocation(who, "cudaMallocFromPoolAsync",
                             restore(mode, cudaMallocFromPoolAsync(out, bytes, pool, stream)));
 }
 
@@ -196,7 +197,7 @@ static void deallocate(void *block, kg_stream stream) {
 
 static kg_status allocate_plain(const char *who, size_t bytes, void **out) {
     enum cudaStreamCaptureMode mode = relax();
-    return judge_allocation(who, "cudaMalloc", restore(mode, cudaMalloc(out, bytes)));
+    return check_allocation(who, "cudaMalloc", restore(mode, cudaMalloc(out, bytes)));
 }
 
 static void free_plain(void *block) {
@@ -209,7 +210,7 @@ static kg_status new_pinned(const char *who, size_t bytes, void **out) {
     enum cudaStreamCaptureMode mode = relax();
     cudaError_t error = restore(mode, cudaHostAlloc(out, bytes, cudaHostAllocPortable | cudaHostAllocMapped));
     kg_return_context(context);
-    return judge_allocation(who, "cudaHostAlloc", error);
+    return check_allocation(who, "cudaHostAlloc", error);
 }
 
 static cudaError_t free_host(void *block) {
@@ -222,15 +223,14 @@ static cudaError_t free_host(void *block) {
 
 static void free_pinned(void *block) { succeeded(free_host(block)); }
 
-/* Synchronising the device spoils every capture on the GPU, in any mode, and CUDA cannot say whether there is
- * one. Freeing pinned memory waits for the same work, and is allowed. The block is too large to be a part of
- * another.
- */
+/* cudaDeviceSynchronize invalidates every capture on the GPU, in any mode, and CUDA cannot say whether there
+ * is one. cudaFreeHost waits for the same work and is allowed, so a dummy block is allocated and freed. It is
+ * large enough that the driver does not carve it out of another allocation. */
 static kg_status sync_device(const char *who, bool spare_captures) {
-    if (!spare_captures) return judge(who, "cudaDeviceSynchronize", cudaDeviceSynchronize());
+    if (!spare_captures) return check(who, "cudaDeviceSynchronize", cudaDeviceSynchronize());
     void *block = NULL;
     KG_TRY(new_pinned(who, 2 << 20, &block));
-    return judge(who, "cudaFreeHost", free_host(block));
+    return check(who, "cudaFreeHost", free_host(block));
 }
 
 static kg_status locate(const char *who, const void *address, kg_location *out) {
@@ -254,10 +254,11 @@ enum { DEFAULT_SHARED_LIMIT = 48 << 10 };
 
 static int driver_version;
 
-/* A graph has had an edge that stands for an early launch only since CUDA 12.3. */
+/* Graphs can record a programmatic dependent launch only since CUDA 12.3. */
 static bool may_launch_early(const kg_scope *scope) { return !scope->capturing || driver_version >= 12030; }
 
-/* Always to the most there is, so that threads which race to do it agree. */
+/* Raises the kernel's limit on dynamic shared memory to the maximum, so that threads which race here all set
+ * the same value. */
 static kg_status raise_shared_limit(const kg_scope *scope, const void *kernel) {
     struct cudaFuncAttributes found;
     KG_TRY(CALL(scope->who, cudaFuncGetAttributes, &found, kernel));
@@ -293,7 +294,7 @@ static kg_status copy(const kg_scope *scope, void *to, kg_device to_device, cons
     return CALL(scope->who, cudaMemcpyAsync, to, from, bytes, cudaMemcpyDefault, scope->stream);
 }
 
-/* In the form that it had in that version of CUDA, or NULL. */
+/* Returns the driver's function with the signature that it had in that version of CUDA, or NULL. */
 static void *find_driver_function(const char *name, unsigned version) {
     void *function = NULL;
     if (driver_version && version > (unsigned)driver_version) return NULL;
@@ -309,7 +310,7 @@ static void *find_driver_function(const char *name, unsigned version) {
 const kg_driver *kg_start_driver(int *gpu_count, const char **why_not) {
     static kg_driver driver = {
         .runtime_version = CUDART_VERSION,
-        .judge = judge,
+        .check = check,
         .describe = describe,
         .get_device = get_device,
         .push_device = kg_push_device,

@@ -1,5 +1,4 @@
 #include "platform/error.h"
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -7,13 +6,17 @@ static _Thread_local char last_error[1024];
 
 const char *kg_error(void) { return last_error; }
 
-void kg_set_error(const char *format, ...) {
+void kg_vset_error(const char *format, va_list arguments) {
     char message[sizeof last_error];
+    vsnprintf(message, sizeof message, format, arguments);
+    memcpy(last_error, message, strlen(message) + 1);
+}
+
+void kg_set_error(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    kg_vset_error(format, arguments);
     va_end(arguments);
-    memcpy(last_error, message, strlen(message) + 1);
 }
 
 const char *kg_status_name(kg_status status) {

@@ -1,8 +1,7 @@
 /* kgen computes in IEEE 754's default mode: rounding to nearest, with subnormals and without traps. A
- * caller's thread may be in another, by choice or because some library was linked with -ffast-math. So each
- * entry point reads the control register, and only if that differs does it set the default and later restore
- * the caller's.
- */
+ * caller's thread may be in another mode, by choice or because some library was linked with -ffast-math. So
+ * each entry point reads the control register, and if that differs it sets the default and later restores the
+ * caller's. */
 #ifndef KGEN_PLATFORM_FLOAT_MODE_H
 #define KGEN_PLATFORM_FLOAT_MODE_H
 #include <stdbool.h>
@@ -27,7 +26,7 @@ static inline void kg_load_float_mode(kg_float_mode mode) {
     __asm__ volatile("fnclex; fldcw %0; ldmxcsr %1" : : "m"(mode.x87), "m"(mode.mxcsr) : "memory");
 }
 
-/* Gives the caller's mode, for kg_restore_float_mode. */
+/* Sets the default mode, and returns the caller's for kg_restore_float_mode. */
 static inline kg_float_mode kg_use_default_float_mode(void) {
     uint32_t mxcsr;
     __asm__ volatile("stmxcsr %0" : "=m"(mxcsr));

@@ -5,10 +5,10 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-/* A new block makes room first if more than this lies unused. */
+/* If more than this is cached, the idle blocks are freed before a new one is allocated. */
 static const size_t max_kept = (size_t)256 << 20;
 
-/* It stands before the data, so giving a block back needs no memory. */
+/* The header precedes the data, so giving a block back allocates nothing and cannot fail. */
 typedef struct header {
     _Alignas(KG_BLOCK_ALIGNMENT) size_t bytes;
     kg_event last_use;
@@ -77,7 +77,8 @@ void kg_pinned_give(const kg_scope *scope, void *data) {
     header *block = (header *)data - 1;
     kg_event event = NULL;
     if (scope && kg_cuda->record_event(scope->who, scope->stream, &event)) {
-        /* If this fails too the device is broken, and will not touch the block again. */
+        /* Without an event, wait now. If that fails too, the device is broken and will not touch the block
+         * again. */
         kg_cuda->sync_stream(scope->who, scope->stream);
         event = NULL;
     }

@@ -1,11 +1,11 @@
-/* Pinned host memory. Freeing it to CUDA waits for the device, so a freed block is kept, behind an event that
- * says when its stream is done with it. There is a GPU whenever these are called. */
+/* A cache of pinned host memory. cudaFreeHost waits for the whole device, so a freed block is kept instead,
+ * with an event that marks its last use, and is reused once that has passed. These functions need a GPU. */
 #ifndef KGEN_PLATFORM_PINNED_H
 #define KGEN_PLATFORM_PINNED_H
 #include "platform/scope.h"
 
 kg_status kg_pinned_take(const char *who, size_t bytes, void **out);
-/* In the order of a GPU's scope; NULL if no GPU has seen the block. */
+/* Frees the block in the order of a GPU's scope. `scope` is NULL if no GPU has used the block. */
 void kg_pinned_give(const kg_scope *scope, void *data);
 /* Gives the unused blocks back to the system. */
 void kg_pinned_release(void);

@@ -44,7 +44,7 @@ static bool is_usable(range *r, const kg_scope *scope) {
     return (!r->in_use && scope->stream_known && r->stream_id == scope->stream_id) || is_idle(r);
 }
 
-/* The first of a run of usable ranges with so many bytes, or NULL. */
+/* Returns the first of some adjacent usable ranges that hold `bytes` together, or NULL. */
 static range *find_run(chunk *c, const kg_scope *scope, size_t bytes) {
     range *start = NULL;
     for (range *r = &c->first; r && c->free_bytes >= bytes; r = r->next) {
@@ -54,8 +54,8 @@ static range *find_run(chunk *c, const kg_scope *scope, size_t bytes) {
     return NULL;
 }
 
-/* Makes the run's first bytes one range in use. What is left of its last range goes to *spare, if anything
- * is. */
+/* Merges the first `bytes` of the run into one range in use. Any remainder of its last range becomes a free
+ * range, for which the preallocated *spare is consumed. */
 static void *carve(chunk *c, range *run, size_t bytes, range **spare) {
     range *rest = run->next;
     while (run->bytes < bytes && rest) {
@@ -128,7 +128,8 @@ void kg_plain_give(kg_scope *scope, void *block) {
     kg_event event = NULL;
     if (!scope->capturing &&
         (!kg_identify_stream(scope) || kg_cuda->record_event(scope->who, scope->stream, &event))) {
-        /* If this fails too the device is broken, and will not touch the block again. */
+        /* Without an event, wait now. If that fails too, the device is broken and will not touch the block
+         * again. */
         kg_cuda->sync_stream(scope->who, scope->stream);
         event = NULL;
     }

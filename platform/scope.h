@@ -7,7 +7,7 @@
 extern "C" {
 #endif
 
-/* Of every block and every piece of scratch. */
+/* The alignment of every block and of all scratch. */
 #define KG_BLOCK_ALIGNMENT 256
 
 static inline size_t kg_align_block(size_t bytes) {
@@ -16,10 +16,8 @@ static inline size_t kg_align_block(size_t bytes) {
 
 typedef struct kg_gpu_properties {
     int multiprocessors;
-    int threads_per_multiprocessor;
     int capability;          /* 90 for 9.0 */
     size_t shared_per_block; /* the most that a kernel may ask for */
-    size_t shared_per_multiprocessor;
     size_t l2_bytes;
 } kg_gpu_properties;
 
@@ -32,7 +30,7 @@ typedef struct kg_scope {
     int launches;                 /* so far, for KG_TRACE */
     size_t allocated;             /* bytes so far, scratch included */
 
-    /* The core's own. */
+    /* Private to runtime/core. */
     bool pushed; /* its GPU was not the current one */
     bool stream_known;
     uint64_t stream_id;
@@ -40,11 +38,11 @@ typedef struct kg_scope {
 } kg_scope;
 
 typedef struct kg_launch_shape {
-    uint32_t blocks_x, blocks_y; /* y stops at 65,535 */
+    uint32_t blocks_x, blocks_y; /* y is at most 65,535 */
     uint32_t threads;            /* blocks have one dimension */
     uint32_t shared_bytes;       /* dynamic. Above 48 KiB, the kernel's limit is raised first */
-    /* The kernel begins with kg_await_earlier_work(), so it may start before the one ahead of it has ended.
-     */
+    /* Use a programmatic dependent launch, so that the kernel may start before the previous one has ended. It
+     * must begin with kg_await_earlier_work(). */
     bool early;
 } kg_launch_shape;
 

@@ -1,4 +1,4 @@
-/* What the environment and the machine decide, read once. */
+/* The settings that come from environment variables and from the processor. They are read once. */
 #ifndef KGEN_PLATFORM_SETTINGS_H
 #define KGEN_PLATFORM_SETTINGS_H
 #include <kgen/base.h>
@@ -7,15 +7,15 @@
 extern "C" {
 #endif
 
-/* AVX2 includes FMA, F16C, BMI2 and POPCNT; AVX512 is F, VL, BW and DQ. Off x86 there is only the baseline.
- */
+/* AVX2 includes FMA, F16C, BMI2 and POPCNT, and AVX512 means F, VL, BW and DQ. Processors other than x86 have
+ * only the baseline. */
 typedef enum kg_isa { KG_ISA_BASELINE, KG_ISA_AVX2, KG_ISA_AVX512 } kg_isa;
 
 typedef struct kg_settings {
     kg_isa isa;      /* the best that the processor has and KG_ISA allows */
     bool prefer_cpu; /* KG_DEVICE=cpu */
     bool reference;  /* KG_REFERENCE */
-    bool debug;      /* KG_DEBUG: the core itself waits after launches and fills new memory */
+    bool debug;      /* KG_DEBUG: wait after each launch, and fill new memory with 0xFF */
     bool trace;      /* KG_TRACE */
     bool passive;    /* OMP_WAIT_POLICY=passive */
     int threads;     /* OMP_NUM_THREADS, or 0 */

@@ -3,7 +3,8 @@
 #define KGEN_PLATFORM_SIZE_CLASS_H
 #include "platform/scope.h"
 
-/* Class 0 holds 256 bytes, and up to 2 KiB each holds 256 more. From there, four classes double the size. */
+/* Class 0 holds 256 bytes, and up to 2 KiB each class holds 256 more. Above that there are four classes for
+ * each doubling, so at most a fifth of a block is wasted. */
 static inline int kg_size_class(size_t bytes) {
     size_t units = (bytes - 1) / KG_BLOCK_ALIGNMENT;
     if (units < 8) return (int)units;

@@ -78,8 +78,8 @@ void kg_unmap_stack(kg_stack stack) {
     if (stack.low) munmap(stack.low - GUARD_BYTES, GUARD_BYTES + stack.bytes);
 }
 
-/* ---- Stacks to lend. An idle one has its own description at its top, where the pages are present anyway. No
- * lock guards them, so none can be held at a fork. */
+/* ---- A cache of spare stacks. Each keeps its own kg_stack at its top, where the pages are resident anyway.
+ * The cache uses atomics, so there is no lock that a fork could leave held. */
 enum { IDLE_STACKS = 16, DESCRIPTION_BYTES = 64 };
 static kg_stack *_Atomic idle[IDLE_STACKS];
 
@@ -119,8 +119,8 @@ __attribute__((noinline)) static bool with_borrowed_stack(size_t bytes, void (*f
     return true;
 }
 
-/* ---- Choosing. A coroutine runs outside its thread's stack, on one of unknown size, so it always borrows.
- */
+/* ---- Choosing a stack. A coroutine runs outside its thread's stack, on one of unknown size, so it always
+ * borrows. */
 KG_INLINE bool with_enough_stack(kg_stack own, size_t bytes, void (*function)(void *context), void *context) {
     uintptr_t left = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)own.low;
     if (left < bytes || left > own.bytes) return with_borrowed_stack(bytes, function, context);
@@ -159,7 +159,7 @@ kg_status kg_with_stack(const char *who, size_t bytes, void (*function)(void *co
     thread->needed = outer;
     if (ran) return KG_OK;
     return kg_fail(KG_ERR_MEMORY,
-                   "%s: this thread's stack is short, and the CPU has no room for one of %zu bytes", who,
+                   "%s: this thread's stack is too small, and there is no memory for one of %zu bytes", who,
                    bytes);
 }
 

@@ -4,24 +4,25 @@
 #define KGEN_PLATFORM_STACK_H
 #include <kgen/base.h>
 
-/* Calls the function on this thread, with at least `bytes` of stack; or gives KG_ERR_MEMORY. */
+/* Calls the function on this thread, with at least `bytes` of stack. If there is no memory for a stack, it
+ * fails with KG_ERR_MEMORY and does not call it. */
 kg_status kg_with_stack(const char *who, size_t bytes, void (*function)(void *context), void *context);
-/* The `bytes` of this thread's innermost kg_with_stack, which its helpers need too; or 0. */
+/* Returns the `bytes` of this thread's innermost kg_with_stack, which worker threads need too; or 0. */
 size_t kg_stack_bytes_needed(void);
 
-/* ---- For worker threads, which must touch no thread-local variable: in a library that dlopen has loaded,
- * that calls malloc, which would reserve an arena of 64 MiB for each. */
+/* ---- For worker threads, which must not touch a thread-local variable. In a library loaded by dlopen, the
+ * first access calls malloc, and that would reserve a 64 MiB arena for each worker. */
 typedef struct kg_stack {
     char *low; /* NULL if there is none */
     size_t bytes;
 } kg_stack;
 
-/* As much as a thread usually has, or less if address space is limited. */
+/* The usual size of a thread's stack, or less if address space is limited. */
 size_t kg_default_stack_bytes(void);
-/* With a guard below it. */
+/* Maps a stack with a guard region below it. `low` is NULL on failure. */
 kg_stack kg_map_stack(size_t bytes);
 void kg_unmap_stack(kg_stack stack);
-/* As kg_with_stack, for a thread that knows its `own`. False if there is no memory. */
+/* As kg_with_stack, for a thread that knows its `own` stack. Returns false if there is no memory. */
 bool kg_with_known_stack(kg_stack own, size_t bytes, void (*function)(void *context), void *context);
 
 #endif

@@ -1,15 +1,15 @@
-/* From a call's Python objects to values, views and a device. */
+/* Converts a call's Python objects to values and views, and chooses its device. */
 #include "call.h"
 
-void *kgpy_value_capacity(kgpy_call *call, int parameter, kg_dtype dtype) {
+void *kgpy_value_storage(kgpy_call *call, int parameter, kg_dtype dtype) {
     size_t size = kg_dtype_size(dtype);
-    void *capacity = &call->values[parameter];
+    void *storage = &call->values[parameter];
     if (size > sizeof call->values[parameter]) {
         PyObject *bytes = call->operands[parameter].held =
             PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)size);
-        capacity = bytes ? PyByteArray_AsString(bytes) : NULL;
+        storage = bytes ? PyByteArray_AsString(bytes) : NULL;
     }
-    return capacity ? memset(capacity, 0, size) : NULL;
+    return storage ? memset(storage, 0, size) : NULL;
 }
 
 static bool take_value(kgpy_call *call, int p) {
@@ -22,9 +22,9 @@ static bool take_value(kgpy_call *call, int p) {
     if (def->role == KG_ROLE_DOUBLE && PyComplex_Check(operand->object) &&
         PyComplex_ImagAsDouble(operand->object) != 0)
         return kgpy_refuse(operand->label, operand->object, "a real number");
-    void *capacity = kgpy_value_capacity(call, p, dtype);
-    call->arguments[p] = capacity;
-    return capacity && kgpy_store(operand->label, operand->object, dtype, capacity);
+    void *storage = kgpy_value_storage(call, p, dtype);
+    call->arguments[p] = storage;
+    return storage && kgpy_store(operand->label, operand->object, dtype, storage);
 }
 
 static bool take_array(kgpy_call *call, kgpy_operand *operand) {
@@ -51,11 +51,12 @@ static bool take_parameter(kgpy_call *call, int p) {
     return true;
 }
 
-/* A named tuple goes by its names if it shares any with the outputs. */
-static bool spread_by_name(kgpy_call *call, PyObject *out, PyObject *names, bool *spread) {
+/* Matches a named tuple's items to the outputs by name, if any of its names is an output's. *by_name says
+ * whether it did. */
+static bool unpack_out_by_name(kgpy_call *call, PyObject *out, PyObject *names, bool *by_name) {
     int first = call->function->input_count, end = call->op->parameter_count;
-    for (int p = first; p < end; p++) *spread |= kgpy_find_name(names, call->operands[p].label.name) >= 0;
-    for (int p = first; *spread && p < end; p++) {
+    for (int p = first; p < end; p++) *by_name |= kgpy_find_name(names, call->operands[p].label.name) >= 0;
+    for (int p = first; *by_name && p < end; p++) {
         kgpy_operand *output = &call->operands[p];
         Py_ssize_t at = kgpy_find_name(names, output->label.name);
         if (at < 0)
@@ -66,7 +67,7 @@ static bool spread_by_name(kgpy_call *call, PyObject *out, PyObject *names, bool
     return true;
 }
 
-static bool spread_out(kgpy_call *call, PyObject *out) {
+static bool unpack_out(kgpy_call *call, PyObject *out) {
     kgpy_operand *outputs = &call->operands[call->function->input_count];
     int count = call->op->parameter_count - call->function->input_count;
     if (!PyTuple_Check(out)) {
@@ -78,7 +79,7 @@ static bool spread_out(kgpy_call *call, PyObject *out) {
         return kgpy_fail(PyExc_TypeError, "%s: out has %zd entries, but must have %d", call->op->name,
                          PyTuple_Size(out), count);
     PyObject *names = kgpy_tuple_names(out);
-    bool by_name = false, valid = !names || spread_by_name(call, out, names, &by_name);
+    bool by_name = false, valid = !names || unpack_out_by_name(call, out, names, &by_name);
     Py_XDECREF(names);
     for (int at = 0; !by_name && at < count; at++)
         if (PyTuple_GetItem(out, at) != Py_None) outputs[at].object = PyTuple_GetItem(out, at);
@@ -88,7 +89,7 @@ static bool spread_out(kgpy_call *call, PyObject *out) {
 bool kgpy_take_arguments(kgpy_call *call) {
     PyObject *out = kgpy_option_of(call, KGPY_OUT), *keep_count = kgpy_option_of(call, KGPY_KEEP_COUNT);
     int keeps = keep_count ? PyObject_IsTrue(keep_count) : 0;
-    if (keeps < 0 || (out && !spread_out(call, out))) return false;
+    if (keeps < 0 || (out && !unpack_out(call, out))) return false;
     call->keep_count = keeps;
     kgpy_operand *like = &call->operands[call->op->parameter_count];
     if (like->object && !take_array(call, like)) return false;
@@ -97,7 +98,8 @@ bool kgpy_take_arguments(kgpy_call *call) {
     return !call->uses_torch || kgpy_torch_check_eager(call->op->name);
 }
 
-/* An array on a GPU decides before one on the CPU, and one with axes before a scalar. */
+/* The operand of highest precedence decides the call's device and the kind of its results. An array on a GPU
+ * beats one on the CPU, one with axes beats a scalar, and a framework's beats a kgen.Array. */
 static int precedence(const kgpy_operand *operand) {
     int place = operand->view.device != KG_CPU ? 3 - kgpy_suits_any_gpu(operand) : operand->view.ndim > 0;
     return 2 * place + (operand->kind != KGPY_OWN);

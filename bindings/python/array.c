@@ -1,4 +1,4 @@
-/* The type kgen.Array: who owns its memory, and its attributes. */
+/* The type kgen.Array: the lifetime of its memory, copies, and its attributes. */
 #include "array.h"
 
 static PyObject *array_type;
@@ -16,11 +16,12 @@ void kgpy_open_array(kgpy_operand *operand) {
     operand->array = (kgpy_array *)operand->object;
     operand->kind = operand->array->kind;
     operand->view = operand->array->view;
-    operand->view.owner = NULL; /* so that no op resizes what others may be looking at */
+    operand->view.owner = NULL; /* no op may resize it, since others may hold views */
 }
 
 void kgpy_array_move_home(kgpy_array *root, kgpy_stream stream) {
-    /* That handle means another stream in each thread, but the legacy stream runs after all of them. */
+    /* The per-thread handle names another stream in each thread. Use the legacy stream, which runs after all
+     * of them. */
     if ((uintptr_t)stream.handle == KGPY_PER_THREAD_STREAM) stream = (kgpy_stream){NULL, NULL};
     PyObject *old = root->home.owner;
     root->home = (kgpy_stream){stream.handle, Py_XNewRef(stream.owner)};
@@ -73,7 +74,7 @@ static PyObject *copy_view(const kg_array *view, kg_device device, const kgpy_wo
     KGPY_WITHOUT_GIL(status = kg_to(view, device, &copy, stream));
     if (status == KG_ERR_MEMORY && !between_gpus && kgpy_reclaim(device, stream))
         KGPY_WITHOUT_GIL(status = kg_to(view, device, &copy, stream));
-    /* The stream is the source's, so it cannot be the copy's home. */
+    /* The stream belongs to the source's GPU, so it cannot be the copy's home stream. Wait instead. */
     if (status == KG_OK && between_gpus) KGPY_WITHOUT_GIL(status = kg_sync_on(work->device, stream));
     PyObject *array =
         kgpy_check_wait(status, work->device)
@@ -180,7 +181,7 @@ static PyObject *describe(PyObject *self) {
     PyObject *capacity = get_capacity(self, NULL), *device = capacity ? get_device(self, NULL) : NULL;
     PyObject *text =
         device ? PyUnicode_FromFormat("<kgen.Array of %s, %s %R, on %U>", kg_dtype_name(view_of(self)->dtype),
-                                      view_of(self)->count ? "counted, room" : "shape", capacity, device)
+                                      view_of(self)->count ? "counted, capacity" : "shape", capacity, device)
                : NULL;
     Py_XDECREF(device);
     Py_XDECREF(capacity);
@@ -190,7 +191,8 @@ static PyObject *describe(PyObject *self) {
 PyObject *kgpy_array_type(void) {
     static PyGetSetDef attributes[] = {
         {"shape", get_shape, NULL, "Its true lengths. For a counted array on a GPU, this waits.", NULL},
-        {"room", get_capacity, NULL, "Its shape, but with the first length that a count may reach.", NULL},
+        {"room", get_capacity, NULL, "Its shape, with its capacity as the first length. This never waits.",
+         NULL},
         {"count", get_count, NULL, "A 0-d array that shows its count on its device, or None.", NULL},
         {"dtype", get_dtype, NULL, "The element type, as a spec spells it.", NULL},
         {"device", get_device, NULL, "'cpu' or 'cuda:N'.", NULL},

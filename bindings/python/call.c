@@ -1,4 +1,5 @@
-/* The course of a call. */
+/* One call of an op from Python, step by step: convert the arguments, choose the device and stream, infer the
+ * types, allocate the outputs, run the op, and wrap the results. */
 #include "call.h"
 
 static bool check_writable(const kgpy_call *call) {
@@ -9,8 +10,8 @@ static bool check_writable(const kgpy_call *call) {
     return true;
 }
 
-/* Whether it is sure to take only microseconds. Getting the GIL back from a busy thread takes milliseconds.
- */
+/* Whether the op is sure to take only microseconds. Such a call keeps the GIL, since getting it back from a
+ * busy thread takes milliseconds. */
 static bool is_brief(const kgpy_call *call) {
     enum { BRIEF_OPERATIONS = 20000 };
     if (!call->function->def->element_cost || call->work.device != KG_CPU) return false;
@@ -76,7 +77,7 @@ PyObject *kgpy_call_function(const kgpy_function *function, PyObject *const *giv
     for (int slot = 0; slot < function->slot_count; slot++) slots[slot] = NULL;
     if (!kgpy_fill_slots(function, given, positional, keywords, slots)) return NULL;
 
-    /* Member by member, because clearing the operands would take longer than a small call. */
+    /* Initialised member by member, because zeroing the operands would take longer than a small call. */
     const kg_op *op = function->op;
     kgpy_call call;
     call.function = function;

@@ -1,4 +1,5 @@
-/* An op as a Python function, and one call of it. The steps are declared in their order. */
+/* An op as a Python function, and the state of one call. The steps are declared in the order in which they
+ * run. */
 #ifndef KGEN_BINDINGS_PYTHON_CALL_H
 #define KGEN_BINDINGS_PYTHON_CALL_H
 #include "array.h"
@@ -12,7 +13,7 @@ typedef enum kgpy_option {
     KGPY_OPTIONS
 } kgpy_option;
 
-/* Its arguments have slots: the inputs, the types that the caller names, and then the options. */
+/* Each argument has a slot: first the inputs, then the types that the caller names, and then the options. */
 typedef struct kgpy_function {
     const kg_op *op;
     const kg_python_function *def;
@@ -20,7 +21,7 @@ typedef struct kgpy_function {
     int input_count, named_count, slot_count;
     bool filters;                         /* an output's length depends on the data */
     PyObject **keywords;                  /* for each slot; NULL for an option that the op lacks */
-    kg_dtype *offered[KG_MAX_PARAMETERS]; /* as an operand has it */
+    kg_dtype *offered[KG_MAX_PARAMETERS]; /* for each parameter, as kgpy_operand.offered */
 } kgpy_function;
 
 /* A set of parameters. */
@@ -32,16 +33,16 @@ typedef struct kgpy_call {
     const kgpy_function *function;
     const kg_op *op;
     PyObject **slots; /* borrowed; NULL for what is not given, and for None in any but an input */
-    kg_dtype *types;  /* the named ones */
+    kg_dtype *types;  /* the types that the caller names */
     bool keep_count;
 
     kgpy_operand operands[KG_MAX_PARAMETERS + 1]; /* the parameters, and `like` */
     kgpy_operand *opened[KG_MAX_PARAMETERS + 1];  /* the arrays among them that the caller gave */
     int opened_count;
-    bool uses_torch;                     /* one of them is a tensor, or gives results that are */
+    bool uses_torch;                     /* one is a tensor, or an Array whose results are tensors */
     kgpy_set literals;                   /* array inputs that were given as Python values */
-    kgpy_set lent;                       /* outputs whose count is ours, for this call */
-    kg_scalar values[KG_MAX_PARAMETERS]; /* or room for any small value */
+    kgpy_set lent;                       /* outputs that have a temporary count for this call */
+    kg_scalar values[KG_MAX_PARAMETERS]; /* also the storage of any small value */
     const void *arguments[KG_MAX_PARAMETERS];
     PyObject *made[KG_MAX_PARAMETERS]; /* outputs that a framework has allocated, or NULL */
 
@@ -71,9 +72,9 @@ PyObject *kgpy_call_function(const kgpy_function *function, PyObject *const *giv
 /* ---- arguments.c */
 /* Converts the values, and opens the arrays. */
 bool kgpy_take_arguments(kgpy_call *call);
-/* Room for a parameter's value, which lasts for the call. */
-void *kgpy_value_capacity(kgpy_call *call, int parameter, kg_dtype dtype);
-/* Decides where it runs, and whose arrays the results are. */
+/* Returns zeroed storage for a parameter's value, which lasts until the call ends. */
+void *kgpy_value_storage(kgpy_call *call, int parameter, kg_dtype dtype);
+/* Chooses the device, and the library whose arrays the results will be. */
 bool kgpy_place_call(kgpy_call *call, kg_device *device);
 
 /* ---- inference.c */
@@ -81,7 +82,7 @@ bool kgpy_place_call(kgpy_call *call, kg_device *device);
 bool kgpy_infer_types(kgpy_call *call);
 
 /* ---- results.c */
-/* Has the framework allocate its results, and lends counts to the outputs that need one. */
+/* Has the framework allocate its results, and gives a temporary count to each output that needs one. */
 bool kgpy_prepare_outputs(kgpy_call *call);
 /* What the call returns. */
 PyObject *kgpy_collect_results(kgpy_call *call);

@@ -21,7 +21,8 @@ static bool read_type(const kgpy_operand *operand, PyObject *interface, kg_dtype
     const char *text = typestr ? PyUnicode_AsUTF8AndSize(typestr, NULL) : NULL;
     if (!text) return refuse_entry(operand, "typestr");
     if ((*out = kgpy_type_of_typestr(text)) != KG_NONE) return true;
-    /* Structs and bf16 show only as so many bytes, so the array's own NumPy dtype has to say which. */
+    /* The typestr of a struct or a bf16 gives only its size, as in "|V2", so the array's `dtype` attribute
+     * decides. */
     PyObject *dtype = text[0] && text[1] == 'V' ? PyObject_GetAttrString(operand->object, "dtype") : NULL;
     PyErr_Clear();
     bool known = dtype ? kgpy_numpy_element_type(operand, dtype, out)
@@ -48,7 +49,7 @@ static bool read_data(kgpy_operand *operand, PyObject *interface, void **data, k
 }
 
 static bool read_stream(kgpy_operand *operand, PyObject *interface) {
-    /* numba names no stream for its default one, so the work follows that even then. */
+    /* numba gives no stream when it uses the default one, so a missing entry means the default stream. */
     PyObject *handle = entry(interface, "stream");
     kgpy_stream stream = {NULL, NULL};
     if (handle && !kgpy_parse_stream(operand->label, handle, &stream)) return refuse_entry(operand, "stream");

@@ -1,6 +1,5 @@
-/* A kgen.Array's memory for other libraries: DLPack, __cuda_array_interface__, the buffer protocol, and
- * NumPy's
- * __array__. */
+/* Exports a kgen.Array's memory to other libraries: DLPack, __cuda_array_interface__, the buffer protocol,
+ * and NumPy's __array__. */
 #include "array.h"
 
 /* ---- DLPack. A tensor holds a reference to its array. */
@@ -96,9 +95,9 @@ PyObject *kgpy_array_dlpack_device(PyObject *self, PyObject *Py_UNUSED(none)) {
     return Py_BuildValue("ii", device.device_type, device.device_id);
 }
 
-/* ---- __cuda_array_interface__. It names the legacy stream, after ordering that. A consumer may keep the
- * handle for longer than the array's own stream lives, and some ignore it and use the legacy stream anyway.
- */
+/* ---- __cuda_array_interface__. It always names the legacy stream, after ordering that behind the array's
+ * home. A consumer may keep the handle for longer than the home stream lives, and some ignore it and use the
+ * legacy stream anyway. */
 static PyObject *strides_in_bytes(const kg_array *view) {
     int64_t size = (int64_t)kg_dtype_size(view->dtype), dense = size, strides[KG_MAX_DIMS];
     bool row_major = true;
@@ -113,7 +112,7 @@ static PyObject *strides_in_bytes(const kg_array *view) {
 PyObject *kgpy_array_cuda_interface(PyObject *self, void *Py_UNUSED(closure)) {
     kgpy_array *array = (kgpy_array *)self;
     kg_array view = array->view;
-    /* Libraries test for the attribute, and turn to another protocol only after this kind of error. */
+    /* Libraries probe for this attribute, and try another protocol only after an AttributeError. */
     if (view.device == KG_CPU || view.dtype == KG_BF16)
         return PyErr_Format(PyExc_AttributeError,
                             "%R has no __cuda_array_interface__, which needs a GPU and a type of NumPy's",
@@ -175,7 +174,7 @@ int kgpy_array_get_buffer(PyObject *self, Py_buffer *buffer, int flags) {
 
 void kgpy_array_release_buffer(PyObject *Py_UNUSED(self), Py_buffer *buffer) { PyMem_Free(buffer->internal); }
 
-/* ---- NumPy turns to this where there is no buffer: for structs, bf16, and arrays on a GPU. */
+/* ---- NumPy falls back on __array__ where there is no buffer: for structs, bf16, and arrays on a GPU. */
 PyObject *kgpy_array_to_numpy(PyObject *self, PyObject *arguments, PyObject *keywords) {
     kg_array view = ((kgpy_array *)self)->view;
     if (view.device != KG_CPU)

@@ -1,8 +1,8 @@
-/* Each extension links a runtime of its own, but to a program they are one library. So they find each other
- * through a list that the interpreter holds, and a bad index that one's op has met is raised by any. */
+/* Each extension links its own copy of the runtime, but a program sees them as one library. So they register
+ * in a list that the interpreter holds, and any of them can raise a bad index that another's op has met. */
 #include "common.h"
 
-/* It changes whenever the struct does. */
+/* Change this name whenever the struct changes. */
 #define LIST_NAME "kgen.extensions.1"
 
 typedef struct extension {

@@ -29,7 +29,7 @@ static bool list_keywords(kgpy_function *function, bool has_array_input) {
     return true;
 }
 
-static bool study(kgpy_function *function) {
+static bool describe_op(kgpy_function *function) {
     const kg_op *op = function->op;
     bool has_array_input = false;
     for (int p = 0; p < op->parameter_count; p++) {
@@ -49,7 +49,7 @@ static PyObject *enter(PyObject *holder, PyObject *const *given, Py_ssize_t posi
     return results;
 }
 
-static void forget(void *holder) {
+static void free_function(void *holder) {
     kgpy_function *function = PyModule_GetState(holder);
     for (int p = 0; p < KG_MAX_PARAMETERS; p++) PyMem_Free(function->offered[p]);
     for (int slot = 0; function->keywords && slot < function->slot_count; slot++)
@@ -58,9 +58,10 @@ static void forget(void *holder) {
 }
 
 PyObject *kgpy_function_new(const kg_op *op, const kg_python_function *def, PyObject *module_name) {
-    /* Its `self` is a module, since Python then prints and pickles it as a function, and not as a method. */
+    /* The function's `self` is a module object that holds its state, so that Python prints and pickles it as
+     * a function and not as a method. */
     static PyModuleDef holder_def = {PyModuleDef_HEAD_INIT, .m_name = "kgen.op",
-                                     .m_size = sizeof(kgpy_function), .m_free = forget};
+                                     .m_size = sizeof(kgpy_function), .m_free = free_function};
     PyObject *holder = PyModule_Create(&holder_def);
     if (!holder) return NULL;
     kgpy_function *function = PyModule_GetState(holder);
@@ -68,12 +69,14 @@ PyObject *kgpy_function_new(const kg_op *op, const kg_python_function *def, PyOb
     function->def = def;
     function->method =
         (PyMethodDef){def->name, (PyCFunction)(void (*)(void))enter, METH_FASTCALL | METH_KEYWORDS, def->doc};
-    PyObject *result = study(function) ? PyCFunction_NewEx(&function->method, holder, module_name) : NULL;
+    PyObject *result =
+        describe_op(function) ? PyCFunction_NewEx(&function->method, holder, module_name) : NULL;
     Py_DECREF(holder);
     return result;
 }
 
-/* Below 0, with no error, if there is none. */
+/* Returns -1, with no error, if there is none. Keywords are usually interned, so pointers are compared
+ * first. */
 static int find_slot(const kgpy_function *function, PyObject *keyword) {
     for (int slot = 0; slot < function->slot_count; slot++)
         if (function->keywords[slot] == keyword) return slot;

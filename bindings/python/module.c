@@ -2,7 +2,7 @@
 #include "call.h"
 #include "tools.h"
 
-/* It drops `value`, which is NULL after an error. */
+/* Steals the reference to `value`, which may be NULL after an error. */
 static bool add(PyObject *module, const char *name, PyObject *value) {
     bool added = value && !PyModule_AddObjectRef(module, name, value);
     Py_XDECREF(value);
@@ -46,7 +46,7 @@ static bool add_submodule(PyObject *parent, const kg_python_module *table, PyObj
 
 void *kg_python_extension(const char *name, const kg_python_module *const *modules) {
     if (!kgpy_join_extensions()) return NULL;
-    /* Python keeps it for good. */
+    /* Python keeps a pointer to the definition, so it is never freed. */
     PyModuleDef *def = calloc(1, sizeof *def);
     if (!def) return PyErr_NoMemory();
     *def = (PyModuleDef){PyModuleDef_HEAD_INIT, .m_name = name, .m_size = -1};

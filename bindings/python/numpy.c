@@ -1,5 +1,6 @@
-/* NumPy, through the part of its C ABI that versions 1 and 2 share. That needs none of its headers, and takes
- * a fraction of the buffer protocol's time, which is how any other version is read. */
+/* Reads and creates NumPy arrays through the part of its C ABI that versions 1 and 2 share. That needs none
+ * of its headers, and is much faster than the buffer protocol, which is the fallback for any other
+ * version. */
 #include "operand.h"
 
 typedef struct ndarray {
@@ -12,7 +13,7 @@ typedef struct ndarray {
 } ndarray;
 
 enum { WRITEABLE = 0x400, NEWEST_ABI = 2 };
-/* Places in the table _ARRAY_API. */
+/* Indices into NumPy's table _ARRAY_API. */
 enum { ABI_VERSION = 0, ARRAY_TYPE = 2, DTYPE_TYPE = 3, NEW_FROM_DESCR = 94, SET_BASE_OBJECT = 282 };
 
 static struct {
@@ -58,8 +59,8 @@ static bool means(PyObject *numpy_dtype, kg_dtype dtype) {
     return same == 1;
 }
 
-/* KG_NONE, with no error, if it has none. What the parameter takes comes first, as two structs may look
- * alike. */
+/* Returns KG_NONE, with no error, if nothing matches. The parameter's own types are tried first, since two
+ * structs may have the same layout. */
 static kg_dtype element_type(const kgpy_operand *operand, PyObject *numpy_dtype) {
     for (int at = 0; at < KGPY_NUMBER_TYPES; at++)
         if (numpy.dtypes[at] == numpy_dtype) return KG_BOOL + (kg_dtype)at;
@@ -83,7 +84,7 @@ static bool refuse_dtype(const kgpy_operand *operand, PyObject *numpy_dtype) {
 }
 
 bool kgpy_numpy_element_type(const kgpy_operand *operand, PyObject *numpy_dtype, kg_dtype *out) {
-    /* One call's arrays, and one loop's calls, mostly have the same type. */
+    /* Successive arrays mostly have the same type, so the last one is tried first. */
     static kg_dtype last = KG_F32;
     *out = last;
     if (numpy.dtypes[last - KG_BOOL] == numpy_dtype) return true;

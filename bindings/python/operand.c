@@ -1,9 +1,9 @@
-/* Telling what an object is, and viewing it through the buffer protocol or DLPack. */
+/* Finds which library an object comes from, and views it through the buffer protocol or DLPack. */
 #include "array.h"
 
 const kgpy_framework *const kgpy_frameworks[KGPY_KINDS] = {NULL, &kgpy_numpy, &kgpy_torch, &kgpy_cupy};
 
-/* A type's source is a kgpy_kind, or one of these. */
+/* A Python type is classified as a kgpy_kind, or as one of these. */
 enum { LITERAL = KGPY_KINDS, UNKNOWN };
 
 static int find_source(PyTypeObject *type) {
@@ -47,7 +47,7 @@ bool kgpy_begin_view(kgpy_operand *operand, void *data, kg_dtype dtype, kg_devic
     view->count = NULL;
     view->owner = NULL;
     return (ndim >= 0 && ndim <= KG_MAX_DIMS) ||
-           kgpy_fail(PyExc_ValueError, "%s: %s has %d axes, but the most is %d", operand->label.who,
+           kgpy_fail(PyExc_ValueError, "%s: %s has %d axes, but the limit is %d", operand->label.who,
                      operand->label.name, ndim, KG_MAX_DIMS);
 }
 
@@ -90,7 +90,7 @@ static bool check_device(kgpy_label label, DLDevice device) {
                      label.who, label.name, device.device_type, device.device_id);
 }
 
-/* kg_dtype_from_dlpack searches all types, which would be a tenth of a small call. */
+/* A cache of kg_dtype_from_dlpack, whose linear search would be noticeable in a small call. */
 static kg_dtype element_type(DLDataType type) {
     enum { CODES = 8, SIZES = 17 };
     static uint16_t known[CODES][SIZES];
@@ -156,7 +156,7 @@ static bool view_dlpack(kgpy_operand *operand, PyObject *stream) {
     }
     Py_XDECREF(method);
     if (!kgpy_view_capsule(operand, capsule)) return false;
-    /* A tensor with no version cannot say that it may be written, and no array of JAX's may. */
+    /* An unversioned tensor has no flag to say that it is writable, and JAX's arrays are immutable. */
     operand->read_only |=
         PyCapsule_IsValid(capsule, KGPY_CAPSULE) || kgpy_is_instance(operand->object, "jax", "Array");
     return true;
@@ -173,7 +173,8 @@ static bool open_dlpack(kgpy_operand *operand) {
     if (operand->view.device == KG_CPU) return view_dlpack(operand, Py_None);
     operand->foreign = KGPY_DLPACK;
     if (!hides_its_gpu(device)) return true;
-    /* The stream depends on the GPU, which only the address shows. So the tensor is asked for twice. */
+    /* The stream depends on the GPU, which only the tensor's address shows. So the tensor is requested once
+     * here to find the GPU, and again later with the stream. */
     if (!view_dlpack(operand, Py_None)) return false;
     Py_CLEAR(operand->held);
     return true;
@@ -198,7 +199,8 @@ static bool open_unknown(kgpy_operand *operand) {
     return has_dlpack ? open_dlpack(operand) : open_cuda_array(operand);
 }
 
-/* ---- Only NumPy has structs. From others they come as bytes, with a last axis as long as one. */
+/* ---- Only NumPy has struct types. Other libraries pass structs as bytes, with a last axis of the struct's
+ * size. */
 static bool shows_struct(const kg_array *view, int64_t size) {
     int last = view->ndim - 1;
     if (last < (view->count ? 1 : 0) || view->shape[last] != size || (view->strides[last] != 1 && size > 1))

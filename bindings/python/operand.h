@@ -4,7 +4,7 @@
 #include "common.h"
 #include "dlpack_abi.h"
 
-/* Whose arrays a call's results are. */
+/* The library that an array belongs to. A call's results are of the same kind as its leading operand. */
 typedef enum kgpy_kind { KGPY_OWN, KGPY_NUMPY, KGPY_TORCH, KGPY_CUPY, KGPY_KINDS } kgpy_kind;
 
 typedef struct kgpy_stream {
@@ -12,7 +12,8 @@ typedef struct kgpy_stream {
     PyObject *owner; /* a reference that keeps it alive, or NULL */
 } kgpy_stream;
 
-/* How an array came that is on a GPU, and from a library whose streams we do not know. */
+/* A foreign array is on a GPU and from a library whose current stream we cannot query. This is the protocol
+ * by which it arrived. */
 typedef enum kgpy_protocol { KGPY_NOT_FOREIGN, KGPY_DLPACK, KGPY_CUDA_ARRAY } kgpy_protocol;
 
 typedef struct kgpy_operand {
@@ -50,13 +51,14 @@ static inline void kgpy_operand_end(kgpy_operand *operand) {
 }
 /* Whether it is a Python number, dict, tuple or list, and no array. It raises nothing. */
 bool kgpy_is_literal(PyObject *object);
-/* Of a foreign DLPack producer this finds only the device, and kgpy_open_foreign the rest. */
+/* Fills in the operand's view. For a foreign DLPack producer it finds only the device, since __dlpack__ needs
+ * the stream; kgpy_open_foreign then finds the rest. */
 bool kgpy_open(kgpy_operand *operand);
 /* Orders `stream` after the producer's own work. */
 bool kgpy_open_foreign(kgpy_operand *operand, kg_stream stream);
 /* Sets all of the view but its shape and strides. It refuses too many axes. */
 bool kgpy_begin_view(kgpy_operand *operand, void *data, kg_dtype dtype, kg_device device, int ndim);
-/* These fill the view in. The second keeps the capsule, which is NULL after the producer's error. */
+/* These fill in the view. The second steals the capsule, which may be NULL after the producer's error. */
 bool kgpy_view_tensor(kgpy_operand *operand, const DLTensor *tensor);
 bool kgpy_view_capsule(kgpy_operand *operand, PyObject *capsule);
 /* The same, for strides in bytes. */
@@ -64,22 +66,23 @@ bool kgpy_view_memory(kgpy_operand *operand, void *data, kg_dtype dtype, kg_devi
                       const Py_ssize_t *shape, const Py_ssize_t *strides);
 
 /* ---- cuda_array.c */
-/* Fills the view in from the object's __cuda_array_interface__, and keeps that. */
+/* Fills in the view from the object's __cuda_array_interface__, and steals the reference to that dict. */
 bool kgpy_view_cuda_array(kgpy_operand *operand, PyObject *interface);
 /* Such an array with no elements has no address, so nothing says which GPU it is on. */
 static inline bool kgpy_suits_any_gpu(const kgpy_operand *operand) {
     return operand->foreign == KGPY_CUDA_ARRAY && !operand->view.data;
 }
 
-/* ---- numpy.c, torch.c and cupy.c. None is imported here: their objects show that they are loaded. */
+/* ---- numpy.c, torch.c and cupy.c. The binding never loads a framework: if one of its arrays exists, it is
+ * already loaded. */
 typedef struct kgpy_framework {
-    bool (*makes)(PyTypeObject *type); /* it raises nothing */
+    bool (*makes)(PyTypeObject *type); /* whether it is that library's array; raises nothing */
     bool (*open)(kgpy_operand *operand);
-    /* NumPy has none of these. The others allocate their results, so that their own rules for streams, reuse
-     * and graphs hold for those. `layout` has a number type. */
+    /* These are NULL for NumPy. The other frameworks allocate the results themselves, so that their own rules
+     * for streams, reuse and graphs apply to them. `layout` has a numeric type. */
     bool (*current_stream)(kg_device gpu, kgpy_stream *out);
     PyObject *(*allocate)(const kg_array *layout);
-    bool (*open_allocated)(kgpy_operand *operand); /* `open`, less the checks that a new array passes */
+    bool (*open_allocated)(kgpy_operand *operand); /* as `open`, without checks */
 } kgpy_framework;
 extern const kgpy_framework kgpy_numpy, kgpy_torch, kgpy_cupy;
 /* NULL for KGPY_OWN. */

@@ -1,11 +1,13 @@
-/* Who allocates each output, and what the caller gets back. */
+/* Allocates a call's outputs, and turns them into its results. PyTorch and CuPy allocate their own arrays,
+ * from a layout that the runtime plans. Otherwise the runtime allocates, and a kgen.Array takes ownership. An
+ * output whose length depends on the data gets a temporary count, and is trimmed afterwards. */
 #include "call.h"
 
 static bool framework_allocates(const kgpy_call *call) {
     return kgpy_frameworks[call->kind] && kgpy_frameworks[call->kind]->allocate;
 }
 
-/* Whether an output needs more than the runtime would do for it. */
+/* Whether any output needs a framework's allocation or a temporary count. */
 static bool needs_plan(const kgpy_call *call) {
     bool may_count = call->function->filters;
     for (int at = 0; at < call->opened_count; at++) may_count |= call->opened[at]->view.count != NULL;
@@ -16,7 +18,8 @@ static bool needs_plan(const kgpy_call *call) {
     return false;
 }
 
-/* Gives `output` a new array. *made is a reference to that, or NULL, even if this fails. */
+/* Gives `output` a new array of the framework. *made receives a reference to it, or NULL, and the caller must
+ * drop that even if this fails. */
 static bool allocate_in_framework(kgpy_kind kind, kgpy_operand *output, const kg_array *layout,
                                   PyObject **made) {
     const kgpy_framework *framework = kgpy_frameworks[kind];
@@ -62,7 +65,7 @@ bool kgpy_prepare_outputs(kgpy_call *call) {
         if (!output->object && framework_allocates(call) && !keeps_count &&
             !allocate_in_framework(call->kind, output, &plans[p].layout, &call->made[p]))
             return false;
-        /* One with no axis is refused by the call itself. */
+        /* A 0-d output cannot have a count, and the op itself reports that. */
         if (output->object && plans[p].counted && !output->view.count && output->view.ndim &&
             !lend_count(call, p))
             return false;
@@ -70,7 +73,8 @@ bool kgpy_prepare_outputs(kgpy_call *call) {
     return true;
 }
 
-/* A new array of the framework's with the elements of `part`, which has `capacity` as its first length. */
+/* Copies `part`, which was trimmed from a first axis of length `capacity`, into a new array of the
+ * framework. */
 static PyObject *copy_in_framework(kgpy_call *call, kgpy_label label, const kg_array *part,
                                    int64_t capacity) {
     kg_array layout = *part;
@@ -88,9 +92,7 @@ static PyObject *copy_in_framework(kgpy_call *call, kgpy_label label, const kg_a
     return made;
 }
 
-static size_t bytes_of(const kg_array *view) { return (size_t)kg_size(view) * kg_dtype_size(view->dtype); }
-
-/* The part in use of an output that has no count of its own. */
+/* Waits for an output's temporary count, and returns the part that is in use. */
 static PyObject *cut_to_length(kgpy_call *call, int p) {
     const kgpy_operand *output = &call->operands[p];
     int64_t length;
@@ -101,7 +103,7 @@ static PyObject *cut_to_length(kgpy_call *call, int p) {
     used.shape[0] = length;
     used.count = NULL;
     /* A slice would keep the whole capacity alive. */
-    if (call->made[p] && kg_is_worth_shrinking(bytes_of(&used), bytes_of(&output->view)))
+    if (call->made[p] && kg_is_worth_shrinking(kg_dense_bytes(&used), kg_dense_bytes(&output->view)))
         return copy_in_framework(call, output->label, &used, output->view.shape[0]);
     if (!output->array) return PySequence_GetSlice(output->object, 0, length);
     kg_array part = output->array->view;
@@ -109,6 +111,7 @@ static PyObject *cut_to_length(kgpy_call *call, int p) {
     return kgpy_array_view(output->array, &part);
 }
 
+/* Wraps an output that the runtime has allocated, and takes ownership of it. */
 static PyObject *adopt(kgpy_call *call, kg_array *owning) {
     if (owning->count && !call->keep_count) {
         kg_status status;

@@ -1,6 +1,6 @@
 /* A library that has dropped our array may still have work queued on it, on a stream that it never named.
- * Only a wait for the whole GPU is sure to cover that, so such blocks gather here, and one wait serves many.
- */
+ * Only a wait for the whole GPU is sure to cover that work. So such blocks are collected here, and one wait
+ * frees many. */
 #include "array.h"
 
 enum { MANY_BLOCKS = 1024, MANY_BYTES = 256 << 20 };
@@ -13,15 +13,11 @@ typedef struct retired {
 static retired *all;
 static size_t blocks, bytes;
 
-static size_t bytes_of(const retired *block) {
-    return (size_t)kg_size(&block->array) * kg_dtype_size(block->array.dtype);
-}
-
 static void add(retired *block) {
     block->next = all;
     all = block;
     blocks++;
-    bytes += bytes_of(block);
+    bytes += kg_dense_bytes(&block->array);
 }
 
 void kgpy_retire(kg_array *owning) {
@@ -31,7 +27,7 @@ void kgpy_retire(kg_array *owning) {
     add(block);
 }
 
-bool kgpy_much_is_retired(void) { return blocks >= MANY_BLOCKS || bytes >= MANY_BYTES; }
+bool kgpy_should_reclaim(void) { return blocks >= MANY_BLOCKS || bytes >= MANY_BYTES; }
 
 static retired *take_all(kg_device gpu) {
     retired *taken = NULL;
@@ -42,7 +38,7 @@ static retired *take_all(kg_device gpu) {
         }
         *link = block->next;
         blocks--;
-        bytes -= bytes_of(block);
+        bytes -= kg_dense_bytes(&block->array);
         block->next = taken;
         taken = block;
     }

@@ -1,7 +1,7 @@
 /* The type kgen.Stream, and the streams of other libraries. */
 #include "array.h"
 
-/* A reference to its handle, or NULL with no error. */
+/* Returns a new reference to the object's stream handle, or NULL with no error. */
 static PyObject *find_handle(PyObject *object) {
     if (PyLong_Check(object)) return Py_NewRef(object);
     static const char *const attributes[] = {"cuda_stream", "ptr"};

@@ -76,7 +76,7 @@ static bool add_type(PyObject *module, PyObject *type) {
 PyObject *kgpy_tools_new(void) {
     static PyMethodDef functions[] = {
         {"gpu_count", gpu_count, METH_NOARGS,
-         "gpu_count()\n--\n\n0 without a driver, or in a build without CUDA."},
+         "gpu_count()\n--\n\nThe number of GPUs: 0 without a driver, or in a build without CUDA."},
         {"synchronize", synchronize, METH_O,
          "synchronize(device, /)\n--\n\nWaits for all streams there, and raises IndexError if an op met a "
          "bad index."},
@@ -87,7 +87,7 @@ PyObject *kgpy_tools_new(void) {
         {"limit_memory", limit_memory, METH_VARARGS,
          "limit_memory(device, size, /)\n--\n\nCaps the pool's bytes in use. 0 lifts the cap."},
         {"set_threads", set_threads, METH_VARARGS,
-         "set_threads(threads, /)\n--\n\nFor CPU ops. 0 restores the default."},
+         "set_threads(threads, /)\n--\n\nLimits the threads of CPU ops. 0 restores the default."},
         {NULL, NULL, 0, NULL}};
     PyObject *module = PyModule_New("kgen");
     if (module && (PyModule_AddFunctions(module, functions) || !add_type(module, kgpy_array_type()) ||

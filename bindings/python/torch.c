@@ -1,5 +1,5 @@
-/* PyTorch. Where it has DLPack's exchange table, a tensor and its stream are found with no Python code run.
- */
+/* PyTorch's tensors, streams and allocator. If it has DLPack's C exchange API, a tensor and its stream are
+ * read without running any Python code. */
 #include "torch.h"
 
 static struct {
@@ -72,7 +72,8 @@ static bool current_stream(kg_device gpu, kgpy_stream *out) {
     return true;
 }
 
-/* A factory's keywords. Finding them takes as long as allocating, so each type's last ones are kept. */
+/* Returns the `device` and `dtype` keywords of empty_strided. Building them takes as long as allocating, so
+ * the last ones of each type are cached. */
 static PyObject *keywords_for(kg_dtype dtype, kg_device device) {
     static struct last_keywords {
         PyObject *keywords;

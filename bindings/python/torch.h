@@ -9,12 +9,14 @@ bool kgpy_torch_load_checks(bool has_exchange);
 bool kgpy_torch_check_tracers(const char *who);
 /* Refuses a subclass that gives its tensors a meaning of its own. It comes before the tensor is viewed. */
 bool kgpy_torch_check_class(const kgpy_operand *operand);
-/* Refuses a viewed tensor whose memory is missing, or holds less than the tensor means. */
+/* After the tensor is viewed: refuses it if its storage is missing or too small, or if it has state that an
+ * op would ignore, such as a gradient or a lazy negation. */
 bool kgpy_torch_check_plain(const kgpy_operand *operand);
 /* Replaces PyTorch's error about a tensor that it could not describe. */
 void kgpy_torch_raise_unshared(const kgpy_operand *operand);
 
-/* ---- torch_native.c. These raise nothing, and false means only that Python has to be asked. */
+/* ---- torch_native.c: fast checks. They raise nothing, and false means only that the checks in Python are
+ * needed. */
 typedef struct kgpy_storage {
     int64_t bytes;
     int64_t offset; /* of the tensor in it, in elements */
@@ -22,7 +24,7 @@ typedef struct kgpy_storage {
 
 /* Whether this thread has no tracer and no mode of any kind. */
 bool kgpy_torch_is_surely_eager(void);
-/* Whether no gradient is wanted and nothing is lazy. If so, it measures the storage too. */
+/* Whether no gradient is required and no negation or conjugation is pending. If so, it fills in *storage. */
 bool kgpy_torch_is_surely_plain(PyObject *tensor, kgpy_storage *storage);
 
 #endif

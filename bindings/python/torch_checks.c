@@ -1,6 +1,6 @@
-/* An op reads and writes a tensor's memory behind PyTorch's dispatcher. So whatever relies on seeing every
- * operation (autograd, tracers, torch.func, subclasses) is either told of the call, or makes it an error.
- */
+/* An op reads and writes a tensor's memory without going through PyTorch's dispatcher. Autograd, tracers,
+ * torch.func and tensor subclasses rely on seeing every operation, so each is either told of the call or
+ * makes it an error. */
 #include "torch.h"
 
 static struct {
@@ -33,14 +33,15 @@ bool kgpy_torch_load_checks(bool has_exchange) {
            (torch.no_level = PyLong_FromLong(-1));
 }
 
-/* Drops the answer to a question. Below 0 after an error. */
+/* Steals `answer`, and returns its truth, or -1 after an error. */
 static int truth_of(PyObject *answer) {
     int truth = !answer ? -1 : answer == Py_False ? 0 : PyObject_IsTrue(answer);
     Py_XDECREF(answer);
     return truth;
 }
 
-/* Whether a function gives anything but None or 0. One that this PyTorch lacks gives nothing. */
+/* Calls a function of PyTorch, and returns the truth of its result, or -1 after an error. A function that
+ * this version lacks counts as false. */
 static int ask(const char *module, const char *name, PyObject *argument) {
     PyObject *function = kgpy_loaded(module, name);
     int truth = function ? truth_of(PyObject_CallFunctionObjArgs(function, argument, NULL)) : 0;

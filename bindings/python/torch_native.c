@@ -1,9 +1,9 @@
-/* Asking PyTorch about a tensor through Python costs more than a small op does. So the usual answers come
- * from the functions that its libraries export, found by their symbols, and need none of its headers. This
- * only ever lets a call skip torch_checks.c's questions: with a PyTorch that lacks a symbol, all are asked.
+/* Asking PyTorch about a tensor through Python costs more than a small op. So the common case is recognised
+ * with functions that its libraries export, which are found by dlsym and need none of its headers. This only
+ * lets a call skip the checks of torch_checks.c; if a symbol is missing, those always run.
  *
- * An at::Tensor is one pointer to a TensorImpl, and starts a tensor's Python object. None of these functions
- * throws for a tensor that DLPack could describe. */
+ * An at::Tensor is one pointer to a TensorImpl, and is the first member of a tensor's Python object. None of
+ * these functions throws for a tensor that DLPack could describe. */
 #include "torch.h"
 
 #include <dlfcn.h>
@@ -38,7 +38,7 @@ static bool find_functions(void *library) {
            (native.tracing_state = dlsym(library, "_ZN5torch3jit6tracer15getTracingStateEv"));
 }
 
-/* Tensor._cdata shows the TensorImpl, which proves where the object holds it. */
+/* Tensor._cdata is the TensorImpl's address, so it confirms that tensor_object has the right layout. */
 static bool has_known_layout(PyObject *tensor) {
     PyObject *address = PyObject_GetAttrString(tensor, "_cdata");
     bool known = address && PyLong_AsSize_t(address) == ((tensor_object *)tensor)->impl;

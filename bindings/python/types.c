@@ -34,7 +34,7 @@ const char *kgpy_format_of(kg_dtype dtype) {
 
 kg_dtype kgpy_type_of_format(const char *format, Py_ssize_t size) {
     if (*format == '@' || *format == '=' || *format == native_order) format++;
-    /* What an integer's letter means depends on the prefix, so its size decides. */
+    /* The size that an integer's letter means depends on the prefix, so use the item size instead. */
     if (*format && !format[1] && strchr("bhilqnBHILQN", *format) && size <= 8)
         format =
             kgpy_format_of((isupper((unsigned char)*format) ? KG_U8 : KG_I8) + (size == 8 ? 3 : size / 2));
@@ -122,7 +122,7 @@ bool kgpy_show_bytes(kg_array *view) {
     return true;
 }
 
-/* ---- What callers name. */
+/* ---- Types and devices as arguments. */
 static kg_dtype type_named(const char *name) {
     if (strncmp(name, "torch.", strlen("torch.")) == 0) name += strlen("torch.");
     for (kg_dtype dtype = KG_BOOL; dtype <= KG_C128; dtype++) {
@@ -155,7 +155,7 @@ bool kgpy_parse_type(kgpy_label label, PyObject *object, kg_dtype *out) {
 
 kg_device kgpy_current_gpu(void) { return kg_default_device() == KG_CPU ? KG_CUDA(0) : kg_default_device(); }
 
-/* Below 0 if it names none. */
+/* Returns -1 if the name is not a device's. */
 static kg_device device_named(const char *name) {
     if (strcmp(name, "cpu") == 0) return KG_CPU;
     if (strcmp(name, "cuda") == 0) return kgpy_current_gpu();

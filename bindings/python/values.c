@@ -1,4 +1,4 @@
-/* Python's numbers, dicts and sequences as elements. */
+/* Converts Python's numbers, dicts and sequences to elements, including structs. */
 #include "operand.h"
 
 #include <math.h>
@@ -14,7 +14,7 @@ static bool parse_integer(kgpy_label label, PyObject *integer, kg_scalar *out) {
     }
     double real = PyLong_AsDouble(integer);
     if (PyErr_Occurred()) return kgpy_blame(PyExc_TypeError, label, "fits no type");
-    /* Rounding must not bring it back among the integers. */
+    /* It is below INT64_MIN, and must not round to that, which an i64 would then accept. */
     *out = kg_real(real == -0x1p63 ? nextafter(real, -INFINITY) : real);
     return true;
 }
@@ -29,7 +29,8 @@ static bool check_tensor(kgpy_label label, PyObject *object) {
     return plain;
 }
 
-/* A Decimal, a fraction or a long double may be an integer that no double holds. It raises nothing. */
+/* A Decimal, a Fraction or a long double may be an integer that a double cannot hold exactly. If so, this
+ * replaces *rounded with the exact integer. It raises nothing. */
 static void restore_integer(PyObject *object, kg_scalar *rounded) {
     if (rounded->as.c.im != 0) return;
     double real = rounded->as.c.re;
@@ -53,7 +54,7 @@ static bool overflowed(PyObject *object, const char *part_name, double rounded) 
     return differs;
 }
 
-/* Whether a conversion failed for another cause than the object, such as a bad index that its wait met. */
+/* Whether the pending error is not the object's fault: an interrupt, or a bad index that a wait reported. */
 static bool failed_elsewhere(void) {
     return PyErr_Occurred() &&
            (PyErr_ExceptionMatches(PyExc_IndexError) || !PyErr_ExceptionMatches(PyExc_Exception));
@@ -99,7 +100,7 @@ static bool has_length(kgpy_label label, PyObject *object, int64_t wanted, const
                                          label.name, length, what, (long long)wanted);
 }
 
-/* A field's fixed array, from axis `axis` on. It moves *next past what it writes. */
+/* Stores a field, or its fixed array from `axis` on, and moves *next past it. */
 static bool store_field(kgpy_label label, PyObject *object, const kg_field_def *field, int axis,
                         char **next) {
     if (axis == field->rank) {

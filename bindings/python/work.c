@@ -1,6 +1,7 @@
-/* Work goes on one stream. That first waits for each operand's own: its framework's current stream, or a
- * kgen.Array's home. Afterwards the frameworks' streams wait for it, so they neither read a result too early
- * nor reuse an input's block. Where all are the same stream, as is usual, none of this costs anything. */
+/* A call's work goes on one stream, in a fork and join. That stream first waits for each operand's: the
+ * current stream of its framework, or a kgen.Array's home. Afterwards the frameworks' streams wait for it, so
+ * that they neither read a result too early nor reuse an input's memory. Usually all are the same stream, and
+ * then no event is recorded. */
 #include "array.h"
 
 static bool is_capturing(kg_device gpu, kg_stream stream) {
@@ -14,7 +15,7 @@ bool kgpy_order(kg_device gpu, kg_stream later, kg_stream earlier, bool *ordered
     return !orders || kgpy_check(kg_stream_after_on(gpu, later, earlier));
 }
 
-/* Those on another device either are 0-d values, or will be refused. */
+/* An operand on another device is either a 0-d value, or an error that the op will report. */
 static bool is_here(const kgpy_work *work, const kgpy_operand *operand) {
     return operand->view.device == work->device;
 }
@@ -24,7 +25,8 @@ static kgpy_array *root_of(const kgpy_work *work, int at) {
     return operand->array && is_here(work, operand) ? operand->array->root : NULL;
 }
 
-/* *first is the current stream of the first framework, or else the first home, or else stays NULL. */
+/* Looks up the frameworks' current streams. It sets *first to the first of them, or else to the first Array's
+ * home; with neither, it leaves it NULL. */
 static bool find_streams(kgpy_work *work, const kgpy_stream **first) {
     for (int at = 0; at < work->operand_count; at++) {
         kgpy_kind kind = work->operands[at]->kind;
@@ -94,7 +96,7 @@ bool kgpy_work_fork(kgpy_work *work) {
         else
             kgpy_array_move_home(root, work->stream);
     }
-    if (kgpy_much_is_retired() && !is_capturing(work->device, stream)) kgpy_reclaim(work->device, stream);
+    if (kgpy_should_reclaim() && !is_capturing(work->device, stream)) kgpy_reclaim(work->device, stream);
     return true;
 }
 
@@ -104,11 +106,12 @@ static kg_status join(kgpy_work *work) {
     for (unsigned kind = 0; kind < KGPY_KINDS && status == KG_OK; kind++)
         if (work->forked >> kind & 1)
             status = kg_stream_after_on(work->device, work->current[kind].handle, stream);
-    /* Another thread may have moved a home while this one was without the GIL. */
+    /* Another thread may have changed an Array's home while this one had released the GIL. */
     for (int at = 0; at < work->operand_count && status == KG_OK && !work->capturing; at++)
         if (root_of(work, at))
             status = kg_stream_after_on(work->device, root_of(work, at)->home.handle, stream);
-    /* A foreign producer may reuse its memory as soon as we drop it, on a stream that we cannot hold back. */
+    /* A foreign producer may reuse its memory as soon as we drop it, on a stream that we cannot order. So
+     * wait. */
     if (work->has_foreign && status == KG_OK) KGPY_WITHOUT_GIL(status = kg_sync_on(work->device, stream));
     return status;
 }

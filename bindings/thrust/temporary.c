@@ -1,4 +1,5 @@
-/* Unlike an op's scratch, these never come from a workspace, whose size allows for ops alone. */
+/* Thrust's temporary storage. Unlike an op's scratch it never comes from a workspace, since the caller has
+ * sized that for kgen's ops alone. */
 #include "runtime/core/error.h"
 #include "runtime/core/scope.h"
 #include <kgen/thrust/temporary.h>

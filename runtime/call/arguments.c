@@ -1,4 +1,5 @@
-/* The checks that need no lengths: that arrays are well formed, their types, and where the call runs. */
+/* The first step of a call: checks that its arrays are well formed and of the right types, and chooses the
+ * device on which it runs. */
 #include "runtime/call/binding.h"
 
 kg_text kg_types_text(const kg_op *op, const kg_variant *variant) {
@@ -35,9 +36,10 @@ static kg_status check_output(const kg_binding *binding, kg_mask p) {
                    def->name);
 }
 
-/* A 0-d CPU input goes wherever the other arrays are. */
+/* All arrays must be on one device, except that a 0-d CPU input is uploaded to wherever the others are.
+ * `named` applies only to an op without array inputs. */
 static kg_status choose_device(kg_binding *binding, kg_device named) {
-    const char *who = binding->call.op->name, *witness = binding->inputs ? NULL : "the call";
+    const char *who = binding->call.op->name, *decided_by = binding->inputs ? NULL : "the call";
     kg_mask movable = 0;
     binding->device = binding->inputs ? KG_CPU : named;
     KG_FOR_EACH (p, binding->inputs | binding->outputs) {
@@ -46,21 +48,22 @@ static kg_status choose_device(kg_binding *binding, kg_device named) {
         if (kg_is_empty(array)) continue;
         if (def->role == KG_ROLE_INPUT && array->ndim == 0 && array->device == KG_CPU) {
             movable |= KG_BIT(p);
-        } else if (!witness) {
-            witness = def->name;
+        } else if (!decided_by) {
+            decided_by = def->name;
             binding->device = array->device;
         } else if (array->device != binding->device) {
             return kg_fail(KG_ERR_DEVICE, "%s: %s is on %s, but %s is on %s", who, def->name,
-                           kg_device_text(array->device).text, witness, kg_device_text(binding->device).text);
+                           kg_device_text(array->device).text, decided_by,
+                           kg_device_text(binding->device).text);
         }
     }
     if (binding->device == KG_CPU) return KG_OK;
     binding->from_host = movable;
     if (binding->call.op->cpu_only)
-        return kg_fail(KG_ERR_DEVICE, "%s: %s is on %s, but the op is @cpu_only", who, witness,
+        return kg_fail(KG_ERR_DEVICE, "%s: %s is on %s, but the op is @cpu_only", who, decided_by,
                        kg_device_text(binding->device).text);
     if (!kg_has_cuda(binding->call.variant))
-        return kg_fail(KG_ERR_NO_GPU, "%s: %s is on %s, but the op was built without CUDA", who, witness,
+        return kg_fail(KG_ERR_NO_GPU, "%s: %s is on %s, but the op was built without CUDA", who, decided_by,
                        kg_device_text(binding->device).text);
     return KG_OK;
 }

@@ -1,6 +1,10 @@
-/* Lengths that depend on counts. The CPU reads and writes them on the spot. A GPU call points each at a cell
- * on the device, and queues steps for the count kernel, which is launched only when a stage cannot do without
- * one of them, or at the end. */
+/* Lengths that depend on counts, that is, on a counted input or on the result of a filter.
+ *
+ * On the CPU, counts are read and written directly. On a GPU the host must not wait for them, so each such
+ * length gets a cell: an int64_t in device memory that the stages read. Where possible the cell is an
+ * argument's own count, and otherwise it is in scratch. Arithmetic on cells, such as `n - 1`, becomes steps
+ * for a one-thread kernel. Steps are batched, and launched only when a stage needs one of their results, or
+ * at the end of the call. */
 #include "runtime/call/binding.h"
 #include "runtime/core/fault.h"
 #include <inttypes.h>
@@ -34,23 +38,24 @@ static kg_count_term input_length(const kg_binding *binding, kg_mask p) {
     return (kg_count_term){binding->arrays[p]->count, binding->arrays[p]->shape[0], true};
 }
 
-/* The input whose length that of `p` must equal, or `p` itself if its slot is computed. */
-static kg_mask model_of(const kg_binding *binding, kg_mask p) {
+/* The input with whose length that of `p` is compared, or `p` itself if it is compared with a computed
+ * length. */
+static kg_mask reference_input(const kg_binding *binding, kg_mask p) {
     const kg_slot *slot = &binding->slots[first_slot(binding, p)];
     return slot->counts ? (kg_mask)slot->bound_by : p;
 }
 
 static kg_count_term wanted_length(const kg_binding *binding, kg_mask p) {
-    if (model_of(binding, p) != p) return input_length(binding, model_of(binding, p));
+    if (reference_input(binding, p) != p) return input_length(binding, reference_input(binding, p));
     kg_extent computed = kg_call_extent(&binding->call, first_slot(binding, p));
     return (kg_count_term){computed.count, computed.capacity, true};
 }
 
 static uint64_t length_fault(const kg_binding *binding, kg_mask p) {
-    return kg_length_fault(binding->call.op, (int)p, (int)model_of(binding, p));
+    return kg_length_fault(binding->call.op, (int)p, (int)reference_input(binding, p));
 }
 
-/* ---- The CPU. A filter's length stays at its limit until the filter has run. */
+/* ---- The CPU. A filter's length is taken to be its capacity until the filter has run. */
 
 static void recompute(kg_binding *binding) {
     kg_extent *lengths = binding->call.lengths;
@@ -66,7 +71,8 @@ static void recompute(kg_binding *binding) {
 }
 
 void kg_read_counts(kg_binding *binding) {
-    /* Until it has a cell, a count is only ever compared with NULL. */
+    /* Planning only tests whether a length has a count, so any address serves until the cells are
+     * assigned. */
     static const int64_t placeholder;
     kg_call *call = &binding->call;
     for (int index = 0; index <= binding->batch_slot; index++) {
@@ -103,7 +109,7 @@ static void want(kg_binding *binding, int index, bool *unlaunched) {
     *unlaunched |= binding->slots[index].unlaunched;
 }
 
-/* Marks the slots that a stage reads, and tells whether one of them waits for a launch. */
+/* Marks the slots that a stage reads. Returns whether any is computed by a step that is not yet launched. */
 static bool want_for_stage(kg_binding *binding, const kg_stage *stage) {
     bool unlaunched = false;
     if (stage->batch != KG_BATCH_NONE) want(binding, binding->batch_slot, &unlaunched);
@@ -121,7 +127,8 @@ static bool want_for_stage(kg_binding *binding, const kg_stage *stage) {
     return unlaunched;
 }
 
-/* An input's count serves as it is if no other competes with it, and no output puts another length in it. */
+/* An input's count can be the slot's cell if all inputs with that length share it, and no output will store a
+ * different length in it. Otherwise this returns NULL. */
 static const int64_t *borrowed_count(const kg_binding *binding, int index) {
     const int64_t *count = binding->arrays[binding->slots[index].bound_by]->count;
     KG_FOR_EACH (p, binding->slots[index].counts) {
@@ -133,7 +140,8 @@ static const int64_t *borrowed_count(const kg_binding *binding, int index) {
     return count;
 }
 
-/* The caller's cell that can stand for a slot, if there is one. A filter writes straight to its output's. */
+/* The argument's count that can be the slot's cell, or NULL. A filter writes directly to its output's
+ * count. */
 static const int64_t *callers_cell(const kg_binding *binding, int index) {
     if (binding->slots[index].counts) return borrowed_count(binding, index);
     KG_FOR_EACH (p, is_data(binding, index) ? binding->outputs : 0) {
@@ -188,6 +196,7 @@ static bool is_known(const kg_binding *binding, int index) {
     return index < 0 || !binding->slots[index].counted || binding->slots[index].known;
 }
 
+/* Gives the slot the minimum of its inputs' counts, so that no stage reads past any of them. */
 static kg_status queue_min(kg_binding *binding, int index) {
     int64_t *cell = &binding->cells[index], capacity = binding->call.lengths[index].capacity;
     kg_count_term min = {NULL, capacity, false};
@@ -200,7 +209,8 @@ static kg_status queue_min(kg_binding *binding, int index) {
     return KG_OK;
 }
 
-/* An op that is given lengths which differ still runs, within every input's room, as the host cannot know. */
+/* Queues the checks that lengths agree. The host cannot see their outcome, so the op runs regardless, within
+ * every input's capacity, and a later call reports the mismatch. */
 static kg_status queue_comparisons(kg_binding *binding) {
     KG_FOR_EACH (p, binding->compared) {
         binding->call.fault_word = kg_fault_word(binding->call.scope);
@@ -224,7 +234,7 @@ static kg_status queue_ready(kg_binding *binding) {
                                               &binding->cells[index], 0}));
         slot->known = slot->unlaunched = true;
     }
-    /* Before the outputs' counts, which may be the inputs' own. */
+    /* Compare first, since an output may share its count with an input and overwrite it. */
     KG_TRY(queue_comparisons(binding));
     KG_FOR_EACH (p, binding->outputs & ~binding->published) {
         int64_t *count = binding->arrays[p]->count;

@@ -5,15 +5,16 @@
 
 #define KG_MAX_COUNT_STEPS 16
 
-/* `value` if there is no `cell`. Else what the cell holds, within 0..value if it is `clamped`. */
+/* An operand of a step. It is `value` if `cell` is NULL. Otherwise it is *cell, limited to 0..value if
+ * `clamped` is set. */
 typedef struct kg_count_term {
     const int64_t *cell;
     int64_t value;
     bool clamped;
 } kg_count_term;
 
-/* *result = a kind b. A step may read what an earlier one wrote. One with a `fault` is a comparison instead:
- * it stores that word in *result if a and b differ. */
+/* Computes *result = a OP b, where `kind` is the operation. A step may read what an earlier one wrote. If
+ * `fault` is not 0 the step is a comparison instead, which stores `fault` in *result if a and b differ. */
 typedef struct kg_count_step {
     kg_length_kind kind;
     kg_count_term a, b;
@@ -21,7 +22,7 @@ typedef struct kg_count_step {
     uint64_t fault;
 } kg_count_step;
 
-/* Wraps, and divides by 0 to give 0, as the language does. */
+/* As in the language, overflow wraps and division by 0 gives 0. */
 KG_INLINE int64_t kg_apply_length(kg_length_kind kind, int64_t a, int64_t b) {
     switch (kind) {
     case KG_LENGTH_ADD: return (int64_t)((uint64_t)a + (uint64_t)b);
@@ -44,9 +45,7 @@ KG_INLINE int64_t kg_apply_length(kg_length_kind kind, int64_t a, int64_t b) {
 
 KG_INLINE int64_t kg_read_count_term(kg_count_term term) {
     if (!term.cell) return term.value;
-    int64_t held = *term.cell;
-    if (!term.clamped) return held;
-    return held < 0 ? 0 : held < term.value ? held : term.value;
+    return term.clamped ? kg_clamp_count(*term.cell, term.value) : *term.cell;
 }
 
 KG_INLINE void kg_run_count_step(const kg_count_step *step) {

@@ -1,4 +1,6 @@
-/* The wrapper's entry: choosing a variant by the types of the call, and converting values to its types. */
+/* The entry point of every generic wrapper. It reads the type variables from the array arguments, finds the
+ * variant that was compiled for them, and converts the value arguments to that variant's types. A conversion
+ * may round a float, but fails if it would overflow or change an integer. */
 #include "platform/float_mode.h"
 #include "runtime/call/binding.h"
 #include <kgen/kernel/math/half.h>
@@ -18,7 +20,7 @@ typedef union number {
     kg_c128 c128;
 } number;
 
-/* Its number, or -1. */
+/* Returns the index of the variant with these types, or -1. */
 static int find_variant(const kg_op *op, const kg_dtype *types) {
     for (int v = 0; v < op->variant_count; v++) {
         int same = 0;
@@ -61,7 +63,8 @@ static __attribute__((cold)) kg_status refuse_types(const kg_op *op, const kg_dt
     return kg_fail(KG_ERR_TYPE, "%s: there is no specialisation for this combination of types", op->name);
 }
 
-/* Splits a whole number into its sign and its two's complement bits. */
+/* Splits an integral value into its sign and its two's complement bits. False if it is not a 64-bit
+ * integer. */
 static bool as_whole(const kg_scalar *scalar, bool *negative, uint64_t *bits) {
     if (!kg_is_float(scalar->dtype) && !kg_is_complex(scalar->dtype)) {
         *negative = kg_is_signed(scalar->dtype) && scalar->as.i < 0;
@@ -92,14 +95,14 @@ static bool to_integer(const kg_scalar *scalar, kg_dtype dtype, number *out) {
     return true;
 }
 
-/* Integers are rounded once, straight to `type`. */
+/* An integer is converted directly to `type`, because going through a double could round twice. */
 #define REAL_PART(type, scalar)                                                                              \
     (kg_is_float((scalar)->dtype) || kg_is_complex((scalar)->dtype) ? (type)(scalar)->as.f                   \
      : kg_is_signed((scalar)->dtype)                                ? (type)(scalar)->as.i                   \
                                                                     : (type)(scalar)->as.u)
 
-/* A double that a bf16 can be rounded from: a long integer's lowest bits are folded into one that it keeps.
- */
+/* Returns a double that rounds to the same bf16 as the exact value. An integer too long for a double has its
+ * low bits collapsed into a sticky bit, which avoids double rounding. */
 static double real_part_for_bf16(const kg_scalar *scalar) {
     double rounded = REAL_PART(double, scalar);
     if (kg_is_float(scalar->dtype) || kg_is_complex(scalar->dtype) || fabs(rounded) < 0x1p53) return rounded;

@@ -1,4 +1,9 @@
-/* Shapes: broadcasting the batch, binding named lengths, and running the length program on rooms. */
+/* Checks a call's shapes against the op's declaration. The leading axes of the inputs are broadcast into the
+ * batch, as in NumPy. Each named length is bound by the first input axis that has it. The op's length program
+ * then computes all other lengths, and every axis is checked against its own. Each length has a slot.
+ *
+ * The host does not know the values of counts, so all this works on capacities. A counted length never
+ * shrinks as its count grows, so the results are capacities too. counts.c supplies the true lengths. */
 #include "runtime/call/binding.h"
 #include <inttypes.h>
 #include <string.h>
@@ -52,7 +57,7 @@ static kg_status refuse_count(const kg_binding *binding, kg_mask p, int index) {
                    binding->call.variant->lengths[index].text);
 }
 
-/* A slot that inputs bring counts for has the least of their rooms. */
+/* Binds the slot of a counted input's first axis. Its capacity is the minimum over such inputs. */
 static kg_status bind_count(kg_binding *binding, kg_mask p) {
     kg_call *call = &binding->call;
     const kg_array *array = binding->arrays[p];
@@ -62,7 +67,7 @@ static kg_status bind_count(kg_binding *binding, kg_mask p) {
                        call->op->name, name_of(binding, (int)p), call->batch_rank);
     if (index != binding->batch_slot) {
         const kg_length_def *length = &call->variant->lengths[index];
-        if (kg_is_computed(length->kind)) return KG_OK; /* it binds nothing, and is only compared */
+        if (kg_is_computed(length->kind)) return KG_OK; /* it is checked, but binds nothing */
         if (length->kind != KG_LENGTH_NAMED || !length->countable) return refuse_count(binding, p, index);
     }
     kg_slot *slot = &binding->slots[index];
@@ -82,7 +87,7 @@ static int shared_slot(const kg_binding *binding, kg_mask p) {
     return index == binding->batch_slot && !array->count && array->shape[0] == 1 ? -1 : index;
 }
 
-/* An input without a count may be shorter than the room of one with. It then bounds the length. */
+/* An input without a count may be shorter than a counted input's capacity, and then lowers the slot's. */
 static void bound_by_uncounted(kg_binding *binding) {
     KG_FOR_EACH (p, binding->inputs) {
         int index = shared_slot(binding, p);
@@ -92,7 +97,7 @@ static void bound_by_uncounted(kg_binding *binding) {
     }
 }
 
-/* Marks the inputs whose agreement with a counted slot depends on the values of counts. */
+/* Marks the inputs whose length can be checked only once the values of the counts are known. */
 static kg_status mark_compared(kg_binding *binding) {
     KG_FOR_EACH (p, binding->inputs) {
         const kg_array *array = binding->arrays[p];
@@ -100,8 +105,8 @@ static kg_status mark_compared(kg_binding *binding) {
         if (index < 0) continue;
         const kg_slot *slot = &binding->slots[index];
         if (!slot->counted && array->count) return refuse_count(binding, p, index);
-        const kg_array *model = slot->counts ? binding->arrays[slot->bound_by] : NULL;
-        bool agrees = model && array->count == model->count && array->shape[0] == model->shape[0];
+        const kg_array *reference = slot->counts ? binding->arrays[slot->bound_by] : NULL;
+        bool agrees = reference && array->count == reference->count && array->shape[0] == reference->shape[0];
         if (slot->counted && !agrees) binding->compared |= KG_BIT(p);
     }
     return KG_OK;
@@ -193,7 +198,7 @@ static bool evaluate(kg_binding *binding, int index) {
     case KG_LENGTH_CONSTANT: *capacity = def->value; return true;
     case KG_LENGTH_NAMED: return *capacity <= KG_MAX_LENGTH;
     case KG_LENGTH_VALUE:
-        /* A question about scratch comes without the values that size nothing. */
+        /* A query of the scratch size may omit the values that decide no length. */
         return !call->operands[def->a].data ||
                read_integer(call->operands[def->a].data + def->value, def->dtype, capacity);
     case KG_LENGTH_DATA:
@@ -227,7 +232,8 @@ kg_status kg_evaluate_lengths(kg_binding *binding) {
     return KG_OK;
 }
 
-/* Arrays that share a length which the data decides get the room that one of them declares. */
+/* The slot that gives an array's first axis its capacity. Outputs that share a data-dependent length all get
+ * the bound that one of them declares, as in `m <= n`. */
 static int capacity_slot(const kg_binding *binding, const kg_operand_def *def) {
     if (def->capacity >= 0) return def->capacity;
     if (binding->call.variant->lengths[def->lengths[0]].kind != KG_LENGTH_DATA) return def->lengths[0];

@@ -1,4 +1,7 @@
-/* The output policies: which outputs are checked, allocated, resized, or given a count. */
+/* Applies each output's policy. An output of the right type and shape is used as it is. An empty one is
+ * allocated. One of the wrong shape is resized if its policy is `resize` and it owns its memory, and is
+ * otherwise an error. All outputs are checked before any is allocated, and the changes go to pending outputs,
+ * so a call that fails leaves the caller's arrays as they were. */
 #include "runtime/call/binding.h"
 #include "runtime/core/view.h"
 
@@ -8,7 +11,7 @@ typedef struct wanted {
     bool counted;
 } wanted;
 
-/* "x and y give": who decides an output's shape. */
+/* Names the inputs that decide an output's shape, for messages: "x and y give". */
 static kg_text origin_text(const kg_binding *binding) {
     kg_text result = {"the values give"};
     size_t used = 0;
@@ -46,7 +49,7 @@ static kg_status refuse_output(const kg_binding *binding, kg_mask p, const wante
                        kg_types_text(op, binding->call.variant).text, fixed);
     return kg_fail(KG_ERR_SHAPE, "%s: %s has shape %s, but %s %s%s%s", op->name, def->name,
                    kg_shape_text(array->ndim, array->shape).text, origin_text(binding).text,
-                   want->counted || array->count ? "a need for the room " : "",
+                   want->counted || array->count ? "a minimum capacity of " : "",
                    kg_shape_text(want->ndim, want->shape).text, fixed);
 }
 
@@ -57,7 +60,7 @@ static kg_status find_wanted(const kg_binding *binding, kg_mask p, wanted *want)
     return KG_OK;
 }
 
-/* Fills `order` in and gives it, or gives NULL for row-major. */
+/* The order in memory of a new output's axes. Returns `order`, filled in, or NULL for row-major. */
 static const int *wanted_order(const kg_binding *binding, const kg_operand_def *def, int *order) {
     if (def->like < 0) return NULL;
     const kg_array *like = binding->arrays[def->like];
@@ -65,8 +68,8 @@ static const int *wanted_order(const kg_binding *binding, const kg_operand_def *
     return order;
 }
 
-/* Finds what an output must be, and whether it takes a new shape for that. Nothing is changed yet. */
-static kg_status judge(const kg_binding *binding, kg_mask p, wanted *want, bool *reshape) {
+/* Finds the shape that an output needs, and whether it must be allocated or resized. It changes nothing. */
+static kg_status check_policy(const kg_binding *binding, kg_mask p, wanted *want, bool *reshape) {
     const kg_operand_def *def = kg_operand_of(binding, p);
     const kg_array *array = binding->arrays[p];
     KG_TRY(find_wanted(binding, p, want));
@@ -81,7 +84,7 @@ static kg_status judge(const kg_binding *binding, kg_mask p, wanted *want, bool 
     return refuse_output(binding, p, want);
 }
 
-static kg_status pending(kg_binding *binding, kg_mask p, const wanted *want, bool reshape) {
+static kg_status begin_output(kg_binding *binding, kg_mask p, const wanted *want, bool reshape) {
     const kg_operand_def *def = kg_operand_of(binding, p);
     kg_pending_output *output = &binding->pending_outputs[p];
     kg_pending_output_begin(output, (kg_array *)binding->arrays[p]);
@@ -100,10 +103,10 @@ static kg_status pending(kg_binding *binding, kg_mask p, const wanted *want, boo
 kg_status kg_begin_pending_outputs(kg_binding *binding, bool give_counts) {
     wanted wants[KG_MAX_PARAMETERS];
     bool reshape[KG_MAX_PARAMETERS];
-    KG_FOR_EACH (p, binding->outputs) KG_TRY(judge(binding, p, &wants[p], &reshape[p]));
+    KG_FOR_EACH (p, binding->outputs) KG_TRY(check_policy(binding, p, &wants[p], &reshape[p]));
     KG_FOR_EACH (p, binding->outputs) {
         wants[p].counted &= give_counts;
-        KG_TRY(pending(binding, p, &wants[p], reshape[p]));
+        KG_TRY(begin_output(binding, p, &wants[p], reshape[p]));
     }
     return KG_OK;
 }

@@ -1,4 +1,6 @@
-/* What to do about arguments that share memory. */
+/* Handles arguments that share memory. Two arrays that are both written may not overlap. An input that
+ * overlaps a written array is copied to scratch first, unless the two are the same view and the compiler has
+ * shown that the op can run in place. */
 #include "runtime/call/binding.h"
 
 static bool overlap(const kg_binding *binding, kg_mask a, kg_mask b) {
@@ -13,7 +15,7 @@ bool kg_shares_memory(const kg_binding *binding, kg_mask parameter) {
     return false;
 }
 
-/* One count can serve two outputs only if they have one length. */
+/* Two outputs can share a count only if they have the same length. */
 static bool counts_clash(const kg_binding *binding, kg_mask a, kg_mask b) {
     const kg_array *first = binding->arrays[a], *second = binding->arrays[b];
     return first->count && first->count == second->count &&

@@ -1,4 +1,5 @@
-/* The typed functions: pointers and lengths become dense views, and take the wrapper's path. */
+/* The entry points of the typed functions, such as vec_axpy_f32_cpu. Their raw pointers and lengths are
+ * wrapped in dense views, which then take the same path as the generic wrapper's arrays. */
 #include "platform/float_mode.h"
 #include "runtime/call/binding.h"
 #include <inttypes.h>

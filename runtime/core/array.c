@@ -121,7 +121,7 @@ static kg_status reshape(kg_scope *scope, kg_pending_output *pending, const char
                          int ndim, const int64_t *shape, const int *order, bool pinned) {
     size_t bytes = kg_element_size(dtype);
     if (ndim > KG_MAX_DIMS)
-        return kg_fail(KG_ERR_SHAPE, "%s: %s would have %d axes, but the most is %d", scope->who, name, ndim,
+        return kg_fail(KG_ERR_SHAPE, "%s: %s would have %d axes, but the limit is %d", scope->who, name, ndim,
                        KG_MAX_DIMS);
     if (!kg_shape_fits(bytes, ndim, shape))
         return kg_fail(KG_ERR_SHAPE,

@@ -1,4 +1,4 @@
-/* Checking arrays, reasoning about their layout, and making outputs all or nothing. */
+/* Validation and layout of arrays, and outputs that change only if their call succeeds. */
 #ifndef KGEN_CORE_ARRAY_H
 #define KGEN_CORE_ARRAY_H
 #include "runtime/core/scope.h"
@@ -9,35 +9,37 @@ extern "C" {
 
 static inline bool kg_is_empty(const kg_array *a) { return a->dtype == KG_NONE && a->ndim == 0 && !a->data; }
 
-/* Refuses NULL, empty, malformed and misaligned arrays and bad views: "<who>: <name> is ...". Afterwards its
- * size in bytes and every offset in it fit an int64_t, and it has a first axis if it has a count. */
+/* Fails for NULL, an empty, malformed or misaligned array, or an invalid view: "<who>: <name> is ...". If it
+ * succeeds, the size in bytes and every offset fit an int64_t, and an array with a count has a first axis. */
 kg_status kg_check_array(const char *who, const char *name, const kg_array *a);
 
-/* ---- Layout, of checked arrays. Counts are ignored: the whole room matters. */
+/* ---- Layout. The arrays have passed that check. Counts are ignored, so the whole capacity is considered. */
 /* Row-major with no gaps. */
 bool kg_is_dense(const kg_array *a);
-/* Its axes from the longest stride to the shortest. Ties, and axes that do not move, keep their places. */
+/* Lists the axes from the largest stride to the smallest. The sort is stable, and axes of length 1 or stride
+ * 0 keep their places. */
 void kg_memory_order(int ndim, const int64_t *shape, const int64_t *strides, int *order);
 /* The same elements at the same indices. */
 bool kg_same_view(const kg_array *a, const kg_array *b);
-/* Whether a byte belongs to both. Exact, but for layouts so tangled that it gives up and says yes. */
+/* Whether any byte belongs to both. It is exact, except that it answers true if the search takes too long. */
 bool kg_arrays_overlap(const kg_array *a, const kg_array *b);
-/* Whether two of its indices name one element. Exact in the same way. */
+/* Whether two indices address the same element. It is exact, with the same exception. */
 bool kg_overlaps_itself(const kg_array *a);
 
 /* ---- What an array owns. A view owns nothing. */
 bool kg_owns_pinned(const kg_array *a);
-/* Its count is the one that kgen keeps for it in pageable memory. */
+/* Whether its count is the one inside its kg_owner, which is pageable and so can be read without a wait. */
 bool kg_owns_host_count(const kg_array *a);
 size_t kg_owned_bytes(const kg_array *a);
 
-/* ---- A draft is what an output will become. The caller's array is untouched until the commit, so a call
- * drafts all its outputs, then commits or abandons them all. Policies are the caller's business. */
+/* ---- A pending output is a copy of the caller's kg_array on which a call makes its changes, as in a
+ * transaction. The call begins one for each output, and in the end commits them all or abandons them all.
+ * These functions do not enforce output policies. */
 typedef struct kg_pending_output {
-    kg_array array; /* work on this; `count` may be set to NULL, and the owner keeps it for later */
+    kg_array array; /* the new state; if `count` is cleared, the owner keeps that memory for reuse */
     kg_array *target;
     bool new_owner, new_count;
-    kg_device freed_on; /* in whose order the commit frees a block that is not the scope's */
+    kg_device freed_on; /* the device that frees the replaced block, if that is not the scope's */
 } kg_pending_output;
 
 static inline void kg_pending_output_begin(kg_pending_output *pending, kg_array *target) {
@@ -45,19 +47,21 @@ static inline void kg_pending_output_begin(kg_pending_output *pending, kg_array 
     pending->target = target;
     pending->new_owner = pending->new_count = false;
 }
-/* Makes it a dense, uncounted array on the scope's device, with its axes laid out in `order` (as
- * kg_memory_order gives; NULL: row-major). The target's block is reused if it owns one that is large enough.
- * KG_ERR_SHAPE if the size overflows, KG_ERR_MEMORY, KG_ERR_CAPTURE. `name` is for messages. */
+/* Makes it a dense array without a count on the scope's device. `order` is as kg_memory_order gives, or NULL
+ * for row-major. It reuses the target's own block if that is large enough. It fails with KG_ERR_SHAPE if the
+ * size overflows, with KG_ERR_MEMORY, or with KG_ERR_CAPTURE. `name` is for messages. */
 kg_status kg_pending_output_reshape(kg_scope *scope, kg_pending_output *pending, const char *name,
                                     kg_dtype dtype, int ndim, const int64_t *shape, const int *order);
 /* The same, with the type, shape and order of axes of `like`, but always in a new block. */
 kg_status kg_pending_output_anew(kg_scope *scope, kg_pending_output *pending, const char *name,
                                  const kg_array *like);
-/* After any reshape: sees that it has a count, whose value is unset if new. KG_ERR_ARGUMENT for a view. */
+/* Gives it a count, uninitialised, if it has none. Call this after any reshape. It fails with KG_ERR_ARGUMENT
+ * for a view without one. */
 kg_status kg_pending_output_count(kg_scope *scope, kg_pending_output *pending, const char *name);
-/* Stores it in the target, and frees in stream order a block that it replaces. */
+/* Stores the new state in the target, and frees in stream order any block that it replaces. It cannot
+ * fail. */
 void kg_pending_output_commit(kg_scope *scope, kg_pending_output *pending);
-/* Frees what the draft took. Right after any failure too. */
+/* Frees what was allocated for it. It may be called after any of the functions above has failed. */
 void kg_pending_output_abandon(kg_scope *scope, kg_pending_output *pending);
 /* kg_free for a buffer of the runtime's own, on a stream that is not capturing. It cannot fail. */
 void kg_discard(const char *who, const kg_array *buffer, kg_stream stream);

@@ -1,4 +1,5 @@
-/* What makes an array well formed. */
+/* Validates a kg_array. Every call does this for every array, so the test itself only returns a code, and the
+ * messages are built out of line. */
 #include "runtime/core/array.h"
 #include "runtime/core/dtype.h"
 #include "runtime/core/error.h"
@@ -81,7 +82,7 @@ kg_status kg_check_array(const char *who, const char *name, const kg_array *a) {
     return found ? refuse(who, name, a, found) : KG_OK;
 }
 
-bool kg_is_sound(const kg_array *a) { return find_flaw(a) == NO_FLAW; }
+bool kg_is_well_formed(const kg_array *a) { return find_flaw(a) == NO_FLAW; }
 
 bool kg_shape_fits(size_t element_size, int ndim, const int64_t *shape) {
     int64_t bytes = (int64_t)element_size;

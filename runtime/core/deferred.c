@@ -1,8 +1,8 @@
-/* Memory that is freed during a capture has two kinds of user left: the graph, whose nodes may name it, and
- * the work that its stream held before the capture. A CUDA user object tells when the graph and its
- * executables are gone, but its callback may not call CUDA. So the callback only marks the entry, and a later
- * call frees it: one on the same stream, which is thereby ordered behind the earlier work, or one that has
- * waited for the GPU. */
+/* Memory that is freed during a capture may still have two users: the graph, whose nodes may hold its
+ * address, and the work that was on the stream before the capture. A CUDA user object signals when the graph
+ * and its executables are destroyed, but its callback may not call CUDA. So the callback only marks the entry
+ * as released, and a later call frees it. That call must be on the same stream, which orders it after the
+ * earlier work, or must know from an event or a wait that the work has finished. */
 #include "runtime/core/deferred.h"
 #include "runtime/core/error.h"
 #include "runtime/core/gpu.h"
@@ -11,16 +11,16 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* Streams that never come back must not keep more than this. */
+/* Past these limits the GPU is drained, so that streams which are never used again cannot hoard memory. */
 enum { BACKLOG_ENTRIES = 64, BACKLOG_BYTES = 256 << 20 };
 
 typedef struct entry {
     kg_garbage garbage; /* with no function, the stream itself is to be destroyed */
     kg_device device;
     kg_stream stream;
-    pthread_t thread;     /* which tells per-thread streams apart */
+    pthread_t thread;     /* distinguishes per-thread default streams */
     bool detached;        /* the stream is gone */
-    kg_event last_work;   /* of a stream that is gone, or NULL */
+    kg_event last_work;   /* recorded as the stream was destroyed, or NULL */
     atomic_bool released; /* no graph holds it */
     struct entry *next;
 } entry;
@@ -120,7 +120,7 @@ bool kg_free_deferred(kg_scope *scope) {
 }
 
 kg_status kg_drain_deferred(kg_scope *scope) {
-    /* They are chosen first, because the wait does not cover what is deferred while it lasts. */
+    /* Take the entries before the wait, since it does not cover those that other threads add meanwhile. */
     bool has_backlog = false;
     entry *taken = take_safe(scope, true, &has_backlog);
     kg_count_wait(scope->device);

@@ -1,4 +1,4 @@
-/* A CUDA memory pool where the GPU has them, and else plain_heap.h. */
+/* Uses a CUDA memory pool if the GPU supports them, and otherwise platform/plain_heap.h. */
 #include "runtime/core/device_heap.h"
 #include "platform/plain_heap.h"
 #include "runtime/core/deferred.h"

@@ -6,7 +6,7 @@
 kg_status kg_heap_take(kg_scope *scope, size_t bytes, void **out);
 /* The scope is not capturing. */
 void kg_heap_give(kg_scope *scope, void *block);
-/* Scratch for the graph being captured, which gives it back in the same capture. */
+/* Scratch for the graph that is being captured. It must be given back within the same capture. */
 kg_status kg_heap_take_for_graph(kg_scope *scope, size_t bytes, void **out);
 void kg_heap_give_for_graph(kg_scope *scope, void *block);
 /* Returns to the system what no queued work uses. */

@@ -1,10 +1,12 @@
+/* The names and promotion rules of element types, and the registry of the structs that loaded modules
+ * define. */
 #include "runtime/core/dtype.h"
 #include <pthread.h>
 
 static pthread_mutex_t records_lock = PTHREAD_MUTEX_INITIALIZER;
 static kg_record_def *records;
 
-/* A forked child could never take a lock that another thread held at the fork. */
+/* The lock is held across a fork, since the child could never take it if another thread held it then. */
 static void hold_records(void) { pthread_mutex_lock(&records_lock); }
 static void free_records(void) { pthread_mutex_unlock(&records_lock); }
 __attribute__((constructor)) static void watch_forks(void) {
@@ -50,7 +52,7 @@ kg_dtype kg_common_dtype(kg_dtype a, kg_dtype b) {
     if (a == b) return a;
     if (kg_is_record(a) || kg_is_record(b)) return KG_NONE;
 
-    /* The constants rise with the kind, and within a kind with the width. */
+    /* The constants are ordered by kind, and within a kind by width, so the larger one usually wins. */
     kg_dtype low = a < b ? a : b, high = a < b ? b : a;
     if (low == KG_F64 && high == KG_C64) return KG_C128;
     if (low == KG_F16 && high == KG_BF16) return KG_F32;

@@ -20,14 +20,14 @@ static inline size_t kg_element_size(kg_dtype dtype) {
     return kg_is_record(dtype) ? dtype & 0xFFFFFF : 0;
 }
 
-/* That of its C type. */
+/* The alignment of its C type. */
 static inline size_t kg_element_alignment(kg_dtype dtype) {
     static const uint8_t alignments[] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8, 4, 8};
     if (dtype - KG_BOOL < sizeof alignments) return alignments[dtype - KG_BOOL];
     return kg_is_record(dtype) ? (size_t)1 << (dtype >> 24 & 15) : 0;
 }
 
-/* NULL if no loaded module defines it. */
+/* Returns the struct's description, or NULL if no loaded module defines it. */
 const kg_record_def *kg_find_record(kg_dtype dtype);
 
 #ifdef __cplusplus

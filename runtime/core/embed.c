@@ -8,12 +8,11 @@
 #include <stdarg.h>
 
 kg_status kg_refuse(kg_status status, const char *format, ...) {
-    char message[512];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    kg_vset_error(format, arguments);
     va_end(arguments);
-    return kg_fail(status, "%s", message);
+    return status;
 }
 
 kg_status kg_validate(const char *who, const char *name, const kg_array *a) {

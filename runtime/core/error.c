@@ -6,7 +6,7 @@
 kg_status kg_fail_index(uint64_t word) {
     const kg_site *site = (const kg_site *)(uintptr_t)word; /* NOLINT(performance-no-int-to-ptr) */
     if (site->overflows)
-        return kg_fail(KG_ERR_INDEX, "%s: more elements are kept than %s has room for, at %s:%d", site->op,
+        return kg_fail(KG_ERR_INDEX, "%s: more elements are kept than the capacity of %s, at %s:%d", site->op,
                        site->array, site->file, site->line);
     return kg_fail(KG_ERR_INDEX, "%s: an index into %s is out of range at %s:%d", site->op, site->array,
                    site->file, site->line);

@@ -1,4 +1,4 @@
-/* Spelling the things that the messages of failures name. */
+/* Formats shapes and devices for error messages. */
 #ifndef KGEN_CORE_ERROR_H
 #define KGEN_CORE_ERROR_H
 #include "platform/error.h"

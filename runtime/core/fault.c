@@ -4,8 +4,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* A fault of lengths is the address of the kg_op, which is aligned and below 2^52, with its lowest bit set
- * and two parameter numbers above it. */
+/* The fault word of a length mismatch holds the address of the kg_op, which is aligned and below 2^52. Bit 0
+ * is set to tell it from a kg_site's address, and the top 12 bits hold two parameter numbers. */
 enum { IS_LENGTH_FAULT = 1, ADDRESS_BITS = 52, PARAMETER_BITS = 6 };
 
 uint64_t kg_length_fault(const kg_op *op, int input, int other) {
@@ -37,7 +37,7 @@ kg_status kg_collect_fault(kg_device device) {
     return held ? kg_fail_fault(held) : KG_OK;
 }
 
-/* ---- What nobody has collected is printed at exit. */
+/* ---- A fault that no call has reported is printed at exit. */
 static atomic_bool may_fault[KG_MAX_GPUS];
 
 uint64_t *kg_fault_word(const kg_scope *scope) {
@@ -46,7 +46,8 @@ uint64_t *kg_fault_word(const kg_scope *scope) {
     return kg_find_gpu(scope->device)->fault_word;
 }
 
-/* cudaDeviceReset frees the word, and its address may then be reused. Our own is followed by its address. */
+/* cudaDeviceReset frees the word, and its address may then be reused. To recognise ours, the next word holds
+ * that address. */
 static bool word_exists(kg_device device, const uint64_t *word) {
     kg_location place;
     return kg_cuda->has_context(device) && kg_cuda->locate("kgen", word, &place) == KG_OK &&
@@ -54,12 +55,12 @@ static bool word_exists(kg_device device, const uint64_t *word) {
 }
 
 static void print_uncollected(void) {
-    /* Queued work gets some time to end, but a kernel that never does must not hang the exit. */
-    enum { PATIENCE_MS = 1000 };
+    /* Queued work gets some time to finish, but an endless kernel must not hang the exit. */
+    enum { TIMEOUT_MS = 1000 };
     for (kg_device device = KG_CUDA(0); device <= KG_MAX_GPUS; device++) {
         const kg_gpu *gpu = kg_find_gpu(device);
         if (!gpu || !may_fault[device - 1] || !word_exists(device, gpu->fault_word)) continue;
-        kg_cuda->await_device(device, PATIENCE_MS);
+        kg_cuda->await_device(device, TIMEOUT_MS);
         if (kg_collect_fault(device))
             fprintf(stderr, "kgen: an error on GPU %d was never collected: %s\n", device - 1, kg_error());
     }
@@ -71,7 +72,8 @@ kg_status kg_new_fault_word(const char *who, uint64_t **out) {
     uint64_t *word = *out = block;
     word[0] = 0;
     word[1] = (uintptr_t)word;
-    /* CUDA has registered its own handlers by now, so this one runs while CUDA still works. */
+    /* Exit handlers run in reverse order, and CUDA has registered its own by now, so it still works in this
+     * one. */
     static atomic_flag registered = ATOMIC_FLAG_INIT;
     if (!atomic_flag_test_and_set(&registered)) atexit(print_uncollected);
     return KG_OK;

@@ -14,6 +14,7 @@ static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
 static kg_gpu gpus[KG_MAX_GPUS];
 static atomic_bool is_open[KG_MAX_GPUS];
 
+/* CUDA does not work in a forked child, so the child sees no GPU. */
 static void disown_gpus(void) {
     gpu_count = 0;
     why_no_gpu = "CUDA was started before this process was forked";
@@ -76,8 +77,8 @@ kg_gpu *kg_find_gpu(kg_device device) {
     return atomic_load_explicit(&is_open[device - 1], memory_order_acquire) ? &gpus[device - 1] : NULL;
 }
 
-/* A try that fails keeps what it has made, for the next. */
-static kg_status equip(const char *who, kg_device device, kg_gpu *gpu) {
+/* Opens a GPU. If it fails part way, what it has created is kept for the next attempt. */
+static kg_status initialise(const char *who, kg_device device, kg_gpu *gpu) {
     KG_TRY(kg_cuda->describe(who, device, &gpu->description));
     if (gpu->description.properties.capability < OLDEST_CAPABILITY)
         return kg_fail(KG_ERR_NO_GPU, "%s: GPU %d (%s) is sm_%d, and kgen needs sm_%d or later", who,
@@ -95,7 +96,7 @@ kg_status kg_open_gpu(const char *who, kg_device device, kg_gpu **out) {
     *out = &gpus[device - 1];
     if (kg_find_gpu(device)) return KG_OK;
     pthread_mutex_lock(&opening);
-    kg_status status = kg_find_gpu(device) ? KG_OK : equip(who, device, *out);
+    kg_status status = kg_find_gpu(device) ? KG_OK : initialise(who, device, *out);
     pthread_mutex_unlock(&opening);
     return status;
 }

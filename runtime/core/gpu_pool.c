@@ -1,3 +1,7 @@
+/* Each stream has a cache of the small blocks that it has freed, rounded up to size classes. A full cache
+ * evicts its oldest block to the heap. When all caches are taken, a new stream inherits the least recently
+ * used one that is known to be idle. If the heap runs out of memory, all caches are emptied and the
+ * allocation is tried again. */
 #include "runtime/core/gpu_pool.h"
 #include "platform/size_class.h"
 #include "runtime/core/deferred.h"
@@ -9,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Streams past the last cache go straight to the heap, which costs about a microsecond more. */
+/* A stream that gets no cache uses the heap directly, which costs about a microsecond more. */
 enum { MAX_CACHES = 64, BLOCKS_PER_CACHE = 16, LARGEST_CACHED = 4 << 20, BYTES_PER_CACHE = 16 << 20 };
 
 typedef struct cached_block {
@@ -18,8 +22,8 @@ typedef struct cached_block {
 } cached_block;
 
 typedef struct stream_cache {
-    uint64_t stream_id; /* handles are reused, and one may name a stream in each thread; ids are unique */
-    uint64_t changed;   /* the moment when it last received a block */
+    uint64_t stream_id; /* unique, unlike handles, which CUDA reuses and may share between threads */
+    uint64_t changed;   /* the logical time at which it last received a block */
     bool idle;          /* no queued work uses its blocks */
     int count;
     size_t bytes;
@@ -29,7 +33,7 @@ typedef struct stream_cache {
 
 typedef struct kg_stream_caches {
     pthread_mutex_t lock;
-    uint64_t moment;
+    uint64_t time;
     int count;
     stream_cache of[MAX_CACHES];
 } stream_caches;
@@ -55,8 +59,8 @@ static stream_cache *find_cache(stream_caches *caches, kg_scope *scope) {
     return NULL;
 }
 
-/* The cache into which the scope's stream may put a block, or NULL. An idle one changes hands, blocks and
- * all. */
+/* Returns the cache in which the scope's stream may put a block, or NULL. It may take over an idle cache,
+ * along with its blocks. */
 static stream_cache *claim_cache(stream_caches *caches, kg_scope *scope) {
     stream_cache *cache = find_cache(caches, scope);
     if (!scope->stream_known) return NULL;
@@ -70,7 +74,7 @@ static stream_cache *claim_cache(stream_caches *caches, kg_scope *scope) {
         if (!cache) return NULL;
     }
     cache->stream_id = scope->stream_id;
-    cache->changed = ++caches->moment;
+    cache->changed = ++caches->time;
     cache->idle = false;
     return cache;
 }
@@ -83,7 +87,7 @@ static void *remove_block(stream_cache *cache, int at) {
     return block.data;
 }
 
-/* The cache is the stream's own, or is idle. */
+/* Frees the cache's blocks on the scope's stream, so it must be that stream's own cache, or be idle. */
 static void drop_cache(stream_caches *caches, stream_cache *cache, kg_scope *scope) {
     while (cache->count) kg_heap_give(scope, remove_block(cache, cache->count - 1));
     if (cache->look_back_status.data) kg_heap_give(scope, cache->look_back_status.data);
@@ -98,28 +102,28 @@ void kg_cache_drop(kg_scope *scope) {
     unlock_caches(caches);
 }
 
-uint64_t kg_caches_moment(const kg_scope *scope) {
+uint64_t kg_caches_time(const kg_scope *scope) {
     stream_caches *caches = lock_caches(scope);
-    uint64_t moment = caches->moment;
+    uint64_t time = caches->time;
     unlock_caches(caches);
-    return moment;
+    return time;
 }
 
-void kg_cache_settled(kg_scope *scope, uint64_t moment) {
+void kg_cache_mark_idle(kg_scope *scope, uint64_t time) {
     stream_caches *caches = lock_caches(scope);
     stream_cache *cache = find_cache(caches, scope);
-    if (cache && cache->changed <= moment) cache->idle = true;
+    if (cache && cache->changed <= time) cache->idle = true;
     unlock_caches(caches);
 }
 
 kg_status kg_gpu_release(kg_scope *scope) {
-    uint64_t moment = kg_caches_moment(scope);
+    uint64_t time = kg_caches_time(scope);
     KG_TRY(kg_drain_deferred(scope));
     kg_cache_drop(scope);
 
     stream_caches *caches = lock_caches(scope);
     for (int at = caches->count - 1; at >= 0; at--)
-        if (caches->of[at].changed <= moment) drop_cache(caches, &caches->of[at], scope);
+        if (caches->of[at].changed <= time) drop_cache(caches, &caches->of[at], scope);
     unlock_caches(caches);
     KG_TRY(kg_cuda->sync_stream(scope->who, scope->stream));
     kg_heap_trim(scope->device);

@@ -13,10 +13,11 @@ kg_status kg_gpu_release(kg_scope *scope);
 /* Empties and forgets the cache of the scope's stream. */
 void kg_cache_drop(kg_scope *scope);
 
-/* A stream may be destroyed behind our back, so only a wait proves that its cached blocks are idle. Take the
- * moment before the wait; afterwards, a cache that has not changed since may be handed to another stream. */
-uint64_t kg_caches_moment(const kg_scope *scope);
-void kg_cache_settled(kg_scope *scope, uint64_t moment);
+/* The application may destroy a stream without telling kgen, so only a wait proves that its cached blocks are
+ * idle. Read the caches' logical clock before waiting for a stream, and pass that time to the second function
+ * afterwards. If the stream's cache has received no block since, it is marked idle. */
+uint64_t kg_caches_time(const kg_scope *scope);
+void kg_cache_mark_idle(kg_scope *scope, uint64_t time);
 
 typedef struct kg_look_back_block {
     void *data;
@@ -24,9 +25,10 @@ typedef struct kg_look_back_block {
     uint32_t epoch;
 } kg_look_back_block;
 
-/* Takes the stream's signal block, so that no other thread uses it meanwhile. Without one, data is NULL. */
+/* Removes and returns the stream's block of look-back status, so that no other thread uses it meanwhile.
+ * `data` is NULL if the stream has none. */
 kg_look_back_block kg_cache_take_look_back(kg_scope *scope);
-/* Keeps a block of kg_gpu_take as the stream's signal block, or frees it. */
+/* Keeps a block of kg_gpu_take as the stream's look-back status, or frees it if that is not possible. */
 void kg_cache_keep_look_back(kg_scope *scope, kg_look_back_block block);
 
 #endif

@@ -9,7 +9,8 @@ atomic_bool kg_has_queued_host_copy;
 
 static kg_status is_shared_with_gpus(const char *who, const void *address, kg_stream stream, bool *out) {
     *out = false;
-    /* A program that keeps to the CPU must not start CUDA, which is slow and does not survive a fork. */
+    /* A program that uses only the CPU must not initialise CUDA, which is slow and does not survive a
+     * fork. */
     if (!address || !(stream || kg_cuda_is_started()) || !kg_gpu_count()) return KG_OK;
     kg_location place;
     KG_TRY(kg_cuda->locate(who, address, &place));
@@ -37,7 +38,7 @@ kg_status kg_await_array(const char *who, const kg_array *a, kg_stream stream) {
     KG_TRY(is_shared_with_gpus(who, a->data, stream, &shared));
     if (!shared) KG_TRY(is_shared_with_gpus(who, a->count, stream, &shared));
     kg_status status = shared ? kg_on_each_gpu_of(who, stream, await_unless_capturing) : KG_OK;
-    /* The legacy stream cannot be asked while a blocking stream is being captured. */
+    /* The legacy stream cannot be queried while a blocking stream is being captured. */
     return status == KG_ERR_CAPTURE ? KG_OK : status;
 }
 

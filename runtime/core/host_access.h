@@ -5,11 +5,11 @@
 #include <kgen/kgen.h>
 #include <stdatomic.h>
 
-/* For a function that gives the caller a value. Like any wait, it reports a bad index and refuses a capture.
- */
+/* Call this before reading a value for the caller. If it has to wait, it reports a bad index, and fails
+ * during a capture. */
 kg_status kg_await_value(const char *who, const void *address, kg_stream stream);
-/* For work on a CPU array's elements and count. It leaves a bad index for later, and does nothing during a
- * capture, where the host's work is no part of the graph. */
+/* Call this before the CPU works on an array's elements or count. A bad index is left for a later call.
+ * During a capture it does nothing, since the host's work is not part of the graph. */
 kg_status kg_await_array(const char *who, const kg_array *a, kg_stream stream);
 
 /* Whether a GPU can reach all of a CPU array, and its count, at their own addresses. */
@@ -18,7 +18,8 @@ kg_status kg_gpu_can_reach(const char *who, const kg_array *a, bool *out);
 /* Set once a copy to or from host memory has been queued with no wait. */
 extern atomic_bool kg_has_queued_host_copy;
 
-/* Asking CUDA about an address takes longer than a small op, so an op asks only if this holds. */
+/* Asking CUDA what kind of memory an address is takes longer than a small op. So a CPU op asks only if it was
+ * given a stream, or if kgen has ever queued such a copy. */
 static inline bool kg_op_must_await_arrays(kg_stream stream) {
     return stream || atomic_load_explicit(&kg_has_queued_host_copy, memory_order_relaxed);
 }

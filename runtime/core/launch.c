@@ -5,12 +5,14 @@
 #include "runtime/core/gpu_pool.h"
 #include "runtime/core/pool.h"
 
+/* Counts launches. Under KG_DEBUG it waits, so that an error shows at the call that caused it. */
 static kg_status account(kg_scope *scope, int launches) {
     scope->launches += launches;
     return kg_get_settings()->debug && !scope->capturing ? kg_scope_drain(scope) : KG_OK;
 }
 
-/* CUDA says only "invalid resource handle" of a stream on another GPU. Asking first would tax every call. */
+/* For a stream of another GPU, CUDA says only "invalid resource handle". Checking beforehand would slow every
+ * launch, so the cause is looked for after a failure. */
 static kg_status explain_failure(const kg_scope *scope, kg_status status) {
     kg_device owner = scope->device;
     if (kg_gpu_count() > 1 && !kg_is_default_stream(scope->stream))
@@ -26,15 +28,15 @@ kg_status kg_launch(kg_scope *scope, const void *kernel, kg_launch_shape shape, 
 }
 
 kg_status kg_launched(kg_scope *scope, int launches, int cuda_error) {
-    KG_TRY(kg_cuda->judge(scope->who, "a launch", cuda_error));
+    KG_TRY(kg_cuda->check(scope->who, "a launch", cuda_error));
     return account(scope, launches);
 }
 
-/* ---- Signals. */
+/* ---- Look-back status. */
 enum { SMALLEST_LOOK_BACK_BLOCK = 64 << 10 };
 static const uint32_t last_safe_epoch = UINT32_MAX - (UINT32_C(1) << 24);
 
-/* The stream's own block, cleared only when it is new or its epochs run out. */
+/* Takes the stream's own block, which is cleared only when it is new or its epochs are running out. */
 static kg_status take_stream_block(kg_scope *scope, size_t bytes, kg_look_back_block *out) {
     kg_look_back_block block = kg_cache_take_look_back(scope);
     if (block.bytes < bytes || block.epoch > last_safe_epoch) {
@@ -55,7 +57,8 @@ static kg_status take_stream_block(kg_scope *scope, size_t bytes, kg_look_back_b
 kg_status kg_look_back_take(kg_scope *scope, size_t words, kg_look_back_status *out) {
     *out = (kg_look_back_status){0};
     kg_look_back_block block = {.bytes = kg_look_back_bytes(words)};
-    /* A graph may be replayed on any stream, at any time; and beside the caller's pool ours stays empty. */
+    /* A graph may be replayed on any stream at any time, so it needs a block of its own. With the caller's
+     * allocator, kgen must not keep a block between calls. */
     if (scope->capturing || kg_has_own_allocator(scope->device)) {
         KG_TRY(kg_scratch_take(scope, block.bytes, &out->scratch));
         block.data = out->scratch.data;

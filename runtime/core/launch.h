@@ -1,5 +1,5 @@
-/* Launching kernels in a GPU's scope, and the memory through which the blocks of a launch signal each other.
- */
+/* Launching kernels in a GPU's scope, and the status words through which the blocks of one launch pass
+ * results to each other, as in decoupled look-back. */
 #ifndef KGEN_CORE_LAUNCH_H
 #define KGEN_CORE_LAUNCH_H
 #include "runtime/core/scope.h"
@@ -10,32 +10,35 @@ extern "C" {
 
 /* `kernel` is a KG_KERNEL_HANDLE, and `parameters` its one argument, which is copied before this returns. */
 kg_status kg_launch(kg_scope *scope, const void *kernel, kg_launch_shape shape, const void *parameters);
-/* Accounts for `launches` that a library queued on scope->stream, and judges its cudaError_t. */
+/* Counts the `launches` that a library has queued on scope->stream, and turns its cudaError_t into a
+ * status. */
 kg_status kg_launched(kg_scope *scope, int launches, int cuda_error);
 
-/* A stream keeps its signal block from call to call, so that no launch is spent on resetting it. Under
- * capture it is scratch, cleared once by a memset. */
+/* Each stream keeps its status words from call to call. A word is tagged with the epoch of the launch that
+ * wrote it, so stale words are ignored and no launch is spent on clearing them. During a capture the words
+ * are scratch instead, and are cleared by a memset. */
 
 typedef struct kg_look_back_status {
-    /* Write only (uint64_t)epoch << 32 | payload here. No word holds a new epoch until its launch writes it.
-     */
+    /* Kernels store only (uint64_t)epoch << 32 | payload here, so no word has a new epoch until its launch
+     * writes it. */
     uint64_t *words;
     uint32_t epoch; /* the last one given out */
 
-    /* The core's own. */
+    /* Private to launch.c. */
     size_t bytes;
     kg_scratch scratch;
 } kg_look_back_status;
 
 /* The most scratch that kg_look_back_take may use. */
 static inline size_t kg_look_back_bytes(size_t words) { return kg_align_block(words * sizeof(uint64_t)); }
-/* Once a call, with the most words that any of its launches needs. It nests with scratch as a piece does. */
+/* Call this once in a call, with the most words that any of its launches needs. It may take scratch, so give
+ * the two back in the reverse order of taking. */
 kg_status kg_look_back_take(kg_scope *scope, size_t words, kg_look_back_status *out);
-/* A new epoch, never 0, for each launch that uses the words. A call may draw up to 2^24. */
+/* Returns a new epoch, never 0, for each launch that uses the words. One call may use up to 2^24. */
 static inline uint32_t kg_look_back_next_epoch(kg_look_back_status *look_back_status) {
     return ++look_back_status->epoch;
 }
-/* Zeroed signals that were never taken are fine. */
+/* Gives the words back. It does nothing for a zeroed struct. */
 void kg_look_back_give(kg_scope *scope, kg_look_back_status *look_back_status);
 
 #ifdef __cplusplus

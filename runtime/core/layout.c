@@ -1,4 +1,4 @@
-/* Where an array's elements lie, and whether any lie in the same place. */
+/* The order of an array's axes in memory, and exact tests for overlap. */
 #include "runtime/core/array.h"
 #include "runtime/core/dtype.h"
 
@@ -42,21 +42,22 @@ bool kg_same_view(const kg_array *a, const kg_array *b) {
     return true;
 }
 
-/* ---- Overlap asks whether the sum of step * x over some terms, with each x from 0 to `max`, can come
- * within `slack` below a target. That is a knapsack problem, but the strides of real arrays leave few
- * choices. */
+/* ---- Overlap. Both tests solve a bounded linear Diophantine problem, as NumPy's shares_memory does: is
+ * there a sum of step * x over the terms, with each x in 0..max, that lies at most `slack` below a target?
+ * That is NP-hard in general, but real strides leave few choices. A depth-first search, pruned by the range
+ * and the gcd of the remaining terms, decides it, and answers true if it runs out of steps. */
 typedef struct term {
     uint64_t step, max;
 } term;
 
 typedef struct sum {
-    term terms[2 * KG_MAX_DIMS]; /* from the longest step down */
+    term terms[2 * KG_MAX_DIMS]; /* by descending step */
     int count;
     uint64_t slack;
-    int patience;
+    int steps_left;
 } sum;
 
-enum { PATIENCE = 100000 };
+enum { MAX_SEARCH_STEPS = 100000 };
 
 static void add_term(sum *s, uint64_t step, uint64_t max) {
     if (!step || !max) return;
@@ -83,7 +84,7 @@ static bool can_reach(sum *s, int first, uint64_t target) {
     if (target % divisor > s->slack) return false;
     uint64_t x = target > rest ? (target - rest - 1) / next.step + 1 : 0;
     for (; x <= next.max && x <= target / next.step; x++)
-        if (--s->patience < 0 || can_reach(s, first + 1, target - x * next.step)) return true;
+        if (--s->steps_left < 0 || can_reach(s, first + 1, target - x * next.step)) return true;
     return false;
 }
 
@@ -111,9 +112,10 @@ static void add_axes(sum *s, const kg_array *a) {
     s->slack += size - 1;
 }
 
-/* Walking up from a's first byte and down from b's last, the two walks meet if they cover the distance. */
-__attribute__((noinline)) static bool walks_meet(const kg_array *a, const kg_array *b, uint64_t distance) {
-    sum s = {.patience = PATIENCE};
+/* The arrays share a byte if an offset up from a's first byte and an offset down from b's last add up to the
+ * distance between those two. */
+__attribute__((noinline)) static bool offsets_meet(const kg_array *a, const kg_array *b, uint64_t distance) {
+    sum s = {.steps_left = MAX_SEARCH_STEPS};
     add_axes(&s, a);
     add_axes(&s, b);
     return can_reach(&s, 0, distance);
@@ -124,12 +126,12 @@ bool kg_arrays_overlap(const kg_array *a, const kg_array *b) {
     bounds of_a = bounds_of(a), of_b = bounds_of(b);
     if (of_a.last < of_b.first || of_b.last < of_a.first || !has_elements(a) || !has_elements(b))
         return false;
-    return a->data == b->data || walks_meet(a, b, of_b.last - of_a.first);
+    return a->data == b->data || offsets_meet(a, b, of_b.last - of_a.first);
 }
 
-/* Whether a move forward along `axis` can be undone by moves either way along later ones. */
+/* Whether steps forward along `axis` can be cancelled by steps either way along later axes. */
 static bool can_undo_move(const kg_array *a, int axis) {
-    sum s = {.patience = PATIENCE};
+    sum s = {.steps_left = MAX_SEARCH_STEPS};
     uint64_t step = magnitude(a->strides[axis]), reach = 0;
     add_term(&s, step, (uint64_t)a->shape[axis] - 2);
     for (int later = axis + 1; later < a->ndim; later++) {

@@ -1,7 +1,9 @@
-/* What the public copies need beyond scope.h. */
+/* Copies that the public functions need beyond those of scope.h. kernels/primitives/move.c defines both
+ * sets. */
 #ifndef KGEN_CORE_MOVE_H
 #define KGEN_CORE_MOVE_H
 #include "runtime/core/scope.h"
+#include <kgen/kernel/body.h>
 
 /* As kg_copy_elements, but `to_count`, if set, receives the length, and the CPU may use threads. In a GPU's
  * scope, either array and either count may be in pinned memory. */
@@ -9,9 +11,5 @@ kg_status kg_move_elements(kg_scope *scope, const kg_array *to, int64_t *to_coun
 /* As kg_copy_bytes, between any two devices, one of which is the scope's GPU. */
 kg_status kg_move_bytes(kg_scope *scope, void *to, kg_device to_device, const void *from,
                         kg_device from_device, size_t bytes);
-
-static inline int64_t kg_clamp_count(int64_t count, int64_t capacity) {
-    return count < 0 ? 0 : count < capacity ? count : capacity;
-}
 
 #endif

@@ -50,7 +50,7 @@ static void unlock_pool(pool *p) { pthread_mutex_unlock(&p->lock); }
 
 /* ---- Accounts. */
 kg_status kg_fail_memory(const kg_scope *scope, size_t bytes) {
-    return kg_fail(KG_ERR_MEMORY, "%s: %s has no room for %zu bytes", scope->who,
+    return kg_fail(KG_ERR_MEMORY, "%s: %s has no free memory for %zu bytes", scope->who,
                    kg_device_text(scope->device).text, bytes);
 }
 

@@ -1,4 +1,4 @@
-/* Each device's one source of blocks, and its statistics. */
+/* Each device's allocator, through which all blocks pass, with its limit and statistics. */
 #ifndef KGEN_CORE_POOL_H
 #define KGEN_CORE_POOL_H
 #include "runtime/core/scope.h"
@@ -7,7 +7,8 @@
 kg_status kg_block_take(kg_scope *scope, size_t bytes, void **out);
 void kg_block_give(kg_scope *scope, void *block, size_t bytes);
 
-/* For pinned memory, which counts as the CPU's but has a source of its own. */
+/* Add to and subtract from the bytes in use, and enforce the limit. These are for pinned memory, which counts
+ * as the CPU's but is allocated elsewhere. */
 kg_status kg_charge(kg_scope *scope, size_t bytes);
 void kg_refund(kg_device device, size_t bytes);
 

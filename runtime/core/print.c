@@ -1,9 +1,10 @@
-/* kg_print. Only the elements that are shown leave the device. */
+/* kg_print. It copies only the elements that are shown to the host, and aligns them in columns. */
 #include "platform/float_mode.h"
 #include "runtime/core/array.h"
 #include "runtime/core/dtype.h"
 #include "runtime/core/error.h"
 #include <inttypes.h>
+#include <kgen/kernel/math/half.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,19 +17,10 @@ typedef struct number {
 } number;
 
 typedef struct float_format {
-    int precision, lowest_exponent; /* bits; of the last bit of a subnormal */
+    int precision, lowest_exponent; /* the significand's bits; the exponent of the smallest subnormal */
 } float_format;
 
 static const float_format f16 = {11, -24}, bf16 = {8, -133}, f32 = {24, -149}, f64 = {53, -1074};
-
-static double from_half(uint16_t bits, float_format format) {
-    int fraction_bits = format.precision - 1, top = (1 << (15 - fraction_bits)) - 1;
-    int exponent = bits >> fraction_bits & top, fraction = bits & ((1 << fraction_bits) - 1);
-    double value = exponent == top ? (fraction ? NAN : INFINITY)
-                   : exponent ? ldexp(fraction + (1 << fraction_bits), exponent - 1 + format.lowest_exponent)
-                              : ldexp(fraction, format.lowest_exponent);
-    return bits >> 15 ? -value : value;
-}
 
 static double round_to(double value, float_format format) {
     int exponent = 0;
@@ -38,8 +30,8 @@ static double round_to(double value, float_format format) {
     return ldexp(nearbyint(ldexp(value, -last)), last);
 }
 
-/* With the fewest digits that read back as the same value. */
-static number spell_float(double value, float_format format) {
+/* Formats it with the fewest digits that read back as the same value. */
+static number format_float(double value, float_format format) {
     number out = {"nan"};
     if (isnan(value)) return out;
     int digits = 1;
@@ -53,14 +45,14 @@ static number spell_float(double value, float_format format) {
     return out;
 }
 
-static number spell_complex(double re, double im, float_format format) {
+static number format_complex(double re, double im, float_format format) {
     number out;
-    snprintf(out.text, sizeof out.text, "%.32s%c%.32si", spell_float(re, format).text,
-             signbit(im) && !isnan(im) ? '-' : '+', spell_float(fabs(im), format).text);
+    snprintf(out.text, sizeof out.text, "%.32s%c%.32si", format_float(re, format).text,
+             signbit(im) && !isnan(im) ? '-' : '+', format_float(fabs(im), format).text);
     return out;
 }
 
-static number spell_number(kg_dtype dtype, const char *at) {
+static number format_number(kg_dtype dtype, const char *at) {
     union {
         uint64_t bits;
         uint16_t half;
@@ -72,12 +64,12 @@ static number spell_number(kg_dtype dtype, const char *at) {
     number out;
     switch (dtype) {
     case KG_BOOL: return as.bits ? (number){"true"} : (number){"false"};
-    case KG_F16: return spell_float(from_half(as.half, f16), f16);
-    case KG_BF16: return spell_float(from_half(as.half, bf16), bf16);
-    case KG_F32: return spell_float(as.single.re, f32);
-    case KG_F64: return spell_float(as.twice.re, f64);
-    case KG_C64: return spell_complex(as.single.re, as.single.im, f32);
-    case KG_C128: return spell_complex(as.twice.re, as.twice.im, f64);
+    case KG_F16: return format_float(kg_f32_from_f16((kg_f16){as.half}), f16);
+    case KG_BF16: return format_float(kg_f32_from_bf16((kg_bf16){as.half}), bf16);
+    case KG_F32: return format_float(as.single.re, f32);
+    case KG_F64: return format_float(as.twice.re, f64);
+    case KG_C64: return format_complex(as.single.re, as.single.im, f32);
+    case KG_C128: return format_complex(as.twice.re, as.twice.im, f64);
     default: break;
     }
     uint64_t sign = kg_is_signed(dtype) ? as.bits & (UINT64_C(1) << (8 * size - 1)) : 0;
@@ -88,7 +80,7 @@ static number spell_number(kg_dtype dtype, const char *at) {
 /* ---- Elements. */
 static void print_element(FILE *file, kg_dtype dtype, const char *at);
 
-/* Gives the address after it. */
+/* Prints a field from `axis` on, and returns the address after it. */
 static const char *print_field(FILE *file, const kg_field_def *field, int axis, const char *at) {
     if (axis == field->rank) {
         print_element(file, field->dtype, at);
@@ -105,7 +97,7 @@ static const char *print_field(FILE *file, const kg_field_def *field, int axis, 
 
 static void print_element(FILE *file, kg_dtype dtype, const char *at) {
     if (!kg_is_record(dtype)) {
-        fputs(spell_number(dtype, at).text, file);
+        fputs(format_number(dtype, at).text, file);
         return;
     }
     const kg_record_def *record = kg_find_record(dtype);
@@ -142,7 +134,7 @@ static const char *print_axis(const printout *p, int axis, const char *at) {
         if (kg_is_record(dtype))
             print_element(p->file, dtype, at);
         else
-            fprintf(p->file, "%*s", p->width, spell_number(dtype, at).text);
+            fprintf(p->file, "%*s", p->width, format_number(dtype, at).text);
         return at + kg_element_size(dtype);
     }
     fputc('[', p->file);
@@ -173,7 +165,7 @@ static kg_status print_shown(printout *p) {
     kg_dtype dtype = p->shown.dtype;
     for (int64_t k = 0; k < size && !kg_is_record(dtype); k++) {
         const char *at = (const char *)p->shown.data + (size_t)k * kg_element_size(dtype);
-        int width = (int)strlen(spell_number(dtype, at).text);
+        int width = (int)strlen(format_number(dtype, at).text);
         if (p->width < width) p->width = width;
     }
     if (size)

@@ -30,7 +30,8 @@ static void report_gpu(FILE *file, int index) {
     report_pool(file, KG_CUDA(index));
 }
 
-/* Any other value is ignored, and this is the one place that may say so. */
+/* The runtime silently ignores a variable whose value is not among `choices`, so the report points that
+ * out. */
 static void report_misspelling(FILE *file, const char *name, const char *choices) {
     const char *value = getenv(name);
     char word[32];

@@ -112,10 +112,10 @@ kg_status kg_refuse_capture(const kg_scope *scope, const char *action) {
 
 kg_status kg_scope_drain(kg_scope *scope) {
     KG_TRY(kg_refuse_capture(scope, "wait"));
-    uint64_t moment = kg_caches_moment(scope);
+    uint64_t moment = kg_caches_time(scope);
     kg_count_wait(scope->device);
     KG_TRY(kg_cuda->sync_stream(scope->who, scope->stream));
-    kg_cache_settled(scope, moment);
+    kg_cache_mark_idle(scope, moment);
     kg_free_deferred(scope);
     return KG_OK;
 }

@@ -1,5 +1,5 @@
-/* The scope of one call: its device and stream, and all that it may do there. Every function sets a message
- * that starts with `who` when it fails. */
+/* A scope is the context of one call: its device, its stream, and whether that is being captured. This header
+ * has what a call can do in one. A function that fails sets a message that starts with the scope's `who`. */
 #ifndef KGEN_CORE_SCOPE_H
 #define KGEN_CORE_SCOPE_H
 #include "platform/scope.h"
@@ -11,11 +11,11 @@ extern "C" {
 
 /* Makes `device` current. Leave a scope if and only if entering it succeeded. Nearly free on the CPU. */
 kg_status kg_scope_enter(kg_scope *scope, const char *who, kg_device device, kg_stream stream);
-/* The same, to begin a call that does not wait. If earlier work on the GPU has left a bad index by now, it
- * reports that instead. It does not during a capture, where a refusal would leave a hole in the graph. */
+/* The same, at the start of a call that does not wait. If earlier work on the GPU has met a bad index, it
+ * fails and reports that. It does not do so during a capture, where the graph would then lack this call. */
 kg_status kg_scope_begin(kg_scope *scope, const char *who, kg_device device, kg_stream stream);
-/* Gives the caller their current GPU back, and adds scope->launches to the device's statistics. A stage run
- * on the CPU is counted by adding to scope->launches. */
+/* Restores the caller's current GPU, and adds scope->launches to the device's statistics. On the CPU each
+ * stage counts as a launch. */
 void kg_scope_leave(kg_scope *scope);
 /* The calling thread's current GPU, for typed functions. */
 kg_status kg_current_gpu(const char *who, kg_device *out);
@@ -23,7 +23,7 @@ kg_status kg_current_gpu(const char *who, kg_device *out);
 kg_status kg_refuse_capture(const kg_scope *scope, const char *action);
 
 /* ---- Scratch: memory for one call. On a GPU it comes from the thread's workspace if one is set, else from
- * the graph being captured, else from the pool. A piece uses kg_align_block(bytes) of a workspace. */
+ * the graph being captured, else from the pool. Each allocation uses kg_align_block(bytes) of a workspace. */
 typedef struct kg_scratch {
     void *data; /* NULL for 0 bytes */
     size_t bytes;
@@ -33,13 +33,14 @@ typedef struct kg_scratch {
 kg_status kg_scratch_take(kg_scope *scope, size_t bytes, kg_scratch *out);
 /* The same, but never from a workspace. */
 kg_status kg_scratch_allocate(kg_scope *scope, size_t bytes, kg_scratch *out);
-/* In the reverse order of taking, once the work that uses it is queued. A piece with no data is fine. */
+/* Call this once the work that uses it is queued, in the reverse order of taking. NULL data is ignored. */
 void kg_scratch_give(kg_scope *scope, kg_scratch *scratch);
 
 /* ---- Moving bytes within the scope's device, in stream order. All can be captured. */
 kg_status kg_fill_bytes(kg_scope *scope, void *to, int byte, size_t bytes);
 kg_status kg_copy_bytes(kg_scope *scope, void *to, const void *from, size_t bytes);
-/* From any host memory, which is read before this returns: on a GPU it travels as a kernel argument. */
+/* Copies from any host memory, which is read before this returns: on a GPU it travels as a kernel
+ * argument. */
 kg_status kg_upload(kg_scope *scope, void *to, const void *value, size_t bytes);
 /* Between arrays of one type that do not overlap, with any strides. It copies the shape of `from`, up to its
  * count if it has one, and neither reads nor writes the count of `to`. */
@@ -48,7 +49,8 @@ kg_status kg_copy_elements(kg_scope *scope, const kg_array *to, const kg_array *
 /* ---- Bad indices. */
 /* KG_ERR_INDEX, with the message for the kg_site whose address a fault word held. */
 kg_status kg_fail_index(uint64_t word);
-/* Waits for the scope's stream, then reports a bad index if the device has met one. Nothing on the CPU. */
+/* Waits for the scope's stream, and then reports a bad index if the GPU has met one. On the CPU it does
+ * nothing. */
 kg_status kg_scope_wait(kg_scope *scope);
 
 #ifdef __cplusplus

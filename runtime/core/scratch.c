@@ -50,7 +50,7 @@ static kg_status take_from_workspace(kg_scope *scope, const workspace *lent, siz
 
 static kg_status take_from_graph(kg_scope *scope, size_t bytes, void **out) {
     const kg_gpu *gpu = kg_find_gpu(scope->device);
-    /* A failed allocation would spoil the capture. */
+    /* Refuse it here, because an allocation that fails inside CUDA would invalidate the capture. */
     if (bytes > gpu->description.memory) return kg_fail_memory(scope, bytes);
     KG_TRY(kg_heap_take_for_graph(scope, bytes, out));
     kg_count_allocation(scope->device);

@@ -10,7 +10,8 @@ kg_status kg_stream_new(kg_device device, kg_stream *out) {
     if (!out) return kg_fail(KG_ERR_ARGUMENT, "%s: out is NULL", __func__);
     kg_stream stream = NULL;
     if (device != KG_CPU) {
-        /* No scope: it would ask after the default stream, which is an error during another's capture. */
+        /* Entering a scope would query the default stream, which is an error while another stream is
+         * captured. */
         kg_device current = KG_CPU;
         KG_TRY(kg_check_device(__func__, device));
         KG_TRY(kg_current_gpu(__func__, &current));

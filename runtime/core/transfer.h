@@ -1,23 +1,27 @@
-/* Copies between devices that no one kernel can make: to or from pageable host memory, or from GPU to GPU. */
+/* Copies between devices that a single kernel cannot make: to or from pageable memory, or between two
+ * GPUs. */
 #ifndef KGEN_CORE_TRANSFER_H
 #define KGEN_CORE_TRANSFER_H
 #include <kgen/kgen.h>
 
-/* One end of a copy. The caller's stream belongs to one GPU, so an end on another gets a stream of its own,
- * in order with the caller's from kg_open_end to kg_join_end. */
-typedef struct kg_end {
+/* The source or target of a copy. The caller's stream belongs to one GPU, so an endpoint on another GPU gets
+ * a temporary stream. Opening it orders that after the caller's stream, and joining it orders the caller's
+ * after that. */
+typedef struct kg_endpoint {
     const char *who;
     kg_device device;
     kg_stream stream, callers;
-} kg_end;
+} kg_endpoint;
 
-kg_status kg_open_end(kg_end *end, const char *who, kg_device device, kg_device other, kg_stream stream);
-/* Orders the caller's stream behind the end's. Gives `status`, or else its own failure. */
-kg_status kg_join_end(const kg_end *end, kg_status status);
-void kg_close_end(const kg_end *end);
+kg_status kg_open_endpoint(kg_endpoint *end, const char *who, kg_device device, kg_device other,
+                           kg_stream stream);
+/* Orders the caller's stream after the endpoint's. Returns `status` if that is a failure, else its own. */
+kg_status kg_join_endpoint(const kg_endpoint *end, kg_status status);
+void kg_close_endpoint(const kg_endpoint *end);
 
-/* The arrays are uncounted and alike in type and shape, and no stream is capturing. It waits if an end is the
- * CPU, and leaves a bad index for the caller to collect. */
-kg_status kg_transfer(const kg_end *target, const kg_array *to, const kg_end *source, const kg_array *from);
+/* Copies between arrays of one type and shape that have no counts. No stream may be capturing. It waits if
+ * either endpoint is the CPU, and leaves a bad index for the caller to report. */
+kg_status kg_transfer(const kg_endpoint *target, const kg_array *to, const kg_endpoint *source,
+                      const kg_array *from);
 
 #endif

@@ -1,3 +1,4 @@
+/* The public functions that make views. They only compute a new shape, strides and address. */
 #include "runtime/core/view.h"
 #include "runtime/core/dtype.h"
 
@@ -89,24 +90,24 @@ kg_array kg_wrap(const void *data, kg_dtype dtype, kg_device device, int ndim, c
 }
 
 kg_array kg_slice(const kg_array *a, int axis, int64_t start, int64_t stop, int64_t step) {
-    if (!kg_is_sound(a)) return pass_on(a);
+    if (!kg_is_well_formed(a)) return pass_on(a);
     if (!has_axis(a, axis)) return bad_view(SLICE_AXIS);
     if (step == 0) return bad_view(SLICE_STEP);
-    int64_t capacity = a->shape[axis];
+    int64_t extent = a->shape[axis];
     bool forward = step > 0;
-    if (start < (forward ? 0 : -1) || start > capacity) return bad_view(SLICE_RANGE);
+    if (start < (forward ? 0 : -1) || start > extent) return bad_view(SLICE_RANGE);
 
     uint64_t length = 0;
     if (forward ? start < stop : stop < start) {
-        uint64_t pace = forward ? (uint64_t)step : -(uint64_t)step;
+        uint64_t magnitude = forward ? (uint64_t)step : -(uint64_t)step;
         uint64_t distance = forward ? (uint64_t)stop - (uint64_t)start : (uint64_t)start - (uint64_t)stop;
-        uint64_t steps = (distance - 1) / pace;
-        if (start < 0 || start == capacity ||
-            steps * pace > (uint64_t)(forward ? capacity - 1 - start : start))
+        uint64_t steps = (distance - 1) / magnitude;
+        if (start < 0 || start == extent ||
+            steps * magnitude > (uint64_t)(forward ? extent - 1 - start : start))
             return bad_view(SLICE_RANGE);
         length = steps + 1;
     }
-    if (a->count && axis == 0 && ((int64_t)length != capacity || (!forward && capacity > 1)))
+    if (a->count && axis == 0 && ((int64_t)length != extent || (!forward && extent > 1)))
         return bad_view(SLICE_COUNTED);
 
     kg_array view = view_of(a);
@@ -117,7 +118,7 @@ kg_array kg_slice(const kg_array *a, int axis, int64_t start, int64_t stop, int6
 }
 
 kg_array kg_select(const kg_array *a, int axis, int64_t index) {
-    if (!kg_is_sound(a)) return pass_on(a);
+    if (!kg_is_well_formed(a)) return pass_on(a);
     if (!has_axis(a, axis)) return bad_view(SELECT_AXIS);
     if (a->count && axis == 0) return bad_view(SELECT_COUNTED);
     if (index < 0 || index >= a->shape[axis]) return bad_view(SELECT_RANGE);
@@ -132,7 +133,7 @@ kg_array kg_select(const kg_array *a, int axis, int64_t index) {
 }
 
 kg_array kg_transpose(const kg_array *a, int axis1, int axis2) {
-    if (!kg_is_sound(a)) return pass_on(a);
+    if (!kg_is_well_formed(a)) return pass_on(a);
     if (!has_axis(a, axis1) || !has_axis(a, axis2)) return bad_view(TRANSPOSE_AXIS);
     if (a->count && (axis1 == 0) != (axis2 == 0)) return bad_view(TRANSPOSE_COUNTED);
     kg_array view = view_of(a);
@@ -141,8 +142,9 @@ kg_array kg_transpose(const kg_array *a, int axis1, int axis2) {
     return view;
 }
 
-/* From the last axis on, new axes are cut from a run of elements with one stride, to which old axes are
- * joined as needed. Neither array has size 0. */
+/* Finds strides for the view's shape, or returns false. It works from the last axis, on a run of elements
+ * with one stride: old axes are merged into the run while they are contiguous with it, and new axes are split
+ * off it. Neither array has size 0. */
 static bool restride(kg_array *view, const kg_array *a) {
     int old = a->ndim;
     int64_t left = 1, stride = 1; /* of the run */
@@ -165,7 +167,7 @@ static bool restride(kg_array *view, const kg_array *a) {
 }
 
 kg_array kg_reshape(const kg_array *a, int ndim, const int64_t *shape) {
-    if (!kg_is_sound(a)) return pass_on(a);
+    if (!kg_is_well_formed(a)) return pass_on(a);
     kg_array view = kg_wrap(a->data, a->dtype, a->device, ndim, shape, NULL);
     if (kg_bad_view_reason(&view) || kg_size(&view) != kg_size(a)) return bad_view(RESHAPE_SIZE);
     if (a->count && (ndim == 0 || shape[0] != a->shape[0])) return bad_view(RESHAPE_COUNTED);

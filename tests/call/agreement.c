@@ -5,7 +5,7 @@
 static kg_array *plain(int64_t n) { return test_array(KG_I32, DENSE, VALUES(1, 2, 3, 4, 5), KG_SHAPE(n)); }
 static kg_array *counted(int64_t n, int64_t capacity) { return test_counted(plain(capacity), n); }
 
-/* From the call on the CPU, and from the next wait, once, on a GPU. */
+/* Expects a length mismatch: from the call itself on the CPU, and on a GPU from the next wait, only once. */
 static void check_differ(kg_status status, const char *message) {
     if (test_device != KG_CPU) {
         CHECK_OK(status);

@@ -86,7 +86,7 @@ static void stencils_larger_than_the_cache(void) {
     }
 }
 
-/* These are folded in pieces, between which later memory is asked for. */
+/* Such arrays are reduced in pieces, with software prefetches in between. */
 static void sums_larger_than_the_cache(void) {
     FOR_EACH(int64_t, w, 3, 33, 1021, 400009) {
         int64_t h = 4700000 / w;
@@ -153,7 +153,8 @@ static void rows_in_slices(void) {
     if (!test_small) check_shares(DENSE, 2, 4200, 1001); /* past the cache */
 }
 
-/* So that it can be searched. Zeros are where a change of rounding would show as a fall. */
+/* A running sum must be monotonic, so that it can be searched. At an input of 0, a change in the order of
+ * rounding would show as a fall. */
 static void a_running_sum_of_positive_floats_never_falls(void) {
     const int64_t n = 300007;
     float *x = test_alloc(n, sizeof *x), *y = test_alloc(n, sizeof *y);
@@ -199,7 +200,7 @@ static uint64_t random_key(spread kind) {
     }
 }
 
-/* Pairs of key and position that rise strictly are the one stable order. */
+/* A sort is stable if and only if the pairs of key and position rise strictly. */
 static void check_order(kg_dtype dtype, spread kind, int64_t n) {
     size_t size = kg_dtype_size(dtype);
     void *x = test_alloc(n, size);

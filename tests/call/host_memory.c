@@ -21,7 +21,7 @@ typedef struct shared {
     int64_t count;
 } shared;
 
-/* A CPU view of `memory`, to which 5, 6, 7 and the count 3 are on their way. */
+/* Returns a CPU view of `memory`, with a pending copy of the elements 5, 6, 7 and the count 3 into it. */
 static kg_array arriving(shared *memory, kg_device written_as) {
     kg_array *source = test_counted(TEST_LIST(KG_I32, 5, 6, 7, 8), 3);
     *memory = (shared){{0}, 0};

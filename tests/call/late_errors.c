@@ -1,5 +1,5 @@
-/* A bad index on a GPU, in a program that waits only through CUDA or not at all. For the exit, the program
- * starts itself again with KGEN_TEST_SCENE set. */
+/* A bad index on a GPU is reported even if the program waits only through CUDA, or not at all. To test the
+ * message at exit, the program runs itself again with KGEN_TEST_SCENE set. */
 #include "agreement.kg.h"
 #include "testing.h"
 
@@ -84,7 +84,7 @@ static void one_that_nobody_collects_is_printed_at_exit(void) {
     CHECK(strstr(errors_of("wait"), wanted));
     CHECK(strstr(errors_of("leave"), wanted));
     CHECK(!*errors_of("collect"));
-    errors_of("reset"); /* which frees the memory that holds the error, and must still end well */
+    errors_of("reset"); /* this frees the fault word, and the exit must still be clean */
 }
 
 int main(int argc, char **argv) {

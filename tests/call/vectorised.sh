@@ -1,7 +1,7 @@
 #!/bin/sh
 # Usage: vectorised.sh OBJDUMP OBJECT LOOPS
 # Checks that the object has at least so many element loops on vector paths, and that each uses wide registers.
-# A loop that is only the fallback of a hopeful or separated one, or of a twin's, may be scalar.
+# A loop that is only the fallback of a speculative or separated one, or of a specialisation, may be scalar.
 "$1" -d "$2" | awk -v wanted="$3" '
   /^[0-9a-f]+ <.*>:$/ {
     loop = match($2, /.*_(map|fold|select)_loop_(vector|wide)/) ? substr($2, 2, RLENGTH - 1) : ""

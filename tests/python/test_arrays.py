@@ -146,7 +146,7 @@ def altered(field: str, value: object) -> OnlyDLPack:
         (np.array(["a"]), TypeError, "which is no element type"),
         (np.zeros(2, "u1,f4")["f1"], ValueError, "stride of 5 bytes, which is no whole number of f32"),
         (np.zeros(9, np.uint8)[1:].view(np.float32), ValueError, "must be aligned to 4 bytes"),
-        (np.zeros((1,) * 9, np.float32), ValueError, "x has 9 axes, but the most is 8"),
+        (np.zeros((1,) * 9, np.float32), ValueError, "x has 9 axes, but the limit is 8"),
         (OnlyDLPack(np.array(["a"])), TypeError, "x cannot be shared: "),
         (altered("lanes", 4), TypeError, "which is no element type"),
         (

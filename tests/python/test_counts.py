@@ -70,7 +70,7 @@ def test_an_out_that_cannot_be_cut_is_left_alone() -> None:
 def test_refusals() -> None:
     with pytest.raises(TypeError, match="y has no count to keep"):
         corners.positive(X, out=X.copy(), keep_count=True)
-    with pytest.raises(ValueError, match="room"):
+    with pytest.raises(ValueError, match="minimum capacity"):
         corners.positive(X, out=floats(0, 0))
     with pytest.raises(ValueError, match="corners_outer: b "):
         corners.outer(X, corners.positive(X, keep_count=True))

@@ -20,6 +20,18 @@ if(TARGET kgen::kgen)
   kgen_add_runtime_test(debugging debugging.c MODULES tensors_ops RUNS serial sim gpu)
 endif()
 
+add_test(NAME runtime_size COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/size.sh ${PROJECT_SOURCE_DIR}/runtime)
+
+get_target_property(runtime_is_shared kgen_runtime_choice KGEN_SHARED)
+if(TARGET kgen::kgen AND NOT runtime_is_shared)
+  kgen_add_library(linking_ops SPECS linking.kspec)
+  add_executable(test_linking linking.c)
+  target_link_libraries(test_linking PRIVATE linking_ops)
+  add_test(NAME linking.run COMMAND test_linking)
+  add_test(NAME linking.symbols COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/linking.sh ${CMAKE_NM} $<TARGET_FILE:test_linking>
+                                        $<TARGET_FILE:kgen_runtime> $<BOOL:${KGEN_WITH_CUDA}>)
+endif()
+
 # What only the simulated machine can do: fail on request, and have two GPUs.
 if(TARGET kgen_runtime_sim)
   foreach(name failures two_gpus contexts)

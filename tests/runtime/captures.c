@@ -94,7 +94,8 @@ static void another_thread_spoils_no_capture(void) {
     CHECK_OK(kg_stream_free(b.own));
 }
 
-/* Memory is reused on the strength of this wait, which CUDA's documents only allow for. */
+/* The runtime reuses memory after this wait, which relies on behaviour that CUDA's manual allows but does not
+ * promise. */
 static void draining_waits_for_every_stream(void) {
     need_gpu();
     FOR_EACH(bool, beside_capture, false, true) {

@@ -24,7 +24,7 @@ static inline kg_array *new_pinned(kg_dtype dtype, int ndim, const int64_t *shap
     return a;
 }
 
-/* first, first + 1, ... */
+/* The numbers first, first + 1, ... */
 static inline int32_t *counting(int64_t count, int32_t first) {
     int32_t *values = (int32_t *)test_alloc(count, sizeof *values);
     for (int64_t i = 0; i < count; i++) values[i] = first + (int32_t)i;

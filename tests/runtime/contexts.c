@@ -1,5 +1,5 @@
-/* Work on GPU 1, from a thread that has chosen no GPU, gives GPU 0 no context. The usual main would give it
- * one. */
+/* Work on GPU 1, from a thread that has chosen no GPU, must not create a context on GPU 0. This test has its
+ * own main, because the shared one would create that context. */
 #include "common.h"
 #include <cuda_runtime_api.h>
 #include <kgen/kernel/embed.h>

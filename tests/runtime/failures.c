@@ -12,7 +12,7 @@ static void a_full_gpu_empties_every_cache_first(void) {
     CHECK(!kg_alloc(test_device, 2 * MIB, &block, other) && !kg_dealloc(test_device, block, 2 * MIB, other));
     CHECK_OK(kg_alloc(test_device, 3 * MIB, &block, test_stream));
     CHECK_REFUSED(kg_alloc(test_device, 2 * MIB, &more, test_stream), KG_ERR_MEMORY,
-                  "GPU 0 has no room for 2097152 bytes");
+                  "GPU 0 has no free memory for 2097152 bytes");
     sim_set_memory(0, 0);
     CHECK(!kg_dealloc(test_device, block, 3 * MIB, test_stream) && !kg_stream_free(other));
     CHECK_EQ(cudaGetLastError(), cudaSuccess);

@@ -17,7 +17,8 @@ static void setting_and_reading_a_length(void) {
     CHECK(count && a->count == count && stats().waits == waits);
     CHECK(length_of(a) == 0 && a->shape[0] == 10 && kg_size(a) == 20);
 
-    CHECK_REFUSED(kg_set_length(a, 11, test_stream), KG_ERR_SHAPE, "the length is 11, but a has room for 10");
+    CHECK_REFUSED(kg_set_length(a, 11, test_stream), KG_ERR_SHAPE,
+                  "the length is 11, but the capacity of a is 10");
     CHECK_STATUS(kg_set_length(a, -1, test_stream), KG_ERR_SHAPE);
     CHECK_REFUSED(kg_length(a, NULL, test_stream), KG_ERR_ARGUMENT, "length is NULL");
     CHECK_REFUSED(kg_set_length(new_array(KG_F32, test_device, 0, NULL), 0, test_stream), KG_ERR_SHAPE,
@@ -75,7 +76,7 @@ static void who_gets_a_count(void) {
         CHECK_LIST(out, 8, 9);
         CHECK_OK(kg_to(three, device, out, test_stream));
         CHECK(!out->count && out->shape[0] == 3);
-        CHECK_REFUSED(kg_copy(three, out, test_stream), KG_ERR_SHAPE, "needs room for (5)");
+        CHECK_REFUSED(kg_copy(three, out, test_stream), KG_ERR_SHAPE, "needs a capacity of (5)");
     }
     CHECK_REFUSED(kg_copy(three, counting_array(DENSE, 5, 0), test_stream), KG_ERR_ARGUMENT,
                   "out needs a count");

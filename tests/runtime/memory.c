@@ -51,7 +51,7 @@ static void impossible_requests(void) {
     CHECK_STATUS(kg_new(KG_NONE, test_device, 0, NULL, out, test_stream), KG_ERR_TYPE);
     CHECK_STATUS(kg_new(KG_U8, KG_CUDA(1000), 0, NULL, out, test_stream), KG_ERR_NO_GPU);
     CHECK_REFUSED(kg_new(KG_U8, test_device, KG_SHAPE(big, big >> 4), out, test_stream), KG_ERR_MEMORY,
-                  "has no room");
+                  "has no free memory");
     CHECK_STATUS(kg_new_pinned(KG_U8, KG_SHAPE(big, big >> 4), out), KG_ERR_MEMORY);
     CHECK_STATUS(kg_alloc(test_device, SIZE_MAX, &out->data, test_stream), KG_ERR_MEMORY);
     CHECK_STATUS(kg_pool_reserve(test_device, SIZE_MAX), KG_ERR_MEMORY);

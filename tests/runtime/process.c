@@ -1,5 +1,5 @@
-/* What is settled once in a process: the environment, a missing driver, a fork, the exit. The program starts
- * itself again for each, with the name of a scene in KGEN_TEST_SCENE. */
+/* What happens once in a process: reading the environment, finding no driver, a fork, and the exit. The
+ * program runs itself again for each case, with the name of a scene in KGEN_TEST_SCENE. */
 #include "common.h"
 #include <stdlib.h>
 #include <sys/wait.h>

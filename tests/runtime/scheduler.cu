@@ -1,4 +1,5 @@
-// The simulated device itself: it must show the faults that it is there to catch, and none in right kernels.
+// Tests of the simulated device itself: it must expose the races that it exists to catch, and none in correct
+// kernels.
 #include "common.h"
 #include "runtime/core/launch.h"
 #include <kgen/kernel/device.h>

@@ -1,5 +1,5 @@
-/* Memory in stream order. Each case holds a stream up, so that whatever is not ordered behind it goes wrong.
- */
+/* Memory in stream order. Each case delays a stream, so that any work which is not ordered after it gives a
+ * wrong result. */
 #include "common.h"
 #include <pthread.h>
 
@@ -51,7 +51,7 @@ static void check_a_destroyed_streams_block_stays_its_own(bool behind_our_back) 
     CHECK_OK(kg_stream_after(observer, doomed));
     CHECK_EQ(behind_our_back ? cudaStreamDestroy(doomed) : (int)kg_stream_free(doomed), 0);
 
-    /* If this got the same block, the doomed stream's late write would land in it. */
+    /* If the new stream got the same block, the destroyed stream's pending write would corrupt it. */
     kg_stream heir = new_stream();
     kg_array second = copy_on(new, heir);
     CHECK(!kg_sync(heir) && !kg_sync(observer));

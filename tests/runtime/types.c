@@ -92,7 +92,8 @@ static void a_message_belongs_to_its_thread_and_outlasts_success(void) {
     CHECK(as_expected && strcmp(kg_error(), "kg_alloc: out is NULL") == 0);
 }
 
-/* These lie just past half way between two bf16s, which an f64 could not tell from half way. */
+/* These lie just past the midpoint of two bf16 values, and rounding to f64 first would put them exactly on
+ * it. */
 static void a_long_integer_is_rounded_to_bf16_once(void) {
     for (int64_t sign = -1; sign <= 1; sign += 2) {
         kg_scalar number = kg_int(sign * ((INT64_C(1) << 60) + (INT64_C(1) << 52) + 1));

@@ -8,7 +8,7 @@ static kg_array block(int ndim, const int64_t *shape) {
     return kg_wrap(memory, KG_I32, KG_CPU, ndim, shape, NULL);
 }
 
-/* Of the element that is `index`-th in row-major order. */
+/* The address of the element at this position in row-major order. */
 static const char *address_of(const kg_array *a, int64_t index) {
     int64_t offset = 0;
     for (int axis = a->ndim - 1; axis >= 0; index /= a->shape[axis--])
@@ -82,7 +82,8 @@ static kg_array random_view(kg_dtype dtype) {
     return kg_wrap(memory + 2048 + 2 * test_random_below(20), dtype, KG_CPU, ndim, shape, strides);
 }
 
-/* Strides can only be the distances from the first element to its neighbours. */
+/* Whether any strides express the new shape. The only candidates are the distances from the first element to
+ * its neighbours. */
 static bool strides_exist(const kg_array *a, const int64_t shape[3]) {
     kg_array guess = kg_wrap(a->data, a->dtype, KG_CPU, 3, shape, NULL);
     for (int axis = 0; axis < 3; axis++)

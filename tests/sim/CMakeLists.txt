@@ -33,10 +33,10 @@ kgen_configure_runtime(kgen_runtime_sim ON)
 target_include_directories(kgen_runtime_sim BEFORE PUBLIC include)
 
 # A file here with the name of one of the runtime's replaces it: CUB cannot be simulated.
-file(GLOB twins CONFIGURE_DEPENDS *.cpp)
+file(GLOB replacements CONFIGURE_DEPENDS *.cpp)
 foreach(kernel IN LISTS kernels)
   cmake_path(GET kernel STEM stem)
-  if("${CMAKE_CURRENT_SOURCE_DIR}/${stem}.cpp" IN_LIST twins)
+  if("${CMAKE_CURRENT_SOURCE_DIR}/${stem}.cpp" IN_LIST replacements)
     set(kernel ${stem}.cpp)
   endif()
   kgen_sim_sources(kgen_runtime_sim ${kernel})

@@ -1,4 +1,5 @@
-/* Each GPU's primary context, which comes into being as it does in CUDA 12, and the driver API around it. */
+/* The driver API for contexts. As in CUDA 12, a GPU's primary context is created by the first call that needs
+ * it. */
 #include "machine.h"
 #include <atomic>
 #include <cuda.h>
@@ -88,7 +89,7 @@ CUresult new_event(CUevent *event, unsigned flags) {
 }
 CUresult query_event(CUevent event) { return CUresult(cudaEventQuery(event)); }
 CUresult free_event(CUevent event) { return CUresult(cudaEventDestroy(event)); }
-/* Polling gives work here no time to run, so it runs at once. */
+/* Simulated work runs only when something waits for it, and polling does not. So it is run here. */
 CUresult record_context(CUcontext, CUevent) { return CUresult(cudaDeviceSynchronize()); }
 
 template <class Function> void *address_of(Function *function) { return reinterpret_cast<void *>(function); }

@@ -9,7 +9,7 @@ constexpr size_t stack_bytes = 256 << 10, guard_bytes = 64 << 10;
 static char *new_stack() {
     void *stack = mmap(nullptr, guard_bytes + stack_bytes, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (stack == MAP_FAILED || mprotect(stack, guard_bytes, PROT_NONE)) die("there is no room for a stack");
+    if (stack == MAP_FAILED || mprotect(stack, guard_bytes, PROT_NONE)) die("there is no memory for a stack");
     return static_cast<char *>(stack) + guard_bytes;
 }
 

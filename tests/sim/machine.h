@@ -30,7 +30,7 @@ struct stream {
     unsigned long long id;
     int device;
     std::deque<work> queue;
-    uint64_t done = 0; /* works */
+    uint64_t done = 0; /* work items */
     std::shared_ptr<graph> capture;
 
     void add(work next);
@@ -43,17 +43,18 @@ void bind_context();
 int device_of(cudaStream_t handle);
 bool has_pools();
 
-/* For a misuse that real hardware would punish without saying why. */
+/* Aborts with a message, for a misuse that real hardware would not diagnose. */
 [[noreturn]] void die(const char *message);
 
-/* Runs the body of an API function: alone, counted, unless a failure is injected, and noting its error. */
+/* Runs the body of an API function under the machine's lock. It counts the call, injects a failure in its
+ * place if one is due, and records the last error. */
 cudaError_t query(const char *name, const std::function<cudaError_t()> &body);
-/* The same for the many that need a context, and create that of the current GPU. */
+/* The same for a function that needs a context. It creates that of the current GPU. */
 cudaError_t call(const char *name, const std::function<cudaError_t()> &body);
 /* The same, once the handle is known to name a live stream. */
 cudaError_t call_on(const char *name, cudaStream_t handle, const std::function<cudaError_t(stream &)> &body);
 
-/* For what CUDA refuses while a stream is being captured, which also spoils the capture. */
+/* For a call that CUDA forbids on a stream that is being captured. It also invalidates the capture. */
 cudaError_t refuse_in_capture(stream &s);
 /* The same for any capture, unless the thread's mode is relaxed. */
 cudaError_t refuse_in_any_capture();

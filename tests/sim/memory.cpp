@@ -1,5 +1,5 @@
-/* Pools, plain and pinned memory, and copies. Fresh and freed memory is scrambled in stream order, and each
- * block has fences that must be intact when it is freed. */
+/* Pools, plain and pinned memory, and copies. New and freed memory is filled with garbage in stream order,
+ * and each block has guard bytes that must be intact when it is freed. */
 #include "machine.h"
 #include <algorithm>
 #include <cstdlib>
@@ -60,8 +60,8 @@ struct allocation {
     }
 };
 
-/* From allocation until the call that frees them. Queued work and graphs keep them alive after that. Like a
- * device's memory, they outlast the program's destructors. */
+/* The blocks that are allocated and not yet freed. Queued work and graphs keep a block alive after that. The
+ * map is never destroyed, since device memory outlasts the program's destructors. */
 auto &live = *new std::map<const char *, std::shared_ptr<allocation>, std::greater<>>;
 
 std::shared_ptr<allocation> allocate(size_t bytes, int device, cudaMemPool_t pool) {

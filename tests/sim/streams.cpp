@@ -99,7 +99,7 @@ cudaError_t refuse_in_any_capture() {
     return capture_mode == cudaStreamCaptureModeRelaxed ? cudaSuccess : spoil_captures();
 }
 
-/* The newest first: the least like the order in which a careless program expects them. */
+/* Runs the newest stream first, which is the order most likely to expose a missing dependency. */
 void run_everything() {
     for (auto s = streams.rbegin(); s != streams.rend(); ++s) (*s)->run_until((*s)->end());
 }

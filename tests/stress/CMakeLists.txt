@@ -18,7 +18,7 @@ if(KGEN_WITH_CUDA)
   endforeach()
 endif()
 
-# The linker cannot come between a shared runtime and what it calls.
+# The linker's --wrap cannot intercept the calls that a shared runtime makes.
 if(BUILD_SHARED_LIBS)
   return()
 endif()

@@ -153,7 +153,7 @@ static void a_forked_child_has_only_the_cpu(void) {
     }
 }
 
-/* A running f32 total stops at 2^24, and one of bf16 at 256. */
+/* A naive f32 sum of ones stops growing at 2^24, and one in bf16 at 256. */
 static void no_sum_stalls(void) {
     int64_t n = test_simulated ? 4096 : INT64_C(1) << 25;
     FOR_EACH(kg_dtype, dtype, KG_BF16, KG_F32, KG_C64) {

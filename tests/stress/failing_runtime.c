@@ -179,7 +179,7 @@ static void copying(void) {
 }
 
 /* ---- Reading. */
-/* On a GPU's stream its elements, 0 to 2, and its count may still be on their way. */
+/* Returns an array whose elements, 0 to 2, and count may still be pending on a GPU's stream. */
 static kg_array *arriving(place at) {
     kg_array *a = array_at(at, N, N), *source = array_at(at == PINNED ? ON_GPU : at, N, 0);
     CHECK_OK(kg_set_length(a, N, stream_for(at)));

@@ -20,7 +20,7 @@ static int play(kg_device device, int spared) {
     kg_array end = kg_select(&y, 0, 2);
     if (!next) next = kg_item(&end, KG_I64, &last, NULL);
     bool is_clean = !kg_free(&x, NULL) && !kg_free(&y, NULL) && !kg_get_stats(device).in_use;
-    /* A pool that gives its memory back at each wait is slow for good. */
+    /* A pool whose release threshold was not set would return its memory at each wait, and always be slow. */
     enum { LARGE = 64 << 20 };
     bool keeps_memory =
         !kg_pool_reserve(device, LARGE) && !kg_sync(NULL) && kg_get_stats(device).reserved >= LARGE;

@@ -85,7 +85,7 @@ static void run_burst(worker *w) {
     went_well(w, kg_free(&host, w->own));
 }
 
-/* ---- The threads work in laps, and rest between them while the main one measures. */
+/* ---- The threads work in rounds, and pause between them while the main thread measures memory. */
 static worker workers[THREADS];
 static pthread_barrier_t lap_edge;
 static bool releasing, finished;
@@ -185,8 +185,8 @@ static void results_are_right_and_memory_is_flat(void) {
     }
     finish_workers(LAPS * calls_per_lap());
 
-    /* A pool grows when more bursts of the longest input meet than have met before. The simulated device's
-     * memory is on the heap, and a real one's driver keeps its own there. */
+    /* A pool grows whenever more bursts of the longest input coincide than ever before, so allow some slack.
+     * The heap also holds the simulated device's memory, or a real driver's own data. */
     const double pool_slack = 128, heap_slack = test_device == KG_CPU ? 0.25 : 32;
     CHECK_EQ(kg_get_stats(KG_CPU).in_use, host_in_use);
     CHECK(after[LAPS - 1].pools <= after[0].pools + pool_slack);

@@ -1,4 +1,5 @@
-/* The countdown, the ledger, and the host's allocators. */
+/* Fault injection: the countdown to a failure, the record of live resources, and the wrappers of the host's
+ * allocators. */
 #include "sabotage.h"
 
 #include <stdlib.h>
@@ -86,7 +87,7 @@ WRAP(void *, mmap, void *address, size_t bytes, int access, int flags, int file,
     return real_mmap(address, bytes, access, flags, file, offset);
 }
 
-/* One mapping serves many blocks, and each of them could be the one that finds no room. */
+/* One mapping serves many blocks, and each of them could be the one that fails. */
 WRAP(void *, kg_host_take, size_t bytes) {
     return sabotage_strikes("kg_host_take", ALLOCATES) ? NULL : real_kg_host_take(bytes);
 }

@@ -1,5 +1,6 @@
-/* Makes the runtime's calls to the C library and to CUDA fail, and keeps a ledger of what they hand out. The
- * linker's --wrap puts it between them, so it works with the real CUDA too. All of it is for one thread. */
+/* Fault injection. It makes the runtime's calls to the C library and to CUDA fail, and records the resources
+ * that they hand out, to find leaks. The linker's --wrap intercepts the calls, so it works with the real CUDA
+ * too. It is for one thread only. */
 #ifndef KGEN_TESTS_STRESS_SABOTAGE_H
 #define KGEN_TESTS_STRESS_SABOTAGE_H
 #include <stdbool.h>
@@ -18,19 +19,19 @@ typedef struct sabotage_report {
     bool error_left;    /* cudaGetLastError would give one of these failures */
 } sabotage_report;
 
-/* Lets so many calls succeed first. */
+/* Starts injecting failures, after this many calls have succeeded. */
 void sabotage_begin(sabotage_mode chosen, int calls);
 sabotage_report sabotage_end(void);
-/* A function whose block, stream or event from the time of a sabotage is still held, or NULL. It then
- * forgets them all. */
+/* Returns the name of a function whose block, stream or event, created during an injection, is still held; or
+ * NULL. It then clears the record. */
 const char *sabotage_find_leak(void);
 
 /* ---- For the wrappers. */
 typedef enum call_kind { ALLOCATES, WRITES, OTHER } call_kind;
 
 extern _Thread_local sabotage_report sabotage_so_far;
-/* What CUDA or CUB calls for itself is not the runtime's doing. Above 0 only writes fail, and above 1
- * nothing. */
+/* How deeply wrapped calls are nested. Calls that CUDA or CUB makes internally are not the runtime's, so
+ * above 0 only writes are made to fail, and above 1 nothing is. */
 extern _Thread_local int sabotage_depth;
 
 bool sabotage_strikes(const char *function, call_kind kind);

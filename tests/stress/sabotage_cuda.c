@@ -26,7 +26,7 @@ static cudaError_t note_work(call_kind kind, cudaError_t error) {
         return sabotage_strikes(#name, kind) ? injected() : note_work(kind, PASS_ON(real_##name arguments)); \
     }
 
-/* It stores a handle in *out. */
+/* Wraps a function that creates a resource and stores its handle in *out. */
 #define MAKES(kind, name, arguments, ...)                                                                    \
     WRAP(cudaError_t, name, __VA_ARGS__) {                                                                   \
         cudaError_t error = sabotage_strikes(#name, kind) ? injected() : PASS_ON(real_##name arguments);     \
@@ -34,8 +34,8 @@ static cudaError_t note_work(call_kind kind, cudaError_t error) {
         return error;                                                                                        \
     }
 
-/* It does its work all the same, as a wait does that reports a kernel's failure. And a caller that has tried
- * to give `handle` back can do no more. */
+/* Wraps a function that does its work even when it fails, as a wait does when it reports a kernel's error.
+ * `handle` counts as released, since the caller can do no more. */
 #define FAILS_AFTERWARDS(name, handle, arguments, ...)                                                       \
     WRAP(cudaError_t, name, __VA_ARGS__) {                                                                   \
         sabotage_note_returned(handle);                                                                      \
@@ -149,7 +149,8 @@ FAILS(WRITES, cudaMemcpyAsync, (to, from, bytes, kind, stream), void *to, const 
 FAILS(WRITES, cudaMemcpyPeerAsync, (to, to_gpu, from, from_gpu, bytes, stream), void *to, int to_gpu,
       const void *from, int from_gpu, size_t bytes, cudaStream_t stream)
 
-/* CUB remembers for good what it was told of a device, a failure too, so its questions are spared. */
+/* CUB caches the answers to its queries about a device, failures included, so those queries are never
+ * failed. */
 struct kg_scope;
 struct kg_radix_job;
 WRAP(kg_status, kg_cuda_radix_sort, struct kg_scope *scope, struct kg_radix_job *job) {

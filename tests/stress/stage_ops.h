@@ -8,7 +8,7 @@ typedef enum stage_result { SAME_LENGTH, ONE_VALUE, COUNTED } stage_result;
 typedef struct stage_op {
     const char *name;
     kg_status (*call)(const kg_array *x, kg_array *y, kg_stream stream);
-    /* Writes the result to y, which has room for n elements and for one, and gives their number. */
+    /* Writes the result to y, whose capacity is max(n, 1) elements, and returns its length. */
     int64_t (*expect)(const int64_t *x, int64_t n, int64_t *y);
     stage_result result;
     bool indexes; /* with the elements of x, which must then be below n */

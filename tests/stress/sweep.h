@@ -1,5 +1,5 @@
-/* Plays a scene again and again: with the first outside call of its ATTEMPT failing, then the second, and so
- * on until none is left, in each mode of sabotage. */
+/* Runs a scene repeatedly, failing first the first external call inside its ATTEMPT, then the second, and so
+ * on until none is left. It does so in each mode of fault injection. */
 #ifndef KGEN_TESTS_STRESS_SWEEP_H
 #define KGEN_TESTS_STRESS_SWEEP_H
 #include "sabotage.h"
@@ -9,12 +9,12 @@
 void sweep(void (*scene)(const void *), const void *subject, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* After a failure an input must be as it was. So must an output, but for its elements if CUDA failed after
- * work was queued. */
+/* These register arrays to check after a failure. An input must be unchanged. So must an output, except that
+ * its elements may differ if CUDA failed after work was queued. */
 kg_array *as_input(kg_array *a);
 kg_array *as_output(kg_array *a);
 void as_result(const void *place, size_t bytes);
-/* So that the attempt must get its memory from the system. */
+/* Empties the pools, so that the attempt must get its memory from the system. */
 void empty_the_pools(void);
 void wait_for_everything(void);
 

@@ -226,7 +226,7 @@ static void a_stack_is_as_large_as_is_asked(void) {
     CHECK_OK(kg_with_stack("test", HUGE_FRAME + MIB, fill_huge_frame, &sum));
     CHECK(sum == HUGE_FRAME / 4096);
     CHECK_STATUS(kg_with_stack("test", SIZE_MAX / 2, fill_huge_frame, &sum), KG_ERR_MEMORY);
-    CHECK_ERROR_SAYS("stack is short");
+    CHECK_ERROR_SAYS("stack is too small");
 }
 
 TEST_MAIN(TEST(every_kind_of_stage_runs), TEST(an_op_has_thousands_of_temporaries),

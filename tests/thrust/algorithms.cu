@@ -1,4 +1,4 @@
-// Thrust code as a project has it, which names nothing of kgen's, against the standard library.
+// Ordinary Thrust code, which names nothing of kgen's, checked against the standard library.
 #include "cases.h"
 
 #include <algorithm>
@@ -150,7 +150,7 @@ template <class Policy> void check_policy(const char *name, Policy policy) {
     }
 }
 
-// It is also the proof that the counters count.
+// An allocator that calls cudaMalloc, which also shows that the counters work.
 struct plain_allocator {
     using value_type = char;
     char *allocate(std::ptrdiff_t bytes) {
@@ -180,7 +180,8 @@ void calls_with_no_policy_use_the_pool() {
     CHECK_EQ(calls.stalls, 0);
 }
 
-// The pool would hand a block that this stream has just freed to no other stream.
+// Only this stream can reuse a block that it has just freed, so reuse shows which stream the algorithm
+// allocated on.
 void temporaries_are_on_the_calls_stream() {
     void *block = nullptr;
     CHECK_OK(kg_alloc(test_device, 4000, &block, test_stream));

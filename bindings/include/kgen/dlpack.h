@@ -1,6 +1,9 @@
-/* Conversions between kg_array and DLPack's tensors, which share their elements. They use the
- * application's own dlpack.h, 0.6 or later; include that first unless it is <dlpack/dlpack.h>. The versioned
- * functions exist from DLPack 1.0 on. DLPack has no structs and no counts, and orders no streams. */
+/* Conversions between kg_array and DLPack's tensors, which share the elements and do not copy them.
+ *
+ * This header uses the application's own dlpack.h, version 0.6 or later. Include that first, unless it is
+ * found as <dlpack/dlpack.h>. The versioned functions need DLPack 1.0. A DLPack tensor cannot express structs
+ * or counts, and names no stream, so the caller orders the streams. A function that fails sets kg_error(),
+ * and changes none of its arguments. */
 #ifndef KGEN_DLPACK_H
 #define KGEN_DLPACK_H
 #ifndef DLPACK_DLPACK_H_
@@ -10,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* No lanes if DLPack has no such type. */
+/* Returns DLPack's type for `dtype`. Its `lanes` is 0 if there is none, as for a struct. */
 static inline DLDataType kg_dtype_to_dlpack(kg_dtype dtype) {
     enum { bool_code = 6 }; /* kDLBool, which came with DLPack 0.8 */
     static const uint8_t codes[] = {bool_code, kDLInt,   kDLInt,   kDLInt,     kDLInt,
@@ -24,7 +27,7 @@ static inline DLDataType kg_dtype_to_dlpack(kg_dtype dtype) {
     return type;
 }
 
-/* KG_NONE if kgen has no such type. */
+/* Returns kgen's type for DLPack's, or KG_NONE if there is none. */
 static inline kg_dtype kg_dtype_from_dlpack(DLDataType type) {
     for (kg_dtype dtype = KG_BOOL; dtype <= KG_C128 && type.lanes == 1; dtype++) {
         DLDataType own = kg_dtype_to_dlpack(dtype);
@@ -33,20 +36,23 @@ static inline kg_dtype kg_dtype_from_dlpack(DLDataType type) {
     return KG_NONE;
 }
 
+/* Returns kDLCPU, or kDLCUDA with the GPU's index. */
 static inline DLDevice kg_device_to_dlpack(kg_device device) {
     DLDevice place = {device == KG_CPU ? kDLCPU : kDLCUDA, device == KG_CPU ? 0 : device - KG_CUDA(0)};
     return place;
 }
 
-/* Pinned memory is the CPU's, and managed memory a GPU's; kg_from_dlpack finds out which. Below 0 for a
- * device that kgen cannot use. */
+/* Returns kgen's device, or a negative number for one that kgen cannot use. Pinned memory counts as the
+ * CPU's, and managed memory as a GPU's. DLPack need not say which GPU that is, so kg_from_dlpack asks
+ * CUDA. */
 static inline kg_device kg_device_from_dlpack(DLDevice device) {
     if (device.device_type == kDLCPU || device.device_type == kDLCUDAHost) return KG_CPU;
     bool is_cuda = device.device_type == kDLCUDA || device.device_type == kDLCUDAManaged;
     return is_cuda && device.device_id >= 0 && device.device_id < INT32_MAX ? KG_CUDA(device.device_id) : -1;
 }
 
-/* A view of the tensor, which stays the caller's. It overwrites *out. */
+/* Overwrites *out with a view of the tensor's elements. The caller still owns the tensor, and must keep it
+ * alive while the view is in use. */
 static inline kg_status kg_from_dlpack(const DLTensor *tensor, kg_array *out) {
     if (!tensor || !out)
         return kg_refuse(KG_ERR_ARGUMENT, "%s: %s is NULL", __func__, out ? "tensor" : "out");
@@ -69,8 +75,8 @@ static inline kg_status kg_from_dlpack(const DLTensor *tensor, kg_array *out) {
     return status;
 }
 
-/* Describes the array, which stays the caller's. The tensor points at a->shape and a->strides, so it lasts
- * only as long as the struct *a does. */
+/* Describes an array that has no count as a tensor. The caller still owns the array. The tensor points at
+ * a->shape and a->strides, so the struct *a itself must outlive it. */
 static inline kg_status kg_as_dlpack(const kg_array *a, DLTensor *out) {
     kg_status status = kg_validate(__func__, "a", a);
     if (status != KG_OK) return status;
@@ -92,8 +98,8 @@ static inline kg_status kg_as_dlpack(const kg_array *a, DLTensor *out) {
     return KG_OK;
 }
 
-/* ---- Not for applications: what the two kinds of managed tensor share. */
-typedef struct kg_dlpack_gift {
+/* ---- Internal: the code that the plain and the versioned managed tensor share. */
+typedef struct kg_dlpack_holder {
     kg_array array;
     kg_stream stream;
     union {
@@ -102,58 +108,59 @@ typedef struct kg_dlpack_gift {
         DLManagedTensorVersioned versioned;
 #endif
     } as;
-} kg_dlpack_gift;
+} kg_dlpack_holder;
 
 static inline void kg_dlpack_release(void *context) {
-    kg_dlpack_gift *gift = (kg_dlpack_gift *)context;
-    kg_free(&gift->array, gift->stream);
-    free(gift);
+    kg_dlpack_holder *holder = (kg_dlpack_holder *)context;
+    kg_free(&holder->array, holder->stream);
+    free(holder);
 }
 
-static inline kg_status kg_dlpack_give(const char *who, kg_array *a, kg_stream stream, kg_dlpack_gift **given,
+static inline kg_status kg_dlpack_hold(const char *who, kg_array *a, kg_stream stream, kg_dlpack_holder **out,
                                        DLTensor *tensor) {
-    memset(tensor, 0, sizeof *tensor); /* compilers cannot see that kg_refuse never gives KG_OK */
+    memset(tensor, 0, sizeof *tensor); /* compilers cannot see that kg_refuse returns a failure */
     kg_status status = kg_validate(who, "a", a);
     if (status != KG_OK) return status;
-    kg_dlpack_gift *gift = (kg_dlpack_gift *)calloc(1, sizeof *gift);
-    if (!gift) return kg_refuse(KG_ERR_MEMORY, "%s: the host is out of memory", who);
-    kg_array emptied = gift->array;
-    gift->array = *a;
-    gift->array.count = NULL;
-    gift->stream = stream;
-    status = kg_as_dlpack(&gift->array, tensor);
+    kg_dlpack_holder *holder = (kg_dlpack_holder *)calloc(1, sizeof *holder);
+    if (!holder) return kg_refuse(KG_ERR_MEMORY, "%s: the host is out of memory", who);
+    kg_array emptied = holder->array;
+    holder->array = *a;
+    holder->array.count = NULL;
+    holder->stream = stream;
+    status = kg_as_dlpack(&holder->array, tensor);
     if (status == KG_OK && a->owner) {
-        /* This cuts it to its length, and awaits a copy that is on its way to pinned memory. */
-        gift->array.count = a->count;
-        status = kg_to(&gift->array, a->device, &gift->array, stream);
-        tensor->data = gift->array.data;
+        /* Copying it onto itself trims it to its length, and waits for a pending copy into pinned memory. */
+        holder->array.count = a->count;
+        status = kg_to(&holder->array, a->device, &holder->array, stream);
+        tensor->data = holder->array.data;
     } else if (status == KG_OK && a->count) {
-        status = kg_length(a, &gift->array.shape[0], stream);
+        status = kg_length(a, &holder->array.shape[0], stream);
     }
     if (status != KG_OK) {
-        free(gift);
+        free(holder);
         return status;
     }
     *a = emptied;
-    *given = gift;
+    *out = holder;
     return KG_OK;
 }
 
 static inline void kg_dlpack_delete(DLManagedTensor *tensor) { kg_dlpack_release(tensor->manager_ctx); }
 
-/* ---- Giving arrays away. */
-/* Moves the array into a managed tensor, and leaves *a empty. A counted array goes at its length, which
- * waits. The deleter frees it in the order of `stream`, so that must still exist then, and follow all who
- * read it. */
+/* ---- Managed tensors. */
+/* Moves the array into a new managed tensor, and leaves *a empty. The tensor's receiver calls its deleter,
+ * which frees the memory in the order of `stream`. That stream must still exist then, and must be ordered
+ * after all work that uses the tensor. A counted array is trimmed to its length, for which the host waits. If
+ * *a is a view, the tensor does not own the elements either. */
 static inline kg_status kg_to_dlpack(kg_array *a, DLManagedTensor **out, kg_stream stream) {
     if (!out) return kg_refuse(KG_ERR_ARGUMENT, "%s: out is NULL", __func__);
-    kg_dlpack_gift *gift = NULL;
+    kg_dlpack_holder *holder = NULL;
     DLTensor tensor;
-    kg_status status = kg_dlpack_give(__func__, a, stream, &gift, &tensor);
-    if (!gift) return status;
-    DLManagedTensor managed = {tensor, gift, kg_dlpack_delete};
-    gift->as.plain = managed;
-    *out = &gift->as.plain;
+    kg_status status = kg_dlpack_hold(__func__, a, stream, &holder, &tensor);
+    if (!holder) return status;
+    DLManagedTensor managed = {tensor, holder, kg_dlpack_delete};
+    holder->as.plain = managed;
+    *out = &holder->as.plain;
     return KG_OK;
 }
 
@@ -162,23 +169,23 @@ static inline void kg_dlpack_delete_versioned(DLManagedTensorVersioned *tensor) 
     kg_dlpack_release(tensor->manager_ctx);
 }
 
-/* As kg_to_dlpack. */
+/* As kg_to_dlpack, but makes a versioned tensor. */
 static inline kg_status kg_to_dlpack_versioned(kg_array *a, DLManagedTensorVersioned **out,
                                                kg_stream stream) {
     if (!out) return kg_refuse(KG_ERR_ARGUMENT, "%s: out is NULL", __func__);
-    kg_dlpack_gift *gift = NULL;
+    kg_dlpack_holder *holder = NULL;
     DLTensor tensor;
-    kg_status status = kg_dlpack_give(__func__, a, stream, &gift, &tensor);
-    if (!gift) return status;
+    kg_status status = kg_dlpack_hold(__func__, a, stream, &holder, &tensor);
+    if (!holder) return status;
     DLManagedTensorVersioned managed = {
-        {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION}, gift, kg_dlpack_delete_versioned, 0, tensor};
-    gift->as.versioned = managed;
-    *out = &gift->as.versioned;
+        {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION}, holder, kg_dlpack_delete_versioned, 0, tensor};
+    holder->as.versioned = managed;
+    *out = &holder->as.versioned;
     return KG_OK;
 }
 
-/* As kg_from_dlpack. It refuses another major version, and a read-only tensor if the view is `for_writing`.
- */
+/* As kg_from_dlpack. It fails with KG_ERR_ARGUMENT if the tensor has another major version of DLPack, or if
+ * it is read-only and `for_writing` is set. */
 static inline kg_status kg_from_dlpack_versioned(const DLManagedTensorVersioned *tensor, bool for_writing,
                                                  kg_array *out) {
     if (!tensor) return kg_refuse(KG_ERR_ARGUMENT, "%s: tensor is NULL", __func__);

@@ -1,5 +1,6 @@
-/* Arrays and streams that free themselves, for C++17. They pass to ops and to kgen.h's functions as they are.
- * What fails here throws kg::error; kg::check does the same for any other call. */
+/* RAII wrappers of kgen's arrays and streams, for C++17. They are move-only, and convert implicitly to the
+ * arguments of ops and of kgen.h's functions. A member that fails throws kg::error, and leaves its object
+ * unchanged. Wrap any other call in kg::check to get the same exception. */
 #ifndef KGEN_KGEN_HPP
 #define KGEN_KGEN_HPP
 #include <complex>
@@ -12,6 +13,7 @@
 
 namespace kg {
 
+/* A failure's status, and as what() a copy of the thread's kg_error(). */
 class error : public std::runtime_error {
   public:
     explicit error(kg_status status) : std::runtime_error(kg_error()), status_(status) {}
@@ -21,6 +23,7 @@ class error : public std::runtime_error {
     kg_status status_;
 };
 
+/* Throws kg::error unless the status is KG_OK. */
 inline void check(kg_status status) {
     if (status != KG_OK) throw error(status);
 }
@@ -42,10 +45,13 @@ template <class T> constexpr kg_dtype find_dtype() {
 }
 } // namespace detail
 
-/* For a spec's struct: template <> inline constexpr kg_dtype kg::dtype_of<m_Point> = m_Point_dtype; */
+/* The kg_dtype of a C++ type, or KG_NONE. Specialise it for a spec's struct:
+ *
+ * template <> inline constexpr kg_dtype kg::dtype_of<m_Point> = m_Point_dtype; */
 template <class T> inline constexpr kg_dtype dtype_of = detail::find_dtype<T>();
 
-/* A stream of its own on a GPU, or none for the CPU. It must outlive the arrays that use it. */
+/* Owns a new stream on a GPU; for KG_CPU it holds NULL. It must outlive the arrays that use it. The
+ * destructor does not wait, and is safe during a capture. */
 class stream {
   public:
     explicit stream(kg_device device) { check(kg_stream_new(device, &handle_)); }
@@ -66,21 +72,22 @@ class stream {
     kg_stream handle_ = nullptr;
 };
 
-/* A kg_array and the stream in whose order it is freed, which should be the one that its ops run on. */
+/* Owns a kg_array, and frees it in the order of a stream. That should be the stream on which its ops run, or
+ * the memory could be reused while they still need it. */
 class array {
   public:
-    /* Empty: an output for an op to allocate. */
+    /* An empty array, to pass as an output that the op allocates. */
     explicit array(kg_stream stream = nullptr) noexcept : stream_(stream) {}
-    /* Takes over what `taken` owns, if it is no view, and leaves it empty. */
+    /* Takes ownership of whatever `taken` owns, and leaves that empty. A view stays a view. */
     explicit array(kg_array &&taken, kg_stream stream = nullptr) noexcept
         : value_(std::exchange(taken, {})), stream_(stream) {}
-    /* Row-major, with its elements unset. */
+    /* Allocates a row-major array with uninitialised elements, as kg_new does. */
     array(kg_dtype dtype, kg_device device, std::initializer_list<int64_t> shape, kg_stream stream = nullptr)
         : stream_(stream) {
         check(kg_new(dtype, device, int(shape.size()), shape.begin(), &value_, stream));
     }
 
-    /* Shows the caller's row-major memory, and does not own it. */
+    /* Returns a view of the caller's row-major memory, which must outlive it. */
     template <class T>
     static array wrap(T *data, kg_device device, std::initializer_list<int64_t> shape,
                       kg_stream stream = nullptr) noexcept {
@@ -98,23 +105,24 @@ class array {
     operator kg_array *() &noexcept { return &value_; }
     operator const kg_array *() const &noexcept { return &value_; }
     const kg_array *operator->() const noexcept { return &value_; }
-    /* Else `if (a)` would test the pointer above. */
+    /* Deleted, because `if (a)` would otherwise test the pointer above and always be true. */
     explicit operator bool() const = delete;
 
     bool empty() const noexcept { return value_.dtype == KG_NONE && value_.ndim == 0; }
     kg_stream stream() const noexcept { return stream_; }
 
-    /* Hands it to another stream of its GPU, which then runs after all that the old one holds. No wait. */
+    /* Moves the array to another stream of its GPU, which is made to run after all the work that the old
+     * stream holds now. The host does not wait. */
     void use_on(kg_stream next) {
         if (value_.device != KG_CPU) check(kg_stream_after(next, stream_));
         stream_ = next;
     }
-    /* Frees it now, and leaves it empty. */
+    /* Frees the memory in stream order, and leaves the array empty. */
     void reset() { check(kg_free(&value_, stream_)); }
-    /* The caller frees the result. */
+    /* Gives up ownership and leaves the array empty. The caller passes the result to kg_free. */
     [[nodiscard]] kg_array release() noexcept { return std::exchange(value_, {}); }
 
-    /* As kg_similar, kg_to, kg_length and kg_item, on its own stream. */
+    /* These call kg_similar, kg_to, kg_length and kg_item on the array's stream, and wait where those do. */
     array similar() const {
         array result(stream_);
         check(kg_similar(&value_, result, stream_));

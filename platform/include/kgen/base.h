@@ -12,7 +12,7 @@ extern "C" {
 /* ---- Errors. Nothing in the library exits or aborts. */
 typedef enum kg_status {
     KG_OK = 0,
-    KG_ERR_ARGUMENT, /* NULL, a malformed or misaligned array, an empty `given` output */
+    KG_ERR_ARGUMENT, /* NULL, a malformed or misaligned array, or an empty `given` output */
     KG_ERR_TYPE,
     KG_ERR_SHAPE,
     KG_ERR_DEVICE,  /* arrays on different devices */
@@ -24,20 +24,21 @@ typedef enum kg_status {
     KG_ERR_CUDA
 } kg_status;
 
-/* This thread's last failure: "vec_axpy: z has shape (3, 4), but x and y give (3, 5)". Never NULL. The text
- * lasts until the thread's next failure. */
+/* Returns the message of this thread's last failure, such as "vec_axpy: z has shape (3, 4), but x and y give
+ * (3, 5)", or "" if there has been none. The runtime owns the text, and the thread's next failure overwrites
+ * it. A call that succeeds does not clear it. */
 const char *kg_error(void);
-/* "KG_ERR_SHAPE". */
+/* Returns the constant's name, such as "KG_ERR_SHAPE", as a static string. */
 const char *kg_status_name(kg_status status);
 
-/* ---- Devices and streams. A kg_stream is a cudaStream_t; work on the CPU waits for it only before
- * touching pinned or managed memory. */
+/* ---- Devices and streams. A kg_stream is a cudaStream_t, and NULL is the default stream. Work on the CPU
+ * runs at once, and waits for the stream only before it touches pinned or managed memory. */
 typedef int32_t kg_device;
 #define KG_CPU 0
 #define KG_CUDA(index) ((index) + 1)
 typedef struct CUstream_st *kg_stream;
 
-/* ---- Floats that C has no type for. */
+/* ---- IEEE 754 binary16 and bfloat16, as their bits, since C11 has no types for them. */
 /* clang-format off */
 typedef struct kg_f16 { uint16_t bits; } kg_f16;
 typedef struct kg_bf16 { uint16_t bits; } kg_bf16;

@@ -16,7 +16,7 @@ typedef struct kg_python_constant {
     kg_scalar value;
 } kg_python_constant;
 
-/* Every list ends with NULL, or with an entry whose name is. */
+/* Each list ends with NULL, or with an entry whose name is NULL. */
 typedef struct kg_python_module {
     const char *name; /* as a submodule */
     const char *doc;
@@ -27,7 +27,8 @@ typedef struct kg_python_module {
     const kg_python_constant *constants;
 } kg_python_module;
 
-/* Gives the PyObject of an extension. One module is the extension itself, and several are its submodules. */
+/* Returns a new reference to the extension's module, or NULL with a Python error set. `modules` ends with
+ * NULL. A single module becomes the extension itself, and several become its submodules. */
 void *kg_python_extension(const char *name, const kg_python_module *const *modules);
 
 /* Defines the function through which Python imports `name`. The other arguments are its modules. */

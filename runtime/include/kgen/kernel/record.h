@@ -23,10 +23,10 @@ typedef struct kg_record_def {
     kg_dtype dtype;
     int field_count;
     const kg_field_def *fields;
-    struct kg_record_def *next; /* the runtime's */
+    struct kg_record_def *next; /* for the runtime's list */
 } kg_record_def;
 
-/* The defining module calls these as it is loaded and unloaded. */
+/* The defining module calls these as it is loaded and unloaded. The runtime keeps the pointer in between. */
 void kg_register_record(kg_record_def *record);
 void kg_unregister_record(kg_record_def *record);
 

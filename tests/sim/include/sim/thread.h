@@ -34,7 +34,7 @@ unsigned char *dynamic_shared();
 /* Gives whether any thread's value was true. */
 bool sync_block(bool value);
 unsigned ballot(bool value);
-/* Replaces the bytes with those that `lane` brought. */
+/* A warp shuffle: replaces the bytes with those that `lane` passed. */
 void exchange(void *value, size_t bytes, unsigned lane);
 void maybe_yield();
 void pause();

@@ -15,13 +15,15 @@
 
 namespace kgen {
 
-// A stream, as a type of its own so that a 0 among the arguments is a value. By default it is Thrust's.
+// Wraps a stream, so that a literal 0 among a constructor's arguments means a value and not a null stream. It
+// defaults to Thrust's default stream.
 struct stream_ref {
     stream_ref(cudaStream_t stream = thrust::cuda_cub::default_stream()) : get(stream) {}
     cudaStream_t get;
 };
 
-// Allocates and frees in the order of one stream, on the GPU that was current when it was made.
+// Allocates and frees in the order of one stream, on the GPU that was current when the allocator was
+// constructed. The stream stays the caller's, and must outlive every block.
 template <class T> class allocator {
   public:
     using value_type = T;
@@ -38,8 +40,9 @@ template <class T> class allocator {
     template <class U>
     allocator(const allocator<U> &other) : stream_(other.stream()), device_(other.device()) {}
 
-    // Throws std::bad_alloc with kgen's message, as it does while the stream is being captured. A bad index
-    // that an earlier op has left is a std::runtime_error.
+    // Returns uninitialised memory. It throws std::bad_alloc, with kgen's message, if memory is exhausted or
+    // the stream is being captured. It throws std::runtime_error to report a bad index or a length mismatch
+    // that an earlier op has met on this GPU. Nothing is allocated in either case.
     pointer allocate(size_t count) {
         void *block = nullptr;
         size_t bytes = count > SIZE_MAX / sizeof(T) ? SIZE_MAX : count * sizeof(T);
@@ -49,6 +52,7 @@ template <class T> class allocator {
         return pointer(static_cast<T *>(block));
     }
 
+    // `count` must be the one that the block was allocated with. The host does not wait.
     void deallocate(pointer block, size_t count) noexcept {
         kg_dealloc(device_, block.get(), count * sizeof(T), stream_);
     }
@@ -62,7 +66,8 @@ template <class T> class allocator {
     template <class U> bool operator!=(const allocator<U> &other) const { return !(*this == other); }
 
   private:
-    // With no GPU it is the first allocation that fails, and says why.
+    // Without a GPU this still succeeds: the first allocation then fails, with a message that gives the
+    // reason.
     static kg_device current_device() {
         int index = 0;
         if (kg_gpu_count() > 1) cudaGetDevice(&index);

@@ -8,9 +8,11 @@
 extern "C" {
 #endif
 
-/* NULL for 0 bytes. */
+/* Allocates a block for use in the order of `stream`. *out is NULL for 0 bytes, and unchanged after a
+ * failure. The caller releases it with kg_temporary_give. */
 kg_status kg_temporary_take(size_t bytes, void **out, kg_stream stream);
-/* With the same GPU current, and in the same capture or in none. */
+/* Releases such a block in stream order. `bytes` and the current GPU must be those of the allocation, and
+ * both calls must be inside the same capture, or both outside any. */
 kg_status kg_temporary_give(void *block, size_t bytes, kg_stream stream);
 
 #ifdef __cplusplus

@@ -1,5 +1,10 @@
-// A vector on a GPU that does all its work on its own stream. thrust::device_vector, whatever its allocator,
-// fills and copies on the default stream and waits each time. This one waits only to give values to the host.
+// A vector in GPU memory that queues all its work on one stream, and waits only when the host reads its
+// elements. (thrust::device_vector, whatever its allocator, fills and copies on the default stream and waits
+// each time.)
+//
+// The vector owns its elements. The stream stays the caller's, and must outlive it. A failure throws:
+// std::bad_alloc for memory, std::out_of_range for an index, and a std::runtime_error for the rest, such as a
+// copy to or from the host during a capture.
 #ifndef KGEN_THRUST_VECTOR_CUH
 #define KGEN_THRUST_VECTOR_CUH
 #include <algorithm>
@@ -16,7 +21,7 @@
 
 namespace kgen {
 
-// In place of a value: leaves new elements unset.
+// Pass this in place of a value to leave the new elements uninitialised.
 inline constexpr struct no_init_t {
 } no_init;
 
@@ -34,7 +39,7 @@ template <class T> class vector {
     using const_iterator = const_pointer;
     static_assert(std::is_trivially_destructible_v<T>, "elements are moved as bytes, and never destroyed");
 
-    // One element. Reading it waits for the stream; writing it does not.
+    // A proxy for one element. Reading it waits for the stream; writing it does not.
     class reference {
       public:
         operator T() const { return std::as_const(owner_)[index_]; }
@@ -67,7 +72,8 @@ template <class T> class vector {
     vector(vector &&other) noexcept : allocator_(other.allocator_) { swap(other); }
     ~vector() { allocator_.deallocate(data_, capacity_); }
 
-    // It keeps its stream. The two streams are ordered around the copy, and the host does not wait.
+    // This vector keeps its own stream. The copy runs after the earlier work of both streams and before their
+    // later work, and the host does not wait.
     vector &operator=(const vector &other) {
         if (this == &other) return *this;
         resize_for_overwrite(other.size_);
@@ -76,7 +82,7 @@ template <class T> class vector {
         check(kg_stream_after(other.stream(), stream()));
         return *this;
     }
-    // It takes the other's stream.
+    // This vector takes over the other's stream along with its elements.
     vector &operator=(vector &&other) noexcept { return vector(std::move(other)).swap(*this), *this; }
     vector &operator=(std::initializer_list<T> values) { return assign(values.begin(), values.end()), *this; }
     vector &operator=(const std::vector<T> &values) {
@@ -92,7 +98,7 @@ template <class T> class vector {
         resize_for_overwrite(count);
         fill(0, count, value);
     }
-    // Values on the host are read before this returns, and those on the device in stream order.
+    // A range on the host is read before this returns. A range on the device is read in stream order.
     template <class Iterator, class = if_iterator<Iterator>> void assign(Iterator first, Iterator last) {
         using system = typename thrust::iterator_system<Iterator>::type;
         if constexpr (std::is_convertible_v<system, thrust::device_system_tag>) {
@@ -172,9 +178,10 @@ template <class T> class vector {
 
     allocator_type get_allocator() const { return allocator_; }
     cudaStream_t stream() const { return allocator_.stream(); }
-    // For algorithms: on this vector's stream, with no wait that they can spare.
+    // An execution policy that runs an algorithm on this vector's stream, and omits the optional waits.
     auto policy() const { return thrust::cuda::par_nosync.on(stream()); }
-    // For kgen's ops: a 1-d view, whose elements must have the size of T.
+    // Returns a 1-d view for kgen's ops, which is valid until the vector reallocates. It throws
+    // std::invalid_argument unless an element of `dtype` has the size of T.
     kg_array view(kg_dtype dtype) const {
         if (kg_dtype_size(dtype) != sizeof(T))
             throw std::invalid_argument(std::string("kgen::vector: an element has another size than ") +
@@ -202,7 +209,7 @@ template <class T> class vector {
     void move_bytes(void *to, const void *from, size_t count) const {
         if (count) check(cudaMemcpyAsync(to, from, count * sizeof(T), cudaMemcpyDefault, stream()));
     }
-    // A graph would keep the address of host memory that is gone when it runs.
+    // A graph would record the address of host memory that may be gone when the graph runs.
     void refuse_capture() const {
         bool capturing = false;
         check(kg_is_capturing_on(allocator_.device(), stream(), &capturing));

@@ -14,17 +14,19 @@ typedef enum kg_math_kind {
 typedef struct kg_math {
     kg_math_kind kind;
 #ifdef __cplusplus
-    /* If set, a bad index leaves its site here for the caller to raise. No load can overtake a raise. */
+    /* If set, a bad index only stores its site's number here, and the caller raises it later. Raising is a
+     * volatile store, across which the compiler cannot move loads. */
     int *bad_site;
 #else
-    /* If set, functions take every argument for a usual one, and make this nonzero where it was not. The
-     * caller then discards the results, and computes them again without it. */
+    /* If set, the loop is speculative: functions always take their fast path, and make this nonzero if an
+     * argument was outside that path's domain. The caller then discards the results, and runs again with
+     * NULL. */
     uint32_t *outside_fast_domain;
 #endif
 } kg_math;
 
-/* Whether a function takes its short way, which is right only for usual arguments. Those take it in every
- * tuned loop, so that a result does not depend on its neighbours. */
+/* Whether a function takes its fast path, which is right only within a domain of arguments. An argument in
+ * that domain takes it in every tuned loop, so that no result depends on the neighbouring elements. */
 KG_INLINE bool kg_takes_fast_path(KG_UNUSED kg_math math, KG_UNUSED bool in_fast_domain) {
 #ifdef __cplusplus
     return false;

@@ -1,4 +1,4 @@
-/* The simulated twin of the runtime's kgen/kernel/device.h, which has the contracts. */
+/* The simulated version of kgen/kernel/device.h. The real header has the contract of each function. */
 #ifndef KGEN_KERNEL_DEVICE_H
 #define KGEN_KERNEL_DEVICE_H
 #include <kgen/kernel/portable.h>
@@ -76,7 +76,8 @@ KG_INLINE int kg_lowest_bit(uint32_t x) { return x ? __builtin_ctz(x) : -1; }
 KG_INLINE int kg_highest_bit(uint32_t x) { return x ? 31 - __builtin_clz(x) : -1; }
 KG_INLINE uint32_t kg_multiply_high(uint32_t a, uint32_t b) { return uint32_t(uint64_t(a) * b >> 32); }
 
-/* ---- Atomics. Another thread may run before each. A test may define the function to see where each goes. */
+/* ---- Atomics. The scheduler may switch threads before each one. A test may define this function to observe
+ * their addresses. */
 extern "C" __attribute__((weak)) void sim_observe_atomic(const void *at, size_t bytes);
 template <class T, class Update> KG_INLINE T kg_atomic_update(T *at, Update update) {
     static_assert(sizeof(T) >= 4, "a device would widen it to the whole word");

@@ -1,5 +1,6 @@
-// Thrust includes the file of this name to learn how its CUDA back end gets temporary storage. This one takes
-// the place of Thrust's own, and answers: from kgen's pool, on the call's stream.
+// Thrust includes a header of this name to customise how its CUDA back end allocates temporary storage.
+// kgen::thrust puts this one earlier on the include path, so that the storage comes from kgen's pool, in the
+// order of the algorithm's stream.
 #ifndef KGEN_THRUST_TEMPORARY_BUFFER_H
 #define KGEN_THRUST_TEMPORARY_BUFFER_H
 #include <thrust/detail/config.h>
@@ -12,7 +13,7 @@
 #include <thrust/system/detail/bad_alloc.h>
 #include <type_traits>
 
-// Says that Thrust has taken this header, and not its own.
+// Lets kgen's other headers check that Thrust found this header and not its own.
 #define KGEN_THRUST 1
 
 #ifdef __CUDACC__
@@ -31,8 +32,8 @@ struct par_nosync_t;
 struct execute_on_stream;
 struct execute_on_stream_nosync;
 
-// Thrust's own policies, which thrust::device and calls with no policy use too. A policy that carries an
-// allocator, or that the caller defined, is another type and keeps its own storage.
+// Selects Thrust's own policies, which thrust::device and calls with no policy also use. A policy that
+// carries an allocator, or that the caller defined, has another type and keeps its own storage.
 template <class Policy>
 using kg_if_stock_policy =
     std::enable_if_t<std::is_same<Policy, tag>::value || std::is_same<Policy, par_t>::value ||
@@ -41,7 +42,7 @@ using kg_if_stock_policy =
                          std::is_same<Policy, execute_on_stream_nosync>::value,
                      int>;
 
-// Inside a kernel there is only the device's heap.
+// Throws std::bad_alloc on failure. Device code cannot reach the pool, so it uses malloc.
 template <class T, class Policy, kg_if_stock_policy<Policy> = 0>
 KG_THRUST_ANYWHERE pair<T *, std::ptrdiff_t> get_temporary_buffer(Policy &policy, std::ptrdiff_t count) {
     size_t bytes = size_t(count) > SIZE_MAX / sizeof(T) ? SIZE_MAX : size_t(count) * sizeof(T);
@@ -53,7 +54,7 @@ KG_THRUST_ANYWHERE pair<T *, std::ptrdiff_t> get_temporary_buffer(Policy &policy
     return {static_cast<T *>(block), block ? count : 0};
 }
 
-// Destructors call this. It fails only on a broken device, which the next call reports.
+// Destructors call this, so it does not throw. It fails only on a broken device, which the next call reports.
 template <class Policy, class Pointer, kg_if_stock_policy<Policy> = 0>
 KG_THRUST_ANYWHERE void return_temporary_buffer(Policy &policy, Pointer pointer, std::ptrdiff_t count) {
     auto *block = raw_pointer_cast(pointer);
