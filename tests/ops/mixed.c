@@ -118,6 +118,14 @@ static void integers_and_floats_compare_exactly(void) {
     CHECK_LIST(y, 1, 1, 0, 0);
 }
 
+/* That a sum is not above a limit says nothing of one term if the other is NaN. */
+static void a_nan_hides_nothing_about_the_other_term(void) {
+    kg_array *y = test_empty();
+    CHECK_OK(
+        mixed_beside_nan(TEST_LIST(KG_F32, NAN, NAN, 4), TEST_LIST(KG_F32, 1e30, 1, 1e30), y, test_stream));
+    CHECK_LIST(y, 1, 0, 2);
+}
+
 static void random_halves_are_below_one(void) {
     enum { N = 20000 };
     FOR_EACH(kg_dtype, dtype, KG_F16, KG_BF16) {
@@ -151,5 +159,5 @@ static void an_update_can_run_for_each_batch_element(void) {
 
 TEST_MAIN(TEST(narrow_integers_do_not_overflow), TEST(totals_of_narrow_products),
           TEST(negative_exponents_give_fractions), TEST(powers_keep_their_bound),
-          TEST(integers_and_floats_compare_exactly), TEST(random_halves_are_below_one),
-          TEST(an_update_can_run_for_each_batch_element))
+          TEST(integers_and_floats_compare_exactly), TEST(a_nan_hides_nothing_about_the_other_term),
+          TEST(random_halves_are_below_one), TEST(an_update_can_run_for_each_batch_element))

@@ -44,6 +44,11 @@ static __device__ __attribute__((used)) void kg_check_nvcc_options() {
 #if __GNUC__ >= 10
 #pragma GCC optimize("no-allow-store-data-races") /* -Ofast leaves them on, even after -fno-fast-math */
 #endif
+#if __GNUC__ >= 13
+/* Where |a| + |b| > c is false, gcc 13 to 15 infer that |b| <= c, and forget that a may be NaN. They then
+ * give NaN for hypot(NaN, inf). These are the passes that act on ranges of floats. */
+#pragma GCC optimize("no-tree-vrp", "no-tree-dominator-opts", "no-thread-jumps")
+#endif
 #endif
 
 #endif
