@@ -1,6 +1,6 @@
 #!/bin/bash
 # Ten times the spec takes at most about ten times the memory and gives ten times the code. CPU time is only
-# printed, as the table in docs/reference/promises.md.
+# printed as a table.
 # shellcheck source=tests/gen/common.sh
 source "$(dirname "$0")/common.sh"
 # shellcheck source=tests/gen/large.sh
