@@ -3,6 +3,7 @@
 #include "driver/passes.h"
 
 #include "ir/print.h"
+#include "schedule/passes.h"
 
 #define EACH_PROGRAM(program, compilation)                                                                   \
     EACH (op, (compilation)->module->ops)                                                                    \
@@ -20,10 +21,25 @@ static void print_programs(Text *out, const Compilation *compilation) {
 
 /* ---- Plans */
 
-static void schedule(Compilation *compilation) {
+static void start_plans(Compilation *compilation) {
     EACH_PROGRAM (program, compilation)
-        map_put(&compilation->plans, program, plan_program(program, compilation->report));
+        map_put(&compilation->plans, program, new_plan(program, compilation->report));
 }
+
+static void print_plans(Text *out, const Compilation *compilation) {
+    EACH_PROGRAM (program, compilation) append(out, "%s", plan_text(map_get(&compilation->plans, program)));
+}
+
+static const char *verify_plans(const Compilation *compilation) {
+    EACH_PROGRAM (program, compilation) {
+        const char *fault = plan_fault(map_get(&compilation->plans, program));
+        if (fault) return format("in the plan of %s, %s", program->interface->declaration->name, fault);
+    }
+    return NULL;
+}
+
+/* The rest of the row of a pass that changes each plan on its own. */
+#define ON_PLANS(function) NULL, print_plans, verify_plans, function
 
 /* ---- Code */
 
@@ -33,9 +49,28 @@ static void print_code(Compilation *compilation) {
 }
 
 static const Pass passes[] = {
-    {"check", "check names, types and shapes, and build the array IR", check, print_programs, NULL},
-    {"schedule", "fuse arrays into stages, and choose what is stored", schedule, NULL, NULL},
-    {"emit", "print the C of each stage, and gather the templates' records", print_code, NULL, NULL},
+    {"check", "check names, types and shapes, and build the array IR", check, print_programs, NULL, NULL},
+    {"fuse", "decide which arrays are inlined and which are stored", start_plans, print_plans, verify_plans,
+     fuse_arrays},
+    {"lower", "give each stored array a stage", ON_PLANS(lower_arrays)},
+    {"hoist", "move reductions and invariant loops into kernels of their own", ON_PLANS(hoist_loops)},
+    {"simplify", "drop the checks and clamps that the ranges of the axes decide", ON_PLANS(simplify_stages)},
+    {"snapshot", "copy the arrays that are overwritten before they are read", ON_PLANS(add_snapshots)},
+    {"limits", "refuse a stage with too many axes or stores", ON_PLANS(check_limits)},
+    {"prune", "drop what nothing reads", ON_PLANS(prune_stages)},
+    {"merge", "fuse kernels over one space", ON_PLANS(merge_stages)},
+    {"prune-again", "drop the stores that merging has made dead", ON_PLANS(prune_stages)},
+    {"narrow", "shrink integer accumulators whose high bits nothing reads", ON_PLANS(narrow_accumulators)},
+    {"rows", "offer one kernel for several passes along the same rows", ON_PLANS(fuse_rows)},
+    {"in-place", "find the inputs that may be the same view as an output", ON_PLANS(find_in_place)},
+    {"split", "cut an axis where a test of its index changes", ON_PLANS(split_maps)},
+    {"lifetimes", "list the scratch arrays, and when each is live", ON_PLANS(find_lifetimes)},
+    {"interior", "specialise stencils for their interior", ON_PLANS(version_interiors)},
+    {"index32", "specialise gathers for 32-bit indices", ON_PLANS(version_index32)},
+    {"accesses", "hand affine reads to the skeletons", ON_PLANS(choose_accesses)},
+    {"limits-again", "refuse a stage with too many accesses", ON_PLANS(check_limits)},
+    {"devices", "give each device a plan with its own alternatives", ON_PLANS(plan_devices)},
+    {"emit", "print the C of each stage, and gather the templates' records", print_code, NULL, NULL, NULL},
 };
 
 const Pass *find_pass(const char *name) {
@@ -53,7 +88,9 @@ const char *list_passes(void) {
 
 bool run_passes(Compilation *compilation, const Pass *last) {
     for (const Pass *pass = passes; pass < passes + COUNT_OF(passes); pass++) {
-        pass->run(compilation);
+        if (pass->run) pass->run(compilation);
+        if (pass->run_on_plan)
+            EACH_PROGRAM (program, compilation) pass->run_on_plan(map_get(&compilation->plans, program));
         if (compilation->report->errors) return false;
         const char *fault = compilation->verifies && pass->verify ? pass->verify(compilation) : NULL;
         if (fault) internal_error(__FILE__, __LINE__, format("after the pass '%s': %s", pass->name, fault));

@@ -25,6 +25,7 @@ typedef struct Pass {
      */
     void (*print)(Text *out, const Compilation *compilation);
     const char *(*verify)(const Compilation *compilation);
+    void (*run_on_plan)(Plan *plan); /* of each specialisation, after `run`. Either may be NULL */
 } Pass;
 
 /* NULL if no pass has that name. */

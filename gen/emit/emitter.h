@@ -27,7 +27,6 @@ typedef struct Unit {
     int written_out; /* lines of the fns that are given computed arrays; past the limit, the text is of no use
                       */
     bool uses_f64, has_fast_path;
-    struct Unit *interior;
 } Unit;
 
 /* Prints one function. */
@@ -105,6 +104,5 @@ Types state_fields(const Stage *stage, int phase);
 /* Of a filter or scatter. */
 const Type *item_type(const Stage *stage);
 bool is_combining(const Stage *stage);
-extern const char *const stage_kind_names[];
 
 #endif

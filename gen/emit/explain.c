@@ -1,5 +1,13 @@
-/* kgen --explain: each op's plan, in words. */
+/* kgen --explain: each op's plan in a few lines for its author, who wants to know what is fused, what is
+ * stored and what is checked. It shows the general stages, and mentions each faster alternative beside them.
+ */
 #include "emit/printer.h"
+
+typedef struct Explanation {
+    const Variant *variant;
+    Text text;
+    int stages; /* so far */
+} Explanation;
 
 static const char *space_text(Nodes axes, bool batched) {
     Strings parts = {0};
@@ -22,21 +30,24 @@ static void explain_arrays(Text *text, const Unit *unit) {
     for (AccessRole group = LOADS; group < ACCESS_ROLES; group++) {
         Accesses accesses = accesses_in_role(stage, group);
         EACH (access, accesses)
-            if (access.kind <= ACCESS_STORE)
+            if (access.kind == ACCESS_LOAD || access.kind == ACCESS_STORE)
                 add_name(access.kind == ACCESS_LOAD ? &reads : &writes, access.buffer->operand->name);
     }
     EACH (capture, unit->captures)
         if (capture.array) add_name(&gathers, capture.array->name);
     if (stage->keys) add_name(&reads, stage->keys->buffer->operand->name);
-    if (stage->target) add_name(&writes, stage->target->operand->name);
+    if (target_of(stage)) add_name(&writes, target_of(stage)->operand->name);
     add_clause(text, "reads", reads);
     add_clause(text, "gathers from", gathers);
     add_clause(text, "writes", writes);
 }
 
-static void explain_stage(Text *text, const Unit *unit, int number) {
-    const Stage *stage = unit->stage;
-    append(text, "    stage %d, line %d: %s", number, line_of(stage->span), stage_kind_names[stage->kind]);
+/* `specialisation` describes its faster version, or is NULL. */
+static void explain_stage(Explanation *explanation, const Stage *stage, const char *specialisation) {
+    const Unit *unit = explanation->variant->units.items[stage->number];
+    Text *text = &explanation->text;
+    append(text, "    stage %d, line %d: %s", ++explanation->stages, line_of(stage->span),
+           skeleton_name(skeleton_of(stage)));
     bool has_inner = stage->inner.count || stage->batch == BATCH_INNER;
     if (has_inner || stage->range)
         append(text, " along %s",
@@ -45,16 +56,42 @@ static void explain_stage(Text *text, const Unit *unit, int number) {
         append(text, " for each of %s", space_text(stage->outer, stage->batch == BATCH_OUTER));
     explain_arrays(text, unit);
     append(text, "\n");
-    if (unit->interior)
-        append(text, "      %s\n",
-               unit->interior->stage->index32_lengths.count
-                   ? "unless an array is empty, huge or counted, it has 32-bit offsets and no check"
-                   : "away from the edges its neighbours are read in order, with no test");
+    if (specialisation) append(text, "      %s\n", specialisation);
     EACH (site, unit->sites)
         append(text, "      checked at run time: %s (line %d)\n",
-               stage->target && site == stage->target->overflow ? format("the room for %s", site->array)
-                                                                : excerpt(site->span),
+               target_of(stage) && site == target_of(stage)->overflow
+                   ? format("the capacity of %s", site->array)
+                   : excerpt(site->span),
                line_of(site->span));
+}
+
+static void explain_node(Explanation *explanation, const PlanNode *node) {
+    if (node->kind != PLAN_CHOICE) {
+        if (node->stage) explain_stage(explanation, node->stage, NULL);
+        EACH (child, node->children) explain_node(explanation, child);
+        return;
+    }
+    const PlanNode *fallback = node->children.items[FALLBACK];
+    if (node->condition == WHEN_INTERIOR) {
+        explain_stage(explanation, fallback->stage,
+                      "in the interior, away from the edges, neighbours are read in order with no test");
+    } else if (node->condition == WHEN_INDEX32) {
+        explain_stage(explanation, fallback->stage,
+                      "unless an array is empty, huge or counted, it has 32-bit offsets and no check");
+    } else {
+        append(&explanation->text,
+               "    stages %d to %d are fused where a row fits on the chip, and read it once\n",
+               explanation->stages + 1, explanation->stages + fallback->children.count);
+        explain_node(explanation, fallback);
+    }
+}
+
+/* Counts the kernels or the primitives that run if every choice takes its preferred alternative. */
+static int count_preferred(const PlanNode *node, PlanKind kind) {
+    if (node->kind == PLAN_CHOICE) return count_preferred(node->children.items[PREFERRED], kind);
+    int count = node->kind == kind;
+    EACH (child, node->children) count += count_preferred(child, kind);
+    return count;
 }
 
 static bool holds_f64(const Type *type) {
@@ -65,33 +102,25 @@ static bool holds_f64(const Type *type) {
 
 static void explain_variant(Text *text, const Variant *variant) {
     const Plan *plan = variant->plan;
-    int stages = 0, launches = 0, sorts = 0;
+    Explanation details = {.variant = variant};
     bool uses_f64 = false, has_f64 = false;
-    Text details = {0};
-    EACH (unit, variant->units) {
-        const Stage *stage = unit->stage;
-        uses_f64 |= unit->uses_f64;
-        if (stage->kind != STAGE_ROWS) {
-            explain_stage(&details, unit, ++stages);
-            *(stage->kind == STAGE_SORT ? &sorts : &launches) += 1;
-            continue;
-        }
-        append(&details, "    stages %d to %d are fused where a row fits on the chip, and read it once\n",
-               stages + 1, stages + stage->stages_spanned);
-        launches += 1 - stage->stages_spanned;
-    }
+    explain_node(&details, plan->root);
+    EACH (unit, variant->units) uses_f64 |= unit->uses_f64;
     EACH (operand, plan->operands) {
         has_f64 |= operand->parameter && holds_f64(operand->type);
         if (!operand->parameter)
-            append(&details, "    scratch: %s, %d bytes for each of %s%s\n", operand->name,
+            append(&details.text, "    scratch: %s, %d bytes for each of %s%s\n", operand->name,
                    (int)operand->type->size, operand->batched ? "the batch and " : "",
                    shape_text(operand->lengths));
     }
-    append(text, "  %s: %d stage%s", variant->name, stages, stages == 1 ? "" : "s");
-    if (!plan->program->attributes.cpu_only)
+    append(text, "  %s: %d stage%s", variant->name, details.stages, details.stages == 1 ? "" : "s");
+    const PlanNode *on_gpu = plan->for_device[DEVICE_GPU];
+    if (on_gpu) {
+        int launches = count_preferred(on_gpu, PLAN_KERNEL);
         append(text, ", %d GPU launch%s%s", launches, launches == 1 ? "" : "es",
-               sorts ? " besides the sorts' own" : "");
-    append(text, "\n%s", text_of(&details));
+               count_preferred(on_gpu, PLAN_PRIMITIVE) ? " besides the sorts' own" : "");
+    }
+    append(text, "\n%s", text_of(&details.text));
     if (uses_f64 && !has_f64)
         append(text, "    f64 arithmetic, though no parameter is f64: it is slow on most GPUs\n");
 }

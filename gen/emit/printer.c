@@ -38,7 +38,6 @@ static void check_c_names(Printer *printer) {
 }
 
 static void check_size(const Unit *unit, Report *report) {
-    if (unit->interior) check_size(unit->interior, report);
     if (unit->written_out <= MAX_WRITTEN_OUT) return;
     error_at(report, unit->stage->span,
              "the arrays that this passes to fns would take more than %d lines of C", MAX_WRITTEN_OUT);
@@ -55,10 +54,13 @@ static void plan_op(Printer *printer, Op checked, const Map *plans, int *stage_c
     EACH (program, checked.programs) {
         Variant *variant = NEW(Variant, op.name, .plan = map_get(plans, program));
         EACH (type, program->types) variant->name = format("%s_%s", variant->name, type->name);
-        EACH (stage, variant->plan->stages)
-            PUSH(variant->units,
-                 print_stage(variant->plan, stage, format("kg%d_%s", (*stage_count)++, variant->name),
-                             &printer->tuples));
+        EACH (stage, variant->plan->stages) {
+            /* A specialisation comes just before its general kernel, and is named after it. */
+            const char *name =
+                format("kg%d_%s%s", *stage_count, variant->name, stage->is_specialisation ? "_interior" : "");
+            *stage_count += !stage->is_specialisation;
+            PUSH(variant->units, print_stage(variant->plan, stage, name, &printer->tuples));
+        }
         EACH (unit, variant->units) check_size(unit, printer->report);
         if (printer->report->errors > errors) return;
         PUSH(op.variants, variant);
@@ -101,10 +103,7 @@ static Record *describe_op(Printer *printer, const PrintedOp *op, int number, Re
     RecordList variants = {0};
     Text tables = {0};
     EACH (variant, op->variants) {
-        EACH (unit, variant->units) {
-            if (unit->interior) PUSH(*stages, describe_stage(printer, unit->interior, true));
-            PUSH(*stages, describe_stage(printer, unit, false));
-        }
+        EACH (unit, variant->units) PUSH(*stages, describe_stage(printer, unit));
         append(&tables, "%s", variant_tables(printer, op, variant));
         PUSH(variants, new_record(record->all, "variant"));
         set_text(LAST(variants), "name", variant->name);

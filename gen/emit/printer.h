@@ -51,7 +51,7 @@ const char *op_tables(const PrintedOp *op, const char *table);
 
 /* ---- stage_records.c */
 int stage_cost(Stage *stage);
-Record *describe_stage(Printer *printer, Unit *unit, bool is_interior);
+Record *describe_stage(Printer *printer, Unit *unit);
 
 /* ---- python.c */
 /* The top record of the templates python.m4 and python_stub.m4. */

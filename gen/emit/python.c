@@ -82,8 +82,8 @@ static int element_cost(const PrintedOp *op) {
             Nodes nodes = nodes_in_stage(stage);
             EACH (node, nodes)
                 if (node && node->traits & (HAS_LOOP | HAS_CALL)) return 0;
-            if (stage->kind != STAGE_MAP) return 0;
-            cost += stage_cost(stage);
+            if (!only_stores(stage)) return 0;
+            if (!stage->is_specialisation) cost += stage_cost(stage);
         }
         if (cost > max) max = cost;
     }

@@ -30,7 +30,7 @@ static Places find_places(const Update *update) {
 }
 
 const char *scatter_accumulator_initialiser(const Stage *stage) {
-    const Update *update = &stage->target->update;
+    const Update *update = &target_of(stage)->update;
     const Type *type = update->place->type, *part = type->kind == TYPE_COMPLEX ? type->element : type;
     const char *kind = update->monoid == MONOID_MUL ? "PRODUCT" : part->size == 8 ? "COMPENSATED" : "SUM";
     Places places = find_places(update);
@@ -39,5 +39,5 @@ const char *scatter_accumulator_initialiser(const Stage *stage) {
                   ", 0x%" PRIX32 ", 0x%" PRIX32 "}",
                   kind, dtype_name(part), part == type ? 1 : 2, merges_directly(update) ? "true" : "false",
                   places.count, places.first, places.pitch, update->whole->type->size / places.pitch, loops,
-                  update->colliding_loops);
+                  target_sink(stage)->colliding_loops);
 }

@@ -4,11 +4,12 @@
 enum { HIGHEST_COST = 10000, EXPENSIVE_FIELD_COST = 16 };
 
 int stage_cost(Stage *stage) {
-    return 1 + stage->accumulators.count + cost_of(nodes_in_stage(stage), HIGHEST_COST);
+    return 1 + accumulators_of(stage).count + cost_of(nodes_in_stage(stage), HIGHEST_COST);
 }
 
 static bool has_expensive_combine(const Stage *stage) {
-    EACH (accumulator, stage->accumulators) {
+    Sinks accumulators = accumulators_of(stage);
+    EACH (accumulator, accumulators) {
         const Type *type = accumulator.variable->type;
         Node both = combine(accumulator.monoid, new_local(type, "a"), new_local(type, "b"));
         if (cost_of(NODES(both), HIGHEST_COST) >
@@ -39,7 +40,7 @@ static bool is_separable(const Stage *stage) {
         columns |= axes == last_axis(stage);
         rows |= (axes & ~last_axis(stage)) != 0;
     }
-    return stage->kind == STAGE_MAP && columns && rows;
+    return skeleton_of(stage) == SKELETON_MAP && columns && rows;
 }
 
 /* Whether two accesses keep their distance all over the stage's space. */
@@ -100,10 +101,10 @@ static void describe_extents(Unit *unit, Record *owner) {
 
 static void describe_target(Printer *printer, const Stage *stage, Record *record) {
     static const char *const operators[] = {"add", "mul", "min", "max", "and", "or", "xor"};
-    const Update *update = stage->kind == STAGE_SCATTER ? &stage->target->update : NULL;
-    set_text(record, "item_type", stage->item ? type_name(&printer->tuples, item_type(stage)) : "");
-    set_number(record, "boolean", stage->item && item_type(stage) == &type_bool);
-    set_number(record, "target_rank", stage->target ? stage->target->lengths.count : 0);
+    const Update *update = skeleton_of(stage) == SKELETON_SCATTER ? &target_of(stage)->update : NULL;
+    set_text(record, "item_type", target_sink(stage) ? type_name(&printer->tuples, item_type(stage)) : "");
+    set_number(record, "boolean", target_sink(stage) && item_type(stage) == &type_bool);
+    set_number(record, "target_rank", target_of(stage) ? target_of(stage)->lengths.count : 0);
     set_word(record, "scatter_op", update && update->combines ? operators[update->monoid] : "assign");
     set_number(record, "combining", update && is_combining(stage));
     set_number(record, "accumulates", update && has_scatter_accumulators(update));
@@ -117,16 +118,16 @@ static bool gathers(const Unit *unit) {
     return false;
 }
 
-Record *describe_stage(Printer *printer, Unit *unit, bool is_interior) {
+Record *describe_stage(Printer *printer, Unit *unit) {
     static const char *const batch_places[] = {"none", "outer", "inner"};
     Stage *stage = unit->stage;
     Record *record = new_record(&printer->records, "stage");
     Nodes nodes = concatenate(nodes_in_stage(stage), NODES(bool_constant(true)));
-    bool effects = unit->sites.count > (stage->target && stage->target->overflow) ||
+    bool effects = unit->sites.count > (target_of(stage) && target_of(stage)->overflow) ||
                    make_tuple(nodes)->traits & (HAS_LOOP | HAS_CALL);
     set_text(record, "name", unit->name);
     set_text(record, "code", unit->text);
-    set_word(record, "kind", stage_kind_names[stage->kind]);
+    set_word(record, "kind", skeleton_name(skeleton_of(stage)));
     set_word(record, "math", unit->plan->program->attributes.fastmath ? "KG_MATH_FAST" : "KG_MATH_TUNED");
     set_number(record, "cost", stage_cost(stage));
     set_number(record, "outer_rank", stage->outer.count);
@@ -136,22 +137,18 @@ Record *describe_stage(Printer *printer, Unit *unit, bool is_interior) {
     set_number(record, "scalar", effects || (!stage->batch && !axes_of(stage, false).count));
     /* A gather might read, the second time, what the first has stored. */
     set_number(record, "speculative",
-               stage->kind == STAGE_MAP && unit->has_fast_path && !effects && !gathers(unit));
+               skeleton_of(stage) == SKELETON_MAP && unit->has_fast_path && !effects && !gathers(unit));
     set_number(record, "separable", is_separable(stage));
     set_number(record, "expensive_combine", has_expensive_combine(stage));
-    set_number(record, "exclusive", stage->exclusive);
+    set_number(record, "exclusive", find_sink(stage, SINK_SCAN) && find_sink(stage, SINK_SCAN)->exclusive);
     set_number(record, "ranged", stage->range != NULL);
-    set_number(record, "has_interior", stage->interior != NULL);
-    set_number(record, "is_interior", is_interior);
-    set_number(record, "on_gpu",
-               printer->with_cuda && (!is_interior || stage->kind == STAGE_MAP) &&
-                   !unit->plan->program->attributes.cpu_only);
+    set_number(record, "on_gpu", printer->with_cuda && stage->runs_on[DEVICE_GPU]);
     describe_target(printer, stage, record);
     describe_accesses(printer, stage, record);
     describe_extents(unit, record);
-    describe_fields(record, state_fields(stage, stage->kind == STAGE_ROWS ? -1 : 0));
+    describe_fields(record, state_fields(stage, skeleton_of(stage) == SKELETON_ROWS ? -1 : 0));
     RecordList phases = {0};
-    while (phases.count < stage->phases) {
+    while (skeleton_of(stage) == SKELETON_ROWS && phases.count < phase_count(stage)) {
         Record *phase = new_record(record->all, "phase");
         set_number(phase, "index", phases.count);
         describe_fields(phase, state_fields(stage, phases.count));

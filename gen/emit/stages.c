@@ -2,12 +2,10 @@
 #include "emit/emitter.h"
 #include "emit/scatter_accumulators.h"
 
-const char *const stage_kind_names[] = {"map",    "reduce",  "segments", "scan",
-                                        "filter", "scatter", "sort",     "rows"};
-
 Accesses accesses_in_role(const Stage *stage, AccessRole group) {
-    const Part *part = group < EPILOGUE_LOADS ? &stage->body : &stage->epilogue;
-    return group == LOADS || group == EPILOGUE_LOADS ? part->loads : part->stores;
+    if (group == LOADS || group == EPILOGUE_LOADS)
+        return group == LOADS ? stage->loads : stage->epilogue_loads;
+    return stores_of(stage, group == EPILOGUE_STORES);
 }
 
 int first_access(const Stage *stage, AccessRole group) {
@@ -20,17 +18,18 @@ const char *access_type_name(Tuples *tuples, AccessRole group, Access access) {
 }
 
 const Type *item_type(const Stage *stage) {
-    return stage->kind == STAGE_FILTER ? stage->item->type : part_type(stage->item->type, SCATTER_VALUE);
+    return skeleton_of(stage) == SKELETON_FILTER ? target_sink(stage)->value->type
+                                                 : part_type(target_sink(stage)->value->type, SCATTER_VALUE);
 }
 
 bool is_combining(const Stage *stage) {
-    const Update *update = &stage->target->update;
+    const Update *update = &target_of(stage)->update;
     return update->combines && !has_scatter_accumulators(update) && update->place == update->whole &&
-           !stage->target->batched;
+           !target_of(stage)->batched;
 }
 
 Node unrounded_value(const Stage *stage, Access store) {
-    bool rounds = stage->kind == STAGE_MAP && store.kind == ACCESS_STORE &&
+    bool rounds = skeleton_of(stage) == SKELETON_MAP && store.kind == ACCESS_STORE &&
                   store.value->kind == NODE_CONVERT && store.value->type == &type_f16 &&
                   argument(store.value, 0)->type == &type_f32;
     return rounds ? argument(store.value, 0) : NULL;
@@ -44,8 +43,9 @@ static void add_leaves(const Type *type, Types *leaves) {
 
 Types state_fields(const Stage *stage, int phase) {
     Types fields = {0};
-    EACH (accumulator, stage->accumulators)
-        if (accumulator.phase == phase) add_leaves(accumulator.variable->type, &fields);
+    EACH (accumulator, stage->sinks)
+        if (is_accumulator(accumulator) && accumulator.phase == phase)
+            add_leaves(accumulator.variable->type, &fields);
     return fields;
 }
 
@@ -71,21 +71,18 @@ static void write_state(Emitter *emitter, Node value, const char *state, int *fi
 }
 
 static const char *phase_suffix(const Stage *stage, int phase) {
-    return stage->kind == STAGE_ROWS ? format("%d", phase) : "";
-}
-
-static int phase_count(const Stage *stage) {
-    return stage->kind == STAGE_ROWS ? stage->phases : has_epilogue(stage);
+    return skeleton_of(stage) == SKELETON_ROWS ? format("%d", phase) : "";
 }
 
 /* Lets the function see the totals of the first phases. */
 static void bind_accumulators(Emitter *emitter, int phases) {
     const Stage *stage = emitter->unit->stage;
     for (int phase = 0; phase < phases; phase++) {
-        const char *state = stage->kind == STAGE_ROWS ? format("carry->accumulator%d", phase) : "accumulator";
+        const char *state =
+            skeleton_of(stage) == SKELETON_ROWS ? format("carry->accumulator%d", phase) : "accumulator";
         int field = 0;
-        EACH (accumulator, stage->accumulators)
-            if (accumulator.phase == phase)
+        EACH (accumulator, stage->sinks)
+            if (is_accumulator(accumulator) && accumulator.phase == phase)
                 remember(emitter, accumulator.variable,
                          emit(emitter, read_state(emitter, accumulator.variable->type, state, &field)));
     }
@@ -120,16 +117,17 @@ static void write_stores(Emitter *emitter, AccessRole group) {
 
 static void write_values(Emitter *emitter, int phase, const char *state) {
     int field = 0;
-    EACH (accumulator, emitter->unit->stage->accumulators)
-        if (accumulator.phase == phase) write_state(emitter, accumulator.value, state, &field);
+    EACH (accumulator, emitter->unit->stage->sinks)
+        if (is_accumulator(accumulator) && accumulator.phase == phase)
+            write_state(emitter, accumulator.value, state, &field);
 }
 
 static void print_monoid(Unit *unit, int phase) {
     const char *suffix = phase_suffix(unit->stage, phase), *state = format("state%s", suffix);
     Emitter identity = begin(unit, state, ACCESS_ROLES), combining = begin(unit, state, ACCESS_ROLES);
     int fields[4] = {0};
-    EACH (accumulator, unit->stage->accumulators) {
-        if (accumulator.phase != phase) continue;
+    EACH (accumulator, unit->stage->sinks) {
+        if (!is_accumulator(accumulator) || accumulator.phase != phase) continue;
         write_state(&identity, accumulator.identity, "out", &fields[0]);
         Node a = read_state(&combining, accumulator.variable->type, "a", &fields[1]),
              b = read_state(&combining, accumulator.variable->type, "b", &fields[2]);
@@ -138,7 +136,7 @@ static void print_monoid(Unit *unit, int phase) {
     end(&identity, state, format("identity%s", suffix), "");
     end(&combining, state, format("combine%s", suffix),
         format("%s_%s a, %s_%s b", unit->name, state, unit->name, state));
-    if (unit->stage->kind != STAGE_ROWS) return;
+    if (skeleton_of(unit->stage) != SKELETON_ROWS) return;
     Emitter value = begin(unit, state, LOADS);
     bind_accumulators(&value, phase);
     write_values(&value, phase, "out");
@@ -148,11 +146,11 @@ static void print_monoid(Unit *unit, int phase) {
 
 static void write_place(Emitter *emitter) {
     const Stage *stage = emitter->unit->stage;
-    const char *tuple = emit(emitter, stage->item);
+    const char *tuple = emit(emitter, target_sink(stage)->value);
     line(emitter, "out.item = %s.v%d;", tuple, SCATTER_VALUE);
     line(emitter, "out.byte = %s.v%d;", tuple, SCATTER_BYTE);
-    emit_into(emitter, "out.base", stage->base);
-    for (int axis = 0; axis < stage->at.count; axis++)
+    emit_into(emitter, "out.base", target_sink(stage)->base);
+    for (int axis = 0; axis < target_sink(stage)->at.count; axis++)
         line(emitter, "out.at[%d] = %s.v%d;", axis, tuple, SCATTER_AT + axis);
 }
 
@@ -168,16 +166,16 @@ static void print_body(Unit *unit) {
         remember(&emitter, stage->range, "k");
         parameters = format("%s, int64_t k", parameters);
     }
-    if (stage->kind == STAGE_ROWS) {
-        bind_accumulators(&emitter, stage->phases);
+    if (skeleton_of(stage) == SKELETON_ROWS) {
+        bind_accumulators(&emitter, phase_count(stage));
         parameters = format("%s, const %s_carry *carry", parameters, unit->name);
     } else {
         write_values(&emitter, 0, "out.value");
     }
     write_stores(&emitter, STORES);
-    if (stage->keep) emit_into(&emitter, "out.keep", stage->keep);
-    if (stage->kind == STAGE_FILTER) emit_into(&emitter, "out.item", stage->item);
-    if (stage->kind == STAGE_SCATTER) write_place(&emitter);
+    if (target_sink(stage)) emit_into(&emitter, "out.keep", target_sink(stage)->keep);
+    if (skeleton_of(stage) == SKELETON_FILTER) emit_into(&emitter, "out.item", target_sink(stage)->value);
+    if (skeleton_of(stage) == SKELETON_SCATTER) write_place(&emitter);
     end(&emitter, "out", "body", parameters);
 }
 
@@ -186,13 +184,13 @@ static void print_epilogue(Unit *unit) {
     bind_accumulators(&emitter, phase_count(unit->stage));
     write_stores(&emitter, EPILOGUE_STORES);
     end(&emitter, "epilogue_out", "epilogue",
-        format(unit->stage->kind == STAGE_ROWS ? "%s_epilogue_in in, const %s_carry *carry"
-                                               : "%s_epilogue_in in, %s_state accumulator",
+        format(skeleton_of(unit->stage) == SKELETON_ROWS ? "%s_epilogue_in in, const %s_carry *carry"
+                                                         : "%s_epilogue_in in, %s_state accumulator",
                unit->name, unit->name));
 }
 
 static void print_merge(Unit *unit) {
-    const Update *update = &unit->stage->target->update;
+    const Update *update = &target_of(unit->stage)->update;
     const Type *type = item_type(unit->stage);
     const char *name = type_name(unit->tuples, type);
     Emitter merge = {.unit = unit}, neutral = {.unit = unit};
@@ -252,7 +250,7 @@ static void define_states(Text *text, const Unit *unit) {
         define_struct(text, unit, format("state%s", phase_suffix(stage, phase)), text_of(&members));
         append(&carry, " %s_state%d accumulator%d;", unit->name, phase, phase);
     }
-    if (stage->kind == STAGE_ROWS) define_struct(text, unit, "carry", text_of(&carry));
+    if (skeleton_of(stage) == SKELETON_ROWS) define_struct(text, unit, "carry", text_of(&carry));
     define_struct(text, unit, "epilogue_in", access_members(unit, EPILOGUE_LOADS));
     define_struct(text, unit, "epilogue_out", access_members(unit, EPILOGUE_STORES));
 }
@@ -263,10 +261,12 @@ static void define_types(Text *text, Unit *unit) {
     append(&out, "%s", access_members(unit, STORES));
     define_struct(text, unit, "env", environment_members(unit));
     if (has_epilogue(stage)) define_states(text, unit);
-    if (has_epilogue(stage) && stage->kind != STAGE_ROWS) append(&out, " %s_state value;", unit->name);
-    if (stage->keep) append(&out, " bool keep; %s item;", type_name(unit->tuples, item_type(stage)));
-    if (stage->kind == STAGE_SCATTER)
-        append(&out, " int64_t at[%d], base, byte;", stage->at.count ? stage->at.count : 1);
+    if (has_epilogue(stage) && skeleton_of(stage) != SKELETON_ROWS)
+        append(&out, " %s_state value;", unit->name);
+    if (target_sink(stage)) append(&out, " bool keep; %s item;", type_name(unit->tuples, item_type(stage)));
+    if (skeleton_of(stage) == SKELETON_SCATTER)
+        append(&out, " int64_t at[%d], base, byte;",
+               target_sink(stage)->at.count ? target_sink(stage)->at.count : 1);
     if (stage->range) define_struct(text, unit, "span", " int64_t begin, end;");
     define_struct(text, unit, "in", access_members(unit, LOADS));
     define_struct(text, unit, "out", text_of(&out));
@@ -274,18 +274,18 @@ static void define_types(Text *text, Unit *unit) {
 
 Unit *print_stage(const Plan *plan, Stage *stage, const char *name, Tuples *tuples) {
     Unit *unit = NEW(Unit, name, plan, stage, .tuples = tuples);
-    if (stage->interior)
-        unit->interior = print_stage(plan, stage->interior, format("%s_interior", name), tuples);
-    if (stage->kind == STAGE_FILTER && stage->target->overflow) PUSH(unit->sites, stage->target->overflow);
+    if (skeleton_of(stage) == SKELETON_FILTER && target_of(stage)->overflow)
+        PUSH(unit->sites, target_of(stage)->overflow);
     for (int phase = 0; phase < phase_count(stage); phase++) print_monoid(unit, phase);
-    if (stage->kind != STAGE_SORT) print_body(unit);
+    if (skeleton_of(stage) != SKELETON_SORT) print_body(unit);
     if (has_epilogue(stage)) print_epilogue(unit);
-    if (stage->kind == STAGE_SCATTER && merges_directly(&stage->target->update)) print_merge(unit);
+    if (skeleton_of(stage) == SKELETON_SCATTER && merges_directly(&target_of(stage)->update))
+        print_merge(unit);
     Text text = {0};
     append(&text, "/* %s: %s, from line %d */\n", plan->program->interface->declaration->name,
-           stage_kind_names[stage->kind], line_of(stage->span));
+           skeleton_name(skeleton_of(stage)), line_of(stage->span));
     define_types(&text, unit);
-    if (stage->kind == STAGE_SCATTER && has_scatter_accumulators(&stage->target->update))
+    if (skeleton_of(stage) == SKELETON_SCATTER && has_scatter_accumulators(&target_of(stage)->update))
         append(&text, "#define %s_accumulator %s\n", name, scatter_accumulator_initialiser(stage));
     unit->text = format("%s%s", text_of(&text), text_of(&unit->functions));
     return unit;

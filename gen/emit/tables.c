@@ -1,4 +1,5 @@
-/* The constant tables through which the runtime knows an op. */
+/* The constant tables through which the runtime knows an op: its operands, the program that computes its
+ * lengths, its stages, and each device's plan. kgen/kernel/op.h declares their types. */
 #include "base/c_names.h"
 #include "emit/printer.h"
 
@@ -86,12 +87,12 @@ static const char *capture_entry(Tables *tables, Unit *unit, Capture capture) {
 }
 
 static int64_t local_bytes(const Unit *unit) {
-    int64_t bytes = unit->local_bytes + (unit->stage->item ? item_type(unit->stage)->size : 0);
+    int64_t bytes = unit->local_bytes + (target_sink(unit->stage) ? item_type(unit->stage)->size : 0);
     for (AccessRole group = LOADS; group < ACCESS_ROLES; group++) {
         Accesses accesses = accesses_in_role(unit->stage, group);
         EACH (access, accesses) bytes += access.value->type->size;
     }
-    return bytes + (unit->interior ? local_bytes(unit->interior) : 0);
+    return bytes;
 }
 
 static void print_body_members(Tables *tables, Unit *unit) {
@@ -105,69 +106,96 @@ static void print_body_members(Tables *tables, Unit *unit) {
     EACH (site, unit->sites)
         PUSH(sites, format("{%s, %s, %s, %d, %d}", c_string(tables->op->name),
                            c_string(file_name(site->span.source->path)), c_string(site->array),
-                           line_of(site->span), stage->target && site == stage->target->overflow));
+                           line_of(site->span), target_of(stage) && site == target_of(stage)->overflow));
     append(&tables->text,
            "    .load_count = %d, .store_count = %d, .epilogue_load_count = %d, .epilogue_store_count = "
            "%d,\n    "
            ".accesses = %s,\n"
            "    .capture_count = %d,\n    .captures = %s,\n    .sites = %s,\n    .environment_size = "
            "sizeof(%s_env), .cost = %d,\n",
-           stage->body.loads.count, stage->body.stores.count, stage->epilogue.loads.count,
-           stage->epilogue.stores.count, array_of("kg_access_def", accesses, "        "), captures.count,
+           stage->loads.count, stores_of(stage, false).count, stage->epilogue_loads.count,
+           stores_of(stage, true).count, array_of("kg_access_def", accesses, "        "), captures.count,
            array_of("kg_capture_def", captures, "        "), array_of("kg_site", sites, "        "),
            unit->name, stage_cost(unit->stage));
     append(&tables->text, "    .local_bytes = %" PRId64 ",\n", local_bytes(unit));
     if (has_epilogue(stage))
         append(&tables->text, "    .state_size = sizeof(%s_%s),\n", unit->name,
-               stage->kind == STAGE_ROWS ? "carry" : "state");
+               skeleton_of(stage) == SKELETON_ROWS ? "carry" : "state");
 }
 
-static void print_kind_members(Tables *tables, const Unit *unit) {
+static void print_target_members(Tables *tables, const Unit *unit) {
     const Stage *stage = unit->stage;
+    const Buffer *buffer = target_of(stage);
     Text *text = &tables->text;
-    int target = stage->target ? stage->target->operand->number : -1;
-    if (stage->target && stage->kind == STAGE_FILTER)
-        append(text, "    .target = %d, .length = %d,\n", target,
-               slot_of(tables, stage->target->lengths.items[0]));
-    if (stage->kind == STAGE_SCATTER)
-        append(text, "    .target = %d, .combining = %d,\n", target, is_combining(stage));
-    if (stage->target && stage->kind == STAGE_SCATTER && has_scatter_accumulators(&stage->target->update))
-        append(text, "    .accumulator = %s_accumulator,\n", unit->name);
-    if (stage->kind == STAGE_ROWS) append(text, "    .span = %d,\n", stage->stages_spanned);
-    if (stage->target && stage->kind == STAGE_SORT) {
-        Sort sort = stage->target->sort;
+    if (!buffer) return;
+    int target = buffer->operand->number;
+    if (stage->sorted) {
+        Sort sort = buffer->sort;
         append(text, "    .sort = {.keys = %d, .sorted = %d, .order = %d, .bits = %d, .descending = %d},\n",
                stage->keys->buffer->operand->number, sort.gives_order ? -1 : target,
                sort.gives_order ? target : -1, sort.bits ? slot_of(tables, sort.bits) : -1, sort.descending);
-    }
-    if (stage->index32_lengths.count)
-        append(text, "    .index32_count = %d, .index32_slots = %s,\n", stage->index32_lengths.count,
-               slot_list(tables, stage->index32_lengths));
-    if (unit->interior) {
-        Strings halo = {0};
-        while (halo.count < 2 * axes_of(stage, false).count)
-            PUSH(halo, format("%d", stage->halo[halo.count]));
-        append(text, "    .interior = &%s_stage, .halo = %s,\n", unit->interior->name,
-               array_of("int", halo, NULL));
+    } else if (find_sink(stage, SINK_APPEND)) {
+        append(text, "    .target = %d, .length = %d,\n", target, slot_of(tables, buffer->lengths.items[0]));
+    } else {
+        append(text, "    .target = %d, .combining = %d,\n", target, is_combining(stage));
+        if (has_scatter_accumulators(&buffer->update))
+            append(text, "    .accumulator = %s_accumulator,\n", unit->name);
     }
 }
 
-static void print_stage_table(Tables *tables, Unit *unit, bool on_gpu) {
+static void print_stage_table(Tables *tables, Unit *unit) {
     static const char *const batch_places[] = {"NONE", "OUTER", "INNER"};
     const Stage *stage = unit->stage;
-    if (unit->interior) print_stage_table(tables, unit->interior, on_gpu && stage->kind == STAGE_MAP);
+    bool on_gpu = tables->printer->with_cuda && stage->runs_on[DEVICE_GPU];
     if (on_gpu) append(&tables->text, "extern const struct kg_cuda_kernels %s_cuda;\n", unit->name);
     append(&tables->text,
            "static const kg_stage %s_stage = {\n    %s, KG_STAGE_%s, KG_BATCH_%s, .outer_rank = %d, "
            ".inner_rank = %d, .axes = %s,\n",
-           unit->name, c_string(unit->name), upper_case(stage_kind_names[stage->kind]),
+           unit->name, c_string(unit->name), upper_case(skeleton_name(skeleton_of(stage))),
            batch_places[stage->batch], stage->outer.count, stage->inner.count,
            slot_list(tables, lengths_of(axes_of(stage, false))));
-    if (stage->kind != STAGE_SORT) print_body_members(tables, unit);
-    print_kind_members(tables, unit);
-    append(&tables->text, "    .cpu = %s, .cuda = %s,\n};\n",
-           stage->kind == STAGE_ROWS ? "NULL" : format("&%s_cpu", unit->name),
+    if (!stage->sorted) print_body_members(tables, unit);
+    print_target_members(tables, unit);
+    slot_list(tables, stage->index32_lengths);
+    append(&tables->text, "    .number = %d, .cpu = %s, .cuda = %s,\n};\n", stage->number,
+           stage->runs_on[DEVICE_CPU] ? format("&%s_cpu", unit->name) : "NULL",
            on_gpu ? format("&%s_cuda", unit->name) : "NULL");
+}
+
+static const char *condition_members(Tables *tables, const PlanNode *choice, int step) {
+    if (choice->condition == WHEN_ROWS_FIT) return "KG_WHEN_ROWS_FIT";
+    if (choice->condition == WHEN_SLICES_FIT) return format("KG_WHEN_SLICES_FIT, .step = %d", step);
+    const Stage *specialised = choice->children.items[PREFERRED]->stage;
+    if (choice->condition == WHEN_INDEX32)
+        return format("KG_WHEN_INDEX32, .slot_count = %d, .slots = %s", specialised->index32_lengths.count,
+                      slot_list(tables, specialised->index32_lengths));
+    Strings halo = {0};
+    while (halo.count < 2 * axes_of(specialised, false).count)
+        PUSH(halo, format("%d", choice->halo[halo.count]));
+    return format("KG_WHEN_INTERIOR, .halo = %s", array_of("int", halo, NULL));
+}
+
+/* `depth` is 0 for the root. Any other node lies in the root's child number `step`. */
+static const char *node_entry(Tables *tables, const PlanNode *node, int depth, int step) {
+    if (node->stage)
+        return format("{KG_PLAN_STAGE, .stage = &%s_stage}",
+                      tables->variant->units.items[node->stage->number]->name);
+    Strings children = {0};
+    EACH (child, node->children)
+        PUSH(children, node_entry(tables, child, depth + 1, depth ? step : child_at));
+    const char *kind = node->kind == PLAN_SEQUENCE
+                           ? "KG_PLAN_SEQUENCE"
+                           : format("KG_PLAN_CHOICE, .condition = %s", condition_members(tables, node, step));
+    return format("{%s, .child_count = %d, .children = %s}", kind, children.count,
+                  array_of("kg_plan_node", children, format("%*s", 4 * (depth + 3), "")));
+}
+
+static const char *plan_entry(Tables *tables, Device device) {
+    const Plan *plan = tables->variant->plan;
+    /* An op with no stages needs no device code, so it runs on a GPU even in a module that has none. */
+    bool has_code = device == DEVICE_CPU || tables->printer->with_cuda || !plan->stages.count;
+    if (!plan->for_device[device] || !has_code) return "NULL";
+    return format("&(const kg_plan_node)%s", node_entry(tables, plan->for_device[device], 0, 0));
 }
 
 static const char *operand_entry(Tables *tables, const Operand *operand) {
@@ -177,15 +205,15 @@ static const char *operand_entry(Tables *tables, const Operand *operand) {
                        : operand->value    ? value_roles[value_role(tables->op, operand->number)]
                                            : roles[operand->parameter->role];
     const char *lengths = slot_list(tables, operand->lengths);
-    return format(
-        "{%s, KG_ROLE_%s, %s, %s, %d, %s, .capacity = %d, .like = %d, %s}", c_string(operand->name), role,
-        dtype_name(operand->value ? operand->value->type : operand->type),
-        operand->batched ? "true" : "false", operand->lengths.count, lengths,
-        operand->capacity ? slot_of(tables, operand->capacity) : -1,
-        operand->like ? operand->like->number : -1,
-        operand->parameter
-            ? format(".in_place = 0x%" PRIX32, tables->variant->plan->in_place[operand->number])
-            : format(".first_stage = %d, .last_stage = %d", operand->first_stage, operand->last_stage));
+    const Lifetime *lifetime = map_get(&tables->variant->plan->lifetimes, operand);
+    return format("{%s, KG_ROLE_%s, %s, %s, %d, %s, .capacity = %d, .like = %d, %s}", c_string(operand->name),
+                  role, dtype_name(operand->value ? operand->value->type : operand->type),
+                  operand->batched ? "true" : "false", operand->lengths.count, lengths,
+                  operand->capacity ? slot_of(tables, operand->capacity) : -1,
+                  operand->like ? operand->like->number : -1,
+                  operand->parameter
+                      ? format(".in_place = 0x%" PRIX32, tables->variant->plan->in_place[operand->number])
+                      : format(".first_step = %d, .last_step = %d", lifetime->first, lifetime->last));
 }
 
 const char *variant_tables(const Printer *printer, const PrintedOp *op, Variant *variant) {
@@ -196,15 +224,17 @@ const char *variant_tables(const Printer *printer, const PrintedOp *op, Variant 
     EACH (operand, variant->plan->operands) PUSH(operands, operand_entry(&tables, operand));
     slot_list(&tables, program->promised);
     EACH (unit, variant->units) {
-        print_stage_table(&tables, unit, printer->with_cuda && !op->cpu_only);
+        print_stage_table(&tables, unit);
         PUSH(stages, format("&%s_stage", unit->name));
     }
     EACH (type, program->types) PUSH(types, dtype_name(type));
-    variant->entry = format(
-        "{%s, %s, %d, %d, %d,\n        %s,\n        %s,\n        %s}", c_string(variant->name),
-        array_of("kg_dtype", types, NULL), operands.count, tables.lengths.count, stages.count,
-        array_of("kg_operand_def", operands, "            "),
-        array_of("kg_length_def", tables.lengths, "            "), array_of("kg_stage *const", stages, NULL));
+    const char *cpu_plan = plan_entry(&tables, DEVICE_CPU), *cuda_plan = plan_entry(&tables, DEVICE_GPU);
+    variant->entry =
+        format("{%s, %s, %d, %d, %d,\n        %s,\n        %s,\n        %s,\n        %s,\n        %s}",
+               c_string(variant->name), array_of("kg_dtype", types, NULL), operands.count,
+               tables.lengths.count, stages.count, array_of("kg_operand_def", operands, "            "),
+               array_of("kg_length_def", tables.lengths, "            "),
+               array_of("kg_stage *const", stages, NULL), cpu_plan, cuda_plan);
     return text_of(&tables.text);
 }
 

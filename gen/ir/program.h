@@ -17,8 +17,7 @@ typedef struct Operand {
     Node capacity;          /* of an output whose first length the data decides */
     const char *count_name; /* the m of its m <= n */
     const struct Operand *like;
-    struct Buffer *latest;       /* NULL until an output is defined */
-    int first_stage, last_stage; /* in which scratch is used */
+    struct Buffer *latest; /* NULL until an output is defined */
 } Operand;
 
 /* What a statement does to part of an array. */
@@ -34,8 +33,6 @@ typedef struct Update {
     MonoidKind monoid;
     bool injective;         /* no two iterations touch one element */
     bool per_batch_element; /* though the array has no batch */
-    /* Once it is lowered: a bit for each of its stage's axes, and range, whose iterations may meet. */
-    uint32_t colliding_loops;
 } Update;
 
 /* Does it gather its items in wider accumulators first? Sums of floats do, and products of real ones. Its

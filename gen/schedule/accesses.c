@@ -1,10 +1,13 @@
-/* Hands a stage's regular reads to its skeleton, and finds the margins inside which more of them are regular.
- */
+/* The pass `accesses`: takes the regular reads out of each kernel's expressions and lists them, so that its
+ * skeleton can load them in vectors. A read is regular if its indices are affine in the axes and provably in
+ * range. Any other stays in the expression as a gather. The indices that the body uses as values are listed
+ * likewise.
+ *
+ *     store y[i] = x[i + 1] * table[k[i]]     becomes     load a = x[i + 1]; load b = k[i]
+ *                                                         store y[i] = a * table[b] */
 #include "schedule/planner.h"
 
-#include <string.h>
-
-enum { LARGEST_STEP = 1 << 20, MIN_LENGTH_WITH_HALO = 32 };
+enum { LARGEST_STEP = 1 << 20 };
 
 Node access_start(Node index, Nodes axes) {
     const Linear *form = wrapping_form(index);
@@ -60,7 +63,7 @@ static Node access_rule(Rewriter *rewriter, Node node) {
     return load(node->buffer, at);
 }
 
-/* Leaves room for the positions and offsets that the stage may need. */
+/* How many loads fit beside the stores, and the positions and offsets that the kernel may need. */
 static int access_budget(Stage *stage) {
     BufferUses uses = buffer_uses_of(stage);
     Map seen[2] = {{0}};
@@ -71,89 +74,47 @@ static int access_budget(Stage *stage) {
 }
 
 static void add_positions(Stage *stage, bool epilogue) {
-    Part *part = epilogue ? &stage->epilogue : &stage->body;
+    Accesses *loads = epilogue ? &stage->epilogue_loads : &stage->loads;
     Nodes positions = concatenate(axes_of(stage, epilogue), NODES(batch_variable()));
     Roots roots = roots_of(stage, epilogue);
     EACH (position, positions) {
         bool used = false;
         EACH (root, roots) used |= mentions(*root, position);
         if (used)
-            PUSH(part->loads, (Access){position == batch_variable() ? ACCESS_BATCH_INDEX : ACCESS_INDEX,
-                                       .value = position});
+            PUSH(*loads, (Access){position == batch_variable() ? ACCESS_BATCH_INDEX : ACCESS_INDEX,
+                                  .value = position});
     }
 }
 
 int make_accesses(const Plan *plan, Stage *stage, Facts facts) {
     AccessChooser chooser = {plan, facts, .budget = access_budget(stage)};
+    Sink *target = target_sink(stage);
     for (int epilogue = 0; epilogue <= 1; epilogue++) {
         chooser.axes = axes_of(stage, epilogue);
-        chooser.loads = epilogue ? &stage->epilogue.loads : &stage->body.loads;
+        chooser.loads = epilogue ? &stage->epilogue_loads : &stage->loads;
         chooser.facts = epilogue ? NULL : facts;
         Rewriter rewriter = {access_rule, .context = &chooser};
         Roots roots = roots_of(stage, epilogue);
         EACH (root, roots) *root = rewrite(&rewriter, simplify(chooser.facts, *root));
         /* An item that is harmless to compute need not wait for its condition. */
-        Node item = stage->item;
-        if (item && item->kind == NODE_SELECT && argument(item, 0) == stage->keep &&
+        Node item = target ? target->value : NULL;
+        if (item && item->kind == NODE_SELECT && argument(item, 0) == target->keep &&
             !(argument(item, 1)->traits & NEEDS_GUARD))
-            stage->item = argument(item, 1);
+            target->value = argument(item, 1);
         add_positions(stage, epilogue);
     }
-    if (stage->kind == STAGE_SCATTER)
-        stage->base =
-            stage->target->batched ? batch_offset(&stage->body.loads, stage->target) : index_constant(0);
+    if (target && target->kind == SINK_SCATTER)
+        target->base =
+            target->buffer->batched ? batch_offset(&stage->loads, target->buffer) : index_constant(0);
     return chooser.gathers;
-}
-
-Facts interior_facts(const Stage *stage, const int *halo) {
-    Facts facts = NULL;
-    Nodes axes = axes_of(stage, false);
-    EACH (axis, axes) {
-        const int *width = &halo[(size_t)2 * (size_t)axis_at];
-        if (width[0] || width[1])
-            facts = assume_between(facts, axis, index_constant(width[0]),
-                                   difference(axis->variable->end, index_constant(width[1])));
-    }
-    return facts;
 }
 
 int count_gathers(const Plan *plan, const Stage *stage, Facts facts) {
     return make_accesses(plan, copy_stage(stage), facts);
 }
 
-static int gathers_in_interior(const Plan *plan, const Stage *stage, const int *halo) {
-    return count_gathers(plan, stage, interior_facts(stage, halo));
-}
-
-static void find_interior(const Plan *plan, Stage *stage) {
-    Nodes axes = axes_of(stage, false);
-    int *halo = stage->halo, everywhere = gathers_in_interior(plan, stage, halo);
-    if (!everywhere) return;
-    for (int side = 0; side < 2 * axes.count; side++) {
-        Node length = axes.items[side / 2]->variable->end;
-        halo[side] = is_constant(length) && length->integer < MIN_LENGTH_WITH_HALO ? 0 : MAX_HALO;
-    }
-    int fewest = gathers_in_interior(plan, stage, halo);
-    if (fewest >= everywhere) {
-        memset(halo, 0, sizeof stage->halo);
-        if (stage->kind == STAGE_MAP && (axes.count || stage->batch))
-            stage->interior = index32_specialisation(plan, stage);
-        return;
-    }
-    for (int side = 0; side < 2 * axes.count; side++) {
-        int widest = halo[side];
-        for (halo[side] = 0; halo[side] < widest && gathers_in_interior(plan, stage, halo) > fewest;)
-            halo[side]++;
-    }
-    Stage *interior = copy_stage(stage);
-    make_accesses(plan, interior, interior_facts(stage, halo));
-    stage->interior = interior;
-}
-
-void choose_accesses(const Plan *plan, Stage *stage) {
-    if (stage->kind == STAGE_SORT) return;
-    if (stage->kind == STAGE_MAP ||
-        (stage->kind == STAGE_REDUCE && !stage->outer.count && stage->batch != BATCH_OUTER))
-        find_interior(plan, stage);
-    make_accesses(plan, stage, NULL);
+void choose_accesses(Plan *plan) {
+    Stages stages = stages_in(plan->root);
+    EACH (stage, stages)
+        if (!stage->sorted && !stage->is_specialisation) make_accesses(plan, stage, NULL);
 }

@@ -1,7 +1,10 @@
-/* Which lengths can stay on the device. Memory is sized by rooms, so nothing may grow as a count falls. */
+/* Finds the named lengths for which an input may bring a count: a true length, at most its capacity, that
+ * stays on the device. The host sizes all memory from the capacities, which is enough only if no length grows
+ * as a count falls. So a countable length must be the first axis wherever it appears, and all others must
+ * grow with it. */
 #include "schedule/planner.h"
 
-/* A length is clamped to 0, so a factor that may be negative does no harm at its top. */
+/* Like grows_with, but the outermost factor or dividend may be negative, since a length is clamped to 0. */
 static bool length_grows_with(Node length, Node named) {
     if ((is_prim(length, PRIM_QUOT) || is_prim(length, PRIM_DIV)) && argument(length, 1)->low > 0 &&
         !mentions(argument(length, 1), named))

@@ -1,8 +1,22 @@
-/* Decides which arrays are computed where they are read, and puts their bodies there. */
+/* The pass `fuse`: producer-consumer fusion. It decides for each array whether it is inlined, that is,
+ * computed wherever it is read, or stored in memory.
+ *
+ * An array that no parameter has to hold is inlined unless that would repeat much work: it is expensive and
+ * its elements are read more than once, or it holds a reduction, or its code is very large. Arrays are
+ * decided in order, so the cost of one includes all that was inlined into it.
+ *
+ *     let a = x * x                  a is inlined: it is cheap, though each element is read twice
+ *     let b = exp(sin(x))            b is stored
+ *     y[i] = a[i] + a[i + 1] + b[i] + b[i + 1] */
 #include "schedule/planner.h"
 
 /* Recomputing up to this many operations is cheaper than a trip to memory. */
 enum { CHEAP = 16, MAX_UNROLLED_NODES = 1000 };
+
+typedef struct Uses {
+    Map repeated; /* buffers of which an element is read more than once */
+    Map shared;   /* buffers that more than one expression reads */
+} Uses;
 
 static Nodes axes_of_buffer(const Buffer *buffer) {
     Nodes axes =
@@ -12,6 +26,7 @@ static Nodes axes_of_buffer(const Buffer *buffer) {
     return buffer->batched ? concatenate(axes, NODES(batch_variable())) : axes;
 }
 
+/* Each of its indices is a bare variable. */
 static bool is_plain(Node read) {
     EACH (index, read->arguments)
         if (index->kind != NODE_VARIABLE) return false;
@@ -28,7 +43,7 @@ static void find_broadcasts(Node node, Nodes axes, Map *seen, Uses *uses) {
     EACH (inner, node->arguments) find_broadcasts(inner, node->kind == NODE_FOLD ? used : axes, seen, uses);
 }
 
-Uses find_uses(const Program *program) {
+static Uses find_uses(const Program *program) {
     Uses uses = {0};
     Map read_once = {0};
     EACH (buffer, program->buffers) {
@@ -55,7 +70,7 @@ static bool reads_many_arrays(Node body) {
     return arrays.count > MANY;
 }
 
-bool should_inline(const Uses *uses, const Buffer *buffer, Node body) {
+static bool should_inline(const Uses *uses, const Buffer *buffer, Node body) {
     if (buffer->must_store || body->weight > HEAVIEST_FUSED ||
         cost_of(NODES(body), HEAVIEST_FUSED) > HEAVIEST_FUSED)
         return false;
@@ -77,17 +92,43 @@ static bool should_unroll(Node node) {
 }
 
 static Node resolving_rule(Rewriter *rewriter, Node original) {
-    const Planner *planner = rewriter->context;
+    const Plan *plan = rewriter->context;
     Node node = rewrite_arguments(rewriter, original);
     if (node->kind == NODE_FOLD && should_unroll(node)) return unrolled(node);
     if (original->kind != NODE_LOAD) return node;
-    Node body = map_get(&planner->inlined, node->buffer);
+    Node body = map_get(&plan->inlined, node->buffer);
     return body ? fill_index_parameters(body, load_indices(node))
-                : load(map_get(&planner->readable, node->buffer), node->arguments);
+                : load(map_get(&plan->stored, node->buffer), node->arguments);
 }
 
-Node resolve(Planner *planner, Node node) {
-    planner->resolver.rule = resolving_rule;
-    planner->resolver.context = planner;
-    return rewrite(&planner->resolver, node);
+Node resolve(Plan *plan, Node node) {
+    plan->resolver.rule = resolving_rule;
+    plan->resolver.context = plan;
+    return rewrite(&plan->resolver, node);
+}
+
+/* An update works in the memory of its previous version. Any other array that is in no parameter gets
+ * scratch. */
+static Buffer *with_memory(const Plan *plan, const Buffer *buffer, bool in_parameter) {
+    Buffer *stored = duplicate(buffer, sizeof *buffer);
+    if (buffer->kind == BUFFER_UPDATE)
+        stored->operand = ((const Buffer *)map_get(&plan->stored, buffer->previous))->operand;
+    else if (!in_parameter)
+        stored->operand = new_scratch(buffer->name, buffer->type, buffer->batched, buffer->lengths)->operand;
+    return stored;
+}
+
+void fuse_arrays(Plan *plan) {
+    Uses uses = find_uses(plan->program);
+    EACH (buffer, plan->program->buffers) {
+        /* A version of a parameter that the next one replaces outright need never be in that parameter. */
+        bool replaced =
+            buffer->kind == BUFFER_ELEMENTS && buffer->next && buffer->next->kind != BUFFER_UPDATE;
+        bool in_parameter = buffer->operand && !replaced;
+        Node body = buffer->kind == BUFFER_ELEMENTS ? resolve(plan, buffer->body) : NULL;
+        if (body && !in_parameter && should_inline(&uses, buffer, body))
+            map_put(&plan->inlined, buffer, body);
+        else
+            map_put(&plan->stored, buffer, with_memory(plan, buffer, in_parameter));
+    }
 }

@@ -1,24 +1,36 @@
-/* When the order of reads and writes matters. */
+/* Dependence analysis: what each stage reads and writes, and when the order of two such uses matters.
+ *
+ * The iterations of a kernel run in any order, and each does all its reads before its writes. A read and a
+ * write of one array can therefore be in one kernel only if they never touch the same element, or if they do
+ * so only within one iteration, and the read is meant to come first. */
 #include "schedule/planner.h"
 
 BufferUses buffer_uses_of(Stage *stage) {
     BufferUses uses = {0};
     for (int epilogue = 0; epilogue <= 1; epilogue++) {
-        const Part *part = epilogue ? &stage->epilogue : &stage->body;
         Roots roots = roots_of(stage, epilogue);
         Nodes nodes = {0};
         EACH (root, roots) PUSH(nodes, *root);
         Nodes reads = loads_under(nodes);
         EACH (read, reads)
             PUSH(uses, (BufferUse){read->buffer, load_indices(read), read == stage->keys, false, epilogue});
-        EACH (access, part->loads)
+        Accesses loads = epilogue ? stage->epilogue_loads : stage->loads, stores = stores_of(stage, epilogue);
+        EACH (access, loads)
             if (access.kind == ACCESS_LOAD)
                 PUSH(uses, (BufferUse){access.buffer, access.at, false, false, epilogue});
-        EACH (store, part->stores) PUSH(uses, (BufferUse){store.buffer, store.at, false, true, epilogue});
+        EACH (store, stores) PUSH(uses, (BufferUse){store.buffer, store.at, false, true, epilogue});
     }
-    if (stage->target)
-        PUSH(uses, (BufferUse){stage->target, stage->at, stage->kind != STAGE_SCATTER, true, false});
+    const Sink *scatter = find_sink(stage, SINK_SCATTER);
+    if (target_of(stage))
+        PUSH(uses, (BufferUse){target_of(stage), scatter ? scatter->at : (Nodes){0}, !scatter, true, false});
     return uses;
+}
+
+bool touches(Stage *stage, const Operand *operand) {
+    BufferUses uses = buffer_uses_of(stage);
+    EACH (use, uses)
+        if (use.buffer->operand == operand) return true;
+    return false;
 }
 
 static Nodes loops_of(const Stage *stage, bool epilogue) {
@@ -26,6 +38,7 @@ static Nodes loops_of(const Stage *stage, bool epilogue) {
                                      : axes_of(stage, epilogue);
 }
 
+/* Along some axis, one index is always below the other, whichever two iterations they are from. */
 static bool are_disjoint(const Stage *stage, BufferUse a, BufferUse b) {
     Nodes loops = loops_of(stage, false), others = {0};
     EACH (loop, loops)
@@ -39,8 +52,9 @@ static bool are_disjoint(const Stage *stage, BufferUse a, BufferUse b) {
     return false;
 }
 
+/* If they touch the same element, they do so in the same iteration. */
 static bool meet_in_one_iteration(const Stage *stage, BufferUse a, BufferUse b) {
-    if ((a.in_epilogue != b.in_epilogue && stage->kind != STAGE_SCAN) ||
+    if ((a.in_epilogue != b.in_epilogue && !find_sink(stage, SINK_SCAN)) ||
         (runs_over_batch(stage, a.in_epilogue) && !a.buffer->batched))
         return false;
     Nodes alike = {0};
@@ -49,7 +63,8 @@ static bool meet_in_one_iteration(const Stage *stage, BufferUse a, BufferUse b) 
     return !colliding_loops(loops_of(stage, a.in_epilogue), alike).count;
 }
 
-bool can_share_pass(const Stage *stage, BufferUse earlier, BufferUse later) {
+/* Taking both uses to be in one array: is their order kept if this kernel does both? */
+static bool can_share_pass(const Stage *stage, BufferUse earlier, BufferUse later) {
     if (!earlier.writes && !later.writes) return true;
     if (earlier.anywhere || later.anywhere) return false;
     /* Each iteration reads all that it needs before it writes. */
@@ -58,7 +73,21 @@ bool can_share_pass(const Stage *stage, BufferUse earlier, BufferUse later) {
            are_disjoint(stage, earlier, later);
 }
 
-bool can_join(const Stage *merged, Stage *earlier, Stage *later) {
+/* Does the stage use the length of an array that the other one appends to? It is known only afterwards. */
+static bool needs_count_of(Stage *stage, const Stage *other) {
+    const Sink *append = find_sink(other, SINK_APPEND);
+    if (!append) return false;
+    Nodes nodes = concatenate(nodes_in_stage(stage), lengths_of(axes_of(stage, false)));
+    EACH (sink, stage->sinks) {
+        if (sink.kind == SINK_APPEND) PUSH(nodes, sink.buffer->lengths.items[0]->variable->end);
+        if (is_accumulator(sink)) PUSH(nodes, sink.identity);
+    }
+    EACH (node, nodes)
+        if (mentions(node, append->buffer->lengths.items[0])) return true;
+    return false;
+}
+
+bool can_join(const Stage *joined, Stage *earlier, Stage *later) {
     BufferUses first = buffer_uses_of(earlier), second = buffer_uses_of(later);
     Map written = {0};
     EACH (a, first)
@@ -68,20 +97,10 @@ bool can_join(const Stage *merged, Stage *earlier, Stage *later) {
             /* A forwarded value brings along reads of what the earlier stage overwrites. */
             bool reads_older = !b.writes && !map_get(&written, b.buffer);
             if (a.buffer->operand == b.buffer->operand &&
-                !(reads_older ? can_share_pass(merged, b, a) : can_share_pass(merged, a, b)))
+                !(reads_older ? can_share_pass(joined, b, a) : can_share_pass(joined, a, b)))
                 return false;
         }
     return !needs_count_of(later, earlier);
-}
-
-bool needs_count_of(Stage *stage, const Stage *filter) {
-    if (filter->kind != STAGE_FILTER) return false;
-    Nodes nodes = concatenate(nodes_in_stage(stage), lengths_of(axes_of(stage, false)));
-    if (stage->kind == STAGE_FILTER) PUSH(nodes, stage->target->lengths.items[0]->variable->end);
-    EACH (accumulator, stage->accumulators) nodes = concatenate(nodes, NODES(accumulator.identity));
-    EACH (node, nodes)
-        if (mentions(node, filter->target->lengths.items[0])) return true;
-    return false;
 }
 
 bool can_swap(Stage *earlier, Stage *later) {
@@ -92,51 +111,9 @@ bool can_swap(Stage *earlier, Stage *later) {
     return !needs_count_of(later, earlier);
 }
 
-static bool survives_stage(const Stage *stage, BufferUses uses, BufferUse read, const Operand *memory) {
+bool survives_writes(Stage *stage, BufferUses uses, BufferUse read, const Operand *memory) {
     EACH (write, uses)
         if (write.writes && write.buffer->operand == memory && !can_share_pass(stage, read, write))
             return false;
     return true;
-}
-
-bool find_snapshots(const Planner *planner, Map *snapshots) {
-    Map current = {0}; /* from an operand to the version that it holds, once it is written */
-    bool found = false;
-    EACH (stage, planner->plan->stages) {
-        BufferUses uses = buffer_uses_of(stage);
-        EACH (read, uses) {
-            const Buffer *held = map_get(&current, read.buffer->operand);
-            if (read.writes ||
-                ((!held || held == read.buffer) && survives_stage(stage, uses, read, read.buffer->operand)))
-                continue;
-            map_add(snapshots, map_get(&planner->origins, read.buffer));
-            found = true;
-        }
-        EACH (write, uses)
-            if (write.writes) map_put(&current, write.buffer->operand, write.buffer);
-    }
-    return found;
-}
-
-static bool works_in_place(const Plan *plan, const Operand *output, const Operand *input) {
-    if (input->value || input->parameter->role != ROLE_INPUT || input->type != output->type ||
-        input->batched != output->batched || !same_lengths(input->lengths, output->lengths))
-        return false;
-    bool written = false;
-    EACH (stage, plan->stages) {
-        BufferUses uses = buffer_uses_of(stage);
-        EACH (read, uses)
-            if (read.buffer->operand == input && (written || !survives_stage(stage, uses, read, output)))
-                return false;
-        EACH (write, uses)
-            written |= write.writes && write.buffer->operand == output && stage->kind != STAGE_ROWS;
-    }
-    return true;
-}
-
-void find_in_place(Plan *plan) {
-    EACH (output, plan->program->operands)
-        EACH (input, plan->program->operands)
-            if (output->parameter->role != ROLE_INPUT && works_in_place(plan, output, input))
-                plan->in_place[output_at] |= UINT32_C(1) << input_at;
 }

@@ -1,4 +1,13 @@
-/* Merges stages over one space, so that they share a pass over memory. */
+/* The pass `merge`: loop fusion. Kernels over one space become one kernel with the sinks of both, so that
+ * they share a pass over memory. A map over the outer axes of a reduction or scan becomes part of its
+ * epilogue. What the earlier kernel stores is forwarded to the later one, and `prune` then drops the stores
+ * that nothing reads.
+ *
+ * Each stage is tried against those before it, nearest first, for as long as it could move above them.
+ *
+ *     along i: reduce s = add(x[i]); epilogue: store t[] = s       along i: reduce s = add(x[i])
+ *     along i: reduce m = max(x[i]); epilogue: store top[] = m                reduce m = max(x[i])
+ *     store mean[] = t[] / n                                         epilogue: store t[], top[] and mean[] */
 #include "schedule/planner.h"
 
 enum { FURTHEST_BACK = 16, MAX_ARRAYS = 40, MAX_ACCUMULATORS = 32 };
@@ -14,50 +23,49 @@ void forward(Stage *stage, bool epilogue, Accesses stores) {
     EACH (root, roots) *root = replace(*root, reads, values);
 }
 
-static bool is_plain_exact_reduction(const Stage *stage) {
-    EACH (accumulator, stage->accumulators)
-        if (!is_exact(accumulator.monoid)) return false;
-    return stage->kind == STAGE_REDUCE && stage->batch == BATCH_NONE && !stage->outer.count;
+/* A reduction to one value whose result does not depend on the order, so that an append can carry it along.
+ */
+static bool is_exact_total(const Stage *stage) {
+    EACH (sink, stage->sinks)
+        if (sink.kind != SINK_STORE && (sink.kind != SINK_REDUCE || !is_exact(sink.monoid))) return false;
+    return has_epilogue(stage) && !stage->range && stage->batch == BATCH_NONE && !stage->outer.count;
 }
 
-/* Whose kind the two can share, with body joining body; NULL if neither's. */
-static const Stage *leader_of(const Stage *a, const Stage *b) {
+/* Can a skeleton run the sinks of `guest` together with those of `host`, in the host's space? The two have
+ * the same axes, but may divide them into outer and inner ones differently. */
+static bool can_host(const Stage *host, const Stage *guest) {
+    if (host->sorted || find_sink(host, SINK_SCATTER)) return false;
+    const Sink *scan = find_sink(host, SINK_SCAN), *other_scan = find_sink(guest, SINK_SCAN);
+    if (only_stores(guest)) return !scan && !host->range;
+    if (find_sink(host, SINK_APPEND)) return is_exact_total(guest);
+    if (!has_epilogue(host) || target_of(guest) || !scan != !other_scan) return false;
+    return host->batch == guest->batch && host->outer.count == guest->outer.count &&
+           host->range == guest->range && (!scan || scan->exclusive == other_scan->exclusive);
+}
+
+/* The one whose space the merged kernel takes, or NULL if their bodies cannot run together. */
+static const Stage *host_of(const Stage *a, const Stage *b) {
     if (!same_nodes(axes_of(a, false), axes_of(b, false)) ||
         runs_over_batch(a, false) != runs_over_batch(b, false))
         return NULL;
-    for (int iteration = 0; iteration < 2; iteration++) {
-        const Stage *leader = iteration ? b : a, *other = iteration ? a : b;
-        if (other->kind == STAGE_MAP &&
-            (leader->kind == STAGE_MAP || leader->kind == STAGE_REDUCE || leader->kind == STAGE_FILTER))
-            return leader;
-        if (leader->kind == STAGE_FILTER && is_plain_exact_reduction(other)) return leader;
-    }
-    bool alike = a->kind == b->kind && a->batch == b->batch && a->outer.count == b->outer.count &&
-                 a->range == b->range && a->exclusive == b->exclusive;
-    return alike && has_epilogue(a) && a->kind != STAGE_FILTER ? a : NULL;
+    return can_host(a, b) ? a : can_host(b, a) ? b : NULL;
 }
 
-static bool fits_epilogue(const Stage *a, const Stage *b) {
-    return b->kind == STAGE_MAP && has_epilogue(a) && same_nodes(axes_of(a, true), b->outer) &&
-           runs_over_batch(a, true) == runs_over_batch(b, false);
+static bool fits_epilogue(const Stage *earlier, const Stage *later) {
+    return only_stores(later) && has_epilogue(earlier) && same_nodes(axes_of(earlier, true), later->outer) &&
+           runs_over_batch(earlier, true) == runs_over_batch(later, false);
 }
 
-static Accesses joined(Accesses a, Accesses b) {
-    Accesses all = {0};
-    EACH (store, a) PUSH(all, store);
-    EACH (store, b) PUSH(all, store);
-    return all;
-}
-
-static void add_accumulator(Stage *merged, Stage *later, Accumulator accumulator) {
-    EACH (known, merged->accumulators)
+/* If the merged kernel has an equal accumulator already, the later kernel's epilogue uses that one. */
+static void add_accumulator(Stage *merged, Stage *later, Sink accumulator) {
+    EACH (known, merged->sinks)
         if (known.monoid == accumulator.monoid && known.identity == accumulator.identity &&
             known.value == accumulator.value) {
             Roots roots = roots_of(later, true);
             EACH (root, roots) *root = substitute(*root, NODES(accumulator.variable), NODES(known.variable));
             return;
         }
-    PUSH(merged->accumulators, accumulator);
+    PUSH(merged->sinks, accumulator);
 }
 
 bool is_too_wide(Stage *stage) {
@@ -65,27 +73,26 @@ bool is_too_wide(Stage *stage) {
     Map read = {0};
     int arrays = 0;
     EACH (use, uses) arrays += use.writes || map_add(&read, use.buffer->operand);
-    return arrays > MAX_ARRAYS || stage->accumulators.count > MAX_ACCUMULATORS;
+    return arrays > MAX_ARRAYS || accumulators_of(stage).count > MAX_ACCUMULATORS;
 }
 
+/* A kernel that does the work of both, or NULL. */
 static Stage *try_merging(Stage *earlier, const Stage *original) {
     bool as_epilogue = fits_epilogue(earlier, original);
-    const Stage *leader = as_epilogue ? earlier : leader_of(earlier, original);
-    if (!leader) return NULL;
+    const Stage *host = as_epilogue ? earlier : host_of(earlier, original);
+    if (!host) return NULL;
     Stage *later = copy_stage(original);
-    if (as_epilogue) {
-        later->epilogue = later->body;
-        later->body = (Part){0};
-    }
-    forward(later, false, earlier->body.stores);
-    forward(later, true, earlier->epilogue.stores);
-    Stage *merged = copy_stage(leader == earlier ? earlier : later);
-    if (!can_join(merged, earlier, later)) return NULL;
+    for (int i = 0; as_epilogue && i < later->sinks.count; i++) later->sinks.items[i].in_epilogue = true;
+    forward(later, false, stores_of(earlier, false));
+    forward(later, true, stores_of(earlier, true));
+    if (!can_join(host, earlier, later)) return NULL;
+    Stage *merged = copy_stage(host);
     merged->span = earlier->span;
-    merged->accumulators = copy_stage(earlier)->accumulators;
-    EACH (accumulator, later->accumulators) add_accumulator(merged, later, accumulator);
-    merged->body.stores = joined(earlier->body.stores, later->body.stores);
-    merged->epilogue.stores = joined(earlier->epilogue.stores, later->epilogue.stores);
+    merged->sinks = copy_stage(earlier)->sinks;
+    EACH (sink, later->sinks)
+        if (is_accumulator(sink)) add_accumulator(merged, later, sink);
+    EACH (sink, later->sinks)
+        if (!is_accumulator(sink)) PUSH(merged->sinks, sink);
     return is_too_wide(merged) ? NULL : merged;
 }
 
@@ -99,8 +106,8 @@ static bool merge_back(Stages *stages, Stage *stage) {
 }
 
 void merge_stages(Plan *plan) {
-    Stages merged = {0};
-    EACH (stage, plan->stages)
+    Stages stages = stages_in(plan->root), merged = {0};
+    EACH (stage, stages)
         if (!merge_back(&merged, stage)) PUSH(merged, stage);
-    plan->stages = merged;
+    plan->root = sequence_of(merged);
 }

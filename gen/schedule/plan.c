@@ -1,61 +1,50 @@
-/* Runs the planner's passes. */
+/* Building and walking the tree of a plan. */
 #include "schedule/planner.h"
 
-static void lower_with_snapshots(Plan *plan) {
-    Map snapshots = {0};
-    for (size_t known = 0;; known = snapshots.count) {
-        Planner planner = {plan, .snapshots = &snapshots};
-        plan->stages = (Stages){0};
-        lower_program(&planner);
-        if (!find_snapshots(&planner, &snapshots)) return;
-        ENSURE(snapshots.count > known);
-    }
+Plan *new_plan(const Program *program, Report *report) {
+    return NEW(Plan, program, report, find_countable(program), .root = sequence_of((Stages){0}));
 }
 
-static void number_operands(Plan *plan) {
+PlanNode *leaf_of(Stage *stage) {
+    return NEW(PlanNode, stage->sorted ? PLAN_PRIMITIVE : PLAN_KERNEL, .stage = stage);
+}
+
+PlanNode *sequence_of(Stages stages) {
+    PlanNode *sequence = NEW(PlanNode, .kind = PLAN_SEQUENCE);
+    EACH (stage, stages) PUSH(sequence->children, leaf_of(stage));
+    return sequence;
+}
+
+PlanNode *choice_of(Condition condition, PlanNode *preferred, PlanNode *fallback) {
+    PlanNode *choice = NEW(PlanNode, PLAN_CHOICE, .condition = condition);
+    PUSH(choice->children, preferred);
+    PUSH(choice->children, fallback);
+    return choice;
+}
+
+static void collect_stages(const PlanNode *node, Map *seen, Stages *stages) {
+    if (node->stage && map_add(seen, node->stage)) PUSH(*stages, node->stage);
+    EACH (child, node->children) collect_stages(child, seen, stages);
+}
+
+Stages stages_in(const PlanNode *node) {
     Map seen = {0};
-    EACH (operand, plan->program->operands) PUSH(plan->operands, operand);
-    EACH (stage, plan->stages) {
-        BufferUses uses = buffer_uses_of(stage);
-        EACH (use, uses) {
-            Operand *operand = use.buffer->operand;
-            if (operand->parameter) continue;
-            if (map_add(&seen, operand)) {
-                operand->number = plan->operands.count;
-                operand->first_stage = stage_at;
-                PUSH(plan->operands, operand);
-            }
-            operand->last_stage = stage_at;
-        }
-    }
+    Stages stages = {0};
+    collect_stages(node, &seen, &stages);
+    return stages;
 }
 
-static void check_limits(Stage *stage, Report *report) {
-    int accesses = stage->body.loads.count + stage->body.stores.count + stage->epilogue.loads.count +
-                   stage->epilogue.stores.count;
-    if (accesses > MAX_ACCESSES || axes_of(stage, false).count > MAX_STAGE_AXES) {
-        error_at(report, stage->span, "this statement has more than %d arrays or %d loops", MAX_ACCESSES,
-                 MAX_STAGE_AXES);
-        add_help(report, "split it into several");
-    }
+bool is_versioning(const PlanNode *node) {
+    return node->kind == PLAN_CHOICE && (node->condition == WHEN_INTERIOR || node->condition == WHEN_INDEX32);
 }
 
-Plan *plan_program(const Program *program, Report *report) {
-    Plan *plan = NEW(Plan, program, .countable = find_countable(program));
-    int errors = report->errors;
-    lower_with_snapshots(plan);
-    EACH (stage, plan->stages) check_limits(stage, report);
-    if (report->errors > errors) return plan;
-    prune_stages(plan);
-    merge_stages(plan);
-    prune_stages(plan);
-    if (!program->attributes.cpu_only) fuse_rows(plan);
-    find_in_place(plan);
-    split_maps(plan);
-    number_operands(plan);
-    EACH (stage, plan->stages) {
-        choose_accesses(plan, stage);
-        check_limits(stage, report);
-    }
-    return plan;
+static PlanNode *versioned(const Plan *plan, PlanNode *node, PlanNode *(*version)(const Plan *, PlanNode *)) {
+    if (node->kind == PLAN_KERNEL) return version(plan, node);
+    if (is_versioning(node)) return node;
+    EACH (child, node->children) node->children.items[child_at] = versioned(plan, child, version);
+    return node;
+}
+
+void version_kernels(Plan *plan, PlanNode *(*version)(const Plan *plan, PlanNode *kernel)) {
+    plan->root = versioned(plan, plan->root, version);
 }

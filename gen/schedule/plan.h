@@ -1,23 +1,25 @@
-/* The planner: from a program's arrays to the stages that run. docs/internals/stages.md lists their kinds.
- */
+/* The plan: how one specialisation of an op runs on each device.
+ *
+ * A plan is a tree of sequences and choices. Its leaves are stages. A stage is a kernel, which kgen
+ * generates, or a primitive, which the library provides (a sort). A kernel is an index space, a body that is
+ * evaluated at each index, and a list of sinks that consume the body's values. The two devices have a tree
+ * each, and a stage that both run is one object, so its code is generated once.
+ *
+ * docs/internals/stages.md describes the skeletons that run kernels. */
 #ifndef KGEN_SCHEDULE_PLAN_H
 #define KGEN_SCHEDULE_PLAN_H
 #include "analysis/prove.h"
+#include "analysis/ranges.h"
 #include "ir/program.h"
+#include "ir/rewrite.h"
 
 enum { MAX_ACCESSES = 64, MAX_STAGE_AXES = 16 };
 
-typedef enum StageKind {
-    STAGE_MAP,
-    STAGE_REDUCE,
-    STAGE_SEGMENTS,
-    STAGE_SCAN,
-    STAGE_FILTER,
-    STAGE_SCATTER,
-    STAGE_SORT,
-    STAGE_ROWS
-} StageKind;
+typedef enum Device { DEVICE_CPU, DEVICE_GPU, DEVICE_COUNT } Device;
+
+/* ---- Stages. */
 typedef enum BatchPlace { BATCH_NONE, BATCH_OUTER, BATCH_INNER } BatchPlace;
+
 typedef enum AccessKind {
     ACCESS_LOAD,
     ACCESS_STORE,
@@ -26,7 +28,8 @@ typedef enum AccessKind {
     ACCESS_BATCH_OFFSET
 } AccessKind;
 
-/* Something that the skeleton moves for the body, in step with the stage's axes. */
+/* An element or a position that is affine in the kernel's axes, so that the skeleton can move it for the
+ * body, in vectors. */
 typedef struct Access {
     AccessKind kind;
     Buffer *buffer; /* of a load, store or offset */
@@ -35,76 +38,176 @@ typedef struct Access {
 } Access;
 typedef LIST(Access) Accesses;
 
-/* A stage's body, or its finish. */
-typedef struct Part {
-    Accesses loads; /* none until the stage's streams are chosen */
-    Accesses stores;
-} Part;
+typedef enum SinkKind {
+    SINK_STORE,   /* writes the value to buffer[at], where `at` is affine in the axes */
+    SINK_REDUCE,  /* combines the values along the inner axes, or the range, into an accumulator */
+    SINK_SCAN,    /* likewise but in order, and the epilogue runs for every element */
+    SINK_APPEND,  /* appends the value to the buffer where `keep` holds (stream compaction) */
+    SINK_SCATTER, /* assigns or combines the value into buffer[at], for any `at`, where `keep` holds */
+} SinkKind;
 
-typedef struct Accumulator {
-    const Monoid *monoid;
-    Node identity, value;
-    Node variable; /* what the finish knows it as */
-    int phase;     /* of ROWS */
-} Accumulator;
-typedef LIST(Accumulator) Accumulators;
-
-/* The members of a scatter's item, which is a tuple. */
+/* A scatter's value is a tuple: the item, its byte offset within the element, and the element's indices. */
 enum { SCATTER_VALUE, SCATTER_BYTE, SCATTER_AT };
+
+typedef struct Sink {
+    SinkKind kind;
+    Node value;
+    /* A kernel that keeps a row on the chip passes over it several times. This is the pass in which the sink
+     * runs, and its value may use the accumulators of earlier ones. In any other kernel it is 0. */
+    int phase;
+
+    /* Of a store, append or scatter. */
+    Buffer *buffer;
+    Nodes at;
+    bool in_epilogue; /* a store that runs once the accumulators are known, and may use them */
+    Node keep;
+    Node base; /* a scatter's offset to its batch element, once accesses are chosen */
+    uint32_t
+        colliding_loops; /* a bit for each axis, then the range, along which a scatter's writes may meet */
+
+    /* Of a reduction or scan. */
+    const Monoid *monoid;
+    Node identity;
+    Node variable; /* stands for the accumulator in the sinks that use it */
+    bool exclusive;
+} Sink;
+typedef LIST(Sink) Sinks;
 
 /* Every buffer that a stage mentions has an operand, which is its memory. */
 typedef struct Stage {
-    StageKind kind;
     Span span;
+
+    /* The space. Each axis is an index variable that starts at 0. Accumulators run along the inner ones. */
     BatchPlace batch;
-    Nodes outer, inner; /* indices from 0 */
-    Part body, epilogue;
-    Accumulators accumulators;
-    Node range, begin, end; /* an index whose range each outer element computes */
-    bool exclusive;
+    Nodes outer, inner;
+    Node range, begin, end; /* or along this index, whose bounds each outer element computes */
 
-    Buffer *target; /* of a filter, scatter or sort, with the details */
-    Nodes at;       /* where a scatter writes */
-    Node keep, item;
-    Node base; /* the offset of its batch element */
-    Node keys; /* a sort's, as a load */
+    /* A kernel's body is the expressions in its sinks. Once accesses are chosen, these hold its affine reads
+     * and the positions that it uses; the loads that remain in the expressions are gathers. */
+    Sinks sinks;
+    Accesses loads, epilogue_loads;
 
-    int stages_spanned, phases; /* ROWS */
-    struct Stage *interior;
-    int halo[2 * MAX_STAGE_AXES];
-    Nodes index32_lengths; /* of a twin that takes these to be usual, and gathers by 32-bit offsets */
+    /* A sort has these in place of sinks. */
+    Node keys; /* a load of any one key */
+    Buffer *sorted;
+
+    /* A specialisation is a faster copy of a kernel that is right only under the condition of its choice. Its
+     * accesses are chosen as it is made. */
+    bool is_specialisation;
+    Nodes index32_lengths; /* if any, it takes these to be small, and gathers by 32-bit offsets */
+
+    /* Known once the plan is complete. */
+    int number; /* in Plan.stages */
+    bool runs_on[DEVICE_COUNT];
 } Stage;
 typedef LIST(Stage *) Stages;
 
+/* The hand-written loop nests and protocols between threads. */
+typedef enum Skeleton {
+    SKELETON_MAP,
+    SKELETON_REDUCE,
+    SKELETON_SEGMENTS,
+    SKELETON_SCAN,
+    SKELETON_FILTER,
+    SKELETON_SCATTER,
+    SKELETON_SORT,
+    SKELETON_ROWS
+} Skeleton;
+
+/* ---- The tree. */
+typedef enum PlanKind { PLAN_SEQUENCE, PLAN_CHOICE, PLAN_KERNEL, PLAN_PRIMITIVE } PlanKind;
+
+/* When a call takes the first alternative of a choice. kgen/kernel/op.h says exactly what each one tests. */
+typedef enum Condition { WHEN_ROWS_FIT, WHEN_SLICES_FIT, WHEN_INTERIOR, WHEN_INDEX32 } Condition;
+
+/* The children of a choice. */
+enum { PREFERRED, FALLBACK };
+
+typedef struct PlanNode {
+    PlanKind kind;
+    Stage *stage;                     /* of a kernel or primitive */
+    LIST(struct PlanNode *) children; /* of a sequence or choice */
+    Condition condition;
+    const int *halo; /* WHEN_INTERIOR: how many indices it leaves out at the start and end of each axis */
+} PlanNode;
+
+/* The first and last step in which a scratch array is used. A step is a child of the root. */
+typedef struct Lifetime {
+    int first, last;
+} Lifetime;
+
 typedef struct Plan {
     const Program *program;
-    LIST(Operand *) operands; /* the parameters, then scratch */
-    Stages stages;
+    Report *report;
     Nodes countable; /* the named lengths for which inputs may bring a count */
+
+    /* From each of the program's buffers to its body if it is inlined, or else to a copy that has memory. */
+    Map inlined, stored;
+    Rewriter resolver; /* applies those two to expressions */
+    Map indices;       /* the axes and ranges that stages share, by a node that describes them */
+
+    /* A sequence with the alternatives of both devices, on which the passes work. */
+    PlanNode *root;
+    /* What each device runs: sequences with the root's steps. The GPU's is NULL for a @cpu_only op. */
+    PlanNode *for_device[DEVICE_COUNT];
+    Stages stages; /* of both devices, in order, each once */
+
+    LIST(Operand *) operands; /* the parameters, then scratch */
+    Map lifetimes;            /* from a scratch operand to its Lifetime */
+    /* For each written parameter, a bit for each input that may be the very same view. */
     uint32_t in_place[MAX_PARAMETERS];
 } Plan;
 
-Plan *plan_program(const Program *program, Report *report);
+/* ---- plan.c */
+/* A plan with no stages yet, for the passes of schedule/passes.h to fill. */
+Plan *new_plan(const Program *program, Report *report);
+PlanNode *leaf_of(Stage *stage);
+PlanNode *sequence_of(Stages stages);
+PlanNode *choice_of(Condition condition, PlanNode *preferred, PlanNode *fallback);
+/* The stages under a node, in order, each once. A choice's preferred alternative comes first. */
+Stages stages_in(const PlanNode *node);
 
 /* ---- stage.c */
+/* Which skeleton runs a stage. It follows from the sinks, and only code generation should ask. */
+Skeleton skeleton_of(const Stage *stage);
+const char *skeleton_name(Skeleton skeleton);
+/* Its first sink of that kind, or NULL. */
+Sink *find_sink(const Stage *stage, SinkKind kind);
+/* Its append or scatter, of which it has at most one; or NULL. */
+Sink *target_sink(const Stage *stage);
+/* The array that its append, scatter or sort writes, or NULL. */
+Buffer *target_of(const Stage *stage);
+bool is_accumulator(Sink sink);
+/* Copies of its reductions and scans, and of the stores of its body or epilogue. */
+Sinks accumulators_of(const Stage *stage);
+Accesses stores_of(const Stage *stage, bool epilogue);
+/* How many phases have accumulators. */
+int phase_count(const Stage *stage);
+bool has_epilogue(const Stage *stage);
+/* It is a kernel whose sinks are all stores, so its iterations are independent. */
+bool only_stores(const Stage *stage);
+
 typedef LIST(Node *) Roots;
-/* The places of all the expressions in one part. */
+/* The addresses of the expressions of the body or the epilogue, through which a pass rewrites them. */
 Roots roots_of(Stage *stage, bool epilogue);
 Nodes nodes_in_stage(Stage *stage);
-/* The axes that one part runs over. */
+/* The axes that the body or the epilogue runs over. */
 Nodes axes_of(const Stage *stage, bool epilogue);
 Nodes lengths_of(Nodes axes);
 bool runs_over_batch(const Stage *stage, bool epilogue);
-bool has_epilogue(const Stage *stage);
 /* It has no check, long loop or call that must be guarded. */
 bool is_pure(Stage *stage);
-Access substitute_in_store(Access store, Nodes variables, Nodes values);
+Sink substitute_in_store(Sink store, Nodes variables, Nodes values);
+/* A copy whose sinks can be changed without changing the original's. */
 Stage *copy_stage(const Stage *stage);
 
 /* ---- accesses.c */
-/* A stream's position along one axis of its array: start + the sum of steps[a] * axes[a]. */
+/* The part of an affine index that does not depend on the axes. */
 Node access_start(Node index, Nodes axes);
-/* What is true inside the margins. */
-Facts interior_facts(const Stage *stage, const int *halo);
+
+/* ---- print.c and verify.c. Both take a plan after any pass. */
+const char *plan_text(const Plan *plan);
+/* Describes the first rule that the plan breaks, or returns NULL. */
+const char *plan_fault(const Plan *plan);
 
 #endif

@@ -1,93 +1,85 @@
-/* What the planner's passes share. In order: lower, snapshot (and lower again), merge, prune, rows, split,
- * streams. */
+/* What the planner's passes share, and no one else needs. */
 #ifndef KGEN_SCHEDULE_PLANNER_H
 #define KGEN_SCHEDULE_PLANNER_H
-#include "ir/rewrite.h"
-#include "schedule/plan.h"
+#include "schedule/passes.h"
 
-/* An expression that takes more code than this is stored, not repeated. */
-enum { HEAVIEST_FUSED = 2000 };
+enum {
+    HEAVIEST_FUSED = 2000, /* an expression that takes more code than this is stored, not repeated */
+    MAX_HALO = 8           /* indices at each end of an axis */
+};
 
-typedef struct Planner {
-    Plan *plan;
-    const Map *snapshots; /* program buffers that are also kept in scratch, since they are read too late */
-    Rewriter resolver;
-    Map inlined;  /* from a program buffer to its body */
-    Map readable; /* or to the stored buffer that is read for it */
-    Map origins;  /* from a stored buffer to the program's */
-    Map shared;   /* axes and ranges, by a node that describes them */
-    Map hoisted;  /* the scratch that holds a value, likewise */
-} Planner;
+/* ---- plan.c */
+/* Replaces each kernel in the tree by what `version` gives for it. The two versions of a kernel that is
+ * versioned already are left alone. */
+void version_kernels(Plan *plan, PlanNode *(*version)(const Plan *plan, PlanNode *kernel));
+/* It chooses between a kernel and a specialisation of it. */
+bool is_versioning(const PlanNode *node);
 
 /* ---- fusion.c */
 /* Replaces reads of the program's buffers by their bodies or by reads of memory, and unrolls short folds. */
-Node resolve(Planner *planner, Node node);
-/* The program buffers that cost much to fuse, unless their elements are cheap. */
-typedef struct Uses {
-    Map repeated; /* an element is read more than once */
-    Map shared;   /* it is read in more than one way */
-} Uses;
-Uses find_uses(const Program *program);
-bool should_inline(const Uses *uses, const Buffer *buffer, Node body);
+Node resolve(Plan *plan, Node node);
 
-/* ---- lower.c */
-void lower_program(Planner *planner);
-/* Stages over one space share their indices, so that equal accesses are equal nodes. */
-Node stage_axis(Planner *planner, int place, Node length);
-Nodes stage_axes(Planner *planner, Nodes lengths);
-Node stage_range(Planner *planner, Node begin, Node end);
+/* ---- axes.c. Stages over one space share their indices, so that equal accesses are equal nodes. */
+Node stage_axis(Plan *plan, int place, Node length);
+Nodes stage_axes(Plan *plan, Nodes lengths);
+Node stage_range(Plan *plan, Node begin, Node end);
+
+/* ---- maps.c */
+/* A kernel that runs target[at] = value for every value of the axes. */
+Stage *map_kernel(Plan *plan, Span span, Buffer *target, Nodes axes, Nodes at, Node value);
+/* A kernel that fills the target with a body, which has an index parameter for each axis. */
+Stage *fill_kernel(Plan *plan, Span span, Buffer *target, Node body);
+
+/* ---- scatters.c */
+Stage *update_kernel(Plan *plan, const Buffer *buffer, Buffer *target);
+/* The value of an append or scatter: the item, which is evaluated only where it is kept. */
+Node when_kept(Node keep, Node item);
+
+/* ---- memory.c */
 Buffer *new_scratch(const char *name, const Type *type, bool batched, Nodes lengths);
-void add_map(Planner *planner, Span span, Buffer *target, Nodes axes, Nodes at, Node value);
-/* Lifts what deserves stages of its own, then adds the stage. */
-void add_stage(Planner *planner, Stage stage);
-
-/* ---- hoist.c */
-void hoist_loops(Planner *planner, Stage *stage);
+bool is_scratch(const Operand *operand);
 
 /* ---- counts.c */
-bool may_have_count(const Plan *plan, Node length);
 Nodes find_countable(const Program *program);
-/* Can a stage's axis have this length, whatever counts come? */
+/* May a call know this length only on the device? */
+bool may_have_count(const Plan *plan, Node length);
+/* Can a stage's axis have this length, whatever counts a call brings? */
 bool is_axis_length(const Plan *plan, Node length);
 
 /* ---- hazards.c */
+/* One read or write of an array by a stage. */
 typedef struct BufferUse {
     const Buffer *buffer;
     Nodes at;
-    bool anywhere, writes, in_epilogue;
+    bool anywhere; /* `at` says nothing, as for a sort or an append */
+    bool writes, in_epilogue;
 } BufferUse;
 typedef LIST(BufferUse) BufferUses;
 BufferUses buffer_uses_of(Stage *stage);
 bool touches(Stage *stage, const Operand *operand);
-/* Taking both to be in one array: does it not matter that the stage does them in one pass? */
-bool can_share_pass(const Stage *stage, BufferUse earlier, BufferUse later);
-bool needs_count_of(Stage *stage, const Stage *filter);
+/* Would the read still get the old values if it and the stage's writes to `memory` were in one array? */
+bool survives_writes(Stage *stage, BufferUses uses, BufferUse read, const Operand *memory);
+/* Can two stages run as one kernel, which has the space and the accumulators of `joined`? */
+bool can_join(const Stage *joined, Stage *earlier, Stage *later);
 /* May the later stage run before the earlier one? */
 bool can_swap(Stage *earlier, Stage *later);
-/* Adds the buffers that are overwritten before they are read; true if there were any. */
-bool find_snapshots(const Planner *planner, Map *snapshots);
-void find_in_place(Plan *plan);
 
-/* ---- merge.c, prune.c, rows.c, split.c */
-/* Replaces reads of what these stores write by the values. */
+/* ---- merge.c */
+/* Store-to-load forwarding: in the body or the epilogue, replaces reads of what the stores write. */
 void forward(Stage *stage, bool epilogue, Accesses stores);
-/* Can the accesses of the two share the merged stage's pass? */
-bool can_join(const Stage *merged, Stage *earlier, Stage *later);
+/* It has too many arrays or accumulators to keep in registers. */
 bool is_too_wide(Stage *stage);
-void merge_stages(Plan *plan);
-void prune_stages(Plan *plan);
-void fuse_rows(Plan *plan);
-void split_maps(Plan *plan);
 
-/* ---- accesses.c, narrow.c */
-enum { MAX_HALO = 8 };
+/* ---- accesses.c */
+/* Is buffer[at] affine in the axes, and in range wherever the facts hold? */
 bool is_regular(const Plan *plan, Facts facts, Nodes axes, const Buffer *buffer, Nodes at);
-/* Returns how many reads are left to the body. */
+/* Chooses one kernel's accesses, given facts that hold all over its body. Returns how many gathers remain. */
 int make_accesses(const Plan *plan, Stage *stage, Facts facts);
-/* The same, but the stage stays as it is. */
+/* The same count, but the kernel stays as it is. */
 int count_gathers(const Plan *plan, const Stage *stage, Facts facts);
-void choose_accesses(const Plan *plan, Stage *stage);
-/* Of a map that has no streams yet; NULL if it would not be pure, or no faster. */
-Stage *index32_specialisation(const Plan *plan, Stage *stage);
+
+/* ---- interior.c and index32.c: what each kind of specialisation may assume. */
+Facts interior_facts(const Stage *stage, const int *halo);
+Facts index32_facts(const Stage *specialised);
 
 #endif

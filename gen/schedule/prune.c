@@ -1,75 +1,58 @@
-/* Drops what nothing reads, and narrows totals whose high bits nothing reads. */
+/* The pass `prune`: dead-code elimination. Going backwards through the stages, it drops stores to scratch
+ * that no later stage reads, then accumulators that no store uses, then stages with no sink left.
+ *
+ *     store t[i] = 2 * x[i]; store y[i] = 2 * x[i] + 1     becomes     store y[i] = 2 * x[i] + 1 */
 #include "schedule/planner.h"
 
-static bool is_wanted(const Map *read, const Buffer *buffer) {
-    return buffer->operand->parameter || map_get(read, buffer->operand);
+/* `live` is the set of operands that later stages read. */
+static bool is_live(const Map *live, const Buffer *buffer) {
+    return !is_scratch(buffer->operand) || map_get(live, buffer->operand);
 }
 
-static Accesses wanted_stores(const Map *read, Accesses stores) {
-    Accesses wanted = {0};
-    EACH (store, stores)
-        if (is_wanted(read, store.buffer)) PUSH(wanted, store);
-    return wanted;
+static void drop_dead_writes(Stage *stage, const Map *live) {
+    Sinks kept = {0};
+    /* An append stays, because its count may matter even if its items do not. */
+    EACH (sink, stage->sinks)
+        if (is_accumulator(sink) || sink.kind == SINK_APPEND || is_live(live, sink.buffer)) PUSH(kept, sink);
+    stage->sinks = kept;
 }
 
-static Node epilogue_values(const Stage *stage) {
-    Nodes values = NODES(bool_constant(true));
-    EACH (store, stage->epilogue.stores) PUSH(values, store.value);
-    return make_tuple(values);
+static bool is_used(Sink accumulator, Accesses epilogue) {
+    EACH (store, epilogue)
+        if (mentions(store.value, accumulator.variable)) return true;
+    return false;
 }
 
-/* Integer sums and products wrap, so their low bits depend on low bits alone. */
-static void narrow_accumulator(Stage *stage, Accumulator *accumulator) {
-    MonoidKind kind = accumulator->monoid->kind;
-    if ((kind != MONOID_ADD && kind != MONOID_MUL) || !is_integer(accumulator->variable->type)) return;
-    Node values = epilogue_values(stage);
-    Nodes nodes = reachable(NODES(values), 0);
-    EACH (node, nodes) {
-        if (node->kind != NODE_CONVERT || argument(node, 0) != accumulator->variable ||
-            !is_integer(node->type) || node->type->size > 4)
-            continue;
-        Node narrow = new_local(node->type, "total"), narrowed = replace(values, NODES(node), NODES(narrow));
-        if (mentions(narrowed, accumulator->variable)) return;
-        EACH (store, stage->epilogue.stores)
-            stage->epilogue.stores.items[store_at].value = replace(store.value, NODES(node), NODES(narrow));
-        *accumulator = (Accumulator){builtin_monoid(kind, node->type), builtin_identity(kind, node->type),
-                                     convert(node->type, accumulator->value), narrow, 0};
-        return;
-    }
-}
-
-/* False if nothing is left of it. */
-static bool prune_stage(Stage *stage, const Map *read) {
-    stage->body.stores = wanted_stores(read, stage->body.stores);
-    stage->epilogue.stores = wanted_stores(read, stage->epilogue.stores);
-    Accumulators accumulators = {0};
-    EACH (accumulator, stage->accumulators)
-        if (mentions(epilogue_values(stage), accumulator.variable) ||
-            (stage->epilogue.stores.count && accumulator_at == stage->accumulators.count - 1 &&
-             !accumulators.count)) {
-            narrow_accumulator(stage, &accumulator);
-            PUSH(accumulators, accumulator);
-        }
-    stage->accumulators = accumulators;
-    if (stage->kind == STAGE_REDUCE && !has_epilogue(stage))
-        *stage = (Stage){STAGE_MAP, stage->span, stage->batch ? BATCH_OUTER : BATCH_NONE,
-                         axes_of(stage, false), .body = stage->body};
-    /* A filter's count may matter even if its items do not. */
-    return stage->kind == STAGE_FILTER || stage->body.stores.count || has_epilogue(stage) ||
-           (stage->target && is_wanted(read, stage->target));
+static void drop_dead_accumulators(Stage *stage) {
+    Accesses epilogue = stores_of(stage, true);
+    Sinks accumulators = accumulators_of(stage), kept = {0};
+    bool any_used = false;
+    EACH (accumulator, accumulators) any_used |= is_used(accumulator, epilogue);
+    /* Only a kernel with an accumulator has an epilogue, so one stays for as long as that stores anything. */
+    Node spared = epilogue.count && !any_used ? LAST(accumulators).variable : NULL;
+    EACH (sink, stage->sinks)
+        if (!is_accumulator(sink) || sink.variable == spared || is_used(sink, epilogue)) PUSH(kept, sink);
+    stage->sinks = kept;
+    if (!only_stores(stage)) return;
+    /* With nothing accumulated along them, its inner axes are like any others. */
+    stage->outer = axes_of(stage, false);
+    stage->inner = (Nodes){0};
+    if (stage->batch == BATCH_INNER) stage->batch = BATCH_OUTER;
 }
 
 void prune_stages(Plan *plan) {
-    Map read = {0};
-    Stages backwards = {0};
-    for (int at = plan->stages.count - 1; at >= 0; at--) {
-        Stage *stage = plan->stages.items[at];
-        if (!prune_stage(stage, &read)) continue;
+    Map live = {0};
+    Stages stages = stages_in(plan->root), backwards = {0}, kept = {0};
+    for (int at = stages.count - 1; at >= 0; at--) {
+        Stage *stage = stages.items[at];
+        drop_dead_writes(stage, &live);
+        drop_dead_accumulators(stage);
+        if (stage->sorted ? !is_live(&live, stage->sorted) : !stage->sinks.count) continue;
         PUSH(backwards, stage);
         BufferUses uses = buffer_uses_of(stage);
         EACH (use, uses)
-            if (!use.writes) map_add(&read, use.buffer->operand);
+            if (!use.writes) map_add(&live, use.buffer->operand);
     }
-    plan->stages.count = backwards.count;
-    EACH (stage, backwards) plan->stages.items[backwards.count - 1 - stage_at] = stage;
+    for (int at = backwards.count - 1; at >= 0; at--) PUSH(kept, backwards.items[at]);
+    plan->root = sequence_of(kept);
 }

@@ -1,6 +1,10 @@
-/* Cuts a map's axis where a test of its index changes, as in `j < half ? x[j + half] : x[j - half]`. Within
- * each piece the test is gone, and the reads that it guarded are regular. A map's elements are independent,
- * so its pieces may run in any order, or together. */
+/* The pass `split`: index-set splitting. It cuts an axis of a kernel that only stores at the point where a
+ * test of the index changes. Within each piece the test is gone, and the reads that it guarded are affine. A
+ * cut is kept only if fewer gathers remain. Such a kernel's iterations are independent, so its pieces may run
+ * in any order.
+ *
+ *     y[j] = j < n ? a[j] : b[j - n] over [n + m]     becomes     y[j] = a[j] over [n]
+ *                                                                 y[j + n] = b[j] over [m] */
 #include "schedule/planner.h"
 
 enum { MAX_TRIED = 4, DEEPEST_CUT = 2 };
@@ -26,18 +30,19 @@ static Stage *piece_of(const Stage *stage, int place, Node axis, Node begin) {
     Stage *piece = copy_stage(stage);
     piece->outer = nodes_of(stage->outer.count, stage->outer.items);
     piece->outer.items[place] = axis;
-    EACH (store, stage->body.stores) {
+    EACH (store, stage->sinks) {
         store = substitute_in_store(store, NODES(stage->outer.items[place]),
                                     NODES(binary(PRIM_ADD, axis, begin)));
         store.value = simplify(NULL, store.value);
-        piece->body.stores.items[store_at] = store;
+        piece->sinks.items[store_at] = store;
     }
     return piece;
 }
 
+/* So thin a piece is left to the pass `interior`. */
 static bool is_halo(Node length) { return is_constant(length) && length->integer <= MAX_HALO; }
 
-/* Two pieces of one length share a pass, and with it the elements that both read. */
+/* Two pieces of one length stay in one kernel, which then reads only once what both need. */
 static Stages pieces_at(const Stage *stage, int place, Node cut) {
     Node zero = index_constant(0), rest = difference(stage->outer.items[place]->variable->end, cut);
     Stages pieces = {0};
@@ -46,7 +51,7 @@ static Stages pieces_at(const Stage *stage, int place, Node cut) {
     Stage *low = piece_of(stage, place, axis, zero);
     Stage *high = piece_of(stage, place, cut == rest ? axis : new_index("i", zero, rest), cut);
     Stage *both_halves = copy_stage(low);
-    EACH (store, high->body.stores) PUSH(both_halves->body.stores, store);
+    EACH (store, high->sinks) PUSH(both_halves->sinks, store);
     if (cut == rest && !is_too_wide(both_halves)) {
         PUSH(pieces, both_halves);
     } else {
@@ -82,14 +87,14 @@ static void add_pieces(const Plan *plan, Stage *stage, int depth, Stages *stages
 }
 
 void split_maps(Plan *plan) {
-    Stages stages = {0};
-    int past_rows = 0;
-    EACH (stage, plan->stages) {
-        if (stage->kind == STAGE_ROWS) past_rows = stage_at + 1 + stage->stages_spanned;
-        if (stage->kind == STAGE_MAP && stage_at >= past_rows)
-            add_pieces(plan, stage, 0, &stages);
+    PlanNode *root = sequence_of((Stages){0});
+    EACH (step, plan->root->children) {
+        Stages pieces = {0};
+        if (step->kind == PLAN_KERNEL && only_stores(step->stage))
+            add_pieces(plan, step->stage, 0, &pieces);
         else
-            PUSH(stages, stage);
+            PUSH(root->children, step);
+        EACH (piece, pieces) PUSH(root->children, leaf_of(piece));
     }
-    plan->stages = stages;
+    plan->root = root;
 }

@@ -1,15 +1,86 @@
-/* The parts of a stage. */
+/* Questions about one stage: its sinks, its expressions and its space. */
 #include "schedule/planner.h"
+
+Sink *find_sink(const Stage *stage, SinkKind kind) {
+    for (int i = 0; i < stage->sinks.count; i++)
+        if (stage->sinks.items[i].kind == kind) return &stage->sinks.items[i];
+    return NULL;
+}
+
+Sink *target_sink(const Stage *stage) {
+    Sink *append = find_sink(stage, SINK_APPEND);
+    return append ? append : find_sink(stage, SINK_SCATTER);
+}
+
+Buffer *target_of(const Stage *stage) {
+    const Sink *sink = target_sink(stage);
+    return sink ? sink->buffer : stage->sorted;
+}
+
+bool is_accumulator(Sink sink) { return sink.kind == SINK_REDUCE || sink.kind == SINK_SCAN; }
+
+Sinks accumulators_of(const Stage *stage) {
+    Sinks accumulators = {0};
+    EACH (sink, stage->sinks)
+        if (is_accumulator(sink)) PUSH(accumulators, sink);
+    return accumulators;
+}
+
+Accesses stores_of(const Stage *stage, bool epilogue) {
+    Accesses stores = {0};
+    EACH (sink, stage->sinks)
+        if (sink.kind == SINK_STORE && sink.in_epilogue == epilogue)
+            PUSH(stores, (Access){ACCESS_STORE, sink.buffer, sink.at, sink.value});
+    return stores;
+}
+
+int phase_count(const Stage *stage) {
+    int count = 0;
+    EACH (sink, stage->sinks)
+        if (is_accumulator(sink) && sink.phase >= count) count = sink.phase + 1;
+    return count;
+}
+
+bool has_epilogue(const Stage *stage) { return phase_count(stage) > 0; }
+
+bool only_stores(const Stage *stage) { return !has_epilogue(stage) && !target_of(stage); }
+
+Skeleton skeleton_of(const Stage *stage) {
+    if (stage->sorted) return SKELETON_SORT;
+    if (find_sink(stage, SINK_SCATTER)) return SKELETON_SCATTER;
+    if (find_sink(stage, SINK_APPEND)) return SKELETON_FILTER;
+    if (find_sink(stage, SINK_SCAN)) return SKELETON_SCAN;
+    EACH (sink, stage->sinks)
+        if (sink.phase > 0) return SKELETON_ROWS;
+    if (find_sink(stage, SINK_REDUCE)) return stage->range ? SKELETON_SEGMENTS : SKELETON_REDUCE;
+    return SKELETON_MAP;
+}
+
+const char *skeleton_name(Skeleton skeleton) {
+    static const char *const names[] = {
+        [SKELETON_MAP] = "map",   [SKELETON_REDUCE] = "reduce", [SKELETON_SEGMENTS] = "segments",
+        [SKELETON_SCAN] = "scan", [SKELETON_FILTER] = "filter", [SKELETON_SCATTER] = "scatter",
+        [SKELETON_SORT] = "sort", [SKELETON_ROWS] = "rows"};
+    return names[skeleton];
+}
 
 Roots roots_of(Stage *stage, bool epilogue) {
     Roots roots = {0};
-    Accesses *stores = epilogue ? &stage->epilogue.stores : &stage->body.stores;
-    for (int i = 0; i < stores->count; i++) PUSH(roots, &stores->items[i].value);
+    Sink *sinks = stage->sinks.items, *target = target_sink(stage);
+    EACH (sink, stage->sinks)
+        if (sink.kind == SINK_STORE && sink.in_epilogue == epilogue) PUSH(roots, &sinks[sink_at].value);
     if (epilogue) return roots;
-    for (int i = 0; i < stage->accumulators.count; i++) PUSH(roots, &stage->accumulators.items[i].value);
-    Node *others[] = {&stage->begin, &stage->end, &stage->keep, &stage->item, &stage->keys};
-    for (int i = 0; i < COUNT_OF(others); i++)
-        if (*others[i]) PUSH(roots, others[i]);
+    EACH (sink, stage->sinks)
+        if (is_accumulator(sink)) PUSH(roots, &sinks[sink_at].value);
+    if (stage->range) {
+        PUSH(roots, &stage->begin);
+        PUSH(roots, &stage->end);
+    }
+    if (target) {
+        PUSH(roots, &target->keep);
+        PUSH(roots, &target->value);
+    }
+    if (stage->sorted) PUSH(roots, &stage->keys);
     return roots;
 }
 
@@ -23,7 +94,7 @@ Nodes nodes_in_stage(Stage *stage) {
 }
 
 Nodes axes_of(const Stage *stage, bool epilogue) {
-    return concatenate(stage->outer, epilogue && stage->kind != STAGE_SCAN ? (Nodes){0} : stage->inner);
+    return concatenate(stage->outer, epilogue && !find_sink(stage, SINK_SCAN) ? (Nodes){0} : stage->inner);
 }
 
 Nodes lengths_of(Nodes axes) {
@@ -36,33 +107,21 @@ bool runs_over_batch(const Stage *stage, bool epilogue) {
     return stage->batch == BATCH_OUTER || (stage->batch == BATCH_INNER && !epilogue);
 }
 
-bool has_epilogue(const Stage *stage) { return stage->accumulators.count > 0; }
-
 bool is_pure(Stage *stage) {
     return !(make_tuple(nodes_in_stage(stage))->traits & (HAS_CHECK | HAS_LOOP | HAS_CALL));
 }
 
-Access substitute_in_store(Access store, Nodes variables, Nodes values) {
+Sink substitute_in_store(Sink store, Nodes variables, Nodes values) {
     Nodes at = {0};
     EACH (index, store.at) PUSH(at, canonical(substitute(index, variables, values)));
-    return (Access){ACCESS_STORE, store.buffer, at, substitute(store.value, variables, values)};
+    store.at = at;
+    store.value = substitute(store.value, variables, values);
+    return store;
 }
-
-#define COPY_LIST(list)                                                                                      \
-    ((list).items = duplicate((list).items, sizeof *(list).items * (size_t)(list).count),                    \
-     (list).capacity = (list).count)
 
 Stage *copy_stage(const Stage *stage) {
     Stage *copy = duplicate(stage, sizeof *stage);
-    COPY_LIST(copy->body.stores);
-    COPY_LIST(copy->epilogue.stores);
-    COPY_LIST(copy->accumulators);
+    copy->sinks = (Sinks){0};
+    EACH (sink, stage->sinks) PUSH(copy->sinks, sink);
     return copy;
-}
-
-bool touches(Stage *stage, const Operand *operand) {
-    BufferUses uses = buffer_uses_of(stage);
-    EACH (use, uses)
-        if (use.buffer->operand == operand) return true;
-    return false;
 }

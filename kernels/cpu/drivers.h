@@ -20,6 +20,7 @@ static inline const kg_cpu_loops *kg_loops_of(const kg_stage *stage) {
 typedef struct kg_job {
     const kg_call *call;
     const kg_stage *stage;
+    const kg_plan_node *versions; /* the choice whose fallback the stage is, if the driver is to make it */
     const kg_cpu_kernels *kernels;
     const kg_cpu_loops *loops;
     void *environment;
@@ -30,13 +31,13 @@ typedef struct kg_job {
 /* Calls `use` with a job for the stage. */
 void kg_with_job(const kg_call *call, const kg_stage *stage, const kg_box *box, void *scratch,
                  void (*use)(kg_job *job, void *context), void *context);
-/* Loop versioning: calls `use` with a job for the stage's interior version, and then with the general version
- * for each box of the halo, in a fixed order. Returns false, having done nothing, if there is no interior
- * version or the interior is too small. */
-bool kg_with_boxes(const kg_call *call, const kg_stage *stage, void *scratch,
+/* Covers the space of a choice between two versions with jobs, in a fixed order: the preferred version where
+ * that is right, and the fallback around it. False, with nothing done, if the fallback is to run alone. */
+bool kg_with_boxes(const kg_call *call, const kg_plan_node *choice, void *scratch,
                    void (*use)(kg_job *job, void *context), void *context);
 
-void kg_cpu_map(const kg_call *call, const kg_stage *stage);
+/* `versions` is as in kg_job, or NULL. */
+void kg_cpu_map(const kg_call *call, const kg_stage *stage, const kg_plan_node *versions);
 
 /* What runs any other kind of stage. Only a stage's generated table names its driver, so a program that is
  * linked statically holds the drivers of its own stages and no others. */

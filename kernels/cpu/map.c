@@ -176,9 +176,10 @@ static void map_job(kg_job *job, void *ran) {
         kg_partition_evenly(threads, work.tiling.tiles, map_tiles, &work);
 }
 
-void kg_cpu_map(const kg_call *call, const kg_stage *stage) {
+void kg_cpu_map(const kg_call *call, const kg_stage *stage, const kg_plan_node *versions) {
     bool ran = false;
-    if (!kg_with_boxes(call, stage, NULL, map_job, &ran)) kg_with_job(call, stage, NULL, NULL, map_job, &ran);
+    if (!versions || !kg_with_boxes(call, versions, NULL, map_job, &ran))
+        kg_with_job(call, stage, NULL, NULL, map_job, &ran);
     call->scope->launches += ran;
 }
 

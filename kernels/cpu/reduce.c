@@ -272,9 +272,7 @@ static void share_strips(reduction *work, int threads) {
 }
 
 static size_t reduce_scratch(const kg_call *call, const kg_stage *stage) {
-    int64_t size = kg_stage_size(call, stage);
-    int threads = kg_stage_threads(call, stage, size);
-    if (stage->interior) threads = (int)kg_max(threads, kg_stage_threads(call, stage->interior, size));
+    int threads = kg_stage_threads(call, stage, kg_stage_size(call, stage));
     return threads == 1 ? 0 : (size_t)(max_tasks(threads) * kg_max(LANE_BYTES, (int64_t)stage->state_size));
 }
 
@@ -327,10 +325,10 @@ static void run_reduce_stage(kg_job *job) {
         kg_run_epilogues(job, NULL);
         return;
     }
-    if (job->stage->interior && job->space.outer_size == 1) {
+    if (job->versions && job->space.outer_size == 1) {
         KG_STACK_BLOCK(total, job->stage->state_size);
         job->loops->identity(job->environment, total, 1);
-        if (kg_with_boxes(job->call, job->stage, job->scratch, add_box, total)) {
+        if (kg_with_boxes(job->call, job->versions, job->scratch, add_box, total)) {
             kg_run_epilogues(job, total);
             return;
         }

@@ -1,6 +1,7 @@
-/* Several passes over each row, as in a softmax. The batch is cut into slices that fit the L2 cache, and a
- * thread runs all the passes over one slice before it takes the next, so memory is read once. The cut does
- * not depend on the number of threads. */
+/* Cache blocking for several passes over each row, as in a softmax: the choice KG_WHEN_SLICES_FIT. The batch
+ * is cut into slices that fit the L2 cache, and a thread runs all the passes over one slice before it takes
+ * the next, so memory is read once. The cut does not depend on the number of threads, so neither do the
+ * results. */
 #include "kernels/cpu/drivers.h"
 #include "platform/settings.h"
 #include <stdlib.h>
@@ -9,7 +10,8 @@ enum { SLICE_ELEMENTS = 16 << 10, LONGEST_ROW = 64 << 10, FEWEST_SLICES = 4 };
 
 typedef struct slicing {
     const kg_call *call;
-    int first_stage, last_stage;
+    const kg_plan_node *passes; /* a sequence of stages, or of choices between versions of one */
+    int plan_step;              /* that they make up */
     int axis;         /* of the batch. A slice has one index of those before it, and all of those after */
     int64_t step;     /* its indices along that axis */
     int64_t per_axis; /* slices along it */
@@ -18,7 +20,10 @@ typedef struct slicing {
 } slicing;
 
 /* Whether a stage does the same to a batch element wherever it lies, and needs no scratch on one thread. */
-static bool can_be_sliced(const kg_stage *stage) {
+static bool can_be_sliced(const kg_plan_node *pass) {
+    if (pass->kind == KG_PLAN_CHOICE)
+        return can_be_sliced(&pass->children[KG_PREFERRED]) && can_be_sliced(&pass->children[KG_FALLBACK]);
+    const kg_stage *stage = pass->stage;
     if (stage->batch != KG_BATCH_OUTER || (stage->kind != KG_STAGE_MAP && stage->kind != KG_STAGE_REDUCE))
         return false;
     int accesses =
@@ -27,7 +32,7 @@ static bool can_be_sliced(const kg_stage *stage) {
         if (stage->accesses[s].kind == KG_ACCESS_BATCH_INDEX) return false;
     for (int c = 0; c < stage->capture_count; c++)
         if (stage->captures[c].kind == KG_CAPTURE_BATCH) return false;
-    return !stage->interior || can_be_sliced(stage->interior);
+    return true;
 }
 
 /* If memory ran along the batch, a slice would use a sliver of each cache line. */
@@ -46,10 +51,11 @@ static bool rows_lie_apart(const kg_call *call, int axis) {
 static bool plan_slices(slicing *plan) {
     const kg_call *call = plan->call;
     int64_t largest = 0, cost = 0;
-    for (int s = plan->first_stage; s <= plan->last_stage; s++) {
-        const kg_stage *stage = call->variant->stages[s];
-        if (stage->kind == KG_STAGE_ROWS) continue;
-        if (!can_be_sliced(stage)) return false;
+    for (int p = 0; p < plan->passes->child_count; p++) {
+        const kg_plan_node *pass = &plan->passes->children[p];
+        if (!can_be_sliced(pass)) return false;
+        const kg_stage *stage =
+            pass->kind == KG_PLAN_CHOICE ? pass->children[KG_FALLBACK].stage : pass->stage;
         largest = kg_max(largest, kg_stage_size(call, stage));
         cost += kg_stage_cost(stage);
     }
@@ -73,8 +79,8 @@ static bool plan_slices(slicing *plan) {
 /* A temporary that only these stages use. Each thread keeps to one slice of it, which stays in its cache. */
 static bool is_private(const slicing *plan, int operand) {
     const kg_operand_def *def = &plan->call->variant->operands[operand];
-    return def->role == KG_ROLE_TEMPORARY && def->first_stage >= plan->first_stage - 1 &&
-           def->last_stage <= plan->last_stage;
+    return def->role == KG_ROLE_TEMPORARY && def->first_step == plan->plan_step &&
+           def->last_step == plan->plan_step;
 }
 
 /* Points a copy of the call at one slice. */
@@ -115,14 +121,18 @@ static void run_slices(void *context, int part, int64_t begin, int64_t end) {
     for (int64_t number = begin; number < end; number++) {
         select_slice(plan, number, part, &slice);
         scope.launches = 0;
-        for (int s = plan->first_stage; s <= plan->last_stage; s++)
-            if (variant->stages[s]->kind != KG_STAGE_ROWS) kg_cpu_run_stage(&slice, variant->stages[s], NULL);
+        for (int p = 0; p < plan->passes->child_count; p++) {
+            const kg_plan_node *pass = &plan->passes->children[p];
+            if (pass->kind == KG_PLAN_CHOICE)
+                kg_cpu_run_versions(&slice, pass, NULL);
+            else
+                kg_cpu_run_stage(&slice, pass->stage, NULL);
+        }
     }
 }
 
-bool kg_cpu_run_rows(const kg_call *call, int rows) {
-    slicing plan = {
-        .call = call, .first_stage = rows + 1, .last_stage = rows + call->variant->stages[rows]->span};
+bool kg_cpu_run_slices(const kg_call *call, const kg_plan_node *choice) {
+    slicing plan = {.call = call, .passes = &choice->children[KG_PREFERRED], .plan_step = choice->step};
     if (kg_get_settings()->reference || !plan_slices(&plan)) return false;
     kg_partition_evenly(plan.threads, plan.count, run_slices, &plan);
     call->scope->launches++;

@@ -12,6 +12,7 @@ void kg_with_job(const kg_call *call, const kg_stage *stage, const kg_box *box, 
     kg_job job;
     job.call = call;
     job.stage = stage;
+    job.versions = NULL;
     job.kernels = stage->cpu;
     job.loops = kg_loops_of(stage);
     job.environment = environment;
@@ -21,13 +22,14 @@ void kg_with_job(const kg_call *call, const kg_stage *stage, const kg_box *box, 
     use(&job, context);
 }
 
-bool kg_with_boxes(const kg_call *call, const kg_stage *stage, void *scratch,
+bool kg_with_boxes(const kg_call *call, const kg_plan_node *choice, void *scratch,
                    void (*use)(kg_job *job, void *context), void *context) {
-    if (!stage->interior || kg_get_settings()->reference) return false;
+    if (kg_get_settings()->reference) return false;
     kg_box boxes[KG_MAX_BOXES];
-    int count = kg_cut_borders(call, stage, SMALLEST_INTERIOR, boxes);
+    int count = kg_version_boxes(call, choice, SMALLEST_INTERIOR, boxes);
     for (int b = 0; b < count; b++)
-        kg_with_job(call, b == 0 ? stage->interior : stage, &boxes[b], scratch, use, context);
+        kg_with_job(call, choice->children[b == 0 ? KG_PREFERRED : KG_FALLBACK].stage, &boxes[b], scratch,
+                    use, context);
     return count > 0;
 }
 
@@ -45,7 +47,8 @@ size_t kg_cpu_stage_scratch(const kg_call *call, const kg_stage *stage) {
     return driver && driver->scratch ? driver->scratch(call, stage) : 0;
 }
 
-static void drive(kg_job *job, KG_UNUSED void *context) {
+static void drive(kg_job *job, void *versions) {
+    job->versions = versions;
     if (job->space.outer_size == 0) return;
     job->call->scope->launches++;
     job->kernels->driver->run(job);
@@ -53,7 +56,15 @@ static void drive(kg_job *job, KG_UNUSED void *context) {
 
 void kg_cpu_run_stage(const kg_call *call, const kg_stage *stage, void *scratch) {
     if (stage->kind == KG_STAGE_MAP)
-        kg_cpu_map(call, stage);
+        kg_cpu_map(call, stage, NULL);
     else
         kg_with_job(call, stage, NULL, scratch, drive, NULL);
+}
+
+void kg_cpu_run_versions(const kg_call *call, const kg_plan_node *choice, void *scratch) {
+    const kg_stage *general = choice->children[KG_FALLBACK].stage;
+    if (general->kind == KG_STAGE_MAP)
+        kg_cpu_map(call, general, choice);
+    else
+        kg_with_job(call, general, NULL, scratch, drive, (void *)choice);
 }

@@ -21,3 +21,7 @@ kg_cuda_needs kg_cuda_stage_needs_bound(const kg_call *call, const kg_stage *sta
 kg_status kg_cuda_run_stage(const kg_call *call, const kg_stage *stage, void *scratch) {
     return driver_of(stage)->run(call, stage, scratch);
 }
+
+kg_status kg_cuda_run_versions(const kg_call *call, const kg_plan_node *choice) {
+    return driver_of(choice->children[KG_FALLBACK].stage)->run_versions(call, choice);
+}

@@ -34,6 +34,7 @@ void kg_plan_launch(kg_cuda_launch *launch, const kg_call *call, const kg_stage 
 int64_t kg_smallest_interior(const kg_call *call, const kg_stage *stage);
 /* The `run` and `needs` of every driver whose stage has a generated kernel. */
 kg_status kg_cuda_run_kernel(const kg_call *call, const kg_stage *stage, void *scratch);
+kg_status kg_cuda_run_map_versions(const kg_call *call, const kg_plan_node *choice);
 kg_cuda_needs kg_cuda_kernel_needs(const kg_call *call, const kg_stage *stage);
 
 /* How to cut a group of axes into tiles. */

@@ -1,4 +1,6 @@
-/* Running a generated kernel: planning its stage, and laying its plan out as a kernel's parameter. */
+/* Launches a generated kernel. It has the launch planned, packs the plan, the strides and the environment
+ * into the kernel's one parameter, and queues the kernel, with any further passes that a scatter's
+ * accumulators need. */
 #include "kernels/cuda/launch.h"
 #include "runtime/core/error.h"
 #include <string.h>
@@ -7,7 +9,7 @@ enum { TABLE_BLOCKS = 32 }; /* on each multiprocessor, for a pass over accumulat
 
 static const struct kg_cuda_kernels *kernels_of(const kg_stage *stage) { return stage->cuda; }
 
-/* Axis `a` of the tiling that has one, as the space numbers it, or -1. */
+/* The space's number for an axis that either the outer or the inner tiling has; -1 if neither has it. */
 static int space_axis(const kg_cuda_launch *l, int outer_axis, int inner_axis) {
     return inner_axis >= 0 ? l->space.outer_rank + inner_axis : outer_axis;
 }
@@ -17,7 +19,7 @@ static int parameter_axis(const kg_cuda_launch *l, int a) {
     return a < l->space.outer_rank ? a : a - l->space.outer_rank + l->shape->outer_axes;
 }
 
-/* Fills in the rows that plan.h describes, and notes the streams that move in packs. */
+/* Fills in the rows that plan.h describes, and notes which accesses move in whole vectors. */
 static void describe_accesses(kg_cuda_launch *l, int64_t *rows) {
     const kg_space *space = &l->space;
     const kg_cuda_tiling *outer = &l->plan.outer, *inner = &l->plan.inner;
@@ -123,16 +125,16 @@ static kg_status run_part(const kg_call *call, const kg_stage *stage, const kg_b
     return launch_planned(&launch, scratch);
 }
 
-/* Out of line, so that other calls do not pay for its large frame. */
-KG_OUTLINE kg_status run_with_specialisation(const kg_call *call, const kg_stage *stage) {
-    kg_box boxes[KG_MAX_BOXES];
-    int count = kg_cut_borders(call, stage, kg_smallest_interior(call, stage), boxes);
-    if (count == 0) return run_part(call, stage, NULL, NULL);
-    for (int b = 0; b < count; b++) KG_TRY(run_part(call, b == 0 ? stage->interior : stage, &boxes[b], NULL));
-    return KG_OK;
+kg_status kg_cuda_run_kernel(const kg_call *call, const kg_stage *stage, void *scratch) {
+    return run_part(call, stage, NULL, scratch);
 }
 
-kg_status kg_cuda_run_kernel(const kg_call *call, const kg_stage *stage, void *scratch) {
-    return stage->interior && stage->interior->cuda ? run_with_specialisation(call, stage)
-                                                    : run_part(call, stage, NULL, scratch);
+kg_status kg_cuda_run_map_versions(const kg_call *call, const kg_plan_node *choice) {
+    const kg_stage *general = choice->children[KG_FALLBACK].stage;
+    kg_box boxes[KG_MAX_BOXES];
+    int count = kg_version_boxes(call, choice, kg_smallest_interior(call, general), boxes);
+    if (count == 0) return run_part(call, general, NULL, NULL);
+    for (int b = 0; b < count; b++)
+        KG_TRY(run_part(call, b == 0 ? choice->children[KG_PREFERRED].stage : general, &boxes[b], NULL));
+    return KG_OK;
 }

@@ -40,10 +40,12 @@ typedef struct kg_box {
     int64_t begin[KG_MAX_STAGE_AXES], end[KG_MAX_STAGE_AXES];
 } kg_box;
 
-/* Cuts a stage that has a twin into the twin's box, and then the borders around that. Gives the number of
- * boxes, or 0 if the twin does not apply, or would leave borders for fewer than `smallest` elements. */
+/* For a choice between two versions of a stage: cuts the space into the preferred version's box, and then
+ * boxes for the fallback. Returns their number; or 0 if the fallback is to run alone, as when an interior
+ * would have fewer than `smallest` elements. */
 #define KG_MAX_BOXES (1 + 2 * KG_MAX_STAGE_AXES)
-int kg_cut_borders(const kg_call *call, const kg_stage *stage, int64_t smallest, kg_box boxes[KG_MAX_BOXES]);
+int kg_version_boxes(const kg_call *call, const kg_plan_node *choice, int64_t smallest,
+                     kg_box boxes[KG_MAX_BOXES]);
 
 /* Resolves the whole stage, or with `box` that part of it, in which case no axis may have a count. */
 void kg_resolve_space(const kg_call *call, const kg_stage *stage, const kg_box *box, kg_space *space);

@@ -30,9 +30,7 @@ typedef struct kg_slot {
     bool unlaunched; /* that step still waits for its launch */
 } kg_slot;
 
-static inline bool kg_has_cuda(const kg_variant *variant) {
-    return !variant->stage_count || variant->stages[variant->stage_count - 1]->cuda;
-}
+static inline bool kg_has_cuda(const kg_variant *variant) { return variant->cuda_plan != NULL; }
 
 /* Member by member, because compilers clear a struct of this size with a slow string instruction. */
 static inline void kg_begin_call(kg_call *call, const kg_op *op, const kg_variant *variant,
@@ -75,7 +73,7 @@ typedef struct kg_binding {
     kg_mask is_pending;
     kg_pending_output pending_outputs[KG_MAX_PARAMETERS];
 
-    bool *skipped; /* for each stage: its work is done by other stages */
+    bool *chosen; /* for each stage: this call may run it */
     kg_scratch scratch;
     void *stage_scratch;
     int64_t *cells; /* on a GPU, one for each slot, if any is needed */
@@ -137,6 +135,22 @@ kg_status kg_counts_before_stage(kg_binding *binding, const kg_stage *stage);
 kg_status kg_counts_after_filter(kg_binding *binding, const kg_stage *stage);
 kg_status kg_finish_counts(kg_binding *binding);
 
+/* ---- plan.c */
+static inline const kg_plan_node *kg_plan_of(const kg_binding *binding) {
+    const kg_variant *variant = binding->call.variant;
+    return binding->device == KG_CPU ? variant->cpu_plan : variant->cuda_plan;
+}
+/* Sets `chosen` for the stages that the call may run. All strides must be final. */
+void kg_choose_stages(kg_binding *binding);
+/* The child that stands for a choice once stages are chosen: the preferred one if the other cannot run. */
+static inline const kg_plan_node *kg_chosen_child(const kg_plan_node *choice, const bool *chosen) {
+    bool preferred =
+        choice->condition == KG_WHEN_ROWS_FIT && chosen[choice->children[KG_PREFERRED].stage->number];
+    return &choice->children[preferred ? KG_PREFERRED : KG_FALLBACK];
+}
+/* Runs the chosen stages on the CPU, or queues them on a GPU. */
+kg_status kg_run_plan(kg_binding *binding);
+
 /* ---- memory.c */
 /* Gives the operands their strides, chooses the stages, and takes the scratch and the signals. */
 kg_status kg_take_memory(kg_binding *binding);
@@ -145,7 +159,7 @@ kg_status kg_stage_inputs(kg_binding *binding);
 /* The workspace that serves a dense GPU call with these lengths, or smaller ones. */
 size_t kg_workspace_bound(kg_binding *binding);
 
-/* ---- trace.c. KG_TRACE's line. `skipped` is NULL for the shortcut. */
-void kg_trace_call(const kg_call *call, const kg_array *const *arrays, kg_mask copied, const bool *skipped);
+/* ---- trace.c. KG_TRACE's line. `chosen` is NULL for the shortcut. */
+void kg_trace_call(const kg_call *call, const kg_array *const *arrays, kg_mask copied, const bool *chosen);
 
 #endif

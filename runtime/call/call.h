@@ -71,15 +71,17 @@ void kg_cpu_run_stage(const kg_call *call, const kg_stage *stage, void *scratch)
 /* Runs a map over one dense batch axis that is too short to share among threads, on any stack; or gives
  * false. */
 bool kg_cpu_run_small_map(const kg_call *call, const kg_stage *stage);
-/* Runs the stages that ROWS stage number `rows` spans, a few rows at a time; or gives false and does nothing.
- */
-bool kg_cpu_run_rows(const kg_call *call, int rows);
+/* Runs a choice between two versions of a stage. The scratch suits both. */
+void kg_cpu_run_versions(const kg_call *call, const kg_plan_node *choice, void *scratch);
+/* Runs the preferred child of a KG_WHEN_SLICES_FIT choice, a slice at a time; or gives false and does
+ * nothing. */
+bool kg_cpu_run_slices(const kg_call *call, const kg_plan_node *choice);
 
 typedef struct kg_cuda_needs {
     size_t scratch, look_back_words;
 } kg_cuda_needs;
 
-/* Whether a ROWS stage should run in place of the next `span`. Asked once, before the needs. */
+/* KG_WHEN_ROWS_FIT, for the ROWS stage that it prefers. Asked once, before the needs. */
 bool kg_cuda_takes_rows(const kg_call *call, const kg_stage *stage);
 /* Asked only of reductions, scans, filters and sorts. */
 kg_cuda_needs kg_cuda_stage_needs(const kg_call *call, const kg_stage *stage);
@@ -88,6 +90,8 @@ kg_cuda_needs kg_cuda_stage_needs(const kg_call *call, const kg_stage *stage);
 kg_cuda_needs kg_cuda_stage_needs_bound(const kg_call *call, const kg_stage *stage);
 /* Queues the stage in call->scope. */
 kg_status kg_cuda_run_stage(const kg_call *call, const kg_stage *stage, void *scratch);
+/* Likewise for a choice between two versions of a map. */
+kg_status kg_cuda_run_versions(const kg_call *call, const kg_plan_node *choice);
 /* Queues one thread that runs kg_run_count_step on each of `count` steps, at most KG_MAX_COUNT_STEPS. */
 kg_status kg_cuda_run_counts(const kg_call *call, const kg_count_step *steps, int count);
 

@@ -153,7 +153,7 @@ static const int64_t *callers_cell(const kg_binding *binding, int index) {
 bool kg_plan_counts(kg_binding *binding) {
     const kg_variant *variant = binding->call.variant;
     for (int s = 0; s < variant->stage_count; s++)
-        if (!binding->skipped[s]) want_for_stage(binding, variant->stages[s]);
+        if (binding->chosen[s]) want_for_stage(binding, variant->stages[s]);
     KG_FOR_EACH (p, binding->outputs) {
         if (binding->arrays[p]->count && first_slot(binding, p) >= 0)
             binding->slots[first_slot(binding, p)].wanted = true;

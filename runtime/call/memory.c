@@ -1,5 +1,6 @@
-/* Where each operand lies, and the one block of scratch that holds counts, copies of inputs, temporaries and
- * what the stages need. */
+/* A call's memory. It gives each operand its address and strides, and takes one block of scratch that holds,
+ * in this order, copies of inputs, temporaries, counts, and the workspace that the stages use one after
+ * another. */
 #include "runtime/call/binding.h"
 
 /* Sizes stick at SIZE_MAX once they overflow. */
@@ -19,7 +20,8 @@ static void view_array(const kg_call *call, int parameter, const kg_array *array
     for (int d = 0; d < rank; d++) operand->strides[d] = array->strides[batch_rank + d];
 }
 
-/* A dense twin of an input, in its memory order. What the input repeats, the twin repeats. Gives its bytes.
+/* Describes a dense copy of an input, in the same memory order and with the same broadcast axes. Returns its
+ * bytes.
  */
 static size_t lay_out_copy(const kg_array *array, kg_array *copy) {
     int order[KG_MAX_DIMS];
@@ -73,24 +75,8 @@ static bool stage_touches(const kg_stage *stage, int operand) {
 static bool is_used(const kg_binding *binding, int operand) {
     const kg_variant *variant = binding->call.variant;
     for (int s = 0; s < variant->stage_count; s++)
-        if (!binding->skipped[s] && stage_touches(variant->stages[s], operand)) return true;
+        if (binding->chosen[s] && stage_touches(variant->stages[s], operand)) return true;
     return false;
-}
-
-typedef struct lifetime {
-    int first, last;
-} lifetime;
-
-/* The stages that a ROWS stage spans may all happen at once. */
-static lifetime lifetime_of(const kg_variant *variant, int operand) {
-    lifetime life = {variant->operands[operand].first_stage, variant->operands[operand].last_stage};
-    for (int s = 0; s < variant->stage_count; s++) {
-        int end = s + variant->stages[s]->span;
-        if (variant->stages[s]->kind != KG_STAGE_ROWS || life.first > end || life.last < s) continue;
-        if (life.first > s) life.first = s;
-        if (life.last < end) life.last = end;
-    }
-    return life;
 }
 
 /* Appends the temporaries to `total`, and notes their offsets. Those that follow one another in time share a
@@ -101,12 +87,12 @@ static size_t lay_out_temporaries(const kg_binding *binding, size_t total, size_
     int place_of[variant->operand_count + 1], busy_until[variant->operand_count + 1];
     size_t sizes[variant->operand_count + 1];
     for (int t = first; t < variant->operand_count; t++) {
-        lifetime life = lifetime_of(variant, t);
+        const kg_operand_def *def = &variant->operands[t];
         int place = 0;
-        while (place < places && busy_until[place] >= life.first) place++;
+        while (place < places && busy_until[place] >= def->first_step) place++;
         if (place == places) sizes[places++] = 0;
         place_of[t] = place;
-        busy_until[place] = life.last;
+        busy_until[place] = def->last_step;
         size_t bytes = lay_out_dense(&binding->call, t);
         if (is_used(binding, t)) sizes[place] = max(sizes[place], bytes);
     }
@@ -120,18 +106,6 @@ static size_t lay_out_temporaries(const kg_binding *binding, size_t total, size_
 
 /* ---- Stages. */
 
-static void choose_stages(kg_binding *binding) {
-    const kg_variant *variant = binding->call.variant;
-    for (int s = 0; s < variant->stage_count; s++) {
-        const kg_stage *stage = variant->stages[s];
-        if (stage->kind != KG_STAGE_ROWS || binding->skipped[s]) continue;
-        if (binding->device != KG_CPU && kg_cuda_takes_rows(&binding->call, stage))
-            for (int spanned = 1; spanned <= stage->span; spanned++) binding->skipped[s + spanned] = true;
-        else
-            binding->skipped[s] = true;
-    }
-}
-
 static kg_cuda_needs stage_needs(const kg_binding *binding, const kg_stage *stage) {
     const kg_call *call = &binding->call;
     if (binding->device == KG_CPU) return (kg_cuda_needs){kg_cpu_stage_scratch(call, stage), 0};
@@ -142,7 +116,7 @@ static kg_cuda_needs stage_needs(const kg_binding *binding, const kg_stage *stag
 static kg_cuda_needs max_needs(const kg_binding *binding) {
     kg_cuda_needs largest = {0, 0};
     for (int s = 0; s < binding->call.variant->stage_count; s++) {
-        if (binding->skipped[s]) continue;
+        if (!binding->chosen[s]) continue;
         kg_cuda_needs needs = stage_needs(binding, binding->call.variant->stages[s]);
         largest.scratch = max(largest.scratch, needs.scratch);
         largest.look_back_words = max(largest.look_back_words, needs.look_back_words);
@@ -168,7 +142,7 @@ kg_status kg_take_memory(kg_binding *binding) {
         view_array(call, (int)p, &copy);
     }
     for (int t = call->op->parameter_count; t < variant->operand_count; t++) lay_out_dense(call, t);
-    choose_stages(binding);
+    kg_choose_stages(binding);
     total = lay_out_temporaries(binding, total, offsets);
     size_t cells = total;
     if (binding->device != KG_CPU && kg_plan_counts(binding)) total = add_piece(total, cell_bytes(binding));
@@ -215,6 +189,9 @@ size_t kg_workspace_bound(kg_binding *binding) {
     const kg_call *call = &binding->call;
     kg_read_counts(binding);
     KG_FOR_EACH (p, binding->inputs | binding->outputs) lay_out_dense(call, (int)p);
+    /* A smaller call may choose differently, so every alternative counts. */
+    for (int s = 0; s < call->variant->stage_count; s++)
+        binding->chosen[s] = call->variant->stages[s]->cuda != NULL;
     size_t offsets[call->variant->operand_count + 1];
     size_t total = lay_out_temporaries(binding, 0, offsets);
     bool counted = false;

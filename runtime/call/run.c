@@ -13,19 +13,19 @@ static kg_status bind_and_use(const kg_op *op, const kg_variant *variant, const 
     kg_operand operands[variant->operand_count + 1];
     kg_extent lengths[variant->length_count + 1];
     kg_slot slots[variant->length_count + 1];
-    bool skipped[variant->stage_count + 1];
-    memset(skipped, 0, sizeof skipped);
+    bool chosen[variant->stage_count + 1];
+    memset(chosen, 0, sizeof chosen);
     for (int index = 0; index <= variant->length_count; index++) {
         lengths[index] = (kg_extent){0, NULL};
         slots[index] = (kg_slot){.bound_by = -1};
     }
 
-    /* Member by member, because clearing the drafts and the steps would take longer than a small call. */
+    /* Member by member, because clearing its large arrays would take longer than a small call. */
     kg_binding binding;
     kg_begin_call(&binding.call, op, variant, operands, lengths);
     binding.slots = slots;
     binding.batch_slot = variant->length_count;
-    binding.skipped = skipped;
+    binding.chosen = chosen;
     binding.inputs = binding.outputs = binding.written = 0;
     binding.compared = binding.from_host = binding.copied = binding.is_pending = binding.published = 0;
     binding.scratch = (kg_scratch){0};
@@ -72,6 +72,7 @@ kg_status kg_with_binding(const kg_op *op, const kg_variant *variant, const void
     return task.status;
 }
 
+/* A GPU reports a bad index through a word of memory, which only an op that checks indices needs. */
 static void take_fault_word(kg_call *call) {
     for (int s = 0; s < call->variant->stage_count; s++)
         if (call->variant->stages[s]->sites) call->fault_word = kg_fault_word(call->scope);
@@ -95,24 +96,9 @@ static kg_status prepare(kg_binding *binding, const kg_request *request) {
 }
 
 static kg_status run_stages(kg_binding *binding) {
-    const kg_call *call = &binding->call;
     KG_TRY(kg_stage_inputs(binding));
     KG_TRY(kg_start_counts(binding));
-    for (int s = 0; s < call->variant->stage_count; s++) {
-        const kg_stage *stage = call->variant->stages[s];
-        if (binding->skipped[s]) {
-            if (stage->kind == KG_STAGE_ROWS && binding->device == KG_CPU && kg_cpu_run_rows(call, s))
-                s += stage->span;
-            continue;
-        }
-        if (binding->device == KG_CPU) {
-            kg_cpu_run_stage(call, stage, binding->stage_scratch);
-        } else {
-            KG_TRY(kg_counts_before_stage(binding, stage));
-            KG_TRY(kg_cuda_run_stage(call, stage, binding->stage_scratch));
-        }
-        if (stage->kind == KG_STAGE_FILTER) KG_TRY(kg_counts_after_filter(binding, stage));
-    }
+    KG_TRY(kg_run_plan(binding));
     return kg_finish_counts(binding);
 }
 
@@ -150,9 +136,10 @@ static kg_status run_binding(kg_binding *binding, void *context) {
     if (binding->device != KG_CPU) kg_look_back_give(scope, call->look_back_status);
     if (binding->scratch.data) kg_scratch_give(scope, &binding->scratch);
     if (status == KG_OK && kg_get_settings()->trace)
-        kg_trace_call(call, binding->arrays, binding->copied, binding->skipped);
+        kg_trace_call(call, binding->arrays, binding->copied, binding->chosen);
     bool ran = status == KG_OK;
-    /* Under KG_DEBUG what a GPU finds wrong shows at its call, and the outputs exist after that. */
+    /* Under KG_DEBUG the call waits, so that it can report the GPU's bad indices itself. Its outputs exist
+     * even then. */
     if (ran && call->fault_word && kg_get_settings()->debug && !scope->capturing) {
         status = kg_scope_wait(scope);
         ran = status != KG_ERR_CUDA;

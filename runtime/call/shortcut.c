@@ -1,5 +1,6 @@
-/* The commonest call, one map over dense arrays of one shape, with the least work on the host. Whatever is
- * unusual or wrong is left to the general path, which has the messages. */
+/* The fast path for the commonest call: one map over dense arrays of one shape. It needs no lengths, scratch
+ * or choice, so it binds the operands and runs the stage directly. Anything unusual or wrong is left to the
+ * general path in run.c, which has the error messages. */
 #include "platform/cpus.h"
 #include "platform/settings.h"
 #include "runtime/call/binding.h"
@@ -45,47 +46,47 @@ KG_INLINE void bind_operand(const kg_operand_def *def, const void *data, kg_oper
     operand->batch_strides[0] = 1;
 }
 
-KG_INLINE bool bind_elements(const kg_operand_def *def, int p, const void *data, shortcut *plan) {
-    bind_operand(def, data, &plan->operands[p]);
-    plan->existing |= KG_BIT(p);
-    if (def->role != KG_ROLE_INPUT) plan->written |= KG_BIT(p);
+KG_INLINE bool bind_elements(const kg_operand_def *def, int p, const void *data, shortcut *fast) {
+    bind_operand(def, data, &fast->operands[p]);
+    fast->existing |= KG_BIT(p);
+    if (def->role != KG_ROLE_INPUT) fast->written |= KG_BIT(p);
     return def->batched && data && !((uintptr_t)data & (kg_element_alignment(def->dtype) - 1));
 }
 
-static bool bind_arrays(const kg_variant *variant, const void *const *arguments, shortcut *plan) {
+static bool bind_arrays(const kg_variant *variant, const void *const *arguments, shortcut *fast) {
     for (int p = 0; p < variant->operand_count; p++) {
         const kg_operand_def *def = &variant->operands[p];
         const kg_array *array = arguments[p];
         if (kg_is_value(def->role)) {
-            bind_operand(def, arguments[p], &plan->operands[p]);
+            bind_operand(def, arguments[p], &fast->operands[p]);
         } else if (!array) {
             return false;
         } else if (array->dtype == def->dtype) {
-            if (array->count || !bind_elements(def, p, array->data, plan)) return false;
-            if (plan->model ? !lies_like(array, plan->model) : !(plan->size = dense_size(array)))
+            if (array->count || !bind_elements(def, p, array->data, fast)) return false;
+            if (fast->model ? !lies_like(array, fast->model) : !(fast->size = dense_size(array)))
                 return false;
-            if (!plan->model) plan->model = array;
+            if (!fast->model) fast->model = array;
         } else {
             if (!kg_is_empty(array) || !def->batched ||
                 (def->role != KG_ROLE_OPTIONAL && def->role != KG_ROLE_RESIZE))
                 return false;
-            KG_FOR_EACH (other, plan->empty)
+            KG_FOR_EACH (other, fast->empty)
                 if (arguments[other] == array) return false;
-            bind_operand(def, NULL, &plan->operands[p]);
-            plan->empty |= KG_BIT(p);
+            bind_operand(def, NULL, &fast->operands[p]);
+            fast->empty |= KG_BIT(p);
         }
     }
-    return plan->model != NULL;
+    return fast->model != NULL;
 }
 
-KG_INLINE bool has_harmful_overlap(const kg_variant *variant, const shortcut *plan) {
-    KG_FOR_EACH (p, plan->written) {
-        const kg_operand *output = &plan->operands[p];
-        KG_FOR_EACH (q, plan->existing & ~KG_BIT(p)) {
-            const kg_operand *other = &plan->operands[q];
+KG_INLINE bool has_harmful_overlap(const kg_variant *variant, const shortcut *fast) {
+    KG_FOR_EACH (p, fast->written) {
+        const kg_operand *output = &fast->operands[p];
+        KG_FOR_EACH (q, fast->existing & ~KG_BIT(p)) {
+            const kg_operand *other = &fast->operands[q];
             int64_t gap = (int64_t)((uintptr_t)other->data - (uintptr_t)output->data);
-            if (gap >= plan->size * output->size || gap <= -plan->size * other->size) continue;
-            bool in_place = variant->operands[p].in_place & ~plan->written & KG_BIT(q);
+            if (gap >= fast->size * output->size || gap <= -fast->size * other->size) continue;
+            bool in_place = variant->operands[p].in_place & ~fast->written & KG_BIT(q);
             if (!in_place || gap != 0 || other->size != output->size) return true;
         }
     }
@@ -105,69 +106,69 @@ static kg_status run_map(kg_call *call) {
     return kg_cpu_with_stack(call, run_map_on_cpu, call);
 }
 
-static kg_status allocate_and_run(kg_call *call, const shortcut *plan, const void *const *arguments) {
+static kg_status allocate_and_run(kg_call *call, const shortcut *fast, const void *const *arguments) {
     kg_pending_output pending_outputs[KG_MAX_PARAMETERS];
     kg_status status = KG_OK;
-    KG_FOR_EACH (p, plan->empty) {
+    KG_FOR_EACH (p, fast->empty) {
         const kg_operand_def *def = &call->variant->operands[p];
         kg_pending_output_begin(&pending_outputs[p], (kg_array *)arguments[p]);
         if (status == KG_OK)
             status = kg_pending_output_reshape(call->scope, &pending_outputs[p], def->name, def->dtype,
-                                               plan->model->ndim, plan->model->shape, NULL);
+                                               fast->model->ndim, fast->model->shape, NULL);
         call->operands[p].data = pending_outputs[p].array.data;
     }
     if (status == KG_OK) status = run_map(call);
-    KG_FOR_EACH (p, plan->empty)
+    KG_FOR_EACH (p, fast->empty)
         (status == KG_OK ? kg_pending_output_commit : kg_pending_output_abandon)(call->scope,
                                                                                  &pending_outputs[p]);
     return status;
 }
 
-KG_INLINE bool run_plan(const kg_op *op, const kg_variant *variant, const void *const *arguments,
-                        shortcut *plan, kg_device device, kg_stream stream, kg_status *status) {
-    if (plan->size >= LARGEST || has_harmful_overlap(variant, plan)) return false;
+KG_INLINE bool run_shortcut(const kg_op *op, const kg_variant *variant, const void *const *arguments,
+                            shortcut *fast, kg_device device, kg_stream stream, kg_status *status) {
+    if (fast->size >= LARGEST || has_harmful_overlap(variant, fast)) return false;
     if (device < KG_CPU || (device != KG_CPU && !kg_has_cuda(variant))) return false;
     kg_scope scope;
     *status = kg_scope_begin(&scope, op->name, device, stream);
     if (*status != KG_OK) return true;
     kg_call call;
-    kg_begin_call(&call, op, variant, plan->operands, NULL);
+    kg_begin_call(&call, op, variant, fast->operands, NULL);
     call.scope = &scope;
     call.batch_rank = 1;
-    call.batch.capacity = call.batch_shape[0] = plan->size;
-    *status = plan->empty ? allocate_and_run(&call, plan, arguments) : run_map(&call);
+    call.batch.capacity = call.batch_shape[0] = fast->size;
+    *status = fast->empty ? allocate_and_run(&call, fast, arguments) : run_map(&call);
     if (*status == KG_OK && kg_get_settings()->trace)
         kg_trace_call(&call, (const kg_array *const *)arguments, 0, NULL);
     kg_scope_leave(&scope);
     return true;
 }
 
-KG_INLINE void begin_plan(shortcut *plan, int64_t size) {
-    plan->model = NULL;
-    plan->size = size;
-    plan->existing = plan->written = plan->empty = 0;
+KG_INLINE void begin_shortcut(shortcut *fast, int64_t size) {
+    fast->model = NULL;
+    fast->size = size;
+    fast->existing = fast->written = fast->empty = 0;
 }
 
 bool kg_try_shortcut(const kg_op *op, const kg_variant *variant, const void *const *arguments,
                      kg_stream stream, kg_status *status) {
-    shortcut plan;
-    begin_plan(&plan, 0);
-    return is_single_map(op, variant) && bind_arrays(variant, arguments, &plan) &&
-           run_plan(op, variant, arguments, &plan, plan.model->device, stream, status);
+    shortcut fast;
+    begin_shortcut(&fast, 0);
+    return is_single_map(op, variant) && bind_arrays(variant, arguments, &fast) &&
+           run_shortcut(op, variant, arguments, &fast, fast.model->device, stream, status);
 }
 
 bool kg_try_typed_shortcut(const kg_op *op, const kg_variant *variant, const kg_dense_arguments *dense,
                            kg_device device, kg_stream stream, kg_status *status) {
     /* A trace needs arrays to describe. */
     if (!is_single_map(op, variant) || dense->batch <= 0 || kg_get_settings()->trace) return false;
-    shortcut plan;
-    begin_plan(&plan, dense->batch);
+    shortcut fast;
+    begin_shortcut(&fast, dense->batch);
     for (int p = 0; p < variant->operand_count; p++) {
         const kg_operand_def *def = &variant->operands[p];
         if (kg_is_value(def->role))
-            bind_operand(def, dense->arguments[p], &plan.operands[p]);
-        else if (!bind_elements(def, p, dense->arguments[p], &plan))
+            bind_operand(def, dense->arguments[p], &fast.operands[p]);
+        else if (!bind_elements(def, p, dense->arguments[p], &fast))
             return false;
     }
-    return run_plan(op, variant, dense->arguments, &plan, device, stream, status);
+    return run_shortcut(op, variant, dense->arguments, &fast, device, stream, status);
 }

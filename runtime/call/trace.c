@@ -16,9 +16,18 @@ static __attribute__((format(printf, 2, 3))) void append(line *out, const char *
     va_end(arguments);
 }
 
-void kg_trace_call(const kg_call *call, const kg_array *const *arrays, kg_mask copied, const bool *skipped) {
+static void append_stages(line *out, const kg_plan_node *node, const bool *chosen) {
     static const char *const kinds[] = {"map",    "reduce",  "segments", "scan",
                                         "filter", "scatter", "sort",     "rows"};
+    if (node->kind == KG_PLAN_STAGE)
+        append(out, " %s", kinds[node->stage->kind]);
+    else if (node->kind == KG_PLAN_CHOICE)
+        append_stages(out, kg_chosen_child(node, chosen), chosen);
+    else
+        for (int c = 0; c < node->child_count; c++) append_stages(out, &node->children[c], chosen);
+}
+
+void kg_trace_call(const kg_call *call, const kg_array *const *arrays, kg_mask copied, const bool *chosen) {
     const kg_settings *settings = kg_get_settings();
     const kg_scope *scope = call->scope;
     line out = {"", 0};
@@ -32,9 +41,10 @@ void kg_trace_call(const kg_call *call, const kg_array *const *arrays, kg_mask c
         append(&out, " %s%s%s%s", def->name, kg_shape_text(arrays[p]->ndim, arrays[p]->shape).text,
                arrays[p]->count ? "[counted]" : "", copied & KG_BIT(p) ? "[copied]" : "");
     }
-    append(&out, skipped ? ";" : "; dense map");
-    for (int s = 0; skipped && s < call->variant->stage_count; s++)
-        if (!skipped[s]) append(&out, " %s", kinds[call->variant->stages[s]->kind]);
+    append(&out, chosen ? ";" : "; dense map");
+    if (chosen)
+        append_stages(&out, scope->device == KG_CPU ? call->variant->cpu_plan : call->variant->cuda_plan,
+                      chosen);
     fprintf(stderr, "%s; %d %s, %zu bytes allocated\n", out.text, scope->launches,
             scope->launches == 1 ? "launch" : "launches", scope->allocated);
 }

@@ -23,7 +23,7 @@ extern "C" {
 #define KG_MAX_STAGE_AXES 16 /* of one stage, besides the batch */
 /* Index proofs rely on sums of lengths not wrapping, so a longer axis is KG_ERR_SHAPE. */
 #define KG_MAX_LENGTH (INT64_C(1) << 56)
-/* A usual length is at least 1 and below this, so that a sum of a few fits 32 bits. */
+/* A kernel with 32-bit indices needs lengths from 1 to below this, so that a sum of a few cannot overflow. */
 #define KG_MAX_INDEX32_LENGTH (1 << 28)
 
 /* ---- Lengths: a straight-line program with one result, a "slot", for each entry. */
@@ -31,7 +31,7 @@ typedef enum kg_length_kind {
     KG_LENGTH_CONSTANT, /* `value` */
     KG_LENGTH_NAMED,    /* bound by the first input axis that has this slot */
     KG_LENGTH_VALUE,    /* the integer of type `dtype` at byte `value` of value parameter `a` */
-    KG_LENGTH_DATA,     /* written by a filter stage; at most slot `a`, which also gives its room */
+    KG_LENGTH_DATA,     /* written by a filter stage; at most slot `a`, which also gives its capacity */
     /* Slots a and b, as the language's + - * / % div mod min max. Overflow is KG_ERR_SHAPE. */
     KG_LENGTH_ADD,
     KG_LENGTH_SUB,
@@ -50,7 +50,7 @@ typedef struct kg_length_def {
     int64_t value;
     kg_dtype dtype;
     /* NAMED: inputs may bring a count for it. Whatever sizes an array or an axis then never falls as it
-     * grows, so evaluating the program on rooms gives rooms. */
+     * grows, so evaluating the program on capacities gives capacities. */
     bool countable;
     const char *text; /* as the spec has it, for messages */
 } kg_length_def;
@@ -78,7 +78,7 @@ typedef struct kg_operand_def {
     int capacity;       /* an `m <= n` output: the slot of n; else -1 */
     int like;           /* the input whose memory order a new output takes, or -1 */
     uint32_t in_place;  /* a written parameter: bit i is set if input i may be the very same view */
-    int first_stage, last_stage; /* a temporary: when it is live */
+    int first_step, last_step; /* a temporary: the steps of the plan in which it is live */
 } kg_operand_def;
 
 /* ---- Stages. */
@@ -118,13 +118,13 @@ typedef struct kg_capture_def {
 /* docs/internals/stages.md gives the functions that are printed for each kind. */
 typedef enum kg_stage_kind {
     KG_STAGE_MAP,      /* outer axes only, in any order */
-    KG_STAGE_REDUCE,   /* folds the inner axes in any order, then finishes each outer element */
-    KG_STAGE_SEGMENTS, /* folds a range that each outer element computes, then finishes it */
-    KG_STAGE_SCAN,     /* one inner axis, in order; finishes every element with its running state */
-    KG_STAGE_FILTER,   /* inner axes in row-major order; appends to `target`, then finishes once */
+    KG_STAGE_REDUCE,   /* folds the inner axes in any order, then runs the epilogue of each outer element */
+    KG_STAGE_SEGMENTS, /* folds a range that each outer element computes, then runs its epilogue */
+    KG_STAGE_SCAN,     /* one inner axis, in order; every element has an epilogue, with its running state */
+    KG_STAGE_FILTER,   /* inner axes in row-major order; appends to `target`, then runs one epilogue */
     KG_STAGE_SCATTER,  /* outer axes only; combines a value into `target` at a computed place */
     KG_STAGE_SORT,     /* no generated code */
-    KG_STAGE_ROWS      /* does the work of the next `span` stages in one pass, if the runtime so chooses */
+    KG_STAGE_ROWS      /* several reductions and a map along one row, which a GPU keeps on the chip */
 } kg_stage_kind;
 
 typedef enum kg_batch_place { KG_BATCH_NONE, KG_BATCH_OUTER, KG_BATCH_INNER } kg_batch_place;
@@ -167,34 +167,62 @@ typedef struct kg_stage {
     kg_batch_place batch; /* the batch axes come before the group that they join */
     int outer_rank, inner_rank;
     const int *axes; /* a slot for each, outer first; below 0 counts as 0 */
-    /* In this order. Loads include positions. Those of `finish` follow the outer axes only, but in a scan. */
+    /* In this order. Loads include positions. The epilogue's follow only the outer axes, except in a scan. */
     int load_count, store_count, epilogue_load_count, epilogue_store_count;
     const kg_access_def *accesses;
     int capture_count;
     const kg_capture_def *captures;
     size_t environment_size, state_size;
-    size_t local_bytes;   /* of one element of each stream, and of every variable in its functions */
+    size_t local_bytes;   /* of one element of each access, and of every variable in its functions */
     const kg_site *sites; /* NULL if it checks no index */
     int cost;             /* rough arithmetic operations for one element */
 
     int target;     /* FILTER, SCATTER: an operand */
     int length;     /* FILTER: the DATA slot. Items past its limit are dropped, and raise sites[0] */
     bool combining; /* SCATTER: whole elements of an unbatched target, under a monoid: may be privatised */
-    int span;       /* ROWS */
     kg_sort_def sort;
     kg_accumulator_def accumulator; /* SCATTER. If there is one, it is not `combining` */
 
-    /* MAP, or REDUCE with no outer axis: a faster twin with the same axes and state, which is right only
-     * where halo[2 * a] <= index[a] < length[a] - halo[2 * a + 1]. Or NULL. */
-    const struct kg_stage *interior;
-    const int *halo;
-    /* If a twin lists slots here, it is right only if they are usual lengths with no count, and if an int32_t
-     * holds the offset of every element of its views. */
-    int index32_count;
-    const int *index32_slots;
-
-    const void *cpu, *cuda; /* each back end's own table for this kind; `cuda` is NULL if there is none */
+    int number;             /* in kg_variant.stages */
+    const void *cpu, *cuda; /* each back end's own table for this kind, or NULL if it never runs the stage */
 } kg_stage;
+
+/* ---- Plans. A plan is a tree that says which stages a device runs, and in what order. Its root is a
+ * sequence, whose children are the plan's steps. */
+typedef enum kg_plan_kind { KG_PLAN_STAGE, KG_PLAN_SEQUENCE, KG_PLAN_CHOICE } kg_plan_kind;
+
+/* A choice has two children that give the same results: the preferred one, for a call that meets its
+ * condition, and the fallback. */
+enum { KG_PREFERRED, KG_FALLBACK };
+
+typedef enum kg_condition {
+    /* GPU: a row fits on the chip. It prefers a ROWS stage. This is decided before memory is taken, because
+     * only the fallback needs temporaries; all other conditions are tested when their turn comes. */
+    KG_WHEN_ROWS_FIT,
+    /* CPU: the batch can be cut into slices that fit the cache. The preferred sequence runs once for each. */
+    KG_WHEN_SLICES_FIT,
+    /* The last two choose between versions of one MAP, or on the CPU of a REDUCE with no outer axis. Both are
+     * stages with the same axes and state, and no axis may have a count.
+     *
+     * The interior is large enough: the indices with halo[2 * a] <= index[a] < length[a] - halo[2 * a + 1].
+     * The preferred stage runs over that, and the fallback over the rest. */
+    KG_WHEN_INTERIOR,
+    /* Each of `slots` has no count and lies from 1 to below KG_MAX_INDEX32_LENGTH, and an int32_t holds the
+     * offset of every element that the preferred stage may gather. */
+    KG_WHEN_INDEX32
+} kg_condition;
+
+typedef struct kg_plan_node {
+    kg_plan_kind kind;
+    kg_condition condition;
+    const kg_stage *stage;
+    const struct kg_plan_node *children;
+    int child_count;
+    int step;         /* SLICES_FIT: which step it is, to compare with the lifetimes of temporaries */
+    const int *halo;  /* INTERIOR */
+    const int *slots; /* INDEX32 */
+    int slot_count;
+} kg_plan_node;
 
 /* ---- Ops. */
 typedef struct kg_variant {
@@ -203,7 +231,8 @@ typedef struct kg_variant {
     int operand_count, length_count, stage_count;
     const kg_operand_def *operands;
     const kg_length_def *lengths;
-    const kg_stage *const *stages;
+    const kg_stage *const *stages;            /* of both plans */
+    const kg_plan_node *cpu_plan, *cuda_plan; /* the latter is NULL if there is no code for a GPU */
 } kg_variant;
 
 typedef struct kg_type_variable {
@@ -217,7 +246,7 @@ typedef struct kg_op {
     const kg_type_variable *variables;
     const kg_variant *variants;
     bool serial, fastmath;
-    bool cpu_only; /* by attribute; else a NULL `cuda` table means a build without CUDA */
+    bool cpu_only; /* by attribute; else a NULL `cuda_plan` means a build without CUDA */
 } kg_op;
 
 /* The wrapper. An argument is the kg_array pointer itself, or the address of a value. `types` holds the

@@ -1,4 +1,7 @@
-/* Where a stage's faster twin is right: inside a stencil's borders, or everywhere if sizes are usual. */
+/* The two conditions under which a specialised version of a stage may run, for both devices. The answer is a
+ * list of boxes that cover the stage's space. The first is the specialisation's: the interior of a stencil,
+ * or the whole space for 32-bit indices. The others are the halo, peeled off one axis at a time so that no
+ * two overlap. */
 #include "kernels/stage/space.h"
 
 /* The elements between the two ends of an axis; INT64_MAX if that overflows. */
@@ -7,7 +10,7 @@ static int64_t reach(int64_t length, int64_t stride) {
     return stride == INT64_MIN ? INT64_MAX : kg_length_product(length - 1, stride < 0 ? -stride : stride);
 }
 
-static bool has_narrow_offsets(const kg_call *call, int index) {
+static bool has_32_bit_offsets(const kg_call *call, int index) {
     const kg_operand_def *def = &call->variant->operands[index];
     const kg_operand *view = &call->operands[index];
     int64_t left = INT32_MAX;
@@ -18,26 +21,30 @@ static bool has_narrow_offsets(const kg_call *call, int index) {
     return left >= 0;
 }
 
-static bool fits_index32(const kg_call *call, const kg_stage *specialised) {
-    for (int u = 0; u < specialised->index32_count; u++) {
-        kg_extent length = call->lengths[specialised->index32_slots[u]];
+static bool fits_index32(const kg_call *call, const kg_plan_node *choice) {
+    const kg_stage *specialised = choice->children[KG_PREFERRED].stage;
+    for (int s = 0; s < choice->slot_count; s++) {
+        kg_extent length = call->lengths[choice->slots[s]];
         if (length.count || length.capacity < 1 || length.capacity >= KG_MAX_INDEX32_LENGTH) return false;
     }
     for (int c = 0; c < specialised->capture_count; c++)
         if (specialised->captures[c].kind == KG_CAPTURE_VIEW &&
-            !has_narrow_offsets(call, specialised->captures[c].index))
+            !has_32_bit_offsets(call, specialised->captures[c].index))
             return false;
     return true;
 }
 
-int kg_cut_borders(const kg_call *call, const kg_stage *stage, int64_t smallest, kg_box boxes[KG_MAX_BOXES]) {
+int kg_version_boxes(const kg_call *call, const kg_plan_node *choice, int64_t smallest,
+                     kg_box boxes[KG_MAX_BOXES]) {
+    static const int no_halo[2] = {0, 0};
+    const kg_stage *stage = choice->children[KG_FALLBACK].stage;
     bool batched = stage->batch != KG_BATCH_NONE;
-    if (!stage->interior || (batched && call->batch.count)) return 0;
+    if (batched && call->batch.count) return 0;
     int rank = stage->outer_rank + stage->inner_rank, count = 1;
     kg_box rest, *interior = &boxes[0];
     int64_t size = batched ? call->batch.capacity : 1;
     for (int a = 0; a < rank; a++) {
-        const int *halo = stage->halo + 2 * (ptrdiff_t)a;
+        const int *halo = choice->halo ? choice->halo + 2 * (ptrdiff_t)a : no_halo;
         kg_extent extent = kg_call_extent(call, stage->axes[a]);
         rest.begin[a] = 0;
         rest.end[a] = extent.capacity;
@@ -46,7 +53,7 @@ int kg_cut_borders(const kg_call *call, const kg_stage *stage, int64_t smallest,
         if (extent.count || interior->end[a] <= interior->begin[a]) return 0;
         size = kg_length_product(size, interior->end[a] - interior->begin[a]);
     }
-    if (stage->interior->index32_count ? !fits_index32(call, stage->interior) : size < smallest) return 0;
+    if (choice->condition == KG_WHEN_INDEX32 ? !fits_index32(call, choice) : size < smallest) return 0;
 
     for (int a = 0; a < rank; a++) {
         kg_box low = rest, high = rest;

@@ -1,0 +1,167 @@
+/* A plan as text, for `kgen --dump`. The tree is shown by indentation, and a kernel as its space, its
+ * accesses and its sinks. tests/plans reads this text. */
+#include "ir/print.h"
+#include "schedule/planner.h"
+
+enum { INDENT = 2 };
+
+static const char *name_of(NodePrinter *printer, const Buffer *buffer) {
+    return unique_name(printer, buffer, buffer->name);
+}
+
+static const char *memory_name(NodePrinter *printer, const Operand *operand) {
+    return is_scratch(operand) ? unique_name(printer, operand, format("$%s", operand->name)) : operand->name;
+}
+
+static const char *element_text(NodePrinter *printer, const Buffer *buffer, Nodes at) {
+    return format("%s[%s]", name_of(printer, buffer), nodes_text(printer, at));
+}
+
+static const char *axes_text(NodePrinter *printer, const char *words, Nodes axes, bool batched) {
+    Strings parts = {0};
+    if (batched) PUSH(parts, "the batch");
+    if (axes.count) PUSH(parts, ranges_text(printer, axes));
+    return parts.count ? format(" %s %s", words, join(parts, ", ")) : "";
+}
+
+static void print_loads(NodePrinter *printer, Accesses loads) {
+    EACH (access, loads) {
+        const char *variable = node_text(printer, access.value);
+        if (access.kind == ACCESS_LOAD)
+            print_line(printer, "load %s = %s", variable, element_text(printer, access.buffer, access.at));
+        else if (access.kind == ACCESS_BATCH_OFFSET)
+            print_line(printer, "position %s of %s", variable, name_of(printer, access.buffer));
+        else
+            print_line(printer, "position %s", variable);
+    }
+}
+
+static void print_sink(NodePrinter *printer, Sink sink) {
+    const char *phase = sink.phase ? format("phase %d: ", sink.phase) : "";
+    const char *keep = sink.keep ? format(" if %s", node_text(printer, sink.keep)) : "";
+    const char *value = node_text(printer, sink.value);
+    if (is_accumulator(sink)) {
+        const char *verb = sink.kind == SINK_REDUCE ? "reduce" : sink.exclusive ? "scan exclusive" : "scan";
+        const char *monoid = monoid_text(printer, sink.monoid), *identity = node_text(printer, sink.identity);
+        print_line(printer, "%s%s %s: %s = %s from %s of %s", phase, verb, node_text(printer, sink.variable),
+                   sink.variable->type->name, monoid, identity, value);
+    } else if (sink.kind == SINK_STORE) {
+        print_line(printer, "%sstore %s = %s", phase, element_text(printer, sink.buffer, sink.at), value);
+    } else {
+        print_line(printer, "%s %s <- %s%s", sink.kind == SINK_APPEND ? "append" : "scatter",
+                   name_of(printer, sink.buffer), value, keep);
+    }
+}
+
+static void print_sinks(NodePrinter *printer, const Stage *stage, bool epilogue) {
+    print_loads(printer, epilogue ? stage->epilogue_loads : stage->loads);
+    EACH (sink, stage->sinks)
+        if (sink.in_epilogue == epilogue) print_sink(printer, sink);
+}
+
+/* The memory that a stage reads, gathers from or writes. Versions of one parameter have one name here. */
+static void print_memory(NodePrinter *printer, Stage *stage) {
+    Strings reads = {0}, writes = {0};
+    BufferUses uses = buffer_uses_of(stage);
+    EACH (use, uses) {
+        const Operand *operand = use.buffer->operand;
+        Strings *names = use.writes ? &writes : &reads;
+        const char *name = memory_name(printer, operand);
+        if (!contains(*names, name)) PUSH(*names, name);
+    }
+    print_line(printer, "memory (%s) -> (%s)", join(reads, ", "), join(writes, ", "));
+}
+
+static void print_stage(NodePrinter *printer, Stage *stage) {
+    const char *outer = axes_text(printer, "for each of", stage->outer, stage->batch == BATCH_OUTER);
+    const char *inner = axes_text(printer, "along", stage->inner, stage->batch == BATCH_INNER);
+    print_line(printer, "%s %s%s%s", stage->sorted ? "primitive" : "kernel",
+               skeleton_name(skeleton_of(stage)), outer, inner);
+    printer->indent += INDENT;
+    print_memory(printer, stage);
+    if (stage->range) {
+        const char *begin = node_text(printer, stage->begin), *end = node_text(printer, stage->end);
+        print_line(printer, "range %s in %s..%s", node_text(printer, stage->range), begin, end);
+    }
+    print_sinks(printer, stage, false);
+    if (has_epilogue(stage)) {
+        print_line(printer, "epilogue");
+        printer->indent += INDENT;
+        print_sinks(printer, stage, true);
+        printer->indent -= INDENT;
+    }
+    printer->indent -= INDENT;
+}
+
+static const char *condition_text(NodePrinter *printer, const PlanNode *choice) {
+    if (choice->condition == WHEN_ROWS_FIT) return "rows: if a row fits on the chip";
+    if (choice->condition == WHEN_SLICES_FIT) return "slices: if a slice of the batch fits the cache";
+    const Stage *specialised = choice->children.items[PREFERRED]->stage;
+    if (choice->condition == WHEN_INDEX32)
+        return format("index32: if %s are small", nodes_text(printer, specialised->index32_lengths));
+    Strings widths = {0};
+    while (widths.count < 2 * axes_of(specialised, false).count)
+        PUSH(widths, format("%d", choice->halo[widths.count]));
+    return format("interior: inside a halo of %s", join(widths, ", "));
+}
+
+static void print_tree(NodePrinter *printer, const PlanNode *node) {
+    if (node->stage) {
+        print_stage(printer, node->stage);
+        return;
+    }
+    if (node->kind == PLAN_SEQUENCE)
+        print_line(printer, "sequence");
+    else
+        print_line(printer, "choice %s", condition_text(printer, node));
+    printer->indent += INDENT;
+    EACH (child, node->children) print_tree(printer, child);
+    printer->indent -= INDENT;
+}
+
+static void print_arrays(NodePrinter *printer, const Plan *plan) {
+    EACH (buffer, plan->program->buffers) {
+        const Buffer *stored = map_get(&plan->stored, buffer);
+        if (buffer->kind == BUFFER_INPUT) continue;
+        print_line(printer, "%s is %s", name_of(printer, buffer),
+                   !stored                       ? "inlined"
+                   : is_scratch(stored->operand) ? "stored in scratch"
+                                                 : format("stored in %s", stored->operand->name));
+    }
+}
+
+static void print_operands(NodePrinter *printer, const Plan *plan) {
+    EACH (output, plan->program->operands)
+        EACH (input, plan->program->operands)
+            if (plan->in_place[output_at] >> input_at & 1)
+                print_line(printer, "%s may be %s", output->name, input->name);
+    EACH (operand, plan->operands) {
+        const Lifetime *lifetime = map_get(&plan->lifetimes, operand);
+        if (!lifetime) continue;
+        Strings lengths = {0};
+        if (operand->batched) PUSH(lengths, "..");
+        EACH (length, operand->lengths) PUSH(lengths, length_text(length));
+        print_line(printer, "scratch %s: %s[%s] in steps %d to %d", memory_name(printer, operand),
+                   operand->type->name, join(lengths, ", "), lifetime->first, lifetime->last);
+    }
+}
+
+const char *plan_text(const Plan *plan) {
+    static const char *const device_names[DEVICE_COUNT] = {"cpu", "gpu"};
+    const Program *program = plan->program;
+    Text text = {0};
+    NodePrinter printer = {.out = &text};
+    print_line(&printer, "plan %s%s", program->interface->declaration->name,
+               program->label ? format(" with %s", program->label) : "");
+    printer.indent = INDENT;
+    if (!plan->root->children.count) print_arrays(&printer, plan);
+    print_operands(&printer, plan);
+    if (!plan->for_device[DEVICE_CPU]) print_tree(&printer, plan->root);
+    for (int device = 0; device < DEVICE_COUNT && plan->for_device[device]; device++) {
+        printer.indent = INDENT;
+        print_line(&printer, "on the %s", device_names[device]);
+        printer.indent += INDENT;
+        print_tree(&printer, plan->for_device[device]);
+    }
+    return format("%s\n", text_of(&text));
+}
