@@ -1,4 +1,4 @@
-/* The little that the examples share. */
+/* Helpers that the examples share. */
 #ifndef EXAMPLE_H
 #define EXAMPLE_H
 #include <kgen/kgen.h>
@@ -14,7 +14,7 @@
         if (try_status) return try_status;                                                                   \
     } while (0)
 
-/* Ends the program with kgen's own account of a failure. */
+/* Prints kgen's error message and exits if the call failed. */
 static inline void must(kg_status status) {
     if (status == KG_OK) return;
     fprintf(stderr, "%s: %s\n", kg_status_name(status), kg_error());

@@ -23,7 +23,7 @@ int main(int argc, char **argv) {
     kg_stream stream;
     must(kg_stream_new(device, &stream));
 
-    /* Room for two arrays and some scratch, but not for a third. */
+    /* Enough for two arrays and some scratch, but not for a third. */
     budget b = {.device = device, .limit = BYTES * 5 / 2};
     kg_allocator allocator = budget_allocator(&b);
     must(kg_set_allocator(device, &allocator));

@@ -21,7 +21,7 @@ static kg_status new_results(kg_device device, int64_t capacity, pipeline *p) {
     return kg_new(cloud_Survey_dtype, device, 0, NULL, &p->survey, p->consumer);
 }
 
-/* The ops run one after another, so the hungriest decides. */
+/* The ops run one after another, so the one that needs the most scratch decides. */
 static int64_t scratch_bytes(int64_t capacity) {
     size_t max = 0;
     const size_t needs[] = {cloud_clean_cuda_scratch(capacity, SCENE_BODY_BOXES),
@@ -44,8 +44,8 @@ kg_status pipeline_new(kg_device device, int64_t capacity, pipeline *p) {
     TRY_KG(new_results(device, capacity, p));
     if (device != KG_CPU) {
         TRY_KG(kg_new(KG_U8, device, KG_SHAPE(scratch_bytes(capacity)), &p->workspace, p->stream));
-        /* Twice the need, as a small block that the first frame leaves behind may cut the free memory in two.
-         */
+        /* Reserve twice that, because a small block that the first frame leaves behind may fragment the
+         * pool. */
         TRY_KG(kg_pool_reserve(device, 2 * (size_t)scratch_bytes(capacity)));
     }
     kg_array body = kg_wrap(scene_body, cloud_Box_dtype, KG_CPU, KG_SHAPE(SCENE_BODY_BOXES), NULL);

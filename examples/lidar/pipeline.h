@@ -1,5 +1,5 @@
-/* One frame's way from the sensor's buffer to another stream. Every array is made once, for the largest
- * frame, and carries a count. */
+/* The path of one frame, from the sensor's buffer to another stream. Every array is allocated once, for the
+ * largest frame, and carries a count. */
 #ifndef LIDAR_PIPELINE_H
 #define LIDAR_PIPELINE_H
 #include "scene.h"
@@ -20,7 +20,7 @@ typedef struct pipeline {
 kg_status pipeline_new(kg_device device, int64_t capacity, pipeline *p);
 void pipeline_free(pipeline *p);
 
-/* Plays the sensor's driver: simulates a sweep into the pinned arrays. */
+/* Stands in for the sensor's driver: simulates a sweep into the pinned arrays. */
 kg_status pipeline_receive(pipeline *p, uint64_t seed, int64_t count);
 
 /* Queues the upload and every step up to the voxels on p->stream. It never waits. */

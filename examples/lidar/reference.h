@@ -1,4 +1,4 @@
-/* The steps of cloud.kspec as plain serial C, for checking. Every output has room for all the inputs. */
+/* The steps of cloud.kspec as plain serial C, for checking. Every output must be as long as its input. */
 #ifndef LIDAR_REFERENCE_H
 #define LIDAR_REFERENCE_H
 #include "scene.h"

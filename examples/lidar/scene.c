@@ -64,7 +64,7 @@ static struct ray in_street(const struct ray *ray, const struct vehicle *at) {
                         {c * d[0] - s * d[1], s * d[0] + c * d[1], d[2]}};
 }
 
-/* The paint lies a little inside the boxes that stand for the vehicle, so that its noisy returns do too. */
+/* The vehicle's surface lies a little inside its bounding boxes, so that its noisy returns do too. */
 static cloud_Box shrunk(cloud_Box box) {
     for (int k = 0; k < 3; k++) {
         box.lo[k] += (float)RANGE_NOISE;

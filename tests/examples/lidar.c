@@ -15,7 +15,7 @@ static void check_undistorted(const pipeline *p, const cloud_Point *cleaned, int
         cloud_Point got = still[i], wanted = reference_undistort(cleaned[i], p->host_twists.data);
         CHECK_NEAR(hypotf(got.x - wanted.x, got.y - wanted.y), 0, 1e-4);
         CHECK(got.z == wanted.z && got.ring == wanted.ring && got.tick == wanted.tick);
-        /* The scene's own truth: the car moves by more than a metre, yet the walls come out straight. */
+        /* The ground truth: the car moves by more than a metre, yet the walls must come out straight. */
         bool on_side_wall = got.intensity == SCENE_WALL && fabsf(got.x) < 50;
         if (on_side_wall) CHECK_NEAR(fabsf(got.y), SCENE_HALF_WIDTH, 0.02);
         CHECK(got.intensity != SCENE_BODY);

@@ -69,7 +69,8 @@ static int read_table(const char *folder, const char *name, kg_dtype dtype, real
     return rows;
 }
 
-/* A few rows are not correctly rounded, and there a result may keep its bound from the true value instead. */
+/* A few of NumPy's rows are not correctly rounded. There a result may be within its bound of the true value
+ * instead. */
 static bool agrees_with_row(int id, kg_dtype dtype, real x, real got, real listed) {
     if (is_within(bound_of(id, dtype), dtype, got, listed)) return true;
     real exact = oracle_value(id, x, 0);
@@ -148,7 +149,7 @@ static void every_half_keeps_its_bounds(void) {
     CHECK_EQ(faults + check_every_half(KG_BF16), 0);
 }
 
-/* ---- Whole results. People take the floor of these, so being near is not enough. */
+/* ---- Results that are integers must be exact, because programs take their floor. */
 
 static void check_exact(int id, kg_dtype dtype, real x, real y, real wanted) {
     test_context("%s %s(%Lg, %Lg)", kg_dtype_name(dtype), oracles[id].name, x, y);

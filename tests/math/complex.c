@@ -9,7 +9,7 @@
 typedef long double complex exact;
 typedef enum function { QUOT, POW, SQRT, EXP, LOG, SIN, COS, COMPLEX_FUNCTIONS } function;
 static const char *const names[COMPLEX_FUNCTIONS] = {"quot", "pow", "sqrt", "exp", "log", "sin", "cos"};
-/* Where numbers_complexes puts each. */
+/* The column of each function in the output of numbers_complexes. */
 static const int columns[COMPLEX_FUNCTIONS] = {3, 13, 8, 9, 10, 11, 12};
 enum { COLUMNS = 14, ABS_AND_ARG = 5 };
 
@@ -60,7 +60,8 @@ static exact expected(function f, exact x, exact y) {
 /* In epsilons. CUDA's real functions have wider bounds than the errors of ours. */
 static const double BOUND = 4;
 
-/* The error is relative to the whole number. That of a power grows with y log x, as its condition does. */
+/* The error is relative to the result's magnitude. That of a power may grow with |y log x|, its condition
+ * number. */
 static double error_of(kg_dtype dtype, function f, exact x, exact y, exact got) {
     if (!isfinite(creall(x) + cimagl(x) + creall(y) + cimagl(y))) return 0;
     real condition = f == POW ? 1 + cabsl(y * clogl(x)) : 1;
@@ -113,7 +114,7 @@ static void finite_results_keep_their_bound(void) {
     CHECK_NEAR(worst, 0, BOUND);
 }
 
-/* Where C leaves the sign of a zero or an infinity open, libm's choice is not asked for. */
+/* Where C leaves the sign of a zero or an infinity unspecified, either is accepted. */
 static void check_part(real got, real wanted, bool signed_too) {
     if (isfinite(wanted) && wanted != 0) {
         CHECK_NEAR(got, wanted, 1e-6 * fabsl(wanted));

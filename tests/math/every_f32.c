@@ -31,7 +31,8 @@ static kg_status compute(worker *w) {
     return status == KG_OK ? kg_to(&w->output, KG_CPU, &got, test_stream) : status;
 }
 
-/* Ties go to the argument of least size, then to the positive one, so that the threads do not decide. */
+/* Ties go to the smaller magnitude, then to the positive argument, so that the result does not depend on the
+ * threads. */
 static bool is_worse(const result *a, const result *b) {
     if (a->error != b->error) return a->error > b->error;
     return fabsl(a->x) < fabsl(b->x) || a->x == fabsl(b->x);
@@ -65,10 +66,10 @@ static void check_chunk(worker *w, uint32_t first) {
         return;
     }
     w->digest += (uint64_t)digest_of(w->got, first) * (first + 1);
-    /* One argument of each chunk is confirmed in any case, to check the estimates. */
+    /* One argument of each chunk always goes to MPFR, to check the estimates. */
     int audited = (int)(first / CHUNK * 40503 % CHUNK);
     for (int block = 0; block < CHUNK; block += SCREEN_BLOCK) {
-        /* Even correct rounding errs by nearly a half. */
+        /* Even a correctly rounded result can be off by nearly half an ULP. */
         double limit = fmax(w->tally.worst.error, 0.499) - SCREEN_SLACK;
         if (screen_block(&w->screen, w->x + block, w->got + block, limit))
             for (int i = 0; i < SCREEN_BLOCK; i++)
@@ -90,7 +91,7 @@ static void sweep(int id) {
         w = test_alloc(1, sizeof *w);
         w->screen.function = id;
         w->tally = (tally){.name = oracles[id].name, .dtype = KG_F32};
-        /* In a scrambled order large errors come early, and then few others need confirming. */
+        /* In a scrambled order large errors are found early, and then few other results need MPFR. */
 #pragma omp for schedule(dynamic)
         for (uint32_t run = 0; run < RUNS; run++)
             for (uint32_t k = 0; k < CHUNKS_IN_A_RUN && w->tally.faults == 0; k++)

@@ -37,7 +37,7 @@ static uint64_t edge_or_random(int index) {
 static wide quotient(wide a, wide b) { return b ? a / b : 0; }
 static wide floored(wide a, wide b) { return quotient(a, b) - (b && a % b && (a < 0) != (b < 0)); }
 
-/* Modulo 2^64. From the highest bit down, where the header goes up. */
+/* Modulo 2^64. It squares from the highest bit down, to be independent of integer.h, which goes up. */
 static uint64_t power(wide a, wide b) {
     if (b < 0) return a == 1 || a == -1 ? power(a, -b) : 0;
     uint64_t result = 1;
@@ -143,7 +143,8 @@ static void floats_saturate_to_integers(void) {
 static void long_integers_round_once(void) {
     uint64_t *x = test_alloc(SAMPLES, sizeof *x);
     for (int i = 0; i < SAMPLES; i++) {
-        /* Halfway between two f32, and a hair to each side: rounding to f64 first would lose the hair. */
+        /* Halfway between two f32, and just to each side: rounding to f64 first would lose that
+         * difference. */
         uint64_t tie = (test_random_bits() >> 39 | 1) << test_random_below(40);
         x[i] = i % 4 ? (i & 4 ? 0 - tie : tie) + (uint64_t)(i % 4 - 2) : edge_or_random(i / 4);
     }

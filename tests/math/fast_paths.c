@@ -1,5 +1,6 @@
-/* The CPU first runs a loop that is right only for usual angles, quotients and exponents. Its results must be
- * right, and the same as when one unusual argument makes the other loop take over. */
+/* The CPU first runs a speculative loop that is right only in the fast-path domain of angles, quotients and
+ * exponents. Its results must be right, and the same as when one argument outside that domain makes the
+ * general loop run. */
 #include "measure.h"
 #include "std_ops.h"
 
@@ -8,7 +9,7 @@
 
 #include <math.h>
 
-/* Runs on usual arguments, and then in place with each of `odd` in turn among them. */
+/* Runs on arguments in the fast-path domain, and then in place with each of `odd` in turn among them. */
 typedef struct subject {
     kg_dtype dtype;
     int function;
@@ -81,14 +82,14 @@ static void judge_remainder(const subject *s, real x, real y, real got) {
     if (s->function == MOD) wanted = rest == 0 ? copysignl(0, y) : wraps ? rest + y : rest;
     if (s->function == DIV) wanted = y == 0 ? x / y : rintl((x - rest) / y) - wraps;
     test_context("remainder %d of %La and %La", s->function, x, y);
-    /* NumPy's quotient is rounded twice, which shows once it nearly fills the type. */
+    /* NumPy's quotient is rounded twice, which shows once it needs nearly all of the significand. */
     if (s->function == DIV && isfinite(wanted))
         CHECK_NEAR(got, wanted, floorl(2 * fabsl(wanted) * test_epsilon(s->dtype)));
     else
         CHECK_EQ(ulps_between(s->dtype, got, test_round(s->dtype, wanted)), 0);
 }
 
-/* Most quotients are a hair from a whole number, to which they may round. */
+/* Most quotients are so close to an integer that they may round to it. */
 static void remainders(void) {
     static const real odd[][2] = {{0x1p100, 3},  {0x1.000002p54, 3}, {1, 0},
                                   {5, INFINITY}, {INFINITY, 2},      {1, NAN}};

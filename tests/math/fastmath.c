@@ -36,7 +36,8 @@ static allowance of_gpu_f32(int id, real x, real wanted) {
     case FUNCTION_exp: return (allowance){2 + floor(1.173 * fmin(fabs((double)x), 104)), 0};
     case FUNCTION_log: return logarithm(x, 3, exp2(-21.41));
     case FUNCTION_log2: return logarithm(x, 2, 0x1p-22);
-    case FUNCTION_log10: return logarithm(x, 3, 0x1p-23); /* they say 2^-24, which an H100 passes by 3% */
+    /* The guide says 2^-24, which an H100 exceeds by 3%. */
+    case FUNCTION_log10: return logarithm(x, 3, 0x1p-23);
     case FUNCTION_sin: return circular(id, x, wanted, exp2(-21.41), acosl(-1));
     case FUNCTION_cos:
     case FUNCTION_tan: return circular(id, x, wanted, exp2(-21.19), acosl(-1));

@@ -24,7 +24,7 @@ bool is_within(double ulps, kg_dtype dtype, real got, real wanted) {
     double error = ulps_between(dtype, got, wanted);
     if (!on_real_gpu()) return error <= ulps;
     if (error <= ulps + 0.5) return true;
-    /* The steps from the rounded value are twice as long past a power of 2. */
+    /* An ULP of the rounded value is twice as large just above a power of 2. */
     return error <= 2 * ulps + 0.5 && fabsl(got - test_round(dtype, wanted)) <= ulps * last_place(dtype, got);
 }
 

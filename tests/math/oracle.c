@@ -73,7 +73,8 @@ static real random_argument(const oracle *function, kg_dtype dtype) {
     case 2: return (test_random_below(2) ? 1 : -1) + of_size(-digits(dtype), 0);
     case 3: return rintl(of_size(1, digits(dtype))) * acosl(0);
     case 4: return of_size(-3, 3);
-    case 5: return between(function->low, function->high) / 7; /* an f32 has an eighth of the exponents */
+    /* The division gives it an f32's eighth of the exponents. */
+    case 5: return between(function->low, function->high) / 7;
     case 6: return of_size(-digits(dtype), 3) * min_normal(dtype);
     case 7: return of_size(-digits(dtype), 1) * test_highest(dtype);
     default: return between(function->low, function->high);
@@ -111,7 +112,7 @@ double ulps_between(kg_dtype dtype, real got, real wanted) {
     if (!signbit(got) != !signbit(wanted)) return INFINITY;
     if (got == wanted || (isinf(got) && isinf(test_round(dtype, wanted)))) return 0;
     if (isinf(wanted)) return INFINITY;
-    /* Overflow continues the numbers by one step. */
+    /* An infinity counts as the number one ULP above the largest finite one. */
     if (isinf(got)) got = copysignl(4 / min_normal(dtype), got);
     return (double)(fabsl(got - wanted) / last_place(dtype, wanted));
 }

@@ -4,7 +4,7 @@
 #include "testing.h"
 
 /* X(name, ULP allowed on the CPU, on a GPU in f32, and in f64, low, high). The GPU's are from the CUDA C++
- * Programming Guide. The range is where the function does its work. */
+ * Programming Guide. [low, high] is the function's most interesting range. */
 /* clang-format off */
 #define UNARY_FUNCTIONS(X)                                                                                   \
     X(sqrt, 0.5, 0, 0, 0, 4) X(rsqrt, 4, 2, 1, 0, 4) X(cbrt, 4, 1, 1, -8, 8)                                 \
@@ -42,11 +42,10 @@ void oracle_arguments(const oracle *function, kg_dtype dtype, int64_t count, rea
 enum { SPECIAL_VALUES = 40 };
 real special_value(kg_dtype dtype, int index);
 
-/* The step between numbers of a real float type at x. */
+/* One ULP of a real float type at x. */
 real last_place(kg_dtype dtype, real x);
 
-/* The distance in units of the last place of `wanted`. It is infinite if only one is NaN, or if their signs
- * differ, be it at 0. */
+/* The distance in ULP of `wanted`. It is infinite if only one is NaN, or if their signs differ, even at 0. */
 double ulps_between(kg_dtype dtype, real got, real wanted);
 
 #endif

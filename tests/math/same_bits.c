@@ -95,7 +95,7 @@ static real *hard_floats(kg_dtype dtype) {
 static void compare_arithmetic(kg_dtype dtype) {
     real *a = test_values(SAMPLES), *b = test_values(SAMPLES), *third = hard_floats(dtype);
     oracle_arguments(&oracles[FUNCTION_hypot], dtype, SAMPLES, a, b);
-    /* Adding the negated product leaves what rounding it lost. */
+    /* Adding the negated product leaves the product's rounding error. */
     for (int i = 1; i < SAMPLES; i += 3) third[i] = test_round(dtype, -a[i] * b[i]);
     real reach = dtype == KG_F32 ? 300 : 2200;
     comparison c = {0};
@@ -131,7 +131,7 @@ static void compare_integers(kg_dtype dtype) {
     if (dtype == KG_U64) COMPARE(c, same_uniforms, in[0], in[1], out[0]);
 }
 
-/* Agreeing is not enough where both sides could round twice: first to a wider float, and there to a tie. */
+/* Agreement is not enough here, because both devices could suffer the same double rounding. */
 static void check_narrowing(kg_dtype dtype) {
     real *x = dtype == KG_F64 ? hard_floats(dtype) : hard_integers(dtype), *wanted = test_values(4 * SAMPLES);
     real limit = test_highest(KG_BF16);

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-/* All that is far beyond f32's range counts as one value. */
+/* All values far beyond f32's range count as equal. */
 static double clamped(double value) { return fabs(value) > 0x1p129 ? copysign(0x1p129, value) : value; }
 
 static double value_at(const screen *s, double x) { return clamped(oracles[s->function].unary(x)); }
@@ -31,7 +31,7 @@ static void interpolate(const screen *s, const float *x, double *out, int count)
                          (v[3] - v[0] - 3 * (v[2] - v[1])) / 6};
     double miss = fabs(cubic(d, 1.5) - value_at(s, (first + last) / 2));
     double min_place = fmax(0x1p-24 * fmin(fabs(v[0]), fabs(v[3])), 0x1p-149);
-    /* No domain lies between two arguments of a block that are outside it. */
+    /* If both ends of a block are outside the function's domain, so is everything between. */
     bool outside = isnan(v[0]) && isnan(v[3]);
     if (outside || (!signbit(v[0]) == !signbit(v[3]) && miss <= min_place * SCREEN_SLACK / 16)) {
         fill_cubic(d, out, count);
@@ -71,7 +71,7 @@ static inline uint64_t bits_of(double x) {
     return bits;
 }
 
-/* ulps_between, in a form that vectorises. Beside a power of 2 it takes the shorter place. */
+/* ulps_between, in a form that vectorises. Next to a power of 2 it takes the smaller ULP. */
 static inline double estimate_error(double got, double wanted) {
     double size = fabs(wanted) * (1 - 0x1p-30), ulps_in_one;
     uint64_t field = bits_of(size > 0x1p-126 ? size : 0x1p-126) >> 52, inverse = (2 * 1023 + 23 - field)

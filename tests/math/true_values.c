@@ -14,10 +14,10 @@ static int mpfr_rsqrt(mpfr_ptr y, mpfr_srcptr x, mpfr_rnd_t rounding) {
     return mpfr_zero_p(x) ? mpfr_ui_div(y, 1, x, rounding) : mpfr_rec_sqrt(y, x, rounding);
 }
 
-#define TWIN(name, ...) [FUNCTION_##name] = mpfr_##name,
-static int (*const unary[FUNCTIONS])(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t) = {UNARY_FUNCTIONS(TWIN)};
+#define ENTRY(name, ...) [FUNCTION_##name] = mpfr_##name,
+static int (*const unary[FUNCTIONS])(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t) = {UNARY_FUNCTIONS(ENTRY)};
 static int (*const binary[FUNCTIONS])(mpfr_ptr, mpfr_srcptr, mpfr_srcptr,
-                                      mpfr_rnd_t) = {BINARY_FUNCTIONS(TWIN)};
+                                      mpfr_rnd_t) = {BINARY_FUNCTIONS(ENTRY)};
 
 real oracle_value(int function, real x, real y) {
     MPFR_DECL_INIT(a, DBL_MANT_DIG);
@@ -36,9 +36,9 @@ const char *const oracle_source = "long double libm, since MPFR was not found";
 
 static real rsqrtl(real x) { return 1 / sqrtl(x); }
 
-#define TWIN(name, ...) [FUNCTION_##name] = name##l,
-static real (*const unary[FUNCTIONS])(real) = {UNARY_FUNCTIONS(TWIN)};
-static real (*const binary[FUNCTIONS])(real, real) = {BINARY_FUNCTIONS(TWIN)};
+#define ENTRY(name, ...) [FUNCTION_##name] = name##l,
+static real (*const unary[FUNCTIONS])(real) = {UNARY_FUNCTIONS(ENTRY)};
+static real (*const binary[FUNCTIONS])(real, real) = {BINARY_FUNCTIONS(ENTRY)};
 
 real oracle_value(int function, real x, real y) {
     return unary[function] ? unary[function](x) : binary[function](x, y);

@@ -16,7 +16,7 @@ static void broadcasts_both_ways(void) {
     CHECK_LIST(z, 1, 2, 11, 12);
 }
 
-/* Where element i of the result finds its operand, whose axes outside `kept` have length 1. */
+/* The position in an operand of the result's element i. The operand's axes outside `kept` have length 1. */
 static int64_t operand_position(int64_t i, const int64_t shape[3], int kept) {
     int64_t position = 0, stride = 1;
     for (int axis = 2; axis >= 0; i /= shape[axis--]) {
@@ -27,7 +27,7 @@ static int64_t operand_position(int64_t i, const int64_t shape[3], int kept) {
     return position;
 }
 
-/* x lacks its axes by having length 1, and y by having stride 0. */
+/* x is broadcast by having length 1, and y by having stride 0. */
 static void check_broadcast(const int64_t shape[3], int x_kept, int y_kept) {
     int64_t size = shape[0] * shape[1] * shape[2], x_shape[3], y_shape[3];
     for (int axis = 0; axis < 3; axis++) {

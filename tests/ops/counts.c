@@ -130,7 +130,7 @@ static void check_scan_and_sort(const frame *f) {
 
 static void through_scans_and_sorts(void) { for_each_count(check_scan_and_sort); }
 
-/* A GPU sort pads the room with the highest key, which real elements may have too. */
+/* A GPU sort pads to the capacity with the highest key, which real elements may have too. */
 static void check_highest_keys(const frame *f) {
     real *keys = test_values(CAPACITY), *wanted = test_values(f->n);
     for (int64_t i = 0; i < f->n; i++) {

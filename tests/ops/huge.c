@@ -9,7 +9,7 @@
 
 static const int64_t gibi = INT64_C(1) << 30;
 
-/* Linux grants memory that it does not have, so ask first, of the machine and of the container. */
+/* Linux overcommits memory, so check first what the machine and the container have available. */
 static int64_t available_host_memory(void) {
     int64_t available = 0;
     char line[128];

@@ -107,7 +107,7 @@ static void check_positions(const trial *t) {
 
 static void batch_index_is_row_major_in_any_layout(void) { TRY(check_positions, ROWS, KG_U8); }
 
-/* Few bins are combined privately first, and many are not. */
+/* A few bins are privatised, and many are not. */
 static int64_t some_bin_count(void) {
     static const int64_t counts[] = {1, 3, 100, 2500, 30000};
     return counts[test_random_below(COUNT_OF(counts) - test_small)];

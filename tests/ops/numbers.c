@@ -92,7 +92,7 @@ static void mixed_integers(void) {
                12, 96, -250, 0, 131074, 0, 0, 1, 0, 0, 131073, 196609);
 }
 
-/* A double holds more than twice a float's digits, so rounding its + - * / and sqrt again is exact. */
+/* A double has more than twice a float's digits, so double rounding is harmless for + - * / and sqrt. */
 static real *expect_floats(real *next, kg_dtype dtype, double a, double b) {
     double product = (double)test_round(dtype, a * b), either = a + b;
     double fused = dtype == KG_F32 ? fmaf((float)a, (float)b, (float)a) : fma(a, b, a);

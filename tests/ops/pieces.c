@@ -1,4 +1,4 @@
-/* Maps that are cut where a test of the index changes, and gathers at usual sizes and at others. */
+/* Maps that are split where a condition on the index changes, and gathers with 32-bit and 64-bit indexing. */
 #include "pieces.kg.h"
 #include "testing.h"
 
@@ -83,7 +83,7 @@ static void check_sample(const trial *t) {
     for (int64_t at = 0; at < count; at++) {
         const real *frame = image + at / POINTS * t->size;
         real row = clamped(y[at % POINTS], h), column = x[at % POINTS];
-        /* One more than the greatest i64 is the least. */
+        /* INT64_MAX + 1 wraps to INT64_MIN. */
         real right = column >= 0x1p63 ? 0 : clamped(isnan(column) ? 1 : truncl(column) + 1, w);
         nears[at] = frame[(int64_t)row * w + (int64_t)clamped(column, w)];
         nexts[at] = frame[(int64_t)clamped(row + 1, h) * w + (int64_t)right];

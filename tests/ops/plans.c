@@ -1,4 +1,5 @@
-/* Sizes and strides for which the runtime takes another way. The simulated device's limits are tiny. */
+/* Sizes and strides for which the runtime chooses a different method. The simulated device's limits are
+ * tiny. */
 #include "plans.kg.h"
 #include "testing.h"
 
@@ -32,7 +33,7 @@ static void check_differences(const trial *t) {
     CHECK_VALUES(y, wanted, t->size);
 }
 
-/* The bytes past the indices would be bad ones, so an element that does not exist must not read them. */
+/* The bytes after the index array would be bad indices, so lanes past the end must not read them. */
 static void check_pick(const trial *t) {
     enum { P = 5, Q = 7 };
     int64_t h = t->rows, w = t->n;
@@ -118,7 +119,7 @@ static void large_inputs_are_fetched_ahead(void) {
 
 static void large_targets_are_combined_by_large_blocks(void) {
     FOR_EACH(kg_dtype, dtype, KG_I32, KG_I8) {
-        /* In bytes: room for two copies on a multiprocessor, for one, and for none. */
+        /* In bytes: a multiprocessor fits two private copies, one, and none. */
         FOR_EACH(int64_t, bytes, test_simulated ? 1101 : 40001, test_simulated ? 8189 : 200001,
                  test_simulated ? 8197 : 240001) {
             int64_t n = bytes / (int64_t)kg_dtype_size(dtype), k = 64 * n + 1;

@@ -109,7 +109,7 @@ static void too_many_keep_the_first(void) {
     for (int i = 0; i < N / 2; i++) kept[i] = x[2 * i] = i + 1;
     kg_array *input = test_array(KG_I32, DENSE, x, KG_SHAPE(N));
     FOR_EACH(int64_t, capacity, 0, 1, 2500, N / 2 - 1, N / 2) {
-        test_context("room for %d", (int)capacity);
+        test_context("capacity %d", (int)capacity);
         kg_array *y = test_counted(test_array(KG_I32, DENSE, NULL, KG_SHAPE(capacity)), 0);
         if (capacity < N / 2)
             CHECK_BAD_INDEX(sequences_first_few(input, capacity, y, test_stream));

@@ -141,7 +141,8 @@ static void softmax_is_one_launch_for_short_and_long_rows(void) {
     const int64_t shapes[][2] = {{600, 3}, {5, 1000}, {2, 17000}};
     for (int i = 0; i < COUNT_OF(shapes); i++) {
         kg_array *x = test_array(KG_F32, DENSE, test_values(shapes[i][0] * shapes[i][1]), 2, shapes[i]);
-        CHECK_OK(tensors_softmax(x, x, test_stream)); /* a stream's first call may clear its signals */
+        /* A stream's first call may clear its look-back status. */
+        CHECK_OK(tensors_softmax(x, x, test_stream));
         uint64_t launches = kg_get_stats(test_device).launches;
         CHECK_OK(tensors_softmax(x, x, test_stream));
         CHECK_EQ(kg_get_stats(test_device).launches - launches, 1);

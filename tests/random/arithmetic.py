@@ -1,4 +1,4 @@
-"""Operators and built-in functions on NumPy arrays of one type, and the freedom that the language leaves."""
+"""Operators and built-in functions on NumPy arrays of one type, and the variation that is allowed."""
 
 import math
 from collections.abc import Callable
@@ -14,10 +14,10 @@ class UnspecifiedError(Exception):
 
 
 class Freedom:
-    """Where several results are right, picks one.
+    """Picks one result where several are allowed, such as either direction of a rounding error.
 
-    A call is evaluated with a `lean` of 0, 1, -1, and 2 or more (at random). The spread of its outputs is
-    their tolerance.
+    A call is evaluated several times: with a `lean` of 0, 1 and -1, and with 2 or more for random choices.
+    The spread of its outputs is their tolerance.
     """
 
     def __init__(self, lean: int, fast: bool = False):
@@ -202,7 +202,7 @@ def apply_complex(freedom: Freedom, name: str, operands: list[Array]) -> Array:
 
 
 def fusable_product(freedom: Freedom, a: Array, b: Array) -> Array:
-    """A product that a sum may take unrounded."""
+    """A product that may be fused into a sum without being rounded."""
     result, exact = a * b, a.astype(np.longdouble) * b
     if (np.isinf(result) & np.isfinite(exact)).any():
         raise UnspecifiedError("a product that overflows unless it is fused")
@@ -211,7 +211,7 @@ def fusable_product(freedom: Freedom, a: Array, b: Array) -> Array:
 
 
 def fast_function(freedom: Freedom, name: str, x: Array, result: Array) -> Array:
-    """Within the bounds of a GPU's instructions, which are the roughest."""
+    """Within the error bounds of a GPU's approximate instructions, which are the loosest."""
     if name in ("sin", "cos", "tan") and (np.isfinite(x) & (np.abs(x) > 1000)).any():
         raise UnspecifiedError("a fast circular function of a large angle")
     size, argument = np.abs(result), np.minimum(np.abs(x), 1000)

@@ -102,7 +102,7 @@ class Batch:
         return self.outcome
 
     def build_and_call(self, numbers: list[int], folder: Path) -> None:
-        """A module that does not build is split until the cases at fault stand alone."""
+        """Bisects a module that does not build, until the failing cases are isolated."""
         if not numbers:
             return
         try:

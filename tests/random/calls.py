@@ -85,18 +85,18 @@ class Comparison:
             raise MismatchError(f"stray write: element {np.argmax(changed)} of buffer {number}")
 
     def call_typed(self) -> None:
-        library, trial, rooms = self.library, self.trial, capacities_of(self.parameters)
+        library, trial, capacities = self.library, self.trial, capacities_of(self.parameters)
         shapes, buffers = {}, {}
         for p in (p for p in self.parameters if p.role != "value"):
             t = trial.types[p.name]
             shape = (trial.expected.versions[p.name][0] if p.output else trial.inputs.values[p.name]).shape
-            if p.axes and p.axes[0].text in rooms:
-                shape = (length_of(rooms[p.axes[0].text], trial.inputs.lengths), *shape[1:])
+            if p.axes and p.axes[0].text in capacities:
+                shape = (length_of(capacities[p.axes[0].text], trial.inputs.lengths), *shape[1:])
             memory = np.full(math.prod(shape) * stored(t).itemsize + GUARD, FILLER, "u1")
             if not p.output:
                 np.ndarray(shape, stored(t), memory)[...] = to_memory(t, trial.inputs.values[p.name])
             shapes[p.name], buffers[p.name] = shape, library.upload(memory)
-        counts = {name: library.upload(np.array([-1], "i8")) for name in rooms}
+        counts = {name: library.upload(np.array([-1], "i8")) for name in capacities}
         sizes = [math.prod(trial.inputs.batch)] * any(p.batched for p in self.parameters)
         sizes += [trial.inputs.lengths[name] for name in bound_lengths(self.parameters)]
         addresses = [
@@ -132,7 +132,7 @@ class Comparison:
                 raise MismatchError("a bad index was not reported")
             got = from_memory(trial.types[name], result(name))
             if difference(got, versions) and len(versions) > 1:
-                # Errors can cancel in a few evaluations, but hardly in so many.
+                # Errors can cancel in a few random evaluations, but hardly in so many.
                 versions = expect(trial.spec, trial.inputs, random_leans=20).versions[name]
             if fault := difference(got, versions):
                 raise MismatchError(f"wrong value: {name}{fault}")

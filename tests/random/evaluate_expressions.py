@@ -21,7 +21,7 @@ from elements import (
     promoted,
     real_of,
 )
-from externs import TWINS
+from externs import MODELS
 from lanes import Literal, Operand, Scope, Value, afford, literal, uniform
 from signature import declared_types
 from syntax import NOTHING, Node
@@ -68,7 +68,7 @@ class ExpressionEvaluator(ABC):
         self.freedom = freedom
         self.bad_index = False
         self.types = declared_types(spec)
-        self.helpers = TWINS | {item.text: item for item in spec.kids if item.kind == "fn"}
+        self.helpers = MODELS | {item.text: item for item in spec.kids if item.kind == "fn"}
         self.in_helper = False
         self.batch_size = 1
         self.batched: dict[str, Value] = {}
@@ -215,7 +215,7 @@ class ExpressionEvaluator(ABC):
         return ends[0].to(t), ends[1].to(t)
 
     def expand(self, clauses: Node, scope: Scope) -> Scope:
-        unneeded = 1  # kgen may run a fold that lanes share even if none of them needs it
+        unneeded = 1  # kgen may hoist a fold that lanes share, and so run it even if none needs it
         for clause in clauses.kids:
             if clause.kind == "filter":
                 scope = scope.select(np.flatnonzero(self.value(clause.kids[0], scope).spread(scope.size, ())))

@@ -1,4 +1,4 @@
-"""The C functions that random specs declare with `extern fn`, each with a twin that the evaluator runs."""
+"""The C functions that random specs declare with `extern fn`, each with a model that the evaluator runs."""
 
 from dataclasses import replace
 
@@ -20,9 +20,9 @@ KG_FN float own_gap(float a, double b) { return (float)((double)a - b); }
 KG_FN double own_pick(bool first, double a, float b) { return first ? a : (double)b; }
 #endif
 """
-TWINS = {
-    twin.text: twin
-    for twin in parse("""
+MODELS = {
+    model.text: model
+    for model in parse("""
 fn own_mix(a: i32, b: u8) -> i32 { return a * 31 ^ b; }
 fn own_steps(a: i64) -> i64 {
     var steps = 0; var left = a;
@@ -36,10 +36,10 @@ fn own_pick(first: bool, a: f64, b: f32) -> f64 { return first ? a : b; }
 }
 # The name, the parameters' types and the declaration.
 BY_RESULT = {
-    NUMBERS[twin.kids[2].kids[0].text]: (
+    NUMBERS[model.kids[2].kids[0].text]: (
         name,
-        [NUMBERS[parameter.kids[1].text] for parameter in twin.kids[1].kids],
-        show(replace(twin, kind="extern fn", kids=(*twin.kids[:3], Node("header", f'"{HEADER_NAME}"')))),
+        [NUMBERS[parameter.kids[1].text] for parameter in model.kids[1].kids],
+        show(replace(model, kind="extern fn", kids=(*model.kids[:3], Node("header", f'"{HEADER_NAME}"')))),
     )
-    for name, twin in TWINS.items()
+    for name, model in MODELS.items()
 }

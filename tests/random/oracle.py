@@ -17,7 +17,7 @@ from syntax import Node
 
 @dataclass
 class Inputs:
-    """Arrays have their whole batch shape here, and no room past their counts."""
+    """Arrays have their whole batch shape here, and no spare capacity past their counts."""
 
     types: dict[str, Type]
     lengths: dict[str, int]
@@ -172,7 +172,7 @@ class Expected:
 
     versions: dict[str, list[Array]]
     bad_index: bool
-    overflowed: bool = False  # more values came than an output has room for
+    overflowed: bool = False  # more values came than an output's capacity
 
 
 def leaves(data: Array, label: str = "") -> list[tuple[str, Array]]:

@@ -121,7 +121,7 @@ class Expressions(Leaves):
         return self.expression(t.read, shape, context)
 
     def partner(self, t: Type, shape: Shape, context: Context) -> str:
-        """What meets a value of type `t` and takes its type."""
+        """An operand that takes the type of a value of type `t` when combined with it."""
         shape = shape if self.chance(0.7) else ()
         if t.fields or self.chance(0.65):
             return self.assignable(t, shape, context)

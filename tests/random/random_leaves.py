@@ -1,4 +1,4 @@
-"""The ground of the random spec writer: dice, names, variables, literals and indices."""
+"""The base of the random spec writer: random choices, names, variables, literals and indices."""
 
 import random
 from abc import ABC, abstractmethod
@@ -35,7 +35,7 @@ AWKWARD = (
 
 @dataclass(frozen=True)
 class Variable:
-    """A loose one depends on the order of a sum or on rounding, so only smooth arithmetic may use it."""
+    """A loose value depends on the order of a sum or on rounding, so only smooth arithmetic may use it."""
 
     name: str
     type: Type
@@ -103,7 +103,7 @@ class Leaves(ABC):
     @abstractmethod
     def has_batch(self, context: Context) -> bool: ...
 
-    # ---- Dice
+    # ---- Random choices
 
     def chance(self, probability: float) -> bool:
         return self.random.random() < probability
@@ -272,7 +272,7 @@ class Leaves(ABC):
         )
 
     def computed_ahead(self, value: str, context: Context) -> str:
-        """The value by way of something that runs as a whole, before the conditions around it."""
+        """Wraps the value in something that kgen hoists out of the conditions around it."""
         j = self.fresh("j")
         forms = [f"sort([{value} for {j} in 2])[1]", f"cummax({value} for {j} in 2)[0]"]
         return self.pick(forms + [f"max({value} for ..)"] * 2 * self.has_batch(context))

@@ -18,7 +18,7 @@ class Statements(Helpers):
             self.fresh(name) for name in "nhw"[: self.pick([1, 1, 1, 2] if self.plain else [1, 1, 2, 2, 3])]
         ]
         self.data_lengths: list[str] = []
-        self.rooms: dict[str, str] = {}
+        self.capacities: dict[str, str] = {}
         self.depth = self.pick([1, 1, 1, 2] if self.plain else [1, 1, 2, 2, 2, 3])
         self.inputs: dict[str, Variable] = {}
         self.declared: dict[str, str] = {}
@@ -130,24 +130,24 @@ class Statements(Helpers):
         self.variables.append(Variable(name, I64, shape, batched, below=shape[0]))
 
     def kept(self, t: Type) -> tuple[str, str]:
-        """An array whose length the data decides, and the room that it needs."""
+        """An array whose length the data decides, and the capacity that it needs."""
         context = self.context(False)
         shape = tuple(self.pick(self.lengths) for _ in range(self.pick([1, 1, 1, 2])))
         if self.data_lengths and self.chance(0.3):
             shape = (self.pick(self.data_lengths),)
-        room = " * ".join(self.rooms.get(axis, axis) for axis in shape)
+        capacity = " * ".join(self.capacities.get(axis, axis) for axis in shape)
         ranges, inner = self.ranges(shape, context)
         text = f"[{self.expression(t, (), inner)} for {ranges} if {self.expression(BOOL, (), inner)}]"
         if t.kind not in "iuf":
-            return text, room
+            return text, capacity
         if len(shape) == 1 and self.chance(0.2):
             text = self.expression(t, shape, context)
-            return f"unique({self.pick([text, f'sort({text})'])})", room
-        return self.pick([text] * 6 + [f"sort({text})", f"unique({text})", f"cummax({text})"]), room
+            return f"unique({self.pick([text, f'sort({text})'])})", capacity
+        return self.pick([text] * 6 + [f"sort({text})", f"unique({text})", f"cummax({text})"]), capacity
 
-    def name_length(self, room: str) -> str:
+    def name_length(self, capacity: str) -> str:
         self.data_lengths.append(self.fresh("m"))
-        self.rooms[self.data_lengths[-1]] = room
+        self.capacities[self.data_lengths[-1]] = capacity
         return self.data_lengths[-1]
 
     def filtered(self) -> None:
@@ -155,17 +155,17 @@ class Statements(Helpers):
         if self.chance(0.3):
             below = self.pick(self.lengths)
             (i,), inner = self.indices((below,), self.context(False))
-            t, text, room = I64, f"[{i} for {i} in {below} if {self.expression(BOOL, (), inner)}]", below
+            t, text, capacity = I64, f"[{i} for {i} in {below} if {self.expression(BOOL, (), inner)}]", below
         else:
-            below, (text, room) = "", self.kept(t)
-        m = self.name_length(room)
+            below, (text, capacity) = "", self.kept(t)
+        m = self.name_length(capacity)
         self.body.append(f"let {name}: {t}[{m}] = {text};")
         self.variables.append(Variable(name, t, (m,), below=below))
 
     def filtered_output(self) -> None:
         t, name = self.stored_type(), self.fresh("y")
-        text, room = self.kept(t.read)
-        m = self.name_length(f"({room}) / 2" if self.chance(0.15) else room)
+        text, capacity = self.kept(t.read)
+        m = self.name_length(f"({capacity}) / 2" if self.chance(0.15) else capacity)
         self.body.append(f"{name} = {text};")
         self.declare_output(Variable(name, t, (m,), mutable=True))
         if self.chance(0.4):
@@ -173,8 +173,8 @@ class Statements(Helpers):
 
     def declare_output(self, variable: Variable) -> None:
         axes = [".."] * variable.batched + list(variable.shape)
-        if axes and axes[0] in self.rooms and not any(f"[{axes[0]} <=" in other for other in self.outputs):
-            axes[0] += f" <= {self.rooms[axes[0]]}"
+        if axes and axes[0] in self.capacities and not any(f"[{axes[0]} <=" in other for other in self.outputs):
+            axes[0] += f" <= {self.capacities[axes[0]]}"
         policy = self.pick([""] * 6 + ["given ", "resize "])
         declared = spelt(variable.type, tuple(axes))
         models = [name for name, text in self.declared.items() if axes and text == f"{name}: {declared}"]

@@ -76,7 +76,7 @@ def random_elements(t: Type, shape: tuple[int, ...], style: str, dice: np.random
 
 @dataclass
 class View:
-    """An array inside one of the trial's buffers. With a count, its first axis has room to spare."""
+    """An array inside one of the trial's buffers. With a count, its first axis has spare capacity."""
 
     type: Type
     buffer: int
@@ -110,7 +110,7 @@ class Trial:
     counted: str = ""  # the length that has a count
 
     def may_refuse_count(self) -> bool:
-        """Rooms size the memory, so no array or loop may grow as the count falls."""
+        """Capacities size the memory, so no array or loop may grow as the count falls."""
         nodes = list(op_of(self.spec).walk())
         extents = [axis for node in nodes if node.kind == "array type" for axis in node.kids]
         extents += [
@@ -236,14 +236,14 @@ class TrialMaker:
 
     def add_output(self, p: Parameter) -> None:
         shape, count = self.trial.expected.versions[p.name][0].shape, None
-        rooms = capacities_of(self.parameters)
+        capacities = capacities_of(self.parameters)
         if self.is_counted(p):
             shape, count = (shape[0] + self.spare, *shape[1:]), 0
-        elif p.axes and p.axes[0].text in rooms:
+        elif p.axes and p.axes[0].text in capacities:
             lengths = {
                 name: n + self.spare * (name == self.counted) for name, n in self.trial.inputs.lengths.items()
             }
-            shape, count = (length_of(rooms[p.axes[0].text], lengths), *shape[1:]), 0
+            shape, count = (length_of(capacities[p.axes[0].text], lengths), *shape[1:]), 0
         afford(math.prod(shape) / 16)
         if p.role == "given" or self.random.random() < 0.6:
             self.place(p, shape, count)

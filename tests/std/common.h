@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-/* Long enough for whole packs and vectors, with some left over. */
+/* Long enough for whole vectors on every device, with some left over. */
 enum { LENGTH = 2051 };
 
 static const kg_dtype numbers[] = {KG_F32, KG_F64, KG_I32, KG_I64};

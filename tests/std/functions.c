@@ -36,7 +36,7 @@ static void floats_come_apart_and_together(void) {
         CHECK_EACH(combine(kg_float_fmod, x, y), t, fmodl(a[i], b[i]));
         CHECK_EACH(combine(kg_float_ldexp, x, vector_of(KG_I32, shift)), t, ldexpl(a[i], (int)shift[i]));
 
-        /* Adding the negated product leaves what rounding it lost. */
+        /* Adding the negated product leaves the product's rounding error. */
         real *c = test_values(LENGTH);
         for (int i = 0; i < LENGTH; i++) c[i] = test_round(t, -a[i] * b[i]);
         kg_array *sum = test_empty(), *mantissa = test_empty(), *exponent = test_empty();

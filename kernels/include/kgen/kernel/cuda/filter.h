@@ -60,7 +60,7 @@ template <class Stage> struct filter {
 
         /* One warp scan ranks all the vectors at once: each has its count in a bit field of one word. */
         constexpr int field = 32 / vectors;
-        static_assert(lanes * KG_WARP <= low_bits<field>, "a warp's count for one pack fits its field");
+        static_assert(lanes * KG_WARP <= low_bits<field>, "a warp's count for one vector fits its field");
         uint32_t counts = 0;
         KG_UNROLL
         for (int u = 0; u < vectors; u++)
