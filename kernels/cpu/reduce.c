@@ -15,7 +15,7 @@
 #include <stdlib.h>
 
 enum {
-    SERIAL_RUN = 64,   /* values that a lane adds one after another */
+    SERIAL_RUN = 64,   /* values that a lane adds in sequence; this bounds the rounding error */
     LANES = 128,       /* enough vectors in flight to hide the latency of an update */
     LANE_BYTES = 4096, /* of all lanes, unless one state is larger */
     MEDIUM_LANE_BYTES = 8192,

@@ -7,7 +7,11 @@
  * bits. */
 #include "kernels/cpu/drivers.h"
 
-enum { BLOCK = 4096, BLOCKS_PER_CHUNK = 16, SCAN_COST = 12 };
+enum {
+    BLOCK = 4096, /* fixed, so that neither the threads nor the layout change the order of combining */
+    BLOCKS_PER_CHUNK = 16,
+    SCAN_COST = 12 /* for each element, in the units of KG_WORK_PER_THREAD */
+};
 _Static_assert(BLOCK % KG_MAX_CAPACITY == 0, "a block is a whole number of tiles");
 
 typedef struct scan {

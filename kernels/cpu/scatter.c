@@ -46,14 +46,6 @@ typedef struct batch {
     int part;
 } batch;
 
-static int64_t target_size(const kg_call *call, const kg_stage *stage) {
-    const kg_operand_def *def = &call->variant->operands[stage->target];
-    int64_t size = 1;
-    for (int d = 0; d < def->rank; d++)
-        size = kg_length_product(size, kg_call_extent(call, def->lengths[d]).capacity);
-    return size;
-}
-
 static size_t private_pitch(int64_t bytes) { return kg_align_block((size_t)kg_min(bytes, PRIVATE_BYTES)); }
 
 static char *private_copy(const scatter *work, int part) {
@@ -273,8 +265,8 @@ static size_t scatter_scratch(const kg_call *call, const kg_stage *stage) {
         return (size_t)kg_max(bytes, threads * (int64_t)private_pitch(bytes));
     }
     if (threads == 1 || !stage->combining) return 0;
-    return (size_t)threads *
-           private_pitch(kg_length_product(target_size(call, stage), (int64_t)kernels->item_size));
+    return (size_t)threads * private_pitch(kg_length_product(kg_operand_capacity(call, stage->target),
+                                                             (int64_t)kernels->item_size));
 }
 
 static bool can_copy(const scatter *work) {
@@ -324,7 +316,7 @@ static void choose_cells(scatter *work) {
     const kg_job *job = work->job;
     work->accumulates = kg_plan_accumulators(job->call, job->stage, &work->table);
     if (!work->accumulates) {
-        work->cells = target_size(job->call, job->stage);
+        work->cells = kg_operand_capacity(job->call, job->stage->target);
         work->cell_bytes = work->item_size;
         return;
     }

@@ -6,7 +6,11 @@
 #include "kernels/cpu/drivers.h"
 #include "platform/offers.h"
 
-enum { SERIAL_RUN = 128, HUGE_RUNS = 256, MAX_PIECES = 128 };
+enum {
+    SERIAL_RUN = 128, /* values that are added in sequence; this bounds the rounding error */
+    HUGE_RUNS = 256,  /* in the smallest piece that another thread may take; a power of 2 */
+    MAX_PIECES = 128
+};
 
 typedef struct segments {
     const kg_job *job;

@@ -4,6 +4,7 @@
 #define KGEN_KERNELS_CUDA_LAUNCH_H
 #include "kernels/cuda/driver.h"
 #include "kernels/stage/space.h"
+#include "platform/threads.h"
 #include "runtime/core/launch.h"
 #include <kgen/kernel/cuda/plan.h>
 
@@ -61,8 +62,6 @@ uint64_t kg_interleaved_accesses(const kg_cuda_launch *launch, int axis);
 void kg_plan_prefetches(kg_cuda_launch *launch);
 kg_cuda_divisor kg_divisor(uint32_t value);
 
-static inline int64_t kg_min(int64_t a, int64_t b) { return a < b ? a : b; }
-static inline int64_t kg_max(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline int kg_min_int(int a, int b) { return a < b ? a : b; }
 static inline int kg_max_int(int a, int b) { return a > b ? a : b; }
 /* Both round up. */

@@ -9,13 +9,8 @@ enum { SHORTEST_PIECE = 16384 }; /* the part of a range that is worth a block of
 static int64_t largest_view(const kg_call *call, const kg_stage *stage) {
     int64_t largest = 0;
     for (int c = 0; c < stage->capture_count; c++)
-        if (stage->captures[c].kind == KG_CAPTURE_VIEW) {
-            const kg_operand_def *def = &call->variant->operands[stage->captures[c].index];
-            int64_t size = 1;
-            for (int d = 0; d < def->rank; d++)
-                size = kg_length_product(size, kg_call_extent(call, def->lengths[d]).capacity);
-            largest = kg_max(largest, size);
-        }
+        if (stage->captures[c].kind == KG_CAPTURE_VIEW)
+            largest = kg_max(largest, kg_operand_capacity(call, stage->captures[c].index));
     return largest;
 }
 

@@ -10,10 +10,10 @@
 #include <string.h>
 
 enum {
-    SECTOR_BYTES = 32, /* the smallest transfer from DRAM */
-    LIGHT_COST = 16,
-    SHORTEST_SEPARATE_ROW = 16,
-    LONGEST_STENCIL_ROW = 65536
+    SECTOR_BYTES = 32,          /* the smallest transfer from DRAM */
+    LIGHT_COST = 16,            /* a body of so few operations is bound by memory */
+    SHORTEST_SEPARATE_ROW = 16, /* for which a separable map lays its lanes along the row */
+    LONGEST_STENCIL_ROW = 65536 /* for which a thread goes down a column */
 };
 
 /* The group, with what has been decided about it. Axes are numbered within the group. */

@@ -10,6 +10,15 @@ extern "C" {
 /* Writes the faults and every capture into `environment`, which has stage->environment_size bytes. */
 void kg_fill_environment(const kg_call *call, const kg_stage *stage, void *environment);
 
+/* The product of the capacities of an operand's own axes, without the batch. */
+static inline int64_t kg_operand_capacity(const kg_call *call, int operand) {
+    const kg_operand_def *def = &call->variant->operands[operand];
+    int64_t size = 1;
+    for (int d = 0; d < def->rank; d++)
+        size = kg_length_product(size, kg_call_extent(call, def->lengths[d]).capacity);
+    return size;
+}
+
 /* ---- A stage's index space, with the batch in it. */
 #define KG_MAX_SPACE_AXES (KG_MAX_DIMS + KG_MAX_STAGE_AXES + 1) /* one more for an empty group */
 

@@ -173,7 +173,11 @@ class Statements(Helpers):
 
     def declare_output(self, variable: Variable) -> None:
         axes = [".."] * variable.batched + list(variable.shape)
-        if axes and axes[0] in self.capacities and not any(f"[{axes[0]} <=" in other for other in self.outputs):
+        if (
+            axes
+            and axes[0] in self.capacities
+            and not any(f"[{axes[0]} <=" in other for other in self.outputs)
+        ):
             axes[0] += f" <= {self.capacities[axes[0]]}"
         policy = self.pick([""] * 6 + ["given ", "resize "])
         declared = spelt(variable.type, tuple(axes))

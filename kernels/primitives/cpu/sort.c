@@ -3,6 +3,7 @@
  * there are enough, and otherwise share each row. */
 #include "kernels/cpu/drivers.h"
 #include "kernels/primitives/cpu/radix.h"
+#include "kernels/primitives/keys.h"
 #include "runtime/core/dtype.h"
 
 enum { KEY_COST = 32 };
@@ -24,7 +25,7 @@ typedef struct survey {
 typedef struct sorter {
     const kg_job *job;
     coding code;
-    int64_t words, word_stride;
+    kg_key_words words;
     int64_t at[KG_SORT_ACCESSES], strides[KG_SORT_ACCESSES]; /* of the current row and word */
     bool first_word;
     kg_radix radix;
@@ -41,9 +42,8 @@ static coding coding_of(const kg_call *call, const kg_sort_def *def) {
         if (bits < 64) code.compared &= (UINT64_C(1) << bits) - 1;
     } else if (kg_is_signed(dtype)) {
         code.flip = code.sign;
-    } else if (kg_is_float(dtype)) {
-        int fraction = dtype == KG_F16 ? 10 : dtype == KG_BF16 ? 7 : dtype == KG_F32 ? 23 : 52;
-        code.infinity = (code.sign - 1) >> fraction << fraction;
+    } else {
+        code.infinity = kg_infinity_bits(dtype);
     }
     if (def->descending) code.flip ^= code.all;
     return code;
@@ -155,9 +155,9 @@ static void sort_row(sorter *work, int64_t row) {
     }
     kg_radix *radix = &work->radix;
     int64_t keys = work->at[KG_SORT_KEYS];
-    for (int64_t word = work->words - 1; word >= 0; word--) {
-        work->at[KG_SORT_KEYS] = keys + word * work->word_stride;
-        work->first_word = word == work->words - 1;
+    for (int64_t word = work->words.count - 1; word >= 0; word--) {
+        work->at[KG_SORT_KEYS] = keys + word * work->words.stride;
+        work->first_word = word == work->words.count - 1;
         kg_run_parts(radix->threads, radix->n, encode_keys, work);
         survey all = {0, 0, false};
         for (int part = 0; part < radix->threads; part++) {
@@ -192,13 +192,10 @@ static void sort_rows(const kg_job *job, int part, int threads, int64_t begin, i
     const kg_call *call = job->call;
     const kg_sort_def *def = &job->stage->sort;
     survey surveys[threads];
-    sorter work = {.job = job, .code = coding_of(call, def), .words = 1, .surveys = surveys};
-    const kg_operand_def *keys = &call->variant->operands[def->keys];
-    if (keys->rank > job->stage->outer_rank + 1) {
-        work.words = kg_call_extent(call, keys->lengths[keys->rank - 1]).capacity;
-        if (work.words > 1)
-            work.word_stride = call->operands[def->keys].strides[keys->rank - 1] * work.code.size;
-    }
+    sorter work = {.job = job,
+                   .code = coding_of(call, def),
+                   .words = kg_words_of_keys(call, job->stage),
+                   .surveys = surveys};
 
     kg_radix *radix = &work.radix;
     *radix = radix_shape(call, job->stage, job->space.inner_size);
@@ -212,7 +209,7 @@ static void sort_rows(const kg_job *job, int part, int threads, int64_t begin, i
         memory += row_bytes(radix) / 2;
     }
     /* Keys of no words are all equal. */
-    for (int64_t i = 0; work.words == 0 && i < radix->n; i++)
+    for (int64_t i = 0; work.words.count == 0 && i < radix->n; i++)
         kg_put_word(radix->indices[0], i, radix->index_size, (uint64_t)i);
     for (int64_t row = begin; row < end; row++) sort_row(&work, row);
 }

@@ -1,6 +1,7 @@
 /* Chooses the method of a sort on the GPU, and sizes its scratch memory. */
 #include "kernels/cuda/launch.h"
 #include "kernels/primitives/cuda/sort.h"
+#include "kernels/primitives/keys.h"
 #include "runtime/core/dtype.h"
 
 enum { SHORTEST_NETWORK_ROW = 5, LONGEST_RANKED_ROW = 64, RADIX_FIXED_BYTES = 64 * 1024 };
@@ -10,27 +11,18 @@ enum { SHORTEST_NETWORK_ROW = 5, LONGEST_RANKED_ROW = 64, RADIX_FIXED_BYTES = 64
 static size_t radix_scratch(int64_t total) { return kg_align_block((size_t)total + RADIX_FIXED_BYTES); }
 static size_t buffer_bytes(int64_t total, int bytes) { return kg_align_block((size_t)(total * bytes)); }
 
-static uint64_t infinity_bits(kg_dtype dtype) {
-    if (dtype == KG_F16) return 0x7C00;
-    if (dtype == KG_BF16) return 0x7F80;
-    if (dtype == KG_F32) return 0x7F800000;
-    return dtype == KG_F64 ? UINT64_C(0x7FF) << 52 : 0;
-}
-
 static void describe_keys(kg_sort_plan *plan, const kg_call *call, const kg_stage *stage) {
     const kg_sort_def *sort = &stage->sort;
     const kg_operand_def *def = &call->variant->operands[sort->keys];
     int bytes = (int)kg_element_size(def->dtype), bits = 8 * bytes;
     bool is_signed = sort->bits < 0 && (kg_is_signed(def->dtype) || kg_is_float(def->dtype));
+    kg_key_words words = kg_words_of_keys(call, stage);
     plan->keys = (kg_sort_keys){.bytes = bytes,
                                 .sign = is_signed ? UINT64_C(1) << (bits - 1) : 0,
-                                .infinity = infinity_bits(def->dtype),
+                                .infinity = kg_infinity_bits(def->dtype),
                                 .descending = sort->descending,
-                                .words = 1};
-    if (def->rank == stage->outer_rank + 2) {
-        plan->keys.words = kg_call_extent(call, def->lengths[def->rank - 1]).capacity;
-        plan->keys.word_stride = call->operands[sort->keys].strides[def->rank - 1] * bytes;
-    }
+                                .words = words.count,
+                                .word_stride = words.stride};
     if (sort->bits >= 0) bits = (int)kg_min(bits, kg_call_extent(call, sort->bits).capacity);
     plan->key_bits = plan->keys.words ? bits : 0;
     plan->keys.mask = plan->key_bits ? UINT64_MAX >> (64 - plan->key_bits) : 0;

@@ -53,7 +53,7 @@
 #define KG_CPU_FIELD(state, field, type, states, n)                                                          \
     ((type *)(void *)((char *)(states) + offsetof(state, field) * (size_t)(n)))
 
-/* Where a scan's group of elements that starts at `first` ends. */
+/* A scan's loop works on groups of 8 elements. This is the end of the one that starts at `first`. */
 KG_INLINE int64_t kg_cpu_group_end(int64_t first, int64_t end) { return end - first > 8 ? first + 8 : end; }
 
 typedef struct kg_cpu_span {

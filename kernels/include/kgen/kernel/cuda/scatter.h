@@ -67,10 +67,6 @@ template <class Stage> struct scatter {
                                                         out.item);
     }
 
-    template <class Span> static KG_MEMBER uint64_t length_of(Span span) {
-        return span.end > span.begin ? uint64_t(span.end) - uint64_t(span.begin) : 0;
-    }
-
     /* The threads of a team, and the blocks along y, stride over one outer element's range. */
     template <sink To>
     static KG_MEMBER void emit_range(const parameters<Stage> &p, const kg_accumulators &table,

@@ -107,7 +107,7 @@ template <class Stage> struct segments {
             mine.in = loads.template get<typename Stage::in>(0);
             auto span = Stage::range(env, mine.in);
             mine.begin = span.begin;
-            mine.length = span.end > span.begin ? uint64_t(span.end) - uint64_t(span.begin) : 0;
+            mine.length = length_of(span);
         }
 
         unsigned width = mine.length == 0                ? 0

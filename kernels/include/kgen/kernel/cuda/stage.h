@@ -152,6 +152,12 @@ template <kg_stage_kind Kind, int OuterRank, int InnerRank, kg_batch_place Batch
             : max(1, InnerRank + (Batch == KG_BATCH_INNER ? KG_MAX_DIMS : 0));
 };
 
+/* The length of a range from the data. It is unsigned, since the difference of two int64_t may not fit one.
+ */
+template <class Span> KG_INLINE uint64_t length_of(Span span) {
+    return span.end > span.begin ? uint64_t(span.end) - uint64_t(span.begin) : 0;
+}
+
 KG_INLINE unsigned lane_in_warp() { return kg_thread() % KG_WARP; }
 KG_INLINE unsigned warp_in_block() { return kg_thread() / KG_WARP; }
 
