@@ -228,6 +228,7 @@ static Datum computed(Evaluator *evaluator, Node node) {
         return value_of(evaluator, argument(node, 2));
     }
     case NODE_FOLD: return fold_onto(evaluator, node, value_of(evaluator, argument(node, FOLD_IDENTITY)));
+    case NODE_NEEDED_IF: return value_of(evaluator, argument(node, 1));
     case NODE_TABULATE: return tabulated(evaluator, node);
     case NODE_SEARCH: return searched(evaluator, node);
     case NODE_LAMBDA: return (Datum){.lambda = node};

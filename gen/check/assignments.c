@@ -50,7 +50,8 @@ static bool adopt(Checker *checker, const Assignment *assignment) {
         return false;
     Node stored = into_filter(checker, as_type(checker, value, operand->type), value.lengths);
     Buffer *buffer = whole_buffer(stored, value.lengths);
-    if (!buffer || buffer->operand || buffer->kind < BUFFER_FILTER || buffer->batched != operand->batched)
+    if (!buffer || buffer->operand || (buffer->kind != BUFFER_FILTER && buffer->kind != BUFFER_SORT) ||
+        buffer->batched != operand->batched)
         return false;
     buffer->operand = operand;
     buffer->name = operand->name;
@@ -137,6 +138,6 @@ void check_assignment(Checker *checker, const Statement *statement) {
     Operand *operand = written_operand(checker, root_of(statement->target));
     Assignment assignment = {operand, statement, .target = format("'%s'", excerpt(statement->target->span))};
     if (!check_sides(checker, &assignment) && operand && !operand->latest) operand->type = &type_poison;
-    if (operand && (operand->batched || checker->frame->reads_batch)) guard_against_empty_batch(checker);
+    if (operand && (operand->batched || checker->frame->reads_batch)) mark_batch_statement(checker);
     unbind_down_to(checker, outside);
 }

@@ -258,7 +258,7 @@ Value check_comprehension(Checker *checker, const Expr *expr);
 bool is_rectangular(Nodes indices);
 Node extent_of(Node index);
 
-/* ---- guards.c */
+/* ---- enclosing.c */
 /* Adds a condition, an index or the batch to the frame's `enclosing`; the caller takes it off. */
 void enclose(Checker *checker, Node node);
 /* Checks an expression that matters only where those let it through. */
@@ -266,11 +266,11 @@ Value check_enclosed(Checker *checker, const Expr *expr);
 /* Checks an expression that matters only if the condition has that value. */
 Value check_if(Checker *checker, const Expr *expr, Node condition, bool truth);
 /* For a node that runs ahead of what encloses it: once, or if `batched` for each batch element. */
-Node guard_faults(Checker *checker, Node node, bool batched, Span span);
+Node where_needed(Checker *checker, Node node, bool batched, Span span);
 /* Might its lengths come from the buffers from that one on, or from a reduction over the batch? */
 bool has_computed_lengths(const Checker *checker, Value value, int first_buffer);
-/* After a statement that runs for each batch element, guards what it computes once for all. */
-void guard_against_empty_batch(Checker *checker);
+/* After a statement that runs for each batch element, notes that on the arrays that it defined. */
+void mark_batch_statement(Checker *checker);
 
 /* ---- buffers.c */
 Buffer *add_buffer(Checker *checker, Buffer buffer);

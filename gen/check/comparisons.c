@@ -83,7 +83,7 @@ Node compare(Checker *checker, Prim prim, Value a, Value b, Name symbol, Span sp
         return compare_across_signs(prim, a.node, b.node);
     const Type *type = shared_type(checker, VALUES(a, b), span);
     if (!type) return poison();
-    if (prim != PRIM_EQUAL && type->kind >= TYPE_COMPLEX)
+    if (prim != PRIM_EQUAL && !is_ordered(type))
         return fail(checker, span, "'%s' does not work on %s, which has no order", symbol.text, type->name)
             .node;
     Node x = as_type(checker, a, default_type(type)), y = as_type(checker, b, default_type(type));

@@ -191,7 +191,7 @@ Node as_index(Checker *checker, Value value, const char *what) {
     fail(checker, value.span, "%s must be one integer, and this is %s", what, describe(value));
     if (value.lengths.count)
         add_help(checker->report, "to gather, write y[i] = x[at[i]]");
-    else if (type_of(value)->kind <= TYPE_REAL)
+    else if (is_ordered(type_of(value)))
         add_help(checker->report, "write i64(%s)%s", excerpt(value.span),
                  is_whole(type_of(value)) ? "" : ", which drops the fraction");
     return poison();

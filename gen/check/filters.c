@@ -60,10 +60,10 @@ Value filter(Checker *checker, Domain domain, Span span) {
         return fail_filter(checker, span, "cannot take a batch: name its input's axis, as in T[n]", NULL);
     if (mentions_kind(all, VARIABLE_INDEX))
         return fail_filter(checker, span, "cannot depend on the index of an enclosing loop", NULL);
-    domain.keep = guard_faults(checker, domain.keep, false, span);
+    domain.keep = where_needed(checker, domain.keep, false, span);
     if (domain.item.lengths.count) return filter_rows(checker, &domain, span);
     return filter_elements(checker, domain.indices, domain.keep,
-                           guard_faults(checker, domain.item.node, false, span), span);
+                           where_needed(checker, domain.item.node, false, span), span);
 }
 
 /* The filter that decides this length, if this statement made it and nothing else has read it. */

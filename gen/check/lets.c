@@ -140,5 +140,5 @@ void check_op_let(Checker *checker, const Statement *statement) {
     binding->of_batch = checker->frame->reads_batch;
     binding->is_total = checker->frame->reads_total;
     if (checker->frame->reads_batch && !has_computed_lengths(checker, value, checker->frame->earlier_buffers))
-        guard_against_empty_batch(checker);
+        mark_batch_statement(checker);
 }

@@ -22,7 +22,7 @@ static Value check_complex(Checker *checker, const Expr *call, int variant) {
     Value shape = conform(checker, given, call->span);
     const Type *type = failed(shape) ? NULL : shared_type(checker, given, call->span);
     if (!type) return poisoned(call->span);
-    if (type->kind >= TYPE_COMPLEX)
+    if (!is_ordered(type))
         return fail(checker, call->span, "'complex' takes two real numbers, and got %s", type->name);
     type = is_whole(type) ? &type_weak_real : type;
     Nodes parts = NODES(as_type(checker, given.items[0], type), as_type(checker, given.items[1], type));
@@ -103,7 +103,7 @@ static Value check_conversion(Checker *checker, const Expr *call, int reinterpre
     if (is_poison(type)) return poisoned(call->span);
     Node node = reinterprets ? wrapped(value).node : value.node;
     if (!reinterprets) {
-        if (type->kind >= TYPE_COMPLEX || node->type->kind >= TYPE_COMPLEX)
+        if (!is_ordered(type) || !is_ordered(node->type))
             return fail(checker, call->span, "'saturate' works between real numbers, not from %s to %s",
                         node->type->name, type->name);
         return spread(saturated(type, node), value.lengths, call->span);

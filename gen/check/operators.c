@@ -11,7 +11,7 @@ static const struct {
 static bool is_bitwise(Prim prim) { return prim == PRIM_AND || prim == PRIM_OR || prim == PRIM_XOR; }
 
 static const Type *promoted(Prim prim, const Type *type) {
-    bool as_in_c = prim <= PRIM_SHL || prim == PRIM_POW;
+    bool as_in_c = primitives[prim].traits & PROMOTES;
     bool keeps_bool = is_bitwise(prim) || prim == PRIM_MIN || prim == PRIM_MAX;
     return (is_integer(type) && type->size < 4 && as_in_c) || (type == &type_bool && !keeps_bool) ? &type_i32
                                                                                                   : type;
@@ -19,7 +19,7 @@ static const Type *promoted(Prim prim, const Type *type) {
 
 static bool accepts(Prim prim, const Type *type) {
     int traits = primitives[prim].traits;
-    if (type->kind == TYPE_COMPLEX) return traits & ON_COMPLEX || prim <= PRIM_MUL || prim == PRIM_NEG;
+    if (type->kind == TYPE_COMPLEX) return traits & (ON_COMPLEX | RING_OPERATION) || prim == PRIM_NEG;
     return is_whole(type) ? traits & ON_INTEGER : is_number(type) && traits & ON_REAL;
 }
 
@@ -61,7 +61,8 @@ static Node as_operand(Checker *checker, Prim prim, Value operand, const Type *t
     if (primitives[prim].traits & GIVES_I32) operand = wrapped(operand);
     if (is_widened(operand) && is_integer(type) && type->size < type_of(operand)->size) return operand.node;
     /* A real operand stays real: it saves arithmetic, and 2 * inf gets no NaN part. */
-    bool stays_real = prim <= PRIM_QUOT && type_of(operand)->kind != TYPE_COMPLEX;
+    bool stays_real = (primitives[prim].traits & RING_OPERATION || prim == PRIM_QUOT) &&
+                      type_of(operand)->kind != TYPE_COMPLEX;
     return as_type(checker, operand, stays_real ? real_type(type) : type);
 }
 
@@ -140,7 +141,7 @@ Value apply_binary(Checker *checker, Name symbol, Value a, Value b, Span span) {
 Node compound(Checker *checker, Name symbol, Value place, const Type *type, Value value, const char *target) {
     Prim prim = prim_of(symbol);
     bool wraps = is_integer(type) && is_whole(type_of(value)) && prim != PRIM_MIN && prim != PRIM_MAX;
-    if (wraps && !type_of(value)->weak && (prim <= PRIM_MUL || is_bitwise(prim)))
+    if (wraps && !type_of(value)->weak && (primitives[prim].traits & RING_OPERATION || is_bitwise(prim)))
         value = with_node(value, convert(type, value.node));
     Value result = apply_primitive(checker, prim, VALUES(place, value), symbol, value.span);
     if (failed(result)) return result.node;

@@ -74,7 +74,7 @@ static Node fold_in_blocks(Checker *checker, const Domain *domain, Folding origi
     Node total = fold(folding.monoid, FOLD_IN_ORDER, inner, open_binder(whole, inner), folding.start);
     Span span = domain->item.span;
     Value totals = over_indices(single(make_tuple(NODES(total)), span), NODES(block));
-    totals.node = guard_faults(checker, totals.node, mentions(total, batch_variable()), span);
+    totals.node = where_needed(checker, totals.node, mentions(total, batch_variable()), span);
     totals = materialize(checker, totals, "blocks");
     if (failed(totals)) return poison();
     folding.item.node = part(rows_at(totals, NODES(block)).node, 0);
@@ -88,7 +88,7 @@ static Node fold_in_any_order(Checker *checker, const Domain *domain, Folding fo
         total = fold(folding.monoid, FOLD_ANY_ORDER, domain->indices.items[i], total, folding.start);
     if (domain->over_batch)
         total = fold(folding.monoid, FOLD_ANY_ORDER, batch_variable(),
-                     guard_faults(checker, total, false, domain->item.span), folding.start);
+                     where_needed(checker, total, false, domain->item.span), folding.start);
     return folding_result(folding, total);
 }
 

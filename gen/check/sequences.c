@@ -17,7 +17,7 @@ static Value check_sequence(Checker *checker, const Expr *call, const Expr *expr
 
 static Value guarded(Checker *checker, Value items, const Expr *call) {
     bool batched = mentions(items.node, batch_variable());
-    return with_node(items, guard_faults(checker, items.node, batched, call->span));
+    return with_node(items, where_needed(checker, items.node, batched, call->span));
 }
 
 static Value check_scan(Checker *checker, const Expr *call, int kind) {
@@ -86,7 +86,7 @@ static Value sort_keys(Checker *checker, const Expr *call, Value keys, bool give
                  .descending = check_flag(checker, call, "descending"),
                  .gives_order = gives_order};
     keys = settled(checker, keys);
-    if (!failed(keys) && type_of(keys)->kind >= TYPE_COMPLEX) {
+    if (!failed(keys) && !is_ordered(type_of(keys))) {
         fail(checker, keys.span, "%s has no order to sort by", type_of(keys)->name);
         add_help(checker->report, "give the keys, as in sort(x, by: x.field)");
         return poisoned(call->span);

@@ -91,39 +91,6 @@ static bool add_batch_total(Checker *checker, const Assignment *assignment, cons
     return add_buffer(checker, buffer);
 }
 
-static bool is_one_store(const Assignment *assignment, const Update *update) {
-    return update->place->type->kind < TYPE_COMPLEX && !is_packed_place(update) &&
-           !assignment->components.count;
-}
-
-/* Where = collides one whole value must win, so the iterations first agree on which: the last. */
-static void elect_winners(Checker *checker, const Assignment *assignment, Update *update) {
-    const Place *place = &assignment->place;
-    int rank = place->indices.count - assignment->components.count;
-    Nodes rivals = colliding_loops(place->loops, place->indices), at = nodes_of(rank, place->indices.items),
-          voters = {0};
-    EACH (loop, update->loops)
-        if (position_in(assignment->components, loop) < 0) PUSH(voters, loop);
-    EACH (loop, rivals) {
-        Buffer votes = {BUFFER_ELEMENTS,
-                        "winners",
-                        assignment->statement->span,
-                        &type_i64,
-                        assignment->operand->batched,
-                        nodes_of(rank, place->limits.items),
-                        .must_store = true,
-                        .body = index_constant(INT64_MIN)};
-        Buffer *empty = add_buffer(checker, votes);
-        Node vote = new_local(&type_i64, "vote");
-        votes.kind = BUFFER_UPDATE;
-        votes.previous = empty;
-        votes.update = (Update){voters, update->condition, update->in_range,  at, vote, vote, loop,
-                                true,   MONOID_MAX,        .injective = false};
-        Node winner = load(add_buffer(checker, votes), at);
-        update->condition = both(both(update->condition, update->in_range), binary(PRIM_EQUAL, winner, loop));
-    }
-}
-
 static bool takes_remainder(Node length) {
     Nodes nodes = reachable(NODES(length), 0);
     EACH (node, nodes)
@@ -151,8 +118,12 @@ static bool add_update(Checker *checker, const Assignment *assignment, Update up
     if (!bound_loops(&loops, loops.count - 1, &scratch))
         return !failed(fail(checker, assignment->statement->clauses.span,
                             "only one range of a statement can depend on the data"));
-    if (!update.combines && !update.injective && !is_one_store(assignment, &update))
-        elect_winners(checker, assignment, &update);
+    const Place *place = &assignment->place;
+    int rank = place->indices.count - assignment->components.count;
+    if (!update.combines && !update.injective)
+        update.collisions =
+            (Collisions){colliding_loops(place->loops, place->indices), nodes_of(rank, place->indices.items),
+                         nodes_of(rank, place->limits.items), assignment->components};
     Buffer buffer = version_of(assignment, BUFFER_UPDATE);
     buffer.update = update;
     return add_buffer(checker, buffer);

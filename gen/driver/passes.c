@@ -3,7 +3,9 @@
 #include "driver/passes.h"
 
 #include "ir/print.h"
+#include "ir/verify.h"
 #include "schedule/passes.h"
+#include "transform/transform.h"
 
 #define EACH_PROGRAM(program, compilation)                                                                   \
     EACH (op, (compilation)->module->ops)                                                                    \
@@ -13,6 +15,28 @@
 
 static void check(Compilation *compilation) {
     compilation->module = check_module(compilation->file, compilation->names, compilation->report);
+}
+
+static void guard(Compilation *compilation) {
+    EACH_PROGRAM (program, compilation) guard_faults(program);
+}
+
+static void elect(Compilation *compilation) {
+    EACH_PROGRAM (program, compilation) elect_winners(program, compilation->report);
+}
+
+static const char *first_program_fault(const Compilation *compilation, int forbidden_traits) {
+    const char *fault = NULL;
+    EACH_PROGRAM (program, compilation)
+        if (!fault) fault = program_fault(program, forbidden_traits);
+    return fault;
+}
+
+static const char *verify_checked(const Compilation *compilation) {
+    return first_program_fault(compilation, 0);
+}
+static const char *verify_guarded(const Compilation *compilation) {
+    return first_program_fault(compilation, HAS_NEEDED_IF);
 }
 
 static void print_programs(Text *out, const Compilation *compilation) {
@@ -49,7 +73,12 @@ static void print_code(Compilation *compilation) {
 }
 
 static const Pass passes[] = {
-    {"check", "check names, types and shapes, and build the array IR", check, print_programs, NULL, NULL},
+    {"check", "check names, types and shapes, and build the array IR", check, print_programs, verify_checked,
+     NULL},
+    {"guard", "keep code that the spec skips from reporting faults", guard, print_programs, verify_guarded,
+     NULL},
+    {"elect", "choose one whole winner where assignments collide", elect, print_programs, verify_guarded,
+     NULL},
     {"fuse", "decide which arrays are inlined and which are stored", start_plans, print_plans, verify_plans,
      fuse_arrays},
     {"lower", "give each stored array a stage", ON_PLANS(lower_arrays)},

@@ -59,15 +59,14 @@ static const char *op_documentation(const OpInterface *op) {
 static const char *annotation(const PrintedOp *op, int parameter) {
     const Operand *first = op->variants.items[0]->plan->operands.items[parameter];
     if (!first->value && (first->parameter->role == ROLE_INOUT || first->lengths.count)) return "_Array";
-    TypeKind widest = TYPE_BOOL;
+    bool any_struct = false, any_complex = false, all_whole = true;
     EACH (variant, op->variants) {
-        TypeKind kind = variant->plan->operands.items[parameter]->type->kind;
-        if (kind > widest) widest = kind;
+        const Type *type = variant->plan->program->operands.items[parameter]->type;
+        any_struct |= type->kind == TYPE_STRUCT;
+        any_complex |= type->kind == TYPE_COMPLEX;
+        all_whole &= is_whole(type);
     }
-    const char *value = widest == TYPE_STRUCT    ? "_Struct"
-                        : widest == TYPE_COMPLEX ? "_Complex"
-                        : widest >= TYPE_HALF    ? "_Real"
-                                                 : "_Integer";
+    const char *value = any_struct ? "_Struct" : any_complex ? "_Complex" : all_whole ? "_Integer" : "_Real";
     return first->value ? value : format("_Array | %s", value);
 }
 

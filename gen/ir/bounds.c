@@ -77,8 +77,9 @@ static Interval of_variable(const Variable *variable, Interval any) {
         range = (Interval){variable->begin->low, max(variable->begin->low, variable->end->high - 1)};
     else if (variable->definition)
         range = interval_of(variable->definition);
-    else if (variable->kind > VARIABLE_VALUE && variable->kind <= VARIABLE_INDEX_PARAMETER)
-        range.low = 0;
+    else if (variable->kind != VARIABLE_VALUE && variable->kind != VARIABLE_LOCAL &&
+             variable->kind != VARIABLE_MUTABLE)
+        range.low = 0; /* It is a length or a position. */
     return variable->is_length ? (Interval){0, min(range.high, MAX_LENGTH)} : range;
 }
 
@@ -90,6 +91,7 @@ static Interval of_node(Node node, Interval any) {
     case NODE_CONVERT: return is_whole(argument(node, 0)->type) ? interval_of(argument(node, 0)) : any;
     case NODE_SELECT: return hull(interval_of(argument(node, 1)), interval_of(argument(node, 2)));
     case NODE_CHECK: return hull(interval_of(argument(node, 2)), (Interval){0, 0});
+    case NODE_NEEDED_IF: return interval_of(argument(node, 1));
     case NODE_SEARCH: return (Interval){0, max(argument(node, BOUND_END)->high, 0)};
     case NODE_ELEMENT: {
         Node array = argument(node, 0);

@@ -99,6 +99,13 @@ Node checked(const Site *site, Node index, Node length, Node body) {
         (NodeData){NODE_CHECK, .type = body->type, .site = site, .arguments = NODES(index, length, body)});
 }
 
+Node needed_if(Node condition, Node body) {
+    if (condition == bool_constant(true) || !(body->traits & (HAS_CHECK | HAS_CALL))) return body;
+    /* Conversions stay outside, where as_stored sees them. */
+    if (body->kind == NODE_CONVERT) return convert(body->type, needed_if(condition, argument(body, 0)));
+    return intern_node((NodeData){NODE_NEEDED_IF, .type = body->type, .arguments = NODES(condition, body)});
+}
+
 Node call(const Function *function, Nodes arguments) {
     if (function->expression) return substitute(function->expression, function->parameters, arguments);
     return intern_node(
@@ -145,6 +152,7 @@ Node rebuild(Node node, Nodes arguments) {
     case NODE_LOAD: return load(node->buffer, arguments);
     case NODE_APPLY: return apply(given[0], nodes_from(arguments, 1));
     case NODE_CHECK: return checked(node->site, given[0], given[1], given[2]);
+    case NODE_NEEDED_IF: return needed_if(given[0], given[1]);
     case NODE_CALL: return call(node->function, arguments);
     case NODE_FOLD: {
         const Type *type = given[BOUND_BODY]->type;

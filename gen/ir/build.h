@@ -38,6 +38,8 @@ Node load(struct Buffer *buffer, Nodes indices);
 Nodes load_indices(Node load);
 Node apply(Node array, Nodes indices);
 Node checked(const Site *site, Node index, Node length, Node body);
+/* Just the body if it cannot fault, or is always needed. */
+Node needed_if(Node condition, Node body);
 Node call(const struct Function *function, Nodes arguments);
 Node fold(const struct Monoid *monoid, int order, Node index, Node body, Node identity);
 Node bind_index(NodeKind kind, Node index, Node body);

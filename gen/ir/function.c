@@ -24,11 +24,15 @@ static bool breaks(Steps steps) {
     return false;
 }
 
+static bool is_jump(const Step *step) {
+    return step->kind == STEP_BREAK || step->kind == STEP_CONTINUE || step->kind == STEP_RETURN;
+}
+
 bool can_finish(Steps steps) {
     EACH (step, steps) {
         bool stops = step->kind == STEP_IF      ? !can_finish(step->body) && !can_finish(step->otherwise)
                      : step->kind == STEP_WHILE ? step->value == bool_constant(true) && !breaks(step->body)
-                                                : step->kind >= STEP_BREAK;
+                                                : is_jump(step);
         if (stops) return false;
     }
     return true;

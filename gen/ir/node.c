@@ -93,6 +93,7 @@ static int own_traits(Node node) {
     case NODE_LOAD:
     case NODE_APPLY: return HAS_LOAD;
     case NODE_CHECK: return HAS_CHECK;
+    case NODE_NEEDED_IF: return HAS_NEEDED_IF;
     case NODE_CALL: return node->function->traits;
     case NODE_SEARCH:
     case NODE_TABULATE: return HAS_LOOP;
@@ -136,7 +137,10 @@ Node intern_node(NodeData shape) {
 }
 
 Node argument(Node node, int at) { return node->arguments.items[at]; }
-bool is_binder(Node node) { return node->kind >= NODE_FOLD; }
+bool is_binder(Node node) {
+    return node->kind == NODE_FOLD || node->kind == NODE_TABULATE || node->kind == NODE_SEARCH ||
+           node->kind == NODE_LAMBDA;
+}
 
 int always_evaluated(Node node) {
     return node->kind == NODE_SELECT  ? 1
@@ -161,9 +165,15 @@ bool mentions_kind(Node node, VariableKind kind) {
     return false;
 }
 
+bool is_uniform_variable(Node variable) {
+    VariableKind kind = variable->variable->kind;
+    return kind == VARIABLE_VALUE || kind == VARIABLE_LENGTH || kind == VARIABLE_COUNT ||
+           kind == VARIABLE_BATCH_SIZE;
+}
+
 bool needs_only_uniforms(Node node) {
     EACH (variable, node->free)
-        if (variable->variable->kind > VARIABLE_BATCH_SIZE) return false;
+        if (!is_uniform_variable(variable)) return false;
     return !(node->traits & (HAS_LOAD | HAS_BATCH_FOLD));
 }
 

@@ -27,6 +27,7 @@ typedef enum NodeKind {
     NODE_APPLY,   /* a fn's array parameter, indices in range */
     NODE_CHECK,   /* index, length, body: the body if the index is in range, else 0 and a fault at `site` */
     NODE_CALL,
+    NODE_NEEDED_IF, /* condition, body: the body, whose value and faults matter only if the condition holds */
     /* These bind an index. Their arguments are those of BinderArgument. */
     NODE_FOLD, /* the body over the range under `monoid`; `integer` is its FoldOrder */
     NODE_TABULATE,
@@ -46,7 +47,7 @@ typedef enum VariableKind {
     VARIABLE_VALUE,      /* an op's value parameter */
     VARIABLE_LENGTH,     /* a length that the inputs bind */
     VARIABLE_COUNT,      /* a length that a filter decides; at most `end` */
-    VARIABLE_BATCH_SIZE, /* this and all before it are uniform: the same all over a stage */
+    VARIABLE_BATCH_SIZE, /* the number of batch elements */
     VARIABLE_BATCH,      /* the position in the batch */
     VARIABLE_INDEX_PARAMETER,
     VARIABLE_INDEX, /* from `begin`, and below `end` */
@@ -77,6 +78,7 @@ enum {
     HAS_FOLD = 1 << 3,
     HAS_CALL = 1 << 4, /* to code that must not run unless the spec says so */
     HAS_BATCH_FOLD = 1 << 5,
+    HAS_NEEDED_IF = 1 << 6,
     /* Anything else may be evaluated whether or not it is needed. */
     NEEDS_GUARD = HAS_LOAD | HAS_CHECK | HAS_LOOP | HAS_CALL
 };
@@ -125,6 +127,8 @@ bool is_binder(Node node);
 int always_evaluated(Node node);
 bool is_prim(Node node, Prim prim);
 bool is_variable(Node node, VariableKind kind);
+/* Has this variable one value all over a stage? */
+bool is_uniform_variable(Node variable);
 bool is_constant(Node node);
 bool is_integer_constant(Node node, Wide value);
 bool mentions(Node node, Node variable);

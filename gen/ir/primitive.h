@@ -15,10 +15,13 @@ enum {
     GIVES_BOOL = 1 << 7,
     GIVES_I32 = 1 << 8,
     GIVES_REAL = 1 << 9,
-    FAST_PATH = 1 << 10, /* on floats it takes a kg_math, and on the CPU is faster for usual arguments */
-    ANGULAR = 1 << 11,   /* likewise, but not under @fastmath */
+    FAST_PATH = 1 << 10,      /* on floats it takes a kg_math, and on the CPU is faster for usual arguments */
+    ANGULAR = 1 << 11,        /* likewise, but not under @fastmath */
+    PROMOTES = 1 << 12,       /* as in C, it computes integers narrower than i32 in i32 */
+    RING_OPERATION = 1 << 13, /* + - *: the result's low bits depend only on the operands' low bits */
 
     ON_ORDERED = ON_INTEGER | ON_REAL,
+    ARITHMETIC = ON_ORDERED | PROMOTES,
     ROUNDING = ON_REAL | CALLABLE | KEEPS_INTEGER,
     MATHS = ON_REAL | CALLABLE | APPROXIMATE,
     COMPARISON = ON_ORDERED | GIVES_BOOL
@@ -26,13 +29,13 @@ enum {
 
 /* identifier, name, operands, traits, rough cost, C operator, libm function that folds constants */
 #define PRIMITIVES(X)                                                                                        \
-    X(ADD, add, 2, ON_ORDERED, 1, NULL, NULL)                                                                \
-    X(SUB, sub, 2, ON_ORDERED, 1, NULL, NULL)                                                                \
-    X(MUL, mul, 2, ON_ORDERED, 1, NULL, NULL)                                                                \
-    X(QUOT, quot, 2, ON_ORDERED | ON_COMPLEX | APPROXIMATE, 8, NULL, NULL)                                   \
-    X(REM, rem, 2, ON_INTEGER, 8, NULL, NULL)                                                                \
-    X(NEG, neg, 1, ON_ORDERED, 1, NULL, NULL)                                                                \
-    X(SHL, shl, 2, ON_INTEGER | TAKES_COUNT, 1, NULL, NULL)                                                  \
+    X(ADD, add, 2, ARITHMETIC | RING_OPERATION, 1, NULL, NULL)                                               \
+    X(SUB, sub, 2, ARITHMETIC | RING_OPERATION, 1, NULL, NULL)                                               \
+    X(MUL, mul, 2, ARITHMETIC | RING_OPERATION, 1, NULL, NULL)                                               \
+    X(QUOT, quot, 2, ARITHMETIC | ON_COMPLEX | APPROXIMATE, 8, NULL, NULL)                                   \
+    X(REM, rem, 2, ON_INTEGER | PROMOTES, 8, NULL, NULL)                                                     \
+    X(NEG, neg, 1, ARITHMETIC, 1, NULL, NULL)                                                                \
+    X(SHL, shl, 2, ON_INTEGER | PROMOTES | TAKES_COUNT, 1, NULL, NULL)                                       \
     X(SHR, shr, 2, ON_INTEGER | TAKES_COUNT, 1, NULL, NULL)                                                  \
     X(AND, and, 2, ON_INTEGER, 1, "&", NULL)                                                                 \
     X(OR, or, 2, ON_INTEGER, 1, "|", NULL)                                                                   \
@@ -70,7 +73,7 @@ enum {
     X(RSQRT, rsqrt, 1, MATHS, 12, NULL, reciprocal_root)                                                     \
     X(CBRT, cbrt, 1, MATHS, 25, NULL, cbrt)                                                                  \
     X(HYPOT, hypot, 2, MATHS, 20, NULL, hypot)                                                               \
-    X(POW, pow, 2, MATHS | ON_INTEGER | ON_COMPLEX, 60, NULL, pow)                                           \
+    X(POW, pow, 2, MATHS | PROMOTES | ON_INTEGER | ON_COMPLEX, 60, NULL, pow)                                \
     X(EXP, exp, 1, MATHS | ON_COMPLEX, 20, NULL, exp)                                                        \
     X(EXP2, exp2, 1, MATHS, 20, NULL, exp2)                                                                  \
     X(EXPM1, expm1, 1, MATHS, 25, NULL, expm1)                                                               \

@@ -126,6 +126,7 @@ static const char *prefix_spelling(NodePrinter *printer, Node node) {
     case NODE_MAKE: return format("{%s}", all);
     case NODE_PART: return part_spelling(printer, node);
     case NODE_LOAD: return format("%s[%s]", unique_name(printer, node->buffer, node->buffer->name), all);
+    case NODE_NEEDED_IF: return format("needed_if(%s)", all);
     case NODE_CHECK: return format("check(%s)", all);
     case NODE_CALL: return format("%s(%s)", function_name(printer, node->function), all);
     default:

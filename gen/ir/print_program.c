@@ -32,6 +32,8 @@ static void print_update(NodePrinter *printer, const Update *update) {
         print_line(printer, "checking %s", node_text(printer, update->in_range));
     print_line(printer, "at [%s]%s", nodes_text(printer, update->at),
                update->injective ? ", all distinct" : "");
+    if (update->collisions.loops.count)
+        print_line(printer, "colliding in %s", nodes_text(printer, update->collisions.loops));
     const char *place = node_text(printer, update->place), *value = node_text(printer, update->value);
     print_line(printer, "%s %s= %s", place,
                update->combines ? monoid_text(printer, &(Monoid){.kind = update->monoid}) : "", value);

@@ -1,6 +1,5 @@
+/* Questions about one array of a program, and the walks over its expressions. */
 #include "ir/program.h"
-
-#include "ir/build.h"
 
 bool is_packed_place(const Update *update) {
     bool packed = false;
@@ -30,4 +29,33 @@ Nodes nodes_in_buffer(const Buffer *buffer) {
         if (own[i]) PUSH(nodes, own[i]);
     EACH (loop, update->loops) nodes = concatenate(nodes, NODES(loop->variable->begin, loop->variable->end));
     return nodes;
+}
+
+static void rewrite_update(Rewriter *rewriter, Update *update) {
+    Nodes old = {0}, renamed = {0};
+    EACH (loop, update->loops) {
+        const Variable *index = loop->variable;
+        Node begin = rewrite(rewriter, substitute(index->begin, old, renamed));
+        Node end = rewrite(rewriter, substitute(index->end, old, renamed));
+        if (begin == index->begin && end == index->end) continue;
+        PUSH(old, loop);
+        PUSH(renamed, new_index(index->name, begin, end));
+    }
+    Collisions *collisions = &update->collisions;
+    Nodes *lists[] = {&update->loops, &update->at, &collisions->loops, &collisions->indices,
+                      &collisions->components};
+    for (int i = 0; i < COUNT_OF(lists); i++) {
+        Nodes rewritten = {0};
+        EACH (node, *lists[i]) PUSH(rewritten, rewrite(rewriter, substitute(node, old, renamed)));
+        *lists[i] = rewritten;
+    }
+    Node *own[] = {&update->condition, &update->in_range, &update->place, &update->value};
+    for (int i = 0; i < COUNT_OF(own); i++) *own[i] = rewrite(rewriter, substitute(*own[i], old, renamed));
+}
+
+void rewrite_buffer(Rewriter *rewriter, Buffer *buffer) {
+    Node *own[] = {&buffer->keep, &buffer->body, &buffer->identity};
+    for (int i = 0; i < COUNT_OF(own); i++)
+        if (*own[i]) *own[i] = rewrite(rewriter, *own[i]);
+    if (buffer->kind == BUFFER_UPDATE) rewrite_update(rewriter, &buffer->update);
 }

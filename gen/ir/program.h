@@ -4,6 +4,7 @@
 #ifndef KGEN_IR_PROGRAM_H
 #define KGEN_IR_PROGRAM_H
 #include "ir/function.h"
+#include "ir/rewrite.h"
 
 /* A parameter, or scratch memory. */
 typedef struct Operand {
@@ -20,6 +21,13 @@ typedef struct Operand {
     struct Buffer *latest; /* NULL until an output is defined */
 } Operand;
 
+/* How the iterations of an assignment with `=` may reach one place. The pass `elect` uses and clears it. */
+typedef struct Collisions {
+    Nodes loops; /* in which such iterations may differ, in the spec's order; none if they cannot meet */
+    Nodes indices, lengths; /* all the subscripts of the place, those inside the element too */
+    Nodes components;       /* the loops over a fixed array that is assigned as one value */
+} Collisions;
+
 /* What a statement does to part of an array. */
 typedef struct Update {
     Nodes loops; /* indices, outermost first */
@@ -31,7 +39,8 @@ typedef struct Update {
     Node value;
     bool combines; /* with `monoid`; else it assigns */
     MonoidKind monoid;
-    bool injective;         /* no two iterations touch one element */
+    bool injective; /* no two iterations touch one element */
+    Collisions collisions;
     bool per_batch_element; /* though the array has no batch */
 } Update;
 
@@ -69,7 +78,8 @@ typedef struct Buffer {
     Operand *operand; /* the parameter that it is a version of, or NULL */
     struct Buffer *previous, *next;
     bool must_store;
-    Node below; /* if known: its elements are positions below this length */
+    bool in_batch_statement; /* it is defined by a statement that runs for each batch element */
+    Node below;              /* if known: its elements are positions below this length */
 
     Node body;
     Update update;
@@ -81,6 +91,7 @@ typedef struct Buffer {
     const Site *overflow; /* of a filter that may keep more than its count's limit */
     Sort sort;
 } Buffer;
+typedef LIST(Buffer *) Buffers;
 
 typedef struct Program {
     const OpInterface *interface;
@@ -91,10 +102,12 @@ typedef struct Program {
     LIST(Operand *) operands;
     Nodes named_lengths; /* in order of appearance */
     Nodes promised;      /* lengths that proofs take not to wrap */
-    LIST(Buffer *) buffers;
+    Buffers buffers;
 } Program;
 
 /* Every expression that defines it. */
 Nodes nodes_in_buffer(const Buffer *buffer);
+/* Rewrites each of those in place. A loop whose range changes gets a new index. */
+void rewrite_buffer(Rewriter *rewriter, Buffer *buffer);
 
 #endif

@@ -91,8 +91,11 @@ void lay_out(Type *record) {
 }
 
 bool is_integer(const Type *type) { return type->kind == TYPE_SIGNED || type->kind == TYPE_UNSIGNED; }
-bool is_whole(const Type *type) { return type->kind <= TYPE_UNSIGNED; }
-bool is_number(const Type *type) { return type->kind <= TYPE_COMPLEX; }
+bool is_whole(const Type *type) { return type->kind == TYPE_BOOL || is_integer(type); }
+bool is_ordered(const Type *type) {
+    return is_whole(type) || type->kind == TYPE_HALF || type->kind == TYPE_REAL;
+}
+bool is_number(const Type *type) { return is_ordered(type) || type->kind == TYPE_COMPLEX; }
 bool is_poison(const Type *type) { return innermost(type)->kind == TYPE_POISON; }
 
 bool holds_packed(const Type *type) {
@@ -129,6 +132,14 @@ const char *wide_text(Wide value) {
     return value < 0 ? format("%" PRId64, (int64_t)value) : format("%" PRIu64, (uint64_t)value);
 }
 
+/* Where two kinds of number meet, the one of higher rank decides the kind of the result. */
+static int promotion_rank(const Type *type) {
+    static const int ranks[] = {[TYPE_BOOL] = 0, [TYPE_SIGNED] = 1, [TYPE_UNSIGNED] = 2,
+                                [TYPE_HALF] = 3, [TYPE_REAL] = 4,   [TYPE_COMPLEX] = 5};
+    ENSURE(is_number(type));
+    return ranks[type->kind];
+}
+
 static const Type *signed_holding(const Type *with_sign, const Type *without) {
     for (int i = 0; i < NUMBER_TYPE_COUNT; i++) {
         const Type *type = number_types[i];
@@ -139,7 +150,8 @@ static const Type *signed_holding(const Type *with_sign, const Type *without) {
 }
 
 static const Type *common_with_literal(const Type *literal, const Type *other) {
-    if (other->weak || other->kind == TYPE_BOOL) return literal->kind >= other->kind ? literal : other;
+    if (other->weak || other->kind == TYPE_BOOL)
+        return promotion_rank(literal) >= promotion_rank(other) ? literal : other;
     if (literal->kind == TYPE_SIGNED) return other;
     if (is_integer(other)) return literal;
     return literal->kind == TYPE_COMPLEX ? complex_type(other) : other;
@@ -149,7 +161,7 @@ const Type *common_type(const Type *a, const Type *b) {
     if (a == b) return a;
     if (!is_number(a) || !is_number(b)) return NULL;
     if (a->weak || b->weak) return a->weak ? common_with_literal(a, b) : common_with_literal(b, a);
-    if (a->kind > b->kind) return common_type(b, a);
+    if (promotion_rank(a) > promotion_rank(b)) return common_type(b, a);
     if (a->kind == b->kind) return a->kind == TYPE_HALF ? &type_f32 : a->size > b->size ? a : b;
     if (a->kind == TYPE_SIGNED && b->kind == TYPE_UNSIGNED) return signed_holding(a, b);
     return a == &type_f64 ? &type_c128 : b;

@@ -56,7 +56,8 @@ void lay_out(Type *record);
 void forget_types(void);
 
 bool is_integer(const Type *type);
-bool is_whole(const Type *type); /* an integer or bool */
+bool is_whole(const Type *type);   /* an integer or bool */
+bool is_ordered(const Type *type); /* a number that is not complex */
 bool is_number(const Type *type);
 bool is_poison(const Type *type);
 bool holds_packed(const Type *type);     /* it is a packed struct, or has one inside */

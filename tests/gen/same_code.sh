@@ -6,6 +6,7 @@
 # each version are kept in $SAME_CODE_CACHE (build/same_code by default), so a second comparison redoes only one side.
 set -euo pipefail
 (($# >= 2)) || { echo "usage: $0 OLD NEW [SPEC...]" >&2 && exit 2; }
+export KGEN_VERIFY=1
 root=$(realpath "$(dirname "$0")/../..")
 cache=$(realpath -m "${SAME_CODE_CACHE:-$root/build/same_code}")
 if (($# > 2)); then

@@ -1,15 +1,18 @@
-/* Scans, sorts, filters and reductions over the batch run ahead of the loops and conditions around them. This
- * keeps them from reporting a bad read in what those would have skipped. */
+/* Tracks the loops and conditions around the expression that is being checked. Scans, sorts, filters and
+ * reductions over the batch leave their place in the expression and become work of their own, so each takes
+ * along the condition under which the spec reaches it:
+ *
+ *     k < m ? cumsum(x[k])[0] : 0    scans    needed_if(k < m, x[k][i])
+ *
+ * The pass `guard` (transform/guards.c) makes use of that. */
 #include "check/checker.h"
-
-/* A guard that takes more code than this is computed once, and not at each read. */
-enum { HEAVIEST_REPEATED_GUARD = 64 };
 
 void enclose(Checker *checker, Node node) {
     if (checker->frame->program && !is_poison(node->type) && !mentions_kind(node, VARIABLE_INDEX_PARAMETER))
         PUSH(checker->frame->enclosing, node);
 }
 
+/* Does the condition hold for any value of the index? */
 static Node for_some(Node index, Node condition) {
     if (mentions(condition, index))
         return fold(builtin_monoid(MONOID_OR, &type_bool), FOLD_ANY_ORDER, index, condition,
@@ -19,13 +22,12 @@ static Node for_some(Node index, Node condition) {
                 condition);
 }
 
-static Node computed_once(Checker *checker, Node guard, Span span) {
-    if (!(guard->traits & (HAS_LOOP | HAS_BATCH_FOLD)) && guard->weight <= HEAVIEST_REPEATED_GUARD)
-        return guard;
-    Value stored = materialize(checker, single(guard, span), "needed");
-    if (failed(stored)) return bool_constant(true);
-    stored.node->buffer->must_store = true;
-    return stored.node;
+/* Like any total over the batch that has indices, this gets an array: inside another loop over the batch,
+ * those indices could depend on the batch element. */
+static Node outside_batch(Checker *checker, Node condition, Span span) {
+    if (!(condition->traits & HAS_BATCH_FOLD) || !mentions_kind(condition, VARIABLE_INDEX)) return condition;
+    Value array = materialize(checker, single(condition, span), "needed");
+    return failed(array) ? bool_constant(true) : array.node;
 }
 
 /* Do the first `count` enclosing loops and conditions let anything through? The answer may depend on the
@@ -37,8 +39,8 @@ static Node is_reached(Checker *checker, int count, Nodes known, bool batched, S
         Node around = checker->frame->enclosing.items[count];
         if (around == batch_variable() && !over_batch) {
             /* Further out, the batch element is another one. */
-            reached =
-                both(is_reached(checker, count, concatenate(known, reached->free), false, span), reached);
+            Node outer = is_reached(checker, count, concatenate(known, reached->free), false, span);
+            reached = both(outside_batch(checker, outer, span), reached);
             over_batch = true;
         } else if (is_variable(around, VARIABLE_INDEX)) {
             if (position_in(known, around) < 0 && (!over_batch || mentions(reached, around)))
@@ -49,16 +51,16 @@ static Node is_reached(Checker *checker, int count, Nodes known, bool batched, S
     }
     if (!batched && (over_batch || mentions(reached, batch_variable())))
         reached = for_some(batch_variable(), reached);
-    return computed_once(checker, reached, span);
+    return reached;
 }
 
-Node guard_faults(Checker *checker, Node node, bool batched, Span span) {
+Node where_needed(Checker *checker, Node node, bool batched, Span span) {
     const Frame *frame = checker->frame;
     if (frame->always_needed || !frame->enclosing.count || !(node->traits & (HAS_CHECK | HAS_CALL)))
         return node;
     Node simple = simplify(NULL, node);
     if (!(simple->traits & (HAS_CHECK | HAS_CALL))) return node;
-    return faults_only_if(is_reached(checker, frame->enclosing.count, simple->free, batched, span), simple);
+    return needed_if(is_reached(checker, frame->enclosing.count, simple->free, batched, span), simple);
 }
 
 bool has_computed_lengths(const Checker *checker, Value value, int first_buffer) {
@@ -96,13 +98,8 @@ Value check_if(Checker *checker, const Expr *expr, Node condition, bool truth) {
     return value;
 }
 
-void guard_against_empty_batch(Checker *checker) {
-    const Program *program = checker->frame->program;
-    Node needed = for_some(batch_variable(), bool_constant(true));
-    for (int i = checker->frame->earlier_buffers; i < program->buffers.count; i++) {
-        Buffer *buffer = program->buffers.items[i];
-        if (buffer->batched || buffer->operand) continue;
-        if (buffer->body) buffer->body = faults_only_if(needed, buffer->body);
-        if (buffer->keep) buffer->keep = faults_only_if(needed, buffer->keep);
-    }
+void mark_batch_statement(Checker *checker) {
+    Buffers buffers = checker->frame->program->buffers;
+    for (int i = checker->frame->earlier_buffers; i < buffers.count; i++)
+        buffers.items[i]->in_batch_statement = true;
 }
