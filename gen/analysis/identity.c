@@ -19,11 +19,10 @@ static bool is_identity_of(MonoidKind kind, Node node) {
 }
 
 static Node simplified_primitive(Node node) {
-    static const Prim prims[] = {PRIM_ADD, PRIM_MUL, PRIM_MIN, PRIM_MAX, PRIM_AND, PRIM_OR, PRIM_XOR};
     Node a = argument(node, 0), b = LAST(node->arguments);
     for (MonoidKind kind = MONOID_ADD; kind <= MONOID_XOR; kind++) {
-        if (node->prim == prims[kind] && is_identity_of(kind, a)) return b;
-        if (node->prim == prims[kind] && is_identity_of(kind, b)) return a;
+        if (node->prim == monoid_primitive(kind) && is_identity_of(kind, a)) return b;
+        if (node->prim == monoid_primitive(kind) && is_identity_of(kind, b)) return a;
     }
     switch (node->prim) {
     case PRIM_SUB: return is_number_constant(b, 0) ? a : node;

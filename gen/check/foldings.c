@@ -17,19 +17,6 @@ int folded_rank(Checker *checker, const Expr *call) {
     return fn ? fn->parameters.items[0].type.lengths.count : 0;
 }
 
-/* A fn that only adds or multiplies floats is as accurate as sum or prod. */
-static const Monoid *as_builtin(const Monoid *monoid) {
-    const Type *type = monoid->left->type;
-    if (type->kind != TYPE_REAL && type->kind != TYPE_COMPLEX) return monoid;
-    for (MonoidKind kind = MONOID_ADD; kind <= MONOID_MUL; kind++) {
-        const Monoid *builtin = builtin_monoid(kind, type);
-        if (monoid->combine == combine(builtin, monoid->left, monoid->right) ||
-            monoid->combine == combine(builtin, monoid->right, monoid->left))
-            return builtin;
-    }
-    return monoid;
-}
-
 Folding custom_folding(Checker *checker, Value item, const Expr *call) {
     const Item *fn = combining_fn(checker, call);
     Value start = check_expression(checker, call->parts.items[1]);
@@ -44,14 +31,14 @@ Folding custom_folding(Checker *checker, Value item, const Expr *call) {
         VALUES(spread(monoid->left, (Nodes){0}, call->span), spread(monoid->right, (Nodes){0}, call->span));
     const char *target = format("the total of '%s'", fn->name.text);
     monoid->combine = fit(checker, call_fn(checker, fn, sides, call->span), type, target);
-    Folding folding = {as_builtin(monoid), fit(checker, start, type, target),
+    Folding folding = {monoid, fit(checker, start, type, target),
                        .item = with_node(item, coerce(checker, item, innermost(type), target))};
     if (is_poison(monoid->combine->type) || is_poison(folding.start->type) || failed(folding.item) ||
         !fills(checker, sample, trial.lengths, target))
         return (Folding){0};
     folding.item.node = pack(folding.item, outer);
     folding.item.lengths = nodes_of(outer, item.lengths.items);
-    return folding;
+    return factored(folding);
 }
 
 Folding builtin_folding(Checker *checker, MonoidKind kind, Value item, const Expr *call) {

@@ -44,6 +44,10 @@ Folding with_positions(Folding folding, Grouping grouping, Node position, bool f
 /* One for a loop from left to right, whose item changes nothing unless `keep` holds. */
 Folding skipping_unless(Folding folding, Node keep);
 
+/* ---- factoring.c */
+/* A folding with the same result, in which as much of the fn as possible has moved into the item. */
+Folding factored(Folding folding);
+
 /* ---- samples.c */
 /* Made-up inputs of an op, which differ from one trial to the next. */
 typedef struct Sampler {

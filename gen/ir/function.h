@@ -67,6 +67,8 @@ typedef struct Monoid {
 
 /* On fixed arrays it works component by component. */
 const Monoid *builtin_monoid(MonoidKind kind, const Type *type);
+/* The operation of a kind from MONOID_ADD to MONOID_XOR. */
+Prim monoid_primitive(MonoidKind kind);
 Node builtin_identity(MonoidKind kind, const Type *type);
 Node combine(const Monoid *monoid, Node left, Node right);
 /* Does it give the same bits in any order? */

@@ -22,8 +22,12 @@ static Node pick_extreme(MonoidKind kind, Node a, Node b) {
     return select_between(either(better, both(tied, binary(PRIM_LESS, part(b, 1), part(a, 1)))), b, a);
 }
 
-static Node combine_builtin(MonoidKind kind, Node a, Node b) {
+Prim monoid_primitive(MonoidKind kind) {
     static const Prim prims[] = {PRIM_ADD, PRIM_MUL, PRIM_MIN, PRIM_MAX, PRIM_AND, PRIM_OR, PRIM_XOR};
+    return prims[kind];
+}
+
+static Node combine_builtin(MonoidKind kind, Node a, Node b) {
     if (a->type->kind == TYPE_FIXED) {
         Nodes parts = {0};
         for (int64_t i = 0; i < a->type->length; i++)
@@ -33,7 +37,7 @@ static Node combine_builtin(MonoidKind kind, Node a, Node b) {
     if (kind == MONOID_ARGMIN || kind == MONOID_ARGMAX) return pick_extreme(kind, a, b);
     if (a->type->kind == TYPE_BOOL && kind != MONOID_XOR)
         kind = kind == MONOID_MIN || kind == MONOID_MUL || kind == MONOID_AND ? MONOID_AND : MONOID_OR;
-    return convert(a->type, binary(prims[kind], as_read(a), as_read(b)));
+    return convert(a->type, binary(monoid_primitive(kind), as_read(a), as_read(b)));
 }
 
 const Monoid *builtin_monoid(MonoidKind kind, const Type *type) {

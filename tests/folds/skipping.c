@@ -44,6 +44,8 @@ static real known_sum(real a, real b) { return b == -9999 ? a : a + b; }
 static real positive_sum(real a, real b) { return b > 0 ? a + b : a; }
 static real sum_of_sizes(real a, real b) { return a + fabsl(b); }
 static real largest_size(real a, real b) { return fmaxl(a, fabsl(b)); }
+static real near_sum(real a, real b) { return b == -9 ? a : a + b; }
+static real sum_of_squares(real a, real b) { return a + b * b; }
 static real latest_number(real a, real b) { return isnan(b) ? a : b; }
 
 static void nans_are_skipped(void) {
@@ -54,12 +56,27 @@ static void nans_are_skipped(void) {
 
 static void marked_items_are_skipped(void) {
     compare_with_loops(skipping_known_sum_folds, known_sum, 100, -7, -9999);
+    compare_with_loops(skipping_near_sum_folds, near_sum, 100, -7, -9);
     compare_with_loops(skipping_positive_sum_folds, positive_sum, -100, -7, -3);
 }
 
 static void every_item_loses_its_sign(void) {
     compare_with_loops(skipping_sum_of_sizes_folds, sum_of_sizes, -100, -7, -3);
+    compare_with_loops(skipping_sum_of_squares_folds, sum_of_squares, 100, -7, -3);
+    compare_with_loops(skipping_chosen_size_folds, largest_size, -INFINITY, -7, -8);
     compare_with_loops(skipping_largest_size_folds, largest_size, -INFINITY, -7, -8);
+}
+
+static void each_field_skips_marked_items(void) {
+    FOR_LENGTHS(n, 5000) {
+        real *x = test_random(KG_I32, n, -9, 9), total = 100, count = 10, largest = 1;
+        for (int64_t i = 0; i < n; i++)
+            if (x[i] != -9) total += x[i], count++, largest = largest_size(largest, x[i]);
+        kg_array *y = test_empty();
+        CHECK_OK(skipping_tallied(test_array(KG_I32, DENSE, x, KG_SHAPE(n)), y, test_stream));
+        CHECK_LIST(y, total, count, largest);
+        test_release();
+    }
 }
 
 /* It may be associative with any start, or right only from a start that acts as an identity. */
@@ -69,4 +86,4 @@ static void an_assumed_fn_is_right_too(void) {
 }
 
 TEST_MAIN(TEST(nans_are_skipped), TEST(marked_items_are_skipped), TEST(every_item_loses_its_sign),
-          TEST(an_assumed_fn_is_right_too))
+          TEST(each_field_skips_marked_items), TEST(an_assumed_fn_is_right_too))
