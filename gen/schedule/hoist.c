@@ -1,15 +1,14 @@
 /* The pass `hoist`: takes loops out of a kernel's expressions into earlier kernels. A reduction becomes a
  * kernel with a reduce sink, so that it runs in parallel. Any other loop moves if it does not depend on every
- * axis, so that it runs once (loop-invariant code motion). The result goes to scratch, and equal loops share
- * it.
+ * axis, so that it runs once (loop-invariant code motion). Its result goes to scratch, which equal loops
+ * share.
  *
  *     kernel for each i                  kernel along j
  *       store y[i] = x[i] / sum(x)         reduce total = add(x[j]); epilogue: store totals[] = total
  *                                        kernel for each i
  *                                          store y[i] = x[i] / totals[]
  *
- * A loop under a condition moves only if it is total: it cannot fault, so running it needlessly does no harm.
- */
+ * A loop under a condition moves only if it is total: it cannot fault, so it does no harm if unneeded. */
 #include "schedule/planner.h"
 
 typedef struct Hoister {

@@ -23,8 +23,7 @@ void forward(Stage *stage, bool epilogue, Accesses stores) {
     EACH (root, roots) *root = replace(*root, reads, values);
 }
 
-/* A reduction to one value whose result does not depend on the order, so that an append can carry it along.
- */
+/* A reduction to one value that is the same in any order, so that an append can carry it along. */
 static bool is_exact_total(const Stage *stage) {
     EACH (sink, stage->sinks)
         if (sink.kind != SINK_STORE && (sink.kind != SINK_REDUCE || !is_exact(sink.monoid))) return false;

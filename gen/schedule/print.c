@@ -59,20 +59,31 @@ static void print_sinks(NodePrinter *printer, const Stage *stage, bool epilogue)
         if (sink.in_epilogue == epilogue) print_sink(printer, sink);
 }
 
-/* The memory that a stage reads, gathers from or writes. Versions of one parameter have one name here. */
+static void add_memory(NodePrinter *printer, Strings *names, const Buffer *buffer) {
+    const char *name = memory_name(printer, buffer->operand);
+    if (!contains(*names, name)) PUSH(*names, name);
+}
+
+/* A summary of the memory that a stage uses, in which all versions of a parameter have one name. */
 static void print_memory(NodePrinter *printer, Stage *stage) {
-    Strings reads = {0}, writes = {0};
+    Strings reads = {0}, gathers = {0}, writes = {0};
     BufferUses uses = buffer_uses_of(stage);
-    EACH (use, uses) {
-        const Operand *operand = use.buffer->operand;
-        Strings *names = use.writes ? &writes : &reads;
-        const char *name = memory_name(printer, operand);
-        if (!contains(*names, name)) PUSH(*names, name);
-    }
-    print_line(printer, "memory (%s) -> (%s)", join(reads, ", "), join(writes, ", "));
+    Nodes nodes = nodes_in_stage(stage), loads = loads_under(nodes);
+    EACH (use, uses) add_memory(printer, use.writes ? &writes : &reads, use.buffer);
+    /* Until the plan is complete, affine reads may still be among these. */
+    bool is_complete = stage->runs_on[DEVICE_CPU] || stage->runs_on[DEVICE_GPU];
+    EACH (load, loads)
+        if (is_complete && !stage->sorted) add_memory(printer, &gathers, load->buffer);
+    if (reads.count) print_line(printer, "reads %s", join(reads, ", "));
+    if (gathers.count) print_line(printer, "gathers from %s", join(gathers, ", "));
+    print_line(printer, "writes %s", join(writes, ", "));
+    if (make_tuple(nodes)->traits & HAS_CHECK) print_line(printer, "checks indices");
 }
 
 static void print_stage(NodePrinter *printer, Stage *stage) {
+    /* Arrays are named first, so that the variables that are loaded from them get the suffixes. */
+    BufferUses uses = buffer_uses_of(stage);
+    EACH (use, uses) name_of(printer, use.buffer);
     const char *outer = axes_text(printer, "for each of", stage->outer, stage->batch == BATCH_OUTER);
     const char *inner = axes_text(printer, "along", stage->inner, stage->batch == BATCH_INNER);
     print_line(printer, "%s %s%s%s", stage->sorted ? "primitive" : "kernel",
@@ -115,7 +126,12 @@ static void print_tree(NodePrinter *printer, const PlanNode *node) {
     else
         print_line(printer, "choice %s", condition_text(printer, node));
     printer->indent += INDENT;
-    EACH (child, node->children) print_tree(printer, child);
+    EACH (child, node->children) {
+        if (child_at && child == node->children.items[child_at - 1])
+            print_line(printer, "the same");
+        else
+            print_tree(printer, child);
+    }
     printer->indent -= INDENT;
 }
 

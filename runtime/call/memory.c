@@ -20,9 +20,7 @@ static void view_array(const kg_call *call, int parameter, const kg_array *array
     for (int d = 0; d < rank; d++) operand->strides[d] = array->strides[batch_rank + d];
 }
 
-/* Describes a dense copy of an input, in the same memory order and with the same broadcast axes. Returns its
- * bytes.
- */
+/* Describes a dense copy of an input, with the same memory order and broadcast axes. Returns its bytes. */
 static size_t lay_out_copy(const kg_array *array, kg_array *copy) {
     int order[KG_MAX_DIMS];
     kg_memory_order(array->ndim, array->shape, array->strides, order);

@@ -1,5 +1,5 @@
-/* The course of a call: check everything, take all memory, run the stages, and only then change the outputs.
- */
+/* The general path of a call. It checks everything, takes all memory and runs the plan, and only then changes
+ * the outputs, so that a call that is refused leaves them as they were. */
 #include "platform/cpus.h"
 #include "platform/settings.h"
 #include "platform/stack.h"

@@ -1,4 +1,4 @@
-# The generator by itself: its errors, its plans, its command line and its limits.
+# The generator by itself: its errors, its command line and its limits.
 
 function(kgen_add_generator_test name script)
   add_test(NAME gen.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh $<TARGET_FILE:kgen> ${ARGN})
@@ -11,7 +11,7 @@ foreach(spec IN LISTS error_specs)
   kgen_add_generator_test(errors.${topic} errors ${spec})
 endforeach()
 
-foreach(script plans command files m4 advice upgrade layers)
+foreach(script command files m4 advice upgrade layers)
   kgen_add_generator_test(${script} ${script})
 endforeach()
 

@@ -1,0 +1,74 @@
+"""mutations.py CC OBJECT... [FLAG...]: shows that the statements in specs/ can fail.
+
+Each mutation breaks one line of the planner. This recompiles that file, links it with the other objects of
+kgen, and requires some plan to differ from its statement. A mutant that crashes, or a line that has changed,
+fails the test too.
+"""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from statements import differences
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent.parent
+
+# What it breaks: the file in gen/schedule, a text that occurs there once, and its replacement.
+MUTATIONS = {
+    "nothing is cheap": ("fusion.c", "CHEAP = 16", "CHEAP = 0"),
+    "everything is cheap": ("fusion.c", "CHEAP = 16", "CHEAP = 1000"),
+    "no unrolled reductions": ("fusion.c", "MAX_UNROLLED_NODES = 1000", "MAX_UNROLLED_NODES = 0"),
+    "no unrolled stores": ("maps.c", "MAX_UNROLLED_STORES = 24", "MAX_UNROLLED_STORES = 0"),
+    "no hoisting": ("hoist.c", "if (!(node->traits & HAS_LOOP)) return node;", "return node;"),
+    "no snapshots": ("snapshot.c", "if (!hazards.count) return;", "return;"),
+    "no merging": ("merge.c", "FURTHEST_BACK = 16", "FURTHEST_BACK = 0"),
+    "only neighbours merge": ("merge.c", "FURTHEST_BACK = 16", "FURTHEST_BACK = 1"),
+    "no epilogues": ("merge.c", "as_epilogue = fits_epilogue(earlier, original)", "as_epilogue = false"),
+    "no pruning": ("prune.c", "map_get(live, buffer->operand)", "true"),
+    "no fused rows": ("rows.c", "MAX_PHASES = 6", "MAX_PHASES = 0"),
+    "no split": ("split.c", "DEEPEST_CUT = 2", "DEEPEST_CUT = 0"),
+    "scratch is never shared": ("memory.c", "lifetime->last = step;", "lifetime->last = 1000;"),
+    "no interior": ("interior.c", "if (fewest >= everywhere)", "if (true)"),
+    "the widest halo": ("interior.c", "for (halo[side] = 0;", "for (;"),
+    "no 32-bit indices": ("index32.c", "version_kernels(plan, with_index32);", ""),
+    "only gathers": ("accesses.c", "chooser->budget > 0", "false"),
+    "the GPU gets every interior": ("devices.c", "!only_stores(fallback->stage)", "false"),
+}
+
+
+def build_mutant(compiler, objects, mutation, folder):
+    name, old, new = mutation
+    source = (ROOT / "gen/schedule" / name).read_text()
+    if source.count(old) != 1:
+        sys.exit(f"'{old}' is not in {name} exactly once; update the mutation")
+    (folder / name).write_text(source.replace(old, new))
+    others = [path for path in objects if not path.endswith(f"/schedule/{name}.o")]
+    includes = [f"-I{ROOT / include}" for include in ("gen", "platform/include", "runtime/include")]
+    inputs = [*includes, folder / name, *others, "-pthread", "-lm"]
+    subprocess.run([compiler, "-w", "-s", *inputs, "-o", folder / "kgen"], check=True)
+    return folder / "kgen"
+
+
+def first_difference(kgen):
+    specs = sorted(HERE.glob("specs/*.kspec"))
+    return next((line for spec in specs for line in differences(kgen, spec)), None)
+
+
+def main(compiler, *objects):
+    survivors = []
+    with tempfile.TemporaryDirectory() as folder:
+        unchanged = build_mutant(compiler, objects, ("fusion.c", "CHEAP = 16", "CHEAP = 16"), Path(folder))
+        if difference := first_difference(unchanged):
+            sys.exit(f"a plan differs with no mutation: {difference}")
+        for title, mutation in MUTATIONS.items():
+            if difference := first_difference(build_mutant(compiler, objects, mutation, Path(folder))):
+                print(f"{title}: caught by {difference.splitlines()[0]}")
+            else:
+                survivors.append(f"{title}: SURVIVED")
+    sys.exit("\n".join(survivors) or None)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
