@@ -1,9 +1,10 @@
-m4_include(`cpu/backend.m4')m4_dnl
+m4_include(`cpu.m4')m4_dnl
 M_module_origin`'m4_dnl
 #include "M_module_name.kg.h"
 
 #include <kgen/kernel/generated.h>
-M_cpu_prelude
+#include <kgen/kernel/cpu.h>
+
 M_source_start`'m4_dnl
 M_each(`module_structs', `
 _Static_assert(sizeof(M_struct_name) == M_struct_size, "this compiler lays structs out in another way");
@@ -15,7 +16,7 @@ __attribute__((constructor)) static void kg_load`'M_struct_number()(void) { kg_r
 __attribute__((destructor)) static void kg_unload`'M_struct_number()(void) { kg_unregister_record(&kg_record`'M_struct_number); }
 ')m4_dnl
 M_each(`module_stages', `
-M_stage_code`'m4_ifelse(M_stage_kind, `rows', `', `M_cpu_stage')')m4_dnl
+M_stage_code`'M_if(M_stage_on_cpu, `M_cpu_stage')')m4_dnl
 M_each(`module_ops', `
 M_op_tables
 kg_status M_op_name()(M_op_parameters, kg_stream stream) {

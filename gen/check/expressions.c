@@ -1,5 +1,6 @@
 /* Checks an expression, by its kind. */
 #include "check/checker.h"
+#include "ir/position.h"
 
 #include <errno.h>
 #include <math.h>
@@ -234,6 +235,7 @@ static Value check_kind(Checker *checker, const Expr *expr) {
 Value check_expression(Checker *checker, const Expr *expr) {
     Value value = check_kind(checker, expr);
     value.span = expr->span;
+    set_position(value.node, expr->span);
     if (expr->divisor) check_divisor(checker, expr->divisor);
     value = trace_origin(checker, expr, value);
     if (value.node->depth > MAX_CHAIN)

@@ -1,6 +1,7 @@
 /* kgen: loads, checks and prints each spec, and writes the results only if all are sound. */
 #include "driver/passes.h"
 #include "driver/upgrade.h"
+#include "emit/code.h"
 
 #include <fenv.h>
 #include <pthread.h>
@@ -31,10 +32,11 @@ static void print_files(Run *run, const Printer *printer) {
     const char *stem = format("%s/%s.kg", run->options.output_folder, printer->module->name);
     if (!run->templates) run->templates = find_templates(run->options.program, &run->report);
     int count = run->options.cpu_only ? 2 : 3;
-    for (int i = 0; i < count && !run->report.errors; i++)
-        PUSH(run->outputs,
-             (Output){format("%s.%s", stem, files[i][0]),
-                      expand_template(run->templates, files[i][1], printer->top, &run->report)});
+    for (int i = 0; i < count && !run->report.errors; i++) {
+        const char *path = format("%s.%s", stem, files[i][0]);
+        const char *text = expand_template(run->templates, files[i][1], printer->top, &run->report);
+        if (text) PUSH(run->outputs, (Output){path, resolve_lines(text, file_name(path))});
+    }
     PUSH(run->outputs, (Output){format("%s.json", stem), module_manifest(printer)});
     if (run->options.python) print_python_files(run, printer);
 }

@@ -2,8 +2,10 @@
  * stop after any of them and print what it leaves. To add a pass, add a row. */
 #include "driver/passes.h"
 
+#include "emit/code.h"
 #include "ir/print.h"
 #include "ir/verify.h"
+#include "lower/cpu.h"
 #include "schedule/passes.h"
 #include "transform/transform.h"
 
@@ -65,11 +67,53 @@ static const char *verify_plans(const Compilation *compilation) {
 /* The rest of the row of a pass that changes each plan on its own. */
 #define ON_PLANS(function) NULL, print_plans, verify_plans, function
 
-/* ---- Code */
+/* ---- The loop IR, and C */
 
-static void print_code(Compilation *compilation) {
+static void lower_stages(Compilation *compilation) {
     compilation->printer =
-        prepare_module(compilation->module, &compilation->plans, compilation->with_cuda, compilation->report);
+        lower_module(compilation->module, &compilation->plans, compilation->with_cuda, compilation->report);
+}
+
+static void print_units(Text *out, const Compilation *compilation) {
+    EACH (unit, compilation->printer->units) print_loop_code(out, &unit->code);
+}
+
+static const char *verify_units(const Compilation *compilation) {
+    const char *fault = NULL;
+    EACH (unit, compilation->printer->units)
+        if (!fault) fault = verify_loop_code(&unit->code);
+    return fault;
+}
+
+static void add_cpu_loops(Compilation *compilation) {
+    EACH (unit, compilation->printer->units)
+        if (unit->stage->runs_on[DEVICE_CPU]) unit->cpu = lower_for_cpu(unit);
+}
+
+#define EACH_CPU_PATH(path, compilation)                                                                     \
+    EACH (unit, (compilation)->printer->units)                                                               \
+        if (unit->cpu)                                                                                       \
+            EACH (path, unit->cpu->paths)
+
+static void print_cpu_loops(Text *out, const Compilation *compilation) {
+    EACH_CPU_PATH (path, compilation) print_loop_code(out, &path->code);
+}
+
+static const char *verify_cpu_loops(const Compilation *compilation) {
+    EACH_CPU_PATH (path, compilation) {
+        const char *fault = verify_loop_code(&path->code);
+        if (fault) return fault;
+    }
+    return NULL;
+}
+
+static void emit(Compilation *compilation) { describe_module(compilation->printer); }
+
+static void print_stage_code(Text *out, const Compilation *compilation) {
+    Text code = {0};
+    EACH (unit, compilation->printer->units)
+        append(&code, "%s", stage_code(&compilation->printer->tuples, unit));
+    append(out, "%s", resolve_lines(text_of(&code), "<dump>"));
 }
 
 static const Pass passes[] = {
@@ -99,7 +143,11 @@ static const Pass passes[] = {
     {"accesses", "hand affine reads to the skeletons", ON_PLANS(choose_accesses)},
     {"limits-again", "refuse a stage with too many accesses", ON_PLANS(check_limits)},
     {"devices", "give each device a plan with its own alternatives", ON_PLANS(plan_devices)},
-    {"emit", "print the C of each stage, and gather the templates' records", print_code, NULL, NULL, NULL},
+    {"loops", "lower each kernel's functions, and its fns, to the loop IR", lower_stages, print_units,
+     verify_units, NULL},
+    {"cpu-loops", "generate the CPU's element loops for each instruction set", add_cpu_loops, print_cpu_loops,
+     verify_cpu_loops, NULL},
+    {"emit", "spell the loop IR as C, and gather the templates' records", emit, print_stage_code, NULL, NULL},
 };
 
 const Pass *find_pass(const char *name) {

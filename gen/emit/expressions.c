@@ -1,197 +1,105 @@
-/* Variables, aggregates and reads; the other kinds of node are handed on. */
-#include "emit/emitter.h"
+/* Expressions of the loop IR as C. An operation for which C's operator has the wrong meaning, or none, is a
+ * call of <kgen/kernel/math.h>, which gives it one meaning on every device. */
+#include "emit/code.h"
 
-#include <inttypes.h>
-
-/* A list this short is indexed by comparisons, which vectorise and keep it in registers. */
-enum { LONGEST_CHAIN = 8 };
-
-const char *emit_constant(Emitter *emitter, const Type *type, const char *expression) {
-    const char *name = fresh_name(emitter, NULL);
-    emitter->unit->local_bytes += type->size;
-    line(emitter, "const %s = %s;", declaration(emitter->unit->tuples, type, name), expression);
-    return name;
+const char *native_operator(Prim prim) {
+    static const char *const operators[PRIM_COUNT] = {
+        [PRIM_ADD] = "+", [PRIM_SUB] = "-", [PRIM_MUL] = "*", [PRIM_QUOT] = "/", [PRIM_SHR] = ">>"};
+    return operators[prim];
 }
 
-const char *as_value(const Type *type, const char *memory) {
-    return type == &type_bool ? format("(bool)%s", memory) : memory;
+static const char *operator_of(Node node) {
+    if (node->kind != NODE_PRIMITIVE) return NULL;
+    return is_native(node) ? native_operator(node->prim) : primitives[node->prim].c_operator;
 }
 
-static void copy(Emitter *emitter, const char *to, const char *from, const Type *type) {
-    if (type->kind != TYPE_FIXED) {
-        line(emitter, "%s = %s;", to, from);
-        return;
+const char *c_operand(Tuples *tuples, Node node) {
+    bool loose = node->kind == NODE_SELECT || (operator_of(node) && node->arguments.count == 2);
+    const char *text = c_expression(tuples, node);
+    return loose ? format("(%s)", text) : text;
+}
+
+/* What stands before `[`, `.` or `->`. */
+static const char *c_postfix(Tuples *tuples, Node node) {
+    return node->kind == NODE_CONVERT || is_pointee(node) ? format("(%s)", c_expression(tuples, node))
+                                                          : c_operand(tuples, node);
+}
+
+static const char *c_list(Tuples *tuples, Nodes nodes) {
+    Strings texts = {0};
+    EACH (node, nodes) PUSH(texts, c_expression(tuples, node));
+    return join(texts, ", ");
+}
+
+/* Sums of products are common in addresses, and read better without parentheses. */
+static const char *c_term(Tuples *tuples, Node node, int at) {
+    Node term = argument(node, at);
+    bool bare = is_native(node) && node->prim == PRIM_ADD && is_native(term) &&
+                (term->prim == PRIM_MUL || (term->prim == PRIM_ADD && at == 0));
+    return (bare ? c_expression : c_operand)(tuples, term);
+}
+
+static const char *c_primitive(Tuples *tuples, Node node) {
+    const char *symbol = operator_of(node);
+    if (symbol) {
+        const char *first = c_term(tuples, node, 0);
+        const char *text = node->arguments.count == 1
+                               ? format("%s%s", symbol, first)
+                               : format("%s %s %s", first, symbol, c_term(tuples, node, 1));
+        /* C promotes a narrow integer to int. */
+        return is_integer(node->type) && node->type->size < 4 ? format("(%s)(%s)", node->type->c_name, text)
+                                                              : text;
     }
-    const char *index = fresh_name(emitter, NULL);
-    Scope scope =
-        open_block(emitter, "for (int %s = 0; %s < %" PRId64 "; %s++)", index, index, type->length, index);
-    copy(emitter, format("%s[%s]", to, index), format("%s[%s]", from, index), type->element);
-    close_block(emitter, scope);
+    const Primitive *primitive = &primitives[node->prim];
+    const Type *type = argument(node, typed_operand(node->prim))->type;
+    Nodes operands = node->arguments;
+    operands.count -= typed_operand(node->prim) > 0; /* that one only carries the type */
+    bool takes_math =
+        !is_whole(type) && (primitive->traits & (APPROXIMATE | FAST_PATH) || type->kind == TYPE_COMPLEX);
+    return format("kg_%s_%s(%s%s)", primitive->name, type->name, c_list(tuples, operands),
+                  takes_math ? ", math" : "");
 }
 
-void emit_into(Emitter *emitter, const char *place, Node node) {
-    bool known = map_get(&emitter->values, node);
-    if (!known && node->kind == NODE_MAKE && node->type->kind == TYPE_FIXED) {
-        EACH (piece, node->arguments) emit_into(emitter, format("%s[%d]", place, piece_at), piece);
-    } else if (!known && node->kind == NODE_TABULATE) {
-        emit_table_loop(emitter, place, node);
-    } else {
-        copy(emitter, place, emit(emitter, node), node->type);
-    }
+static const char *c_conversion(Tuples *tuples, Node node) {
+    Node source = argument(node, 0);
+    const Type *to = node->type, *from = source->type;
+    const char *value = c_operand(tuples, source);
+    if (to->kind == TYPE_POINTER && from->kind != TYPE_POINTER) return format("&%s", value);
+    bool is_cast =
+        from->kind == TYPE_POINTER || (to->kind != TYPE_HALF && from->kind != TYPE_HALF &&
+                                       (is_whole(to) ? is_whole(from) : !is_whole(from) || from->size < 8));
+    return is_cast ? format("(%s)%s", type_name(tuples, to), value)
+                   : format("kg_%s_from_%s(%s)", to->name, from->name, value);
 }
 
-static bool has_padding(const Type *type) {
-    int64_t size = 0;
-    EACH (field, innermost(type)->fields) size += has_padding(field.type) ? 0 : field.type->size;
-    return innermost(type)->kind == TYPE_STRUCT && size != innermost(type)->size;
-}
-
-const char *emit_variable(Emitter *emitter, const Type *type, const char *hint, Node node) {
-    const char *value = node && type->kind != TYPE_FIXED ? emit(emitter, node) : NULL,
-               *name = fresh_name(emitter, hint);
-    const char *declared = declaration(emitter->unit->tuples, type, name);
-    emitter->unit->local_bytes += type->size;
-    if (value)
-        line(emitter, "%s = %s;", declared, value);
-    else
-        line(emitter, has_padding(type) ? "%s = KG_ZERO;" : "%s;", declared);
-    if (node && !value) emit_into(emitter, name, node);
-    return name;
-}
-
-/* nvcc 13.0 copies a half, a complex number or a struct as if it were aligned, even within a packed struct.
- * Such fields therefore move as bytes. */
-static bool moves_as_bytes(const Type *whole, int64_t part) {
-    const Type *held = innermost(part_type(whole, part));
-    return whole->packed && held->alignment > 1 && (held->kind == TYPE_HALF || held->kind >= TYPE_COMPLEX);
-}
-
-static void emit_bytes_into(Emitter *emitter, const char *place, Node node) {
-    const char *value = emit_variable(emitter, node->type, NULL, node);
-    line(emitter, "memcpy((char *)&%s, &%s, sizeof %s);", place, value, value);
-}
-
-const char *emit_part(Emitter *emitter, const Type *whole, const char *value, int64_t part) {
-    const char *place = format("%s%s", value, part_suffix(whole, part));
-    if (!moves_as_bytes(whole, part))
-        return whole->declaration || whole->kind == TYPE_FIXED ? as_value(part_type(whole, part), place)
-                                                               : place;
-    const char *name = emit_variable(emitter, part_type(whole, part), NULL, NULL);
-    line(emitter, "memcpy(&%s, (const char *)&%s, sizeof %s);", name, place, name);
-    return name;
-}
-
-/* An initialiser, or NULL if it is not all constants. */
-static const char *table_text(Node node) {
-    if (node->kind != NODE_MAKE) return is_constant(node) ? constant_text(node) : NULL;
-    Strings parts = {0};
-    EACH (piece, node->arguments) {
-        PUSH(parts, table_text(piece));
-        if (!LAST(parts)) return NULL;
-    }
-    return format("{%s}", join(parts, ", "));
-}
-
-static const char *emit_make(Emitter *emitter, Node node) {
-    Unit *unit = emitter->unit;
-    const char *name = map_get(&unit->helpers, node),
-               *table = !name && node->type->kind == TYPE_FIXED ? table_text(node) : NULL;
-    if (table) {
-        map_put(&unit->helpers, node, name = format("%s_table%d", unit->name, unit->helper_count++));
-        append(&unit->functions, "\nKG_TABLE %s = %s;\n", declaration(unit->tuples, node->type, name), table);
-    }
-    if (name) return name;
-    name = emit_variable(emitter, node->type, NULL, NULL);
-    EACH (piece, node->arguments)
-        (moves_as_bytes(node->type, piece_at) ? emit_bytes_into : emit_into)(
-            emitter, format("%s%s", name, part_suffix(node->type, piece_at)), piece);
-    return name;
-}
-
-static const char *element_of(Emitter *emitter, const char *place, Node element) {
-    Node index = argument(element, 1);
-    int64_t length = argument(element, 0)->type->length;
-    const char *at = emit(emitter, index);
-    /* It may be computed ahead of the check that guards it. */
-    if (index->low < 0 || index->high >= length)
-        at = emit_constant(emitter, &type_i64, format("(uint64_t)%s < %" PRId64 " ? %s : 0", at, length, at));
-    return format("%s[%s]", place, at);
-}
-
-static const char *emit_element(Emitter *emitter, Node node) {
-    Node array = argument(node, 0), index = argument(node, 1);
-    int64_t length = array->type->length;
-    if (array->kind == NODE_MAKE && length <= LONGEST_CHAIN && node->type->kind != TYPE_FIXED) {
-        Node chosen = LAST(array->arguments);
-        for (int i = (int)length - 2; i >= 0; i--)
-            chosen = select_between(binary(PRIM_EQUAL, index, index_constant(i)), argument(array, i), chosen);
-        return emit(emitter, chosen);
-    }
-    return as_value(node->type, element_of(emitter, emit(emitter, array), node));
-}
-
-/* Where a part of a var lies. `as_bytes` is set if that is within a field which moves as bytes. */
-static const char *emit_place(Emitter *emitter, Node node, bool *as_bytes) {
-    if (node->kind != NODE_PART && node->kind != NODE_ELEMENT) return emit(emitter, node);
+static const char *c_part(Tuples *tuples, Node node) {
     Node whole = argument(node, 0);
-    const char *place = emit_place(emitter, whole, as_bytes);
-    if (node->kind == NODE_ELEMENT) return element_of(emitter, place, node);
-    *as_bytes |= moves_as_bytes(whole->type, (int64_t)node->integer);
-    return format("%s%s", place, part_suffix(whole->type, (int64_t)node->integer));
+    const char *suffix = part_suffix(whole->type, (int64_t)node->integer);
+    if (is_pointee(whole) && *suffix == '.')
+        return format("%s->%s", c_postfix(tuples, argument(whole, 0)), suffix + 1);
+    return format("%s%s", c_postfix(tuples, whole), suffix);
 }
 
-void emit_store(Emitter *emitter, Node target, Node value) {
-    bool as_bytes = false;
-    const char *place = emit_place(emitter, target, &as_bytes);
-    (as_bytes ? emit_bytes_into : emit_into)(emitter, place, value);
-}
-
-static const char *emit_load(Emitter *emitter, Node node) {
-    const char *view = capture_name(emitter->unit, (Capture){.array = node->buffer->operand});
-    /* The whole offset fits, so its terms may wrap. */
-    bool narrow = emitter->unit->stage->index32_lengths.count;
-    const char *cast = narrow ? "(uint32_t)" : "";
-    Strings terms = {0};
-    EACH (index, node->arguments) {
-        const char *at = format("%s%s", cast, emit(emitter, index));
-        PUSH(terms, index_at < node->buffer->lengths.count
-                        ? format("%s * %senv->%s.strides[%d]", at, cast, view, index_at)
-                        : at);
-    }
-    const char *offset = terms.count ? join(terms, " + ") : "0";
-    return emit_constant(emitter, node->type,
-                         format(narrow ? "env->%s.data[(int32_t)(%s)]" : "env->%s.data[%s]", view, offset));
-}
-
-static const char *emit_new(Emitter *emitter, Node node) {
+/* Operands are spelt in a fixed order, because the first use of a tuple's type numbers it. */
+const char *c_expression(Tuples *tuples, Node node) {
     switch (node->kind) {
     case NODE_CONSTANT: return constant_text(node);
-    case NODE_VARIABLE: {
-        ENSURE(is_uniform(node));
-        const char *member = format("env->%s", capture_name(emitter->unit, (Capture){.variable = node}));
-        if (!is_counted(emitter->unit->plan, node)) return member;
-        return position_in(emitter->unit->stage->index32_lengths, node) >= 0
-                   ? format("%s.capacity", member)
-                   : emit_constant(emitter, node->type, format("kg_live(%s)", member));
+    case NODE_VARIABLE: return node->variable->name;
+    case NODE_PRIMITIVE: return c_primitive(tuples, node);
+    case NODE_CONVERT: return c_conversion(tuples, node);
+    case NODE_PART: return c_part(tuples, node);
+    case NODE_MAKE: return format("{%s}", c_list(tuples, node->arguments));
+    case NODE_ELEMENT: {
+        if (is_pointee(node)) return format("*%s", c_operand(tuples, argument(node, 0)));
+        const char *array = c_postfix(tuples, argument(node, 0));
+        Node index = argument(node, 1);
+        return format("%s[%s]", array,
+                      is_constant(index) ? wide_text(index->integer) : c_expression(tuples, index));
     }
-    case NODE_PRIMITIVE:
-    case NODE_CONVERT:
-    case NODE_BITCAST: return emit_arithmetic(emitter, node);
-    case NODE_MAKE: return emit_make(emitter, node);
-    case NODE_PART:
-        return emit_part(emitter, argument(node, 0)->type, emit(emitter, argument(node, 0)),
-                         (int64_t)node->integer);
-    case NODE_ELEMENT: return emit_element(emitter, node);
-    case NODE_LOAD: return emit_load(emitter, node);
-    case NODE_CALL: return emit_call(emitter, node);
-    case NODE_TABULATE: return emit_variable(emitter, node->type, NULL, node);
-    default: return emit_control(emitter, node);
+    default: {
+        ENSURE(node->kind == NODE_SELECT);
+        const char *test = c_operand(tuples, argument(node, 0)), *then = c_operand(tuples, argument(node, 1));
+        return format("%s ? %s : %s", test, then, c_operand(tuples, argument(node, 2)));
     }
-}
-
-const char *emit(Emitter *emitter, Node node) {
-    if (emitter->unit->written_out > MAX_WRITTEN_OUT) return "0";
-    const char *text = map_get(&emitter->values, node);
-    if (!text) remember(emitter, node, text = emit_new(emitter, node));
-    return text;
+    }
 }

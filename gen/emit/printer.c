@@ -1,4 +1,4 @@
-/* Plans a module's ops, and gathers the records that its files are made from. */
+/* Names and lowers the stages of a module's ops, and gathers the records that its files are made from. */
 #include "emit/printer.h"
 
 #include "base/c_names.h"
@@ -38,15 +38,15 @@ static void check_c_names(Printer *printer) {
 }
 
 static void check_size(const Unit *unit, Report *report) {
-    if (unit->written_out <= MAX_WRITTEN_OUT) return;
+    if (unit->specialised <= MAX_SPECIALISED) return;
     error_at(report, unit->stage->span,
-             "the arrays that this passes to fns would take more than %d lines of C", MAX_WRITTEN_OUT);
+             "the arrays that this passes to fns would take more than %d lines of C", MAX_SPECIALISED);
     add_help(
         report,
         "a fn is compiled anew for each array that it is given: pass on the same array, or single values");
 }
 
-static void plan_op(Printer *printer, Op checked, const Map *plans, int *stage_count) {
+static void lower_op(Printer *printer, Op checked, const Map *plans, int *stage_count) {
     PrintedOp op = {checked.interface,
                     format("%s_%s", printer->module->name, checked.interface->declaration->name),
                     .cpu_only = checked.programs.items[0]->attributes.cpu_only};
@@ -59,7 +59,8 @@ static void plan_op(Printer *printer, Op checked, const Map *plans, int *stage_c
             const char *name =
                 format("kg%d_%s%s", *stage_count, variant->name, stage->is_specialisation ? "_interior" : "");
             *stage_count += !stage->is_specialisation;
-            PUSH(variant->units, print_stage(variant->plan, stage, name, &printer->tuples));
+            PUSH(variant->units, lower_stage(variant->plan, stage, name));
+            PUSH(printer->units, LAST(variant->units));
         }
         EACH (unit, variant->units) check_size(unit, printer->report);
         if (printer->report->errors > errors) return;
@@ -98,12 +99,11 @@ static Record *describe_struct(Printer *printer, const Type *type, int number) {
     return record;
 }
 
-static Record *describe_op(Printer *printer, const PrintedOp *op, int number, RecordList *stages) {
+static Record *describe_op(Printer *printer, const PrintedOp *op, int number) {
     Record *record = new_record(&printer->records, "op");
     RecordList variants = {0};
     Text tables = {0};
     EACH (variant, op->variants) {
-        EACH (unit, variant->units) PUSH(*stages, describe_stage(printer, unit));
         append(&tables, "%s", variant_tables(printer, op, variant));
         PUSH(variants, new_record(record->all, "variant"));
         set_text(LAST(variants), "name", variant->name);
@@ -119,10 +119,10 @@ static Record *describe_op(Printer *printer, const PrintedOp *op, int number, Re
     return record;
 }
 
-static void describe_module(Printer *printer) {
+void describe_module(Printer *printer) {
     const Module *module = printer->module;
     Record *top = printer->top = new_record(&printer->records, "module");
-    RecordList structs = {0}, constants = {0}, headers = {0}, ops = {0}, stages = {0};
+    RecordList structs = {0}, constants = {0}, headers = {0}, ops = {0}, stages = {0}, cuda_stages = {0};
     EACH (type, module->records) PUSH(structs, describe_struct(printer, type, type_at));
     EACH (constant, module->constants) {
         PUSH(constants, new_record(top->all, "constant"));
@@ -134,12 +134,14 @@ static void describe_module(Printer *printer) {
         PUSH(headers, new_record(top->all, "header"));
         set_text(LAST(headers), "path", header);
     }
-    EACH (op, printer->ops) PUSH(ops, describe_op(printer, &op, op_at, &stages));
+    EACH (unit, printer->units) describe_stage(printer, unit, &stages, &cuda_stages);
+    EACH (op, printer->ops) PUSH(ops, describe_op(printer, &op, op_at));
     set_list(top, "structs", structs);
     set_list(top, "constants", constants);
     set_list(top, "headers", headers);
     set_list(top, "ops", ops);
     set_list(top, "stages", stages);
+    set_list(top, "cuda_stages", cuda_stages);
     set_text(top, "name", module->name);
     set_number(top, "abi", KG_KERNEL_ABI);
     set_text(top, "comment", c_comment(module->doc, ""));
@@ -148,11 +150,10 @@ static void describe_module(Printer *printer) {
     set_text(top, "tuples", text_of(&printer->tuples.definitions));
 }
 
-Printer *prepare_module(const Module *module, const Map *plans, bool with_cuda, Report *report) {
+Printer *lower_module(const Module *module, const Map *plans, bool with_cuda, Report *report) {
     Printer *printer = NEW(Printer, module, with_cuda, report, .tuples = {.module = module->name});
     int stage_count = 0;
-    EACH (op, module->ops) plan_op(printer, op, plans, &stage_count);
+    EACH (op, module->ops) lower_op(printer, op, plans, &stage_count);
     check_c_names(printer);
-    describe_module(printer);
     return printer;
 }

@@ -1,9 +1,11 @@
 /* From a checked module to the text of its files. */
 #ifndef KGEN_EMIT_PRINTER_H
 #define KGEN_EMIT_PRINTER_H
-#include "emit/emitter.h"
 #include "emit/records.h"
+#include "emit/spelling.h"
 #include "ir/module.h"
+#include "ir/rewrite.h"
+#include "lower/unit.h"
 
 /* One specialisation of an op. */
 typedef struct Variant {
@@ -28,6 +30,7 @@ typedef struct Printer {
     Report *report;
     Tuples tuples;
     LIST(PrintedOp) ops;
+    LIST(Unit *) units; /* of all of them */
     Interner c_names;
     Map owners; /* from each C name that the header defines to its Declaration */
     Records records;
@@ -35,9 +38,11 @@ typedef struct Printer {
 } Printer;
 
 /* ---- printer.c */
-/* Prints the stages of each program's plan. It reports what cannot be done, such as two things of one C name.
+/* Lowers the stages of each program's plan. It reports what cannot be done, such as two things of one C name.
  */
-Printer *prepare_module(const Module *module, const Map *plans, bool with_cuda, Report *report);
+Printer *lower_module(const Module *module, const Map *plans, bool with_cuda, Report *report);
+/* Gives the printer its top record, once the units have their CPU loops. */
+void describe_module(Printer *printer);
 
 /* ---- interface.c: the functions that users call. */
 typedef enum ValueRole { VALUE_AS_IS, VALUE_AS_DOUBLE, VALUE_AS_SCALAR } ValueRole;
@@ -49,9 +54,13 @@ void describe_typed_functions(Printer *printer, const PrintedOp *op, const Varia
 const char *variant_tables(const Printer *printer, const PrintedOp *op, Variant *variant);
 const char *op_tables(const PrintedOp *op, const char *table);
 
-/* ---- stage_records.c */
-int stage_cost(Stage *stage);
-Record *describe_stage(Printer *printer, Unit *unit);
+/* ---- stage_records.c, cpu_records.c and cuda_records.c */
+/* The C of a stage's types and functions. */
+const char *stage_code(Tuples *tuples, const Unit *unit);
+/* Adds its record to the list of each file that has it. */
+void describe_stage(Printer *printer, Unit *unit, RecordList *for_c, RecordList *for_cuda);
+void describe_for_cpu(Printer *printer, const Unit *unit, Record *record);
+void describe_for_cuda(Printer *printer, Unit *unit, Record *record);
 
 /* ---- python.c */
 /* The top record of the templates python.m4 and python_stub.m4. */

@@ -1,5 +1,7 @@
 #include "emit/spelling.h"
 
+#include "lower/unit.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
@@ -11,15 +13,25 @@ static const char *declarator(const Type *type, const char *name) {
                                     : name;
 }
 
+static const char *pointer_name(Tuples *tuples, const Type *type) {
+    int qualifiers = pointer_qualifiers(type);
+    const char *element = type_name(tuples, type->element), *constant = qualifiers & TO_CONST ? "const " : "";
+    const char *restricted = qualifiers & UNALIASED ? "restrict" : "";
+    return type->element->kind == TYPE_POINTER ? format("%s%s*%s", element, constant, restricted)
+                                               : format("%s%s *%s", constant, element, restricted);
+}
+
 const char *type_name(Tuples *tuples, const Type *type) {
-    ENSURE(!type->weak && type->kind < TYPE_FIXED);
+    if (type->kind == TYPE_POINTER) return pointer_name(tuples, type);
+    ENSURE(!type->weak && type->kind != TYPE_FIXED && !is_poison(type));
     const char *name = type->c_name && !type->has_bool ? type->c_name : map_get(&tuples->names, type);
     if (name) return name;
     Text members = {0};
     EACH (field, type->fields)
-        append(&members, " %s %s;",
-               (type->declaration ? memory_type_name : type_name)(tuples, innermost(field.type)),
-               declarator(field.type, field.c_name));
+        append(
+            &members, " %s %s;",
+            type_name(tuples, type->declaration ? memory_type(innermost(field.type)) : innermost(field.type)),
+            declarator(field.type, field.c_name));
     name = format("kg_tuple%zu_%s", tuples->names.count, tuples->module);
     map_put(&tuples->names, type, name);
     append(&tuples->definitions, "typedef struct %s%s {%s } %s;\n",
@@ -27,12 +39,9 @@ const char *type_name(Tuples *tuples, const Type *type) {
     return name;
 }
 
-const char *memory_type_name(Tuples *tuples, const Type *type) {
-    return type_name(tuples, type == &type_bool ? &type_u8 : type);
-}
-
 const char *declaration(Tuples *tuples, const Type *type, const char *name) {
-    return format("%s %s", type_name(tuples, innermost(type)), declarator(type, name));
+    const char *base = type_name(tuples, innermost(type));
+    return format(base[strlen(base) - 1] == '*' ? "%s%s" : "%s %s", base, declarator(type, name));
 }
 
 const char *public_declaration(const Type *type, const char *name) {

@@ -10,11 +10,9 @@ typedef struct Tuples {
     Text definitions;
 } Tuples;
 
-/* The caller's bool may be any byte, and every one but 0 is true. C takes a `bool` to be 0 or 1, so generated
- * code sees the caller's memory as uint8_t. A struct with a bool therefore has a second C type, of the same
- * layout. */
+/* A struct with a bool in it has a second C type for generated code, of the same layout but with bytes for
+ * its bools. See memory_type. */
 const char *type_name(Tuples *tuples, const Type *type);
-const char *memory_type_name(Tuples *tuples, const Type *type);
 /* "float m[3][4]" */
 const char *declaration(Tuples *tuples, const Type *type, const char *name);
 /* The same with the types of the module's header. */

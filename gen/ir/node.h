@@ -52,7 +52,8 @@ typedef enum VariableKind {
     VARIABLE_INDEX_PARAMETER,
     VARIABLE_INDEX, /* from `begin`, and below `end` */
     VARIABLE_LOCAL,
-    VARIABLE_MUTABLE
+    VARIABLE_MUTABLE,
+    VARIABLE_GLOBAL /* only in the loop IR */
 } VariableKind;
 
 typedef struct Variable {
@@ -113,6 +114,7 @@ typedef struct NodeData {
 typedef struct NodeNotes {
     const struct Linear *linear;
     Node *parts;
+    Span position;    /* see position.h */
     uint64_t walk;    /* the last walk over the graph that came here */
     bool never_wraps; /* the runtime computes it as a length, and refuses a call that overflows */
 } NodeNotes;

@@ -1,11 +1,13 @@
 #include "ir/rewrite.h"
 
 #include "ir/function.h"
+#include "ir/position.h"
 
 Node rewrite(Rewriter *rewriter, Node node) {
     Node result = map_get(&rewriter->done, node);
     if (!result) {
         result = rewriter->rule(rewriter, node);
+        set_position(result, node->notes->position);
         map_put(&rewriter->done, node, result);
     }
     return result;
@@ -54,7 +56,9 @@ static Node substitution_rule(Rewriter *rewriter, Node node) {
 
 Node substitute(Node node, Nodes variables, Nodes values) {
     Rewriter rewriter = {substitution_rule, .context = &(Substitution){variables, values}};
-    return substitution_rule(&rewriter, node);
+    Node result = substitution_rule(&rewriter, node);
+    set_position(result, node->notes->position);
+    return result;
 }
 
 Node fill_index_parameters(Node node, Nodes indices) {

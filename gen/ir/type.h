@@ -15,7 +15,8 @@ typedef enum TypeKind {
     TYPE_COMPLEX,
     TYPE_STRUCT,
     TYPE_FIXED,
-    TYPE_POISON /* of what has been reported as wrong; it causes no further error */
+    TYPE_POINTER, /* only in the loop IR */
+    TYPE_POISON   /* of what has been reported as wrong; it causes no further error */
 } TypeKind;
 
 typedef struct Type Type;

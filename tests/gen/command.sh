@@ -21,7 +21,7 @@ expect 0 "" --check -I library vec.kspec
 
 expect 0 "" -Ilibrary --depfile=deps/vec.d vec.kspec
 [[ $(listing generated) == "vec.kg.c vec.kg.cu vec.kg.h vec.kg.json" ]] || fail "wrote $(listing generated)"
-for wanted in generated/vec.kg.cu library/shared.kspec templates/header.m4 templates/cpu/map.m4; do
+for wanted in generated/vec.kg.cu library/shared.kspec templates/header.m4 templates/cpu.m4; do
     grep -q $wanted deps/vec.d || fail "the depfile lacks $wanted"
 done
 cat >manifest.cmake <<'SCRIPT'

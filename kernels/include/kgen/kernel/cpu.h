@@ -1,4 +1,4 @@
-/* The interface between the loops that templates/cpu generates for a stage and the drivers in kernels/cpu.
+/* The interface between the loops that gen/lower generates for a stage and the drivers in kernels/cpu.
  *
  * A loop sees one dense block of `n` elements for each access: accesses[k] points to that of access k. No
  * store's block overlaps another block. An array of `n` states is a structure of arrays: the field at offset
@@ -37,21 +37,6 @@
 #else
 #define KG_CPU_ROLLED _Pragma("GCC unroll 1")
 #endif
-
-/* gcc assembles a struct of three bytes in memory and reads it back, which defeats store forwarding, unless
- * it is moved as bytes. */
-#define KG_CPU_MOVE_BYTE(to, from, k) (((char *)&(to))[k] = ((const char *)&(from))[k])
-#define KG_CPU_MOVE(to, from)                                                                                \
-    __builtin_choose_expr(                                                                                   \
-        sizeof(to) == 3,                                                                                     \
-        (KG_CPU_MOVE_BYTE(to, from, 0), KG_CPU_MOVE_BYTE(to, from, 1), KG_CPU_MOVE_BYTE(to, from, 2)),       \
-        (to) = (from))
-
-/* The accumulators that a cheap reduction keeps in registers: four of AVX-512's, or eight of AVX2's. */
-#define KG_CPU_LIGHT_LANES(state) (sizeof(state) > 4 ? 32 : 64)
-
-#define KG_CPU_FIELD(state, field, type, states, n)                                                          \
-    ((type *)(void *)((char *)(states) + offsetof(state, field) * (size_t)(n)))
 
 /* A scan's loop works on groups of 8 elements. This is the end of the one that starts at `first`. */
 KG_INLINE int64_t kg_cpu_group_end(int64_t first, int64_t end) { return end - first > 8 ? first + 8 : end; }

@@ -1,0 +1,70 @@
+/* The records of templates/cpu.m4: the C of a stage's loops for each path, and the members of their tables.
+ */
+#include "emit/code.h"
+#include "emit/printer.h"
+#include "lower/cpu.h"
+
+#include <inttypes.h>
+
+static void add_member(RecordList *members, Records *all, const char *name, const char *value) {
+    PUSH(*members, new_record(all, "member"));
+    set_word(LAST(*members), "name", name);
+    set_text(LAST(*members), "value", value);
+}
+
+static Record *describe_path(Printer *printer, const CpuPath *path) {
+    Records *all = &printer->records;
+    Record *record = new_record(all, "path");
+    RecordList members = {0};
+    EACH (entry, path->entries) add_member(&members, all, entry.member, entry.function->name);
+    if (path->unrounded)
+        add_member(&members, all, "unrounded", format("UINT64_C(0x%" PRIX64 ")", path->unrounded));
+    if (path->of_rows) add_member(&members, all, "of_rows", format("UINT64_C(0x%" PRIX64 ")", path->of_rows));
+    set_word(record, "name", path->name);
+    set_number(record, "number", path->isa);
+    set_text(record, "code", c_code(&printer->tuples, &path->code));
+    set_list(record, "members", members);
+    return record;
+}
+
+static const char *paths_initialiser(const Unit *unit) {
+    Strings tables = {0};
+    EACH (path, unit->cpu->paths) PUSH(tables, format("&%s_cpu_loops_%s", unit->name, path->name));
+    while (tables.count <= ISA_WIDE) PUSH(tables, LAST(tables));
+    return format("KG_CPU_BY_PATH(%s)", join(tables, ", "));
+}
+
+static const char *fields_initialiser(const Type *state) {
+    Text text = {0};
+    EACH (field, state->fields)
+        append(&text, "{offsetof(%s, %s), sizeof(%s)}, ", state->c_name, field.c_name, field.type->c_name);
+    return format("(const kg_cpu_field[]){%s{0, 0}}", text_of(&text));
+}
+
+static RecordList kernels_members(Printer *printer, const Unit *unit) {
+    Records *all = &printer->records;
+    const CpuKernels *cpu = unit->cpu;
+    Skeleton skeleton = skeleton_of(unit->stage);
+    RecordList members = {0};
+    if (cpu->paths.count) add_member(&members, all, "paths", paths_initialiser(unit));
+    if (skeleton != SKELETON_MAP)
+        add_member(&members, all, "driver", format("&kg_cpu_%s_driver", skeleton_name(skeleton)));
+    if (target_sink(unit->stage))
+        add_member(&members, all, "item_size",
+                   format("sizeof(%s)", type_name(&printer->tuples, item_type(unit->stage))));
+    if (skeleton == SKELETON_REDUCE)
+        add_member(&members, all, "fields", fields_initialiser(unit->states.items[0]));
+    if (cpu->light_lanes) add_member(&members, all, "light_lanes", format("%d", cpu->light_lanes));
+    if (cpu->stores_at_once) add_member(&members, all, "stores_at_once", "true");
+    if (cpu->assigns) add_member(&members, all, "assigns", "true");
+    return members;
+}
+
+void describe_for_cpu(Printer *printer, const Unit *unit, Record *record) {
+    set_number(record, "on_cpu", unit->cpu != NULL);
+    if (!unit->cpu) return;
+    RecordList paths = {0};
+    EACH (path, unit->cpu->paths) PUSH(paths, describe_path(printer, path));
+    set_list(record, "paths", paths);
+    set_list(record, "members", kernels_members(printer, unit));
+}

@@ -1,0 +1,188 @@
+/* The records of templates/cuda.m4. A CUDA skeleton is a C++ template over a struct of traits, which names a
+ * stage's types, constants and functions. This file chooses the members of that struct, and the stage's
+ * kernels. */
+#include "emit/printer.h"
+
+/* The members of one struct of traits. */
+typedef struct Traits {
+    Printer *printer;
+    const Unit *unit;
+    RecordList types, constants, functions;
+} Traits;
+
+static Record *add_entry(Traits *traits, RecordList *list, const char *name, const char *value) {
+    PUSH(*list, new_record(&traits->printer->records, "trait"));
+    set_word(LAST(*list), "name", name);
+    set_text(LAST(*list), "value", value);
+    return LAST(*list);
+}
+
+static void add_type(Traits *traits, const char *name, const char *type) {
+    add_entry(traits, &traits->types, name, type);
+}
+
+static void add_constant(Traits *traits, const char *type, const char *name, const char *value) {
+    set_word(add_entry(traits, &traits->constants, name, value), "type", type);
+}
+
+static void add_flag(Traits *traits, const char *name, bool value) {
+    add_constant(traits, "bool", name, value ? "true" : "false");
+}
+
+/* The member calls the unit's function of that name and suffix. */
+static void add_function(Traits *traits, const char *name, const char *suffix, bool outlined) {
+    Record *function =
+        add_entry(traits, &traits->functions, name, format("%s_%s%s", traits->unit->name, name, suffix));
+    set_word(function, "linkage", outlined ? "KG_OUTLINE" : "static KG_MEMBER");
+}
+
+static void set_traits(Record *record, const Traits *traits) {
+    set_list(record, "types", traits->types);
+    set_list(record, "constants", traits->constants);
+    set_list(record, "functions", traits->functions);
+}
+
+static void add_monoid(Traits *traits, int phase) {
+    const char *suffix = phase_suffix(traits->unit->stage, phase);
+    add_type(traits, "state", traits->unit->states.items[phase]->c_name);
+    add_function(traits, "identity", suffix, false);
+    /* A skeleton combines in many places, so inlining a large function would multiply the kernel's size. */
+    add_function(traits, "combine", suffix, has_expensive_combine(traits->unit));
+}
+
+static RecordList describe_phases(Traits *owner) {
+    const Unit *unit = owner->unit;
+    RecordList phases = {0};
+    Strings names = {0};
+    for (int phase = 0; phase < unit->states.count; phase++) {
+        Traits traits = {owner->printer, .unit = unit};
+        add_monoid(&traits, phase);
+        add_function(&traits, "value", phase_suffix(unit->stage, phase), false);
+        PUSH(phases, new_record(&owner->printer->records, "phase"));
+        set_number(LAST(phases), "number", phase);
+        set_traits(LAST(phases), &traits);
+        PUSH(names, format("%s_phase%d", unit->name, phase));
+    }
+    add_type(owner, "carry", unit->carry->c_name);
+    add_type(owner, "phases", format("kg::phases<%s>", join(names, ", ")));
+    return phases;
+}
+
+static void add_accesses(Traits *traits) {
+    static const char *const names[ACCESS_ROLES] = {"loads", "stores", "epilogue_loads", "epilogue_stores"};
+    const Stage *stage = traits->unit->stage;
+    for (AccessRole role = LOADS; role < ACCESS_ROLES; role++) {
+        Accesses accesses = accesses_in_role(stage, role);
+        int first = first_access(stage, role);
+        Strings entries = {0};
+        EACH (access, accesses)
+            PUSH(entries,
+                 format("\n        kg::access<%d, %s, &%s::s%d, %d, %d, %d>", first + access_at,
+                        type_name(&traits->printer->tuples, access_type(role, access)),
+                        traits->unit->values[role]->c_name, first + access_at, is_position(access),
+                        first + access_group(stage, accesses, access_at), followed_axes(stage, access)));
+        add_type(traits, names[role], format("kg::accesses<%s>", join(entries, ",")));
+    }
+}
+
+static void add_scatter(Traits *traits, const Update *update) {
+    static const char *const operators[] = {
+        [MONOID_ADD] = "add", [MONOID_MUL] = "mul", [MONOID_MIN] = "min", [MONOID_MAX] = "max",
+        [MONOID_AND] = "and", [MONOID_OR] = "or",   [MONOID_XOR] = "xor"};
+    const Unit *unit = traits->unit;
+    add_constant(traits, "kg::scatter_op", "op",
+                 format("kg::scatter_op::%s_", update->combines ? operators[update->monoid] : "assign"));
+    add_constant(traits, "int", "target_rank", format("%d", target_of(unit->stage)->lengths.count));
+    add_flag(traits, "ranged", unit->range);
+    add_flag(traits, "combining", unit->neutral);
+    add_flag(traits, "packed", is_packed_place(update));
+    add_flag(traits, "accumulates", has_scatter_accumulators(update));
+    add_flag(traits, "merges", unit->merge);
+    if (has_scatter_accumulators(update))
+        add_constant(traits, "kg_accumulator_def", "places", format("%s_accumulator", unit->name));
+    if (unit->merge) add_function(traits, "merge", "", false);
+    if (unit->neutral) add_function(traits, "neutral", "", false);
+}
+
+static void add_members(Traits *traits) {
+    const Unit *unit = traits->unit;
+    const Stage *stage = unit->stage;
+    Skeleton skeleton = skeleton_of(stage);
+    add_type(traits, "env", unit->env->c_name);
+    add_type(traits, "in", unit->values[LOADS]->c_name);
+    add_accesses(traits);
+    add_function(traits, "body", "", false);
+    if (unit->states.count && !unit->carry) add_monoid(traits, 0);
+    if (unit->epilogue) {
+        add_type(traits, "epilogue_in", unit->values[EPILOGUE_LOADS]->c_name);
+        add_function(traits, "epilogue", "", false);
+    }
+    if (unit->range) add_function(traits, "range", "", false);
+    if (target_sink(stage)) add_type(traits, "item", type_name(&traits->printer->tuples, item_type(stage)));
+    if (skeleton == SKELETON_MAP) add_flag(traits, "separable", is_separable(stage));
+    if (skeleton == SKELETON_SCAN) add_flag(traits, "exclusive", find_sink(stage, SINK_SCAN)->exclusive);
+    if (skeleton == SKELETON_FILTER) add_flag(traits, "reduces", unit->states.count);
+    if (skeleton == SKELETON_SCATTER) add_scatter(traits, scatter_update(stage));
+}
+
+/* The lengths in the environment that may come with a count. */
+static RecordList describe_extents(Records *all, Unit *unit) {
+    RecordList extents = {0};
+    EACH (capture, unit->captures) {
+        if (capture.array || !is_counted(unit->plan, capture.variable)) continue;
+        PUSH(extents, new_record(all, "extent"));
+        set_text(LAST(extents), "name", capture_name(unit, capture));
+    }
+    return extents;
+}
+
+static void describe_traits(Printer *printer, Unit *unit, Record *record) {
+    static const char *const batch_places[] = {
+        [BATCH_NONE] = "NONE", [BATCH_OUTER] = "OUTER", [BATCH_INNER] = "INNER"};
+    Stage *stage = unit->stage;
+    Skeleton skeleton = skeleton_of(stage);
+    Traits traits = {printer, .unit = unit};
+    add_members(&traits);
+    set_list(record, "phases", unit->carry ? describe_phases(&traits) : (RecordList){0});
+    set_traits(record, &traits);
+    set_word(record, "math", math_mode(unit));
+    set_text(record, "base",
+             format("kg::stage<KG_STAGE_%s, %d, %d, KG_BATCH_%s, %d>", upper_case(skeleton_name(skeleton)),
+                    stage->outer.count, stage->inner.count, batch_places[stage->batch], stage_cost(stage)));
+    set_number(record, "settles", skeleton == SKELETON_SEGMENTS || skeleton == SKELETON_ROWS);
+    set_number(record, "quiet", skeleton == SKELETON_SEGMENTS || skeleton == SKELETON_SCATTER);
+    set_list(record, "extents", describe_extents(record->all, unit));
+}
+
+/* Besides its main kernel a stage may have one for many short rows, one for long rows, and one that keeps a
+ * table of accumulators in shared memory. The runtime chooses among them by the sizes of a call. */
+static void describe_kernels(const Unit *unit, Record *record) {
+    const Stage *stage = unit->stage;
+    Skeleton skeleton = skeleton_of(stage);
+    const Update *update = scatter_update(stage);
+    bool along_rows = skeleton == SKELETON_REDUCE || skeleton == SKELETON_SCAN || skeleton == SKELETON_ROWS;
+    const struct {
+        const char *suffix;
+        bool exists;
+    } choices[] = {{"", unit->body},
+                   {"_short", along_rows && (stage->batch == BATCH_OUTER || stage->outer.count)},
+                   {"_long", skeleton == SKELETON_ROWS},
+                   {"_table", update && has_scatter_accumulators(update)}};
+    RecordList kernels = {0};
+    Strings handles = {0};
+    for (int i = 0; i < COUNT_OF(choices); i++) {
+        PUSH(handles,
+             choices[i].exists ? format("KG_KERNEL_HANDLE(%s%s)", unit->name, choices[i].suffix) : "nullptr");
+        if (!choices[i].exists) continue;
+        PUSH(kernels, new_record(record->all, "kernel"));
+        set_word(LAST(kernels), "suffix", choices[i].suffix);
+    }
+    set_list(record, "kernels", kernels);
+    set_text(record, "handles", join(handles, ", "));
+}
+
+void describe_for_cuda(Printer *printer, Unit *unit, Record *record) {
+    set_number(record, "has_traits", unit->body != NULL);
+    if (unit->body) describe_traits(printer, unit, record);
+    describe_kernels(unit, record);
+}

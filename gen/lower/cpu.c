@@ -1,0 +1,63 @@
+/* Chooses the CPU's paths for a stage, and the loops of each.
+ *
+ * Every stage has a scalar reference path over libm, and one for the usual vector instructions (AVX2 or
+ * NEON). It has a third, for AVX-512, only if its loops can be vectorised. `y = 2 * x` gets, on each path,
+ *
+ *     map_loop(environment, n, blocks, pitches, s0: unaliased *f32, s1: unaliased *f32)
+ *         for i in 0..n vector { in.s0 = s0[i]; let out = body(&env, math, in); s1[i] = out.s1 }
+ *
+ * within a loop over the blocks, and an entry `map` that unpacks the pointers for it. */
+#include "lower/cpu_loop.h"
+
+/* A fold of at most this cost is light: moving its lanes to and from memory would be most of its work. */
+enum { LIGHT_COST = 10 };
+
+static bool can_vectorise(const Unit *unit) {
+    const Stage *stage = unit->stage;
+    bool has_one_element = stage->batch == BATCH_NONE && !axes_of(stage, false).count;
+    return !find_sink(stage, SINK_SCAN) && !stage->range && !has_one_element && !has_effects(unit);
+}
+
+/* As many as fit in four AVX-512 registers, or eight of AVX2's. */
+static int light_lanes(const Unit *unit) {
+    if (skeleton_of(unit->stage) != SKELETON_REDUCE || stage_cost(unit->stage) > LIGHT_COST) return 0;
+    const Type *state = unit->states.items[0];
+    return state->fields.count != 1 ? 0 : state->size > 4 ? 32 : 64;
+}
+
+static void add_entries(CpuBuilder *cpu, int light_lanes) {
+    const Unit *unit = cpu->unit;
+    Skeleton skeleton = skeleton_of(unit->stage);
+    if (unit->states.count) add_monoid_entries(cpu);
+    if (unit->states.count && skeleton != SKELETON_SCAN) add_epilogue_entry(cpu);
+    if (unit->range) add_ranges_entry(cpu);
+    switch (skeleton) {
+    case SKELETON_MAP: add_map_entries(cpu); break;
+    case SKELETON_REDUCE: add_fold_entry(cpu, cpu->path->vectorised ? light_lanes : 0); break;
+    case SKELETON_SEGMENTS: add_fold_spans_entry(cpu); break;
+    case SKELETON_SCAN: add_scan_entries(cpu); break;
+    case SKELETON_FILTER: add_select_entry(cpu); break;
+    default: ENSURE(skeleton == SKELETON_SCATTER); add_scatter_entries(cpu);
+    }
+}
+
+const CpuKernels *lower_for_cpu(const Unit *unit) {
+    static const char *const names[] = {
+        [ISA_BASELINE] = "reference", [ISA_VECTOR] = "vector", [ISA_WIDE] = "wide"};
+    CpuKernels *kernels = NEW(CpuKernels, .light_lanes = 0);
+    if (!unit->body) return kernels; /* a sort, which the library does alone */
+    bool vectors = can_vectorise(unit);
+    kernels->light_lanes = vectors ? light_lanes(unit) : 0;
+    for (InstructionSet isa = ISA_BASELINE; isa <= (vectors ? ISA_WIDE : ISA_VECTOR); isa++) {
+        CpuPath *path = NEW(CpuPath, names[isa], isa, .vectorised = vectors && isa != ISA_BASELINE);
+        add_entries(&(CpuBuilder){unit, .path = path}, kernels->light_lanes);
+        PUSH(kernels->paths, path);
+    }
+    const Update *update = scatter_update(unit->stage);
+    kernels->assigns = update && !update->combines;
+    if (kernels->assigns && !is_packed_place(update)) {
+        const Type *item = item_type(unit->stage);
+        kernels->stores_at_once = item->size <= 8 && item->size == item->alignment;
+    }
+    return kernels;
+}

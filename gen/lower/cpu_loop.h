@@ -1,0 +1,83 @@
+/* What the CPU's element loops are built from.
+ *
+ * An entry is a function that the library calls, with an array of untyped pointers. A loop that may be
+ * vectorised is a second function, with an unaliased pointer for each array, which the entry calls. Both are
+ * built at once: between begin_loop and end_loop, instructions go to the second. */
+#ifndef KGEN_LOWER_CPU_LOOP_H
+#define KGEN_LOWER_CPU_LOOP_H
+#include "ir/build.h"
+#include "lower/builder.h"
+#include "lower/cpu.h"
+
+typedef struct CpuBuilder {
+    const Unit *unit;
+    CpuPath *path;
+    Builder code;               /* of the function that is being built */
+    Builder entry;              /* set aside while that is a loop */
+    Nodes arguments;            /* of the entry's call of that loop */
+    Node environment, accesses; /* the entry's parameters */
+    Node env, math;             /* the first arguments of the unit's functions */
+    Map pointers;               /* to each access's block, by index_constant of its number */
+} CpuBuilder;
+
+/* ---- cpu_loop.c: functions. */
+/* Starts the function for that member of kg_cpu_loops. Its first parameter is the environment. */
+void begin_entry(CpuBuilder *cpu, const char *member);
+void end_entry(CpuBuilder *cpu);
+void begin_loop(CpuBuilder *cpu, const char *name);
+void end_loop(CpuBuilder *cpu);
+/* These add a parameter to the entry: any, an i64, a pointer to void, and the array of pointers. */
+Node take(CpuBuilder *cpu, const Type *type, const char *name);
+Node take_integer(CpuBuilder *cpu, const char *name);
+Node take_memory(CpuBuilder *cpu, const char *name, int qualifiers);
+void take_accesses(CpuBuilder *cpu);
+/* Gives an expression of the entry's a name and type: as a parameter of the loop, if one is open, or else as
+ * a variable. `pass_on` keeps a parameter's own. */
+Node pass(CpuBuilder *cpu, Node value, const Type *type, const char *name);
+Node pass_on(CpuBuilder *cpu, Node parameter);
+/* Declares `env` and `math`. If the place is not NULL, operations take their fast path, and set it to 1 on
+ * meeting an argument for which that is wrong. */
+void open_environment(CpuBuilder *cpu, Node outside_fast_domain);
+/* Calls one of the unit's functions, and gives the result that name. */
+Node call_unit(CpuBuilder *cpu, const char *name, const LoopFunction *function, Nodes arguments);
+/* The tag of this path's loops over independent elements. */
+LoopTag element_tag(const CpuBuilder *cpu);
+/* Opens a loop from 0 to n, and gives its index. */
+Node begin_elements(CpuBuilder *cpu, Node n, LoopTag tag);
+/* The value of that type at an untyped pointer. */
+Node value_at(Node memory, const Type *type);
+Node advance_bytes(Node pointer, Node bytes);
+
+/* ---- cpu_accesses.c: the blocks of a stage's accesses. `loads` is LOADS or EPILOGUE_LOADS, and stands for
+ * the stores that go with them too. */
+void pass_accesses(CpuBuilder *cpu, AccessRole loads);
+Node access_pointer(const CpuBuilder *cpu, int number);
+/* How many the body has. */
+int body_accesses(const CpuBuilder *cpu);
+/* Whether this path writes a store of f16 as floats. */
+bool stays_unrounded(const CpuBuilder *cpu, Access store);
+/* Assigns an element. */
+void move(CpuBuilder *cpu, Node to, Node from);
+/* Gives an `in` with element i of each load. */
+Node load_element(CpuBuilder *cpu, AccessRole loads, Node i);
+void store_element(CpuBuilder *cpu, AccessRole loads, Node out, Node i);
+/* Loads element i, calls the body, and stores. Gives the body's result. */
+Node run_body(CpuBuilder *cpu, Node i);
+
+/* ---- These add entries to the path. */
+void add_map_entries(CpuBuilder *cpu);    /* cpu_map.c */
+void add_monoid_entries(CpuBuilder *cpu); /* cpu_reduce.c: identity and merge */
+void add_epilogue_entry(CpuBuilder *cpu);
+void add_fold_entry(CpuBuilder *cpu, int light_lanes);
+void add_fold_spans_entry(CpuBuilder *cpu);
+void add_scan_entries(CpuBuilder *cpu); /* cpu_scan.c */
+void add_select_entry(CpuBuilder *cpu); /* cpu_irregular.c */
+void add_ranges_entry(CpuBuilder *cpu);
+void add_scatter_entries(CpuBuilder *cpu);
+
+/* ---- cpu_irregular.c */
+Node take_spans(CpuBuilder *cpu, int qualifiers);
+/* Opens a loop over spans[i], and gives its index. */
+Node begin_span_loop(CpuBuilder *cpu, Node spans, Node i);
+
+#endif

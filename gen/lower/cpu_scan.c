@@ -1,0 +1,75 @@
+/* The CPU's loops for a scan. Each group of a few elements is folded from the identity, and only then into
+ * the running state, so the processor overlaps the groups' dependency chains. An element's result is built in
+ * the same way as the next group's start, which keeps a running sum of positive floats from ever falling. */
+#include "lower/cpu_loop.h"
+
+/* `within` holds what precedes element i in its group, and for an inclusive scan the element too. */
+static void finish_element(CpuBuilder *cpu, Node i, Node prefix, Node state, Node within) {
+    const Unit *unit = cpu->unit;
+    Node in = load_element(cpu, EPILOGUE_LOADS, i);
+    Node in_block = call_unit(cpu, "in_block", unit->combine, NODES(state, within));
+    Node whole = call_unit(cpu, "whole", unit->combine, NODES(prefix, in_block));
+    store_element(cpu, EPILOGUE_LOADS, call_unit(cpu, "epilogue_out", unit->epilogue, NODES(in, whole)), i);
+}
+
+/* Folds the elements from `first` to `end` into `state`. With a prefix, it also runs the epilogue for each.
+ */
+static void fold_groups(CpuBuilder *cpu, Node first, Node end, Node state, Node prefix) {
+    const Unit *unit = cpu->unit;
+    Builder *code = &cpu->code;
+    Node i = add_declaration(code, mutable_variable(&type_i64, "i"), first);
+    begin_while(code, operation(PRIM_LESS, NODES(i, end)), LOOP_SERIAL);
+    Node local = call_unit(cpu, "local", unit->identity, (Nodes){0});
+    Node stop = add_call(code, local_variable(&type_i64, "stop"),
+                         external_function("kg_cpu_group_end", &type_i64), NODES(i, end));
+    begin_while(code, operation(PRIM_LESS, NODES(i, stop)), LOOP_SCALAR);
+    Node term = field_place(call_unit(cpu, "out", unit->body, NODES(load_element(cpu, LOADS, i))), "value");
+    Node next = call_unit(cpu, "next", unit->combine, NODES(local, term));
+    if (prefix)
+        finish_element(cpu, i, prefix, state, find_sink(unit->stage, SINK_SCAN)->exclusive ? local : next);
+    add_assignment(code, local, next);
+    add_update(code, i, PRIM_ADD, index_constant(1));
+    end_block(code);
+    add_assignment(code, state, call_unit(cpu, "after", unit->combine, NODES(state, local)));
+    end_block(code);
+}
+
+static void add_advance_entry(CpuBuilder *cpu, const Type *type) {
+    begin_entry(cpu, "advance");
+    take_accesses(cpu);
+    Node n = take_integer(cpu, "n"), running = value_at(take_memory(cpu, "running", 0), type);
+    open_environment(cpu, NULL);
+    pass_accesses(cpu, LOADS);
+    Node state = add_declaration(&cpu->code, mutable_variable(type, "state"), running);
+    fold_groups(cpu, index_constant(0), n, state, NULL);
+    add_assignment(&cpu->code, running, state);
+    end_entry(cpu);
+}
+
+static void add_scan_entry(CpuBuilder *cpu, const Type *type) {
+    Builder *code = &cpu->code;
+    begin_entry(cpu, "scan");
+    take_accesses(cpu);
+    Node rows = take_integer(cpu, "rows"), n = take_integer(cpu, "n");
+    Node before = value_at(take_memory(cpu, "before", TO_CONST), type);
+    Node running = value_at(take_memory(cpu, "running", 0), type);
+    open_environment(cpu, NULL);
+    pass_accesses(cpu, LOADS);
+    pass_accesses(cpu, EPILOGUE_LOADS);
+    Node prefix = add_declaration(code, local_variable(type, "prefix"), before);
+    Node start = add_declaration(code, local_variable(type, "start"), running);
+    Node state = add_declaration(code, mutable_variable(type, "state"), start);
+    Node end = add_declaration(code, mutable_variable(&type_i64, "end"), n);
+    begin_while(code, operation(PRIM_AT_MOST, NODES(end, native(PRIM_MUL, rows, n))), LOOP_SERIAL);
+    add_assignment(code, state, start);
+    fold_groups(cpu, native(PRIM_SUB, end, n), end, state, prefix);
+    add_update(code, end, PRIM_ADD, n);
+    end_block(code);
+    add_assignment(code, running, state);
+    end_entry(cpu);
+}
+
+void add_scan_entries(CpuBuilder *cpu) {
+    add_advance_entry(cpu, cpu->unit->states.items[0]);
+    add_scan_entry(cpu, cpu->unit->states.items[0]);
+}

@@ -1,0 +1,91 @@
+/* A stage's environment is the struct that the runtime fills for it: the uniform variables that its functions
+ * use, a pointer and strides for each array that they load from, and where to report a bad index. It is a
+ * closure, and a member is added when lowering first meets the variable or array. */
+#include "lower/lowerer.h"
+
+enum { FAULTS_MEMBER, FIRST_CAPTURE };
+
+void begin_environment(Unit *unit) {
+    unit->env = new_record_type(format("%s_env", unit->name));
+    add_field(unit->env, "faults", new_record_type("kg_faults"));
+}
+
+bool is_counted(const Plan *plan, Node variable) {
+    return is_variable(variable, VARIABLE_BATCH_SIZE) || is_variable(variable, VARIABLE_COUNT) ||
+           position_in(plan->countable, variable) >= 0;
+}
+
+static const Type *captured_type(Unit *unit, Capture capture, int number) {
+    const Operand *array = capture.array;
+    if (!array && !is_counted(unit->plan, capture.variable)) return capture.variable->type;
+    Type *record = new_record_type(array ? format("%s_array%d", unit->name, number) : "kg_extent");
+    if (!array) {
+        add_field(record, "capacity", &type_i64);
+        return record;
+    }
+    add_field(record, "data", pointer_to(memory_type(array->type), TO_CONST));
+    if (array->lengths.count) add_field(record, "strides", fixed_type(&type_i64, array->lengths.count));
+    PUSH(unit->code.records, record);
+    return record;
+}
+
+static int member_number(Unit *unit, Capture capture) {
+    EACH (known, unit->captures)
+        if (known.variable == capture.variable && known.array == capture.array)
+            return FIRST_CAPTURE + known_at;
+    int number = unit->captures.count;
+    PUSH(unit->captures, capture);
+    const char *name = capture.array ? capture.array->name : capture.variable->variable->name;
+    add_field(unit->env, format("c%d_%s", number, name), captured_type(unit, capture, number));
+    return FIRST_CAPTURE + number;
+}
+
+const char *capture_name(Unit *unit, Capture capture) {
+    int number = member_number(unit, capture);
+    return unit->env->fields.items[number].name;
+}
+
+static Node captured(Lowerer *lowerer, Capture capture) {
+    return part_place(pointee(lowerer->env), member_number(lowerer->unit, capture));
+}
+
+Node lower_uniform(Lowerer *lowerer, Node variable) {
+    ENSURE(is_uniform(variable));
+    Node member = captured(lowerer, (Capture){.variable = variable});
+    if (!is_counted(lowerer->unit->plan, variable)) return member;
+    /* A version with 32-bit indices runs only if these lengths have no count. */
+    if (position_in(lowerer->unit->stage->index32_lengths, variable) >= 0)
+        return field_place(member, "capacity");
+    return define_by_call(lowerer, external_function("kg_live", variable->type), NODES(member));
+}
+
+Node lower_load(Lowerer *lowerer, Node load) {
+    Node array = captured(lowerer, (Capture){.array = load->buffer->operand}), offset = NULL;
+    /* With 32-bit indices only the whole offset is known to fit, so its terms are unsigned, and may wrap. */
+    bool index32 = lowerer->unit->stage->index32_lengths.count;
+    EACH (index, load->arguments) {
+        Node term = lower(lowerer, index);
+        if (index32) term = cast_to(&type_u32, term);
+        if (index_at < load->buffer->lengths.count) {
+            Node stride = part_place(field_place(array, "strides"), index_at);
+            term = native(PRIM_MUL, term, index32 ? cast_to(&type_u32, stride) : stride);
+        }
+        offset = offset ? native(PRIM_ADD, offset, term) : term;
+    }
+    offset = !offset ? index_constant(0) : index32 ? cast_to(&type_i32, offset) : offset;
+    return define(lowerer, read_memory(load->type, element_place(field_place(array, "data"), offset)));
+}
+
+static int site_number(Unit *unit, const Site *site) {
+    EACH (known, unit->sites)
+        if (known == site) return known_at;
+    PUSH(unit->sites, site);
+    return unit->sites.count - 1;
+}
+
+void report_bad_index(Lowerer *lowerer, const Site *site) {
+    Node faults = part_place(pointee(lowerer->env), FAULTS_MEMBER);
+    Node number = integer_constant(&type_i32, site_number(lowerer->unit, site));
+    add_call(&lowerer->code, NULL, external_function("kg_bad_index", &type_void),
+             NODES(faults, lowerer->math, number));
+}

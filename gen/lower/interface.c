@@ -1,0 +1,111 @@
+/* The types through which a skeleton talks to a stage's functions. Access number k is the member `sk` of `in`
+ * or `out`, or of the epilogue's. A state holds the accumulators of one phase as flat scalars f0, f1, ..., so
+ * that a back end can keep each in a vector, or shuffle it between threads. */
+#include "lower/unit.h"
+
+static bool is_load_role(AccessRole role) { return role == LOADS || role == EPILOGUE_LOADS; }
+
+Accesses accesses_in_role(const Stage *stage, AccessRole role) {
+    if (!is_load_role(role)) return stores_of(stage, role == EPILOGUE_STORES);
+    return role == LOADS ? stage->loads : stage->epilogue_loads;
+}
+
+int first_access(const Stage *stage, AccessRole role) {
+    return role == LOADS ? 0 : first_access(stage, role - 1) + accesses_in_role(stage, role - 1).count;
+}
+
+const Type *memory_type(const Type *type) { return type == &type_bool ? &type_u8 : type; }
+
+const Type *access_type(AccessRole role, Access access) {
+    return is_load_role(role) ? memory_type(access.value->type) : access.value->type;
+}
+
+Node access_member(Node values, int number) { return field_place(values, format("s%d", number)); }
+Node unrounded_member(Node out, int number) { return field_place(out, format("unrounded%d", number)); }
+
+Node unrounded_value(const Stage *stage, Access store) {
+    bool rounds = store.kind == ACCESS_STORE && store.value->kind == NODE_CONVERT &&
+                  store.value->type == &type_f16 && argument(store.value, 0)->type == &type_f32;
+    return rounds && skeleton_of(stage) == SKELETON_MAP ? argument(store.value, 0) : NULL;
+}
+
+const Type *item_type(const Stage *stage) {
+    const Sink *sink = target_sink(stage);
+    return sink->kind == SINK_APPEND ? sink->value->type : part_type(sink->value->type, SCATTER_VALUE);
+}
+
+const Update *scatter_update(const Stage *stage) {
+    const Sink *scatter = find_sink(stage, SINK_SCATTER);
+    return scatter ? &scatter->buffer->update : NULL;
+}
+
+bool is_combining(const Stage *stage) {
+    const Update *update = scatter_update(stage);
+    return update && update->combines && !has_scatter_accumulators(update) &&
+           update->place == update->whole && !target_of(stage)->batched;
+}
+
+const char *phase_suffix(const Stage *stage, int phase) {
+    return skeleton_of(stage) == SKELETON_ROWS ? format("%d", phase) : "";
+}
+
+static void add_leaves(Type *state, const Type *type) {
+    for (int64_t i = 0; i < part_count(type); i++) add_leaves(state, part_type(type, i));
+    if (!part_count(type)) add_field(state, format("f%d", state->fields.count), type);
+}
+
+static Type *define_record(Unit *unit, const char *suffix) {
+    Type *record = new_record_type(format("%s_%s", unit->name, suffix));
+    PUSH(unit->code.records, record);
+    return record;
+}
+
+static Type *define_values(Unit *unit, AccessRole role, const char *suffix) {
+    Type *record = unit->values[role] = define_record(unit, suffix);
+    Accesses accesses = accesses_in_role(unit->stage, role);
+    int first = first_access(unit->stage, role);
+    EACH (access, accesses) {
+        add_field(record, format("s%d", first + access_at), access_type(role, access));
+        if (unrounded_value(unit->stage, access))
+            add_field(record, format("unrounded%d", first + access_at), &type_f32);
+    }
+    return record;
+}
+
+static void define_states(Unit *unit) {
+    const Stage *stage = unit->stage;
+    Sinks accumulators = accumulators_of(stage);
+    for (int phase = 0; phase < phase_count(stage); phase++) {
+        Type *state = define_record(unit, format("state%s", phase_suffix(stage, phase)));
+        EACH (accumulator, accumulators)
+            if (accumulator.phase == phase) add_leaves(state, accumulator.variable->type);
+        PUSH(unit->states, state);
+    }
+    if (skeleton_of(stage) == SKELETON_ROWS) {
+        unit->carry = define_record(unit, "carry");
+        EACH (state, unit->states) add_field(unit->carry, format("accumulator%d", state_at), state);
+    }
+    define_values(unit, EPILOGUE_LOADS, "epilogue_in");
+    define_values(unit, EPILOGUE_STORES, "epilogue_out");
+}
+
+void define_interface(Unit *unit) {
+    const Stage *stage = unit->stage;
+    const Sink *target = target_sink(stage);
+    if (has_epilogue(stage)) define_states(unit);
+    if (stage->range) {
+        unit->span = define_record(unit, "span");
+        add_field(unit->span, "begin", &type_i64);
+        add_field(unit->span, "end", &type_i64);
+    }
+    define_values(unit, LOADS, "in");
+    Type *out = define_values(unit, STORES, "out");
+    if (has_epilogue(stage) && !unit->carry) add_field(out, "value", unit->states.items[0]);
+    if (!target) return;
+    add_field(out, "keep", &type_bool);
+    add_field(out, "item", item_type(stage));
+    if (target->kind != SINK_SCATTER) return;
+    add_field(out, "at", fixed_type(&type_i64, target->at.count ? target->at.count : 1));
+    add_field(out, "base", &type_i64);
+    add_field(out, "byte", &type_i64);
+}

@@ -1,0 +1,207 @@
+/* Lowers a stage to the functions that its skeleton calls. Each handles one element: it is given the values
+ * that the skeleton has loaded, and returns those that go to the sinks. `s = sum(x * x)` becomes
+ *
+ *     identity() -> state                    out.f0 = 0
+ *     combine(a, b) -> state                 out.f0 = a.f0 + b.f0
+ *     body(in) -> out                        out.value.f0 = in.s0 * in.s0
+ *     epilogue(in, accumulator) -> out       out.s1 = accumulator.f0
+ */
+#include "ir/position.h"
+#include "lower/lowerer.h"
+
+/* A function that fills its variable `out`, and returns it. */
+typedef struct StageFunction {
+    Lowerer lowerer;
+    Node out;
+} StageFunction;
+
+static StageFunction begin(Unit *unit, const char *name, const Type *result) {
+    StageFunction function = {.lowerer = begin_lowering(unit, name, result, unit->stage->span)};
+    function.out = add_zeroed(&function.lowerer.code, mutable_variable(result, "out"));
+    return function;
+}
+
+static const LoopFunction *end(StageFunction *function) {
+    add_return(&function->lowerer.code, function->out);
+    return finish_lowering(&function->lowerer);
+}
+
+static Node parameter(Lowerer *lowerer, const Type *type, const char *name) {
+    return add_parameter(&lowerer->code, mutable_variable(type, name));
+}
+
+/* Adds the parameter `in`, and binds the variables of those loads to its members. */
+static void take_loads(Lowerer *lowerer, AccessRole role) {
+    const Unit *unit = lowerer->unit;
+    Node in = parameter(lowerer, unit->values[role], "in");
+    Accesses loads = accesses_in_role(unit->stage, role);
+    EACH (load, loads) remember(lowerer, load.value, read_memory(load.value->type, part_place(in, load_at)));
+}
+
+/* Puts a value together from a state's fields, starting at `*field`. */
+static Node read_state(Lowerer *lowerer, const Type *type, Node state, int *field) {
+    Nodes parts = {0};
+    for (int64_t i = 0; i < part_count(type); i++)
+        PUSH(parts, read_state(lowerer, part_type(type, i), state, field));
+    return parts.count ? make(type, parts) : value_in(lowerer, part_place(state, (*field)++));
+}
+
+static void write_state(Lowerer *lowerer, Node operand, Node state, int *field) {
+    for (int64_t i = 0; i < part_count(operand->type); i++)
+        write_state(lowerer, read_part(lowerer, operand, i), state, field);
+    if (!part_count(operand->type)) add_assignment(&lowerer->code, part_place(state, (*field)++), operand);
+}
+
+static Sinks accumulators_in_phase(const Stage *stage, int phase) {
+    Sinks all = accumulators_of(stage), chosen = {0};
+    EACH (accumulator, all)
+        if (accumulator.phase == phase) PUSH(chosen, accumulator);
+    return chosen;
+}
+
+/* Adds the parameter that holds the accumulators, and binds the variables of those of the first phases. */
+static void take_accumulators(Lowerer *lowerer, int phases) {
+    const Unit *unit = lowerer->unit;
+    Node given = unit->carry ? parameter(lowerer, pointer_to(unit->carry, TO_CONST), "carry")
+                             : parameter(lowerer, unit->states.items[0], "accumulator");
+    for (int phase = 0; phase < phases; phase++) {
+        Node state = unit->carry ? part_place(pointee(given), phase) : given;
+        Sinks accumulators = accumulators_in_phase(unit->stage, phase);
+        int field = 0;
+        EACH (accumulator, accumulators)
+            remember(lowerer, accumulator.variable,
+                     lower(lowerer, read_state(lowerer, accumulator.variable->type, state, &field)));
+    }
+}
+
+static void write_stores(StageFunction *function, AccessRole role) {
+    Lowerer *lowerer = &function->lowerer;
+    const Stage *stage = lowerer->unit->stage;
+    Accesses stores = accesses_in_role(stage, role);
+    int first = first_access(stage, role);
+    EACH (store, stores) {
+        Node unrounded = unrounded_value(stage, store);
+        lowerer->code.span =
+            position_or(store.value, store.buffer->span.source ? store.buffer->span : stage->span);
+        lower_into(lowerer, access_member(function->out, first + store_at), store.value);
+        if (unrounded) lower_into(lowerer, unrounded_member(function->out, first + store_at), unrounded);
+    }
+    lowerer->code.span = stage->span;
+}
+
+/* Writes what an element gives the accumulators of a phase. */
+static void write_terms(Lowerer *lowerer, int phase, Node state) {
+    Sinks accumulators = accumulators_in_phase(lowerer->unit->stage, phase);
+    int field = 0;
+    EACH (accumulator, accumulators) write_state(lowerer, lower(lowerer, accumulator.value), state, &field);
+}
+
+static void lower_monoid(Unit *unit, int phase) {
+    const char *suffix = phase_suffix(unit->stage, phase);
+    const Type *state = unit->states.items[phase];
+    Sinks accumulators = accumulators_in_phase(unit->stage, phase);
+
+    StageFunction function = begin(unit, format("identity%s", suffix), state);
+    Lowerer *lowerer = &function.lowerer;
+    int field = 0;
+    EACH (accumulator, accumulators)
+        write_state(lowerer, lower(lowerer, accumulator.identity), function.out, &field);
+    unit->identity = end(&function);
+
+    function = begin(unit, format("combine%s", suffix), state);
+    Node a = parameter(lowerer, state, "a"), b = parameter(lowerer, state, "b");
+    field = 0;
+    EACH (accumulator, accumulators) {
+        Node left = read_state(lowerer, accumulator.variable->type, a, &(int){field});
+        Node right = read_state(lowerer, accumulator.variable->type, b, &(int){field});
+        write_state(lowerer, lower(lowerer, combine(accumulator.monoid, left, right)), function.out, &field);
+    }
+    unit->combine = end(&function);
+
+    /* With several phases, each has a function for its terms, and the body only stores. */
+    if (!unit->carry) return;
+    function = begin(unit, format("value%s", suffix), state);
+    take_loads(lowerer, LOADS);
+    take_accumulators(lowerer, phase);
+    write_terms(lowerer, phase, function.out);
+    end(&function);
+}
+
+static void lower_range(Unit *unit) {
+    StageFunction function = begin(unit, "range", unit->span);
+    take_loads(&function.lowerer, LOADS);
+    lower_into(&function.lowerer, field_place(function.out, "begin"), unit->stage->begin);
+    lower_into(&function.lowerer, field_place(function.out, "end"), unit->stage->end);
+    unit->range = end(&function);
+}
+
+static void write_target(Lowerer *lowerer, const Sink *sink, Node out) {
+    lower_into(lowerer, field_place(out, "keep"), sink->keep);
+    if (sink->kind == SINK_APPEND) {
+        lower_into(lowerer, field_place(out, "item"), sink->value);
+        return;
+    }
+    Node tuple = lower(lowerer, sink->value);
+    add_assignment(&lowerer->code, field_place(out, "item"), part_place(tuple, SCATTER_VALUE));
+    add_assignment(&lowerer->code, field_place(out, "byte"), part_place(tuple, SCATTER_BYTE));
+    lower_into(lowerer, field_place(out, "base"), sink->base);
+    for (int axis = 0; axis < sink->at.count; axis++)
+        add_assignment(&lowerer->code, part_place(field_place(out, "at"), axis),
+                       part_place(tuple, SCATTER_AT + axis));
+}
+
+static void lower_body(Unit *unit) {
+    const Stage *stage = unit->stage;
+    StageFunction function = begin(unit, "body", unit->values[STORES]);
+    Lowerer *lowerer = &function.lowerer;
+    take_loads(lowerer, LOADS);
+    if (stage->range) remember(lowerer, stage->range, parameter(lowerer, &type_i64, "k"));
+    if (unit->carry)
+        take_accumulators(lowerer, unit->states.count);
+    else if (unit->states.count)
+        write_terms(lowerer, 0, field_place(function.out, "value"));
+    write_stores(&function, STORES);
+    if (target_sink(stage)) write_target(lowerer, target_sink(stage), function.out);
+    unit->body = end(&function);
+}
+
+static void lower_epilogue(Unit *unit) {
+    StageFunction function = begin(unit, "epilogue", unit->values[EPILOGUE_STORES]);
+    take_loads(&function.lowerer, EPILOGUE_LOADS);
+    take_accumulators(&function.lowerer, unit->states.count);
+    write_stores(&function, EPILOGUE_STORES);
+    unit->epilogue = end(&function);
+}
+
+/* How a scatter's item changes what is in its place, and the item that changes nothing. */
+static void lower_merge(Unit *unit, const Update *update) {
+    const Type *type = item_type(unit->stage);
+    Lowerer merge = begin_lowering(unit, "merge", type, unit->stage->span);
+    Node old = value_in(&merge, parameter(&merge, type, "old")),
+         item = value_in(&merge, parameter(&merge, type, "item"));
+    add_return(
+        &merge.code,
+        lower(&merge, update->combines ? combine(builtin_monoid(update->monoid, type), old, item) : item));
+    unit->merge = finish_lowering(&merge);
+    if (!is_combining(unit->stage)) return;
+    Lowerer neutral = begin_lowering(unit, "neutral", type, unit->stage->span);
+    add_return(&neutral.code, lower(&neutral, builtin_identity(update->monoid, type)));
+    unit->neutral = finish_lowering(&neutral);
+}
+
+Unit *lower_stage(const Plan *plan, Stage *stage, const char *name) {
+    Unit *unit = NEW(Unit, name, plan, .stage = stage);
+    const Sink *append = find_sink(stage, SINK_APPEND);
+    const Update *update = scatter_update(stage);
+    /* The runtime reports a filter's overflow as site 0. */
+    if (append && append->buffer->overflow) PUSH(unit->sites, append->buffer->overflow);
+    begin_environment(unit);
+    define_interface(unit);
+    for (int phase = 0; phase < unit->states.count; phase++) lower_monoid(unit, phase);
+    if (stage->range) lower_range(unit);
+    if (skeleton_of(stage) != SKELETON_SORT) lower_body(unit);
+    if (has_epilogue(stage)) lower_epilogue(unit);
+    if (update && merges_directly(update)) lower_merge(unit, update);
+    PUSH(unit->code.records, unit->env); /* after the types of its members */
+    return unit;
+}

@@ -1,0 +1,102 @@
+/* A unit is one stage of a plan, lowered: the types and functions that docs/internals/stages.md lists. */
+#ifndef KGEN_LOWER_UNIT_H
+#define KGEN_LOWER_UNIT_H
+#include "ir/loop.h"
+#include "schedule/plan.h"
+
+/* A member of a stage's environment: a uniform variable, or an array that the body loads from by itself. */
+typedef struct Capture {
+    Node variable;
+    const Operand *array;
+} Capture;
+
+/* A stage's accesses fall into these groups, in the order of its table. */
+typedef enum AccessRole { LOADS, STORES, EPILOGUE_LOADS, EPILOGUE_STORES, ACCESS_ROLES } AccessRole;
+
+/* A fn is lowered anew for each set of arrays that it is given, so fns that each pass two new arrays on would
+ * double the code with each level. Lowering gives up after so many instructions of such fns. */
+enum { MAX_SPECIALISED = 100000 };
+
+typedef struct Unit {
+    const char *name;
+    const Plan *plan;
+    Stage *stage;
+    LoopCode code;
+    const struct CpuKernels *cpu; /* its element loops, if the CPU runs it */
+
+    /* Its interface. What a stage of its kind does not have is NULL. */
+    Type *env, *span, *carry;
+    Type *values[ACCESS_ROLES]; /* in, out, epilogue_in and epilogue_out */
+    Types states;               /* one for each phase */
+    const LoopFunction *body, *range, *identity, *combine, *epilogue, *merge, *neutral;
+
+    /* What its functions turned out to need. */
+    LIST(Capture) captures;
+    LIST(const Site *) sites;
+    int64_t local_bytes; /* of all their variables and parameters, which bounds their stack */
+    int specialised;     /* instructions that count towards MAX_SPECIALISED; past it, the code is not valid */
+    bool uses_f64, has_fast_path;
+
+    Map helpers; /* the fns and tables that are lowered already */
+    int helper_count;
+} Unit;
+
+/* ---- stages.c */
+Unit *lower_stage(const Plan *plan, Stage *stage, const char *name);
+
+/* ---- environment.c */
+/* Starts the unit's environment, which grows as its functions are lowered. */
+void begin_environment(Unit *unit);
+/* Of its member of the environment. */
+const char *capture_name(Unit *unit, Capture capture);
+/* Whether a length may come with a count, which is known only on the device. */
+bool is_counted(const Plan *plan, Node variable);
+
+/* ---- interface.c */
+Accesses accesses_in_role(const Stage *stage, AccessRole role);
+/* The number that the first of those has in the stage's table. */
+int first_access(const Stage *stage, AccessRole role);
+/* The caller's bool may be any byte, and all but 0 are true, whereas C takes a `bool` to be 0 or 1. So
+ * generated code sees a bool in the caller's memory as a u8. */
+const Type *memory_type(const Type *type);
+/* The type of an access's member of `in` or `out`. */
+const Type *access_type(AccessRole role, Access access);
+/* The f32 that a map rounds to store an f16, or NULL. */
+Node unrounded_value(const Stage *stage, Access store);
+/* The members of an `in` or `out` for the access of that number: its value, and that f32. */
+Node access_member(Node values, int number);
+Node unrounded_member(Node out, int number);
+/* What tells apart the names of one phase's types and functions. */
+const char *phase_suffix(const Stage *stage, int phase);
+/* Of a filter or scatter. */
+const Type *item_type(const Stage *stage);
+/* NULL if the stage does not scatter. */
+const Update *scatter_update(const Stage *stage);
+/* Whether a scatter may combine items in a private copy of its target first. */
+bool is_combining(const Stage *stage);
+/* Defines the unit's types, other than its environment. */
+void define_interface(Unit *unit);
+
+/* ---- properties.c: what the back ends choose their loops and kernels by. */
+/* Rough operations for one element. */
+int stage_cost(Stage *stage);
+/* Whether combining two states takes far more than an operation for each field. */
+bool has_expensive_combine(const Unit *unit);
+/* Whether the access gives the body an index or offset, and no element. */
+bool is_position(Access access);
+/* The axes that an access moves along: bit 0 for the batch, and then one for each of the stage's. */
+int followed_axes(const Stage *stage, Access access);
+/* Whether it moves along the last axis alone, so that every row sees the same elements. */
+bool is_column_access(const Stage *stage, Access access);
+/* Whether each load of a map depends either on the column alone or on the row alone, and some do each. */
+bool is_separable(const Stage *stage);
+/* The first of the accesses that keeps a fixed distance from the one at `at`, which may be that one. */
+int access_group(const Stage *stage, Accesses accesses, int at);
+/* Whether its body has an index check, a long loop or a call that needs a guard. */
+bool has_effects(const Unit *unit);
+/* Whether its body loads from an array by itself. */
+bool gathers(const Unit *unit);
+/* The kg_math mode of its op, for any code but the CPU's reference path. */
+const char *math_mode(const Unit *unit);
+
+#endif
