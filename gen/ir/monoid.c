@@ -1,6 +1,9 @@
+/* The built-in monoids and their identities, the monoid of products that carry their own exponent, and the
+ * unrolling of short folds. A monoid is an expression in two variables, and is made once for each type. */
 #include "ir/function.h"
 #include "ir/rewrite.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -79,41 +82,39 @@ static Node times_power_of_two(Node value, Node exponent) {
                                    times_power_of_two(part(value, 1), exponent)));
 }
 
-static Node size_of(Node value) {
-    if (value->type->kind != TYPE_COMPLEX) return unary(PRIM_ABS, value);
-    return binary(PRIM_MAX, size_of(part(value, 0)), size_of(part(value, 1)));
-}
-
-Node split_exponent(Node value) {
-    bool is_real = value->type->kind != TYPE_COMPLEX;
-    Node exponent = convert(&type_i64, unary(PRIM_EXPONENT, is_real ? value : size_of(value)));
-    Node significand =
-        is_real ? unary(PRIM_MANTISSA, value) : times_power_of_two(value, unary(PRIM_NEG, exponent));
-    return make_tuple(NODES(significand, exponent));
-}
-
 Node join_exponent(Node scaled) { return times_power_of_two(part(scaled, 0), part(scaled, 1)); }
 
-/* A significand's size, which for a complex one is that of its larger part, lies from 1/2 to 1. A real
- * product is then at least 1/4, and a complex one lies from 1/8 to 2. A power of two brings it back. */
+/* The bits of a float's exponent field but for the lowest two, in place. A complex number gives those of its
+ * larger part. */
+static Node coarse_exponent(Node value) {
+    if (value->type->kind == TYPE_COMPLEX)
+        return binary(PRIM_MAX, coarse_exponent(part(value, 0)), coarse_exponent(part(value, 1)));
+    const Type *word = value->type == &type_f32 ? &type_i32 : &type_i64;
+    Wide mask = word == &type_i32 ? (Wide)0xFC << (FLT_MANT_DIG - 1) : (Wide)0x7FC << (DBL_MANT_DIG - 1);
+    return binary(PRIM_AND, bitcast(word, value), integer_constant(word, mask));
+}
+
+/* It multiplies by the power of two whose exponent is the opposite of the coarse one, which brings a normal
+ * number between 1 and 16. Without its lowest two bits, every exponent has an opposite that is that of a
+ * normal number. So the product is exact and leaves 0, an infinity and NaN as they are, and nothing needs a
+ * test. */
+Node split_exponent(Node value) {
+    const Type *real = real_type(value->type);
+    int bias = (real == &type_f32 ? FLT_MAX_EXP : DBL_MAX_EXP) - 1;
+    int shift = (real == &type_f32 ? FLT_MANT_DIG : DBL_MANT_DIG) - 1;
+    Node field = coarse_exponent(value);
+    Node opposite = binary(PRIM_SUB, integer_constant(field->type, (Wide)(2 * bias) << shift), field);
+    /* A shift of unsigned numbers has a vector instruction in every instruction set. */
+    Node biased =
+        binary(PRIM_SHR, convert(real == &type_f32 ? &type_u32 : &type_u64, field), index_constant(shift));
+    return make_tuple(NODES(binary(PRIM_MUL, value, bitcast(real, opposite)),
+                            binary(PRIM_SUB, convert(&type_i64, biased), index_constant(bias))));
+}
+
 static Node multiply_scaled(Node a, Node b) {
-    static const struct {
-        double below;
-        int shift;
-    } steps[] = {{0.5, 1}, {0.25, 2}};
-    Node product = binary(PRIM_MUL, part(a, 0), part(b, 0)), size = size_of(product);
-    const Type *real = size->type;
-    bool is_real = product->type == real;
-    Node large = is_real ? bool_constant(false) : binary(PRIM_LESS, real_constant(real, 1), size);
-    Node factor = select_between(large, real_constant(real, 0.5), real_constant(real, 1)),
-         shift = select_between(large, index_constant(-1), index_constant(0));
-    for (int i = 0; i < (is_real ? 1 : COUNT_OF(steps)); i++) {
-        Node small = binary(PRIM_LESS, size, real_constant(real, steps[i].below));
-        factor = select_between(small, real_constant(real, 1 << steps[i].shift), factor);
-        shift = select_between(small, index_constant(steps[i].shift), shift);
-    }
-    Node exponent = binary(PRIM_SUB, binary(PRIM_ADD, part(a, 1), part(b, 1)), shift);
-    return make_tuple(NODES(binary(PRIM_MUL, product, factor), exponent));
+    Node product = split_exponent(binary(PRIM_MUL, part(a, 0), part(b, 0)));
+    Node exponent = binary(PRIM_ADD, part(a, 1), binary(PRIM_ADD, part(b, 1), part(product, 1)));
+    return make_tuple(NODES(part(product, 0), exponent));
 }
 
 Node scaled_product_identity(const Type *type) {

@@ -170,6 +170,17 @@ static void products_keep_special_values(void) {
     CHECK_LIST(y, 0, -INFINITY, NAN, NAN, INFINITY, 0, 0x3p-145);
 }
 
+/* The factors include subnormal numbers and the largest power of two. */
+static void products_span_every_exponent(void) {
+    kg_array *y = test_empty(), *z = test_empty();
+    const real *x = VALUES(0x3p-149, 0x1p127, 0x5p-149, -0x1p127, 0x1p44);
+    CHECK_OK(folds_product(vector(KG_F32, x, 5), y, test_stream));
+    CHECK_LIST(y, -15);
+    x = VALUES(0x3p-1074, 0x1p1023, 0x5p-1074, -0x1p1023, 0x1p102);
+    CHECK_OK(folds_product(vector(KG_F64, x, 5), z, test_stream));
+    CHECK_LIST(z, -15);
+}
+
 /* The running product swings between 2^-100 and 2^100, so a run of two factors can overflow. */
 static real *swinging_factors(int64_t n, real *running) {
     real *x = test_values(n), product = 1;
@@ -221,5 +232,6 @@ TEST_MAIN(TEST(scan_starts_once), TEST(scan_starts_on_the_left), TEST(reduce_sta
           TEST(each_range_starts_once), TEST(reduce_keeps_the_order), TEST(ties_go_as_in_a_loop),
           TEST(sums_in_fns_do_not_drift), TEST(sums_in_fns_keep_an_infinity),
           TEST(alternating_factors_stay_in_range), TEST(complex_factors_stay_in_range),
-          TEST(products_keep_special_values), TEST(running_products_stay_in_range),
-          TEST(products_of_ranges_stay_in_range), TEST(searches_compare_exactly))
+          TEST(products_keep_special_values), TEST(products_span_every_exponent),
+          TEST(running_products_stay_in_range), TEST(products_of_ranges_stay_in_range),
+          TEST(searches_compare_exactly))
