@@ -144,6 +144,17 @@ bool kgpy_view_capsule(kgpy_operand *operand, PyObject *capsule) {
     return kgpy_view_tensor(operand, &managed->dl_tensor);
 }
 
+/* JAX's arrays are immutable, but its tensors do not say so. They are known by their type's module, because
+ * isinstance would run JAX's native code for every library's arrays, and that crashes if an allocation fails.
+ */
+static bool protect_jax_array(kgpy_operand *operand) {
+    PyObject *module = PyObject_GetAttrString((PyObject *)Py_TYPE(operand->object), "__module__");
+    const char *name = module && PyUnicode_Check(module) ? PyUnicode_AsUTF8AndSize(module, NULL) : NULL;
+    operand->read_only |= name && strncmp(name, "jaxlib.", strlen("jaxlib.")) == 0;
+    Py_XDECREF(module);
+    return !PyErr_Occurred();
+}
+
 static bool view_dlpack(kgpy_operand *operand, PyObject *stream) {
     PyObject *method = PyObject_GetAttrString(operand->object, "__dlpack__"), *capsule = NULL;
     if (method)
@@ -156,10 +167,9 @@ static bool view_dlpack(kgpy_operand *operand, PyObject *stream) {
     }
     Py_XDECREF(method);
     if (!kgpy_view_capsule(operand, capsule)) return false;
-    /* An unversioned tensor has no flag to say that it is writable, and JAX's arrays are immutable. */
-    operand->read_only |=
-        PyCapsule_IsValid(capsule, KGPY_CAPSULE) || kgpy_is_instance(operand->object, "jax", "Array");
-    return true;
+    /* An unversioned tensor has no flag to say that it is writable. */
+    operand->read_only |= PyCapsule_IsValid(capsule, KGPY_CAPSULE);
+    return operand->read_only || protect_jax_array(operand);
 }
 
 static bool open_dlpack(kgpy_operand *operand) {
