@@ -104,9 +104,8 @@ KG_INLINE KG_F(pair) KG_F(long_log)(KG_T x) {
 
     KG_F(pair) square = KG_F(two_product)(s, s), cube = KG_F(two_product)(square.head, s);
     KG_F(pair) second = KG_F(two_product)(cube.head, two_thirds), twos = KG_F(two_product)(b.k, KG_LN2);
-    KG_F(pair)
-    series = KG_F(fast_two_sum)(2 * s, second.head),
-    total = KG_F(fast_two_sum)(twos.head, series.head);
+    KG_F(pair) series = KG_F(fast_two_sum)(2 * s, second.head);
+    KG_F(pair) total = KG_F(fast_two_sum)(twos.head, series.head);
 
     KG_T z = square.head, tail = KG_F(fma)(b.k, KG_LN2_TAIL, twos.tail) + (series.tail + total.tail);
     tail += KG_F(fma)(KG_F(fma)(square.tail, s, cube.tail), two_thirds,
