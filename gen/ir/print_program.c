@@ -64,6 +64,8 @@ static void print_buffer(NodePrinter *printer, const Buffer *buffer) {
     print_line(printer, "%s: %s = %s%s", name, type, definition_text(printer, buffer),
                buffer->operand ? format(" -> %s", buffer->operand->name) : "");
     printer->indent += INDENT;
+    if (buffer->in_batch_statement && !buffer->batched && !buffer->operand)
+        print_line(printer, "once for the whole batch");
     if (buffer->kind == BUFFER_UPDATE) print_update(printer, &buffer->update);
     if (buffer->keep) print_line(printer, "if %s", node_text(printer, buffer->keep));
     if (buffer->body) print_line(printer, "%s", node_text(printer, buffer->body));

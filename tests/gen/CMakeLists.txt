@@ -11,9 +11,16 @@ foreach(spec IN LISTS error_specs)
   kgen_add_generator_test(errors.${topic} errors ${spec})
 endforeach()
 
-foreach(script command files m4 advice upgrade layers)
+foreach(script command files m4 advice upgrade layers dumps)
   kgen_add_generator_test(${script} ${script})
 endforeach()
+
+add_executable(test_verifier verifier.c $<FILTER:$<TARGET_OBJECTS:kgen>,EXCLUDE,driver/main>)
+add_dependencies(test_verifier kgen)
+target_include_directories(test_verifier PRIVATE ${PROJECT_SOURCE_DIR}/gen)
+target_link_libraries(test_verifier PRIVATE m)
+add_test(NAME gen.verifier COMMAND test_verifier)
+set_tests_properties(gen.verifier PROPERTIES LABELS cpu)
 
 # kgen itself, but for a system that fails on request. It lies beside kgen, where the templates are.
 add_executable(kgen_unlucky unlucky.c $<TARGET_OBJECTS:kgen>)
