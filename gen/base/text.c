@@ -23,8 +23,14 @@ void append_bytes(Text *text, const char *bytes, size_t length) {
 void append_list(Text *text, const char *pattern, va_list arguments) {
     va_list again;
     va_copy(again, arguments);
-    size_t length = (size_t)vsnprintf(NULL, 0, pattern, arguments);
-    vsnprintf(reserve(text, length), length + 1, pattern, again);
+    /* Measuring with no buffer is several times slower than writing, so nearly all texts are formatted once,
+     * here. */
+    char first[1 << 16];
+    size_t length = (size_t)vsnprintf(first, sizeof first, pattern, arguments);
+    if (length < sizeof first)
+        append_bytes(text, first, length);
+    else
+        vsnprintf(reserve(text, length), length + 1, pattern, again);
     va_end(again);
 }
 
@@ -48,7 +54,10 @@ const char *format(const char *pattern, ...) {
 
 const char *join(Strings parts, const char *separator) {
     Text text = {0};
-    EACH (part, parts) append(&text, "%s%s", part_at ? separator : "", part);
+    EACH (part, parts) {
+        if (part_at) append_bytes(&text, separator, strlen(separator));
+        append_bytes(&text, part, strlen(part));
+    }
     return text_of(&text);
 }
 
@@ -102,7 +111,7 @@ int utf8_decode(const char *at, uint32_t *code_point) {
 
 enum { LONGEST_SUGGESTION = 48 };
 
-static int smaller(int a, int b) { return a < b ? a : b; }
+static int min(int a, int b) { return a < b ? a : b; }
 
 /* Insertions, deletions, changes and swaps; a change of case is free. */
 static int edit_distance(const char *a, int rows, const char *b, int columns) {
@@ -112,9 +121,9 @@ static int edit_distance(const char *a, int rows, const char *b, int columns) {
             cost[i][j] = i + j;
             if (!i || !j) continue;
             bool same = tolower((unsigned char)a[i - 1]) == tolower((unsigned char)b[j - 1]);
-            cost[i][j] = smaller(cost[i - 1][j - 1] + !same, smaller(cost[i - 1][j], cost[i][j - 1]) + 1);
+            cost[i][j] = min(cost[i - 1][j - 1] + !same, min(cost[i - 1][j], cost[i][j - 1]) + 1);
             if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                cost[i][j] = smaller(cost[i][j], cost[i - 2][j - 2] + 1);
+                cost[i][j] = min(cost[i][j], cost[i - 2][j - 2] + 1);
         }
     return cost[rows][columns];
 }
