@@ -19,7 +19,8 @@ bool is_length_operator(Node node) {
     return false;
 }
 
-/* A length is walked as a tree, so one that shares much must not pass for one. */
+/* Lengths are walked as trees, so an expression with more nodes than this, counted as a tree, is no length.
+ */
 enum { LARGEST_LENGTH = 256 };
 
 /* The node in i64 arithmetic, or NULL. */
@@ -71,7 +72,7 @@ static bool keeps_behind(Node node, Node variable) {
     }
 }
 
-/* Of end - begin, where both may grow: n - n / 2, or min(k + 3, n) - k. */
+/* Is end - begin known never to fall, though both may grow? As in n - n / 2, or min(k + 3, n) - k. */
 static bool outgrows(Node end, Node begin, Node variable) {
     if (is_prim(end, PRIM_MIN) || is_prim(end, PRIM_MAX))
         if (end != begin)

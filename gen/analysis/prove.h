@@ -23,7 +23,8 @@ bool proves_in_range(Facts facts, Node index, Node length);
 Node simplify(Facts facts, Node node);
 /* May it be evaluated wherever the facts hold, with no fault, wild read or endless loop? */
 bool is_total(Facts facts, Node node);
-/* The same value where `needed` holds; elsewhere any value, with no check and no call. */
+/* A node with the same value where `needed` holds. Elsewhere it runs no check and no call, and may have any
+ * value. */
 Node faults_only_if(Node needed, Node node);
 
 #endif

@@ -1,4 +1,6 @@
-/* Rewrites that need a proof. */
+/* Simplification by proof. It rewrites bottom-up, and asks the prover about each check and about each
+ * comparison, clamp and remainder of indices. For i in 1..n, check(i - 1, n, x[max(i - 1, 0)]) becomes x[i -
+ * 1]. */
 #include "analysis/prove.h"
 #include "ir/function.h"
 #include "ir/program.h"

@@ -51,9 +51,8 @@ void arena_release(void) {
 }
 
 _Noreturn void internal_error(const char *file, int line, const char *what) {
-    fprintf(stderr,
-            "kgen: internal error: %s:%d: %s does not hold\nThis is a fault in kgen, not in the spec.\n",
-            file, line, what);
+    fprintf(stderr, "kgen: internal error: %s:%d: %s\nThis is a fault in kgen, not in the spec.\n", file,
+            line, what);
     abort();
 }
 

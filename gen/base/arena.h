@@ -15,9 +15,10 @@ void arena_release(void);
 #define NEW_ARRAY(type, count) ((type *)allocate(sizeof(type) * (size_t)(count)))
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
-/* A fault of ours, not of the user's. */
+/* Reports a bug in kgen, as opposed to an error in a spec, and aborts. */
 _Noreturn void internal_error(const char *file, int line, const char *what);
-#define ENSURE(condition) ((condition) ? (void)0 : internal_error(__FILE__, __LINE__, #condition))
+#define ENSURE(condition)                                                                                    \
+    ((condition) ? (void)0 : internal_error(__FILE__, __LINE__, #condition " does not hold"))
 
 #define LIST(type)                                                                                           \
     struct {                                                                                                 \

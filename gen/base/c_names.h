@@ -5,7 +5,7 @@
 
 /* Does C, C++, CUDA, a standard header or kgen need this name? */
 bool is_reserved_in_c(const char *name);
-/* The same, but for kgen. */
+/* The same, but kgen's own names do not count. */
 bool is_standard_name(const char *name);
 /* The name, with as many trailing _ as make it neither reserved nor taken. It is then taken. */
 const char *claim_c_name(Strings *taken, const char *name);

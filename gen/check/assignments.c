@@ -41,7 +41,8 @@ static bool index_open_axes(Checker *checker, Assignment *assignment) {
     return true;
 }
 
-/* A filter or sort writes straight into an output that has no earlier contents. */
+/* If the value is all of a filter or sort, and the output has no earlier version, that buffer becomes the
+ * output's first version, with no copy. */
 static bool adopt(Checker *checker, const Assignment *assignment) {
     Operand *operand = assignment->operand;
     Value value = assignment->value;

@@ -53,7 +53,7 @@ Value filter(Checker *checker, Domain domain, Span span) {
     Nodes nodes = NODES(domain.keep, domain.item.node);
     if (!bound_loops(&domain.indices, domain.indices.count, &nodes))
         return fail_filter(checker, span, "needs ranges that are bounded before the op runs",
-                           "give the range a bound, as in for j in min(sizes[i], most)");
+                           "give the range a bound, as in for j in min(sizes[i], limit)");
     domain.keep = nodes.items[0], domain.item.node = nodes.items[1];
     Node all = over_indices(with_node(domain.item, make_tuple(nodes)), domain.indices).node;
     if (mentions(all, batch_variable()))
@@ -83,7 +83,7 @@ Value limit_length(Checker *checker, Value array, Node capacity, Name name, cons
     Node length = array.lengths.items[0];
     if (!is_variable(length, VARIABLE_COUNT) || is_spoken_for(checker->frame->program, length) ||
         !(proves_at_most(NULL, length, at_least_zero(capacity)) || fresh_filter(checker, length))) {
-        /* One past the room is enough to tell that it overflows. */
+        /* One past the capacity is enough to tell that it overflows. */
         Node max = binary(PRIM_ADD, at_least_zero(capacity), index_constant(1));
         Nodes index = indices_over(NODES(is_length(length) ? length : binary(PRIM_MIN, length, max)));
         array =

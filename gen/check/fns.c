@@ -220,10 +220,12 @@ static Losses losses_of_call(const Item *fn, const Instance *instance, Values pa
     const Type *result = innermost(instance->result);
     if (is_integer(result) || is_inferred(fn, &fn->type))
         EACH (loss, instance->returned) {
-            if (loss->kind == LOSS_ARGUMENT)
+            if (loss->kind == LOSS_ARGUMENT) {
+                ENSURE(loss->parameter >= 0 && loss->parameter < passed.count);
                 losses = add_losses_of(losses, passed.items[loss->parameter], result);
-            else if (loss->kind != LOSS_FRACTION)
+            } else if (loss->kind != LOSS_FRACTION) {
                 losses = with_loss(losses, duplicate(loss, sizeof *loss));
+            }
         }
     return losses;
 }

@@ -1,7 +1,8 @@
 /* let and var: declared types, index names, and naming a new length. */
 #include "check/checker.h"
 
-/* A let that takes more code than this at each use, or ends a very long chain, gets memory of its own. */
+/* A let that takes more code than this at each use, or ends a very long chain, gets a buffer, however small
+ * its array is. */
 enum { HEAVIEST_DIRECT = 2000 };
 
 static Binding *pending_binding(const Checker *checker, Node length) {

@@ -102,7 +102,7 @@ static Node check_axis(Checker *checker, const Operand *operand, const Expr *exp
         fail_unknown(checker, NAMES_OF_VALUES, expr->name, "length", (Strings){0});
         add_help(checker->report,
                  is_output_role(operand->parameter->role)
-                     ? "pass it as %s: i64, or write %s <= ROOM if the data decides it"
+                     ? "pass it as %s: i64, or write %s <= CAPACITY if the data decides it"
                      : "pass it as %s: i64, or let %s stand alone as some input's length",
                  expr->name.text, expr->name.text);
         bind_name(checker, expr->name, poisoned(expr->span));

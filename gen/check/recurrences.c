@@ -72,6 +72,7 @@ static Dependence solve_axis(Facts facts, Nodes loops, Node written, Node read, 
     if (!moves_with(read, loop, loops) || (is_constant(gap) && gap->integer % step)) return DEPENDENCE_NONE;
     bool is_mirrored = factor_of(wrapping_form(read), loop) * step < 0;
     if (is_mirrored || (!is_constant(gap) && step != 1 && step != -1)) return DEPENDENCE_OTHER;
+    ENSURE(at < distances->count);
     distances->items[at] = canonical(is_constant(gap) ? index_constant(gap->integer / step)
                                                       : binary(PRIM_MUL, gap, index_constant(step)));
     return DEPENDENCE_EARLIER;

@@ -100,7 +100,6 @@ static Value sort_keys(Checker *checker, const Expr *call, Value keys, bool give
     Value stored = materialize(checker, over_indices(guarded(checker, keys, call), outer), "keys");
     if (failed(stored)) return stored;
     sort.keys = as_stored(stored.node)->buffer;
-    sort.keys->must_store = true;
     Nodes lengths = nodes_of(outer.count + 1, stored.lengths.items);
     Buffer *buffer =
         add_buffer(checker, (Buffer){BUFFER_SORT, call->name.text, call->span,

@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-/* No spelling of these suits all three, and Make would take what follows some of them for a command. */
+/* No way of escaping these characters suits all three tools, and Make would run what follows some of them as
+ * a command. */
 static bool can_be_named(const char *path) {
     for (const char *at = path; *at; at++)
         if ((unsigned char)*at < ' ') return false;

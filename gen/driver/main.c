@@ -83,7 +83,8 @@ static void *upgrade_all(void *context) {
     return NULL;
 }
 
-/* For the only thread that is left, since it alone can then hold signals back. */
+/* Call it only once the compiling thread has ended, since blocking signals affects only the calling thread.
+ */
 static void deliver(Run *run) {
     write_outputs(run->outputs, &run->report);
     if (run->report.errors) return;

@@ -60,7 +60,7 @@ static const char *conflict_in(const Options *options) {
     if (options->upgrade && (options->check || options->explain || options->dump))
         return "'--upgrade' rewrites specs, so it does not go with '--check' or '--explain', nor with "
                "'--dump'";
-    /* With its own path forgotten, the option would take a spec and overwrite it. */
+    /* If the user leaves out the depfile's path, the option takes the next spec for it. */
     if (options->depfile &&
         (equal(strrchr(options->depfile, '.'), ".kspec") || contains(options->specs, options->depfile)))
         return format("'--depfile' would overwrite the spec %s", options->depfile);

@@ -99,7 +99,8 @@ const char *upgrade_specs(const Options *options, Outputs *outputs, Report *repo
     Files files = check_specs(&upgrade, report);
     if (report->errors) {
         const Source *imported = report->edits.count ? report->edits.items[0].span.source : NULL;
-        EACH (file, files) imported = imported == file->source ? NULL : imported;
+        EACH (file, files)
+            if (imported && imported == file->source) imported = NULL;
         error_in(report, "kgen", "no spec was changed, since --upgrade cannot cure the errors above");
         if (imported)
             add_help(report, "it edits only the files that it is given, so name %s too", imported->path);

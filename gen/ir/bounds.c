@@ -107,7 +107,7 @@ static Interval of_node(Node node, Interval any) {
 void derive_bounds(NodeData *node) {
     Interval any = values_of(node->type);
     Interval range = node->type->weak && !is_constant(node) ? any : of_node(node, any);
-    /* What may wrap may be anything. */
+    /* A result that may wrap around can be any value of its type. */
     if (!is_constant(node) && !lies_within(range, any)) range = any;
     node->low = range.low;
     node->high = range.high;

@@ -48,7 +48,8 @@ Node part(Node whole, int64_t number) {
     if (whole->kind != NODE_SELECT && whole->kind != NODE_CHECK)
         return intern_node((NodeData){NODE_PART, .type = part_type(whole->type, number), .integer = number,
                                       .arguments = NODES(whole)});
-    /* Going inside leaves the other parts uncomputed and unloaded. Chains of choices share their work. */
+    /* Taking the part inside the branches leaves the other parts uncomputed. The cache keeps chains of
+     * selects linear. */
     if (!whole->notes->parts) whole->notes->parts = NEW_ARRAY(Node, part_count(whole->type));
     Node *known = &whole->notes->parts[number];
     if (!*known) {

@@ -26,14 +26,16 @@ Node make(const Type *type, Nodes parts);
 Node make_tuple(Nodes parts);
 Node part(Node whole, int64_t number);
 Node element(Node array, Node index);
-/* The value of a half is an f32; these go from and to what is stored. */
+/* A half is computed with as an f32. as_read widens one, and as_stored undoes that if the node is such a
+ * widened half. */
 Node as_read(Node node);
 Node as_stored(Node node);
 /* C cannot pass or return an array, so fixed arrays travel in a tuple. */
 Node boxed(Node node);
 Node unboxed(Node node, const Type *type);
 
-/* A further index stands for the batch. */
+/* One index for each axis. A batched buffer takes one more, the batch element, which may be left out to mean
+ * the current one. */
 Node load(struct Buffer *buffer, Nodes indices);
 Nodes load_indices(Node load);
 Node apply(Node array, Nodes indices);

@@ -1,4 +1,5 @@
-/* What can be said of a fn as a whole. */
+/* A fn's control flow, traits and cost. A fn with no loop or assignment is inlined: its ifs become selects.
+ */
 #include "ir/function.h"
 
 #include "ir/rewrite.h"
@@ -91,7 +92,8 @@ void summarise(Function *function) {
     EACH (step, all) {
         assigns |= step->kind == STEP_ASSIGN;
         loops |= step->kind == STEP_WHILE || step->kind == STEP_FOR;
-        /* It may never end on what the spec did not mean it for. */
+        /* A while loop may never end on arguments that the spec does not pass, so it must not run
+         * speculatively. */
         function->traits |= step->kind == STEP_WHILE ? HAS_CALL | HAS_LOOP
                             : step->kind == STEP_FOR ? HAS_LOOP
                                                      : 0;

@@ -35,8 +35,8 @@ typedef struct Function {
     Nodes parameters;
     const Type *result;
     int traits, cost;
-    Node expression; /* its whole body, if calls are replaced by it */
-    Steps steps;     /* else */
+    Node expression; /* its whole body, if it is inlined */
+    Steps steps;     /* or its statements */
     bool external;   /* or it is the user's C function */
 } Function;
 
@@ -44,7 +44,7 @@ typedef struct Function {
 bool can_finish(Steps steps);
 /* Every expression in them. */
 Nodes nodes_in_steps(Steps steps);
-/* Finds its traits and cost, and turns it into one expression if it is simple enough. */
+/* Sets the fn's traits and cost, and its `expression` if it is simple enough to be inlined. */
 void summarise(Function *function);
 
 typedef enum MonoidKind {
@@ -89,10 +89,10 @@ Node filled_with_identity(MonoidKind kind, const Type *type);
 /* Tries values that are all 0, all 1, or all an extreme. NULL if none will do. */
 Node find_identity(const Monoid *monoid);
 
-/* A binder over so few indices is unrolled. */
+/* A fold over at most this many indices is unrolled. */
 enum { SHORT_RANGE = 16 };
 bool is_short_range(Node binder);
-/* Is a fold short, and not one of several loops that share a total? */
+/* Is a fold short, and not one of several loops that share an accumulator? */
 bool can_unroll(Node node);
 Node unrolled(Node node);
 

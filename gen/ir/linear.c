@@ -1,3 +1,4 @@
+/* A form is computed once for each node, from the forms of its operands, and cached in its notes. */
 #include "ir/linear.h"
 
 /* With these, no sum or product below overflows a Wide. */

@@ -1,5 +1,6 @@
-/* Whole numbers as a constant plus multiples of other nodes. The one form serves to compare lengths, to
- * find regular accesses and to prove indices. */
+/* Affine forms: a whole number as a constant plus multiples of atoms, which are nodes that cannot be taken
+ * apart further. So 2 * (i + 1) - i is i + 2. The one form serves to compare lengths, to find affine accesses
+ * and to prove that indices are in range. */
 #ifndef KGEN_IR_LINEAR_H
 #define KGEN_IR_LINEAR_H
 #include "ir/build.h"
@@ -24,7 +25,7 @@ const Linear *add_forms(Wide a, const Linear *x, Wide b, const Linear *y, Wide c
 Wide factor_of(const Linear *form, Node atom);
 Wide lowest_value(const Linear *form);
 
-/* These are for i64 nodes. */
+/* These are for i64 nodes. Two nodes with the same form have the same canonical node. */
 Node node_of_form(const Linear *form);
 Node canonical(Node node);
 Node difference(Node a, Node b);

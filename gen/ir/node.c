@@ -1,3 +1,5 @@
+/* The table of nodes, and what is derived for each as it is made: its traits, weight, free variables and
+ * range. */
 #include "ir/node.h"
 
 #include "ir/bounds.h"
@@ -73,7 +75,8 @@ static void reserve(void) {
         if (old.slots[i]) *slot_for(old.slots[i]) = old.slots[i];
 }
 
-/* The union of two sets without `bound`; it shares either one's memory where it can. */
+/* The union of two sets of variables, sorted by id, without `bound`. It reuses an operand's memory where it
+ * can. */
 static Nodes unite(Nodes a, Nodes b, Node bound) {
     if (!bound && (!a.count || !b.count || a.items == b.items)) return a.count ? a : b;
     Node merged[a.count + b.count + 1];

@@ -1,5 +1,6 @@
 /* Scalar expressions as a graph. Nodes never change and equal ones have one address, so sharing and
- * comparing are free. An array is a node with holes for its indices; fusing is filling the holes. */
+ * comparing are free. This is hash-consing. An array is the node of its element, in which index parameters
+ * stand for the indices, and fusing it into a reader is substituting for them. */
 #ifndef KGEN_IR_NODE_H
 #define KGEN_IR_NODE_H
 #include "ir/primitive.h"
@@ -38,19 +39,19 @@ typedef enum NodeKind {
 typedef enum FoldOrder {
     FOLD_ANY_ORDER,
     FOLD_IN_ORDER,
-    FOLD_CONTINUED /* in order, into the running total of the fold whose body it is */
+    FOLD_CONTINUED /* in order, into the accumulator of the fold whose body it is */
 } FoldOrder;
 
 typedef enum BinderArgument { BOUND_INDEX, BOUND_BEGIN, BOUND_END, BOUND_BODY, FOLD_IDENTITY } BinderArgument;
 
 typedef enum VariableKind {
-    VARIABLE_VALUE,      /* an op's value parameter */
-    VARIABLE_LENGTH,     /* a length that the inputs bind */
-    VARIABLE_COUNT,      /* a length that a filter decides; at most `end` */
-    VARIABLE_BATCH_SIZE, /* the number of batch elements */
-    VARIABLE_BATCH,      /* the position in the batch */
-    VARIABLE_INDEX_PARAMETER,
-    VARIABLE_INDEX, /* from `begin`, and below `end` */
+    VARIABLE_VALUE,           /* an op's value parameter */
+    VARIABLE_LENGTH,          /* a length that the inputs bind */
+    VARIABLE_COUNT,           /* a length that a filter decides; at most `end` */
+    VARIABLE_BATCH_SIZE,      /* the number of batch elements */
+    VARIABLE_BATCH,           /* the position in the batch */
+    VARIABLE_INDEX_PARAMETER, /* the index along axis `number` of the array that is being defined */
+    VARIABLE_INDEX,           /* from `begin`, and below `end` */
     VARIABLE_LOCAL,
     VARIABLE_MUTABLE,
     VARIABLE_GLOBAL /* only in the loop IR */
@@ -59,7 +60,7 @@ typedef enum VariableKind {
 typedef struct Variable {
     VariableKind kind;
     const char *name;
-    int number; /* of a parameter, hole or stage axis */
+    int number; /* of a parameter, an index parameter or an axis */
     Node begin, end;
     Node definition; /* of a local, if it is known */
     bool is_length;  /* an integer that lies between 0 and MAX_LENGTH */
@@ -77,10 +78,10 @@ enum {
     HAS_CHECK = 1 << 1,
     HAS_LOOP = 1 << 2, /* over a range that is not a small constant */
     HAS_FOLD = 1 << 3,
-    HAS_CALL = 1 << 4, /* to code that must not run unless the spec says so */
+    HAS_CALL = 1 << 4, /* to code that may not end or may have effects, so it must not run speculatively */
     HAS_BATCH_FOLD = 1 << 5,
     HAS_NEEDED_IF = 1 << 6,
-    /* Anything else may be evaluated whether or not it is needed. */
+    /* A node with none of these may be evaluated speculatively. */
     NEEDS_GUARD = HAS_LOAD | HAS_CHECK | HAS_LOOP | HAS_CALL
 };
 
@@ -101,16 +102,17 @@ typedef struct NodeData {
     };
     Nodes arguments;
 
-    /* What follows from the above. */
+    /* intern_node derives these from the above. */
     int id; /* in order of creation */
     int traits;
     int depth;
-    int weight;     /* how much code it may take if every guarded use is printed on its own */
+    int weight;     /* estimates the size of its code, where each conditional use is printed on its own */
     Nodes free;     /* variables, by id */
     Wide low, high; /* of a whole number */
     struct NodeNotes *notes;
 } NodeData;
 
+/* Caches and marks, which may change although their node does not. */
 typedef struct NodeNotes {
     const struct Linear *linear;
     Node *parts;
@@ -119,8 +121,9 @@ typedef struct NodeNotes {
     bool never_wraps; /* the runtime computes it as a length, and refuses a call that overflows */
 } NodeNotes;
 
-/* The one node like this; it folds nothing. */
+/* The one node with these fields. Unlike the functions of build.h, it simplifies nothing. */
 Node intern_node(NodeData shape);
+/* Empties the table of nodes, before the next module. */
 void forget_nodes(void);
 
 Node argument(Node node, int at);
@@ -135,7 +138,7 @@ bool is_constant(Node node);
 bool is_integer_constant(Node node, Wide value);
 bool mentions(Node node, Node variable);
 bool mentions_kind(Node node, VariableKind kind);
-bool needs_only_uniforms(Node node); /* it reads no array, and no other variable */
+bool needs_only_uniforms(Node node); /* it reads no array, and only uniform variables */
 bool is_uniform(Node node);          /* nor does it loop, check or call */
 int position_in(Nodes nodes, Node node);
 bool same_nodes(Nodes a, Nodes b);

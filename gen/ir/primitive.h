@@ -15,7 +15,8 @@ enum {
     GIVES_BOOL = 1 << 7,
     GIVES_I32 = 1 << 8,
     GIVES_REAL = 1 << 9,
-    FAST_PATH = 1 << 10,      /* on floats it takes a kg_math, and on the CPU is faster for usual arguments */
+    FAST_PATH = 1 << 10,      /* on floats it takes a kg_math, and on the CPU is faster for arguments in its
+                                 fast-path domain */
     ANGULAR = 1 << 11,        /* likewise, but not under @fastmath */
     PROMOTES = 1 << 12,       /* as in C, it computes integers narrower than i32 in i32 */
     RING_OPERATION = 1 << 13, /* + - *: the result's low bits depend only on the operands' low bits */

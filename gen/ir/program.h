@@ -1,12 +1,13 @@
-/* One specialisation of an op, checked: a list of arrays, each defined from earlier ones. An array never
- * changes. A statement that writes a parameter makes a new version of it; the planner decides what is stored.
+/* The array IR. A program is one specialisation of an op: a list of arrays, each defined from earlier ones.
+ * An array never changes. A statement that writes a parameter makes a new version of it; the planner decides
+ * what is stored.
  */
 #ifndef KGEN_IR_PROGRAM_H
 #define KGEN_IR_PROGRAM_H
 #include "ir/function.h"
 #include "ir/rewrite.h"
 
-/* A parameter, or scratch memory. */
+/* An op's parameter. The planner makes further operands for scratch memory, which no Program holds. */
 typedef struct Operand {
     const char *name;
     const OpParameter *parameter; /* NULL for scratch */
@@ -41,7 +42,7 @@ typedef struct Update {
     MonoidKind monoid;
     bool injective; /* no two iterations touch one element */
     Collisions collisions;
-    bool per_batch_element; /* though the array has no batch */
+    bool per_batch_element; /* it runs for each batch element, though the array has no batch */
 } Update;
 
 /* Does it gather its items in wider accumulators first? Sums of floats do, and products of real ones. Its
@@ -54,17 +55,18 @@ bool is_packed_place(const Update *update);
 
 typedef struct Sort {
     struct Buffer *keys;
-    bool has_words, descending;
+    bool has_words; /* each key is a row, and rows compare lexicographically */
+    bool descending;
     bool gives_order; /* else the keys themselves */
     Node bits;        /* or NULL */
 } Sort;
 
 typedef enum BufferKind {
     BUFFER_INPUT,
-    BUFFER_ELEMENTS, /* `body`, with a hole for each axis */
+    BUFFER_ELEMENTS, /* `body`, with an index parameter for each axis */
     BUFFER_UPDATE,   /* `previous`, with `update` */
     BUFFER_SCAN,     /* the running `monoid` of `body` along the last axis */
-    BUFFER_FILTER,   /* `body` where `keep` holds, both with a hole for each of `space` */
+    BUFFER_FILTER,   /* `body` where `keep` holds, for each index of `space` */
     BUFFER_SORT
 } BufferKind;
 
@@ -77,7 +79,8 @@ typedef struct Buffer {
     Nodes lengths;
     Operand *operand; /* the parameter that it is a version of, or NULL */
     struct Buffer *previous, *next;
-    bool must_store;
+    bool is_guard; /* it holds an expensive condition for the checks of a later array; see transform/guards.c
+                    */
     bool in_batch_statement; /* it is defined by a statement that runs for each batch element */
     Node below;              /* if known: its elements are positions below this length */
 

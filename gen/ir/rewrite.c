@@ -1,3 +1,4 @@
+/* Rewriting memoises its result for each node, so what is shared before is shared after. */
 #include "ir/rewrite.h"
 
 #include "ir/function.h"

@@ -13,17 +13,19 @@ struct Rewriter {
 Node rewrite(Rewriter *rewriter, Node node);
 Node rewrite_arguments(Rewriter *rewriter, Node node);
 
-/* All at once, and without capturing. */
+/* Replaces all the variables at once. A binder whose index would capture a value's variable gets a new index.
+ */
 Node substitute(Node node, Nodes variables, Nodes values);
 Node fill_index_parameters(Node node, Nodes indices);
+/* The binder's body, with this in place of its index. */
 Node open_binder(Node binder, Node index);
-/* Replaces whole nodes, which may be any that have no bound index. */
+/* Replaces nodes of any kind. They must not mention an index that is bound within `node`. */
 Node replace(Node node, Nodes old, Nodes replacements);
 
 /* Every node under the roots that has one of the traits (or, with 0, every node), arguments first. */
 Nodes reachable(Nodes roots, int traits);
 Nodes loads_under(Nodes roots);
-/* Rough arithmetic operations. It stops counting at about `limit`. */
+/* Roughly how many arithmetic operations the nodes take. It stops counting at about `limit`. */
 int cost_of(Nodes roots, int limit);
 
 #endif

@@ -1,3 +1,4 @@
+/* The number types, the table of fixed arrays and tuples, and the language's rules for combining types. */
 #include "ir/type.h"
 
 #include <inttypes.h>

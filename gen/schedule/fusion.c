@@ -14,8 +14,9 @@
 enum { CHEAP = 16, MAX_UNROLLED_NODES = 1000 };
 
 typedef struct Uses {
-    Map repeated; /* buffers of which an element is read more than once */
-    Map shared;   /* buffers that more than one expression reads */
+    Map repeated;  /* buffers of which an element is read more than once */
+    Map shared;    /* buffers that more than one expression reads */
+    Map in_memory; /* buffers that a sort or an update works on */
 } Uses;
 
 static Nodes axes_of_buffer(const Buffer *buffer) {
@@ -48,6 +49,8 @@ static Uses find_uses(const Program *program) {
     Map read_once = {0};
     EACH (buffer, program->buffers) {
         Nodes roots = nodes_in_buffer(buffer), reads = loads_under(roots);
+        if (buffer->kind == BUFFER_SORT) map_add(&uses.in_memory, buffer->sort.keys);
+        if (buffer->kind == BUFFER_UPDATE) map_add(&uses.in_memory, buffer->previous);
         Map irregular = {0};
         EACH (read, reads) {
             if (!map_add(&read_once, read->buffer)) map_add(&uses.shared, read->buffer);
@@ -71,7 +74,7 @@ static bool reads_many_arrays(Node body) {
 }
 
 static bool should_inline(const Uses *uses, const Buffer *buffer, Node body) {
-    if (buffer->must_store || body->weight > HEAVIEST_FUSED ||
+    if (buffer->is_guard || map_get(&uses->in_memory, buffer) || body->weight > HEAVIEST_FUSED ||
         cost_of(NODES(body), HEAVIEST_FUSED) > HEAVIEST_FUSED)
         return false;
     if (map_get(&uses->shared, buffer) && reads_many_arrays(body)) return false;

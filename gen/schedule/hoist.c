@@ -41,8 +41,7 @@ static bool is_batch_fold(Node node) {
  * on a local, and so cannot move. */
 static bool find_axes(const Hoisting *hoisting, Node node, Nodes *axes) {
     EACH (variable, node->free)
-        if (variable->variable->kind > VARIABLE_BATCH_SIZE && position_in(hoisting->axes, variable) < 0)
-            return false;
+        if (!is_uniform_variable(variable) && position_in(hoisting->axes, variable) < 0) return false;
     EACH (axis, hoisting->axes)
         if (mentions(node, axis)) PUSH(*axes, axis);
     return true;

@@ -48,7 +48,7 @@ static Node as_array(Guarding *guarding, Node condition) {
         }
     Buffer *array =
         NEW(Buffer, BUFFER_ELEMENTS, "needed", user->span, &type_bool, mentions(condition, batch_variable()),
-            lengths, .must_store = true, .in_batch_statement = user->in_batch_statement,
+            lengths, .is_guard = true, .in_batch_statement = user->in_batch_statement,
             .body = substitute(condition, axes, index_parameters(axes.count)));
     append_buffer(guarding->program, array);
     return load(array, axes);

@@ -3,7 +3,7 @@
  * number or fixed array takes several stores, which could mix the values of different threads. So the
  * iterations first elect a winner, by a scatter of their indices with max, and only the winner assigns:
  *
- *     y[at[i]] = p[i] for i in n    becomes    winners = the least i64
+ *     y[at[i]] = p[i] for i in n    becomes    winners = lowest(i64)
  *                                              winners[at[i]] max= i for i in n
  *                                              y[at[i]] = p[i] for i in n if winners[at[i]] == i
  *
@@ -25,7 +25,7 @@ static Node add_round(Program *program, const Buffer *target, Node loop) {
     EACH (other, update->loops)
         if (position_in(collisions->components, other) < 0) PUSH(voters, other);
     Buffer *empty = NEW(Buffer, BUFFER_ELEMENTS, "winners", target->span, &type_i64, target->batched,
-                        collisions->lengths, .must_store = true);
+                        .lengths = collisions->lengths);
     Buffer *votes = empty->next = duplicate(empty, sizeof *empty);
     Node vote = new_local(&type_i64, "vote");
     empty->body = index_constant(INT64_MIN);
