@@ -1,4 +1,6 @@
-/* What the call layer knows of a call while it checks and runs it. The steps are declared in their order. */
+/* A binding is the state of one call: the op's tables, bound to the caller's arguments. run.c takes it
+ * through the steps that are declared below, in about that order. All that can refuse the call or run out of
+ * memory comes before any stage runs. */
 #ifndef KGEN_CALL_BINDING_H
 #define KGEN_CALL_BINDING_H
 #include "runtime/call/call.h"
@@ -20,19 +22,21 @@ static inline bool kg_is_input(kg_role role) { return role == KG_ROLE_INPUT || r
 static inline bool kg_is_output(kg_role role) { return role >= KG_ROLE_OPTIONAL && role <= KG_ROLE_RESIZE; }
 static inline bool kg_is_computed(kg_length_kind kind) { return kind >= KG_LENGTH_ADD; }
 
-/* One for each of the variant's lengths, and a last one for the batch. */
+/* What is known about a length. There is a slot for each of the variant's lengths, and a last one for the
+ * batch. */
 typedef struct kg_slot {
-    int bound_by;    /* the input that gave it its room, or the counted one with the least; or -1 */
+    int bound_by;    /* the input that set its capacity (the smallest, if counted), or -1 */
     kg_mask counts;  /* the inputs that bring a count for it */
     bool counted;    /* it depends on a count, or on a filter */
     bool wanted;     /* a GPU must compute it */
-    bool known;      /* its count is on the GPU, or the step that computes it is queued */
-    bool unlaunched; /* that step still waits for its launch */
+    bool known;      /* its count is in its cell, or a queued step will put it there */
+    bool unlaunched; /* that step has not been launched yet */
 } kg_slot;
 
 static inline bool kg_has_cuda(const kg_variant *variant) { return variant->cuda_plan != NULL; }
 
-/* Member by member, because compilers clear a struct of this size with a slow string instruction. */
+/* Initialises member by member, because compilers zero a struct of this size with a slow string
+ * instruction. */
 static inline void kg_begin_call(kg_call *call, const kg_op *op, const kg_variant *variant,
                                  kg_operand *operands, kg_extent *lengths) {
     call->op = op;
@@ -49,21 +53,21 @@ static inline void kg_begin_call(kg_call *call, const kg_op *op, const kg_varian
 }
 
 typedef struct kg_request {
-    kg_device device; /* it counts only if there is no array input */
+    kg_device device; /* used only if there is no array input */
     kg_stream stream;
-    bool typed; /* an output that brings no count goes without: its caller can compute the length */
+    bool typed; /* from a typed function, whose outputs are not given counts that they lack */
 } kg_request;
 
 typedef struct kg_binding {
     kg_call call;
     kg_device device;
-    kg_scope scope; /* these three are what `call` points to, once it runs */
+    kg_scope scope; /* `call` points to these three, once it runs */
     kg_look_back_status look_back_status;
     uint64_t fault; /* on the CPU */
     kg_slot *slots;
     int batch_slot;
 
-    /* NULL for a value. Outputs point to their drafts, once those exist. */
+    /* NULL for a value. An output's entry points to its pending output, once that has begun. */
     const kg_array *arrays[KG_MAX_PARAMETERS];
     kg_mask inputs, outputs; /* an inout is an input */
     kg_mask written;         /* outputs and inouts */
@@ -89,11 +93,11 @@ static inline const kg_operand_def *kg_operand_of(const kg_binding *binding, kg_
 /* ---- run.c. Both take, for each parameter, its kg_array or the address of a value of its own dtype. */
 kg_status kg_run_variant(const kg_op *op, const kg_variant *variant, const void *const *arguments,
                          kg_request request);
-/* Declares a binding's arrays of variable size, hands it to `use`, and gives what that gives. */
+/* Creates a binding on the stack, passes it to `use`, and returns that function's status. */
 kg_status kg_with_binding(const kg_op *op, const kg_variant *variant, const void *const *arguments,
                           kg_status (*use)(kg_binding *binding, void *context), void *context);
 
-/* ---- shortcut.c. Runs a single map over dense arrays of one shape, or gives false and does nothing. */
+/* ---- shortcut.c. Runs a single map over dense arrays of one shape, or returns false and does nothing. */
 bool kg_try_shortcut(const kg_op *op, const kg_variant *variant, const void *const *arguments,
                      kg_stream stream, kg_status *status);
 bool kg_try_typed_shortcut(const kg_op *op, const kg_variant *variant, const kg_dense_arguments *dense,
@@ -106,16 +110,16 @@ kg_text kg_types_text(const kg_op *op, const kg_variant *variant);
 
 /* ---- lengths.c */
 kg_status kg_bind_lengths(kg_binding *binding);
-/* Gives every slot but the NAMED ones, which have theirs, its room. */
+/* Runs the length program: computes the capacity of every slot from those of the NAMED ones. */
 kg_status kg_evaluate_lengths(kg_binding *binding);
-/* The slot of an array's first axis, or -1 if it is 0-d or that is one of several batch axes. */
+/* The slot of an array's first axis. It is -1 if the array is 0-d, or if the batch has several axes. */
 int kg_first_slot(const kg_binding *binding, kg_mask parameter, int ndim);
-/* The shape that a parameter needs, in rooms. */
+/* The shape that a parameter must have, with capacities for counted lengths. */
 kg_status kg_wanted_shape(const kg_binding *binding, kg_mask parameter, int *ndim, int64_t *shape);
 
-/* ---- outputs.c. Drafts every output by its policy. */
+/* ---- outputs.c. Begins a pending output for each output, and allocates or resizes it by its policy. */
 kg_status kg_begin_pending_outputs(kg_binding *binding, bool give_counts);
-/* Says what each would be, and drafts nothing. */
+/* Describes the outputs that the call would allocate, and changes nothing. */
 kg_status kg_describe_outputs(const kg_binding *binding, kg_output_plan *plans);
 
 /* ---- overlap.c. Refuses outputs that share memory, and marks the inputs to be copied. */
@@ -124,12 +128,14 @@ kg_status kg_check_overlaps(kg_binding *binding);
 bool kg_shares_memory(const kg_binding *binding, kg_mask parameter);
 
 /* ---- counts.c */
-/* Turns rooms into lengths on the CPU. On a GPU it marks the counted slots as such for the back end. */
+/* On the CPU, replaces capacities by true lengths. On a GPU, marks the counted slots for the back end. */
 void kg_read_counts(kg_binding *binding);
 /* On the CPU, after that: refuses an input whose true length is not that of its slot. */
 kg_status kg_compare_lengths(const kg_binding *binding);
-/* Whether a GPU call needs `cells`. Stages must have been chosen. */
+/* Finds the slots that a GPU must compute, and returns whether they need `cells`. Stages must have been
+ * chosen. */
 bool kg_plan_counts(kg_binding *binding);
+/* These queue and launch the steps that compute counts, around the stages that need them. */
 kg_status kg_start_counts(kg_binding *binding);
 kg_status kg_counts_before_stage(kg_binding *binding, const kg_stage *stage);
 kg_status kg_counts_after_filter(kg_binding *binding, const kg_stage *stage);
@@ -152,7 +158,7 @@ static inline const kg_plan_node *kg_chosen_child(const kg_plan_node *choice, co
 kg_status kg_run_plan(kg_binding *binding);
 
 /* ---- memory.c */
-/* Gives the operands their strides, chooses the stages, and takes the scratch and the signals. */
+/* Sets the operands' strides, chooses the stages, and takes the scratch and the look-back status. */
 kg_status kg_take_memory(kg_binding *binding);
 /* Fills the scratch copies of inputs. */
 kg_status kg_stage_inputs(kg_binding *binding);

@@ -1,4 +1,5 @@
-/* A checked and bound call, and what a back end implements to run one. It compiles as C and as C++. */
+/* A call whose arguments are checked and bound, as the back ends see it, and the functions that they
+ * implement to run it. It compiles as C and as C++. */
 #ifndef KGEN_CALL_CALL_H
 #define KGEN_CALL_CALL_H
 #include "runtime/call/counts.h"
@@ -20,19 +21,20 @@ typedef struct kg_operand {
 typedef struct kg_call {
     const kg_op *op;
     const kg_variant *variant;
-    kg_scope *scope;                       /* NULL when only a bound is asked for */
-    kg_look_back_status *look_back_status; /* taken, if any stage needs signal words */
-    int threads;                           /* the most that the CPU may use */
-    int64_t slices;       /* on the CPU: if not 0, this is one of so many slices of a call's batch */
+    kg_scope *scope;                       /* NULL in a query of the scratch size */
+    kg_look_back_status *look_back_status; /* holds words if any stage needs them */
+    int threads;                           /* the most threads that the CPU may use */
+    int64_t slices;       /* if not 0, this is one of that many slices of the batch, on the CPU */
     uint64_t *fault_word; /* for kg_faults; set if any stage has sites */
 
     int batch_rank;
-    int64_t batch_shape[KG_MAX_DIMS]; /* rooms, if it is counted; it then has rank 1 */
+    int64_t batch_shape[KG_MAX_DIMS]; /* if counted, it has rank 1 and this is its capacity */
     kg_extent batch;                  /* their product */
 
     kg_operand *operands;
-    /* For each slot. On a GPU: its room, and a count on the device if it depends on one. A filter writes
-     * the count of its DATA slot. On the CPU: the present value, once that is known, and no count. */
+    /* The length of each slot. On a GPU it is a capacity, and a count in device memory if it depends on one;
+     * a filter writes the count of its DATA slot. On the CPU `capacity` is the true length, once that is
+     * known, and there is no count. */
     kg_extent *lengths;
 } kg_call;
 
@@ -49,7 +51,7 @@ static inline int64_t kg_length_product(int64_t a, int64_t b) {
     return __builtin_mul_overflow(a, b, &product) ? INT64_MAX : product;
 }
 
-/* How many indices a stage has room for, the batch included; INT64_MAX if that overflows. */
+/* The most indices that a stage's space can have, the batch included; INT64_MAX if that overflows. */
 static inline int64_t kg_stage_size(const kg_call *call, const kg_stage *stage) {
     int64_t size = stage->batch == KG_BATCH_NONE ? 1 : call->batch.capacity;
     for (int a = 0; a < stage->outer_rank + stage->inner_rank; a++)
@@ -58,18 +60,19 @@ static inline int64_t kg_stage_size(const kg_call *call, const kg_stage *stage) 
 }
 
 /* ---- The back ends.
- * A call asks every stage for its needs before it runs any. Lengths are then upper bounds and all strides are
- * final, but operands that live in scratch have NULL data; they will be 256-byte aligned. A stage's scratch
- * is aligned likewise, holds garbage, and is the stage's only while it runs. Stages of size 0 are run too. A
- * size that overflows is SIZE_MAX. */
+ *
+ * A call asks every stage how much memory it needs before it runs any, and a size that overflows is SIZE_MAX.
+ * At that time lengths are upper bounds and all strides are final, but operands that live in scratch still
+ * have NULL data; they will be aligned to 256 bytes. A stage's own scratch has the same alignment, is
+ * uninitialised, and is valid only while the stage runs. Stages of size 0 are run too. */
 
 /* Calls `run`, which runs CPU stages of the call, on a stack that is large enough for them. */
 kg_status kg_cpu_with_stack(const kg_call *call, void (*run)(void *context), void *context);
 size_t kg_cpu_stage_scratch(const kg_call *call, const kg_stage *stage);
 /* A filter leaves its count in call->lengths. */
 void kg_cpu_run_stage(const kg_call *call, const kg_stage *stage, void *scratch);
-/* Runs a map over one dense batch axis that is too short to share among threads, on any stack; or gives
- * false. */
+/* The fast path for a map over one dense batch axis that is too short to share among threads. It needs little
+ * stack. For any other map it returns false and does nothing. */
 bool kg_cpu_run_small_map(const kg_call *call, const kg_stage *stage);
 /* Runs a choice between two versions of a stage. The scratch suits both. */
 void kg_cpu_run_versions(const kg_call *call, const kg_plan_node *choice, void *scratch);
@@ -83,10 +86,10 @@ typedef struct kg_cuda_needs {
 
 /* KG_WHEN_ROWS_FIT, for the ROWS stage that it prefers. Asked once, before the needs. */
 bool kg_cuda_takes_rows(const kg_call *call, const kg_stage *stage);
-/* Asked only of reductions, scans, filters and sorts. */
+/* The scratch and the look-back status that the stage needs in this call. */
 kg_cuda_needs kg_cuda_stage_needs(const kg_call *call, const kg_stage *stage);
-/* At least the needs of this dense call and of any with smaller lengths, on any GPU. No array has data, and
- * no GPU need exist. */
+/* An upper bound on the needs of this dense call and of any with smaller lengths, on any GPU. No array has
+ * data, and no GPU need exist. */
 kg_cuda_needs kg_cuda_stage_needs_bound(const kg_call *call, const kg_stage *stage);
 /* Queues the stage in call->scope. */
 kg_status kg_cuda_run_stage(const kg_call *call, const kg_stage *stage, void *scratch);
