@@ -8,8 +8,6 @@
 const char *c_expression(Tuples *tuples, Node node);
 /* The same, in parentheses if a unary operator would need them. */
 const char *c_operand(Tuples *tuples, Node node);
-/* The operator of a native operation. */
-const char *native_operator(Prim prim);
 
 /* ---- code.c */
 /* Code that has a position follows a #line directive for it. The text must go through resolve_lines. */

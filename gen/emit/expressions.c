@@ -2,12 +2,6 @@
  * call of <kgen/kernel/math.h>, which gives it one meaning on every device. */
 #include "emit/code.h"
 
-const char *native_operator(Prim prim) {
-    static const char *const operators[PRIM_COUNT] = {
-        [PRIM_ADD] = "+", [PRIM_SUB] = "-", [PRIM_MUL] = "*", [PRIM_QUOT] = "/", [PRIM_SHR] = ">>"};
-    return operators[prim];
-}
-
 static const char *operator_of(Node node) {
     if (node->kind != NODE_PRIMITIVE) return NULL;
     return is_native(node) ? native_operator(node->prim) : primitives[node->prim].c_operator;

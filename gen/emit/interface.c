@@ -2,8 +2,8 @@
 #include "base/c_names.h"
 #include "emit/printer.h"
 
-/* A parameter list in the making. Names are claimed in one order, so each function spells a parameter alike.
- */
+/* A C parameter list that is being built. Every function of an op claims names in the same order, so a
+ * parameter that must be renamed gets the same name in all of them. */
 typedef struct Signature {
     Printer *printer;
     Strings taken, declared;

@@ -70,7 +70,8 @@ static const char *annotation(const PrintedOp *op, int parameter) {
     return first->value ? value : format("_Array | %s", value);
 }
 
-/* The most operations for one element of an elementwise op; 0 for any other, and where loops decide. */
+/* The highest cost of one element among an elementwise op's specialisations. It is 0 for any other op, and
+ * for one whose cost depends on its loops. */
 static int element_cost(const PrintedOp *op) {
     int max = 0;
     EACH (variant, op->variants) {

@@ -1,4 +1,8 @@
-/* The data that the templates are given, and running m4 on them. */
+/* The data that the templates are given, and running m4 on them.
+ *
+ * A record is a set of m4 definitions, and a list is a macro that loads its records in turn. Only kgen's own
+ * words and numbers are defined as they are. Any other text, such as code, a comment or a path, is replaced
+ * by a token like @12@ and put back after m4 has run, so nothing in a spec can ever be read as m4. */
 #ifndef KGEN_EMIT_RECORDS_H
 #define KGEN_EMIT_RECORDS_H
 #include "base/report.h"
@@ -9,7 +13,7 @@ typedef struct Records {
     int count;
 } Records;
 
-/* It gives the templates M_<kind>_<field>. */
+/* A template reads each field as the macro M_<kind>_<field>. */
 typedef struct Record {
     Records *all;
     const char *kind;

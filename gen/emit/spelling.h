@@ -20,7 +20,7 @@ const char *public_declaration(const Type *type, const char *name);
 /* ".x", "[2]" or ".im" */
 const char *part_suffix(const Type *type, int64_t part);
 const char *dtype_name(const Type *type);
-/* The number that a struct's dtype is. */
+/* A struct's dtype as a constant: a hash of its name and layout, with its size and alignment. */
 const char *record_dtype(const Type *type);
 const char *constant_text(Node constant);
 const char *upper_case(const char *word);

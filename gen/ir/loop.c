@@ -85,6 +85,12 @@ Node native(Prim prim, Node a, Node b) {
 
 bool is_native(Node node) { return node->kind == NODE_PRIMITIVE && node->integer; }
 
+const char *native_operator(Prim prim) {
+    static const char *const operators[PRIM_COUNT] = {
+        [PRIM_ADD] = "+", [PRIM_SUB] = "-", [PRIM_MUL] = "*", [PRIM_QUOT] = "/", [PRIM_SHR] = ">>"};
+    return operators[prim];
+}
+
 Node unguarded_select(Node condition, Node then, Node otherwise) {
     return intern_node(
         (NodeData){NODE_SELECT, .type = then->type, .arguments = NODES(condition, then, otherwise)});

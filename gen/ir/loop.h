@@ -112,6 +112,7 @@ Node operation(Prim prim, Nodes operands);
  * C compiler reason about addresses; the language's arithmetic wraps instead. */
 Node native(Prim prim, Node a, Node b);
 bool is_native(Node node);
+const char *native_operator(Prim prim);
 /* A struct or array from its parts. It can stand only as the value of a declaration. */
 Node initialiser(const Type *type, Nodes parts);
 /* Both values may be evaluated. */

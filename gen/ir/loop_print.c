@@ -1,4 +1,5 @@
-/* The loop IR as text, for `kgen --dump`. Nothing reads this text back. */
+/* The loop IR as text, for `kgen --dump`. Nothing reads this text back. The language's operations are written
+ * as calls, such as add(a, b), and native ones with C's operators. */
 #include "ir/loop.h"
 
 #include <inttypes.h>
@@ -32,8 +33,9 @@ const char *loop_node_text(Node node) {
     const Type *first = argument(node, 0)->type;
     switch (node->kind) {
     case NODE_PRIMITIVE:
-        return format("%s%s(%s)", is_native(node) ? "native_" : "", primitives[node->prim].name,
-                      join(parts, ", "));
+        if (is_native(node))
+            return format("(%s %s %s)", parts.items[0], native_operator(node->prim), LAST(parts));
+        return format("%s(%s)", primitives[node->prim].name, join(parts, ", "));
     case NODE_CONVERT:
         if (node->type->kind == TYPE_POINTER && first->kind != TYPE_POINTER)
             return format("&%s", parts.items[0]);

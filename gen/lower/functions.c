@@ -89,7 +89,7 @@ static void lower_steps(Lowerer *lowerer, Steps steps) {
     Builder *code = &lowerer->code;
     Span outer = code->span;
     EACH (step, steps) {
-        code->span = step->span;
+        code->span = lowerer->step = step->span;
         switch (step->kind) {
         case STEP_DECLARE: lower_declaration(lowerer, step); break;
         case STEP_ASSIGN: lower_assignment_step(lowerer, step); break;
@@ -102,7 +102,7 @@ static void lower_steps(Lowerer *lowerer, Steps steps) {
         }
         lowerer->loop = loop;
     }
-    code->span = outer;
+    code->span = lowerer->step = outer;
 }
 
 /* A node that is the same for every call which passes the same arrays to the same fn. */

@@ -26,6 +26,7 @@ typedef struct Lowerer {
     Nodes arrays, lambdas;   /* a fn's array parameters, and what they stand for */
     bool computes_arrays;    /* one of those is more than a load */
     const Instruction *loop; /* that a fn's `break` leaves */
+    Span step;               /* of the fn's statement that is being lowered */
 } Lowerer;
 
 /* What was known at some point. */

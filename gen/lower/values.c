@@ -154,13 +154,23 @@ static Node lower_new(Lowerer *lowerer, Node node) {
     }
 }
 
+/* Each step of a fn computes its expressions anew, so one that an earlier step has too belongs to this step.
+ * A load from an array parameter belongs where the fn reads it, not where the caller passed the array. */
+static Span position_here(const Lowerer *lowerer, Node node) {
+    if (lowerer->step.source && node->kind == NODE_LOAD) return lowerer->code.span;
+    Span position = position_or(node, lowerer->code.span), function = lowerer->code.function->span;
+    bool in_earlier_step = position.source == lowerer->step.source && position.begin >= function.begin &&
+                           position.begin < lowerer->step.begin;
+    return in_earlier_step ? lowerer->step : position;
+}
+
 Node lower(Lowerer *lowerer, Node node) {
     /* The unit is then refused, so any node of the right type will do. */
     if (is_too_large(lowerer)) return node;
     Node operand = map_get(&lowerer->operands, node);
     if (operand) return operand;
     Span outer = lowerer->code.span;
-    lowerer->code.span = position_or(node, outer);
+    lowerer->code.span = position_here(lowerer, node);
     operand = lower_new(lowerer, node);
     lowerer->code.span = outer;
     remember(lowerer, node, operand);
