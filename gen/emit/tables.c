@@ -156,8 +156,8 @@ static void print_stage_table(Tables *tables, Unit *unit) {
            slot_list(tables, lengths_of(axes_of(stage, false))));
     if (!stage->sorted) print_body_members(tables, unit);
     print_target_members(tables, unit);
-    slot_list(tables, stage->index32_lengths);
-    append(&tables->text, "    .number = %d, .cpu = %s, .cuda = %s,\n};\n", stage->number,
+    append(&tables->text, "    .number = %d, .is_specialisation = %d, .cpu = %s, .cuda = %s,\n};\n",
+           stage->number, stage->is_specialisation,
            stage->runs_on[DEVICE_CPU] ? format("&%s_cpu", unit->name) : "NULL",
            on_gpu ? format("&%s_cuda", unit->name) : "NULL");
 }

@@ -142,12 +142,11 @@ kg_status kg_counts_after_filter(kg_binding *binding, const kg_stage *stage);
 kg_status kg_finish_counts(kg_binding *binding);
 
 /* ---- plan.c */
-static inline const kg_plan_node *kg_plan_of(const kg_binding *binding) {
-    const kg_variant *variant = binding->call.variant;
-    return binding->device == KG_CPU ? variant->cpu_plan : variant->cuda_plan;
-}
-/* Sets `chosen` for the stages that the call may run. All strides must be final. */
-void kg_choose_stages(kg_binding *binding);
+/* Sets `chosen` for every stage in the device's plan. */
+void kg_choose_all_stages(kg_binding *binding);
+/* After that, on a GPU: makes each choice KG_WHEN_ROWS_FIT, and clears `chosen` for the side that loses. All
+ * strides must be final. */
+void kg_choose_rows(kg_binding *binding);
 /* The child that stands for a choice once stages are chosen: the preferred one if the other cannot run. */
 static inline const kg_plan_node *kg_chosen_child(const kg_plan_node *choice, const bool *chosen) {
     bool preferred =

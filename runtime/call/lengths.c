@@ -223,6 +223,7 @@ kg_status kg_evaluate_lengths(kg_binding *binding) {
         if (!evaluate(binding, index)) return refuse_length(call, index);
     for (int s = 0; s < variant->stage_count; s++) {
         const kg_stage *stage = variant->stages[s];
+        if (stage->is_specialisation) continue;
         for (int a = 0; a < stage->outer_rank + stage->inner_rank; a++)
             if (call->lengths[stage->axes[a]].capacity > KG_MAX_LENGTH)
                 return refuse_length(call, stage->axes[a]);

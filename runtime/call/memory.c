@@ -140,7 +140,8 @@ kg_status kg_take_memory(kg_binding *binding) {
         view_array(call, (int)p, &copy);
     }
     for (int t = call->op->parameter_count; t < variant->operand_count; t++) lay_out_dense(call, t);
-    kg_choose_stages(binding);
+    kg_choose_all_stages(binding);
+    if (binding->device != KG_CPU) kg_choose_rows(binding);
     total = lay_out_temporaries(binding, total, offsets);
     size_t cells = total;
     if (binding->device != KG_CPU && kg_plan_counts(binding)) total = add_piece(total, cell_bytes(binding));
@@ -187,9 +188,7 @@ size_t kg_workspace_bound(kg_binding *binding) {
     const kg_call *call = &binding->call;
     kg_read_counts(binding);
     KG_FOR_EACH (p, binding->inputs | binding->outputs) lay_out_dense(call, (int)p);
-    /* A smaller call may choose differently, so every alternative counts. */
-    for (int s = 0; s < call->variant->stage_count; s++)
-        binding->chosen[s] = call->variant->stages[s]->cuda != NULL;
+    kg_choose_all_stages(binding); /* since a smaller call may choose differently */
     size_t offsets[call->variant->operand_count + 1];
     size_t total = lay_out_temporaries(binding, 0, offsets);
     bool counted = false;

@@ -1,23 +1,27 @@
-/* The interpreter of a device's plan. A call walks the tree twice: before it takes memory, to learn which
- * stages may run, and then to run them. kgen/kernel/op.h describes the tree and its conditions. */
+/* The interpreter of a device's plan. Before a call takes memory it rules out the stages that cannot run, and
+ * afterwards it walks the tree to run the rest. kgen/kernel/op.h describes the tree and its conditions. */
 #include "runtime/call/binding.h"
 
-static void choose_in(kg_binding *binding, const kg_plan_node *node) {
-    const kg_plan_node *child = node->children, *end = child + node->child_count;
-    if (node->kind == KG_PLAN_CHOICE && node->condition == KG_WHEN_ROWS_FIT) {
-        child += kg_cuda_takes_rows(&binding->call, child[KG_PREFERRED].stage) ? KG_PREFERRED : KG_FALLBACK;
-        end = child + 1;
-    }
-    for (; child < end; child++) {
-        if (child->kind == KG_PLAN_STAGE)
-            binding->chosen[child->stage->number] = true;
-        else
-            choose_in(binding, child);
-    }
+static void rule_out(bool *chosen, const kg_plan_node *node) {
+    if (node->kind == KG_PLAN_STAGE) chosen[node->stage->number] = false;
+    for (int c = 0; c < node->child_count; c++) rule_out(chosen, &node->children[c]);
 }
 
-void kg_choose_stages(kg_binding *binding) {
-    if (binding->call.variant->stage_count) choose_in(binding, kg_plan_of(binding));
+void kg_choose_all_stages(kg_binding *binding) {
+    const kg_variant *variant = binding->call.variant;
+    bool on_cpu = binding->device == KG_CPU;
+    for (int s = 0; s < variant->stage_count; s++)
+        binding->chosen[s] = (on_cpu ? variant->stages[s]->cpu : variant->stages[s]->cuda) != NULL;
+}
+
+void kg_choose_rows(kg_binding *binding) {
+    const kg_plan_node *plan = binding->call.variant->cuda_plan;
+    for (int s = 0; s < plan->child_count; s++) {
+        const kg_plan_node *step = &plan->children[s];
+        if (step->kind != KG_PLAN_CHOICE || step->condition != KG_WHEN_ROWS_FIT) continue;
+        bool fits = kg_cuda_takes_rows(&binding->call, step->children[KG_PREFERRED].stage);
+        rule_out(binding->chosen, &step->children[fits ? KG_FALLBACK : KG_PREFERRED]);
+    }
 }
 
 KG_INLINE kg_status run_stage(kg_binding *binding, const kg_stage *stage) {
@@ -60,4 +64,7 @@ static kg_status run_sequence(kg_binding *binding, const kg_plan_node *sequence)
     return KG_OK;
 }
 
-kg_status kg_run_plan(kg_binding *binding) { return run_sequence(binding, kg_plan_of(binding)); }
+kg_status kg_run_plan(kg_binding *binding) {
+    const kg_variant *variant = binding->call.variant;
+    return run_sequence(binding, binding->device == KG_CPU ? variant->cpu_plan : variant->cuda_plan);
+}

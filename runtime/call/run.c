@@ -6,7 +6,6 @@
 #include "runtime/call/binding.h"
 #include "runtime/core/fault.h"
 #include "runtime/core/host_access.h"
-#include <string.h>
 
 static kg_status bind_and_use(const kg_op *op, const kg_variant *variant, const void *const *arguments,
                               kg_status (*use)(kg_binding *binding, void *context), void *context) {
@@ -14,7 +13,6 @@ static kg_status bind_and_use(const kg_op *op, const kg_variant *variant, const 
     kg_extent lengths[variant->length_count + 1];
     kg_slot slots[variant->length_count + 1];
     bool chosen[variant->stage_count + 1];
-    memset(chosen, 0, sizeof chosen);
     for (int index = 0; index <= variant->length_count; index++) {
         lengths[index] = (kg_extent){0, NULL};
         slots[index] = (kg_slot){.bound_by = -1};

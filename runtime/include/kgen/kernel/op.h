@@ -184,6 +184,7 @@ typedef struct kg_stage {
     kg_accumulator_def accumulator; /* SCATTER. If there is one, it is not `combining` */
 
     int number;             /* in kg_variant.stages */
+    bool is_specialisation; /* of the next stage, whose axes it has */
     const void *cpu, *cuda; /* each back end's own table for this kind, or NULL if it never runs the stage */
 } kg_stage;
 
@@ -196,8 +197,9 @@ typedef enum kg_plan_kind { KG_PLAN_STAGE, KG_PLAN_SEQUENCE, KG_PLAN_CHOICE } kg
 enum { KG_PREFERRED, KG_FALLBACK };
 
 typedef enum kg_condition {
-    /* GPU: a row fits on the chip. It prefers a ROWS stage. This is decided before memory is taken, because
-     * only the fallback needs temporaries; all other conditions are tested when their turn comes. */
+    /* GPU: a row fits on the chip. It is a step, and prefers a ROWS stage. This is decided before memory is
+     * taken, because only the fallback needs temporaries; all other conditions are tested when their turn
+     * comes. */
     KG_WHEN_ROWS_FIT,
     /* CPU: the batch can be cut into slices that fit the cache. The preferred sequence runs once for each. */
     KG_WHEN_SLICES_FIT,
