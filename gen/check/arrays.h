@@ -35,7 +35,8 @@ bool fills(Checker *checker, Value value, Nodes lengths, const char *target);
 typedef struct Domain {
     Nodes indices;
     Node keep;
-    bool over_batch, failed;
+    Node batch; /* the batch index, if the loops begin with '..'; else NULL */
+    bool failed;
     Value item;
 } Domain;
 
@@ -65,6 +66,8 @@ bool has_computed_lengths(const Checker *checker, Value value, int first_buffer)
 void mark_batch_statement(Checker *checker);
 
 /* ---- buffers.c */
+/* The program's batch index if the parameter has '..', or else NULL. */
+Node batch_of(const Checker *checker, const Operand *operand);
 /* Appends a copy to the program. If it has an operand, it becomes that parameter's latest version. */
 Buffer *add_buffer(Checker *checker, Buffer buffer);
 /* False, with an error, outside an op: only an op can have buffers. `what` names the construct. */

@@ -52,7 +52,7 @@ static bool adopt(Checker *checker, const Assignment *assignment) {
     Node stored = into_filter(checker, as_type(checker, value, operand->type), value.lengths);
     Buffer *buffer = whole_buffer(stored, value.lengths);
     if (!buffer || buffer->operand || (buffer->kind != BUFFER_FILTER && buffer->kind != BUFFER_SORT) ||
-        buffer->batched != operand->batched)
+        buffer->batch != batch_of(checker, operand))
         return false;
     buffer->operand = operand;
     buffer->name = operand->name;
@@ -90,7 +90,7 @@ static void check_target(Checker *checker, Assignment *assignment, Domain *domai
 
 static bool can_repeat(Checker *checker, const Operand *operand, const Statement *statement) {
     Span span = statement->clauses.span;
-    if (!checker->frame->program->batched)
+    if (!checker->frame->program->batch)
         return !failed(fail(checker, span, "'for ..' needs an op with an input that has '..'"));
     if (operand->batched)
         return !failed(fail(checker, span,

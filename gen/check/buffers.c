@@ -1,9 +1,13 @@
 /* Giving values a place in the program's list of arrays. */
 #include "check/checker.h"
 
+Node batch_of(const Checker *checker, const Operand *operand) {
+    return operand->batched ? checker->frame->program->batch : NULL;
+}
+
 Buffer *add_buffer(Checker *checker, Buffer buffer) {
     Buffer *added = duplicate(&buffer, sizeof buffer);
-    if (buffer.lengths.count + buffer.batched > MAX_AXES && !buffer.operand)
+    if (axis_count(&buffer) > MAX_AXES && !buffer.operand)
         fail(checker, buffer.span, "an array can have at most %d axes", MAX_AXES);
     if (buffer.operand) {
         added->previous = buffer.operand->latest;
@@ -60,9 +64,8 @@ Value materialize(Checker *checker, Value value, const char *name) {
     /* A sort compares its keys' bytes, and the caller's true may be any byte but 0. */
     Buffer *buffer = stored->type == &type_bool ? NULL : whole_buffer(stored, all.lengths);
     if (!buffer)
-        buffer =
-            add_buffer(checker, (Buffer){BUFFER_ELEMENTS, name, value.span, stored->type,
-                                         mentions(stored, batch_variable()), all.lengths, .body = stored});
+        buffer = add_buffer(checker, (Buffer){BUFFER_ELEMENTS, name, value.span, stored->type,
+                                              batch_in(stored), all.lengths, .body = stored});
     return inside_loops(buffer, outer, value.span);
 }
 

@@ -48,13 +48,13 @@ static void advise_loop(Checker *checker, const Expr *call, const Domain *domain
     const Item *fn = find_item(checker, NAMES_OF_CALLABLES, call->parts.items[0]->name);
     const Expr *items = call->parts.items[2];
     const char *name = fn->name.text, *start = excerpt(call->parts.items[1]->span);
-    if (domain->over_batch || domain->keep != bool_constant(true) || !is_rectangular(domain->indices) ||
+    if (domain->batch || domain->keep != bool_constant(true) || !is_rectangular(domain->indices) ||
         folding.item.lengths.count) {
         add_help(
             checker->report,
             "to combine from left to right, write a fn with a for loop that does total = %s(total, item)",
             name);
-        if (domain->over_batch)
+        if (domain->batch)
             add_help(checker->report, "a fn cannot loop over the batch, so name that axis, as in T[n]");
         return;
     }

@@ -17,9 +17,7 @@ static Node for_some(Node index, Node condition) {
     if (mentions(condition, index))
         return fold(builtin_monoid(MONOID_OR, &type_bool), FOLD_ANY_ORDER, index, condition,
                     bool_constant(false));
-    return both(index == batch_variable() ? binary(PRIM_LESS, index_constant(0), batch_size())
-                                          : binary(PRIM_LESS, index->variable->begin, index->variable->end),
-                condition);
+    return both(binary(PRIM_LESS, index->variable->begin, index->variable->end), condition);
 }
 
 /* Like any total over the batch that has indices, this gets an array: inside another loop over the batch,
@@ -37,7 +35,7 @@ static Node is_reached(Checker *checker, int count, Nodes known, bool batched, S
     bool over_batch = false;
     while (count--) {
         Node around = checker->frame->enclosing.items[count];
-        if (around == batch_variable() && !over_batch) {
+        if (is_variable(around, VARIABLE_BATCH) && !over_batch) {
             /* Further out, the batch element is another one. */
             Node outer = is_reached(checker, count, concatenate(known, reached->free), false, span);
             reached = both(outside_batch(checker, outer, span), reached);
@@ -49,8 +47,8 @@ static Node is_reached(Checker *checker, int count, Nodes known, bool batched, S
             reached = both(around, reached);
         }
     }
-    if (!batched && (over_batch || mentions(reached, batch_variable())))
-        reached = for_some(batch_variable(), reached);
+    if (!batched && (over_batch || batch_in(reached)))
+        reached = for_some(checker->frame->program->batch, reached);
     return reached;
 }
 

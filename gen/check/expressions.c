@@ -62,9 +62,8 @@ static Value check_binding(Checker *checker, const Binding *binding, Span span) 
                  binding->name.text);
         return poisoned(span);
     }
-    checker->frame->reads_batch |= binding->operand
-                                       ? binding->operand->batched
-                                       : binding->of_batch || mentions(binding->value.node, batch_variable());
+    checker->frame->reads_batch |=
+        binding->operand ? binding->operand->batched : binding->of_batch || batch_in(binding->value.node);
     checker->frame->reads_total |= binding->is_total;
     if (!binding->operand) return binding->value;
     if (is_poison(binding->operand->type)) return poisoned(span);
@@ -165,7 +164,7 @@ static Value check_subscript(Checker *checker, const Expr *expr) {
     if (indices.count > array.lengths.count) {
         fail(checker, expr->span, "'%s' is %s, so it cannot take %d %s", excerpt(array.span), describe(array),
              indices.count, indices.count == 1 ? "index" : "indices");
-        if (mentions(array.node, batch_variable()))
+        if (batch_in(array.node))
             add_help(checker->report,
                      "the body describes one batch element; to index an axis, name it, as in T[.., n]");
         return poisoned(expr->span);

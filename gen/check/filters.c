@@ -56,7 +56,7 @@ Value filter(Checker *checker, Domain domain, Span span) {
                            "give the range a bound, as in for j in min(sizes[i], limit)");
     domain.keep = nodes.items[0], domain.item.node = nodes.items[1];
     Node all = over_indices(with_node(domain.item, make_tuple(nodes)), domain.indices).node;
-    if (mentions(all, batch_variable()))
+    if (batch_in(all))
         return fail_filter(checker, span, "cannot take a batch: name its input's axis, as in T[n]", NULL);
     if (mentions_kind(all, VARIABLE_INDEX))
         return fail_filter(checker, span, "cannot depend on the index of an enclosing loop", NULL);

@@ -49,13 +49,14 @@ static Value check_loop(Checker *checker, Loop loop, bool has_block, Node *index
 }
 
 Domain open_loops(Checker *checker, const Clauses *clauses, bool has_block) {
-    Domain domain = {.keep = bool_constant(true), .over_batch = clauses->over_batch};
+    Domain domain = {.keep = bool_constant(true)};
     const Program *program = checker->frame->program;
-    if (domain.over_batch && !(program && program->batched))
+    domain.batch = clauses->over_batch && program ? program->batch : NULL;
+    if (clauses->over_batch && !domain.batch)
         domain.failed =
             failed(fail(checker, clauses->span, "'for ..' needs an op with an input that has '..'"));
-    checker->frame->reads_total |= domain.over_batch;
-    if (domain.over_batch) enclose(checker, batch_variable());
+    checker->frame->reads_total |= clauses->over_batch;
+    if (domain.batch) enclose(checker, domain.batch);
     EACH (loop, clauses->loops) {
         for (int i = 0; i < loop_at; i++)
             if (clauses->loops.items[i].index.text == loop.index.text)
@@ -92,7 +93,7 @@ Domain check_generator(Checker *checker, const Expr *expr) {
     add_condition(checker, &domain, expr->clauses);
     domain.item = check_enclosed(checker, expr->parts.items[0]);
     checker->frame->enclosing.count = enclosing;
-    if (domain.over_batch) checker->frame->reads_batch = read_batch;
+    if (expr->clauses->over_batch) checker->frame->reads_batch = read_batch;
     unbind_down_to(checker, outside);
     EACH (length, domain.item.lengths)
         EACH (index, domain.indices)
@@ -106,7 +107,7 @@ Domain check_generator(Checker *checker, const Expr *expr) {
 Value check_comprehension(Checker *checker, const Expr *expr) {
     Domain domain = check_generator(checker, expr);
     if (domain.failed) return poisoned(expr->span);
-    if (domain.over_batch) return fail(checker, expr->clauses->span, "only a reduction can run 'for ..'");
+    if (domain.batch) return fail(checker, expr->clauses->span, "only a reduction can run 'for ..'");
     if (expr->clauses->condition) return filter(checker, domain, expr->span);
     if (!is_rectangular(domain.indices))
         return fail(checker, expr->clauses->span,

@@ -160,8 +160,9 @@ static Value check_batch_index(Checker *checker, const Expr *call, int variant) 
     (void)variant;
     if (!has_arguments(checker, call, 0, "") || !needs_op(checker, call->span, "batch_index()"))
         return poisoned(call->span);
-    checker->frame->reads_batch |= checker->frame->program->batched;
-    return single(checker->frame->program->batched ? batch_variable() : index_constant(0), call->span);
+    Node batch = checker->frame->program->batch;
+    checker->frame->reads_batch |= batch != NULL;
+    return single(batch ? batch : index_constant(0), call->span);
 }
 
 const Builtin number_builtins[] = {

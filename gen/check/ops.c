@@ -22,7 +22,7 @@ static void declare_parameter(Checker *checker, const Parameter *parameter) {
                            .batched = syntax->batched);
     PUSH(program->operands, operand);
     if (find_binding(checker, name.text)) fail(checker, name.span, "'%s' is declared twice", name.text);
-    program->batched |= syntax->batched && !is_output_role(parameter->role);
+    if (syntax->batched && !program->batch) program->batch = new_batch();
     if (!is_value(parameter)) {
         bind_name(checker, name, (Value){0})->operand = operand;
         return;
@@ -114,6 +114,12 @@ static Node check_axis(Checker *checker, const Operand *operand, const Expr *exp
     return length;
 }
 
+static bool has_batched_input(const Program *program) {
+    EACH (operand, program->operands)
+        if (operand->batched && !is_output_role(operand->parameter->role)) return true;
+    return false;
+}
+
 static void check_shape(Checker *checker, Operand *operand) {
     const Parameter *parameter = syntax_of(checker, operand);
     if (parameter->type.like.text) copy_like(checker, operand);
@@ -128,14 +134,14 @@ static void check_shape(Checker *checker, Operand *operand) {
     }
     if (operand->lengths.count && is_variable(operand->lengths.items[0], VARIABLE_COUNT))
         operand->capacity = operand->lengths.items[0]->variable->end;
-    if (operand->batched && !checker->frame->program->batched) {
+    if (operand->batched && !has_batched_input(checker->frame->program)) {
         fail(checker, parameter->type.span, "'%s' has '..', but no input does, so its shape is unknown",
              operand->name);
         add_help(checker->report, "give its length as a parameter, as in (n: i64) -> y: f32[n]");
     }
     if (!is_output_role(parameter->role) && !is_poison(operand->type))
         add_buffer(checker, (Buffer){BUFFER_INPUT, operand->name, parameter->name.span, operand->type,
-                                     operand->batched, operand->lengths, .operand = operand});
+                                     batch_of(checker, operand), operand->lengths, .operand = operand});
 }
 
 static void check_parameters(Checker *checker) {

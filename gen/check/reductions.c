@@ -9,7 +9,7 @@ static Domain check_domain(Checker *checker, const Expr *call, const Expr *expr,
     Value array = check_expression(checker, expr);
     if (!failed(array) && array.lengths.count <= rank) {
         fail(checker, call->span, "'%s' reduces an array, and this is a single value", call->name.text);
-        if (mentions(array.node, batch_variable()))
+        if (batch_in(array.node))
             add_help(checker->report, "to reduce over the batch, write %s(%s for ..)", call->name.text,
                      excerpt(expr->span));
         array = poisoned(expr->span);
@@ -21,11 +21,11 @@ static Domain check_domain(Checker *checker, const Expr *call, const Expr *expr,
 
 /* One index gives its own value; several give the row-major position among them. NULL if there is none. */
 static Node position_in_domain(const Domain *domain) {
-    if (domain->indices.count + domain->over_batch == 1)
-        return domain->over_batch ? batch_variable() : domain->indices.items[0];
-    Node position = domain->over_batch ? batch_variable() : index_constant(0);
+    if (domain->indices.count + (domain->batch != NULL) == 1)
+        return domain->batch ? domain->batch : domain->indices.items[0];
+    Node position = domain->batch ? domain->batch : index_constant(0);
     EACH (index, domain->indices) {
-        if (domain->over_batch && mentions(extent_of(index), batch_variable())) return NULL;
+        if (domain->batch && batch_in(extent_of(index))) return NULL;
         position = flat_position(NODES(position, binary(PRIM_SUB, index, index->variable->begin)),
                                  NODES(NULL, extent_of(index)));
     }
@@ -35,7 +35,7 @@ static Node position_in_domain(const Domain *domain) {
 /* A fn's reductions are loops. So is one over a few values, which is unrolled. */
 static bool runs_in_order(const Checker *checker, const Domain *domain) {
     if (!checker->frame->program) return true;
-    if (domain->over_batch || domain->indices.count != 1) return false;
+    if (domain->batch || domain->indices.count != 1) return false;
     const Variable *index = domain->indices.items[0]->variable;
     return is_constant(index->begin) && is_constant(index->end) &&
            index->end->integer - index->begin->integer <= SHORT_RANGE;
@@ -74,7 +74,7 @@ static Node fold_in_blocks(Checker *checker, const Domain *domain, Folding origi
     Node total = fold(folding.monoid, FOLD_IN_ORDER, inner, open_binder(whole, inner), folding.start);
     Span span = domain->item.span;
     Value totals = over_indices(single(make_tuple(NODES(total)), span), NODES(block));
-    totals.node = where_needed(checker, totals.node, mentions(total, batch_variable()), span);
+    totals.node = where_needed(checker, totals.node, batch_in(total), span);
     totals = materialize(checker, totals, "blocks");
     if (failed(totals)) return poison();
     folding.item.node = part(rows_at(totals, NODES(block)).node, 0);
@@ -86,8 +86,8 @@ static Node fold_in_any_order(Checker *checker, const Domain *domain, Folding fo
     Node total = select_between(domain->keep, folding.item.node, folding.start);
     for (int i = domain->indices.count - 1; i >= 0; i--)
         total = fold(folding.monoid, FOLD_ANY_ORDER, domain->indices.items[i], total, folding.start);
-    if (domain->over_batch)
-        total = fold(folding.monoid, FOLD_ANY_ORDER, batch_variable(),
+    if (domain->batch)
+        total = fold(folding.monoid, FOLD_ANY_ORDER, domain->batch,
                      where_needed(checker, total, false, domain->item.span), folding.start);
     return folding_result(folding, total);
 }
@@ -113,7 +113,7 @@ static Node fold_with_fn(Checker *checker, const Domain *domain, Folding folding
     if (position)
         return fold_in_any_order(checker, domain,
                                  with_positions(folding, laws.grouping, position, laws.first_wins_ties));
-    if (!domain->over_batch) return fold_in_blocks(checker, domain, folding, laws.grouping);
+    if (!domain->batch) return fold_in_blocks(checker, domain, folding, laws.grouping);
     fail_not_commutative(checker, call, &laws);
     return poison();
 }
@@ -121,15 +121,15 @@ static Node fold_with_fn(Checker *checker, const Domain *domain, Folding folding
 /* Totals over the batch get an array, so that nothing of one batch element's can be put in their indices. */
 static Value finished(Checker *checker, const Domain *domain, Value totals) {
     bool several = totals.lengths.count || mentions_kind(totals.node, VARIABLE_INDEX);
-    return domain->over_batch && several ? materialize(checker, totals, "totals") : totals;
+    return domain->batch && several ? materialize(checker, totals, "totals") : totals;
 }
 
 static Node count_of(Checker *checker, const Domain *domain, const Expr *call) {
-    Nodes extents = domain->over_batch ? NODES(batch_size()) : (Nodes){0};
+    Nodes extents = domain->batch ? NODES(domain->batch->variable->end) : (Nodes){0};
     bool known = domain->keep == bool_constant(true) && is_rectangular(domain->indices);
     EACH (index, domain->indices) {
         PUSH(extents, extent_of(index));
-        known &= !(domain->over_batch && mentions(LAST(extents), batch_variable()));
+        known &= !(domain->batch && batch_in(LAST(extents)));
     }
     return known
                ? volume(extents)
@@ -144,8 +144,8 @@ static Value check_reduction(Checker *checker, const Expr *call, int kind) {
     Value item = settled(checker, domain.item);
     if (kind == REDUCE_COUNT) item.node = as_condition(checker, item);
     if (kind == REDUCE_MEAN && is_whole(type_of(item))) item = cast(checker, item, &type_f64, item.span);
-    Folding folding =
-        builtin_folding(checker, kind > MONOID_CUSTOM ? MONOID_ADD : (MonoidKind)kind, item, call);
+    Folding folding = builtin_folding(
+        checker, kind == REDUCE_MEAN || kind == REDUCE_COUNT ? MONOID_ADD : (MonoidKind)kind, item, call);
     if (!folding.monoid) return poisoned(call->span);
     Node total = fold_over(checker, &domain, folding);
     if (kind == REDUCE_MEAN)

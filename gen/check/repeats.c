@@ -46,7 +46,7 @@ void check_repeats(Checker *checker, const Assignment *assignment) {
     const Frame *frame = checker->frame;
     Binding *binding = find_binding(checker, assignment->operand->name);
     Name combiner = statement->combiner;
-    if (!frame->program->batched || assignment->operand->batched) return;
+    if (!frame->program->batch || assignment->operand->batched) return;
     if (frame->reads_batch) binding->accumulator = combiner.text;
     bool is_total = binding->is_total;
     binding->is_total |= frame->reads_batch || frame->reads_total;

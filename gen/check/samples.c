@@ -111,9 +111,9 @@ typedef struct Point {
 } Point;
 
 static Point point_in(const Buffer *buffer, const Datum *indices) {
-    Point point = {.rank = buffer->lengths.count + buffer->batched};
+    Point point = {.rank = axis_count(buffer)};
     for (int axis = 0; axis < point.rank; axis++) {
-        point.variables[axis] = axis < buffer->lengths.count ? index_parameter(axis) : batch_variable();
+        point.variables[axis] = axis < buffer->lengths.count ? index_parameter(axis) : buffer->batch;
         point.values[axis] = indices[axis];
     }
     return point;
@@ -237,17 +237,17 @@ static void walk_domain(Walk *walk) {
     enum { MAX_VISITS = 64 };
     Evaluator *evaluator = walk->evaluator;
     Point *point = &walk->point;
-    int level = point->rank, index = level - walk->domain->over_batch;
+    int level = point->rank, index = level - (walk->domain->batch != NULL);
     if (index == walk->domain->indices.count) {
         if (value_at(evaluator, walk->domain->keep, point).integer)
             walk->items[walk->count++] = value_at(evaluator, walk->item, point);
         return;
     }
-    Node variable = index < 0 ? batch_variable() : walk->domain->indices.items[index];
-    Wide at = index < 0 ? 0 : value_at(evaluator, variable->variable->begin, point).integer,
-         end = value_at(evaluator, index < 0 ? batch_size() : variable->variable->end, point).integer;
+    Node variable = index < 0 ? walk->domain->batch : walk->domain->indices.items[index];
+    Wide at = value_at(evaluator, variable->variable->begin, point).integer,
+         end = value_at(evaluator, variable->variable->end, point).integer;
     /* Some ranges, such as n - 100, are empty for every sample length. */
-    if (end <= at && index == 0 && !walk->domain->over_batch) {
+    if (end <= at && index == 0 && !walk->domain->batch) {
         end = at + walk->wanted;
         evaluator->exceeded_range = true;
     }

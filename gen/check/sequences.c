@@ -10,13 +10,13 @@ static Value check_sequence(Checker *checker, const Expr *call, const Expr *expr
     fail(checker, expr->span, "'%s' works along one axis, and this is %s", call->name.text, describe(array));
     if (array.lengths.count)
         add_help(checker->report, "take one row at a time, as in y[i] = %s(x[i])", call->name.text);
-    else if (mentions(array.node, batch_variable()))
+    else if (batch_in(array.node))
         add_help(checker->report, "name the axis in its type, as in T[.., n]");
     return poisoned(expr->span);
 }
 
 static Value guarded(Checker *checker, Value items, const Expr *call) {
-    bool batched = mentions(items.node, batch_variable());
+    bool batched = batch_in(items.node);
     return with_node(items, where_needed(checker, items.node, batched, call->span));
 }
 
@@ -60,8 +60,8 @@ static Value check_scan(Checker *checker, const Expr *call, int kind) {
     PUSH(axes, along);
     Value all = over_indices(rows_at(folding.item, components), axes);
     Buffer *buffer = add_buffer(checker, (Buffer){BUFFER_SCAN, call->name.text, call->span,
-                                                  boxed(all.node)->type, mentions(all.node, batch_variable()),
-                                                  all.lengths, .body = all.node, .monoid = folding.monoid,
+                                                  boxed(all.node)->type, batch_in(all.node), all.lengths,
+                                                  .body = all.node, .monoid = folding.monoid,
                                                   .identity = folding.start, .exclusive = exclusive});
     Nodes positions = {0};
     EACH (axis, axes) PUSH(positions, binary(PRIM_SUB, axis, axis->variable->begin));
@@ -103,7 +103,7 @@ static Value sort_keys(Checker *checker, const Expr *call, Value keys, bool give
     Nodes lengths = nodes_of(outer.count + 1, stored.lengths.items);
     Buffer *buffer =
         add_buffer(checker, (Buffer){BUFFER_SORT, call->name.text, call->span,
-                                     gives_order ? &type_i64 : sort.keys->type, sort.keys->batched, lengths,
+                                     gives_order ? &type_i64 : sort.keys->type, sort.keys->batch, lengths,
                                      .below = gives_order ? LAST(lengths) : NULL, .sort = sort});
     return inside_loops(buffer, outer, call->span);
 }

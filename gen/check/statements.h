@@ -56,7 +56,7 @@ bool add_version(Checker *checker, Assignment *assignment);
  */
 bool update_version(Checker *checker, const Assignment *assignment, bool per_batch_element, bool writes_all);
 /* A buffer with the operand's name, type and shape, and no definition yet. */
-Buffer version_of(const Assignment *assignment, BufferKind kind);
+Buffer version_of(const Checker *checker, const Assignment *assignment, BufferKind kind);
 Node old_element(const Assignment *assignment);
 /* What the place holds afterwards, if no other iteration touches it. */
 Node new_part(Checker *checker, const Assignment *assignment);

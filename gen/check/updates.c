@@ -40,9 +40,9 @@ static bool add_batch_total(Checker *checker, const Assignment *assignment, cons
     Folding folding = for_any_grouping((Folding){builtin_monoid(update->monoid, item->type),
                                                  as_read(old_element(assignment)),
                                                  .item = single(item, assignment->statement->span)});
-    Node total = fold(folding.monoid, FOLD_ANY_ORDER, batch_variable(),
+    Node total = fold(folding.monoid, FOLD_ANY_ORDER, checker->frame->program->batch,
                       select_between(update->condition, folding.item.node, folding.start), folding.start);
-    Buffer buffer = version_of(assignment, BUFFER_ELEMENTS);
+    Buffer buffer = version_of(checker, assignment, BUFFER_ELEMENTS);
     Node stored = convert(buffer.type, folding_result(folding, total));
     buffer.body = substitute(stored, update->at, index_parameters(buffer.lengths.count));
     return add_buffer(checker, buffer);
@@ -81,7 +81,7 @@ static bool add_updated_version(Checker *checker, const Assignment *assignment, 
         update.collisions =
             (Collisions){colliding_loops(place->loops, place->indices), nodes_of(rank, place->indices.items),
                          nodes_of(rank, place->limits.items), assignment->components};
-    Buffer buffer = version_of(assignment, BUFFER_UPDATE);
+    Buffer buffer = version_of(checker, assignment, BUFFER_UPDATE);
     buffer.update = update;
     return add_buffer(checker, buffer);
 }

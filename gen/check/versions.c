@@ -6,13 +6,13 @@
  * Any other is an update of the previous version, which updates.c builds. */
 #include "check/checker.h"
 
-Buffer version_of(const Assignment *assignment, BufferKind kind) {
+Buffer version_of(const Checker *checker, const Assignment *assignment, BufferKind kind) {
     Operand *operand = assignment->operand;
     return (Buffer){kind,
                     operand->name,
                     assignment->statement->span,
                     operand->type,
-                    operand->batched,
+                    batch_of(checker, operand),
                     operand->lengths,
                     .operand = operand};
 }
@@ -49,7 +49,7 @@ static Node new_element(Checker *checker, const Assignment *assignment) {
 }
 
 static bool add_whole(Checker *checker, const Assignment *assignment) {
-    Buffer buffer = version_of(assignment, BUFFER_ELEMENTS);
+    Buffer buffer = version_of(checker, assignment, BUFFER_ELEMENTS);
     Node stored = new_element(checker, assignment),
          keep = both(assignment->condition, assignment->place.in_range);
     if (is_poison(stored->type)) return false;

@@ -116,7 +116,7 @@ static bool decides_a_length(const Variant *variant, const Operand *operand) {
 void describe_typed_functions(Printer *printer, const PrintedOp *op, const Variant *variant, Record *record) {
     const Program *program = variant->plan->program;
     Signature signature = {.printer = printer};
-    Strings names = begin_signature(program, &signature, program->batched ? "batch" : NULL);
+    Strings names = begin_signature(program, &signature, program->batch ? "batch" : NULL);
     Strings arguments = {0}, sizing = {0}, sizing_arguments = {0}, lengths = {0}, counts = {0};
     EACH (operand, program->operands) {
         const char *name = names.items[operand_at];
@@ -128,7 +128,7 @@ void describe_typed_functions(Printer *printer, const PrintedOp *op, const Varia
         PUSH(sizing_arguments, decides_a_length(variant, operand) ? LAST(arguments) : "NULL");
         if (decides_a_length(variant, operand)) PUSH(sizing, LAST(signature.declared));
     }
-    if (program->batched) {
+    if (program->batch) {
         PUSH(signature.declared, "int64_t batch");
         PUSH(sizing, LAST(signature.declared));
     }
@@ -140,7 +140,7 @@ void describe_typed_functions(Printer *printer, const PrintedOp *op, const Varia
     EACH (operand, program->operands)
         if (operand->capacity && map_add(&counted, operand->lengths.items[0]))
             PUSH(counts, add_parameter(&signature, "int64_t *", operand->lengths.items[0]->variable->name));
-    const char *shape = format("%s, %s", program->batched ? "batch" : "1", list_of("const int64_t", lengths));
+    const char *shape = format("%s, %s", program->batch ? "batch" : "1", list_of("const int64_t", lengths));
     set_text(record, "comment", in_place_comment(variant->plan, names));
     set_text(record, "parameters", join(signature.declared, ", "));
     set_text(record, "dense",

@@ -77,12 +77,13 @@ static const char *access_entry(Tables *tables, Access access, Nodes axes) {
 
 static const char *capture_entry(Tables *tables, Unit *unit, Capture capture) {
     Node variable = capture.variable;
-    const char *what =
-        capture.array                           ? format("VIEW, %d", capture.array->number)
-        : is_variable(variable, VARIABLE_VALUE) ? format("VALUE, %d", variable->variable->number)
-        : variable == batch_size()              ? "BATCH, 0"
-                                   : format("%s, %d", is_counted(unit->plan, variable) ? "EXTENT" : "LENGTH",
-                                            slot_of(tables, variable));
+    const char *what = capture.array ? format("VIEW, %d", capture.array->number)
+                       : is_variable(variable, VARIABLE_VALUE)
+                           ? format("VALUE, %d", variable->variable->number)
+                       : is_variable(variable, VARIABLE_BATCH_SIZE)
+                           ? "BATCH, 0"
+                           : format("%s, %d", is_counted(unit->plan, variable) ? "EXTENT" : "LENGTH",
+                                    slot_of(tables, variable));
     return format("{KG_CAPTURE_%s, offsetof(%s_env, %s)}", what, unit->name, capture_name(unit, capture));
 }
 

@@ -78,7 +78,7 @@ Node unboxed(Node node, const Type *type) { return type->kind == TYPE_FIXED ? pa
 Node load(Buffer *buffer, Nodes indices) {
     Nodes arguments = {0};
     for (int axis = 0; axis < buffer->lengths.count; axis++) PUSH(arguments, canonical(indices.items[axis]));
-    if (buffer->batched) PUSH(arguments, indices.count > arguments.count ? LAST(indices) : batch_variable());
+    if (buffer->batch) PUSH(arguments, indices.count > arguments.count ? LAST(indices) : buffer->batch);
     return intern_node((NodeData){NODE_LOAD, .type = buffer->type, .buffer = buffer, .arguments = arguments});
 }
 
@@ -114,7 +114,6 @@ Node call(const Function *function, Nodes arguments) {
 }
 
 static Nodes binder_arguments(Node index, Node body) {
-    if (index == batch_variable()) return NODES(index, index_constant(0), batch_size(), body);
     return NODES(index, index->variable->begin, index->variable->end, body);
 }
 

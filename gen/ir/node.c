@@ -3,6 +3,7 @@
 #include "ir/node.h"
 
 #include "ir/bounds.h"
+#include "ir/build.h"
 #include "ir/function.h"
 
 #include <string.h>
@@ -12,7 +13,7 @@ enum { MAX_INDEX_PARAMETERS = 4 * MAX_AXES, HEAVIEST = 1 << 20 };
 static struct Graph {
     Node *slots;
     size_t count, capacity;
-    Node index_parameters[MAX_INDEX_PARAMETERS], batch, batch_size;
+    Node index_parameters[MAX_INDEX_PARAMETERS];
 } graph;
 
 void forget_nodes(void) { graph = (struct Graph){0}; }
@@ -102,7 +103,7 @@ static int own_traits(Node node) {
     case NODE_TABULATE: return HAS_LOOP;
     case NODE_FOLD:
         return HAS_FOLD | (is_short_range(node) ? 0 : HAS_LOOP) | node->monoid->combine->traits |
-               (argument(node, BOUND_INDEX) == batch_variable() ? HAS_BATCH_FOLD : 0);
+               (is_variable(argument(node, BOUND_INDEX), VARIABLE_BATCH) ? HAS_BATCH_FOLD : 0);
     default: return 0;
     }
 }
@@ -201,15 +202,12 @@ Node new_local(const Type *type, const char *name) {
     return new_variable(type, (Variable){VARIABLE_LOCAL, .name = name});
 }
 
-static Node shared_variable(Node *slot, Variable variable) {
-    if (!*slot) *slot = new_variable(&type_i64, variable);
-    return *slot;
-}
-
 Node index_parameter(int axis) {
     ENSURE(axis < MAX_INDEX_PARAMETERS);
-    return shared_variable(&graph.index_parameters[axis],
-                           (Variable){VARIABLE_INDEX_PARAMETER, "i", .number = axis});
+    Node *parameter = &graph.index_parameters[axis];
+    if (!*parameter)
+        *parameter = new_variable(&type_i64, (Variable){VARIABLE_INDEX_PARAMETER, "i", .number = axis});
+    return *parameter;
 }
 
 Nodes index_parameters(int rank) {
@@ -218,9 +216,14 @@ Nodes index_parameters(int rank) {
     return list;
 }
 
-Node batch_variable(void) {
-    return shared_variable(&graph.batch, (Variable){VARIABLE_BATCH, .name = "batch"});
+Node new_batch(void) {
+    Node size = new_variable(&type_i64, (Variable){VARIABLE_BATCH_SIZE, .name = "batch_size"});
+    return new_variable(&type_i64,
+                        (Variable){VARIABLE_BATCH, "batch", .begin = index_constant(0), .end = size});
 }
-Node batch_size(void) {
-    return shared_variable(&graph.batch_size, (Variable){VARIABLE_BATCH_SIZE, .name = "batch_size"});
+
+Node batch_in(Node node) {
+    EACH (variable, node->free)
+        if (is_variable(variable, VARIABLE_BATCH)) return variable;
+    return NULL;
 }

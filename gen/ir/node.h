@@ -149,7 +149,10 @@ Node new_index(const char *name, Node begin, Node end);
 Node new_local(const Type *type, const char *name);
 Node index_parameter(int axis);
 Nodes index_parameters(int rank);
-Node batch_variable(void);
-Node batch_size(void);
+/* An index over the elements of a new batch, whose `end` is the batch's size. It differs from other indices
+ * in that it stands for any number of axes, and that every fold over the batch binds this same index. */
+Node new_batch(void);
+/* The batch index if the node mentions it, or else NULL. */
+Node batch_in(Node node);
 
 #endif

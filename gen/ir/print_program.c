@@ -60,11 +60,11 @@ static const char *definition_text(NodePrinter *printer, const Buffer *buffer) {
 
 static void print_buffer(NodePrinter *printer, const Buffer *buffer) {
     const char *name = name_of(printer, buffer),
-               *type = array_type_text(printer, buffer->type, buffer->batched, buffer->lengths);
+               *type = array_type_text(printer, buffer->type, buffer->batch, buffer->lengths);
     print_line(printer, "%s: %s = %s%s", name, type, definition_text(printer, buffer),
                buffer->operand ? format(" -> %s", buffer->operand->name) : "");
     printer->indent += INDENT;
-    if (buffer->in_batch_statement && !buffer->batched && !buffer->operand)
+    if (buffer->in_batch_statement && !buffer->batch && !buffer->operand)
         print_line(printer, "once for the whole batch");
     if (buffer->kind == BUFFER_UPDATE) print_update(printer, &buffer->update);
     if (buffer->keep) print_line(printer, "if %s", node_text(printer, buffer->keep));

@@ -20,6 +20,8 @@ bool merges_directly(const Update *update) {
            (update->monoid == MONOID_ADD && update->place->type->kind != TYPE_HALF);
 }
 
+int axis_count(const Buffer *buffer) { return buffer->lengths.count + (buffer->batch != NULL); }
+
 Nodes nodes_in_buffer(const Buffer *buffer) {
     const Update *update = &buffer->update;
     Node own[] = {buffer->body,     buffer->keep,  update->condition,

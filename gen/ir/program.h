@@ -75,7 +75,7 @@ typedef struct Buffer {
     const char *name;
     Span span;
     const Type *type;
-    bool batched;
+    Node batch; /* the program's batch index, if there is such an array for each batch element; else NULL */
     Nodes lengths;
     Operand *operand; /* the parameter that it is a version of, or NULL */
     struct Buffer *previous, *next;
@@ -99,7 +99,7 @@ typedef LIST(Buffer *) Buffers;
 typedef struct Program {
     const OpInterface *interface;
     Attributes attributes;
-    bool batched;
+    Node batch;        /* the index over its batch, or NULL if no parameter has '..' */
     Types types;       /* of its free type variables */
     const char *label; /* "T = f32", or NULL */
     LIST(Operand *) operands;
@@ -108,6 +108,8 @@ typedef struct Program {
     Buffers buffers;
 } Program;
 
+/* Its axes, with the batch as one more. A load has that many indices. */
+int axis_count(const Buffer *buffer);
 /* Every expression that defines it. */
 Nodes nodes_in_buffer(const Buffer *buffer);
 /* Rewrites each of those in place. A loop whose range changes gets a new index. */

@@ -18,7 +18,7 @@ Node rewrite(Rewriter *rewriter, Node node) {
 static Node rewrite_binder(Rewriter *rewriter, Node node, bool must_rename) {
     Nodes arguments = nodes_of(node->arguments.count, node->arguments.items);
     Node *given = arguments.items, index = given[BOUND_INDEX];
-    if (index != batch_variable()) {
+    if (!is_variable(index, VARIABLE_BATCH)) {
         Node begin = rewrite(rewriter, given[BOUND_BEGIN]), end = rewrite(rewriter, given[BOUND_END]);
         if (must_rename || begin != given[BOUND_BEGIN] || end != given[BOUND_END]) {
             given[BOUND_INDEX] = new_index(index->variable->name, begin, end);

@@ -35,8 +35,8 @@ static const char *binder_fault(Node node) {
     if (!is_variable(index, VARIABLE_INDEX) && !is_variable(index, VARIABLE_BATCH))
         return "a binder binds something that is no index";
     if (!are_indices(node, BOUND_INDEX, BOUND_BODY)) return "a range is not of i64";
-    if (is_variable(index, VARIABLE_INDEX) && (index->variable->begin != argument(node, BOUND_BEGIN) ||
-                                               index->variable->end != argument(node, BOUND_END)))
+    if ((index->variable->begin != argument(node, BOUND_BEGIN) ||
+         index->variable->end != argument(node, BOUND_END)))
         return "a binder and its index have different ranges";
     if (node->kind == NODE_SEARCH)
         return body == &type_bool && node->type == &type_i64 ? NULL
@@ -63,8 +63,7 @@ static const char *load_fault(const NodeVerifier *verifier, Node node) {
     const Buffer *buffer = node->buffer;
     if (verifier->readable && !map_get(verifier->readable, buffer))
         return "an array is read before it is defined";
-    if (node->arguments.count != buffer->lengths.count + buffer->batched)
-        return "a load has the wrong number of indices";
+    if (node->arguments.count != axis_count(buffer)) return "a load has the wrong number of indices";
     if (!are_indices(node, 0, node->arguments.count)) return "an index is no i64";
     return node->type == buffer->type ? NULL : "a load and its array have different types";
 }

@@ -3,6 +3,7 @@
 #include "ir/verify.h"
 
 typedef struct Verifier {
+    const Program *program;
     NodeVerifier nodes;
     Map defined; /* the buffers so far */
     int forbidden_traits;
@@ -30,7 +31,7 @@ static void verify_update(Verifier *verifier, const Buffer *buffer, Nodes bound)
     require(verifier, update->at.count == buffer->lengths.count,
             "it writes with the wrong number of indices");
     require(verifier, update->whole->type == buffer->type, "it writes elements of another type");
-    if (update->per_batch_element) PUSH(bound, batch_variable());
+    if (update->per_batch_element) PUSH(bound, verifier->program->batch);
     EACH (loop, update->loops) {
         verify(verifier, loop->variable->begin, &type_i64, bound, "a loop's start");
         verify(verifier, loop->variable->end, &type_i64, bound, "a loop's end");
@@ -46,7 +47,7 @@ static void verify_update(Verifier *verifier, const Buffer *buffer, Nodes bound)
 }
 
 static void verify_definition(Verifier *verifier, const Buffer *buffer) {
-    Nodes batch = buffer->batched ? NODES(batch_variable()) : (Nodes){0};
+    Nodes batch = buffer->batch ? NODES(buffer->batch) : (Nodes){0};
     Nodes axes = concatenate(
         batch, index_parameters((buffer->kind == BUFFER_FILTER ? buffer->space : buffer->lengths).count));
     switch (buffer->kind) {
@@ -81,10 +82,11 @@ static void verify_definition(Verifier *verifier, const Buffer *buffer) {
     }
 }
 
-static void verify_buffer(Verifier *verifier, const Program *program, const Buffer *buffer) {
+static void verify_buffer(Verifier *verifier, const Buffer *buffer) {
     const Buffer *previous = buffer->previous;
     require(verifier, !buffer->type->weak && !is_poison(buffer->type), "its elements have no type");
-    require(verifier, program->batched || !buffer->batched, "it has a batch, and the program has none");
+    require(verifier, !buffer->batch || buffer->batch == verifier->program->batch,
+            "its batch is not the program's");
     require(verifier, !previous || (map_get(&verifier->defined, previous) && previous->next == buffer),
             "its previous version does not come before it");
     require(verifier,
@@ -96,10 +98,10 @@ static void verify_buffer(Verifier *verifier, const Program *program, const Buff
 }
 
 const char *program_fault(const Program *program, int forbidden_traits) {
-    Verifier verifier = {.nodes.readable = &verifier.defined, .forbidden_traits = forbidden_traits};
+    Verifier verifier = {program, .nodes.readable = &verifier.defined, .forbidden_traits = forbidden_traits};
     const char *op = program->interface->declaration->name;
     EACH (buffer, program->buffers) {
-        verify_buffer(&verifier, program, buffer);
+        verify_buffer(&verifier, buffer);
         if (verifier.fault) return format("the array '%s' of '%s': %s", buffer->name, op, verifier.fault);
     }
     EACH (operand, program->operands)

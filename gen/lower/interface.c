@@ -42,7 +42,7 @@ const Update *scatter_update(const Stage *stage) {
 bool is_combining(const Stage *stage) {
     const Update *update = scatter_update(stage);
     return update && update->combines && !has_scatter_accumulators(update) &&
-           update->place == update->whole && !target_of(stage)->batched;
+           update->place == update->whole && !target_of(stage)->batch;
 }
 
 const char *phase_suffix(const Stage *stage, int phase) {

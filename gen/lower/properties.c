@@ -24,7 +24,7 @@ bool is_position(Access access) { return access.kind != ACCESS_LOAD && access.ki
 int followed_axes(const Stage *stage, Access access) {
     if (access.kind == ACCESS_BATCH_INDEX || access.kind == ACCESS_BATCH_OFFSET) return 1;
     Nodes axes = axes_of(stage, false), at = access.kind == ACCESS_INDEX ? NODES(access.value) : access.at;
-    int mask = access.buffer && access.buffer->batched;
+    int mask = access.buffer && access.buffer->batch;
     EACH (index, at)
         EACH (axis, axes) mask |= (factor_of(wrapping_form(index), axis) != 0) << (axis_at + 1);
     return mask;

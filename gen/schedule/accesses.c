@@ -59,7 +59,7 @@ static Node access_rule(Rewriter *rewriter, Node node) {
     }
     chooser->gathers++;
     at = load_indices(rewrite_arguments(rewriter, node));
-    if (node->buffer->batched) PUSH(at, batch_offset(chooser->loads, node->buffer));
+    if (node->buffer->batch) PUSH(at, batch_offset(chooser->loads, node->buffer));
     return load(node->buffer, at);
 }
 
@@ -69,19 +69,20 @@ static int access_budget(Stage *stage) {
     Map seen[2] = {{0}};
     int budget = MAX_ACCESSES - (1 + has_epilogue(stage)) * (axes_of(stage, false).count + 1);
     EACH (use, uses)
-        budget -= use.writes || (use.buffer->batched && map_add(&seen[use.in_epilogue], use.buffer->operand));
+        budget -= use.writes || (use.buffer->batch && map_add(&seen[use.in_epilogue], use.buffer->operand));
     return budget;
 }
 
-static void add_positions(Stage *stage, bool epilogue) {
+static void add_positions(const Plan *plan, Stage *stage, bool epilogue) {
     Accesses *loads = epilogue ? &stage->epilogue_loads : &stage->loads;
-    Nodes positions = concatenate(axes_of(stage, epilogue), NODES(batch_variable()));
+    Nodes positions = axes_of(stage, epilogue);
+    if (plan->program->batch) positions = concatenate(positions, NODES(plan->program->batch));
     Roots roots = roots_of(stage, epilogue);
     EACH (position, positions) {
         bool used = false;
         EACH (root, roots) used |= mentions(*root, position);
         if (used)
-            PUSH(*loads, (Access){position == batch_variable() ? ACCESS_BATCH_INDEX : ACCESS_INDEX,
+            PUSH(*loads, (Access){is_variable(position, VARIABLE_BATCH) ? ACCESS_BATCH_INDEX : ACCESS_INDEX,
                                   .value = position});
     }
 }
@@ -101,11 +102,11 @@ int make_accesses(const Plan *plan, Stage *stage, Facts facts) {
         if (item && item->kind == NODE_SELECT && argument(item, 0) == target->keep &&
             !(argument(item, 1)->traits & NEEDS_GUARD))
             target->value = argument(item, 1);
-        add_positions(stage, epilogue);
+        add_positions(plan, stage, epilogue);
     }
     if (target && target->kind == SINK_SCATTER)
         target->base =
-            target->buffer->batched ? batch_offset(&stage->loads, target->buffer) : index_constant(0);
+            target->buffer->batch ? batch_offset(&stage->loads, target->buffer) : index_constant(0);
     return chooser.gathers;
 }
 

@@ -24,7 +24,7 @@ static Nodes axes_of_buffer(const Buffer *buffer) {
         buffer->kind == BUFFER_UPDATE
             ? buffer->update.loops
             : index_parameters(buffer->kind == BUFFER_FILTER ? buffer->space.count : buffer->lengths.count);
-    return buffer->batched ? concatenate(axes, NODES(batch_variable())) : axes;
+    return buffer->batch ? concatenate(axes, NODES(buffer->batch)) : axes;
 }
 
 /* Each of its indices is a bare variable. */
@@ -117,7 +117,7 @@ static Buffer *with_memory(const Plan *plan, const Buffer *buffer, bool in_param
     if (buffer->kind == BUFFER_UPDATE)
         stored->operand = ((const Buffer *)map_get(&plan->stored, buffer->previous))->operand;
     else if (!in_parameter)
-        stored->operand = new_scratch(buffer->name, buffer->type, buffer->batched, buffer->lengths)->operand;
+        stored->operand = new_scratch(buffer->name, buffer->type, buffer->batch, buffer->lengths)->operand;
     return stored;
 }
 

@@ -34,7 +34,7 @@ static void mark_always(Map *always, Node node) {
 }
 
 static bool is_batch_fold(Node node) {
-    return node->kind == NODE_FOLD && argument(node, BOUND_INDEX) == batch_variable();
+    return node->kind == NODE_FOLD && is_variable(argument(node, BOUND_INDEX), VARIABLE_BATCH);
 }
 
 /* Finds the stage's axes that the node depends on. False if it also depends on the index of an inner loop or
@@ -72,7 +72,7 @@ static bool can_be_inner_axis(const Plan *plan, const Stage *stage, Node node) {
 }
 
 static Stage *reduction_kernel(Plan *plan, Span span, Buffer *target, Nodes axes, Node node) {
-    Stage *stage = NEW(Stage, span, target->batched ? BATCH_OUTER : BATCH_NONE, .outer = axes);
+    Stage *stage = NEW(Stage, span, target->batch ? BATCH_OUTER : BATCH_NONE, .outer = axes);
     Node total = new_local(node->type, "total");
     PUSH(stage->sinks, (Sink){SINK_REDUCE, .monoid = node->monoid, .identity = argument(node, FOLD_IDENTITY),
                               .variable = total});
@@ -104,7 +104,7 @@ static bool sees_range(const Hoisting *hoisting, Node node, Nodes axes) {
     Node bounds = make_tuple(NODES(hoisting->stage->begin, hoisting->stage->end));
     EACH (axis, hoisting->axes)
         if (mentions(bounds, axis) && position_in(axes, axis) < 0) return false;
-    return !(mentions(bounds, batch_variable()) && (node->traits & HAS_BATCH_FOLD));
+    return !(batch_in(bounds) && (node->traits & HAS_BATCH_FOLD));
 }
 
 /* What leaves a loop runs even if that loop is empty, and must then report no bad index. Only its checks are
@@ -113,7 +113,7 @@ static Node guarded(const Hoisting *hoisting, Node node, Nodes axes) {
     if (is_total(NULL, node)) return node;
     Node needed = bool_constant(true);
     EACH (axis, hoisting->axes) {
-        Node length = axis == batch_variable() ? batch_size() : axis->variable->end;
+        Node length = axis->variable->end;
         if (position_in(axes, axis) < 0) needed = both(needed, binary(PRIM_LESS, index_constant(0), length));
     }
     if (is_inside_range(hoisting, node) && sees_range(hoisting, node, axes))
@@ -127,13 +127,13 @@ static Node hoisted(const Hoisting *hoisting, Node node, Nodes axes, bool reduce
     Plan *plan = hoister->plan;
     Span span = hoisting->stage->span;
     node = guarded(hoisting, node, axes);
-    bool batched = position_in(axes, batch_variable()) >= 0;
-    axes.count -= batched;
+    Node batch = axes.count && is_variable(LAST(axes), VARIABLE_BATCH) ? LAST(axes) : NULL;
+    axes.count -= batch != NULL;
     Nodes lengths = lengths_of(axes), own_axes = stage_axes(plan, lengths);
     Node value = substitute(node, axes, own_axes), key = make_tuple(concatenate(NODES(value), own_axes));
     Buffer *target = map_get(&hoister->scratch, key);
     if (!target) {
-        target = new_scratch("totals", boxed(value)->type, batched, lengths);
+        target = new_scratch("totals", boxed(value)->type, batch, lengths);
         hoist_and_add(hoister, reduces ? reduction_kernel(plan, span, target, own_axes, value)
                                        : map_kernel(plan, span, target, own_axes, own_axes, boxed(value)));
         map_put(&hoister->scratch, key, target);
@@ -166,7 +166,7 @@ static Node hoisting_rule(Rewriter *rewriter, Node node) {
 
 static void hoist_and_add(Hoister *hoister, Stage *stage) {
     Hoisting hoisting = {hoister, stage, .axes = axes_of(stage, false)};
-    if (stage->batch != BATCH_NONE) PUSH(hoisting.axes, batch_variable());
+    if (stage->batch != BATCH_NONE) PUSH(hoisting.axes, hoister->plan->program->batch);
     Roots roots = roots_of(stage, false);
     EACH (root, roots) mark_always(&hoisting.always, *root);
     Nodes bounds = stage->range ? reachable(NODES(stage->begin, stage->end), HAS_LOOP) : (Nodes){0};

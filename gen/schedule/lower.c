@@ -8,7 +8,7 @@
 
 /* A stage with no sinks yet, whose first `outer_rank` axes are the outer ones. */
 static Stage *stage_over(const Buffer *buffer, Nodes axes, int outer_rank) {
-    return NEW(Stage, buffer->span, buffer->batched ? BATCH_OUTER : BATCH_NONE,
+    return NEW(Stage, buffer->span, buffer->batch ? BATCH_OUTER : BATCH_NONE,
                nodes_of(outer_rank, axes.items), .inner = nodes_from(axes, outer_rank));
 }
 

@@ -25,7 +25,7 @@ static bool should_unroll(Node axis, Sink store, int stores) {
 }
 
 Stage *map_kernel(Plan *plan, Span span, Buffer *target, Nodes axes, Nodes at, Node value) {
-    Stage *stage = NEW(Stage, span, .batch = target->batched ? BATCH_OUTER : BATCH_NONE);
+    Stage *stage = NEW(Stage, span, .batch = target->batch ? BATCH_OUTER : BATCH_NONE);
     Sink whole = {SINK_STORE, value, .buffer = target, .at = at};
     Nodes kept = {0};
     PUSH(stage->sinks, whole);

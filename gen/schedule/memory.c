@@ -6,9 +6,9 @@
  *     a lives in 0..1, b in 1..2 and c in 2..3, so c can reuse the memory of a */
 #include "schedule/planner.h"
 
-Buffer *new_scratch(const char *name, const Type *type, bool batched, Nodes lengths) {
-    Operand *operand = NEW(Operand, name, .type = type, .batched = batched, .lengths = lengths);
-    return NEW(Buffer, BUFFER_ELEMENTS, name, .type = type, .batched = batched, .lengths = lengths,
+Buffer *new_scratch(const char *name, const Type *type, Node batch, Nodes lengths) {
+    Operand *operand = NEW(Operand, name, .type = type, .batched = batch != NULL, .lengths = lengths);
+    return NEW(Buffer, BUFFER_ELEMENTS, name, .type = type, .batch = batch, .lengths = lengths,
                .operand = operand);
 }
 

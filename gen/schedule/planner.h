@@ -36,7 +36,7 @@ Stage *update_kernel(Plan *plan, const Buffer *buffer, Buffer *target);
 Node when_kept(Node keep, Node item);
 
 /* ---- memory.c */
-Buffer *new_scratch(const char *name, const Type *type, bool batched, Nodes lengths);
+Buffer *new_scratch(const char *name, const Type *type, Node batch, Nodes lengths);
 bool is_scratch(const Operand *operand);
 
 /* ---- counts.c */

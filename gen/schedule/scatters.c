@@ -71,6 +71,6 @@ Stage *update_kernel(Plan *plan, const Buffer *buffer, Buffer *target) {
     Node item = when_kept(keep, make_tuple(concatenate(NODES(given[VALUE], given[BYTE]), at)));
     PUSH(stage->sinks, (Sink){SINK_SCATTER, item, .buffer = target, .at = at, .keep = keep,
                               .colliding_loops = colliding_mask(stage, at)});
-    stage->batch = target->batched || update->per_batch_element ? BATCH_OUTER : BATCH_NONE;
+    stage->batch = target->batch || update->per_batch_element ? BATCH_OUTER : BATCH_NONE;
     return stage;
 }

@@ -45,8 +45,7 @@ static void redirect_reads(Stage *stage, Rewriter *rewriter) {
 }
 
 static Stage *copying_kernel(Plan *plan, Buffer *buffer, Map *copies) {
-    Buffer *copy =
-        new_scratch(format("old_%s", buffer->name), buffer->type, buffer->batched, buffer->lengths);
+    Buffer *copy = new_scratch(format("old_%s", buffer->name), buffer->type, buffer->batch, buffer->lengths);
     map_put(copies, buffer, copy);
     return fill_kernel(plan, buffer->span, copy, load(buffer, index_parameters(buffer->lengths.count)));
 }

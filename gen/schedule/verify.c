@@ -49,10 +49,10 @@ static void verify_sinks(Verifier *verifier, const Stage *stage) {
 }
 
 /* The variables, besides the uniform ones, that a sink may use. */
-static Nodes scope_of(const Stage *stage, bool epilogue, int phase) {
+static Nodes scope_of(const Plan *plan, const Stage *stage, bool epilogue, int phase) {
     Nodes scope = axes_of(stage, epilogue);
     Accesses loads = epilogue ? stage->epilogue_loads : stage->loads;
-    if (runs_over_batch(stage, epilogue)) PUSH(scope, batch_variable());
+    if (runs_over_batch(stage, epilogue)) PUSH(scope, plan->program->batch);
     if (stage->range && !epilogue) PUSH(scope, stage->range);
     EACH (access, loads)
         if (access.kind == ACCESS_LOAD || access.kind == ACCESS_BATCH_OFFSET) PUSH(scope, access.value);
@@ -106,7 +106,7 @@ static void verify_kernel(Verifier *verifier, const Stage *stage, Facts facts) {
     verify_sinks(verifier, stage);
     if (verifier->fault) return;
     EACH (sink, stage->sinks) {
-        Nodes scope = scope_of(stage, sink.in_epilogue, sink.phase);
+        Nodes scope = scope_of(verifier->plan, stage, sink.in_epilogue, sink.phase);
         verify_scope(verifier, scope, sink.value);
         if (sink.keep) verify_scope(verifier, scope, sink.keep);
     }

@@ -25,14 +25,14 @@ typedef struct Guarding {
     Map shared[2];
 } Guarding;
 
-static Node for_nonempty_batch(Node node) {
-    return faults_only_if(binary(PRIM_LESS, index_constant(0), batch_size()), node);
+static Node for_nonempty_batch(const Program *program, Node node) {
+    return faults_only_if(binary(PRIM_LESS, index_constant(0), program->batch->variable->end), node);
 }
 
 static void append_buffer(Program *program, Buffer *buffer) {
-    if (buffer->in_batch_statement && !buffer->batched && !buffer->operand) {
-        if (buffer->body) buffer->body = for_nonempty_batch(buffer->body);
-        if (buffer->keep) buffer->keep = for_nonempty_batch(buffer->keep);
+    if (buffer->in_batch_statement && !buffer->batch && !buffer->operand) {
+        if (buffer->body) buffer->body = for_nonempty_batch(program, buffer->body);
+        if (buffer->keep) buffer->keep = for_nonempty_batch(program, buffer->keep);
     }
     PUSH(program->buffers, buffer);
 }
@@ -46,10 +46,9 @@ static Node as_array(Guarding *guarding, Node condition) {
             PUSH(axes, index_parameter(length_at));
             PUSH(lengths, length);
         }
-    Buffer *array =
-        NEW(Buffer, BUFFER_ELEMENTS, "needed", user->span, &type_bool, mentions(condition, batch_variable()),
-            lengths, .is_guard = true, .in_batch_statement = user->in_batch_statement,
-            .body = substitute(condition, axes, index_parameters(axes.count)));
+    Buffer *array = NEW(Buffer, BUFFER_ELEMENTS, "needed", user->span, &type_bool, batch_in(condition),
+                        lengths, .is_guard = true, .in_batch_statement = user->in_batch_statement,
+                        .body = substitute(condition, axes, index_parameters(axes.count)));
     append_buffer(guarding->program, array);
     return load(array, axes);
 }

@@ -24,7 +24,7 @@ static Node add_round(Program *program, const Buffer *target, Node loop) {
     Nodes voters = {0};
     EACH (other, update->loops)
         if (position_in(collisions->components, other) < 0) PUSH(voters, other);
-    Buffer *empty = NEW(Buffer, BUFFER_ELEMENTS, "winners", target->span, &type_i64, target->batched,
+    Buffer *empty = NEW(Buffer, BUFFER_ELEMENTS, "winners", target->span, &type_i64, target->batch,
                         .lengths = collisions->lengths);
     Buffer *votes = empty->next = duplicate(empty, sizeof *empty);
     Node vote = new_local(&type_i64, "vote");
@@ -41,7 +41,7 @@ static Node add_round(Program *program, const Buffer *target, Node loop) {
 
 static void elect(Program *program, Buffer *target, Report *report) {
     Update *update = &target->update;
-    if (update->collisions.indices.count + target->batched > MAX_AXES) {
+    if (update->collisions.indices.count + (target->batch != NULL) > MAX_AXES) {
         error_at(report, target->span, "an array can have at most %d axes", MAX_AXES);
         add_help(report, "this assignment needs one, with an axis for each of its indices, to choose among "
                          "colliding writes");

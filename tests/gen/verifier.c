@@ -67,6 +67,8 @@ static void plant_wrong_types(void) {
 static void plant_unbound_variables(void) {
     buffers[T]->body = load(buffers[X], NODES(index_parameter(1)));
     expect_fault("is not bound");
+    buffers[T]->body = load(buffers[X], NODES(new_batch()));
+    expect_fault("the variable 'batch' is not bound");
     buffers[Y_UPDATED]->update.loops.count = 0;
     expect_fault("the variable 'i' is not bound");
     buffers[T]->body->function->steps.items[0]->kind = STEP_ASSIGN;
