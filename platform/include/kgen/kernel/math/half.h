@@ -1,4 +1,8 @@
-/* f16 and bf16 to and from wider floats. Narrowing rounds to nearest even, and a NaN stays a NaN. */
+/* f16 and bf16 to and from wider floats. Narrowing rounds to nearest even, and a NaN stays a NaN.
+ *
+ * On a GPU, the destination of a narrowing `cvt` must not leave its asm statement. ptxas 13.0 gives that
+ * register a floating-point type, and compiles a store of its low byte as a numeric conversion to u8. A `mov`
+ * to another register drops the type, and costs no machine instruction. */
 #ifndef KGEN_KERNEL_MATH_HALF_H
 #define KGEN_KERNEL_MATH_HALF_H
 #include <kgen/base.h>
@@ -22,7 +26,7 @@ KG_INLINE float kg_f32_from_f16(kg_f16 x) {
 KG_INLINE kg_f16 kg_f16_from_f32(float x) {
     kg_f16 half;
 #ifdef __CUDA_ARCH__
-    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half.bits) : "f"(x));
+    asm("{ .reg .b16 t; cvt.rn.f16.f32 t, %1; mov.b16 %0, t; }" : "=h"(half.bits) : "f"(x));
 #else
     uint32_t bits = kg_bits_f32(x), magnitude = bits & 0x7FFFFFFF;
     uint32_t normal = (magnitude - ((127U - 15) << 23) + 0xFFF + (magnitude >> 13 & 1)) >> 13;
@@ -40,7 +44,7 @@ KG_INLINE float kg_f32_from_bf16(kg_bf16 x) { return kg_f32_from_bits((uint32_t)
 KG_INLINE kg_bf16 kg_bf16_from_f32(float x) {
     kg_bf16 half;
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(half.bits) : "f"(x));
+    asm("{ .reg .b16 t; cvt.rn.bf16.f32 t, %1; mov.b16 %0, t; }" : "=h"(half.bits) : "f"(x));
 #else
     uint32_t bits = kg_bits_f32(x);
     uint32_t rounded = bits + 0x7FFF + (bits >> 16 & 1);
@@ -49,11 +53,12 @@ KG_INLINE kg_bf16 kg_bf16_from_f32(float x) {
     return half;
 }
 
-/* Rounds to odd, which keeps a trace of what it drops. Rounding that to a half is as good as rounding x. */
+/* Rounds toward zero, and sets the last bit if that was inexact. Rounding this to a half gives the same as
+ * rounding x directly, which rounding to nearest twice does not. */
 KG_INLINE float kg_round_to_odd(double x) {
     float nearest = (float)x;
-    uint32_t went_out = (uint32_t)(x < 0 ? nearest < x : nearest > x);
-    return kg_f32_from_bits((kg_bits_f32(nearest) - went_out) | (uint32_t)(nearest != x));
+    uint32_t rounded_away = (uint32_t)(x < 0 ? nearest < x : nearest > x);
+    return kg_f32_from_bits((kg_bits_f32(nearest) - rounded_away) | (uint32_t)(nearest != x));
 }
 
 KG_INLINE kg_f16 kg_f16_from_f64(double x) { return kg_f16_from_f32(kg_round_to_odd(x)); }
