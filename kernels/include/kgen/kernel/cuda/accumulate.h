@@ -1,5 +1,6 @@
-/* A scatter's accumulators on the device, which kgen/kernel/accumulators.h describes. An atomic operation
- * gives the old value, so the thread that made it can work out the carry for the extra word. */
+/* The device's side of a scatter's accumulators, which kgen/kernel/accumulators.h describes. An atomic
+ * operation returns the old value, from which the thread works out the rounding error or the exponent that
+ * it then adds to the accumulator's extra word. */
 #ifndef KGEN_KERNEL_CUDA_ACCUMULATE_H
 #define KGEN_KERNEL_CUDA_ACCUMULATE_H
 #include <kgen/kernel/cuda/merge.h>
@@ -22,6 +23,8 @@ template <class Stage> struct accumulators {
         alignas(Stage::packed ? 1 : alignof(real)) char bytes[sizeof(real)];
     };
 
+    /* The host sizes the table for the worst case. If a kernel has counted the updates, a smaller one may do.
+     */
     static KG_MEMBER kg_accumulators table_of(const kg_cuda_scatter &s) {
         kg_accumulators fitted = s.table;
         if (!Stage::ranged || !s.counts_updates || *s.updates >= uint64_t(s.table.slots / 2)) return fitted;
@@ -33,8 +36,12 @@ template <class Stage> struct accumulators {
         return kg_global<kg_slot_word>(int64_t(table.words)) + slot * table.slot_words;
     }
 
-    static KG_MEMBER kg_slot_word *shared_slot(uint32_t slot) {
-        return reinterpret_cast<kg_slot_word *>(kg_dynamic_shared()) + slot * value_words;
+    /* A slot of the block's private copy of the table. The threads of a warp often update the same column of
+     * different rows, whose slots would share a few banks of shared memory. So each whole group of 16 slots
+     * is permuted by an XOR swizzle. */
+    static KG_MEMBER kg_slot_word *shared_slot(const kg_accumulators &table, uint32_t slot) {
+        uint32_t swizzle = (slot | 15) < uint32_t(table.slots) ? (slot >> 4 ^ slot >> 8) & 15 : 0;
+        return reinterpret_cast<kg_slot_word *>(kg_dynamic_shared()) + (slot ^ swizzle) * value_words;
     }
 
     static KG_MEMBER void clear(kg_slot_word *slot) {
@@ -68,6 +75,7 @@ template <class Stage> struct accumulators {
         return (cell - Index(table.lowest)) * Index(numbers) + Index(byte - first) / Index(pitch);
     }
 
+    /* Finds or inserts this number in the hash table. */
     static KG_MEMBER int64_t claim_slot(const kg_accumulators &table, uint64_t number) {
         KG_NO_UNROLL
         for (int64_t slot = kg_home_slot(&table, number);;
@@ -83,16 +91,16 @@ template <class Stage> struct accumulators {
         add_to_slot(slot_of(table, table.hashed ? claim_slot(table, number) : int64_t(number)), value);
     }
 
-    /* A block's copy of a table that is not hashed. */
+    /* Updates the block's private copy of the table, which is never a hash table. */
     static KG_MEMBER void add_to_shared(const kg_accumulators &table, uint32_t cell, int64_t byte,
                                         item value) {
-        add_to_slot(shared_slot(number_of(table, cell, byte)), value);
+        add_to_slot(shared_slot(table, number_of(table, cell, byte)), value);
     }
 
     static KG_MEMBER void flush_shared(const kg_accumulators &table, uint32_t slot) {
         KG_UNROLL
         for (int word = 0; word < value_words; word += part_words) {
-            const kg_slot_word *part = shared_slot(slot) + word;
+            const kg_slot_word *part = shared_slot(table, slot) + word;
             if (!kg_is_neutral(kind, part))
                 add_to_part(slot_of(table, slot) + word, part->real, kg_extra_of(kind, part));
         }

@@ -114,7 +114,7 @@ template <class Stage> struct scatter {
 
     static KG_MEMBER void clear_private_cell(const parameters<Stage> &p, unsigned i) {
         if constexpr (Stage::accumulates)
-            accumulators<Stage>::clear(accumulators<Stage>::shared_slot(i));
+            accumulators<Stage>::clear(accumulators<Stage>::shared_slot(p.scatter.table, i));
         else
             private_cells()[i] = Stage::neutral(p.env);
     }
