@@ -1,6 +1,7 @@
 #include "platform/eventcount.h"
 #include "platform/clock.h"
 #include "platform/settings.h"
+#include "platform/threads.h"
 #include <limits.h>
 #include <sched.h>
 #include <sys/syscall.h>
@@ -9,14 +10,18 @@
 /* From <linux/futex.h>, which a musl system may lack: FUTEX_WAIT_BITSET_PRIVATE and its counterpart. */
 enum { WAIT_FOR_BITS = 128 | 9, WAKE_BITS = 128 | 10 };
 
-/* Waking a sleeper takes tens of microseconds, so a waiter spins across the gap between two short calls. For
- * the gaps between longer ones it yields as it spins, so that other pools' threads can have the core. */
+/* Waking a sleeper takes tens of microseconds, so a waiter first spins, which covers the gap between two
+ * short calls. It then keeps spinning but yields, so that the threads of other pools can have the core. The
+ * threads of a long loop finish far apart, so a waiter spins for as long as it has just worked, within these
+ * limits. */
 #define BUSY_SPIN (50 * KG_MICROSECOND)
-#define YIELDING_SPIN (2 * KG_MILLISECOND)
-/* A yield this long means that another thread wants the core. The scheduler gives it back sooner to a thread
- * that is woken than to one that has yielded, so for a while the waiter sleeps instead. */
+#define MIN_SPIN (2 * KG_MILLISECOND)
+#define MAX_SPIN (20 * KG_MILLISECOND)
+/* A yield that takes this long means that another thread is using the core. The scheduler favours a thread
+ * that is woken over one that has yielded, so for the next CONTENDED_PERIOD the waiter sleeps instead of
+ * yielding. */
 #define LONG_YIELD (500 * KG_MICROSECOND)
-#define CROWDED_PERIOD (50 * KG_MILLISECOND)
+#define CONTENDED_PERIOD (50 * KG_MILLISECOND)
 
 static void relax(void) {
 #if defined(__x86_64__)
@@ -28,19 +33,23 @@ static void relax(void) {
 
 static bool spin(kg_waiter *waiter, bool (*ready)(void *context), void *context) {
     enum { POLLS_PER_CLOCK = 64 };
-    for (int64_t start = 0;;) {
+    for (int64_t start = 0, limit = 0;;) {
         for (int poll = 0; poll < POLLS_PER_CLOCK; poll++) {
             if (ready(context)) return true;
             relax();
         }
         int64_t now = kg_nanoseconds();
-        if (!start) start = now;
+        if (!start) {
+            start = now;
+            limit = kg_min(kg_max(now - waiter->last_idle, MIN_SPIN), MAX_SPIN);
+        }
+        waiter->last_idle = now;
         if (now - start < BUSY_SPIN) continue;
-        if (now - start > YIELDING_SPIN || now < waiter->crowded_until) return false;
+        if (now - start > limit || now < waiter->contended_until) return false;
         sched_yield();
         if (kg_nanoseconds() - now < LONG_YIELD) continue;
-        waiter->crowded_until = now + CROWDED_PERIOD;
-        waiter->left_core = true;
+        waiter->contended_until = now + CONTENDED_PERIOD;
+        waiter->descheduled = true;
     }
 }
 
@@ -52,8 +61,9 @@ void kg_eventcount_wait(kg_eventcount *event, kg_waiter *waiter, bool (*ready)(v
         uint32_t wakeups = event->wakeups;
         event->sleepers |= waiter->bits;
         if (ready(context)) return;
-        waiter->left_core = true;
+        waiter->descheduled = true;
         syscall(SYS_futex, &event->wakeups, WAIT_FOR_BITS, wakeups, NULL, NULL, waiter->bits);
+        waiter->last_idle = kg_nanoseconds();
     }
 }
 

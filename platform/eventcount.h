@@ -6,18 +6,19 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* It starts as zeros. */
+/* A zeroed one is ready for use. */
 typedef struct kg_eventcount {
     _Atomic uint32_t wakeups;  /* the futex */
-    _Atomic uint32_t sleepers; /* their bits */
+    _Atomic uint32_t sleepers; /* the union of the sleeping waiters' bits */
 } kg_eventcount;
 
 #define KG_ALL_WAITERS UINT32_MAX
 
 typedef struct kg_waiter {
-    uint32_t bits;         /* a notification that has one of these wakes it */
-    int64_t crowded_until; /* it has found other work on its core; starts as 0 */
-    bool left_core;        /* set when it sleeps, or loses its core as it spins */
+    uint32_t bits;           /* a notification that has one of these wakes it */
+    int64_t contended_until; /* until then it sleeps rather than yields; starts as 0 */
+    int64_t last_idle;       /* when it was last seen waiting; starts as 0 */
+    bool descheduled;        /* set when it sleeps, or loses its core as it spins */
 } kg_waiter;
 
 /* Returns once `ready` has given true. The condition must be read and written by sequentially consistent
@@ -26,7 +27,7 @@ void kg_eventcount_wait(kg_eventcount *event, kg_waiter *waiter, bool (*ready)(v
 static inline bool kg_has_sleepers(const kg_eventcount *event, uint32_t bits) {
     return event->sleepers & bits;
 }
-/* Call it after making a condition true. */
+/* Wakes the sleeping waiters that have one of `bits`. Call it after making their condition true. */
 void kg_eventcount_notify(kg_eventcount *event, uint32_t bits);
 
 #endif

@@ -47,7 +47,7 @@ typedef struct sharing {
     kg_runs runs;
 } sharing;
 
-static bool has_news(void *context) {
+static bool has_offer_or_is_finished(void *context) {
     const kg_offers *offers = context;
     return offers->open || !offers->busy;
 }
@@ -59,7 +59,7 @@ static void take_runs_then_offers(void *context, int part, int64_t begin, int64_
     kg_take_runs(&work->runs, part, begin, end);
     if (--offers->busy == 0) kg_eventcount_notify(&offers->changed, KG_ALL_WAITERS);
     for (kg_waiter waiter = {.bits = KG_ALL_WAITERS}; offers->busy;) {
-        kg_eventcount_wait(&offers->changed, &waiter, has_news, offers);
+        kg_eventcount_wait(&offers->changed, &waiter, has_offer_or_is_finished, offers);
         if (offers->open) do_one_item(offers, NULL);
     }
 }

@@ -23,7 +23,7 @@ void kg_partition_runs(int parts, int64_t count, int64_t run, kg_part_function *
 }
 
 void kg_await_ticket(const int64_t *ticket, int64_t item) {
-    enum { PATIENCE = 4096 };
+    enum { SPINS_BEFORE_YIELD = 4096 };
     for (int64_t tries = 0; __atomic_load_n(ticket, __ATOMIC_ACQUIRE) != item; tries++)
-        if (tries >= PATIENCE) sched_yield();
+        if (tries >= SPINS_BEFORE_YIELD) sched_yield();
 }

@@ -13,12 +13,15 @@ static inline int64_t kg_divide_up(int64_t a, int64_t b) { return a / b + (a % b
 /* Does items [begin, end) as part number `part`. */
 typedef void kg_part_function(void *context, int part, int64_t begin, int64_t end);
 
-/* Cuts `count` items into `parts` even runs, the same for the same arguments, and shares them among threads.
- * One thread may do several, in any order, so a part must not wait for one that may not have started. */
+/* Splits `count` items into `parts` contiguous ranges of nearly equal length, the same for the same
+ * arguments, and returns when all are done. One thread may do several parts, in any order, so a part must
+ * not wait for one that may not have started. */
 void kg_run_parts(int parts, int64_t count, kg_part_function *function, void *context);
-/* For uneven work: each of `parts` threads takes `run` items at a time, until none is left. */
+/* Dynamic scheduling, for uneven work: each of `parts` threads takes the next `run` items until none is
+ * left. */
 void kg_partition_runs(int parts, int64_t count, int64_t run, kg_part_function *function, void *context);
-/* The same, in runs long enough for the prefetcher and many enough to even out. */
+/* The same with about 8 runs a thread, which are long enough for the hardware prefetcher and short enough
+ * to balance the load. */
 static inline void kg_partition_evenly(int parts, int64_t count, kg_part_function *function, void *context) {
     if (parts == 1 || count == 1)
         function(context, 0, 0, count);
@@ -27,7 +30,8 @@ static inline void kg_partition_evenly(int parts, int64_t count, kg_part_functio
                           context);
 }
 
-/* What kg_partition_runs is made of: a part that takes runs from the kg_runs in `context`. */
+/* The shared counter behind kg_partition_runs. kg_take_runs is a part that takes runs from the kg_runs in
+ * `context`. */
 typedef struct kg_runs {
     int64_t next, count, run;
     kg_part_function *function;
@@ -35,8 +39,9 @@ typedef struct kg_runs {
 } kg_runs;
 kg_part_function kg_take_runs;
 
-/* A step that items take in order, when they are dealt one at a time. `ticket` starts at 0. Unlike a barrier,
- * it does not hold up the others while a thread that has had its turn is off its core. */
+/* An ordered section, for items that threads take one at a time in rising order. kg_await_ticket returns
+ * once every earlier item has called kg_pass_ticket. `ticket` starts at 0. Unlike at a barrier, a thread
+ * that is descheduled after its own section delays nobody. */
 void kg_await_ticket(const int64_t *ticket, int64_t item);
 static inline void kg_pass_ticket(int64_t *ticket) { __atomic_fetch_add(ticket, 1, __ATOMIC_RELEASE); }
 

@@ -16,7 +16,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-/* So many callers can have help at once. Any others work alone. */
+/* How many calling threads can use the workers at once. A further caller runs its whole loop itself. */
 enum { SLOTS = 8 };
 
 /* An announcement is a generation and a number of tasks in one word. */
@@ -37,11 +37,11 @@ typedef struct loop {
 } loop;
 
 typedef struct slot {
-    /* The line that workers poll. They read `loop` only once they have claimed a task, which keeps it alive.
-     */
+    /* The cache line that workers poll. A worker reads `loop` only after claiming a task, since the caller
+     * cannot return and reuse the slot until that task is done. */
     _Alignas(2 * KG_CACHE_LINE) _Atomic uint64_t announcement;
     atomic_size_t stack_bytes;
-    atomic_int first_worker, worker_count; /* task 1 is for the first, and so on round that many */
+    atomic_int first_worker, worker_count; /* task k is for worker (first + k - 1) % count */
     loop loop;
 
     _Alignas(2 * KG_CACHE_LINE) atomic_bool taken;
@@ -64,8 +64,8 @@ static struct {
     _Alignas(2 * KG_CACHE_LINE) kg_eventcount announced;
     atomic_int started;
     atomic_bool stopping;
-    _Atomic int64_t retry_at; /* after a thread could not be started */
-    atomic_bool growing;      /* a lock that nobody waits for */
+    _Atomic int64_t retry_at; /* no thread is started before this time, after a failure */
+    atomic_bool growing;      /* a try-lock: one caller at a time starts threads */
     pid_t process;
 } pool;
 
@@ -88,13 +88,14 @@ static bool claim(task *wanted, uint64_t generation) {
 /* ---- A worker. */
 typedef struct assignment {
     int worker;
-    uint64_t seen[SLOTS]; /* announcements */
+    uint64_t seen[SLOTS]; /* the last announcement read from each slot */
     slot *slot;           /* NULL when it is time to stop */
     uint64_t generation;
     int task, tasks;
 } assignment;
 
-/* A futex has 32 bits by which to choose whom to wake, so later workers share them. */
+/* A futex wakes waiters by a 32-bit mask. The first 16 workers have a bit each, and later ones share bits
+ * in groups. */
 static uint32_t bit_of_worker(int index) {
     return UINT32_C(1) << (index < 16 ? index : kg_min(14 + index / 8, 31));
 }
@@ -125,8 +126,9 @@ static void do_assignment(void *context) {
     kg_eventcount_notify(&next->slot->task_done, KG_ALL_WAITERS);
 }
 
-/* Linux often starts or wakes a thread on the CPU of its waker, above all in a virtual machine, and is slow
- * to part two threads that take turns there. */
+/* Linux often starts or wakes a thread on the CPU of the thread that woke it, above all in a virtual
+ * machine, and is slow to separate the two. A worker that finds itself on its caller's CPU therefore
+ * moves. */
 static void avoid_caller(const slot *from, int64_t *next_move) {
     int cpu = sched_getcpu();
     if (cpu != from->callers_cpu || kg_nanoseconds() < *next_move) return;
@@ -137,12 +139,12 @@ static void avoid_caller(const slot *from, int64_t *next_move) {
 static void *work(void *context) {
     const worker *self = context;
     assignment next = {.worker = (int)(self - workers)};
-    kg_waiter waiter = {.bits = bit_of_worker(next.worker), .left_core = true};
+    kg_waiter waiter = {.bits = bit_of_worker(next.worker), .descheduled = true};
     kg_use_default_float_mode();
-    for (int64_t next_move = 0;; waiter.left_core = false) {
+    for (int64_t next_move = 0;; waiter.descheduled = false) {
         kg_eventcount_wait(&pool.announced, &waiter, find_assignment, &next);
         if (!next.slot) return NULL;
-        if (waiter.left_core) avoid_caller(next.slot, &next_move);
+        if (waiter.descheduled) avoid_caller(next.slot, &next_move);
         /* Without enough stack the task stays unclaimed, and so falls to the caller. */
         kg_with_known_stack(self->stack, next.slot->stack_bytes, do_assignment, &next);
     }
@@ -150,8 +152,8 @@ static void *work(void *context) {
 
 /* ---- Starting and stopping workers. */
 
-/* A signal for the process must reach one of the program's own threads. Those of a crash stay open, so that
- * its handlers see one in an `extern fn`. */
+/* Workers block signals, so that one sent to the process reaches a thread of the program's own. The signals
+ * of a crash stay unblocked, so that the program's handlers see a crash in an `extern fn`. */
 static void block_signals(sigset_t *before) {
     static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
     sigset_t blocked;
@@ -161,11 +163,11 @@ static void block_signals(sigset_t *before) {
 }
 
 static bool start_worker(int index) {
-    enum { SHARE_OF_ADDRESS_SPACE = 16 }; /* all stacks together take at most one part in so many */
+    enum { SHARE_OF_ADDRESS_SPACE = 16 }; /* the stacks take at most 1/16 of what is left */
     worker *fresh = &workers[index];
     size_t bytes = kg_default_stack_bytes();
     if ((size_t)(index + 1) * bytes > kg_address_space_left() / SHARE_OF_ADDRESS_SPACE) return false;
-    /* A forked child, or a try that failed, has the stack already. */
+    /* The stack is mapped already in a forked child, or after a failed attempt. */
     if (!fresh->stack.low) fresh->stack = kg_map_stack(bytes);
     pthread_attr_t attributes;
     if (!fresh->stack.low || pthread_attr_init(&attributes)) return false;
@@ -189,8 +191,8 @@ __attribute__((cold, noinline)) static void grow_pool(int wanted) {
     pool.growing = false;
 }
 
-/* Only the thread that forked lives on in a child. The other callers' loops are void, and workers start anew.
- */
+/* Only the thread that forked exists in the child. So the other callers' loops are dropped, and workers are
+ * started again on demand. */
 static void forget_workers(void) {
     for (int s = 0; s < SLOTS; s++) {
         slots[s].announcement = 0;
@@ -225,8 +227,8 @@ static slot *take_slot(void) {
     return NULL;
 }
 
-/* Gives the number of tasks. Callers at the same time get workers of their own while there are CPUs for them,
- * and beyond that share. */
+/* Publishes the loop, wakes its workers and returns the number of tasks. Concurrent callers get disjoint
+ * sets of workers while there are enough CPUs, and otherwise share them. */
 static int announce(slot *own, const loop *work) {
     int helpers = (int)kg_min(work->parts, KG_MAX_THREADS) - 1, first = (int)(own - slots) * helpers;
     int count = first ? (int)kg_min(first + helpers, kg_max(helpers, kg_cpu_count() - 1)) : helpers;
@@ -259,7 +261,7 @@ typedef struct join {
 
 static bool all_done(void *context) {
     join *left = context;
-    /* The other lines then arrive together, and not one after another. */
+    /* Prefetching overlaps the cache misses on the tasks' states. */
     for (const task *at = left->next; at < left->end; at++) __builtin_prefetch(at);
     while (left->next < left->end && left->next->state == left->done) left->next++;
     return left->next == left->end;
@@ -268,7 +270,8 @@ static bool all_done(void *context) {
 static void finish_tasks(slot *own, const loop *work, int tasks) {
     join left = {own->tasks + 1, own->tasks + tasks, 2 * own->generation + 1};
     if (all_done(&left)) return;
-    /* From the last, since workers are woken from the first. */
+    /* Run the tasks that no worker has claimed. Workers are woken in rising order, so the last task is the
+     * least likely to be claimed soon. */
     for (int index = tasks - 1; index > 0; index--) {
         if (!claim(&own->tasks[index], own->generation)) continue;
         own->callers_cpu = sched_getcpu();
