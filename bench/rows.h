@@ -7,8 +7,8 @@
 
 enum { BENCH_MAX_TARGETS = 3, BENCH_MAX_ROWS = 1024 };
 
-/* Two peers are floors. A copy is timed once and scaled to a row's bytes, and an empty kernel has no result.
- */
+/* Two peers are lower bounds. A copy is timed once and scaled to each row's bytes. A bare launch is an
+ * empty kernel, which has no result to check. */
 #define BENCH_COPY "copy"
 #define BENCH_BARE_LAUNCH "bare launch"
 /* A sweep's points are compared with its first row, which is scaled to their bytes as a copy is. */
@@ -34,9 +34,9 @@ typedef struct bench_row {
     const bench_workload *workload;
     int64_t shape[BENCH_MAX_ARRAYS];
     bench_target targets[BENCH_MAX_TARGETS];
-    double longest;         /* a target in seconds a call; 0 for none */
-    uint64_t most_launches; /* a target too; 0 for none */
-    kg_dtype element;       /* this and the next go to the job */
+    double max_seconds;    /* a target in seconds a call; 0 for none */
+    uint64_t max_launches; /* a target too; 0 for none */
+    kg_dtype element;      /* this and the next go to the job */
     double kept;
     bench_sweep sweep;
 } bench_row;
@@ -44,7 +44,7 @@ typedef struct bench_row {
 /* Lists every row, and returns how many there are. A row comes after those that it is compared with. */
 int bench_list_rows(const bench_row **rows);
 
-/* For the rows that are made from tables. The copy stays where it is. */
+/* Appends a copy of the row, and returns it. The pointer stays valid. */
 bench_row *bench_add_row_like(const bench_row *row);
 #define bench_name_row(row, ...) snprintf((row)->name, sizeof(row)->name, __VA_ARGS__)
 void bench_add_sweeps(void);

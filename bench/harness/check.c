@@ -7,7 +7,8 @@
 #include <stdlib.h>
 
 enum { LARGEST_WHOLE = 1 << 21, WINDOWS = 61, WINDOW_WIDTH = 5000 };
-/* With fewer values than this, the threads are left for the work within each. */
+/* With fewer expected values than this, they are computed one after another, so that each can use all
+ * threads. */
 enum { MIN_SHARED = 64 };
 
 int64_t bench_answer_position(const bench_answer *answer, int64_t k) {

@@ -9,14 +9,14 @@ enum { BENCH_MESSAGE = 240 };
 /* The right values of one output. */
 typedef struct bench_answer {
     int64_t elements, windows, width;
-    double *values; /* windows * width of them, from malloc; NULL if there was no room */
+    double *values; /* windows * width of them, from malloc; NULL if that failed */
 } bench_answer;
 
 bench_answer bench_find_answer(bench_job *job, int output);
 /* Where in the output the k-th of the answer's values belongs. */
 int64_t bench_answer_position(const bench_answer *answer, int64_t k);
 
-/* Spoils every output, so that no result is left from an earlier call. */
+/* Overwrites every output, so that no result is left from an earlier call. */
 kg_status bench_poison(bench_job *job);
 
 /* Waits for the outputs. If one is wrong, says how in `fault`, which is otherwise left alone. */

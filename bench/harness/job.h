@@ -88,7 +88,7 @@ kg_status bench_expect_count(bench_job *job, int64_t length);
 /* Element i of a random input, computed on the host. */
 double bench_input(const bench_job *job, int input, int64_t i);
 
-/* Device memory for a peer's temporaries, made on first use; NULL if there is no room. */
+/* Device memory for a peer's temporaries, made on first use; NULL if it cannot be allocated. */
 const kg_array *bench_arena(bench_job *job);
 
 /* The bytes of the output's elements that must be written. */

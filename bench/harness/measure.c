@@ -8,7 +8,8 @@
 #include <time.h>
 #include <unistd.h>
 
-/* Rounds are long enough to hide the wait at their end. A slow call gets fewer, as does a sweep's point. */
+/* A round of calls is long enough to hide the wait at its end. Slow calls and the points of sweeps get
+ * fewer rounds. */
 static const double GPU_ROUND_SECONDS = 0.006, CPU_ROUND_SECONDS = 0.02, SLOW_CALL_SECONDS = 0.25;
 enum { FEW_ROUNDS = 3, COUNTING_TRIES = 9, IDLE_MICROSECONDS = 30000 };
 
@@ -19,7 +20,7 @@ struct runner {
     double seconds[BENCH_MAX_ROUNDS];
 };
 
-struct race {
+struct trial {
     bench_result *result;
     const bench_options *options;
     bench_job job;
@@ -46,87 +47,87 @@ static kg_status wait_for(const bench_job *job) {
     return job->device == KG_CPU ? KG_OK : kg_sync(job->stream);
 }
 
-static bool fail(struct race *race, bench_outcome outcome, const char *message) {
-    bench_blame(race->result, outcome, message);
-    if (wait_for(&race->job)) race->device_lost = true;
+static bool fail(struct trial *trial, bench_outcome outcome, const char *message) {
+    bench_blame(trial->result, outcome, message);
+    if (wait_for(&trial->job)) trial->device_lost = true;
     return false;
 }
 
-static bool succeeded(struct race *race, kg_status status) {
-    return !status || fail(race, status == KG_ERR_MEMORY ? BENCH_SKIPPED : BENCH_FAILED, kg_error());
+static bool succeeded(struct trial *trial, kg_status status) {
+    return !status || fail(trial, status == KG_ERR_MEMORY ? BENCH_SKIPPED : BENCH_FAILED, kg_error());
 }
 
-/* Makes entry k the active one; false if it is out of the race. */
-static bool take_turn(struct race *race, int k) {
-    if (race->device_lost || race->result->entries[k].outcome != BENCH_RIGHT) return false;
+/* Makes entry k the active one. False if it has failed or been skipped. */
+static bool take_turn(struct trial *trial, int k) {
+    if (trial->device_lost || trial->result->entries[k].outcome != BENCH_RIGHT) return false;
     /* After a peer's round OpenMP's threads spin for a while, on the cores that kgen's threads need. */
-    if (race->result->row->setting == BENCH_ALL_THREADS && race->result->active > 0)
+    if (trial->result->row->setting == BENCH_ALL_THREADS && trial->result->active > 0)
         usleep(IDLE_MICROSECONDS);
-    race->result->active = k;
-    alarm((unsigned)race->options->timeout);
+    trial->result->active = k;
+    alarm((unsigned)trial->options->timeout);
     return true;
 }
 
-static bool queue_calls(struct race *race, int64_t calls) {
-    const bench_peer *peer = race->runners[race->result->active].peer;
+static bool queue_calls(struct trial *trial, int64_t calls) {
+    const bench_peer *peer = trial->runners[trial->result->active].peer;
     if (peer) {
         const char *error = NULL;
-        for (int64_t i = 0; i < calls && !error; i++) error = peer->run(&race->job);
-        return !error || fail(race, BENCH_FAILED, error);
+        for (int64_t i = 0; i < calls && !error; i++) error = peer->run(&trial->job);
+        return !error || fail(trial, BENCH_FAILED, error);
     }
-    kg_status (*run)(bench_job *) = race->result->row->workload->run;
+    kg_status (*run)(bench_job *) = trial->result->row->workload->run;
     kg_status status = KG_OK;
-    for (int64_t i = 0; i < calls && !status; i++) status = run(&race->job);
-    return succeeded(race, status);
+    for (int64_t i = 0; i < calls && !status; i++) status = run(&trial->job);
+    return succeeded(trial, status);
 }
 
-static bool time_calls(struct race *race, int64_t calls, double *seconds_a_call) {
+static bool time_calls(struct trial *trial, int64_t calls, double *seconds_a_call) {
     double start = now();
-    if (!queue_calls(race, calls) || !succeeded(race, wait_for(&race->job))) return false;
+    if (!queue_calls(trial, calls) || !succeeded(trial, wait_for(&trial->job))) return false;
     *seconds_a_call = (now() - start) / (double)calls;
     return true;
 }
 
 /* Warms the entry up, and finds how many calls fill a round. */
-static void calibrate(struct race *race, struct runner *runner) {
-    double round = race->job.device == KG_CPU ? CPU_ROUND_SECONDS : GPU_ROUND_SECONDS, seconds;
-    if (!time_calls(race, 1, &seconds)) return;
+static void calibrate(struct trial *trial, struct runner *runner) {
+    double round = trial->job.device == KG_CPU ? CPU_ROUND_SECONDS : GPU_ROUND_SECONDS, seconds;
+    if (!time_calls(trial, 1, &seconds)) return;
     for (int64_t calls = 1;; calls *= 4) {
-        if (!time_calls(race, calls, &seconds)) return;
+        if (!time_calls(trial, calls, &seconds)) return;
         if (seconds * (double)calls > round / 4) break;
     }
     runner->calls = (int64_t)ceil(round / seconds);
-    runner->rounds = race->options->rounds;
-    bool few = seconds > SLOW_CALL_SECONDS || race->result->row->sweep.axis;
+    runner->rounds = trial->options->rounds;
+    bool few = seconds > SLOW_CALL_SECONDS || trial->result->row->sweep.axis;
     if (few && runner->rounds > FEW_ROUNDS) runner->rounds = FEW_ROUNDS;
 }
 
-/* This comes after the timing, so that state which many calls have worn is checked too. */
-static void check_one_call(struct race *race) {
-    bench_job *job = &race->job;
-    if (!succeeded(race, bench_poison(job))) return;
+/* This comes after the timing, so that it also catches state that goes wrong over many calls. */
+static void check_one_call(struct trial *trial) {
+    bench_job *job = &trial->job;
+    if (!succeeded(trial, bench_poison(job))) return;
     job->checking = true;
-    bool called = queue_calls(race, 1);
+    bool called = queue_calls(trial, 1);
     job->checking = false;
     char fault[BENCH_MESSAGE] = "";
-    if (!called || !succeeded(race, bench_check(job, race->answers, fault))) return;
-    if (*fault) bench_blame(race->result, BENCH_WRONG, fault);
+    if (!called || !succeeded(trial, bench_check(job, trial->answers, fault))) return;
+    if (*fault) bench_blame(trial->result, BENCH_WRONG, fault);
 }
 
-/* The counters also see the threads that a workload must finish, so then the least of several tries is taken.
- */
-static void count_launches(struct race *race) {
-    bench_result *result = race->result;
+/* The counters also see the launches of a workload's background thread, if it has one. The minimum of
+ * several tries leaves those out. */
+static void count_launches(struct trial *trial) {
+    bench_result *result = trial->result;
     result->launches = result->waits = UINT64_MAX;
     for (int tries = result->row->workload->finish ? COUNTING_TRIES : 1; tries > 0; tries--) {
-        kg_stats before = kg_get_stats(race->job.device);
-        if (!queue_calls(race, 1)) return;
-        kg_stats after = kg_get_stats(race->job.device);
+        kg_stats before = kg_get_stats(trial->job.device);
+        if (!queue_calls(trial, 1)) return;
+        kg_stats after = kg_get_stats(trial->job.device);
         uint64_t launches = after.launches - before.launches, waits = after.waits - before.waits;
         if (launches < result->launches) result->launches = launches;
         if (waits < result->waits) result->waits = waits;
     }
-    succeeded(race, wait_for(&race->job));
+    succeeded(trial, wait_for(&trial->job));
 }
 
 static int ascending(const void *a, const void *b) {
@@ -143,23 +144,23 @@ static void summarise(struct runner *runner, bench_entry *entry) {
 }
 
 /* The entries take turns in each round, so that a drifting clock speed falls on all alike. */
-static void run_race(struct race *race) {
-    int entries = race->result->entry_count;
+static void run_trial(struct trial *trial) {
+    int entries = trial->result->entry_count;
     for (int k = 0; k < entries; k++) {
-        if (take_turn(race, k)) calibrate(race, &race->runners[k]);
+        if (take_turn(trial, k)) calibrate(trial, &trial->runners[k]);
     }
-    for (int round = 0; round < race->options->rounds; round++) {
+    for (int round = 0; round < trial->options->rounds; round++) {
         for (int k = 0; k < entries; k++) {
-            struct runner *runner = &race->runners[k];
-            if (round >= runner->rounds || !take_turn(race, k)) continue;
-            time_calls(race, runner->calls, &runner->seconds[round]);
+            struct runner *runner = &trial->runners[k];
+            if (round >= runner->rounds || !take_turn(trial, k)) continue;
+            time_calls(trial, runner->calls, &runner->seconds[round]);
         }
     }
-    if (take_turn(race, 0)) count_launches(race);
+    if (take_turn(trial, 0)) count_launches(trial);
     for (int k = 0; k < entries; k++) {
-        if (!take_turn(race, k)) continue;
-        summarise(&race->runners[k], &race->result->entries[k]);
-        if (!is_bare_launch(race->result->entries[k].name)) check_one_call(race);
+        if (!take_turn(trial, k)) continue;
+        summarise(&trial->runners[k], &trial->result->entries[k]);
+        if (!is_bare_launch(trial->result->entries[k].name)) check_one_call(trial);
     }
 }
 
@@ -171,31 +172,31 @@ static bool listed(const char *list, const char *name) {
     return false;
 }
 
-static bool takes_part(const struct race *race, const bench_peer *peer) {
-    const bench_row *row = race->result->row;
+static bool takes_part(const struct trial *trial, const bench_peer *peer) {
+    const bench_row *row = trial->result->row;
     if (peer->workload != row->workload) return false;
     if (is_bare_launch(peer->name)) return bench_target_for(row, peer->name);
-    return !race->options->peers || strcmp(peer->name, BENCH_COPY) == 0 ||
-           listed(race->options->peers, peer->name);
+    return !trial->options->peers || strcmp(peer->name, BENCH_COPY) == 0 ||
+           listed(trial->options->peers, peer->name);
 }
 
-static void enter_peers(struct race *race) {
-    bench_result *result = race->result;
+static void enter_peers(struct trial *trial) {
+    bench_result *result = trial->result;
     result->entry_count = 1;
     for (const bench_peer *const *list = bench_peers(result->row->setting); *list; list++) {
         for (const bench_peer *peer = *list; peer->workload; peer++) {
-            if (!takes_part(race, peer)) continue;
-            race->runners[result->entry_count].peer = peer;
+            if (!takes_part(trial, peer)) continue;
+            trial->runners[result->entry_count].peer = peer;
             result->entries[result->entry_count++].name = peer->name;
         }
     }
 }
 
-static void describe_job(const struct race *race) {
-    bench_result *result = race->result;
-    const bench_answer *answer = &race->answers[0];
-    result->job = race->job;
-    result->bytes = bench_traffic(&race->job);
+static void describe_job(const struct trial *trial) {
+    bench_result *result = trial->result;
+    const bench_answer *answer = &trial->answers[0];
+    result->job = trial->job;
+    result->bytes = bench_traffic(&trial->job);
     int64_t last = answer->elements ? answer->windows * answer->width - 1 : 0;
     for (int s = 0; s < BENCH_SAMPLES; s++) {
         int64_t k = last * s / (BENCH_SAMPLES - 1);
@@ -204,39 +205,39 @@ static void describe_job(const struct race *race) {
     }
 }
 
-static bool prepare(struct race *race) {
-    bench_job *job = &race->job;
-    alarm((unsigned)race->options->timeout);
-    if (!succeeded(race, race->result->row->workload->prepare(job))) return false;
+static bool prepare(struct trial *trial) {
+    bench_job *job = &trial->job;
+    alarm((unsigned)trial->options->timeout);
+    if (!succeeded(trial, trial->result->row->workload->prepare(job))) return false;
     for (int k = 0; k < job->outputs; k++) {
-        race->answers[k] = bench_find_answer(job, k);
-        if (!race->answers[k].values) return fail(race, BENCH_SKIPPED, "no memory for the expected values");
+        trial->answers[k] = bench_find_answer(job, k);
+        if (!trial->answers[k].values) return fail(trial, BENCH_SKIPPED, "no memory for the expected values");
     }
-    return succeeded(race, wait_for(job));
+    return succeeded(trial, wait_for(job));
 }
 
 bool bench_measure(bench_result *result, const bench_options *options, kg_device device, kg_stream stream) {
     const bench_row *row = result->row;
-    struct race race = {.result = result, .options = options, .job = {.device = device, .stream = stream}};
-    for (int k = 0; k < BENCH_MAX_ARRAYS; k++) race.job.shape[k] = row->shape[k];
-    race.job.workload = row->workload;
-    race.job.element = row->element;
-    race.job.kept = row->kept;
-    race.job.shape[0] = (row->shape[0] + options->shrink - 1) / options->shrink;
+    struct trial trial = {.result = result, .options = options, .job = {.device = device, .stream = stream}};
+    for (int k = 0; k < BENCH_MAX_ARRAYS; k++) trial.job.shape[k] = row->shape[k];
+    trial.job.workload = row->workload;
+    trial.job.element = row->element;
+    trial.job.kept = row->kept;
+    trial.job.shape[0] = (row->shape[0] + options->shrink - 1) / options->shrink;
     kg_set_threads(row->setting == BENCH_ONE_THREAD ? 1 : 0);
 
     result->active = -1;
-    if (prepare(&race)) {
-        describe_job(&race);
-        enter_peers(&race);
-        run_race(&race);
+    if (prepare(&trial)) {
+        describe_job(&trial);
+        enter_peers(&trial);
+        run_trial(&trial);
     }
-    if (race.device_lost) return false;
+    if (trial.device_lost) return false;
 
     result->active = -1;
-    if (row->workload->finish) row->workload->finish(&race.job);
-    for (int k = 0; k < BENCH_MAX_ARRAYS; k++) free(race.answers[k].values);
-    bench_free_job(&race.job);
+    if (row->workload->finish) row->workload->finish(&trial.job);
+    for (int k = 0; k < BENCH_MAX_ARRAYS; k++) free(trial.answers[k].values);
+    bench_free_job(&trial.job);
     alarm(0);
     return true;
 }

@@ -17,7 +17,7 @@ typedef enum bench_outcome {
 typedef struct bench_entry {
     const char *name;
     bench_outcome outcome;
-    double seconds, spread; /* the median of a call; the middle half of the rounds, relative to that */
+    double seconds, spread; /* the median time of a call, and the interquartile range over that */
     char message[BENCH_MESSAGE];
 } bench_entry;
 
@@ -40,7 +40,7 @@ typedef struct bench_options {
     int rounds;
     int shrink;        /* divides the first length of each row */
     int timeout;       /* seconds in which each step must end, or SIGALRM ends the process */
-    const char *peers; /* names joined by commas; NULL for all. The floors always run. */
+    const char *peers; /* names joined by commas; NULL for all. Copy and bare launch always run. */
     const char
         *json; /* rewritten after each row, so that an interrupted run keeps what it has; may be NULL */
 } bench_options;

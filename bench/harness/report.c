@@ -10,7 +10,7 @@ const char *bench_row_id(const bench_row *row, char id[BENCH_ID_SIZE]) {
     return id;
 }
 
-/* Smaller points of a sweep are bound by the launch or lie in a cache. */
+/* Smaller points of a sweep measure the cost of a launch, or fit in a cache. */
 static bool has_targets(const bench_result *result) {
     return !result->row->sweep.axis || result->bytes > 100e6;
 }
@@ -38,11 +38,11 @@ void bench_print_result(const bench_result *result, int number, int total) {
     char id[BENCH_ID_SIZE];
     printf("[%3d/%3d] %-43s ", number, total, bench_row_id(result->row, id));
     if (kgen->outcome == BENCH_RIGHT) {
-        double longest = result->row->longest;
+        double longest = result->row->max_seconds;
         printf("%10.3f %7.1f %8" PRIu64, 1e6 * kgen->seconds, 1e-9 * result->bytes / kgen->seconds,
                result->launches);
         if (longest > 0) printf("  (%g us%s)", 1e6 * longest, kgen->seconds > longest ? " MISSED" : "");
-        uint64_t max = result->row->most_launches;
+        uint64_t max = result->row->max_launches;
         if (max) printf("  (%" PRIu64 " launch%s)", max, result->launches > max ? " MISSED" : "");
     } else {
         printf("%27s", OUTCOMES[kgen->outcome]);
@@ -117,8 +117,8 @@ static void write_result(FILE *file, const bench_result *result) {
     fprintf(file, "{\"setting\": \"%s\", \"family\": \"%s\", \"name\": \"%s\", \"workload\": \"%s\",\n",
             SETTINGS[row->setting], row->family, row->name, row->workload->name);
     fprintf(file, " \"bytes\": %.0f, \"launches\": %" PRIu64 ", \"waits\": %" PRIu64 ", \"longest\": %g,\n",
-            result->bytes, result->launches, result->waits, row->longest);
-    fprintf(file, " \"most_launches\": %" PRIu64 ", \"targets\": {", row->most_launches);
+            result->bytes, result->launches, result->waits, row->max_seconds);
+    fprintf(file, " \"most_launches\": %" PRIu64 ", \"targets\": {", row->max_launches);
     for (int t = 0; t < BENCH_MAX_TARGETS && row->targets[t].peers && has_targets(result); t++) {
         fprintf(file, "%s\"%s\": %.4g", comma(t), row->targets[t].peers, row->targets[t].speed);
     }

@@ -10,7 +10,7 @@ typedef struct bench_run {
     bench_result results[];
 } bench_run;
 
-/* An empty run with room for every row, in memory that child processes share; NULL if there is none. */
+/* An empty run that can hold every row, in memory shared with child processes. NULL if mmap fails. */
 bench_run *bench_new_run(void);
 void bench_enter_row(bench_run *run, const bench_row *row);
 

@@ -19,7 +19,8 @@ double bench_input_total(const bench_job *job, int64_t first, int64_t count, int
     return bench_total(job, first_input, first, count, stride);
 }
 
-/* While so many are missing before the k-th, that many more can be counted with no risk of passing it. */
+/* A block no longer than the number of hits still missing cannot pass the k-th, so it can be counted in
+ * parallel. */
 int64_t bench_find_kept(bench_job *job, bench_term *keeps, int64_t k, int64_t stride) {
     while (job->cursor.given <= k) {
         int64_t count = job->cursor.given < k ? k - job->cursor.given : 1;

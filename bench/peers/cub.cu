@@ -1,4 +1,4 @@
-// CUB's device algorithms, with their scratch at hand.
+// CUB's device algorithms, with their scratch allocated beforehand.
 #include "device.cuh"
 
 #include <cub/device/device_radix_sort.cuh>

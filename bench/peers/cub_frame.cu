@@ -24,7 +24,7 @@ struct StartsVoxel {
     }
 };
 
-// The room past the count gets the highest key, and the sort is stable, so it stays last.
+// Elements past the count get the highest key, and the sort is stable, so they stay last.
 __global__ void make_keys(const Point *points, const int *kept, int capacity, uint64_t *keys, int *order) {
     int i = blockIdx.x * BLOCK + threadIdx.x;
     if (i >= capacity) return;

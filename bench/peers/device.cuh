@@ -38,7 +38,7 @@ template <void (*Run)(bench_job &)> const char *guarded(bench_job *job) {
     }
 }
 
-// Hands out the job's arena, which is at hand from one call to the next.
+// Hands out the job's arena, which is kept from one call to the next.
 class Scratch {
   public:
     explicit Scratch(bench_job &job) {

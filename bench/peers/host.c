@@ -1,7 +1,9 @@
-/* What a C programmer would write on the CPU: loops over libm, and memcpy. */
+/* What a C programmer would write on the CPU: loops over libm, malloc and memcpy. */
+#include "maps.kg.h"
 #include "peers.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const char *exp_f64(bench_job *job) {
@@ -34,6 +36,20 @@ static const char *gelu_f32(bench_job *job) {
     return NULL;
 }
 
+/* kgen's own op fills the block, so only the source of the memory differs. */
+static const char *fresh_ones(bench_job *job) {
+    size_t bytes = (size_t)bench_output_bytes(job, 0);
+    float *block = malloc(bytes);
+    if (!block) return "malloc failed";
+    kg_array fresh = *job->out;
+    fresh.data = block;
+    fresh.owner = NULL;
+    kg_status status = maps_ones_like(job->in, &fresh, job->stream);
+    if (!status && job->checking) memcpy(job->out->data, block, bytes);
+    free(block);
+    return status ? kg_error() : NULL;
+}
+
 /* One piece for each thread, since memcpy bypasses the cache only for large ones. */
 static const char *threaded_copy(bench_job *job) {
     int64_t bytes = bench_output_bytes(job, 0), pieces = 0;
@@ -53,11 +69,9 @@ static const char *threaded_copy(bench_job *job) {
 }
 
 static const bench_peer SERIAL[] = {
-    {&bench_exp_f64, "libm", exp_f64},
-    {&bench_exp_f32, "libm", exp_f32},
-    {&bench_gelu_f32, "libm", gelu_f32},
-    {&bench_log_or_exp, "libm", log_or_exp},
-    {0},
+    {&bench_exp_f64, "libm", exp_f64},         {&bench_exp_f32, "libm", exp_f32},
+    {&bench_gelu_f32, "libm", gelu_f32},       {&bench_log_or_exp, "libm", log_or_exp},
+    {&bench_fresh_ones, "malloc", fresh_ones}, {0},
 };
 
 static const bench_peer THREADED[] = {{&bench_copy, BENCH_COPY, threaded_copy}, {0}};

@@ -1,4 +1,4 @@
-// The floors (a copy and a bare launch), and the kernels that one writes first: grid-stride loops.
+// The lower bounds (a copy and a bare launch), and the kernels that one writes first: grid-stride loops.
 #include "device.cuh"
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 // Thrust runs twice: as it comes, with cudaMalloc and cudaFree inside its algorithms, and with its temporary
-// storage at hand. Neither waits more than it must.
+// storage allocated beforehand. Neither waits more than it must.
 #ifndef BENCH_THRUST_POLICY_CUH
 #define BENCH_THRUST_POLICY_CUH
 #include "device.cuh"

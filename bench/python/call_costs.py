@@ -24,7 +24,7 @@ class Peer:
     size: int
     exp: Callable[..., Any]
     put: Callable[[np.ndarray], Any]
-    # The most that kgen's time may be over the peer's, with out= and without.
+    # The maximum ratio of kgen's time to the peer's, with out= and without.
     targets: tuple[float | None, float | None] = (None, None)
 
 

@@ -43,9 +43,9 @@ Command = Sequence[str | Path]
 Figure = dict[str, Any]
 
 
-def figure_of(name: str, value: float, unit: str, most: float | None = None) -> Figure:
+def figure_of(name: str, value: float, unit: str, limit: float | None = None) -> Figure:
     print(f"{name:62} {amount(value, unit)}", flush=True)
-    return {"name": name, "value": value, "unit": unit, "most": most}
+    return {"name": name, "value": value, "unit": unit, "most": limit}
 
 
 def run_timed(command: Command) -> tuple[float, float]:
@@ -93,14 +93,14 @@ def compiling(kgen: Path, folder: Path, arguments: argparse.Namespace) -> list[F
         ["-O3", "-std=c++17", f"-arch={arguments.arch}"],
     )
     figures = []
-    for name, program, suffix, flags, most in [*compilers, (*cuda, MAX_NVCC_SECONDS)]:
+    for name, program, suffix, flags, limit in [*compilers, (*cuda, MAX_NVCC_SECONDS)]:
         if not shutil.which(program):
             print(f"{program} is not installed.", flush=True)
             continue
         source, code = folder / f"ten_maps.kg.{suffix}", folder / f"{suffix}.o"
         includes = [f"-I{ROOT / layer}/include" for layer in ("platform", "runtime", "kernels")]
         _, seconds = run_timed([program, *flags, *includes, "-c", source, "-o", code])
-        figures.append(figure_of(f"Ten two-type maps, {name}: compile time on one core", seconds, "s", most))
+        figures.append(figure_of(f"Ten two-type maps, {name}: compile time on one core", seconds, "s", limit))
         figures.append(figure_of(f"Ten two-type maps, {name}: object file", code.stat().st_size, "B"))
     return figures
 

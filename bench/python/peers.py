@@ -65,10 +65,10 @@ class Worker:
         self.process = self.start()
 
 
-def share_out(setting: str, tasks: list[Task], most: int, timeout: int) -> list[Worker]:
+def share_out(setting: str, tasks: list[Task], limit: int, timeout: int) -> list[Worker]:
     """Spreads the tasks that compile over the workers. The rest go to the last, which has the fewest."""
     compiling = [task for task in tasks if LIBRARIES[task[0]].compiles]
-    workers = [Worker(setting, timeout) for _ in range(max(1, min(most, len(compiling))))]
+    workers = [Worker(setting, timeout) for _ in range(max(1, min(limit, len(compiling))))]
     for k, task in enumerate(sorted(compiling, key=lambda task: task[0])):
         workers[k % len(workers)].tasks.append(task)
     workers[-1].tasks += [task for task in tasks if not LIBRARIES[task[0]].compiles]

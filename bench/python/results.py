@@ -43,9 +43,9 @@ def machine(results: Results) -> str:
 
 def save(results: Results, path: Path) -> None:
     """Replaces the file whole, so that an interrupted run leaves what it had measured."""
-    draft = path.with_name(path.name + ".new")
-    draft.write_text(json.dumps(results))
-    draft.replace(path)
+    temporary = path.with_name(path.name + ".new")
+    temporary.write_text(json.dumps(results))
+    temporary.replace(path)
 
 
 def row_id(row: Row) -> str:
@@ -84,8 +84,8 @@ def verdicts(row: Row) -> list[Verdict]:
         found.append(Verdict(f"{target:.3g}x {peers}", min(against) >= target if against else None))
     if longest := row["longest"]:
         found.append(Verdict(f"{longest * 1e9:g} ns", own <= longest if own else None))
-    if most := row["most_launches"]:
-        found.append(Verdict(f"{most} launch", row["launches"] <= most if own else None))
+    if max_launches := row["most_launches"]:
+        found.append(Verdict(f"{max_launches} launch", row["launches"] <= max_launches if own else None))
     return found
 
 

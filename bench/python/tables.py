@@ -124,8 +124,8 @@ def sweep_summaries(results: Results) -> Iterator[Section]:
 
 
 def build_verdicts(cost: Row) -> list[Verdict]:
-    most = cost["most"]
-    return [Verdict(f"at most {amount(most, cost['unit'])}", cost["value"] <= most)] if most else []
+    limit = cost["most"]
+    return [Verdict(f"at most {amount(limit, cost['unit'])}", cost["value"] <= limit)] if limit else []
 
 
 def build_tables(results: Results) -> Iterator[Section]:
