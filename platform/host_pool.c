@@ -1,5 +1,6 @@
-/* All blocks are cut from mappings with huge pages. A large one joins its free neighbours again, and a small
- * one waits in a list for its size class. */
+/* All blocks are cut from mappings with transparent huge pages. Large blocks are allocated by best fit from
+ * a list of free ranges, and coalesce with their neighbours when freed. Small blocks come from slabs, with
+ * a free list for each size class. */
 #include "platform/host_pool.h"
 #include "platform/address_space.h"
 #include "platform/cgroup.h"
@@ -14,30 +15,31 @@
 #endif
 #if defined(__SANITIZE_ADDRESS__) || HAS_ASAN
 #include <sanitizer/asan_interface.h>
-#define FORBID(block, bytes) __asan_poison_memory_region(block, bytes)
-#define ALLOW(block, bytes) __asan_unpoison_memory_region(block, bytes)
-#define GAP KG_BLOCK_ALIGNMENT
+#define POISON(block, bytes) __asan_poison_memory_region(block, bytes)
+#define UNPOISON(block, bytes) __asan_unpoison_memory_region(block, bytes)
+#define REDZONE KG_BLOCK_ALIGNMENT
 #else
-#define GAP 0
-#define FORBID(block, bytes) ((void)0)
-#define ALLOW(block, bytes) ((void)0)
+#define REDZONE 0
+#define POISON(block, bytes) ((void)0)
+#define UNPOISON(block, bytes) ((void)0)
 #endif
 
 enum { SMALL_LIMIT = 32 << 10, SMALL_CLASSES = 24, HUGE_PAGE = 2 << 20, FIRST_SWEEP = 64 << 20 };
 
 /* Arrays that start at the same offset in a page compete for cache sets, and their loads wait for each
- * other's stores. So each starts this much later than the last. */
+ * other's stores (4K aliasing). So each block starts this much later in its page than the one before. */
 enum { STAGGER = 5 * KG_BLOCK_ALIGNMENT };
 
 static size_t reserved;
 
-/* ---- How much may lie idle. Other libraries cannot ask for it back, and passing a limit of the process is
- * fatal, where a full machine can still swap. So the share of a limit is smaller. */
+/* ---- The limit on idle memory, as divisors. Other libraries cannot reclaim it. Exceeding a limit of the
+ * process is fatal, whereas a full machine can still swap, so the pool keeps a smaller share of a limit. */
 enum { SHARE_OF_MACHINE = 4, SHARE_OF_QUOTA = 8, SHARE_OF_ADDRESS_SPACE = 16 };
-/* Limits can change, but asking takes microseconds. That is little beside filling a fresh mapping or this. */
-enum { WORTH_ASKING = 64 << 20 };
+/* Limits can change, but reading them takes microseconds. So they are read again only after a new mapping,
+ * or on freeing a block of this size, where that cost is negligible. */
+enum { REREAD_LIMITS_BYTES = 64 << 20 };
 
-static size_t max_idle, promised; /* the second by kg_host_reserve */
+static size_t max_idle, promised; /* kg_host_reserve has promised to keep so much */
 static bool max_idle_is_fresh;
 
 static size_t min(size_t a, size_t b) { return a < b ? a : b; }
@@ -70,7 +72,7 @@ static size_t footprint(size_t bytes) {
 }
 
 static void unmap(range gone) {
-    ALLOW(gone.start, gone.bytes);
+    UNPOISON(gone.start, gone.bytes);
     munmap(gone.start, gone.bytes);
     reserved -= gone.bytes;
 }
@@ -85,7 +87,7 @@ static range map(size_t bytes) {
 #ifdef MADV_HUGEPAGE
     madvise(raw + lead, bytes, MADV_HUGEPAGE);
 #endif
-    FORBID(raw + lead, bytes);
+    POISON(raw + lead, bytes);
     reserved += bytes;
     max_idle_is_fresh = false;
     return (range){raw + lead, bytes};
@@ -139,18 +141,18 @@ static range find_range(size_t bytes) {
 }
 
 static void *take_large(size_t bytes) {
-    static unsigned iteration;
+    static unsigned blocks_taken;
     size_t needed = footprint(bytes);
     range found = find_range(needed);
     if (!found.start) return NULL;
     if (found.bytes > needed) add_unused((range){found.start + needed, found.bytes - needed});
-    return found.start + iteration++ * STAGGER % 4096;
+    return found.start + blocks_taken++ * STAGGER % 4096;
 }
 
 static void give_large(char *block, size_t bytes) {
     size_t held = footprint(bytes);
     add_unused((range){block - ((uintptr_t)block & (page - 1)), held});
-    if (!max_idle_is_fresh || held >= WORTH_ASKING) refresh_max_idle(unused_bytes);
+    if (!max_idle_is_fresh || held >= REREAD_LIMITS_BYTES) refresh_max_idle(unused_bytes);
     size_t max_unused = round_up(max_idle, HUGE_PAGE);
     while (unused_bytes > max_unused) {
         range last = remove_unused(unused_count - 1);
@@ -160,32 +162,32 @@ static void give_large(char *block, size_t bytes) {
     }
 }
 
-/* ---- Small blocks. A slab is one huge page, so a block's address gives its slab. One slab has room for many
- * blocks of every class, so a loop whose sizes wander does not make the pool grow. */
+/* ---- Small blocks. A slab is one aligned huge page, so a block's address gives its slab. All size classes
+ * share a slab, so a loop whose sizes vary does not make the pool grow. */
 typedef struct slab {
     _Alignas(KG_BLOCK_ALIGNMENT) struct slab *next;
     size_t used; /* bytes, from its start */
     size_t busy; /* blocks */
 } slab;
 
-static slab *slabs;                  /* new blocks come from the first */
-static void *waiting[SMALL_CLASSES]; /* each block begins with the address of the next */
-static size_t waiting_bytes, kept_by_sweep;
+static slab *slabs;                     /* new blocks come from the first */
+static void *free_lists[SMALL_CLASSES]; /* each block begins with the address of the next */
+static size_t free_list_bytes, kept_by_sweep;
 
 static slab *slab_of(void *block) { return (slab *)((char *)block - (uintptr_t)block % HUGE_PAGE); }
 
 static void push_small(void *block, int size_class) {
-    ALLOW(block, sizeof block);
-    *(void **)block = waiting[size_class];
-    FORBID(block, sizeof block);
-    waiting[size_class] = block;
-    waiting_bytes += kg_class_bytes(size_class);
+    UNPOISON(block, sizeof block);
+    *(void **)block = free_lists[size_class];
+    POISON(block, sizeof block);
+    free_lists[size_class] = block;
+    free_list_bytes += kg_class_bytes(size_class);
 }
 
-static void *next_waiting(void *block) {
-    ALLOW(block, sizeof block);
+static void *next_free(void *block) {
+    UNPOISON(block, sizeof block);
     void *next = *(void **)block;
-    FORBID(block, sizeof block);
+    POISON(block, sizeof block);
     return next;
 }
 
@@ -193,20 +195,20 @@ static bool reserve_slab(size_t bytes) {
     if (slabs && slabs->used + bytes <= HUGE_PAGE) return true;
     slab *fresh = (slab *)map_or_release(HUGE_PAGE).start;
     if (!fresh) return false;
-    ALLOW(fresh, sizeof *fresh);
-    *fresh = (slab){.next = slabs, .used = sizeof *fresh + GAP};
+    UNPOISON(fresh, sizeof *fresh);
+    *fresh = (slab){.next = slabs, .used = sizeof *fresh + REDZONE};
     slabs = fresh;
     return true;
 }
 
 /* Gives the slabs with no busy block back to the system. */
 static void sweep(void) {
-    waiting_bytes = 0;
+    free_list_bytes = 0;
     for (int size_class = 0; size_class < SMALL_CLASSES; size_class++) {
-        void *block = waiting[size_class];
-        waiting[size_class] = NULL;
+        void *block = free_lists[size_class];
+        free_lists[size_class] = NULL;
         for (void *next; block; block = next) {
-            next = next_waiting(block);
+            next = next_free(block);
             if (slab_of(block)->busy) push_small(block, size_class);
         }
     }
@@ -218,18 +220,18 @@ static void sweep(void) {
         *link = at->next;
         unmap((range){(char *)at, HUGE_PAGE});
     }
-    kept_by_sweep = waiting_bytes;
+    kept_by_sweep = free_list_bytes;
 }
 
 static void *take_small(size_t bytes) {
     int size_class = kg_size_class(bytes);
     size_t held = kg_class_bytes(size_class);
-    void *block = waiting[size_class];
+    void *block = free_lists[size_class];
     if (block) {
-        waiting[size_class] = next_waiting(block);
-        waiting_bytes -= held;
+        free_lists[size_class] = next_free(block);
+        free_list_bytes -= held;
     } else {
-        size_t spaced = held + (held % 4096 ? GAP : STAGGER);
+        size_t spaced = held + (held % 4096 ? REDZONE : STAGGER);
         if (!reserve_slab(spaced)) return NULL;
         block = (char *)slabs + slabs->used;
         slabs->used += spaced;
@@ -241,20 +243,20 @@ static void *take_small(size_t bytes) {
 static void give_small(void *block, size_t bytes) {
     slab_of(block)->busy--;
     push_small(block, kg_size_class(bytes));
-    if (waiting_bytes <= 2 * kept_by_sweep + HUGE_PAGE) return;
-    if (!max_idle_is_fresh) refresh_max_idle(unused_bytes + waiting_bytes);
-    if (waiting_bytes > 2 * kept_by_sweep + min(FIRST_SWEEP, max_idle)) sweep();
+    if (free_list_bytes <= 2 * kept_by_sweep + HUGE_PAGE) return;
+    if (!max_idle_is_fresh) refresh_max_idle(unused_bytes + free_list_bytes);
+    if (free_list_bytes > 2 * kept_by_sweep + min(FIRST_SWEEP, max_idle)) sweep();
 }
 
-/* ---- Both. */
+/* ---- The interface. */
 void *kg_host_take(size_t bytes) {
     void *block = bytes <= SMALL_LIMIT ? take_small(bytes) : take_large(bytes);
-    if (block) ALLOW(block, bytes);
+    if (block) UNPOISON(block, bytes);
     return block;
 }
 
 void kg_host_give(void *block, size_t bytes) {
-    FORBID(block, round_up(bytes, 8));
+    POISON(block, round_up(bytes, 8));
     if (bytes <= SMALL_LIMIT)
         give_small(block, bytes);
     else
@@ -265,9 +267,9 @@ bool kg_host_reserve(size_t bytes) {
     if (!reserve_slab(HUGE_PAGE / 2)) return false;
     range found = find_range(footprint(bytes));
     if (!found.start) return false;
-    ALLOW(found.start, found.bytes);
+    UNPOISON(found.start, found.bytes);
     for (size_t at = 0; at < found.bytes; at += page) ((volatile char *)found.start)[at] = 0;
-    FORBID(found.start, found.bytes);
+    POISON(found.start, found.bytes);
     add_unused(found);
     if (promised < unused_bytes) promised = unused_bytes;
     max_idle_is_fresh = false;

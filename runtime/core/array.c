@@ -11,13 +11,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* It records the block as it was taken, so the caller may edit the array's own fields. */
+/* An array's allocation. It records the block as it was taken, so the user may edit the array's own
+ * fields. */
 typedef struct kg_owner {
     void *block;
     size_t bytes;
     kg_device device;
     bool pinned;
-    /* On a GPU a block of its own, if there is one yet; else after a pinned block, or host_count. */
+    /* Where the array's count is stored. On a GPU it is a separate block, NULL until it is needed. On the
+     * CPU it follows a pinned block, or else is host_count. */
     int64_t *count;
     int64_t host_count;
 } kg_owner;
@@ -50,7 +52,7 @@ static kg_status new_owner(kg_scope *scope, size_t bytes, bool pinned, kg_owner 
     return KG_OK;
 }
 
-/* In a scope that enter_owner gave, or in the one that made the owner. */
+/* `scope` is from enter_owner, or is the one in which the owner was made. */
 static void free_owner(kg_scope *scope, kg_owner *owner) {
     if (owner->pinned) {
         kg_pinned_give(scope->device == KG_CPU ? NULL : scope, owner->block);
@@ -62,7 +64,8 @@ static void free_owner(kg_scope *scope, kg_owner *owner) {
     free(owner);
 }
 
-/* The scope in whose order the owner's memory is freed: for a pinned block, that of the stream's GPU. */
+/* Enters the scope whose stream orders the freeing of this memory. For a pinned block that is the scope of
+ * the stream's GPU. */
 static kg_status enter_owner(kg_scope *scope, const char *who, const kg_owner *owner, kg_stream stream) {
     return owner->pinned ? kg_scope_enter_stream(scope, who, stream)
                          : kg_scope_enter(scope, who, owner->device, stream);
@@ -94,7 +97,7 @@ bool kg_owns_pinned(const kg_array *a) { return a->owner && a->owner->pinned; }
 bool kg_owns_host_count(const kg_array *a) { return a->owner && a->count == &a->owner->host_count; }
 size_t kg_owned_bytes(const kg_array *a) { return a->owner ? a->owner->bytes : 0; }
 
-/* ---- Drafts. */
+/* ---- Pending outputs. */
 static bool is_freed_in(const kg_scope *scope, const kg_owner *owner) {
     return owner->device == scope->device && !owner->pinned;
 }
@@ -204,16 +207,16 @@ void kg_pending_output_abandon(kg_scope *scope, kg_pending_output *pending) {
 }
 
 /* ---- The public functions. */
-typedef struct wish {
+typedef struct array_request {
     kg_dtype dtype;
     kg_device device;
     int ndim;
     const int64_t *shape;
     const int *order;
     bool pinned;
-} wish;
+} array_request;
 
-static kg_status make(const char *who, wish wanted, kg_array *out, kg_stream stream) {
+static kg_status make(const char *who, array_request wanted, kg_array *out, kg_stream stream) {
     if (!out) return kg_fail(KG_ERR_ARGUMENT, "%s: out is NULL", who);
     if (!kg_element_size(wanted.dtype))
         return kg_fail(KG_ERR_TYPE, "%s: dtype %#llx is not a type", who, (unsigned long long)wanted.dtype);
@@ -232,19 +235,19 @@ static kg_status make(const char *who, wish wanted, kg_array *out, kg_stream str
 
 kg_status kg_new(kg_dtype dtype, kg_device device, int ndim, const int64_t *shape, kg_array *out,
                  kg_stream stream) {
-    return make(__func__, (wish){dtype, device, ndim, shape, NULL, false}, out, stream);
+    return make(__func__, (array_request){dtype, device, ndim, shape, NULL, false}, out, stream);
 }
 
 kg_status kg_similar(const kg_array *like, kg_array *out, kg_stream stream) {
     KG_TRY(kg_check_array(__func__, "like", like));
     int order[KG_MAX_DIMS];
     kg_memory_order(like->ndim, like->shape, like->strides, order);
-    return make(__func__, (wish){like->dtype, like->device, like->ndim, like->shape, order, false}, out,
-                stream);
+    return make(__func__, (array_request){like->dtype, like->device, like->ndim, like->shape, order, false},
+                out, stream);
 }
 
 kg_status kg_new_pinned(kg_dtype dtype, int ndim, const int64_t *shape, kg_array *out) {
-    return make(__func__, (wish){dtype, KG_CPU, ndim, shape, NULL, kg_gpu_count() > 0}, out, NULL);
+    return make(__func__, (array_request){dtype, KG_CPU, ndim, shape, NULL, kg_gpu_count() > 0}, out, NULL);
 }
 
 kg_status kg_free(kg_array *array, kg_stream stream) {

@@ -1,3 +1,6 @@
+/* Each device's pool. It keeps the accounts (bytes in use, the limit and the statistics) under one lock, and
+ * passes each request on to the user's allocator if one is set, or else to the host pool or the GPU's pool.
+ */
 #include "runtime/core/pool.h"
 #include "platform/host_pool.h"
 #include "platform/pinned.h"
@@ -16,9 +19,10 @@ typedef struct pool {
     pthread_mutex_t lock;
     size_t in_use, peak, limit;
     uint64_t allocations;
-    kg_allocator allocator; /* the caller's, if it has functions */
+    kg_allocator allocator; /* the user's; its functions are NULL if none is set */
     atomic_uint_fast64_t launches, waits;
-    /* A locked addition would be a tenth of the smallest call, so the first thread to launch counts apart. */
+    /* An atomic addition would be a tenth of the cheapest call. So the first thread that launches has a
+     * counter of its own, which it updates with a plain load and store. */
     _Atomic pthread_t first_thread;
     atomic_uint_fast64_t first_threads_launches;
 } pool;
@@ -27,18 +31,18 @@ __extension__ static pool pools[1 + KG_MAX_GPUS] = {
     [0 ... KG_MAX_GPUS] = {.lock = PTHREAD_MUTEX_INITIALIZER}};
 
 /* A forked child may go on using the CPU, so no other thread may hold its pool at the fork. */
-static void hold_host_pool(void) { pthread_mutex_lock(&pools[KG_CPU].lock); }
-static void free_host_pool(void) { pthread_mutex_unlock(&pools[KG_CPU].lock); }
+static void lock_host_pool(void) { pthread_mutex_lock(&pools[KG_CPU].lock); }
+static void unlock_host_pool(void) { pthread_mutex_unlock(&pools[KG_CPU].lock); }
 __attribute__((constructor)) static void watch_forks(void) {
-    pthread_atfork(hold_host_pool, free_host_pool, free_host_pool);
+    pthread_atfork(lock_host_pool, unlock_host_pool, unlock_host_pool);
 }
 
-/* After dlclose nobody could release it. The lock is held only if the process exits in the middle of a call.
- */
+/* After dlclose, nobody could release the idle memory. The lock is taken at this point only if the process
+ * is exiting in the middle of a call. */
 __attribute__((destructor)) static void release_idle_host_memory(void) {
     if (pthread_mutex_trylock(&pools[KG_CPU].lock)) return;
     kg_host_release();
-    free_host_pool();
+    unlock_host_pool();
 }
 
 static inline pool *lock_pool(kg_device device) {
@@ -245,7 +249,7 @@ static kg_status reserve_on_gpu(kg_scope *scope, size_t bytes) {
 }
 
 /* Reserves, or for 0 bytes releases. A stream of its own keeps it from waiting for the caller's work. */
-static kg_status tend_gpu(const char *who, kg_device device, size_t bytes) {
+static kg_status reserve_or_release_on_gpu(const char *who, kg_device device, size_t bytes) {
     kg_stream stream = NULL;
     KG_TRY(kg_stream_new(device, &stream));
     kg_scope scope;
@@ -261,7 +265,7 @@ static kg_status tend_gpu(const char *who, kg_device device, size_t bytes) {
 kg_status kg_pool_reserve(kg_device device, size_t bytes) {
     KG_TRY(kg_check_device(__func__, device));
     if (!bytes || kg_has_own_allocator(device)) return KG_OK;
-    if (device != KG_CPU) return tend_gpu(__func__, device, bytes);
+    if (device != KG_CPU) return reserve_or_release_on_gpu(__func__, device, bytes);
     pool *p = lock_pool(device);
     bool taken = bytes <= PTRDIFF_MAX / 2 && kg_host_reserve(bytes);
     unlock_pool(p);
@@ -272,7 +276,7 @@ kg_status kg_pool_release(kg_device device) {
     KG_TRY(kg_check_device(__func__, device));
     if (device != KG_CPU) {
         if (!kg_find_gpu(device)) return KG_OK;
-        KG_TRY(tend_gpu(__func__, device, 0));
+        KG_TRY(reserve_or_release_on_gpu(__func__, device, 0));
         return kg_collect_fault(device);
     }
     if (kg_pinned_reserved() && kg_gpu_count()) kg_pinned_release();

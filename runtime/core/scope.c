@@ -62,8 +62,8 @@ void kg_scope_enter_to_free(kg_scope *scope, const char *who, kg_device device, 
 }
 
 void kg_scope_leave(kg_scope *scope) {
-    if (scope->launches) kg_count_launches(scope->device, scope->launches);
     restore_device(scope);
+    if (scope->launches) kg_count_launches(scope->device, scope->launches);
 }
 
 /* ---- Calls that name only a stream. */

@@ -41,7 +41,7 @@ static void allocate_and_free(int64_t total) {
 }
 
 static void free_and_let_another_allocate(void) {
-    allocate_and_free(block_bytes); /* so the limit comes after the pool's first look */
+    allocate_and_free(block_bytes); /* so the limit is set after the pool has first read it */
     kg_pool_release(KG_CPU);
     leave_only(400 * MIB);
     allocate_and_free(300 * MIB);

@@ -18,7 +18,7 @@ static void load(void) {
     *(void **)&report = dlsym(plugin, "plugin_report");
 }
 
-/* kgen takes a number above the machine's as chosen, whatever the quota. */
+/* kgen obeys a thread count above the number of CPUs, whatever the quota. */
 static int many(void) { return omp_get_num_procs() + 1000; }
 
 static void copy_on_new_workers(void) {
@@ -45,7 +45,7 @@ static void unloading_leaves_nothing(void) {
     REQUIRE(passes_in_child(load_after_the_fork));
 }
 
-/* An arena of malloc's for each would be 64 MiB. */
+/* A worker that called malloc would get an arena of its own, of 64 MiB. */
 static void workers_map_only_their_stacks(void) {
     load();
     int64_t before = status_bytes("VmSize");

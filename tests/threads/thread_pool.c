@@ -46,7 +46,7 @@ static void a_part_may_run_a_loop(void) {
     for (int i = 0; i < 4 * ITEMS; i++) CHECK_EQ(marks[i], 1);
 }
 
-/* ---- Parts that meet, which they can only if each has a thread. */
+/* ---- Parts that wait for each other, which finish only if each has a thread. */
 enum { GUESTS = 4 };
 
 typedef struct meeting {
