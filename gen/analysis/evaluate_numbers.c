@@ -1,4 +1,5 @@
-/* The interpreter's operations on numbers. Most are those that fold constants. */
+/* The interpreter's operations on numbers. Most share their code with constant folding. With noise on, each
+ * result that may have been rounded gets a small random relative error, as in Monte Carlo arithmetic. */
 #include "analysis/evaluate.h"
 
 #include <complex.h>
@@ -20,16 +21,18 @@ static uint64_t bits_of(double value) {
     return bits;
 }
 
-/* From 0 to 1. */
+/* Random bits as a number from 0 to 1. */
 static double fraction_of(uint64_t bits) { return (double)(bits >> 11) * 0x1p-53; }
 
 /* Equal values get equal noise, as they would be rounded alike. */
 static Datum with_noise(const Evaluator *evaluator, double value, double size) {
+    if (!evaluator->noise) return (Datum){.real = value};
     double error = size * (fraction_of(mix_bits(evaluator->noise, bits_of(fabs(value)))) - 0.5);
-    return (Datum){.real = evaluator->noise ? value * (1 + error) : value};
+    return (Datum){.real = value * (1 + error)};
 }
 
-/* An f32 with many digits, such as pi, stands for a number that it is only near to. */
+/* An f32 constant with many digits, such as pi, only approximates the number that is meant, so it gets noise
+ * too. */
 Datum evaluate_constant(const Evaluator *evaluator, Node node) {
     if (is_whole(node->type)) return (Datum){node->integer};
     bool many_digits = node->type == &type_f32 && (bits_of(node->real) & (((uint64_t)1 << 37) - 1)) != 0;

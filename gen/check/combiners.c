@@ -1,4 +1,5 @@
-/* Refuses a fn with which a parallel scan or reduction would give nonsense, and names the cures. */
+/* Refuses a fn with which a parallel scan or reduction would differ from a loop. The error shows a
+ * counterexample from laws.c, and its help gives the source text of a sequential loop to use in its place. */
 #include "check/foldings.h"
 
 bool check_flag(Checker *checker, const Expr *call, const char *label) {
@@ -15,14 +16,16 @@ static Span whole_span(const Expr *argument) {
     return span_through(argument->parts.items[0]->span, argument->clauses->span);
 }
 
-/* Records the edit that adds these options. A call that has one of them was not written for 0.1. */
+/* Records the edit with which --upgrade adds these options. A call that already has such an option was
+ * written after version 0.1, and is left alone. */
 static void add_options(Checker *checker, const Expr *call, const char *options) {
     Span last = whole_span(LAST(call->parts));
     if (!labelled(call, "assume_associative") && !labelled(call, "assume_commutative"))
         add_edit(checker->report, (Span){last.source, last.end, last.end}, options);
 }
 
-/* A fn that folds an array of that rank from left to right. For a scan it stops at `end`. */
+/* The source text of a fn that folds an array of that rank from left to right. For a scan, it takes the
+ * number of items to fold. */
 static const char *sequential_fn(const Item *fn, const Type *state, int rank, bool scans) {
     bool generic = fn->variables.count > 0;
     const char *element = generic ? "T" : read_type(innermost(state))->name, *name = fn->name.text;

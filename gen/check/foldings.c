@@ -1,7 +1,11 @@
 /* Turns the arguments of a reduction or scan into a monoid, its start and its item.
  *
- * A stage groups the items as it likes, and begins each group from the start. Where that would change the
- * result, the state is extended: with a flag for "empty", an exponent, or a position. */
+ * A parallel stage splits the items into groups as it likes, and may combine the monoid's start into each.
+ * So that start must act as an identity, and the spec's own start moves to an epilogue:
+ *
+ *     reduce(add, 100, x)   ->   100 + fold(add, 0, x)
+ *
+ * Where that is not enough, the state is extended: with a flag for "empty", an exponent, or a position. */
 #include "check/foldings.h"
 
 static const Item *combining_fn(Checker *checker, const Expr *call) {
@@ -45,7 +49,7 @@ Folding builtin_folding(Checker *checker, MonoidKind kind, Value item, const Exp
     item = settled(checker, item);
     const Type *type = type_of(item);
     bool adds = kind == MONOID_ADD || kind == MONOID_MUL, logical = kind == MONOID_AND || kind == MONOID_OR;
-    if (!failed(item) && (logical ? type != &type_bool : type->kind >= (adds ? TYPE_STRUCT : TYPE_COMPLEX)))
+    if (!failed(item) && (logical ? type != &type_bool : !(adds ? is_number(type) : is_ordered(type))))
         item = fail(checker, call->span, logical ? "'%s' needs bool, and got %s" : "'%s' does not work on %s",
                     call->name.text, type->name);
     if (failed(item)) return (Folding){0};
@@ -62,12 +66,12 @@ bool has_constant_start(Folding folding) {
     return !folding.start->free.count && needs_only_uniforms(folding.start);
 }
 
-/* A folding of this item, whose monoid and start are for the caller to fill in. */
+/* A folding over the same domain with this new item. The caller fills in its monoid and start. */
 static Folding extended(Folding folding, Node item) {
     return (Folding){.item = with_node(folding.item, item), .total = new_local(item->type, "total")};
 }
 
-/* The same folding on pairs, whose first part says whether they hold anything. */
+/* The same folding on pairs of a flag and a state. A false flag means "empty", and is the identity. */
 static Folding with_flags(Folding folding) {
     Folding pairs = extended(folding, make_tuple(NODES(bool_constant(true), folding.item.node)));
     Node a = new_local(pairs.total->type, "a"), b = new_local(pairs.total->type, "b");
@@ -78,6 +82,7 @@ static Folding with_flags(Folding folding) {
     return pairs;
 }
 
+/* The same folding from this identity. Its epilogue combines the original start, once and on the left. */
 static Folding starting_from(Folding folding, Node identity) {
     if (folding.start == identity) return folding;
     Folding result = extended(folding, folding.item.node);
@@ -92,10 +97,11 @@ static Folding lifted(Folding folding, Grouping grouping) {
     return folding;
 }
 
-/* Each group has two totals: that of its bare items, and that of a loop from the start. The second extends
- * over a following group by that group's bare total, which is right for any associative fn. But where the
- * start acts as an identity it extends by the other total, which is also right for a fn such as a + abs(b).
- * A monoid cannot read arrays, so a start that is not a constant travels in the state. */
+/* The dynamic grouping. Each group has two totals: that of its bare items, and that of a loop from the start.
+ * The loop's total is extended over the next group with that group's bare total, which is right for any
+ * associative fn. But if the start acts as an identity, the next group's loop total is used, which is also
+ * right for a fn such as a + abs(b). A monoid cannot read arrays, so a start that is not a constant is
+ * carried in the state. */
 static Folding with_both_totals(Folding folding) {
     enum { BARE, STARTED, START };
     const Monoid *fn = folding.monoid;
@@ -124,6 +130,7 @@ Folding grouped(Folding folding, Grouping grouping) {
     return pairs;
 }
 
+/* NULL if none can be proved. */
 static Node known_identity(Folding folding) {
     if (folding.monoid->kind != MONOID_CUSTOM)
         return builtin_identity(folding.monoid->kind, folding.start->type);
@@ -144,7 +151,8 @@ Folding skipping_unless(Folding folding, Node keep) {
     return pairs;
 }
 
-/* One lane may get all the large factors, and another all the small ones. */
+/* A product that keeps its exponent in an i64. In a plain one, a lane that gets all the large factors could
+ * overflow although the running product does not. */
 static Folding with_wide_exponent(Folding folding) {
     const Type *type = folding.start->type;
     Folding scaled = extended(folding, split_exponent(folding.item.node));
@@ -161,8 +169,8 @@ Folding for_any_grouping(Folding folding) {
     return multiplies_floats ? with_wide_exponent(folding) : starting_from(folding, known_identity(folding));
 }
 
-/* The operands are put in order, and the chosen one keeps its position. The start has none, so it is
- * combined last. */
+/* Each item carries its position, so the operands can be put back in order before the fn chooses one. The
+ * start has no position, so the epilogue combines it. */
 Folding with_positions(Folding folding, Grouping grouping, Node position, bool first_wins_ties) {
     Node item = make_tuple(NODES(position, lifted(folding, grouping).item.node));
     Node a = new_local(item->type, "a"), b = new_local(item->type, "b");

@@ -7,14 +7,15 @@
 /* ---- foldings.c */
 typedef struct Folding {
     const Monoid *monoid;
-    Node start;           /* a stage combines it any number of times; see for_any_grouping */
+    Node start;           /* a stage may combine it any number of times; see for_any_grouping */
     Value item;           /* of the monoid's type, which may be a fixed array */
     Node total, epilogue; /* if set, a variable for the monoid's total, and the result in terms of it */
 } Folding;
 
-/* These give no monoid after an error. */
+/* The folding for a call such as sum(item), or reduce(f, start, item). Its monoid is NULL after an error. */
 Folding builtin_folding(Checker *checker, MonoidKind kind, Value item, const Expr *call);
 Folding custom_folding(Checker *checker, Value item, const Expr *call);
+/* How many axes each operand of the call's fn has. */
 int folded_rank(Checker *checker, const Expr *call);
 /* The result of the reduction or scan, from the monoid's total. */
 Node folding_result(Folding folding, Node total);
@@ -85,10 +86,12 @@ typedef struct Laws {
 Laws sample_laws(const Domain *domain, Folding folding, const char *name, bool test_order);
 
 /* ---- combiners.c */
-/* False after an error. */
+/* Samples the fn of a reduce or scan into `laws`. Reports an error and returns false if it cannot run in
+ * parallel, unless the call says assume_associative. */
 bool check_associative(Checker *checker, const Expr *call, const Domain *domain, Folding folding, Laws *laws);
+/* Reports that a reduce over the batch needs a commutative fn. */
 void fail_not_commutative(Checker *checker, const Expr *call, const Laws *laws);
-/* The value of an option that is true or false. */
+/* The value of a call's option that must be a constant bool. It is false if the option is absent. */
 bool check_flag(Checker *checker, const Expr *call, const char *label);
 
 #endif

@@ -4,8 +4,9 @@
  * runs. The loop takes the first run to a state s. The other two are folded on their own, into partial states
  * p and q, as the grouping under test would do it. Then f(s, f(p, q)) must be where the loop ends.
  *
- * That asks less than associativity. a + abs(b) passes if each partial state begins from 0, since a bare item
- * then never stands on the left. Several groupings are tried, and the first that never differs is chosen. */
+ * That asks less than associativity. abs(b) > a ? abs(b) : a passes if each partial state begins from 0,
+ * since a bare item then never stands on the left. Several groupings are tried, and the first that never
+ * differs is chosen. */
 #include "check/foldings.h"
 
 #include <math.h>
@@ -14,7 +15,7 @@
 enum { MIN_TRIALS = 21, MAX_TRIALS = 480, DEFAULT_STEPS = 8000, MAX_STEPS = 2000000, TRIAL_STEPS = 100000 };
 /* One trial repeats its items in a long chain, over which a small drift adds up. */
 enum { LONG_CHAIN = 32, LONG_TRIAL = 8 };
-enum { NOISY_RUNS = 24 };
+enum { ANALYTIC_TRIALS = 4, NOISY_RUNS = 24 };
 
 typedef struct Trial {
     int count, first_cut, second_cut;
@@ -158,9 +159,10 @@ static bool sides_differ(Tester *tester, Law *law, const Datum sides[2]) {
     return differs;
 }
 
-/* Two kinds of difference refuse no fn. One comes from an operation such as inf - inf, in the loop itself or
- * on infinite items. The other comes from a NaN item, where the fn does not test for NaN, as in a > b ? a :
- * b. The second kind still counts against the grouping, in case another does better. */
+/* Adds one trial to the evidence. Two kinds of difference never refuse a fn. One comes from an operation such
+ * as inf - inf, in the loop itself or on infinite items. The other comes from a NaN item that the fn does not
+ * test for, as in the usual way to write a maximum. That kind still counts against the grouping, in case
+ * another does better. */
 static void try_law(Tester *tester, Law *law, Evidence *evidence, Datum sides[2]) {
     Evaluator *evaluator = &tester->sampler.evaluator;
     Trial *trial = &tester->trial;
@@ -186,7 +188,8 @@ static void try_law(Tester *tester, Law *law, Evidence *evidence, Datum sides[2]
     }
 }
 
-/* min(a + b, limit) is meant for sums that do not wrap, but a hash wraps in nearly every trial. */
+/* A difference after an integer has wrapped refutes a law only if most trials differ: min(a + b, limit) is
+ * meant for sums that do not wrap, but a hash wraps nearly always. */
 static bool is_refuted(Evidence evidence) {
     return evidence.certain || evidence.wrapped > 3 * evidence.agreed;
 }
@@ -249,6 +252,20 @@ static void reset_evaluator(Evaluator *evaluator) {
     evaluator->failed = evaluator->exceeded_range = false;
 }
 
+/* Is it made only of analytic operations on floats? */
+static bool is_analytic(Node combine) {
+    static const bool analytic[PRIM_COUNT] = {
+        [PRIM_ADD] = true, [PRIM_SUB] = true, [PRIM_MUL] = true, [PRIM_NEG] = true,
+        [PRIM_FMA] = true, [PRIM_SIN] = true, [PRIM_COS] = true};
+    Nodes nodes = reachable(NODES(combine), 0);
+    EACH (node, nodes) {
+        bool moves_data = node->kind == NODE_VARIABLE || node->kind == NODE_MAKE || node->kind == NODE_PART;
+        bool computes = node->kind == NODE_PRIMITIVE && analytic[node->prim] && !is_whole(node->type);
+        if (!moves_data && !computes && !is_constant(node)) return false;
+    }
+    return true;
+}
+
 static Findings try_grouping(Tester *tester, Grouping grouping) {
     Sampler *sampler = &tester->sampler;
     Evaluator *evaluator = &sampler->evaluator;
@@ -257,9 +274,12 @@ static Findings try_grouping(Tester *tester, Grouping grouping) {
     /* Ties and special values are in few of the trials, so a fn to which they matter gets more. */
     int64_t steps = 0, budget = DEFAULT_STEPS;
     if (tester->test_order || sampler->tests_for_nan || sampler->thresholds.count) budget *= 5;
-    for (sampler->trial = 0;
-         sampler->trial < MAX_TRIALS && steps < (sampler->trial < MIN_TRIALS ? MAX_STEPS : budget);
-         sampler->trial++) {
+    /* A law that is false of an analytic fn is false almost everywhere, so a few trials settle it. */
+    bool settles_early = !sampler->thresholds.count && is_analytic(tester->folding.monoid->combine);
+    for (sampler->trial = 0; sampler->trial < MAX_TRIALS; sampler->trial++) {
+        if (steps >= (sampler->trial < MIN_TRIALS ? MAX_STEPS : budget)) break;
+        if (settles_early && sampler->trial > LONG_TRIAL && found->regrouping.agreed >= ANALYTIC_TRIALS)
+            break;
         reset_evaluator(evaluator);
         if (prepare_trial(tester)) {
             try_law(tester, regrouping_law, &found->regrouping, (Datum[2]){0});

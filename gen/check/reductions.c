@@ -1,4 +1,10 @@
-/* sum, min, reduce and the like, as folds. */
+/* Checks sum, min, argmax, reduce and the other reductions, and turns each into fold nodes, one for each
+ * index:
+ *
+ *     sum(x[i] for i in n if x[i] > 0)   ->   fold(add, 0, i in 0..n, x[i] > 0 ? x[i] : 0)
+ *
+ * A fold may run in any order if its monoid commutes. Otherwise it keeps the order: as one loop, as blocks
+ * that are folded in parallel, or by carrying each item's position. */
 #include "check/foldings.h"
 
 enum { REDUCE_MEAN = MONOID_CUSTOM + 1, REDUCE_COUNT };
@@ -19,7 +25,8 @@ static Domain check_domain(Checker *checker, const Expr *call, const Expr *expr,
     return (Domain){indices, bool_constant(true), .item = rows_at(array, indices)};
 }
 
-/* One index gives its own value; several give the row-major position among them. NULL if there is none. */
+/* The position of an item: the value of the only index, or the row-major position among several. NULL if the
+ * ranges depend on one another. */
 static Node position_in_domain(const Domain *domain) {
     if (domain->indices.count + (domain->batch != NULL) == 1)
         return domain->batch ? domain->batch : domain->indices.items[0];
@@ -32,7 +39,7 @@ static Node position_in_domain(const Domain *domain) {
     return is_rectangular(domain->indices) ? position : NULL;
 }
 
-/* A fn's reductions are loops. So is one over a few values, which is unrolled. */
+/* A reduction in a fn is a sequential loop. So is one over a short constant range, which is unrolled. */
 static bool runs_in_order(const Checker *checker, const Domain *domain) {
     if (!checker->frame->program) return true;
     if (domain->batch || domain->indices.count != 1) return false;
@@ -81,7 +88,7 @@ static Node fold_in_blocks(Checker *checker, const Domain *domain, Folding origi
     return folding_result(folding, nested_loops(NODES(block), folding));
 }
 
-/* The monoid must commute, and its start must bear repeating. */
+/* The monoid must commute, and the start must act as its identity. */
 static Node fold_in_any_order(Checker *checker, const Domain *domain, Folding folding) {
     Node total = select_between(domain->keep, folding.item.node, folding.start);
     for (int i = domain->indices.count - 1; i >= 0; i--)
@@ -92,15 +99,15 @@ static Node fold_in_any_order(Checker *checker, const Domain *domain, Folding fo
     return folding_result(folding, total);
 }
 
-/* For a built-in monoid. In an op only a product gains by keeping the order, since it then needs no exponent.
- */
+/* A fold with a built-in monoid. In an op, only a short product is kept in order, since it then needs no
+ * separate exponent. */
 static Node fold_over(Checker *checker, const Domain *domain, Folding folding) {
     if (runs_in_order(checker, domain) && (!checker->frame->program || folding.monoid->kind == MONOID_MUL))
         return fold_in_order(domain, folding);
     return fold_in_any_order(checker, domain, for_any_grouping(folding));
 }
 
-/* For the spec's own fn, whose laws decide how much of the order must be kept. */
+/* A fold with the spec's own fn. Its sampled laws decide how much of the order must be kept. */
 static Node fold_with_fn(Checker *checker, const Domain *domain, Folding folding, const Expr *call) {
     bool commutes = check_flag(checker, call, "assume_commutative");
     Laws laws;
@@ -118,7 +125,8 @@ static Node fold_with_fn(Checker *checker, const Domain *domain, Folding folding
     return poison();
 }
 
-/* Totals over the batch get an array, so that nothing of one batch element's can be put in their indices. */
+/* An array of totals over the batch is stored. Otherwise a later use could index it with a value of one batch
+ * element, and the total would have to be computed for each. */
 static Value finished(Checker *checker, const Domain *domain, Value totals) {
     bool several = totals.lengths.count || mentions_kind(totals.node, VARIABLE_INDEX);
     return domain->batch && several ? materialize(checker, totals, "totals") : totals;

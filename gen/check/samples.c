@@ -92,7 +92,7 @@ static uint64_t key_of(const char *name) { return hash_bytes(0, name, strlen(nam
 static Datum free_variable(Evaluator *evaluator, Node node) {
     const Variable *variable = node->variable;
     switch (variable->kind) {
-    /* An integer parameter is mostly a size or a limit. */
+    /* An integer parameter is usually a size or a limit, so it is kept positive. */
     case VARIABLE_VALUE:
         return made_up(evaluator, node->type, key_of(variable->name), is_integer(node->type));
     case VARIABLE_LENGTH:
@@ -103,7 +103,7 @@ static Datum free_variable(Evaluator *evaluator, Node node) {
     }
 }
 
-/* The place of a buffer's element: an index for each axis, and then the batch. */
+/* Variables and their values: for a buffer's element, an index for each axis and then the batch. */
 typedef struct Point {
     int rank;
     Node variables[MAX_AXES + 1];
@@ -131,7 +131,8 @@ static Datum scanned(Evaluator *evaluator, const Buffer *buffer, Point point) {
     return buffer->body->type == buffer->type ? total : (Datum){.parts = duplicate(&total, sizeof total)};
 }
 
-/* A sample filter keeps as many as are read from it, so its first axis does not end. */
+/* Element `place` of a filter's result. The filter's first axis is taken to be endless, so that the element
+ * exists. */
 static Datum filtered(Evaluator *evaluator, const Buffer *buffer, Wide place) {
     enum { MAX_TRIED = 256 };
     Point point = {.rank = buffer->space.count};

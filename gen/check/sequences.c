@@ -1,7 +1,9 @@
-/* Scans, sorts, unique and the searches: what runs along one axis in order. */
+/* Checks the built-in functions that work along one axis: scans, sorts, unique and the binary searches. A
+ * scan or a sort becomes a buffer of its own, with an outer axis for each loop around the call. unique
+ * becomes a filter, and a search becomes an expression. */
 #include "check/foldings.h"
 
-/* An array of one axis, with at most `row_rank` further ones. */
+/* Checks an argument that must be an array of one axis, or of rows with at most `row_rank` axes each. */
 static Value check_sequence(Checker *checker, const Expr *call, const Expr *expr, int row_rank) {
     Value array =
         expr->kind == EXPR_GENERATOR ? check_comprehension(checker, expr) : check_expression(checker, expr);
@@ -144,7 +146,7 @@ static Value check_unique(Checker *checker, const Expr *call, int variant) {
                   call->span);
 }
 
-/* In the order of a sort, which puts NaN last. */
+/* Does `a` come before `b` in the order of a sort, which puts NaN last? */
 static Node sorts_before(Checker *checker, Value a, Value b, const Expr *call) {
     Value less = apply_binary(checker, (Name){"<", call->name.span}, a, b, call->span);
     a = settled(checker, a), b = settled(checker, b);

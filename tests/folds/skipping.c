@@ -22,7 +22,8 @@ static void compare_with_loops(Folds *folds, Combine *combine, real constant, re
         real *x = test_random(KG_I32, n, -9, 9), *wanted = test_values(3 * n), *unused = test_values(n);
         for (int64_t i = 0; i < n; i++)
             if (i == 0 || test_random_below(3) == 0) x[i] = special;
-        real starts[] = {0, constant, start}, ends[] = {0, n / 9, n}, totals[3], of_ranges[3];
+        int64_t ninth = n / 9;
+        real starts[] = {0, constant, start}, ends[] = {0, ninth, n}, totals[3], of_ranges[3];
         for (int k = 0; k < 3; k++) {
             totals[k] = loop(combine, starts[k], x, n, wanted + k * n);
             of_ranges[k] = loop(combine, 0, x, (int64_t)ends[k], unused);
