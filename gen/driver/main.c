@@ -44,7 +44,7 @@ static void print_files(Run *run, const Printer *printer) {
 static void compile(Run *run, const File *file, Interner *names) {
     const Options *options = &run->options;
     Compilation compilation = {file, names, &run->report, !options->cpu_only, .verifies = options->verify};
-    if (!run_passes(&compilation, options->dump)) return;
+    if (!run_passes(&compilation, options->dump) || run->report.errors) return;
     if (options->dump)
         options->dump->print(&run->listing, &compilation);
     else if (options->explain)
@@ -67,7 +67,14 @@ static void *compile_all(void *context) {
                      file->module.text, other->source->path);
         map_put(&modules, file->module.text, file);
     }
-    EACH (file, files) compile(run, file, &names);
+    bool parsed = !run->report.errors;
+    EACH (file, files) {
+        if (parsed)
+            compile(run, file, &names);
+        else
+            check_module(file, &names,
+                         &run->report); /* It can still find errors in the items that were read. */
+    }
     if (!run->report.errors && options->depfile && run->outputs.count) {
         Strings templates = list_templates(run->templates, &run->report);
         EACH (template, templates) PUSH(loader.read, template);

@@ -164,11 +164,12 @@ const char *list_passes(void) {
 }
 
 bool run_passes(Compilation *compilation, const Pass *last) {
+    int errors = compilation->report->errors;
     for (const Pass *pass = passes; pass < passes + COUNT_OF(passes); pass++) {
         if (pass->run) pass->run(compilation);
         if (pass->run_on_plan)
             EACH_PROGRAM (program, compilation) pass->run_on_plan(map_get(&compilation->plans, program));
-        if (compilation->report->errors) return false;
+        if (compilation->report->errors > errors) return false;
         const char *fault = compilation->verifies && pass->verify ? pass->verify(compilation) : NULL;
         if (fault) internal_error(__FILE__, __LINE__, format("after the pass '%s': %s", pass->name, fault));
         if (pass == last) break;

@@ -32,8 +32,8 @@ typedef struct Pass {
 const Pass *find_pass(const char *name);
 /* A line for each pass, in order, with its name and summary. */
 const char *list_passes(void);
-/* Runs the passes up to and including `last`, or all if it is NULL. It stops and gives false once the report
- * holds an error, so after a syntax error only the checker runs. */
+/* Runs the passes up to and including `last`, or all if it is NULL. It stops and gives false after a pass
+ * that reports an error. The file and its imports must have no syntax errors. */
 bool run_passes(Compilation *compilation, const Pass *last);
 
 #endif

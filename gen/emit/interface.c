@@ -54,7 +54,7 @@ static const char *op_comment(const OpInterface *op) {
     return c_comment(text_of(&text), "");
 }
 
-static void check_struct_values(Printer *printer, const PrintedOp *op) {
+void check_struct_values(Printer *printer, const PrintedOp *op) {
     EACH (variant, op->variants)
         EACH (operand, variant->plan->program->operands)
             if (operand->value && value_role(op, operand_at) == VALUE_AS_IS &&
@@ -88,7 +88,6 @@ void describe_wrapper(Printer *printer, const PrintedOp *op, Record *record) {
         }
         PUSH(arguments, format("%s%s", operand->value ? "&" : "", name));
     }
-    check_struct_values(printer, op);
     set_text(record, "comment", op_comment(op->interface));
     set_text(record, "parameters", join(signature.declared, ", "));
     set_word(record, "device", needs_device ? "device" : "KG_CPU");

@@ -155,5 +155,6 @@ Printer *lower_module(const Module *module, const Map *plans, bool with_cuda, Re
     int stage_count = 0;
     EACH (op, module->ops) lower_op(printer, op, plans, &stage_count);
     check_c_names(printer);
+    EACH (op, printer->ops) check_struct_values(printer, &op);
     return printer;
 }

@@ -47,6 +47,8 @@ void describe_module(Printer *printer);
 /* ---- interface.c: the functions that users call. */
 typedef enum ValueRole { VALUE_AS_IS, VALUE_AS_DOUBLE, VALUE_AS_SCALAR } ValueRole;
 ValueRole value_role(const PrintedOp *op, int parameter);
+/* Reports a value parameter that is a struct in one specialisation and has another type in another. */
+void check_struct_values(Printer *printer, const PrintedOp *op);
 void describe_wrapper(Printer *printer, const PrintedOp *op, Record *record);
 void describe_typed_functions(Printer *printer, const PrintedOp *op, const Variant *variant, Record *record);
 

@@ -42,6 +42,11 @@ sed -i 's/2/3/' library/shared.kspec
 expect 0 "" -I library vec.kspec
 [[ generated/vec.kg.c -nt stamp && ! generated/vec.kg.h -nt stamp ]] || fail "the wrong files were replaced"
 
+# Each spec's errors are shown, whichever pass finds them.
+echo 'op f(x: f32[..]) -> y: like x { y = z }' >first.kspec
+echo 'struct g { v: f32 } op g(x: f32[..]) -> y: like x { y = x }' >second.kspec
+expect 1 "the C name 'second_g'" first.kspec second.kspec
+
 # A file that is a link stays one, and an option without its path does not take a spec for it.
 mv generated/vec.kg.c elsewhere.c && ln -s ../elsewhere.c generated/vec.kg.c
 sed -i 's/3/4/' library/shared.kspec

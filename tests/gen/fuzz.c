@@ -17,7 +17,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     File *file = parse_file(source_from_bytes("fuzz.kspec", (const char *)data, size), &names, &report);
     file->module.text = intern_string(&names, "fuzz");
     Compilation compilation = {file, &names, &report, .with_cuda = true, .verifies = true};
-    if (run_passes(&compilation, NULL)) {
+    if (report.errors) {
+        check_module(file, &names, &report);
+    } else if (run_passes(&compilation, NULL)) {
         const Printer *printer = compilation.printer;
         fprintf(nowhere, "%s%s", explain_module(printer), module_manifest(printer));
         describe_python_module(printer);
