@@ -20,7 +20,10 @@ static bool is_identity_of(MonoidKind kind, Node node) {
 
 static Node simplified_primitive(Node node) {
     Node a = argument(node, 0), b = LAST(node->arguments);
-    for (MonoidKind kind = MONOID_ADD; kind <= MONOID_XOR; kind++) {
+    static const MonoidKind kinds[] = {MONOID_ADD, MONOID_MUL, MONOID_MIN, MONOID_MAX,
+                                       MONOID_AND, MONOID_OR,  MONOID_XOR};
+    for (int k = 0; k < COUNT_OF(kinds); k++) {
+        MonoidKind kind = kinds[k];
         if (node->prim == monoid_primitive(kind) && is_identity_of(kind, a)) return b;
         if (node->prim == monoid_primitive(kind) && is_identity_of(kind, b)) return a;
     }
@@ -106,7 +109,9 @@ Node filled_with_identity(MonoidKind kind, const Type *type) {
 }
 
 Node find_identity(const Monoid *monoid) {
-    for (MonoidKind kind = MONOID_ADD; kind <= MONOID_MAX; kind++) {
+    static const MonoidKind kinds[] = {MONOID_ADD, MONOID_MUL, MONOID_MIN, MONOID_MAX};
+    for (int k = 0; k < COUNT_OF(kinds); k++) {
+        MonoidKind kind = kinds[k];
         Node candidate = filled_with_identity(kind, monoid->left->type);
         if (is_identity(monoid, candidate)) return candidate;
     }

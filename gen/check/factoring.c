@@ -42,7 +42,11 @@ static Factors factors_of(const Monoid *fn, Node node, Node a, Node b) {
         return (Factors){make(type, operations), make(type, terms)};
     }
     if (!is_integer(type) && type->kind != TYPE_REAL) return (Factors){0};
-    for (MonoidKind kind = MONOID_ADD; kind <= (is_integer(type) ? MONOID_XOR : MONOID_MAX); kind++) {
+    static const MonoidKind kinds[] = {MONOID_ADD, MONOID_MUL, MONOID_MIN, MONOID_MAX,
+                                       MONOID_AND, MONOID_OR,  MONOID_XOR};
+    for (int k = 0; k < COUNT_OF(kinds); k++) {
+        MonoidKind kind = kinds[k];
+        if (!is_integer(type) && !(primitives[monoid_primitive(kind)].traits & ON_REAL)) continue;
         Node term = term_of(fn, kind, node, a);
         if (term) return (Factors){binary(monoid_primitive(kind), a, b), term};
     }
@@ -59,7 +63,9 @@ static bool has_same_parts(Node a, Node b) {
 static const Monoid *as_builtin(const Monoid *monoid) {
     const Type *type = monoid->left->type;
     if (type->kind != TYPE_REAL && type->kind != TYPE_COMPLEX) return monoid;
-    for (MonoidKind kind = MONOID_ADD; kind <= MONOID_MUL; kind++) {
+    static const MonoidKind kinds[] = {MONOID_ADD, MONOID_MUL};
+    for (int k = 0; k < COUNT_OF(kinds); k++) {
+        MonoidKind kind = kinds[k];
         const Monoid *builtin = builtin_monoid(kind, type);
         if (monoid->combine == combine(builtin, monoid->left, monoid->right) ||
             monoid->combine == combine(builtin, monoid->right, monoid->left))

@@ -307,7 +307,9 @@ static bool is_idempotent(Tester *tester, Node constant) {
 static Nodes constant_seeds(Tester *tester) {
     Node start = tester->folding.start;
     Nodes seeds = {0};
-    for (MonoidKind kind = MONOID_ADD; kind <= MONOID_MAX; kind++) {
+    static const MonoidKind kinds[] = {MONOID_ADD, MONOID_MUL, MONOID_MIN, MONOID_MAX};
+    for (int k = 0; k < COUNT_OF(kinds); k++) {
+        MonoidKind kind = kinds[k];
         Node seed = filled_with_identity(kind, start->type);
         if (seed != start && position_in(seeds, seed) < 0 && is_idempotent(tester, seed)) PUSH(seeds, seed);
     }

@@ -67,7 +67,7 @@ typedef struct Monoid {
 
 /* On fixed arrays it works component by component. */
 const Monoid *builtin_monoid(MonoidKind kind, const Type *type);
-/* The operation of a kind from MONOID_ADD to MONOID_XOR. */
+/* The operation of a kind other than MONOID_ARGMIN, MONOID_ARGMAX and MONOID_CUSTOM. */
 Prim monoid_primitive(MonoidKind kind);
 Node builtin_identity(MonoidKind kind, const Type *type);
 Node combine(const Monoid *monoid, Node left, Node right);

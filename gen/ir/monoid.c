@@ -26,7 +26,9 @@ static Node pick_extreme(MonoidKind kind, Node a, Node b) {
 }
 
 Prim monoid_primitive(MonoidKind kind) {
-    static const Prim prims[] = {PRIM_ADD, PRIM_MUL, PRIM_MIN, PRIM_MAX, PRIM_AND, PRIM_OR, PRIM_XOR};
+    static const Prim prims[] = {
+        [MONOID_ADD] = PRIM_ADD, [MONOID_MUL] = PRIM_MUL, [MONOID_MIN] = PRIM_MIN, [MONOID_MAX] = PRIM_MAX,
+        [MONOID_AND] = PRIM_AND, [MONOID_OR] = PRIM_OR,   [MONOID_XOR] = PRIM_XOR};
     return prims[kind];
 }
 
