@@ -5,6 +5,7 @@
 source "$(dirname "$0")/common.sh"
 # shellcheck source=tests/gen/large.sh
 source "$here/large.sh"
+unset KGEN_VERIFY # Users do not pay for the verifiers.
 timer=$(type -P time) || exit 77
 
 # Prints CPU seconds and KiB of memory, both with m4's, and bytes of C.
