@@ -1,5 +1,4 @@
-/* The records of templates/cpu.m4: the C of a stage's loops for each path, and the members of their tables.
- */
+/* The records of templates/cpu.m4: the C of a stage's loops for each path, and their tables. */
 #include "emit/code.h"
 #include "emit/printer.h"
 #include "lower/cpu.h"

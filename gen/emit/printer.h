@@ -38,8 +38,7 @@ typedef struct Printer {
 } Printer;
 
 /* ---- printer.c */
-/* Lowers the stages of each program's plan. It reports what cannot be done, such as two things of one C name.
- */
+/* Lowers the stages of each program's plan. It reports code that is too large, and clashes of C names. */
 Printer *lower_module(const Module *module, const Map *plans, bool with_cuda, Report *report);
 /* Gives the printer its top record, once the units have their CPU loops. */
 void describe_module(Printer *printer);

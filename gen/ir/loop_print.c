@@ -63,7 +63,7 @@ static const char *declared(Node variable) {
 }
 
 /* `loops` are those around it, outermost first. */
-static const char *instruction_text(const Instruction *instruction, Instructions loops) {
+static const char *instruction_text(const Instruction *instruction, const Instructions *loops) {
     static const char *const tags[] = {[LOOP_SERIAL] = "",
                                        [LOOP_SCALAR] = " scalar",
                                        [LOOP_VECTOR] = " vector",
@@ -87,9 +87,8 @@ static const char *instruction_text(const Instruction *instruction, Instructions
                       tags[instruction->tag]);
     case INSTR_WHILE: return format("while %s%s", value, tags[instruction->tag]);
     case INSTR_BREAK:
-        EACH (loop, loops)
-            if (loop == instruction->loop && loop != LAST(loops))
-                return format("break %d loops", loops.count - loop_at);
+        for (int at = 0; loops->items && at < loops->count - 1; at++)
+            if (loops->items[at] == instruction->loop) return format("break %d loops", loops->count - at);
         return "break";
     case INSTR_CONTINUE: return "continue";
     default: return value ? format("return %s", value) : "return";
@@ -100,7 +99,7 @@ static const char *instruction_text(const Instruction *instruction, Instructions
 static void print_block(Text *text, Instructions block, int depth, Instructions *loops, int *shown) {
     EACH (instruction, block) {
         int line = instruction->span.source ? line_of(instruction->span) : 0;
-        append(text, "%*s%s%s\n", 4 * depth, "", instruction_text(instruction, *loops),
+        append(text, "%*s%s%s\n", 4 * depth, "", instruction_text(instruction, loops),
                line == *shown ? "" : format("  # line %d", line));
         *shown = line;
         if (is_loop(instruction)) PUSH(*loops, instruction);

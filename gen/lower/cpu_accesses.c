@@ -1,9 +1,7 @@
-/* Moves elements between the blocks of a stage's accesses and the structs that its functions take and give.
- */
+/* Moves elements between the blocks of a stage's accesses and the structs of its functions. */
 #include "lower/cpu_loop.h"
 
-/* Compilers do not vectorise the instruction that rounds to f16, so a vector loop leaves that to the library.
- */
+/* Compilers do not vectorise rounding to f16, so a vector loop leaves that to the library. */
 bool stays_unrounded(const CpuBuilder *cpu, Access store) {
     return cpu->path->vectorised && unrounded_value(cpu->unit->stage, store);
 }

@@ -12,8 +12,7 @@ static void finish_element(CpuBuilder *cpu, Node i, Node prefix, Node state, Nod
     store_element(cpu, EPILOGUE_LOADS, call_unit(cpu, "epilogue_out", unit->epilogue, NODES(in, whole)), i);
 }
 
-/* Folds the elements from `first` to `end` into `state`. With a prefix, it also runs the epilogue for each.
- */
+/* Folds the elements from `first` to `end` into `state`. With a prefix, it also runs their epilogues. */
 static void fold_groups(CpuBuilder *cpu, Node first, Node end, Node state, Node prefix) {
     const Unit *unit = cpu->unit;
     Builder *code = &cpu->code;

@@ -33,6 +33,7 @@ static int member_number(Unit *unit, Capture capture) {
     EACH (known, unit->captures)
         if (known.variable == capture.variable && known.array == capture.array)
             return FIRST_CAPTURE + known_at;
+    ENSURE(capture.array || capture.variable);
     int number = unit->captures.count;
     PUSH(unit->captures, capture);
     const char *name = capture.array ? capture.array->name : capture.variable->variable->name;

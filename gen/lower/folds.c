@@ -2,8 +2,8 @@
  *
  * A fold is a loop that combines each term into an accumulator. A float sum that may be long is blocked
  * instead, so that its error does not grow with its length: it adds a block of terms to `total`, moves that
- * to `earlier`, and starts the next block with what the move rounded away (compensated summation). `sum(k <
- * n: x[k])` becomes
+ * to `earlier`, and starts the next block with what the move rounded away (compensated summation).
+ * `sum(x[k] for k in n)` becomes
  *
  *     var total = 0, earlier = -0, left = 64, k = 0
  *     while true {

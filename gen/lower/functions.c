@@ -2,9 +2,10 @@
  *
  * Each step of a fn becomes an instruction of the same kind, after those that compute its expressions. An
  * array argument is not passed: the fn is specialised for each set of arrays that it is given, and takes the
- * caller's variables that they depend on as further parameters (lambda lifting). So with `fn norm(v:
- * f32[n])`, the call `norm(x[i])` becomes `fn0_norm(env, math, n, i)`, whose body loads x[i, k] wherever the
- * fn says v[k]. */
+ * caller's variables that they depend on as further parameters (lambda lifting).
+ *
+ * With `fn norm(v: f32[n])`, the call `norm(x[i])` becomes `fn0_norm(env, math, n, i)`, whose body loads
+ * x[i, k] wherever the fn says v[k]. */
 #include "lower/lowerer.h"
 
 /* Forcing a larger fn inline could double the code with each level of calls. */

@@ -2,8 +2,7 @@
 #include "ir/position.h"
 #include "lower/lowerer.h"
 
-/* An array literal this short is indexed by a chain of selects, which vectorises and keeps it in registers.
- */
+/* An array literal this short is indexed by a chain of selects, which vectorises and needs no memory. */
 enum { LONGEST_CHAIN = 8 };
 
 Node read_memory(const Type *type, Node place) { return type == &type_bool ? cast_to(type, place) : place; }
