@@ -185,7 +185,7 @@ command_cuda() {
     # The C code is the same as in the usual build, so one CPU path shows that it works with this runtime.
     say "Running the tests that need no GPU"
     run_tests cuda --label-exclude 'perf|slow|huge|gpu' --fixture-exclude-any py_pde \
-        --exclude-regex '\.(reference|baseline|avx2|avx512)$|^(editors|plans|random|std_py_pde)|^gen\.(failures|growth|limits)' ||
+        --exclude-regex '\.(reference|baseline|avx2|avx512)$|^(editors|planner|random|std_py_pde)|^gen\.(failures|growth|limits)' ||
         die "some tests failed"
 }
 
