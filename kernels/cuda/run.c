@@ -70,10 +70,9 @@ static kg_status launch_scatter(kg_cuda_launch *l, char *scratch, const void *pa
         memcpy(scatter, &l->scatter, sizeof l->scatter);
         return kg_launch(scope, l->kernel, l->grid, parameter);
     }
-    l->scatter.updates = (uint64_t *)(void *)scratch;
     l->scatter.table.words = (kg_slot_word *)(void *)(scratch + KG_BLOCK_ALIGNMENT);
     if (l->scatter.counts_updates) {
-        KG_TRY(kg_fill_bytes(scope, l->scatter.updates, 0, sizeof *l->scatter.updates));
+        KG_TRY(kg_fill_bytes(scope, kg_update_count(&l->scatter), 0, sizeof(uint64_t)));
         KG_TRY(launch_table_pass(l, KG_CUDA_COUNT_UPDATES, parameter, scatter));
     }
     KG_TRY(launch_table_pass(l, KG_CUDA_CLEAR_SLOTS, parameter, scatter));

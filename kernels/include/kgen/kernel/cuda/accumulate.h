@@ -27,8 +27,9 @@ template <class Stage> struct accumulators {
      */
     static KG_MEMBER kg_accumulators table_of(const kg_cuda_scatter &s) {
         kg_accumulators fitted = s.table;
-        if (!Stage::ranged || !s.counts_updates || *s.updates >= uint64_t(s.table.slots / 2)) return fitted;
-        kg_size_accumulators(&fitted, value_words, int64_t(*s.updates));
+        if (!Stage::ranged || !s.counts_updates || *kg_update_count(&s) >= uint64_t(s.table.slots / 2))
+            return fitted;
+        kg_size_accumulators(&fitted, value_words, int64_t(*kg_update_count(&s)));
         return fitted.slots < s.table.slots ? fitted : s.table;
     }
 

@@ -111,11 +111,13 @@ typedef struct kg_cuda_scatter {
      * within them may be compared and swapped. */
     uint64_t start, run, period;
     bool accumulates;
-    bool counts_updates; /* into `updates`, and the table then shrinks to fit them */
+    bool counts_updates; /* first, and the table then shrinks to fit them */
     kg_cuda_table_pass pass;
     kg_accumulators table;
-    uint64_t *updates;
 } kg_cuda_scatter;
+
+/* The count of updates lies in the word before the table. */
+KG_INLINE uint64_t *kg_update_count(const kg_cuda_scatter *scatter) { return &scatter->table.words[-1].key; }
 
 /* The parameters of every kind of stage but maps. */
 typedef struct kg_cuda_team {

@@ -162,7 +162,7 @@ template <class Stage> struct scatter {
             uint64_t length = length_of(Stage::range(p.env, loads.template get<typename Stage::in>(0)));
             updates += length < plenty ? length : plenty;
         }
-        if (updates) kg_atomic_add(p.scatter.updates, updates);
+        if (updates) kg_atomic_add(kg_update_count(&p.scatter), updates);
     }
 
     static KG_MEMBER void run_table(const parameters<Stage> &p) {
