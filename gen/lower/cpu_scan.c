@@ -3,6 +3,8 @@
  * the same way as the next group's start, which keeps a running sum of positive floats from ever falling. */
 #include "lower/cpu_loop.h"
 
+enum { GROUP = 8, LIGHT_COST = 16, LIGHT_FIELDS = 2 };
+
 /* `within` holds what precedes element i in its group, and for an inclusive scan the element too. */
 static void finish_element(CpuBuilder *cpu, Node i, Node prefix, Node state, Node within) {
     const Unit *unit = cpu->unit;
@@ -12,24 +14,47 @@ static void finish_element(CpuBuilder *cpu, Node i, Node prefix, Node state, Nod
     store_element(cpu, EPILOGUE_LOADS, call_unit(cpu, "epilogue_out", unit->epilogue, NODES(in, whole)), i);
 }
 
-/* Folds the elements from `first` to `end` into `state`. With a prefix, it also runs their epilogues. */
-static void fold_groups(CpuBuilder *cpu, Node first, Node end, Node state, Node prefix) {
+/* Folds a group, the elements from `first` up to `limit`, into `state`, and moves `first` past it. With a
+ * prefix, it also runs their epilogues. */
+static void fold_group(CpuBuilder *cpu, Node first, Node limit, Node state, Node prefix) {
     const Unit *unit = cpu->unit;
     Builder *code = &cpu->code;
-    Node i = add_declaration(code, mutable_variable(&type_i64, "i"), first);
-    begin_while(code, operation(PRIM_LESS, NODES(i, end)), LOOP_SERIAL);
     Node local = call_unit(cpu, "local", unit->identity, (Nodes){0});
-    Node stop = add_call(code, local_variable(&type_i64, "stop"),
-                         external_function("kg_cpu_group_end", &type_i64), NODES(i, end));
-    begin_while(code, operation(PRIM_LESS, NODES(i, stop)), LOOP_SCALAR);
+    Node stop = add_declaration(code, local_variable(&type_i64, "stop"), limit),
+         i = local_variable(&type_i64, "i");
+    begin_for(code, i, first, stop, LOOP_SCALAR);
     Node term = field_place(call_unit(cpu, "out", unit->body, NODES(load_element(cpu, LOADS, i))), "value");
     Node next = call_unit(cpu, "next", unit->combine, NODES(local, term));
     if (prefix)
         finish_element(cpu, i, prefix, state, find_sink(unit->stage, SINK_SCAN)->exclusive ? local : next);
     add_assignment(code, local, next);
-    add_update(code, i, PRIM_ADD, index_constant(1));
     end_block(code);
     add_assignment(code, state, call_unit(cpu, "after", unit->combine, NODES(state, local)));
+    add_assignment(code, first, stop);
+}
+
+/* Whether controlling a group's loop would be much of its work. */
+static bool is_light(const Unit *unit) {
+    return stage_cost(unit->stage) <= LIGHT_COST && unit->states.items[0]->fields.count <= LIGHT_FIELDS &&
+           !has_effects(unit) && !has_expensive_combine(unit);
+}
+
+/* A light scan has a loop of its own for the whole groups, whose constant length lets the C compiler unroll
+ * them. */
+static void fold_groups(CpuBuilder *cpu, Node begin, Node end, Node state, Node prefix) {
+    Builder *code = &cpu->code;
+    Node first = add_declaration(code, mutable_variable(&type_i64, "first"), begin);
+    Node group = index_constant(GROUP), left = native(PRIM_SUB, end, first),
+         whole = native(PRIM_ADD, first, group);
+    if (cpu->path->isa != ISA_BASELINE && is_light(cpu->unit)) {
+        begin_while(code, operation(PRIM_AT_MOST, NODES(group, left)), LOOP_SERIAL);
+        fold_group(cpu, first, whole, state, prefix);
+        end_block(code);
+        begin_if(code, operation(PRIM_LESS, NODES(first, end)));
+    } else {
+        begin_while(code, operation(PRIM_LESS, NODES(first, end)), LOOP_SERIAL);
+    }
+    fold_group(cpu, first, operation(PRIM_MIN, NODES(whole, end)), state, prefix);
     end_block(code);
 }
 

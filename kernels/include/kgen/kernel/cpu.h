@@ -38,9 +38,6 @@
 #define KG_CPU_ROLLED _Pragma("GCC unroll 1")
 #endif
 
-/* A scan's loop works on groups of 8 elements. This is the end of the one that starts at `first`. */
-KG_INLINE int64_t kg_cpu_group_end(int64_t first, int64_t end) { return end - first > 8 ? first + 8 : end; }
-
 typedef struct kg_cpu_span {
     int64_t begin, end;
 } kg_cpu_span;
