@@ -36,10 +36,12 @@ void *list_reserve(void *items, int count, int *capacity, size_t size) __attribu
     } while (0)
 #define LAST(list) ((list).items[(list).count - 1])
 /* Runs with `item` as a copy of each entry, and `item_at` as its place. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is the name that it declares. */
 #define EACH(item, list)                                                                                     \
     for (int item##_at = 0, item##_open = 0; !item##_open && item##_at < (list).count; item##_at++)          \
         for (__typeof__(*(list).items) item = (item##_open = 1, (list).items[item##_at]); item##_open;       \
              item##_open = 0)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* From pointers to pointers. It cannot be walked, so addresses never decide the order of any output. */
 typedef struct Map {

@@ -84,6 +84,7 @@ static const char *binder_spelling(NodePrinter *printer, Node node) {
     static const char *const folds[] = {
         [FOLD_ANY_ORDER] = "fold", [FOLD_IN_ORDER] = "fold_in_order", [FOLD_CONTINUED] = "fold_continued"};
     const char *const *parts = spell_all(printer, node->arguments).items;
+    ENSURE(parts);
     const char *loop = format("%s for %s in %s..%s", parts[BOUND_BODY], parts[BOUND_INDEX],
                               parts[BOUND_BEGIN], parts[BOUND_END]);
     if (node->kind == NODE_FOLD)
