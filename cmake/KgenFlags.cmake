@@ -45,6 +45,10 @@ endfunction()
 function(kgen_use_kernel_flags target)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C>:${KGEN_KERNEL_C_FLAGS}>"
                                            "$<$<COMPILE_LANGUAGE:CUDA>:-O3>")
+  # For Nsight Compute's source view. nvcc warns if it also gets -G, which includes it.
+  if(NOT "${CMAKE_CUDA_FLAGS} ${CMAKE_CUDA_FLAGS_DEBUG}" MATCHES "(^| )(-G|--device-debug)")
+    target_compile_options(${target} PRIVATE "$<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<CONFIG:Debug,RelWithDebInfo>>:-lineinfo>")
+  endif()
   target_compile_features(${target} PUBLIC c_std_11)
   set_target_properties(${target} PROPERTIES CUDA_STANDARD 17 POSITION_INDEPENDENT_CODE ON)
   kgen_use_ieee_arithmetic(${target})

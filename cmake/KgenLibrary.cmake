@@ -19,6 +19,17 @@ function(_kgen_module_name spec result)
   set(${result} ${name} PARENT_SCOPE)
 endfunction()
 
+# The #line directives of generated code name files without their folders. This puts the folders into the debug
+# information, unless a path has a character that the option or CMake would misread.
+function(_kgen_locate_for_debuggers source spec)
+  foreach(path IN ITEMS "${source}" "${spec}")
+    if(path MATCHES "^[-A-Za-z0-9_./+ ]+$")
+      cmake_path(GET path FILENAME name)
+      set_property(SOURCE "${source}" APPEND PROPERTY COMPILE_OPTIONS "-fdebug-prefix-map=${name}=${path}")
+    endif()
+  endforeach()
+endfunction()
+
 # kgen_generate(<prefix> DIRECTORY <dir> SPECS <spec>... [IMPORT_DIRS <dir>...] [CPU_ONLY] [PYTHON])
 #
 # Adds one command for each spec, which writes its module into <dir>. Sets <prefix>_C and <prefix>_CUDA to
@@ -78,6 +89,7 @@ function(kgen_generate prefix)
       DEPFILE "${base}.d"
       COMMENT "Generating the kgen module ${module}"
       VERBATIM)
+    _kgen_locate_for_debuggers("${base}.c" "${spec}")
   endforeach()
 
   list(REMOVE_DUPLICATES include_dirs)
