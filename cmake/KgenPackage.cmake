@@ -30,7 +30,7 @@ install(DIRECTORY templates specs editors bindings/python DESTINATION ${data_dir
 
 configure_file(docs/kgen.1.in ${staging}/kgen.1 @ONLY)
 install(FILES ${staging}/kgen.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/kgen)
+install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/kgen)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/kgen PATTERN *.in EXCLUDE)
 
 # ---- find_package(kgen)
