@@ -33,6 +33,12 @@ static const char *c_term(Tuples *tuples, Node node, int at) {
     return (bare ? c_expression : c_operand)(tuples, term);
 }
 
+static bool divides_by_constant(Node node) {
+    bool divides =
+        node->prim == PRIM_QUOT || node->prim == PRIM_REM || node->prim == PRIM_DIV || node->prim == PRIM_MOD;
+    return divides && is_integer(node->type) && is_constant(argument(node, 1));
+}
+
 static const char *c_primitive(Tuples *tuples, Node node) {
     const char *symbol = operator_of(node);
     if (symbol) {
@@ -50,8 +56,8 @@ static const char *c_primitive(Tuples *tuples, Node node) {
     operands.count -= typed_operand(node->prim) > 0; /* that one only carries the type */
     bool takes_math =
         !is_whole(type) && (primitive->traits & (APPROXIMATE | FAST_PATH) || type->kind == TYPE_COMPLEX);
-    return format("kg_%s_%s(%s%s)", primitive->name, type->name, c_list(tuples, operands),
-                  takes_math ? ", math" : "");
+    return format("kg_%s_%s%s(%s%s)", primitive->name, divides_by_constant(node) ? "by_constant_" : "",
+                  type->name, c_list(tuples, operands), takes_math ? ", math" : "");
 }
 
 static const char *c_conversion(Tuples *tuples, Node node) {

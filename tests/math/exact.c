@@ -73,6 +73,8 @@ static int ones(wide a, int width) { return width ? (int)(a & 1) + ones(a >> 1, 
         CHECK_EQ(kg_rem_##t(x, y), (T)(b ? a % b : 0));                                                      \
         CHECK_EQ(kg_div_##t(x, y), (T)floored(a, b));                                                        \
         CHECK_EQ(kg_mod_##t(x, y), (T)(b ? a - floored(a, b) * b : 0));                                      \
+        CHECK_EQ(kg_div_by_constant_##t(x, y), (T)floored(a, b));                                            \
+        CHECK_EQ(kg_mod_by_constant_##t(x, y), (T)(b ? a - floored(a, b) * b : 0));                          \
         CHECK_EQ(kg_min_##t(x, y), fminl(x, y));                                                             \
         CHECK_EQ(kg_max_##t(x, y), fmaxl(x, y));                                                             \
         CHECK_EQ(kg_pow_##t(x, y), (T)power(a, b));                                                          \

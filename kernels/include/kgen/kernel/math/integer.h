@@ -17,19 +17,45 @@ KG_INLINE int32_t kg_leading_zeros_32(uint32_t a) { return a ? __builtin_clz(a) 
 KG_INLINE int32_t kg_leading_zeros_64(uint64_t a) { return a ? __builtin_clzll(a) : 64; }
 #endif
 
-/* a / b, for a divisor that cannot trap. SIMD units divide only floats, so narrow integers are divided in a
- * float type with enough spare bits that no quotient rounds up to an integer. A constant divisor is left to
- * the compiler, which multiplies. */
+/* Two ways to compute a / b, for a divisor that cannot trap. The compiler turns a division by a constant into
+ * a multiplication, so the generator calls the functions named `by_constant` for that. For other divisors
+ * SIMD units can divide only floats, so narrow integers are divided in a float type with enough spare bits
+ * that no quotient rounds up to an integer. */
+#define KG_INTEGER_QUOTIENT(T, a, b) ((T)((a) / (b)))
+#define KG_INTEGER_REMAINDER(T, a, b) ((a) % (b))
 #ifdef __cplusplus
-#define KG_DIVIDE(T, a, b) ((a) / (b))
-#define KG_REMAINDER(T, a, b) ((a) % (b))
+#define KG_VECTOR_QUOTIENT KG_INTEGER_QUOTIENT
+#define KG_VECTOR_REMAINDER KG_INTEGER_REMAINDER
 #else
-#define KG_DIVIDE(T, a, b)                                                                                   \
-    (sizeof(T) == 8 || __builtin_constant_p(b) ? (T)((a) / (b))                                              \
-     : sizeof(T) == 4                          ? (T)((double)(a) / (double)(b))                              \
-                                               : (T)((float)(a) / (float)(b)))
-#define KG_REMAINDER(T, a, b) ((a)-KG_DIVIDE(T, a, b) * (b))
+#define KG_VECTOR_QUOTIENT(T, a, b)                                                                          \
+    (sizeof(T) == 8   ? (T)((a) / (b))                                                                       \
+     : sizeof(T) == 4 ? (T)((double)(a) / (double)(b))                                                       \
+                      : (T)((float)(a) / (float)(b)))
+#define KG_VECTOR_REMAINDER(T, a, b) ((a)-KG_VECTOR_QUOTIENT(T, a, b) * (b))
 #endif
+
+#define KG_UNSIGNED_DIVISIONS(suffix, T, way)                                                                \
+    KG_INLINE T kg_quot_##suffix(T a, T b) { return (T)(b ? way##_QUOTIENT(T, a, b) : 0); }                  \
+    KG_INLINE T kg_rem_##suffix(T a, T b) { return (T)(b ? way##_REMAINDER(T, a, b) : 0); }                  \
+    KG_INLINE T kg_div_##suffix(T a, T b) { return kg_quot_##suffix(a, b); }                                 \
+    KG_INLINE T kg_mod_##suffix(T a, T b) { return kg_rem_##suffix(a, b); }
+
+#define KG_SIGNED_DIVISIONS(t, suffix, T, way)                                                               \
+    KG_INLINE T kg_quot_##suffix(T a, T b) {                                                                 \
+        return (T)(b == 0 ? 0 : b == -1 ? kg_neg_##t(a) : way##_QUOTIENT(T, a, b));                          \
+    }                                                                                                        \
+    KG_INLINE T kg_rem_##suffix(T a, T b) { return (T)(b == 0 || b == -1 ? 0 : way##_REMAINDER(T, a, b)); }  \
+    /* Whether truncating a / b went up. */                                                                  \
+    KG_INLINE T kg_above_floor_##suffix(T a, T b) {                                                          \
+        T rest = kg_rem_##suffix(a, b);                                                                      \
+        return (T)(b < 0 ? rest > 0 : rest < 0);                                                             \
+    }                                                                                                        \
+    KG_INLINE T kg_div_##suffix(T a, T b) {                                                                  \
+        return (T)(kg_quot_##suffix(a, b) - kg_above_floor_##suffix(a, b));                                  \
+    }                                                                                                        \
+    KG_INLINE T kg_mod_##suffix(T a, T b) {                                                                  \
+        return (T)(kg_rem_##suffix(a, b) + (kg_above_floor_##suffix(a, b) ? b : 0));                         \
+    }
 
 /* T has `width` bits. Its arithmetic is done unsigned in `word` bits, which C never promotes to int. */
 #define KG_ANY_INTEGER(t, T, width, word)                                                                    \
@@ -53,10 +79,8 @@ KG_INLINE int32_t kg_leading_zeros_64(uint64_t a) { return a ? __builtin_clzll(a
     KG_ANY_INTEGER(t, T, width, word)                                                                        \
     KG_INLINE T kg_abs_##t(T a) { return a; }                                                                \
     KG_INLINE T kg_sign_##t(T a) { return a != 0; }                                                          \
-    KG_INLINE T kg_quot_##t(T a, T b) { return (T)(b ? KG_DIVIDE(T, a, b) : 0); }                            \
-    KG_INLINE T kg_rem_##t(T a, T b) { return (T)(b ? KG_REMAINDER(T, a, b) : 0); }                          \
-    KG_INLINE T kg_div_##t(T a, T b) { return kg_quot_##t(a, b); }                                           \
-    KG_INLINE T kg_mod_##t(T a, T b) { return kg_rem_##t(a, b); }                                            \
+    KG_UNSIGNED_DIVISIONS(t, T, KG_VECTOR)                                                                   \
+    KG_UNSIGNED_DIVISIONS(by_constant_##t, T, KG_INTEGER)                                                    \
     KG_INLINE T kg_shr_##t(T a, int64_t count) {                                                             \
         return (T)((uint64_t)count < (width) ? a >> (uint##word##_t)count : 0);                              \
     }                                                                                                        \
@@ -72,17 +96,8 @@ KG_INLINE int32_t kg_leading_zeros_64(uint64_t a) { return a ? __builtin_clzll(a
     KG_ANY_INTEGER(t, T, width, word)                                                                        \
     KG_INLINE T kg_abs_##t(T a) { return a < 0 ? kg_neg_##t(a) : a; }                                        \
     KG_INLINE T kg_sign_##t(T a) { return (T)((a > 0) - (a < 0)); }                                          \
-    KG_INLINE T kg_quot_##t(T a, T b) {                                                                      \
-        return (T)(b == 0 ? 0 : b == -1 ? kg_neg_##t(a) : KG_DIVIDE(T, a, b));                               \
-    }                                                                                                        \
-    KG_INLINE T kg_rem_##t(T a, T b) { return (T)(b == 0 || b == -1 ? 0 : KG_REMAINDER(T, a, b)); }          \
-    /* Whether truncating a / b went up. */                                                                  \
-    KG_INLINE T kg_above_floor_##t(T a, T b) {                                                               \
-        T rest = kg_rem_##t(a, b);                                                                           \
-        return (T)(b < 0 ? rest > 0 : rest < 0);                                                             \
-    }                                                                                                        \
-    KG_INLINE T kg_div_##t(T a, T b) { return (T)(kg_quot_##t(a, b) - kg_above_floor_##t(a, b)); }           \
-    KG_INLINE T kg_mod_##t(T a, T b) { return (T)(kg_rem_##t(a, b) + (kg_above_floor_##t(a, b) ? b : 0)); }  \
+    KG_SIGNED_DIVISIONS(t, t, T, KG_VECTOR)                                                                  \
+    KG_SIGNED_DIVISIONS(t, by_constant_##t, T, KG_INTEGER)                                                   \
     KG_INLINE T kg_shr_##t(T a, int64_t count) {                                                             \
         return (T)(a >> ((uint64_t)count < (width) ? (uint##word##_t)count : (width)-1));                    \
     }                                                                                                        \
@@ -101,8 +116,12 @@ KG_SIGNED(16, 32)
 KG_SIGNED(32, 32)
 KG_SIGNED(64, 64)
 
-#undef KG_DIVIDE
-#undef KG_REMAINDER
+#undef KG_INTEGER_QUOTIENT
+#undef KG_INTEGER_REMAINDER
+#undef KG_VECTOR_QUOTIENT
+#undef KG_VECTOR_REMAINDER
+#undef KG_UNSIGNED_DIVISIONS
+#undef KG_SIGNED_DIVISIONS
 #undef KG_ANY_INTEGER
 #undef KG_UNSIGNED
 #undef KG_UNSIGNED_AS
