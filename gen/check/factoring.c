@@ -12,6 +12,29 @@ typedef struct Factors {
     Node term;      /* what the right variable is mapped to */
 } Factors;
 
+static Node term_of(const Monoid *fn, MonoidKind kind, Node node, Node state);
+
+/* For `t > state ? t : state`, which is a maximum that skips NaN, or the same for a minimum. Else NULL. */
+static Node term_of_comparison(const Monoid *fn, MonoidKind kind, Node choice, Node state) {
+    Node test = argument(choice, 0), term = argument(choice, 1);
+    if (argument(choice, 2) != state || (kind != MONOID_MIN && kind != MONOID_MAX)) return NULL;
+    if (test->kind == NODE_SELECT && argument(test, 2) == bool_constant(false)) {
+        /* The two sides of a && may stand in either order. */
+        int compares = mentions(argument(test, 1), fn->left);
+        Node inner = select_between(argument(test, compares), term, state);
+        Node guard = argument(test, 1 - compares);
+        return mentions(guard, fn->left) ? NULL
+                                         : term_of(fn, kind, select_between(guard, inner, state), state);
+    }
+    int term_side = kind == MONOID_MAX;
+    if ((!is_prim(test, PRIM_LESS) && !is_prim(test, PRIM_AT_MOST)) || mentions(term, fn->left) ||
+        argument(test, term_side) != term || argument(test, 1 - term_side) != state)
+        return NULL;
+    return is_integer(term->type)
+               ? term
+               : select_between(unary(PRIM_ISNAN, term), builtin_identity(kind, term->type), term);
+}
+
 /* Finds the term t for which `node` is `state` combined with t by that built-in monoid, and in which the left
  * variable does not occur. NULL if there is none. */
 static Node term_of(const Monoid *fn, MonoidKind kind, Node node, Node state) {
@@ -21,6 +44,7 @@ static Node term_of(const Monoid *fn, MonoidKind kind, Node node, Node state) {
         Node otherwise = then ? term_of(fn, kind, argument(node, 2), state) : NULL;
         return otherwise ? select_between(argument(node, 0), then, otherwise) : NULL;
     }
+    if (node->kind == NODE_SELECT) return term_of_comparison(fn, kind, node, state);
     if (!is_prim(node, monoid_primitive(kind))) return NULL;
     for (int side = 0; side < 2; side++)
         if (argument(node, side) == state && !mentions(argument(node, 1 - side), fn->left))

@@ -4,7 +4,7 @@
  * runs. The loop takes the first run to a state s. The other two are folded on their own, into partial states
  * p and q, as the grouping under test would do it. Then f(s, f(p, q)) must be where the loop ends.
  *
- * That asks less than associativity. abs(b) > a ? abs(b) : a passes if each partial state begins from 0,
+ * That asks less than associativity. a > abs(b) ? a : abs(b) passes if each partial state begins from 0,
  * since a bare item then never stands on the left. Several groupings are tried, and the first that never
  * differs is chosen. */
 #include "check/foldings.h"

@@ -45,6 +45,7 @@ static real known_sum(real a, real b) { return b == -9999 ? a : a + b; }
 static real positive_sum(real a, real b) { return b > 0 ? a + b : a; }
 static real sum_of_sizes(real a, real b) { return a + fabsl(b); }
 static real largest_size(real a, real b) { return fmaxl(a, fabsl(b)); }
+static real chosen_size(real a, real b) { return fabsl(b) > a && b != 7 ? fabsl(b) : a; }
 static real near_sum(real a, real b) { return b == -9 ? a : a + b; }
 static real sum_of_squares(real a, real b) { return a + b * b; }
 static real latest_number(real a, real b) { return isnan(b) ? a : b; }
@@ -64,7 +65,8 @@ static void marked_items_are_skipped(void) {
 static void every_item_loses_its_sign(void) {
     compare_with_loops(skipping_sum_of_sizes_folds, sum_of_sizes, -100, -7, -3);
     compare_with_loops(skipping_sum_of_squares_folds, sum_of_squares, 100, -7, -3);
-    compare_with_loops(skipping_chosen_size_folds, largest_size, -INFINITY, -7, -8);
+    compare_with_loops(skipping_chosen_size_folds, chosen_size, -INFINITY, -7, -8);
+    compare_with_loops(skipping_chosen_size_folds, chosen_size, -INFINITY, -1, NAN);
     compare_with_loops(skipping_largest_size_folds, largest_size, -INFINITY, -7, -8);
 }
 
