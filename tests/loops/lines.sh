@@ -75,4 +75,13 @@ cmp here/odd.kg.c there/deeper/odd.kg.c || fail "the code depends on where the s
 compiles here/odd.kg.c
 "${CC:-cc}" -std=c11 -g -c "${includes[@]}" here/odd.kg.c -o odd.o
 grep -qaF "$odd" odd.o || fail "the debug information does not have the spec's name"
+
+# In optimised code, instructions belong to the spec's lines.
+printf '%s\n' 'op f(x: f32[n]) -> y: f32[n] {' '    let p = x * 7' '    y = p - 2' '}' >two.kspec
+expect 0 "" -o . two.kspec
+"${CC:-cc}" -std=c11 -g -O3 -c "${includes[@]}" two.kg.c -o two.o
+objdump -d -l two.o >listing
+for line in 2 3; do
+    grep -qE "two.kspec:$line\b" listing || fail "no instruction belongs to line $line"
+done
 finish

@@ -8,6 +8,17 @@
 #include <kgen/kernel/record.h>
 #include <string.h>
 
+/* An inlined function's instructions keep its own line. As macros, the commonest operations take the line of
+ * the spec, so that a profiler shows that line. */
+#ifndef __cplusplus
+#define kg_add_f32(a, b) ((float)(a) + (float)(b))
+#define kg_sub_f32(a, b) ((float)(a) - (float)(b))
+#define kg_mul_f32(a, b) KG_UNFUSED((float)(a) * (float)(b))
+#define kg_add_f64(a, b) ((double)(a) + (double)(b))
+#define kg_sub_f64(a, b) ((double)(a) - (double)(b))
+#define kg_mul_f64(a, b) KG_UNFUSED((double)(a) * (double)(b))
+#endif
+
 /* pkg-config defines this. CMake compares the versions itself. */
 #if defined(__CUDACC__) && defined(KG_RUNTIME_CUDA_MAJOR) && __CUDACC_VER_MAJOR__ != KG_RUNTIME_CUDA_MAJOR
 #error "kgen was built with another major version of CUDA than this nvcc: use that one, or build kgen again"

@@ -1,6 +1,13 @@
 /* The real functions that have one right answer, and so give the same bits everywhere. Part of precision.h.
  */
 
+#if __GNUC__ >= 12 && !defined(__clang__) && !defined(__cplusplus)
+/* gcc's vectoriser fuses what looks like a complex product, whatever -ffp-contract says. */
+#define KG_UNFUSED(product) __builtin_assoc_barrier(product)
+#else
+#define KG_UNFUSED(product) (product)
+#endif
+
 #ifdef __CUDACC__
 /* nvcc fuses the plain operators. */
 KG_INLINE KG_T KG_F(add)(KG_T a, KG_T b) { return KG_PICK(__fadd_rn, __dadd_rn)(a, b); }
@@ -9,14 +16,7 @@ KG_INLINE KG_T KG_F(mul)(KG_T a, KG_T b) { return KG_PICK(__fmul_rn, __dmul_rn)(
 #else
 KG_INLINE KG_T KG_F(add)(KG_T a, KG_T b) { return a + b; }
 KG_INLINE KG_T KG_F(sub)(KG_T a, KG_T b) { return a - b; }
-KG_INLINE KG_T KG_F(mul)(KG_T a, KG_T b) {
-#if __GNUC__ >= 12 && !defined(__clang__) && !defined(__cplusplus)
-    /* gcc's vectoriser fuses what looks like a complex product, whatever -ffp-contract says. */
-    return __builtin_assoc_barrier(a * b);
-#else
-    return a * b;
-#endif
-}
+KG_INLINE KG_T KG_F(mul)(KG_T a, KG_T b) { return KG_UNFUSED(a * b); }
 #endif
 
 KG_INLINE KG_T KG_F(fma)(KG_T a, KG_T b, KG_T c) { return KG_LIBM(fma)(a, b, c); }
