@@ -134,13 +134,14 @@ configure() {
         "${cmake_options[@]}" "${@:2}"
 }
 
-# configure_sanitized FOLDER SANITIZERS [OPTION...]. Sanitizers make gcc warn falsely, so warnings are no errors there.
 # What nvcc compiles can run only on a GPU, so without one the usual build leaves it to the next.
 configure_release() {
     local cmake_options=("-DKGEN_CUDA=$(have_gpu && echo AUTO || echo OFF)" "${cmake_options[@]}")
     configure release
 }
 configure_with_cuda() { configure cuda -DKGEN_TEST_SIM=OFF; }
+
+# configure_sanitized FOLDER SANITIZERS [OPTION...]. Sanitizers make gcc warn falsely, so warnings are no errors there.
 configure_sanitized() { configure "$1" "-DKGEN_SANITIZE=$2" -DKGEN_CUDA=OFF -DKGEN_WERROR=OFF "${@:3}"; }
 
 # compile FOLDER TARGET...

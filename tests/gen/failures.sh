@@ -77,7 +77,7 @@ in_turn() {
 in_turn after_failure UNNAMED=1 FOR_GOOD=1
 in_turn after_failure UNNAMED=0
 in_turn after_interrupt UNNAMED=0 SIGNAL=15
-# Only where a file can be made without a name does SIGKILL leave no part of a draft.
+# Only where a file can be made without a name does SIGKILL leave no part of a temporary file.
 if grep -q "unlucky: linkat" all_said; then
     in_turn after_kill UNNAMED=1 SIGNAL=9
 fi

@@ -135,7 +135,7 @@ kg_array *test_upload(kg_dtype dtype, test_layout layout, const void *elements, 
 kg_array *test_array(kg_dtype dtype, test_layout layout, const real *values, int ndim, const int64_t *shape);
 #define TEST_LIST(dtype, ...)                                                                                \
     test_array(dtype, DENSE, VALUES(__VA_ARGS__), KG_SHAPE(COUNT_OF(VALUES(__VA_ARGS__)) / test_parts(dtype)))
-/* Gives an array from test_upload or test_array a count, whatever its room. */
+/* Gives an array from test_upload or test_array a count, whatever its capacity. */
 kg_array *test_counted(kg_array *a, int64_t count);
 /* Replaces the elements of an array where they lie. */
 void test_overwrite(const kg_array *a, const void *elements);
