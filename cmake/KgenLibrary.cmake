@@ -121,7 +121,9 @@ function(kgen_add_library name)
   kgen_generate(generated ${devices} DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/${name}.kg"
                 SPECS ${arg_SPECS} IMPORT_DIRS ${arg_IMPORT_DIRS})
   add_library(${name} ${kind} ${generated_C} ${generated_CUDA})
-  set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ${arg_EXCLUDE_FROM_ALL})
+  if(arg_EXCLUDE_FROM_ALL) # an explicit FALSE would override the folder's exclusion
+    set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL TRUE)
+  endif()
   target_include_directories(${name} PUBLIC "$<BUILD_INTERFACE:${generated_INCLUDE_DIRS}>")
   target_link_libraries(${name} PUBLIC kgen::runtime)
   kgen_use_kernel_flags(${name})

@@ -121,8 +121,10 @@ function(kgen_add_python_module target)
   file(CONFIGURE OUTPUT "${folder}/exports.map" CONTENT "{ global: PyInit_${name}; local: *; };\n")
   target_link_options(${target} PRIVATE "LINKER:--version-script=${folder}/exports.map")
   get_target_property(abi kgen_python KGEN_PYTHON_ABI)
-  set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name} SUFFIX .${abi}.so
-                                             EXCLUDE_FROM_ALL ${arg_EXCLUDE_FROM_ALL})
+  set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name} SUFFIX .${abi}.so)
+  if(arg_EXCLUDE_FROM_ALL) # an explicit FALSE would override the folder's exclusion
+    set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL TRUE)
+  endif()
 
   _kgen_add_python_stubs(${target} ${name} "${generated_MODULES}" "${folder}" "$<TARGET_FILE_DIR:${target}>" stubs)
   if(DEFINED arg_DESTINATION)
