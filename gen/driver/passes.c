@@ -112,7 +112,7 @@ static void emit(Compilation *compilation) { describe_module(compilation->printe
 static void print_stage_code(Text *out, const Compilation *compilation) {
     Text code = {0};
     EACH (unit, compilation->printer->units)
-        append(&code, "%s", stage_code(&compilation->printer->tuples, unit));
+        append(&code, "%s", stage_code(&compilation->printer->tuples, unit, false));
     append(out, "%s", resolve_lines(text_of(&code), "<dump>"));
 }
 

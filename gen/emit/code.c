@@ -148,8 +148,8 @@ static void emit_record(Emitter *emitter, const Type *record) {
                          record->fields.count ? text_of(&members) : " char none;", record->c_name));
 }
 
-const char *c_code(Tuples *tuples, const LoopCode *code) {
-    Emitter emitter = {.tuples = tuples};
+const char *c_code(Tuples *tuples, const LoopCode *code, bool for_nvcc) {
+    Emitter emitter = {.tuples = tuples, .lines.for_nvcc = for_nvcc};
     EACH (record, code->records) emit_record(&emitter, record);
     EACH (table, code->tables) {
         const char *declared = c_declaration(tuples, table.variable);

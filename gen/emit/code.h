@@ -11,14 +11,15 @@ const char *c_operand(Tuples *tuples, Node node);
 
 /* ---- code.c */
 /* Code that has a position follows a #line directive for it. The text must go through resolve_lines. */
-const char *c_code(Tuples *tuples, const LoopCode *code);
+const char *c_code(Tuples *tuples, const LoopCode *code, bool for_nvcc);
 
 /* ---- lines.c */
 /* Writes lines of C, each after the #line directive that it needs. */
 typedef struct LineWriter {
     Text text;
-    const Source
-        *source; /* that the C compiler takes the next line to be in, or NULL for the generated file */
+    bool for_nvcc;
+    /* Where the compiler takes the next line to be. The source is NULL for the generated file. */
+    const Source *source;
     int line;
 } LineWriter;
 /* Says where the next line comes from. With no source, that is the generated file itself. */

@@ -21,7 +21,7 @@ static Record *describe_path(Printer *printer, const CpuPath *path) {
     if (path->of_rows) add_member(&members, all, "of_rows", format("UINT64_C(0x%" PRIX64 ")", path->of_rows));
     set_word(record, "name", path->name);
     set_number(record, "number", path->isa);
-    set_text(record, "code", c_code(&printer->tuples, &path->code));
+    set_text(record, "code", c_code(&printer->tuples, &path->code, false));
     set_list(record, "members", members);
     return record;
 }

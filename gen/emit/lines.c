@@ -12,6 +12,9 @@ static const char own_line_mark[] = "#line @own@\n";
 
 void set_line(LineWriter *writer, Span span) {
     int line = span.source ? line_of(span) : 0;
+    /* nvcc takes line 1 of any file for an #include, and lists the name among the object's dependencies. No
+     * build finds a spec by its bare name, so it would compile the file every time, or stop. */
+    if (writer->for_nvcc && line == 1) span.source = NULL;
     if (span.source && span.source != writer->source)
         append(&writer->text, "#line %d %s\n", line, c_string(file_name(span.source->path)));
     else if (span.source && line != writer->line)

@@ -57,7 +57,7 @@ const char *op_tables(const PrintedOp *op, const char *table);
 
 /* ---- stage_records.c, cpu_records.c and cuda_records.c */
 /* The C of a stage's types and functions. */
-const char *stage_code(Tuples *tuples, const Unit *unit);
+const char *stage_code(Tuples *tuples, const Unit *unit, bool for_nvcc);
 /* Adds its record to the list of each file that has it. */
 void describe_stage(Printer *printer, Unit *unit, RecordList *for_c, RecordList *for_cuda);
 void describe_for_cpu(Printer *printer, const Unit *unit, Record *record);

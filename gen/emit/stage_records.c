@@ -3,7 +3,7 @@
 #include "emit/printer.h"
 #include "emit/scatter_accumulators.h"
 
-const char *stage_code(Tuples *tuples, const Unit *unit) {
+const char *stage_code(Tuples *tuples, const Unit *unit, bool for_nvcc) {
     const Stage *stage = unit->stage;
     const Update *update = scatter_update(stage);
     Text text = {0};
@@ -11,23 +11,22 @@ const char *stage_code(Tuples *tuples, const Unit *unit) {
            skeleton_name(skeleton_of(stage)), line_of(stage->span));
     if (update && has_scatter_accumulators(update))
         append(&text, "#define %s_accumulator %s\n", unit->name, scatter_accumulator_initialiser(stage));
-    return format("%s%s", text_of(&text), c_code(tuples, &unit->code));
+    return format("%s%s", text_of(&text), c_code(tuples, &unit->code, for_nvcc));
 }
 
-static Record *begin_stage(Printer *printer, const Unit *unit, const char *code) {
+static Record *begin_stage(Printer *printer, const Unit *unit, bool for_nvcc) {
     Record *record = new_record(&printer->records, "stage");
     set_text(record, "name", unit->name);
-    set_text(record, "code", code);
+    set_text(record, "code", stage_code(&printer->tuples, unit, for_nvcc));
     set_word(record, "skeleton", skeleton_name(skeleton_of(unit->stage)));
     return record;
 }
 
 void describe_stage(Printer *printer, Unit *unit, RecordList *for_c, RecordList *for_cuda) {
-    const char *code = stage_code(&printer->tuples, unit);
     /* The C file has every stage's types, since the op's tables need their layout. */
-    PUSH(*for_c, begin_stage(printer, unit, code));
+    PUSH(*for_c, begin_stage(printer, unit, false));
     describe_for_cpu(printer, unit, LAST(*for_c));
     if (!printer->with_cuda || !unit->stage->runs_on[DEVICE_GPU]) return;
-    PUSH(*for_cuda, begin_stage(printer, unit, code));
+    PUSH(*for_cuda, begin_stage(printer, unit, true));
     describe_for_cuda(printer, unit, LAST(*for_cuda));
 }

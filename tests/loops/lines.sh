@@ -76,6 +76,14 @@ compiles here/odd.kg.c
 "${CC:-cc}" -std=c11 -g -c "${includes[@]}" here/odd.kg.c -o odd.o
 grep -qaF "$odd" odd.o || fail "the debug information does not have the spec's name"
 
+# nvcc would list a spec whose first line is named as a dependency, at a path that does not exist.
+printf '%s\n' 'op f(x: f32[n]) -> y: f32[n] { let p = exp(x)' '    y = log(p) }' >top.kspec
+expect 0 "" -o . top.kspec
+with_positions top.kg.c | grep -q '^top.kspec:1 .*kg_exp_f32' || fail "the C file lacks the spec's first line"
+with_positions top.kg.cu >positions
+grep -q '^top.kspec:1 ' positions && fail "the CUDA file names the spec's first line"
+grep -q '^top.kspec:2 .*kg_log_f32' positions || fail "the CUDA file lacks the spec's second line"
+
 # In optimised code, instructions belong to the spec's lines.
 printf '%s\n' 'op f(x: f32[n]) -> y: f32[n] {' '    let p = x * 7' '    y = p - 2' '}' >two.kspec
 expect 0 "" -o . two.kspec
