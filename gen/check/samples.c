@@ -244,7 +244,8 @@ static void walk_domain(Walk *walk) {
             walk->items[walk->count++] = value_at(evaluator, walk->item, point);
         return;
     }
-    Node variable = index < 0 ? walk->domain->batch : walk->domain->indices.items[index];
+    Node variable =
+        walk->domain->batch && level == 0 ? walk->domain->batch : walk->domain->indices.items[index];
     Wide at = value_at(evaluator, variable->variable->begin, point).integer,
          end = value_at(evaluator, variable->variable->end, point).integer;
     /* Some ranges, such as n - 100, are empty for every sample length. */

@@ -28,8 +28,11 @@ static Record *describe_path(Printer *printer, const CpuPath *path) {
 
 static const char *paths_initialiser(const Unit *unit) {
     Strings tables = {0};
-    EACH (path, unit->cpu->paths) PUSH(tables, format("&%s_cpu_loops_%s", unit->name, path->name));
-    while (tables.count <= ISA_WIDE) PUSH(tables, LAST(tables));
+    int last = unit->cpu->paths.count - 1; /* which also serves the wider instruction sets */
+    for (int isa = ISA_BASELINE; isa <= ISA_WIDE; isa++) {
+        const CpuPath *path = unit->cpu->paths.items[isa < last ? isa : last];
+        PUSH(tables, format("&%s_cpu_loops_%s", unit->name, path->name));
+    }
     return format("KG_CPU_BY_PATH(%s)", join(tables, ", "));
 }
 

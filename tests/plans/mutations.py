@@ -38,7 +38,9 @@ MUTATIONS = {
 }
 
 
-def build_mutant(compiler, objects, mutation, folder):
+def build_mutant(
+    compiler: str, objects: tuple[str, ...], mutation: tuple[str, str, str], folder: Path
+) -> Path:
     name, old, new = mutation
     source = (ROOT / "gen/schedule" / name).read_text()
     if source.count(old) != 1:
@@ -46,17 +48,17 @@ def build_mutant(compiler, objects, mutation, folder):
     (folder / name).write_text(source.replace(old, new))
     others = [path for path in objects if not path.endswith(f"/schedule/{name}.o")]
     includes = [f"-I{ROOT / include}" for include in ("gen", "platform/include", "runtime/include")]
-    inputs = [*includes, folder / name, *others, "-pthread", "-lm"]
+    inputs = [*includes, str(folder / name), *others, "-pthread", "-lm"]
     subprocess.run([compiler, "-w", "-s", *inputs, "-o", folder / "kgen"], check=True)
     return folder / "kgen"
 
 
-def first_difference(kgen):
+def first_difference(kgen: Path) -> str | None:
     specs = sorted(HERE.glob("specs/*.kspec"))
     return next((line for spec in specs for line in differences(kgen, spec)), None)
 
 
-def main(compiler, *objects):
+def main(compiler: str, *objects: str) -> None:
     survivors = []
     with tempfile.TemporaryDirectory() as folder:
         unchanged = build_mutant(compiler, objects, ("fusion.c", "CHEAP = 16", "CHEAP = 16"), Path(folder))

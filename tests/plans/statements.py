@@ -18,8 +18,11 @@ import re
 import subprocess
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+
+Clauses = dict[str, str]
 
 
 @dataclass
@@ -29,12 +32,12 @@ class Line:
     text: str
     children: list["Line"] = field(default_factory=list)
 
-    def after(self, start):
+    def after(self, start: str) -> list[str]:
         """The rest of each line directly under this one that starts so."""
         return [child.text.removeprefix(start) for child in self.children if child.text.startswith(start)]
 
 
-def parse_dump(dump):
+def parse_dump(dump: str) -> list[Line]:
     open_lines = [(-1, Line(""))]
     for text in filter(None, dump.splitlines()):
         indent = len(text) - len(text.lstrip())
@@ -46,7 +49,7 @@ def parse_dump(dump):
     return open_lines[0][1].children
 
 
-def preferred_path(node):
+def preferred_path(node: Line) -> Iterator[Line]:
     """Yields the choices and stages that a call meets."""
     kind = node.text.split()[0]
     if kind in ("kernel", "primitive", "choice"):
@@ -56,25 +59,25 @@ def preferred_path(node):
             yield from preferred_path(child)
 
 
-def names(stage, start):
+def names(stage: Line, start: str) -> list[str]:
     return [name for listed in stage.after(start) for name in listed.split(", ")]
 
 
-def scratch_clause(plan, used):
+def scratch_clause(plan: Line, used: list[str]) -> str:
     clause, live_until = "", 0
     for declaration in plan.after("scratch "):
-        name, shape, first, last = re.fullmatch(r"(\S+): (.*) in steps (\d+) to (\d+)", declaration).groups()
+        [(name, shape, first, last)] = re.findall(r"^(\S+): (.*) in steps (\d+) to (\d+)$", declaration)
         if name in used:
             clause += (" then " if int(first) > live_until else ", ") + shape if clause else shape
             live_until = int(last)
     return clause
 
 
-def counts_clause(counts):
+def counts_clause(counts: Counter[str]) -> str:
     return ", ".join(sorted(f"{name} {count}" for name, count in counts.items()))
 
 
-def measure(plan, device):
+def measure(plan: Line, device: Line) -> Clauses:
     path = list(preferred_path(device))
     choices = [node.text for node in path if node.text.startswith("choice")]
     stages = [node for node in path if not node.text.startswith("choice")]
@@ -90,16 +93,17 @@ def measure(plan, device):
     return {name: str(value) for name, value in clauses.items() if value}
 
 
-def parse_clauses(text):
+def parse_clauses(text: str) -> Clauses:
     clauses = dict(clause.split(" ", 1) for clause in text.split("; "))
     for unordered in {"passes", "gathers"} & clauses.keys():
         clauses[unordered] = ", ".join(sorted(clauses[unordered].split(", ")))
     return clauses
 
 
-def read_statements(spec):
+def read_statements(spec: Path) -> dict[tuple[str, str], Clauses]:
     """Maps each op's name and device to its clauses."""
-    statements, above = {}, {}
+    statements: dict[tuple[str, str], Clauses] = {}
+    above: dict[str, Clauses] = {}
     for line in spec.read_text().splitlines():
         if statement := re.fullmatch(r"# (cpu|gpu|cpu, gpu): (.*)", line):
             above |= dict.fromkeys(statement[1].split(", "), parse_clauses(statement[2]))
@@ -109,7 +113,7 @@ def read_statements(spec):
     return statements
 
 
-def differences(kgen, spec):
+def differences(kgen: Path, spec: Path) -> list[str]:
     """A line for each plan that is not as stated. A plan with no statement is one, and so is the reverse."""
     dump = subprocess.check_output([kgen, "--dump=devices", spec], text=True)
     stated = read_statements(spec)
@@ -128,5 +132,5 @@ def differences(kgen, spec):
 
 
 if __name__ == "__main__":
-    wrong = [line for spec in sys.argv[2:] for line in differences(sys.argv[1], Path(spec))]
+    wrong = [line for spec in sys.argv[2:] for line in differences(Path(sys.argv[1]), Path(spec))]
     sys.exit("\n".join(wrong) or None)
