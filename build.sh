@@ -14,7 +14,7 @@ usage: ./build.sh COMMAND [CMAKE OPTION...]
 
   demo      build and run the demo
   test      run the tests on the CPU, the simulated device and any GPU
-  cuda      compile the tests with nvcc, and run those of a CUDA build that need no GPU
+  cuda      compile the tests and the benchmarks' kernels with nvcc, and run the tests that need no GPU
   sanitize  run the CPU tests under ASan and UBSan
   gpu       run the GPU tests alone, then under compute-sanitizer's memcheck and racecheck
   packages  run the slow tests of packages: FetchContent, aarch64 under qemu, and more
@@ -182,7 +182,7 @@ command_cuda() {
     need_test_tools
     say "Building the tests with nvcc"
     configure_with_cuda
-    compile cuda all
+    compile cuda all bench_kernels bench_swept
     # The C code is the same as in the usual build, so one CPU path shows that it works with this runtime.
     say "Running the tests that need no GPU"
     run_tests cuda --label-exclude 'perf|slow|huge|gpu' --fixture-exclude-any py_pde \
