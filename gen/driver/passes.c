@@ -9,9 +9,15 @@
 #include "schedule/passes.h"
 #include "transform/transform.h"
 
-#define EACH_PROGRAM(program, compilation)                                                                   \
+#define EACH_GENERAL_PROGRAM(program, compilation)                                                           \
     EACH (op, (compilation)->module->ops)                                                                    \
         EACH (program, op.programs)
+
+/* Alternatives too. */
+#define EACH_PROGRAM(program, compilation)                                                                   \
+    EACH_GENERAL_PROGRAM (general, compilation)                                                              \
+        for (Programs family = with_alternatives(general); family.count; family.count = 0)                   \
+            EACH (program, family)
 
 /* ---- The array IR */
 

@@ -46,25 +46,35 @@ static void check_size(const Unit *unit, Report *report) {
         "a fn is compiled anew for each array that it is given: pass on the same array, or single values");
 }
 
+static Variant *lower_variant(Printer *printer, const char *name, const Program *program, const Map *plans,
+                              int *stage_count) {
+    Variant *variant = NEW(Variant, name, .plan = map_get(plans, program));
+    EACH (stage, variant->plan->stages) {
+        /* A specialisation comes just before its general kernel, and is named after it. */
+        const char *unit =
+            format("kg%d_%s%s", *stage_count, name, stage->is_specialisation ? "_interior" : "");
+        *stage_count += !stage->is_specialisation;
+        PUSH(variant->units, lower_stage(variant->plan, stage, unit));
+        PUSH(printer->units, LAST(variant->units));
+    }
+    int errors = printer->report->errors;
+    EACH (unit, variant->units) check_size(unit, printer->report);
+    EACH (alternative, program->alternatives)
+        if (printer->report->errors == errors)
+            PUSH(variant->alternatives, lower_variant(printer, name, alternative, plans, stage_count));
+    return variant;
+}
+
 static void lower_op(Printer *printer, Op checked, const Map *plans, int *stage_count) {
     PrintedOp op = {checked.interface,
                     format("%s_%s", printer->module->name, checked.interface->declaration->name),
                     .cpu_only = checked.programs.items[0]->attributes.cpu_only};
     int errors = printer->report->errors;
     EACH (program, checked.programs) {
-        Variant *variant = NEW(Variant, op.name, .plan = map_get(plans, program));
-        EACH (type, program->types) variant->name = format("%s_%s", variant->name, type->name);
-        EACH (stage, variant->plan->stages) {
-            /* A specialisation comes just before its general kernel, and is named after it. */
-            const char *name =
-                format("kg%d_%s%s", *stage_count, variant->name, stage->is_specialisation ? "_interior" : "");
-            *stage_count += !stage->is_specialisation;
-            PUSH(variant->units, lower_stage(variant->plan, stage, name));
-            PUSH(printer->units, LAST(variant->units));
-        }
-        EACH (unit, variant->units) check_size(unit, printer->report);
+        const char *name = op.name;
+        EACH (type, program->types) name = format("%s_%s", name, type->name);
+        PUSH(op.variants, lower_variant(printer, name, program, plans, stage_count));
         if (printer->report->errors > errors) return;
-        PUSH(op.variants, variant);
     }
     PUSH(printer->ops, op);
 }

@@ -220,10 +220,15 @@ static const char *operand_entry(Tables *tables, const Operand *operand) {
 const char *variant_tables(const Printer *printer, const PrintedOp *op, Variant *variant) {
     const Program *program = variant->plan->program;
     Tables tables = {printer, op, .variant = variant};
-    Strings operands = {0}, stages = {0}, types = {0};
+    Strings operands = {0}, stages = {0}, types = {0}, alternatives = {0};
     slot_list(&tables, program->named_lengths);
     EACH (operand, variant->plan->operands) PUSH(operands, operand_entry(&tables, operand));
     slot_list(&tables, program->promised);
+    const char *conditions = slot_list(&tables, program->conditions);
+    EACH (alternative, variant->alternatives) {
+        append(&tables.text, "%s", variant_tables(printer, op, alternative));
+        PUSH(alternatives, alternative->entry);
+    }
     EACH (unit, variant->units) {
         print_stage_table(&tables, unit);
         PUSH(stages, format("&%s_stage", unit->name));
@@ -231,11 +236,13 @@ const char *variant_tables(const Printer *printer, const PrintedOp *op, Variant 
     EACH (type, program->types) PUSH(types, dtype_name(type));
     const char *cpu_plan = plan_entry(&tables, DEVICE_CPU), *cuda_plan = plan_entry(&tables, DEVICE_GPU);
     variant->entry =
-        format("{%s, %s, %d, %d, %d,\n        %s,\n        %s,\n        %s,\n        %s,\n        %s}",
+        format("{%s, %s, %d, %d, %d,\n        %s,\n        %s,\n        %s,\n        %s,\n        %s,\n"
+               "        %d, %d, %s, %s}",
                c_string(variant->name), array_of("kg_dtype", types, NULL), operands.count,
                tables.lengths.count, stages.count, array_of("kg_operand_def", operands, "            "),
                array_of("kg_length_def", tables.lengths, "            "),
-               array_of("kg_stage *const", stages, NULL), cpu_plan, cuda_plan);
+               array_of("kg_stage *const", stages, NULL), cpu_plan, cuda_plan, program->conditions.count,
+               alternatives.count, conditions, array_of("kg_variant", alternatives, "        "));
     return text_of(&tables.text);
 }
 

@@ -11,7 +11,7 @@ typedef struct Constant {
 
 typedef struct Op {
     const OpInterface *interface;
-    LIST(Program *) programs; /* one for each specialisation */
+    Programs programs; /* one for each specialisation */
 } Op;
 
 typedef struct Module {

@@ -33,4 +33,7 @@ const char *monoid_text(NodePrinter *printer, const Monoid *monoid);
 /* Appends the program's signature, its arrays in order, and the fns that they call. */
 void print_program(Text *out, const Program *program);
 
+/* "name with T = f32 if 0 <= n - 1, n has no count": what tells it from the op's other programs. */
+const char *program_title(NodePrinter *printer, const Program *program);
+
 #endif

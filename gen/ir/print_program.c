@@ -101,10 +101,18 @@ static void print_function(NodePrinter *printer, const Function *function) {
     print_steps(printer, function->steps);
 }
 
+const char *program_title(NodePrinter *printer, const Program *program) {
+    Strings conditions = {0};
+    EACH (slack, program->conditions) PUSH(conditions, format("0 <= %s", node_text(printer, slack)));
+    EACH (length, program->uncounted) PUSH(conditions, format("%s has no count", node_text(printer, length)));
+    return format("%s%s%s%s", program->interface->declaration->name,
+                  program->label ? format(" with %s", program->label) : "", conditions.count ? " if " : "",
+                  join(conditions, ", "));
+}
+
 void print_program(Text *out, const Program *program) {
     NodePrinter printer = {.out = out};
-    print_line(&printer, "op %s%s", program->interface->declaration->name,
-               program->label ? format(" with %s", program->label) : "");
+    print_line(&printer, "op %s", program_title(&printer, program));
     printer.indent = INDENT;
     EACH (operand, program->operands)
         if (operand->value)

@@ -20,6 +20,13 @@ bool merges_directly(const Update *update) {
            (update->monoid == MONOID_ADD && update->place->type->kind != TYPE_HALF);
 }
 
+Programs with_alternatives(Program *program) {
+    Programs all = {0};
+    EACH (alternative, program->alternatives) PUSH(all, alternative);
+    PUSH(all, program);
+    return all;
+}
+
 int axis_count(const Buffer *buffer) { return buffer->lengths.count + (buffer->batch != NULL); }
 
 Nodes nodes_in_buffer(const Buffer *buffer) {

@@ -96,6 +96,8 @@ typedef struct Buffer {
 } Buffer;
 typedef LIST(Buffer *) Buffers;
 
+typedef LIST(struct Program *) Programs;
+
 typedef struct Program {
     const OpInterface *interface;
     Attributes attributes;
@@ -106,7 +108,15 @@ typedef struct Program {
     Nodes named_lengths; /* in order of appearance */
     Nodes promised;      /* lengths that proofs take not to wrap */
     Buffers buffers;
+
+    /* Faster programs for some calls, in order of preference. See transform/alternatives.c. */
+    Programs alternatives;
+    /* An alternative serves a call in which these lengths are at least 0, and these have no count. */
+    Nodes conditions, uncounted;
 } Program;
+
+/* Its alternatives, and then itself. */
+Programs with_alternatives(Program *program);
 
 /* Its axes, with the batch as one more. A load has that many indices. */
 int axis_count(const Buffer *buffer);

@@ -100,12 +100,14 @@ static void verify_buffer(Verifier *verifier, const Buffer *buffer) {
 const char *program_fault(const Program *program, int forbidden_traits) {
     Verifier verifier = {program, .nodes.readable = &verifier.defined, .forbidden_traits = forbidden_traits};
     const char *op = program->interface->declaration->name;
+    Map finished = {0};
     EACH (buffer, program->buffers) {
         verify_buffer(&verifier, buffer);
+        if (buffer->operand && !buffer->next) map_add(&finished, buffer->operand);
         if (verifier.fault) return format("the array '%s' of '%s': %s", buffer->name, op, verifier.fault);
     }
     EACH (operand, program->operands)
-        if (!operand->value && !map_get(&verifier.defined, operand->latest))
+        if (!operand->value && !map_get(&finished, operand))
             return format("the parameter '%s' of '%s' has no last version", operand->name, op);
     return NULL;
 }

@@ -37,7 +37,7 @@ static bool takes_count(const Program *program, Node named) {
 Nodes find_countable(const Program *program) {
     Nodes countable = {0};
     EACH (named, program->named_lengths)
-        if (takes_count(program, named)) PUSH(countable, named);
+        if (position_in(program->uncounted, named) < 0 && takes_count(program, named)) PUSH(countable, named);
     return countable;
 }
 

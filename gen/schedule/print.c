@@ -164,11 +164,9 @@ static void print_operands(NodePrinter *printer, const Plan *plan) {
 
 const char *plan_text(const Plan *plan) {
     static const char *const device_names[DEVICE_COUNT] = {"cpu", "gpu"};
-    const Program *program = plan->program;
     Text text = {0};
     NodePrinter printer = {.out = &text};
-    print_line(&printer, "plan %s%s", program->interface->declaration->name,
-               program->label ? format(" with %s", program->label) : "");
+    print_line(&printer, "plan %s", program_title(&printer, plan->program));
     printer.indent = INDENT;
     if (!plan->root->children.count) print_arrays(&printer, plan);
     print_operands(&printer, plan);

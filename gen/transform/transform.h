@@ -11,4 +11,15 @@ void guard_faults(Program *program);
  * error if that needs an array of too many axes. */
 void elect_winners(Program *program, Report *report);
 
+/* ---- alternatives.c */
+/* A copy with buffers of its own, in which each of the `old` nodes is replaced. It has the original's
+ * conditions, and no alternatives. Its operands are the original's, so a call binds them in the same way. */
+Program *copy_program(const Program *program, Nodes old, Nodes replacements);
+/* These add a condition. Both sides are lengths that no filter decides. */
+void require_at_most(Program *alternative, Node a, Node b);
+void require_no_count(Program *alternative, Node named_length);
+/* `refine` gives any alternatives to one program. It is asked about the general program and about each
+ * alternative so far, and a call tries what it gives before the program that it was asked about. */
+void add_alternatives(Program *general, Programs (*refine)(const Program *program));
+
 #endif

@@ -55,7 +55,8 @@ static inline void kg_begin_call(kg_call *call, const kg_op *op, const kg_varian
 typedef struct kg_request {
     kg_device device; /* used only if there is no array input */
     kg_stream stream;
-    bool typed; /* from a typed function, whose outputs are not given counts that they lack */
+    bool typed;    /* from a typed function, whose outputs are not given counts that they lack */
+    bool declined; /* set by a variant that is unfit for the call, and has changed nothing */
 } kg_request;
 
 typedef struct kg_binding {
@@ -112,6 +113,12 @@ kg_text kg_types_text(const kg_op *op, const kg_variant *variant);
 kg_status kg_bind_lengths(kg_binding *binding);
 /* Runs the length program: computes the capacity of every slot from those of the NAMED ones. */
 kg_status kg_evaluate_lengths(kg_binding *binding);
+/* Once they are evaluated: do the lengths meet the variant's conditions? */
+static inline bool kg_meets_conditions(const kg_call *call) {
+    for (int c = 0; c < call->variant->condition_count; c++)
+        if (call->lengths[call->variant->conditions[c]].capacity < 0) return false;
+    return true;
+}
 /* The slot of an array's first axis. It is -1 if the array is 0-d, or if the batch has several axes. */
 int kg_first_slot(const kg_binding *binding, kg_mask parameter, int ndim);
 /* The shape that a parameter must have, with capacities for counted lengths. */

@@ -211,7 +211,7 @@ kg_status kg_call_op(const kg_op *op, kg_device device, const kg_dtype *types, c
     kg_float_mode caller = kg_use_default_float_mode();
     kg_status status = choose(op, types, arguments, &chosen);
     if (!status)
-        status = kg_run_variant(op, chosen.variant, chosen.arguments, (kg_request){device, stream, false});
+        status = kg_run_variant(op, chosen.variant, chosen.arguments, (kg_request){device, .stream = stream});
     kg_restore_float_mode(caller);
     return status;
 }

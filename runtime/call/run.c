@@ -117,10 +117,13 @@ static kg_status run_on_cpu(kg_binding *binding) {
 }
 
 static kg_status run_binding(kg_binding *binding, void *context) {
-    const kg_request *request = context;
+    kg_request *request = context;
     kg_call *call = &binding->call;
+    request->declined = true;
     KG_TRY(kg_check_arguments(binding, request->device));
     KG_TRY(kg_bind_lengths(binding));
+    if (!kg_meets_conditions(call)) return KG_OK;
+    request->declined = false;
 
     kg_scope *scope = call->scope = &binding->scope;
     KG_TRY(kg_scope_begin(scope, call->op->name, binding->device, request->stream));
@@ -130,6 +133,7 @@ static kg_status run_binding(kg_binding *binding, void *context) {
     if (binding->device == KG_CPU) call->fault_word = &binding->fault;
 
     kg_status status = prepare(binding, request);
+    request->declined = status == KG_ERR_MEMORY;
     if (status == KG_OK) status = binding->device == KG_CPU ? run_on_cpu(binding) : run_stages(binding);
     if (binding->device != KG_CPU) kg_look_back_give(scope, call->look_back_status);
     if (binding->scratch.data) kg_scratch_give(scope, &binding->scratch);
@@ -162,11 +166,28 @@ KG_OUTLINE kg_status await_host_arrays(const kg_op *op, const kg_variant *varian
     return KG_OK;
 }
 
+/* This is asked first, so that a call that succeeds leaves no error message from an alternative. */
+static bool takes_counts(const kg_op *op, const kg_variant *variant, const void *const *arguments) {
+    for (int p = 0; p < op->parameter_count; p++) {
+        const kg_operand_def *def = &variant->operands[p];
+        const kg_array *array = arguments[p];
+        if (kg_is_input(def->role) && array && array->count && def->rank && array->ndim == def->rank &&
+            !variant->lengths[def->lengths[0]].countable)
+            return false;
+    }
+    return true;
+}
+
 kg_status kg_run_variant(const kg_op *op, const kg_variant *variant, const void *const *arguments,
                          kg_request request) {
     kg_status status;
     if (kg_op_must_await_arrays(request.stream) && !request.typed)
         KG_TRY(await_host_arrays(op, variant, arguments, request.stream));
     if (kg_try_shortcut(op, variant, arguments, request.stream, &status)) return status;
+    for (int a = 0; a < variant->alternative_count; a++) {
+        if (!takes_counts(op, &variant->alternatives[a], arguments)) continue;
+        status = kg_with_binding(op, &variant->alternatives[a], arguments, run_binding, &request);
+        if (!request.declined) return status;
+    }
     return kg_with_binding(op, variant, arguments, run_binding, &request);
 }

@@ -75,7 +75,7 @@ static kg_status run_typed(kg_binding *binding, void *context) {
     }
     KG_TRY(attach_counts(binding, typed->dense, views));
     return kg_run_variant(call->op, call->variant, arguments,
-                          (kg_request){typed->device, typed->stream, true});
+                          (kg_request){typed->device, typed->stream, .typed = true});
 }
 
 KG_INLINE kg_status call_dense(const kg_op *op, const kg_variant *variant, typed_call typed) {
@@ -102,7 +102,8 @@ static kg_status bound_workspace(kg_binding *binding, void *context) {
     typed_call *typed = context;
     KG_TRY(bind_given_lengths(binding, typed->dense));
     binding->device = KG_CUDA(0);
-    typed->workspace = kg_workspace_bound(binding);
+    size_t bound = kg_meets_conditions(&binding->call) ? kg_workspace_bound(binding) : 0;
+    if (bound > typed->workspace) typed->workspace = bound;
     return KG_OK;
 }
 
@@ -110,6 +111,10 @@ size_t kg_call_scratch(const kg_op *op, int variant, const kg_dense_arguments *d
     const kg_variant *chosen = &op->variants[variant];
     if (!kg_has_cuda(chosen)) return 0;
     typed_call typed = {.dense = dense};
+    /* A smaller call may take another alternative, and if that needs more, it falls back on the general plan.
+     */
+    for (int a = 0; a < chosen->alternative_count; a++)
+        (void)kg_with_binding(op, &chosen->alternatives[a], dense->arguments, bound_workspace, &typed);
     return kg_with_binding(op, chosen, dense->arguments, bound_workspace, &typed) ? SIZE_MAX
                                                                                   : typed.workspace;
 }

@@ -4,7 +4,8 @@
     # gpu: launches 1; choices rows; passes x 1, y 1
 
 Work a statement out from the spec; one that is copied from kgen's output tests nothing. It describes a call
-that takes the preferred alternative of every choice. A clause that is left out states that there is none.
+that takes the op's first plan, and the preferred child of every choice. A clause that is left out states that
+there is none.
 
     launches   kernels and sorts. Those that cover a stencil's halo do not count
     choices    in order; `interior` is followed by its halo, at the start and end of each axis
@@ -117,9 +118,9 @@ def differences(kgen: Path, spec: Path) -> list[str]:
     """A line for each plan that is not as stated. A plan with no statement is one, and so is the reverse."""
     dump = subprocess.check_output([kgen, "--dump=devices", spec], text=True)
     stated = read_statements(spec)
-    found = {
+    found = {  # an op's first plan, which a call prefers, comes last
         (plan.text.split()[1], device.text.split()[-1]): measure(plan, device)
-        for plan in parse_dump(dump)
+        for plan in reversed(parse_dump(dump))
         for device in plan.children
         if device.text.startswith("on the ")
     }

@@ -235,6 +235,13 @@ typedef struct kg_variant {
     const kg_length_def *lengths;
     const kg_stage *const *stages;            /* of both plans */
     const kg_plan_node *cpu_plan, *cuda_plan; /* the latter is NULL if there is no code for a GPU */
+
+    /* An alternative is a variant with the same parameters and results, and plans that suit some calls
+     * better. A call takes the first that accepts its counts, and whose `conditions` are slots of 0 or more.
+     */
+    int condition_count, alternative_count;
+    const int *conditions;
+    const struct kg_variant *alternatives;
 } kg_variant;
 
 typedef struct kg_type_variable {
