@@ -44,7 +44,7 @@ static void plan_locks(kg_cuda_launch *l) {
     l->look_back_words = lock_count(l->shape, l->space.outer_size);
     if (!l->shape->locks && !l->scatter.period && l->look_back_words > EDGE_LOCKS)
         l->look_back_words = EDGE_LOCKS;
-    l->scatter.lock_mask = (uint32_t)l->look_back_words - 1;
+    l->team.lock_mask = (uint32_t)l->look_back_words - 1;
 }
 
 /* A word for the count of updates, and then the table. */
@@ -95,7 +95,7 @@ static void plan_scatter(kg_cuda_launch *l) {
     int64_t blocks = kg_multiprocessors(l) * (large ? kg_min(fitting, 2) : PRIVATE_BLOCKS);
     l->grid.blocks_x = (uint32_t)kg_min(l->grid.blocks_x, kg_min(blocks, l->space.outer_size / (2 * cells)));
     l->grid.shared_bytes = (uint32_t)kg_ceil_shift(bytes, 2) << 2; /* compare-and-swap needs whole words */
-    l->scatter.private_cells = (uint32_t)cells;
+    l->team.private_cells = (uint32_t)cells;
 }
 
 static kg_cuda_needs scatter_needs_bound(const kg_call *call, const kg_stage *stage) {

@@ -67,7 +67,8 @@ static kg_status launch_table_pass(const kg_cuda_launch *l, kg_cuda_table_pass p
 static kg_status launch_scatter(kg_cuda_launch *l, char *scratch, const void *parameter, void *scatter) {
     kg_scope *scope = l->call->scope;
     if (!l->scatter.accumulates) {
-        memcpy(scatter, &l->scatter, sizeof l->scatter);
+        if (l->shape->swaps_words || l->kernels->table_kernel)
+            memcpy(scatter, &l->scatter, sizeof l->scatter);
         return kg_launch(scope, l->kernel, l->grid, parameter);
     }
     l->scatter.table.words = (kg_slot_word *)(void *)(scratch + KG_BLOCK_ALIGNMENT);

@@ -7,8 +7,6 @@
 
 namespace kg {
 
-enum class scatter_op { assign_, add_, mul_, min_, max_, and_, or_, xor_ };
-
 template <int Bytes>
 using bits_for = std::conditional_t<
     Bytes == 8, uint64_t,
@@ -72,7 +70,7 @@ template <class Stage> struct merger {
     /* Assignments need no lock. Only those of aligned scalars can collide: for any others an earlier stage
      * elects one writer for each element. */
     static constexpr bool locks = may_be_unaligned && op != scatter_op::assign_ && Stage::merges;
-    static constexpr bool swaps_words = sizeof(T) < 4 && op != scatter_op::assign_;
+    static constexpr bool swaps_words = kg::swaps_words<Stage>;
 
     struct __attribute__((may_alias)) stored {
         alignas(Stage::packed ? 1 : alignof(T)) char bytes[sizeof(T)];
@@ -109,7 +107,7 @@ template <class Stage> struct merger {
     static KG_MEMBER void merge_locked(const parameters<Stage> &p, int64_t address, T item) {
         stored *at = kg_global<stored>(address);
         /* A lock is held while it shows this launch's epoch, so the table never needs clearing. */
-        uint64_t *lock = p.team.look_back_status + (uint64_t(address) / sizeof(T) & p.scatter.lock_mask);
+        uint64_t *lock = p.team.look_back_status + (uint64_t(address) / sizeof(T) & p.team.lock_mask);
         const uint64_t held = uint64_t(p.team.epoch) << 32;
         while (kg_atomic_exchange(lock, held) == held) kg_pause();
         kg_fence();
@@ -138,8 +136,9 @@ template <class Stage> struct merger {
     static KG_MEMBER void merge(const parameters<Stage> &p, int64_t address, T item) {
         if constexpr (can_avoid_lock)
             if (!may_be_unaligned || address % alignment == 0) {
-                if (!swaps_words || owns_word(p.scatter, address))
-                    return merge_aligned<false>(p.env, kg_global<T>(address), item);
+                bool lock_free = true;
+                if constexpr (swaps_words) lock_free = owns_word(p.scatter, address);
+                if (lock_free) return merge_aligned<false>(p.env, kg_global<T>(address), item);
                 if constexpr (swaps_words)
                     if (!changes(p, address, item)) return;
             }

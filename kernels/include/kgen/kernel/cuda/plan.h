@@ -103,10 +103,9 @@ typedef enum kg_cuda_table_pass {
     KG_CUDA_FOLD_SLOTS
 } kg_cuda_table_pass;
 
-/* The parameters that only scatters have. */
+/* The parameters of a scatter that has accumulators or swaps words. Other scatters go without them, since a
+ * short kernel pays for each cache line of parameters. */
 typedef struct kg_cuda_scatter {
-    uint32_t lock_mask;     /* the number of locks, less 1; they use the look-back's status words */
-    uint32_t private_cells; /* the elements or slots of a block's private copy, or 0 for none */
     /* The target owns the `run` bytes at `start`, and at each multiple of `period` after it. Only words
      * within them may be compared and swapped. */
     uint64_t start, run, period;
@@ -126,6 +125,8 @@ typedef struct kg_cuda_team {
     uint32_t team_mask;     /* the bits of the thread index that vary within a team */
     kg_cuda_divisor blocks; /* how many share one outer element */
     uint32_t rounds;        /* SCAN, FILTER */
+    uint32_t lock_mask;     /* SCATTER: the number of locks, less 1; they use the look-back's status words */
+    uint32_t private_cells; /* SCATTER: the elements or slots of a block's private copy, or 0 for none */
     kg_cuda_target target;
     kg_extent limit; /* FILTER */
     int64_t *count;  /* FILTER */
@@ -133,7 +134,8 @@ typedef struct kg_cuda_team {
 
 /* A kernel has one parameter, which holds in order: the kg_cuda_plan; the outer and then the inner axes; a
  * table of byte offsets, with a column for each access and the rows below (KG_CUDA_STRIDES once for each
- * axis); the environment; the kg_cuda_team, except in a map; and the kg_cuda_scatter of a scatter. */
+ * axis); the environment; the kg_cuda_team, except in a map; and the kg_cuda_scatter, if the stage has one.
+ */
 enum { KG_CUDA_BASE, KG_CUDA_LANE_STEP, KG_CUDA_VECTOR_STEP, KG_CUDA_STRIDES };
 
 #ifdef __cplusplus

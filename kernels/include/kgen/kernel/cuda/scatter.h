@@ -127,12 +127,15 @@ template <class Stage> struct scatter {
     }
 
     static KG_MEMBER void run_privately(const parameters<Stage> &p, uint32_t live) {
-        for (unsigned i = kg_thread(); i < p.scatter.private_cells; i += kg_block_threads())
+        for (unsigned i = kg_thread(); i < p.team.private_cells; i += kg_block_threads())
             clear_private_cell(p, i);
         kg_sync_block();
-        run_tiles<sink::shared>(p, p.scatter.table, live);
+        if constexpr (Stage::accumulates)
+            run_tiles<sink::shared>(p, p.scatter.table, live);
+        else
+            run_tiles<sink::shared>(p, {}, live);
         kg_sync_block();
-        for (unsigned i = kg_thread(); i < p.scatter.private_cells; i += kg_block_threads())
+        for (unsigned i = kg_thread(); i < p.team.private_cells; i += kg_block_threads())
             flush_private_cell(p, i);
     }
 
@@ -140,11 +143,11 @@ template <class Stage> struct scatter {
         uint32_t live = outer<Stage>::live_tiles(p);
         if (kg_block_x() >= live) return;
         if constexpr (can_privatise)
-            if (p.scatter.private_cells) return run_privately(p, live);
+            if (p.team.private_cells) return run_privately(p, live);
         if constexpr (Stage::accumulates)
             if (p.scatter.accumulates)
                 return run_tiles<sink::table>(p, accumulators<Stage>::table_of(p.scatter), live);
-        if constexpr (Stage::merges) run_tiles<sink::target>(p, p.scatter.table, live);
+        if constexpr (Stage::merges) run_tiles<sink::target>(p, {}, live);
     }
 
     /* Counts the updates of all ranges, to size the table. It is launched like the main kernel, and the first

@@ -77,6 +77,12 @@ template <class Stage>
 constexpr int access_count = max(1, Stage::loads::count + Stage::stores::count +
                                         Stage::epilogue_loads::count + Stage::epilogue_stores::count);
 
+enum class scatter_op { assign_, add_, mul_, min_, max_, and_, or_, xor_ };
+
+/* A scatter updates items of 1 or 2 bytes by compare-and-swap on the word around them. */
+template <class Stage>
+constexpr bool swaps_words = sizeof(typename Stage::item) < 4 && Stage::op != scatter_op::assign_;
+
 /* The layout that plan.h describes. */
 template <class Stage> struct map_parameters {
     kg_cuda_plan plan;
@@ -86,10 +92,16 @@ template <class Stage> struct map_parameters {
 };
 template <class Stage> struct team_parameters : map_parameters<Stage> { kg_cuda_team team; };
 template <class Stage> struct scatter_parameters : team_parameters<Stage> { kg_cuda_scatter scatter; };
+template <class Stage> constexpr bool has_scatter_parameters() {
+    if constexpr (Stage::kind == KG_STAGE_SCATTER)
+        return Stage::accumulates || swaps_words<Stage>;
+    else
+        return false;
+}
 template <class Stage>
 using parameters = std::conditional_t<
     Stage::kind == KG_STAGE_MAP, map_parameters<Stage>,
-    std::conditional_t<Stage::kind == KG_STAGE_SCATTER, scatter_parameters<Stage>, team_parameters<Stage>>>;
+    std::conditional_t<has_scatter_parameters<Stage>(), scatter_parameters<Stage>, team_parameters<Stage>>>;
 
 template <class Stage>
 constexpr bool has_taps = Stage::loads::in_access_groups(max_interleaved + 1, KG_MAX_ACCESSES) != 0;
