@@ -3,96 +3,87 @@
  * neighbours are coalesced. So an elementwise op on dense arrays of any rank and order becomes a single
  * loop. */
 #include "kernels/stage/space.h"
-#include <string.h>
 
 /* Where the batch and the stage's own axes lie before anything is moved or merged. */
 typedef struct placement {
-    int batch_rank, batch_first;
-    int rank, axis[KG_MAX_STAGE_AXES];
+    int batch_rank, batch_first, rank;
 } placement;
+
+KG_INLINE int axis_of(placement places, int a) { return a < places.batch_first ? a : a + places.batch_rank; }
 
 /* Offsets wrap, because nothing bounds them along axes of length 1, or in a space of size 0. */
 static int64_t add_product(int64_t sum, int64_t a, int64_t b) {
     return (int64_t)((uint64_t)sum + (uint64_t)a * (uint64_t)b);
 }
 
-static void place_axes(const kg_call *call, const kg_stage *stage, const kg_box *box, placement *places,
-                       kg_space *space) {
-    int batch_rank = stage->batch == KG_BATCH_NONE ? 0 : call->batch_rank;
-    int before_batch = stage->batch == KG_BATCH_INNER ? stage->outer_rank : 0;
-    places->batch_rank = batch_rank;
-    places->batch_first = before_batch;
-    places->rank = stage->outer_rank + stage->inner_rank;
+KG_INLINE void place_axes(const kg_call *call, const kg_stage *stage, const kg_box *box, placement places,
+                          kg_space *space) {
+    int batch_rank = places.batch_rank;
     for (int b = 0; b < batch_rank; b++)
-        space->axes[before_batch + b] = (kg_extent){call->batch_shape[b], call->batch.count};
-    for (int a = 0; a < places->rank; a++) {
-        int axis = places->axis[a] = a < before_batch ? a : a + batch_rank;
-        space->axes[axis] =
+        space->axes[places.batch_first + b] = (kg_extent){call->batch_shape[b], call->batch.count};
+    for (int a = 0; a < places.rank; a++)
+        space->axes[axis_of(places, a)] =
             box ? (kg_extent){box->end[a] - box->begin[a], NULL} : kg_call_extent(call, stage->axes[a]);
-    }
     space->outer_rank = stage->outer_rank + (stage->batch == KG_BATCH_OUTER ? batch_rank : 0);
-    space->inner_rank = places->rank + batch_rank - space->outer_rank;
+    space->inner_rank = places.rank + batch_rank - space->outer_rank;
 }
 
-static void start_access(const placement *places, const int64_t *batch_strides, int64_t scale,
-                         kg_space_access *access) {
-    for (int b = 0; b < places->batch_rank; b++)
-        access->strides[places->batch_first + b] = add_product(0, batch_strides[b], scale);
-    for (int a = 0; a < places->rank; a++) access->strides[places->axis[a]] = 0;
+KG_INLINE void start_access(placement places, const int64_t *batch_strides, int64_t scale,
+                            kg_space_access *access) {
+    for (int b = 0; b < places.batch_rank; b++)
+        access->strides[places.batch_first + b] = add_product(0, batch_strides[b], scale);
+    for (int a = 0; a < places.rank; a++) access->strides[axis_of(places, a)] = 0;
 }
 
-static void start_memory_access(const placement *places, const kg_operand *operand, kg_space_access *access) {
+KG_INLINE void start_memory_access(placement places, const kg_operand *operand, kg_space_access *access) {
     access->base = (int64_t)(uintptr_t)operand->data;
     access->size = operand->size;
     start_access(places, operand->batch_strides, operand->size, access);
 }
 
-static void resolve_memory_access(const kg_call *call, const placement *places, const kg_access_def *def,
-                                  kg_space_access *access) {
+KG_INLINE void resolve_memory_access(const kg_call *call, placement places, const kg_access_def *def,
+                                     kg_space_access *access) {
     const kg_operand *operand = &call->operands[def->operand];
     start_memory_access(places, operand, access);
     for (int d = 0; d < call->variant->operands[def->operand].rank; d++) {
         int64_t stride = add_product(0, operand->strides[d], operand->size);
         access->base = add_product(access->base, call->lengths[def->start[d]].capacity, stride);
-        for (int a = 0; a < places->rank; a++) {
-            int64_t *along = &access->strides[places->axis[a]];
-            *along = add_product(*along, def->steps[d * places->rank + a], stride);
+        for (int a = 0; a < places.rank; a++) {
+            int64_t *along = &access->strides[axis_of(places, a)];
+            *along = add_product(*along, def->steps[d * places.rank + a], stride);
         }
     }
 }
 
-static void resolve_position(const kg_call *call, const placement *places, const kg_access_def *def,
-                             kg_space_access *access) {
-    int64_t batch_strides[KG_MAX_DIMS] = {0};
-    if (def->kind == KG_ACCESS_BATCH_OFFSET) {
-        memcpy(batch_strides, call->operands[def->operand].batch_strides, sizeof batch_strides);
-    } else if (def->kind == KG_ACCESS_BATCH_INDEX) {
-        int64_t stride = 1;
-        for (int b = places->batch_rank - 1; b >= 0; b--) {
-            batch_strides[b] = stride;
-            stride = add_product(0, stride, call->batch_shape[b]);
-        }
+KG_INLINE void resolve_position(const kg_call *call, placement places, const kg_access_def *def,
+                                kg_space_access *access) {
+    int64_t batch_strides[KG_MAX_DIMS], row_major = 1;
+    for (int b = places.batch_rank - 1; b >= 0; b--) {
+        batch_strides[b] = def->kind == KG_ACCESS_BATCH_OFFSET ? call->operands[def->operand].batch_strides[b]
+                           : def->kind == KG_ACCESS_BATCH_INDEX ? row_major
+                                                                : 0;
+        row_major = add_product(0, row_major, call->batch_shape[b]);
     }
     access->base = access->size = 0;
     start_access(places, batch_strides, 1, access);
-    if (def->kind == KG_ACCESS_INDEX) access->strides[places->axis[def->operand]] = 1;
+    if (def->kind == KG_ACCESS_INDEX) access->strides[axis_of(places, def->operand)] = 1;
 }
 
-static void resolve_sort(const kg_call *call, const kg_sort_def *sort, const placement *places,
-                         kg_space *space) {
+KG_INLINE void resolve_sort(const kg_call *call, const kg_sort_def *sort, placement places, kg_space *space) {
     static const kg_operand absent;
     const int operands[KG_SORT_ACCESSES] = {sort->keys, sort->sorted, sort->order};
     space->access_count = KG_SORT_ACCESSES;
     for (int s = 0; s < KG_SORT_ACCESSES; s++) {
         const kg_operand *operand = operands[s] < 0 ? &absent : &call->operands[operands[s]];
         start_memory_access(places, operand, &space->accesses[s]);
-        for (int a = 0; a < places->rank; a++)
-            space->accesses[s].strides[places->axis[a]] = add_product(0, operand->strides[a], operand->size);
+        for (int a = 0; a < places.rank; a++)
+            space->accesses[s].strides[axis_of(places, a)] =
+                add_product(0, operand->strides[a], operand->size);
     }
 }
 
-static void resolve_accesses(const kg_call *call, const kg_stage *stage, const kg_box *box,
-                             const placement *places, kg_space *space) {
+KG_INLINE void resolve_accesses(const kg_call *call, const kg_stage *stage, const kg_box *box,
+                                placement places, kg_space *space) {
     space->access_count =
         stage->load_count + stage->store_count + stage->epilogue_load_count + stage->epilogue_store_count;
     for (int s = 0; s < space->access_count; s++) {
@@ -102,8 +93,8 @@ static void resolve_accesses(const kg_call *call, const kg_stage *stage, const k
             resolve_memory_access(call, places, def, access);
         else
             resolve_position(call, places, def, access);
-        for (int a = 0; box && a < places->rank; a++)
-            access->base = add_product(access->base, box->begin[a], access->strides[places->axis[a]]);
+        for (int a = 0; box && a < places.rank; a++)
+            access->base = add_product(access->base, box->begin[a], access->strides[axis_of(places, a)]);
     }
 }
 
@@ -178,14 +169,7 @@ static int64_t simplify_group(const kg_stage *stage, const kg_space *space, int 
     return size;
 }
 
-static void simplify(const kg_stage *stage, kg_space *space) {
-    bool has_inner =
-        stage->kind != KG_STAGE_MAP && stage->kind != KG_STAGE_SEGMENTS && stage->kind != KG_STAGE_SCATTER;
-    space->inner_size = 1;
-    if (!has_inner && space->outer_rank == 1) {
-        space->outer_size = space->axes[0].capacity;
-        return;
-    }
+static void simplify(const kg_stage *stage, kg_space *space, bool has_inner) {
     simplified result;
     result.rank = 0;
     space->outer_size = simplify_group(stage, space, 0, space->outer_rank, &result);
@@ -203,35 +187,43 @@ static void simplify(const kg_stage *stage, kg_space *space) {
     }
 }
 
-/* The commonest space, a map's over one batch axis, has nothing to order or merge. */
-static bool resolve_flat(const kg_call *call, const kg_stage *stage, kg_space *space) {
-    if (stage->kind != KG_STAGE_MAP || stage->outer_rank || stage->batch != KG_BATCH_OUTER ||
-        call->batch_rank != 1)
-        return false;
-    space->access_count = stage->load_count + stage->store_count;
-    for (int s = 0; s < space->access_count; s++) {
-        const kg_access_def *def = &stage->accesses[s];
-        if (def->kind > KG_ACCESS_STORE || call->variant->operands[def->operand].rank) return false;
-        const kg_operand *operand = &call->operands[def->operand];
-        space->accesses[s].base = (int64_t)(uintptr_t)operand->data;
-        space->accesses[s].size = operand->size;
-        space->accesses[s].strides[0] = add_product(0, operand->batch_strides[0], operand->size);
-    }
-    space->outer_rank = 1;
-    space->inner_rank = 0;
-    space->outer_size = call->batch.capacity;
+KG_INLINE void resolve(const kg_call *call, const kg_stage *stage, const kg_box *box, int batch_rank,
+                       int rank, kg_space *space) {
+    placement places = {batch_rank,
+                        batch_rank && rank && stage->batch == KG_BATCH_INNER ? stage->outer_rank : 0, rank};
+    place_axes(call, stage, box, places, space);
+    if (stage->kind == KG_STAGE_SORT)
+        resolve_sort(call, &stage->sort, places, space);
+    else
+        resolve_accesses(call, stage, box, places, space);
+    bool has_inner =
+        stage->kind != KG_STAGE_MAP && stage->kind != KG_STAGE_SEGMENTS && stage->kind != KG_STAGE_SCATTER;
     space->inner_size = 1;
-    space->axes[0] = call->batch;
-    return true;
+    /* A group of one axis has nothing to order or merge. */
+    if (!has_inner && batch_rank + rank == 1) {
+        space->outer_size = space->axes[0].capacity;
+    } else if (space->outer_rank == 1 && space->inner_rank == 1 && has_inner &&
+               space->axes[0].capacity != 1 && space->axes[1].capacity != 1) {
+        space->outer_size = space->axes[0].capacity;
+        space->inner_size = space->axes[1].capacity;
+    } else {
+        simplify(stage, space, has_inner);
+    }
 }
 
+/* Loops over one or two axes are mostly overhead, so the commonest ranks get copies in which they are
+ * constants. */
 void kg_resolve_space(const kg_call *call, const kg_stage *stage, const kg_box *box, kg_space *space) {
-    if (resolve_flat(call, stage, space)) return;
-    placement places;
-    place_axes(call, stage, box, &places, space);
-    if (stage->kind == KG_STAGE_SORT)
-        resolve_sort(call, &stage->sort, &places, space);
+    int batch_rank = stage->batch == KG_BATCH_NONE ? 0 : call->batch_rank;
+    int rank = stage->outer_rank + stage->inner_rank;
+    if (batch_rank == 1 && rank == 0)
+        resolve(call, stage, NULL, 1, 0, space);
+    else if (batch_rank == 0 && rank == 1 && !box)
+        resolve(call, stage, NULL, 0, 1, space);
+    else if (batch_rank == 1 && rank == 1 && !box)
+        resolve(call, stage, NULL, 1, 1, space);
+    else if (batch_rank == 0 && rank == 2)
+        resolve(call, stage, box, 0, 2, space);
     else
-        resolve_accesses(call, stage, box, &places, space);
-    simplify(stage, space);
+        resolve(call, stage, box, batch_rank, rank, space);
 }
