@@ -26,6 +26,8 @@ function(kgen_configure_runtime target with_cuda)
                                                _GNU_SOURCE)
   target_link_libraries(${target} PUBLIC m PRIVATE $<BUILD_INTERFACE:Threads::Threads>)
   kgen_use_kernel_flags(${target})
+  # Otherwise position-independent code never inlines a function that other files can call.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:C>:-fno-semantic-interposition>)
 endfunction()
 
 kgen_runtime_sources(sources ${KGEN_WITH_CUDA})

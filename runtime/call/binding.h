@@ -19,7 +19,6 @@ typedef uint32_t kg_mask;
 
 static inline bool kg_is_value(kg_role role) { return role < KG_ROLE_INPUT; }
 static inline bool kg_is_input(kg_role role) { return role == KG_ROLE_INPUT || role == KG_ROLE_INOUT; }
-static inline bool kg_is_output(kg_role role) { return role >= KG_ROLE_OPTIONAL && role <= KG_ROLE_RESIZE; }
 static inline bool kg_is_computed(kg_length_kind kind) { return kind >= KG_LENGTH_ADD; }
 
 /* What is known about a length. There is a slot for each of the variant's lengths, and a last one for the
@@ -68,14 +67,15 @@ typedef struct kg_binding {
     kg_slot *slots;
     int batch_slot;
 
-    /* NULL for a value. An output's entry points to its pending output, once that has begun. */
+    /* Only for arrays. An output's entry points to its pending output, if it has one. */
     const kg_array *arrays[KG_MAX_PARAMETERS];
     kg_mask inputs, outputs; /* an inout is an input */
     kg_mask written;         /* outputs and inouts */
     kg_mask from_host;       /* 0-d CPU inputs of a GPU call */
     kg_mask copied;          /* inputs that are read from a copy, because they overlap what is written */
     kg_mask compared;        /* inputs whose length is yet to be compared with a counted slot */
-    kg_mask is_pending;
+    kg_mask is_pending;      /* outputs whose kg_array changes */
+    bool has_counts;         /* an array has a count or a length comes from the data; else counts.c is idle */
     kg_pending_output pending_outputs[KG_MAX_PARAMETERS];
 
     bool *chosen; /* for each stage: this call may run it */
@@ -124,7 +124,7 @@ int kg_first_slot(const kg_binding *binding, kg_mask parameter, int ndim);
 /* The shape that a parameter must have, with capacities for counted lengths. */
 kg_status kg_wanted_shape(const kg_binding *binding, kg_mask parameter, int *ndim, int64_t *shape);
 
-/* ---- outputs.c. Begins a pending output for each output, and allocates or resizes it by its policy. */
+/* ---- outputs.c. Begins a pending output for each output that its policy allocates or resizes. */
 kg_status kg_begin_pending_outputs(kg_binding *binding, bool give_counts);
 /* Describes the outputs that the call would allocate, and changes nothing. */
 kg_status kg_describe_outputs(const kg_binding *binding, kg_output_plan *plans);

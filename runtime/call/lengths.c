@@ -202,7 +202,7 @@ static bool evaluate(kg_binding *binding, int index) {
         return !call->operands[def->a].data ||
                read_integer(call->operands[def->a].data + def->value, def->dtype, capacity);
     case KG_LENGTH_DATA:
-        binding->slots[index].counted = true;
+        binding->slots[index].counted = binding->has_counts = true;
         *capacity = kg_call_extent(call, def->a).capacity;
         return true;
     default:
@@ -297,7 +297,7 @@ static kg_status check_core_axes(const kg_binding *binding, kg_mask p) {
     const kg_operand_def *def = kg_operand_of(binding, p);
     const kg_array *array = binding->arrays[p];
     int batch_rank = array->ndim - def->rank;
-    KG_TRY(check_counted_axes(binding, p, batch_rank));
+    if (binding->has_counts) KG_TRY(check_counted_axes(binding, p, batch_rank));
     for (int d = 0; d < def->rank; d++) {
         int index = def->lengths[d];
         int64_t length = array->shape[batch_rank + d], capacity = binding->call.lengths[index].capacity;
@@ -328,7 +328,7 @@ kg_status kg_bind_lengths(kg_binding *binding) {
     KG_FOR_EACH (p, binding->inputs) {
         if (!binding->arrays[p]->count) continue;
         KG_TRY(bind_count(binding, p));
-        has_counts = true;
+        has_counts = binding->has_counts = true;
     }
     if (has_counts) bound_by_uncounted(binding);
     KG_TRY(broadcast(binding));
@@ -339,7 +339,8 @@ kg_status kg_bind_lengths(kg_binding *binding) {
     KG_FOR_EACH (p, binding->inputs & binding->written) KG_TRY(check_spans_batch(binding, p, "it is inout"));
     KG_FOR_EACH (p, binding->outputs) {
         const kg_operand_def *def = kg_operand_of(binding, p);
-        KG_TRY(check_counted_axes(binding, p, def->batched ? binding->call.batch_rank : 0));
+        if (binding->has_counts)
+            KG_TRY(check_counted_axes(binding, p, def->batched ? binding->call.batch_rank : 0));
         if (def->like >= 0) KG_TRY(check_spans_batch(binding, (kg_mask)def->like, "an output is like it"));
     }
     return KG_OK;

@@ -40,6 +40,8 @@ static size_t lay_out_dense(const kg_call *call, int index) {
     const kg_operand_def *def = &call->variant->operands[index];
     kg_operand *operand = &call->operands[index];
     int64_t size = 1;
+    operand->data = NULL;
+    operand->size = (int64_t)kg_element_size(def->dtype);
     for (int d = def->rank - 1; d >= 0; d--) {
         operand->strides[d] = size;
         size = kg_length_product(size, kg_call_extent(call, def->lengths[d]).capacity);
@@ -142,9 +144,11 @@ kg_status kg_take_memory(kg_binding *binding) {
     for (int t = call->op->parameter_count; t < variant->operand_count; t++) lay_out_dense(call, t);
     kg_choose_all_stages(binding);
     if (binding->device != KG_CPU) kg_choose_rows(binding);
-    total = lay_out_temporaries(binding, total, offsets);
+    if (variant->operand_count > call->op->parameter_count)
+        total = lay_out_temporaries(binding, total, offsets);
     size_t cells = total;
-    if (binding->device != KG_CPU && kg_plan_counts(binding)) total = add_piece(total, cell_bytes(binding));
+    if (binding->has_counts && binding->device != KG_CPU && kg_plan_counts(binding))
+        total = add_piece(total, cell_bytes(binding));
     kg_cuda_needs needs = max_needs(binding);
     size_t stages = total;
     total = add_piece(total, needs.scratch);

@@ -55,7 +55,7 @@ static kg_status refuse_output(const kg_binding *binding, kg_mask p, const wante
 
 static kg_status find_wanted(const kg_binding *binding, kg_mask p, wanted *want) {
     KG_TRY(kg_wanted_shape(binding, p, &want->ndim, want->shape));
-    int first = kg_first_slot(binding, p, want->ndim);
+    int first = binding->has_counts ? kg_first_slot(binding, p, want->ndim) : -1;
     want->counted = kg_operand_of(binding, p)->capacity >= 0 || (first >= 0 && binding->slots[first].counted);
     return KG_OK;
 }
@@ -86,6 +86,8 @@ static kg_status check_policy(const kg_binding *binding, kg_mask p, wanted *want
 
 static kg_status begin_output(kg_binding *binding, kg_mask p, const wanted *want, bool reshape) {
     const kg_operand_def *def = kg_operand_of(binding, p);
+    binding->has_counts |= want->counted || binding->arrays[p]->count;
+    if (!reshape && (!want->counted || binding->arrays[p]->count)) return KG_OK;
     kg_pending_output *output = &binding->pending_outputs[p];
     kg_pending_output_begin(output, (kg_array *)binding->arrays[p]);
     binding->is_pending |= KG_BIT(p);
@@ -95,9 +97,7 @@ static kg_status begin_output(kg_binding *binding, kg_mask p, const wanted *want
         KG_TRY(kg_pending_output_reshape(binding->call.scope, output, def->name, def->dtype, want->ndim,
                                          want->shape, wanted_order(binding, def, order)));
     }
-    return want->counted && !output->array.count
-               ? kg_pending_output_count(binding->call.scope, output, def->name)
-               : KG_OK;
+    return want->counted ? kg_pending_output_count(binding->call.scope, output, def->name) : KG_OK;
 }
 
 kg_status kg_begin_pending_outputs(kg_binding *binding, bool give_counts) {

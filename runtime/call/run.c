@@ -24,23 +24,22 @@ static kg_status bind_and_use(const kg_op *op, const kg_variant *variant, const 
     binding.slots = slots;
     binding.batch_slot = variant->length_count;
     binding.chosen = chosen;
-    binding.inputs = binding.outputs = binding.written = 0;
     binding.compared = binding.from_host = binding.copied = binding.is_pending = binding.published = 0;
-    binding.scratch = (kg_scratch){0};
-    binding.stage_scratch = NULL;
+    binding.has_counts = false;
+    binding.scratch.data = binding.stage_scratch = NULL;
     binding.cells = NULL;
     binding.step_count = 0;
-    for (int p = 0; p < variant->operand_count; p++) {
-        kg_role role = variant->operands[p].role;
-        const void *argument = arguments && p < op->parameter_count ? arguments[p] : NULL;
-        operands[p].size = (int64_t)kg_element_size(variant->operands[p].dtype);
-        operands[p].data = kg_is_value(role) ? (char *)argument : NULL;
-        if (p >= op->parameter_count) continue;
-        binding.arrays[p] = kg_is_value(role) ? NULL : argument;
-        if (kg_is_input(role)) binding.inputs |= KG_BIT(p);
-        if (kg_is_output(role)) binding.outputs |= KG_BIT(p);
-        if (kg_is_output(role) || role == KG_ROLE_INOUT) binding.written |= KG_BIT(p);
+    kg_mask with_role[KG_ROLE_TEMPORARY] = {0};
+    const kg_operand_def *def = variant->operands;
+    for (int p = 0, count = op->parameter_count; p < count; p++, def++) {
+        binding.arrays[p] = arguments ? arguments[p] : NULL;
+        operands[p].size = (int64_t)kg_element_size(def->dtype);
+        operands[p].data = kg_is_value(def->role) ? (char *)binding.arrays[p] : NULL;
+        with_role[def->role] |= KG_BIT(p);
     }
+    binding.inputs = with_role[KG_ROLE_INPUT] | with_role[KG_ROLE_INOUT];
+    binding.outputs = with_role[KG_ROLE_OPTIONAL] | with_role[KG_ROLE_GIVEN] | with_role[KG_ROLE_RESIZE];
+    binding.written = binding.outputs | with_role[KG_ROLE_INOUT];
     return use(&binding, context);
 }
 
@@ -72,7 +71,7 @@ kg_status kg_with_binding(const kg_op *op, const kg_variant *variant, const void
 
 /* A GPU reports a bad index through a word of memory, which only an op that checks indices needs. */
 static void take_fault_word(kg_call *call) {
-    for (int s = 0; s < call->variant->stage_count; s++)
+    for (int s = 0; s < call->variant->stage_count && !call->fault_word; s++)
         if (call->variant->stages[s]->sites) call->fault_word = kg_fault_word(call->scope);
 }
 
@@ -88,13 +87,14 @@ static kg_status prepare(kg_binding *binding, const kg_request *request) {
         take_fault_word(call);
     else if (!call->op->serial)
         call->threads = kg_thread_count();
-    kg_read_counts(binding);
+    if (binding->has_counts) kg_read_counts(binding);
     if (binding->device == KG_CPU && binding->compared) KG_TRY(kg_compare_lengths(binding));
     return kg_take_memory(binding);
 }
 
 static kg_status run_stages(kg_binding *binding) {
-    KG_TRY(kg_stage_inputs(binding));
+    if (binding->copied | binding->from_host) KG_TRY(kg_stage_inputs(binding));
+    if (!binding->has_counts) return kg_run_plan(binding);
     KG_TRY(kg_start_counts(binding));
     KG_TRY(kg_run_plan(binding));
     return kg_finish_counts(binding);
@@ -135,7 +135,7 @@ static kg_status run_binding(kg_binding *binding, void *context) {
     kg_status status = prepare(binding, request);
     request->declined = status == KG_ERR_MEMORY;
     if (status == KG_OK) status = binding->device == KG_CPU ? run_on_cpu(binding) : run_stages(binding);
-    if (binding->device != KG_CPU) kg_look_back_give(scope, call->look_back_status);
+    if (call->look_back_status->words) kg_look_back_give(scope, call->look_back_status);
     if (binding->scratch.data) kg_scratch_give(scope, &binding->scratch);
     if (status == KG_OK && kg_get_settings()->trace)
         kg_trace_call(call, binding->arrays, binding->copied, binding->chosen);

@@ -67,7 +67,7 @@ static bool bind_arrays(const kg_variant *variant, const void *const *arguments,
                 return false;
             if (!fast->model) fast->model = array;
         } else {
-            if (!kg_is_empty(array) || !def->batched ||
+            if (!kg_is_empty(array) || array->owner || !def->batched ||
                 (def->role != KG_ROLE_OPTIONAL && def->role != KG_ROLE_RESIZE))
                 return false;
             KG_FOR_EACH (other, fast->empty)
@@ -106,21 +106,27 @@ static kg_status run_map(kg_call *call) {
     return kg_cpu_with_stack(call, run_map_on_cpu, call);
 }
 
+/* An empty output has nothing to keep or replace, so it needs no pending output. */
 static kg_status allocate_and_run(kg_call *call, const shortcut *fast, const void *const *arguments) {
-    kg_pending_output pending_outputs[KG_MAX_PARAMETERS];
+    const kg_operand_def *defs = call->variant->operands;
+    kg_owner *owners[KG_MAX_PARAMETERS];
+    kg_mask taken = 0;
     kg_status status = KG_OK;
     KG_FOR_EACH (p, fast->empty) {
-        const kg_operand_def *def = &call->variant->operands[p];
-        kg_pending_output_begin(&pending_outputs[p], (kg_array *)arguments[p]);
-        if (status == KG_OK)
-            status = kg_pending_output_reshape(call->scope, &pending_outputs[p], def->name, def->dtype,
-                                               fast->model->ndim, fast->model->shape, NULL);
-        call->operands[p].data = pending_outputs[p].array.data;
+        kg_operand *output = &call->operands[p];
+        status = kg_new_owner(call->scope, defs[p].name, (size_t)(fast->size * output->size), &owners[p]);
+        if (status) break;
+        output->data = owners[p]->block;
+        taken |= KG_BIT(p);
     }
     if (status == KG_OK) status = run_map(call);
-    KG_FOR_EACH (p, fast->empty)
-        (status == KG_OK ? kg_pending_output_commit : kg_pending_output_abandon)(call->scope,
-                                                                                 &pending_outputs[p]);
+    KG_FOR_EACH (p, taken) {
+        if (status)
+            kg_free_owner(call->scope, owners[p]);
+        else
+            kg_adopt((kg_array *)arguments[p], owners[p], defs[p].dtype, fast->model->ndim,
+                     fast->model->shape, NULL);
+    }
     return status;
 }
 

@@ -11,19 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* An array's allocation. It records the block as it was taken, so the user may edit the array's own
- * fields. */
-typedef struct kg_owner {
-    void *block;
-    size_t bytes;
-    kg_device device;
-    bool pinned;
-    /* Where the array's count is stored. On a GPU it is a separate block, NULL until it is needed. On the
-     * CPU it follows a pinned block, or else is host_count. */
-    int64_t *count;
-    int64_t host_count;
-} kg_owner;
-
 static kg_status take_pinned(kg_scope *scope, kg_owner *owner) {
     size_t bytes = owner->bytes;
     KG_TRY(kg_charge(scope, bytes));
@@ -38,7 +25,14 @@ static kg_status take_pinned(kg_scope *scope, kg_owner *owner) {
     return KG_OK;
 }
 
-static kg_status new_owner(kg_scope *scope, size_t bytes, bool pinned, kg_owner **out) {
+static kg_status refuse_allocation(const kg_scope *scope, const char *what, const char *name) {
+    return kg_fail(
+        KG_ERR_CAPTURE,
+        "%s: cannot allocate %s%s while the stream is being captured; make the call once beforehand",
+        scope->who, what, name);
+}
+
+static inline kg_status new_owner(kg_scope *scope, size_t bytes, bool pinned, kg_owner **out) {
     kg_owner *owner = malloc(sizeof *owner);
     if (!owner) return kg_fail(KG_ERR_MEMORY, "%s: the host is out of memory", scope->who);
     *owner = (kg_owner){.bytes = bytes, .device = scope->device, .pinned = pinned};
@@ -52,8 +46,23 @@ static kg_status new_owner(kg_scope *scope, size_t bytes, bool pinned, kg_owner 
     return KG_OK;
 }
 
-/* `scope` is from enter_owner, or is the one in which the owner was made. */
-static void free_owner(kg_scope *scope, kg_owner *owner) {
+kg_status kg_new_owner(kg_scope *scope, const char *name, size_t bytes, kg_owner **out) {
+    return scope->capturing ? refuse_allocation(scope, "", name) : new_owner(scope, bytes, false, out);
+}
+
+void kg_adopt(kg_array *a, kg_owner *owner, kg_dtype dtype, int ndim, const int64_t *shape,
+              const int *order) {
+    a->data = owner->block;
+    a->dtype = dtype;
+    a->device = owner->device;
+    a->ndim = ndim;
+    for (int axis = 0; axis < ndim; axis++) a->shape[axis] = shape[axis];
+    kg_lay_out(a, order);
+    a->count = NULL;
+    a->owner = owner;
+}
+
+void kg_free_owner(kg_scope *scope, kg_owner *owner) {
     if (owner->pinned) {
         kg_pinned_give(scope->device == KG_CPU ? NULL : scope, owner->block);
         kg_refund(KG_CPU, owner->bytes);
@@ -73,10 +82,14 @@ static kg_status enter_owner(kg_scope *scope, const char *who, const kg_owner *o
 
 static void free_garbage_owner(kg_scope *scope, void *owner, size_t bytes) {
     (void)bytes;
-    free_owner(scope, owner);
+    kg_free_owner(scope, owner);
 }
 
 static kg_status release(const char *who, kg_owner *owner, kg_stream stream) {
+    if (owner->device == KG_CPU && !owner->pinned) { /* no GPU can be using it */
+        kg_free_owner(&(kg_scope){.who = who, .stream = stream}, owner);
+        return KG_OK;
+    }
     kg_scope scope;
     kg_status entered = enter_owner(&scope, who, owner, stream);
     return kg_free_and_leave(&scope, entered, (kg_garbage){free_garbage_owner, owner, owner->bytes});
@@ -85,7 +98,7 @@ static kg_status release(const char *who, kg_owner *owner, kg_stream stream) {
 static void discard(const char *who, kg_owner *owner, kg_device device, kg_stream stream) {
     kg_scope scope;
     kg_scope_enter_to_free(&scope, who, device, stream);
-    free_owner(&scope, owner);
+    kg_free_owner(&scope, owner);
     kg_scope_leave(&scope);
 }
 
@@ -113,13 +126,6 @@ static kg_status check_replaceable(const kg_scope *scope, kg_pending_output *pen
     return kg_refuse_capture(&other, "replace an array");
 }
 
-static kg_status refuse_allocation(const kg_scope *scope, const char *what, const char *name) {
-    return kg_fail(
-        KG_ERR_CAPTURE,
-        "%s: cannot allocate %s%s while the stream is being captured; make the call once beforehand",
-        scope->who, what, name);
-}
-
 static kg_status reshape(kg_scope *scope, kg_pending_output *pending, const char *name, kg_dtype dtype,
                          int ndim, const int64_t *shape, const int *order, bool pinned) {
     size_t bytes = kg_element_size(dtype);
@@ -140,14 +146,7 @@ static kg_status reshape(kg_scope *scope, kg_pending_output *pending, const char
         KG_TRY(new_owner(scope, bytes, pinned, &owner));
         pending->new_owner = true;
     }
-    a->data = owner->block;
-    a->dtype = dtype;
-    a->device = scope->device;
-    a->ndim = ndim;
-    for (int axis = 0; axis < ndim; axis++) a->shape[axis] = shape[axis];
-    kg_lay_out(a, order);
-    a->count = NULL;
-    a->owner = owner;
+    kg_adopt(a, owner, dtype, ndim, shape, order);
     return KG_OK;
 }
 
@@ -190,7 +189,7 @@ void kg_pending_output_commit(kg_scope *scope, kg_pending_output *pending) {
     pending->new_owner = pending->new_count = false;
     if (!replaced) return;
     if (is_freed_in(scope, replaced))
-        free_owner(scope, replaced);
+        kg_free_owner(scope, replaced);
     else
         discard(scope->who, replaced, pending->freed_on, scope->stream);
 }
@@ -198,7 +197,7 @@ void kg_pending_output_commit(kg_scope *scope, kg_pending_output *pending) {
 void kg_pending_output_abandon(kg_scope *scope, kg_pending_output *pending) {
     kg_owner *owner = pending->array.owner;
     if (pending->new_owner) {
-        free_owner(scope, owner);
+        kg_free_owner(scope, owner);
     } else if (pending->new_count) {
         kg_block_give(scope, owner->count, sizeof *owner->count);
         owner->count = NULL;

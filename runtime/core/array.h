@@ -27,6 +27,26 @@ bool kg_arrays_overlap(const kg_array *a, const kg_array *b);
 bool kg_overlaps_itself(const kg_array *a);
 
 /* ---- What an array owns. A view owns nothing. */
+
+/* An array's allocation. It records the block as it was taken, so the user may edit the array's own
+ * fields. */
+typedef struct kg_owner {
+    void *block;
+    size_t bytes;
+    kg_device device;
+    bool pinned;
+    /* Where the array's count is stored. On a GPU it is a separate block, NULL until it is needed. On the
+     * CPU it follows a pinned block, or else is host_count. */
+    int64_t *count;
+    int64_t host_count;
+} kg_owner;
+
+/* Takes a block on the scope's device for the array `name`, which is not pinned. */
+kg_status kg_new_owner(kg_scope *scope, const char *name, size_t bytes, kg_owner **out);
+/* `scope` is the one in which the owner was made, or one whose stream orders the freeing of its memory. */
+void kg_free_owner(kg_scope *scope, kg_owner *owner);
+/* Makes `a` a dense array without a count in the owner's block. `order` is as for kg_lay_out. */
+void kg_adopt(kg_array *a, kg_owner *owner, kg_dtype dtype, int ndim, const int64_t *shape, const int *order);
 bool kg_owns_pinned(const kg_array *a);
 /* Whether its count is the one inside its kg_owner, which is pageable and so can be read without a wait. */
 bool kg_owns_host_count(const kg_array *a);
