@@ -67,12 +67,14 @@ if(Python3_FOUND)
   add_test(NAME bench.python_peers COMMAND Python3::Interpreter -B ${scripts}/peers.py results.json)
   add_test(NAME bench.costs COMMAND Python3::Interpreter -B ${scripts}/costs.py results.json ${PROJECT_BINARY_DIR}
            --cc ${CMAKE_C_COMPILER} $<$<BOOL:${CMAKE_CUDA_COMPILER}>:--nvcc=${CMAKE_CUDA_COMPILER}> COMMAND_EXPAND_LISTS)
+  add_test(NAME bench.ordinary
+           COMMAND Python3::Interpreter -B ${scripts}/ordinary.py ${PROJECT_BINARY_DIR} --json ordinary.json)
   add_test(NAME bench.report
-           COMMAND Python3::Interpreter -B ${scripts}/report.py results.json --page report.html --plots .)
+           COMMAND Python3::Interpreter -B ${scripts}/report.py ordinary.json results.json --page report.html --plots .)
   set_tests_properties(bench.python_peers PROPERTIES DEPENDS bench.native)
   set_tests_properties(bench.costs PROPERTIES DEPENDS bench.python_peers)
-  set_tests_properties(bench.report PROPERTIES DEPENDS "bench.costs;bench.python_calls")
-  list(APPEND steps bench.python_peers bench.costs bench.report)
+  set_tests_properties(bench.report PROPERTIES DEPENDS "bench.costs;bench.ordinary;bench.python_calls")
+  list(APPEND steps bench.python_peers bench.costs bench.ordinary bench.report)
 endif()
 find_package(Python3 3.11 QUIET COMPONENTS Interpreter Development.Module)
 if(Python3_FOUND)

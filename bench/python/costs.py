@@ -22,6 +22,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from cmake_cache import c_flags, read_cache
 from results import load, save
 from tables import amount, duration
 
@@ -78,14 +79,9 @@ def generating(kgen: Path, folder: Path) -> list[Figure]:
     ]
 
 
-def kernel_flags() -> list[str]:
-    listed = (ROOT / "cmake/KgenLibrary.cmake").read_text().partition("set(KGEN_KERNEL_C_FLAGS")[2]
-    return listed.partition("CACHE")[0].split()
-
-
 def compiling(kgen: Path, folder: Path, arguments: argparse.Namespace) -> list[Figure]:
     run_timed([kgen, "-o", folder, TEN_MAPS])
-    compilers = [("C", arguments.cc, "c", kernel_flags(), None)]
+    compilers = [("C", arguments.cc, "c", c_flags(read_cache(arguments.build)), None)]
     cuda = (
         f"nvcc for {arguments.arch}",
         arguments.nvcc,

@@ -48,7 +48,7 @@ def parts(results: Results, changes: list[Section], drawn: dict[str, bytes]) -> 
         yield section.title, f"<p>{marked(section.text)}</p>{table(section)}"
     for (_, family), rows in families(results).items():
         section = family_table(rows)
-        body = table(section)
+        body = (f"<p>{marked(section.text)}</p>" if section.text else "") + table(section)
         if is_sweep(family):
             body = f"<details><summary>Every point</summary>{body}</details>"
         yield section.title, image(drawn.get(row_id(rows[0])), section.title) + body

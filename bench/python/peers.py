@@ -5,18 +5,17 @@ peer's result is wrong.
 """
 
 import argparse
-import multiprocessing
 import os
 import sys
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, wait
-from fnmatch import fnmatchcase
+from concurrent.futures import wait
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import worker
 from libraries import LIBRARIES
-from results import Results, Row, load, row_id, save, speeds
+from processes import Process, ruins_process
+from results import Results, Row, is_chosen, load, row_id, save, speeds
 
 Task = tuple[str, Row]
 
@@ -28,41 +27,14 @@ def keep_to_one_thread() -> None:
         os.environ[variable] = "1"
 
 
-def ruins_process(error: BaseException | None) -> bool:
-    """Whether the worker died, or may be left with a CUDA context in which every call fails."""
-    return isinstance(error, BrokenExecutor) or "CUDA" in f"{type(error).__name__} {error}"
-
-
-def explain(error: BaseException) -> str:
-    if isinstance(error, BrokenExecutor):
-        return "it crashed or timed out"
-    return " ".join(f"{type(error).__name__}: {error}".split())[:240]
-
-
-class Worker:
-    """A process, so that one peer's crash or ruined CUDA context costs no other its result."""
-
+class Worker(Process):
     def __init__(self, setting: str, timeout: int) -> None:
-        self.setting, self.timeout = setting, timeout
+        super().__init__("spawn", None if setting == "cpu" else keep_to_one_thread)
+        self.timeout = timeout
         self.tasks: list[Task] = []
-        self.process = self.start()
-
-    def start(self) -> ProcessPoolExecutor:
-        setup = None if self.setting == "cpu" else keep_to_one_thread
-        return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), setup)
 
     def measure(self, task: Task) -> dict[str, Any]:
-        future = self.process.submit(worker.measure, *task, self.timeout)
-        error = future.exception()
-        if error is None:
-            return future.result()
-        if ruins_process(error):
-            self.restart()
-        return {"outcome": "failed", "message": explain(error)}
-
-    def restart(self) -> None:
-        self.process.shutdown()
-        self.process = self.start()
+        return self.attempt(worker.measure, *task, self.timeout)
 
 
 def share_out(setting: str, tasks: list[Task], limit: int, timeout: int) -> list[Worker]:
@@ -78,7 +50,7 @@ def share_out(setting: str, tasks: list[Task], limit: int, timeout: int) -> list
 def warm_up(workers: list[Worker]) -> None:
     """Compiles in all workers at once. What fails here is tried again, and reported, when it is timed."""
     warming = {
-        each.process.submit(worker.warm, *task, each.timeout): each
+        each.executor.submit(worker.warm, *task, each.timeout): each
         for each in workers
         for task in each.tasks
         if LIBRARIES[task[0]].compiles
@@ -100,11 +72,7 @@ def record(results: Results, task: Task, entry: dict[str, Any]) -> str:
 
 
 def find_tasks(results: Results, names: list[str], patterns: list[str]) -> list[Task]:
-    rows = [
-        row
-        for row in results["rows"]
-        if "job" in row and any(fnmatchcase(row_id(row), f"*{pattern}*") for pattern in patterns or [""])
-    ]
+    rows = [row for row in results["rows"] if "job" in row and is_chosen(row, patterns)]
     tasks = []
     for name in names:
         library = LIBRARIES[name]
@@ -161,7 +129,7 @@ def main() -> int:
                 print(f"[{done}/{len(tasks)}] {row_id(task[1]):42} {task[0]:13} {summary}", flush=True)
                 save(results, arguments.results)
         for each in workers:
-            each.process.shutdown(wait=False)
+            each.executor.shutdown(wait=False)
     return any(row["entries"][name]["outcome"] == "wrong" for name, row in tasks)
 
 

@@ -1,7 +1,9 @@
 """The JSON that kgen_bench writes, and that peers.py and costs.py add to."""
 
 import json
+import statistics
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,10 @@ Results = dict[str, Any]
 SETTINGS = {"gpu": "GPU", "cpu1": "One CPU thread", "cpu": "All CPU threads"}
 # These entries are limits and not peers.
 COPY, BARE_LAUNCH, HEADLINE = "copy", "bare launch", "headline"
+# The peers of ordinary.py's rows, and the entry for the same job written in another way.
+EAGER, COMPILED, RESPELT = "PyTorch", "torch.compile", "other spelling"
+BEST_PEER = f"{EAGER} or {COMPILED}"
+MEAN_TARGET = 1.2  # for the geometric mean of a family's speeds over the best peer
 LARGE_BYTES = 100e6
 
 
@@ -52,6 +58,10 @@ def row_id(row: Row) -> str:
     return f"{row['setting']}/{row['family']}/{row['name']}"
 
 
+def is_chosen(row: Row, patterns: list[str]) -> bool:
+    return any(fnmatchcase(row_id(row), f"*{pattern}*") for pattern in patterns or [""])
+
+
 def timings(row: Row) -> dict[str, float]:
     """Seconds a call, for each entry whose result was right."""
     return {name: entry["seconds"] for name, entry in row["entries"].items() if entry["outcome"] == "right"}
@@ -62,6 +72,12 @@ def speeds(row: Row) -> dict[str, float]:
     seconds = timings(row)
     own = seconds.pop("kgen", None)
     return {peer: theirs / own for peer, theirs in seconds.items()} if own else {}
+
+
+def speed_over(row: Row, peers: str) -> float | None:
+    """kgen's speed over the fastest of "one or another"."""
+    measured = speeds(row)
+    return min((measured[peer] for peer in peers.split(" or ") if peer in measured), default=None)
 
 
 @dataclass
@@ -77,16 +93,22 @@ class Verdict:
 
 
 def verdicts(row: Row) -> list[Verdict]:
-    measured, own = speeds(row), timings(row).get("kgen")
+    own = timings(row).get("kgen")
     found = []
     for peers, target in row["targets"].items():
-        against = [measured[peer] for peer in peers.split(" or ") if peer in measured]
-        found.append(Verdict(f"{target:.3g}x {peers}", min(against) >= target if against else None))
+        speed = speed_over(row, peers)
+        found.append(Verdict(f"{target:.3g}x {peers}", None if speed is None else speed >= target))
     if longest := row["longest"]:
         found.append(Verdict(f"{longest * 1e9:g} ns", own <= longest if own else None))
     if max_launches := row["most_launches"]:
         found.append(Verdict(f"{max_launches} launch", row["launches"] <= max_launches if own else None))
     return found
+
+
+def mean_speed(rows: list[Row]) -> tuple[float, int] | None:
+    """Of ordinary.py's rows: the geometric mean of the speeds over the best peer, and how many have one."""
+    found = [speed for row in rows if "size" in row and (speed := speed_over(row, BEST_PEER))]
+    return (statistics.geometric_mean(found), len(found)) if found else None
 
 
 def families(results: Results) -> dict[tuple[str, str], list[Row]]:

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from results import (
     COPY,
     HEADLINE,
+    MEAN_TARGET,
     SETTINGS,
     Results,
     Row,
     Verdict,
     families,
     is_sweep,
+    mean_speed,
     rate,
     row_id,
     speeds,
@@ -80,11 +82,23 @@ def line(row: Row) -> list[str]:
     ]
 
 
+def describe_mean(rows: list[Row]) -> str:
+    mean = mean_speed(rows)
+    if not mean:
+        return ""
+    speed, count = mean
+    verdict = Verdict(f"{MEAN_TARGET}x", speed >= MEAN_TARGET and count == len(rows))
+    counted = f"{count} of {len(rows)} rows"
+    return f"Geometric mean of {counted}: {figure(speed)}x the best peer. Target {describe(verdict)}."
+
+
 def family_table(rows: list[Row]) -> Section:
     setting, family = rows[0]["setting"], rows[0]["family"]
     work = "Launches" if setting == "gpu" else "Stages"
     heading = ["Row", "A call", "GB/s", work, "kgen's speed over each peer's", "Target"]
-    return Section(f"{SETTINGS[setting]}: {family}", "", heading, [line(row) for row in rows])
+    return Section(
+        f"{SETTINGS[setting]}: {family}", describe_mean(rows), heading, [line(row) for row in rows]
+    )
 
 
 def sweep_line(rows: list[Row]) -> list[str]:

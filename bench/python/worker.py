@@ -35,13 +35,18 @@ def time_calls(library: Library, call: Call, calls: int) -> float:
     return (time.perf_counter() - start) / calls
 
 
-def time_rounds(library: Library, call: Call) -> list[float]:
+def time_rounds(library: Library, call: Call, most: int) -> list[float]:
     length = GPU_ROUND_SECONDS if library.setting == "gpu" else CPU_ROUND_SECONDS
     calls = 1
     while (seconds := time_calls(library, call, calls)) * calls < length / 4:
         calls *= 4
-    rounds = SLOW_ROUNDS if seconds > SLOW_CALL_SECONDS else ROUNDS
+    rounds = min(most, SLOW_ROUNDS) if seconds > SLOW_CALL_SECONDS else most
     return [time_calls(library, call, math.ceil(length / seconds)) for _ in range(rounds)]
+
+
+def timed_entry(library: Library, call: Call, rounds: int = ROUNDS) -> dict[str, Any]:
+    low, median, high = statistics.quantiles(time_rounds(library, call, rounds), method="inclusive")
+    return {"outcome": "right", "seconds": median, "spread": (high - low) / median}
 
 
 def fault_in(library: Library, result: Any, job: dict[str, Any]) -> str | None:
@@ -62,8 +67,7 @@ def check_and_time(library: Library, row: Row) -> dict[str, Any]:
     fault = fault_in(library, call(), row["job"])
     if fault:
         return {"outcome": "wrong", "message": fault}
-    low, median, high = statistics.quantiles(time_rounds(library, call), method="inclusive")
-    return {"outcome": "right", "seconds": median, "spread": (high - low) / median}
+    return timed_entry(library, call)
 
 
 @contextmanager
