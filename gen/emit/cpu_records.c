@@ -11,14 +11,20 @@ static void add_member(RecordList *members, Records *all, const char *name, cons
     set_text(LAST(*members), "value", value);
 }
 
+static void add_mask(RecordList *members, Records *all, const char *name, AccessMask mask) {
+    if (!mask) return;
+    add_member(
+        members, all, name,
+        format("KG_ACCESS_MASK(0x%" PRIX64 ", 0x%" PRIX64 ")", (uint64_t)(mask >> 64), (uint64_t)mask));
+}
+
 static Record *describe_path(Printer *printer, const CpuPath *path) {
     Records *all = &printer->records;
     Record *record = new_record(all, "path");
     RecordList members = {0};
     EACH (entry, path->entries) add_member(&members, all, entry.member, entry.function->name);
-    if (path->unrounded)
-        add_member(&members, all, "unrounded", format("UINT64_C(0x%" PRIX64 ")", path->unrounded));
-    if (path->of_rows) add_member(&members, all, "of_rows", format("UINT64_C(0x%" PRIX64 ")", path->of_rows));
+    add_mask(&members, all, "unrounded", path->unrounded);
+    add_mask(&members, all, "of_rows", path->of_rows);
     set_word(record, "name", path->name);
     set_number(record, "number", path->isa);
     set_text(record, "code", c_code(&printer->tuples, &path->code, false));

@@ -4,6 +4,9 @@
 #define KGEN_LOWER_CPU_H
 #include "lower/unit.h"
 
+/* A bit for each access of a stage. */
+typedef __uint128_t AccessMask;
+
 typedef struct CpuEntry {
     const char *member;
     const LoopFunction *function;
@@ -16,7 +19,7 @@ typedef struct CpuPath {
     bool vectorised;
     LoopCode code;
     LIST(CpuEntry) entries;
-    uint64_t unrounded, of_rows;
+    AccessMask unrounded, of_rows;
 } CpuPath;
 
 typedef struct CpuKernels {

@@ -42,7 +42,7 @@ static void loop_over_separated_row(CpuBuilder *cpu, Node n) {
     Node in = add_declaration(&cpu->code, mutable_variable(row->type, "in"), row);
     EACH (load, stage->loads) {
         if (!is_column_access(stage, load))
-            cpu->path->of_rows |= UINT64_C(1) << load_at;
+            cpu->path->of_rows |= (AccessMask)1 << load_at;
         else if (is_position(load))
             add_update(&cpu->code, part_place(in, load_at), PRIM_ADD, i);
         else
@@ -104,7 +104,7 @@ void add_map_entries(CpuBuilder *cpu) {
     Accesses stores = accesses_in_role(unit->stage, STORES);
     EACH (store, stores)
         if (stays_unrounded(cpu, store))
-            path->unrounded |= UINT64_C(1) << (unit->stage->loads.count + store_at);
+            path->unrounded |= (AccessMask)1 << (unit->stage->loads.count + store_at);
 
     if (path->isa == ISA_BASELINE || path->vectorised || !is_separable(unit->stage)) return;
     add_map_loop(cpu, "separated_map", begin_map_entry(cpu, "separated_map"), loop_over_separated_row);

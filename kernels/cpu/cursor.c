@@ -4,16 +4,57 @@
 static void shift(kg_cursor *cursor, int axis, int64_t distance) {
     const kg_tiling *tiling = cursor->tiling;
     cursor->index[axis] += distance;
-    for (int s = tiling->first_access; s < tiling->end_access; s++)
+    for (int s = tiling->first_access, end = tiling->end_access; s < end; s++)
         cursor->states[s].at += distance * tiling->space->accesses[s].strides[axis];
+}
+
+static kg_layout first_tile(const kg_tiling *tiling, int s) {
+    const kg_space_access *access = &tiling->space->accesses[s];
+    return (kg_layout){access->base, tiling->rows > 1 ? access->strides[tiling->row_axis] : 0,
+                       tiling->columns > 1 ? access->strides[tiling->column_axis] : 0};
+}
+
+/* Whether a loop can use every tile of the access where it lies. */
+static bool is_used_in_place(const kg_tiling *tiling, int s) {
+    int64_t size = tiling->space->accesses[s].size;
+    if (tiling->unbuffered & kg_access_bit(s)) return true;
+    if (!size || (tiling->staged | tiling->interleaved) & kg_access_bit(s)) return false;
+    kg_layout tile = first_tile(tiling, s);
+    if (tiling->columns > 1 && tile.column_stride != size) return false;
+    if (tiling->rows == 1 || tiling->by_rows) return true;
+    /* A last tile with fewer columns would have gaps. */
+    return tile.row_stride == tiling->columns * size &&
+           (tiling->columns == 1 || tiling->counts[tiling->column_axis] == 1);
+}
+
+/* Gives buffers to access s and its further channels, and returns the memory that is left. */
+static char *give_buffers(kg_cursor *cursor, int s, char *buffers) {
+    const kg_tiling *tiling = cursor->tiling;
+    size_t bytes = kg_buffer_bytes(tiling, s);
+    if (tiling->stores & kg_access_bit(s))
+        cursor->unpacked[cursor->unpacked_count++] = (uint8_t)s;
+    else
+        cursor->packed[cursor->packed_count++] = (uint8_t)s;
+    for (int left = kg_channel_count(tiling, s);; s = tiling->next_channel[s]) {
+        const kg_space_access *access = &tiling->space->accesses[s];
+        int64_t step = first_tile(tiling, s).row_stride ? kg_access_bytes(access) : 0;
+        cursor->states[s] = (kg_cursor_access){.buffer = buffers, .at = access->base};
+        *(tiling->firsts & kg_access_bit(s) ? &cursor->states[s].pitch : &cursor->states[s].column_bytes) =
+            step;
+        buffers += bytes;
+        if (--left == 0) return buffers;
+    }
 }
 
 void kg_cursor_open(kg_cursor *cursor, const kg_tiling *tiling, char *buffers, int64_t tile) {
     cursor->tiling = tiling;
-    cursor->buffered = 0;
+    cursor->packed_count = cursor->unpacked_count = 0;
     for (int s = tiling->first_access; s < tiling->end_access; s++) {
-        cursor->states[s] = (kg_cursor_access){.buffer = buffers, .at = tiling->space->accesses[s].base};
-        buffers += kg_buffer_bytes(tiling, s);
+        kg_layout first = first_tile(tiling, s);
+        if (is_used_in_place(tiling, s))
+            cursor->states[s] = (kg_cursor_access){.at = first.base, .pitch = first.row_stride};
+        else if (!(tiling->following & kg_access_bit(s)))
+            buffers = give_buffers(cursor, s, buffers);
     }
     for (int a = tiling->rank - 1; a >= 0; a--) {
         cursor->index[a] = 0;
@@ -24,65 +65,76 @@ void kg_cursor_open(kg_cursor *cursor, const kg_tiling *tiling, char *buffers, i
 }
 
 static kg_layout layout_of(const kg_cursor *cursor, int s) {
+    kg_layout layout = first_tile(cursor->tiling, s);
+    layout.base = cursor->states[s].at;
+    return layout;
+}
+
+/* Moves the group of channels that starts at access s between so many rows of the tile and its buffers. */
+static void move_channels(const kg_cursor *cursor, int s, int64_t rows, bool stores) {
     const kg_tiling *tiling = cursor->tiling;
-    const int64_t *strides = tiling->space->accesses[s].strides;
-    return (kg_layout){cursor->states[s].at, cursor->rows > 1 ? strides[tiling->row_axis] : 0,
-                       cursor->columns > 1 ? strides[tiling->column_axis] : 0};
+    int64_t size = tiling->space->accesses[s].size, columns = cursor->columns;
+    kg_layout tile = layout_of(cursor, s);
+    if (tiling->columns == 1) tile.column_stride = tile.row_stride;
+    if (tile.row_stride == columns * tile.column_stride) {
+        columns *= rows;
+        rows = 1;
+    }
+    kg_layout mixed = {tile.base, size, tile.column_stride};
+    kg_layout planes = {(int64_t)(uintptr_t)cursor->states[s].buffer, (int64_t)kg_buffer_bytes(tiling, s),
+                        size};
+    for (; rows > 0; rows--, mixed.base += tile.row_stride, planes.base += columns * size)
+        kg_move_tile(stores ? mixed : planes, stores ? planes : mixed, tiling->channels[s], columns, size);
 }
 
-static bool is_dense(const kg_cursor *cursor, kg_layout layout, int64_t size) {
-    return size && (cursor->columns == 1 || layout.column_stride == size) &&
-           (cursor->rows == 1 || cursor->tiling->by_rows || layout.row_stride == cursor->columns * size);
-}
-
-/* A broadcast access returns to the same elements, and then its buffer is not filled again. */
-static void fill_buffer(kg_cursor_access *state, kg_layout layout, int64_t rows, int64_t columns,
-                        int64_t size) {
+static void pack(kg_cursor *cursor, int s) {
+    const kg_tiling *tiling = cursor->tiling;
+    kg_cursor_access *state = &cursor->states[s];
+    kg_layout layout = layout_of(cursor, s);
+    int64_t rows = tiling->by_rows && layout.row_stride == 0 ? 1 : cursor->rows;
+    int64_t columns = tiling->firsts && tiling->firsts & kg_access_bit(s) ? 1 : cursor->columns;
+    /* A broadcast access returns to the same elements, and then its buffer is not filled again. */
     if (state->held_at == state->at && rows <= state->held_rows &&
         (columns == state->held_columns || (rows == 1 && columns < state->held_columns)))
         return;
-    *state = (kg_cursor_access){state->buffer, state->at, state->at, rows, columns};
-    kg_fill_buffer(state->buffer, layout, rows, columns, size);
+    state->held_at = state->at;
+    state->held_rows = rows;
+    state->held_columns = columns;
+    if (kg_channel_count(tiling, s) > 1)
+        move_channels(cursor, s, rows, false);
+    else
+        kg_fill_buffer(state->buffer, layout, rows, columns, tiling->space->accesses[s].size);
 }
 
 int64_t kg_cursor_load(kg_cursor *cursor) {
     const kg_tiling *tiling = cursor->tiling;
     const kg_extent *axes = tiling->space->axes;
     int row = tiling->row_axis, column = tiling->column_axis;
+    int64_t columns = kg_min(tiling->columns, axes[column].capacity - cursor->index[column]);
     cursor->rows = row < 0 ? 1 : kg_min(tiling->rows, axes[row].capacity - cursor->index[row]);
-    cursor->columns = kg_min(tiling->columns, axes[column].capacity - cursor->index[column]);
-    cursor->buffered = 0;
-    for (int s = tiling->first_access; s < tiling->end_access; s++) {
-        kg_layout layout = layout_of(cursor, s);
-        const kg_space_access *access = &tiling->space->accesses[s];
-        bool first = tiling->firsts & kg_access_bit(s);
-        int64_t columns = first ? 1 : cursor->columns;
-        if (first ? access->size
-                  : is_dense(cursor, layout, access->size) && !(tiling->staged & kg_access_bit(s))) {
-            cursor->accesses[s] = kg_address(layout.base);
-            cursor->pitches[s] = layout.row_stride;
-            continue;
-        }
-        bool rows_alike = tiling->by_rows && layout.row_stride == 0;
-        cursor->accesses[s] = cursor->states[s].buffer;
-        cursor->pitches[s] = rows_alike ? 0 : columns * kg_access_bytes(access);
-        cursor->buffered |= kg_access_bit(s);
-        if (!(tiling->stores & kg_access_bit(s)))
-            fill_buffer(&cursor->states[s], layout, rows_alike ? 1 : cursor->rows, columns, access->size);
+    cursor->columns = columns;
+    for (int s = tiling->first_access, end = tiling->end_access; s < end; s++) {
+        KG_CPU_STAY_SCALAR;
+        const kg_cursor_access *state = &cursor->states[s];
+        cursor->accesses[s] = state->buffer ? state->buffer : kg_address(state->at);
+        cursor->pitches[s] = state->pitch + state->column_bytes * columns;
     }
-    return cursor->rows * cursor->columns;
+    for (int k = 0; k < cursor->packed_count; k++) pack(cursor, cursor->packed[k]);
+    return cursor->rows * columns;
 }
 
-static void empty_buffer(const kg_cursor *cursor, int s) {
+static void unpack(const kg_cursor *cursor, int s) {
     int64_t size = cursor->tiling->space->accesses[s].size;
-    kg_move_tile(layout_of(cursor, s), kg_dense_layout(cursor->states[s].buffer, cursor->columns, size),
-                 cursor->rows, cursor->columns, size);
+    if (kg_channel_count(cursor->tiling, s) > 1)
+        move_channels(cursor, s, cursor->rows, true);
+    else
+        kg_move_tile(layout_of(cursor, s), kg_dense_layout(cursor->states[s].buffer, cursor->columns, size),
+                     cursor->rows, cursor->columns, size);
 }
 
 void kg_cursor_next(kg_cursor *cursor) {
     const kg_tiling *tiling = cursor->tiling;
-    for (uint64_t left = cursor->buffered & tiling->stores; left; left &= left - 1)
-        empty_buffer(cursor, __builtin_ctzll(left));
+    for (int k = 0; k < cursor->unpacked_count; k++) unpack(cursor, cursor->unpacked[k]);
     for (int a = tiling->rank - 1; a >= 0; a--) {
         int64_t step = kg_tile_length(tiling, a);
         if (cursor->index[a] + step < tiling->space->axes[a].capacity) {

@@ -15,20 +15,16 @@ typedef struct map {
     const kg_job *job;
     kg_tiling tiling;
     kg_prefetcher prefetcher;
-    uint64_t nontemporal; /* a bit for each store that is non-temporal */
-    int64_t piece_bytes;  /* of one piece of all those stores */
+    kg_access_mask nontemporal; /* a bit for each store that is non-temporal */
+    int64_t piece_bytes;        /* of one piece of all those stores */
 } map;
-
-#define FOR_ACCESSES(s, mask)                                                                                \
-    for (uint64_t s##_left = (mask), s; s##_left && ((s) = __builtin_ctzll(s##_left), true);                 \
-         s##_left &= s##_left - 1)
 
 /* Runs a loop that leaves its f16 stores as floats, and rounds them from a buffer with F16C. */
 static void map_and_round(const kg_call *call, const kg_stage *stage, const void *environment,
                           void *const *accesses, int access_count, int64_t n) {
     enum { RUN = 256 };
     const kg_cpu_loops *loops = kg_loops_of(stage);
-    __attribute__((aligned(64))) float buffers[__builtin_popcountll(loops->unrounded)][RUN];
+    __attribute__((aligned(64))) float buffers[stage->store_count][RUN];
     void *runs[KG_MAX_ACCESSES];
     for (int64_t first = 0; first < n; first += RUN) {
         int64_t count = kg_min(RUN, n - first);
@@ -40,7 +36,7 @@ static void map_and_round(const kg_call *call, const kg_stage *stage, const void
                                                           : (char *)accesses[s] + first * size;
         }
         loops->map(environment, runs, count, 1, NULL);
-        FOR_ACCESSES (s, loops->unrounded) kg_round_to_f16((kg_f16 *)accesses[s] + first, runs[s], count);
+        KG_FOR_ACCESSES (s, loops->unrounded) kg_round_to_f16((kg_f16 *)accesses[s] + first, runs[s], count);
     }
 }
 
@@ -64,28 +60,37 @@ static void map_row(const map *work, void *const *accesses, int64_t n) {
  * to memory with non-temporal stores. The first piece ends at a cache line's boundary, to align the rest. */
 static void run_in_pieces(const map *work, const kg_cursor *cursor, int64_t row, int64_t n) {
     const kg_space *space = work->tiling.space;
-    const uint64_t stores = work->nontemporal & ~cursor->buffered;
-    const uint64_t others = ~stores & UINT64_MAX >> (64 - space->access_count);
     KG_STACK_BLOCK(buffers, work->piece_bytes);
     void *pieces[KG_MAX_ACCESSES];
-    int64_t piece = work->prefetcher.piece, used = 0;
-    FOR_ACCESSES (s, stores) {
+    int64_t steps[KG_MAX_ACCESSES], piece = work->prefetcher.piece, used = 0;
+    int streamed[KG_MAX_ACCESSES], count = 0;
+    for (int s = 0; s < space->access_count; s++) {
+        KG_CPU_STAY_SCALAR;
+        pieces[s] = cursor->accesses[s];
+        steps[s] = kg_access_bytes(&space->accesses[s]);
+    }
+    KG_FOR_ACCESSES (s, work->nontemporal) {
+        if (cursor->states[s].buffer) continue;
         int64_t size = space->accesses[s].size,
                 to_line = (int64_t)(-(uintptr_t)cursor->accesses[s] % KG_CACHE_LINE);
         if (!used && to_line && to_line % size == 0) piece = to_line / size;
+        streamed[count++] = s;
         pieces[s] = buffers + used;
+        steps[s] = 0;
         used += work->prefetcher.piece * size;
     }
     for (int64_t first = 0; first < n; first += piece, piece = work->prefetcher.piece) {
         piece = kg_min(piece, n - first);
         kg_prefetch_ahead(&work->prefetcher, cursor, row, first, piece);
-        FOR_ACCESSES (s, others)
-            pieces[s] = (char *)cursor->accesses[s] + first * kg_access_bytes(&space->accesses[s]);
         map_row(work, pieces, piece);
-        FOR_ACCESSES (s, stores) {
-            int64_t size = space->accesses[s].size;
-            kg_copy_nontemporal((char *)cursor->accesses[s] + first * size, pieces[s],
+        for (const int *s = streamed; s < streamed + count; s++) {
+            int64_t size = space->accesses[*s].size;
+            kg_copy_nontemporal((char *)cursor->accesses[*s] + first * size, pieces[*s],
                                 (size_t)(piece * size));
+        }
+        for (int s = 0; s < space->access_count; s++) {
+            KG_CPU_STAY_SCALAR;
+            pieces[s] = (char *)pieces[s] + piece * steps[s];
         }
     }
 }
@@ -146,9 +151,9 @@ static void plan_pieces(map *work, int threads) {
 
 /* A bit for each load of which the separated loop reads only the first element of a row. It is 0 if the stage
  * has no such loop, or if the real strides do not suit it. */
-static uint64_t first_elements(const kg_job *job) {
+static kg_access_mask first_elements(const kg_job *job) {
     if (!job->loops->separated_map) return 0;
-    uint64_t firsts = job->loops->of_rows;
+    kg_access_mask firsts = job->loops->of_rows;
     for (int s = 0; s < job->stage->load_count; s++) {
         const kg_space_access *access = &job->space.accesses[s];
         int64_t step = access->strides[job->space.outer_rank - 1];

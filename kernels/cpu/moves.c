@@ -32,6 +32,30 @@ KG_INLINE void gather_run(char *restrict to, const char *restrict from, int64_t 
         move_run(to, size, from, stride, n, size);
 }
 
+/* Copies rows of `step` to twice `step` bytes, each as two pieces that may overlap. */
+KG_INLINE void move_in_two(kg_layout to, kg_layout from, int64_t rows, int64_t bytes, int64_t step) {
+    for (int64_t row = 0; row < rows; row++, to.base += to.row_stride, from.base += from.row_stride) {
+        memcpy(kg_address(to.base), kg_address(from.base), (size_t)step);
+        memcpy(kg_address(to.base + bytes - step), kg_address(from.base + bytes - step), (size_t)step);
+    }
+}
+
+/* A call of memcpy for each row would cost more than the copying. */
+static void move_short_rows(kg_layout to, kg_layout from, int64_t rows, int64_t bytes) {
+    if (bytes > 64)
+        move_in_two(to, from, rows, bytes, 64);
+    else if (bytes > 32)
+        move_in_two(to, from, rows, bytes, 32);
+    else if (bytes > 16)
+        move_in_two(to, from, rows, bytes, 16);
+    else if (bytes > 8)
+        move_in_two(to, from, rows, bytes, 8);
+    else if (bytes > 4)
+        move_in_two(to, from, rows, bytes, 4);
+    else
+        move_in_two(to, from, rows, bytes, 2);
+}
+
 KG_INLINE void move_rows(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
     for (int64_t row = 0; row < rows; row++) {
         char *target = kg_address(to.base + row * to.row_stride);
@@ -63,11 +87,6 @@ static KG_CPU_VECTOR void write_positions_vector(int64_t *to, kg_layout from, in
 }
 #endif
 
-static kg_layout moved(kg_layout layout, int64_t rows, int64_t columns) {
-    layout.base += rows * layout.row_stride + columns * layout.column_stride;
-    return layout;
-}
-
 static void move_by_rows(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
     /* Interchange the loops if the rows are so short that loop overhead dominates, or if going down a column
      * has the smaller stride. */
@@ -91,25 +110,15 @@ static void move_by_rows(kg_layout to, kg_layout from, int64_t rows, int64_t col
 #endif
 }
 
-static void transpose_tile(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
-    int64_t height = rows - rows % (KG_TRANSPOSED_BYTES / size),
-            width = columns - columns % (2 * KG_TRANSPOSED_BYTES / size);
-    kg_transpose_squares(to, from, height, width, size);
-    move_by_rows(moved(to, 0, width), moved(from, 0, width), height, columns - width, size);
-    move_by_rows(moved(to, height, 0), moved(from, height, 0), rows - height, columns, size);
-}
-
 void kg_move_tile(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
-    bool has_squares = (size == 1 || size == 2 || size == 4 || size == 8) &&
-                       rows * size >= KG_TRANSPOSED_BYTES && columns * size >= KG_TRANSPOSED_BYTES;
-    if (to.column_stride == size && from.column_stride == size &&
-        (rows == 1 || (to.row_stride == columns * size && from.row_stride == to.row_stride)))
-        memcpy(kg_address(to.base), kg_address(from.base), (size_t)(rows * columns * size));
-    else if (has_squares && to.column_stride == size && from.row_stride == size)
-        transpose_tile(to, from, rows, columns, size);
-    else if (has_squares && to.row_stride == size && from.column_stride == size)
-        transpose_tile(kg_transposed(to), kg_transposed(from), columns, rows, size);
-    else
+    int64_t bytes = columns * size;
+    bool contiguous = to.column_stride == size && from.column_stride == size;
+    if (contiguous && (rows == 1 || (to.row_stride == bytes && from.row_stride == bytes)))
+        memcpy(kg_address(to.base), kg_address(from.base), (size_t)(rows * bytes));
+    else if (contiguous && bytes >= 2 && bytes <= 2 * (int64_t)KG_CACHE_LINE)
+        move_short_rows(to, from, rows, bytes);
+    else if (!kg_transpose_tile(to, from, rows, columns, size) &&
+             !kg_transpose_tile(kg_transposed(to), kg_transposed(from), columns, rows, size))
         move_by_rows(to, from, rows, columns, size);
 }
 
@@ -130,30 +139,39 @@ static void fill_positions(int64_t *to, kg_layout from, int64_t rows, int64_t co
 
 /* Broadcasts one value along each row. A row is written in whole vectors, and the next row overwrites the
  * excess. */
-KG_INLINE void repeat_values(char *to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
-    typedef uint64_t __attribute__((vector_size(16))) pair;
-    for (int64_t row = 0; row < rows; row++, to += columns * size) {
-        uint64_t word;
-        for (int64_t at = 0; at < 8; at += size)
-            memcpy((char *)&word + at, kg_address(from.base + row * from.row_stride), (size_t)size);
-        pair words = {word, word};
-        for (int64_t done = 0; done < columns * size; done += 2 * (int64_t)sizeof words) {
-            KG_CPU_STAY_SCALAR;
-            memcpy(to + done, &words, sizeof words);
-            memcpy(to + done + sizeof words, &words, sizeof words);
-        }
+#define REPEAT_EACH(type)                                                                                    \
+    for (int64_t row = 0; row < rows; row++, from.base += from.row_stride, to += bytes) {                    \
+        type value;                                                                                          \
+        memcpy(&value, kg_address(from.base), sizeof value);                                                 \
+        type values __attribute__((vector_size(32))) = {0};                                                  \
+        values += value;                                                                                     \
+        memcpy(to, &values, sizeof values);                                                                  \
+        for (int64_t done = sizeof values; done < bytes; done += 2 * (int64_t)sizeof values) {               \
+            KG_CPU_STAY_SCALAR;                                                                              \
+            memcpy(to + done, &values, sizeof values);                                                       \
+            memcpy(to + done + sizeof values, &values, sizeof values);                                       \
+        }                                                                                                    \
+    }
+
+#if KG_CPU_PATHS > 2
+KG_CPU_VECTOR
+#endif
+static void repeat_values(char *to, kg_layout from, int64_t rows, int64_t bytes, int64_t size) {
+    switch (size) {
+    case 1: REPEAT_EACH(uint8_t) break;
+    case 2: REPEAT_EACH(uint16_t) break;
+    case 4: REPEAT_EACH(uint32_t) break;
+    default: REPEAT_EACH(uint64_t)
     }
 }
 
 void kg_fill_buffer(char *to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
-    bool short_repeats =
-        from.column_stride == 0 && columns > 1 && columns * size <= 2 * (int64_t)KG_CACHE_LINE;
+    bool repeats = from.column_stride == 0 && columns > 1 && size <= 8 && !(size & (size - 1)) &&
+                   (KG_CPU_PATHS < 3 || kg_get_settings()->isa != KG_ISA_BASELINE);
     if (size == 0)
         fill_positions((int64_t *)(void *)to, from, rows, columns);
-    else if (short_repeats && size == 4)
-        repeat_values(to, from, rows, columns, 4);
-    else if (short_repeats && size == 8)
-        repeat_values(to, from, rows, columns, 8);
+    else if (repeats)
+        repeat_values(to, from, rows, columns * size, size);
     else
         kg_move_tile(kg_dense_layout(to, columns, size), from, rows, columns, size);
 }

@@ -31,11 +31,9 @@ void kg_fill_buffer(char *to, kg_layout from, int64_t rows, int64_t columns, int
 /* On x86-64 it needs F16C, so the baseline path must not call it. */
 void kg_round_to_f16(kg_f16 *to, const float *from, int64_t n);
 
-/* Transposes elements of 1, 2, 4 or 8 bytes. It works on pairs of adjacent squares whose sides have
- * KG_TRANSPOSED_BYTES, and the tile must be a whole number of such pairs. The rows of `to` and the columns of
- * `from` must be contiguous. */
-#define KG_TRANSPOSED_BYTES INT64_C(16)
-void kg_transpose_squares(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size);
+/* Does what kg_move_tile does if the rows of `to` and the columns of `from` are contiguous, and the tile's
+ * shape and the size suit vectors. Otherwise it does nothing, and returns false. */
+bool kg_transpose_tile(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size);
 
 /* Whether non-temporal stores pay for an output of this size. `threads` is 0 if their number is not known. */
 bool kg_should_bypass_cache(int64_t bytes, int threads);

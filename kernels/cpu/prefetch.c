@@ -10,10 +10,11 @@ enum {
 
 /* Whether load s is ahead of the nearby loads of its operand. Of a stencil's taps, only the leading one
  * misses the cache. */
-static bool is_leading(const kg_job *job, int s) {
+static bool is_leading(const kg_job *job, const kg_tiling *tiling, int s) {
     const kg_access_def *defs = job->stage->accesses;
     for (int other = 0; other < job->stage->load_count; other++) {
         if (defs[other].kind != KG_ACCESS_LOAD || defs[other].operand != defs[s].operand) continue;
+        if (tiling->following & kg_access_bit(other)) continue;
         int64_t gap = job->space.accesses[other].base - job->space.accesses[s].base;
         if (gap > 0 && gap < RECENT_BYTES) return false;
     }
@@ -47,6 +48,8 @@ void kg_plan_prefetcher(kg_prefetcher *prefetcher, const kg_job *job, const kg_t
     prefetcher->count = 0;
     for (int s = tiling->first_access; s < tiling->end_access; s++)
         widest = kg_max(widest, space->accesses[s].size);
+    KG_FOR_ACCESSES (s, tiling->interleaved & ~tiling->following)
+        widest = kg_max(widest, space->accesses[s].size * tiling->channels[s]);
     prefetcher->piece = kg_max(1, PIECE_BYTES / KG_CACHE_LINE / widest) * KG_CACHE_LINE;
     if (kg_length_product(kg_length_product(size, widest), kg_max(1, job->call->slices)) < large) return;
     /* Of the passes over a slice, only the one that writes prefetches the next slice. */
@@ -54,8 +57,11 @@ void kg_plan_prefetcher(kg_prefetcher *prefetcher, const kg_job *job, const kg_t
 
     for (int s = 0; s < job->stage->load_count && prefetcher->count < KG_MAX_PREFETCHED; s++) {
         const kg_space_access *access = &space->accesses[s];
+        if (tiling->following & kg_access_bit(s)) continue;
         int64_t step = step_in_block(tiling, access), distance = DISTANCE_BYTES;
-        if (step <= 0 || step > KG_CACHE_LINE || footprint(job, access) < large || !is_leading(job, s))
+        int channels = kg_channel_count(tiling, s);
+        if (step <= 0 || step > kg_max(KG_CACHE_LINE, 2 * access->size * channels) ||
+            kg_length_product(footprint(job, access), channels) < large || !is_leading(job, tiling, s))
             continue;
         int64_t pitch = tiling->by_rows && tiling->rows > 1 ? access->strides[tiling->row_axis] : 0;
         int64_t rows = distance / (tiling->columns * step);

@@ -32,8 +32,10 @@ void kg_tiling_begin(kg_tiling *tiling, const kg_stage *stage, const kg_space *s
                      int64_t extra_bytes) {
     int body = stage->load_count + stage->store_count;
     tiling->space = space;
+    tiling->cost = kg_stage_cost(stage);
     tiling->first_access = group == KG_EPILOGUE_ACCESSES ? body : 0;
     tiling->end_access = group == KG_BODY_ACCESSES ? body : space->access_count;
+    tiling->first_epilogue_access = body;
     tiling->stores = tiling->staged = tiling->unbuffered = tiling->firsts = 0;
     tiling->by_rows = false;
     tiling->max_direct = DIRECT_TILE;
@@ -77,6 +79,7 @@ void kg_tiling_cut(kg_tiling *tiling, int rank, int row_axis, int64_t rows, int 
                                                        : kg_divide_up(axes[a].capacity, step);
         tiling->tiles *= tiling->counts[a];
     }
+    kg_find_channels(tiling);
 }
 
 /* Whether a loop should see several rows as one block. That saves calls, but copies the accesses that have
@@ -120,14 +123,19 @@ int kg_longest_axis(const kg_space *space, int first, int end) {
     return longest;
 }
 
-/* If some access crosses a cache line with each step along the last axis, an axis along which it is nearly
+/* If some access skips memory with each step along the last axis, an axis along which it is nearly
  * contiguous; else -1. */
 static int transposed_axis(const kg_tiling *tiling, int last) {
     for (int s = tiling->first_access; s < tiling->end_access; s++) {
         const kg_space_access *access = &tiling->space->accesses[s];
-        if (!access->size || llabs(access->strides[last]) < KG_CACHE_LINE) continue;
-        for (int a = last - 1; a >= 0; a--)
-            if (access->strides[a] && llabs(access->strides[a]) <= KG_CACHE_LINE / 4) return a;
+        int64_t step = llabs(access->strides[last]);
+        for (int a = last - 1; a >= 0 && access->size && step > access->size; a--) {
+            int64_t near = llabs(access->strides[a]);
+            /* Within a cache line, it pays only if the axis fills the gaps. */
+            if (step < KG_CACHE_LINE ? near * tiling->space->axes[a].capacity == step
+                                     : near && near <= kg_max(access->size, KG_CACHE_LINE / 4) && near < step)
+                return a;
+        }
     }
     return -1;
 }
@@ -170,13 +178,35 @@ void kg_tiling_share(kg_tiling *tiling, int threads) {
 }
 
 static void cut_panels(kg_tiling *tiling, int rank) {
-    int64_t columns = kg_min(tiling->space->axes[rank - 1].capacity, kg_min(tiling->capacity, PANEL_COLUMNS));
-    int64_t rows = kg_max(1, PANEL_BUDGET / kg_max(1, go_by_rows(tiling, rank - 1) * columns));
+    int64_t bytes = kg_max(1, go_by_rows(tiling, rank - 1));
+    int64_t columns = kg_min(tiling->capacity, PANEL_COLUMNS);
+    /* A few rows can be longer. */
+    int64_t fitting =
+        BUFFER_BUDGET / 2 / bytes / kg_min(tiling->space->axes[rank - 2].capacity, BUFFER_BUDGET);
+    columns = kg_max(columns, kg_min(tiling->capacity, fitting - fitting % KG_CACHE_LINE));
+    columns = kg_min(columns, tiling->space->axes[rank - 1].capacity);
+    int64_t rows = kg_max(1, PANEL_BUDGET / (bytes * columns));
     kg_tiling_cut(tiling, rank, rank - 2, rows > 16 ? rows - rows % 16 : rows, rank - 1, columns);
     set_capacity(tiling, tiling->rows * tiling->columns);
 }
 
-void kg_tiling_for_map(kg_tiling *tiling, kg_space *space, uint64_t firsts) {
+/* Whether a loop over each short row, with its scalar remainder, is cheaper than closing the gaps between the
+ * rows. Both sides count instructions for a row. */
+static bool leaves_gaps(const kg_tiling *tiling, int last) {
+    enum { ROW_COST = 16, COPY_COST = 8, NARROWEST_VECTOR = 32 };
+    if (last == 0) return false;
+    int64_t length = tiling->space->axes[last].capacity, copying = 0, narrowest = 8;
+    for (int s = tiling->first_access; s < tiling->end_access; s++) {
+        const kg_space_access *access = &tiling->space->accesses[s];
+        int64_t pitch = access->strides[last - 1], bytes = length * access->size;
+        if (is_direct(tiling, s, last) && pitch && pitch != bytes) copying += COPY_COST + bytes / 4;
+        narrowest = kg_min(narrowest, kg_access_bytes(access));
+    }
+    return length % (NARROWEST_VECTOR / narrowest) * tiling->cost + ROW_COST <= copying &&
+           tiling->space->axes[last - 1].capacity >= KG_SHORT_ROW / 4;
+}
+
+void kg_tiling_for_map(kg_tiling *tiling, kg_space *space, kg_access_mask firsts) {
     int rank = space->outer_rank, last = rank - 1;
     int across = space->axes[last].capacity < KG_SHORT_ROW ? -1 : transposed_axis(tiling, last);
     if (across >= 0) {
@@ -185,7 +215,7 @@ void kg_tiling_for_map(kg_tiling *tiling, kg_space *space, uint64_t firsts) {
     } else if (firsts && space->axes[last].capacity >= SHORTEST_SEPARATE_ROW) {
         tiling->firsts = firsts;
         kg_tiling_by_rows(tiling, rank, MAX_SEPARATE_ROWS);
-    } else if (joins_rows(tiling, rank)) {
+    } else if (joins_rows(tiling, rank) && !leaves_gaps(tiling, last)) {
         kg_tiling_any_order(tiling, space);
     } else {
         kg_tiling_by_rows(tiling, rank, INT64_MAX);

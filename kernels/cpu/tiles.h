@@ -21,19 +21,26 @@ typedef enum kg_access_set { KG_BODY_ACCESSES, KG_EPILOGUE_ACCESSES, KG_ALL_ACCE
 /* Tiles of `rows` by `columns` over two axes. They are numbered row-major over the first `rank` axes. */
 typedef struct kg_tiling {
     const kg_space *space;
-    int first_access, end_access;
-    uint64_t stores;     /* a bit for each access */
-    uint64_t staged;     /* stores that always go through their buffer */
-    uint64_t unbuffered; /* accesses that never do, and have no buffer */
-    uint64_t firsts;     /* by rows: loads of which a loop reads only each row's first element */
-    bool by_rows;        /* a loop sees one row of a tile at a time, so only rows need be dense */
-    int64_t max_direct;  /* elements in a tile by rows, if no buffer limits them */
-    int64_t capacity;    /* of each buffer, in elements: a power of two, unless by rows */
+    int64_t cost; /* of the stage, for one element */
+    int first_access, first_epilogue_access, end_access;
+    kg_access_mask stores;
+    kg_access_mask staged;     /* stores that always go through their buffer */
+    kg_access_mask unbuffered; /* accesses that never do, and have no buffer */
+    kg_access_mask firsts;     /* by rows: loads of which a loop reads only each row's first element */
+    bool by_rows;              /* a loop sees one row of a tile at a time, so only rows need be dense */
+    int64_t max_direct;        /* elements in a tile by rows, if no buffer limits them */
+    int64_t capacity;          /* of each buffer, in elements: a power of two, unless by rows */
     size_t buffer_bytes;
 
     int rank, row_axis, column_axis; /* there is no row axis if it is -1 */
     int64_t rows, columns;
     int64_t counts[KG_MAX_SPACE_AXES], tiles;
+
+    /* Interleaved channels: accesses that move together through adjacent elements, as x[i, 0] and x[i, 1] do.
+     * One transposition packs or unpacks them all. `following` has all but the first of each group. */
+    kg_access_mask interleaved, following;
+    uint8_t channels[KG_MAX_ACCESSES];     /* of a first one: how many there are */
+    uint8_t next_channel[KG_MAX_ACCESSES]; /* of any but the last */
 } kg_tiling;
 
 /* Initialises everything but the shape of the tiles. `extra_bytes` is what the driver itself keeps for each
@@ -54,14 +61,37 @@ void kg_tiling_by_rows(kg_tiling *tiling, int rank, int64_t max_rows);
 void kg_tiling_share(kg_tiling *tiling, int threads);
 /* The tiles that need the least packing. `firsts` has a bit for each access of which the loop needs only the
  * first element of each row. */
-void kg_tiling_for_map(kg_tiling *tiling, kg_space *space, uint64_t firsts);
+void kg_tiling_for_map(kg_tiling *tiling, kg_space *space, kg_access_mask firsts);
+
+/* Finds the interleaved channels of a tiling that has been cut. */
+void kg_find_channels(kg_tiling *tiling);
 
 /* Moves an axis to another position, and shifts those between. */
 void kg_move_axis(kg_space *space, int from, int to);
 /* The last of the longest among axes [first, end). */
 int kg_longest_axis(const kg_space *space, int first, int end);
 
-static inline uint64_t kg_access_bit(int access) { return UINT64_C(1) << access; }
+_Static_assert(KG_MAX_ACCESSES <= 8 * sizeof(kg_access_mask), "a mask has a bit for each access");
+static inline kg_access_mask kg_access_bit(int access) { return (kg_access_mask)1 << access; }
+/* Those from `first` up to, but not including, `end`. */
+static inline kg_access_mask kg_access_range(int first, int end) {
+    return first < end ? (kg_access_bit(end - 1) << 1) - kg_access_bit(first) : 0;
+}
+
+/* Takes the lowest bit out of a mask, and gives its number; or -1 if there is none. */
+static inline int kg_take_access(kg_access_mask *mask) {
+    uint64_t low = (uint64_t)*mask, high = (uint64_t)(*mask >> 64);
+    *mask &= *mask - 1;
+    return low ? __builtin_ctzll(low) : high ? 64 + __builtin_ctzll(high) : -1;
+}
+#define KG_FOR_ACCESSES(s, mask)                                                                             \
+    for (kg_access_mask s##_left = (mask); s##_left;)                                                        \
+        for (int(s) = kg_take_access(&s##_left); (s) >= 0; (s) = kg_take_access(&s##_left))
+
+/* How many accesses are packed with this one, itself included. It must not be `following`. */
+static inline int kg_channel_count(const kg_tiling *tiling, int access) {
+    return tiling->interleaved && tiling->interleaved & kg_access_bit(access) ? tiling->channels[access] : 1;
+}
 
 /* The bytes of one element in a dense block. A position is an int64_t. */
 static inline int64_t kg_access_bytes(const kg_space_access *access) {
@@ -84,8 +114,9 @@ static inline int64_t kg_tile_length(const kg_tiling *tiling, int axis) {
 
 /* A cursor's state for one access. */
 typedef struct kg_cursor_access {
-    char *buffer;
-    int64_t at;                               /* of the tile's first element */
+    char *buffer;                /* NULL if the loop uses it in place */
+    int64_t pitch, column_bytes; /* its rows lie `pitch` apart, and `column_bytes` more for each column */
+    int64_t at;                  /* of the tile's first element */
     int64_t held_at, held_rows, held_columns; /* what a load's buffer holds already */
 } kg_cursor_access;
 
@@ -95,7 +126,9 @@ typedef struct kg_cursor {
     int64_t rows, columns;            /* of this tile */
     void *accesses[KG_MAX_ACCESSES];  /* for the loop */
     int64_t pitches[KG_MAX_ACCESSES]; /* by rows: the bytes from each row of an access to the next */
-    uint64_t buffered;                /* the accesses that are in their buffers */
+    /* The loads and the stores that have buffers. A group of channels is listed by its first. */
+    int packed_count, unpacked_count;
+    uint8_t packed[KG_MAX_ACCESSES], unpacked[KG_MAX_ACCESSES];
     kg_cursor_access states[KG_MAX_ACCESSES];
 } kg_cursor;
 

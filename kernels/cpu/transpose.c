@@ -1,4 +1,8 @@
-/* Blocked transposition. With AVX2, two squares of 16 bytes a side are transposed at a time in registers. */
+/* Blocked transposition in vector registers.
+ *
+ * With AVX2, two squares of 16 bytes a side are transposed at a time. A tile that is no whole number of them
+ * ends with a pair that overlaps the one before. Two to four channels that are too few for a square, such as
+ * the colours of a pixel, are interleaved or deinterleaved by loops that the compiler turns into shuffles. */
 #include "kernels/cpu/moves.h"
 #include "platform/settings.h"
 #include <stdlib.h>
@@ -6,43 +10,98 @@
 #include <immintrin.h>
 #endif
 
-/* Column c of the pair starts at from + c * from_pitch. */
-typedef void pair_transposer(char *to, int64_t to_pitch, const char *from, int64_t from_pitch, int64_t size);
+enum { SQUARE_BYTES = 16, MOST_CHANNELS = 4 };
+
+/* Column c starts at from + c * from_pitch. In `to`, the second square is below the first if they are
+ * `stacked`, and otherwise beside it. */
+typedef void pair_transposer(char *to, int64_t to_pitch, const char *from, int64_t from_pitch, int64_t size,
+                             bool stacked);
 
 KG_INLINE void transpose_pair(char *restrict to, int64_t to_pitch, const char *restrict from,
-                              int64_t from_pitch, int64_t size) {
-    const int64_t side = KG_TRANSPOSED_BYTES / size, width = 2 * side;
-    for (int64_t r = 0; r < side; r++)
+                              int64_t from_pitch, int64_t size, bool stacked) {
+    const int64_t side = SQUARE_BYTES / size;
+    for (int64_t r = 0; r < side << stacked; r++)
 #pragma GCC unroll 8
-        for (int64_t c = 0; c < width; c++)
+        for (int64_t c = 0; c < side << !stacked; c++)
             memcpy(to + r * to_pitch + c * size, from + c * from_pitch + r * size, (size_t)size);
 }
 
+/* Covers [0, length) in steps of `step`, of which the last may overlap the one before. */
+#define FOR_OVERLAPPING(at, length, step)                                                                    \
+    for (int64_t(at) = 0; (at) < (length);                                                                   \
+         (at) = (at) + (step) == (length) ? (length) : kg_min((at) + (step), (length) - (step)))
+
 KG_INLINE void transpose_pairs(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size,
                                pair_transposer *transpose) {
-    const int64_t side = KG_TRANSPOSED_BYTES / size, ahead = 2 * side * from.column_stride;
+    const int64_t side = SQUARE_BYTES / size, ahead = 2 * side * from.column_stride;
+    if (columns < 2 * side) {
+        FOR_OVERLAPPING (row, rows, 2 * side)
+            FOR_OVERLAPPING (column, columns, side)
+                transpose(kg_address(to.base + row * to.row_stride + column * size), to.row_stride,
+                          kg_address(from.base + column * from.column_stride + row * size),
+                          from.column_stride, size, true);
+        return;
+    }
     /* Separate columns are too short for the hardware prefetcher to follow. */
     const bool apart =
         llabs(from.column_stride) > 2 * rows * size && llabs(from.column_stride) > KG_CACHE_LINE;
-    for (int64_t column = 0; column < columns; column += 2 * side) {
+    FOR_OVERLAPPING (column, columns, 2 * side) {
         int64_t source = from.base + column * from.column_stride, target = to.base + column * size;
-        for (int64_t row = 0; row < rows;
-             row += side, source += KG_TRANSPOSED_BYTES, target += side * to.row_stride) {
+        FOR_OVERLAPPING (row, rows, side) {
             if (apart && row * size % KG_CACHE_LINE == 0)
                 for (int64_t c = 0; c < 2 * side; c++)
-                    kg_prefetch(source + ahead + c * from.column_stride, 1);
-            transpose(kg_address(target), to.row_stride, kg_address(source), from.column_stride, size);
+                    kg_prefetch(source + row * size + ahead + c * from.column_stride, 1);
+            transpose(kg_address(target + row * to.row_stride), to.row_stride,
+                      kg_address(source + row * size), from.column_stride, size, false);
         }
     }
 }
 
-#define TRANSPOSE_BY_SIZE(transpose)                                                                         \
+#define BY_WORD_SIZE(size, bytes, statement)                                                                 \
     switch (size) {                                                                                          \
-    case 1: transpose_pairs(to, from, rows, columns, 1, transpose); break;                                   \
-    case 2: transpose_pairs(to, from, rows, columns, 2, transpose); break;                                   \
-    case 4: transpose_pairs(to, from, rows, columns, 4, transpose); break;                                   \
-    default: transpose_pairs(to, from, rows, columns, 8, transpose);                                         \
+    case 1: KG_WITH_SIZE(1, bytes, statement) break;                                                         \
+    case 2: KG_WITH_SIZE(2, bytes, statement) break;                                                         \
+    case 4: KG_WITH_SIZE(4, bytes, statement) break;                                                         \
+    default: KG_WITH_SIZE(8, bytes, statement)                                                               \
     }
+
+/* Moves n elements of each channel between its plane and their mixture, a vector at a time. */
+KG_INLINE void shuffle_run(int64_t mixed, int64_t planes, int64_t pitch, int64_t n, int64_t channels,
+                           int64_t size, bool interleaves) {
+    FOR_OVERLAPPING (first, n, 2 * SQUARE_BYTES / size) {
+        char *mixture = kg_address(mixed + first * channels * size),
+             *plane = kg_address(planes + first * size);
+#pragma omp simd
+        for (int64_t i = 0; i < 2 * SQUARE_BYTES / size; i++) {
+#pragma GCC unroll 4
+            for (int64_t c = 0; c < channels; c++) {
+                char *among = mixture + (i * channels + c) * size, *alone = plane + c * pitch + i * size;
+                memcpy(interleaves ? among : alone, interleaves ? alone : among, (size_t)size);
+            }
+        }
+    }
+}
+
+/* A word of 8 bytes has no such case, since two of them fill the side of a square. */
+KG_INLINE void shuffle_channels(int64_t mixed, int64_t planes, int64_t pitch, int64_t n, int64_t channels,
+                                int64_t size, bool interleaves) {
+    if (channels == 2 && size < 8)
+        shuffle_run(mixed, planes, pitch, n, 2, size, interleaves);
+    else if (channels == 3 && size < 8)
+        shuffle_run(mixed, planes, pitch, n, 3, size, interleaves);
+    else if (size < 4)
+        shuffle_run(mixed, planes, pitch, n, 4, size, interleaves);
+}
+
+KG_INLINE void transpose_words(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size,
+                               pair_transposer *transpose) {
+    if (rows * size < SQUARE_BYTES)
+        shuffle_channels(from.base, to.base, to.row_stride, columns, rows, size, false);
+    else if (columns * size < SQUARE_BYTES)
+        shuffle_channels(to.base, from.base, from.column_stride, rows, columns, size, true);
+    else
+        transpose_pairs(to, from, rows, columns, size, transpose);
+}
 
 #ifdef __x86_64__
 KG_INLINE KG_CPU_VECTOR __m256i interleave(__m256i a, __m256i b, bool high, int64_t size) {
@@ -56,14 +115,15 @@ KG_INLINE KG_CPU_VECTOR __m256i interleave(__m256i a, __m256i b, bool high, int6
 
 /* Each 128-bit half of a register belongs to one square. log2(side) perfect shuffles transpose both. */
 KG_INLINE KG_CPU_VECTOR void transpose_pair_vector(char *to, int64_t to_pitch, const char *from,
-                                                   int64_t from_pitch, int64_t size) {
-    const int64_t side = KG_TRANSPOSED_BYTES / size;
+                                                   int64_t from_pitch, int64_t size, bool stacked) {
+    const int64_t side = SQUARE_BYTES / size;
     const int bits = __builtin_ctzll((uint64_t)side);
-    __m256i lines[KG_TRANSPOSED_BYTES], next[KG_TRANSPOSED_BYTES];
+    __m256i lines[SQUARE_BYTES], next[SQUARE_BYTES];
 #pragma GCC unroll 16
     for (int64_t i = 0; i < side; i++)
-        lines[i] = _mm256_loadu2_m128i((const void *)(from + (side + i) * from_pitch),
-                                       (const void *)(from + i * from_pitch));
+        lines[i] = stacked ? _mm256_loadu_si256((const void *)(from + i * from_pitch))
+                           : _mm256_loadu2_m128i((const void *)(from + (side + i) * from_pitch),
+                                                 (const void *)(from + i * from_pitch));
 #pragma GCC unroll 4
     for (int bit = 0; bit < bits; bit++) {
 #pragma GCC unroll 16
@@ -73,21 +133,37 @@ KG_INLINE KG_CPU_VECTOR void transpose_pair_vector(char *to, int64_t to_pitch, c
         for (int64_t i = 0; i < side; i++) lines[i] = next[i];
     }
 #pragma GCC unroll 16
-    for (int64_t i = 0; i < side; i++) _mm256_storeu_si256((void *)(to + i * to_pitch), lines[i]);
-}
-
-static KG_CPU_VECTOR void transpose_squares_vector(kg_layout to, kg_layout from, int64_t rows,
-                                                   int64_t columns, int64_t size) {
-    TRANSPOSE_BY_SIZE(transpose_pair_vector)
-}
-#endif
-
-void kg_transpose_squares(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
-#ifdef __x86_64__
-    if (kg_get_settings()->isa != KG_ISA_BASELINE) {
-        transpose_squares_vector(to, from, rows, columns, size);
-        return;
+    for (int64_t i = 0; i < side; i++) {
+        if (stacked)
+            _mm256_storeu2_m128i((void *)(to + (side + i) * to_pitch), (void *)(to + i * to_pitch), lines[i]);
+        else
+            _mm256_storeu_si256((void *)(to + i * to_pitch), lines[i]);
     }
+}
+
+static KG_CPU_VECTOR void transpose_vector(kg_layout to, kg_layout from, int64_t rows, int64_t columns,
+                                           int64_t size) {
+    BY_WORD_SIZE(size, bytes, transpose_words(to, from, rows, columns, bytes, transpose_pair_vector))
+}
 #endif
-    TRANSPOSE_BY_SIZE(transpose_pair)
+
+static bool has_method(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
+    int64_t shorter = kg_min(rows, columns);
+    if (size > 8 || size & (size - 1) || shorter < 2 || kg_max(rows, columns) * size < 2 * SQUARE_BYTES)
+        return false;
+    if (shorter * size >= SQUARE_BYTES) return true;
+    return shorter <= MOST_CHANNELS &&
+           (rows < columns ? from.column_stride : to.row_stride) == shorter * size;
+}
+
+bool kg_transpose_tile(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
+    if (to.column_stride != size || from.row_stride != size || !has_method(to, from, rows, columns, size))
+        return false;
+#ifdef __x86_64__
+    if (kg_get_settings()->isa == KG_ISA_BASELINE) return false;
+    transpose_vector(to, from, rows, columns, size);
+#else
+    BY_WORD_SIZE(size, bytes, transpose_words(to, from, rows, columns, bytes, transpose_pair))
+#endif
+    return true;
 }

@@ -54,6 +54,37 @@ static void transposes_of_every_width(void) {
     FOR_EACH(kg_dtype, dtype, KG_U8, KG_U16, KG_U32, KG_U64) {
         check_transposed_sum(dtype, 9, 70);
         check_transposed_sum(dtype, 301, 555);
+        FOR_EACH(int64_t, channels, 2, 3, 4, 5, 7, 17) {
+            check_transposed_sum(dtype, channels, 2100);
+            check_transposed_sum(dtype, 2100, channels);
+        }
+    }
+}
+
+/* Three of each pixel's values are turned in place, and all others must stay as they are. */
+static void check_channels(int64_t h, int64_t w, int64_t width, const int64_t *channels) {
+    test_context("(%d, %d, %d)", (int)h, (int)w, (int)width);
+    int64_t size = h * (w + 1) * width;
+    uint32_t *data = random_words(size, sizeof *data), *wanted = test_alloc(size, sizeof *wanted);
+    memcpy(wanted, data, (size_t)size * sizeof *data);
+    for (int64_t pixel = 0; pixel < h * (w + 1); pixel++)
+        for (uint32_t k = 0; k < 3 && pixel % (w + 1) < w; k++)
+            wanted[pixel * width + channels[k]] = data[pixel * width + channels[(k + 1) % 3]] + k + 1;
+    kg_array padded = kg_wrap(data, KG_U32, KG_CPU, KG_SHAPE(h, w + 1, width), NULL);
+    kg_array image = kg_slice(&padded, 1, 0, w, 1), planes[3];
+    for (int k = 0; k < 3; k++) planes[k] = kg_select(&image, 2, channels[k]);
+    CHECK_OK(drivers_turn(&planes[0], &planes[1], &planes[2], &planes[0], &planes[1], &planes[2], NULL));
+    CHECK_BYTES(&padded, wanted, size);
+    test_release();
+}
+
+static void interleaved_channels(void) {
+    static const int64_t choices[][3] = {{0, 1, 2}, {2, 0, 1}, {3, 2, 0}};
+    FOR_EACH(int64_t, w, 5, 33, 300, 5001) {
+        check_channels(9, w, 3, choices[0]);
+        check_channels(1, w, 3, choices[1]);
+        check_channels(9, w, 4, choices[1]);
+        check_channels(9, w, 4, choices[2]);
     }
 }
 
@@ -265,7 +296,7 @@ static void huge_ranges_are_shared_without_changing_a_bit(void) {
     }
 }
 
-TEST_MAIN(TEST(transposes_of_every_width), TEST(outputs_larger_than_the_cache),
+TEST_MAIN(TEST(transposes_of_every_width), TEST(interleaved_channels), TEST(outputs_larger_than_the_cache),
           TEST(stencils_larger_than_the_cache), TEST(sums_larger_than_the_cache),
           TEST(copies_on_several_threads), TEST(rows_in_slices),
           TEST(a_running_sum_of_positive_floats_never_falls), TEST(filters_of_many_shares),

@@ -38,6 +38,10 @@
 #define KG_CPU_ROLLED _Pragma("GCC unroll 1")
 #endif
 
+/* A bit for each access of a stage. */
+typedef __uint128_t kg_access_mask;
+#define KG_ACCESS_MASK(high, low) ((kg_access_mask)UINT64_C(high) << 64 | UINT64_C(low))
+
 typedef struct kg_cpu_span {
     int64_t begin, end;
 } kg_cpu_span;
@@ -55,13 +59,13 @@ typedef struct kg_cpu_loops {
     /* Runs `blocks` blocks. Those of access k start pitches[k] bytes apart. */
     void (*map)(const void *environment, void *const *accesses, int64_t n, int64_t blocks,
                 const int64_t *pitches);
-    uint64_t unrounded; /* a bit for each store of f16 for which `map` writes floats */
+    kg_access_mask unrounded; /* a bit for each store of f16 for which `map` writes floats */
 
     /* NULL, or a version for a separable map, whose blocks run along the stage's last axis. It reads only the
      * first element of a block of positions, or of an access that has a bit in `of_rows`. */
     void (*separated_map)(const void *environment, void *const *accesses, int64_t n, int64_t blocks,
                           const int64_t *pitches);
-    uint64_t of_rows;
+    kg_access_mask of_rows;
 
     /* ---- Any stage with a monoid. */
     void (*identity)(const void *environment, void *states, int64_t n);
