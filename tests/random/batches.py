@@ -90,7 +90,7 @@ class Batch:
             for number, case in enumerate(self.cases):
                 try:
                     check_spec(self.tools, case.spec, Path(folder))
-                    self.trials[number] = [t for seed in case.seeds for t in trials_of(case.spec, seed)]
+                    self.trials[number] = self.make_trials(number, case)
                 except BuildError as error:
                     if re.search(KNOWN_LIMITS, str(error)):
                         self.outcome.declined += 1
@@ -100,6 +100,12 @@ class Batch:
                     self.outcome.findings.append(Finding(case, "oracle", traceback.format_exc(limit=-3)))
             self.build_and_call(list(self.trials), Path(folder))
         return self.outcome
+
+    def make_trials(self, number: int, case: Case) -> list[Trial]:
+        return [trial for seed in case.seeds for trial in trials_of(case.spec, seed)]
+
+    def fault_of(self, library: Library, number: int, path: str) -> str:
+        return first_fault(library, suffix_of(number), self.trials_for(number, path))
 
     def build_and_call(self, numbers: list[int], folder: Path) -> None:
         """Bisects a module that does not build, until the failing cases are isolated."""
@@ -135,7 +141,7 @@ class Batch:
         np.seterr(all="ignore")
         library = Library(built[0], int(path in ("sim", "gpu")), built[1])
         for k in numbers:
-            pipe.send(first_fault(library, suffix_of(k), self.trials_for(k, path)))
+            pipe.send(self.fault_of(library, k, path))
 
     def call_in_child(self, built: tuple[Path, dict[str, int]], path: str, waiting: list[int]) -> None:
         """Takes cases off `waiting` until one fails. A process has one path, and a call may crash it."""

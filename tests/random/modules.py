@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import counters
 import externs
 from callers import callers_of
 from signature import op_of
@@ -41,6 +42,7 @@ class Toolchain:
     runtimes: dict[str, list[str]]
     optimise: str = "-O0"
     traps: bool = False
+    counts: bool = False  # what the compiled code executes
     also_compile: tuple[str, ...] = ()
 
 
@@ -113,7 +115,8 @@ def build(
     callers = "".join(callers_of(spec, suffix_of(k), runtime != "cpu") for k, spec in specs.items())
     (folder / "callers.c").write_text('#include "batch.kg.h"\n' + callers)
     host = [*WARNINGS, *includes, tools.optimise, *TRAPS * tools.traps, "-c"]
-    run([tools.cc, *C_FLAGS, *host, "batch.kg.c", "callers.c"], folder)
+    counting = counters.flags_for(tools.cc) if tools.counts else []
+    run([tools.cc, *C_FLAGS, *host, *counting, "batch.kg.c", "callers.c"], folder)
     if runtime == "sim":
         run(
             [
@@ -133,6 +136,10 @@ def build(
             folder,
         )
     objects = ["batch.kg.o", "callers.o", *["device.o"] * (runtime != "cpu")]
+    if tools.counts:
+        (folder / "counters.c").write_text(counters.SOURCE)
+        run([tools.cc, *WARNINGS, "-O1", "-fPIC", "-c", "counters.c"], folder)
+        objects += ["counters.o", *counters.LINK_FLAGS]
     needed = [f"-Wl,-u,{name}" for name in ("kg_to", "kg_free", "kg_sync", "kg_error", "kg_gpu_count")]
     run(
         [tools.cxx, "-shared", "-Wl,-z,defs", "-o", "batch.so", *objects, *needed, *tools.runtimes[runtime]],

@@ -4,7 +4,6 @@ from elements import NUMBERS
 from random_helpers import spelt
 from random_leaves import Variable
 from random_ops import Statements
-from syntax import Node, parse
 
 REAL_SETS = ["Float", "Half", "i32 | f32", "u8 | i64", "i8 | f16", "u32 | f64", "i16 | u16", "bf16"]
 FLOAT_SETS = ["Float", "Complex", "f32 | c128", "f64 | c64"]
@@ -79,7 +78,3 @@ class File(Statements):
         self.outputs.append(f"{y}: like {x}" if like else f"{y}: {spelt(result, batch + row * keeps_axis)}")
         variables = [f"{name}: {self.type_set(choices)}" for name, choices in zip("AB", sets, strict=False)]
         return f"<{', '.join(variables + [f'R = {derived}'] * bool(derived))}>"
-
-
-def random_spec(seed: int) -> Node:
-    return parse(File(seed).write())

@@ -3,18 +3,22 @@
 import argparse
 import subprocess
 import sys
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 
 import numpy as np
 from batches import PATHS, Batch, Case, Outcome
-from modules import Toolchain, load_toolchain
-from random_files import random_spec
+from modules import load_toolchain
+from random_files import File
+from random_reuse import Reuse
 from shrink import shrink, without_unused
 from signature import op_of
 from syntax import Node, parse, show
+from work import WorkBatch
 
 SKIPPED = 77
+WRITERS: dict[str, Callable[[int], File | Reuse]] = {"expressions": File, "reuse": Reuse}
 
 
 def cases_in(path: Path) -> list[Case]:
@@ -27,10 +31,10 @@ def cases_in(path: Path) -> list[Case]:
     ]
 
 
-def run_batch(tools: Toolchain, cases: list[Case], paths: list[str], shrinks: bool) -> Outcome:
-    outcome = Batch(tools, cases, paths).run()
+def run_batch(batch: Batch, shrinks: bool) -> Outcome:
+    outcome = batch.run()
     for finding in outcome.findings:
-        finding = shrink(tools, finding, paths) if shrinks and finding.path != "oracle" else finding
+        finding = shrink(batch, finding) if shrinks and finding.path != "oracle" else finding
         print(
             f"== {finding.case.name}, {finding.path}: {finding.text}\n{show(finding.case.spec)}", flush=True
         )
@@ -41,8 +45,10 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("toolchain", type=Path, help="tests/random/toolchain.json in a build folder")
-    add("--ops", type=int, default=0, help="how many random ops to run")
+    add("--ops", type=int, default=0, help="how many random ops of each kind to run")
     add("--seed", type=int, default=0, help="the first op's seed; the others follow it")
+    add("--kinds", nargs="+", choices=WRITERS, default=list(WRITERS), help="of random op; default: each")
+    add("--work", action="store_true", help="count operations instead of comparing results")
     add("--specs", type=Path, nargs="+", default=[], help="files whose ops to run")
     add("--paths", nargs="*", choices=PATHS, default=list(PATHS)[:4], help="default: every CPU path")
     add("--optimise", default="0", choices=list("0123"), help="the host compiler's level")
@@ -82,13 +88,17 @@ def main() -> int:
     tools = load_toolchain(options.toolchain, **settings, **({"cc": options.cc} if options.cc else {}))
     cases = [case for path in options.specs for case in cases_in(path)]
     cases += [
-        Case(f"seed {seed}", random_spec(seed), range(seed, seed + 1))
+        Case(f"{kind}, seed {seed}", parse(WRITERS[kind](seed).write()), range(seed, seed + 1))
+        for kind in options.kinds
         for seed in range(options.seed, options.seed + options.ops)
     ]
-    total = Outcome()
+    total, batch_type = Outcome(), WorkBatch if options.work else Batch
     with ProcessPoolExecutor(options.jobs) as pool:
         modules = [cases[at : at + options.module_size] for at in range(0, len(cases), options.module_size)]
-        jobs = [pool.submit(run_batch, tools, module, options.paths, options.shrink) for module in modules]
+        jobs = [
+            pool.submit(run_batch, batch_type(tools, module, options.paths), options.shrink)
+            for module in modules
+        ]
         for job in as_completed(jobs):
             total.add(job.result())
             print(f"so far: {dict(total.ops)}", file=sys.stderr)

@@ -74,10 +74,11 @@ def worth_running(tools: Toolchain, finding: Finding, spec: Node, folder: Path) 
     return not finding.kind.startswith("kgen")
 
 
-def shrink(tools: Toolchain, finding: Finding, paths: list[str], modules: int = 25) -> Finding:
+def shrink(batch: Batch, finding: Finding, modules: int = 25) -> Finding:
     """Compiles at most so many modules of candidates, smallest first."""
     tried: set[str] = set()
-    paths = [finding.path] if finding.path != "build" else [p for p in paths if p in ("sim", "gpu")]
+    tools = batch.tools
+    paths = [finding.path] if finding.path != "build" else [p for p in batch.paths if p in ("sim", "gpu")]
     with tempfile.TemporaryDirectory(prefix="kgen-shrink-") as folder:
         for _ in range(modules):
             cases = []
@@ -90,8 +91,7 @@ def shrink(tools: Toolchain, finding: Finding, paths: list[str], modules: int = 
                     break
             if not cases:
                 break
-            same = [
-                found for found in Batch(tools, cases, paths).run().findings if found.kind == finding.kind
-            ]
+            findings = type(batch)(tools, cases, paths).run().findings
+            same = [found for found in findings if found.kind == finding.kind]
             finding = min([*same, finding], key=lambda found: size(found.case.spec))
     return finding

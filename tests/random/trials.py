@@ -6,6 +6,7 @@ import math
 import random
 from dataclasses import dataclass, field
 
+import arguments
 import numpy as np
 from arithmetic import Freedom, UnspecifiedError
 from elements import I64, Array, Type, computed, convert, from_memory, real_of, stored, to_memory
@@ -163,6 +164,11 @@ class TrialMaker:
         }
         for _ in range(len(names) and 1 + (scale[0] < 2 and self.random.random() < 0.4)):
             sizes[self.random.choice(names)] = self.random.choice(scale)
+        settings = {name: arguments.setting(name, self.random) for name in sizes}
+        if any(settings.values()) and self.random.random() < 0.6:  # lengths that the settings divide
+            factor = math.lcm(*(n for name, n in settings.items() if n and name.startswith("groups")), 2)
+            sizes = {name: n if name.isdigit() else n + -n % factor for name, n in sizes.items()}
+        sizes |= {name: n for name, n in settings.items() if n is not None}
         self.trial.inputs.batch = tuple(sizes.pop(str(axis)) for axis in range(rank))
         self.trial.inputs.lengths = sizes
 
@@ -199,7 +205,8 @@ class TrialMaker:
         view = View(t, len(trial.buffers), offset, shape, strides, count)
         taken = {trial.views[q.name].buffer for q in self.parameters if q.written and q.name in trial.views}
         hosts = [v for v in trial.views.values() if v.type == t and not (p.written and v.buffer in taken)]
-        if hosts and self.random.random() < 0.35:
+        holds_indices = arguments.INDICES.search(p.name)
+        if hosts and not holds_indices and self.random.random() < 0.35:
             host = self.random.choice(hosts)
             if host.shape == shape and 0 not in host.strides and self.random.random() < 0.7:
                 view = View(
@@ -209,6 +216,11 @@ class TrialMaker:
                 view.buffer = host.buffer
         if view.buffer == len(trial.buffers):
             trial.buffers.append(to_memory(t, random_elements(t, (span,), self.style, self.dice)))
+        if holds_indices:
+            strays = self.style == "wild"
+            view.of(trial.buffers)[...] = arguments.indices(
+                p.name, shape, trial.inputs.lengths, strays, self.dice
+            )
         trial.views[p.name] = view
         return view
 
@@ -218,7 +230,12 @@ class TrialMaker:
             random_value = random_elements(t, (), self.style, self.dice)
             inputs.values[p.name] = np.asarray(inputs.lengths.get(p.name, random_value), computed(t))
             return
-        core = tuple(inputs.lengths[axis.text] if axis.kind == "name" else int(axis.text) for axis in p.axes)
+        core = tuple(
+            inputs.lengths[axis.text] if axis.kind == "name" else length_of(axis, inputs.lengths)
+            for axis in p.axes
+        )
+        if min(core, default=0) < 0:
+            raise UnspecifiedError("a negative length")
         whole = batch = inputs.batch * p.batched
         if not (spans_batch or p.written) and self.random.random() < 0.4:
             batch = tuple(self.random.choice([n, 1]) for n in batch[self.random.randint(0, len(batch)) :])
@@ -248,13 +265,16 @@ class TrialMaker:
         if p.role == "given" or self.random.random() < 0.6:
             self.place(p, shape, count)
 
+    def evaluate(self) -> Expected:
+        return expect(self.spec, self.trial.inputs)
+
     def make(self) -> Trial:
         batched = [p.name for p in self.parameters if p.batched and not p.output]
         spanning = self.random.choice(batched or [""])
         for p in self.parameters:
             if not p.output:
                 self.add_input(p, p.name == spanning or any(q.like == p.name for q in self.parameters))
-        self.trial.expected = expect(self.spec, self.trial.inputs)
+        self.trial.expected = self.evaluate()
         for p in self.parameters:
             if p.output:
                 self.add_output(p)

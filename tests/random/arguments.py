@@ -1,0 +1,46 @@
+"""Arguments that suit their purpose, which a parameter's name tells. Random ones would mostly be refused.
+
+| Name | Holds |
+|---|---|
+| `..._below_n` | Indices into an axis of length n |
+| `..._once_n` | Such indices, no two the same in a row, and -1 where they run out |
+| `..._upto_n` | Offsets that rise from 0 to at most n |
+| `groups`, `stride`, `pad`, `window`, `shift`, with any suffix | A small i64, now and then 0 or negative |
+"""
+
+import random
+import re
+
+import numpy as np
+from elements import Array
+
+SETTINGS = {
+    "groups": [1, 2, 2, 2, 3, 3, 4, 4, 5, 8],
+    "stride": [1, 1, 1, 2, 2, 2, 3, 4, 5],
+    "pad": [0, 0, 1, 1, 1, 2, 3, 6],
+    "window": [1, 2, 2, 3, 3, 3, 4, 5, 7, 17],
+    "shift": [0, 1, 1, 2, 3, 4, 5, 7, -1, -2, 2**32 - 3, 2**63 - 2],
+}
+INDICES = re.compile(r"_(below|once|upto)_(\w+)$")
+
+
+def setting(name: str, dice: random.Random) -> int | None:
+    usual = SETTINGS.get(name.rstrip("0123456789"))
+    return dice.choice([0, -1, -2] if dice.random() < 0.06 else usual) if usual else None
+
+
+def indices(
+    name: str, shape: tuple[int, ...], lengths: dict[str, int], strays: bool, dice: np.random.Generator
+) -> Array:
+    """With `strays`, a few are just out of range."""
+    kind, axis = INDICES.findall(name)[0]
+    length = int(axis) if axis.isdigit() else lengths[axis]
+    if kind == "once":
+        pool = np.arange(max(length, shape[-1]))
+        rows = dice.permuted(np.broadcast_to(pool, (*shape[:-1], len(pool))), axis=-1)[..., : shape[-1]]
+        result = np.where(rows < length, rows, -1)
+    elif kind == "upto":
+        result = np.sort(dice.integers(0, max(length, 0) + 1, shape), axis=-1)
+    else:
+        result = dice.integers(0, max(length, 1), shape)
+    return np.where(dice.random(shape) < 0.1 * strays, dice.choice([-1, length, length + 1], shape), result)
