@@ -13,7 +13,7 @@
 #include "ir/program.h"
 #include "ir/rewrite.h"
 
-enum { MAX_ACCESSES = 64, MAX_STAGE_AXES = 16 };
+enum { MAX_ACCESSES = 128, MAX_STAGE_AXES = 16 };
 
 typedef enum Device { DEVICE_CPU, DEVICE_GPU, DEVICE_COUNT } Device;
 

@@ -36,6 +36,8 @@ void kg_with_job(const kg_call *call, const kg_stage *stage, const kg_box *box, 
 bool kg_with_boxes(const kg_call *call, const kg_plan_node *choice, void *scratch,
                    void (*use)(kg_job *job, void *context), void *context);
 
+/* Its space must not be empty. */
+void kg_run_map(kg_job *job);
 /* `versions` is as in kg_job, or NULL. */
 void kg_cpu_map(const kg_call *call, const kg_stage *stage, const kg_plan_node *versions);
 

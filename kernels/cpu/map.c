@@ -163,10 +163,8 @@ static kg_access_mask first_elements(const kg_job *job) {
     return firsts;
 }
 
-static void map_job(kg_job *job, void *ran) {
+void kg_run_map(kg_job *job) {
     int64_t size = job->space.outer_size;
-    if (size == 0) return;
-    *(bool *)ran = true;
     int threads = kg_stage_threads(job->call, job->stage, size);
     map work;
     work.job = job;
@@ -179,6 +177,12 @@ static void map_job(kg_job *job, void *ran) {
         kg_run_parts((int)kg_min(threads, work.tiling.tiles), work.tiling.tiles, map_tiles, &work);
     else
         kg_partition_evenly(threads, work.tiling.tiles, map_tiles, &work);
+}
+
+static void map_job(kg_job *job, void *ran) {
+    if (job->space.outer_size == 0) return;
+    *(bool *)ran = true;
+    kg_run_map(job);
 }
 
 void kg_cpu_map(const kg_call *call, const kg_stage *stage, const kg_plan_node *versions) {

@@ -4,7 +4,8 @@
 
 enum {
     DISTANCE_BYTES = 16 << 10,
-    PIECE_BYTES = 512,       /* of the widest access; short, so that prefetches and arithmetic interleave */
+    PIECE_BYTES = 512, /* of the widest access; short, so that prefetches and arithmetic interleave */
+    LARGEST_CACHED_SLICE = 512 << 10,
     RECENT_BYTES = 256 << 10 /* data that a load passed this recently is still in the cache */
 };
 
@@ -52,12 +53,15 @@ void kg_plan_prefetcher(kg_prefetcher *prefetcher, const kg_job *job, const kg_t
         widest = kg_max(widest, space->accesses[s].size * tiling->channels[s]);
     prefetcher->piece = kg_max(1, PIECE_BYTES / KG_CACHE_LINE / widest) * KG_CACHE_LINE;
     if (kg_length_product(kg_length_product(size, widest), kg_max(1, job->call->slices)) < large) return;
-    /* Of the passes over a slice, only the one that writes prefetches the next slice. */
-    if (job->call->slices && job->stage->kind != KG_STAGE_MAP) return;
+    /* A slice is in the cache, and the next is prefetched, unless the two would not fit together. */
+    bool next_slice = job->call->slices && size * widest <= LARGEST_CACHED_SLICE;
 
     for (int s = 0; s < job->stage->load_count && prefetcher->count < KG_MAX_PREFETCHED; s++) {
         const kg_space_access *access = &space->accesses[s];
-        if (tiling->following & kg_access_bit(s)) continue;
+        int operand = job->stage->accesses[s].operand;
+        if (tiling->following & kg_access_bit(s) || !access->size) continue;
+        if (job->call->slices && operand >= job->call->op->parameter_count) continue;
+        if (next_slice && !(job->call->prefetched >> operand & 1)) continue;
         int64_t step = step_in_block(tiling, access), distance = DISTANCE_BYTES;
         int channels = kg_channel_count(tiling, s);
         if (step <= 0 || step > kg_max(KG_CACHE_LINE, 2 * access->size * channels) ||
@@ -65,7 +69,7 @@ void kg_plan_prefetcher(kg_prefetcher *prefetcher, const kg_job *job, const kg_t
             continue;
         int64_t pitch = tiling->by_rows && tiling->rows > 1 ? access->strides[tiling->row_axis] : 0;
         int64_t rows = distance / (tiling->columns * step);
-        if (job->call->slices) /* A slice is in the cache, but the next is not. */
+        if (next_slice)
             distance = access->strides[0] * space->axes[0].capacity;
         else if (rows && pitch)
             distance = rows * pitch;

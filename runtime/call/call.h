@@ -24,7 +24,8 @@ typedef struct kg_call {
     kg_scope *scope;                       /* NULL in a query of the scratch size */
     kg_look_back_status *look_back_status; /* holds words if any stage needs them */
     int threads;                           /* the most threads that the CPU may use */
-    int64_t slices;       /* if not 0, this is one of that many slices of the batch, on the CPU */
+    int64_t slices;       /* if not 0, this is one of that many slices of the rows, on the CPU */
+    uint32_t prefetched;  /* in a slice: a bit for each parameter whose next slice the stage is to prefetch */
     uint64_t *fault_word; /* for kg_faults; set if any stage has sites */
 
     int batch_rank;
@@ -69,6 +70,9 @@ static inline int64_t kg_stage_size(const kg_call *call, const kg_stage *stage) 
 /* Calls `run`, which runs CPU stages of the call, on a stack that is large enough for them. */
 kg_status kg_cpu_with_stack(const kg_call *call, void (*run)(void *context), void *context);
 size_t kg_cpu_stage_scratch(const kg_call *call, const kg_stage *stage);
+/* The bytes that a temporary needs, which is less than `whole` if it is used a slice at a time. The call's
+ * lengths must be final. */
+size_t kg_cpu_temporary_bytes(const kg_call *call, int operand, size_t whole);
 /* A filter leaves its count in call->lengths. */
 void kg_cpu_run_stage(const kg_call *call, const kg_stage *stage, void *scratch);
 /* The fast path for a map over one dense batch axis that is too short to share among threads. It needs little

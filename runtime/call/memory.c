@@ -55,6 +55,8 @@ static size_t lay_out_dense(const kg_call *call, int index) {
 
 /* ---- Temporaries. */
 
+enum { SMALL_TEMPORARY = 256 << 10 }; /* bytes that are not worth saving */
+
 static bool stage_touches(const kg_stage *stage, int operand) {
     if (stage->kind == KG_STAGE_SORT)
         return operand == stage->sort.keys || operand == stage->sort.sorted || operand == stage->sort.order;
@@ -94,6 +96,8 @@ static size_t lay_out_temporaries(const kg_binding *binding, size_t total, size_
         place_of[t] = place;
         busy_until[place] = def->last_step;
         size_t bytes = lay_out_dense(&binding->call, t);
+        if (bytes > SMALL_TEMPORARY && binding->device == KG_CPU && !binding->has_counts)
+            bytes = kg_cpu_temporary_bytes(&binding->call, t, bytes);
         if (is_used(binding, t)) sizes[place] = max(sizes[place], bytes);
     }
     for (int place = 0; place < places; place++) {

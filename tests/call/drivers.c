@@ -175,7 +175,32 @@ static void check_shares(test_layout layout, int64_t planes, int64_t rows, int64
     test_release();
 }
 
+static void check_centred(int64_t planes, int64_t rows, int64_t n) {
+    test_context("(%d, %d, %d)", (int)planes, (int)rows, (int)n);
+    int64_t size = planes * rows * n;
+    int32_t *x = test_alloc(size, sizeof *x), *wanted = test_alloc(size, sizeof *wanted);
+    for (int64_t first = 0; first < size; first += n) {
+        int32_t low = INT32_MAX, high = 0;
+        for (int64_t i = first; i < first + n; i++) {
+            x[i] = (int32_t)test_random_below(1 << 28);
+            low = x[i] < low ? x[i] : low;
+            high = x[i] > high ? x[i] : high;
+        }
+        for (int64_t i = first; i < first + n; i++) wanted[i] = 2 * x[i] - low - high;
+    }
+    kg_array in = kg_wrap(x, KG_I32, KG_CPU, KG_SHAPE(planes, rows, n), NULL);
+    FOR_THREADS(threads) {
+        kg_array *y = test_empty();
+        CHECK_OK(drivers_centre(&in, y, NULL));
+        CHECK_BYTES(y, wanted, size);
+    }
+    test_release();
+}
+
 static void rows_in_slices(void) {
+    check_centred(3, 37, 1000);
+    check_centred(701, 5, 30);
+    check_centred(3, 30011, 3);
     FOR_EACH(test_layout, layout, DENSE, PADDED, REVERSED, TRANSPOSED) {
         check_shares(layout, 3, 37, 1000);
         check_shares(layout, 701, 5, 30);

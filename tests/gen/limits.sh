@@ -57,7 +57,7 @@ limit "more than 20000 operations" long_sum 19999 200000
 limit "more than 20000 operations" arguments 19999 500000
 limit "more than 2000 definitions" definitions 2000 50000
 limit "imports nest more than 200 deep" imports 200
-limit "more than 64 arrays" arrays 63 1000
+limit "more than 128 arrays" arrays 127 1000
 refuses "more than 100000 lines" passing_arrays 30 'g~(a + 1, i) + g~(a * a, i)'
 refuses "more errors than these 200" faults 20000
 refuses "more errors than these 200" repeat 1000000 '$'

@@ -19,7 +19,7 @@ extern "C" {
 #define kg_call_op KG_WITH_ABI(kg_call_op_in_runtime_of_abi_, KG_KERNEL_ABI)
 
 #define KG_MAX_PARAMETERS 32
-#define KG_MAX_ACCESSES 64   /* of one stage */
+#define KG_MAX_ACCESSES 128  /* of one stage */
 #define KG_MAX_STAGE_AXES 16 /* of one stage, besides the batch */
 /* Index proofs rely on sums of lengths not wrapping, so a longer axis is KG_ERR_SHAPE. */
 #define KG_MAX_LENGTH (INT64_C(1) << 56)
@@ -201,7 +201,9 @@ typedef enum kg_condition {
      * taken, because only the fallback needs temporaries; all other conditions are tested when their turn
      * comes. */
     KG_WHEN_ROWS_FIT,
-    /* CPU: the batch can be cut into slices that fit the cache. The preferred sequence runs once for each. */
+    /* CPU: the rows can be cut into slices that fit the cache. The preferred sequence runs once for each.
+     * Rows are independent, and are numbered by the batch and by the outer axes of the first stage if that is
+     * a REDUCE. Every stage starts with those axes. */
     KG_WHEN_SLICES_FIT,
     /* The last two choose between versions of one MAP, or on the CPU of a REDUCE with no outer axis. Both are
      * stages with the same axes and state, and no axis may have a count.
