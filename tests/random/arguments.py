@@ -5,7 +5,7 @@
 | `..._below_n` | Indices into an axis of length n |
 | `..._once_n` | Such indices, no two the same in a row, and -1 where they run out |
 | `..._upto_n` | Offsets that rise from 0 to at most n |
-| `groups`, `stride`, `pad`, `window`, `shift`, with any suffix | A small i64, now and then 0 or negative |
+| `groups`, `stride`, `pad`, `window`, `shift`, with any suffix | A small integer; at times 0, negative or huge |
 """
 
 import random
@@ -19,14 +19,19 @@ SETTINGS = {
     "stride": [1, 1, 1, 2, 2, 2, 3, 4, 5],
     "pad": [0, 0, 1, 1, 1, 2, 3, 6],
     "window": [1, 2, 2, 3, 3, 3, 4, 5, 7, 17],
-    "shift": [0, 1, 1, 2, 3, 4, 5, 7, -1, -2, 2**32 - 3, 2**63 - 2],
+    "shift": [0, 1, 1, 2, 3, 4, 5, 7, -1, -2],
 }
 INDICES = re.compile(r"_(below|once|upto)_(\w+)$")
 
 
-def setting(name: str, dice: random.Random) -> int | None:
-    usual = SETTINGS.get(name.rstrip("0123456789"))
-    return dice.choice([0, -1, -2] if dice.random() < 0.06 else usual) if usual else None
+def is_setting(name: str) -> bool:
+    return name.rstrip("0123456789") in SETTINGS
+
+
+def setting(name: str, is_wide: bool, dice: random.Random) -> int:
+    stem = name.rstrip("0123456789")
+    huge = [2**31 - 1, 2**32 + 1, *[2**32 - 3, 2**63 - 2] * 4 * (stem == "shift")]
+    return dice.choice([0, 0, -1, -2, *huge * is_wide] if dice.random() < 0.1 else SETTINGS[stem])
 
 
 def indices(

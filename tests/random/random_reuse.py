@@ -13,6 +13,10 @@ MOST_LOOPS = 3  # that are long and nested, so that the evaluator can afford lar
 
 
 class Reuse(Sketch):
+    def __init__(self, seed: int):
+        super().__init__(seed)
+        self.inputs: list[Tensor] = []
+
     def write(self) -> str:
         self.new_input((self.pick(LENGTHS),), self.batch)
         for _ in range(self.pick([0, 1, 1, 2, 2, 3])):
@@ -33,11 +37,12 @@ class Reuse(Sketch):
         shape = [self.word("n n n m m m 3") for _ in range(self.pick(ranks))]
         return self.inside(Nest(self.batch and self.chance(0.65)), *shape)
 
-    def part_of(self, nest: Nest) -> Nest:
-        """Some of the loops, so that what is written within them is invariant in the others."""
-        kept = [k for k in range(len(nest.indices)) if self.chance(0.5)]
-        indices, lengths = (tuple(names[k] for k in kept) for names in (nest.indices, nest.lengths))
-        return Nest(nest.batched and self.chance(0.5), indices, lengths)
+    def new_input(self, shape: Shape, batched: bool) -> Tensor:
+        self.inputs.append(self.declare(self.fresh("x"), self.number, shape, batched))
+        return self.inputs[-1]
+
+    def new_inout(self, shape: Shape, batched: bool) -> Tensor:
+        return self.declare(self.fresh("z"), self.number, shape, batched, "inout ")
 
     # ---- Reads
 
@@ -93,7 +98,7 @@ class Reuse(Sketch):
             return self.read(nest)
         return self.weighted(
             (3, lambda: f"({self.datum(nest)} {self.word('+ * -')} {self.read(nest)})"),
-            (2, lambda: f"({self.read(nest)} {self.word('+ *')} {self.dear(self.part_of(nest), depth)})"),
+            (2, lambda: f"({self.read(nest)} {self.word('+ *')} {self.dear(self.some_of(nest), depth)})"),
             (2, lambda: self.dear(nest, depth)),
             (1.5, lambda: f"({self.condition(nest)} ? {self.value(nest, depth - self.chance(0.6))} : 1)"),
         )
@@ -213,7 +218,8 @@ class Reuse(Sketch):
 
     def map(self) -> None:
         nest = self.readers_nest([0, 1, 1, 1, 2, 2])
-        self.output(nest, self.reader(nest))
+        target = self.new_output(nest.lengths, nest.batched)
+        self.body.append(f"{target.at(nest.indices)} = {self.reader(nest)};")
 
     def scatter(self) -> None:
         nest = self.readers_nest([1, 1, 2])

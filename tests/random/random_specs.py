@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from batches import PATHS, Batch, Case, Outcome
 from modules import load_toolchain
+from random_algorithms import Algorithm
 from random_files import File
 from random_reuse import Reuse
 from shrink import shrink, without_unused
@@ -18,7 +19,11 @@ from syntax import Node, parse, show
 from work import WorkBatch
 
 SKIPPED = 77
-WRITERS: dict[str, Callable[[int], File | Reuse]] = {"expressions": File, "reuse": Reuse}
+WRITERS: dict[str, Callable[[int], File | Algorithm | Reuse]] = {
+    "expressions": File,
+    "algorithms": Algorithm,
+    "reuse": Reuse,
+}
 
 
 def cases_in(path: Path) -> list[Case]:

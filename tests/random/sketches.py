@@ -5,10 +5,12 @@ with the shapes and indices that real programs have. Those are what the planner'
 """
 
 import random
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+from arguments import is_setting
 from random_leaves import Shape
 
 Choice = TypeVar("Choice")
@@ -59,6 +61,13 @@ class Nest:
         """How many of the loops can be long."""
         return self.batched + sum(not n.isdigit() for n in self.lengths)
 
+    def only(self, places: Iterable[int], batched: bool = True) -> "Nest":
+        kept = [(self.indices[k], self.lengths[k]) for k in places]
+        return Nest(self.batched and batched, tuple(i for i, _ in kept), tuple(n for _, n in kept))
+
+    def without(self, places: Sequence[int]) -> "Nest":
+        return self.only(k for k in range(len(self.indices)) if k not in places)
+
     def ranges(self, first: int = 0) -> str:
         return ", ".join(
             f"{i} in {n}" for i, n in zip(self.indices[first:], self.lengths[first:], strict=True)
@@ -79,7 +88,6 @@ class Sketch:
         self.parameters: dict[str, str] = {}
         self.results: list[str] = []
         self.body: list[str] = []
-        self.inputs: list[Tensor] = []
         self.lets: list[Tensor] = []
         self.names = 0
 
@@ -106,6 +114,10 @@ class Sketch:
         indices = (self.fresh(self.word("j k")) for _ in lengths)
         return Nest(nest.batched, (*nest.indices, *indices), nest.lengths + lengths)
 
+    def some_of(self, nest: Nest) -> Nest:
+        """Some of the loops, so that what is written within them is invariant in the others."""
+        return nest.only([k for k in range(len(nest.indices)) if self.chance(0.5)], self.chance(0.5))
+
     def costly(self, argument: str) -> str:
         """The functions take turns, so that the count of one's calls tells of one place in the spec."""
         self.functions.append(self.functions.pop(0))
@@ -118,13 +130,6 @@ class Sketch:
         on_device = "[]" * (not axes and (bool(policy) or element != self.number or self.chance(0.3)))
         self.parameters[name] = f"{policy}{name}: {subscript(element, axes)}{on_device}"
         return Tensor(name, shape, batched)
-
-    def new_input(self, shape: Shape, batched: bool) -> Tensor:
-        self.inputs.append(self.declare(self.fresh("x"), self.number, shape, batched))
-        return self.inputs[-1]
-
-    def new_inout(self, shape: Shape, batched: bool) -> Tensor:
-        return self.declare(self.fresh("z"), self.number, shape, batched, "inout ")
 
     def indices_into(self, length: str, shape: Shape, batched: bool, kind: str = "below") -> Tensor:
         """An input whose name tells arguments.py which indices to fill it with."""
@@ -150,19 +155,20 @@ class Sketch:
         self.results.append(f"{name}: {subscript(element or self.number, ('..',) * batched + shape)}")
         return Tensor(name, shape, batched)
 
-    def output(self, nest: Nest, element: str) -> Tensor:
-        result = self.new_output(nest.lengths, nest.batched)
-        self.body.append(f"{result.at(nest.indices)} = {element};")
-        return result
+    def type_of(self, length: str) -> str:
+        return self.word("i64 i64 i32") if is_setting(length) else "i64"
 
     def finish(self, lengths: Sequence[str], attributes: str = "") -> str:
         """A length that no input binds becomes a parameter."""
         bound = {axis.strip() for text in self.parameters.values() for axis in axes_in(text)}
-        declared = [*self.parameters.values(), *(f"{n}: i64" for n in lengths if n not in bound)]
+        declared = [
+            *self.parameters.values(),
+            *(f"{n}: {self.type_of(n)}" for n in lengths if n not in bound),
+        ]
         results = " -> " * bool(self.results) + ", ".join(self.results)
         head = f"{attributes} op case({', '.join(declared)}){results}"
         return "\n".join([*self.items, head, "{", *self.body, "}"])
 
 
 def axes_in(declaration: str) -> list[str]:
-    return declaration.partition("[")[2].rstrip("]").split(",")
+    return re.sub(r"\(.*?\)", "()", declaration).partition("[")[2].rstrip("]").split(",")

@@ -164,13 +164,19 @@ class TrialMaker:
         }
         for _ in range(len(names) and 1 + (scale[0] < 2 and self.random.random() < 0.4)):
             sizes[self.random.choice(names)] = self.random.choice(scale)
-        settings = {name: arguments.setting(name, self.random) for name in sizes}
-        if any(settings.values()) and self.random.random() < 0.6:  # lengths that the settings divide
-            factor = math.lcm(*(n for name, n in settings.items() if n and name.startswith("groups")), 2)
-            sizes = {name: n if name.isdigit() else n + -n % factor for name, n in sizes.items()}
-        sizes |= {name: n for name, n in settings.items() if n is not None}
+        sizes |= self.with_settings(sizes)
         self.trial.inputs.batch = tuple(sizes.pop(str(axis)) for axis in range(rank))
         self.trial.inputs.lengths = sizes
+
+    def with_settings(self, sizes: dict[str, int]) -> dict[str, int]:
+        """More often than not, the lengths become even, and multiples of every number of groups."""
+        values = [p.name for p in self.parameters if p.role == "value"]
+        names = filter(arguments.is_setting, dict.fromkeys([*sizes, *values]))
+        settings = {name: arguments.setting(name, name in sizes, self.random) for name in names}
+        if not settings or self.random.random() < 0.4:
+            return settings
+        factor = math.lcm(2, *(n for name, n in settings.items() if 0 < n < 9 and name.startswith("groups")))
+        return {name: n + -n % factor for name, n in sizes.items() if not name.isdigit()} | settings
 
     def countable_length(self) -> str | None:
         """A length that is only ever the first axis of arrays without a batch, or a batch of one axis."""
