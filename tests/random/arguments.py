@@ -5,7 +5,7 @@
 | `..._below_n` | Indices into an axis of length n |
 | `..._once_n` | Such indices, no two the same in a row, and -1 where they run out |
 | `..._upto_n` | Offsets that rise from 0 to at most n |
-| `groups`, `stride`, `pad`, `window`, `shift`, with any suffix | A small integer; at times 0, negative or huge |
+| `groups`, `stride`, `pad`, `window`, `shift`, with any suffix | A small integer, or at times an absurd one |
 """
 
 import random

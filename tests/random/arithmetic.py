@@ -35,6 +35,8 @@ class Freedom:
         if not loose.any():
             return result
         self.rounded = True
+        if self.lean > 2 and self.lean % 2:  # a smaller error may decide a later rounding otherwise
+            error = error * self.random.random(result.shape)
         step = error * self.directions(result.shape)
         if result.dtype.kind == "c":
             step = step + 1j * error * self.directions(result.shape)

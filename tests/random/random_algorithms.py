@@ -67,7 +67,7 @@ class Algorithm(Indexing):
         x = self.source([0, 1, 1, 2, 2, 3] if self.batch else [1, 2, 2, 3])
         nest = self.over(x)
         wider = self.inside(nest, *self.shape(1)) if len(x.shape) < 2 and self.chance(0.4) else nest
-        wider = wider.only(self.shuffled(range(len(wider.indices)))) if self.chance(0.3) else wider
+        wider = self.permuted(wider) if self.chance(0.3) else wider
         self.result(wider, self.step(self.term(self.read(x, nest.indices), wider), wider))
 
     def updates(self) -> None:
@@ -97,9 +97,8 @@ class Algorithm(Indexing):
         """Random numbers whose counter steps evenly."""
         x = self.source([0, 1, 1, 2] if self.batch else [1, 2])
         nest, counter = self.over(x), "batch_index()" if x.batched else "0"
-        for i, n in self.pick([list, list, self.shuffled])(
-            list(zip(nest.indices, nest.lengths, strict=True))
-        ):
+        order = self.permuted(nest) if self.chance(0.3) else nest
+        for i, n in zip(order.indices, order.lengths, strict=True):
             counter = f"({counter}) * {n} + {i}"
         counter = f"({counter}) * {self.setting('stride', '1 2 4')}" if self.chance(0.25) else counter
         counter = f"{self.setting('shift', '1 4 6')} + {counter}" if self.chance(0.7) else counter
@@ -121,7 +120,7 @@ class Algorithm(Indexing):
         """Spelt with indices, over a whole row, or in a `fn`."""
         rank = len(x.shape) - len(inner.indices)
         if inner.indices != nest.indices[rank:] or self.chance(0.6):
-            order = inner.only(self.shuffled(range(len(inner.indices)))) if self.chance(0.2) else inner
+            order = self.permuted(inner) if self.chance(0.2) else inner
             condition = f" if {self.condition(nest)}" if self.chance(0.1) else ""
             return self.reduced(item, order.ranges() + condition)
         row = f"[{item} for {inner.ranges()}]" if self.chance(0.5) else self.read(x, nest.indices[:rank])
@@ -157,7 +156,7 @@ class Algorithm(Indexing):
             last = total if self.chance(0.15) else self.read(self.result(outer, total), outer.indices)
             item = f"({self.pick([item, self.read(x, nest.indices)])} {self.word('- - *')} {last})"
         if self.chance(0.8):
-            order = nest.only(self.shuffled(range(rank))) if self.chance(0.15) else nest
+            order = self.permuted(nest) if self.chance(0.15) else nest
             self.result(order, self.term(item, nest))
         if outer.degree and self.chance(0.3):
             ranges = ", ".join([".."] * outer.batched + [outer.ranges()] * bool(kept))
@@ -178,7 +177,8 @@ class Algorithm(Indexing):
             right = nest.only([*range(len(leading) * (not shared)), *range(summed, len(nest.indices))])
             right = right.only(range(len(right.indices))[::-1]) if self.chance(0.2) else right
             b = self.shaped(right.lengths, self.batch and not shared)
-            item = f"{self.read(a, nest.indices[: summed + 1])} {self.word('* * * +')} {self.read(b, right.indices)}"
+            factors = self.read(a, nest.indices[: summed + 1]), self.read(b, right.indices)
+            item = f" {self.word('* * * +')} ".join(factors)
             outer = nest.without([summed])
             a = self.result(outer, self.term(self.reduced(item, nest.only([summed]).ranges()), outer))
             if len(a.shape) == len(leading):

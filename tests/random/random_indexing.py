@@ -42,7 +42,7 @@ class Indexing(Terms):
         )
         item = self.read(x, (*nest.indices[:axis], at, *nest.indices[axis + 2 :]))
         if self.chance(0.2):
-            self.result(nest.only(self.shuffled(range(len(nest.indices)))), self.term(item, nest))
+            self.result(self.permuted(nest), self.term(item, nest))
             return
         outer = [a for a in range(len(nest.indices)) if a <= axis or (a > axis + 1 and self.chance(0.3))]
         inner = nest.without(outer).ranges().replace(f"{k} in {per}", f"{k} in {size}")
@@ -163,7 +163,7 @@ class Indexing(Terms):
         self.result(nest, self.term(self.reduced(item, inner.ranges(len(x.shape)) + condition), nest))
 
     def neighbourhood(self) -> None:
-        """A window whose range moves with the index, or a delay, with a radius or lag that the caller gives."""
+        """A window whose range moves with the index, or a delay, by a radius or lag from the caller."""
         x = self.source([1, 1, 2])
         nest, axis, radius = self.over(x), self.some_axis(x), self.setting("pad", "1 3")
         i, n, k = nest.indices[axis], x.shape[axis], self.fresh("k")
@@ -208,7 +208,7 @@ class Indexing(Terms):
         if self.chance(0.4):
             i, j, k = parts.indices
             item = self.read(self.shaped(whole.lengths, batched), [f"({i} * {b} + {j}) * {a} + {k}"])
-            self.result(parts.only(self.shuffled(range(3))), self.term(item, parts))
+            self.result(self.permuted(parts), self.term(item, parts))
             return
         (e,), order = whole.indices, self.pick([[0, 1, 2], self.shuffled(range(3))])
         at = [f"{e} / ({a} * {b})", self.pick([f"{e} / {a} % {b}", f"{e} % ({a} * {b}) / {a}"]), f"{e} % {a}"]

@@ -118,6 +118,9 @@ class Sketch:
         """Some of the loops, so that what is written within them is invariant in the others."""
         return nest.only([k for k in range(len(nest.indices)) if self.chance(0.5)], self.chance(0.5))
 
+    def permuted(self, nest: Nest) -> Nest:
+        return nest.only(self.shuffled(range(len(nest.indices))))
+
     def costly(self, argument: str) -> str:
         """The functions take turns, so that the count of one's calls tells of one place in the spec."""
         self.functions.append(self.functions.pop(0))
