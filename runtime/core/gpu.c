@@ -1,4 +1,5 @@
 #include "runtime/core/gpu.h"
+#include "platform/device_heap.h"
 #include "platform/settings.h"
 #include "runtime/core/error.h"
 #include "runtime/core/fault.h"
@@ -84,7 +85,7 @@ static kg_status initialise(const char *who, kg_device device, kg_gpu *gpu) {
         return kg_fail(KG_ERR_NO_GPU, "%s: GPU %d (%s) is sm_%d, and kgen needs sm_%d or later", who,
                        device - 1, gpu->description.name, gpu->description.properties.capability,
                        OLDEST_CAPABILITY);
-    if (gpu->description.has_pools && !gpu->pool) KG_TRY(kg_cuda->new_pool(who, device, &gpu->pool));
+    KG_TRY(kg_heap_open(who, device, gpu->description.has_pools));
     if (!gpu->fault_word) KG_TRY(kg_new_fault_word(who, &gpu->fault_word));
     gpu->caches = kg_new_stream_caches();
     if (!gpu->caches) return kg_fail(KG_ERR_MEMORY, "%s: the host is out of memory", who);

@@ -6,7 +6,6 @@
 
 typedef struct kg_gpu {
     kg_gpu_description description;
-    kg_cuda_pool pool; /* NULL if the GPU has none */
     uint64_t *fault_word;
     struct kg_stream_caches *caches;
 } kg_gpu;

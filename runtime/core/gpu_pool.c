@@ -3,9 +3,9 @@
  * used one that is known to be idle. If the heap runs out of memory, all caches are emptied and the
  * allocation is tried again. */
 #include "runtime/core/gpu_pool.h"
+#include "platform/device_heap.h"
 #include "platform/size_class.h"
 #include "runtime/core/deferred.h"
-#include "runtime/core/device_heap.h"
 #include "runtime/core/error.h"
 #include "runtime/core/gpu.h"
 #include "runtime/core/pool.h"

@@ -2,11 +2,11 @@
  * passes each request on to the user's allocator if one is set, or else to the host pool or the GPU's pool.
  */
 #include "runtime/core/pool.h"
+#include "platform/device_heap.h"
 #include "platform/host_pool.h"
 #include "platform/pinned.h"
 #include "platform/settings.h"
 #include "runtime/core/deferred.h"
-#include "runtime/core/device_heap.h"
 #include "runtime/core/error.h"
 #include "runtime/core/fault.h"
 #include "runtime/core/gpu.h"

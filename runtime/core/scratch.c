@@ -1,5 +1,6 @@
 /* Scratch, and the workspaces that callers lend for it. */
-#include "runtime/core/device_heap.h"
+#include "platform/device_heap.h"
+#include "runtime/core/deferred.h"
 #include "runtime/core/error.h"
 #include "runtime/core/gpu.h"
 #include "runtime/core/pool.h"
@@ -48,11 +49,25 @@ static kg_status take_from_workspace(kg_scope *scope, const workspace *lent, siz
     return KG_OK;
 }
 
+static void give_garbage(kg_scope *scope, void *block, size_t bytes) {
+    (void)bytes;
+    kg_heap_give(scope, block);
+}
+
 static kg_status take_from_graph(kg_scope *scope, size_t bytes, void **out) {
     const kg_gpu *gpu = kg_find_gpu(scope->device);
     /* Refuse it here, because an allocation that fails inside CUDA would invalidate the capture. */
     if (bytes > gpu->description.memory) return kg_fail_memory(scope, bytes);
-    KG_TRY(kg_heap_take_for_graph(scope, bytes, out));
+    void *block = NULL;
+    KG_TRY(kg_heap_take(scope, bytes, &block));
+    /* Without pools a graph has no allocation nodes, so it keeps the block for as long as it lives. */
+    kg_status status =
+        gpu->description.has_pools ? KG_OK : kg_defer_free(scope, (kg_garbage){give_garbage, block, bytes});
+    if (status) {
+        kg_heap_give(scope, block);
+        return status;
+    }
+    *out = block;
     kg_count_allocation(scope->device);
     scope->allocated += bytes;
     return KG_OK;
@@ -76,7 +91,9 @@ void kg_scratch_give(kg_scope *scope, kg_scratch *scratch) {
     switch (scratch->source) {
     case KG_FROM_POOL: kg_block_give(scope, scratch->data, scratch->bytes); break;
     case KG_FROM_WORKSPACE: scope->workspace_used -= kg_align_block(scratch->bytes); break;
-    case KG_FROM_GRAPH: kg_heap_give_for_graph(scope, scratch->data); break;
+    case KG_FROM_GRAPH:
+        if (kg_find_gpu(scope->device)->description.has_pools) kg_heap_give(scope, scratch->data);
+        break;
     }
     scratch->data = NULL;
 }
