@@ -4,7 +4,7 @@
 #include "ir/module.h"
 #include "syntax/tree.h"
 
-enum { MAX_SPECIALISATIONS = 1024 };
+enum { MAX_SPECIALISATIONS = 1024, MAX_CONSTANT_CHOICES = 64 };
 
 /* The result is whole only if no error was reported. It lasts until the next module is checked. */
 Module *check_module(const File *file, Interner *names, Report *report);

@@ -176,6 +176,7 @@ static Program *check_specialisation(Checker *checker, const Item *item, const O
     frame.program = program;
     program->label = bind_type_variables(checker, types);
     check_parameters(checker);
+    check_specialize(checker);
     EACH (statement, item->body) {
         frame.earlier_buffers = program->buffers.count;
         frame.reads_batch = frame.reads_total = false;
@@ -212,7 +213,13 @@ Op check_op(Checker *checker, const Item *item) {
         count *= count <= MAX_SPECIALISATIONS ? LAST(sets).count : 1;
     }
     checker->frame = NULL;
-    if (count > MAX_SPECIALISATIONS) {
+    int64_t choices = count_constant_choices(item);
+    if (choices > MAX_CONSTANT_CHOICES) {
+        fail(checker, item->specialized.items[0].name.span,
+             "the values of this @specialize have more than %d combinations", MAX_CONSTANT_CHOICES);
+        return op;
+    }
+    if (count * (1 + choices) > MAX_SPECIALISATIONS) {
         fail(checker, item->name.span, "'%s' would have more than %d specialisations", item->name.text,
              MAX_SPECIALISATIONS);
         return op;

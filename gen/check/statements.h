@@ -9,6 +9,12 @@ const OpInterface *interface_of(const Item *op);
 /* How the op that is being checked declares this parameter. */
 const Parameter *syntax_of(const Checker *checker, const Operand *operand);
 
+/* ---- specialize.c */
+/* The combinations of the values in the op's @specialize, or some number past MAX_CONSTANT_CHOICES. */
+int64_t count_constant_choices(const Item *op);
+/* Call it when only the op's parameters and lengths are in scope. */
+void check_specialize(Checker *checker);
+
 /* ---- places.c */
 /* The left side of an assignment. */
 typedef struct Place {

@@ -25,6 +25,10 @@ static void check(Compilation *compilation) {
     compilation->module = check_module(compilation->file, compilation->names, compilation->report);
 }
 
+static void specialize(Compilation *compilation) {
+    EACH_GENERAL_PROGRAM (program, compilation) specialize_for_constants(program);
+}
+
 static void guard(Compilation *compilation) {
     EACH_PROGRAM (program, compilation) guard_faults(program);
 }
@@ -55,7 +59,21 @@ static void print_programs(Text *out, const Compilation *compilation) {
 
 static void start_plans(Compilation *compilation) {
     EACH_PROGRAM (program, compilation)
-        map_put(&compilation->plans, program, new_plan(program, compilation->report));
+        map_put(&compilation->plans, program,
+                new_plan(program, program == general ? compilation->report : NEW_ARRAY(Report, 1)));
+}
+
+/* An alternative can pass a limit that the general program keeps, as when a constant unrolls a loop. Its
+ * errors are not shown, and the general program serves its calls. */
+static void drop_failed_alternatives(Compilation *compilation) {
+    EACH_GENERAL_PROGRAM (general, compilation) {
+        Programs kept = {0};
+        EACH (alternative, general->alternatives) {
+            const Plan *plan = map_get(&compilation->plans, alternative);
+            if (!plan->report->errors) PUSH(kept, alternative);
+        }
+        general->alternatives = kept;
+    }
 }
 
 static void print_plans(Text *out, const Compilation *compilation) {
@@ -125,6 +143,8 @@ static void print_stage_code(Text *out, const Compilation *compilation) {
 static const Pass passes[] = {
     {"check", "check names, types and shapes, and build the array IR", check, print_programs, verify_checked,
      NULL},
+    {"specialize", "add an alternative for each choice of constants in @specialize", specialize,
+     print_programs, verify_checked, NULL},
     {"guard", "keep code that the spec skips from reporting faults", guard, print_programs, verify_guarded,
      NULL},
     {"elect", "choose one whole winner where assignments collide", elect, print_programs, verify_guarded,
@@ -173,8 +193,10 @@ bool run_passes(Compilation *compilation, const Pass *last) {
     int errors = compilation->report->errors;
     for (const Pass *pass = passes; pass < passes + COUNT_OF(passes); pass++) {
         if (pass->run) pass->run(compilation);
-        if (pass->run_on_plan)
+        if (pass->run_on_plan) {
             EACH_PROGRAM (program, compilation) pass->run_on_plan(map_get(&compilation->plans, program));
+            drop_failed_alternatives(compilation);
+        }
         if (compilation->report->errors > errors) return false;
         const char *fault = compilation->verifies && pass->verify ? pass->verify(compilation) : NULL;
         if (fault) internal_error(__FILE__, __LINE__, format("after the pass '%s': %s", pass->name, fault));

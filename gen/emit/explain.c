@@ -113,7 +113,9 @@ static void explain_variant(Text *text, const Variant *variant) {
                    (int)operand->type->size, operand->batched ? "the batch and " : "",
                    shape_text(operand->lengths));
     }
-    append(text, "  %s: %d stage%s", variant->name, details.stages, details.stages == 1 ? "" : "s");
+    const char *constants = constants_text(plan->program);
+    append(text, "  %s%s%s: %d stage%s", variant->name, *constants ? " with " : "", constants, details.stages,
+           details.stages == 1 ? "" : "s");
     const PlanNode *on_gpu = plan->for_device[DEVICE_GPU];
     if (on_gpu) {
         int launches = count_preferred(on_gpu, PLAN_KERNEL);
@@ -125,11 +127,25 @@ static void explain_variant(Text *text, const Variant *variant) {
         append(text, "    f64 arithmetic, though no parameter is f64: it is slow on most GPUs\n");
 }
 
+/* Each choice of constants has its plan for all other sizes last among its alternatives. */
+static void explain_constants(Text *text, const Variant *general) {
+    EACH (variant, general->alternatives) {
+        Nodes constants = variant->plan->program->constants;
+        int next = variant_at + 1;
+        bool is_last = next == general->alternatives.count ||
+                       !same_nodes(constants, general->alternatives.items[next]->plan->program->constants);
+        if (constants.count && is_last) explain_variant(text, variant);
+    }
+}
+
 const char *explain_module(const Printer *printer) {
     Text text = {0};
     EACH (op, printer->ops) {
         append(&text, "%s\n", op.interface->signature);
-        EACH (variant, op.variants) explain_variant(&text, variant);
+        EACH (variant, op.variants) {
+            explain_variant(&text, variant);
+            explain_constants(&text, variant);
+        }
         append(&text, "\n");
     }
     return text_of(&text);

@@ -32,6 +32,22 @@ static const char *struct_entry(const Type *record) {
                   record->alignment, json_list(fields, 2));
 }
 
+/* The constants of each variant that @specialize has added. One variant may have several alternatives. */
+static const char *constants_entry(const Variant *variant) {
+    Strings entries = {0};
+    EACH (alternative, variant->alternatives) {
+        const Program *program = alternative->plan->program;
+        Strings pairs = {0};
+        EACH (value, program->constants)
+            PUSH(pairs,
+                 format("%s: %s", json_string(program->specialized.items[value_at].variable->variable->name),
+                        wide_text(value->integer)));
+        const char *entry = format("{%s}", join(pairs, ", "));
+        if (pairs.count && !contains(entries, entry)) PUSH(entries, entry);
+    }
+    return format("[%s]", join(entries, ", "));
+}
+
 static const char *variant_entry(const PrintedOp *op, const Variant *variant) {
     const Program *program = variant->plan->program;
     Strings types = {0}, parameters = {0};
@@ -39,9 +55,10 @@ static const char *variant_entry(const PrintedOp *op, const Variant *variant) {
         PUSH(types, format("%s: %s", json_string(variable.name),
                            json_string(program->types.items[types.count]->name)));
     EACH (operand, program->operands) PUSH(parameters, json_string(operand->type->name));
-    return format("{\"types\": {%s}, \"parameter_types\": [%s], \"cpu\": %s, \"cuda\": %s}",
-                  join(types, ", "), join(parameters, ", "), json_string(format("%s_cpu", variant->name)),
-                  json_string(op->cpu_only ? NULL : format("%s_cuda", variant->name)));
+    return format(
+        "{\"types\": {%s}, \"parameter_types\": [%s], \"cpu\": %s, \"cuda\": %s, \"constants\": %s}",
+        join(types, ", "), join(parameters, ", "), json_string(format("%s_cpu", variant->name)),
+        json_string(op->cpu_only ? NULL : format("%s_cuda", variant->name)), constants_entry(variant));
 }
 
 static const char *op_entry(const PrintedOp *op) {

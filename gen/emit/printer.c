@@ -46,22 +46,36 @@ static void check_size(const Unit *unit, Report *report) {
         "a fn is compiled anew for each array that it is given: pass on the same array, or single values");
 }
 
+/* What tells a kernel of @specialize from the general one in a profile: "_d64", or "_km1" for k = -1. */
+static const char *constants_suffix(const Program *program) {
+    Text suffix = {0};
+    EACH (value, program->constants)
+        append(&suffix, "_%s%s%s", program->specialized.items[value_at].variable->variable->name,
+               value->integer < 0 ? "m" : "",
+               wide_text(value->integer < 0 ? -value->integer : value->integer));
+    return text_of(&suffix);
+}
+
+/* NULL if it is too large. As in the planner, that is an error only for the general program. */
 static Variant *lower_variant(Printer *printer, const char *name, const Program *program, const Map *plans,
                               int *stage_count) {
     Variant *variant = NEW(Variant, name, .plan = map_get(plans, program));
     EACH (stage, variant->plan->stages) {
         /* A specialisation comes just before its general kernel, and is named after it. */
-        const char *unit =
-            format("kg%d_%s%s", *stage_count, name, stage->is_specialisation ? "_interior" : "");
+        const char *unit = format("kg%d_%s%s%s", *stage_count, name, constants_suffix(program),
+                                  stage->is_specialisation ? "_interior" : "");
         *stage_count += !stage->is_specialisation;
         PUSH(variant->units, lower_stage(variant->plan, stage, unit));
-        PUSH(printer->units, LAST(variant->units));
     }
-    int errors = printer->report->errors;
-    EACH (unit, variant->units) check_size(unit, printer->report);
-    EACH (alternative, program->alternatives)
-        if (printer->report->errors == errors)
-            PUSH(variant->alternatives, lower_variant(printer, name, alternative, plans, stage_count));
+    Report *report = variant->plan->report;
+    int errors = report->errors;
+    EACH (unit, variant->units) check_size(unit, report);
+    if (report->errors > errors) return NULL;
+    EACH (unit, variant->units) PUSH(printer->units, unit);
+    EACH (alternative, program->alternatives) {
+        Variant *lowered = lower_variant(printer, name, alternative, plans, stage_count);
+        if (lowered) PUSH(variant->alternatives, lowered);
+    }
     return variant;
 }
 

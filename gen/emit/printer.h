@@ -12,7 +12,7 @@ typedef struct Variant {
     const char *name; /* "vec_axpy_f32" */
     const Plan *plan;
     LIST(Unit *) units;
-    LIST(struct Variant *) alternatives; /* one for each of its program's. They have its name */
+    LIST(struct Variant *) alternatives; /* of its program. They have its name */
     /* Known once its tables are printed. */
     Nodes slots;       /* its length program */
     const char *entry; /* in the op's table */

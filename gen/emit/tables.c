@@ -217,6 +217,23 @@ static const char *operand_entry(Tables *tables, const Operand *operand) {
                       : format(".first_step = %d, .last_step = %d", lifetime->first, lifetime->last));
 }
 
+/* Where a call has the value of a parameter or a named length: the parameter's number, and any axis. */
+static const char *source_of(const Program *program, Node variable) {
+    EACH (operand, program->operands) {
+        int axis = position_in(operand->lengths, variable);
+        if (axis >= 0 && is_variable(variable, VARIABLE_LENGTH)) return format("%d, %d", operand_at, axis);
+    }
+    return format("%d, -1", variable->variable->number);
+}
+
+static const char *constant_list(const Program *program) {
+    Strings entries = {0};
+    EACH (value, program->constants)
+        PUSH(entries, format("{%s, %s}", source_of(program, program->specialized.items[value_at].variable),
+                             constant_text(index_constant(value->integer))));
+    return array_of("kg_constant_def", entries, NULL);
+}
+
 const char *variant_tables(const Printer *printer, const PrintedOp *op, Variant *variant) {
     const Program *program = variant->plan->program;
     Tables tables = {printer, op, .variant = variant};
@@ -235,14 +252,16 @@ const char *variant_tables(const Printer *printer, const PrintedOp *op, Variant 
     }
     EACH (type, program->types) PUSH(types, dtype_name(type));
     const char *cpu_plan = plan_entry(&tables, DEVICE_CPU), *cuda_plan = plan_entry(&tables, DEVICE_GPU);
-    variant->entry =
-        format("{%s, %s, %d, %d, %d,\n        %s,\n        %s,\n        %s,\n        %s,\n        %s,\n"
-               "        %d, %d, %s, %s}",
-               c_string(variant->name), array_of("kg_dtype", types, NULL), operands.count,
-               tables.lengths.count, stages.count, array_of("kg_operand_def", operands, "            "),
-               array_of("kg_length_def", tables.lengths, "            "),
-               array_of("kg_stage *const", stages, NULL), cpu_plan, cuda_plan, program->conditions.count,
-               alternatives.count, conditions, array_of("kg_variant", alternatives, "        "));
+    variant->entry = format(
+        "{%s, %s, %d, %d, %d,\n        %s,\n        %s,\n        %s,\n        %s,\n        %s,\n"
+        "        %d, %d, %s, %s, %d, %s}",
+        c_string(program->constants.count ? format("%s with %s", variant->name, constants_text(program))
+                                          : variant->name),
+        array_of("kg_dtype", types, NULL), operands.count, tables.lengths.count, stages.count,
+        array_of("kg_operand_def", operands, "            "),
+        array_of("kg_length_def", tables.lengths, "            "), array_of("kg_stage *const", stages, NULL),
+        cpu_plan, cuda_plan, program->conditions.count, alternatives.count, conditions,
+        array_of("kg_variant", alternatives, "        "), program->constants.count, constant_list(program));
     return text_of(&tables.text);
 }
 

@@ -103,6 +103,7 @@ static void print_function(NodePrinter *printer, const Function *function) {
 
 const char *program_title(NodePrinter *printer, const Program *program) {
     Strings conditions = {0};
+    if (program->constants.count) PUSH(conditions, constants_text(program));
     EACH (slack, program->conditions) PUSH(conditions, format("0 <= %s", node_text(printer, slack)));
     EACH (length, program->uncounted) PUSH(conditions, format("%s has no count", node_text(printer, length)));
     return format("%s%s%s%s", program->interface->declaration->name,

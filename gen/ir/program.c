@@ -20,6 +20,14 @@ bool merges_directly(const Update *update) {
            (update->monoid == MONOID_ADD && update->place->type->kind != TYPE_HALF);
 }
 
+const char *constants_text(const Program *program) {
+    Strings parts = {0};
+    EACH (value, program->constants)
+        PUSH(parts, format("%s = %s", program->specialized.items[value_at].variable->variable->name,
+                           wide_text(value->integer)));
+    return join(parts, ", ");
+}
+
 Programs with_alternatives(Program *program) {
     Programs all = {0};
     EACH (alternative, program->alternatives) PUSH(all, alternative);

@@ -96,6 +96,12 @@ typedef struct Buffer {
 } Buffer;
 typedef LIST(Buffer *) Buffers;
 
+/* A named length or an integer parameter, with the constants that @specialize lists for it. */
+typedef struct Specialized {
+    Node variable;
+    Nodes values;
+} Specialized;
+
 typedef LIST(struct Program *) Programs;
 
 typedef struct Program {
@@ -109,12 +115,17 @@ typedef struct Program {
     Nodes promised;      /* lengths that proofs take not to wrap */
     Buffers buffers;
 
+    LIST(Specialized) specialized;
+    Nodes constants; /* an alternative that has these serves only a call with those values of `specialized` */
+
     /* Faster programs for some calls, in order of preference. See transform/alternatives.c. */
     Programs alternatives;
     /* An alternative serves a call in which these lengths are at least 0, and these have no count. */
     Nodes conditions, uncounted;
 } Program;
 
+/* Its constants, as in "d = 64, k = 3". */
+const char *constants_text(const Program *program);
 /* Its alternatives, and then itself. */
 Programs with_alternatives(Program *program);
 

@@ -174,7 +174,7 @@ static Expr *parse_unary(Parser *parser) {
     return expr;
 }
 
-enum { COMPARISON_LEVEL = 3 };
+enum { COMPARISON_LEVEL = 3, OR_LEVEL = 4 };
 
 /* 0 for what is no binary operator. */
 static int binding_level(const Token *token) {
@@ -230,6 +230,8 @@ static Expr *parse_binary(Parser *parser, int weakest) {
     }
     return left;
 }
+
+Expr *parse_operand_of_or(Parser *parser) { return parse_binary(parser, OR_LEVEL + 1); }
 
 /* expression = binary ("?" expression ":" expression)? */
 Expr *parse_expression(Parser *parser) {

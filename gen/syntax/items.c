@@ -9,14 +9,36 @@ bool at_item(const Parser *parser) {
     return looking_at(parser, "packed") && token_is(following(parser), "struct");
 }
 
-/* attributes = ("@" NAME)* */
-static Attributes parse_attributes(Parser *parser) {
+/* specialized = "(" (NAME ":" operand_of_or ("|" operand_of_or)*),+ ")" */
+static void parse_specialized(Parser *parser, SpecializedNames *specialized) {
+    if (!looking_at(parser, "(") || token_is(following(parser), ")")) {
+        error_at(parser->report, parser->token[-1].span, "@specialize needs a name and its values");
+        add_help(parser->report, "write @specialize(d: 64 | 128)");
+        abandon(parser);
+    }
+    advance(parser);
+    for (bool first = true; list_continues(parser, ")", &first);) {
+        SpecializedName entry = {.name = expect_name(parser, "a length or a parameter")};
+        expect(parser, ":");
+        do PUSH(entry.values, parse_operand_of_or(parser));
+        while (accept(parser, "|"));
+        PUSH(*specialized, entry);
+    }
+}
+
+/* attributes = ("@" ("specialize" specialized | NAME))* */
+static Attributes parse_attributes(Parser *parser, SpecializedNames *specialized) {
     Attributes attributes = {0};
     static const char *const names[] = {"fastmath", "serial", "cpu_only"};
     bool *flags[] = {&attributes.fastmath, &attributes.serial, &attributes.cpu_only};
     while (accept(parser, "@")) {
         Name name = expect_name(parser, "an attribute");
+        if (equal(name.text, "specialize")) {
+            parse_specialized(parser, specialized);
+            continue;
+        }
         Suggestion suggestion = {.wanted = name.text};
+        offer(&suggestion, "specialize");
         int known = 0;
         for (; known < COUNT_OF(names) && !equal(names[known], name.text); known++)
             offer(&suggestion, names[known]);
@@ -26,7 +48,9 @@ static Attributes parse_attributes(Parser *parser) {
         }
         error_at(parser->report, name.span, "unknown attribute '%s'", name.text);
         add_suggestion(parser->report, &suggestion);
-        if (!suggestion.best) add_help(parser->report, "the attributes are @fastmath, @serial and @cpu_only");
+        if (!suggestion.best)
+            add_help(parser->report, "the attributes are @fastmath, @serial, @cpu_only and @specialize");
+        if (looking_at(parser, "(")) abandon(parser);
     }
     return attributes;
 }
@@ -140,7 +164,8 @@ static void parse_module(Parser *parser, File *file) {
  *      | "packed"? "struct" NAME "{" parameter,* "}" | "const" NAME (":" type)? "=" expression */
 static void parse_item(Parser *parser, File *file) {
     const Token *start = parser->token;
-    Attributes attributes = parse_attributes(parser);
+    SpecializedNames specialized = {0};
+    Attributes attributes = parse_attributes(parser, &specialized);
     const char *doc = start->doc ? start->doc : parser->token->doc;
     if (parser->token != start && !looking_at(parser, "op") && !looking_at(parser, "module"))
         error_at(parser->report, span_since(parser, start->span),
@@ -152,6 +177,9 @@ static void parse_item(Parser *parser, File *file) {
     bool packed = accept(parser, "packed"), external = accept(parser, "extern");
     if (external && !looking_at(parser, "fn")) fail_expecting(parser, "'fn'");
     if (accept(parser, "module")) {
+        if (specialized.count)
+            error_at(parser->report, specialized.items[0].name.span,
+                     "@specialize can stand only before 'op'");
         parse_module(parser, file);
         file->attributes = attributes;
         file->doc = doc;
@@ -176,6 +204,7 @@ static void parse_item(Parser *parser, File *file) {
         expect(parser, "op");
         Item *item = begin_item(parser, file, ITEM_OP, doc);
         item->attributes = attributes;
+        item->specialized = specialized;
         parse_op(parser, item);
     }
 }

@@ -42,6 +42,8 @@ bool report_swallowed_code(const Parser *parser);
 
 /* expressions.c */
 Expr *parse_expression(Parser *parser);
+/* It stops at a `|`, or at any weaker operator. */
+Expr *parse_operand_of_or(Parser *parser);
 Expr *parse_postfix(Parser *parser);
 void parse_loops(Parser *parser, Clauses *clauses);
 Clauses parse_clauses(Parser *parser);

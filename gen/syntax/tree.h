@@ -112,6 +112,13 @@ typedef struct TypeVariable {
     Expr *derived;
 } TypeVariable;
 
+/* The d: 64 | 128 of @specialize. */
+typedef struct SpecializedName {
+    Name name;
+    Exprs values;
+} SpecializedName;
+typedef LIST(SpecializedName) SpecializedNames;
+
 typedef enum ItemKind { ITEM_TYPE, ITEM_STRUCT, ITEM_CONST, ITEM_FN, ITEM_OP } ItemKind;
 
 typedef struct Item {
@@ -122,6 +129,7 @@ typedef struct Item {
     bool broken; /* it has a syntax error: its name is known, and its uses report nothing more */
     bool packed;
     Attributes attributes;
+    SpecializedNames specialized;
     Exprs members; /* of a type */
     LIST(TypeVariable) variables;
     LIST(Parameter) parameters; /* an op's outputs come last */

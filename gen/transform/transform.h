@@ -3,6 +3,9 @@
 #define KGEN_TRANSFORM_TRANSFORM_H
 #include "ir/program.h"
 
+/* Gives a program with no alternatives yet one for each combination of the values in its @specialize. */
+void specialize_for_constants(Program *general);
+
 /* Keeps work that runs ahead of its enclosing conditions from reporting faults that they would have skipped.
  * It leaves no NODE_NEEDED_IF. */
 void guard_faults(Program *program);

@@ -93,7 +93,7 @@ static inline const kg_operand_def *kg_operand_of(const kg_binding *binding, kg_
 
 /* ---- run.c. Both take, for each parameter, its kg_array or the address of a value of its own dtype. */
 kg_status kg_run_variant(const kg_op *op, const kg_variant *variant, const void *const *arguments,
-                         kg_request request);
+                         kg_request *request);
 /* Creates a binding on the stack, passes it to `use`, and returns that function's status. */
 kg_status kg_with_binding(const kg_op *op, const kg_variant *variant, const void *const *arguments,
                           kg_status (*use)(kg_binding *binding, void *context), void *context);
@@ -119,6 +119,9 @@ static inline bool kg_meets_conditions(const kg_call *call) {
         if (call->lengths[call->variant->conditions[c]].capacity < 0) return false;
     return true;
 }
+/* Whether the arguments, which are unchecked, have the variant's constants. A query of the scratch size gives
+ * `lengths` in place of arrays, and may omit values, which then match. */
+bool kg_has_constants(const kg_variant *variant, const void *const *arguments, const kg_extent *lengths);
 /* The slot of an array's first axis. It is -1 if the array is 0-d, or if the batch has several axes. */
 int kg_first_slot(const kg_binding *binding, kg_mask parameter, int ndim);
 /* The shape that a parameter must have, with capacities for counted lengths. */

@@ -167,13 +167,18 @@ static kg_status take_scalar(const kg_op *op, const kg_operand_def *def, const k
 
 typedef struct dispatch {
     const kg_variant *variant;
-    const void *arguments[KG_MAX_PARAMETERS];
+    const void *const *arguments;
+    const void *converted[KG_MAX_PARAMETERS];
     number numbers[KG_MAX_PARAMETERS];
 } dispatch;
 
 static inline kg_status choose(const kg_op *op, const kg_dtype *types, const void *const *arguments,
                                dispatch *out) {
-    kg_dtype chosen[op->variable_count + 1];
+    /* Only a value whose type varies is converted. */
+    out->variant = op->variants;
+    out->arguments = arguments;
+    if (!op->variable_count) return KG_OK;
+    kg_dtype chosen[op->variable_count];
     for (int v = 0; v < op->variable_count; v++) {
         int input = op->variables[v].settled_by;
         if (input < 0)
@@ -182,15 +187,16 @@ static inline kg_status choose(const kg_op *op, const kg_dtype *types, const voi
             chosen[v] = arguments[input] ? ((const kg_array *)arguments[input])->dtype : KG_NONE;
     }
     int found = find_variant(op, chosen);
-    out->variant = NULL;
     if (found < 0) return refuse_types(op, chosen, arguments);
     const kg_variant *variant = out->variant = &op->variants[found];
 
     number *numbers = out->numbers;
-    const void **converted = out->arguments;
-    for (int p = 0; p < op->parameter_count; p++) {
-        const kg_operand_def *def = &variant->operands[p];
+    const void **converted = out->converted;
+    out->arguments = converted;
+    const kg_operand_def *def = variant->operands;
+    for (size_t p = 0, count = (size_t)op->parameter_count; p < count; p++, def++) {
         converted[p] = arguments[p];
+        if (!kg_is_value(def->role)) continue;
         if (def->role == KG_ROLE_DOUBLE && def->dtype == KG_F32) {
             double real = *(const double *)arguments[p];
             numbers[p].f32 = (float)real;
@@ -211,7 +217,8 @@ kg_status kg_call_op(const kg_op *op, kg_device device, const kg_dtype *types, c
     kg_float_mode caller = kg_use_default_float_mode();
     kg_status status = choose(op, types, arguments, &chosen);
     if (!status)
-        status = kg_run_variant(op, chosen.variant, chosen.arguments, (kg_request){device, .stream = stream});
+        status =
+            kg_run_variant(op, chosen.variant, chosen.arguments, &(kg_request){device, .stream = stream});
     kg_restore_float_mode(caller);
     return status;
 }

@@ -179,6 +179,25 @@ static bool read_integer(const char *at, kg_dtype dtype, int64_t *out) {
     }
 }
 
+bool kg_has_constants(const kg_variant *variant, const void *const *arguments, const kg_extent *lengths) {
+    for (int c = 0; c < variant->constant_count; c++) {
+        kg_constant_def wanted = variant->constants[c];
+        const kg_operand_def *def = &variant->operands[wanted.parameter];
+        const void *argument = arguments[wanted.parameter];
+        const kg_array *array = argument;
+        int64_t found = wanted.value;
+        if (wanted.axis < 0) {
+            if (argument && !read_integer(argument, def->dtype, &found)) return false;
+        } else if (lengths) {
+            found = lengths[def->lengths[wanted.axis]].capacity;
+        } else if (array && array->ndim >= def->rank && array->ndim <= KG_MAX_DIMS) {
+            found = array->shape[array->ndim - def->rank + wanted.axis];
+        }
+        if (found != wanted.value) return false;
+    }
+    return true;
+}
+
 static bool compute(kg_length_kind kind, int64_t a, int64_t b, int64_t *out) {
     switch (kind) {
     case KG_LENGTH_ADD: return !__builtin_add_overflow(a, b, out);

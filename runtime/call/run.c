@@ -178,16 +178,29 @@ static bool takes_counts(const kg_op *op, const kg_variant *variant, const void 
     return true;
 }
 
-kg_status kg_run_variant(const kg_op *op, const kg_variant *variant, const void *const *arguments,
-                         kg_request request) {
-    kg_status status;
-    if (kg_op_must_await_arrays(request.stream) && !request.typed)
-        KG_TRY(await_host_arrays(op, variant, arguments, request.stream));
-    if (kg_try_shortcut(op, variant, arguments, request.stream, &status)) return status;
-    for (int a = 0; a < variant->alternative_count; a++) {
-        if (!takes_counts(op, &variant->alternatives[a], arguments)) continue;
-        status = kg_with_binding(op, &variant->alternatives[a], arguments, run_binding, &request);
-        if (!request.declined) return status;
+/* Sets request->declined if none of them serves the call. */
+KG_OUTLINE kg_status run_alternative(const kg_op *op, const kg_variant *general, const void *const *arguments,
+                                     kg_request *request) {
+    kg_status status = KG_OK;
+    request->declined = true;
+    for (int a = 0; a < general->alternative_count && request->declined; a++) {
+        const kg_variant *variant = &general->alternatives[a];
+        if (!kg_has_constants(variant, arguments, NULL) || !takes_counts(op, variant, arguments)) continue;
+        request->declined = !kg_try_shortcut(op, variant, arguments, request->stream, &status);
+        if (request->declined) status = kg_with_binding(op, variant, arguments, run_binding, request);
     }
-    return kg_with_binding(op, variant, arguments, run_binding, &request);
+    return status;
+}
+
+kg_status kg_run_variant(const kg_op *op, const kg_variant *variant, const void *const *arguments,
+                         kg_request *request) {
+    kg_status status;
+    if (kg_op_must_await_arrays(request->stream) && !request->typed)
+        KG_TRY(await_host_arrays(op, variant, arguments, request->stream));
+    if (variant->alternative_count) {
+        status = run_alternative(op, variant, arguments, request);
+        if (!request->declined) return status;
+    }
+    if (kg_try_shortcut(op, variant, arguments, request->stream, &status)) return status;
+    return kg_with_binding(op, variant, arguments, run_binding, request);
 }

@@ -9,13 +9,13 @@ typedef struct shortcut {
     const kg_array *model; /* the first input, unless the call is typed */
     int64_t size;
     kg_mask existing, written, empty;
-    kg_operand operands[KG_MAX_PARAMETERS];
+    kg_operand *operands; /* apart, so that the rest can stay in registers */
 } shortcut;
 
 /* So that an array's bytes fit an int64_t, whatever its type. */
 #define LARGEST (INT64_C(1) << 38)
 
-static bool is_single_map(const kg_op *op, const kg_variant *variant) {
+KG_INLINE bool is_single_map(const kg_op *op, const kg_variant *variant) {
     if (variant->stage_count != 1 || variant->length_count || variant->operand_count != op->parameter_count)
         return false;
     const kg_stage *stage = variant->stages[0];
@@ -53,9 +53,9 @@ KG_INLINE bool bind_elements(const kg_operand_def *def, int p, const void *data,
     return def->batched && data && !((uintptr_t)data & (kg_element_alignment(def->dtype) - 1));
 }
 
-static bool bind_arrays(const kg_variant *variant, const void *const *arguments, shortcut *fast) {
-    for (int p = 0; p < variant->operand_count; p++) {
-        const kg_operand_def *def = &variant->operands[p];
+KG_INLINE bool bind_arrays(const kg_variant *variant, const void *const *arguments, shortcut *fast) {
+    const kg_operand_def *def = variant->operands;
+    for (int p = 0, count = variant->operand_count; p < count; p++, def++) {
         const kg_array *array = arguments[p];
         if (kg_is_value(def->role)) {
             bind_operand(def, arguments[p], &fast->operands[p]);
@@ -98,7 +98,7 @@ static void run_map_on_cpu(void *context) {
     kg_cpu_run_stage(call, call->variant->stages[0], NULL);
 }
 
-static kg_status run_map(kg_call *call) {
+KG_INLINE kg_status run_map(kg_call *call) {
     const kg_stage *stage = call->variant->stages[0];
     if (call->scope->device != KG_CPU) return kg_cuda_run_stage(call, stage, NULL);
     if (kg_cpu_run_small_map(call, stage)) return KG_OK;
@@ -107,14 +107,16 @@ static kg_status run_map(kg_call *call) {
 }
 
 /* An empty output has nothing to keep or replace, so it needs no pending output. */
-static kg_status allocate_and_run(kg_call *call, const shortcut *fast, const void *const *arguments) {
+KG_OUTLINE kg_status allocate_and_run(kg_call *call, kg_mask empty, const kg_array *model,
+                                      const void *const *arguments) {
     const kg_operand_def *defs = call->variant->operands;
     kg_owner *owners[KG_MAX_PARAMETERS];
     kg_mask taken = 0;
     kg_status status = KG_OK;
-    KG_FOR_EACH (p, fast->empty) {
+    KG_FOR_EACH (p, empty) {
         kg_operand *output = &call->operands[p];
-        status = kg_new_owner(call->scope, defs[p].name, (size_t)(fast->size * output->size), &owners[p]);
+        status = kg_new_owner(call->scope, defs[p].name, (size_t)(call->batch.capacity * output->size),
+                              &owners[p]);
         if (status) break;
         output->data = owners[p]->block;
         taken |= KG_BIT(p);
@@ -124,8 +126,7 @@ static kg_status allocate_and_run(kg_call *call, const shortcut *fast, const voi
         if (status)
             kg_free_owner(call->scope, owners[p]);
         else
-            kg_adopt((kg_array *)arguments[p], owners[p], defs[p].dtype, fast->model->ndim,
-                     fast->model->shape, NULL);
+            kg_adopt((kg_array *)arguments[p], owners[p], defs[p].dtype, model->ndim, model->shape, NULL);
     }
     return status;
 }
@@ -133,7 +134,7 @@ static kg_status allocate_and_run(kg_call *call, const shortcut *fast, const voi
 KG_INLINE bool run_shortcut(const kg_op *op, const kg_variant *variant, const void *const *arguments,
                             shortcut *fast, kg_device device, kg_stream stream, kg_status *status) {
     if (fast->size >= LARGEST || has_harmful_overlap(variant, fast)) return false;
-    if (device < KG_CPU || (device != KG_CPU && !kg_has_cuda(variant))) return false;
+    if (device < KG_CPU || !(device == KG_CPU ? variant->cpu_plan : variant->cuda_plan)) return false;
     kg_scope scope;
     *status = kg_scope_begin(&scope, op->name, device, stream);
     if (*status != KG_OK) return true;
@@ -142,23 +143,17 @@ KG_INLINE bool run_shortcut(const kg_op *op, const kg_variant *variant, const vo
     call.scope = &scope;
     call.batch_rank = 1;
     call.batch.capacity = call.batch_shape[0] = fast->size;
-    *status = fast->empty ? allocate_and_run(&call, fast, arguments) : run_map(&call);
+    *status = fast->empty ? allocate_and_run(&call, fast->empty, fast->model, arguments) : run_map(&call);
     if (*status == KG_OK && kg_get_settings()->trace)
         kg_trace_call(&call, (const kg_array *const *)arguments, 0, NULL);
     kg_scope_leave(&scope);
     return true;
 }
 
-KG_INLINE void begin_shortcut(shortcut *fast, int64_t size) {
-    fast->model = NULL;
-    fast->size = size;
-    fast->existing = fast->written = fast->empty = 0;
-}
-
 bool kg_try_shortcut(const kg_op *op, const kg_variant *variant, const void *const *arguments,
                      kg_stream stream, kg_status *status) {
-    shortcut fast;
-    begin_shortcut(&fast, 0);
+    kg_operand operands[KG_MAX_PARAMETERS];
+    shortcut fast = {.operands = operands};
     return is_single_map(op, variant) && bind_arrays(variant, arguments, &fast) &&
            run_shortcut(op, variant, arguments, &fast, fast.model->device, stream, status);
 }
@@ -167,8 +162,9 @@ bool kg_try_typed_shortcut(const kg_op *op, const kg_variant *variant, const kg_
                            kg_device device, kg_stream stream, kg_status *status) {
     /* A trace needs arrays to describe. */
     if (!is_single_map(op, variant) || dense->batch <= 0 || kg_get_settings()->trace) return false;
-    shortcut fast;
-    begin_shortcut(&fast, dense->batch);
+    if (variant->alternative_count) return false;
+    kg_operand operands[KG_MAX_PARAMETERS];
+    shortcut fast = {.size = dense->batch, .operands = operands};
     for (int p = 0; p < variant->operand_count; p++) {
         const kg_operand_def *def = &variant->operands[p];
         if (kg_is_value(def->role))

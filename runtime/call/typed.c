@@ -75,7 +75,7 @@ static kg_status run_typed(kg_binding *binding, void *context) {
     }
     KG_TRY(attach_counts(binding, typed->dense, views));
     return kg_run_variant(call->op, call->variant, arguments,
-                          (kg_request){typed->device, typed->stream, .typed = true});
+                          &(kg_request){typed->device, typed->stream, .typed = true});
 }
 
 KG_INLINE kg_status call_dense(const kg_op *op, const kg_variant *variant, typed_call typed) {
@@ -102,7 +102,10 @@ static kg_status bound_workspace(kg_binding *binding, void *context) {
     typed_call *typed = context;
     KG_TRY(bind_given_lengths(binding, typed->dense));
     binding->device = KG_CUDA(0);
-    size_t bound = kg_meets_conditions(&binding->call) ? kg_workspace_bound(binding) : 0;
+    const kg_call *call = &binding->call;
+    bool serves =
+        kg_meets_conditions(call) && kg_has_constants(call->variant, typed->dense->arguments, call->lengths);
+    size_t bound = serves ? kg_workspace_bound(binding) : 0;
     if (bound > typed->workspace) typed->workspace = bound;
     return KG_OK;
 }

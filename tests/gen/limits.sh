@@ -31,6 +31,9 @@ axes() { echo "op f(x: f32[$(repeat "$1" 'n%, ')]) -> y: like x { y = x }"; }
 indices() { echo "op f(n: i64) -> y: i64 { y = sum(i1 for i0 in n$(repeat $(($1 - 1)) ', i% in n')) }"; }
 parameters() { echo "op f($(repeat $(($1 - 1)) 'a%: f32[.., n], ')) -> y: f32[.., n] { y = 0$(repeat $(($1 - 1)) ' + a%') }"; }
 variables() { echo "op f<$(repeat "$1" 'T%: Float, ')>(x: f32[..]) -> y: f32[..] { y = x }"; }
+constants() { echo "@specialize(n: 0$(repeat $(($1 - 1)) ' | 1%')) op f(x: f32[n]) -> y: like x { y = x }"; }
+combinations() { echo "@specialize($(repeat "$1" 'k%: 1 | 2, ')) op f($(repeat "$1" 'k%: i8, ')) -> y: f32[] { y = 0 }"; }
+variants() { echo "@specialize(n: 2) op f<$(repeat "$1" 'T%: Float, ')>(x: f32[n]) -> y: like x { y = x }"; }
 bytes() { echo "struct Big { a: u8, b: u8[$(($1 - 1))] }"; }
 entries() { echo "const W: u8[65536] = [$(repeat "$1" '1,')]"; }
 fields() { echo "struct Wide { $(repeat "$1" 'a%: u8, ') }"; }
@@ -50,6 +53,9 @@ limit "at most 8 axes" axes 8 100000
 limit "at most 8 axes" indices 8 100000
 limit "more than 32 parameters" parameters 32 50000
 limit "more than 1024 specialisations" variables 10 100
+limit "more than 64 combinations" constants 64 100000
+limit "more than 64 combinations" combinations 6 31
+refuses "more than 1024 specialisations" variants 10
 limit "at most 65536 bytes" bytes 65536 $((1 << 50))
 limit "at most 65536 bytes" entries 65536 500000
 limit "at most 4096 fields" fields 4096 100000

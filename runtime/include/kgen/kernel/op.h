@@ -229,6 +229,12 @@ typedef struct kg_plan_node {
 } kg_plan_node;
 
 /* ---- Ops. */
+/* From @specialize: core axis `axis` of an input, or with -1 an integer parameter, must have this value. */
+typedef struct kg_constant_def {
+    int parameter, axis;
+    int64_t value;
+} kg_constant_def;
+
 typedef struct kg_variant {
     const char *name;      /* "vec_axpy_f32" */
     const kg_dtype *types; /* of the free type variables */
@@ -244,6 +250,8 @@ typedef struct kg_variant {
     int condition_count, alternative_count;
     const int *conditions;
     const struct kg_variant *alternatives;
+    int constant_count; /* these must hold too, and cost little to test */
+    const kg_constant_def *constants;
 } kg_variant;
 
 typedef struct kg_type_variable {
