@@ -129,13 +129,19 @@ static void explain_variant(Text *text, const Variant *variant) {
 
 /* Each choice of constants has its plan for all other sizes last among its alternatives. */
 static void explain_constants(Text *text, const Variant *general) {
+    int missing = general->plan->program->specialized.count > 0;
+    EACH (entry, general->plan->program->specialized) missing *= entry.values.count;
     EACH (variant, general->alternatives) {
         Nodes constants = variant->plan->program->constants;
         int next = variant_at + 1;
         bool is_last = next == general->alternatives.count ||
                        !same_nodes(constants, general->alternatives.items[next]->plan->program->constants);
-        if (constants.count && is_last) explain_variant(text, variant);
+        if (!constants.count || !is_last) continue;
+        explain_variant(text, variant);
+        missing--;
     }
+    if (missing)
+        append(text, "  variants of @specialize that would pass a limit, and are left out: %d\n", missing);
 }
 
 const char *explain_module(const Printer *printer) {

@@ -31,6 +31,10 @@ string(JSON function GET "${text}" ops 0 specialisations 1 cuda)
 message("${doc} ${function}")
 SCRIPT
 [[ $(cmake -P manifest.cmake 2>&1) == 'Says "hello". vec_twice_f64_cuda' ]] || fail "the manifest is wrong"
+echo '@specialize(n: 4 | 8, k: -1) op f(x: i8[n], k: i8) -> y: like x { y = max(x, k) }' >fixed.kspec
+expect 0 "" -o fixed fixed.kspec
+grep -qF '"constants": [{"n": 4, "k": -1}, {"n": 8, "k": -1}]' fixed/fixed.kg.json || fail "the manifest lacks the constants"
+grep -q 'kg[0-9]*_fixed_f_n8_km1(' fixed/fixed.kg.cu || fail "a kernel's name lacks its constants"
 expect 0 "" --cpu-only -o deep/er -I library vec.kspec
 [[ $(listing deep/er) == "vec.kg.c vec.kg.h vec.kg.json" ]] || fail "--cpu-only wrote $(listing deep/er)"
 

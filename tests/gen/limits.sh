@@ -68,6 +68,19 @@ refuses "more than 100000 lines" passing_arrays 30 'g~(a + 1, i) + g~(a * a, i)'
 refuses "more errors than these 200" faults 20000
 refuses "more errors than these 200" repeat 1000000 '$'
 
+# A constant unrolls these ops' last axis, which passes a limit. Only that variant is left out.
+unrolled_arrays() {
+    echo "@specialize(n: 4) op f(x: f32[.., n]) -> y: like x { y[i] = 0$(repeat 126 ' + cumsum(x + %)[n - 1 - i]') }"
+}
+unrolled_calls() {
+    passing_arrays 11 'g~(a + 1, i) + g~(a * a, i)' | sed '$d'
+    echo "@specialize(m: 4) op f(x: f32[n], w: f32[m]) -> y: f32[n, m] { y[i, j] = g11(x * w[m - 1 - j], i) }"
+}
+for spec in unrolled_arrays unrolled_calls; do
+    $spec >big.kspec
+    expect 0 "are left out: 1" --explain big.kspec
+done
+
 wide_state() {
     echo "struct Wide { v: i32[65] } fn add(a: Wide, b: Wide) -> Wide { return Wide(a.v + b.v) }"
     echo "op f(x: Wide[n]) -> y: Wide[n] { y = scan(add, Wide([i32(0) for k in 65]), x) }"

@@ -24,6 +24,8 @@ says indices_guarded "in the interior"
 says indices_sample "32-bit offsets and no check"
 says indices_embed "gathers from table"
 says indices_embed "checked at run time: table[word] (line $(grep -n '^op embed' "$here"/specs/indices.kspec | cut -d: -f1))"
+says indices_shares "along [d]"
+says "indices_shares with d = 4" "1 stage"
 says more_slow "f64 arithmetic"
 
 # The plan can be dumped after every pass of the planner.

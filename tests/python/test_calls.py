@@ -27,6 +27,12 @@ def test_result_is_allocated_or_is_out_itself() -> None:
     assert_same(z, floats(26, 52, 78))
 
 
+@pytest.mark.parametrize(("d", "shift"), [(3, 1), (3, 2), (4, 1)])
+def test_specialised_and_general_variants_agree(d: int, shift: int) -> None:
+    x = np.arange(5 * d, dtype=np.float32).reshape(5, d)
+    assert_same(corners.rotate(x, shift), np.roll(x, -shift, axis=-1))
+
+
 def test_several_outputs() -> None:
     exponents = np.empty(3, np.int32)
     mantissas, same = basics.frexp(Y, out=(None, exponents))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from batches import PATHS, Batch, Case, Outcome
+from constants import with_constants
 from modules import load_toolchain
 from random_algorithms import Algorithm
 from random_files import File
@@ -53,6 +54,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--ops", type=int, default=0, help="how many random ops of each kind to run")
     add("--seed", type=int, default=0, help="the first op's seed; the others follow it")
     add("--kinds", nargs="+", choices=WRITERS, default=list(WRITERS), help="of random op; default: each")
+    add("--specialize", type=float, default=0.15, metavar="SHARE", help="of random ops that get @specialize")
     add("--work", action="store_true", help="count operations instead of comparing results")
     add("--specs", type=Path, nargs="+", default=[], help="files whose ops to run")
     add("--paths", nargs="*", choices=PATHS, default=list(PATHS)[:4], help="default: every CPU path")
@@ -93,7 +95,11 @@ def main() -> int:
     tools = load_toolchain(options.toolchain, **settings, **({"cc": options.cc} if options.cc else {}))
     cases = [case for path in options.specs for case in cases_in(path)]
     cases += [
-        Case(f"{kind}, seed {seed}", parse(WRITERS[kind](seed).write()), range(seed, seed + 1))
+        Case(
+            f"{kind}, seed {seed}",
+            with_constants(parse(WRITERS[kind](seed).write()), seed, options.specialize),
+            range(seed, seed + 1),
+        )
         for kind in options.kinds
         for seed in range(options.seed, options.seed + options.ops)
     ]

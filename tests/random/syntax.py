@@ -68,6 +68,8 @@ class Parser:
         if word in ("packed", "extern"):
             word += " " + self.take()
         if word.startswith("@"):
+            while word.startswith("@specialize") and not word.endswith(")"):
+                word += " " + self.take()
             return Node("attribute", word, (self.item(),))
         if word == "type":
             return Node(word + " set", (members := self.variable("=")).text, members.kids)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import arguments
 import numpy as np
 from arithmetic import Freedom, UnspecifiedError
+from constants import choose_constants
 from elements import I64, Array, Type, computed, convert, from_memory, real_of, stored, to_memory
 from evaluator import Evaluator
 from lanes import afford, uniform
@@ -146,6 +147,7 @@ class TrialMaker:
         known, chosen = declared_types(spec), self.random.choice(specialisations(spec))
         types = {p.name: (known | chosen)[p.type_name] for p in self.parameters}
         self.trial = Trial(spec, seed, Inputs(chosen, {}, (), {}), types)
+        self.constants = choose_constants(spec, self.random)
         self.choose_lengths(scale)
         self.counted = self.countable_length() if self.random.random() < 0.3 else None
         self.trial.counted = self.counted or ""
@@ -165,6 +167,7 @@ class TrialMaker:
         for _ in range(len(names) and 1 + (scale[0] < 2 and self.random.random() < 0.4)):
             sizes[self.random.choice(names)] = self.random.choice(scale)
         sizes |= self.with_settings(sizes)
+        sizes |= {name: n for name, n in self.constants.items() if name in sizes}
         self.trial.inputs.batch = tuple(sizes.pop(str(axis)) for axis in range(rank))
         self.trial.inputs.lengths = sizes
 
@@ -233,7 +236,7 @@ class TrialMaker:
     def add_input(self, p: Parameter, spans_batch: bool) -> None:
         inputs, t = self.trial.inputs, self.trial.types[p.name]
         if p.role == "value":
-            random_value = random_elements(t, (), self.style, self.dice)
+            random_value = self.constants.get(p.name, random_elements(t, (), self.style, self.dice))
             inputs.values[p.name] = np.asarray(inputs.lengths.get(p.name, random_value), computed(t))
             return
         core = tuple(
