@@ -121,15 +121,33 @@ __attribute__((noinline)) static bool with_borrowed_stack(size_t bytes, void (*f
 
 /* ---- Choosing a stack. A coroutine runs outside its thread's stack, on one of unknown size, so it always
  * borrows. */
-KG_INLINE bool with_enough_stack(kg_stack own, size_t bytes, void (*function)(void *context), void *context) {
+KG_INLINE bool has_room(kg_stack own, size_t bytes) {
     uintptr_t left = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)own.low;
-    if (left < bytes || left > own.bytes) return with_borrowed_stack(bytes, function, context);
+    return left >= bytes && left <= own.bytes;
+}
+
+bool kg_with_known_stack(kg_stack own, size_t bytes, void (*function)(void *context), void *context) {
+    if (!has_room(own, bytes)) return with_borrowed_stack(bytes, function, context);
     function(context);
     return true;
 }
 
-bool kg_with_known_stack(kg_stack own, size_t bytes, void (*function)(void *context), void *context) {
-    return with_enough_stack(own, bytes, function, context);
+typedef struct fallible_call {
+    kg_status (*function)(void *context);
+    void *context;
+    kg_status status;
+} fallible_call;
+
+static void keep_status(void *context) {
+    fallible_call *call = context;
+    call->status = call->function(call->context);
+}
+
+__attribute__((noinline)) static kg_status borrow_or_fail(const char *who, size_t bytes, fallible_call call) {
+    if (with_borrowed_stack(bytes, keep_status, &call)) return call.status;
+    return kg_fail(KG_ERR_MEMORY,
+                   "%s: this thread's stack is too small, and there is no memory for one of %zu bytes", who,
+                   bytes);
 }
 
 typedef struct thread_stack {
@@ -150,17 +168,16 @@ __attribute__((cold, noinline)) static void look_up(thread_stack *thread) {
     thread->own.low = low;
 }
 
-kg_status kg_with_stack(const char *who, size_t bytes, void (*function)(void *context), void *context) {
+kg_status kg_with_stack(const char *who, size_t bytes, kg_status (*function)(void *context), void *context) {
     thread_stack *thread = &this_thread;
     if (!thread->looked_up) look_up(thread);
     size_t outer = thread->needed;
     thread->needed = bytes;
-    bool ran = with_enough_stack(thread->own, bytes, function, context);
+    kg_status status = has_room(thread->own, bytes)
+                           ? function(context)
+                           : borrow_or_fail(who, bytes, (fallible_call){function, context, KG_OK});
     thread->needed = outer;
-    if (ran) return KG_OK;
-    return kg_fail(KG_ERR_MEMORY,
-                   "%s: this thread's stack is too small, and there is no memory for one of %zu bytes", who,
-                   bytes);
+    return status;
 }
 
 size_t kg_stack_bytes_needed(void) { return this_thread.needed; }

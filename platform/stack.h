@@ -4,9 +4,9 @@
 #define KGEN_PLATFORM_STACK_H
 #include <kgen/base.h>
 
-/* Calls the function on this thread, with at least `bytes` of stack. If there is no memory for a stack, it
- * fails with KG_ERR_MEMORY and does not call it. */
-kg_status kg_with_stack(const char *who, size_t bytes, void (*function)(void *context), void *context);
+/* Calls the function on this thread, with at least `bytes` of stack, and returns its status. If there is no
+ * memory for a stack, it fails with KG_ERR_MEMORY and does not call it. */
+kg_status kg_with_stack(const char *who, size_t bytes, kg_status (*function)(void *context), void *context);
 /* Returns the `bytes` of this thread's innermost kg_with_stack, which worker threads need too; or 0. */
 size_t kg_stack_bytes_needed(void);
 

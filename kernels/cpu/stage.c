@@ -33,7 +33,7 @@ bool kg_with_boxes(const kg_call *call, const kg_plan_node *choice, void *scratc
     return count > 0;
 }
 
-kg_status kg_cpu_with_stack(const kg_call *call, void (*run)(void *context), void *context) {
+kg_status kg_cpu_with_stack(const kg_call *call, kg_status (*run)(void *context), void *context) {
     size_t bytes = 0;
     for (int s = 0; s < call->variant->stage_count; s++) {
         size_t needed = kg_stage_stack_bytes(call->variant->stages[s]);

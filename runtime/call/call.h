@@ -68,7 +68,7 @@ static inline int64_t kg_stage_size(const kg_call *call, const kg_stage *stage) 
  * uninitialised, and is valid only while the stage runs. Stages of size 0 are run too. */
 
 /* Calls `run`, which runs CPU stages of the call, on a stack that is large enough for them. */
-kg_status kg_cpu_with_stack(const kg_call *call, void (*run)(void *context), void *context);
+kg_status kg_cpu_with_stack(const kg_call *call, kg_status (*run)(void *context), void *context);
 size_t kg_cpu_stage_scratch(const kg_call *call, const kg_stage *stage);
 /* The bytes that a temporary needs, which is less than `whole` if it is used a slice at a time. The call's
  * lengths must be final. */

@@ -49,12 +49,11 @@ typedef struct binding_use {
     const void *const *arguments;
     kg_status (*use)(kg_binding *binding, void *context);
     void *context;
-    kg_status status;
 } binding_use;
 
-static void bind_on_large_stack(void *context) {
+static kg_status bind_on_large_stack(void *context) {
     binding_use *task = context;
-    task->status = bind_and_use(task->op, task->variant, task->arguments, task->use, task->context);
+    return bind_and_use(task->op, task->variant, task->arguments, task->use, task->context);
 }
 
 /* A binding is on the stack, and that of a long op may not fit a small one. */
@@ -64,9 +63,8 @@ kg_status kg_with_binding(const kg_op *op, const kg_variant *variant, const void
     size_t bytes = (size_t)variant->operand_count * sizeof(kg_operand) +
                    (size_t)variant->length_count * (sizeof(kg_extent) + sizeof(kg_slot));
     if (bytes <= SMALL_BINDING) return bind_and_use(op, variant, arguments, use, context);
-    binding_use task = {op, variant, arguments, use, context, KG_OK};
-    KG_TRY(kg_with_stack(op->name, OTHER_FRAMES + 2 * bytes, bind_on_large_stack, &task));
-    return task.status;
+    binding_use task = {op, variant, arguments, use, context};
+    return kg_with_stack(op->name, OTHER_FRAMES + 2 * bytes, bind_on_large_stack, &task);
 }
 
 /* A GPU reports a bad index through a word of memory, which only an op that checks indices needs. */
@@ -92,28 +90,13 @@ static kg_status prepare(kg_binding *binding, const kg_request *request) {
     return kg_take_memory(binding);
 }
 
-static kg_status run_stages(kg_binding *binding) {
+static kg_status run_stages(void *context) {
+    kg_binding *binding = context;
     if (binding->copied | binding->from_host) KG_TRY(kg_stage_inputs(binding));
     if (!binding->has_counts) return kg_run_plan(binding);
     KG_TRY(kg_start_counts(binding));
     KG_TRY(kg_run_plan(binding));
     return kg_finish_counts(binding);
-}
-
-typedef struct cpu_run {
-    kg_binding *binding;
-    kg_status status;
-} cpu_run;
-
-static void run_cpu_stages(void *context) {
-    cpu_run *run = context;
-    run->status = run_stages(run->binding);
-}
-
-static kg_status run_on_cpu(kg_binding *binding) {
-    cpu_run run = {binding, KG_OK};
-    KG_TRY(kg_cpu_with_stack(&binding->call, run_cpu_stages, &run));
-    return run.status;
 }
 
 static kg_status run_binding(kg_binding *binding, void *context) {
@@ -134,7 +117,9 @@ static kg_status run_binding(kg_binding *binding, void *context) {
 
     kg_status status = prepare(binding, request);
     request->declined = status == KG_ERR_MEMORY;
-    if (status == KG_OK) status = binding->device == KG_CPU ? run_on_cpu(binding) : run_stages(binding);
+    if (status == KG_OK)
+        status =
+            binding->device == KG_CPU ? kg_cpu_with_stack(call, run_stages, binding) : run_stages(binding);
     if (call->look_back_status->words) kg_look_back_give(scope, call->look_back_status);
     if (binding->scratch.data) kg_scratch_give(scope, &binding->scratch);
     if (status == KG_OK && kg_get_settings()->trace)

@@ -93,9 +93,10 @@ KG_INLINE bool has_harmful_overlap(const kg_variant *variant, const shortcut *fa
     return false;
 }
 
-static void run_map_on_cpu(void *context) {
+static kg_status run_map_on_cpu(void *context) {
     const kg_call *call = context;
     kg_cpu_run_stage(call, call->variant->stages[0], NULL);
+    return KG_OK;
 }
 
 KG_INLINE kg_status run_map(kg_call *call) {

@@ -228,8 +228,7 @@ static kg_status make(const char *who, array_request wanted, kg_array *out, kg_s
     kg_status status = reshape(&scope, &pending, "an array", wanted.dtype, wanted.ndim, wanted.shape,
                                wanted.order, wanted.pinned);
     if (!status) *out = pending.array;
-    kg_scope_leave(&scope);
-    return status;
+    return kg_leave_with(&scope, status);
 }
 
 kg_status kg_new(kg_dtype dtype, kg_device device, int ndim, const int64_t *shape, kg_array *out,

@@ -3,10 +3,6 @@
 #define KGEN_CORE_ARRAY_H
 #include "runtime/core/scope.h"
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 static inline bool kg_is_empty(const kg_array *a) { return a->dtype == KG_NONE && a->ndim == 0 && !a->data; }
 
 /* Fails for NULL, an empty, malformed or misaligned array, or an invalid view: "<who>: <name> is ...". If it
@@ -86,7 +82,4 @@ void kg_pending_output_abandon(kg_scope *scope, kg_pending_output *pending);
 /* kg_free for a buffer of the runtime's own, on a stream that is not capturing. It cannot fail. */
 void kg_discard(const char *who, const kg_array *buffer, kg_stream stream);
 
-#ifdef __cplusplus
-}
-#endif
 #endif

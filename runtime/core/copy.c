@@ -26,8 +26,7 @@ static kg_status read_bytes(const char *who, kg_device device, void *to, const v
     kg_status status = kg_refuse_capture(&scope, "wait");
     if (!status) status = kg_move_bytes(&scope, to, KG_CPU, from, device, bytes);
     if (!status) status = kg_scope_wait(&scope);
-    kg_scope_leave(&scope);
-    return status;
+    return kg_leave_with(&scope, status);
 }
 
 /* A view of the elements in use, with no count. */
@@ -140,8 +139,7 @@ static kg_status commit_and_leave(kg_scope *scope, kg_pending_output *pending, k
         kg_pending_output_abandon(scope, pending);
     else
         kg_pending_output_commit(scope, pending);
-    kg_scope_leave(scope);
-    return status;
+    return kg_leave_with(scope, status);
 }
 
 /* Nothing may fail after the commit, so the endpoints' streams are joined first. */
@@ -220,9 +218,7 @@ static kg_status move_through_pinned(const route *path, const kg_array *to, cons
     kg_scope scope;
     KG_TRY(kg_scope_begin(&scope, gpu->who, gpu->device, gpu->stream));
     atomic_store_explicit(&kg_has_queued_host_copy, true, memory_order_relaxed);
-    kg_status status = kg_move_elements(&scope, to, to->count, from);
-    kg_scope_leave(&scope);
-    return status;
+    return kg_leave_with(&scope, kg_move_elements(&scope, to, to->count, from));
 }
 
 static kg_status move_counted(const route *path, kg_scope *scope, const kg_array *to, const kg_array *from) {

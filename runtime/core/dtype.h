@@ -3,10 +3,6 @@
 #define KGEN_CORE_DTYPE_H
 #include <kgen/kernel/record.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 static inline bool kg_is_record(kg_dtype dtype) { return (dtype & KG_RECORD_BIT) != 0; }
 static inline bool kg_is_signed(kg_dtype dtype) { return dtype >= KG_I8 && dtype <= KG_I64; }
 static inline bool kg_is_unsigned(kg_dtype dtype) { return dtype >= KG_U8 && dtype <= KG_U64; }
@@ -30,7 +26,4 @@ static inline size_t kg_element_alignment(kg_dtype dtype) {
 /* Returns the struct's description, or NULL if no loaded module defines it. */
 const kg_record_def *kg_find_record(kg_dtype dtype);
 
-#ifdef __cplusplus
-}
-#endif
 #endif

@@ -34,37 +34,32 @@ static kg_status enter_gpu(kg_scope *scope, const char *who, kg_device gpu, kg_s
     return kg_scope_enter(scope, who, gpu, stream);
 }
 
-static kg_status leave(kg_scope *scope, kg_status status) {
-    kg_scope_leave(scope);
-    return status;
-}
-
 kg_status kg_stream_after_on(kg_device gpu, kg_stream later, kg_stream earlier) {
     if (later == earlier) return KG_OK;
     kg_scope scope;
     KG_TRY(enter_gpu(&scope, __func__, gpu, earlier));
-    return leave(&scope, kg_order_after(__func__, gpu, later, &scope));
+    return kg_leave_with(&scope, kg_order_after(__func__, gpu, later, &scope));
 }
 
 kg_status kg_sync_on(kg_device gpu, kg_stream stream) {
     kg_scope scope;
     KG_TRY(enter_gpu(&scope, __func__, gpu, stream));
-    return leave(&scope, kg_scope_wait(&scope));
+    return kg_leave_with(&scope, kg_scope_wait(&scope));
 }
 
 kg_status kg_is_capturing_on(kg_device gpu, kg_stream stream, bool *capturing) {
     kg_scope scope;
     KG_TRY(enter_gpu(&scope, __func__, gpu, stream));
     *capturing = scope.capturing;
-    return leave(&scope, KG_OK);
+    return kg_leave_with(&scope, KG_OK);
 }
 
 static kg_status wait_for_gpu(const char *who, kg_device gpu, kg_stream stream, bool spare_captures) {
     kg_scope scope;
     KG_TRY(enter_gpu(&scope, who, gpu, stream));
-    if (scope.capturing) return leave(&scope, kg_refuse_capture(&scope, "wait"));
+    if (scope.capturing) return kg_leave_with(&scope, kg_refuse_capture(&scope, "wait"));
     kg_count_wait(gpu);
-    return leave(&scope, kg_cuda->sync_device(who, spare_captures));
+    return kg_leave_with(&scope, kg_cuda->sync_device(who, spare_captures));
 }
 
 kg_status kg_drain_gpu(kg_device gpu, kg_stream stream) { return wait_for_gpu(__func__, gpu, stream, true); }

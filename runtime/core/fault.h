@@ -6,10 +6,6 @@
 #include "runtime/core/scope.h"
 #include <kgen/kernel/op.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* A bad index stores the address of its kg_site. This returns the word for a parameter `input` whose length
  * differs from that of `other`; or, if the two are equal, from the length that its declaration computes. */
 uint64_t kg_length_fault(const kg_op *op, int input, int other);
@@ -23,7 +19,4 @@ uint64_t *kg_fault_word(const kg_scope *scope);
 /* Reports the fault in an open GPU's word, if there is one, and clears it. It does not wait. */
 kg_status kg_collect_fault(kg_device device);
 
-#ifdef __cplusplus
-}
-#endif
 #endif

@@ -198,8 +198,7 @@ kg_status kg_alloc(kg_device device, size_t bytes, void **out, kg_stream stream)
     KG_TRY(kg_scope_begin(&scope, __func__, device, stream));
     kg_status status = kg_refuse_capture(&scope, "allocate");
     if (!status) status = kg_block_take(&scope, bytes, out);
-    kg_scope_leave(&scope);
-    return status;
+    return kg_leave_with(&scope, status);
 }
 
 kg_status kg_dealloc(kg_device device, void *block, size_t bytes, kg_stream stream) {

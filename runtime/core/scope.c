@@ -66,6 +66,11 @@ void kg_scope_leave(kg_scope *scope) {
     if (scope->launches) kg_count_launches(scope->device, scope->launches);
 }
 
+kg_status kg_leave_with(kg_scope *scope, kg_status status) {
+    kg_scope_leave(scope);
+    return status;
+}
+
 /* ---- Calls that name only a stream. */
 kg_status kg_gpus_of_stream(const char *who, kg_stream stream, kg_gpu_set *out) {
     kg_device device = KG_CPU;
@@ -86,8 +91,7 @@ kg_status kg_on_each_gpu_of(const char *who, kg_stream stream, kg_status (*use)(
     for (; gpus && !status; gpus &= gpus - 1) {
         kg_scope scope;
         KG_TRY(kg_scope_enter(&scope, who, kg_first_gpu(gpus), stream));
-        status = use(&scope);
-        kg_scope_leave(&scope);
+        status = kg_leave_with(&scope, use(&scope));
     }
     return status;
 }
@@ -98,9 +102,7 @@ kg_status kg_scope_enter_stream(kg_scope *scope, const char *who, kg_stream stre
     kg_device first = gpus ? kg_first_gpu(gpus) : KG_CPU;
     while ((gpus &= gpus - 1)) {
         KG_TRY(kg_scope_enter(scope, who, kg_first_gpu(gpus), stream));
-        kg_status status = kg_order_after(who, first, stream, scope);
-        kg_scope_leave(scope);
-        KG_TRY(status);
+        KG_TRY(kg_leave_with(scope, kg_order_after(who, first, stream, scope)));
     }
     return kg_scope_enter(scope, who, first, stream);
 }

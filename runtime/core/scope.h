@@ -17,6 +17,8 @@ kg_status kg_scope_begin(kg_scope *scope, const char *who, kg_device device, kg_
 /* Restores the caller's current GPU, and adds scope->launches to the device's statistics. On the CPU each
  * stage counts as a launch. */
 void kg_scope_leave(kg_scope *scope);
+/* The same, and returns `status`. */
+kg_status kg_leave_with(kg_scope *scope, kg_status status);
 /* The calling thread's current GPU, for typed functions. */
 kg_status kg_current_gpu(const char *who, kg_device *out);
 /* KG_ERR_CAPTURE if the stream is being captured: "<who>: cannot <action> while the stream is ...". */

@@ -14,8 +14,7 @@ kg_status kg_open_endpoint(kg_endpoint *end, const char *who, kg_device device, 
     if (device == KG_CPU || other == KG_CPU || device == other || kg_is_default_stream(stream)) return KG_OK;
     kg_scope scope;
     KG_TRY(kg_scope_enter_stream(&scope, who, stream));
-    kg_status status = kg_refuse_capture(&scope, "copy between GPUs");
-    kg_scope_leave(&scope);
+    kg_status status = kg_leave_with(&scope, kg_refuse_capture(&scope, "copy between GPUs"));
     if (status || scope.device == device) return status;
 
     KG_TRY(kg_stream_new(device, &end->stream));
@@ -46,31 +45,25 @@ static kg_status make_dense(const kg_endpoint *end, const kg_array *a, kg_array 
     kg_status status =
         kg_pending_output_reshape(&scope, &pending, "a buffer", a->dtype, a->ndim, a->shape, NULL);
     if (!status) kg_pending_output_commit(&scope, &pending);
-    kg_scope_leave(&scope);
-    return status;
+    return kg_leave_with(&scope, status);
 }
 
 static kg_status copy_at(const kg_endpoint *end, const kg_array *to, const kg_array *from) {
     kg_scope scope;
     KG_TRY(kg_scope_enter(&scope, end->who, end->device, end->stream));
-    kg_status status = kg_copy_elements(&scope, to, from);
-    kg_scope_leave(&scope);
-    return status;
+    return kg_leave_with(&scope, kg_copy_elements(&scope, to, from));
 }
 
 static kg_status order_endpoints(const kg_endpoint *later, const kg_endpoint *earlier) {
     kg_scope scope;
     kg_status status = kg_scope_enter(&scope, earlier->who, earlier->device, earlier->stream);
-    if (!status) {
-        status = kg_order_after(earlier->who, later->device, later->stream, &scope);
-        kg_scope_leave(&scope);
-    }
+    if (!status)
+        status = kg_leave_with(&scope, kg_order_after(earlier->who, later->device, later->stream, &scope));
     if (!status) return KG_OK;
     /* Wait instead, since the caller is about to free memory that the earlier endpoint may still use. */
     kg_scope_enter_to_free(&scope, earlier->who, earlier->device, earlier->stream);
     kg_scope_drain(&scope);
-    kg_scope_leave(&scope);
-    return status;
+    return kg_leave_with(&scope, status);
 }
 
 static kg_status cross(const kg_endpoint *target, const kg_array *to, const kg_endpoint *source,

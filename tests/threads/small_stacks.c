@@ -215,10 +215,11 @@ static void a_fn_has_large_variables(void) {
 /* ---- More than any thread has, as for a state of many kilobytes. */
 enum { HUGE_FRAME = 20 << 20 };
 
-static void fill_huge_frame(void *sum) {
+static kg_status fill_huge_frame(void *sum) {
     volatile char frame[HUGE_FRAME];
     for (int k = 0; k < HUGE_FRAME; k += 4096) frame[k] = 1;
     for (int k = 0; k < HUGE_FRAME; k += 4096) *(int *)sum += frame[k];
+    return KG_OK;
 }
 
 static void a_stack_is_as_large_as_is_asked(void) {
