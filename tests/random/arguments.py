@@ -39,7 +39,7 @@ def indices(
 ) -> Array:
     """With `strays`, a few are just out of range."""
     kind, axis = INDICES.findall(name)[0]
-    length = int(axis) if axis.isdigit() else lengths[axis]
+    length = int(axis) if axis.isdigit() else lengths.get(axis, 5)  # the op may lack that length
     if kind == "once":
         pool = np.arange(max(length, shape[-1]))
         rows = dice.permuted(np.broadcast_to(pool, (*shape[:-1], len(pool))), axis=-1)[..., : shape[-1]]
