@@ -34,16 +34,6 @@ def setting(name: str, is_wide: bool, dice: random.Random) -> int:
     return dice.choice([0, 0, -1, -2, *huge * is_wide] if dice.random() < 0.1 else SETTINGS[stem])
 
 
-def specialisation(names: list[str], dice: random.Random) -> str:
-    """A `@specialize` for one or two of these lengths and settings."""
-    entries = []
-    for name in dice.sample(names, min(len(names), dice.choice([1, 1, 2]))):
-        values = [0, *SETTINGS.get(name.rstrip("0123456789"), [1, 2, 3, 4, 4, 6, 8, 8, 16, 17, 32, 64, 128])]
-        chosen = set(dice.sample(values, dice.choice([1, 1, 2])))
-        entries.append(f"{name}: {' | '.join(map(str, sorted(chosen)))}")
-    return f"@specialize({', '.join(entries)})" * bool(entries)
-
-
 def indices(
     name: str, shape: tuple[int, ...], lengths: dict[str, int], strays: bool, dice: np.random.Generator
 ) -> Array:

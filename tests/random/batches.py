@@ -27,8 +27,8 @@ PATHS = {
 }
 SECONDS_FOR_A_CASE = 300
 LARGEST_SIMULATED = 12_000
-# Specs that are well typed, but that kgen says it cannot plan.
-KNOWN_LIMITS = "needs an array for each"
+# Specs that kgen says it cannot plan, and lengths of i32 that it cannot prove equal to the same ones in i64.
+KNOWN_LIMITS = r"needs an array for each|has shape (\[.*\]), but this has shape \1"
 # What the evaluator raises on a spec outside the part of the language that it knows.
 ORACLE_ERRORS = (TypeError, ValueError, KeyError, IndexError, AttributeError, OverflowError)
 

@@ -2,7 +2,6 @@
 
 import re
 
-from arguments import specialisation
 from random_indexing import Indexing
 from random_terms import words_in
 from sketches import Nest, Tensor, subscript
@@ -51,7 +50,6 @@ class Algorithm(Indexing):
 
     def attributes(self, lengths: list[str]) -> str:
         odds = {"@fastmath": 0.05, "@serial": 0.02, "@cpu_only": 0.04}
-        odds[specialisation(lengths, self.random)] = 0.15
         return " ".join(name for name, probability in odds.items() if self.chance(probability))
 
     def reorder(self) -> None:

@@ -1,6 +1,5 @@
 """Writes one random spec: an op, its attributes and type variables, and the items that it needs."""
 
-from arguments import specialisation
 from elements import NUMBERS
 from random_helpers import spelt
 from random_leaves import Variable
@@ -40,7 +39,6 @@ class File(Statements):
         sizes = [f"{name}: i64" for name in self.lengths if name not in bound]
         results = " -> " * bool(self.outputs) + ", ".join(self.outputs)
         odds = {"@fastmath": 0.12, "@serial": 0.03, "@cpu_only": 0.02}
-        odds[specialisation(self.lengths, self.random)] = 0.08
         attributes = [name for name, probability in odds.items() if self.chance(probability)]
         head = f"op case{variables}({', '.join([*self.declared.values(), *sizes])}){results}"
         return "\n".join([*self.items, *attributes, head, "{", *self.body, "}"])

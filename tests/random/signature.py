@@ -1,7 +1,6 @@
 """What a spec declares: its types, and its op's attributes, type variables and parameters."""
 
 import itertools
-import re
 from dataclasses import dataclass
 
 from elements import (
@@ -76,13 +75,6 @@ def parameters_of(op: Node) -> list[Parameter]:
 
 def has_attribute(spec: Node, name: str) -> bool:
     return any(node.text == name for node in op_and_attributes(spec))
-
-
-def special_values(spec: Node) -> dict[str, list[int]]:
-    """What `@specialize` lists, in decimal literals."""
-    text = " ".join(node.text for node in op_and_attributes(spec))
-    entries = re.findall(r"(\w+): ([-\d |]+)", text)
-    return {name: [int(value) for value in values.split("|")] for name, values in entries}
 
 
 def members_of(names: tuple[Node, ...], spec: Node) -> list[Type]:

@@ -70,8 +70,6 @@ class Parser:
         if word.startswith("@"):
             while word.startswith("@specialize") and not word.endswith(")"):
                 word += " " + self.take()
-            if self.accept("("):
-                word += f"({', '.join(map(show, self.until(')', self.choices)))})"
             return Node("attribute", word, (self.item(),))
         if word == "type":
             return Node(word + " set", (members := self.variable("=")).text, members.kids)
@@ -99,12 +97,6 @@ class Parser:
         while self.accept(before_members) or self.accept("|"):
             members.append(Node("name", self.take()))
         return Node("variable", name, tuple(members))
-
-    def choices(self) -> Node:
-        """Of `@specialize`. The `|` between the values is read as an operator."""
-        name = self.take()
-        self.expect(":")
-        return Node("named", name, (self.expression(),))
 
     def parameter(self) -> Node:
         policy = "" if self.peek(1) == ":" else self.take()

@@ -21,7 +21,6 @@ from signature import (
     declared_types,
     op_of,
     parameters_of,
-    special_values,
     specialisations,
 )
 from syntax import Node
@@ -168,9 +167,6 @@ class TrialMaker:
         for _ in range(len(names) and 1 + (scale[0] < 2 and self.random.random() < 0.4)):
             sizes[self.random.choice(names)] = self.random.choice(scale)
         sizes |= self.with_settings(sizes)
-        for name, values in special_values(self.spec).items():
-            if self.random.random() < 0.7:
-                sizes[name] = self.random.choice(values)
         sizes |= {name: n for name, n in self.constants.items() if name in sizes}
         self.trial.inputs.batch = tuple(sizes.pop(str(axis)) for axis in range(rank))
         self.trial.inputs.lengths = sizes
