@@ -4,6 +4,7 @@ import random
 import re
 from dataclasses import replace
 
+from arguments import is_setting
 from elements import INTEGERS
 from signature import bound_lengths, op_and_attributes, parameters_of
 from syntax import Node
@@ -23,8 +24,8 @@ def with_constants(spec: Node, seed: int, share: float) -> Node:
         if p.role == "value" and p.type_name in TYPES:
             lowest, highest = TYPES[p.type_name].limits
             extremes = [lowest, max(lowest, -1), min(highest, 2**63 - 1)]
-            # An i64 may be a length.
-            choices[p.name] = LENGTHS + extremes * (p.type_name != "i64")
+            may_be_length = p.type_name == "i64" or is_setting(p.name)
+            choices[p.name] = LENGTHS + extremes * (not may_be_length)
     if not choices or dice.random() >= share:
         return spec
     names = dice.sample(list(choices), dice.randint(1, min(3, len(choices))))

@@ -55,7 +55,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--seed", type=int, default=0, help="the first op's seed; the others follow it")
     add("--kinds", nargs="+", choices=WRITERS, default=list(WRITERS), help="of random op; default: each")
     add("--specialize", type=float, default=0.15, metavar="SHARE", help="of random ops that get @specialize")
-    add("--work", action="store_true", help="count operations instead of comparing results")
+    add("--work", action="store_true", help="count the reference path's operations, and compare no results")
     add("--specs", type=Path, nargs="+", default=[], help="files whose ops to run")
     add("--paths", nargs="*", choices=PATHS, default=list(PATHS)[:4], help="default: every CPU path")
     add("--optimise", default="0", choices=list("0123"), help="the host compiler's level")
@@ -71,7 +71,9 @@ def parse_arguments() -> argparse.Namespace:
     add("--shrink", action="store_true", help="cut each failing spec down")
     add("--module-size", type=int, default=25, help="ops that are compiled together")
     add("--jobs", type=int, default=1)
-    return parser.parse_args()
+    options = parser.parse_args()
+    options.paths = ["reference"] if options.work else options.paths  # no other path calls libm
+    return options
 
 
 def missing(paths: list[str]) -> str:

@@ -103,11 +103,11 @@ class Measurement(Comparison):
         return self.executed[kind] / (self.allowed(kind, rule) + spare / 4)
 
 
-def first_excess(library: Library, suffix: str, probes: list[Probe], kinds: list[str]) -> str:
+def first_excess(library: Library, suffix: str, probes: list[Probe]) -> str:
     measured = [(probe, Measurement(library, suffix, probe)) for probe in probes]
     for rule in ("as written", "hoisted"):
         for probe, large in measured:
-            for kind in kinds:
+            for kind in KINDS:
                 bound, ratio = BLOCKS if kind == STEPS else CALLS, large.ratio(kind, rule)
                 if ratio <= bound.high:
                     continue
@@ -132,9 +132,7 @@ class WorkBatch(Batch):
         return [probe.trial for probe in self.probes[number]]
 
     def fault_of(self, library: Library, number: int, path: str) -> str:
-        """The simulated device's own steps would drown those of the op."""
-        kinds = [kind for kind in KINDS if kind != STEPS or path != "sim"]
         try:
-            return first_excess(library, suffix_of(number), self.probes[number], kinds)
+            return first_excess(library, suffix_of(number), self.probes[number])
         except MismatchError as error:
             return str(error)
