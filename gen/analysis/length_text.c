@@ -10,6 +10,7 @@ static const char *operand_text(Node node, int weakest, int depth) {
         {"+", PRIM_ADD, 1}, {"-", PRIM_SUB, 1}, {"*", PRIM_MUL, 2}, {"/", PRIM_QUOT, 2}, {"%", PRIM_REM, 2}};
     enum { DEEPEST_TEXT = 8 };
     if (is_constant(node)) return wide_text(node->integer);
+    if (is_variable(node, VARIABLE_BATCH_SIZE)) return "batch";
     if (node->kind == NODE_VARIABLE) return node->variable->name;
     if (depth++ > DEEPEST_TEXT) return "...";
     if (node->kind == NODE_CONVERT) return operand_text(argument(node, 0), weakest, depth);

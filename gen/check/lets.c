@@ -119,6 +119,17 @@ static bool is_small(Value value) {
     return has_fixed_shape(value) && volume(value.lengths)->integer <= SHORT_RANGE;
 }
 
+/* Two copies of a float reduction may round differently, so a let with one gets a buffer, which gives it one
+ * value. A single value that may fault stays direct, and so is not evaluated where its uses are skipped. */
+static bool has_inexact_reduction(Value value) {
+    if (!value.lengths.count && (is_whole(value.node->type) || value.node->traits & (HAS_CHECK | HAS_CALL))) return false;
+    Nodes loops = reachable(NODES(value.node), HAS_LOOP);
+    EACH (node, loops)
+        if (is_reduction(node) && !is_exact(node->monoid) && node->monoid->kind != MONOID_MIN && node->monoid->kind != MONOID_MAX)
+            return true;
+    return false;
+}
+
 void check_op_let(Checker *checker, const Statement *statement) {
     Value value = check_initializer(checker, statement);
     const Binding *known = find_binding(checker, statement->name.text);
@@ -129,6 +140,7 @@ void check_op_let(Checker *checker, const Statement *statement) {
     }
     bool direct = failed(value) || (is_small(value) && value.node->weight <= HEAVIEST_DIRECT &&
                                     value.node->depth <= MAX_CHAIN / 2);
+    direct &= failed(value) || !has_inexact_reduction(value);
     EACH (length, value.lengths) direct |= !is_length(length);
     if (!failed(value)) value.node = as_read(into_filter(checker, as_stored(value.node), value.lengths));
     Buffer *made = checker->frame->program->buffers.count > checker->frame->earlier_buffers
@@ -136,6 +148,8 @@ void check_op_let(Checker *checker, const Statement *statement) {
                        : NULL;
     if (made && whole_buffer(as_stored(value.node), value.lengths) == made) made->name = statement->name.text;
     Value named = direct ? value : materialize(checker, value, statement->name.text);
+    if (!failed(value))
+        PUSH(checker->frame->program->lets, (NamedValue){statement->name.text, value.node->notes->position});
     named.origin = failed(named) ? NULL : value.origin;
     Binding *binding = bind_name(checker, statement->name, named);
     binding->of_batch = checker->frame->reads_batch;

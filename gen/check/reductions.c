@@ -39,7 +39,7 @@ static Node position_in_domain(const Domain *domain) {
     return is_rectangular(domain->indices) ? position : NULL;
 }
 
-/* A reduction in a fn is a sequential loop. So is one over a short constant range, which is unrolled. */
+/* A `reduce` in a fn is a sequential loop. So is one over a short constant range, which is unrolled. */
 static bool runs_in_order(const Checker *checker, const Domain *domain) {
     if (!checker->frame->program) return true;
     if (domain->batch || domain->indices.count != 1) return false;
@@ -99,10 +99,20 @@ static Node fold_in_any_order(Checker *checker, const Domain *domain, Folding fo
     return folding_result(folding, total);
 }
 
-/* A fold with a built-in monoid. In an op, only a short product is kept in order, since it then needs no
- * separate exponent. */
+/* Has it so few items, whatever the call, that no kernel of its own could gain? */
+static bool is_small(const Domain *domain) {
+    Nodes extents = {0};
+    EACH (index, domain->indices) PUSH(extents, extent_of(index));
+    Node items = volume(extents);
+    return is_constant(items) && items->integer <= SHORT_RANGE;
+}
+
+/* A fold with a built-in monoid. A product is kept in order if it is short or in a fn, since it then needs no
+ * separate exponent. Any other that is long may run in any order, so that it gets a kernel of its own once
+ * its fn is inlined. */
 static Node fold_over(Checker *checker, const Domain *domain, Folding folding) {
-    if (runs_in_order(checker, domain) && (!checker->frame->program || folding.monoid->kind == MONOID_MUL))
+    if (runs_in_order(checker, domain) &&
+        (folding.monoid->kind == MONOID_MUL || (!checker->frame->program && is_small(domain))))
         return fold_in_order(domain, folding);
     return fold_in_any_order(checker, domain, for_any_grouping(folding));
 }

@@ -88,6 +88,26 @@ static const char *verify_plans(const Compilation *compilation) {
     return NULL;
 }
 
+static bool run_plan_passes(Plan *plan);
+
+static void add_plans_for_sizes(Compilation *compilation) {
+    EACH_GENERAL_PROGRAM (general, compilation) {
+        Programs family = with_alternatives(general);
+        general->alternatives = (Programs){0};
+        EACH (program, family) {
+            for (Device device = 0; device < DEVICE_COUNT; device++) {
+                if (device == DEVICE_GPU && !compilation->with_cuda) continue;
+                Plan *plan =
+                    plan_with_less_stored(map_get(&compilation->plans, program), device, run_plan_passes);
+                if (!plan) continue;
+                map_put(&compilation->plans, plan->program, plan);
+                PUSH(general->alternatives, (Program *)plan->program);
+            }
+            if (program != general) PUSH(general->alternatives, program);
+        }
+    }
+}
+
 /* The rest of the row of a pass that changes each plan on its own. */
 #define ON_PLANS(function) NULL, print_plans, verify_plans, function
 
@@ -152,15 +172,13 @@ static const Pass passes[] = {
     {"fuse", "decide which arrays are inlined and which are stored", start_plans, print_plans, verify_plans,
      fuse_arrays},
     {"lower", "give each stored array a stage", ON_PLANS(lower_arrays)},
-    {"hoist", "move reductions and invariant loops into kernels of their own", ON_PLANS(hoist_loops)},
+    {"hoist", "move reductions and invariant work into kernels of their own", ON_PLANS(hoist_loops)},
     {"simplify", "drop the checks and clamps that the ranges of the axes decide", ON_PLANS(simplify_stages)},
+    {"order", "read old versions of arrays before they are overwritten", ON_PLANS(order_stages)},
     {"snapshot", "copy the arrays that are overwritten before they are read", ON_PLANS(add_snapshots)},
     {"limits", "refuse a stage with too many axes or stores", ON_PLANS(check_limits)},
     {"prune", "drop what nothing reads", ON_PLANS(prune_stages)},
-    {"merge", "fuse kernels over one space", ON_PLANS(merge_stages)},
-    {"prune-again", "drop the stores that merging has made dead", ON_PLANS(prune_stages)},
-    {"narrow", "shrink integer accumulators whose high bits nothing reads", ON_PLANS(narrow_accumulators)},
-    {"rows", "offer one kernel for several passes along the same rows", ON_PLANS(fuse_rows)},
+    {"merge", "fuse kernels over one space, and runs of kernels along the same rows", ON_PLANS(merge_stages)},
     {"in-place", "find the inputs that may be the same view as an output", ON_PLANS(find_in_place)},
     {"split", "cut an axis where a test of its index changes", ON_PLANS(split_maps)},
     {"lifetimes", "list the scratch arrays, and when each is live", ON_PLANS(find_lifetimes)},
@@ -169,12 +187,20 @@ static const Pass passes[] = {
     {"accesses", "hand affine reads to the skeletons", ON_PLANS(choose_accesses)},
     {"limits-again", "refuse a stage with too many accesses", ON_PLANS(check_limits)},
     {"devices", "give each device a plan with its own alternatives", ON_PLANS(plan_devices)},
+    {"sizes", "add a plan that stores less, where the lengths decide which is faster", add_plans_for_sizes,
+     print_plans, verify_plans, NULL},
     {"loops", "lower each kernel's functions, and its fns, to the loop IR", lower_stages, print_units,
      verify_units, NULL},
     {"cpu-loops", "generate the CPU's element loops for each instruction set", add_cpu_loops, print_cpu_loops,
      verify_cpu_loops, NULL},
     {"emit", "spell the loop IR as C, and gather the templates' records", emit, print_stage_code, NULL, NULL},
 };
+
+static bool run_plan_passes(Plan *plan) {
+    for (int i = 0; i < COUNT_OF(passes) && !plan->report->errors; i++)
+        if (passes[i].run_on_plan) passes[i].run_on_plan(plan);
+    return !plan->report->errors;
+}
 
 const Pass *find_pass(const char *name) {
     for (int i = 0; i < COUNT_OF(passes); i++)

@@ -2,6 +2,7 @@
  * stored and what is checked. It shows the general stages, and mentions each faster alternative beside them.
  */
 #include "emit/printer.h"
+#include "schedule/cost.h"
 
 typedef struct Explanation {
     const Variant *variant;
@@ -31,19 +32,27 @@ static void explain_arrays(Text *text, const Unit *unit) {
         Accesses accesses = accesses_in_role(stage, group);
         EACH (access, accesses)
             if (access.kind == ACCESS_LOAD || access.kind == ACCESS_STORE)
-                add_name(access.kind == ACCESS_LOAD ? &reads : &writes, access.buffer->operand->name);
+                add_name(access.kind == ACCESS_LOAD ? &reads : &writes, label_of(access.buffer->operand));
     }
     EACH (capture, unit->captures)
-        if (capture.array) add_name(&gathers, capture.array->name);
-    if (stage->keys) add_name(&reads, stage->keys->buffer->operand->name);
-    if (target_of(stage)) add_name(&writes, target_of(stage)->operand->name);
+        if (capture.array) add_name(&gathers, label_of(capture.array));
+    if (stage->keys) add_name(&reads, label_of(stage->keys->buffer->operand));
+    if (target_of(stage)) add_name(&writes, label_of(target_of(stage)->operand));
     add_clause(text, "reads", reads);
     add_clause(text, "gathers from", gathers);
     add_clause(text, "writes", writes);
 }
 
-/* `specialisation` describes its faster version, or is NULL. */
-static void explain_stage(Explanation *explanation, const Stage *stage, const char *specialisation) {
+static const char *work_text(const Plan *plan, const PlanNode *node) {
+    Work work = cost_of_tree(plan, node).items[0];
+    return format("%s bytes; about %s operations", polynomial_text(work.bytes),
+                  polynomial_text(work.operations));
+}
+
+/* The node is a stage, or a choice between versions of one. `specialisation` describes its faster version, or
+ * is NULL. */
+static void explain_stage(Explanation *explanation, const PlanNode *node, const char *specialisation) {
+    const Stage *stage = node->stage ? node->stage : node->children.items[FALLBACK]->stage;
     const Unit *unit = explanation->variant->units.items[stage->number];
     Text *text = &explanation->text;
     append(text, "    stage %d, line %d: %s", ++explanation->stages, line_of(stage->span),
@@ -55,7 +64,7 @@ static void explain_stage(Explanation *explanation, const Stage *stage, const ch
     if (stage->outer.count || stage->batch == BATCH_OUTER)
         append(text, " for each of %s", space_text(stage->outer, stage->batch == BATCH_OUTER));
     explain_arrays(text, unit);
-    append(text, "\n");
+    append(text, "\n      %s\n", work_text(explanation->variant->plan, node));
     if (specialisation) append(text, "      %s\n", specialisation);
     EACH (site, unit->sites)
         append(text, "      checked at run time: %s (line %d)\n",
@@ -67,22 +76,35 @@ static void explain_stage(Explanation *explanation, const Stage *stage, const ch
 
 static void explain_node(Explanation *explanation, const PlanNode *node) {
     if (node->kind != PLAN_CHOICE) {
-        if (node->stage) explain_stage(explanation, node->stage, NULL);
+        if (node->stage) explain_stage(explanation, node, NULL);
         EACH (child, node->children) explain_node(explanation, child);
         return;
     }
     const PlanNode *fallback = node->children.items[FALLBACK];
     if (node->condition == WHEN_INTERIOR) {
-        explain_stage(explanation, fallback->stage,
+        explain_stage(explanation, node,
                       "in the interior, away from the edges, neighbours are read in order with no test");
     } else if (node->condition == WHEN_INDEX32) {
-        explain_stage(explanation, fallback->stage,
+        explain_stage(explanation, node,
                       "unless an array is empty, huge or counted, it has 32-bit offsets and no check");
     } else {
         append(&explanation->text,
-               "    stages %d to %d are fused where a row fits on the chip, and read it once\n",
-               explanation->stages + 1, explanation->stages + fallback->children.count);
+               "    stages %d to %d are fused where a row fits on the chip, and read it once\n      %s\n",
+               explanation->stages + 1, explanation->stages + fallback->children.count,
+               work_text(explanation->variant->plan, node));
         explain_node(explanation, fallback);
+    }
+}
+
+static void explain_steps(Explanation *explanation, const PlanNode *root) {
+    EACH (step, root->children) {
+        const char *reason = NULL;
+        Stages stages = stages_in(step);
+        EACH (stage, stages) reason = reason ? reason : stage->unfused;
+        if (step_at)
+            append(&explanation->text, "    not fused: %s\n",
+                   reason ? reason : "each covers its own part of the array");
+        explain_node(explanation, step);
     }
 }
 
@@ -100,21 +122,36 @@ static bool holds_f64(const Type *type) {
     return real_type(type) == &type_f64;
 }
 
+/* Which calls an alternative serves. */
+static const char *calls_text(const Program *program) {
+    Strings conditions = {0};
+    EACH (slack, program->conditions) PUSH(conditions, is_prim(slack, PRIM_SUB) ? format("%s <= %s", length_text(argument(slack, 1)), length_text(argument(slack, 0))) : format("0 <= %s", length_text(slack)));
+    EACH (length, program->uncounted) {
+        bool is_fixed = false;
+        EACH (entry, program->specialized) is_fixed |= program->constants.count && entry.variable == length;
+        if (!is_fixed) PUSH(conditions, format("%s has no count", length_text(length)));
+    }
+    return format("%s%s%s%s%s", program->constants.count ? " with " : "", constants_text(program),
+                  program->omits[DEVICE_CPU]   ? " on a GPU"
+                  : program->omits[DEVICE_GPU] ? " on the CPU"
+                                               : "",
+                  conditions.count ? " if " : "", join(conditions, ", "));
+}
+
 static void explain_variant(Text *text, const Variant *variant) {
     const Plan *plan = variant->plan;
     Explanation details = {.variant = variant};
     bool uses_f64 = false, has_f64 = false;
-    explain_node(&details, plan->root);
+    explain_steps(&details, plan->root);
     EACH (unit, variant->units) uses_f64 |= unit->uses_f64;
     EACH (operand, plan->operands) {
         has_f64 |= operand->parameter && holds_f64(operand->type);
         if (!operand->parameter)
-            append(&details.text, "    scratch: %s, %d bytes for each of %s%s\n", operand->name,
+            append(&details.text, "    scratch: %s, %d bytes for each of %s%s\n", label_of(operand),
                    (int)operand->type->size, operand->batched ? "the batch and " : "",
                    shape_text(operand->lengths));
     }
-    const char *constants = constants_text(plan->program);
-    append(text, "  %s%s%s: %d stage%s", variant->name, *constants ? " with " : "", constants, details.stages,
+    append(text, "  %s%s: %d stage%s", variant->name, calls_text(plan->program), details.stages,
            details.stages == 1 ? "" : "s");
     const PlanNode *on_gpu = plan->for_device[DEVICE_GPU];
     if (on_gpu) {
@@ -127,8 +164,8 @@ static void explain_variant(Text *text, const Variant *variant) {
         append(text, "    f64 arithmetic, though no parameter is f64: it is slow on most GPUs\n");
 }
 
-/* Each choice of constants has its plan for all other sizes last among its alternatives. */
-static void explain_constants(Text *text, const Variant *general) {
+/* Its plans, in the order in which a call tries them. */
+static void explain_plans(Text *text, const Variant *general) {
     int missing = general->plan->program->specialized.count > 0;
     EACH (entry, general->plan->program->specialized) missing *= entry.values.count;
     EACH (variant, general->alternatives) {
@@ -136,10 +173,10 @@ static void explain_constants(Text *text, const Variant *general) {
         int next = variant_at + 1;
         bool is_last = next == general->alternatives.count ||
                        !same_nodes(constants, general->alternatives.items[next]->plan->program->constants);
-        if (!constants.count || !is_last) continue;
         explain_variant(text, variant);
-        missing--;
+        missing -= constants.count && is_last;
     }
+    explain_variant(text, general);
     if (missing)
         append(text, "  variants of @specialize that would pass a limit, and are left out: %d\n", missing);
 }
@@ -148,10 +185,7 @@ const char *explain_module(const Printer *printer) {
     Text text = {0};
     EACH (op, printer->ops) {
         append(&text, "%s\n", op.interface->signature);
-        EACH (variant, op.variants) {
-            explain_variant(&text, variant);
-            explain_constants(&text, variant);
-        }
+        EACH (variant, op.variants) explain_plans(&text, variant);
         append(&text, "\n");
     }
     return text_of(&text);

@@ -29,6 +29,7 @@ static const char *slot_entry(Tables *tables, Node length) {
     if (is_variable(length, VARIABLE_LENGTH))
         return format("KG_LENGTH_NAMED, .countable = %s",
                       is_counted(tables->variant->plan, length) ? "true" : "false");
+    if (is_variable(length, VARIABLE_BATCH_SIZE)) return "KG_LENGTH_BATCH";
     if (is_variable(length, VARIABLE_COUNT))
         return format("KG_LENGTH_DATA, .a = %d", slot_of(tables, length->variable->end));
     if (locate_in_value(read, &parameter, &offset))

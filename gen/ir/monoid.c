@@ -148,6 +148,10 @@ bool is_short_range(Node binder) {
     return is_constant(begin) && is_constant(end) && end->integer - begin->integer <= SHORT_RANGE;
 }
 
+bool is_reduction(Node node) {
+    return node->kind == NODE_FOLD && node->integer == FOLD_ANY_ORDER && !is_short_range(node);
+}
+
 bool can_unroll(Node node) {
     Node body = argument(node, BOUND_BODY);
     return is_short_range(node) && node->integer != FOLD_CONTINUED &&

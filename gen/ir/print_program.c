@@ -106,8 +106,9 @@ const char *program_title(NodePrinter *printer, const Program *program) {
     if (program->constants.count) PUSH(conditions, constants_text(program));
     EACH (slack, program->conditions) PUSH(conditions, format("0 <= %s", node_text(printer, slack)));
     EACH (length, program->uncounted) PUSH(conditions, format("%s has no count", node_text(printer, length)));
-    return format("%s%s%s%s", program->interface->declaration->name,
-                  program->label ? format(" with %s", program->label) : "", conditions.count ? " if " : "",
+    return format("%s%s%s%s%s", program->interface->declaration->name,
+                  program->label ? format(" with %s", program->label) : "",
+                  program->prefers_inlining ? " storing less" : "", conditions.count ? " if " : "",
                   join(conditions, ", "));
 }
 

@@ -28,6 +28,12 @@ const char *constants_text(const Program *program) {
     return join(parts, ", ");
 }
 
+const char *label_of(const Operand *operand) { return operand->label ? operand->label : operand->name; }
+
+bool has_plan_for(const Program *program, Device device) {
+    return !program->omits[device] && !(device == DEVICE_GPU && program->attributes.cpu_only);
+}
+
 Programs with_alternatives(Program *program) {
     Programs all = {0};
     EACH (alternative, program->alternatives) PUSH(all, alternative);

@@ -20,6 +20,7 @@ typedef struct Operand {
     const char *count_name; /* the m of its m <= n */
     const struct Operand *like;
     struct Buffer *latest; /* NULL until an output is defined */
+    const char *label;     /* of scratch that has no name in the spec: what it holds, in the spec's words */
 } Operand;
 
 /* How the iterations of an assignment with `=` may reach one place. The pass `elect` uses and clears it. */
@@ -102,6 +103,13 @@ typedef struct Specialized {
     Nodes values;
 } Specialized;
 
+typedef struct NamedValue {
+    const char *name;
+    Span position; /* of its value */
+} NamedValue;
+
+typedef enum Device { DEVICE_CPU, DEVICE_GPU, DEVICE_COUNT } Device;
+
 typedef LIST(struct Program *) Programs;
 
 typedef struct Program {
@@ -114,6 +122,7 @@ typedef struct Program {
     Nodes named_lengths; /* in order of appearance */
     Nodes promised;      /* lengths that proofs take not to wrap */
     Buffers buffers;
+    LIST(NamedValue) lets;
 
     LIST(Specialized) specialized;
     Nodes constants; /* an alternative that has these serves only a call with those values of `specialized` */
@@ -122,10 +131,15 @@ typedef struct Program {
     Programs alternatives;
     /* An alternative serves a call in which these lengths are at least 0, and these have no count. */
     Nodes conditions, uncounted;
+    bool omits[DEVICE_COUNT]; /* it serves no call on that device */
+    bool prefers_inlining;    /* where the sizes decide; see schedule/sizes.c */
 } Program;
 
 /* Its constants, as in "d = 64, k = 3". */
 const char *constants_text(const Program *program);
+/* What messages call it. */
+const char *label_of(const Operand *operand);
+bool has_plan_for(const Program *program, Device device);
 /* Its alternatives, and then itself. */
 Programs with_alternatives(Program *program);
 

@@ -105,7 +105,7 @@ Nodes loads_under(Nodes roots) {
     return loads;
 }
 
-static int own_cost(Node node) {
+int own_cost(Node node) {
     enum { COMPLEX_FACTOR = 4, LOOP_COST = 100 };
     switch (node->kind) {
     case NODE_CONSTANT:

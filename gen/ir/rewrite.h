@@ -25,6 +25,8 @@ Node replace(Node node, Nodes old, Nodes replacements);
 /* Every node under the roots that has one of the traits (or, with 0, every node), arguments first. */
 Nodes reachable(Nodes roots, int traits);
 Nodes loads_under(Nodes roots);
+/* Roughly how many arithmetic operations a node takes, without its arguments. */
+int own_cost(Node node);
 /* Roughly how many arithmetic operations the nodes take. It stops counting at about `limit`. */
 int cost_of(Nodes roots, int limit);
 

@@ -29,9 +29,10 @@ static PlanNode *for_device(PlanNode *node, Device device) {
 }
 
 void plan_devices(Plan *plan) {
-    plan->for_device[DEVICE_CPU] = for_device(plan->root, DEVICE_CPU);
-    if (!plan->program->attributes.cpu_only)
-        plan->for_device[DEVICE_GPU] = for_device(plan->root, DEVICE_GPU);
-    plan->stages = stages_in(plan->root);
+    for (Device device = 0; device < DEVICE_COUNT; device++)
+        if (has_plan_for(plan->program, device)) plan->for_device[device] = for_device(plan->root, device);
+    Stages stages = stages_in(plan->root);
+    EACH (stage, stages)
+        if (stage->runs_on[DEVICE_CPU] || stage->runs_on[DEVICE_GPU]) PUSH(plan->stages, stage);
     EACH (stage, plan->stages) stage->number = stage_at;
 }

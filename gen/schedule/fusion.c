@@ -1,89 +1,135 @@
 /* The pass `fuse`: producer-consumer fusion. It decides for each array whether it is inlined, that is,
  * computed wherever it is read, or stored in memory.
  *
- * An array that no parameter has to hold is inlined unless that would repeat much work: it is expensive and
- * its elements are read more than once, or it holds a reduction, or its code is very large. Arrays are
- * decided in order, so the cost of one includes all that was inlined into it.
+ * The cost model compares the kernels that read the array, with its body in each, against the same kernels
+ * and one more that stores it. Arrays are decided in order, so the cost of one includes all that was inlined
+ * into it. Storing an array that is read in its own order costs nothing in the end, since `merge` then joins
+ * its kernel to its readers'.
  *
  *     let a = x * x                  a is inlined: it is cheap, though each element is read twice
  *     let b = exp(sin(x))            b is stored
  *     y[i] = a[i] + a[i + 1] + b[i] + b[i + 1] */
+#include "schedule/cost.h"
 #include "schedule/planner.h"
 
-/* Recomputing up to this many operations is cheaper than a trip to memory. */
-enum { CHEAP = 16, MAX_UNROLLED_NODES = 1000 };
+enum { MAX_UNROLLED_NODES = 1000 };
+
+/* A kernel to be: the expressions of a buffer, or the body of a reduction within them. */
+typedef struct Reader {
+    Nodes roots, space;
+    Nodes reads; /* its loads, outside further reductions */
+    Work work;
+} Reader;
+typedef LIST(const Reader *) Readers;
 
 typedef struct Uses {
-    Map repeated;  /* buffers of which an element is read more than once */
-    Map shared;    /* buffers that more than one expression reads */
-    Map in_memory; /* buffers that a sort or an update works on */
+    Map readers;    /* from each buffer to its Readers */
+    Map in_memory;  /* buffers that a sort or an update works on */
+    Map reductions; /* that have a Reader */
 } Uses;
 
-static Nodes axes_of_buffer(const Buffer *buffer) {
-    Nodes axes =
-        buffer->kind == BUFFER_UPDATE
-            ? buffer->update.loops
-            : index_parameters(buffer->kind == BUFFER_FILTER ? buffer->space.count : buffer->lengths.count);
-    return buffer->batch ? concatenate(axes, NODES(buffer->batch)) : axes;
+static Nodes indices_in(Node node) {
+    Nodes indices = {0};
+    EACH (variable, node->free)
+        if (is_variable(variable, VARIABLE_INDEX) || is_variable(variable, VARIABLE_BATCH))
+            PUSH(indices, variable);
+    return indices;
 }
 
-/* Each of its indices is a bare variable. */
-static bool is_plain(Node read) {
-    EACH (index, read->arguments)
-        if (index->kind != NODE_VARIABLE) return false;
-    return true;
+static void add_reader(Uses *uses, Nodes roots, Nodes space) {
+    Reader *reader = NEW(Reader, roots, space, .work = work_of_expressions(roots, space));
+    Nodes nodes = nodes_outside_reductions(roots);
+    EACH (node, nodes) {
+        if (is_reduction(node) && map_add(&uses->reductions, node))
+            add_reader(uses, nodes_from(node->arguments, BOUND_BEGIN),
+                       concatenate(indices_in(node), NODES(argument(node, BOUND_INDEX))));
+        if (node->kind != NODE_LOAD) continue;
+        PUSH(reader->reads, node);
+        Readers *known = map_get(&uses->readers, node->buffer);
+        if (!known) map_put(&uses->readers, node->buffer, known = NEW(Readers, .count = 0));
+        if (!known->count || LAST(*known) != reader) PUSH(*known, reader);
+    }
 }
 
-/* Finds reads that stay the same along an axis. A fold is computed once for all the axes that it ignores. */
-static void find_broadcasts(Node node, Nodes axes, Map *seen, Uses *uses) {
-    if (!(node->traits & HAS_LOAD) || !map_add(seen, node)) return;
-    Nodes used = {0};
-    EACH (axis, axes)
-        if (mentions(node, axis)) PUSH(used, axis);
-    if (node->kind == NODE_LOAD && used.count < axes.count) map_add(&uses->repeated, node->buffer);
-    EACH (inner, node->arguments) find_broadcasts(inner, node->kind == NODE_FOLD ? used : axes, seen, uses);
-}
+static Nodes with_batch(Nodes axes, Node batch) { return batch ? concatenate(axes, NODES(batch)) : axes; }
 
-static Uses find_uses(const Program *program) {
+static Uses find_uses(Plan *plan) {
     Uses uses = {0};
-    Map read_once = {0};
-    EACH (buffer, program->buffers) {
-        Nodes roots = nodes_in_buffer(buffer), reads = loads_under(roots);
+    EACH (buffer, plan->program->buffers) {
         if (buffer->kind == BUFFER_SORT) map_add(&uses.in_memory, buffer->sort.keys);
         if (buffer->kind == BUFFER_UPDATE) map_add(&uses.in_memory, buffer->previous);
-        Map irregular = {0};
-        EACH (read, reads) {
-            if (!map_add(&read_once, read->buffer)) map_add(&uses.shared, read->buffer);
-            if (!is_plain(read) && !map_add(&irregular, read->buffer)) map_add(&uses.repeated, read->buffer);
+        Nodes roots = nodes_in_buffer(buffer), axes = buffer->update.loops;
+        if (buffer->kind != BUFFER_UPDATE) {
+            axes = stage_axes(plan, buffer->kind == BUFFER_FILTER ? buffer->space : buffer->lengths);
+            EACH (root, roots) roots.items[root_at] = fill_index_parameters(root, axes);
         }
-        Map seen = {0};
-        EACH (root, roots) find_broadcasts(root, axes_of_buffer(buffer), &seen, &uses);
-        EACH (read, reads)
-            if (is_plain(read) && map_get(&irregular, read->buffer)) map_add(&uses.repeated, read->buffer);
+        Node batch = buffer->update.per_batch_element ? plan->program->batch : buffer->batch;
+        if (roots.count) add_reader(&uses, roots, with_batch(axes, batch));
     }
     return uses;
 }
 
-/* Each reader would read all these arrays again, and a chain of such lets would grow with its square. */
-static bool reads_many_arrays(Node body) {
-    enum { MANY = 16 };
-    Nodes reads = loads_under(NODES(body));
-    Map arrays = {0};
-    EACH (read, reads) map_add(&arrays, read->buffer);
-    return arrays.count > MANY;
+/* Is it read by one load, at one place for each iteration? */
+static bool is_read_once(Readers readers, const Buffer *buffer) {
+    int count = 0;
+    EACH (reader, readers)
+        EACH (read, reader->reads) {
+            if (read->buffer != buffer) continue;
+            Nodes left = colliding_loops(concatenate(reader->space, indices_in(read)), read->arguments);
+            if (count++ || left.count) return false;
+        }
+    return true;
 }
 
-static bool should_inline(const Uses *uses, const Buffer *buffer, Node body) {
+/* A loop that an element runs for itself may be of any length, so repeating it could be asymptotically
+ * slower than the spec. A reduction is stored even so, since it gets a kernel of its own, and two copies of it could round
+ * differently. */
+static bool would_repeat_a_loop(Readers readers, const Buffer *buffer, Node body) {
+    Nodes loops = reachable(NODES(body), HAS_LOOP);
+    EACH (node, loops)
+        if (is_reduction(node) && !buffer->lengths.count) return !is_read_once(readers, buffer);
+    EACH (node, loops)
+        if ((is_binder(node) || node->kind == NODE_CALL) && node->kind != NODE_LAMBDA &&
+            mentions_kind(node, VARIABLE_INDEX_PARAMETER) &&
+            (node->kind == NODE_FOLD || !is_read_once(readers, buffer)))
+            return true;
+    return false;
+}
+
+static bool is_better_stored(Plan *plan, Readers readers, const Buffer *buffer, Node body) {
+    Nodes axes = stage_axes(plan, buffer->lengths), space = with_batch(axes, buffer->batch);
+    Node element = fill_index_parameters(body, axes);
+    Work producer = work_of_expressions(NODES(element), space);
+    Polynomial own_bytes = bytes_of_array(buffer->type, buffer->batch, buffer->lengths);
+    /* What a reader would load and compute in place of each byte and each load of the stored array. */
+    double bytes_ratio = typical_ratio(producer.bytes, own_bytes);
+    double extra_operations = operations_in(NODES(element)) - LOAD_OPERATIONS;
+    producer.bytes = add_polynomials(producer.bytes, 1, own_bytes);
+    Cost if_inlined = {0}, if_stored = cost_of_one(producer);
+    EACH (reader, readers) {
+        Work inlined = reader->work;
+        Nodes reads = {0};
+        EACH (read, reader->reads)
+            if (read->buffer == buffer) {
+                inlined.operations = add_polynomials(inlined.operations, extra_operations,
+                                                     evaluations_of(read, reader->space));
+                PUSH(reads, read);
+            }
+        inlined.bytes = add_polynomials(inlined.bytes, bytes_ratio - 1, bytes_of_reads(reads, reader->space));
+        PUSH(if_inlined, inlined);
+        PUSH(if_stored, reader->work);
+    }
+    return should_store(plan, if_inlined, if_stored);
+}
+
+static bool should_inline(Plan *plan, const Uses *uses, const Buffer *buffer, Node body) {
     if (buffer->is_guard || map_get(&uses->in_memory, buffer) || body->weight > HEAVIEST_FUSED ||
         cost_of(NODES(body), HEAVIEST_FUSED) > HEAVIEST_FUSED)
         return false;
-    if (map_get(&uses->shared, buffer) && reads_many_arrays(body)) return false;
-    Nodes loops = reachable(NODES(body), HAS_LOOP);
-    EACH (node, loops)
-        if ((is_binder(node) || node->kind == NODE_CALL) && mentions_kind(node, VARIABLE_INDEX_PARAMETER) &&
-            (node->kind == NODE_FOLD || map_get(&uses->shared, buffer)))
-            return false;
-    return !map_get(&uses->repeated, buffer) || cost_of(NODES(body), CHEAP) <= CHEAP;
+    const Readers *readers = map_get(&uses->readers, buffer);
+    if (!readers) return true;
+    if (would_repeat_a_loop(*readers, buffer, body)) return false;
+    return is_read_once(*readers, buffer) || !is_better_stored(plan, *readers, buffer, body);
 }
 
 static bool should_unroll(Node node) {
@@ -110,6 +156,16 @@ Node resolve(Plan *plan, Node node) {
     return rewrite(&plan->resolver, node);
 }
 
+static Operand *scratch_for(const Program *program, const Buffer *buffer) {
+    Operand *scratch = new_scratch(buffer->name, buffer->type, buffer->batch, buffer->lengths)->operand;
+    bool is_named = buffer->operand;
+    EACH (let, program->lets) is_named |= equal(let.name, buffer->name);
+    if (!is_named)
+        scratch->label =
+            format(buffer->kind == BUFFER_ELEMENTS ? "part of `%s`" : "`%s`", excerpt(buffer->span));
+    return scratch;
+}
+
 /* An update works in the memory of its previous version. Any other array that is in no parameter gets
  * scratch. */
 static Buffer *with_memory(const Plan *plan, const Buffer *buffer, bool in_parameter) {
@@ -117,19 +173,19 @@ static Buffer *with_memory(const Plan *plan, const Buffer *buffer, bool in_param
     if (buffer->kind == BUFFER_UPDATE)
         stored->operand = ((const Buffer *)map_get(&plan->stored, buffer->previous))->operand;
     else if (!in_parameter)
-        stored->operand = new_scratch(buffer->name, buffer->type, buffer->batch, buffer->lengths)->operand;
+        stored->operand = scratch_for(plan->program, buffer);
     return stored;
 }
 
 void fuse_arrays(Plan *plan) {
-    Uses uses = find_uses(plan->program);
+    Uses uses = find_uses(plan);
     EACH (buffer, plan->program->buffers) {
         /* A version of a parameter that the next one replaces outright need never be in that parameter. */
         bool replaced =
             buffer->kind == BUFFER_ELEMENTS && buffer->next && buffer->next->kind != BUFFER_UPDATE;
         bool in_parameter = buffer->operand && !replaced;
         Node body = buffer->kind == BUFFER_ELEMENTS ? resolve(plan, buffer->body) : NULL;
-        if (body && !in_parameter && should_inline(&uses, buffer, body))
+        if (body && !in_parameter && should_inline(plan, &uses, buffer, body))
             map_put(&plan->inlined, buffer, body);
         else
             map_put(&plan->stored, buffer, with_memory(plan, buffer, in_parameter));

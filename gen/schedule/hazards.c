@@ -73,8 +73,7 @@ static bool can_share_pass(const Stage *stage, BufferUse earlier, BufferUse late
            are_disjoint(stage, earlier, later);
 }
 
-/* Does the stage use the length of an array that the other one appends to? It is known only afterwards. */
-static bool needs_count_of(Stage *stage, const Stage *other) {
+bool needs_count_of(Stage *stage, const Stage *other) {
     const Sink *append = find_sink(other, SINK_APPEND);
     if (!append) return false;
     Nodes nodes = concatenate(nodes_in_stage(stage), lengths_of(axes_of(stage, false)));
@@ -100,14 +99,6 @@ bool can_join(const Stage *joined, Stage *earlier, Stage *later) {
                 !(reads_older ? can_share_pass(joined, b, a) : can_share_pass(joined, a, b)))
                 return false;
         }
-    return !needs_count_of(later, earlier);
-}
-
-bool can_swap(Stage *earlier, Stage *later) {
-    BufferUses first = buffer_uses_of(earlier), second = buffer_uses_of(later);
-    EACH (a, first)
-        EACH (b, second)
-            if (a.buffer->operand == b.buffer->operand && (a.writes || b.writes)) return false;
     return !needs_count_of(later, earlier);
 }
 

@@ -8,7 +8,7 @@
 enum { LONGEST_UNROLLED = 4, MAX_UNROLLED_STORES = 24 };
 
 /* `stores` is how many the axes before this one have been unrolled into. */
-static bool should_unroll(Node axis, Sink store, int stores) {
+static bool should_unroll(Node axis, Sink store, Wide stores) {
     Node length = axis->variable->end;
     if (!is_constant(length) || length->integer < 1 || length->integer * stores > MAX_UNROLLED_STORES)
         return false;
@@ -25,24 +25,13 @@ static bool should_unroll(Node axis, Sink store, int stores) {
 }
 
 Stage *map_kernel(Plan *plan, Span span, Buffer *target, Nodes axes, Nodes at, Node value) {
-    Stage *stage = NEW(Stage, span, .batch = target->batch ? BATCH_OUTER : BATCH_NONE);
+    Stage *stage = NEW(Stage, span, target->batch ? BATCH_OUTER : BATCH_NONE, .outer = axes);
     Sink whole = {SINK_STORE, value, .buffer = target, .at = at};
-    Nodes kept = {0};
+    Nodes irregular = {0};
     PUSH(stage->sinks, whole);
-    EACH (axis, axes) {
-        Sinks before = stage->sinks;
-        if (!should_unroll(axis, whole, before.count)) {
-            PUSH(kept, axis);
-            continue;
-        }
-        stage->sinks = (Sinks){0};
-        EACH (store, before)
-            for (int i = 0; i < axis->variable->end->integer; i++)
-                PUSH(stage->sinks, substitute_in_store(store, NODES(axis), NODES(index_constant(i))));
-    }
-    stage->outer = stage_axes(plan, lengths_of(kept));
-    EACH (store, stage->sinks) stage->sinks.items[store_at] = substitute_in_store(store, kept, stage->outer);
-    return stage;
+    EACH (axis, axes)
+        if (should_unroll(axis, whole, volume(lengths_of(irregular))->integer)) PUSH(irregular, axis);
+    return unroll_if_faster(plan, unroll_axes(plan, stage, irregular));
 }
 
 Stage *fill_kernel(Plan *plan, Span span, Buffer *target, Node body) {

@@ -1,4 +1,4 @@
-/* The pass `narrow`: shrinks an integer accumulator whose high bits nothing reads. Sums and products wrap, so
+/* Shrinks an integer accumulator whose high bits nothing reads. Sums and products wrap, so
  * their low bits depend only on the low bits of the items, and a narrower accumulator fills more lanes of a
  * vector.
  *
@@ -32,8 +32,8 @@ static void narrow_accumulator(Stage *stage, Sink *accumulator) {
 }
 
 void narrow_accumulators(Plan *plan) {
-    Stages stages = stages_in(plan->root);
-    EACH (stage, stages)
-        EACH (sink, stage->sinks)
-            if (is_accumulator(sink)) narrow_accumulator(stage, &stage->sinks.items[sink_at]);
+    EACH (step, plan->root->children)
+        for (int at = 0; step->stage && at < step->stage->sinks.count; at++)
+            if (is_accumulator(step->stage->sinks.items[at]))
+                narrow_accumulator(step->stage, &step->stage->sinks.items[at]);
 }

@@ -9,14 +9,13 @@ void fuse_arrays(Plan *plan);
 void lower_arrays(Plan *plan);
 void hoist_loops(Plan *plan);
 void simplify_stages(Plan *plan);
+void order_stages(Plan *plan);
 void add_snapshots(Plan *plan);
 void check_limits(Plan *plan); /* reports errors */
 void prune_stages(Plan *plan);
-void merge_stages(Plan *plan);
-void narrow_accumulators(Plan *plan);
 
 /* From here on it may hold choices. */
-void fuse_rows(Plan *plan);
+void merge_stages(Plan *plan);
 void find_in_place(Plan *plan);
 void split_maps(Plan *plan);
 void find_lifetimes(Plan *plan);
@@ -24,5 +23,9 @@ void version_interiors(Plan *plan);
 void version_index32(Plan *plan);
 void choose_accesses(Plan *plan);
 void plan_devices(Plan *plan);
+
+/* sizes.c. A finished plan for an alternative to that of `stored`, or NULL if none is worth having.
+ * `run_passes` runs all of the above on a new plan, and gives false if that is past a limit. */
+Plan *plan_with_less_stored(const Plan *stored, Device device, bool (*run_passes)(Plan *plan));
 
 #endif

@@ -15,8 +15,6 @@
 
 enum { MAX_ACCESSES = 128, MAX_STAGE_AXES = 16 };
 
-typedef enum Device { DEVICE_CPU, DEVICE_GPU, DEVICE_COUNT } Device;
-
 /* ---- Stages. */
 typedef enum BatchPlace { BATCH_NONE, BATCH_OUTER, BATCH_INNER } BatchPlace;
 
@@ -96,6 +94,8 @@ typedef struct Stage {
     bool is_specialisation;
     Nodes index32_lengths; /* if any, it takes these to be small, and gathers by 32-bit offsets */
 
+    const char *unfused; /* why it is apart from the step before it, for --explain */
+
     /* Known once the plan is complete. */
     int number; /* in Plan.stages */
     bool runs_on[DEVICE_COUNT];
@@ -146,9 +146,11 @@ typedef struct Plan {
     Rewriter resolver; /* applies those two to expressions */
     Map indices;       /* the axes and ranges that stages share, by a node that describes them */
 
+    bool wants_inlining[DEVICE_COUNT]; /* some calls would be faster if it stored less */
+
     /* A sequence with the alternatives of both devices, on which the passes work. */
     PlanNode *root;
-    /* What each device runs: sequences with the root's steps. The GPU's is NULL for a @cpu_only op. */
+    /* What each device runs: sequences with the root's steps. NULL for a device that it does not serve. */
     PlanNode *for_device[DEVICE_COUNT];
     Stages stages; /* of both devices, in order, each once */
 
@@ -198,6 +200,12 @@ bool runs_over_batch(const Stage *stage, bool epilogue);
 /* It has no check, long loop or call that must be guarded. */
 bool is_pure(Stage *stage);
 Sink substitute_in_store(Sink store, Nodes variables, Nodes values);
+/* Its axes, with the batch and a range as one more each. */
+int rank_of(const Stage *stage);
+/* A copy of a kernel that only stores and accumulates, with new axes in place of the old. */
+Stage *with_axes(const Stage *stage, Nodes old, Nodes axes, int outer_rank);
+/* Adds them, but for accumulators that the kernel has already: their uses get the ones that it has. */
+void add_sinks(Stage *stage, Sinks sinks);
 /* A copy whose sinks can be changed without changing the original's. */
 Stage *copy_stage(const Stage *stage);
 

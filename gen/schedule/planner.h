@@ -4,8 +4,10 @@
 #include "schedule/passes.h"
 
 enum {
-    HEAVIEST_FUSED = 2000, /* an expression that takes more code than this is stored, not repeated */
-    MAX_HALO = 8           /* indices at each end of an axis */
+    HEAVIEST_FUSED = 2000,         /* an expression that takes more code than this is stored, not repeated */
+    MAX_STORES = MAX_ACCESSES / 2, /* that fusion and unrolling may give a kernel */
+    MAX_POSITION_ACCESSES = 8,     /* the accesses that unrolling leaves free for indices and offsets */
+    MAX_HALO = 8                   /* indices at each end of an axis */
 };
 
 /* ---- plan.c */
@@ -29,6 +31,25 @@ Node stage_range(Plan *plan, Node begin, Node end);
 Stage *map_kernel(Plan *plan, Span span, Buffer *target, Nodes axes, Nodes at, Node value);
 /* A kernel that fills the target with a body, which has an index parameter for each axis. */
 Stage *fill_kernel(Plan *plan, Span span, Buffer *target, Node body);
+
+/* ---- unroll.c */
+/* The outer axes that are short and constant enough to unroll together. */
+Nodes short_axes(const Stage *stage);
+Stage *unroll_axes(Plan *plan, const Stage *stage, Nodes axes);
+/* NULL if the result would be too large. */
+Stage *unroll_if_it_fits(Plan *plan, Stage *stage, Nodes axes);
+/* The kernel itself if the cost model finds no gain. */
+Stage *unroll_if_faster(Plan *plan, Stage *stage);
+
+/* ---- invariants.c */
+/* Those of the space's indices that the node mentions. */
+Nodes axes_in(Node node, Nodes space);
+/* The parts of the kernel's body that are worth a kernel of their own, of those that can move to one. */
+Nodes costly_invariants(Plan *plan, Stage *stage, Nodes space,
+                        bool (*can_move)(const void *context, Node node), const void *context);
+
+/* ---- narrow.c */
+void narrow_accumulators(Plan *plan);
 
 /* ---- scatters.c */
 Stage *update_kernel(Plan *plan, const Buffer *buffer, Buffer *target);
@@ -61,10 +82,10 @@ bool touches(Stage *stage, const Operand *operand);
 bool survives_writes(Stage *stage, BufferUses uses, BufferUse read, const Operand *memory);
 /* Can two stages run as one kernel, which has the space and the accumulators of `joined`? */
 bool can_join(const Stage *joined, Stage *earlier, Stage *later);
-/* May the later stage run before the earlier one? */
-bool can_swap(Stage *earlier, Stage *later);
+/* Does the stage use the length of an array that the other one appends to? It is known only afterwards. */
+bool needs_count_of(Stage *stage, const Stage *other);
 
-/* ---- merge.c */
+/* ---- join.c */
 /* Store-to-load forwarding: in the body or the epilogue, replaces reads of what the stores write. */
 void forward(Stage *stage, bool epilogue, Accesses stores);
 /* It has too many arrays or accumulators to keep in registers. */

@@ -170,8 +170,9 @@ const char *plan_text(const Plan *plan) {
     printer.indent = INDENT;
     if (!plan->root->children.count) print_arrays(&printer, plan);
     print_operands(&printer, plan);
-    if (!plan->for_device[DEVICE_CPU]) print_tree(&printer, plan->root);
-    for (int device = 0; device < DEVICE_COUNT && plan->for_device[device]; device++) {
+    if (!plan->for_device[DEVICE_CPU] && !plan->for_device[DEVICE_GPU]) print_tree(&printer, plan->root);
+    for (int device = 0; device < DEVICE_COUNT; device++) {
+        if (!plan->for_device[device]) continue;
         printer.indent = INDENT;
         print_line(&printer, "on the %s", device_names[device]);
         printer.indent += INDENT;

@@ -2,7 +2,7 @@
  * that no later stage reads, then accumulators that no store uses, then stages with no sink left.
  *
  *     store t[i] = 2 * x[i]; store y[i] = 2 * x[i] + 1     becomes     store y[i] = 2 * x[i] + 1 */
-#include "schedule/planner.h"
+#include "schedule/steps.h"
 
 /* `live` is the set of operands that later stages read. */
 static bool is_live(const Map *live, const Buffer *buffer) {
@@ -40,19 +40,24 @@ static void drop_dead_accumulators(Stage *stage) {
     if (stage->batch == BATCH_INNER) stage->batch = BATCH_OUTER;
 }
 
+/* Whether anything is left of it. A choice is made only of kernels that are pruned already. */
+static bool survives(Stage *stage, const Map *live) {
+    if (!stage) return true;
+    drop_dead_writes(stage, live);
+    drop_dead_accumulators(stage);
+    return stage->sorted ? is_live(live, stage->sorted) : stage->sinks.count > 0;
+}
+
 void prune_stages(Plan *plan) {
     Map live = {0};
-    Stages stages = stages_in(plan->root), backwards = {0}, kept = {0};
-    for (int at = stages.count - 1; at >= 0; at--) {
-        Stage *stage = stages.items[at];
-        drop_dead_writes(stage, &live);
-        drop_dead_accumulators(stage);
-        if (stage->sorted ? !is_live(&live, stage->sorted) : !stage->sinks.count) continue;
-        PUSH(backwards, stage);
-        BufferUses uses = buffer_uses_of(stage);
-        EACH (use, uses)
+    PlanSteps backwards = {0}, kept = {0};
+    for (int at = plan->root->children.count - 1; at >= 0; at--) {
+        PlanNode *step = plan->root->children.items[at];
+        if (!survives(step->stage, &live)) continue;
+        PUSH(backwards, step_of(step));
+        EACH (use, LAST(backwards).uses)
             if (!use.writes) map_add(&live, use.buffer->operand);
     }
     for (int at = backwards.count - 1; at >= 0; at--) PUSH(kept, backwards.items[at]);
-    plan->root = sequence_of(kept);
+    set_steps(plan, kept);
 }

@@ -1,12 +1,13 @@
-/* The pass `rows`: finds runs of kernels that go along the same rows, each of which needs the accumulators of
- * those before it, so that `merge` could not join them. A GPU can keep a row on the chip and do them all as
- * phases of one kernel, which reads the row once. Whether a row fits is known only at the call, so the run
- * becomes a choice.
+/* Runs of kernels that go along the same rows, and that cannot be joined because each needs the accumulators
+ * of those before it. A GPU can keep a row on the chip and do them all as phases of one kernel, which reads
+ * the row once, and a CPU can take a few rows at a time through them all. Whether a row fits is known only at
+ * the call, so the run becomes a choice. Each reduction takes the earliest phase that it can, and all stores
+ * come after the last.
  *
  *     reduce top = max(x[i])                  choice: if a row fits, one kernel
  *     reduce s = add(exp(x[i] - top))           phase 0: reduce top; phase 1: reduce s; phase 2: store y[i]
  *     store y[i] = exp(x[i] - top) / s        otherwise the three kernels */
-#include "schedule/planner.h"
+#include "schedule/steps.h"
 
 enum { MAX_PHASES = 6 };
 
@@ -14,60 +15,105 @@ static bool only_reduces(const Stage *stage) {
     return find_sink(stage, SINK_REDUCE) && !stage->range && !target_of(stage);
 }
 
-/* The fused kernel with one more kernel added, or NULL. Its body's stores come last, so they end the run. */
-static Stage *extended(Stage *fused, const Stage *next) {
-    int phases = phase_count(fused);
-    bool reduces = only_reduces(next) && next->outer.count == fused->outer.count && phases < MAX_PHASES;
-    if (stores_of(fused, false).count || !(reduces || only_stores(next)) || next->batch != fused->batch ||
-        !same_nodes(axes_of(next, false), axes_of(fused, false)))
-        return NULL;
-    Stage *later = copy_stage(next);
-    forward(later, false, stores_of(fused, true));
-    forward(later, true, stores_of(fused, true));
-    if (!is_pure(later) || !can_join(fused, fused, later)) return NULL;
-    Stage *longer = copy_stage(fused);
-    EACH (sink, later->sinks) {
-        if (!sink.in_epilogue) sink.phase = is_accumulator(sink) ? phases : phases + reduces;
-        PUSH(longer->sinks, sink);
-    }
-    return is_too_wide(longer) ? NULL : longer;
+static bool starts_a_run(const Stage *stage) {
+    return only_reduces(stage) && stage->inner.count == 1 && stage->batch != BATCH_INNER;
 }
 
-static bool is_touched_from(Stages stages, int first, const Operand *operand) {
-    for (int at = first; at < stages.count; at++)
-        if (touches(stages.items[at], operand)) return true;
+/* Does it read some array along that array's last axis? Its rows are then likely to be contiguous. */
+static bool reads_along_rows(Stage *stage) {
+    BufferUses uses = buffer_uses_of(stage);
+    EACH (use, uses)
+        if (use.at.count && mentions(LAST(use.at), LAST(stage->inner))) return true;
     return false;
 }
 
-/* The step that starts at stage `*next`, which it advances: a choice if a run starts there, else that stage.
- */
-static PlanNode *next_step(Stages stages, int *next) {
-    Stage *start = stages.items[*next];
-    Stage *fused = NEW(Stage, start->span, start->batch, start->outer, .inner = start->inner);
-    Stages run = {0};
-    bool has_rows = only_reduces(start) && start->inner.count == 1 && start->batch != BATCH_INNER;
-    for (int at = *next; has_rows && at < stages.count; at++) {
-        Stage *longer = extended(fused, stages.items[at]);
-        if (!longer) break;
-        fused = longer;
-        PUSH(run, stages.items[at]);
-    }
-    if (run.count < 2) return leaf_of(stages.items[(*next)++]);
-    *next += run.count;
+/* The kernel over the run's own axes, or NULL if it goes along other rows. */
+static Stage *along_rows_of(Stage *start, Stage *next) {
+    if (next->batch != start->batch) return NULL;
+    if (only_reduces(next))
+        return same_nodes(next->outer, start->outer) && same_nodes(next->inner, start->inner) ? next : NULL;
+    Stage *aligned = aligned_with(next, start);
+    return aligned == next || (aligned && reads_along_rows(start)) ? aligned : NULL;
+}
 
-    /* An accumulator that only the run itself reads stays in a register. */
+static void assign_phases(Stage *fused) {
+    Sink *sinks = fused->sinks.items;
+    EACH (sink, fused->sinks)
+        for (int at = 0; is_accumulator(sink) && at < sink_at; at++)
+            if (is_accumulator(sinks[at]) && mentions(sink.value, sinks[at].variable) &&
+                sinks[sink_at].phase <= sinks[at].phase)
+                sinks[sink_at].phase = sinks[at].phase + 1;
+    int phases = phase_count(fused);
+    EACH (sink, fused->sinks)
+        if (sink.kind == SINK_STORE && !sink.in_epilogue) sinks[sink_at].phase = phases;
+}
+
+/* Each phase computes again what it needs of the earlier ones, so a body must have no loop or effect. */
+static bool can_repeat_body(Stage *stage) {
+    Roots roots = roots_of(stage, false);
+    EACH (root, roots)
+        if ((*root)->traits & (HAS_LOOP | HAS_CALL)) return false;
+    return true;
+}
+
+/* The fused kernel with one more kernel added, or NULL. */
+static Stage *extended(Stage *fused, const Stage *next) {
+    Stage *later = copy_stage(next);
+    forward(later, false, stores_of(fused, false));
+    forward(later, false, stores_of(fused, true));
+    forward(later, true, stores_of(fused, true));
+    if (!can_repeat_body(later) || !can_join(fused, fused, later)) return NULL;
+    Stage *longer = copy_stage(fused);
+    add_sinks(longer, later->sinks);
+    assign_phases(longer);
+    return is_too_wide(longer) || phase_count(longer) > MAX_PHASES ? NULL : longer;
+}
+
+/* Adds the kernel at `last` to an earlier run, or makes a run of it and an earlier reduction. */
+static bool extend_a_run(PlanSteps *steps, int last, int rank) {
+    Ancestors ancestors = {.last = last};
+    Stage *next = steps->items[last].node->stage;
+    for (int first = last - 1; next && rank_of(next) == rank && first >= 0 && first >= last - FURTHEST_BACK;
+         first--) {
+        PlanNode *node = steps->items[first].node;
+        Stages run = stages_in(node->stage ? node : node->children.items[FALLBACK]);
+        Stage *fused = node->stage ? node->stage : node->children.items[PREFERRED]->stage;
+        if (!starts_a_run(run.items[0]) || !can_repeat_body(fused) ||
+            !shared_array(steps->items[first], steps->items[last]))
+            continue;
+        Stage *aligned = along_rows_of(run.items[0], next);
+        fused = aligned && !step_between(steps, &ancestors, first) ? extended(fused, aligned) : NULL;
+        if (!fused || skeleton_of(fused) != SKELETON_ROWS) continue;
+        PUSH(run, aligned);
+        join_steps(steps, &ancestors, first, choice_of(WHEN_ROWS_FIT, leaf_of(fused), sequence_of(run)));
+        return true;
+    }
+    return false;
+}
+
+static bool is_read_after(PlanSteps steps, int place, const Operand *operand) {
+    for (int at = place + 1; at < steps.count; at++)
+        EACH (use, steps.items[at].uses)
+            if (use.buffer->operand == operand) return true;
+    return false;
+}
+
+/* What only the run itself reads stays in registers. */
+static void drop_private_stores(PlanSteps steps, int place) {
+    Stage *fused = steps.items[place].node->children.items[PREFERRED]->stage;
     Sinks all = fused->sinks;
     fused->sinks = (Sinks){0};
     EACH (sink, all)
-        if (!sink.in_epilogue || !is_scratch(sink.buffer->operand) ||
-            is_touched_from(stages, *next, sink.buffer->operand))
+        if (sink.kind != SINK_STORE || !is_scratch(sink.buffer->operand) ||
+            is_read_after(steps, place, sink.buffer->operand))
             PUSH(fused->sinks, sink);
-    return choice_of(WHEN_ROWS_FIT, leaf_of(fused), sequence_of(run));
 }
 
-void fuse_rows(Plan *plan) {
-    if (plan->program->attributes.cpu_only) return;
-    Stages stages = stages_in(plan->root);
-    plan->root = sequence_of((Stages){0});
-    for (int next = 0; next < stages.count;) PUSH(plan->root->children, next_step(stages, &next));
+void fuse_rows(Plan *plan, int rank) {
+    PlanSteps steps = steps_of(plan);
+    for (int last = 0; last < steps.count; last++) last -= extend_a_run(&steps, last, rank);
+    EACH (step, steps)
+        if (step.node->kind == PLAN_CHOICE && rank_of(step.stages.items[0]) == rank)
+            drop_private_stores(steps, step_at);
+    set_steps(plan, steps);
 }

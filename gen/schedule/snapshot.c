@@ -35,8 +35,10 @@ static Node redirecting_rule(Rewriter *rewriter, Node original) {
 }
 
 static void redirect_reads(Stage *stage, Rewriter *rewriter) {
-    Roots roots = roots_of(stage, false);
-    EACH (root, roots) *root = rewrite(rewriter, *root);
+    for (int epilogue = 0; epilogue <= 1; epilogue++) {
+        Roots roots = roots_of(stage, epilogue);
+        EACH (root, roots) *root = rewrite(rewriter, *root);
+    }
     Sink *scatter = find_sink(stage, SINK_SCATTER);
     if (!scatter) return;
     Nodes at = {0};
@@ -46,6 +48,7 @@ static void redirect_reads(Stage *stage, Rewriter *rewriter) {
 
 static Stage *copying_kernel(Plan *plan, Buffer *buffer, Map *copies) {
     Buffer *copy = new_scratch(format("old_%s", buffer->name), buffer->type, buffer->batch, buffer->lengths);
+    copy->operand->label = format("a copy of %s", buffer->name);
     map_put(copies, buffer, copy);
     return fill_kernel(plan, buffer->span, copy, load(buffer, index_parameters(buffer->lengths.count)));
 }
@@ -63,9 +66,10 @@ void add_snapshots(Plan *plan) {
     EACH (stage, before) {
         redirect_reads(stage, &rewriter);
         PUSH(after, stage);
-        /* Until stages are merged, each writes one buffer, and its last sink names it. */
-        Buffer *written = stage->sorted ? stage->sorted : LAST(stage->sinks).buffer;
-        if (map_get(&hazards, written)) PUSH(after, copying_kernel(plan, written, &copies));
+        BufferUses uses = buffer_uses_of(stage);
+        EACH (use, uses)
+            if (use.writes && map_get(&hazards, use.buffer) && !map_get(&copies, use.buffer))
+                PUSH(after, copying_kernel(plan, (Buffer *)use.buffer, &copies));
     }
     plan->root = sequence_of(after);
 }

@@ -28,6 +28,7 @@ static Node turning_point(const Plan *plan, Node test, Node axis) {
 
 static Stage *piece_of(const Stage *stage, int place, Node axis, Node begin) {
     Stage *piece = copy_stage(stage);
+    if (!is_integer_constant(begin, 0)) piece->unfused = NULL;
     piece->outer = nodes_of(stage->outer.count, stage->outer.items);
     piece->outer.items[place] = axis;
     EACH (store, stage->sinks) {

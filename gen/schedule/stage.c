@@ -119,6 +119,44 @@ Sink substitute_in_store(Sink store, Nodes variables, Nodes values) {
     return store;
 }
 
+int rank_of(const Stage *stage) {
+    return stage->outer.count + stage->inner.count + (stage->range != NULL) + (stage->batch != BATCH_NONE);
+}
+
+Stage *with_axes(const Stage *stage, Nodes old, Nodes axes, int outer_rank) {
+    Stage *renamed = copy_stage(stage);
+    EACH (sink, stage->sinks) renamed->sinks.items[sink_at] = substitute_in_store(sink, old, axes);
+    renamed->outer = nodes_of(outer_rank, axes.items);
+    renamed->inner = nodes_from(axes, outer_rank);
+    return renamed;
+}
+
+/* A product is the same with its factors swapped, as in a symmetric matrix. */
+static bool is_same_accumulator(Sink a, Sink b) {
+    bool swapped = is_prim(a.value, PRIM_MUL) && is_prim(b.value, PRIM_MUL) &&
+                   argument(a.value, 0) == argument(b.value, 1) &&
+                   argument(a.value, 1) == argument(b.value, 0);
+    return a.kind == b.kind && a.monoid == b.monoid && a.identity == b.identity &&
+           (a.value == b.value || swapped);
+}
+
+void add_sinks(Stage *stage, Sinks sinks) {
+    Nodes dropped = {0}, kept = {0};
+    EACH (sink, sinks) {
+        int before = dropped.count;
+        EACH (known, stage->sinks)
+            if (is_accumulator(sink) && dropped.count == before && is_same_accumulator(known, sink)) {
+                PUSH(dropped, sink.variable);
+                PUSH(kept, known.variable);
+            }
+        if (is_accumulator(sink) && dropped.count == before) PUSH(stage->sinks, sink);
+    }
+    EACH (sink, sinks) {
+        if (sink.kind == SINK_STORE) sink.value = substitute(sink.value, dropped, kept);
+        if (!is_accumulator(sink)) PUSH(stage->sinks, sink);
+    }
+}
+
 Stage *copy_stage(const Stage *stage) {
     Stage *copy = duplicate(stage, sizeof *stage);
     copy->sinks = (Sinks){0};

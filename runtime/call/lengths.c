@@ -215,6 +215,7 @@ static bool evaluate(kg_binding *binding, int index) {
     int64_t *capacity = &call->lengths[index].capacity;
     switch (def->kind) {
     case KG_LENGTH_CONSTANT: *capacity = def->value; return true;
+    case KG_LENGTH_BATCH: *capacity = call->batch.capacity; return true;
     case KG_LENGTH_NAMED: return *capacity <= KG_MAX_LENGTH;
     case KG_LENGTH_VALUE:
         /* A query of the scratch size may omit the values that decide no length. */

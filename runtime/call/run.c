@@ -151,16 +151,22 @@ KG_OUTLINE kg_status await_host_arrays(const kg_op *op, const kg_variant *varian
     return KG_OK;
 }
 
-/* This is asked first, so that a call that succeeds leaves no error message from an alternative. */
-static bool takes_counts(const kg_op *op, const kg_variant *variant, const void *const *arguments) {
+/* Does an alternative serve the call's device and counts? This is asked first, so that a call that succeeds
+ * leaves no error message. */
+static bool may_serve(const kg_op *op, const kg_variant *variant, const void *const *arguments,
+                      kg_device device) {
+    bool has_input = false, on_gpu = false;
     for (int p = 0; p < op->parameter_count; p++) {
         const kg_operand_def *def = &variant->operands[p];
         const kg_array *array = arguments[p];
-        if (kg_is_input(def->role) && array && array->count && def->rank && array->ndim == def->rank &&
+        if (!kg_is_input(def->role) || !array) continue;
+        if (array->count && def->rank && array->ndim == def->rank &&
             !variant->lengths[def->lengths[0]].countable)
             return false;
+        has_input = true;
+        on_gpu |= array->device != KG_CPU;
     }
-    return true;
+    return (has_input ? on_gpu : device != KG_CPU) ? variant->cuda_plan : variant->cpu_plan;
 }
 
 /* Sets request->declined if none of them serves the call. */
@@ -170,7 +176,7 @@ KG_OUTLINE kg_status run_alternative(const kg_op *op, const kg_variant *general,
     request->declined = true;
     for (int a = 0; a < general->alternative_count && request->declined; a++) {
         const kg_variant *variant = &general->alternatives[a];
-        if (!kg_has_constants(variant, arguments, NULL) || !takes_counts(op, variant, arguments)) continue;
+        if (!kg_has_constants(variant, arguments, NULL) || !may_serve(op, variant, arguments, request->device)) continue;
         request->declined = !kg_try_shortcut(op, variant, arguments, request->stream, &status);
         if (request->declined) status = kg_with_binding(op, variant, arguments, run_binding, request);
     }

@@ -117,7 +117,8 @@ size_t kg_call_scratch(const kg_op *op, int variant, const kg_dense_arguments *d
     /* A smaller call may take another alternative, and if that needs more, it falls back on the general plan.
      */
     for (int a = 0; a < chosen->alternative_count; a++)
-        (void)kg_with_binding(op, &chosen->alternatives[a], dense->arguments, bound_workspace, &typed);
+        if (kg_has_cuda(&chosen->alternatives[a]))
+            (void)kg_with_binding(op, &chosen->alternatives[a], dense->arguments, bound_workspace, &typed);
     return kg_with_binding(op, chosen, dense->arguments, bound_workspace, &typed) ? SIZE_MAX
                                                                                   : typed.workspace;
 }

@@ -14,7 +14,14 @@ never() { [[ -n $(plan_of "$1") && $(plan_of "$1") != *"$2"* ]] || fail "$1 shou
 says fusion_axpy "1 stage, 1 GPU launch"
 says fusion_axpy "map for each of [n]; reads "
 for word in scratch checked gathers f64; do never fusion_axpy $word; done
-says fusion_reverse "scratch: old_x, 4 bytes for each of [n]"
+says fusion_reverse "scratch: a copy of x, 4 bytes for each of [n]"
+says fusion_reverse "not fused: it needs all of a copy of x first"
+says fusion_axpy "12 * n bytes; about "
+says fusion_merged_past_another "not fused: they run over different indices"
+# shellcheck disable=SC2016
+says reductions_shift_matrix 'scratch: `max(x[a, b] for a in h, b in w)`, 4 bytes'
+says reductions_softmax "read it once
+      8 * batch * n bytes"
 says reductions_softmax "3 stages, 1 GPU launch"
 says reductions_softmax "stages 1 to 3 are fused"
 never reductions_shift_rows_on_the_cpu GPU

@@ -17,15 +17,19 @@ ROOT = HERE.parent.parent
 
 # What it breaks: the file in gen/schedule, a text that occurs there once, and its replacement.
 MUTATIONS = {
-    "nothing is cheap": ("fusion.c", "CHEAP = 16", "CHEAP = 0"),
-    "everything is cheap": ("fusion.c", "CHEAP = 16", "CHEAP = 1000"),
+    "storing always pays": ("cost.c", "worth_storing = 1.15", "worth_storing = 0"),
+    "storing never pays": ("cost.c", "worth_storing = 1.15", "worth_storing = 1e9"),
+    "no second plan": ("cost.c", "worth_a_plan = 1.4", "worth_a_plan = 1e9"),
+    "unrolling never pays": ("unroll.c", "worth_unrolling = 1.25", "worth_unrolling = 1e9"),
+    "invariants stay": ("invariants.c", "LEAST_GAIN = 8", "LEAST_GAIN = 100000"),
+    "no reordering": ("order.c", "moves < FURTHEST_BACK", "moves < 0"),
     "no unrolled reductions": ("fusion.c", "MAX_UNROLLED_NODES = 1000", "MAX_UNROLLED_NODES = 0"),
     "no unrolled stores": ("maps.c", "MAX_UNROLLED_STORES = 24", "MAX_UNROLLED_STORES = 0"),
     "no hoisting": ("hoist.c", "if (!(node->traits & HAS_LOOP)) return node;", "return node;"),
     "no snapshots": ("snapshot.c", "if (!hazards.count) return;", "return;"),
-    "no merging": ("merge.c", "FURTHEST_BACK = 16", "FURTHEST_BACK = 0"),
-    "only neighbours merge": ("merge.c", "FURTHEST_BACK = 16", "FURTHEST_BACK = 1"),
-    "no epilogues": ("merge.c", "as_epilogue = fits_epilogue(earlier, original)", "as_epilogue = false"),
+    "no merging": ("merge.c", "first >= last - FURTHEST_BACK", "first >= last"),
+    "only neighbours merge": ("merge.c", "first >= last - FURTHEST_BACK", "first >= last - 1"),
+    "no epilogues": ("join.c", "if (fits_epilogue(earlier, later))", "if (false)"),
     "no pruning": ("prune.c", "map_get(live, buffer->operand)", "true"),
     "no fused rows": ("rows.c", "MAX_PHASES = 6", "MAX_PHASES = 0"),
     "no split": ("split.c", "DEEPEST_CUT = 2", "DEEPEST_CUT = 0"),
@@ -61,7 +65,7 @@ def first_difference(kgen: Path) -> str | None:
 def main(compiler: str, *objects: str) -> None:
     survivors = []
     with tempfile.TemporaryDirectory() as folder:
-        unchanged = build_mutant(compiler, objects, ("fusion.c", "CHEAP = 16", "CHEAP = 16"), Path(folder))
+        unchanged = build_mutant(compiler, objects, ("rows.c", "MAX_PHASES = 6", "MAX_PHASES = 6"), Path(folder))
         if difference := first_difference(unchanged):
             sys.exit(f"a plan differs with no mutation: {difference}")
         for title, mutation in MUTATIONS.items():

@@ -13,6 +13,7 @@ there is none.
     passes     for each array, the launches that read it plus those that write it. All scratch counts as one
     gathers    the arrays that are read one element at a time
     checked    the launches that check an index
+    second     `second plan N`: calls of some sizes take another plan, which stores less and has N launches
 """
 
 import re
@@ -114,16 +115,25 @@ def read_statements(spec: Path) -> dict[tuple[str, str], Clauses]:
     return statements
 
 
+def measure_all(plans: list[Line]) -> dict[tuple[str, str], Clauses]:
+    """An op's plans come in the order in which a call tries them."""
+    found: dict[tuple[str, str], Clauses] = {}
+    second: dict[tuple[str, str], Clauses] = {}
+    for plan in plans:
+        for device in (child for child in plan.children if child.text.startswith("on the ")):
+            key, clauses = (plan.text.split()[1], device.text.split()[-1]), measure(plan, device)
+            if "storing less" in plan.text:
+                second.setdefault(key, {"second": f"plan {clauses['launches']}"})
+            else:
+                found.setdefault(key, clauses | second.get(key, {}))
+    return found
+
+
 def differences(kgen: Path, spec: Path) -> list[str]:
     """A line for each plan that is not as stated. A plan with no statement is one, and so is the reverse."""
-    dump = subprocess.check_output([kgen, "--dump=devices", spec], text=True)
+    dump = subprocess.check_output([kgen, "--dump=sizes", spec], text=True)
     stated = read_statements(spec)
-    found = {  # an op's first plan, which a call prefers, comes last
-        (plan.text.split()[1], device.text.split()[-1]): measure(plan, device)
-        for plan in reversed(parse_dump(dump))
-        for device in plan.children
-        if device.text.startswith("on the ")
-    }
+    found = measure_all(parse_dump(dump))
     return [
         f"{spec.name}: {op} on the {device}\n"
         f"  stated {stated.get((op, device))}\n  found  {found.get((op, device))}"

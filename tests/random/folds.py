@@ -13,7 +13,6 @@ from lanes import Value, positions
 Combine = Callable[[Array, Array], Array]
 RUNNING = {"cumsum": "sum", "cumprod": "prod", "cummin": "min", "cummax": "max"}
 REDUCTIONS = ("sum", "prod", "mean", "min", "max", "any", "all", "count", "argmin", "argmax")
-SUM_BLOCK = 64  # terms that a sum in a fn adds from left to right
 
 
 @dataclass
@@ -94,8 +93,7 @@ class Runs:
                 name == "all",
             )
         total, product = wide(self.type), name == "prod"
-        is_plain_loop = self.in_order and (product or self.lengths().max(initial=0) <= SUM_BLOCK)
-        if total.kind in "fc" and not is_plain_loop:
+        if total.kind in "fc" and not (self.in_order and product):
             return total, self.float_products() if product else self.float_sums(pairwise), int(product)
         items = self.items.astype(computed(total))
         return total, self.scan(np.multiply, items) if product else self.scan(np.add, items + 0), int(product)

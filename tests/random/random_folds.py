@@ -89,7 +89,7 @@ class Folds(Expressions):
             (1 * t.integer, partial(over, "count", "$bool")),
             (2 * t.integer, partial(over, "argmin argmax", "$real")),
             (4 * (not t.integer), partial(over, "sum", SMALL_FLOAT)),
-            (4 * (not t.integer and context.in_helper), partial(over, "sum prod", "$same")),
+            (4 * (not t.integer and context.in_helper), partial(over, "prod", "$same")),
         ]
         return self.one_of(t, shape, context, *forms)
 

@@ -32,6 +32,7 @@ typedef enum kg_length_kind {
     KG_LENGTH_NAMED,    /* bound by the first input axis that has this slot */
     KG_LENGTH_VALUE,    /* the integer of type `dtype` at byte `value` of value parameter `a` */
     KG_LENGTH_DATA,     /* written by a filter stage; at most slot `a`, which also gives its capacity */
+    KG_LENGTH_BATCH,    /* the batch's capacity; only a variant's conditions depend on it */
     /* Slots a and b, as the language's + - * / % div mod min max. Overflow is KG_ERR_SHAPE. */
     KG_LENGTH_ADD,
     KG_LENGTH_SUB,
@@ -242,7 +243,7 @@ typedef struct kg_variant {
     const kg_operand_def *operands;
     const kg_length_def *lengths;
     const kg_stage *const *stages;            /* of both plans */
-    const kg_plan_node *cpu_plan, *cuda_plan; /* the latter is NULL if there is no code for a GPU */
+    const kg_plan_node *cpu_plan, *cuda_plan; /* NULL if there is no code for that device */
 
     /* An alternative is a variant with the same parameters and results, and plans that suit some calls
      * better. A call takes the first that accepts its counts, and whose `conditions` are slots of 0 or more.
