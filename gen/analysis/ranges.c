@@ -2,6 +2,7 @@
  * once j is fixed its value decides i. */
 #include "analysis/ranges.h"
 
+#include "analysis/affine.h"
 #include "ir/rewrite.h"
 
 static Node atom_bound(Node atom, bool upper) {
@@ -71,14 +72,41 @@ static bool decides(Node index, Node loop, Nodes unknown) {
     return factor && factor >= -LARGEST_STEP && factor <= LARGEST_STEP;
 }
 
-Nodes colliding_loops(Nodes loops, Nodes indices) {
+static Nodes without(Nodes loops, Nodes decided) {
+    Nodes rest = {0};
+    EACH (loop, loops)
+        if (position_in(decided, loop) < 0) PUSH(rest, loop);
+    return rest;
+}
+
+Nodes unindexed_loops(Nodes loops, Nodes indices) {
     EACH (loop, loops)
         EACH (index, indices)
-            if (decides(index, loop, loops)) {
-                Nodes rest = {0};
-                EACH (other, loops)
-                    if (other != loop) PUSH(rest, other);
-                return colliding_loops(rest, indices);
-            }
+            if (decides(index, loop, loops)) return unindexed_loops(without(loops, NODES(loop)), indices);
+    return loops;
+}
+
+/* The unknown loops of an index, if they are its digits in a mixed radix, as in g * per + k for k in per. It
+ * then has fewer values than the nest has iterations, so it cannot wrap. */
+static Nodes digits_of(Node index, Nodes unknown) {
+    const Affine *form = affine_form(index);
+    Nodes left = form ? without(form->indices, without(form->indices, unknown)) : (Nodes){0}, digits = {0};
+    for (Node weight = index_constant(1); left.count; left = without(left, digits)) {
+        Node digit = NULL;
+        EACH (loop, left)
+            if (has_known_range(loop) && expanded(index_step(index, loop)) == weight) digit = loop;
+        if (!digit) return (Nodes){0};
+        PUSH(digits, digit);
+        weight = expanded(binary(PRIM_MUL, weight, difference(digit->variable->end, digit->variable->begin)));
+    }
+    return digits;
+}
+
+Nodes colliding_loops(Nodes loops, Nodes indices) {
+    loops = unindexed_loops(loops, indices);
+    EACH (index, indices) {
+        Nodes digits = loops.count ? digits_of(index, loops) : (Nodes){0};
+        if (digits.count) return colliding_loops(without(loops, digits), indices);
+    }
     return loops;
 }

@@ -16,5 +16,7 @@ bool bound_loops(Nodes *loops, int count, Nodes *nodes);
 /* The loops that may differ between two iterations which have the same values of `indices`. If there are
  * none, each iteration has its own element. */
 Nodes colliding_loops(Nodes loops, Nodes indices);
+/* The same, but it sees only indices that follow one loop each, and not such as g * per + k. */
+Nodes unindexed_loops(Nodes loops, Nodes indices);
 
 #endif

@@ -1,6 +1,7 @@
 /* Simplification by proof. It rewrites bottom-up, and asks the prover about each check and about each
  * comparison, clamp and remainder of indices. For i in 1..n, check(i - 1, n, x[max(i - 1, 0)]) becomes x[i -
  * 1]. */
+#include "analysis/affine.h"
 #include "analysis/prove.h"
 #include "ir/function.h"
 #include "ir/program.h"
@@ -35,6 +36,7 @@ static Node decide(Facts facts, Node node) {
     case PRIM_MIN: return proves_at_most(facts, a, b) ? a : proves_at_most(facts, b, a) ? b : node;
     case PRIM_MAX: return proves_at_most(facts, b, a) ? a : proves_at_most(facts, a, b) ? b : node;
     case PRIM_ABS: return proves(facts, exact_form(a)) ? a : node;
+    case PRIM_SUB: return affine_form(node) && !affine_form(node)->indices.count ? expanded(node) : node;
     case PRIM_MOD:
     case PRIM_REM: return without_division(facts, node, a, b);
     default: return node;

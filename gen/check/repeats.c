@@ -56,7 +56,7 @@ void check_repeats(Checker *checker, const Assignment *assignment) {
     bool scales = *combiner.text == '*' && !equal(binding->accumulator, "*");
     if (frame->reads_total || (is_total && (!binding->accumulator || scales)) ||
         (!has_one_place(assignment) &&
-         colliding_loops(assignment->place.loops, assignment->place.indices).count))
+         unindexed_loops(assignment->place.loops, assignment->place.indices).count))
         return;
 
     Span span = span_through(statement->target->span,

@@ -37,6 +37,10 @@ static void elect(Compilation *compilation) {
     EACH_PROGRAM (program, compilation) elect_winners(program, compilation->report);
 }
 
+static void add_speculation(Compilation *compilation) {
+    EACH_GENERAL_PROGRAM (program, compilation) speculate(program);
+}
+
 static const char *first_program_fault(const Compilation *compilation, int forbidden_traits) {
     const char *fault = NULL;
     EACH_PROGRAM (program, compilation)
@@ -74,6 +78,10 @@ static void drop_failed_alternatives(Compilation *compilation) {
         }
         general->alternatives = kept;
     }
+}
+
+static void weigh_speculation(Compilation *compilation) {
+    EACH_GENERAL_PROGRAM (program, compilation) drop_idle_speculation(program, &compilation->plans);
 }
 
 static void print_plans(Text *out, const Compilation *compilation) {
@@ -169,11 +177,16 @@ static const Pass passes[] = {
      NULL},
     {"elect", "choose one whole winner where assignments collide", elect, print_programs, verify_guarded,
      NULL},
+    {"speculate", "add an alternative that may assume what usual calls meet", add_speculation, print_programs,
+     verify_guarded, NULL},
     {"fuse", "decide which arrays are inlined and which are stored", start_plans, print_plans, verify_plans,
      fuse_arrays},
     {"lower", "give each stored array a stage", ON_PLANS(lower_arrays)},
-    {"hoist", "move reductions and invariant work into kernels of their own", ON_PLANS(hoist_loops)},
+    {"hoist", "move reductions and invariant loops into kernels of their own", ON_PLANS(hoist_loops)},
     {"simplify", "drop the checks and clamps that the ranges of the axes decide", ON_PLANS(simplify_stages)},
+    {"strip-mine", "make two axes of one whose index is divided", ON_PLANS(strip_mine)},
+    {"assume", "drop the checks that the host can make at the call", ON_PLANS(assume_in_range)},
+    {"invariants", "move costly arithmetic out of the axes that it ignores", ON_PLANS(hoist_invariants)},
     {"order", "read old versions of arrays before they are overwritten", ON_PLANS(order_stages)},
     {"snapshot", "copy the arrays that are overwritten before they are read", ON_PLANS(add_snapshots)},
     {"limits", "refuse a stage with too many axes or stores", ON_PLANS(check_limits)},
@@ -186,6 +199,8 @@ static const Pass passes[] = {
     {"index32", "specialise gathers for 32-bit indices", ON_PLANS(version_index32)},
     {"accesses", "hand affine reads to the skeletons", ON_PLANS(choose_accesses)},
     {"limits-again", "refuse a stage with too many accesses", ON_PLANS(check_limits)},
+    {"payoff", "drop an alternative whose assumptions gain nothing", weigh_speculation, print_plans,
+     verify_plans, NULL},
     {"devices", "give each device a plan with its own alternatives", ON_PLANS(plan_devices)},
     {"sizes", "add a plan that stores less, where the lengths decide which is faster", add_plans_for_sizes,
      print_plans, verify_plans, NULL},

@@ -63,17 +63,16 @@ static const char *access_entry(Tables *tables, Access access, Nodes axes) {
     if (access.kind == ACCESS_INDEX)
         return format("{KG_ACCESS_INDEX, %d, NULL, NULL}", position_in(axes, access.value));
     if (access.kind == ACCESS_BATCH_INDEX) return "{KG_ACCESS_BATCH_INDEX, 0, NULL, NULL}";
-    Nodes starts = {0};
-    Strings steps = {0};
+    Nodes starts = {0}, steps = {0};
     EACH (index, access.at) {
-        PUSH(starts, access_start(index, axes));
-        EACH (axis, axes) PUSH(steps, wide_text(factor_of(wrapping_form(index), axis)));
+        PUSH(starts, affine_form(index)->start);
+        EACH (axis, axes) PUSH(steps, index_step(index, axis));
     }
     return format("{KG_ACCESS_%s, %d, %s, %s}",
                   access.kind == ACCESS_LOAD    ? "LOAD"
                   : access.kind == ACCESS_STORE ? "STORE"
                                                 : "BATCH_OFFSET",
-                  access.buffer->operand->number, slot_list(tables, starts), array_of("int", steps, NULL));
+                  access.buffer->operand->number, slot_list(tables, starts), slot_list(tables, steps));
 }
 
 static const char *capture_entry(Tables *tables, Unit *unit, Capture capture) {
@@ -171,10 +170,7 @@ static const char *condition_members(Tables *tables, const PlanNode *choice, int
     if (choice->condition == WHEN_INDEX32)
         return format("KG_WHEN_INDEX32, .slot_count = %d, .slots = %s", specialised->index32_lengths.count,
                       slot_list(tables, specialised->index32_lengths));
-    Strings halo = {0};
-    while (halo.count < 2 * axes_of(specialised, false).count)
-        PUSH(halo, format("%d", choice->halo[halo.count]));
-    return format("KG_WHEN_INTERIOR, .halo = %s", array_of("int", halo, NULL));
+    return format("KG_WHEN_INTERIOR, .halo = %s", slot_list(tables, choice->halo));
 }
 
 /* `depth` is 0 for the root. Any other node lies in the root's child number `step`. */
@@ -242,7 +238,8 @@ const char *variant_tables(const Printer *printer, const PrintedOp *op, Variant 
     slot_list(&tables, program->named_lengths);
     EACH (operand, variant->plan->operands) PUSH(operands, operand_entry(&tables, operand));
     slot_list(&tables, program->promised);
-    const char *conditions = slot_list(&tables, program->conditions);
+    Nodes tested = concatenate(program->conditions, variant->plan->conditions);
+    const char *conditions = slot_list(&tables, tested);
     EACH (alternative, variant->alternatives) {
         append(&tables.text, "%s", variant_tables(printer, op, alternative));
         PUSH(alternatives, alternative->entry);
@@ -261,7 +258,7 @@ const char *variant_tables(const Printer *printer, const PrintedOp *op, Variant 
         array_of("kg_dtype", types, NULL), operands.count, tables.lengths.count, stages.count,
         array_of("kg_operand_def", operands, "            "),
         array_of("kg_length_def", tables.lengths, "            "), array_of("kg_stage *const", stages, NULL),
-        cpu_plan, cuda_plan, program->conditions.count, alternatives.count, conditions,
+        cpu_plan, cuda_plan, tested.count, alternatives.count, conditions,
         array_of("kg_variant", alternatives, "        "), program->constants.count, constant_list(program));
     return text_of(&tables.text);
 }

@@ -115,6 +115,7 @@ typedef struct NodeData {
 /* Caches and marks, which may change although their node does not. */
 typedef struct NodeNotes {
     const struct Linear *linear;
+    const struct Affine *affine;
     Node *parts;
     Span position;    /* see position.h */
     uint64_t walk;    /* the last walk over the graph that came here */

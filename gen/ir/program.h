@@ -133,6 +133,8 @@ typedef struct Program {
     Nodes conditions, uncounted;
     bool omits[DEVICE_COUNT]; /* it serves no call on that device */
     bool prefers_inlining;    /* where the sizes decide; see schedule/sizes.c */
+    /* If set, its planner may add conditions, and a call that fails them goes on to this program. */
+    const struct Program *speculates_on;
 } Program;
 
 /* Its constants, as in "d = 64, k = 3". */

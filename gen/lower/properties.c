@@ -26,7 +26,7 @@ int followed_axes(const Stage *stage, Access access) {
     Nodes axes = axes_of(stage, false), at = access.kind == ACCESS_INDEX ? NODES(access.value) : access.at;
     int mask = access.buffer && access.buffer->batch;
     EACH (index, at)
-        EACH (axis, axes) mask |= (factor_of(wrapping_form(index), axis) != 0) << (axis_at + 1);
+        EACH (axis, axes) mask |= !is_integer_constant(index_step(index, axis), 0) << (axis_at + 1);
     return mask;
 }
 
@@ -53,8 +53,7 @@ static bool move_together(const Stage *stage, Access a, Access b) {
     Nodes axes = axes_of(stage, false);
     EACH (index, a.at)
         EACH (axis, axes)
-            if (factor_of(wrapping_form(index), axis) != factor_of(wrapping_form(b.at.items[index_at]), axis))
-                return false;
+            if (index_step(index, axis) != index_step(b.at.items[index_at], axis)) return false;
     return true;
 }
 

@@ -1,42 +1,67 @@
 /* The pass `accesses`: takes the regular reads out of each kernel's expressions and lists them, so that its
- * skeleton can load them in vectors. A read is regular if its indices are affine in the axes and provably in
- * range. Any other stays in the expression as a gather. The indices that the body uses as values are listed
- * likewise.
+ * skeleton can load them in vectors. A read is regular if its indices are affine in the axes and in range, by
+ * proof or by a condition of the plan (assume.c). Any other stays in the expression as a gather. The indices
+ * that the body uses as values are listed likewise.
  *
  *     store y[i] = x[i + 1] * table[k[i]]     becomes     load a = x[i + 1]; load b = k[i]
  *                                                         store y[i] = a * table[b] */
 #include "schedule/planner.h"
 
-enum { LARGEST_STEP = 1 << 20 };
-
-Node access_start(Node index, Nodes axes) {
-    const Linear *form = wrapping_form(index);
-    EACH (axis, axes) form = add_forms(1, form, -factor_of(form, axis), wrapping_form(axis), 0);
-    return node_of_form(form);
+/* Can the runtime's tables describe the index? */
+static bool follows_axes(const Plan *plan, Nodes axes, Node index) {
+    const Affine *form = affine_form(index);
+    if (!form || may_have_count(plan, form->start)) return false;
+    EACH (step, form->steps)
+        if (position_in(axes, form->indices.items[step_at]) < 0 || may_have_count(plan, step) ||
+            (!is_constant(step) && !plan->program->speculates_on))
+            return false;
+    return true;
 }
 
 bool is_regular(const Plan *plan, Facts facts, Nodes axes, const Buffer *buffer, Nodes at) {
-    EACH (index, at) {
-        if (index->traits & NEEDS_GUARD) return false;
-        EACH (axis, axes) {
-            Wide step = factor_of(wrapping_form(index), axis);
-            if (step < -LARGEST_STEP || step > LARGEST_STEP) return false;
-        }
-        Node start = access_start(index, axes);
-        if (may_have_count(plan, start) || !is_length(start) ||
+    EACH (index, at)
+        if (!follows_axes(plan, axes, index) ||
             !proves_in_range(facts, index, buffer->lengths.items[index_at]))
             return false;
-    }
     return true;
 }
 
 typedef struct AccessChooser {
     const Plan *plan;
+    Stage *stage;
     Facts facts;
+    Guards guards;
     Nodes axes;
     Accesses *loads;
     int budget, gathers;
 } AccessChooser;
+
+/* Is the read regular? If it is so only by assumption, the stage gains that. */
+static bool take_as_regular(AccessChooser *chooser, Node read) {
+    Nodes at = load_indices(read), assumed = chooser->stage->assumed;
+    EACH (index, at) {
+        Node length = read->buffer->lengths.items[index_at];
+        if (!follows_axes(chooser->plan, chooser->axes, index)) return false;
+        if (proves_in_range(chooser->facts, index, length)) continue;
+        if (!map_get(&chooser->guards.tested, read) ||
+            !guesses_in_range(chooser->plan, &chooser->guards, read, index, length))
+            return false;
+        assumed = concatenate(assumed, range_slacks(index, length));
+    }
+    chooser->stage->assumed = assumed;
+    return true;
+}
+
+bool stores_regularly(Plan *plan, const Stage *stage, Buffer *target, Nodes at, Node condition) {
+    Node place = load(target, at);
+    Guards guards = find_guards(plan, NODES(select_between(condition, place, zero_of(place->type))));
+    AccessChooser chooser = {plan, copy_stage(stage), .guards = guards, .axes = stage->outer};
+    EACH (index, at)
+        if (index->traits & NEEDS_GUARD) return false;
+    if (!take_as_regular(&chooser, place)) return false;
+    assume_all(plan, chooser.stage->assumed);
+    return true;
+}
 
 static Node batch_offset(Accesses *loads, Buffer *buffer) {
     EACH (access, *loads)
@@ -51,7 +76,7 @@ static Node access_rule(Rewriter *rewriter, Node node) {
     if (!(node->traits & HAS_LOAD)) return node;
     if (node->kind != NODE_LOAD) return rewrite_arguments(rewriter, node);
     Nodes at = load_indices(node);
-    if (chooser->budget > 0 && is_regular(chooser->plan, chooser->facts, chooser->axes, node->buffer, at)) {
+    if (chooser->budget > 0 && take_as_regular(chooser, node)) {
         chooser->budget--;
         PUSH(*chooser->loads,
              (Access){ACCESS_LOAD, node->buffer, at, new_local(node->type, node->buffer->name)});
@@ -88,15 +113,21 @@ static void add_positions(const Plan *plan, Stage *stage, bool epilogue) {
 }
 
 int make_accesses(const Plan *plan, Stage *stage, Facts facts) {
-    AccessChooser chooser = {plan, facts, .budget = access_budget(stage)};
+    AccessChooser chooser = {plan, stage, .budget = access_budget(stage)};
     Sink *target = target_sink(stage);
+    for (int epilogue = 0; epilogue <= 1; epilogue++) {
+        Roots roots = roots_of(stage, epilogue);
+        EACH (root, roots) *root = simplify(epilogue ? NULL : facts, *root);
+    }
+    drop_affine_checks(plan, stage);
+    chooser.guards = find_guards(plan, nodes_in_stage(stage));
     for (int epilogue = 0; epilogue <= 1; epilogue++) {
         chooser.axes = axes_of(stage, epilogue);
         chooser.loads = epilogue ? &stage->epilogue_loads : &stage->loads;
         chooser.facts = epilogue ? NULL : facts;
         Rewriter rewriter = {access_rule, .context = &chooser};
         Roots roots = roots_of(stage, epilogue);
-        EACH (root, roots) *root = rewrite(&rewriter, simplify(chooser.facts, *root));
+        EACH (root, roots) *root = rewrite(&rewriter, *root);
         /* An item that is harmless to compute need not wait for its condition. */
         Node item = target ? target->value : NULL;
         if (item && item->kind == NODE_SELECT && argument(item, 0) == target->keep &&
@@ -118,4 +149,5 @@ void choose_accesses(Plan *plan) {
     Stages stages = stages_in(plan->root);
     EACH (stage, stages)
         if (!stage->sorted && !stage->is_specialisation) make_accesses(plan, stage, NULL);
+    commit_assumptions(plan);
 }

@@ -3,7 +3,7 @@
  *
  *     in the root                       on the CPU                            on the GPU
  *     fused rows, or separate kernels   those kernels in slices, or whole     the same
- *     a reduction and its interior      the same                              the general kernel alone
+ *     a total and its interior          the same                              the general kernel alone
  *
  * The CPU's cache does for a slice of rows what the GPU's registers do for one row, with no kernel of its
  * own. A GPU would need further launches to combine the accumulators of an interior and its halo. */
@@ -20,7 +20,8 @@ static PlanNode *for_device(PlanNode *node, Device device) {
             PlanNode *separate = for_device(fallback, device);
             return choice_of(WHEN_SLICES_FIT, separate, separate);
         }
-        if (device == DEVICE_GPU && node->condition == WHEN_INTERIOR && !only_stores(fallback->stage))
+        if (device == DEVICE_GPU && node->condition == WHEN_INTERIOR && has_epilogue(fallback->stage) &&
+            !fallback->stage->outer.count)
             return for_device(fallback, device);
     }
     PlanNode *copy = NEW(PlanNode, node->kind, .condition = node->condition, .halo = node->halo);

@@ -38,7 +38,21 @@ static Nodes loops_of(const Stage *stage, bool epilogue) {
                                      : axes_of(stage, epilogue);
 }
 
-/* Along some axis, one index is always below the other, whichever two iterations they are from. */
+/* The GCD test: 2 * i and 2 * j + 1 are never equal. */
+static bool differ_in_remainder(Node a, Node b) {
+    const Linear *gap = add_forms(1, exact_form(a), -1, exact_form(b), 0);
+    Wide divisor = 0;
+    if (!gap) return false;
+    EACH (term, gap->terms)
+        for (Wide next = term.factor; next;) {
+            Wide remainder = divisor % next;
+            divisor = next;
+            next = remainder;
+        }
+    return divisor && gap->constant % divisor;
+}
+
+/* Along some axis the two indices always differ, whichever two iterations they are from. */
 static bool are_disjoint(const Stage *stage, BufferUse a, BufferUse b) {
     Nodes loops = loops_of(stage, false), others = {0};
     EACH (loop, loops)
@@ -47,7 +61,9 @@ static bool are_disjoint(const Stage *stage, BufferUse a, BufferUse b) {
     EACH (index, a.at) {
         Node other = substitute(b.at.items[index_at], loops, others);
         bool own_loops = mentions_kind(index, VARIABLE_INDEX) && index == other;
-        if (!own_loops && (proves_less(NULL, index, other) || proves_less(NULL, other, index))) return true;
+        if (!own_loops && (differ_in_remainder(index, other) || proves_less(NULL, index, other) ||
+                           proves_less(NULL, other, index)))
+            return true;
     }
     return false;
 }

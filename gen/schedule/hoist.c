@@ -1,7 +1,8 @@
 /* The pass `hoist`: takes work out of a kernel's expressions into earlier kernels. A reduction becomes a
  * kernel with a reduce sink, so that it runs in parallel. Any other loop moves if it does not depend on every
- * axis, so that it runs once (loop-invariant code motion), and so does the arithmetic that invariants.c finds
- * costly. The result goes to scratch, which equal expressions share.
+ * axis, so that it runs once (loop-invariant code motion). The later pass `invariants` does the same for the
+ * arithmetic that invariants.c finds costly, once the axes and the checks are settled. The result goes to
+ * scratch, which equal expressions share.
  *
  *     kernel for each i                  kernel along j
  *       store y[i] = x[i] / sum(x)         reduce total = add(x[j]); epilogue: store totals[] = total
@@ -18,8 +19,9 @@
 
 typedef struct Hoister {
     Plan *plan;
-    Stages stages; /* the result so far */
-    Map scratch;   /* that holds a hoisted value, by a tuple of the value and its axes */
+    bool moves_loops; /* else arithmetic */
+    Stages stages;    /* the result so far */
+    Map scratch;      /* that holds a hoisted value, by a tuple of the value and its axes */
 } Hoister;
 
 /* The work on one stage. */
@@ -304,7 +306,7 @@ static Hoisting begin_hoisting(Hoister *hoister, Stage *stage) {
     return hoisting;
 }
 
-static void hoist_invariants(Hoister *hoister, Stage *stage) {
+static void hoist_invariants_of(Hoister *hoister, Stage *stage) {
     Hoisting hoisting = begin_hoisting(hoister, stage);
     hoisting.whole = whole_range(hoister->plan, stage, &hoisting.least);
     Nodes space = stage->range ? concatenate(hoisting.axes, NODES(stage->range)) : hoisting.axes;
@@ -314,18 +316,27 @@ static void hoist_invariants(Hoister *hoister, Stage *stage) {
     EACH (root, roots) *root = replace(*root, invariants, reads);
 }
 
-static void hoist_and_add(Hoister *hoister, Stage *stage) {
+static void hoist_loops_of(Hoister *hoister, Stage *stage) {
     Hoisting hoisting = begin_hoisting(hoister, stage);
     Rewriter rewriter = {hoisting_rule, .context = &hoisting};
     Roots roots = roots_of(stage, false);
     EACH (root, roots) *root = rewrite(&rewriter, *root);
-    if (!stage->sorted) hoist_invariants(hoister, stage);
+}
+
+static void hoist_and_add(Hoister *hoister, Stage *stage) {
+    if (hoister->moves_loops)
+        hoist_loops_of(hoister, stage);
+    else if (!stage->sorted)
+        hoist_invariants_of(hoister, stage);
     PUSH(hoister->stages, stage);
 }
 
-void hoist_loops(Plan *plan) {
-    Hoister hoister = {.plan = plan};
+static void hoist_all(Plan *plan, bool moves_loops) {
+    Hoister hoister = {plan, .moves_loops = moves_loops};
     Stages stages = stages_in(plan->root);
     EACH (stage, stages) hoist_and_add(&hoister, stage);
     plan->root = sequence_of(hoister.stages);
 }
+
+void hoist_loops(Plan *plan) { hoist_all(plan, true); }
+void hoist_invariants(Plan *plan) { hoist_all(plan, false); }

@@ -92,8 +92,7 @@ static int count_expensive_steps(Stage *stage) {
     Nodes nodes = reachable(nodes_in_stage(stage), 0);
     int count = 0;
     EACH (node, nodes) {
-        bool divides = is_prim(node, PRIM_QUOT) || is_prim(node, PRIM_REM) || is_prim(node, PRIM_DIV) ||
-                       is_prim(node, PRIM_MOD);
+        bool divides = is_division(node);
         if (is_uniform(node) || (!divides && node->kind != NODE_CONVERT)) continue;
         const Type *to = node->type, *from = argument(node, 0)->type;
         count += (to == &type_i64 || from == &type_i64) && (divides || !is_whole(to) || !is_whole(from));

@@ -2,7 +2,8 @@
  * neighbours into gathers, though they matter only in a thin halo. If fewer gathers remain away from the
  * edges, the kernel gets a specialisation for that interior, and the general kernel runs over the halo alone.
  *
- * It first tries the widest halo on every side, and then shrinks each side as far as no gather comes back.
+ * It first tries the widest constant halo on every side, and then shrinks each side as far as no gather comes
+ * back. If gathers remain, a plan that speculates tries a halo that is known only at the call (halos.c).
  *
  *     store y[i] = x[max(i - 1, 0)]     becomes     choice: for i in 1..n, store y[i] = x[i - 1]
  *                                                   otherwise store y[i] = x[max(i - 1, 0)] */
@@ -11,50 +12,87 @@
 /* A shorter constant axis would be mostly halo. */
 enum { MIN_LENGTH_WITH_HALO = 32 };
 
-Facts interior_facts(const Stage *stage, const int *halo) {
-    Facts facts = NULL;
-    Nodes axes = axes_of(stage, false);
+/* For each axis, an index that ranges over the interior alone. */
+static Nodes interior_indices(const Stage *stage, Nodes halo) {
+    Nodes axes = axes_of(stage, false), indices = {0};
     EACH (axis, axes) {
-        const int *width = &halo[(size_t)2 * (size_t)axis_at];
-        if (width[0] || width[1])
-            facts = assume_between(facts, axis, index_constant(width[0]),
-                                   difference(axis->variable->end, index_constant(width[1])));
+        const Node *width = &halo.items[(size_t)2 * (size_t)axis_at];
+        bool is_whole_axis = is_integer_constant(width[0], 0) && is_integer_constant(width[1], 0);
+        PUSH(indices,
+             is_whole_axis ? axis : new_index("i", width[0], difference(axis->variable->end, width[1])));
+    }
+    return indices;
+}
+
+Facts interior_facts(const Stage *stage, Nodes halo) {
+    Facts facts = NULL;
+    Nodes axes = axes_of(stage, false), indices = interior_indices(stage, halo);
+    EACH (axis, axes) {
+        Node inside = indices.items[axis_at];
+        if (inside != axis)
+            facts = assume_between(facts, axis, inside->variable->begin, inside->variable->end);
     }
     return facts;
 }
 
-static int gathers_in_interior(const Plan *plan, const Stage *stage, const int *halo) {
+Nodes inside_halo(const Stage *stage, Nodes halo, Nodes slacks) {
+    Nodes axes = axes_of(stage, false), indices = interior_indices(stage, halo), inside = {0};
+    EACH (slack, slacks) PUSH(inside, substitute(slack, axes, indices));
+    return inside;
+}
+
+static int gathers_in_interior(const Plan *plan, const Stage *stage, Nodes halo) {
     return count_gathers(plan, stage, interior_facts(stage, halo));
 }
 
-/* Its space can run as several boxes: it only stores, or reduces to one result that the boxes can share. */
-static bool can_run_in_boxes(const Stage *stage) {
-    if (only_stores(stage)) return true;
+/* The axes along which its space can be cut into boxes: the outer ones, or those of a reduction to one
+ * result, which the boxes can share. */
+static Nodes axes_to_cut(const Stage *stage) {
     EACH (sink, stage->sinks)
-        if ((sink.kind != SINK_STORE && sink.kind != SINK_REDUCE) || sink.phase > 0) return false;
-    return !stage->range && !stage->outer.count && stage->batch != BATCH_OUTER;
+        if ((sink.kind != SINK_STORE && sink.kind != SINK_REDUCE) || sink.phase > 0) return (Nodes){0};
+    if (stage->range) return (Nodes){0};
+    return stage->outer.count || stage->batch == BATCH_OUTER ? stage->outer : stage->inner;
+}
+
+/* The narrowest constant halo that leaves the fewest gathers, whose number it lowers `*fewest` to. */
+static Nodes constant_halo(const Plan *plan, const Stage *stage, Nodes cut, int *fewest) {
+    Nodes axes = axes_of(stage, false), halo = {0};
+    EACH (axis, axes) {
+        Node length = axis->variable->end;
+        bool is_long =
+            position_in(cut, axis) >= 0 && (!is_constant(length) || length->integer >= MIN_LENGTH_WITH_HALO);
+        for (int side = 0; side < 2; side++) PUSH(halo, index_constant(is_long ? MAX_HALO : 0));
+    }
+    int gathers = gathers_in_interior(plan, stage, halo);
+    if (gathers >= *fewest) return (Nodes){0};
+    *fewest = gathers;
+    EACH (widest, halo)
+        for (int width = 0; width <= widest->integer; width++) {
+            halo.items[widest_at] = index_constant(width);
+            if (width == widest->integer || gathers_in_interior(plan, stage, halo) <= gathers) break;
+        }
+    return halo;
 }
 
 static PlanNode *with_interior(const Plan *plan, PlanNode *kernel) {
     const Stage *stage = kernel->stage;
-    int everywhere = can_run_in_boxes(stage) ? count_gathers(plan, stage, NULL) : 0;
-    if (!everywhere) return kernel;
-    Nodes axes = axes_of(stage, false);
-    int *halo = NEW_ARRAY(int, 2 * axes.count);
-    for (int side = 0; side < 2 * axes.count; side++) {
-        Node length = axes.items[side / 2]->variable->end;
-        halo[side] = is_constant(length) && length->integer < MIN_LENGTH_WITH_HALO ? 0 : MAX_HALO;
-    }
-    int fewest = gathers_in_interior(plan, stage, halo);
-    if (fewest >= everywhere) return kernel;
-    for (int side = 0; side < 2 * axes.count; side++) {
-        int widest = halo[side];
-        for (halo[side] = 0; halo[side] < widest && gathers_in_interior(plan, stage, halo) > fewest;)
-            halo[side]++;
-    }
+    Nodes cut = axes_to_cut(stage);
+    int fewest = cut.count ? count_gathers(plan, stage, NULL) : 0;
+    if (!fewest) return kernel;
+    Nodes halo = constant_halo(plan, stage, cut, &fewest);
     Stage *interior = copy_stage(stage);
+    if (fewest && plan->program->speculates_on) {
+        Stage *confined = copy_stage(stage);
+        Nodes widths = find_halo(plan, confined, cut);
+        if (gathers_in_interior(plan, confined, widths) < fewest) {
+            interior = confined;
+            halo = widths;
+        }
+    }
+    if (!halo.count) return kernel;
     interior->is_specialisation = true;
     make_accesses(plan, interior, interior_facts(stage, halo));
+    interior->assumed = inside_halo(stage, halo, interior->assumed);
     PlanNode *choice = choice_of(WHEN_INTERIOR, leaf_of(interior), kernel);
     choice->halo = halo;
     return choice;

@@ -1,4 +1,5 @@
-/* Finds the arithmetic that `hoist` should take out of a kernel because it ignores some of the kernel's axes.
+/* Finds the arithmetic that the pass `invariants` (hoist.c) should take out of a kernel because it ignores
+ * some of the kernel's axes.
  *
  * A candidate is a largest expression that ignores an axis. Candidates with the same axes would share a
  * kernel, so the cost model judges them together. Where memory limits the kernel anyway, they stay.

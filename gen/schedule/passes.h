@@ -9,6 +9,9 @@ void fuse_arrays(Plan *plan);
 void lower_arrays(Plan *plan);
 void hoist_loops(Plan *plan);
 void simplify_stages(Plan *plan);
+void strip_mine(Plan *plan);
+void assume_in_range(Plan *plan);
+void hoist_invariants(Plan *plan);
 void order_stages(Plan *plan);
 void add_snapshots(Plan *plan);
 void check_limits(Plan *plan); /* reports errors */
@@ -22,6 +25,8 @@ void find_lifetimes(Plan *plan);
 void version_interiors(Plan *plan);
 void version_index32(Plan *plan);
 void choose_accesses(Plan *plan);
+/* `plans` maps each program to its plan. */
+void drop_idle_speculation(Program *general, const Map *plans);
 void plan_devices(Plan *plan);
 
 /* sizes.c. A finished plan for an alternative to that of `stored`, or NULL if none is worth having.

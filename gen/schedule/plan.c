@@ -47,4 +47,5 @@ static PlanNode *versioned(const Plan *plan, PlanNode *node, PlanNode *(*version
 
 void version_kernels(Plan *plan, PlanNode *(*version)(const Plan *plan, PlanNode *kernel)) {
     plan->root = versioned(plan, plan->root, version);
+    commit_assumptions(plan);
 }

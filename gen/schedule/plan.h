@@ -8,6 +8,7 @@
  * docs/internals/stages.md describes the skeletons that run kernels. */
 #ifndef KGEN_SCHEDULE_PLAN_H
 #define KGEN_SCHEDULE_PLAN_H
+#include "analysis/affine.h"
 #include "analysis/prove.h"
 #include "analysis/ranges.h"
 #include "ir/program.h"
@@ -84,6 +85,8 @@ typedef struct Stage {
      * and the positions that it uses; the loads that remain in the expressions are gathers. */
     Sinks sinks;
     Accesses loads, epilogue_loads;
+    /* Affine nodes that it takes to be at least 0, and that have yet to become conditions of the plan. */
+    Nodes assumed;
 
     /* A sort has these in place of sinks. */
     Node keys; /* a load of any one key */
@@ -128,7 +131,7 @@ typedef struct PlanNode {
     Stage *stage;                     /* of a kernel or primitive */
     LIST(struct PlanNode *) children; /* of a sequence or choice */
     Condition condition;
-    const int *halo; /* WHEN_INTERIOR: how many indices it leaves out at the start and end of each axis */
+    Nodes halo; /* WHEN_INTERIOR: how many indices it leaves out at the start and end of each axis */
 } PlanNode;
 
 /* The first and last step in which a scratch array is used. A step is a child of the root. */
@@ -139,7 +142,8 @@ typedef struct Lifetime {
 typedef struct Plan {
     const Program *program;
     Report *report;
-    Nodes countable; /* the named lengths for which inputs may bring a count */
+    Nodes countable;  /* the named lengths for which inputs may bring a count */
+    Nodes conditions; /* lengths that it takes to be at least 0, besides its program's; see assume.c */
 
     /* From each of the program's buffers to its body if it is inlined, or else to a copy that has memory. */
     Map inlined, stored;
@@ -208,10 +212,6 @@ Stage *with_axes(const Stage *stage, Nodes old, Nodes axes, int outer_rank);
 void add_sinks(Stage *stage, Sinks sinks);
 /* A copy whose sinks can be changed without changing the original's. */
 Stage *copy_stage(const Stage *stage);
-
-/* ---- accesses.c */
-/* The part of an affine index that does not depend on the axes. */
-Node access_start(Node index, Nodes axes);
 
 /* ---- print.c and verify.c. Both take a plan after any pass. */
 const char *plan_text(const Plan *plan);

@@ -91,16 +91,63 @@ void forward(Stage *stage, bool epilogue, Accesses stores);
 /* It has too many arrays or accumulators to keep in registers. */
 bool is_too_wide(Stage *stage);
 
+/* ---- assume.c. A slack is an affine node that is taken to be at least 0 wherever its indices are in range.
+ */
+/* Does the plan speculate, can the host test the slacks, and might they hold? */
+bool can_assume(const Plan *plan, Nodes slacks);
+/* Makes them conditions of the plan. */
+void assume_all(Plan *plan, Nodes slacks);
+/* Does that for all that the stages have assumed. */
+void commit_assumptions(Plan *plan);
+/* Is this length at least 0 in every call that takes the plan? */
+bool is_condition(const Plan *plan, Node condition);
+/* For each node under some roots, the indices that conditions test on every way to it. */
+typedef struct Guards {
+    Nodes indices;
+    Map tested;
+} Guards;
+Guards find_guards(const Plan *plan, Nodes roots);
+/* Should the plan assume that an index of `user`, which is a load or check, is in range? */
+bool guesses_in_range(const Plan *plan, Guards *guards, Node user, Node index, Node length);
+/* Drops the checks of such indices, and adds their slacks to those that the stage assumes. */
+void drop_affine_checks(const Plan *plan, Stage *stage);
+
+/* ---- edges.c */
+bool is_division(Node node); /* of integers, for its quotient or its remainder */
+bool is_remainder(Node node);
+/* The set of the stage's nodes that hold a check or a gather. */
+Map find_irregular(const Plan *plan, Stage *stage);
+/* The nodes in the indices of its gathers, and in the conditions that guard them. */
+Nodes indexing_nodes(const Plan *plan, Stage *stage);
+/* An edge is a < or <= between affine nodes. It has an outcome where that outcome's slack is at least 0, if
+ * the slacks of its operands are too, so that they do not wrap. */
+bool is_edge(Node test);
+Node edge_slack(Node edge, bool truth);
+Nodes operand_slacks(Node edge);
+/* The first index along the axis at which a test has its other outcome, or NULL. It may lie outside the axis.
+ */
+Node turning_point(Node test, Node axis);
+/* Has the stage assume that outcome all over its space, and gives it; or gives the edge if that cannot be. */
+Node assume_edge(const Plan *plan, Stage *stage, Node edge, bool truth);
+
+/* ---- halos.c */
+/* Rewrites a kernel to be right only inside the halo that it returns, which is 0 but along the `cut` axes. */
+Nodes find_halo(const Plan *plan, Stage *interior, Nodes cut);
+
 /* ---- accesses.c */
 /* Is buffer[at] affine in the axes, and in range wherever the facts hold? */
 bool is_regular(const Plan *plan, Facts facts, Nodes axes, const Buffer *buffer, Nodes at);
+/* The same for the place of an update, which the plan may assume to be in range if its condition allows. */
+bool stores_regularly(Plan *plan, const Stage *stage, Buffer *target, Nodes at, Node condition);
 /* Chooses one kernel's accesses, given facts that hold all over its body. Returns how many gathers remain. */
 int make_accesses(const Plan *plan, Stage *stage, Facts facts);
 /* The same count, but the kernel stays as it is. */
 int count_gathers(const Plan *plan, const Stage *stage, Facts facts);
 
 /* ---- interior.c and index32.c: what each kind of specialisation may assume. */
-Facts interior_facts(const Stage *stage, const int *halo);
+Facts interior_facts(const Stage *stage, Nodes halo);
+/* The slacks, with indices that range over the interior alone in place of the axes. */
+Nodes inside_halo(const Stage *stage, Nodes halo, Nodes slacks);
 Facts index32_facts(const Stage *specialised);
 
 #endif

@@ -111,8 +111,7 @@ static const char *condition_text(NodePrinter *printer, const PlanNode *choice) 
     if (choice->condition == WHEN_INDEX32)
         return format("index32: if %s are small", nodes_text(printer, specialised->index32_lengths));
     Strings widths = {0};
-    while (widths.count < 2 * axes_of(specialised, false).count)
-        PUSH(widths, format("%d", choice->halo[widths.count]));
+    EACH (width, choice->halo) PUSH(widths, length_text(width));
     return format("interior: inside a halo of %s", join(widths, ", "));
 }
 
@@ -168,6 +167,7 @@ const char *plan_text(const Plan *plan) {
     NodePrinter printer = {.out = &text};
     print_line(&printer, "plan %s", program_title(&printer, plan->program));
     printer.indent = INDENT;
+    EACH (condition, plan->conditions) print_line(&printer, "if 0 <= %s", length_text(condition));
     if (!plan->root->children.count) print_arrays(&printer, plan);
     print_operands(&printer, plan);
     if (!plan->for_device[DEVICE_CPU] && !plan->for_device[DEVICE_GPU]) print_tree(&printer, plan->root);

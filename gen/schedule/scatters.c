@@ -63,7 +63,7 @@ Stage *update_kernel(Plan *plan, const Buffer *buffer, Buffer *target) {
     Node keep = both(given[CONDITION], given[IN_RANGE]);
 
     if (update->injective && !stage->range && update->place == update->whole &&
-        is_regular(plan, NULL, stage->outer, target, at)) {
+        stores_regularly(plan, stage, target, at, given[CONDITION])) {
         Node old = load(map_get(&plan->stored, buffer->previous), at);
         return map_kernel(plan, buffer->span, target, stage->outer, at,
                           select_between(keep, given[VALUE], old));

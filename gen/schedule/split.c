@@ -4,26 +4,20 @@
  * in any order.
  *
  *     y[j] = j < n ? a[j] : b[j - n] over [n + m]     becomes     y[j] = a[j] over [n]
- *                                                                 y[j + n] = b[j] over [m] */
+ *                                                                 y[j + n] = b[j] over [m]
+ *
+ * A plan that speculates also cuts at points that the call gives, as where mod(j + shift, n) wraps. It does
+ * so only if a few pieces leave no gather at all, and otherwise leaves the kernel to the pass `interior`. */
 #include "schedule/planner.h"
 
-enum { MAX_TRIED = 4, DEEPEST_CUT = 2 };
+enum { MAX_TRIED = 4, DEEPEST_CUT = 2, MAX_CLAMPED_PIECES = 4 };
 
-/* The first index along the axis at which a comparison has its other value, or NULL. */
-static Node turning_point(const Plan *plan, Node test, Node axis) {
-    if ((!is_prim(test, PRIM_LESS) && !is_prim(test, PRIM_AT_MOST)) || argument(test, 0)->type != &type_i64 ||
-        test->traits & NEEDS_GUARD || !mentions(test, axis))
-        return NULL;
-    const Linear *slack = add_forms(1, exact_form(argument(test, 1)), -1, exact_form(argument(test, 0)),
-                                    -is_prim(test, PRIM_LESS));
-    Wide step = slack ? factor_of(slack, axis) : 0;
-    const Linear *form =
-        step == 1 || step == -1 ? add_forms(-step, slack, 1, exact_form(axis), step < 0) : NULL;
-    if (!form || !proves(NULL, form) ||
-        !proves(NULL, add_forms(1, exact_form(axis->variable->end), -1, form, 0)))
-        return NULL;
-    Node cut = node_of_form(form);
-    return is_length(cut) && !may_have_count(plan, cut) ? cut : NULL;
+/* Where a test cuts the axis, if that is sure to be within it; else NULL. */
+static Node proven_cut(const Plan *plan, Node test, Node axis) {
+    Node cut = turning_point(test, axis);
+    bool within = cut && proves(NULL, wrapping_form(cut)) &&
+                  proves(NULL, add_forms(1, exact_form(axis->variable->end), -1, wrapping_form(cut), 0));
+    return within && is_length(cut) && !may_have_count(plan, cut) ? cut : NULL;
 }
 
 static Stage *piece_of(const Stage *stage, int place, Node axis, Node begin) {
@@ -69,7 +63,7 @@ static Stages better_pieces(const Plan *plan, Stage *stage) {
     EACH (axis, stage->outer) {
         if (may_have_count(plan, axis->variable->end) || !is_length(axis->variable->end)) continue;
         EACH (node, nodes) {
-            Node cut = tried < MAX_TRIED ? turning_point(plan, node, axis) : NULL;
+            Node cut = tried < MAX_TRIED ? proven_cut(plan, node, axis) : NULL;
             Stages pieces = cut ? pieces_at(stage, axis_at, cut) : (Stages){0};
             if (!pieces.count) continue;
             tried++;
@@ -81,9 +75,85 @@ static Stages better_pieces(const Plan *plan, Stage *stage) {
     return (Stages){0};
 }
 
+/* ---- Cuts that the call decides, which are clamped to the axis. */
+
+typedef struct Cutter {
+    const Plan *plan;
+    Stage *stage;
+} Cutter;
+
+/* mod(i + shift, n) wraps once along an axis no longer than n: where i + mod(shift, n) reaches n. */
+static Node unwrapping_rule(Rewriter *rewriter, Node original) {
+    const Cutter *cutter = rewriter->context;
+    Node node = rewrite_arguments(rewriter, original);
+    const Affine *form = is_remainder(node) ? affine_form(argument(node, 0)) : NULL;
+    if (!form || form->indices.count != 1 || !is_integer_constant(form->steps.items[0], 1)) return node;
+    Node axis = form->indices.items[0], period = argument(node, 1);
+    if (!same_length(axis->variable->end, period) || !is_integer_constant(axis->variable->begin, 0))
+        return node;
+    Nodes slacks =
+        concatenate(magnitude_slacks(argument(node, 0)), NODES(difference(period, index_constant(1))));
+    if (node->prim == PRIM_REM) PUSH(slacks, argument(node, 0));
+    if (!can_assume(cutter->plan, slacks)) return node;
+    cutter->stage->assumed = concatenate(cutter->stage->assumed, slacks);
+    Node shifted = binary(PRIM_ADD, axis, binary(PRIM_MOD, form->start, period));
+    return select_between(binary(PRIM_LESS, shifted, period), shifted, difference(shifted, period));
+}
+
+static Stage *clamped_piece(const Plan *plan, const Stage *stage, int place, Node test, bool is_high) {
+    Node axis = stage->outer.items[place], length = axis->variable->end, zero = index_constant(0);
+    Node cut = binary(PRIM_MIN, at_least_zero(turning_point(test, axis)), length);
+    Node own = new_index("i", zero, is_high ? difference(length, cut) : cut), begin = is_high ? cut : zero;
+    bool truth = is_integer_constant(index_step(edge_slack(test, true), axis), 1) == is_high;
+    Stage *decided = copy_stage(stage);
+    Node moved = substitute(test, NODES(axis), NODES(binary(PRIM_ADD, own, begin)));
+    if (!is_constant(moved) && (!is_edge(moved) || assume_edge(plan, decided, moved, truth) == moved))
+        return NULL;
+    Roots roots = roots_of(decided, false);
+    EACH (root, roots)
+        *root = replace(*root, NODES(test), NODES(is_constant(moved) ? moved : bool_constant(truth)));
+    return piece_of(decided, place, own, begin);
+}
+
+/* Adds pieces that have no gather, and says whether they cover the kernel. */
+static bool add_clamped_pieces(const Plan *plan, Stage *stage, int *cuts_left, Stages *pieces) {
+    if (!count_gathers(plan, stage, NULL)) {
+        PUSH(*pieces, stage);
+        return true;
+    }
+    Nodes nodes = indexing_nodes(plan, stage);
+    EACH (axis, stage->outer)
+        EACH (test, nodes) {
+            Node cut = has_corners(axis) ? turning_point(test, axis) : NULL;
+            if (!cut) continue;
+            if (--*cuts_left < 0 || is_halo(cut) || is_halo(difference(axis->variable->end, cut)))
+                return false;
+            for (int is_high = 0; is_high <= 1; is_high++) {
+                Stage *piece = clamped_piece(plan, stage, axis_at, test, is_high);
+                if (!piece || !add_clamped_pieces(plan, piece, cuts_left, pieces)) return false;
+            }
+            return true;
+        }
+    return false;
+}
+
+static Stages clamped_pieces(const Plan *plan, const Stage *stage) {
+    Stages pieces = {0};
+    if (!plan->program->speculates_on) return pieces;
+    Cutter cutter = {plan, copy_stage(stage)};
+    Rewriter rewriter = {unwrapping_rule, .context = &cutter};
+    Roots roots = roots_of(cutter.stage, false);
+    EACH (root, roots) *root = rewrite(&rewriter, *root);
+    bool covered = add_clamped_pieces(plan, cutter.stage, &(int){MAX_CLAMPED_PIECES - 1}, &pieces);
+    return covered && pieces.count > 1 ? pieces : (Stages){0};
+}
+
 static void add_pieces(const Plan *plan, Stage *stage, int depth, Stages *stages) {
     Stages pieces = depth < DEEPEST_CUT ? better_pieces(plan, stage) : (Stages){0};
     EACH (piece, pieces) add_pieces(plan, piece, depth + 1, stages);
+    if (pieces.count) return;
+    pieces = depth ? pieces : clamped_pieces(plan, stage);
+    EACH (piece, pieces) PUSH(*stages, piece);
     if (!pieces.count) PUSH(*stages, stage);
 }
 

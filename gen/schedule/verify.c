@@ -8,6 +8,7 @@ typedef LIST(const Operand *) OperandList;
 typedef struct Verifier {
     const Plan *plan;
     const PlanNode *root;
+    const PlanNode *interior; /* the choice whose interior the current kernel is, or NULL */
     int step;
     const char *fault; /* the first */
 } Verifier;
@@ -73,7 +74,7 @@ static bool overruns(Nodes axes, Node index, Node length) {
     Nodes lowest = {0}, highest = {0};
     EACH (axis, axes) {
         Node first = index_constant(0), last = difference(axis->variable->end, index_constant(1));
-        bool rises = factor_of(wrapping_form(index), axis) >= 0;
+        bool rises = !affine_form(index) || index_step(index, axis)->high >= 0;
         facts = assume(facts, binary(PRIM_LESS, first, axis->variable->end), true);
         PUSH(lowest, rises ? first : last);
         PUSH(highest, rises ? last : first);
@@ -82,13 +83,22 @@ static bool overruns(Nodes axes, Node index, Node length) {
            proves_at_most(facts, length, substitute(index, axes, highest));
 }
 
-/* A load was listed because of a proof, which must hold again. A store is in range by construction, which the
- * prover may fail to see, so only a proof of the opposite counts against it. */
+static bool is_tested(const Verifier *verifier, Node index, Node length) {
+    const PlanNode *interior = verifier->interior;
+    Nodes slacks = range_slacks(index, length);
+    if (interior) slacks = inside_halo(interior->children.items[PREFERRED]->stage, interior->halo, slacks);
+    EACH (slack, slacks)
+        if (!affine_form(slack) || !is_condition(verifier->plan, corner_condition(slack))) return false;
+    return true;
+}
+
+/* A load was listed because of a proof or a condition, which must hold again. A store is in range by
+ * construction, which the prover may fail to see, so only a proof of the opposite counts against it. */
 static void verify_access(Verifier *verifier, Access access, Nodes axes, Facts facts) {
     EACH (index, access.at) {
         Node length = access.buffer->lengths.items[index_at];
         verify_scope(verifier, axes, index);
-        if (!proves_in_range(facts, index, length) &&
+        if (!proves_in_range(facts, index, length) && !is_tested(verifier, index, length) &&
             (access.kind == ACCESS_LOAD || overruns(axes, index, length)))
             require(verifier, false, format("an access to %s leaves its range", access.buffer->name));
     }
@@ -214,6 +224,7 @@ static void verify_node(Verifier *verifier, const PlanNode *node, const PlanNode
     } else {
         require(verifier, stage->is_specialisation == (chosen_by != NULL),
                 "a specialisation runs without its condition, or a general kernel with one");
+        verifier->interior = chosen_by && chosen_by->condition == WHEN_INTERIOR ? chosen_by : NULL;
         verify_kernel(verifier, stage,
                       !chosen_by                              ? NULL
                       : chosen_by->condition == WHEN_INTERIOR ? interior_facts(stage, chosen_by->halo)

@@ -20,7 +20,8 @@ Polynomial bytes_of_array(const Type *type, Node batch, Nodes lengths) {
 static bool is_affine(Nodes at) {
     EACH (index, at)
         EACH (term, wrapping_form(index)->terms)
-            if (!is_variable(term.atom, VARIABLE_INDEX) && !is_uniform(term.atom)) return false;
+            if (!is_variable(term.atom, VARIABLE_INDEX) && !is_uniform(term.atom) && !affine_form(index))
+                return false;
     return true;
 }
 

@@ -14,6 +14,9 @@ void guard_faults(Program *program);
  * error if that needs an array of too many axes. */
 void elect_winners(Program *program, Report *report);
 
+/* Adds an alternative whose planner may assume what usual calls meet, if its indices might gain by that. */
+void speculate(Program *general);
+
 /* ---- alternatives.c */
 /* A copy with buffers of its own, in which each of the `old` nodes is replaced. It has the original's
  * conditions, and no alternatives. Its operands are the original's, so a call binds them in the same way. */

@@ -181,7 +181,7 @@ static bool keeps_to_its_row(const kg_call *call, const kg_stage *stage, int ope
         for (int d = 0; d < rank; d++) {
             if (call->lengths[def->start[d]].capacity) return false;
             for (int a = 0; a < axes; a++)
-                if (def->steps[d * axes + a] != (a == d)) return false;
+                if (call->lengths[def->step_slots[d * axes + a]].capacity != (a == d)) return false;
         }
     }
     return true;

@@ -19,6 +19,7 @@ typedef struct kg_cuda_launch {
     const void *kernel;
     kg_launch_shape grid; /* no blocks if there is nothing to do */
     size_t look_back_words, scratch_bytes;
+    bool in_box;    /* it covers part of the space, and no look-back words were reserved for that */
     bool too_large; /* it would need more than KG_MAX_TILES tiles */
 
     kg_cuda_plan plan;
@@ -31,11 +32,11 @@ typedef struct kg_cuda_launch {
 /* Resolves the stage's space, or the part in `box`, and plans its launch. The call's scope must be entered.
  */
 void kg_plan_launch(kg_cuda_launch *launch, const kg_call *call, const kg_stage *stage, const kg_box *box);
-/* The fewest elements for which a map's interior version is worth the extra launches for its halo. */
+/* The fewest elements for which an interior version is worth the extra launches for its halo. */
 int64_t kg_smallest_interior(const kg_call *call, const kg_stage *stage);
 /* The `run` and `needs` of every driver whose stage has a generated kernel. */
 kg_status kg_cuda_run_kernel(const kg_call *call, const kg_stage *stage, void *scratch);
-kg_status kg_cuda_run_map_versions(const kg_call *call, const kg_plan_node *choice);
+kg_status kg_cuda_run_kernel_versions(const kg_call *call, const kg_plan_node *choice);
 kg_cuda_needs kg_cuda_kernel_needs(const kg_call *call, const kg_stage *stage);
 
 /* How to cut a group of axes into tiles. */

@@ -22,7 +22,7 @@ static void plan_map(kg_cuda_launch *l) {
 }
 
 const struct kg_cuda_driver kg_cuda_map_driver = {
-    .run = kg_cuda_run_kernel, .run_versions = kg_cuda_run_map_versions, .plan = plan_map};
+    .run = kg_cuda_run_kernel, .run_versions = kg_cuda_run_kernel_versions, .plan = plan_map};
 
 int64_t kg_smallest_interior(const kg_call *call, const kg_stage *stage) {
     return (int64_t)call->scope->gpu->multiprocessors * INTERIOR_BLOCKS << kg_shape_of(stage)->thread_bits;

@@ -50,7 +50,7 @@ static void plan_reduce(kg_cuda_launch *l) {
         return;
     }
     int team_bits = columns ? cut_columns(l) : cut_rows(l);
-    if (space->inner_size < SHORTEST_SPLIT_ROW || l->too_large) return;
+    if (space->inner_size < SHORTEST_SPLIT_ROW || l->too_large || l->in_box) return;
 
     int64_t splits = kg_min(kg_busy_blocks(l), KG_MAX_SPLIT_BLOCKS) / l->grid.blocks_x;
     splits = kg_min(splits, kg_min(l->plan.inner.tiles, MAX_GATHERED << team_bits));
@@ -71,6 +71,7 @@ static kg_cuda_needs reduce_needs_bound(const kg_call *call, const kg_stage *sta
 }
 
 const struct kg_cuda_driver kg_cuda_reduce_driver = {.run = kg_cuda_run_kernel,
+                                                     .run_versions = kg_cuda_run_kernel_versions,
                                                      .needs = kg_cuda_kernel_needs,
                                                      .needs_bound = reduce_needs_bound,
                                                      .plan = plan_reduce};

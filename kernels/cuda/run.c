@@ -129,7 +129,7 @@ kg_status kg_cuda_run_kernel(const kg_call *call, const kg_stage *stage, void *s
     return run_part(call, stage, NULL, scratch);
 }
 
-kg_status kg_cuda_run_map_versions(const kg_call *call, const kg_plan_node *choice) {
+kg_status kg_cuda_run_kernel_versions(const kg_call *call, const kg_plan_node *choice) {
     const kg_stage *general = choice->children[KG_FALLBACK].stage;
     kg_box boxes[KG_MAX_BOXES];
     int count = kg_version_boxes(call, choice, kg_smallest_interior(call, general), boxes);

@@ -56,7 +56,7 @@ static bool related(const kg_cuda_launch *launch, const kg_access_def *a, const 
     if (a->operand != b->operand || a->kind != b->kind) return false;
     int axes = launch->stage->outer_rank + launch->stage->inner_rank;
     for (int i = 0; i < launch->call->variant->operands[a->operand].rank * axes; i++)
-        if (a->steps[i] != b->steps[i]) return false;
+        if (a->step_slots[i] != b->step_slots[i]) return false;
     return true;
 }
 

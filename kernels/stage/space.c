@@ -50,7 +50,8 @@ KG_INLINE void resolve_memory_access(const kg_call *call, placement places, cons
         access->base = add_product(access->base, call->lengths[def->start[d]].capacity, stride);
         for (int a = 0; a < places.rank; a++) {
             int64_t *along = &access->strides[axis_of(places, a)];
-            *along = add_product(*along, def->steps[d * places.rank + a], stride);
+            *along =
+                add_product(*along, call->lengths[def->step_slots[d * places.rank + a]].capacity, stride);
         }
     }
 }

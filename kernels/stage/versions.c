@@ -36,7 +36,6 @@ static bool fits_index32(const kg_call *call, const kg_plan_node *choice) {
 
 int kg_version_boxes(const kg_call *call, const kg_plan_node *choice, int64_t smallest,
                      kg_box boxes[KG_MAX_BOXES]) {
-    static const int no_halo[2] = {0, 0};
     const kg_stage *stage = choice->children[KG_FALLBACK].stage;
     bool batched = stage->batch != KG_BATCH_NONE;
     if (batched && call->batch.count) return 0;
@@ -44,7 +43,9 @@ int kg_version_boxes(const kg_call *call, const kg_plan_node *choice, int64_t sm
     kg_box rest, *interior = &boxes[0];
     int64_t size = batched ? call->batch.capacity : 1;
     for (int a = 0; a < rank; a++) {
-        const int *halo = choice->halo ? choice->halo + 2 * (ptrdiff_t)a : no_halo;
+        int64_t halo[2] = {0, 0};
+        for (int side = 0; choice->halo && side < 2; side++)
+            halo[side] = call->lengths[choice->halo[2 * a + side]].capacity;
         kg_extent extent = kg_call_extent(call, stage->axes[a]);
         rest.begin[a] = 0;
         rest.end[a] = extent.capacity;

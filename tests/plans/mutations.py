@@ -32,13 +32,13 @@ MUTATIONS = {
     "no epilogues": ("join.c", "if (fits_epilogue(earlier, later))", "if (false)"),
     "no pruning": ("prune.c", "map_get(live, buffer->operand)", "true"),
     "no fused rows": ("rows.c", "MAX_PHASES = 6", "MAX_PHASES = 0"),
-    "no split": ("split.c", "DEEPEST_CUT = 2", "DEEPEST_CUT = 0"),
+    "no split": ("split.c", "&& only_stores(step->stage)", "&& false"),
     "scratch is never shared": ("memory.c", "lifetime->last = step;", "lifetime->last = 1000;"),
-    "no interior": ("interior.c", "if (fewest >= everywhere)", "if (true)"),
-    "the widest halo": ("interior.c", "for (halo[side] = 0;", "for (;"),
+    "no interior": ("interior.c", "if (!halo.count)", "if (true)"),
+    "the widest halo": ("interior.c", "int width = 0;", "int width = widest->integer;"),
     "no 32-bit indices": ("index32.c", "version_kernels(plan, with_index32);", ""),
     "only gathers": ("accesses.c", "chooser->budget > 0", "false"),
-    "the GPU gets every interior": ("devices.c", "!only_stores(fallback->stage)", "false"),
+    "the GPU gets every interior": ("devices.c", "has_epilogue(fallback->stage)", "false"),
 }
 
 

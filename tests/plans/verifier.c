@@ -26,7 +26,7 @@ static void store_to_the_input(Plan *plan) {
 static void store_in_no_epilogue(Plan *plan) { first_store(plan)->in_epilogue = true; }
 static void forget_the_loads(Plan *plan) { first_stage(plan)->loads.count = 0; }
 static void forget_the_sinks(Plan *plan) { first_stage(plan)->sinks.count = 0; }
-static void forget_the_halo(Plan *plan) { step(plan, 0)->halo = NEW_ARRAY(int, 2); }
+static void forget_the_halo(Plan *plan) { step(plan, 0)->halo = NODES(index_constant(0), index_constant(0)); }
 static void forget_the_fallback(Plan *plan) { step(plan, 0)->children.count = 1; }
 static void forget_the_condition(Plan *plan) { plan->root->children.items[0] = preferred(plan); }
 static void forget_an_axis(Plan *plan) { preferred(plan)->stage->outer.count = 0; }

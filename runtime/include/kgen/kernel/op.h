@@ -93,12 +93,13 @@ typedef enum kg_access_kind {
 } kg_access_kind;
 
 /* A regular access, in range all over the stage's space. Along core axis d it is at slot start[d] plus
- * the sum of steps[d * (outer_rank + inner_rank) + a] * index[a]. No start depends on a count. */
+ * the sum of step_slots[d * (outer_rank + inner_rank) + a] times index[a]. None of these depends on a count.
+ */
 typedef struct kg_access_def {
     kg_access_kind kind;
     int operand;
     const int *start;
-    const int *steps;
+    const int *step_slots;
 } kg_access_def;
 
 /* What the runtime writes into a stage's environment, which starts with a kg_faults. */
@@ -206,10 +207,11 @@ typedef enum kg_condition {
      * Rows are independent, and are numbered by the batch and by the outer axes of the first stage if that is
      * a REDUCE. Every stage starts with those axes. */
     KG_WHEN_SLICES_FIT,
-    /* The last two choose between versions of one MAP, or on the CPU of a REDUCE with no outer axis. Both are
-     * stages with the same axes and state, and no axis may have a count.
+    /* The last two choose between versions of one MAP, or of a REDUCE, which on a GPU has outer axes. Both
+     * are stages with the same axes and state, and no axis may have a count.
      *
      * The interior is large enough: the indices with halo[2 * a] <= index[a] < length[a] - halo[2 * a + 1].
+     * Those are slots of 0 or more, and are 0 for the inner axes of a stage that has outer ones.
      * The preferred stage runs over that, and the fallback over the rest. */
     KG_WHEN_INTERIOR,
     /* Each of `slots` has no count and lies from 1 to below KG_MAX_INDEX32_LENGTH, and an int32_t holds the
