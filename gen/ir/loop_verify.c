@@ -131,8 +131,14 @@ static void verify_call(Verifier *verifier, const Instruction *call) {
     bool typed = callee->linkage != LINK_EXTERNAL &&
                  require(verifier, call->arguments.count == callee->parameters.count,
                          "a call has the wrong number of arguments", NULL);
-    EACH (given, call->arguments)
-        verify_value(verifier, typed ? callee->parameters.items[given_at]->type : given->type, given);
+    EACH (given, call->arguments) {
+        const Type *type = typed ? callee->parameters.items[given_at]->type : given->type;
+        /* C passes an array by its address. */
+        if (type->kind == TYPE_FIXED && type == given->type)
+            verify_expression(verifier, given);
+        else
+            verify_value(verifier, type, given);
+    }
     if (!call->target) return;
     require(verifier, is_assignable(call->target->type, callee->result), "a result has the wrong type",
             call->target);

@@ -7,7 +7,7 @@
  */
 #include "schedule/steps.h"
 
-enum { MAX_ARRAYS = 40, MAX_ACCUMULATORS = 48 };
+enum { MAX_ACCUMULATORS = 48 };
 
 void forward(Stage *stage, bool epilogue, Accesses stores) {
     Nodes reads = {0}, values = {0};
@@ -60,15 +60,17 @@ static bool fits_epilogue(const Stage *earlier, const Stage *later) {
            runs_over_batch(earlier, true) == runs_over_batch(later, false);
 }
 
+int count_arrays(BufferUses uses) {
+    Map arrays[2] = {{0}};
+    EACH (use, uses) map_add(&arrays[use.writes], use.buffer->operand);
+    return (int)(arrays[0].count + arrays[1].count);
+}
+
 bool is_too_wide(Stage *stage) {
     BufferUses uses = buffer_uses_of(stage);
-    Map arrays[2] = {{0}};
     int stores = 0;
-    EACH (use, uses) {
-        map_add(&arrays[use.writes], use.buffer->operand);
-        stores += use.writes;
-    }
-    return arrays[0].count + arrays[1].count > MAX_ARRAYS || stores > MAX_STORES ||
+    EACH (use, uses) stores += use.writes;
+    return count_arrays(uses) > MAX_ARRAYS || stores > MAX_STORES ||
            accumulators_of(stage).count > MAX_ACCUMULATORS;
 }
 

@@ -35,9 +35,11 @@ static Stage *joined_by_unrolling(Plan *plan, Stage *earlier, Stage *later) {
 static int merge_back(Plan *plan, PlanSteps *steps, int last, int rank, bool related) {
     Ancestors ancestors = {.last = last};
     Stage *later = steps->items[last].node->stage;
-    for (int first = last - 1; later && first >= 0 && first >= last - FURTHEST_BACK; first--) {
+    if (!later || rank_of(later) > rank || steps->items[last].arrays > MAX_ARRAYS) return -1;
+    for (int first = last - 1; first >= 0 && first >= last - FURTHEST_BACK; first--) {
         Stage *earlier = steps->items[first].node->stage;
-        if (!earlier || (rank_of(earlier) > rank_of(later) ? rank_of(earlier) : rank_of(later)) != rank ||
+        if (!earlier || steps->items[first].arrays >= MAX_ARRAYS ||
+            (rank_of(earlier) > rank_of(later) ? rank_of(earlier) : rank_of(later)) != rank ||
             !shared_array(steps->items[first], steps->items[last]) == related ||
             step_between(steps, &ancestors, first))
             continue;

@@ -11,6 +11,7 @@ PlanStep step_of(PlanNode *node) {
         BufferUses uses = buffer_uses_of(stage);
         EACH (use, uses) PUSH(step.uses, use);
     }
+    step.arrays = count_arrays(step.uses);
     return step;
 }
 

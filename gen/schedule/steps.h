@@ -5,12 +5,15 @@
 
 /* Steps further apart are not fused, so that planning a long op takes linear time. */
 enum { FURTHEST_BACK = 32 };
+/* That fusion may give a kernel. One that is read and written counts twice. */
+enum { MAX_ARRAYS = 40 };
 
 /* A child of the root. */
 typedef struct PlanStep {
     PlanNode *node;
     Stages stages;
     BufferUses uses;
+    int arrays;
 } PlanStep;
 typedef LIST(PlanStep) PlanSteps;
 
@@ -38,6 +41,7 @@ int bring_together(PlanSteps *steps, Ancestors *ancestors, int first);
 int join_steps(PlanSteps *steps, Ancestors *ancestors, int first, PlanNode *joined);
 
 /* ---- join.c */
+int count_arrays(BufferUses uses);
 /* A kernel that does the work of both; or NULL, and then the reason. */
 Stage *joined_kernel(Stage *earlier, Stage *later, const char **reason);
 /* The kernel, which only stores, over the same axes as `model`; or NULL if its lengths are others. */
