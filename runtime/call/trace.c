@@ -34,7 +34,9 @@ void kg_trace_call(const kg_call *call, const kg_array *const *arrays, kg_mask c
     append(&out, "kgen: %s on %s", call->variant->name, kg_device_text(scope->device).text);
     if (scope->device == KG_CPU)
         append(&out, " (%s)", settings->reference ? "reference" : kg_isa_name(settings->isa));
-    append(&out, "%s:", scope->capturing ? ", captured" : "");
+    bool is_general = false;
+    for (int v = 0; v < call->op->variant_count; v++) is_general |= call->variant == &call->op->variants[v];
+    append(&out, "%s%s:", is_general ? "" : ", alternative plan", scope->capturing ? ", captured" : "");
     for (int p = 0; p < call->op->parameter_count; p++) {
         const kg_operand_def *def = &call->variant->operands[p];
         if (kg_is_value(def->role)) continue;

@@ -4,32 +4,18 @@
 #include "testing.h"
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-
-static FILE *trace;
-static int real_stderr;
-
-static void begin_trace(void) {
-    trace = tmpfile();
-    real_stderr = dup(STDERR_FILENO);
-    CHECK(trace && dup2(fileno(trace), STDERR_FILENO) >= 0);
-}
 
 /* Ends the trace of a call that gave this status. `variant` is what its line must have between the module's
  * name and the device. */
 static kg_status expect_variant(kg_status status, const char *variant) {
-    char line[512] = "", wanted[128];
-    dup2(real_stderr, STDERR_FILENO);
-    close(real_stderr);
-    rewind(trace);
-    bool traced = fgets(line, sizeof line, trace) != NULL;
-    fclose(trace);
+    const char *line = test_end_trace();
+    char wanted[128];
     snprintf(wanted, sizeof wanted, "kgen: constants_%s on ", variant);
     test_context("wanted '%s' in the trace '%s'", wanted, line);
-    CHECK(traced && strncmp(line, wanted, strlen(wanted)) == 0);
+    CHECK(strncmp(line, wanted, strlen(wanted)) == 0);
     return status;
 }
-#define RUNS(variant, call) (begin_trace(), expect_variant(call, variant))
+#define RUNS(variant, call) (test_begin_trace(), expect_variant(call, variant))
 
 static void a_length_chooses_for_each_type(void) {
     FOR_EACH(kg_dtype, dtype, KG_I32, KG_F64)

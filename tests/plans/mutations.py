@@ -36,6 +36,7 @@ MUTATIONS = {
     "scratch is never shared": ("memory.c", "lifetime->last = step;", "lifetime->last = 1000;"),
     "no interior": ("interior.c", "if (!halo.count)", "if (true)"),
     "the widest halo": ("interior.c", "int width = 0;", "int width = widest->integer;"),
+    "no strips": ("strips.c", "MAX_ROUNDS = 16", "MAX_ROUNDS = 0"),
     "no 32-bit indices": ("index32.c", "version_kernels(plan, with_index32);", ""),
     "only gathers": ("accesses.c", "chooser->budget > 0", "false"),
     "the GPU gets every interior": ("devices.c", "has_epilogue(fallback->stage)", "false"),

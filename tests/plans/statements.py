@@ -8,7 +8,8 @@ that takes the op's first plan, and the preferred child of every choice. A claus
 there is none.
 
     launches   kernels and sorts. Those that cover a stencil's halo do not count
-    choices    in order; `interior` is followed by its halo, at the start and end of each axis
+    choices    in order; `interior` is followed by its halo, at the start and end of each axis; `?` is a
+               width that the call decides
     scratch    in order of first use; `a, b` are live together, and in `a then b` they are not
     passes     for each array, the launches that read it plus those that write it. All scratch counts as one
     gathers    the arrays that are read one element at a time
@@ -75,6 +76,13 @@ def scratch_clause(plan: Line, used: list[str]) -> str:
     return clause
 
 
+def choice_clause(line: str) -> str:
+    name, halo = line.split()[1].rstrip(":"), line.partition("a halo of ")[2]
+    while "(" in halo:
+        halo = re.sub(r"\([^()]*\)", "?", halo)
+    return " ".join([name, *(width if width.isdigit() else "?" for width in halo.split(", ") if width)])
+
+
 def counts_clause(counts: Counter[str]) -> str:
     return ", ".join(sorted(f"{name} {count}" for name, count in counts.items()))
 
@@ -86,7 +94,7 @@ def measure(plan: Line, device: Line) -> Clauses:
     used = [name for stage in stages for name in names(stage, "reads ") + names(stage, "writes ")]
     clauses = {
         "launches": len(stages),
-        "choices": ", ".join(" ".join(re.findall(r"(?<=^choice )\w+|\b\d+\b", choice)) for choice in choices),
+        "choices": ", ".join(map(choice_clause, choices)),
         "scratch": scratch_clause(plan, used),
         "passes": counts_clause(Counter("scratch" if name.startswith("$") else name for name in used)),
         "gathers": ", ".join(sorted({name for stage in stages for name in names(stage, "gathers from ")})),

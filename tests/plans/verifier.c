@@ -27,6 +27,7 @@ static void store_in_no_epilogue(Plan *plan) { first_store(plan)->in_epilogue = 
 static void forget_the_loads(Plan *plan) { first_stage(plan)->loads.count = 0; }
 static void forget_the_sinks(Plan *plan) { first_stage(plan)->sinks.count = 0; }
 static void forget_the_halo(Plan *plan) { step(plan, 0)->halo = NODES(index_constant(0), index_constant(0)); }
+static void forget_the_assumptions(Plan *plan) { plan->conditions.count = 0; }
 static void forget_the_fallback(Plan *plan) { step(plan, 0)->children.count = 1; }
 static void forget_the_condition(Plan *plan) { plan->root->children.items[0] = preferred(plan); }
 static void forget_an_axis(Plan *plan) { preferred(plan)->stage->outer.count = 0; }
@@ -69,6 +70,8 @@ static const Case cases[] = {
     {"indices", "guarded", forget_the_fallback, "two alternatives"},
     {"indices", "guarded", forget_the_condition, "without its condition"},
     {"indices", "sample", forget_an_axis, "differ in their space"},
+    {"speculation", "frames", forget_the_assumptions, "an access to x leaves its range"},
+    {"speculation", "pool", forget_the_assumptions, "an access to x leaves its range"},
     {"reductions", "extremes", scan_and_reduce, "no skeleton"},
     {"reductions", "softmax", forget_the_fused_store, "only one alternative of a choice writes y"},
     {"reductions", "softmax", give_the_cpu_fused_rows, "the other device"},
@@ -87,7 +90,7 @@ static Plan *fresh_plan(const char *folder, Case test) {
     Plan *plan = NULL;
     EACH (op, compilation.module->ops)
         if (equal(op.interface->declaration->name, test.op))
-            plan = map_get(&compilation.plans, op.programs.items[0]);
+            plan = map_get(&compilation.plans, with_alternatives(op.programs.items[0]).items[0]);
     ENSURE(plan && !plan_fault(plan));
     return plan;
 }

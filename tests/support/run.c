@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { EXIT_SKIPPED = 77 };
 typedef enum outcome { PASSED, FAILED, SKIPPED, OUTCOMES } outcome;
@@ -66,6 +67,25 @@ const char *test_output_of(const char *format, ...) {
     test_context("%s, which printed\n%s", command, output);
     CHECK_EQ(pclose(child), 0);
     return output;
+}
+
+static FILE *trace;
+static int real_stderr;
+
+void test_begin_trace(void) {
+    trace = tmpfile();
+    real_stderr = dup(STDERR_FILENO);
+    CHECK(trace && dup2(fileno(trace), STDERR_FILENO) >= 0);
+}
+
+const char *test_end_trace(void) {
+    static char line[512];
+    dup2(real_stderr, STDERR_FILENO);
+    close(real_stderr);
+    rewind(trace);
+    if (!fgets(line, sizeof line, trace)) line[0] = '\0';
+    fclose(trace);
+    return line;
 }
 
 static bool release_all(void) {

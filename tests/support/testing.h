@@ -45,6 +45,9 @@ void test_skip(const char *reason) __attribute__((noreturn));
 void test_context(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* What a shell command prints. It must end with status 0, and becomes the context. */
 const char *test_output_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* The first line that goes to stderr between the two, as that of KG_TRACE does. */
+void test_begin_trace(void);
+const char *test_end_trace(void);
 /* Zeroed host memory. */
 void *test_alloc(int64_t count, size_t size);
 /* Releases all memory and arrays now, for cases that loop. */
