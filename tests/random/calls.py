@@ -131,9 +131,9 @@ class Comparison:
             if not settled(versions):
                 raise MismatchError("a bad index was not reported")
             got = from_memory(trial.types[name], result(name))
-            if difference(got, versions) and len(versions) > 1:
-                # Errors can cancel in a few random evaluations, but hardly in so many.
-                versions = expect(trial.spec, trial.inputs, random_leans=20).versions[name]
+            for leans in (20, 100):  # errors can cancel in a few random evaluations, but hardly in so many
+                if difference(got, versions) and len(versions) > 1:
+                    versions = expect(trial.spec, trial.inputs, leans).versions[name]
             if fault := difference(got, versions):
                 raise MismatchError(f"wrong value: {name}{fault}")
 

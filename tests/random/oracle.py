@@ -123,10 +123,11 @@ class Call(Evaluator):
         old = self.stored(parameter.name)
         whole = Value(old.type, old.data.copy())
         ranges = self.free_indices(target, whole, {clause.text for clause in clauses.kids})
-        start = self.start(parameter.batched or self.uses_batch(node))
-        loops = [clause for clause in clauses.kids if clause.kind != "filter"]
+        start = self.start(parameter.batched or self.uses_batch(node) or Node("batch") in clauses.kids)
+        loops = [clause for clause in clauses.kids if clause.kind == "range"]
+        filters = [clause for clause in clauses.kids if clause.kind == "filter"]
         iterations = self.expand(Node("clauses", "", (*loops, *ranges)), start)
-        scope = self.expand(Node("clauses", "", clauses.kids[len(loops) :]), iterations)
+        scope = self.expand(Node("clauses", "", tuple(filters)), iterations)
         t, data, indices = self.place(target, whole, scope)
         afford(iterations.size * math.prod(data.shape[1 + len(indices) :]) / 16)  # kgen tests each element
         operand = self.operand(source, scope)

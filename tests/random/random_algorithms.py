@@ -29,9 +29,9 @@ class Algorithm(Indexing):
                 (1, self.digits),
                 (1, self.stencil),
                 (2, self.gather_rows),
-                (2, self.scatter_rows),
+                (3, self.scatter_rows),
                 (1, self.segments),
-                (2, self.histograms),
+                (3, self.histograms),
                 (1.5, self.sort),
                 (1, self.scan),
                 (0.5, self.filter),
@@ -226,31 +226,6 @@ class Algorithm(Indexing):
         self.result(nest, self.term(value, nest))
 
     # ---- Maps that feed other kinds of stage
-
-    def histograms(self) -> None:
-        """Several scatters, maps and reductions of one input."""
-        x = self.source([1, 1, 2])
-        for _ in range(self.pick([2, 2, 3, 4])):
-            nest = self.over(x)
-            item = self.read(x, nest.indices)
-            if self.chance(0.3):
-                self.stored(nest, self.term(item, nest))
-            elif self.chance(0.15):
-                self.stored(Nest(x.batched), self.reduced(item, nest.ranges()))
-            else:
-                shape = tuple(
-                    self.word(f"{self.pick(self.lengths)} 4 16 256") for _ in range(self.pick([1, 1, 1, 2]))
-                )
-                key = f"i64({self.leaf(nest, exact=True) if x.name in self.loose else item} * 4)"
-                at = [f"mod({key}, {n})" if self.chance(0.6) else self.position(n, nest) for n in shape]
-                target = self.scatter_target(shape, x.batched and self.chance(0.5))
-                value = (
-                    "1"
-                    if self.chance(0.4) and target.batched == x.batched == self.batch
-                    else self.term(item, nest)
-                )
-                tests = [self.condition(nest)] if self.chance(0.25) else []
-                self.scatter(target, target.at(at), self.word("+= += += max= min="), value, nest, tests)
 
     def rows_of(self, x: Tensor, nest: Nest, row: str, element: str = "") -> Tensor:
         """An array with this for its rows."""

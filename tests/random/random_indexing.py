@@ -1,6 +1,6 @@
-"""Motifs of index arithmetic: groups, halves, windows, stencils, and rows that are gathered or scattered."""
+"""Motifs of index arithmetic: groups, halves, windows, stencils, and gathered rows."""
 
-from random_terms import Terms
+from random_scatters import Scatters
 from sketches import Nest, Tensor
 
 EDGES = {
@@ -14,7 +14,7 @@ def replaced(items: tuple[str, ...], axis: int, *new: str) -> tuple[str, ...]:
     return (*items[:axis], *new, *items[axis + 1 :])
 
 
-class Indexing(Terms):
+class Indexing(Scatters):
     def along(self, x: Tensor, axis: int, *lengths: str) -> Nest:
         """The loops over x, with others in place of one axis."""
         return self.inside(Nest(x.batched), *replaced(x.shape, axis, *lengths))
@@ -252,42 +252,6 @@ class Indexing(Terms):
             self.result(nest.without(summed), self.reduced(item, nest.only(summed).ranges()))
         else:
             self.result(nest, item)
-
-    def scatter_target(self, shape: tuple[str, ...], batched: bool) -> Tensor:
-        if self.chance(0.5):
-            return self.shaped(shape, batched, inout=True)
-        target = self.new_output(shape, batched)
-        self.body.append(f"{target.name} = {self.word('0 0 1')};")
-        return target
-
-    def scatter_rows(self) -> None:
-        x = self.source([1, 2, 2, 2, 3])
-        nest, operator = self.over(x), self.word("= = = += += max= min= -=")
-        batched = x.batched and (operator == "=" or self.chance(0.5))
-        rows = self.pick(self.lengths + self.small[:1])
-        slot = self.position(rows, nest.only([0]), "once" if operator == "=" else "below")
-        shape, at = (rows, *x.shape[1:]), (slot, *nest.indices[1:])
-        if self.chance(0.3):
-            size = self.setting("groups", "2 4")
-            shape, at = (
-                (f"({rows} / {size} + 1)", size, *x.shape[1:]),
-                (f"{slot} / {size}", f"{slot} % {size}", *at[1:]),
-            )
-        target = self.scatter_target(shape, batched)
-        value = self.term(self.read(x, nest.indices), nest)
-        conditions = [f"{slot} >= 0"] * (operator == "=" or self.chance(0.2))
-        conditions += [self.condition(nest)] if self.chance(0.15) else []
-        if len(x.shape) > 1 and value == x.at(nest.indices) and self.chance(0.5) and len(conditions) < 2:
-            at, value, nest = at[: 1 - len(x.shape)], x.at(nest.indices[:1]), nest.only([0])
-            conditions = [f"{slot} >= 0"]
-        self.scatter(target, target.at(at), operator, value, nest, conditions)
-
-    def scatter(
-        self, target: Tensor, place: str, operator: str, value: str, nest: Nest, tests: list[str]
-    ) -> None:
-        condition = " if " * bool(tests) + " && ".join(tests)
-        self.body.append(f"{place} {operator} {value} for {nest.ranges()}{condition};")
-        self.note(target, f"sum({value})" if operator in ("+=", "-=") else value)
 
     def segments(self) -> None:
         """A sparse matrix's product, with a vector or with rows."""

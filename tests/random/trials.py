@@ -120,7 +120,12 @@ class Trial:
             for node in nodes
             if node.kind == "range"
         ]
+        lets = {Node("name", node.text): node.kids[2] for node in nodes if node.kind == "let"}
+        extents = [lets.get(extent, extent) for extent in extents]
         extents = [extent for extent in extents if Node("name", self.counted) in extent.walk()]
+        divisors = [node.kids[1] for extent in extents for node in extent.walk() if node.text == "/"]
+        if any(arguments.is_setting(node.text) for divisor in divisors for node in divisor.walk()):
+            return True  # it may be negative
         for extent, other in itertools.product(extents, (1, 5, 50)):
             lengths = dict.fromkeys(self.inputs.lengths, other)
             with contextlib.suppress(KeyError, TypeError):  # it depends on the data

@@ -1,8 +1,9 @@
 """Compares the work that a compiled op does with the work that its spec asks for.
 
 Each length in turn is made large, and then all are. The work is too much if its ratio to the spec's count is
-high and has risen with the length, which is asymptotically more work, or if that ratio is very high. Both of
-the spec's counts are bounds: see operations.py.
+high and has risen with the length, which is asymptotically more work, or if that ratio is very high. Calls of
+one function are too many only if they also double the op's work. Both of the spec's counts are bounds: see
+operations.py.
 """
 
 import contextlib
@@ -42,6 +43,10 @@ class Bound:
 CALLS = Bound(high=4, highest=16, spare=16)
 # One operation is a few blocks of unoptimised C, and a stage has blocks of its own.
 BLOCKS = Bound(high=8, highest=24, spare=2000)
+
+
+def cost_of(kind: str) -> int:
+    return 1 if kind == STEPS else 10
 
 
 class Probe(TrialMaker):
@@ -98,6 +103,11 @@ class Measurement(Comparison):
     def allowed(self, kind: str, rule: str) -> int:
         return (self.work.written if rule == "as written" else self.work.hoisted)[kind]
 
+    def matters(self, kind: str, rule: str) -> bool:
+        """A planner rightly leaves a function in a loop where moving it would gain little."""
+        asked = sum(self.allowed(other, rule) * cost_of(other) for other in KINDS)
+        return (self.executed[kind] - self.allowed(kind, rule)) * cost_of(kind) > asked
+
     def ratio(self, kind: str, rule: str) -> float:
         spare = (BLOCKS if kind == STEPS else CALLS).spare
         return self.executed[kind] / (self.allowed(kind, rule) + spare / 4)
@@ -109,7 +119,7 @@ def first_excess(library: Library, suffix: str, probes: list[Probe]) -> str:
         for probe, large in measured:
             for kind in KINDS:
                 bound, ratio = BLOCKS if kind == STEPS else CALLS, large.ratio(kind, rule)
-                if ratio <= bound.high:
+                if ratio <= bound.high or not large.matters(kind, rule):
                     continue
                 smaller = Probe(probe.spec, probe.trial.seed, probe.varied, probe.size // SHRINKAGE)
                 small = Measurement(library, suffix, smaller)
