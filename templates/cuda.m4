@@ -24,7 +24,7 @@ m4_define(`M_cuda_settled', `
 The body, except that a bad index is not reported: it only leaves its site in bad_site.
 m4_define(`M_cuda_quiet_body', `
     template <class... A> static KG_MEMBER auto quiet_body(const env &e, int &bad_site, A... a) {
-        return M_cuda_own(`body')(&e, kg_math{M_stage_math, &bad_site}, a...);
+        return M_cuda_own(M_stage_quiet_name)(&e, kg_math{M_stage_math, &bad_site}, a...);
     }')
 
 m4_define(`M_cuda_traits', `M_each(`stage_phases', `m4_dnl
@@ -46,6 +46,6 @@ M_stage_name()M_kernel_suffix()(KG_PARAMETERS(kg::parameters<M_cuda_own(`traits'
 ')m4_dnl
 extern "C" const struct kg_cuda_kernels M_cuda_own(`cuda') = {
     M_stage_handles,
-    &kg_cuda_`'M_stage_skeleton()_driver, M_if(M_stage_has_traits, `M_cuda_skeleton::shape', `{}')};
+    &kg_cuda_`'M_stage_skeleton()_driver, M_if(M_stage_has_traits, `kg::access_table<M_cuda_own(`traits')>.entries, M_cuda_skeleton::shape', `nullptr, {}')};
 ')
 m4_divert(0)m4_dnl

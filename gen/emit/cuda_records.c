@@ -1,6 +1,7 @@
 /* The records of templates/cuda.m4. A CUDA skeleton is a C++ template over a struct of traits, which names a
  * stage's types, constants and functions. This file chooses the members of that struct, and the stage's
  * kernels. */
+#include "emit/access_groups.h"
 #include "emit/printer.h"
 
 /* The members of one struct of traits. */
@@ -68,19 +69,34 @@ static RecordList describe_phases(Traits *owner) {
     return phases;
 }
 
+/* The arguments of a kg::access_group that follow its numbers. */
+static const char *describe_group(Traits *traits, AccessRole role, AccessGroup group) {
+    const Stage *stage = traits->unit->stage;
+    Access access = accesses_in_role(stage, role).items[group.origin];
+    int first = first_access(stage, role);
+    Strings members = {0};
+    EACH (member, group.members)
+        PUSH(members, format("kg::access<%d, &%s::s%d>", first + member, traits->unit->values[role]->c_name,
+                             first + member));
+    const char *kind = is_position(access) ? "position" : group.taps ? "taps" : "record";
+    return format("kg::group_kind::%s, %d, %s, %s", kind, followed_axes(stage, access),
+                  type_name(&traits->printer->tuples, access_type(role, access)),
+                  join(members, ",\n            "));
+}
+
 static void add_accesses(Traits *traits) {
     static const char *const names[ACCESS_ROLES] = {"loads", "stores", "epilogue_loads", "epilogue_stores"};
     const Stage *stage = traits->unit->stage;
+    int number = 0, column = -1, origin = -1;
     for (AccessRole role = LOADS; role < ACCESS_ROLES; role++) {
-        Accesses accesses = accesses_in_role(stage, role);
-        int first = first_access(stage, role);
+        AccessGroups groups = group_accesses(stage, accesses_in_role(stage, role));
         Strings entries = {0};
-        EACH (access, accesses)
-            PUSH(entries,
-                 format("\n        kg::access<%d, %s, &%s::s%d, %d, %d, %d>", first + access_at,
-                        type_name(&traits->printer->tuples, access_type(role, access)),
-                        traits->unit->values[role]->c_name, first + access_at, is_position(access),
-                        first + access_group(stage, accesses, access_at), followed_axes(stage, access)));
+        EACH (group, groups) {
+            column += origin != first_access(stage, role) + group.origin;
+            origin = first_access(stage, role) + group.origin;
+            PUSH(entries, format("\n        kg::access_group<%d, %d, %d, %s>", number++, column, origin,
+                                 describe_group(traits, role, group)));
+        }
         add_type(traits, names[role], format("kg::accesses<%s>", join(entries, ",")));
     }
 }
@@ -104,6 +120,16 @@ static void add_scatter(Traits *traits, const Update *update) {
     if (unit->neutral) add_function(traits, "neutral", "", false);
 }
 
+/* Whether an index of a load follows both an outer and an inner axis, as in pooling. */
+static bool has_windows(const Stage *stage) {
+    EACH (load, stage->loads)
+        EACH (index, load.at)
+            EACH (outer, stage->outer)
+                EACH (inner, stage->inner)
+                    if (mentions(index, outer) && mentions(index, inner)) return true;
+    return false;
+}
+
 static void add_members(Traits *traits) {
     const Unit *unit = traits->unit;
     const Stage *stage = unit->stage;
@@ -120,6 +146,7 @@ static void add_members(Traits *traits) {
     if (unit->range) add_function(traits, "range", "", false);
     if (target_sink(stage)) add_type(traits, "item", type_name(&traits->printer->tuples, item_type(stage)));
     if (skeleton == SKELETON_MAP) add_flag(traits, "separable", is_separable(stage));
+    if (skeleton == SKELETON_REDUCE) add_flag(traits, "windows", has_windows(stage));
     if (skeleton == SKELETON_SCAN) add_flag(traits, "exclusive", find_sink(stage, SINK_SCAN)->exclusive);
     if (skeleton == SKELETON_FILTER) add_flag(traits, "reduces", unit->states.count);
     if (skeleton == SKELETON_SCATTER) add_scatter(traits, scatter_update(stage));
@@ -151,11 +178,30 @@ static void describe_traits(Printer *printer, Unit *unit, Record *record) {
                     stage->outer.count, stage->inner.count, batch_places[stage->batch], stage_cost(stage)));
     set_number(record, "settles", skeleton == SKELETON_SEGMENTS || skeleton == SKELETON_ROWS);
     set_number(record, "quiet", skeleton == SKELETON_SEGMENTS || skeleton == SKELETON_SCATTER);
+    set_word(record, "quiet_name", skeleton == SKELETON_SEGMENTS ? "speculative_body" : "body");
     set_list(record, "extents", describe_extents(record->all, unit));
 }
 
-/* Besides its main kernel a stage may have one for many short rows, one for long rows, and one that keeps a
- * table of accumulators in shared memory. The runtime chooses among them by the sizes of a call. */
+/* Whether a reduction runs down the columns of an array, if that is row-major, of elements so narrow that
+ * vectors of them pay. */
+static bool reduces_columns(const Stage *stage) {
+    enum { WIDEST_ELEMENT = 4 };
+    if (skeleton_of(stage) != SKELETON_REDUCE) return false;
+    EACH (load, stage->loads) {
+        if (is_position(load) || !load.at.count || load.value->type->size > WIDEST_ELEMENT) continue;
+        bool across = false, down = stage->batch == BATCH_INNER && load.buffer->batch;
+        EACH (axis, stage->outer) across |= mentions(LAST(load.at), axis);
+        EACH (axis, stage->inner) {
+            across &= !mentions(LAST(load.at), axis);
+            EACH (index, load.at) down |= mentions(index, axis);
+        }
+        if (across && down) return true;
+    }
+    return false;
+}
+
+/* Besides its main kernel a stage may have one for many short rows, one for long rows or ranges, one for
+ * columns, and one for a scatter's table of accumulators. The runtime chooses by the sizes of a call. */
 static void describe_kernels(const Unit *unit, Record *record) {
     const Stage *stage = unit->stage;
     Skeleton skeleton = skeleton_of(stage);
@@ -166,7 +212,8 @@ static void describe_kernels(const Unit *unit, Record *record) {
         bool exists;
     } choices[] = {{"", unit->body},
                    {"_short", along_rows && (stage->batch == BATCH_OUTER || stage->outer.count)},
-                   {"_long", skeleton == SKELETON_ROWS},
+                   {"_long", skeleton == SKELETON_ROWS || skeleton == SKELETON_SEGMENTS},
+                   {"_columns", reduces_columns(stage)},
                    {"_table", update && has_scatter_accumulators(update)}};
     RecordList kernels = {0};
     Strings handles = {0};

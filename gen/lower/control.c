@@ -79,12 +79,49 @@ Node lower_choice(Lowerer *lowerer, Node node) {
     return result;
 }
 
+/* Whether the index is in range, by a comparison of 32 bits where that is enough. */
+static Node lower_fit(Lowerer *lowerer, Node index, Node length) {
+    bool narrow =
+        index == lowerer->unit->stage->range || (index->low >= INT32_MIN && index->high <= INT32_MAX);
+    const Type *type = narrow ? &type_u32 : &type_u64;
+    if (narrow) length = binary(PRIM_MIN, length, index_constant((Wide)INT32_MAX + 1));
+    Node at = cast_to(type, lower(lowerer, index)), limit = cast_to(type, lower(lowerer, length));
+    return define(lowerer, operation(PRIM_LESS, NODES(at, limit)));
+}
+
+/* Evaluates a check's body whether or not the index fits, so that loads can start before earlier ones end. */
+static Node speculate(Lowerer *lowerer, Node check) {
+    Node index = argument(check, 0), length = argument(check, 1), outer = lowerer->in_range;
+    Node fits = lower_fit(lowerer, index, at_least_zero(length));
+    Scope scope = open_if(lowerer, operation(PRIM_NOT, NODES(fits)));
+    report_bad_index(lowerer, check->site);
+    close_block(lowerer, scope);
+
+    lowerer->in_range = outer ? define(lowerer, operation(PRIM_AND, NODES(outer, fits))) : fits;
+    lowerer->facts = assume_between(lowerer->facts, index, index_constant(0), length);
+    Node result = lower(lowerer, argument(check, 2));
+    forget_since(lowerer, scope);
+    lowerer->in_range = outer;
+    return result;
+}
+
+/* Whether it only loads, checks and computes. */
+static bool is_straight(Node node) {
+    Nodes nodes = reachable(NODES(node), NEEDS_GUARD);
+    EACH (inner, nodes)
+        if (is_binder(inner) || inner->kind == NODE_CALL || inner->kind == NODE_APPLY ||
+            inner->kind == NODE_ELEMENT)
+            return false;
+    return true;
+}
+
 Node lower_check(Lowerer *lowerer, Node node) {
     Node index = argument(node, 0), length = argument(node, 1), body = argument(node, 2);
     if (proves_in_range(lowerer->facts, index, length)) {
         if (index->traits & HAS_CHECK) lower(lowerer, index);
         return lower(lowerer, body);
     }
+    if (lowerer->speculates && is_straight(body)) return speculate(lowerer, node);
     /* As unsigned numbers, one comparison tests both ends. */
     Node at = cast_to(&type_u64, lower(lowerer, index));
     Node limit = cast_to(&type_u64, lower(lowerer, at_least_zero(length)));

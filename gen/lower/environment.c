@@ -63,7 +63,7 @@ Node lower_uniform(Lowerer *lowerer, Node variable) {
 Node lower_load(Lowerer *lowerer, Node load) {
     Node array = captured(lowerer, (Capture){.array = load->buffer->operand}), offset = NULL;
     /* With 32-bit indices only the whole offset is known to fit, so its terms are unsigned, and may wrap. */
-    bool index32 = lowerer->unit->stage->index32_lengths.count;
+    bool index32 = lowerer->unit->stage->index32_lengths.count || lowerer->speculates;
     EACH (index, load->arguments) {
         Node term = lower(lowerer, index);
         if (index32) term = cast_to(&type_u32, term);
@@ -73,7 +73,10 @@ Node lower_load(Lowerer *lowerer, Node load) {
         }
         offset = offset ? native(PRIM_ADD, offset, term) : term;
     }
-    offset = !offset ? index_constant(0) : index32 ? cast_to(&type_i32, offset) : offset;
+    if (offset && lowerer->in_range) offset = unguarded_select(lowerer->in_range, offset, zero_of(&type_u32));
+    offset = !offset   ? index_constant(0)
+             : index32 ? cast_to(lowerer->speculates ? &type_i64 : &type_i32, offset)
+                       : offset;
     return define(lowerer, read_memory(load->type, element_place(field_place(array, "data"), offset)));
 }
 

@@ -26,7 +26,12 @@ typedef struct Lowerer {
     Nodes arrays, lambdas;   /* a fn's array parameters, and what they stand for */
     bool computes_arrays;    /* one of those is more than a load */
     const Instruction *loop; /* that a fn's `break` leaves */
-    Span step;               /* of the fn's statement that is being lowered */
+    /* A speculative function has no branch for an index check, and its result is void if one fails. Its loads
+     * read their array's first element unless `in_range` holds, which is the checks around them or NULL. Its
+     * offsets, and the index of its range, must lie from 0 to INT32_MAX. */
+    bool speculates;
+    Node in_range;
+    Span step; /* of the fn's statement that is being lowered */
 } Lowerer;
 
 /* What was known at some point. */

@@ -47,22 +47,6 @@ bool is_separable(const Stage *stage) {
     return skeleton_of(stage) == SKELETON_MAP && columns && rows;
 }
 
-/* Whether two accesses to one array keep their distance all over the stage's space. */
-static bool move_together(const Stage *stage, Access a, Access b) {
-    if (is_position(a) || is_position(b) || a.buffer->operand != b.buffer->operand) return false;
-    Nodes axes = axes_of(stage, false);
-    EACH (index, a.at)
-        EACH (axis, axes)
-            if (index_step(index, axis) != index_step(b.at.items[index_at], axis)) return false;
-    return true;
-}
-
-int access_group(const Stage *stage, Accesses accesses, int at) {
-    int first = 0;
-    while (first < at && !move_together(stage, accesses.items[first], accesses.items[at])) first++;
-    return first;
-}
-
 bool has_effects(const Unit *unit) {
     const Buffer *target = target_of(unit->stage);
     if (unit->sites.count > (target && target->overflow)) return true;

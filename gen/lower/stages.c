@@ -165,6 +165,17 @@ static void lower_body(Unit *unit) {
     unit->body = end(&function);
 }
 
+/* The body of a reduction over ranges again, for a GPU to evaluate several elements at a time. */
+static void lower_speculative_body(Unit *unit) {
+    StageFunction function = begin(unit, "speculative_body", unit->values[STORES]);
+    Lowerer *lowerer = &function.lowerer;
+    lowerer->speculates = true;
+    take_loads(lowerer, LOADS);
+    remember(lowerer, unit->stage->range, parameter(lowerer, &type_i64, "k"));
+    write_terms(lowerer, 0, field_place(function.out, "value"));
+    end(&function);
+}
+
 static void lower_epilogue(Unit *unit) {
     StageFunction function = begin(unit, "epilogue", unit->values[EPILOGUE_STORES]);
     take_loads(&function.lowerer, EPILOGUE_LOADS);
@@ -200,6 +211,7 @@ Unit *lower_stage(const Plan *plan, Stage *stage, const char *name) {
     for (int phase = 0; phase < unit->states.count; phase++) lower_monoid(unit, phase);
     if (stage->range) lower_range(unit);
     if (skeleton_of(stage) != SKELETON_SORT) lower_body(unit);
+    if (skeleton_of(stage) == SKELETON_SEGMENTS && stage->runs_on[DEVICE_GPU]) lower_speculative_body(unit);
     if (has_epilogue(stage)) lower_epilogue(unit);
     if (update && merges_directly(update)) lower_merge(unit, update);
     PUSH(unit->code.records, unit->env); /* after the types of its members */

@@ -90,8 +90,6 @@ int followed_axes(const Stage *stage, Access access);
 bool is_column_access(const Stage *stage, Access access);
 /* Whether each load of a map depends either on the column alone or on the row alone, and some do each. */
 bool is_separable(const Stage *stage);
-/* The first of the accesses that keeps a fixed distance from the one at `at`, which may be that one. */
-int access_group(const Stage *stage, Accesses accesses, int at);
 /* Whether its body has an index check, a long loop or a call that needs a guard. */
 bool has_effects(const Unit *unit);
 /* Whether its body loads from an array by itself. */

@@ -15,9 +15,7 @@ static bool only_reduces(const Stage *stage) {
     return find_sink(stage, SINK_REDUCE) && !stage->range && !target_of(stage);
 }
 
-static bool starts_a_run(const Stage *stage) {
-    return only_reduces(stage) && stage->inner.count == 1 && stage->batch != BATCH_INNER;
-}
+static bool starts_a_run(const Stage *stage) { return only_reduces(stage) && stage->batch != BATCH_INNER; }
 
 /* Does it read some array along that array's last axis? Its rows are then likely to be contiguous. */
 static bool reads_along_rows(Stage *stage) {

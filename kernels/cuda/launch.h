@@ -17,8 +17,10 @@ typedef struct kg_cuda_launch {
     const struct kg_cuda_kernels *kernels;
     const kg_cuda_shape *shape;
     const void *kernel;
-    kg_launch_shape grid; /* no blocks if there is nothing to do */
+    const void *second_kernel; /* if any, it follows with the same parameter, in team.blocks blocks */
+    kg_launch_shape grid;      /* no blocks if there is nothing to do */
     size_t look_back_words, scratch_bytes;
+    int lanes;      /* of each vector, in this kernel */
     bool in_box;    /* it covers part of the space, and no look-back words were reserved for that */
     bool too_large; /* it would need more than KG_MAX_TILES tiles */
 
@@ -54,11 +56,14 @@ void kg_cut_group(kg_cuda_launch *launch, kg_cut cut);
 /* Makes a map's blocks take its tiles in column-major order, if the cache could not keep one row until the
  * next. */
 void kg_order_tiles(kg_cuda_launch *launch);
-/* Whether an access's vectors of `lanes` are contiguous along `axis`, and all aligned. With one lane the axis
- * is ignored. */
-bool kg_access_forms_vectors(const kg_space *space, int access, int axis, int lanes);
-/* A bit for each access whose group is interleaved in memory, and as a whole forms such vectors. */
-uint64_t kg_interleaved_accesses(const kg_cuda_launch *launch, int axis);
+/* The masks of kg_cuda_plan, for the accesses in [first, end) and vectors of `lanes` along `axis`. With one
+ * lane the axis is ignored. */
+typedef struct kg_vector_groups {
+    uint64_t vectorised, interleaved;
+} kg_vector_groups;
+kg_vector_groups kg_find_vectors(const kg_cuda_launch *launch, int first, int end, int axis, int lanes);
+/* Whether each of the first `accesses` is in one of those masks, or is broadcast along the axis. */
+bool kg_moves_vectors(const kg_cuda_launch *launch, int accesses, int axis, int lanes);
 /* Plans the prefetching of large dense inputs. The blocks must take the space in row-major order. */
 void kg_plan_prefetches(kg_cuda_launch *launch);
 kg_cuda_divisor kg_divisor(uint32_t value);

@@ -1,18 +1,24 @@
-/* The launch of fused passes over rows. A row's length chooses among three kernels: several rows to a thread,
+/* The launch of fused passes over rows. A row's shape chooses among three kernels: several rows to a thread,
  * a team to a row, or several blocks to a row. */
 #include "kernels/cuda/planner.h"
 
 enum {
-    MAX_ROW_PARTS = 256, /* blocks that share a row. Each reads the totals of all the others */
+    /* The blocks of a row wait for each other, so they may take only part of the device. */
+    PARTS_PER_MULTIPROCESSOR = 2,
+    ALWAYS_RESIDENT = 16, /* blocks that even the smallest GPU runs at once */
+    MOST_PADDING = 4      /* how much larger than a long row of several axes its tiles may be */
 };
 
 /* The largest blocks are only for rows that need them. */
 static int default_row_bits(const kg_cuda_shape *shape) { return shape->thread_bits - 1; }
 
-static int64_t row_parts(const kg_cuda_shape *shape, int64_t length) {
-    if (kg_log2(length) <= kg_element_bits(shape) + shape->thread_bits) return 1;
+/* The fewest blocks that hold a row, if one is not enough. */
+static int64_t fewest_parts(const kg_cuda_shape *shape, int64_t length) {
     return kg_ceil_shift(length, kg_element_bits(shape) + default_row_bits(shape));
 }
+
+/* A block has a thread to wait for each part. */
+static int64_t most_parts(const kg_cuda_shape *shape) { return INT64_C(1) << default_row_bits(shape); }
 
 static size_t long_row_look_back_words(const kg_cuda_shape *shape, int64_t rows, int64_t parts) {
     return parts > 1 ? (size_t)kg_min(kg_length_product(rows, parts), KG_MAX_TILES) * shape->phases *
@@ -20,53 +26,71 @@ static size_t long_row_look_back_words(const kg_cuda_shape *shape, int64_t rows,
                      : 0;
 }
 
-static bool rows_fit(const kg_call *call, const kg_stage *stage) {
-    kg_space space;
-    kg_resolve_space(call, stage, NULL, &space);
-    return row_parts(kg_shape_of(stage), space.inner_size) <= MAX_ROW_PARTS &&
-           !kg_folds_columns(stage, &space);
+/* This and the next return whether one tile holds a whole row. */
+static bool plan_short_rows(kg_cuda_launch *l) {
+    if (!kg_has_short_rows(l)) return false;
+    kg_plan_short_rows(l, KG_CUDA_SHORT_VECTORS(l->shape->vectors), l->shape->lanes,
+                       kg_max_int(kg_widest_team(l), 0), default_row_bits(l->shape), false);
+    return l->plan.inner.tiles <= 1;
 }
 
-static void plan_long_rows(kg_cuda_launch *l, int64_t parts) {
+static bool plan_teams(kg_cuda_launch *l) {
+    int default_bits = default_row_bits(l->shape), widest = kg_widest_team(l);
+    int team_bits = kg_max_int(kg_log2(l->space.inner_size) - kg_element_bits(l->shape), widest > 0);
+    team_bits = kg_widen_teams(l, team_bits, kg_min_int(widest, default_bits));
+    /* Each axis of a tile is a power of 2, so a row of several may need a larger team. */
+    for (; team_bits <= l->shape->thread_bits; team_bits++) {
+        kg_cut_inner(l, 0, team_bits, false);
+        if (l->plan.inner.tiles > 1) continue;
+        int thread_bits = kg_max_int(team_bits, default_bits);
+        l->kernel = l->kernels->kernel;
+        l->grid.threads = 1u << thread_bits;
+        kg_cut_teams(l, team_bits, thread_bits);
+        return true;
+    }
+    return false;
+}
+
+static void plan_long_rows(kg_cuda_launch *l) {
     int thread_bits = default_row_bits(l->shape);
     l->kernel = l->kernels->long_kernel;
     l->grid.threads = 1u << thread_bits;
     kg_cut_teams(l, thread_bits, thread_bits);
     kg_cut_inner(l, 0, thread_bits, false);
-    int64_t blocks = ((int64_t)l->plan.outer.tiles + l->shape->phases) * parts;
-    l->too_large |= blocks > KG_MAX_TILES;
+    int64_t parts = l->plan.inner.tiles, blocks = l->plan.outer.tiles * parts;
+    int64_t resident = kg_max(kg_multiprocessors(l) * PARTS_PER_MULTIPROCESSOR, ALWAYS_RESIDENT);
+    l->too_large |= blocks > KG_MAX_TILES || parts > kg_min(resident, most_parts(l->shape)) ||
+                    parts > MOST_PADDING * fewest_parts(l->shape, l->space.inner_size);
     l->grid.blocks_x = (uint32_t)blocks;
     l->team.blocks = kg_divisor((uint32_t)parts);
-    l->look_back_words = long_row_look_back_words(l->shape, l->plan.outer.tiles, parts);
+    l->look_back_words = long_row_look_back_words(l->shape, l->plan.outer.tiles, kg_max(parts, 2));
 }
 
 static void plan_rows(kg_cuda_launch *l) {
-    int64_t parts = row_parts(l->shape, l->space.inner_size);
-    int default_bits = default_row_bits(l->shape), widest = kg_widest_team(l);
-    if (parts > 1) {
-        plan_long_rows(l, parts);
-        return;
-    }
-    if (kg_has_short_rows(l)) {
-        kg_plan_short_rows(l, KG_CUDA_SHORT_VECTORS(l->shape->vectors), kg_max_int(widest, 0), default_bits,
-                           false);
-    } else {
-        int team_bits = kg_max_int(kg_log2(l->space.inner_size) - kg_element_bits(l->shape), widest > 0);
-        team_bits = kg_widen_teams(l, team_bits, kg_min_int(widest, default_bits));
-        int thread_bits = kg_max_int(team_bits, default_bits);
-        l->grid.threads = 1u << thread_bits;
-        kg_cut_teams(l, team_bits, thread_bits);
-        kg_cut_inner(l, 0, team_bits, false);
-    }
+    if (!plan_short_rows(l) && !plan_teams(l)) plan_long_rows(l);
     kg_plan_prefetches(l);
+}
+
+static bool rows_fit(const kg_call *call, const kg_stage *stage) {
+    kg_cuda_launch launch;
+    kg_resolve_space(call, stage, NULL, &launch.space);
+    if (kg_folds_columns(stage, &launch.space)) return false;
+    if (launch.space.inner_rank == 1 && fewest_parts(kg_shape_of(stage), launch.space.inner_size) <= 2)
+        return true;
+    kg_plan_launch(&launch, call, stage, NULL);
+    return !launch.too_large;
 }
 
 static kg_cuda_needs rows_needs_bound(const kg_call *call, const kg_stage *stage) {
     const kg_cuda_shape *shape = kg_shape_of(stage);
     int64_t outer = kg_group_capacity(call, stage, KG_BATCH_OUTER);
-    int64_t inner = kg_group_capacity(call, stage, KG_BATCH_INNER);
-    int64_t parts = kg_min(row_parts(shape, inner), MAX_ROW_PARTS);
-    return (kg_cuda_needs){.look_back_words = long_row_look_back_words(shape, outer, parts)};
+    int64_t parts = fewest_parts(shape, kg_group_capacity(call, stage, KG_BATCH_INNER));
+    if (stage->inner_rank > 1 || stage->batch == KG_BATCH_INNER)
+        parts *= MOST_PADDING;
+    else if (parts <= 2)
+        parts = 1;
+    return (kg_cuda_needs){.look_back_words =
+                               long_row_look_back_words(shape, outer, kg_min(parts, most_parts(shape)))};
 }
 
 const struct kg_cuda_driver kg_cuda_rows_driver = {.run = kg_cuda_run_kernel,

@@ -25,8 +25,8 @@ static void chain_blocks(kg_cuda_launch *l, int64_t chains, int64_t rounds) {
 
 static void plan_scan(kg_cuda_launch *l) {
     if (kg_has_short_rows(l)) {
-        kg_plan_short_rows(l, KG_CUDA_SHORT_VECTORS(l->shape->vectors), kg_max_int(kg_widest_team(l), 0),
-                           l->shape->thread_bits, true);
+        kg_plan_short_rows(l, KG_CUDA_SHORT_VECTORS(l->shape->vectors), l->shape->lanes,
+                           kg_max_int(kg_widest_team(l), 0), l->shape->thread_bits, true);
         return;
     }
     int64_t rounds = choose_rounds(l);

@@ -1,11 +1,13 @@
-/* The launch of a reduction over ranges from the data. A very few ranges are each split over the blocks along
- * y. */
+/* The launches of a reduction over ranges from the data. The host cannot see the ranges, so it adds the
+ * kernel for huge ones wherever there is enough data for one to matter. */
 #include "kernels/cuda/planner.h"
 
-enum { SHORTEST_PIECE = 16384 }; /* the part of a range that is worth a block of its own */
+enum {
+    /* Among many ranges, one of so many pieces takes its block far longer than an idle launch takes. */
+    FEWEST_PIECES = 64
+};
 
-/* The size of the largest array that the body gathers from. The host cannot see the ranges, and takes this as
- * an estimate of their total length. */
+/* The size of the largest array that the body gathers from, as an estimate of the ranges' total length. */
 static int64_t largest_view(const kg_call *call, const kg_stage *stage) {
     int64_t largest = 0;
     for (int c = 0; c < stage->capture_count; c++)
@@ -14,21 +16,65 @@ static int64_t largest_view(const kg_call *call, const kg_stage *stage) {
     return largest;
 }
 
+/* The speculative body has unsigned 32-bit offsets, and reads an array's first element in place of a bad one.
+ */
+static bool suits_speculation(const kg_call *call, int index) {
+    const kg_operand_def *def = &call->variant->operands[index];
+    const kg_operand *view = &call->operands[index];
+    int64_t signs = 0;
+    for (int d = 0; d < def->rank; d++) signs |= view->strides[d];
+    for (int b = 0; def->batched && b < call->batch_rank; b++) signs |= view->batch_strides[b];
+    return signs >= 0 && kg_has_32_bit_offsets(call, index) && kg_operand_capacity(call, index) > 0 &&
+           (!def->batched || call->batch.capacity > 0);
+}
+
+static bool can_speculate(const kg_call *call, const kg_stage *stage) {
+    for (int c = 0; c < stage->capture_count; c++)
+        if (stage->captures[c].kind == KG_CAPTURE_VIEW && !suits_speculation(call, stage->captures[c].index))
+            return false;
+    return true;
+}
+
+/* The blocks of the second kernel, which is also how many ranges its list holds. */
+static int64_t helping_blocks(const kg_cuda_shape *shape, int64_t elements) {
+    return kg_min(elements / shape->shortest_piece, KG_MAX_SPLIT_BLOCKS);
+}
+
+static size_t list_words(const kg_cuda_shape *shape, int64_t blocks) {
+    return blocks < 2 ? 0 : (size_t)(1 + blocks * (KG_CUDA_ENTRY_WORDS + shape->look_back_words));
+}
+
+/* If the list overflows, the second kernel works out every range again, which needs their inputs intact. */
+static bool is_in_place(const kg_cuda_launch *l) {
+    const kg_space_access *accesses = l->space.accesses;
+    for (int store = l->space.access_count - l->stage->epilogue_store_count; store < l->space.access_count;
+         store++)
+        for (int load = 0; load < l->stage->load_count; load++)
+            if (l->stage->accesses[load].kind == KG_ACCESS_LOAD &&
+                accesses[load].base == accesses[store].base)
+                return true;
+    return false;
+}
+
 static void plan_segments(kg_cuda_launch *l) {
     kg_spread_ranges(l);
-    if (l->team.team_mask + 1 < l->grid.threads || l->too_large) return;
-    int64_t splits = kg_min(kg_min(2 * kg_busy_blocks(l), KG_MAX_SPLIT_BLOCKS),
-                            largest_view(l->call, l->stage) / SHORTEST_PIECE) /
-                     l->grid.blocks_x;
-    if (splits < 2) return;
-    l->grid.blocks_y = (uint32_t)splits;
-    l->look_back_words = (size_t)(l->grid.blocks_x * splits * l->shape->look_back_words);
+    kg_plan_prefetches(l);
+    l->team.speculates = can_speculate(l->call, l->stage);
+    l->team.longest_range = UINT64_MAX;
+    int64_t elements = largest_view(l->call, l->stage), blocks = helping_blocks(l->shape, elements);
+    bool few = 2 * l->space.outer_size <= blocks;
+    if (l->too_large || (!few && (blocks < FEWEST_PIECES || is_in_place(l)))) return;
+    /* Ranges that do not overlap fill at most half the list, which leaves blocks to share out. */
+    l->team.longest_range = (uint64_t)(few ? l->shape->shortest_piece : 2 * (elements / blocks));
+    l->team.blocks = kg_divisor((uint32_t)blocks);
+    l->look_back_words = list_words(l->shape, blocks);
+    l->second_kernel = l->kernels->long_kernel;
 }
 
 static kg_cuda_needs segments_needs_bound(const kg_call *call, const kg_stage *stage) {
-    if (largest_view(call, stage) < 2 * SHORTEST_PIECE) return (kg_cuda_needs){0, 0};
+    const kg_cuda_shape *shape = kg_shape_of(stage);
     return (kg_cuda_needs){.look_back_words =
-                               (size_t)KG_MAX_SPLIT_BLOCKS * kg_shape_of(stage)->look_back_words};
+                               list_words(shape, helping_blocks(shape, largest_view(call, stage)))};
 }
 
 const struct kg_cuda_driver kg_cuda_segments_driver = {.run = kg_cuda_run_kernel,

@@ -33,7 +33,8 @@ void kg_cut_teams(kg_cuda_launch *l, int team_bits, int thread_bits);
 /* Tiles the inner axes with `bits` of the thread index from `first_bit` on. */
 void kg_cut_inner(kg_cuda_launch *l, int first_bit, int bits, bool ordered);
 /* Each thread takes one vector from each of `vectors` rows, and 2^team_bits threads share a row. */
-void kg_plan_short_rows(kg_cuda_launch *l, int vectors, int team_bits, int thread_bits, bool ordered);
+void kg_plan_short_rows(kg_cuda_launch *l, int vectors, int lanes, int team_bits, int thread_bits,
+                        bool ordered);
 /* Whether one vector from each thread of a warp covers a row, and there are enough rows to fill a block. */
 bool kg_has_short_rows(const kg_cuda_launch *l);
 /* Gives each range a team, as wide as it takes to fill the device. */

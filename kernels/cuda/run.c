@@ -19,34 +19,38 @@ static int parameter_axis(const kg_cuda_launch *l, int a) {
     return a < l->space.outer_rank ? a : a - l->space.outer_rank + l->shape->outer_axes;
 }
 
-/* Fills in the rows that plan.h describes, and notes which accesses move in whole vectors. */
-static void describe_accesses(kg_cuda_launch *l, int64_t *rows) {
+/* Notes which groups move in whole vectors. An epilogue has lanes only where they lie along its own axes. */
+static void find_vectors(kg_cuda_launch *l, int lane_axis, bool adjacent) {
+    int count = l->space.access_count, with_lanes = l->stage->load_count + l->stage->store_count;
+    if (l->stage->kind == KG_STAGE_SCAN || l->plan.outer.lane_axis >= 0) with_lanes = count;
+    kg_vector_groups body = {0, 0}, epilogue = {0, 0};
+    if (adjacent) body = kg_find_vectors(l, 0, with_lanes, lane_axis, l->lanes);
+    if (with_lanes < count) epilogue = kg_find_vectors(l, with_lanes, count, lane_axis, 1);
+    l->plan.vectorised = body.vectorised | epilogue.vectorised;
+    l->plan.interleaved = body.interleaved | epilogue.interleaved;
+}
+
+/* Fills in the addresses and the table of strides that plan.h describes. */
+static void describe_accesses(kg_cuda_launch *l, int64_t *bases, int64_t *rows) {
     const kg_space *space = &l->space;
     const kg_cuda_tiling *outer = &l->plan.outer, *inner = &l->plan.inner;
     int lane_axis = space_axis(l, outer->lane_axis, inner->lane_axis);
     int vector_axis = space_axis(l, outer->vector_axis, inner->vector_axis);
     int64_t lane_distance = INT64_C(1) << (outer->lane_bits + inner->lane_bits);
     int64_t vector_distance = INT64_C(1) << (outer->vector_bits + inner->vector_bits);
-    ptrdiff_t count = space->access_count;
-    ptrdiff_t by_element =
-        l->stage->kind == KG_STAGE_SCAN ? count : l->stage->load_count + l->stage->store_count;
+    ptrdiff_t count = l->shape->columns;
 
-    uint64_t vectorised = 0;
-    for (int k = 0; k < count; k++) {
+    for (int k = 0; k < space->access_count; k++) {
         const kg_space_access *s = &space->accesses[k];
-        rows[KG_CUDA_BASE * count + k] = s->base;
-        rows[KG_CUDA_LANE_STEP * count + k] = lane_axis < 0 ? 0 : s->strides[lane_axis] * lane_distance;
-        rows[KG_CUDA_VECTOR_STEP * count + k] =
-            vector_axis < 0 ? 0 : s->strides[vector_axis] * vector_distance;
+        bases[k] = s->base;
+        if (l->kernels->accesses[k].rank) continue;
+        int64_t *column = rows + l->kernels->accesses[k].column;
+        column[KG_CUDA_LANE_STEP * count] = lane_axis < 0 ? 0 : s->strides[lane_axis] * lane_distance;
+        column[KG_CUDA_VECTOR_STEP * count] = vector_axis < 0 ? 0 : s->strides[vector_axis] * vector_distance;
         for (int a = 0; a < space->outer_rank + space->inner_rank; a++)
-            rows[(KG_CUDA_STRIDES + parameter_axis(l, a)) * count + k] = s->strides[a];
-        int lanes = k < by_element ? l->shape->lanes : 1;
-        if (s->size && (lanes == 1 || lane_distance == 1) &&
-            kg_access_forms_vectors(space, k, lane_axis, lanes))
-            vectorised |= UINT64_C(1) << k;
+            column[(KG_CUDA_STRIDES + parameter_axis(l, a)) * count] = s->strides[a];
     }
-    l->plan.vectorised = vectorised;
-    l->plan.interleaved = lane_axis >= 0 && lane_distance == 1 ? kg_interleaved_accesses(l, lane_axis) : 0;
+    find_vectors(l, lane_axis, lane_distance == 1);
 }
 
 /* `scatter` is the last member of `parameter`. */
@@ -91,10 +95,10 @@ static kg_status launch_planned(kg_cuda_launch *l, void *scratch) {
     int axis_count = l->shape->outer_axes + l->shape->inner_axes;
     int64_t parameter[l->shape->parameter_bytes / sizeof(int64_t)];
     kg_cuda_axis *axes = (kg_cuda_axis *)((kg_cuda_plan *)parameter + 1);
-    int64_t *rows = (int64_t *)(axes + axis_count);
-    int64_t *environment = rows + (KG_CUDA_STRIDES + axis_count) * kg_max(1, l->space.access_count);
+    int64_t *bases = (int64_t *)(axes + axis_count), *rows = bases + kg_max(1, l->space.access_count);
+    int64_t *environment = rows + (ptrdiff_t)(KG_CUDA_STRIDES + axis_count) * l->shape->columns;
 
-    describe_accesses(l, rows);
+    describe_accesses(l, bases, rows);
     memcpy(parameter, &l->plan, sizeof l->plan);
     for (int a = 0; a < l->space.outer_rank + l->space.inner_rank; a++)
         memcpy(&axes[parameter_axis(l, a)], &l->axes[a], sizeof *axes);
@@ -107,7 +111,10 @@ static kg_status launch_planned(kg_cuda_launch *l, void *scratch) {
     if (l->stage->kind != KG_STAGE_MAP) memcpy(team, &l->team, sizeof l->team);
     if (l->stage->kind == KG_STAGE_SCATTER)
         return launch_scatter(l, scratch, parameter, team + sizeof l->team);
-    return kg_launch(call->scope, l->kernel, l->grid, parameter);
+    if (!l->second_kernel) return kg_launch(call->scope, l->kernel, l->grid, parameter);
+    KG_TRY(kg_launch(call->scope, l->kernel, l->grid, parameter));
+    l->grid.blocks_x = l->team.blocks.value;
+    return kg_launch(call->scope, l->second_kernel, l->grid, parameter);
 }
 
 kg_cuda_needs kg_cuda_kernel_needs(const kg_call *call, const kg_stage *stage) {

@@ -27,13 +27,13 @@ void kg_cut_inner(kg_cuda_launch *l, int first_bit, int bits, bool ordered) {
     kg_cut_group(l, (kg_cut){true, first_bit, bits, l->shape->vectors, l->shape->lanes, ordered});
 }
 
-void kg_plan_short_rows(kg_cuda_launch *l, int vectors, int team_bits, int thread_bits, bool ordered) {
+void kg_plan_short_rows(kg_cuda_launch *l, int vectors, int lanes, int team_bits, int thread_bits,
+                        bool ordered) {
     l->kernel = l->kernels->short_kernel;
     kg_cut_group(
         l, (kg_cut){.first_bit = team_bits, .bits = thread_bits - team_bits, .vectors = vectors, .lanes = 1});
     kg_cut_group(
-        l, (kg_cut){
-               .inner = true, .bits = team_bits, .vectors = 1, .lanes = l->shape->lanes, .ordered = ordered});
+        l, (kg_cut){.inner = true, .bits = team_bits, .vectors = 1, .lanes = lanes, .ordered = ordered});
     l->team.team_mask = (1u << team_bits) - 1;
     l->grid.threads = 1u << thread_bits;
     l->grid.blocks_x = l->plan.outer.tiles;

@@ -47,40 +47,34 @@ static bool forms_vectors(const kg_space *space, const kg_space_access *s, int64
     return (offsets & (kg_min(bytes & -bytes, KG_CUDA_VECTOR_BYTES) - 1)) == 0;
 }
 
-bool kg_access_forms_vectors(const kg_space *space, int access, int axis, int lanes) {
-    return forms_vectors(space, &space->accesses[access], space->accesses[access].size, axis, lanes);
-}
-
-/* Whether two accesses are in one access group: they have the same operand, kind and steps. */
-static bool related(const kg_cuda_launch *launch, const kg_access_def *a, const kg_access_def *b) {
-    if (a->operand != b->operand || a->kind != b->kind) return false;
-    int axes = launch->stage->outer_rank + launch->stage->inner_rank;
-    for (int i = 0; i < launch->call->variant->operands[a->operand].rank * axes; i++)
-        if (a->step_slots[i] != b->step_slots[i]) return false;
-    return true;
-}
-
-uint64_t kg_interleaved_accesses(const kg_cuda_launch *launch, int axis) {
+kg_vector_groups kg_find_vectors(const kg_cuda_launch *launch, int first, int end, int axis, int lanes) {
     const kg_space *space = &launch->space;
-    const kg_access_def *defs = launch->stage->accesses;
-    uint64_t interleaved = 0;
-    for (uint64_t left = launch->shape->interleavable, access_group; left; left &= ~access_group) {
-        int first = __builtin_ctzll(left);
-        const kg_space_access *leader = &space->accesses[first];
-        int64_t bytes = 0;
-        bool follow = true;
-        access_group = 0;
-        for (int k = first; k < space->access_count; k++) {
-            if (!(left >> k & 1) || !related(launch, &defs[first], &defs[k])) continue;
-            const kg_space_access *s = &space->accesses[k];
-            follow &= s->base == leader->base + bytes;
-            bytes += s->size;
-            access_group |= UINT64_C(1) << k;
-        }
-        if (follow && forms_vectors(space, leader, bytes, axis, launch->shape->lanes))
-            interleaved |= access_group;
+    uint64_t seen = 0, scattered = 0, apart = 0;
+    for (int k = first; k < end; k++) {
+        const kg_space_access *s = &space->accesses[k];
+        kg_cuda_access access = launch->kernels->accesses[k];
+        uint64_t bit = s->size ? KG_CUDA_GROUP_BIT(access.group) : 0;
+        seen |= bit;
+        if (!bit || !forms_vectors(space, s, s->size, axis, lanes)) scattered |= bit;
+        if (!access.record ||
+            (access.rank ? s->base != space->accesses[access.first].base + access.rank * s->size
+                         : !forms_vectors(space, s, access.record * s->size, axis, lanes)))
+            apart |= bit;
     }
-    return interleaved;
+    return (kg_vector_groups){seen & ~scattered, seen & ~apart};
+}
+
+static bool needs_scalars(const kg_cuda_launch *launch, kg_vector_groups found, int access, int axis) {
+    const kg_space_access *s = &launch->space.accesses[access];
+    uint64_t bit = KG_CUDA_GROUP_BIT(launch->kernels->accesses[access].group);
+    return s->size && s->strides[axis] && !((found.vectorised | found.interleaved) & bit);
+}
+
+bool kg_moves_vectors(const kg_cuda_launch *launch, int accesses, int axis, int lanes) {
+    kg_vector_groups found = kg_find_vectors(launch, 0, accesses, axis, lanes);
+    for (int k = 0; k < accesses; k++)
+        if (needs_scalars(launch, found, k, axis)) return false;
+    return true;
 }
 
 /* If an access is transposed, which is to say strided along the last axis and contiguous along another, that
@@ -99,13 +93,9 @@ static bool suits_vectors(const cutter *c) {
     int last = c->first + c->rank - 1;
     if (c->launch->shape->has_taps || (c->rank > 1 && c->space->axes[last].capacity < c->cut.lanes))
         return false;
-    uint64_t interleaved = kg_interleaved_accesses(c->launch, last);
-    for (int k = 0; k < c->accesses; k++) {
-        const kg_space_access *s = &c->space->accesses[k];
-        if (s->size && s->strides[last] && !(interleaved >> k & 1) &&
-            !kg_access_forms_vectors(c->space, k, last, c->cut.lanes) && transposed_axis(c, k) < 0)
-            return false;
-    }
+    kg_vector_groups found = kg_find_vectors(c->launch, 0, c->accesses, last, c->cut.lanes);
+    for (int k = 0; k < c->accesses; k++)
+        if (needs_scalars(c->launch, found, k, last) && transposed_axis(c, k) < 0) return false;
     return true;
 }
 
@@ -249,6 +239,7 @@ void kg_cut_group(kg_cuda_launch *launch, kg_cut cut) {
         tiles = kg_length_product(tiles, along);
     }
     t->tiles = (uint32_t)tiles;
+    if (cut.lanes > 1) launch->lanes = cut.lanes;
     launch->too_large |= tiles > KG_MAX_TILES;
     t->lane_reach = (cut.lanes - 1) << t->lane_bits;
     t->vector_reach = (cut.vectors - 1) << t->vector_bits;

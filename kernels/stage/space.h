@@ -49,6 +49,9 @@ typedef struct kg_box {
     int64_t begin[KG_MAX_STAGE_AXES], end[KG_MAX_STAGE_AXES];
 } kg_box;
 
+/* Whether an int32_t holds the offset of each element of operand `index` from its first. */
+bool kg_has_32_bit_offsets(const kg_call *call, int index);
+
 /* For a choice between two versions of a stage: cuts the space into the preferred version's box, and then
  * boxes for the fallback. Returns their number; or 0 if the fallback is to run alone, as when an interior
  * would have fewer than `smallest` elements. */

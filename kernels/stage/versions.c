@@ -10,7 +10,7 @@ static int64_t reach(int64_t length, int64_t stride) {
     return stride == INT64_MIN ? INT64_MAX : kg_length_product(length - 1, stride < 0 ? -stride : stride);
 }
 
-static bool has_32_bit_offsets(const kg_call *call, int index) {
+bool kg_has_32_bit_offsets(const kg_call *call, int index) {
     const kg_operand_def *def = &call->variant->operands[index];
     const kg_operand *view = &call->operands[index];
     int64_t left = INT32_MAX;
@@ -29,7 +29,7 @@ static bool fits_index32(const kg_call *call, const kg_plan_node *choice) {
     }
     for (int c = 0; c < specialised->capture_count; c++)
         if (specialised->captures[c].kind == KG_CAPTURE_VIEW &&
-            !has_32_bit_offsets(call, specialised->captures[c].index))
+            !kg_has_32_bit_offsets(call, specialised->captures[c].index))
             return false;
     return true;
 }

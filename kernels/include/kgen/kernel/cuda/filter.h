@@ -11,12 +11,6 @@
 
 namespace kg {
 
-template <class Count> struct counting {
-    using state = Count;
-    template <class Env> static KG_MEMBER state identity(const Env &) { return 0; }
-    template <class Env> static KG_MEMBER state combine(const Env &, state a, state b) { return a + b; }
-};
-
 /* The monoid of the look-back: the number of items kept, and the state of a reduction if one is fused in. */
 template <class Stage, bool Reduces = Stage::reduces> struct tally : counting<int64_t> {
     static KG_MEMBER int64_t &kept(int64_t &state) { return state; }

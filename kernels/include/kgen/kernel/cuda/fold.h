@@ -10,6 +10,12 @@
 
 namespace kg {
 
+template <class Count> struct counting {
+    using state = Count;
+    template <class Env> static KG_MEMBER state identity(const Env &) { return 0; }
+    template <class Env> static KG_MEMBER state combine(const Env &, state a, state b) { return a + b; }
+};
+
 /* Loops over a large state stay loops, to keep the code small. */
 template <class Monoid, int Iterations>
 constexpr int unrolling = sizeof(typename Monoid::state) <= 16 ? Iterations : 1;
@@ -26,6 +32,10 @@ template <class Monoid> struct accumulator {
     }
     template <class Env> KG_MEMBER void add(const Env &env, const state &partial) {
         recent = Monoid::combine(env, recent, partial);
+        end_step(env);
+    }
+    /* Follows a few values that were combined straight into `recent`. */
+    template <class Env> KG_MEMBER void end_step(const Env &env) {
         if (++gathered % flush_period == 0) {
             earlier = total(env);
             recent = Monoid::identity(env);

@@ -3,8 +3,9 @@
  *
  * A block publishes a state in a slot of status words in global memory, and other blocks poll the slot. Each
  * 64-bit word holds 32 bits of the state and the launch's epoch, and is valid once it shows that epoch. So
- * the words need no fence, and no launch to clear them. A block waits only for blocks with lower indices.
- * Like CUB, this relies on the device starting blocks in order, so that those are already running. */
+ * the words need no fence, and no launch to clear them. A block waits without limit only for blocks with
+ * lower indices. Like CUB, this relies on the device starting blocks in order, so that those are already
+ * running. */
 #ifndef KGEN_KERNEL_CUDA_LOOK_BACK_H
 #define KGEN_KERNEL_CUDA_LOOK_BACK_H
 #include <kgen/kernel/cuda/fold.h>
@@ -41,23 +42,27 @@ KG_INLINE void publish(const kg_cuda_team &team, uint64_t slot, const State &sta
         kg_store_relaxed(team.look_back_status + slot * Pitch + i, uint64_t(team.epoch) << 32 | pieces[i]);
 }
 
-/* Polls a slot until all its words are of this launch. */
+/* Reads a slot, and returns whether all its words are of this launch. Only then does `state` mean anything.
+ */
 template <class State, int Pitch = look_back_words<State>>
-KG_INLINE State await(const kg_cuda_team &team, uint64_t slot) {
+KG_INLINE bool poll(const kg_cuda_team &team, uint64_t slot, State &state) {
     constexpr int count = look_back_words<State>;
     uint32_t pieces[count];
-    for (;; kg_pause()) {
-        bool ready = true;
-        KG_UNROLL
-        for (int i = 0; i < count; i++) {
-            uint64_t word = kg_load_relaxed(team.look_back_status + slot * Pitch + i);
-            ready &= word >> 32 == team.epoch;
-            pieces[i] = uint32_t(word);
-        }
-        if (ready) break;
+    bool ready = true;
+    KG_UNROLL
+    for (int i = 0; i < count; i++) {
+        uint64_t word = kg_load_relaxed(team.look_back_status + slot * Pitch + i);
+        ready &= word >> 32 == team.epoch;
+        pieces[i] = uint32_t(word);
     }
-    State state;
     memcpy(&state, pieces, sizeof state);
+    return ready;
+}
+
+template <class State, int Pitch = look_back_words<State>>
+KG_INLINE State await(const kg_cuda_team &team, uint64_t slot) {
+    State state;
+    while (!poll<State, Pitch>(team, slot, state)) kg_pause();
     return state;
 }
 

@@ -4,7 +4,7 @@
 #ifndef KGEN_KERNEL_CUDA_MAP_H
 #define KGEN_KERNEL_CUDA_MAP_H
 #include <kgen/kernel/cuda/prefetch.h>
-#include <kgen/kernel/cuda/registers.h>
+#include <kgen/kernel/cuda/transpose.h>
 
 namespace kg {
 
@@ -14,12 +14,10 @@ template <class Stage> struct map {
     /* A map is separable if each load depends either on the last axis alone (a column) or only on the other
      * axes (a row), as in a resize. A thread's lanes then lie along the last axis and its vectors along
      * another, so it loads, and computes, what belongs to a row or to a column only once. */
-    template <bool Column> struct side {
-        template <class Access> static constexpr bool has = Column == (Access::axes == Stage::last_axis);
-    };
+    using separated = along<~Stage::last_axis, Stage::last_axis>;
     static constexpr bool separable = Stage::separable;
 
-    static constexpr kg_cuda_shape describe() {
+    static constexpr kg_cuda_shape tile() {
         /* Locating its elements costs a thread over 100 instructions, which more elements amortise. But a
          * stencil needs a register for each tap of each element. */
         register_budget want = has_taps<Stage>
@@ -29,42 +27,42 @@ template <class Stage> struct map {
         s.separable = separable;
         return s;
     }
+    static constexpr int vectors = tile().vectors, lanes = tile().lanes;
+
+    /* The shared memory that each thread needs to transpose large records. */
+    static constexpr int buffer_bytes =
+        separable ? 0 : transposition_bytes<lanes>(loads{}, typename Stage::stores{});
+
+    static constexpr kg_cuda_shape describe() {
+        kg_cuda_shape s = tile();
+        while (buffer_bytes << s.thread_bits > transposition_memory) s.thread_bits--;
+        return s;
+    }
     static constexpr kg_cuda_shape shape = describe();
     /* The second argument of __launch_bounds__. 1 tells the compiler that registers are plentiful; otherwise
      * it saves some by waiting for a stencil's first taps before it loads the rest. */
     static constexpr int resident_blocks = has_taps<Stage> ? 1 : 0;
-    static constexpr int vectors = shape.vectors, lanes = shape.lanes;
 
-    template <class... Accesses>
-    static KG_MEMBER bool tile_separates(const parameters<Stage> &p, accesses<Accesses...>) {
-        return (... && (p.rows[side<true>::template has<Accesses> ? KG_CUDA_VECTOR_STEP : KG_CUDA_LANE_STEP]
-                              [Accesses::index] == 0));
-    }
-
-    static KG_MEMBER void run_separated(const parameters<Stage> &p, const cursor<Stage> &at) {
-        registers<loads, vectors, 1, side<false>> rows;
-        registers<loads, 1, lanes, side<true>> columns;
-        registers<typename Stage::stores, vectors, lanes> stores;
-        rows.load(p, at.template first_lanes<vectors, lanes>());
-        columns.load(p, at.template vector<lanes>(p, 0));
-        KG_UNROLL
-        for (int i = 0; i < vectors * lanes; i++) {
-            auto in = columns.get(i % lanes, rows.template get<typename Stage::in>(i / lanes));
-            stores.set(i, Stage::body(p.env, in));
-        }
-        stores.store(p, at);
+    template <class... Groups>
+    static KG_MEMBER bool tile_separates(const parameters<Stage> &p, accesses<Groups...>) {
+        return (... && (p.rows[Groups::axes == Stage::last_axis ? KG_CUDA_VECTOR_STEP : KG_CUDA_LANE_STEP]
+                              [Groups::column] == 0));
     }
 
     static KG_MEMBER void run_tile(const parameters<Stage> &p, const cursor<Stage> &at) {
-        if constexpr (!separable) {
+        if constexpr (buffer_bytes > 0) {
+            constexpr int warp_vectors = buffer_bytes * KG_WARP / KG_CUDA_VECTOR_BYTES;
+            KG_SHARED(buffers, word_vector<uint32_t, 4>[(1 << shape.thread_bits) / KG_WARP][warp_vectors]);
+            run_body_transposed<vectors, lanes>(p, at, buffers[warp_in_block()]);
+        } else if constexpr (!separable) {
             run_body<vectors, lanes>(p, at, [](int, const auto &) {});
         } else if (!tile_separates(p, loads{})) {
             constexpr int few = vectors < 2 ? vectors : 2;
             KG_NO_UNROLL
             for (int u = 0; u < vectors; u += few)
                 run_body<few, lanes>(p, at.template vector<lanes, few>(p, u), [](int, const auto &) {});
-        } else if (at.valid) {
-            run_separated(p, at);
+        } else {
+            run_body<vectors, lanes, separated>(p, at, [](int, const auto &) {});
         }
     }
 

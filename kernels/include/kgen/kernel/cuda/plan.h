@@ -13,26 +13,31 @@ extern "C" {
 /* How many rows a thread takes in the kernels for short rows. */
 #define KG_CUDA_SHORT_VECTORS(vectors) ((vectors) < 4 ? (vectors) : 4)
 #define KG_CUDA_PREFETCHES 2
+#define KG_CUDA_ENTRY_WORDS 3 /* the status words for each range on the list of segments.h */
 
 /* The shape that a stage's kernels were compiled for. */
 typedef struct kg_cuda_shape {
     uint8_t thread_bits; /* log2 of a block's threads; for ROWS and SCATTER, of the largest block's */
     bool early;          /* they support programmatic dependent launch */
     size_t parameter_bytes;
-    int outer_axes, inner_axes; /* the capacity of the parameters */
-    int vectors, lanes;         /* a thread's elements; both are powers of 2 */
-    uint64_t interleavable;     /* a bit for each access whose group has code for interleaved channels */
-    bool has_taps;              /* some access group is a stencil's, and is always loaded as scalars */
-    bool separable;             /* MAP: it is fastest with lanes and vectors along different axes */
-    int rounds;                 /* SCAN, FILTER: the tiles that a warp can stage in shared memory */
-    int phases;                 /* ROWS */
-    int look_back_words;        /* of the state that blocks pass to each other */
-    bool shares_warps;          /* REDUCE: a warp may hold parts of several multi-warp teams */
-    bool ranged;                /* SCATTER: each outer element has a range */
-    bool locks;                 /* SCATTER: some merges take a lock */
-    bool swaps_words;           /* SCATTER: items of 1 or 2 bytes use compare-and-swap on their word */
-    int private_bytes;          /* SCATTER: the largest target that an ordinary block privatises */
-    int spare_bits;             /* SCATTER: the part of thread_bits that only larger targets use */
+    int outer_axes, inner_axes;       /* the capacity of the parameters */
+    int vectors, lanes;               /* a thread's elements; both are powers of 2 */
+    int columns;                      /* of the table of strides */
+    bool has_taps;                    /* some access group is a stencil's, and is always loaded as scalars */
+    bool separable;                   /* MAP: it is fastest with lanes and vectors along different axes */
+    int rounds;                       /* SCAN, FILTER: the tiles that a warp can stage in shared memory */
+    int phases;                       /* ROWS */
+    int look_back_words;              /* of the state that blocks pass to each other */
+    bool shares_warps;                /* REDUCE: a warp may hold parts of several multi-warp teams */
+    int column_vectors, column_lanes; /* REDUCE: of the kernel for columns */
+    int short_vectors;                /* REDUCE: the rows that a thread takes in the kernel for short ones */
+    bool windows;                     /* REDUCE: that kernel takes their elements one by one */
+    int shortest_piece;               /* SEGMENTS: of a range that blocks share */
+    bool ranged;                      /* SCATTER: each outer element has a range */
+    bool locks;                       /* SCATTER: some merges take a lock */
+    bool swaps_words;                 /* SCATTER: items of 1 or 2 bytes use compare-and-swap on their word */
+    int private_bytes;                /* SCATTER: the largest target that an ordinary block privatises */
+    int spare_bits;                   /* SCATTER: the part of thread_bits that only larger targets use */
 } kg_cuda_shape;
 
 /* The library code that plans and launches each kind of stage. */
@@ -41,12 +46,25 @@ extern const struct kg_cuda_driver kg_cuda_map_driver, kg_cuda_reduce_driver, kg
     kg_cuda_segments_driver, kg_cuda_scan_driver, kg_cuda_filter_driver, kg_cuda_scatter_driver,
     kg_cuda_sort_driver;
 
+/* How a stage's kernels see one of its accesses. accesses.h explains groups. */
+typedef struct kg_cuda_access {
+    uint8_t column; /* of the table of strides */
+    uint8_t group;
+    uint8_t first, rank; /* its group's first member, and its own place after that one */
+    uint8_t record;      /* the group's members, if they can move as one record; else 0 */
+} kg_cuda_access;
+
+/* The bit of a group in a plan's masks. A group without one moves element by element. */
+#define KG_CUDA_GROUP_BIT(group) ((uint64_t)((group) < 64) << (group) % 64)
+
 struct kg_cuda_kernels {
     const void *kernel;
-    const void *short_kernel; /* REDUCE, SCAN and ROWS with outer axes: a thread takes several rows */
-    const void *long_kernel;  /* ROWS: blocks share a row */
-    const void *table_kernel; /* SCATTER: the passes over its accumulators */
+    const void *short_kernel;   /* REDUCE, SCAN and ROWS with outer axes: a thread takes several rows */
+    const void *long_kernel;    /* ROWS, SEGMENTS: blocks share a row or a range */
+    const void *columns_kernel; /* REDUCE: a thread takes neighbouring columns */
+    const void *table_kernel;   /* SCATTER: the passes over its accumulators */
     const struct kg_cuda_driver *driver;
+    const kg_cuda_access *accesses;
     kg_cuda_shape shape;
 };
 
@@ -90,8 +108,8 @@ typedef struct kg_cuda_prefetch {
 } kg_cuda_prefetch;
 
 typedef struct kg_cuda_plan {
-    uint64_t vectorised;  /* bit k: the vectors of access k are contiguous and aligned */
-    uint64_t interleaved; /* bit k: so are those of its access group, taken together */
+    uint64_t vectorised;  /* the groups in which each member's vectors are contiguous and aligned */
+    uint64_t interleaved; /* those whose members lie side by side, and together form such vectors */
     kg_cuda_tiling outer, inner;
     kg_cuda_prefetch prefetches[KG_CUDA_PREFETCHES]; /* MAP, ROWS */
 } kg_cuda_plan;
@@ -123,20 +141,26 @@ typedef struct kg_cuda_team {
     uint64_t *look_back_status;
     uint32_t epoch;
     uint32_t team_mask;     /* the bits of the thread index that vary within a team */
-    kg_cuda_divisor blocks; /* how many share one outer element */
-    uint32_t rounds;        /* SCAN, FILTER */
+    kg_cuda_divisor blocks; /* how many share one outer element; SEGMENTS: how many the second kernel has */
+    union {
+        uint32_t rounds; /* SCAN, FILTER */
+        bool speculates; /* SEGMENTS: the arrays suit the speculative body */
+    };
     uint32_t lock_mask;     /* SCATTER: the number of locks, less 1; they use the look-back's status words */
     uint32_t private_cells; /* SCATTER: the elements or slots of a block's private copy, or 0 for none */
     kg_cuda_target target;
     kg_extent limit; /* FILTER */
-    int64_t *count;  /* FILTER */
+    union {
+        int64_t *count;         /* FILTER */
+        uint64_t longest_range; /* SEGMENTS: that is not left to the second kernel */
+    };
 } kg_cuda_team;
 
-/* A kernel has one parameter, which holds in order: the kg_cuda_plan; the outer and then the inner axes; a
- * table of byte offsets, with a column for each access and the rows below (KG_CUDA_STRIDES once for each
- * axis); the environment; the kg_cuda_team, except in a map; and the kg_cuda_scatter, if the stage has one.
- */
-enum { KG_CUDA_BASE, KG_CUDA_LANE_STEP, KG_CUDA_VECTOR_STEP, KG_CUDA_STRIDES };
+/* A kernel has one parameter, which holds in order: the kg_cuda_plan; the outer and then the inner axes; the
+ * address of each access's first element; a table of strides in bytes, with the rows below (KG_CUDA_STRIDES
+ * once for each axis); the environment; the kg_cuda_team, except in a map; and the kg_cuda_scatter, if the
+ * stage has one. */
+enum { KG_CUDA_LANE_STEP, KG_CUDA_VECTOR_STEP, KG_CUDA_STRIDES };
 
 #ifdef __cplusplus
 }

@@ -11,19 +11,68 @@
 
 namespace kg {
 
+/* The monoid of `Count` independent states. */
+template <class Monoid, int Count> struct side_by_side {
+    struct state {
+        typename Monoid::state items[Count];
+    };
+    template <class Env> static KG_MEMBER state identity(const Env &env) {
+        state all;
+        KG_UNROLL
+        for (auto &item : all.items) item = Monoid::identity(env);
+        return all;
+    }
+    template <class Env> static KG_MEMBER state combine(const Env &env, state a, const state &b) {
+        KG_UNROLL
+        for (int i = 0; i < Count; i++) a.items[i] = Monoid::combine(env, a.items[i], b.items[i]);
+        return a;
+    }
+};
+
 template <class Stage> struct reduce {
     using state = typename Stage::state;
+    using loads = typename Stage::loads;
+    static constexpr unsigned inner_mask = Stage::inner_mask, outer_mask = Stage::outer_mask;
+    /* Beyond this, states take most of a thread's registers. */
+    static constexpr int small_state = 64;
+    static constexpr bool is_large = sizeof(state) > small_state;
 
     static constexpr kg_cuda_shape describe() {
-        int max_lanes = sizeof(state) > 64 ? 4 : 32;
-        kg_cuda_shape s = shape_for<Stage>({Stage::loads::bytes, 64, 128, max_lanes, 4});
+        kg_cuda_shape s = shape_for<Stage>({loads::bytes_along(inner_mask), 64, 128, is_large ? 4 : 32, 4});
         s.look_back_words = look_back_words<state>;
-        s.shares_warps = Stage::has_outer && sizeof(state) <= 64;
+        s.shares_warps = Stage::has_outer && !is_large;
+        s.windows = Stage::windows;
+        bool light = loads::bytes_along(outer_mask) <= 4 && sizeof(state) <= 4 && Stage::cost <= 32;
+        s.short_vectors = is_large ? 1 : !s.windows ? s.vectors : light ? 8 : sizeof(state) <= 16 ? 4 : 2;
+
+        int width = max(2, max(loads::widest(outer_mask), Stage::stores::widest(outer_mask)));
+        int bytes = loads::bytes_along(outer_mask);
+        s.column_lanes = s.column_vectors = 1;
+        auto can_double = [&] {
+            int elements = 2 * s.column_lanes * s.column_vectors;
+            return elements <= 32 && elements * bytes <= 128 && Stage::cost <= 1024 / elements;
+        };
+        while (2 * s.column_lanes * width <= KG_CUDA_VECTOR_BYTES &&
+               2 * s.column_lanes * sizeof(state) <= small_state && can_double())
+            s.column_lanes *= 2;
+        while (s.column_vectors < 4 && can_double()) s.column_vectors *= 2;
         return s;
     }
     static constexpr kg_cuda_shape shape = describe();
-    static constexpr int resident_blocks = 0;
+    /* With room for two blocks, the compiler moves the seldom used upper level of a large accumulator to
+     * memory. One block could not keep enough loads in flight. */
+    static constexpr int resident_blocks = is_large && sizeof(state) <= 4 * small_state ? 2 : 0;
     static constexpr int vectors = shape.vectors, lanes = shape.lanes;
+
+    /* Combines the threads of each team, and then the blocks along y. Returns whether this thread has an
+     * outer element's total. */
+    template <class Monoid>
+    static KG_MEMBER bool finish(const parameters<Stage> &p, typename Monoid::state &total) {
+        total = fold_team<Monoid, threads, shape.shares_warps>(p.env, total, p.team.team_mask);
+        if (kg_blocks_y() > 1 && !gather_blocks<Monoid, shape.shares_warps>(p.env, p.team, total))
+            return false;
+        return !(kg_thread() & p.team.team_mask);
+    }
 
     static KG_MEMBER void run(const parameters<Stage> &p) {
         if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
@@ -34,37 +83,101 @@ template <class Stage> struct reduce {
         KG_NO_UNROLL
         for (uint32_t tile = kg_block_y(); tile < live; tile += kg_blocks_y()) {
             cursor<Stage> at = inner<Stage>::template locate<vectors, lanes>(p, row, tile);
-            state partial = Stage::identity(p.env);
-            run_body<vectors, lanes>(p, at, [&](int i, const auto &out) {
-                if (i == 0)
-                    partial = out.value;
-                else if (at.has(i))
-                    partial = Stage::combine(p.env, partial, out.value);
-            });
-            sum.add(p.env, partial);
+            if constexpr (is_large) {
+                run_body<vectors, lanes, along<inner_mask>>(p, at, [&](int i, const auto &out) {
+                    if (at.has(i)) sum.recent = Stage::combine(p.env, sum.recent, out.value);
+                });
+                sum.end_step(p.env);
+            } else {
+                state partial = Stage::identity(p.env);
+                run_body<vectors, lanes, along<inner_mask>>(p, at, [&](int i, const auto &out) {
+                    if (i == 0)
+                        partial = out.value;
+                    else if (at.has(i))
+                        partial = Stage::combine(p.env, partial, out.value);
+                });
+                sum.add(p.env, partial);
+            }
         }
-        state total =
-            fold_team<Stage, threads, shape.shares_warps>(p.env, sum.total(p.env), p.team.team_mask);
-        if (kg_blocks_y() > 1 && !gather_blocks<Stage, shape.shares_warps>(p.env, p.team, total)) return;
-        if (!(kg_thread() & p.team.team_mask)) run_epilogue<1, 1>(p, row, [&](int) { return total; });
+        state total = sum.total(p.env);
+        if (finish<Stage>(p, total)) run_epilogue<1, 1>(p, row, [&](int) { return total; });
+    }
+
+    static constexpr int short_vectors = shape.short_vectors;
+    using short_totals = side_by_side<Stage, short_vectors>;
+
+    static KG_MEMBER auto fold_short_rows(const parameters<Stage> &p, const cursor<Stage> &rows) {
+        auto totals = short_totals::identity(p.env);
+        uint32_t live = inner<Stage>::live_tiles(p);
+        KG_NO_UNROLL
+        for (uint32_t tile = 0; tile < live; tile++) {
+            cursor<Stage> at = vector_of_each<short_vectors, lanes>(p, rows, tile);
+            run_body<short_vectors, lanes, along<outer_mask, inner_mask>>(p, at, [&](int i, const auto &out) {
+                state &total = totals.items[i / lanes];
+                if (at.has(i)) total = Stage::combine(p.env, total, out.value);
+            });
+        }
+        return totals;
+    }
+
+    /* Windows are unaligned, and overlap their neighbours. So their elements are loaded one by one, through
+     * the cache. An inner tile is one element, and only the first of each line is located. */
+    static KG_MEMBER auto fold_windows(const parameters<Stage> &p, const cursor<Stage> &windows) {
+        const int last = Stage::outer_axes + p.plan.inner.rank - 1;
+        const uint32_t live = inner<Stage>::live_tiles(p), length = uint32_t(kg_live(p.axes[last].extent));
+        accumulator<short_totals> sum(p.env);
+        KG_NO_UNROLL
+        for (uint32_t tile = 0; tile < live; tile += uint32_t(p.axes[last].extent.capacity)) {
+            cursor<Stage> at = inner<Stage>::template locate<1, 1>(p, windows, tile);
+            if (!at.valid) continue;
+            at.valid = windows.valid;
+            KG_NO_UNROLL
+            for (uint32_t k = 0; k < length; k++, at.advance(p, KG_CUDA_STRIDES + last, 1))
+                run_body<short_vectors, 1, along<outer_mask>>(p, at, [&](int u, const auto &out) {
+                    sum.recent.items[u] = Stage::combine(p.env, sum.recent.items[u], out.value);
+                });
+            sum.end_step(p.env);
+        }
+        return sum.total(p.env);
     }
 
     /* For rows too short to keep a thread busy: each of a thread's vectors is a different row. */
     static KG_MEMBER void run_short(const parameters<Stage> &p) {
         if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
-        cursor<Stage> rows = outer<Stage>::template locate<vectors, 1>(p, origin(p), kg_block_x());
-        state totals[vectors];
-        KG_UNROLL
-        for (int u = 0; u < vectors; u++) totals[u] = Stage::identity(p.env);
+        cursor<Stage> rows = outer<Stage>::template locate<short_vectors, 1>(p, origin(p), kg_block_x());
+        typename short_totals::state totals;
+        if constexpr (Stage::windows)
+            totals = fold_windows(p, rows);
+        else
+            totals = fold_short_rows(p, rows);
+        run_epilogue<short_vectors, 1>(p, rows, [&](int u) { return totals.items[u]; });
+    }
+
+    /* For columns of narrow elements: a thread's lanes are neighbouring columns, which it loads as vectors.
+     */
+    static KG_MEMBER void run_columns(const parameters<Stage> &p) {
+        constexpr int down = shape.column_vectors, across = shape.column_lanes;
+        using columns = side_by_side<Stage, across>;
+        if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
+        cursor<Stage> top = outer<Stage>::template locate<1, across>(p, origin(p), kg_block_x());
+
+        accumulator<columns> sum(p.env);
         uint32_t live = inner<Stage>::live_tiles(p);
         KG_NO_UNROLL
-        for (uint32_t tile = 0; tile < live; tile++) {
-            cursor<Stage> at = vector_of_each<vectors, lanes>(p, rows, tile);
-            run_body<vectors, lanes>(p, at, [&](int i, const auto &out) {
-                if (at.has(i)) totals[i / lanes] = Stage::combine(p.env, totals[i / lanes], out.value);
+        for (uint32_t tile = kg_block_y(); tile < live; tile += kg_blocks_y()) {
+            cursor<Stage> at = inner<Stage>::template locate<down, 1>(p, top, tile);
+            uint32_t rows = at.valid;
+            at.valid = crossed<down, across>(rows, top.valid);
+            at.whole = top.whole;
+            run_body<down, across, along<inner_mask, outer_mask>>(p, at, [&](int i, const auto &out) {
+                state &total = sum.recent.items[i % across];
+                if (i < across || rows >> i / across & 1) total = Stage::combine(p.env, total, out.value);
             });
+            sum.end_step(p.env);
         }
-        run_epilogue<vectors, 1>(p, rows, [&](int u) { return totals[u]; });
+        auto totals = sum.total(p.env);
+        if (finish<columns>(p, totals))
+            run_epilogue<1, across>(p, top, [&](int v) { return totals.items[v]; });
     }
 };
 

@@ -33,15 +33,23 @@ template <class Stage> struct rows {
     using phases = typename Stage::phases;
     using carry = typename Stage::carry;
 
-    /* Selects the accesses that differ from row to row, which stay in registers. The others, such as weights,
-     * stay in the cache and are loaded again where they are needed. */
-    template <bool Own> struct owned {
-        template <class Access>
-        static constexpr bool has = Own == (!Stage::has_outer || (Access::axes & Stage::outer_mask) != 0);
+    static constexpr unsigned inner_mask = Stage::inner_mask;
+
+    /* Selects the accesses that stay in registers: the row's own elements, and its single values. The others,
+     * such as weights, stay in the cache and are loaded again where they are needed. */
+    template <bool Own, unsigned VectorAxes = inner_mask> struct owned : along<VectorAxes, inner_mask> {
+        template <class Group>
+        static constexpr bool has = Own == ((!Stage::has_outer || (Group::axes & Stage::outer_mask) != 0) &&
+                                            ((Group::axes & inner_mask) == inner_mask ||
+                                             !(Group::axes & inner_mask)));
+    };
+    struct own_elements {
+        template <class Group>
+        static constexpr bool has = owned<true>::template has<Group> && (Group::axes & inner_mask) != 0;
     };
 
     static constexpr kg_cuda_shape describe() {
-        int own_bytes = Stage::loads::bytes_along(Stage::has_outer ? Stage::outer_mask : ~0u);
+        int own_bytes = Stage::loads::template bytes_of<own_elements>;
         kg_cuda_shape s = shape_for<Stage>({own_bytes, 128, 128, 32, 16}, 4096);
         s.thread_bits = row_thread_bits;
         s.phases = phases::count;
@@ -54,10 +62,10 @@ template <class Stage> struct rows {
                          look_back_pitch = shape.look_back_words;
 
     /* A thread's share of a row, in registers. */
-    template <int Vectors> struct share {
+    template <int Vectors, unsigned VectorAxes = inner_mask> struct share {
         const parameters<Stage> &p;
         const cursor<Stage> at;
-        registers<typename Stage::loads, Vectors, lanes, owned<true>> own{};
+        registers<typename Stage::loads, Vectors, lanes, owned<true, VectorAxes>> own{};
 
         KG_MEMBER share(const parameters<Stage> &parameters, const cursor<Stage> &where)
             : p(parameters), at(where) {
@@ -80,10 +88,11 @@ template <class Stage> struct rows {
             }
         }
 
+        /* Adds the phase's values to `sum`. */
         template <class Phase>
         KG_MEMBER typename Phase::state fold(const typename Stage::env &env, const carry &totals,
-                                             int first = 0, int end = Vectors) const {
-            typename Phase::state sum = Phase::identity(env);
+                                             typename Phase::state sum, int first = 0,
+                                             int end = Vectors) const {
             for_vectors(first, end, [&](const cursor<Stage> &part, auto input) {
                 typename Phase::state partial = Phase::value(env, input(0), &totals);
                 KG_UNROLL
@@ -124,7 +133,7 @@ template <class Stage> struct rows {
         phases::each([&](auto phase, unsigned) {
             using Phase = decltype(phase);
             Phase::accumulator(totals) = fold_team<Phase, row_threads, false>(
-                env, mine.template fold<Phase>(env, totals), p.team.team_mask);
+                env, mine.template fold<Phase>(env, totals, Phase::identity(env)), p.team.team_mask);
         });
         mine.write(env, totals);
         epilogue(p, row, totals);
@@ -136,7 +145,7 @@ template <class Stage> struct rows {
         constexpr int count = KG_CUDA_SHORT_VECTORS(vectors);
         if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
         cursor<Stage> rows = outer<Stage>::template locate<count, 1>(p, origin(p), kg_block_x());
-        const share<count> mine(p, vector_of_each<count, lanes>(p, rows, 0));
+        const share<count, Stage::outer_mask> mine(p, vector_of_each<count, lanes>(p, rows, 0));
         prefetch_inputs(p.plan);
         const typename Stage::env env = Stage::settled(p.env);
         carry totals[count] = {};
@@ -144,7 +153,8 @@ template <class Stage> struct rows {
             using Phase = decltype(phase);
             typename Phase::state sums[count];
             KG_UNROLL
-            for (int u = 0; u < count; u++) sums[u] = mine.template fold<Phase>(env, totals[u], u, u + 1);
+            for (int u = 0; u < count; u++)
+                sums[u] = mine.template fold<Phase>(env, totals[u], Phase::identity(env), u, u + 1);
             fold_warp_lanes<Phase>(env, sums, p.team.team_mask);
             KG_UNROLL
             for (int u = 0; u < count; u++) Phase::accumulator(totals[u]) = sums[u];
@@ -155,54 +165,69 @@ template <class Stage> struct rows {
             run_epilogue<count, 1>(p, rows, [&](int u) { return totals + u; });
     }
 
-    /* For rows that several blocks share. A block must not wait for a later one, so there can be no barrier
-     * between phases. The rows are software-pipelined instead: a block does its part of the first phase for
-     * row r, of the second for row r - 1, and so on, and then writes its part of a row whose totals are all
-     * known. The repeated loads hit the L2 cache. */
+    /* One phase of another block's part of a row, with the bits that it would get. That block reports any bad
+     * index itself, and may meanwhile overwrite the part, so checks here report to nobody. */
+    template <class Phase>
+    static KG_MEMBER typename Phase::state stand_in(const parameters<Stage> &p, typename Stage::env env,
+                                                    const cursor<Stage> &row, uint32_t part,
+                                                    const carry &totals) {
+        KG_SHARED(ignored, uint64_t);
+        env.faults.word = &ignored;
+        const cursor<Stage> at = inner<Stage>::template locate<vectors, lanes>(p, row, part);
+        typename Phase::state sum = Phase::identity(env);
+        KG_NO_UNROLL
+        for (int u = 0; u < vectors; u++)
+            sum = share<1>(p, at.template vector<lanes>(p, u)).template fold<Phase>(env, totals, sum);
+        return fold_team<Phase, row_threads, false>(env, sum, p.team.team_mask);
+    }
+
+    /* For rows that several blocks share. Each keeps its part in registers, publishes its total for each
+     * phase, and waits for the others'. Nothing promises that those have started, as on a GPU that other work
+     * fills. So a block that has waited long computes the missing totals itself (the "decoupled fallback" of
+     * Smith, Levien and Owens). */
     static KG_MEMBER void run_long(const parameters<Stage> &p) {
         const kg_cuda_team &team = p.team;
-        const uint32_t parts = team.blocks.value, newest = divide(kg_block_x(), team.blocks);
-        const uint32_t part = kg_block_x() - newest * parts, live = outer<Stage>::live_tiles(p);
+        const uint32_t parts = team.blocks.value, number = divide(kg_block_x(), team.blocks);
+        const uint32_t part = kg_block_x() - number * parts;
+        if (number >= outer<Stage>::live_tiles(p)) return;
+        const share<vectors> mine(
+            p, inner<Stage>::template locate<vectors, lanes>(p, outer_element(p, number), part));
+        prefetch_inputs(p.plan);
         const typename Stage::env env = Stage::settled(p.env);
-        auto slot = [&](uint32_t row, unsigned phase) {
-            return (uint64_t(row) * phases::count + phase) * parts;
-        };
-
-        /* Calls `use(number, row, mine, totals)` on the row that has had `done` phases, if there is one. */
-        auto step = [&](unsigned done, auto use) {
-            uint32_t number = newest - done;
-            if (number >= live) return;
-            cursor<Stage> row = outer_element(p, number);
-            const share<vectors> mine(p, inner<Stage>::template locate<vectors, lanes>(p, row, part));
-            carry totals{};
-            phases::each([&](auto phase, unsigned earlier) {
-                using Phase = decltype(phase);
-                if (earlier >= done) return;
-                typename Phase::state sum = Phase::identity(env);
-                KG_NO_UNROLL
-                for (uint32_t k = kg_thread(); k < parts; k += kg_block_threads())
-                    sum = Phase::combine(
-                        env, sum,
-                        await<typename Phase::state, look_back_pitch>(team, slot(number, earlier) + k));
-                kg_sync_block();
-                Phase::accumulator(totals) = fold_team<Phase, row_threads, false>(env, sum, team.team_mask);
-            });
-            use(number, row, mine, totals);
-        };
-
+        carry totals{};
         phases::each([&](auto phase, unsigned done) {
             using Phase = decltype(phase);
-            step(done, [&](uint32_t number, const cursor<Stage> &, const auto &mine, const carry &totals) {
-                auto sum = fold_team<Phase, row_threads, false>(env, mine.template fold<Phase>(env, totals),
-                                                                team.team_mask);
-                if (kg_thread() == 0)
-                    publish<typename Phase::state, look_back_pitch>(team, slot(number, done) + part, sum);
-            });
+            using state = typename Phase::state;
+            /* Thread k looks after the total of part k. */
+            const uint64_t slot = (uint64_t(number) * phases::count + done) * parts + kg_thread();
+            state sum = fold_team<Phase, row_threads, false>(
+                env, mine.template fold<Phase>(env, totals, Phase::identity(env)), team.team_mask);
+            if (kg_thread() == part) publish<state, look_back_pitch>(team, slot, sum);
+            if (kg_thread() >= parts) sum = Phase::identity(env);
+            auto is_missing = [&] { return !poll<state, look_back_pitch>(team, slot, sum); };
+            bool missing = kg_thread() < parts;
+            KG_NO_UNROLL
+            for (int polls = 0; missing && polls < patience; polls++)
+                if ((missing = is_missing())) kg_pause();
+
+            /* Each block begins with a different part, so that they share the work. */
+            KG_NO_UNROLL
+            for (uint32_t other = parts - 1 - part; kg_sync_block_any(missing);
+                 other = (other ? other : parts) - 1) {
+                const bool turn = missing && kg_thread() == other;
+                if (turn) missing = is_missing();
+                if (!kg_sync_block_any(turn && missing)) continue;
+                state computed = stand_in<Phase>(p, env, outer_element(p, number), other, totals);
+                if (!turn) continue;
+                /* A block overwrites its part only after all its totals can be seen. */
+                kg_fence();
+                if (is_missing()) publish<state, look_back_pitch>(team, slot, sum = computed);
+                missing = false;
+            }
+            Phase::accumulator(totals) = fold_team<Phase, row_threads, false>(env, sum, team.team_mask);
         });
-        step(phases::count, [&](uint32_t, const cursor<Stage> &row, const auto &mine, const carry &totals) {
-            mine.write(env, totals);
-            if (part == 0) epilogue(p, row, totals);
-        });
+        mine.write(env, totals);
+        if (part == 0) epilogue(p, outer_element(p, number), totals);
     }
 };
 

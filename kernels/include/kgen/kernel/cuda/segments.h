@@ -1,128 +1,171 @@
 /* Segmented reductions over ranges that depend on the data, such as the rows of a CSR matrix.
  *
- * The load is balanced by binning: a range is reduced by its own thread, by eight threads, by a warp or by
- * the block, according to its length. As only its own length decides, a range's result does not depend on its
- * neighbours. If there are very few ranges, each is also split over the blocks along y. */
+ * Each range belongs to one thread, and its length decides who helps (ranges.h): nobody, the warp or the
+ * block. A range that would keep one block busy after all others have ended goes on a list instead, and a
+ * second kernel divides the whole device among the listed ranges. The order of the list varies from run to
+ * run, but how a range is cut does not depend on it, so the result is reproducible. */
 #ifndef KGEN_KERNEL_CUDA_SEGMENTS_H
 #define KGEN_KERNEL_CUDA_SEGMENTS_H
 #include <kgen/kernel/cuda/look_back.h>
+#include <kgen/kernel/cuda/prefetch.h>
+#include <kgen/kernel/cuda/ranges.h>
 #include <kgen/kernel/cuda/registers.h>
 
 namespace kg {
 
-template <class Stage> struct segments {
+template <class Stage> struct segments : ranges<Stage> {
     using state = typename Stage::state;
     using env_type = typename Stage::env;
+    using range = typename ranges<Stage>::range;
     static constexpr kg_cuda_shape describe() {
         kg_cuda_shape s = shape_for<Stage>({Stage::loads::bytes, 0, 0, 1, 1});
         s.look_back_words = look_back_words<state>;
+        s.shortest_piece = shortest_piece;
         return s;
     }
     static constexpr kg_cuda_shape shape = describe();
     static constexpr int resident_blocks = 0;
 
-    struct segment {
-        typename Stage::in in;
-        int64_t begin;
-        uint64_t length;
-    };
-
-    /* The elements that a thread takes at a time, so that their loads overlap. */
-    static constexpr unsigned per_iteration = Stage::cost > 64 || sizeof(state) > 32 ? 2
-                                              : Stage::cost > 16                     ? 4
-                                                                                     : 8;
-
-    /* One thread's partial result: elements member, member + members, ... A bad index is reported only after
-     * the loop, because a branch for it would keep the loads from overlapping. */
-    static KG_MEMBER state fold_share(const env_type &env, const segment &s, unsigned member,
-                                      unsigned members) {
-        accumulator<Stage> sum(env);
-        int bad_site = -1;
-        KG_NO_UNROLL
-        for (uint64_t k = member; k < s.length; k += per_iteration * members) {
-            unsigned left =
-                s.length - k < per_iteration * members ? unsigned(s.length - k) : per_iteration * members;
-            state values[per_iteration];
-            KG_UNROLL
-            for (unsigned u = 0; u < per_iteration; u++) { /* past the end, repeat the first */
-                uint64_t at = uint64_t(s.begin) + k + (u * members < left ? u * members : 0);
-                values[u] = Stage::quiet_body(env, bad_site, s.in, int64_t(at)).value;
-            }
-            KG_UNROLL
-            for (unsigned u = 1; u < per_iteration; u++)
-                if (u * members < left) values[0] = Stage::combine(env, values[0], values[u]);
-            sum.add(env, values[0]);
-        }
-        if (bad_site >= 0) kg_raise(env.faults, bad_site);
-        return sum.total(env);
-    }
-
-    /* Each group of `width` lanes reduces, one after another, the segments of those of its lanes that are
-     * `due`. */
-    static KG_MEMBER void fold_in_warp(const env_type &env, const segment &mine, bool due, unsigned width,
-                                       state &total) {
-        unsigned warp_lane = lane_in_warp(), neighbours = KG_ALL_LANES >> (KG_WARP - width)
-                                                                              << (warp_lane & -width);
-        for (unsigned waiting; (waiting = kg_ballot(due)) != 0;) {
-            int owner = kg_lowest_bit(waiting & neighbours);
-            segment s = kg_shuffle(mine, owner < 0 ? warp_lane : unsigned(owner));
-            if (owner < 0) s.length = 0;
-            state folded =
-                fold_warp_lanes<Stage>(env, fold_share(env, s, warp_lane & (width - 1), width), width - 1);
-            if (owner == int(warp_lane)) total = folded, due = false;
-        }
-    }
-
-    static KG_MEMBER void fold_in_block(const env_type &env, const segment &mine, bool due, state &total) {
-        if (!kg_sync_block_any(due)) return;
-        KG_SHARED(waiting, unsigned[warps]);
-        KG_SHARED(current, segment);
-        unsigned votes = kg_ballot(due);
-        if (lane_in_warp() == 0) waiting[warp_in_block()] = votes;
-        kg_sync_block();
-        for (unsigned warp = 0; warp < warps; warp++) {
-            for (unsigned left = waiting[warp]; left; left &= left - 1) {
-                bool owns = kg_thread() == warp * KG_WARP + unsigned(kg_lowest_bit(left));
-                if (owns) current = mine;
-                kg_sync_block();
-                state share =
-                    fold_share(env, current, kg_block_y() * threads + kg_thread(), kg_blocks_y() * threads);
-                state folded = fold_team<Stage, threads, false>(env, share, threads - 1);
-                if (owns) total = folded;
-            }
-        }
-    }
-
-    /* Only the first thread of each team owns a segment. The host widens the teams if segments are few, which
+    /* Only the first thread of each team owns a range. The host widens the teams if ranges are few, which
      * spreads them over more blocks. */
+    static KG_MEMBER cursor<Stage> owned(const parameters<Stage> &p, uint32_t tile) {
+        cursor<Stage> at = outer_element(p, tile);
+        if (kg_thread() & p.team.team_mask) at.valid = 0;
+        return at;
+    }
+
+    static KG_MEMBER range range_at(const parameters<Stage> &p, const env_type &env,
+                                    const cursor<Stage> &at) {
+        range mine{};
+        if (!at.valid) return mine;
+        registers<typename Stage::loads, 1, 1> loads;
+        loads.load(p, at);
+        mine.in = loads.template get<typename Stage::in>(0);
+        auto span = Stage::range(env, mine.in);
+        mine.begin = span.begin;
+        mine.length = length_of(span);
+        return mine;
+    }
+
+    /* ---- The list. The status words hold its length, then an entry and a partial total for each block of
+     * the second kernel. */
+    struct entry {
+        uint32_t tile, thread;
+        uint32_t pieces; /* that the range could be cut into */
+    };
+    static_assert(look_back_words<entry> == KG_CUDA_ENTRY_WORDS, "the host sizes the list");
+
+    static KG_MEMBER kg_cuda_team from_word(kg_cuda_team team, uint32_t word) {
+        team.look_back_status += word;
+        return team;
+    }
+
+    static KG_MEMBER void add_to_list(const kg_cuda_team &team, uint64_t length) {
+        constexpr uint64_t plenty = 1 << 20; /* a whole list's sum fits 32 bits */
+        const uint64_t empty = uint64_t(team.epoch) << 32;
+        kg_atomic_max(team.look_back_status, empty);
+        if (kg_load_relaxed(team.look_back_status) - empty > team.blocks.value) return;
+        uint32_t place = uint32_t(kg_atomic_add(team.look_back_status, uint64_t(1)));
+        uint64_t pieces = length / shortest_piece;
+        if (place < team.blocks.value)
+            publish(from_word(team, 1), place,
+                    entry{kg_block_x(), kg_thread(), uint32_t(pieces < plenty ? pieces : plenty)});
+    }
+
     static KG_MEMBER void run(const parameters<Stage> &p) {
         if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
-        cursor<Stage> at = outer_element(p, kg_block_x());
-        if (kg_thread() & p.team.team_mask) at.valid = 0;
+        cursor<Stage> at = owned(p, kg_block_x());
         const env_type env = Stage::settled(p.env);
-        segment mine{};
-        if (at.valid) {
-            registers<typename Stage::loads, 1, 1> loads;
-            loads.load(p, at);
-            mine.in = loads.template get<typename Stage::in>(0);
-            auto span = Stage::range(env, mine.in);
-            mine.begin = span.begin;
-            mine.length = length_of(span);
-        }
+        const range mine = range_at(p, env, at);
+        prefetch_inputs(p.plan);
 
-        unsigned width = mine.length == 0                ? 0
-                         : kg_blocks_y() > 1             ? threads
-                         : mine.length <= thread_segment ? 1
-                         : mine.length <= group_segment  ? 8
-                         : mine.length <= warp_segment   ? KG_WARP
-                                                         : threads;
-        state total = width == 1 ? fold_share(env, mine, 0, 1) : Stage::identity(env);
-        KG_NO_UNROLL
-        for (unsigned warp_lanes = 8; warp_lanes <= KG_WARP; warp_lanes *= 4)
-            fold_in_warp(env, mine, width == warp_lanes, warp_lanes, total);
-        fold_in_block(env, mine, width == threads, total);
-        if (kg_blocks_y() > 1 && !gather_blocks<Stage, false>(p.env, p.team, total)) return;
+        const bool is_long = mine.length > warp_segment;
+        state total = segments::fold_in_warp(env, p.team, mine, !is_long);
+        const bool listed = mine.length > p.team.longest_range;
+        if (listed) {
+            add_to_list(p.team, mine.length);
+            at.valid = 0;
+        }
+        segments::fold_in_block(env, p.team, mine, is_long && !listed, 0, 1, total);
         run_epilogue<1, 1>(p, at, [&](int) { return total; });
+    }
+
+    /* ---- The second kernel. */
+    struct job {
+        uint32_t tile, thread, part, parts; /* no parts if the block has nothing to do */
+    };
+
+    /* Gives each listed range one block, and a share of the others in proportion to its length. */
+    static KG_MEMBER job find_job(const parameters<Stage> &p, uint32_t listed) {
+        using count = counting<uint32_t>;
+        const uint32_t each = (listed + threads - 1) / threads;
+        auto for_entries = [&](auto visit) {
+            KG_NO_UNROLL
+            for (uint32_t e = kg_thread() * each; e < (kg_thread() + 1) * each && e < listed; e++)
+                visit(await<entry>(from_word(p.team, 1), e));
+        };
+        uint32_t pieces = 0, blocks = 0;
+        for_entries([&](entry e) { pieces += e.pieces; });
+        pieces = fold_team<count, threads, false>(p.env, pieces, threads - 1);
+        auto parts_of = [&](entry e) {
+            uint32_t parts = 1 + e.pieces * (kg_blocks_x() - listed) / pieces;
+            return parts < e.pieces ? parts : e.pieces;
+        };
+        for_entries([&](entry e) { blocks += parts_of(e); });
+
+        KG_SHARED(found, job);
+        KG_SHARED(warp_blocks, uint32_t[warps]);
+        uint32_t through = scan_warp_lanes<count>(p.env, blocks, KG_WARP), first = through - blocks;
+        if (lane_in_warp() == KG_WARP - 1) warp_blocks[warp_in_block()] = through;
+        if (kg_thread() == 0) found = job{};
+        kg_sync_block();
+        for (unsigned w = 0; w < warp_in_block(); w++) first += warp_blocks[w];
+        for_entries([&](entry e) {
+            uint32_t parts = parts_of(e);
+            if (kg_block_x() - first < parts) found = job{e.tile, e.thread, kg_block_x() - first, parts};
+            first += parts;
+        });
+        kg_sync_block();
+        return found;
+    }
+
+    /* The last block of a range adds the others' totals to its own, in the thread that is `due`. Returns
+     * whether this is that block. */
+    static KG_MEMBER bool gather_parts(const parameters<Stage> &p, const job &own, bool due, state &total) {
+        const kg_cuda_team totals = from_word(p.team, 1 + KG_CUDA_ENTRY_WORDS * kg_blocks_x());
+        if (own.part + 1 < own.parts) {
+            if (due) publish(totals, kg_block_x(), total);
+            return false;
+        }
+        state others = Stage::identity(p.env);
+        KG_NO_UNROLL
+        for (uint32_t part = kg_thread(); part < own.part; part += threads)
+            others = Stage::combine(p.env, others, await<state>(totals, kg_block_x() - own.part + part));
+        kg_sync_block();
+        total = Stage::combine(p.env, fold_team<Stage, threads, false>(p.env, others, threads - 1), total);
+        return true;
+    }
+
+    static KG_MEMBER void run_long(const parameters<Stage> &p) {
+        const uint64_t word = kg_load_relaxed(p.team.look_back_status);
+        if (word >> 32 != p.team.epoch) return;
+        /* Only ranges that overlap can overflow the list. They are then so many that the blocks can take
+         * whole tiles. */
+        const bool overflows = uint32_t(word) > kg_blocks_x();
+        const job own = overflows ? job{kg_block_x(), 0, 0, 1} : find_job(p, uint32_t(word));
+        const uint32_t end = overflows ? outer<Stage>::live_tiles(p) : own.parts ? own.tile + 1 : 0;
+        const env_type env = Stage::settled(p.env);
+        KG_NO_UNROLL
+        for (uint32_t tile = own.tile; tile < end; tile += kg_blocks_x()) {
+            cursor<Stage> at = owned(p, tile);
+            if (!overflows && kg_thread() != own.thread) at.valid = 0;
+            const range mine = range_at(p, env, at);
+            const bool due = mine.length > p.team.longest_range;
+            state total = Stage::identity(env);
+            segments::fold_in_block(env, p.team, mine, due, own.part, own.parts, total);
+            if (own.parts > 1 && !gather_parts(p, own, due, total)) return;
+            if (due) run_epilogue<1, 1>(p, at, [&](int) { return total; });
+        }
     }
 };
 

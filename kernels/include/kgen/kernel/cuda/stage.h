@@ -2,8 +2,7 @@
  * elements that each thread takes as a result. */
 #ifndef KGEN_KERNEL_CUDA_STAGE_H
 #define KGEN_KERNEL_CUDA_STAGE_H
-#include <kgen/kernel/cuda/plan.h>
-#include <kgen/kernel/device.h>
+#include <kgen/kernel/cuda/accesses.h>
 #include <type_traits>
 
 namespace kg {
@@ -12,7 +11,8 @@ namespace kg {
 /* Tiny sizes, so that small tests reach every boundary. */
 constexpr int thread_bits = 6, row_thread_bits = 7, look_back_bits = 2, staging_bytes = 64,
               private_bytes = 1024;
-constexpr int thread_segment = 2, group_segment = 16, warp_segment = 96, flush_period = 2, slots_ahead = 2;
+constexpr int thread_segment = 2, warp_segment = 96, shortest_piece = 128;
+constexpr int flush_period = 2, slots_ahead = 2, patience = 8;
 #else
 constexpr int thread_bits = 8;       /* log2 of the threads in a block */
 constexpr int row_thread_bits = 9;   /* the same for the largest blocks of rows.h */
@@ -20,62 +20,14 @@ constexpr int look_back_bits = 5;    /* log2 of the radix of the look-back's tre
 constexpr int slots_ahead = 192;     /* how many blocks ahead a look-back's slot is prefetched */
 constexpr int staging_bytes = 128;   /* of shared memory, for each thread of a scan or filter */
 constexpr int private_bytes = 32768; /* the largest scatter target that an ordinary block privatises */
-/* The longest range that segments.h gives to one thread, to eight and to a warp. */
-constexpr int thread_segment = 32, group_segment = 256, warp_segment = 4096;
-constexpr int flush_period = 32; /* partial sums in the lower level of an `accumulator` */
+/* The longest range that segments.h gives to one thread and to a warp. */
+constexpr int thread_segment = 8, warp_segment = 4096;
+constexpr int shortest_piece = 16384; /* the part of a range that is worth a block of its own */
+constexpr int patience = 256;         /* polls after which rows.h takes a block not to have started */
+constexpr int flush_period = 32;      /* partial sums in the lower level of an `accumulator` */
 #endif
-/* The most channels in an access group; a larger group is taken for a stencil's taps. */
-constexpr int max_interleaved = 4;
+constexpr int transposition_memory = 24 << 10; /* of a block. A map of larger records has smaller blocks */
 constexpr unsigned threads = 1u << thread_bits, warps = threads / KG_WARP;
-
-/* std::min and std::max would need <algorithm>, which is slow to compile. */
-template <class T> constexpr T min(T a, T b) { return a < b ? a : b; }
-template <class T> constexpr T max(T a, T b) { return a < b ? b : a; }
-constexpr int bits_in(uint64_t mask) { return __builtin_popcountll(mask); }
-
-/* Access `Index` of its stage, which the body sees as `Member`. `Axes` has a bit for each axis that it
- * depends on. An access group is the accesses to one operand with the same strides, such as a stencil's taps
- * or a pixel's channels; `AccessGroup` is the index of the first. */
-template <int Index, class T, auto Member, bool Position, int AccessGroup, unsigned Axes> struct access {
-    using type = T;
-    static constexpr int index = Index, access_group = AccessGroup;
-    static constexpr int size = Position || !Axes ? 0 : int(sizeof(T)); /* the bytes moved for each element */
-    static constexpr bool position = Position;
-    static constexpr unsigned axes = Axes;
-    static constexpr uint64_t bit = uint64_t(1) << Index;
-    template <class Record> static KG_MEMBER T &of(Record &record) { return record.*Member; }
-};
-
-template <class... Accesses> struct accesses {
-    static constexpr int count = sizeof...(Accesses);
-    static constexpr int bytes = (0 + ... + Accesses::size);
-    static constexpr int bytes_along(KG_UNUSED unsigned axes) {
-        return (0 + ... + (Accesses::axes & axes ? Accesses::size : 0));
-    }
-    static constexpr int widest() {
-        int size = 0;
-        ((size = max(size, Accesses::size)), ...);
-        return size;
-    }
-    /* The bit mask of an access's group, or 0 if it is alone or moves no data. */
-    template <class Access> static constexpr uint64_t access_group_of() {
-        uint64_t access_group =
-            (0 | ... | (Accesses::access_group == Access::access_group ? Accesses::bit : 0));
-        return Access::size > 0 && access_group != Access::bit ? access_group : 0;
-    }
-    /* The bit mask of the accesses whose groups have from `min_size` to `max_size` members. */
-    static constexpr uint64_t in_access_groups(KG_UNUSED int min_size, KG_UNUSED int max_size) {
-        return (0 | ... |
-                (bits_in(access_group_of<Accesses>()) >= min_size &&
-                         bits_in(access_group_of<Accesses>()) <= max_size
-                     ? Accesses::bit
-                     : 0));
-    }
-};
-
-template <class Stage>
-constexpr int access_count = max(1, Stage::loads::count + Stage::stores::count +
-                                        Stage::epilogue_loads::count + Stage::epilogue_stores::count);
 
 enum class scatter_op { assign_, add_, mul_, min_, max_, and_, or_, xor_ };
 
@@ -87,7 +39,8 @@ constexpr bool swaps_words = sizeof(typename Stage::item) < 4 && Stage::op != sc
 template <class Stage> struct map_parameters {
     kg_cuda_plan plan;
     kg_cuda_axis axes[Stage::outer_axes + Stage::inner_axes];
-    int64_t rows[KG_CUDA_STRIDES + Stage::outer_axes + Stage::inner_axes][access_count<Stage>];
+    int64_t bases[access_count<Stage>];
+    int64_t rows[KG_CUDA_STRIDES + Stage::outer_axes + Stage::inner_axes][column_count<Stage>];
     alignas(8) typename Stage::env env;
 };
 template <class Stage> struct team_parameters : map_parameters<Stage> { kg_cuda_team team; };
@@ -103,8 +56,7 @@ using parameters = std::conditional_t<
     Stage::kind == KG_STAGE_MAP, map_parameters<Stage>,
     std::conditional_t<has_scatter_parameters<Stage>(), scatter_parameters<Stage>, team_parameters<Stage>>>;
 
-template <class Stage>
-constexpr bool has_taps = Stage::loads::in_access_groups(max_interleaved + 1, KG_MAX_ACCESSES) != 0;
+template <class Stage> constexpr bool has_taps = Stage::loads::has_taps;
 
 /* A skeleton's limits on the data that one thread holds. */
 struct register_budget {
@@ -120,9 +72,10 @@ template <class Stage> constexpr kg_cuda_shape shape_for(register_budget want, i
     static_assert(sizeof(parameters<Stage>) <= 32764,
                   "an op's values must fit in a kernel's parameters: pass a large struct as an array, T[]");
     constexpr int min_lanes = 4;
-    int widest = max(Stage::loads::widest(), Stage::stores::widest());
+    constexpr unsigned axes = Stage::inner_axes ? Stage::inner_mask : ~0u; /* that lanes may lie along */
+    int widest = max(Stage::loads::widest(axes), Stage::stores::widest(axes));
     if (Stage::kind == KG_STAGE_SCAN)
-        widest = max(widest, max(Stage::epilogue_loads::widest(), Stage::epilogue_stores::widest()));
+        widest = max(widest, max(Stage::epilogue_loads::widest(axes), Stage::epilogue_stores::widest(axes)));
     if (widest == 0) widest = 4;
     auto fits = [=](int lanes) {
         return lanes <= want.max_lanes && lanes * want.loaded <= want.max_loaded &&
@@ -143,9 +96,7 @@ template <class Stage> constexpr kg_cuda_shape shape_for(register_budget want, i
     shape.inner_axes = Stage::inner_axes;
     shape.vectors = vectors;
     shape.lanes = lanes;
-    if (lanes > 1)
-        shape.interleavable = Stage::loads::in_access_groups(2, max_interleaved) |
-                              Stage::stores::in_access_groups(2, max_interleaved);
+    shape.columns = column_count<Stage>;
     shape.has_taps = has_taps<Stage>;
     return shape;
 }
@@ -155,8 +106,10 @@ template <kg_stage_kind Kind, int OuterRank, int InnerRank, kg_batch_place Batch
     static constexpr kg_stage_kind kind = Kind;
     static constexpr int cost = Cost;
     static constexpr bool has_outer = OuterRank > 0 || Batch == KG_BATCH_OUTER;
-    /* Masks over access::axes, in which bit 0 is the batch and bit 1 + a is axis a. */
-    static constexpr unsigned outer_mask = (2u << OuterRank) - 1, last_axis = 1u << OuterRank;
+    /* Masks over access_group::axes, in which bit 0 is the batch and bit 1 + a is axis a. */
+    static constexpr unsigned inner_mask =
+        ((1u << InnerRank) - 1) << (OuterRank + 1) | (Batch == KG_BATCH_INNER);
+    static constexpr unsigned outer_mask = ~inner_mask, last_axis = 1u << OuterRank;
     static constexpr int outer_axes = max(1, OuterRank + (Batch == KG_BATCH_OUTER ? KG_MAX_DIMS : 0));
     static constexpr int inner_axes =
         Kind == KG_STAGE_MAP || Kind == KG_STAGE_SEGMENTS || Kind == KG_STAGE_SCATTER

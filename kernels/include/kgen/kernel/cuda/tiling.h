@@ -16,9 +16,10 @@ KG_INLINE uint32_t divide(uint32_t n, const kg_cuda_divisor &by) {
 
 template <int Count> constexpr uint32_t low_bits = uint32_t((uint64_t(1) << Count) - 1);
 
-/* The address of a thread's first element in each access, and which of its elements are in range. */
+/* The address of a thread's first element for each column of strides, and which of its elements are in range.
+ */
 template <class Stage> struct cursor {
-    int64_t at[access_count<Stage>];
+    int64_t at[column_count<Stage>];
     uint32_t valid; /* bit vector * Lanes + lane; if any bit is set, so is bit 0 */
     bool whole;     /* no vector is partly valid */
 
@@ -26,7 +27,7 @@ template <class Stage> struct cursor {
 
     KG_MEMBER void advance(const map_parameters<Stage> &p, int row, int64_t steps) {
         KG_UNROLL
-        for (int k = 0; k < access_count<Stage>; k++) at[k] += steps * p.rows[row][k];
+        for (int k = 0; k < column_count<Stage>; k++) at[k] += steps * p.rows[row][k];
     }
 
     /* The cursor of `Count` vectors, from vector `which` on. */
@@ -38,23 +39,30 @@ template <class Stage> struct cursor {
         return part;
     }
 
-    /* The cursor of the first lane of each vector. */
-    template <int Vectors, int Lanes> KG_MEMBER cursor first_lanes() const {
+    /* The cursor of the first `Kept` lanes of the first `Vectors` vectors. `Kept` is 1 or all. */
+    template <int Vectors, int Lanes, int Kept> KG_MEMBER cursor narrowed() const {
         cursor part = *this;
-        part.valid = 0;
-        KG_UNROLL
-        for (int u = 0; u < Vectors; u++) part.valid |= uint32_t(has(u * Lanes)) << u;
+        if constexpr (Kept == Lanes) {
+            part.valid &= low_bits<Vectors * Lanes>;
+        } else {
+            part.valid = 0;
+            part.whole = true;
+            KG_UNROLL
+            for (int u = 0; u < Vectors; u++) part.valid |= uint32_t(has(u * Lanes)) << u;
+        }
         return part;
+    }
+
+    template <class... Groups>
+    KG_MEMBER void start(KG_UNUSED const map_parameters<Stage> &p, accesses<Groups...>) {
+        ((at[Groups::column] = p.bases[Groups::origin]), ...);
     }
 };
 
 template <class Stage> KG_INLINE cursor<Stage> origin(const map_parameters<Stage> &p) {
-    cursor<Stage> start;
-    KG_UNROLL
-    for (int k = 0; k < access_count<Stage>; k++) start.at[k] = p.rows[KG_CUDA_BASE][k];
-    start.valid = 1;
-    start.whole = true;
-    return start;
+    cursor<Stage> first{{}, 1, true};
+    first.start(p, every_access<Stage>{});
+    return first;
 }
 
 /* The outer or the inner axes. */
@@ -146,15 +154,20 @@ template <class Stage> KG_INLINE cursor<Stage> outer_element(const map_parameter
     return outer<Stage>::template locate<1, 1>(p, origin(p), tile);
 }
 
+/* The mask of all elements, from those of the vectors and of each vector's lanes. */
+template <int Vectors, int Lanes> KG_INLINE uint32_t crossed(uint32_t vectors, uint32_t lanes) {
+    uint32_t first_lanes = 0;
+    KG_UNROLL
+    for (int u = 0; u < Vectors; u++) first_lanes |= (vectors >> u & 1) << u * Lanes;
+    return lanes * first_lanes;
+}
+
 /* A cursor with one vector of an inner tile from each of this thread's `rows`. */
 template <int Rows, int Lanes, class Stage>
 KG_INLINE cursor<Stage> vector_of_each(const map_parameters<Stage> &p, const cursor<Stage> &rows,
                                        uint32_t tile) {
-    uint32_t first_lanes = 0;
-    KG_UNROLL
-    for (int u = 0; u < Rows; u++) first_lanes |= uint32_t(rows.has(u)) << u * Lanes;
     cursor<Stage> at = inner<Stage>::template locate<1, Lanes>(p, rows, tile);
-    at.valid *= first_lanes;
+    at.valid = crossed<Rows, Lanes>(rows.valid, at.valid);
     return at;
 }
 

@@ -6,8 +6,6 @@
 
 namespace kg {
 
-/* The largest power of 2, up to 16, that divides `Bytes`. */
-template <int Bytes> constexpr int access_bytes = min(Bytes & -Bytes, KG_CUDA_VECTOR_BYTES);
 template <int Bytes>
 using word_for =
     std::conditional_t<Bytes % 4 == 0, uint32_t, std::conditional_t<Bytes % 2 == 0, uint16_t, uint8_t>>;
@@ -18,6 +16,14 @@ template <class To, class From> KG_INLINE To reinterpret(const From &from) {
     To to;
     memcpy(&to, &from, sizeof to);
     return to;
+}
+
+/* The same, unless the types are one. */
+template <class To, class From> KG_INLINE To converted(const From &from) {
+    if constexpr (std::is_same_v<To, From>)
+        return from;
+    else
+        return reinterpret<To>(from);
 }
 
 /* Holds raw words, and unpacks an element only when a body needs it, so that no load is waited for early. */
@@ -83,7 +89,7 @@ template <class T> struct plain_vector {
 
 template <class T, int Lanes>
 constexpr bool worth_vectorising = Lanes > 1 ||
-                                   (sizeof(T) <= 64 && access_bytes<sizeof(T)> > int(alignof(T)));
+                                   (sizeof(T) <= largest_record && access_bytes<sizeof(T)> > int(alignof(T)));
 template <class T, int Lanes>
 using vector_of = std::conditional_t<worth_vectorising<T, Lanes>, word_vector<T, Lanes>, plain_vector<T>>;
 

@@ -1,0 +1,205 @@
+/* Reducing ranges from the data: by one thread, by a warp that takes its threads' ranges together, or by a
+ * block.
+ *
+ * A thread evaluates several elements at a time, so that their loads overlap. A branch for an index check
+ * would keep them apart, so it runs the stage's speculative body, which has none. If that meets a bad index,
+ * or the arrays or the range do not suit it, a plain loop runs the ordinary body instead. */
+#ifndef KGEN_KERNEL_CUDA_RANGES_H
+#define KGEN_KERNEL_CUDA_RANGES_H
+#include <kgen/kernel/cuda/fold.h>
+
+namespace kg {
+
+template <class Stage> struct ranges {
+    using state = typename Stage::state;
+    using env_type = typename Stage::env;
+
+    struct range {
+        typename Stage::in in;
+        int64_t begin;
+        uint64_t length;
+    };
+
+    /* The elements that a thread takes at a time. */
+    static constexpr unsigned at_once = sizeof(state) > 32                       ? 1
+                                        : Stage::cost > 64 || sizeof(state) > 16 ? 2
+                                        : Stage::cost > 16 || sizeof(state) > 8  ? 4
+                                                                                 : 8;
+
+    static KG_MEMBER bool can_speculate(const kg_cuda_team &team, const range &r) {
+        return team.speculates &&
+               (uint64_t(r.begin) | (uint64_t(r.begin) + r.length) | r.length) <= INT32_MAX;
+    }
+
+    /* This and the next give one thread's partial result: elements member, member + members, ... */
+    static KG_MEMBER state fold_plainly(const env_type &env, const range &r, unsigned member,
+                                        unsigned members) {
+        accumulator<Stage> sum(env);
+        KG_NO_UNROLL
+        for (uint64_t place = member; place < r.length; place += members)
+            sum.add(env, Stage::body(env, r.in, int64_t(uint64_t(r.begin) + place)).value);
+        return sum.total(env);
+    }
+
+    template <unsigned Count>
+    static KG_MEMBER state speculate(const env_type &env, const range &r, unsigned member, unsigned members,
+                                     int &bad_site) {
+        accumulator<Stage> sum(env);
+        const uint32_t end = uint32_t(r.begin) + uint32_t(r.length);
+        KG_NO_UNROLL
+        for (uint32_t first = uint32_t(r.begin) + member; first < end; first += Count * members) {
+            state values[Count];
+            KG_UNROLL
+            for (unsigned u = 0; u < Count; u++) { /* past the end, repeat the last */
+                uint32_t k = first + u * members;
+                values[u] = Stage::quiet_body(env, bad_site, r.in, int64_t(k < end - 1 ? k : end - 1)).value;
+            }
+            KG_UNROLL
+            for (unsigned u = 1; u < Count; u++)
+                if (first + u * members < end) values[0] = Stage::combine(env, values[0], values[u]);
+            sum.add(env, values[0]);
+        }
+        return sum.total(env);
+    }
+
+    /* For the threads of a block, or of several. */
+    static KG_MEMBER state fold_share(const env_type &env, const kg_cuda_team &team, const range &r,
+                                      unsigned member, unsigned members) {
+        if (can_speculate(team, r)) {
+            int bad_site = -1;
+            state share = speculate<(at_once > 2 ? at_once : 2)>(env, r, member, members, bad_site);
+            if (bad_site < 0) return share;
+        }
+        return fold_plainly(env, r, member, members);
+    }
+
+    /* The total of each thread's range, if it is `due`. The whole warp calls it. */
+    static KG_MEMBER state fold_in_warp(const env_type &env, const kg_cuda_team &team, const range &mine,
+                                        bool due) {
+        /* Short ranges join the others if there are any, unless their states are costly to pass around. */
+        const bool is_short = mine.length <= (at_once > 1 ? 1 : 4) * thread_segment;
+        const bool quickly = due && can_speculate(team, mine),
+                   together = kg_ballot(quickly && !is_short) != 0;
+        const bool joins = quickly && together && (at_once > 1 || !is_short);
+        state total = Stage::identity(env);
+        int bad_site = -1;
+        if (together) total = fold_together(env, mine, joins ? unsigned(mine.length) : 0, bad_site);
+        if (quickly && !joins) total = speculate<(at_once > 2 ? 4 : 2)>(env, mine, 0, 1, bad_site);
+        const bool failed = kg_ballot(bad_site >= 0) != 0;
+        return due && (failed || !quickly) ? fold_plainly(env, mine, 0, 1) : total;
+    }
+
+    /* The block reduces, one after another, the ranges of those of its threads that are `due`; of each, only
+     * its share as number `part` of `parts` blocks. The whole block calls it. */
+    static KG_MEMBER void fold_in_block(const env_type &env, const kg_cuda_team &team, const range &mine,
+                                        bool due, unsigned part, unsigned parts, state &total) {
+        if (!kg_sync_block_any(due)) return;
+        KG_SHARED(waiting, unsigned[warps]);
+        KG_SHARED(current, range);
+        unsigned votes = kg_ballot(due);
+        if (lane_in_warp() == 0) waiting[warp_in_block()] = votes;
+        kg_sync_block();
+        for (unsigned warp = 0; warp < warps; warp++) {
+            for (unsigned left = waiting[warp]; left; left &= left - 1) {
+                bool owns = kg_thread() == warp * KG_WARP + unsigned(kg_lowest_bit(left));
+                if (owns) current = mine;
+                kg_sync_block();
+                state share = fold_share(env, team, current, part * threads + kg_thread(), parts * threads);
+                state folded = fold_team<Stage, threads, false>(env, share, threads - 1);
+                if (owns) total = folded;
+            }
+        }
+    }
+
+    /* ---- A warp lays its threads' ranges end to end, and takes that sequence in chunks, so that its threads
+     * have equal work and their loads coalesce whatever the lengths. A segmented scan of each chunk leaves
+     * each range's part of it at that part's last element, where the range's own thread picks it up. */
+    static constexpr unsigned chunk = at_once * KG_WARP;
+    struct alignas(max(int(alignof(state)), access_bytes<at_once * sizeof(state)>)) neighbours {
+        state items[at_once];
+    };
+    struct warp_memory {
+        neighbours values[at_once > 1 ? KG_WARP : 1];
+        alignas(16) uint32_t heads[at_once]; /* a bit for each element of the chunk that begins a range */
+        uint8_t owners[KG_WARP];             /* the lanes whose ranges have elements, in order */
+    };
+
+    /* Scans a chunk, of which each thread has evaluated every 32nd element, starting again at each head.
+     * Gives the total of the elements from `first` to `last`, which must be all that the chunk has of one
+     * range. */
+    static KG_MEMBER state scan_chunk(const env_type &env, warp_memory &memory, neighbours own,
+                                      unsigned first, unsigned last) {
+        const unsigned lane = lane_in_warp();
+        state *in_order = memory.values->items;
+        if constexpr (at_once > 1) {
+            KG_UNROLL
+            for (unsigned u = 0; u < at_once; u++) in_order[u * KG_WARP + lane] = own.items[u];
+            kg_sync_warp();
+            own = memory.values[lane];
+        }
+        uint32_t heads = memory.heads[lane * at_once / 32] >> lane * at_once % 32 & ((1u << at_once) - 1);
+        KG_UNROLL
+        for (unsigned u = 1; u < at_once; u++)
+            if (!(heads >> u & 1)) own.items[u] = Stage::combine(env, own.items[u - 1], own.items[u]);
+        if constexpr (at_once > 1) memory.values[lane] = own;
+
+        unsigned reach = lane - unsigned(kg_highest_bit((kg_ballot(heads != 0) | 1) & ((2u << lane) - 1)));
+        state through = own.items[at_once - 1];
+        KG_UNROLL_BY(unrolling<Stage, KG_CUDA_WARP_BITS>)
+        for (int step = 0; step < KG_CUDA_WARP_BITS; step++) {
+            state before = kg_shuffle_up(through, 1u << step);
+            if (reach >> step) through = Stage::combine(env, before, through);
+        }
+        kg_sync_warp();
+        if constexpr (at_once == 1) return kg_shuffle(through, last);
+        state before = kg_shuffle(through, last / at_once - 1), tail = in_order[last];
+        return first / at_once < last / at_once ? Stage::combine(env, before, tail) : tail;
+    }
+
+    /* The total of the first `length` elements of this thread's range, which must allow speculation. The
+     * whole warp calls it. */
+    static KG_MEMBER state fold_together(const env_type &env, const range &mine, unsigned length,
+                                         int &bad_site) {
+        KG_SHARED(memories, warp_memory[warps]);
+        warp_memory &memory = memories[warp_in_block()];
+        const unsigned lane = lane_in_warp(), up_to_lane = (2u << lane) - 1;
+        const unsigned end = scan_warp_lanes<counting<unsigned>>(env, length, KG_WARP), start = end - length;
+        const unsigned all = kg_shuffle(end, KG_WARP - 1), owners = kg_ballot(length > 0);
+
+        /* Lane n keeps what an element of the nth range with elements needs to know. */
+        if (length > 0) memory.owners[kg_count_bits(owners & up_to_lane) - 1] = uint8_t(lane);
+        kg_sync_warp();
+        const unsigned nth = int(lane) < kg_count_bits(owners) ? memory.owners[lane] : lane;
+        const auto in = kg_shuffle(mine.in, nth);
+        const uint32_t offset = kg_shuffle(uint32_t(mine.begin) - start, nth);
+
+        state total = Stage::identity(env);
+        int latest = -1; /* the number of the last range that has begun */
+        KG_NO_UNROLL
+        for (unsigned base = 0; base < all; base += chunk) {
+            if (lane < at_once) memory.heads[lane] = 0;
+            kg_sync_warp();
+            if (length > 0 && start - base < chunk)
+                kg_atomic_or(memory.heads + (start - base) / 32, 1u << start % 32);
+            kg_sync_warp();
+
+            neighbours own;
+            KG_UNROLL
+            for (unsigned u = 0; u < at_once; u++) { /* past the end, repeat the last */
+                unsigned place = base + u * KG_WARP + lane;
+                unsigned owner = unsigned(latest + kg_count_bits(memory.heads[u] & up_to_lane));
+                latest += kg_count_bits(memory.heads[u]);
+                uint32_t k = kg_shuffle(offset, owner) + (place < all - 1 ? place : all - 1);
+                own.items[u] = Stage::quiet_body(env, bad_site, kg_shuffle(in, owner), int64_t(k)).value;
+            }
+            bool has_part = length > 0 && start < base + chunk && end > base;
+            unsigned last = !has_part ? 0 : end - base < chunk ? end - base - 1 : chunk - 1;
+            state part = scan_chunk(env, memory, own, start > base ? start - base : 0, last);
+            if (has_part) total = Stage::combine(env, total, part);
+        }
+        return total;
+    }
+};
+
+} // namespace kg
+#endif
