@@ -122,12 +122,25 @@ static bool is_small(Value value) {
 /* Two copies of a float reduction may round differently, so a let with one gets a buffer, which gives it one
  * value. A single value that may fault stays direct, and so is not evaluated where its uses are skipped. */
 static bool has_inexact_reduction(Value value) {
-    if (!value.lengths.count && (is_whole(value.node->type) || value.node->traits & (HAS_CHECK | HAS_CALL))) return false;
+    if (!value.lengths.count && (is_whole(value.node->type) || value.node->traits & (HAS_CHECK | HAS_CALL)))
+        return false;
     Nodes loops = reachable(NODES(value.node), HAS_LOOP);
     EACH (node, loops)
-        if (is_reduction(node) && !is_exact(node->monoid) && node->monoid->kind != MONOID_MIN && node->monoid->kind != MONOID_MAX)
+        if (is_reduction(node) && !is_exact(node->monoid) && node->monoid->kind != MONOID_MIN &&
+            node->monoid->kind != MONOID_MAX)
             return true;
     return false;
+}
+
+/* A small array that is costly, and that may be read far more often than it has elements. With a buffer it is
+ * left to the cost model. */
+static bool is_costly_table(const Program *program, Value value) {
+    enum { CHEAP = 24 };
+    bool has_more_readers = program->batch && !batch_in(value.node);
+    EACH (operand, program->operands)
+        EACH (length, operand->lengths)
+            has_more_readers |= !is_constant(length) || length->integer > SHORT_RANGE;
+    return value.lengths.count && has_more_readers && cost_of(NODES(value.node), CHEAP) > CHEAP;
 }
 
 void check_op_let(Checker *checker, const Statement *statement) {
@@ -140,7 +153,8 @@ void check_op_let(Checker *checker, const Statement *statement) {
     }
     bool direct = failed(value) || (is_small(value) && value.node->weight <= HEAVIEST_DIRECT &&
                                     value.node->depth <= MAX_CHAIN / 2);
-    direct &= failed(value) || !has_inexact_reduction(value);
+    direct &=
+        failed(value) || !(has_inexact_reduction(value) || is_costly_table(checker->frame->program, value));
     EACH (length, value.lengths) direct |= !is_length(length);
     if (!failed(value)) value.node = as_read(into_filter(checker, as_stored(value.node), value.lengths));
     Buffer *made = checker->frame->program->buffers.count > checker->frame->earlier_buffers

@@ -55,11 +55,14 @@ Nodes nodes_in_steps(Steps steps) {
     return nodes;
 }
 
-/* The result of the steps, in terms of their lets, if `rest` follows them. */
+/* The result of the steps if `rest` follows them. It is in terms of their lets, unless `lets` is NULL: a
+ * value that reads a var must be substituted before any earlier assignment is. */
 static Node result_of(Steps steps, Node rest, Map *lets) {
     for (int i = steps.count - 1; i >= 0; i--) {
         const Step *step = steps.items[i];
-        if (step->kind == STEP_DECLARE)
+        if (step->kind == STEP_ASSIGN || (step->kind == STEP_DECLARE && !lets))
+            rest = substitute(rest, NODES(step->target), NODES(step->value));
+        else if (step->kind == STEP_DECLARE)
             map_put(lets, step->target, step->value);
         else if (step->kind == STEP_RETURN)
             rest = step->value;
@@ -75,9 +78,23 @@ static Node without_lets(Rewriter *rewriter, Node node) {
     return value ? rewrite(rewriter, value) : rewrite_arguments(rewriter, node);
 }
 
-static void try_inlining(Function *function) {
+/* A fn that assigns is inlined only to give its reductions kernels of their own. Each `if` may double it. */
+static bool can_inline_assignments(StepList all, Nodes roots) {
+    enum { MAX_STEPS = 32, MAX_IFS = 4 };
+    int ifs = 0;
+    EACH (step, all) {
+        ifs += step->kind == STEP_IF;
+        if (step->kind == STEP_ASSIGN && step->target->kind != NODE_VARIABLE) return false;
+    }
+    Nodes loops = reachable(roots, HAS_LOOP);
+    EACH (node, loops)
+        if (is_reduction(node)) return all.count <= MAX_STEPS && ifs <= MAX_IFS;
+    return false;
+}
+
+static void try_inlining(Function *function, bool assigns) {
     Map lets = {0};
-    Node result = result_of(function->steps, zero_of(function->result), &lets);
+    Node result = result_of(function->steps, zero_of(function->result), assigns ? NULL : &lets);
     result = rewrite(&(Rewriter){without_lets, .context = &lets}, result);
     if (result->weight <= MAX_INLINED_WEIGHT && reachable(NODES(result), 0).count <= MAX_INLINED_NODES)
         function->expression = result;
@@ -100,5 +117,6 @@ void summarise(Function *function) {
     }
     int cost = cost_of(roots, HIGHEST_COST) * (loops ? LOOP_FACTOR : 1);
     function->cost = cost < HIGHEST_COST ? cost : HIGHEST_COST;
-    if (!loops && !assigns && all.count <= MAX_INLINED_NODES) try_inlining(function);
+    if (!loops && (assigns ? can_inline_assignments(all, roots) : all.count <= MAX_INLINED_NODES))
+        try_inlining(function, assigns);
 }

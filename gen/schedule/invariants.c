@@ -1,31 +1,64 @@
-/* Finds the arithmetic that the pass `invariants` (hoist.c) should take out of a kernel because it ignores
- * some of the kernel's axes.
- *
- * A candidate is a largest expression that ignores an axis. Candidates with the same axes would share a
- * kernel, so the cost model judges them together. Where memory limits the kernel anyway, they stay.
+/* The pass `invariants`: loop-invariant code motion for arithmetic. A candidate is a largest expression that
+ * ignores one of a kernel's axes. Candidates with the same axes would share a kernel, so the cost model
+ * judges them together. Where a load would be as fast, they stay.
  *
  *     store p[i] = p[i] / (1 - pow(b, step))     1 - pow(b, step) is computed once for the call
  *     store y[i, j] = x[i, j] * (a[i] + 1)       a[i] + 1 stays */
 #include "schedule/cost.h"
-#include "schedule/planner.h"
+#include "schedule/hoisting.h"
 
 /* Below this an expression is no slower than the load that would replace it. The C compiler itself hoists
  * arithmetic on value parameters, unless it has a maths function. */
 enum { LEAST_GAIN = 8, LEAST_FUNCTION_COST = 20, LARGEST_VALUE = 256 };
 
 typedef struct Finder {
-    Nodes space;
-    bool (*can_move)(const void *context, Node node);
-    const void *context;
+    const Hoisting *hoisting;
+    Nodes space;       /* the kernel's axes, batch and range */
+    Node whole, least; /* see whole_range */
     Map seen;
     Nodes found;
 } Finder;
 
-Nodes axes_in(Node node, Nodes space) {
+/* An index over all that the kernel's range may cover, less its least value; or NULL if that has no bound. */
+static Node whole_range(const Plan *plan, const Stage *stage, Node *least) {
+    if (!stage->range || make_tuple(NODES(stage->begin, stage->end))->traits & NEEDS_GUARD) return NULL;
+    Node end = uniform_bound(stage->end, true);
+    *least = uniform_bound(stage->begin, false);
+    return *least && end && is_axis_length(plan, difference(end, *least))
+               ? new_index("k", index_constant(0), difference(end, *least))
+               : NULL;
+}
+
+static Node over_whole_range(const Finder *finder, Node node) {
+    return substitute(node, NODES(finder->hoisting->stage->range),
+                      NODES(binary(PRIM_ADD, finder->whole, finder->least)));
+}
+
+static bool can_move(const Finder *finder, Node node) {
+    const Hoisting *hoisting = finder->hoisting;
+    const Sink *target = target_sink(hoisting->stage);
     Nodes axes = {0};
-    EACH (axis, space)
-        if (mentions(node, axis)) PUSH(axes, axis);
-    return axes;
+    if ((target && node == target->value) || (node->kind == NODE_FOLD && node->integer == FOLD_CONTINUED))
+        return false;
+    if (finder->whole && mentions(node, hoisting->stage->range)) {
+        Node outside = substitute(node, NODES(hoisting->stage->range), NODES(finder->least));
+        return find_axes(hoisting, outside, &axes) && axes.count < MAX_AXES &&
+               is_total(NULL, over_whole_range(finder, node));
+    }
+    return find_axes(hoisting, node, &axes) && axes.count <= MAX_AXES && is_safe_ahead(hoisting, node, axes);
+}
+
+static Node hoisted_invariant(const Finder *finder, Node node) {
+    const Hoisting *hoisting = finder->hoisting;
+    Node range = hoisting->stage->range;
+    if (!range || !mentions(node, range)) {
+        Nodes axes = axes_in(node, hoisting->axes);
+        return hoisted(hoisting, guarded(hoisting, node, axes), axes, false);
+    }
+    Nodes axes = concatenate(axes_in(node, axes_of(hoisting->stage, false)), NODES(finder->whole));
+    if (batch_in(node)) PUSH(axes, batch_in(node));
+    Node read = hoisted(hoisting, simplify(NULL, over_whole_range(finder, node)), axes, false);
+    return substitute(read, NODES(finder->whole), NODES(binary(PRIM_SUB, range, finder->least)));
 }
 
 static bool has_function(Node node, int least_cost) {
@@ -42,7 +75,7 @@ static bool is_candidate(const Finder *finder, Node node) {
         node->kind == NODE_LAMBDA || node->type->size > LARGEST_VALUE || node->traits & HAS_LOOP)
         return false;
     if ((is_whole(node->type) || is_uniform(node)) && !has_function(node, LEAST_FUNCTION_COST)) return false;
-    return finder->can_move(finder->context, node);
+    return can_move(finder, node);
 }
 
 static void find_candidates(Finder *finder, Node node) {
@@ -74,20 +107,35 @@ static bool is_worth_a_kernel(Plan *plan, Work whole, Nodes space, Nodes group, 
     return should_store(plan, cost_of_one(whole), if_stored);
 }
 
-Nodes costly_invariants(Plan *plan, Stage *stage, Nodes space,
-                        bool (*can_move)(const void *context, Node node), const void *context) {
-    Finder finder = {space, can_move, .context = context};
-    Nodes roots = nodes_in_stage(stage), chosen = {0};
-    EACH (root, roots) find_candidates(&finder, root);
-    if (!finder.found.count) return chosen;
-    Work whole = work_of_stage(plan, stage);
+static Nodes choose_among_candidates(const Finder *finder) {
+    Plan *plan = finder->hoisting->plan;
+    Work whole = work_of_stage(plan, finder->hoisting->stage);
+    Nodes chosen = {0};
     Map judged = {0};
-    EACH (first, finder.found) {
-        Nodes axes = axes_in(first, space), group = {0};
-        EACH (node, finder.found)
-            if (same_nodes(axes_in(node, space), axes) && map_add(&judged, node)) PUSH(group, node);
-        if (group.count && is_worth_a_kernel(plan, whole, space, group, axes))
+    EACH (first, finder->found) {
+        Nodes axes = axes_in(first, finder->space), group = {0};
+        if (map_get(&judged, first)) continue;
+        EACH (node, finder->found)
+            if (same_nodes(axes_in(node, finder->space), axes) && map_add(&judged, node) &&
+                chosen.count + group.count < MAX_OPTIONAL_HOISTS)
+                PUSH(group, node);
+        if (group.count && is_worth_a_kernel(plan, whole, finder->space, group, axes))
             chosen = concatenate(chosen, group);
     }
     return chosen;
 }
+
+static void hoist_invariants_of(Hoisting *hoisting) {
+    Stage *stage = hoisting->stage;
+    Finder finder = {hoisting, .space = stage->range ? concatenate(hoisting->axes, NODES(stage->range))
+                                                     : hoisting->axes};
+    finder.whole = whole_range(hoisting->plan, stage, &finder.least);
+    EACH (root, hoisting->roots) find_candidates(&finder, root);
+    if (!finder.found.count) return;
+    Nodes invariants = choose_among_candidates(&finder), reads = {0};
+    EACH (node, invariants) PUSH(reads, hoisted_invariant(&finder, node));
+    Roots roots = roots_of(stage, false);
+    EACH (root, roots) *root = replace(*root, invariants, reads);
+}
+
+void hoist_invariants(Plan *plan) { hoist_from_each_kernel(plan, hoist_invariants_of); }

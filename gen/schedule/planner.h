@@ -41,13 +41,6 @@ Stage *unroll_if_it_fits(Plan *plan, Stage *stage, Nodes axes);
 /* The kernel itself if the cost model finds no gain. */
 Stage *unroll_if_faster(Plan *plan, Stage *stage);
 
-/* ---- invariants.c */
-/* Those of the space's indices that the node mentions. */
-Nodes axes_in(Node node, Nodes space);
-/* The parts of the kernel's body that are worth a kernel of their own, of those that can move to one. */
-Nodes costly_invariants(Plan *plan, Stage *stage, Nodes space,
-                        bool (*can_move)(const void *context, Node node), const void *context);
-
 /* ---- narrow.c */
 void narrow_accumulators(Plan *plan);
 
