@@ -45,7 +45,7 @@ function(add_random_test name label)
                                                  SKIP_REGULAR_EXPRESSION "No module named 'numpy'")
 endfunction()
 
-set(found --specs ${CMAKE_CURRENT_SOURCE_DIR}/found.kspec)
+set(found --specs ${CMAKE_CURRENT_SOURCE_DIR}/found.kspec ${CMAKE_CURRENT_SOURCE_DIR}/hoisted.kspec)
 add_random_test(cpu cpu ${found} --ops 8 --module-size 50)
 if(TARGET kgen_runtime_sim)
   add_random_test(sim sim --seed 100 --ops 2 --paths sim)
