@@ -25,9 +25,15 @@ static Record *describe_path(Printer *printer, const CpuPath *path) {
     EACH (entry, path->entries) add_member(&members, all, entry.member, entry.function->name);
     add_mask(&members, all, "unrounded", path->unrounded);
     add_mask(&members, all, "of_rows", path->of_rows);
+    if (path->row_width) {
+        add_member(&members, all, "row_width", format("%d", path->row_width));
+        add_member(&members, all, "row_lanes", format("%d", path->row_lanes));
+    }
     set_word(record, "name", path->name);
     set_number(record, "number", path->isa);
-    set_text(record, "code", c_code(&printer->tuples, &path->code, false));
+    /* A function starts with an empty line, and a struct does not. */
+    const char *code = c_code(&printer->tuples, &path->code, false);
+    set_text(record, "code", path->code.records.count ? format("\n%s", code) : code);
     set_list(record, "members", members);
     return record;
 }

@@ -12,10 +12,23 @@
 /* A fold of at most this cost is light: moving its lanes to and from memory would be most of its work. */
 enum { LIGHT_COST = 10 };
 
-static bool can_vectorise(const Unit *unit) {
-    const Stage *stage = unit->stage;
-    bool has_one_element = stage->batch == BATCH_NONE && !axes_of(stage, false).count;
-    return !find_sink(stage, SINK_SCAN) && !stage->range && !has_one_element && !has_effects(unit);
+static bool has_elements(const Stage *stage) {
+    bool has_one = stage->batch == BATCH_NONE && !axes_of(stage, false).count;
+    return !find_sink(stage, SINK_SCAN) && !stage->range && !has_one;
+}
+
+/* What keeps the body or the epilogue scalar. A check that lowering proved has no site. */
+static int obstacles(const Unit *unit, bool epilogue) {
+    int traits = 0;
+    Roots roots = roots_of(unit->stage, epilogue);
+    EACH (root, roots) traits |= (*root)->traits;
+    return has_effects(unit) ? traits & (HAS_CHECK | HAS_LOOP | HAS_CALL) : 0;
+}
+
+/* Whether the stage runs only where a faster version of it does not apply. */
+static bool is_fallback(const Unit *unit) {
+    int number = unit->stage->number;
+    return number > 0 && unit->plan->stages.items[number - 1]->is_specialisation;
 }
 
 /* As many as fit in four AVX-512 registers, or eight of AVX2's. */
@@ -33,7 +46,7 @@ static void add_entries(CpuBuilder *cpu, int light_lanes) {
     if (unit->range) add_ranges_entry(cpu);
     switch (skeleton) {
     case SKELETON_MAP: add_map_entries(cpu); break;
-    case SKELETON_REDUCE: add_fold_entry(cpu, cpu->path->vectorised ? light_lanes : 0); break;
+    case SKELETON_REDUCE: add_fold_entries(cpu, cpu->path->vectorised ? light_lanes : 0); break;
     case SKELETON_SEGMENTS: add_fold_spans_entry(cpu); break;
     case SKELETON_SCAN: add_scan_entries(cpu); break;
     case SKELETON_FILTER: add_select_entry(cpu); break;
@@ -46,10 +59,18 @@ const CpuKernels *lower_for_cpu(const Unit *unit) {
         [ISA_BASELINE] = "reference", [ISA_VECTOR] = "vector", [ISA_WIDE] = "wide"};
     CpuKernels *kernels = NEW(CpuKernels, .light_lanes = 0);
     if (!unit->body) return kernels; /* a sort, which the library does alone */
-    bool vectors = can_vectorise(unit);
+    bool elements = has_elements(unit->stage);
+    LoopCode shared = {0}; /* by the vector paths, of which the first defines it */
+    BodyParts parts = {0};
+    if (elements && !(obstacles(unit, false) & ~HAS_CHECK) && !is_fallback(unit))
+        parts = distribute_body(unit, &shared);
+    bool vectors = elements && (parts.count || !obstacles(unit, false));
     kernels->light_lanes = vectors ? light_lanes(unit) : 0;
     for (InstructionSet isa = ISA_BASELINE; isa <= (vectors ? ISA_WIDE : ISA_VECTOR); isa++) {
         CpuPath *path = NEW(CpuPath, names[isa], isa, .vectorised = vectors && isa != ISA_BASELINE);
+        path->vector_epilogue = path->vectorised && !obstacles(unit, true);
+        if (path->vectorised) path->parts = parts;
+        if (isa == ISA_VECTOR) path->code = shared;
         add_entries(&(CpuBuilder){unit, .path = path}, kernels->light_lanes);
         PUSH(kernels->paths, path);
     }

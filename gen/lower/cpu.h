@@ -12,11 +12,21 @@ typedef struct CpuEntry {
     const LoopFunction *function;
 } CpuEntry;
 
+/* A part of a body that is spread over several loops. It takes the body's parameters, and then variables that
+ * earlier parts give. The last gives the body's result. */
+typedef struct BodyPart {
+    const LoopFunction *function;
+    Nodes takes, gives;
+} BodyPart;
+typedef LIST(BodyPart) BodyParts;
+
 /* The loops for one instruction set. */
 typedef struct CpuPath {
     const char *name;
     InstructionSet isa;
-    bool vectorised;
+    bool vectorised, vector_epilogue;
+    BodyParts parts; /* if any, vector loops call these in place of the body */
+    int row_width, row_lanes;
     LoopCode code;
     LIST(CpuEntry) entries;
     AccessMask unrounded, of_rows;

@@ -62,13 +62,14 @@ void add_select_entry(CpuBuilder *cpu) {
     open_environment(cpu, NULL);
     const Type *type = unit->states.count ? unit->states.items[0] : NULL;
     Node state = type ? add_declaration(code, mutable_variable(type, "state"), value_at(total, type)) : NULL;
-    Node i = begin_elements(cpu, n, element_tag(cpu)), out = run_body(cpu, i);
+    Element element = begin_bodies(cpu, n);
+    Node i = element.i, out = element.out;
     add_assignment(code, element_place(keep, i), field_place(out, "keep"));
     move(cpu, element_place(items, i), field_place(out, "item"));
     if (state)
         add_assignment(code, state,
                        call_unit(cpu, "next", unit->combine, NODES(state, field_place(out, "value"))));
-    end_block(code);
+    end_bodies(cpu, element);
     if (state) add_assignment(code, value_at(total, type), state);
     end_loop(cpu);
     end_entry(cpu);
@@ -157,9 +158,9 @@ static void add_emit_entry(CpuBuilder *cpu) {
     if (unit->range) {
         place_items_of_spans(cpu, placement, n, spans);
     } else {
-        Node i = begin_elements(cpu, n, element_tag(cpu));
-        place_item(cpu, placement, run_body(cpu, i), i);
-        end_block(code);
+        Element element = begin_bodies(cpu, n);
+        place_item(cpu, placement, element.out, element.i);
+        end_bodies(cpu, element);
     }
     end_loop(cpu);
     end_entry(cpu);

@@ -68,13 +68,16 @@ void open_environment(CpuBuilder *cpu, Node outside_fast_domain) {
     const Type *env = cpu->unit->env;
     cpu->env =
         address_of(add_declaration(&cpu->code, local_variable(env, "env"), value_at(cpu->environment, env)));
+    choose_math(cpu, "math", outside_fast_domain);
+}
+
+void choose_math(CpuBuilder *cpu, const char *name, Node outside_fast_domain) {
     Node mode =
         global_variable(&type_i32, cpu->path->isa == ISA_BASELINE ? "KG_MATH_LIBM" : math_mode(cpu->unit));
     Node flag = outside_fast_domain ? address_of(outside_fast_domain)
                                     : global_variable(pointer_to(&type_void, 0), "NULL");
     const Type *math = new_record_type("kg_math");
-    cpu->math =
-        add_declaration(&cpu->code, local_variable(math, "math"), initialiser(math, NODES(mode, flag)));
+    cpu->math = add_declaration(&cpu->code, local_variable(math, name), initialiser(math, NODES(mode, flag)));
 }
 
 Node call_unit(CpuBuilder *cpu, const char *name, const LoopFunction *function, Nodes arguments) {
@@ -86,4 +89,32 @@ LoopTag element_tag(const CpuBuilder *cpu) { return cpu->path->vectorised ? LOOP
 
 Node begin_elements(CpuBuilder *cpu, Node n, LoopTag tag) {
     return begin_for(&cpu->code, local_variable(&type_i64, "i"), index_constant(0), n, tag)->target;
+}
+
+Chunk begin_chunks(CpuBuilder *cpu, Node n) {
+    Builder *code = &cpu->code;
+    Node first = add_declaration(code, mutable_variable(&type_i64, "chunk"), index_constant(0));
+    begin_while(code, operation(PRIM_LESS, NODES(first, n)), LOOP_SERIAL);
+    Node length = operation(PRIM_MIN, NODES(native(PRIM_SUB, n, first), index_constant(CHUNK)));
+    return (Chunk){first, add_declaration(code, local_variable(&type_i64, "chunk_length"), length)};
+}
+
+void end_chunks(CpuBuilder *cpu, Chunk chunk) {
+    add_update(&cpu->code, chunk.first, PRIM_ADD, index_constant(CHUNK));
+    end_block(&cpu->code);
+}
+
+const Instruction *begin_blocks(CpuBuilder *cpu) {
+    return begin_while(&cpu->code, bool_constant(true), LOOP_SERIAL);
+}
+
+void end_blocks(CpuBuilder *cpu, const Instruction *loop, Node blocks, Node pitches) {
+    Builder *code = &cpu->code;
+    add_update(code, blocks, PRIM_SUB, index_constant(1));
+    add_break_if(code, operation(PRIM_EQUAL, NODES(blocks, index_constant(0))), loop);
+    for (int number = 0, count = body_accesses(cpu); number < count; number++) {
+        Node pointer = access_pointer(cpu, number);
+        add_assignment(code, pointer, advance_bytes(pointer, element_place(pitches, index_constant(number))));
+    }
+    end_block(code);
 }

@@ -38,12 +38,24 @@ Node pass_on(CpuBuilder *cpu, Node parameter);
 /* Declares `env` and `math`. If the place is not NULL, operations take their fast path, and set it to 1 on
  * meeting an argument for which that is wrong. */
 void open_environment(CpuBuilder *cpu, Node outside_fast_domain);
+/* Declares another `math` of that name, for the calls from here on. */
+void choose_math(CpuBuilder *cpu, const char *name, Node outside_fast_domain);
 /* Calls one of the unit's functions, and gives the result that name. */
 Node call_unit(CpuBuilder *cpu, const char *name, const LoopFunction *function, Nodes arguments);
 /* The tag of this path's loops over independent elements. */
 LoopTag element_tag(const CpuBuilder *cpu);
 /* Opens a loop from 0 to n, and gives its index. */
 Node begin_elements(CpuBuilder *cpu, Node n, LoopTag tag);
+/* A loop over n elements, up to CHUNK at a time, so that local arrays can hold a value for each. */
+enum { CHUNK = 128 };
+typedef struct Chunk {
+    Node first, length;
+} Chunk;
+Chunk begin_chunks(CpuBuilder *cpu, Node n);
+void end_chunks(CpuBuilder *cpu, Chunk chunk);
+/* Opens a loop over `blocks`, a variable that it counts down to 0. Its end moves the body's accesses on. */
+const Instruction *begin_blocks(CpuBuilder *cpu);
+void end_blocks(CpuBuilder *cpu, const Instruction *loop, Node blocks, Node pitches);
 /* The value of that type at an untyped pointer. */
 Node value_at(Node memory, const Type *type);
 Node advance_bytes(Node pointer, Node bytes);
@@ -64,16 +76,34 @@ void store_element(CpuBuilder *cpu, AccessRole loads, Node out, Node i);
 /* Loads element i, calls the body, and stores. Gives the body's result. */
 Node run_body(CpuBuilder *cpu, Node i);
 
+/* ---- cpu_distribute.c */
+/* Adds the parts' definitions to the code. There are none if the body is best left whole. */
+BodyParts distribute_body(const Unit *unit, LoopCode *code);
+typedef struct Element {
+    Node i, out;
+    Chunk chunk;
+} Element;
+/* Opens a loop over n elements that has done what run_body does, whole or in the path's parts. */
+Element begin_bodies(CpuBuilder *cpu, Node n);
+void end_bodies(CpuBuilder *cpu, Element element);
+
 /* ---- These add entries to the path. */
 void add_map_entries(CpuBuilder *cpu);    /* cpu_map.c */
 void add_monoid_entries(CpuBuilder *cpu); /* cpu_reduce.c: identity and merge */
 void add_epilogue_entry(CpuBuilder *cpu);
-void add_fold_entry(CpuBuilder *cpu, int light_lanes);
+void add_fold_entries(CpuBuilder *cpu, int light_lanes); /* cpu_fold.c */
 void add_fold_spans_entry(CpuBuilder *cpu);
 void add_scan_entries(CpuBuilder *cpu); /* cpu_scan.c */
 void add_select_entry(CpuBuilder *cpu); /* cpu_irregular.c */
 void add_ranges_entry(CpuBuilder *cpu);
 void add_scatter_entries(CpuBuilder *cpu);
+
+/* ---- cpu_reduce.c: arrays of states. */
+const Type *state_type(const CpuBuilder *cpu);
+/* Gives a pointer to each field's values, from state `first` on if that is not NULL. */
+Nodes pass_fields(CpuBuilder *cpu, Node states, Node length, Node first);
+Node get_state(CpuBuilder *cpu, const char *name, Nodes fields, Node i);
+void put_state(CpuBuilder *cpu, Nodes fields, Node i, Node state);
 
 /* ---- cpu_irregular.c */
 Node take_spans(CpuBuilder *cpu, int qualifiers);

@@ -27,10 +27,7 @@ static void begin_map_loop(CpuBuilder *cpu, const char *name, Tile tile) {
     pass_on(cpu, tile.pitches);
 }
 
-static void loop_over_row(CpuBuilder *cpu, Node n) {
-    run_body(cpu, begin_elements(cpu, n, element_tag(cpu)));
-    end_block(&cpu->code);
-}
+static void loop_over_row(CpuBuilder *cpu, Node n) { end_bodies(cpu, begin_bodies(cpu, n)); }
 
 static void loop_over_separated_row(CpuBuilder *cpu, Node n) {
     const Stage *stage = cpu->unit->stage;
@@ -53,17 +50,9 @@ static void loop_over_separated_row(CpuBuilder *cpu, Node n) {
 }
 
 static void loop_over_blocks(CpuBuilder *cpu, Tile tile, void (*loop_over)(CpuBuilder *, Node n)) {
-    Builder *code = &cpu->code;
-    const Instruction *blocks = begin_while(code, bool_constant(true), LOOP_SERIAL);
+    const Instruction *blocks = begin_blocks(cpu);
     loop_over(cpu, tile.n);
-    add_update(code, tile.blocks, PRIM_SUB, index_constant(1));
-    add_break_if(code, operation(PRIM_EQUAL, NODES(tile.blocks, index_constant(0))), blocks);
-    for (int number = 0, count = body_accesses(cpu); number < count; number++) {
-        Node pointer = access_pointer(cpu, number);
-        add_assignment(code, pointer,
-                       advance_bytes(pointer, element_place(tile.pitches, index_constant(number))));
-    }
-    end_block(code);
+    end_blocks(cpu, blocks, tile.blocks, tile.pitches);
 }
 
 static void add_map_loop(CpuBuilder *cpu, const char *name, Tile tile,

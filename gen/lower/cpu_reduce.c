@@ -1,15 +1,11 @@
-/* The CPU's loops for reductions, and those that every stage with accumulators has.
- *
- * Elements are folded into an array of independent states, the lanes. So one vector loop serves rows, columns
- * and whole arrays, and the order of the arithmetic is the one that the library chose. An array of states is
- * a struct of arrays: the field at offset f has its n values from byte f * n on. */
+/* The CPU's loops that every stage with accumulators has. An array of states is a struct of arrays: the field
+ * at offset f has its n values from byte f * n on. */
 #include "lower/cpu_loop.h"
 
-static const Type *state_type(const CpuBuilder *cpu) { return cpu->unit->states.items[0]; }
+const Type *state_type(const CpuBuilder *cpu) { return cpu->unit->states.items[0]; }
 
-/* Gives a pointer to each field's values, from state `first` on if that is not NULL. gcc does not vectorise a
- * load of a bool, so these are bytes. */
-static Nodes pass_fields(CpuBuilder *cpu, Node states, Node length, Node first) {
+/* gcc does not vectorise a load of a bool, so those are bytes. */
+Nodes pass_fields(CpuBuilder *cpu, Node states, Node length, Node first) {
     int constness = pointer_qualifiers(states->type);
     int aliasing = cpu->code.function->linkage == LINK_CPU_LOOP ? UNALIASED : 0;
     Nodes fields = {0};
@@ -25,13 +21,13 @@ static Nodes pass_fields(CpuBuilder *cpu, Node states, Node length, Node first) 
     return fields;
 }
 
-static Node get_state(CpuBuilder *cpu, const char *name, Nodes fields, Node i) {
+Node get_state(CpuBuilder *cpu, const char *name, Nodes fields, Node i) {
     Node state = add_declaration(&cpu->code, mutable_variable(state_type(cpu), name), NULL);
     EACH (field, fields) add_assignment(&cpu->code, part_place(state, field_at), element_place(field, i));
     return state;
 }
 
-static void put_state(CpuBuilder *cpu, Nodes fields, Node i, Node state) {
+void put_state(CpuBuilder *cpu, Nodes fields, Node i, Node state) {
     EACH (field, fields) add_assignment(&cpu->code, element_place(field, i), part_place(state, field_at));
 }
 
@@ -81,62 +77,11 @@ void add_epilogue_entry(CpuBuilder *cpu) {
     Nodes fields = pass_fields(cpu, totals, n, NULL);
     open_environment(cpu, NULL);
     bool has_one_result = !stage->outer.count && stage->batch != BATCH_OUTER;
-    Node i = begin_elements(cpu, n, has_one_result ? LOOP_SCALAR : element_tag(cpu));
+    Node i =
+        begin_elements(cpu, n, has_one_result || !cpu->path->vector_epilogue ? LOOP_SCALAR : LOOP_VECTOR);
     Node in = load_element(cpu, EPILOGUE_LOADS, i), total = get_state(cpu, "total", fields, i);
     store_element(cpu, EPILOGUE_LOADS, call_unit(cpu, "out", cpu->unit->epilogue, NODES(in, total)), i);
     end_block(&cpu->code);
-    end_loop(cpu);
-    end_entry(cpu);
-}
-
-/* Folds the next n elements into a lane each, and moves the accesses past them. */
-static void fold_into_lanes(CpuBuilder *cpu, Nodes lanes, Node n, LoopTag tag) {
-    Node i = begin_elements(cpu, n, tag), term = field_place(run_body(cpu, i), "value");
-    Node lane = get_state(cpu, "lane", lanes, i);
-    put_state(cpu, lanes, i, call_unit(cpu, "next", cpu->unit->combine, NODES(lane, term)));
-    end_block(&cpu->code);
-    for (int number = 0, count = body_accesses(cpu); number < count; number++)
-        add_update(&cpu->code, access_pointer(cpu, number), PRIM_ADD, n);
-}
-
-/* A version of the loop for one constant width, in which the C compiler keeps the lanes in registers. */
-static void fold_in_registers(CpuBuilder *cpu, Node lanes, Node left, Node width, int light_lanes) {
-    Builder *code = &cpu->code;
-    Node count = index_constant(light_lanes);
-    begin_if(code, operation(PRIM_EQUAL, NODES(width, count)));
-    begin_if(code, operation(PRIM_AT_MOST, NODES(index_constant((Wide)2 * light_lanes), left)));
-    Node near =
-        add_declaration(code, mutable_variable(fixed_type(lanes->type->element, light_lanes), "near"), NULL);
-    add_byte_copy(code, near, pointee(lanes));
-    begin_while(code, operation(PRIM_AT_MOST, NODES(count, left)), LOOP_SERIAL);
-    fold_into_lanes(cpu, NODES(near), count, LOOP_UNROLLED);
-    add_update(code, left, PRIM_SUB, count);
-    end_block(code);
-    add_byte_copy(code, pointee(lanes), near);
-    end_block(code);
-    end_block(code);
-}
-
-void add_fold_entry(CpuBuilder *cpu, int light_lanes) {
-    Builder *code = &cpu->code;
-    begin_entry(cpu, "fold");
-    take_accesses(cpu);
-    Node n = take_integer(cpu, "n"), states = take_memory(cpu, "lanes", 0),
-         length = take_integer(cpu, "length");
-    Node first = take_integer(cpu, "first"), width = take_integer(cpu, "width");
-    begin_loop(cpu, "fold");
-    Node left = pass(cpu, n, &type_i64, "left");
-    pass_on(cpu, width);
-    pass_accesses(cpu, LOADS);
-    Nodes lanes = pass_fields(cpu, states, length, first);
-    open_environment(cpu, NULL);
-    if (light_lanes) fold_in_registers(cpu, lanes.items[0], left, width, light_lanes);
-    begin_while(code, operation(PRIM_LESS, NODES(index_constant(0), left)), LOOP_SERIAL);
-    Node count = add_declaration(code, local_variable(&type_i64, "n"),
-                                 unguarded_select(operation(PRIM_LESS, NODES(left, width)), left, width));
-    fold_into_lanes(cpu, lanes, count, element_tag(cpu));
-    add_update(code, left, PRIM_SUB, width);
-    end_block(code);
     end_loop(cpu);
     end_entry(cpu);
 }

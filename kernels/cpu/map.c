@@ -113,7 +113,7 @@ static void map_tiles(void *context, KG_UNUSED int part, int64_t begin, int64_t 
             continue;
         }
         for (int64_t row = 0; row < rows; row++) {
-            if (row) kg_cursor_next_row(&cursor);
+            if (row) kg_cursor_skip_rows(&cursor, 1);
             if (whole)
                 map_row(work, cursor.accesses, n);
             else

@@ -35,4 +35,20 @@ static inline void kg_prefetch_ahead(const kg_prefetcher *prefetcher, const kg_c
                     n * load->step);
 }
 
+/* The same for so many whole rows of a tile by rows. */
+static inline void kg_prefetch_rows(const kg_prefetcher *prefetcher, const kg_cursor *cursor, int64_t row,
+                                    int64_t rows) {
+    for (const struct kg_prefetched_load *load = prefetcher->loads;
+         load < prefetcher->loads + prefetcher->count; load++) {
+        int64_t bytes = cursor->columns * load->step, left = rows;
+        if (load->pitch == bytes) {
+            bytes *= rows;
+            left = 1;
+        }
+        for (int64_t at = cursor->states[load->access].at + row * load->pitch; left > 0;
+             left--, at += load->pitch)
+            kg_prefetch(at + load->distance, bytes);
+    }
+}
+
 #endif

@@ -102,7 +102,8 @@ void kg_tiling_in_order(kg_tiling *tiling, int rank) {
     kg_tiling_cut(tiling, rank, rank - 2, rows, rank - 1, tiling->capacity);
 }
 
-void kg_move_axis(kg_space *space, int from, int to) {
+/* Moves an axis to another position, and shifts those between. */
+static void move_axis(kg_space *space, int from, int to) {
     for (int a = from, next; a != to; a = next) {
         next = a < to ? a + 1 : a - 1;
         kg_extent extent = space->axes[a];
@@ -143,7 +144,7 @@ static int transposed_axis(const kg_tiling *tiling, int last) {
 void kg_tiling_any_order(kg_tiling *tiling, kg_space *space) {
     int rank = space->outer_rank, last = rank - 1;
     if (rank > 2 && space->axes[last].capacity * space->axes[last - 1].capacity < 2 * (int64_t)KG_SHORT_ROW)
-        kg_move_axis(space, kg_longest_axis(space, 0, last), last - 1);
+        move_axis(space, kg_longest_axis(space, 0, last), last - 1);
     kg_tiling_in_order(tiling, rank);
 }
 
@@ -161,12 +162,12 @@ static int64_t go_by_rows(kg_tiling *tiling, int column_axis) {
     return bytes;
 }
 
-void kg_tiling_by_rows(kg_tiling *tiling, int rank, int64_t max_rows) {
+void kg_tiling_by_rows(kg_tiling *tiling, int rank, int row_axis, int64_t max_rows) {
     int64_t bytes = go_by_rows(tiling, rank - 1), elements = tiling->max_direct;
     if (bytes) elements = kg_max(tiling->capacity, kg_min(elements, BUFFER_BUDGET / 2 / bytes));
     int64_t columns = kg_min(tiling->space->axes[rank - 1].capacity, bytes ? tiling->capacity : elements);
     bool whole = columns == tiling->space->axes[rank - 1].capacity;
-    kg_tiling_cut(tiling, rank, rank - 2, whole ? kg_min(max_rows, elements / columns) : 1, rank - 1,
+    kg_tiling_cut(tiling, rank, row_axis, whole ? kg_min(max_rows, elements / columns) : 1, rank - 1,
                   columns);
     set_capacity(tiling, tiling->rows * tiling->columns);
 }
@@ -210,14 +211,14 @@ void kg_tiling_for_map(kg_tiling *tiling, kg_space *space, kg_access_mask firsts
     int rank = space->outer_rank, last = rank - 1;
     int across = space->axes[last].capacity < KG_SHORT_ROW ? -1 : transposed_axis(tiling, last);
     if (across >= 0) {
-        kg_move_axis(space, across, last - 1);
+        move_axis(space, across, last - 1);
         cut_panels(tiling, rank);
     } else if (firsts && space->axes[last].capacity >= SHORTEST_SEPARATE_ROW) {
         tiling->firsts = firsts;
-        kg_tiling_by_rows(tiling, rank, MAX_SEPARATE_ROWS);
+        kg_tiling_by_rows(tiling, rank, rank - 2, MAX_SEPARATE_ROWS);
     } else if (joins_rows(tiling, rank) && !leaves_gaps(tiling, last)) {
         kg_tiling_any_order(tiling, space);
     } else {
-        kg_tiling_by_rows(tiling, rank, INT64_MAX);
+        kg_tiling_by_rows(tiling, rank, rank - 2, INT64_MAX);
     }
 }

@@ -56,7 +56,7 @@ void kg_tiling_in_order(kg_tiling *tiling, int rank);
 void kg_tiling_any_order(kg_tiling *tiling, kg_space *space);
 /* Tiles that a loop sees one row at a time, in the order of the first `rank` axes. They have whole rows if
  * those fit the capacity. */
-void kg_tiling_by_rows(kg_tiling *tiling, int rank, int64_t max_rows);
+void kg_tiling_by_rows(kg_tiling *tiling, int rank, int row_axis, int64_t max_rows);
 /* Lowers max_direct, so that the threads get equal numbers of tiles from a dense space. */
 void kg_tiling_share(kg_tiling *tiling, int threads);
 /* The tiles that need the least packing. `firsts` has a bit for each access of which the loop needs only the
@@ -66,8 +66,6 @@ void kg_tiling_for_map(kg_tiling *tiling, kg_space *space, kg_access_mask firsts
 /* Finds the interleaved channels of a tiling that has been cut. */
 void kg_find_channels(kg_tiling *tiling);
 
-/* Moves an axis to another position, and shifts those between. */
-void kg_move_axis(kg_space *space, int from, int to);
 /* The last of the longest among axes [first, end). */
 int kg_longest_axis(const kg_space *space, int first, int end);
 
@@ -138,11 +136,11 @@ void kg_cursor_open(kg_cursor *cursor, const kg_tiling *tiling, char *buffers, i
 int64_t kg_cursor_load(kg_cursor *cursor);
 /* Unpacks what the loop stored, and moves to the next tile, or from the last to the first. */
 void kg_cursor_next(kg_cursor *cursor);
-/* By rows: moves `accesses` on to the next row of the tile. */
-static inline void kg_cursor_next_row(kg_cursor *cursor) {
+/* By rows: moves `accesses` on by so many rows of the tile. */
+static inline void kg_cursor_skip_rows(kg_cursor *cursor, int64_t rows) {
     for (int s = cursor->tiling->first_access, end = cursor->tiling->end_access; s < end; s++) {
         KG_CPU_STAY_SCALAR;
-        cursor->accesses[s] = (char *)cursor->accesses[s] + cursor->pitches[s];
+        cursor->accesses[s] = (char *)cursor->accesses[s] + rows * cursor->pitches[s];
     }
 }
 /* Sets `accesses` to the loaded tile's blocks, from their element `first` on. */

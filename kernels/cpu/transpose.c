@@ -93,14 +93,26 @@ KG_INLINE void shuffle_channels(int64_t mixed, int64_t planes, int64_t pitch, in
         shuffle_run(mixed, planes, pitch, n, 4, size, interleaves);
 }
 
+/* Whether n groups of `count` adjacent words, `pitch` bytes apart, leave no gaps and suit shuffle_channels.
+ */
+KG_INLINE bool has_channels(int64_t pitch, int64_t count, int64_t n, int64_t size) {
+    return pitch > size && pitch < SQUARE_BYTES && pitch <= kg_min(count, MOST_CHANNELS) * size &&
+           !(pitch & (size - 1)) && n * size >= 2 * SQUARE_BYTES;
+}
+
 KG_INLINE void transpose_words(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size,
                                pair_transposer *transpose) {
-    if (rows * size < SQUARE_BYTES)
-        shuffle_channels(from.base, to.base, to.row_stride, columns, rows, size, false);
-    else if (columns * size < SQUARE_BYTES)
+    if (has_channels(from.column_stride, rows, columns, size)) {
+        /* There are more rows than channels if the columns overlap, as the windows of a pooling do. */
+        int64_t channels = from.column_stride / size;
+        FOR_OVERLAPPING (row, rows, channels)
+            shuffle_channels(from.base + row * size, to.base + row * to.row_stride, to.row_stride, columns,
+                             channels, size, false);
+    } else if (has_channels(to.row_stride, columns, rows, size)) {
         shuffle_channels(to.base, from.base, from.column_stride, rows, columns, size, true);
-    else
+    } else {
         transpose_pairs(to, from, rows, columns, size, transpose);
+    }
 }
 
 #ifdef __x86_64__
@@ -148,12 +160,11 @@ static KG_CPU_VECTOR void transpose_vector(kg_layout to, kg_layout from, int64_t
 #endif
 
 static bool has_method(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {
-    int64_t shorter = kg_min(rows, columns);
-    if (size > 8 || size & (size - 1) || shorter < 2 || kg_max(rows, columns) * size < 2 * SQUARE_BYTES)
-        return false;
-    if (shorter * size >= SQUARE_BYTES) return true;
-    return shorter <= MOST_CHANNELS &&
-           (rows < columns ? from.column_stride : to.row_stride) == shorter * size;
+    if (size > 8 || size & (size - 1)) return false;
+    return (kg_min(rows, columns) * size >= SQUARE_BYTES &&
+            kg_max(rows, columns) * size >= 2 * SQUARE_BYTES) ||
+           has_channels(from.column_stride, rows, columns, size) ||
+           has_channels(to.row_stride, columns, rows, size);
 }
 
 bool kg_transpose_tile(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size) {

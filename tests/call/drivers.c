@@ -136,6 +136,68 @@ static void sums_larger_than_the_cache(void) {
     }
 }
 
+/* A view of four axes, with any strides, whose last two are reduced. */
+static void check_block_sums(const int64_t *shape, const int64_t *strides) {
+    test_context("(%d, %d, %d, %d) by (%d, %d, %d, %d)", (int)shape[0], (int)shape[1], (int)shape[2],
+                 (int)shape[3], (int)strides[0], (int)strides[1], (int)strides[2], (int)strides[3]);
+    int64_t size = 1, outputs = shape[0] * shape[1];
+    for (int a = 0; a < 4; a++) size += (shape[a] - 1) * strides[a];
+    uint32_t *x = random_words(size, sizeof *x), *tops = test_alloc(outputs, sizeof *tops);
+    uint64_t *sums = test_alloc(outputs, sizeof *sums);
+    for (int64_t at = 0; at < outputs; at++)
+        for (int64_t k = 0; k < shape[2] * shape[3]; k++) {
+            uint32_t value = x[at / shape[1] * strides[0] + at % shape[1] * strides[1] +
+                               k / shape[3] * strides[2] + k % shape[3] * strides[3]];
+            sums[at] += value;
+            if (tops[at] < value) tops[at] = value;
+        }
+    kg_array view = kg_wrap(x, KG_U32, KG_CPU, 4, shape, strides);
+    FOR_THREADS(threads) {
+        kg_array *got_sums = test_empty(), *got_tops = test_empty();
+        CHECK_OK(drivers_block_sums(&view, got_sums, got_tops, NULL));
+        CHECK_BYTES(got_sums, sums, outputs);
+        CHECK_BYTES(got_tops, tops, outputs);
+    }
+    test_release();
+}
+
+static void reductions_over_every_kind_of_tile(void) {
+    FOR_EACH(int64_t, w, 3, 13, 16, 33, 100, 513, 1100) {
+        /* Rows, blocks with gaps, the channels of a batch, and columns. */
+        check_block_sums((int64_t[]){3, 301, 1, w}, (int64_t[]){302 * w, w, 0, 1});
+        check_block_sums((int64_t[]){1, 2, 700, w}, (int64_t[]){0, 700 * (w + 1), w + 1, 1});
+        check_block_sums((int64_t[]){1, 5, 300, w}, (int64_t[]){0, w, 5 * w, 1});
+        check_block_sums((int64_t[]){201, w, 1, 5}, (int64_t[]){5 * w, 1, 0, w});
+    }
+    /* Windows that overlap. */
+    FOR_EACH(int64_t, w, 7, 130)
+    for (int64_t step = 1; step <= 4; step++)
+        for (int64_t k = 2; k <= 5; k++)
+            check_block_sums((int64_t[]){91, w, k, k}, (int64_t[]){step * 600, step, 600, 1});
+}
+
+/* One angle is too large for the fast path of `sin`, and then one index is out of range. */
+static void vector_loops_meet_huge_angles_and_bad_indices(void) {
+    const int64_t n = 1003, m = 50;
+    real *x = test_random(KG_F32, n, -3, 3), *table = test_random(KG_F32, m, -1, 1), *wanted = test_values(n);
+    int32_t *at = test_alloc(n, sizeof *at);
+    x[700] = 0x1.234p60;
+    real total = 0;
+    for (int64_t i = 0; i < n; i++) total += sin((double)x[i]);
+    for (int64_t i = 0; i < n; i++) {
+        at[i] = (int32_t)test_random_below(m / 2);
+        wanted[i] = exp((double)(table[2 * (int64_t)at[i]] * (x[i] < 1 ? x[i] : 1) + total / n));
+    }
+    kg_array *angles = test_array(KG_F32, DENSE, x, KG_SHAPE(n)),
+             *values = test_array(KG_F32, DENSE, table, KG_SHAPE(m));
+    kg_array places = vector(at, KG_I32, n), *y = test_empty(), *z = test_empty();
+    CHECK_OK(drivers_waves(angles, &places, values, y, z, NULL));
+    CHECK_CLOSE(y, &total, 1, 0, 1e-4);
+    CHECK_CLOSE(z, wanted, n, 2e-6, 0);
+    at[n - 2] = (int32_t)m / 2;
+    CHECK(drivers_waves(angles, &places, values, y, z, NULL) == KG_ERR_INDEX);
+}
+
 static void copies_on_several_threads(void) {
     const int64_t shape[] = {3, 401, 667}, size = shape[0] * shape[1] * shape[2];
     uint32_t *x = random_words(size, sizeof *x);
@@ -323,6 +385,7 @@ static void huge_ranges_are_shared_without_changing_a_bit(void) {
 
 TEST_MAIN(TEST(transposes_of_every_width), TEST(interleaved_channels), TEST(outputs_larger_than_the_cache),
           TEST(stencils_larger_than_the_cache), TEST(sums_larger_than_the_cache),
+          TEST(reductions_over_every_kind_of_tile), TEST(vector_loops_meet_huge_angles_and_bad_indices),
           TEST(copies_on_several_threads), TEST(rows_in_slices),
           TEST(a_running_sum_of_positive_floats_never_falls), TEST(filters_of_many_shares),
           TEST(sorts_of_any_spread), TEST(scatters_into_small_and_large_targets),

@@ -4,7 +4,7 @@
 # A loop that is only the fallback of a speculative or separated one, or of a specialisation, may be scalar.
 "$1" -d "$2" | awk -v wanted="$3" '
   /^[0-9a-f]+ <.*>:$/ {
-    loop = match($2, /.*_(map|fold|select)_loop_(vector|wide)/) ? substr($2, 2, RLENGTH - 1) : ""
+    loop = match($2, /.*_(map|fold|fold_rows|select)_loop_(vector|wide)/) ? substr($2, 2, RLENGTH - 1) : ""
     if (loop) uses[loop] += 0
     fallback = loop
     if (sub(/_speculative_|_separated_|_interior_/, "_", fallback)) excused[fallback] = 1

@@ -77,6 +77,11 @@ typedef struct kg_cpu_loops {
     /* ---- Reductions. Folds element i into lane first + i % width, of `length`. */
     void (*fold)(const void *environment, void *const *accesses, int64_t n, void *lanes, int64_t length,
                  int64_t first, int64_t width);
+    /* NULL, or a loop for `rows` rows of n, which is at least row_width. It folds each into the next
+     * row_lanes lanes, from `first` on. */
+    void (*fold_rows)(const void *environment, void *const *accesses, int64_t n, int64_t rows,
+                      const int64_t *pitches, void *lanes, int64_t length, int64_t first);
+    int row_width, row_lanes;
 
     /* ---- Segments and ranged scatters. */
     void (*ranges)(const void *environment, void *const *accesses, int64_t n, kg_cpu_span *spans);
