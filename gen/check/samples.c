@@ -159,12 +159,13 @@ static Datum sorted(Evaluator *evaluator, const Buffer *buffer, Point point) {
     evaluator->failed |= sort->has_words || sort->bits || count > MAX_KEYS;
     Datum keys[MAX_KEYS] = {0};
     for (*at = 0; *at < count && !evaluator->failed; ++*at)
-        keys[*at] = evaluator->element(evaluator, sort->keys, point.values);
+        keys[*at] = evaluator->element(evaluator, sort->inputs[SORT_KEYS], point.values);
     for (int i = 0; i < count && take_steps(evaluator, (int64_t)count); i++) {
         int rank = 0;
         for (int j = 0; j < count; j++) {
             Datum a = keys[sort->descending ? i : j], b = keys[sort->descending ? j : i];
-            bool whole = is_whole(sort->keys->type), tied = whole ? a.integer == b.integer : a.real == b.real;
+            bool whole = is_whole(sort->inputs[SORT_KEYS]->type),
+                 tied = whole ? a.integer == b.integer : a.real == b.real;
             rank += tied ? j < i : whole ? a.integer < b.integer : a.real < b.real;
         }
         if (rank == place) return sort->gives_order ? (Datum){i} : keys[i];

@@ -101,12 +101,11 @@ static Value sort_keys(Checker *checker, const Expr *call, Value keys, bool give
         return poisoned(call->span);
     Value stored = materialize(checker, over_indices(guarded(checker, keys, call), outer), "keys");
     if (failed(stored)) return stored;
-    sort.keys = as_stored(stored.node)->buffer;
+    const Buffer *source = sort.inputs[SORT_KEYS] = as_stored(stored.node)->buffer;
     Nodes lengths = nodes_of(outer.count + 1, stored.lengths.items);
-    Buffer *buffer =
-        add_buffer(checker, (Buffer){BUFFER_SORT, call->name.text, call->span,
-                                     gives_order ? &type_i64 : sort.keys->type, sort.keys->batch, lengths,
-                                     .below = gives_order ? LAST(lengths) : NULL, .sort = sort});
+    Buffer *buffer = add_buffer(
+        checker, (Buffer){BUFFER_SORT, call->name.text, call->span, gives_order ? &type_i64 : source->type,
+                          source->batch, lengths, .below = gives_order ? LAST(lengths) : NULL, .sort = sort});
     return inside_loops(buffer, outer, call->span);
 }
 

@@ -41,6 +41,10 @@ static void add_speculation(Compilation *compilation) {
     EACH_GENERAL_PROGRAM (program, compilation) speculate(program);
 }
 
+static void sorts(Compilation *compilation) {
+    EACH_PROGRAM (program, compilation) fuse_sorts(program);
+}
+
 static const char *first_program_fault(const Compilation *compilation, int forbidden_traits) {
     const char *fault = NULL;
     EACH_PROGRAM (program, compilation)
@@ -179,6 +183,8 @@ static const Pass passes[] = {
      NULL},
     {"speculate", "add an alternative that may assume what usual calls meet", add_speculation, print_programs,
      verify_guarded, NULL},
+    {"sorts", "fuse the maps on either side of a sort into its passes", sorts, print_programs, verify_guarded,
+     NULL},
     {"fuse", "decide which arrays are inlined and which are stored", start_plans, print_plans, verify_plans,
      fuse_arrays},
     {"lower", "give each stored array a stage", ON_PLANS(lower_arrays)},

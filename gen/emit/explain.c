@@ -36,7 +36,8 @@ static void explain_arrays(Text *text, const Unit *unit) {
     }
     EACH (capture, unit->captures)
         if (capture.array) add_name(&gathers, label_of(capture.array));
-    if (stage->keys) add_name(&reads, label_of(stage->keys->buffer->operand));
+    for (SortInput input = 0; input < SORT_INPUTS; input++)
+        if (stage->sort_inputs[input]) add_name(&reads, label_of(stage->sort_inputs[input]->buffer->operand));
     if (target_of(stage)) add_name(&writes, label_of(target_of(stage)->operand));
     add_clause(text, "reads", reads);
     add_clause(text, "gathers from", gathers);
@@ -125,7 +126,10 @@ static bool holds_f64(const Type *type) {
 /* Which calls an alternative serves. */
 static const char *calls_text(const Program *program) {
     Strings conditions = {0};
-    EACH (slack, program->conditions) PUSH(conditions, is_prim(slack, PRIM_SUB) ? format("%s <= %s", length_text(argument(slack, 1)), length_text(argument(slack, 0))) : format("0 <= %s", length_text(slack)));
+    EACH (slack, program->conditions)
+        PUSH(conditions, is_prim(slack, PRIM_SUB) ? format("%s <= %s", length_text(argument(slack, 1)),
+                                                           length_text(argument(slack, 0)))
+                                                  : format("0 <= %s", length_text(slack)));
     EACH (length, program->uncounted) {
         bool is_fixed = false;
         EACH (entry, program->specialized) is_fixed |= program->constants.count && entry.variable == length;

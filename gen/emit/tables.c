@@ -132,9 +132,14 @@ static void print_target_members(Tables *tables, const Unit *unit) {
     int target = buffer->operand->number;
     if (stage->sorted) {
         Sort sort = buffer->sort;
-        append(text, "    .sort = {.keys = %d, .sorted = %d, .order = %d, .bits = %d, .descending = %d},\n",
-               stage->keys->buffer->operand->number, sort.gives_order ? -1 : target,
-               sort.gives_order ? target : -1, sort.bits ? slot_of(tables, sort.bits) : -1, sort.descending);
+        Strings inputs = {0};
+        for (SortInput input = 0; input < SORT_INPUTS; input++) {
+            Node read = stage->sort_inputs[input];
+            PUSH(inputs, format("%d", read ? read->buffer->operand->number : -1));
+        }
+        append(text, "    .sort = {%s, .sorted = %d, .order = %d, .bits = %d, .descending = %d},\n",
+               join(inputs, ", "), sort.gives_order ? -1 : target, sort.gives_order ? target : -1,
+               sort.bits ? slot_of(tables, sort.bits) : -1, sort.descending);
     } else if (find_sink(stage, SINK_APPEND)) {
         append(text, "    .target = %d, .length = %d,\n", target, slot_of(tables, buffer->lengths.items[0]));
     } else {

@@ -53,8 +53,13 @@ static const char *definition_text(NodePrinter *printer, const Buffer *buffer) {
     case BUFFER_SORT: break;
     }
     const Sort *sort = &buffer->sort;
-    return format("%s%s of %s%s", sort->descending ? "descending " : "",
-                  sort->gives_order ? "argsort" : "sort", name_of(printer, sort->keys),
+    static const char *const roles[SORT_INPUTS] = {"of", "with values", "with codes", "with positions"};
+    Strings inputs = {0};
+    for (SortInput input = 0; input < SORT_INPUTS; input++)
+        if (sort->inputs[input])
+            PUSH(inputs, format("%s %s", roles[input], name_of(printer, sort->inputs[input])));
+    return format("%s%s %s%s", sort->descending ? "descending " : "", sort->gives_order ? "argsort" : "sort",
+                  join(inputs, ", "),
                   sort->bits ? format(", low %s bits", node_text(printer, sort->bits)) : "");
 }
 

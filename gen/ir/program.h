@@ -54,11 +54,14 @@ bool merges_directly(const Update *update);
 /* May the place be misaligned? */
 bool is_packed_place(const Update *update);
 
+/* All but the keys may be NULL. kg_sort_def in kgen/kernel/op.h describes them. */
+typedef enum SortInput { SORT_KEYS, SORT_VALUES, SORT_CODES, SORT_POSITIONS, SORT_INPUTS } SortInput;
+
 typedef struct Sort {
-    struct Buffer *keys;
+    struct Buffer *inputs[SORT_INPUTS];
     bool has_words; /* each key is a row, and rows compare lexicographically */
     bool descending;
-    bool gives_order; /* else the keys themselves */
+    bool gives_order; /* else the values, or without those the keys themselves */
     Node bits;        /* or NULL */
 } Sort;
 

@@ -72,10 +72,13 @@ static void verify_definition(Verifier *verifier, const Buffer *buffer) {
         break;
     case BUFFER_SORT: {
         const Sort *sort = &buffer->sort;
-        require(verifier, map_get(&verifier->defined, sort->keys), "its keys are not defined before it");
-        require(verifier, sort->keys->lengths.count == buffer->lengths.count + sort->has_words,
+        const Buffer *keys = sort->inputs[SORT_KEYS], *values = sort->inputs[SORT_VALUES];
+        for (SortInput input = 0; input < SORT_INPUTS; input++)
+            require(verifier, !sort->inputs[input] || map_get(&verifier->defined, sort->inputs[input]),
+                    "its keys are not defined before it");
+        require(verifier, keys->lengths.count == buffer->lengths.count + sort->has_words,
                 "its keys have the wrong rank");
-        require(verifier, buffer->type == (sort->gives_order ? &type_i64 : sort->keys->type),
+        require(verifier, buffer->type == (sort->gives_order ? &type_i64 : (values ? values : keys)->type),
                 "it has the wrong type");
         break;
     }

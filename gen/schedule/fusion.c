@@ -56,7 +56,8 @@ static Nodes with_batch(Nodes axes, Node batch) { return batch ? concatenate(axe
 static Uses find_uses(Plan *plan) {
     Uses uses = {0};
     EACH (buffer, plan->program->buffers) {
-        if (buffer->kind == BUFFER_SORT) map_add(&uses.in_memory, buffer->sort.keys);
+        for (SortInput input = 0; input < SORT_INPUTS; input++)
+            if (buffer->sort.inputs[input]) map_add(&uses.in_memory, buffer->sort.inputs[input]);
         if (buffer->kind == BUFFER_UPDATE) map_add(&uses.in_memory, buffer->previous);
         Nodes roots = nodes_in_buffer(buffer), axes = buffer->update.loops;
         if (buffer->kind != BUFFER_UPDATE) {
@@ -82,8 +83,8 @@ static bool is_read_once(Readers readers, const Buffer *buffer) {
 }
 
 /* A loop that an element runs for itself may be of any length, so repeating it could be asymptotically
- * slower than the spec. A reduction is stored even so, since it gets a kernel of its own, and two copies of it could round
- * differently. */
+ * slower than the spec. A reduction is stored even so, since it gets a kernel of its own, and two copies of
+ * it could round differently. */
 static bool would_repeat_a_loop(Readers readers, const Buffer *buffer, Node body) {
     Nodes loops = reachable(NODES(body), HAS_LOOP);
     EACH (node, loops)

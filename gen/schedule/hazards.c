@@ -13,7 +13,7 @@ BufferUses buffer_uses_of(Stage *stage) {
         EACH (root, roots) PUSH(nodes, *root);
         Nodes reads = loads_under(nodes);
         EACH (read, reads)
-            PUSH(uses, (BufferUse){read->buffer, load_indices(read), read == stage->keys, false, epilogue});
+            PUSH(uses, (BufferUse){read->buffer, load_indices(read), stage->sorted != NULL, false, epilogue});
         Accesses loads = epilogue ? stage->epilogue_loads : stage->loads, stores = stores_of(stage, epilogue);
         EACH (access, loads)
             if (access.kind == ACCESS_LOAD)

@@ -35,8 +35,11 @@ static Stage *filter_kernel(Plan *plan, const Buffer *buffer, Buffer *target) {
 static Stage *sort_primitive(Plan *plan, const Buffer *buffer, Buffer *target) {
     Nodes axes = stage_axes(plan, buffer->lengths);
     Stage *stage = stage_over(buffer, axes, axes.count - 1);
-    Buffer *keys = buffer->sort.keys;
-    stage->keys = resolve(plan, load(keys, index_parameters(keys->lengths.count)));
+    for (SortInput input = 0; input < SORT_INPUTS; input++) {
+        Buffer *source = buffer->sort.inputs[input];
+        if (source)
+            stage->sort_inputs[input] = resolve(plan, load(source, index_parameters(source->lengths.count)));
+    }
     stage->sorted = target;
     return stage;
 }

@@ -89,7 +89,7 @@ typedef struct Stage {
     Nodes assumed;
 
     /* A sort has these in place of sinks. */
-    Node keys; /* a load of any one key */
+    Node sort_inputs[SORT_INPUTS]; /* a load of any one element of each, or NULL */
     Buffer *sorted;
 
     /* A specialisation is a faster copy of a kernel that is right only under the condition of its choice. Its

@@ -80,7 +80,8 @@ Roots roots_of(Stage *stage, bool epilogue) {
         PUSH(roots, &target->keep);
         PUSH(roots, &target->value);
     }
-    if (stage->sorted) PUSH(roots, &stage->keys);
+    for (SortInput input = 0; input < SORT_INPUTS; input++)
+        if (stage->sort_inputs[input]) PUSH(roots, &stage->sort_inputs[input]);
     return roots;
 }
 

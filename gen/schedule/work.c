@@ -153,9 +153,10 @@ double typical_ratio(Polynomial a, Polynomial b) {
 }
 
 static Work work_of_sort(const Stage *stage) {
-    const Buffer *keys = stage->keys->buffer;
+    const Buffer *keys = stage->sort_inputs[SORT_KEYS]->buffer;
     Polynomial bytes = bytes_of_array(keys->type, keys->batch, keys->lengths);
-    int64_t moved = keys->type->size + (stage->sorted->sort.gives_order ? stage->sorted->type->size : 0);
+    bool carries = stage->sorted->sort.gives_order || stage->sort_inputs[SORT_VALUES];
+    int64_t moved = keys->type->size + (carries ? stage->sorted->type->size : 0);
     return (Work){add_polynomials((Polynomial){0}, (double)(SORT_PASSES_FOR_EACH_BYTE * moved), bytes),
                   add_polynomials((Polynomial){0}, SORT_OPERATIONS, bytes), 1};
 }

@@ -52,7 +52,8 @@ Program *copy_program(const Program *program, Nodes old, Nodes replacements) {
         buffer->space = rewrite_lengths(&rewriter, buffer->space);
         buffer->previous = copy_of(&copier, buffer->previous);
         buffer->next = copy_of(&copier, buffer->next);
-        buffer->sort.keys = copy_of(&copier, buffer->sort.keys);
+        for (SortInput input = 0; input < SORT_INPUTS; input++)
+            buffer->sort.inputs[input] = copy_of(&copier, buffer->sort.inputs[input]);
         if (buffer->below) buffer->below = rewrite(&rewriter, buffer->below);
         if (buffer->sort.bits) buffer->sort.bits = rewrite(&rewriter, buffer->sort.bits);
         rewrite_buffer(&rewriter, buffer);

@@ -17,6 +17,9 @@ void elect_winners(Program *program, Report *report);
 /* Adds an alternative whose planner may assume what usual calls meet, if its indices might gain by that. */
 void speculate(Program *general);
 
+/* Moves the maps on either side of each sort into its values and codes. */
+void fuse_sorts(Program *program);
+
 /* ---- alternatives.c */
 /* A copy with buffers of its own, in which each of the `old` nodes is replaced. It has the original's
  * conditions, and no alternatives. Its operands are the original's, so a call binds them in the same way. */

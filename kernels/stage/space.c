@@ -72,7 +72,8 @@ KG_INLINE void resolve_position(const kg_call *call, placement places, const kg_
 
 KG_INLINE void resolve_sort(const kg_call *call, const kg_sort_def *sort, placement places, kg_space *space) {
     static const kg_operand absent;
-    const int operands[KG_SORT_ACCESSES] = {sort->keys, sort->sorted, sort->order};
+    const int operands[KG_SORT_ACCESSES] = {sort->keys, sort->values < 0 ? sort->keys : sort->values,
+                                            sort->sorted, sort->order};
     space->access_count = KG_SORT_ACCESSES;
     for (int s = 0; s < KG_SORT_ACCESSES; s++) {
         const kg_operand *operand = operands[s] < 0 ? &absent : &call->operands[operands[s]];

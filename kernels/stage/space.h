@@ -41,8 +41,9 @@ typedef struct kg_space {
     kg_space_access accesses[KG_MAX_ACCESSES]; /* as in kg_stage.accesses */
 } kg_space;
 
-/* The accesses of a SORT's space. An absent one has size 0. A key's address is that of its first word. */
-enum { KG_SORT_KEYS, KG_SORT_SORTED, KG_SORT_ORDER, KG_SORT_ACCESSES };
+/* The accesses of a SORT's space. An absent one has size 0, but the keys stand in for absent values.
+ * A key's address is that of its first word. */
+enum { KG_SORT_KEYS, KG_SORT_VALUES, KG_SORT_SORTED, KG_SORT_ORDER, KG_SORT_ACCESSES };
 
 /* Part of a stage's own axes: begin[a] <= index[a] < end[a]. */
 typedef struct kg_box {

@@ -59,7 +59,9 @@ enum { SMALL_TEMPORARY = 256 << 10 }; /* bytes that are not worth saving */
 
 static bool stage_touches(const kg_stage *stage, int operand) {
     if (stage->kind == KG_STAGE_SORT)
-        return operand == stage->sort.keys || operand == stage->sort.sorted || operand == stage->sort.order;
+        return operand == stage->sort.keys || operand == stage->sort.values || operand == stage->sort.codes ||
+               operand == stage->sort.positions || operand == stage->sort.sorted ||
+               operand == stage->sort.order;
     if ((stage->kind == KG_STAGE_FILTER || stage->kind == KG_STAGE_SCATTER) && operand == stage->target)
         return true;
     int accesses =

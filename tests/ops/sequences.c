@@ -202,6 +202,61 @@ static void check_by_words(const trial *t) {
 
 static void by_several_words(void) { TRY(check_by_words, VECTORS, KG_F64); }
 
+/* Also one row that is too long for a GPU's block, which the radix sort takes as it is. */
+static void try_with_a_long_row(trial_check *check, trial_shapes shapes, kg_dtype dtype) {
+    enum { LONG = 5000 };
+    TRY(check, shapes, dtype);
+    FOR_EACH(test_layout, out, DENSE, STRIDED)
+    check(&(trial){dtype, 1, {LONG}, LONG, 1, LONG, DENSE, DENSE, out});
+}
+
+static void check_backwards(const trial *t) {
+    real *x = sort_keys(t->dtype, t->size), *keys = test_values(t->n), *wanted = test_values(t->size);
+    for (int64_t start = 0; start < t->size; start += t->n) {
+        for (int64_t j = 0; j < t->n; j++) keys[j] = x[start + t->n - 1 - j];
+        const int64_t *order = stable_order(keys, t->n, DESCENDING);
+        for (int64_t j = 0; j < t->n; j++) wanted[start + j] = (real)order[j];
+    }
+    kg_array *order = trial_output(t, KG_I32, TRIAL_SHAPE(t));
+    CHECK_OK(sequences_backwards(trial_array(t, t->dtype, t->in, x), order, test_stream));
+    CHECK_VALUES(order, wanted, t->size);
+}
+
+static void check_negated(const trial *t) {
+    real *x = sort_keys(KG_F32, t->size), *wanted = test_values(t->size), *positions = test_values(t->size);
+    for (int64_t start = 0; start < t->size; start += t->n) {
+        const int64_t *order = stable_order(x + start, t->n, DESCENDING);
+        for (int64_t j = 0; j < t->n; j++) {
+            wanted[start + j] = -x[start + order[j]];
+            positions[start + j] = (real)order[j];
+        }
+    }
+    kg_array *y = trial_output(t, KG_F32, TRIAL_SHAPE(t)), *order = trial_output(t, KG_I64, TRIAL_SHAPE(t));
+    CHECK_OK(sequences_negated(trial_array(t, KG_F32, t->in, x), y, order, test_stream));
+    CHECK_VALUES(y, wanted, t->size);
+    CHECK_VALUES(order, positions, t->size);
+    const real *got = test_read(y);
+    for (int64_t i = 0; i < t->size; i++)
+        if (wanted[i] == 0) CHECK(!signbit(got[i]) == !signbit(wanted[i]));
+}
+
+static void computed_keys(void) {
+    FOR_EACH(kg_dtype, dtype, KG_I8, KG_F16, KG_F64) try_with_a_long_row(check_backwards, ROWS, dtype);
+    try_with_a_long_row(check_negated, ROWS, KG_F32);
+}
+
+static void check_sums_by_key(const trial *t) {
+    real *x = test_whole_numbers(t->n), *keys = sort_keys(KG_F32, t->n);
+    real *wanted = in_order(x, stable_order(keys, t->n, ASCENDING), t->n);
+    for (int64_t i = 1; i < t->n; i++) wanted[i] += wanted[i - 1];
+    kg_array *y = trial_output(t, KG_I32, TRIAL_SHAPE(t));
+    CHECK_OK(sequences_sums_by_key(trial_array(t, KG_I32, t->other, x), trial_array(t, KG_F32, t->in, keys),
+                                   y, test_stream));
+    CHECK_VALUES(y, wanted, t->n);
+}
+
+static void values_travel_with_their_keys(void) { try_with_a_long_row(check_sums_by_key, VECTORS, KG_F32); }
+
 static void check_search(const trial *t) {
     enum { QUERIES = 40 };
     real *sorted = test_values(t->n), *v = test_random(KG_I32, QUERIES, -2, (real)t->n + 2);
@@ -242,5 +297,5 @@ static void arguments_with_for(void) {
 TEST_MAIN(TEST(running_results), TEST(narrow_totals_wrap), TEST(a_scan_keeps_the_order_of_its_operands),
           TEST(two_filters_with_their_own_counts), TEST(a_filter_over_two_axes_keeps_rows),
           TEST(too_many_keep_the_first), TEST(unique_drops_only_neighbours), TEST(sorts_of_every_kind_of_key),
-          TEST(descending_is_stable_with_nan_last), TEST(by_low_bits), TEST(by_several_words), TEST(searches),
-          TEST(arguments_with_for))
+          TEST(descending_is_stable_with_nan_last), TEST(by_low_bits), TEST(by_several_words),
+          TEST(computed_keys), TEST(values_travel_with_their_keys), TEST(searches), TEST(arguments_with_for))

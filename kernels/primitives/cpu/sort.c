@@ -1,6 +1,6 @@
 /* Sorts and argsorts. Keys are mapped to unsigned codes that have the wanted order, radix-sorted, and mapped
  * back. Keys of several words are sorted stably by each word, the last first. Threads take whole rows if
- * there are enough, and otherwise share each row. */
+ * there are enough, and otherwise share each row. Values other than the keys are gathered at the end. */
 #include "kernels/cpu/drivers.h"
 #include "kernels/primitives/cpu/radix.h"
 #include "kernels/primitives/keys.h"
@@ -108,9 +108,23 @@ static void encode_keys(void *context, int part, int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; i++) kg_put_word(radix.indices[0], i, radix.index_size, (uint64_t)i);
 }
 
+KG_INLINE void gather_values(sorter work, int64_t begin, int64_t end, int64_t size) {
+    for (int64_t i = begin; i < end; i++) {
+        int64_t origin = (int64_t)kg_get_word(work.radix.indices[0], i, work.radix.index_size);
+        memcpy(kg_address(work.at[KG_SORT_SORTED] + i * work.strides[KG_SORT_SORTED]),
+               kg_address(work.at[KG_SORT_VALUES] + origin * work.strides[KG_SORT_VALUES]), (size_t)size);
+    }
+}
+
+/* Whether the result is the keys themselves, which their codes give back. */
+static bool gives_keys(const kg_stage *stage) { return stage->sort.sorted >= 0 && stage->sort.values < 0; }
+
 static void write_results(void *context, KG_UNUSED int part, int64_t begin, int64_t end) {
     const sorter *work = context;
-    if (work->job->stage->sort.sorted >= 0) BY_KEY_SIZE(work, decode_run, begin, end)
+    if (gives_keys(work->job->stage)) BY_KEY_SIZE(work, decode_run, begin, end)
+    if (work->job->stage->sort.values >= 0)
+        KG_BY_SIZE(work->job->space.accesses[KG_SORT_VALUES].size, size,
+                   gather_values(*work, begin, end, size))
     if (work->job->stage->sort.order < 0) return;
     const kg_radix radix = work->radix;
     int64_t at = work->at[KG_SORT_ORDER], stride = work->strides[KG_SORT_ORDER];
@@ -166,13 +180,13 @@ static void sort_row(sorter *work, int64_t row) {
             all.has_ties |= work->surveys[part].has_ties;
         }
         kg_radix_sort(radix, all.ones & all.zeros & work->code.compared);
-        if (all.has_ties && work->job->stage->sort.sorted >= 0) restore_ties(work);
+        if (all.has_ties && gives_keys(work->job->stage)) restore_ties(work);
     }
     kg_run_parts(radix->threads, radix->n, write_results, work);
 }
 
 static kg_radix radix_shape(const kg_call *call, const kg_stage *stage, int64_t n) {
-    int index_size = stage->sort.order < 0 ? 0 : n <= UINT32_MAX ? 4 : 8;
+    int index_size = stage->sort.order < 0 && stage->sort.values < 0 ? 0 : n <= UINT32_MAX ? 4 : 8;
     return (kg_radix){
         .n = n, .key_size = call->operands[stage->sort.keys].size == 8 ? 8 : 4, .index_size = index_size};
 }

@@ -47,6 +47,13 @@ template <class Key> cudaError_t sort_directly(kg_radix_job &job, cudaStream_t s
                                           static_cast<Key *>(job.keys[1]), job.count, 0, job.bits, stream);
 }
 
+template <class Key, class Value> cudaError_t sort_pairs_directly(kg_radix_job &job, cudaStream_t stream) {
+    return cub::DeviceRadixSort::SortPairs(
+        job.scratch, job.scratch_bytes, static_cast<const Key *>(job.keys[0]),
+        static_cast<Key *>(job.keys[1]), static_cast<const Value *>(job.values[0]),
+        static_cast<Value *>(job.values[1]), job.count, 0, job.bits, stream);
+}
+
 template <class Key> cudaError_t sort_keys(kg_radix_job &job, cudaStream_t stream) {
     auto keys = buffers<Key>(job.keys, job.current);
     cudaError_t error =
@@ -56,6 +63,7 @@ template <class Key> cudaError_t sort_keys(kg_radix_job &job, cudaStream_t strea
 }
 
 template <class Key, class Value> cudaError_t sort_pairs(kg_radix_job &job, cudaStream_t stream) {
+    if (job.direct) return sort_pairs_directly<Key, Value>(job, stream);
     auto keys = buffers<Key>(job.keys, job.current);
     auto values = buffers<Value>(job.values, job.current);
     cudaError_t error = cub::DeviceRadixSort::SortPairs(job.scratch, job.scratch_bytes, keys, values,
@@ -65,7 +73,7 @@ template <class Key, class Value> cudaError_t sort_pairs(kg_radix_job &job, cuda
 }
 
 template <class Unsigned, class Signed> cudaError_t sort_width(kg_radix_job &job, cudaStream_t stream) {
-    if (job.direct)
+    if (job.direct && job.value_bytes == 0)
         return job.is_signed ? sort_directly<Signed>(job, stream) : sort_directly<Unsigned>(job, stream);
     if (job.value_bytes == 0) return sort_keys<Unsigned>(job, stream);
     if (job.value_bytes == 4) return sort_pairs<Unsigned, uint32_t>(job, stream);

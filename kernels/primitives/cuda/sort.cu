@@ -1,6 +1,7 @@
 /* Runs a sort on the GPU, by the method that sort_plan.c chooses. Around CUB's radix sort, one kernel maps
  * keys to unsigned codes before each pass, and another writes the results after the last. A batch of rows is
- * sorted as one array, with the row's number in the codes' high bits. */
+ * sorted as one array, with the row's number in the codes' high bits. One dense row whose codes are at hand
+ * needs neither kernel, unless positions are carried. */
 #include "kernels/cuda/driver.h"
 #include "kernels/primitives/cuda/sort_step.cuh"
 #include "runtime/core/error.h"
@@ -36,7 +37,7 @@ KG_KERNEL(block_threads) kg_sort_by_rank(KG_PARAMETERS(sort_step) s) {
         if (!e.live) return;
         int64_t rank = 0, length = kg_live(s.axes[s.rank - 1]);
         for (int64_t other = 0; other < length; other++) rank += goes_before(s, e, other);
-        write_result(s, e, rank, s.wants_keys ? load_key(s, e, e.index) : 0, e.index);
+        write_result(s, e, rank, e.index);
     });
 }
 
@@ -45,15 +46,13 @@ KG_KERNEL(block_threads) kg_sort_by_rank(KG_PARAMETERS(sort_step) s) {
 KG_KERNEL(block_threads) kg_sort_encode(KG_PARAMETERS(sort_step) s) {
     for_positions(s, [&](int64_t at) {
         element e = find(s, s.first ? at : int64_t(load_bits(s.payloads, s.payload_bytes, at)));
-        uint64_t key = 0, code = 0;
-        if (s.word >= 0) {
-            if (e.live) key = load_key(s, e, e.index, s.word);
-            code = e.live ? encode(s.keys, key) : s.keys.mask;
-        }
+        uint64_t code = 0, payload = uint64_t(at);
+        if (s.word >= 0) code = e.live ? encode(s.keys, load_key(s, e, e.index, s.word)) : s.keys.mask;
+        if (s.payload == KG_CARRY_VALUE && e.live)
+            payload = load_bits(address(s, e, KG_SORT_VALUES, e.index), s.value_bytes);
         if (s.row_shift >= 0) code |= uint64_t(e.row) << s.row_shift;
         store_bits(s.codes, s.code_bytes, at, code);
-        if (s.first && s.payload != KG_CARRY_NOTHING)
-            store_bits(s.payloads, s.payload_bytes, at, s.payload == KG_CARRY_KEY ? key : uint64_t(at));
+        if (s.first && s.payload != KG_CARRY_NOTHING) store_bits(s.payloads, s.payload_bytes, at, payload);
     });
 }
 
@@ -61,11 +60,13 @@ KG_KERNEL(block_threads) kg_sort_deliver(KG_PARAMETERS(sort_step) s) {
     for_positions(s, [&](int64_t at) {
         element e = find(s, at);
         if (!e.live) return;
-        uint64_t key = s.payload == KG_CARRY_NOTHING ? encode(s.keys, load_bits(s.codes, s.code_bytes, at))
-                                                     : load_bits(s.payloads, s.payload_bytes, at);
-        int64_t origin = int64_t(key - uint64_t(at - e.index));
-        if (s.payload == KG_CARRY_POSITION && s.wants_keys) key = load_key(s, e, origin);
-        write_result(s, e, e.index, key, origin);
+        uint64_t carried = s.payload == KG_CARRY_NOTHING
+                               ? encode(s.keys, load_bits(s.codes, s.code_bytes, at))
+                               : load_bits(s.payloads, s.payload_bytes, at);
+        if (s.payload == KG_CARRY_POSITION)
+            write_result(s, e, e.index, int64_t(carried - uint64_t(at - e.index)));
+        else
+            store_bits(address(s, e, KG_SORT_SORTED, e.index), s.value_bytes, 0, carried);
     });
 }
 
@@ -81,7 +82,9 @@ static sort_step first_step(const kg_sort_plan &plan) {
         s.bases[k] = space.accesses[k].base;
         memcpy(s.strides[k], space.accesses[k].strides, size_t(s.rank) * sizeof(int64_t));
     }
-    s.wants_keys = space.accesses[KG_SORT_SORTED].size != 0;
+    s.value_bytes = plan.value_bytes;
+    s.piece_bytes = plan.piece_bytes;
+    s.wants_values = space.accesses[KG_SORT_SORTED].size != 0;
     s.wants_order = space.accesses[KG_SORT_ORDER].size != 0;
     s.payload = plan.payload;
     s.code_bytes = plan.code_bytes;
@@ -97,18 +100,28 @@ static kg_status launch_step(kg_scope *scope, const void *kernel, const sort_ste
                      {uint32_t(blocks < max ? blocks : max), 1, block_threads, 0, kg_can_start_early}, &step);
 }
 
-static kg_status sort_directly(kg_scope *scope, const kg_sort_plan &plan, void *scratch) {
+/* What the radix sort moves goes straight to the result, unless it is positions. */
+static kg_status sort_directly(kg_scope *scope, const kg_sort_plan &plan, char *scratch) {
+    void *result = reinterpret_cast<void *>(plan.space.accesses[KG_SORT_SORTED].base);
+    size_t buffers = plan.code_buffer_bytes + plan.payload_buffer_bytes;
     kg_radix_job job{};
     job.count = plan.total;
     job.key_bytes = plan.keys.bytes;
     job.bits = plan.key_bits;
-    job.keys[0] = reinterpret_cast<void *>(plan.space.accesses[KG_SORT_KEYS].base);
-    job.keys[1] = reinterpret_cast<void *>(plan.space.accesses[KG_SORT_SORTED].base);
+    job.value_bytes = plan.payload_bytes;
+    job.keys[0] = plan.codes;
+    job.keys[1] = plan.payload == KG_CARRY_NOTHING ? result : scratch;
+    job.values[0] = plan.payloads;
+    job.values[1] = plan.payload == KG_CARRY_VALUE ? result : scratch + plan.code_buffer_bytes;
     job.direct = true;
-    job.is_signed = plan.keys.sign != 0;
-    job.scratch = scratch;
-    job.scratch_bytes = plan.scratch_bytes;
-    return kg_cuda_radix_sort(scope, &job);
+    job.is_signed = plan.payload == KG_CARRY_NOTHING && plan.keys.sign != 0;
+    job.scratch = scratch + buffers;
+    job.scratch_bytes = plan.scratch_bytes - buffers;
+    KG_TRY(kg_cuda_radix_sort(scope, &job));
+    if (plan.payload != KG_CARRY_POSITION) return KG_OK;
+    sort_step step = first_step(plan);
+    step.payloads = job.values[1];
+    return launch_step(scope, KG_KERNEL_HANDLE(kg_sort_deliver), step);
 }
 
 /* One stable sort for each word, the last first. The row's number goes above the first word's bits, or gets a
@@ -152,7 +165,7 @@ static kg_status run_sort(const kg_call *call, const kg_stage *stage, void *scra
     case KG_SORT_BY_RANK:
         return launch_step(call->scope, KG_KERNEL_HANDLE(kg_sort_by_rank), first_step(plan));
     case KG_SORT_BY_NETWORK: return sort_by_network(call->scope, first_step(plan), plan.key_bits);
-    case KG_SORT_DIRECT: return sort_directly(call->scope, plan, scratch);
+    case KG_SORT_DIRECT: return sort_directly(call->scope, plan, static_cast<char *>(scratch));
     case KG_SORT_ENCODED: return sort_codes(call->scope, plan, static_cast<char *>(scratch));
     default: return KG_OK;
     }

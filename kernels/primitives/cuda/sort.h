@@ -13,14 +13,14 @@ typedef enum kg_sort_method {
     KG_SORT_NOTHING,
     KG_SORT_BY_RANK,    /* rank sort, for short rows: each element counts those that precede it */
     KG_SORT_BY_NETWORK, /* a bitonic network, for rows that fit a block */
-    KG_SORT_DIRECT,     /* the radix sort takes the keys as they are */
+    KG_SORT_DIRECT,     /* the radix sort takes codes and their payload as they are */
     KG_SORT_ENCODED     /* it takes unsigned codes, in one pass for each word */
 } kg_sort_method;
 
 /* The value that the radix sort moves with each code. */
 typedef enum kg_sort_payload {
     KG_CARRY_NOTHING, /* the code gives the key back */
-    KG_CARRY_KEY,
+    KG_CARRY_VALUE,
     KG_CARRY_POSITION /* in the row-major order of all rows */
 } kg_sort_payload;
 
@@ -40,6 +40,8 @@ typedef struct kg_sort_plan {
     int key_bits, row_bits;
     bool row_pass; /* the row's number does not fit above the first word, and has a pass of its own */
     int code_bytes, payload_bytes;
+    int value_bytes, piece_bytes; /* a value is copied in the widest pieces that its alignment allows */
+    void *codes, *payloads;       /* DIRECT: where they are */
     int64_t total;
     /* Scratch is two buffers of codes, two of payload, and then the radix sort's own. */
     size_t code_buffer_bytes, payload_buffer_bytes, scratch_bytes;
@@ -58,7 +60,8 @@ typedef struct kg_radix_job {
     /* A double buffer. `current` is the side that holds the data, before and after. */
     void *keys[2], *values[2];
     int current;
-    /* Or, with no values: keys[0] is only read, and the result is in keys[1]. It needs scratch for a copy. */
+    /* Or side 0 is only read, and the result is in side 1. That needs scratch for a copy. Only keys without
+     * values may be signed. */
     bool direct, is_signed;
     void *scratch;
     size_t scratch_bytes;

@@ -122,9 +122,7 @@ template <class Entry> struct network {
         KG_UNROLL
         for (int i = 0; i < held; i++) {
             uint32_t index = i * team + rank;
-            if (index < length)
-                write_result(s, row, index, s.wants_keys ? load_key(s, row, origins[index]) : 0,
-                             origins[index]);
+            if (index < length) write_result(s, row, index, origins[index]);
         }
         kg_sync_block();
     }

@@ -4,7 +4,7 @@
 #include "kernels/primitives/keys.h"
 #include "runtime/core/dtype.h"
 
-enum { SHORTEST_NETWORK_ROW = 5, LONGEST_RANKED_ROW = 64, RADIX_FIXED_BYTES = 64 * 1024 };
+enum { SHORTEST_NETWORK_ROW = 5, LONGEST_RANKED_ROW = 64, WIDEST_PIECE = 16, RADIX_FIXED_BYTES = 64 * 1024 };
 #define MAX_KEYS (INT64_C(1) << 48)
 
 /* A sweep keeps 1 KiB of counters for each tile, and no tile has fewer than 1,024 keys. */
@@ -28,28 +28,71 @@ static void describe_keys(kg_sort_plan *plan, const kg_call *call, const kg_stag
     plan->keys.mask = plan->key_bits ? UINT64_MAX >> (64 - plan->key_bits) : 0;
 }
 
-static bool sorts_directly(const kg_sort_plan *plan, const kg_stage *stage) {
+static void describe_values(kg_sort_plan *plan) {
     const kg_space *space = &plan->space;
-    const kg_sort_keys *keys = &plan->keys;
-    int axis = space->outer_rank;
-    for (int a = 0; a <= axis; a++)
-        if (space->axes[a].count) return false;
-    return space->outer_size == 1 && stage->sort.order < 0 && !keys->infinity && !keys->descending &&
-           keys->bytes >= 4 && plan->key_bits > 0 &&
-           space->accesses[KG_SORT_KEYS].strides[axis] == keys->bytes &&
-           space->accesses[KG_SORT_SORTED].strides[axis] == keys->bytes;
+    int64_t offsets = space->accesses[KG_SORT_VALUES].size | WIDEST_PIECE;
+    for (int s = KG_SORT_VALUES; s <= KG_SORT_SORTED; s++) {
+        offsets |= space->accesses[s].base;
+        for (int a = 0; a <= space->outer_rank; a++) offsets |= space->accesses[s].strides[a];
+    }
+    plan->value_bytes = (int)space->accesses[KG_SORT_VALUES].size;
+    plan->piece_bytes = (int)(offsets & -offsets);
 }
 
-static void plan_codes(kg_sort_plan *plan, const kg_stage *stage) {
-    plan->row_bits = kg_log2(plan->space.outer_size);
-    plan->row_pass = plan->key_bits + plan->row_bits > 64;
-    if (stage->sort.order >= 0 || plan->row_pass) {
+/* A value travels with its key if it is one word, and no wider than the key's code need be. */
+static void choose_payload(kg_sort_plan *plan, const kg_sort_def *sort) {
+    const kg_sort_keys *keys = &plan->keys;
+    bool fits = keys->words == 1 && plan->piece_bytes == plan->value_bytes &&
+                plan->value_bytes <= kg_max(4, keys->bytes);
+    if (sort->order >= 0 || plan->row_pass || !fits) {
         plan->payload = KG_CARRY_POSITION;
         plan->payload_bytes = plan->total > UINT32_MAX ? 8 : 4;
-    } else if (plan->keys.infinity || plan->key_bits < 8 * plan->keys.bytes) {
-        plan->payload = KG_CARRY_KEY;
-        plan->payload_bytes = (int)kg_max(4, plan->keys.bytes);
+    } else if (sort->values >= 0 || keys->infinity || plan->key_bits < 8 * keys->bytes) {
+        plan->payload = KG_CARRY_VALUE;
+        plan->payload_bytes = (int)kg_max(4, plan->value_bytes);
     }
+}
+
+static bool is_dense(const kg_space *space, int access) {
+    return space->accesses[access].strides[space->outer_rank] == space->accesses[access].size;
+}
+
+static void *data_of(const kg_call *call, int operand) {
+    return operand < 0 ? NULL : call->operands[operand].data;
+}
+
+/* Plans the method DIRECT, if one dense row of codes is at hand, and of their payload too. */
+static bool plan_direct(kg_sort_plan *plan, const kg_call *call, const kg_sort_def *sort) {
+    const kg_space *space = &plan->space;
+    const kg_sort_keys *keys = &plan->keys;
+    for (int a = 0; a <= space->outer_rank; a++)
+        if (space->axes[a].count) return false;
+    if (space->outer_size != 1 || keys->words != 1 || keys->bytes < 4 || plan->key_bits == 0) return false;
+    bool are_codes = !keys->infinity && !keys->descending && is_dense(space, KG_SORT_KEYS);
+    bool alone = sort->order < 0 && sort->values < 0 && !keys->infinity;
+    plan->codes = data_of(call, are_codes && (alone || !keys->sign) ? sort->keys : sort->codes);
+    if (!plan->codes) return false;
+
+    if (plan->payload == KG_CARRY_POSITION) {
+        plan->payloads = data_of(call, sort->positions);
+        if (!plan->payloads || plan->payload_bytes != 4) return false;
+    } else {
+        plan->payloads = data_of(call, sort->values < 0 ? sort->keys : sort->values);
+        if (plan->value_bytes < 4 || !is_dense(space, KG_SORT_VALUES) || !is_dense(space, KG_SORT_SORTED))
+            return false;
+        if (alone) plan->payload = KG_CARRY_NOTHING, plan->payload_bytes = 0;
+    }
+    /* Scratch is those results of the radix sort that are not the sort's own, and then its copy of both. */
+    size_t codes = buffer_bytes(plan->total, keys->bytes),
+           payloads = buffer_bytes(plan->total, plan->payload_bytes);
+    plan->code_buffer_bytes = plan->payload == KG_CARRY_NOTHING ? 0 : codes;
+    plan->payload_buffer_bytes = plan->payload == KG_CARRY_POSITION ? payloads : 0;
+    plan->scratch_bytes =
+        plan->code_buffer_bytes + plan->payload_buffer_bytes + codes + payloads + radix_scratch(plan->total);
+    return true;
+}
+
+static void plan_codes(kg_sort_plan *plan) {
     plan->code_bytes = plan->key_bits + plan->row_bits > 32 || plan->payload_bytes == 8 ? 8 : 4;
     plan->code_buffer_bytes = buffer_bytes(plan->total, plan->code_bytes);
     plan->payload_buffer_bytes = buffer_bytes(plan->total, plan->payload_bytes);
@@ -60,6 +103,7 @@ static void plan_codes(kg_sort_plan *plan, const kg_stage *stage) {
 void kg_plan_sort(kg_sort_plan *plan, const kg_call *call, const kg_stage *stage) {
     kg_resolve_space(call, stage, NULL, &plan->space);
     describe_keys(plan, call, stage);
+    describe_values(plan);
     plan->total = kg_length_product(plan->space.outer_size, plan->space.inner_size);
     plan->payload = KG_CARRY_NOTHING;
     plan->row_bits = plan->code_bytes = plan->payload_bytes = 0;
@@ -74,12 +118,12 @@ void kg_plan_sort(kg_sort_plan *plan, const kg_call *call, const kg_stage *stage
         plan->method = KG_SORT_BY_NETWORK;
     } else if (plan->space.inner_size <= LONGEST_RANKED_ROW) {
         plan->method = KG_SORT_BY_RANK;
-    } else if (sorts_directly(plan, stage)) {
-        plan->method = KG_SORT_DIRECT;
-        plan->scratch_bytes = buffer_bytes(plan->total, plan->keys.bytes) + radix_scratch(plan->total);
     } else {
-        plan->method = KG_SORT_ENCODED;
-        plan_codes(plan, stage);
+        plan->row_bits = kg_log2(plan->space.outer_size);
+        plan->row_pass = plan->key_bits + plan->row_bits > 64;
+        choose_payload(plan, &stage->sort);
+        plan->method = plan_direct(plan, call, &stage->sort) ? KG_SORT_DIRECT : KG_SORT_ENCODED;
+        if (plan->method == KG_SORT_ENCODED) plan_codes(plan);
     }
 }
 

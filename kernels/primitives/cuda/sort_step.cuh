@@ -14,7 +14,8 @@ struct sort_step {
     int rank; /* the sorted axis is the last */
     kg_extent axes[max_axes];
     int64_t bases[KG_SORT_ACCESSES], strides[KG_SORT_ACCESSES][max_axes];
-    bool wants_keys, wants_order;
+    bool wants_values, wants_order;
+    int value_bytes, piece_bytes;
 
     kg_sort_payload payload;
     int code_bytes, payload_bytes;
@@ -86,9 +87,23 @@ KG_INLINE uint64_t encode(const kg_sort_keys &keys, uint64_t bits) {
     return (keys.descending ? ~code : code) & keys.mask;
 }
 
-KG_INLINE void write_result(const sort_step &s, const element &row, int64_t index, uint64_t key,
-                            int64_t origin) {
-    if (s.wants_keys) store_bits(address(s, row, KG_SORT_SORTED, index), s.keys.bytes, 0, key);
+KG_INLINE void copy_value(const sort_step &s, char *to, const char *from) {
+    KG_NO_UNROLL
+    for (int at = 0; at < s.value_bytes; at += s.piece_bytes) {
+        if (s.piece_bytes < 16) {
+            store_bits(to + at, s.piece_bytes, 0, load_bits(from + at, s.piece_bytes));
+        } else {
+            uint32_t words[4];
+            kg_load_words<4>(words, int64_t(from + at));
+            kg_store_words<4>(int64_t(to + at), words);
+        }
+    }
+}
+
+/* Element `origin` of the row belongs at `index`. */
+KG_INLINE void write_result(const sort_step &s, const element &row, int64_t index, int64_t origin) {
+    if (s.wants_values)
+        copy_value(s, address(s, row, KG_SORT_SORTED, index), address(s, row, KG_SORT_VALUES, origin));
     if (s.wants_order) store_bits(address(s, row, KG_SORT_ORDER, index), 8, 0, uint64_t(origin));
 }
 

@@ -135,7 +135,11 @@ struct kg_call;
 /* The operands' core axes are the stage's outer axes, then the sorted axis, then for `keys` any words. */
 typedef struct kg_sort_def {
     int keys;   /* of any real type */
-    int sorted; /* receives the keys in order, or -1; never with words */
+    int values; /* of any type; or -1 if they are the keys, which then have no words */
+    /* Each is -1, or a temporary that spares a radix sort a pass of its own: unsigned numbers that are in
+     * ascending order when the keys are in theirs, and each key's position as a u32. */
+    int codes, positions;
+    int sorted; /* receives the values in order, or -1 */
     int order;  /* receives their positions as i64, or -1 */
     int bits;   /* a slot: compare only so many low bits, as unsigned; or -1 */
     bool descending;
