@@ -74,6 +74,44 @@ static Nodes constant_halo(const Plan *plan, const Stage *stage, Nodes cut, int 
     return halo;
 }
 
+/* A reduction over windows as a map, each of whose iterations loops over its own window. A halo is too thin
+ * for the tiles of a reduction, and the loops test a whole row of taps at once. */
+static Stage *window_by_window(const Stage *stage) {
+    Stage *map = NEW(Stage, stage->span, stage->batch, stage->outer, .unfused = stage->unfused);
+    Nodes taps = {0}, variables = {0}, totals = {0};
+    EACH (axis, stage->inner) PUSH(taps, new_index("p", axis->variable->begin, axis->variable->end));
+    Sinks accumulators = accumulators_of(stage);
+    EACH (sink, accumulators) {
+        Node total = substitute(sink.value, stage->inner, taps);
+        for (int at = taps.count - 1; at >= 0; at--)
+            total =
+                fold(sink.monoid, at ? FOLD_CONTINUED : FOLD_IN_ORDER, taps.items[at], total, sink.identity);
+        PUSH(variables, sink.variable);
+        PUSH(totals, total);
+    }
+    Accesses results = stores_of(stage, true);
+    EACH (result, results)
+        PUSH(map->sinks, (Sink){SINK_STORE, substitute(result.value, variables, totals),
+                                .buffer = result.buffer, .at = result.at});
+    return map;
+}
+
+/* The kernel that runs over the halo. Looping over a window suits many windows or small ones. */
+static PlanNode *halo_kernel(const Plan *plan, PlanNode *kernel) {
+    enum { SMALL_WINDOW = 1024 };
+    const Stage *stage = kernel->stage;
+    if (!stage->outer.count || !stage->inner.count || stage->batch == BATCH_INNER ||
+        stores_of(stage, false).count)
+        return kernel;
+    Node taps = index_constant(1);
+    EACH (axis, stage->inner)
+        taps = binary(PRIM_MUL, taps, binary(PRIM_MAX, axis->variable->end, index_constant(1)));
+    Node most = binary(PRIM_MAX, volume(lengths_of(stage->outer)), index_constant(SMALL_WINDOW));
+    Stage *map = window_by_window(stage);
+    map->assumed = NODES(difference(most, taps));
+    return can_assume(plan, map->assumed) ? leaf_of(map) : kernel;
+}
+
 static PlanNode *with_interior(const Plan *plan, PlanNode *kernel) {
     const Stage *stage = kernel->stage;
     Nodes cut = axes_to_cut(stage);
@@ -93,7 +131,7 @@ static PlanNode *with_interior(const Plan *plan, PlanNode *kernel) {
     interior->is_specialisation = true;
     make_accesses(plan, interior, interior_facts(stage, halo));
     interior->assumed = inside_halo(stage, halo, interior->assumed);
-    PlanNode *choice = choice_of(WHEN_INTERIOR, leaf_of(interior), kernel);
+    PlanNode *choice = choice_of(WHEN_INTERIOR, leaf_of(interior), halo_kernel(plan, kernel));
     choice->halo = halo;
     return choice;
 }

@@ -196,7 +196,7 @@ static void verify_choice(Verifier *verifier, const PlanNode *choice, OperandLis
         const Stage *a = preferred->stage, *b = fallback->stage;
         require(verifier,
                 a && b && a->batch == b->batch && same_nodes(a->outer, b->outer) &&
-                    same_nodes(a->inner, b->inner),
+                    (same_nodes(a->inner, b->inner) || (only_stores(b) && b->outer.count)),
                 "the versions of a kernel differ in their space");
     }
     Condition foreign =

@@ -38,8 +38,9 @@ bool kg_with_boxes(const kg_call *call, const kg_plan_node *choice, void *scratc
 
 /* Its space must not be empty. */
 void kg_run_map(kg_job *job);
-/* `versions` is as in kg_job, or NULL. */
-void kg_cpu_map(const kg_call *call, const kg_stage *stage, const kg_plan_node *versions);
+void kg_cpu_map(const kg_call *call, const kg_stage *stage);
+/* Runs a job of any kind. It suits kg_with_job and kg_with_boxes. */
+void kg_run_job(kg_job *job, void *context);
 
 /* What runs any other kind of stage. Only a stage's generated table names its driver, so a program that is
  * linked statically holds the drivers of its own stages and no others. */

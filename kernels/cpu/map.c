@@ -185,10 +185,9 @@ static void map_job(kg_job *job, void *ran) {
     kg_run_map(job);
 }
 
-void kg_cpu_map(const kg_call *call, const kg_stage *stage, const kg_plan_node *versions) {
+void kg_cpu_map(const kg_call *call, const kg_stage *stage) {
     bool ran = false;
-    if (!versions || !kg_with_boxes(call, versions, NULL, map_job, &ran))
-        kg_with_job(call, stage, NULL, NULL, map_job, &ran);
+    kg_with_job(call, stage, NULL, NULL, map_job, &ran);
     call->scope->launches += ran;
 }
 

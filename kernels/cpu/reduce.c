@@ -229,16 +229,12 @@ static void add_box(kg_job *job, void *total) {
     kg_merge(job, total, part, 1);
 }
 
-static void reduce_box(kg_job *job, KG_UNUSED void *context) { reduce_space(job, NULL); }
-
 static void run_reduce_stage(kg_job *job) {
     if (job->space.inner_size == 0) {
         kg_run_epilogues(job, NULL);
         return;
     }
-    if (job->versions && job->stage->outer_rank) {
-        if (kg_with_boxes(job->call, job->versions, job->scratch, reduce_box, NULL)) return;
-    } else if (job->versions && job->space.outer_size == 1) {
+    if (job->versions && job->space.outer_size == 1) {
         KG_STACK_BLOCK(total, job->stage->state_size);
         job->loops->identity(job->environment, total, 1);
         if (kg_with_boxes(job->call, job->versions, job->scratch, add_box, total)) {

@@ -264,14 +264,6 @@ static uint32_t prefetched_by(const slicing *plan, int pass) {
     return left;
 }
 
-static void run_box(kg_job *job, KG_UNUSED void *context) {
-    if (job->space.outer_size == 0) return;
-    if (job->kernels->driver)
-        job->kernels->driver->run(job);
-    else
-        kg_run_map(job);
-}
-
 static void run_slices(void *context, int part, int64_t begin, int64_t end) {
     const slicing *plan = context;
     const kg_variant *variant = plan->call->variant;
@@ -298,7 +290,7 @@ static void run_slices(void *context, int part, int64_t begin, int64_t end) {
                 kg_cpu_run_versions(&slice, pass, NULL);
             } else {
                 kg_box box = box_of(plan, &at, pass->stage);
-                kg_with_job(&slice, pass->stage, &box, NULL, run_box, NULL);
+                kg_with_job(&slice, pass->stage, &box, NULL, kg_run_job, NULL);
             }
         }
     }

@@ -47,6 +47,14 @@ size_t kg_cpu_stage_scratch(const kg_call *call, const kg_stage *stage) {
     return driver && driver->scratch ? driver->scratch(call, stage) : 0;
 }
 
+void kg_run_job(kg_job *job, KG_UNUSED void *context) {
+    if (job->space.outer_size == 0) return;
+    if (job->kernels->driver)
+        job->kernels->driver->run(job);
+    else
+        kg_run_map(job);
+}
+
 static void drive(kg_job *job, void *versions) {
     job->versions = versions;
     if (job->space.outer_size == 0) return;
@@ -56,15 +64,18 @@ static void drive(kg_job *job, void *versions) {
 
 void kg_cpu_run_stage(const kg_call *call, const kg_stage *stage, void *scratch) {
     if (stage->kind == KG_STAGE_MAP)
-        kg_cpu_map(call, stage, NULL);
+        kg_cpu_map(call, stage);
     else
         kg_with_job(call, stage, NULL, scratch, drive, NULL);
 }
 
 void kg_cpu_run_versions(const kg_call *call, const kg_plan_node *choice, void *scratch) {
     const kg_stage *general = choice->children[KG_FALLBACK].stage;
-    if (general->kind == KG_STAGE_MAP)
-        kg_cpu_map(call, general, choice);
-    else
+    /* The boxes of a reduction to one value share its total, which is the driver's work. */
+    if (general->kind == KG_STAGE_REDUCE && !general->outer_rank)
         kg_with_job(call, general, NULL, scratch, drive, (void *)choice);
+    else if (kg_with_boxes(call, choice, scratch, kg_run_job, NULL))
+        call->scope->launches++;
+    else
+        kg_cpu_run_stage(call, general, scratch);
 }

@@ -36,7 +36,7 @@ static bool fits_index32(const kg_call *call, const kg_plan_node *choice) {
 
 int kg_version_boxes(const kg_call *call, const kg_plan_node *choice, int64_t smallest,
                      kg_box boxes[KG_MAX_BOXES]) {
-    const kg_stage *stage = choice->children[KG_FALLBACK].stage;
+    const kg_stage *stage = choice->children[KG_PREFERRED].stage;
     bool batched = stage->batch != KG_BATCH_NONE;
     if (batched && call->batch.count) return 0;
     int rank = stage->outer_rank + stage->inner_rank, count = 1;

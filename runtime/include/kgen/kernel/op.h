@@ -190,7 +190,7 @@ typedef struct kg_stage {
     kg_accumulator_def accumulator; /* SCATTER. If there is one, it is not `combining` */
 
     int number;             /* in kg_variant.stages */
-    bool is_specialisation; /* of the next stage, whose axes it has */
+    bool is_specialisation; /* of the next stage, whose outer axes it has */
     const void *cpu, *cuda; /* each back end's own table for this kind, or NULL if it never runs the stage */
 } kg_stage;
 
@@ -212,7 +212,8 @@ typedef enum kg_condition {
      * a REDUCE. Every stage starts with those axes. */
     KG_WHEN_SLICES_FIT,
     /* The last two choose between versions of one MAP, or of a REDUCE, which on a GPU has outer axes. Both
-     * are stages with the same axes and state, and no axis may have a count.
+     * are stages with the same axes and state, and no axis may have a count. But the fallback of a REDUCE
+     * with outer axes may be a MAP over those, which loops over the inner ones itself.
      *
      * The interior is large enough: the indices with halo[2 * a] <= index[a] < length[a] - halo[2 * a + 1].
      * Those are slots of 0 or more, and are 0 for the inner axes of a stage that has outer ones.
