@@ -78,7 +78,8 @@ static bool is_free_length(Node length) {
 }
 
 static double size_of(Node free_length, Sizes sizes) {
-    return free_length == sizes.short_length ? SHORT_LENGTH : sizes.length;
+    if (free_length != sizes.short_length) return sizes.length;
+    return is_variable(free_length, VARIABLE_BATCH_SIZE) ? 1 : SHORT_LENGTH;
 }
 
 /* Only its order of magnitude matters, so what is subtracted is ignored. */

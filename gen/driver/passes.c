@@ -107,6 +107,8 @@ static void add_plans_for_sizes(Compilation *compilation) {
         Programs family = with_alternatives(general);
         general->alternatives = (Programs){0};
         EACH (program, family) {
+            Plan *better = plan_that_always_wins(map_get(&compilation->plans, program), run_plan_passes);
+            if (better) map_put(&compilation->plans, program, better);
             for (Device device = 0; device < DEVICE_COUNT; device++) {
                 if (device == DEVICE_GPU && !compilation->with_cuda) continue;
                 Plan *plan =

@@ -22,3 +22,10 @@ Nodes stage_axes(Plan *plan, Nodes lengths) {
 Node stage_range(Plan *plan, Node begin, Node end) {
     return shared_index(plan, "k", index_constant(-1), begin, end);
 }
+
+Nodes axes_in(Node node, Nodes space) {
+    Nodes axes = {0};
+    EACH (axis, space)
+        if (mentions(node, axis)) PUSH(axes, axis);
+    return axes;
+}

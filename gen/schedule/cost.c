@@ -97,11 +97,23 @@ bool is_ever_faster(const Plan *plan, Device device, Cost a, Cost b) {
     return best_speedup(plan, device, a, b) > worth_a_plan;
 }
 
+bool is_never_slower(const Plan *plan, Device device, Cost a, Cost b) {
+    const double negligible = 1.02;
+    return best_speedup(plan, device, b, a) < negligible && !faster_when(device, a, b);
+}
+
 bool should_store(Plan *plan, Cost if_inlined, Cost if_stored) {
-    bool gains = false;
-    for (Device device = 0; device < DEVICE_COUNT; device++)
-        gains |= has_plan_for(plan->program, device) &&
-                 best_speedup(plan, device, if_stored, if_inlined) > worth_storing;
+    double gain = 0, loss = 0;
+    Cost without_launches = {0};
+    EACH (work, if_stored)
+        PUSH(without_launches, (Work){work.bytes, work.operations, work_at < if_inlined.count});
+    for (Device device = 0; device < DEVICE_COUNT; device++) {
+        if (!has_plan_for(plan->program, device)) continue;
+        gain = fmax(gain, best_speedup(plan, device, if_stored, if_inlined));
+        if (gain > worth_storing) loss = fmax(loss, best_speedup(plan, device, if_inlined, without_launches));
+    }
+    /* Where neither is worth a second plan, the one that loses less in large calls is taken. */
+    bool gains = gain > worth_a_plan || (gain > worth_storing && gain > loss);
     for (Device device = 0; gains && device < DEVICE_COUNT; device++) {
         if (!has_plan_for(plan->program, device) || !is_ever_faster(plan, device, if_inlined, if_stored))
             continue;
@@ -141,7 +153,8 @@ Node faster_when(Device device, Cost a, Cost b) {
     EACH (monomial, saved) {
         double *factor = &saved.items[monomial_at].factor;
         PUSH(products, index_constant(1));
-        EACH (length, monomial.lengths) LAST(products) = binary(PRIM_MUL, LAST(products), known_on_host(length, factor));
+        EACH (length, monomial.lengths)
+            LAST(products) = binary(PRIM_MUL, LAST(products), known_on_host(length, factor));
         if (is_constant(LAST(products)) || fabs(*factor) < rates[device].operation * not_overlapped) continue;
         unit = fmin(unit, fabs(*factor));
         varying++;
@@ -151,7 +164,9 @@ Node faster_when(Device device, Cost a, Cost b) {
     EACH (monomial, saved) {
         Wide whole = llround(fmin(fabs(monomial.factor) / unit, (double)INT32_MAX));
         Node *sum = monomial.factor > 0 ? &gain : &loss;
-        if (whole) *sum = binary(PRIM_ADD, *sum, binary(PRIM_MUL, index_constant(whole), products.items[monomial_at]));
+        if (whole)
+            *sum =
+                binary(PRIM_ADD, *sum, binary(PRIM_MUL, index_constant(whole), products.items[monomial_at]));
     }
     return is_integer_constant(loss, 0) ? NULL : binary(PRIM_SUB, gain, loss);
 }

@@ -14,8 +14,9 @@ typedef struct Work {
 typedef LIST(Work) Cost;
 
 /* ---- work.c */
-/* What a load costs besides its bytes, in arithmetic operations. */
-enum { LOAD_OPERATIONS = 6 };
+/* What a plain load costs besides its bytes, in arithmetic operations. */
+enum { LOAD_OPERATIONS = 2 };
+double operations_of_load(Nodes at);
 Work work_of_stage(const Plan *plan, Stage *stage);
 /* Of a call that takes the preferred child of every choice. */
 Cost cost_of_tree(const Plan *plan, const PlanNode *node);
@@ -42,6 +43,7 @@ double typical_time(Work work);
 bool should_store(Plan *plan, Cost if_inlined, Cost if_stored);
 /* Whether `a` is much faster than `b` for some lengths. */
 bool is_ever_faster(const Plan *plan, Device device, Cost a, Cost b);
+bool is_never_slower(const Plan *plan, Device device, Cost a, Cost b);
 /* A length that is at least 0 in the calls for which `a` is the faster, or NULL if it is in all. It may
  * hold the batch's size. */
 Node faster_when(Device device, Cost a, Cost b);

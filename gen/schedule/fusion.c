@@ -82,18 +82,28 @@ static bool is_read_once(Readers readers, const Buffer *buffer) {
     return true;
 }
 
-/* A loop that an element runs for itself may be of any length, so repeating it could be asymptotically
- * slower than the spec. A reduction is stored even so, since it gets a kernel of its own, and two copies of
- * it could round differently. */
+/* Is each of its indices one of the reader's own axes? */
+static bool is_read_plainly(Readers readers, const Buffer *buffer) {
+    EACH (reader, readers)
+        EACH (read, reader->reads)
+            for (int at = 0; read->buffer == buffer && at < read->arguments.count; at++)
+                if (position_in(reader->space, argument(read, at)) < 0) return false;
+    return true;
+}
+
+/* A loop that an element runs for itself may be of any length, so repeating it could be asymptotically slower
+ * than the spec. A reduction of each element is stored in any case, since it gets a kernel of its own, and two
+ * copies of it could round differently. One that a whole row shares is hoisted from plain readers, once. */
 static bool would_repeat_a_loop(Readers readers, const Buffer *buffer, Node body) {
-    Nodes loops = reachable(NODES(body), HAS_LOOP);
-    EACH (node, loops)
-        if (is_reduction(node) && !buffer->lengths.count) return !is_read_once(readers, buffer);
-    EACH (node, loops)
-        if ((is_binder(node) || node->kind == NODE_CALL) && node->kind != NODE_LAMBDA &&
-            mentions_kind(node, VARIABLE_INDEX_PARAMETER) &&
-            (node->kind == NODE_FOLD || !is_read_once(readers, buffer)))
+    Nodes loops = reachable(NODES(body), HAS_LOOP), axes = index_parameters(buffer->lengths.count);
+    EACH (node, loops) {
+        if ((!is_binder(node) && node->kind != NODE_CALL) || node->kind == NODE_LAMBDA) continue;
+        int own_axes = axes_in(node, axes).count;
+        if (!own_axes && (axes.count || !is_reduction(node))) continue;
+        bool is_shared = own_axes < axes.count && is_reduction(node) && !(node->traits & (HAS_CHECK | HAS_CALL));
+        if (is_shared ? !is_read_plainly(readers, buffer) : (node->kind == NODE_FOLD && axes.count) || !is_read_once(readers, buffer))
             return true;
+    }
     return false;
 }
 
@@ -105,6 +115,7 @@ static bool is_better_stored(Plan *plan, Readers readers, const Buffer *buffer, 
     /* What a reader would load and compute in place of each byte and each load of the stored array. */
     double bytes_ratio = typical_ratio(producer.bytes, own_bytes);
     double extra_operations = operations_in(NODES(element)) - LOAD_OPERATIONS;
+    int loads = loads_under(NODES(element)).count;
     producer.bytes = add_polynomials(producer.bytes, 1, own_bytes);
     Cost if_inlined = {0}, if_stored = cost_of_one(producer);
     EACH (reader, readers) {
@@ -112,7 +123,9 @@ static bool is_better_stored(Plan *plan, Readers readers, const Buffer *buffer, 
         Nodes reads = {0};
         EACH (read, reader->reads)
             if (read->buffer == buffer) {
-                inlined.operations = add_polynomials(inlined.operations, extra_operations,
+                /* Each load of the body becomes as irregular as this one. */
+                double irregular = (loads - 1) * (operations_of_load(load_indices(read)) - LOAD_OPERATIONS);
+                inlined.operations = add_polynomials(inlined.operations, extra_operations + irregular,
                                                      evaluations_of(read, reader->space));
                 PUSH(reads, read);
             }

@@ -14,13 +14,6 @@ typedef struct Hoister {
 
 static void hoist_and_add(Hoister *hoister, Stage *stage);
 
-Nodes axes_in(Node node, Nodes space) {
-    Nodes axes = {0};
-    EACH (axis, space)
-        if (mentions(node, axis)) PUSH(axes, axis);
-    return axes;
-}
-
 static void mark_always(Map *always, Node node) {
     if (!(node->traits & (NEEDS_GUARD | HAS_FOLD)) || !map_add(always, node)) return;
     for (int i = 0; i < always_evaluated(node); i++) mark_always(always, argument(node, i));
@@ -137,7 +130,7 @@ static Hoisting begin_hoisting(Hoister *hoister, Stage *stage) {
     if (stage->batch != BATCH_NONE) PUSH(hoisting.axes, hoister->plan->program->batch);
     Roots roots = roots_of(stage, false);
     EACH (root, roots) mark_always(&hoisting.always, *root);
-    Nodes bounds = stage->range ? reachable(NODES(stage->begin, stage->end), NEEDS_GUARD) : (Nodes){0};
+    Nodes bounds = stage->range ? reachable(NODES(stage->begin, stage->end), 0) : (Nodes){0};
     EACH (node, bounds) map_add(&hoisting.in_bounds, node);
     Nodes loops = reachable(hoisting.roots, HAS_LOOP), bodies = {0};
     EACH (node, loops)

@@ -22,8 +22,6 @@ typedef struct Hoisting {
 /* Calls `pass` on each kernel, and on each that it makes. */
 void hoist_from_each_kernel(Plan *plan, void (*pass)(Hoisting *hoisting));
 bool is_batch_fold(Node node);
-/* Those of the space's indices that the node mentions. */
-Nodes axes_in(Node node, Nodes space);
 /* Finds the stage's axes that the node depends on. False if it also depends on the index of an inner loop or
  * on a local, and so cannot move. */
 bool find_axes(const Hoisting *hoisting, Node node, Nodes *axes);

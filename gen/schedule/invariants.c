@@ -79,7 +79,8 @@ static bool is_candidate(const Finder *finder, Node node) {
 }
 
 static void find_candidates(Finder *finder, Node node) {
-    if (!node->arguments.count || !map_add(&finder->seen, node)) return;
+    /* A range's bounds are computed once for each outer element as it is. */
+    if (!node->arguments.count || map_get(&finder->hoisting->in_bounds, node) || !map_add(&finder->seen, node)) return;
     if (!is_candidate(finder, node))
         EACH (inner, node->arguments) find_candidates(finder, inner);
     else if (operations_in(NODES(node)) >= LOAD_OPERATIONS + LEAST_GAIN)

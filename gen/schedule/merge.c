@@ -31,6 +31,20 @@ static Stage *joined_by_unrolling(Plan *plan, Stage *earlier, Stage *later) {
     return joined_kernel(pair[0], pair[1], &(const char *){NULL});
 }
 
+/* They share an array, or are reductions along the same rows that a later kernel goes along with both. */
+static bool are_related(const PlanSteps *steps, int first, int last) {
+    PlanStep a = steps->items[first], b = steps->items[last];
+    if (shared_array(a, b)) return true;
+    if (!only_reduces(a.node->stage) || !only_reduces(b.node->stage)) return false;
+    for (int at = last + 1; at < steps->count && at <= last + FURTHEST_BACK; at++) {
+        PlanStep user = steps->items[at];
+        if (rank_of(user.stages.items[0]) == rank_of(a.node->stage) && shared_array(a, user) &&
+            shared_array(b, user))
+            return true;
+    }
+    return false;
+}
+
 /* Joins the kernel at `last` to an earlier one. Gives the place of the result, or -1. */
 static int merge_back(Plan *plan, PlanSteps *steps, int last, int rank, bool related) {
     Ancestors ancestors = {.last = last};
@@ -40,8 +54,7 @@ static int merge_back(Plan *plan, PlanSteps *steps, int last, int rank, bool rel
         Stage *earlier = steps->items[first].node->stage;
         if (!earlier || steps->items[first].arrays >= MAX_ARRAYS ||
             (rank_of(earlier) > rank_of(later) ? rank_of(earlier) : rank_of(later)) != rank ||
-            !shared_array(steps->items[first], steps->items[last]) == related ||
-            step_between(steps, &ancestors, first))
+            are_related(steps, first, last) != related || step_between(steps, &ancestors, first))
             continue;
         Stage *joined = joined_kernel(earlier, later, &(const char *){NULL});
         if (!joined && related) joined = joined_by_unrolling(plan, earlier, later);
@@ -97,6 +110,7 @@ void merge_stages(Plan *plan) {
     EACH (stage, stages) highest = rank_of(stage) > highest ? rank_of(stage) : highest;
     for (int rank = highest; rank >= 0; rank--) {
         merge_kernels(plan, rank, true);
+        if (reduce_in_two_levels(plan, rank)) merge_kernels(plan, rank, true);
         narrow_accumulators(plan);
         fuse_rows(plan, rank);
         merge_kernels(plan, rank, false);

@@ -32,5 +32,7 @@ void plan_devices(Plan *plan);
 /* sizes.c. A finished plan for an alternative to that of `stored`, or NULL if none is worth having.
  * `run_passes` runs all of the above on a new plan, and gives false if that is past a limit. */
 Plan *plan_with_less_stored(const Plan *stored, Device device, bool (*run_passes)(Plan *plan));
+/* Likewise for one that should replace it. */
+Plan *plan_that_always_wins(const Plan *stored, bool (*run_passes)(Plan *plan));
 
 #endif

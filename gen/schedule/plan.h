@@ -192,6 +192,8 @@ int phase_count(const Stage *stage);
 bool has_epilogue(const Stage *stage);
 /* It is a kernel whose sinks are all stores, so its iterations are independent. */
 bool only_stores(const Stage *stage);
+/* It reduces along its inner axes, and may store, but does nothing else. */
+bool only_reduces(const Stage *stage);
 
 typedef LIST(Node *) Roots;
 /* The addresses of the expressions of the body or the epilogue, through which a pass rewrites them. */

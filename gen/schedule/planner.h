@@ -25,6 +25,8 @@ Node resolve(Plan *plan, Node node);
 Node stage_axis(Plan *plan, int place, Node length);
 Nodes stage_axes(Plan *plan, Nodes lengths);
 Node stage_range(Plan *plan, Node begin, Node end);
+/* Those of the space's indices that the node mentions. */
+Nodes axes_in(Node node, Nodes space);
 
 /* ---- maps.c */
 /* A kernel that runs target[at] = value for every value of the axes. */

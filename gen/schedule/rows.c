@@ -11,17 +11,16 @@
 
 enum { MAX_PHASES = 6 };
 
-static bool only_reduces(const Stage *stage) {
-    return find_sink(stage, SINK_REDUCE) && !stage->range && !target_of(stage);
-}
-
 static bool starts_a_run(const Stage *stage) { return only_reduces(stage) && stage->batch != BATCH_INNER; }
 
-/* Does it read some array along that array's last axis? Its rows are then likely to be contiguous. */
+/* Does it read an array of its whole space along that array's last axis? Its rows are then likely to be
+ * contiguous. */
 static bool reads_along_rows(Stage *stage) {
     BufferUses uses = buffer_uses_of(stage);
     EACH (use, uses)
-        if (use.at.count && mentions(LAST(use.at), LAST(stage->inner))) return true;
+        if (axis_count(use.buffer) >= rank_of(stage) && use.at.count &&
+            mentions(LAST(use.at), LAST(stage->inner)))
+            return true;
     return false;
 }
 

@@ -45,6 +45,10 @@ bool has_epilogue(const Stage *stage) { return phase_count(stage) > 0; }
 
 bool only_stores(const Stage *stage) { return !has_epilogue(stage) && !target_of(stage); }
 
+bool only_reduces(const Stage *stage) {
+    return find_sink(stage, SINK_REDUCE) && !stage->range && !target_of(stage);
+}
+
 Skeleton skeleton_of(const Stage *stage) {
     if (stage->sorted) return SKELETON_SORT;
     if (find_sink(stage, SINK_SCATTER)) return SKELETON_SCATTER;

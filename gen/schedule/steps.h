@@ -52,6 +52,10 @@ Stage *aligned_with(Stage *kernel, Stage *model);
  * the same axes, but may divide them into outer and inner ones differently. */
 bool can_host(const Stage *host, const Stage *guest);
 
+/* ---- partial.c */
+/* Cuts each reduction of that rank in two, if the first part could then share a pass. True if it cut any. */
+bool reduce_in_two_levels(Plan *plan, int rank);
+
 /* ---- rows.c */
 /* Turns each run of kernels of that rank along the same rows into one choice. */
 void fuse_rows(Plan *plan, int rank);

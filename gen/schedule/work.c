@@ -3,11 +3,17 @@
  * Its bytes are those that it must move between the chip and memory: what several reads of one array share
  * comes from the cache, and so counts once. Its operations are a rough count of instructions for each lane.
  *
- *     store y[i] = x[i] + x[i + 1] for i in 0..n - 1     4 * n + 4 * (n - 1) bytes, 13 * (n - 1) operations
+ *     store y[i] = x[i] + x[i + 1] for i in 0..n - 1     4 * n + 4 * (n - 1) bytes, 10 * (n - 1) operations
  */
 #include "schedule/cost.h"
 
-enum { GATHER_OPERATIONS = 16, CHECK_OPERATIONS = 4, SORT_PASSES_FOR_EACH_BYTE = 2, SORT_OPERATIONS = 20 };
+enum {
+    TAP_OPERATIONS = 6,
+    GATHER_OPERATIONS = 16,
+    CHECK_OPERATIONS = 4,
+    SORT_PASSES_FOR_EACH_BYTE = 2,
+    SORT_OPERATIONS = 20
+};
 
 /* The sizes by which two polynomials are compared where neither is smaller for all. */
 static const Sizes usual_sizes = {.length = 1024};
@@ -25,8 +31,15 @@ static bool is_affine(Nodes at) {
     return true;
 }
 
+/* A load at bare indices moves in vectors. Any other is likely to be made lane by lane. */
+double operations_of_load(Nodes at) {
+    bool is_plain = true;
+    EACH (index, at) is_plain &= index->kind == NODE_VARIABLE;
+    return is_plain ? LOAD_OPERATIONS : is_affine(at) ? TAP_OPERATIONS : GATHER_OPERATIONS;
+}
+
 static double operations_of_node(Node node) {
-    if (node->kind == NODE_LOAD) return is_affine(load_indices(node)) ? LOAD_OPERATIONS : GATHER_OPERATIONS;
+    if (node->kind == NODE_LOAD) return operations_of_load(load_indices(node));
     if (node->kind == NODE_CHECK) return CHECK_OPERATIONS;
     return is_binder(node) ? 1 : own_cost(node);
 }
@@ -171,13 +184,16 @@ Work work_of_stage(const Plan *plan, Stage *stage) {
         Nodes outside_range = space;
         if (stage->range && !epilogue) space = concatenate(space, NODES(stage->range));
         Roots roots = roots_of(stage, epilogue);
-        EACH (root, roots) PUSH(nodes, *root);
+        EACH (root, roots)
+            if (root != &stage->begin && root != &stage->end) PUSH(nodes, *root);
+        if (stage->range && !epilogue)
+            operations = count_nodes(evaluated_nodes(NODES(stage->begin, stage->end), true), outside_range, &traffics);
         operations =
             add_polynomials(operations, 1, count_nodes(evaluated_nodes(nodes, true), space, &traffics));
         Accesses loads = epilogue ? stage->epilogue_loads : stage->loads;
         double each = 0;
         EACH (access, loads) {
-            each += access.kind == ACCESS_LOAD ? LOAD_OPERATIONS : 1;
+            each += access.kind == ACCESS_LOAD ? operations_of_load(access.at) : 1;
             if (access.kind == ACCESS_LOAD)
                 add_traffic(&traffics, access.buffer, access.at, false, outside_range);
         }
