@@ -96,6 +96,9 @@ Node apply(Node array, Nodes indices) {
 
 Node checked(const Site *site, Node index, Node length, Node body) {
     if (index->low >= 0 && index->high < length->low && !(index->traits & HAS_CHECK)) return body;
+    /* Unrolling may give an index that always fails. What it would have read is then no dependence. */
+    if (is_constant(index) && (index->integer < 0 || index->integer >= length->high) && is_number(body->type))
+        body = zero_of(body->type);
     return intern_node(
         (NodeData){NODE_CHECK, .type = body->type, .site = site, .arguments = NODES(index, length, body)});
 }

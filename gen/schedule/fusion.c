@@ -41,7 +41,7 @@ static void add_reader(Uses *uses, Nodes roots, Nodes space) {
     Nodes nodes = nodes_outside_reductions(roots);
     EACH (node, nodes) {
         if (is_reduction(node) && map_add(&uses->reductions, node))
-            add_reader(uses, nodes_from(node->arguments, BOUND_BEGIN),
+            add_reader(uses, NODES(argument(node, BOUND_BODY)),
                        concatenate(indices_in(node), NODES(argument(node, BOUND_INDEX))));
         if (node->kind != NODE_LOAD) continue;
         PUSH(reader->reads, node);
@@ -92,16 +92,19 @@ static bool is_read_plainly(Readers readers, const Buffer *buffer) {
 }
 
 /* A loop that an element runs for itself may be of any length, so repeating it could be asymptotically slower
- * than the spec. A reduction of each element is stored in any case, since it gets a kernel of its own, and two
- * copies of it could round differently. One that a whole row shares is hoisted from plain readers, once. */
+ * than the spec. A reduction of each element is stored in any case, since it gets a kernel of its own, and
+ * two copies of it could round differently. One that a whole row shares is hoisted from plain readers, once.
+ */
 static bool would_repeat_a_loop(Readers readers, const Buffer *buffer, Node body) {
     Nodes loops = reachable(NODES(body), HAS_LOOP), axes = index_parameters(buffer->lengths.count);
     EACH (node, loops) {
         if ((!is_binder(node) && node->kind != NODE_CALL) || node->kind == NODE_LAMBDA) continue;
         int own_axes = axes_in(node, axes).count;
         if (!own_axes && (axes.count || !is_reduction(node))) continue;
-        bool is_shared = own_axes < axes.count && is_reduction(node) && !(node->traits & (HAS_CHECK | HAS_CALL));
-        if (is_shared ? !is_read_plainly(readers, buffer) : (node->kind == NODE_FOLD && axes.count) || !is_read_once(readers, buffer))
+        bool is_shared =
+            own_axes < axes.count && is_reduction(node) && !(node->traits & (HAS_CHECK | HAS_CALL));
+        if (is_shared ? !is_read_plainly(readers, buffer)
+                      : (node->kind == NODE_FOLD && axes.count) || !is_read_once(readers, buffer))
             return true;
     }
     return false;

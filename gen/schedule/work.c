@@ -64,8 +64,8 @@ static void collect(Walk *walk, Node node) {
     PUSH(walk->found, node);
     /* The skeleton or the C compiler turns an affine index into a pointer that steps. */
     if (node->kind == NODE_LOAD && is_affine(load_indices(node))) return;
-    if (walk->with_reductions || !is_reduction(node))
-        EACH (inner, node->arguments) collect(walk, inner);
+    EACH (inner, node->arguments)
+        if (walk->with_reductions || !is_reduction(node) || inner_at != BOUND_BODY) collect(walk, inner);
 }
 
 static Nodes evaluated_nodes(Nodes roots, bool with_reductions) {
@@ -187,7 +187,8 @@ Work work_of_stage(const Plan *plan, Stage *stage) {
         EACH (root, roots)
             if (root != &stage->begin && root != &stage->end) PUSH(nodes, *root);
         if (stage->range && !epilogue)
-            operations = count_nodes(evaluated_nodes(NODES(stage->begin, stage->end), true), outside_range, &traffics);
+            operations =
+                count_nodes(evaluated_nodes(NODES(stage->begin, stage->end), true), outside_range, &traffics);
         operations =
             add_polynomials(operations, 1, count_nodes(evaluated_nodes(nodes, true), space, &traffics));
         Accesses loads = epilogue ? stage->epilogue_loads : stage->loads;
