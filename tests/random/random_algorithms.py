@@ -31,6 +31,10 @@ class Algorithm(Indexing):
                 (2, self.gather_rows),
                 (3, self.scatter_rows),
                 (1, self.segments),
+                (2, self.ragged),
+                (1, self.records),
+                (1, self.recurrence),
+                (0.7, self.search),
                 (3, self.histograms),
                 (1.5, self.sort),
                 (1, self.scan),
@@ -261,6 +265,24 @@ class Algorithm(Indexing):
             order = self.rows_of(x, nest, f"argsort({keys}{options})", "i64")
             if self.chance(0.6):
                 self.result(nest, self.term(self.read(x, (*nest.indices[:-1], order.at(nest.indices))), nest))
+
+    def search(self) -> None:
+        x = self.source([1, 1, 2])
+        nest, edges = self.over(x), self.inside(Nest(x.batched and self.chance(0.3)), *self.shape(1))
+        table = f"sort([{self.leaf(edges, exact=True)} for {edges.ranges()}])"
+        place = f"{self.word('lower upper')}_bound({table}, {self.leaf(nest, exact=True)})"
+        self.result(nest, self.term(f"{self.number}({place})", nest))
+
+    def recurrence(self) -> None:
+        """A `fn` walks along a row of fixed length, and returns the whole row."""
+        length, name = self.pick([*self.small, "24", "70", "150"]), self.fresh("helper")
+        x = self.shaped((*self.shape(self.pick([0, 1] if self.batch else [1])), length), self.batch)
+        nest, array = self.over(x), f"{self.number}[{length}]"
+        start = self.pick(["a", f"[a[{length} - 1 - k] for k in {length}]"])
+        body = f"var s = {start}; for k in 1..{length} {{ s[k] += s[k - 1] / 2; }} return s;"
+        self.items.append(f"fn {name}(a: {array}) -> {array} {{ {body} }}")
+        row = f"[{self.term(self.read(x, nest.indices), nest)} for {nest.ranges(len(x.shape) - 1)}]"
+        self.rows_of(x, nest, f"{name}({self.pick([row, self.read(x, nest.indices[:-1])])})")
 
     def scan(self) -> None:
         x = self.source([1, 1, 2])

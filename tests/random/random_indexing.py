@@ -104,9 +104,15 @@ class Indexing(Scatters):
             pairs = [(j, f"{half} + {j}")] * 3 + [(f"2 * {j}", f"2 * {j} + 1"), (j, f"{n} - 1 - {j}")]
             low, high = self.pick([*pairs, (j, f"{n} - {half} + {j}")])
             self.result(nest, f"{self.term(at(low), nest)} * {at(high)}")
-        elif self.chance(0.3):
+        elif self.chance(0.2):
+            parts = self.pick([2, 3, 4])
+            part = f"({n} / {parts})"
+            rotated = f"{j} < {part} ? {at(f'{j} + {parts - 1} * {part}')} : {at(f'{j} - {part}')}"
+            self.result(nest, self.term(f"({rotated})", nest))
+        elif self.chance(0.4):
             partner = f"{j} % 2 == 0 ? -{at(f'min({j} + 1, {n} - 1)')} : {at(f'{j} - 1')}"
-            by_bits = [f"{j} ^ 1", f"{j} >> 1", f"{j} & 1", f"({j} >> 1) * 2", f"{j} & -2", f"{j} % {half}"]
+            by_bits = [f"{j} ^ 1"] * 3
+            by_bits += [f"{j} >> 1", f"{j} & 1", f"({j} >> 1) * 2", f"{j} & -2", f"{j} % {half}"]
             partner = self.pick([partner, partner, *(f"{at(j)} - {at(index)}" for index in by_bits)])
             self.result(nest, self.term(f"({partner})", nest))
         else:
@@ -180,7 +186,29 @@ class Indexing(Scatters):
             f"({i} + {radius} < {n} ? {at(f'{i} + {radius}')} - {at(i)} : 0)",
             at(f"mod({i} + {lag}, {n})"),
         ]
+        if len(x.shape) == 2:
+            box = self.inside(nest, *x.shape)
+            ends = zip(box.indices[2:], nest.indices, x.shape, strict=True)
+            ranges = [f"{p} in max({c} - {radius}, 0)..min({c} + {radius} + 1, {end})" for p, c, end in ends]
+            forms += [self.reduced(self.read(x, box.indices[2:]), ", ".join(ranges))] * 2
         self.result(nest, self.term(self.pick(forms), nest))
+
+    def ragged(self) -> None:
+        """A reduction or scatter whose range depends on an outer index, or on the data."""
+        x = self.source([1, 1, 2])
+        nest, n = self.over(x), self.pick([x.shape[-1], *self.lengths])
+        inner, i = self.inside(nest, n), nest.indices[-1]
+        end = self.pick([f"min({i}, {n})", f"min({i} + 1, {n})", self.position(n, self.some_of(nest))])
+        bounds = self.pick([end, f"{end}..{n}", f"min(2, {n})..{end}"])
+        ranges, alone = f"{inner.indices[-1]} in {bounds}", inner.only([len(x.shape)], self.chance(0.5))
+        item = self.term(f"{self.read(x, nest.indices)} * {self.dear(self.leaf(alone))}", inner)
+        if self.chance(0.7):
+            total = self.reduced(item, ranges)
+            self.result(nest, f"{self.condition(nest)} ? {total} : 0" if self.chance(0.3) else total)
+        else:
+            target = self.scatter_target((n,), x.batched)
+            self.body.append(f"{target.at(alone.indices)} += {item} for {nest.ranges()}, {ranges};")
+            self.note(target, "sum")
 
     def frames(self) -> None:
         """Overlapping pieces of an axis are reduced, or are written back, as in overlap-add."""

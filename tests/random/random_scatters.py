@@ -26,7 +26,8 @@ class Scatters(Terms):
 
     def scatter_rows(self) -> None:
         """The data picks a row for each index of the first axis, or for each batch element."""
-        x, rows = self.source([1, 2, 2, 2, 3]), self.pick([*self.lengths, *self.lengths, self.small[0], "1"])
+        x = self.source([1, 2, 2, 2, 3])
+        rows = self.pick([*self.lengths, *self.lengths, self.small[0], *["1"] * (x.batched == self.batch)])
         nest, leading = self.over(x), int(not (x.batched and self.chance(0.3)))
         operator = "=" if leading and self.chance(0.35) else self.combiner()
         batched = x.batched and bool(leading) and (operator == "=" or self.chance(0.5))
@@ -58,6 +59,23 @@ class Scatters(Terms):
             value += f" * {self.read(other, (self.position(rows, keys), *nest.indices[leading:]))}"
         tests += [self.condition(nest)] if self.chance(0.1) else []
         self.scatter(target, target.at(at), operator, value, nest, tests)
+
+    def records(self) -> None:
+        """Structs are made from an array, and are stored in order or scattered, whole or by one field."""
+        x, name, t = self.source([1]), self.fresh("Record"), self.number
+        self.items.append(f"struct {name} {{ value: {t}, tag: u8, more: {t}[{self.word('1 2 5')}] }}")
+        nest, rows = self.over(x), self.pick(self.lengths)
+        item, other = self.read(x, nest.indices), self.term(self.leaf(nest), nest)
+        record = f"{name}({item}, u8({nest.indices[0]}), {other})"
+        if self.chance(0.3):
+            target = self.new_output(x.shape, x.batched, name)
+            self.body.append(f"{target.at(nest.indices)} = {record};")
+        else:
+            target = self.declare(self.fresh("z"), name, (rows,), x.batched, "inout ")
+            slot = self.position(rows, nest, "once")
+            field, value = self.pick([("", record), ("", record), (".value", item), (".more", other)])
+            self.body.append(f"{target.at([slot])}{field} = {value} for {nest.ranges()} if {slot} >= 0;")
+        self.note(Tensor(target.name, target.shape, target.batched, ".value"), record)
 
     def bins_of(self, x: Tensor, nest: Nest, shape: Shape) -> list[str]:
         key = self.leaf(nest, exact=True) if x.name in self.loose else self.read(x, nest.indices)

@@ -115,6 +115,10 @@ class Terms(Sketch):
 
     def condition(self, nest: Nest) -> str:
         part = nest if self.chance(0.5) else self.some_of(nest)
+        if part.degree < 3 and self.chance(0.08):
+            inner = self.inside(part, self.pick(self.lengths))
+            test = f"{self.leaf(inner, exact=True)} > {self.word('-3 0 3')}"
+            return f"{self.word('any all')}({test} for {inner.ranges(len(part.indices))})"
         if not part.indices or self.chance(0.6):
             return f"{self.leaf(part, exact=True)} {self.word('> > <= !=')} {self.word('0 0 1')}"
         i, n = self.pick(list(zip(part.indices, part.lengths, strict=True)))
@@ -128,6 +132,9 @@ class Terms(Sketch):
         if not tables or self.chance(0.5):
             return self.dear(self.leaf(part))
         table = self.pick(tables)
+        if self.chance(0.1) and not part.batched:
+            checked = self.read(table, [self.position(table.shape[0], Nest(False))])
+            return f"max(cummax({self.read(table, [])} + {checked}))"
         inner = self.inside(part, *table.shape)
         looked_up = self.read(table, [self.position(table.shape[0], self.pick([part, part, inner]))])
         if inner.indices[-1] in words_in(looked_up) or self.chance(0.2):
