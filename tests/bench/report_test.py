@@ -94,6 +94,18 @@ class Report(unittest.TestCase):
             text, r"(?s)# Slower.*/lost .*/slowest .* 0\.250 .*/slower .*# Faster.*/faster .* 2\.00 "
         )
 
+    def test_ordinary_ops_are_averaged_over_their_best_peers(self) -> None:
+        rows = [
+            row("ordinary", "fast", 1, {"kgen": 1, "PyTorch": 9, "torch.compile": 8, "copy": 0.5}, size=1),
+            row("ordinary", "slow", 1, {"kgen": 2, "PyTorch": 1, "torch.compile": 5}, size=1),
+        ]
+        self.assertIn(
+            "2 of 2 rows: 2.00x the best peer. Target 1.2x: met.", self.report(self.saved("a", rows))
+        )
+        rows.append(row("ordinary", "broken", 1, {"kgen": None, "PyTorch": 1}, size=1))
+        text = self.report(self.saved("b", rows))
+        self.assertIn("2 of 3 rows: 2.00x the best peer. Target 1.2x: **missed**.", text)
+
     def test_the_page_stands_alone(self) -> None:
         self.report(self.saved("a", SWEEP), "--page", self.folder / "page")
         page = (self.folder / "page").read_text(encoding="utf-8")
