@@ -246,7 +246,6 @@ OPS = [
         cpu=2**23,
         inputs=lambda make, n: (make.normal(n, 6), make.normal(n)),
         peer=lambda jac, r: (jac.T @ jac, jac.T @ r),
-        compiled=lambda jac, r: ((jac[:, :, None] * jac[:, None]).sum(0), (jac * r[:, None]).sum(0)),
         reference=lambda jac, r: tuple((jac.double().T @ other.double()).float() for other in (jac, r)),
     ),
     Op("spmv", gpu=2**22, cpu=2**20, inputs=spmv_inputs, peer=spmv, compiles=False, one_pass=False),
