@@ -211,7 +211,8 @@ static void describe_kernels(const Unit *unit, Record *record) {
         const char *suffix;
         bool exists;
     } choices[] = {{"", unit->body},
-                   {"_short", along_rows && (stage->batch == BATCH_OUTER || stage->outer.count)},
+                   {along_rows ? "_short" : "_halo",
+                    along_rows ? stage->batch == BATCH_OUTER || stage->outer.count : stage->runs_halo},
                    {"_long", skeleton == SKELETON_ROWS || skeleton == SKELETON_SEGMENTS},
                    {"_columns", reduces_columns(stage)},
                    {"_table", update && has_scatter_accumulators(update)}};

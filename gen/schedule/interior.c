@@ -132,6 +132,8 @@ static PlanNode *with_interior(const Plan *plan, PlanNode *kernel) {
     make_accesses(plan, interior, interior_facts(stage, halo));
     interior->assumed = inside_halo(stage, halo, interior->assumed);
     PlanNode *choice = choice_of(WHEN_INTERIOR, leaf_of(interior), halo_kernel(plan, kernel));
+    Stage *fallback = choice->children.items[FALLBACK]->stage;
+    fallback->runs_halo = only_stores(fallback);
     choice->halo = halo;
     return choice;
 }

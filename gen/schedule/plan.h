@@ -95,6 +95,7 @@ typedef struct Stage {
     /* A specialisation is a faster copy of a kernel that is right only under the condition of its choice. Its
      * accesses are chosen as it is made. */
     bool is_specialisation;
+    bool runs_halo;        /* it is a map, and the fallback of an interior */
     Nodes index32_lengths; /* if any, it takes these to be small, and gathers by 32-bit offsets */
 
     const char *unfused; /* why it is apart from the step before it, for --explain */

@@ -36,6 +36,9 @@ typedef struct kg_cuda_launch {
 void kg_plan_launch(kg_cuda_launch *launch, const kg_call *call, const kg_stage *stage, const kg_box *box);
 /* The fewest elements for which an interior version is worth the extra launches for its halo. */
 int64_t kg_smallest_interior(const kg_call *call, const kg_stage *stage);
+/* Changes the launch of a whole map to cover all but the interior, which may be NULL. False, with no change,
+ * if the stage or the space does not suit the kernel for halos. */
+bool kg_plan_halo(kg_cuda_launch *launch, const kg_box *interior);
 /* The `run` and `needs` of every driver whose stage has a generated kernel. */
 kg_status kg_cuda_run_kernel(const kg_call *call, const kg_stage *stage, void *scratch);
 kg_status kg_cuda_run_kernel_versions(const kg_call *call, const kg_plan_node *choice);

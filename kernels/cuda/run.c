@@ -5,7 +5,11 @@
 #include "runtime/core/error.h"
 #include <string.h>
 
-enum { TABLE_BLOCKS = 32 }; /* on each multiprocessor, for a pass over accumulators */
+enum {
+    TABLE_BLOCKS = 32,  /* on each multiprocessor, for a pass over accumulators */
+    SMALL_SPACE = 2048, /* elements for each multiprocessor, which can have a thread for each at once */
+    LOOP_COST = 100     /* the least of a body with a loop */
+};
 
 static const struct kg_cuda_kernels *kernels_of(const kg_stage *stage) { return stage->cuda; }
 
@@ -140,8 +144,15 @@ kg_status kg_cuda_run_kernel_versions(const kg_call *call, const kg_plan_node *c
     const kg_stage *general = choice->children[KG_FALLBACK].stage;
     kg_box boxes[KG_MAX_BOXES];
     int count = kg_version_boxes(call, choice, kg_smallest_interior(call, general), boxes);
-    if (count == 0) return run_part(call, general, NULL, NULL);
-    for (int b = 0; b < count; b++)
-        KG_TRY(run_part(call, b == 0 ? choice->children[KG_PREFERRED].stage : general, &boxes[b], NULL));
+    if (count) KG_TRY(run_part(call, choice->children[KG_PREFERRED].stage, &boxes[0], NULL));
+    if (count == 1) return KG_OK;
+    kg_cuda_launch launch;
+    kg_plan_launch(&launch, call, general, NULL);
+    /* A small space, or one with a loop at each element, is fastest as all halo. */
+    bool is_thin = count || general->cost >= LOOP_COST ||
+                   launch.space.outer_size <= (int64_t)call->scope->gpu->multiprocessors * SMALL_SPACE;
+    if ((is_thin && kg_plan_halo(&launch, count ? &boxes[0] : NULL)) || !count)
+        return launch_planned(&launch, NULL);
+    for (int b = 1; b < count; b++) KG_TRY(run_part(call, general, &boxes[b], NULL));
     return KG_OK;
 }

@@ -77,6 +77,31 @@ template <class Stage> struct map {
             tile += kg_blocks_x();
         } while (tile < p.plan.outer.tiles && tile < outer<Stage>::live_tiles(p));
     }
+
+    /* A halo is too thin for tiles, so a tile is one element, and a thread takes one. */
+    static KG_MEMBER void run_halo(const parameters<Stage> &p) {
+        uint32_t number = kg_block_x() << shape.thread_bits | kg_thread();
+        if (number >= p.plan.outer.tiles) return;
+        cursor<Stage> at = origin(p);
+        bool is_inside = true; /* along the axes so far */
+        KG_NO_UNROLL
+        for (int a = 0; a < p.plan.outer.rank; a++) {
+            const kg_cuda_halo_axis &axis = p.halo[a];
+            int64_t first = 0;
+            is_inside = is_inside && number >= axis.before;
+            if (is_inside) {
+                number -= axis.before;
+                is_inside = number < axis.beside;
+                first = is_inside ? axis.begin : axis.end;
+                number -= is_inside ? 0 : axis.beside;
+            }
+            kg_cuda_divisor size = is_inside ? axis.rim : axis.slab;
+            uint32_t steps = divide(number, size);
+            number -= steps * size.value;
+            at.advance(p, KG_CUDA_STRIDES + a, first + steps);
+        }
+        run_body<1, 1>(p, at, [](int, const auto &) {});
+    }
 };
 
 } // namespace kg

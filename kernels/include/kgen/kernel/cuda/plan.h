@@ -59,8 +59,9 @@ typedef struct kg_cuda_access {
 
 struct kg_cuda_kernels {
     const void *kernel;
-    const void *short_kernel;   /* REDUCE, SCAN and ROWS with outer axes: a thread takes several rows */
-    const void *long_kernel;    /* ROWS, SEGMENTS: blocks share a row or a range */
+    const void
+        *short_kernel;       /* REDUCE, SCAN, ROWS: a thread takes several rows. MAP: one element of a halo */
+    const void *long_kernel; /* ROWS, SEGMENTS: blocks share a row or a range */
     const void *columns_kernel; /* REDUCE: a thread takes neighbouring columns */
     const void *table_kernel;   /* SCATTER: the passes over its accumulators */
     const struct kg_cuda_driver *driver;
@@ -83,6 +84,15 @@ typedef struct kg_cuda_axis {
     uint32_t full_tiles; /* those that are known to lie wholly within the extent */
     uint32_t thread_shift, thread_mask, thread_step;
 } kg_cuda_axis;
+
+/* One axis of a map's halo, in place of a kg_cuda_axis. The interior lies from `begin` to `end`. Where the
+ * slower axes are in the interior, the halo has `before` elements ahead of it, in whole slabs, and then
+ * `beside`, which are a rim at each of its indices. The rest are slabs again. */
+typedef struct kg_cuda_halo_axis {
+    int64_t end;
+    uint32_t begin, before, beside;
+    kg_cuda_divisor slab, rim;
+} kg_cuda_halo_axis;
 
 /* A group of axes, cut into tiles that are numbered in row-major order. */
 typedef struct kg_cuda_tiling {

@@ -38,7 +38,10 @@ constexpr bool swaps_words = sizeof(typename Stage::item) < 4 && Stage::op != sc
 /* The layout that plan.h describes. */
 template <class Stage> struct map_parameters {
     kg_cuda_plan plan;
-    kg_cuda_axis axes[Stage::outer_axes + Stage::inner_axes];
+    union {
+        kg_cuda_axis axes[Stage::outer_axes + Stage::inner_axes];
+        kg_cuda_halo_axis halo[Stage::outer_axes];
+    };
     int64_t bases[access_count<Stage>];
     int64_t rows[KG_CUDA_STRIDES + Stage::outer_axes + Stage::inner_axes][column_count<Stage>];
     alignas(8) typename Stage::env env;
