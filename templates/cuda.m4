@@ -6,7 +6,7 @@ M_cuda_own(suffix): one of the names that belong to the stage.
 m4_define(`M_cuda_own', `M_stage_name()_$1')
 m4_define(`M_cuda_skeleton', `kg::M_stage_skeleton<M_cuda_own(`traits')>')
 
-M_cuda_members(record): the types, constants and functions of a stage or phase.
+M_cuda_members(record): the types, constants and functions of a stage, phase or scatter.
 m4_define(`M_cuda_members', `M_each(`$1_types', `
     using M_trait_name = M_trait_value;')M_each(`$1_constants', `
     static constexpr M_trait_type M_trait_name = M_trait_value;')M_each(`$1_functions', `
@@ -30,6 +30,9 @@ m4_define(`M_cuda_quiet_body', `
 m4_define(`M_cuda_traits', `M_each(`stage_phases', `m4_dnl
 struct M_cuda_own(`phase`'M_phase_number') {M_cuda_members(`phase')
     static KG_MEMBER state &accumulator(M_cuda_own(`carry') &carry) { return carry.accumulator`'M_phase_number; }
+};
+')M_each(`stage_scatters', `m4_dnl
+struct M_cuda_own(`scatter`'M_scatter_number') {M_cuda_members(`scatter')
 };
 ')m4_dnl
 struct M_cuda_own(`traits') : M_stage_base {M_cuda_members(`stage')`'m4_dnl

@@ -63,14 +63,13 @@ static RecordList kernels_members(Printer *printer, const Unit *unit) {
     if (cpu->paths.count) add_member(&members, all, "paths", paths_initialiser(unit));
     if (skeleton != SKELETON_MAP)
         add_member(&members, all, "driver", format("&kg_cpu_%s_driver", skeleton_name(skeleton)));
-    if (target_sink(unit->stage))
+    const Sink *append = find_sink(unit->stage, SINK_APPEND);
+    if (append)
         add_member(&members, all, "item_size",
-                   format("sizeof(%s)", type_name(&printer->tuples, item_type(unit->stage))));
-    if (skeleton == SKELETON_REDUCE)
+                   format("sizeof(%s)", type_name(&printer->tuples, item_type(append))));
+    if (skeleton == SKELETON_REDUCE || (skeleton == SKELETON_SCATTER && unit->states.count))
         add_member(&members, all, "fields", fields_initialiser(unit->states.items[0]));
     if (cpu->light_lanes) add_member(&members, all, "light_lanes", format("%d", cpu->light_lanes));
-    if (cpu->stores_at_once) add_member(&members, all, "stores_at_once", "true");
-    if (cpu->assigns) add_member(&members, all, "assigns", "true");
     return members;
 }
 

@@ -101,23 +101,66 @@ static void add_accesses(Traits *traits) {
     }
 }
 
-static void add_scatter(Traits *traits, const Update *update) {
+/* The stage's one scatter combines rows, so it has the kernels that group them. */
+static bool groups_rows(const Unit *unit) {
+    return unit->stage->column && unit->scatters.items[0]->update->combines;
+}
+
+static void add_own_function(Traits *traits, const char *name, const LoopFunction *function) {
+    if (function)
+        set_word(add_entry(traits, &traits->functions, name, function->name), "linkage", "static KG_MEMBER");
+}
+
+static void add_scatter(Traits *traits, int number) {
     static const char *const operators[] = {
         [MONOID_ADD] = "add", [MONOID_MUL] = "mul", [MONOID_MIN] = "min", [MONOID_MAX] = "max",
         [MONOID_AND] = "and", [MONOID_OR] = "or",   [MONOID_XOR] = "xor"};
     const Unit *unit = traits->unit;
+    const Scatter *scatter = unit->scatters.items[number];
+    const Update *update = scatter->update;
+    add_type(traits, "item", type_name(&traits->printer->tuples, scatter->item));
+    add_type(traits, "element",
+             type_name(&traits->printer->tuples, memory_type(scatter->sink->buffer->type)));
+    add_type(traits, "update",
+             format("kg::access<%d, &%s::update%d>", number, unit->values[STORES]->c_name, number));
     add_constant(traits, "kg::scatter_op", "op",
                  format("kg::scatter_op::%s_", update->combines ? operators[update->monoid] : "assign"));
-    add_constant(traits, "int", "target_rank", format("%d", target_of(unit->stage)->lengths.count));
-    add_flag(traits, "ranged", unit->range);
-    add_flag(traits, "combining", unit->neutral);
+    add_constant(traits, "int", "rank", format("%d", scatter->sink->at.count));
+    add_constant(traits, "int", "owner", format("%d", scatter_owner(unit->stage, scatter->sink)));
+    add_flag(traits, "combining", scatter->neutral);
+    add_flag(traits, "contends", update->contends);
     add_flag(traits, "packed", is_packed_place(update));
     add_flag(traits, "accumulates", has_scatter_accumulators(update));
-    add_flag(traits, "merges", unit->merge);
+    add_flag(traits, "merges", scatter->merge);
     if (has_scatter_accumulators(update))
-        add_constant(traits, "kg_accumulator_def", "places", format("%s_accumulator", unit->name));
-    if (unit->merge) add_function(traits, "merge", "", false);
-    if (unit->neutral) add_function(traits, "neutral", "", false);
+        add_constant(traits, "kg_accumulator_def", "places", format("%s_accumulator%d", unit->name, number));
+    add_own_function(traits, "merge", scatter->merge);
+    add_own_function(traits, "neutral", scatter->neutral);
+    add_own_function(traits, "place", scatter->place);
+    add_own_function(traits, "item_of", scatter->item_of);
+}
+
+static RecordList describe_scatters(Traits *owner) {
+    const Unit *unit = owner->unit;
+    const Stage *stage = unit->stage;
+    RecordList scatters = {0};
+    Strings names = {0};
+    for (int number = 0; number < unit->scatters.count; number++) {
+        Traits traits = {owner->printer, .unit = unit};
+        add_scatter(&traits, number);
+        PUSH(scatters, new_record(&owner->printer->records, "scatter"));
+        set_number(LAST(scatters), "number", number);
+        set_traits(LAST(scatters), &traits);
+        PUSH(names, format("%s_scatter%d", unit->name, number));
+    }
+    add_type(owner, "out", unit->values[STORES]->c_name);
+    add_type(owner, "scatters", format("kg::scatter_list<%s>", join(names, ", ")));
+    add_constant(owner, "unsigned", "column",
+                 format("%d", stage->column ? 2 << position_in(stage->outer, stage->column) : 0));
+    add_flag(owner, "ranged", unit->range);
+    add_flag(owner, "reduces", unit->states.count);
+    add_flag(owner, "groups", groups_rows(unit));
+    return scatters;
 }
 
 /* Whether an index of a load follows both an outer and an inner axis, as in pooling. */
@@ -144,12 +187,13 @@ static void add_members(Traits *traits) {
         add_function(traits, "epilogue", "", false);
     }
     if (unit->range) add_function(traits, "range", "", false);
-    if (target_sink(stage)) add_type(traits, "item", type_name(&traits->printer->tuples, item_type(stage)));
+    if (skeleton == SKELETON_FILTER)
+        add_type(traits, "item",
+                 type_name(&traits->printer->tuples, item_type(find_sink(stage, SINK_APPEND))));
     if (skeleton == SKELETON_MAP) add_flag(traits, "separable", is_separable(stage));
     if (skeleton == SKELETON_REDUCE) add_flag(traits, "windows", has_windows(stage));
     if (skeleton == SKELETON_SCAN) add_flag(traits, "exclusive", find_sink(stage, SINK_SCAN)->exclusive);
     if (skeleton == SKELETON_FILTER) add_flag(traits, "reduces", unit->states.count);
-    if (skeleton == SKELETON_SCATTER) add_scatter(traits, scatter_update(stage));
 }
 
 /* The lengths in the environment that may come with a count. */
@@ -171,11 +215,13 @@ static void describe_traits(Printer *printer, Unit *unit, Record *record) {
     Traits traits = {printer, .unit = unit};
     add_members(&traits);
     set_list(record, "phases", unit->carry ? describe_phases(&traits) : (RecordList){0});
+    set_list(record, "scatters", unit->scatters.count ? describe_scatters(&traits) : (RecordList){0});
     set_traits(record, &traits);
+    RunSpace space = run_space(stage);
     set_word(record, "math", math_mode(unit));
     set_text(record, "base",
              format("kg::stage<KG_STAGE_%s, %d, %d, KG_BATCH_%s, %d>", upper_case(skeleton_name(skeleton)),
-                    stage->outer.count, stage->inner.count, batch_places[stage->batch], stage_cost(stage)));
+                    space.outer_rank, space.inner_rank, batch_places[space.batch], stage_cost(stage)));
     set_number(record, "settles", skeleton == SKELETON_SEGMENTS || skeleton == SKELETON_ROWS);
     set_number(record, "quiet", skeleton == SKELETON_SEGMENTS || skeleton == SKELETON_SCATTER);
     set_word(record, "quiet_name", skeleton == SKELETON_SEGMENTS ? "speculative_body" : "body");
@@ -205,7 +251,8 @@ static bool reduces_columns(const Stage *stage) {
 static void describe_kernels(const Unit *unit, Record *record) {
     const Stage *stage = unit->stage;
     Skeleton skeleton = skeleton_of(stage);
-    const Update *update = scatter_update(stage);
+    bool has_table = groups_rows(unit);
+    EACH (scatter, unit->scatters) has_table |= has_scatter_accumulators(scatter->update);
     bool along_rows = skeleton == SKELETON_REDUCE || skeleton == SKELETON_SCAN || skeleton == SKELETON_ROWS;
     const struct {
         const char *suffix;
@@ -213,9 +260,9 @@ static void describe_kernels(const Unit *unit, Record *record) {
     } choices[] = {{"", unit->body},
                    {along_rows ? "_short" : "_halo",
                     along_rows ? stage->batch == BATCH_OUTER || stage->outer.count : stage->runs_halo},
-                   {"_long", skeleton == SKELETON_ROWS || skeleton == SKELETON_SEGMENTS},
+                   {"_long", skeleton == SKELETON_ROWS || skeleton == SKELETON_SEGMENTS || groups_rows(unit)},
                    {"_columns", reduces_columns(stage)},
-                   {"_table", update && has_scatter_accumulators(update)}};
+                   {"_table", has_table}};
     RecordList kernels = {0};
     Strings handles = {0};
     for (int i = 0; i < COUNT_OF(choices); i++) {

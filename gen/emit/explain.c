@@ -39,6 +39,7 @@ static void explain_arrays(Text *text, const Unit *unit) {
     for (SortInput input = 0; input < SORT_INPUTS; input++)
         if (stage->sort_inputs[input]) add_name(&reads, label_of(stage->sort_inputs[input]->buffer->operand));
     if (target_of(stage)) add_name(&writes, label_of(target_of(stage)->operand));
+    EACH (scatter, unit->scatters) add_name(&writes, label_of(scatter->sink->buffer->operand));
     add_clause(text, "reads", reads);
     add_clause(text, "gathers from", gathers);
     add_clause(text, "writes", writes);

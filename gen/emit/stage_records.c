@@ -1,16 +1,17 @@
 /* What the templates of both back ends know of a stage: its name, its skeleton and the C of its functions. */
 #include "emit/code.h"
 #include "emit/printer.h"
-#include "emit/scatter_accumulators.h"
+#include "emit/scatter_tables.h"
 
 const char *stage_code(Tuples *tuples, const Unit *unit, bool for_nvcc) {
     const Stage *stage = unit->stage;
-    const Update *update = scatter_update(stage);
     Text text = {0};
     append(&text, "/* %s: %s, from line %d */\n", unit->plan->program->interface->declaration->name,
            skeleton_name(skeleton_of(stage)), line_of(stage->span));
-    if (update && has_scatter_accumulators(update))
-        append(&text, "#define %s_accumulator %s\n", unit->name, scatter_accumulator_initialiser(stage));
+    EACH (scatter, unit->scatters)
+        if (has_scatter_accumulators(scatter->update))
+            append(&text, "#define %s_accumulator%d %s\n", unit->name, scatter_at,
+                   accumulator_initialiser(stage, scatter));
     return format("%s%s", text_of(&text), c_code(tuples, &unit->code, for_nvcc));
 }
 

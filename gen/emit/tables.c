@@ -2,6 +2,7 @@
  * lengths, its stages, and each device's plan. kgen/kernel/op.h declares their types. */
 #include "base/c_names.h"
 #include "emit/printer.h"
+#include "emit/scatter_tables.h"
 
 #include <inttypes.h>
 
@@ -69,9 +70,10 @@ static const char *access_entry(Tables *tables, Access access, Nodes axes) {
         EACH (axis, axes) PUSH(steps, index_step(index, axis));
     }
     return format("{KG_ACCESS_%s, %d, %s, %s}",
-                  access.kind == ACCESS_LOAD    ? "LOAD"
-                  : access.kind == ACCESS_STORE ? "STORE"
-                                                : "BATCH_OFFSET",
+                  access.kind == ACCESS_LOAD     ? "LOAD"
+                  : access.kind == ACCESS_STORE  ? "STORE"
+                  : access.kind == ACCESS_OFFSET ? "OFFSET"
+                                                 : "BATCH_OFFSET",
                   access.buffer->operand->number, slot_list(tables, starts), slot_list(tables, steps));
 }
 
@@ -88,7 +90,9 @@ static const char *capture_entry(Tables *tables, Unit *unit, Capture capture) {
 }
 
 static int64_t local_bytes(const Unit *unit) {
-    int64_t bytes = unit->local_bytes + (target_sink(unit->stage) ? item_type(unit->stage)->size : 0);
+    int64_t bytes = unit->local_bytes;
+    Targets targets = target_sinks(unit->stage);
+    EACH (target, targets) bytes += item_type(target)->size;
     for (AccessRole group = LOADS; group < ACCESS_ROLES; group++) {
         Accesses accesses = accesses_in_role(unit->stage, group);
         EACH (access, accesses) bytes += access.value->type->size;
@@ -143,22 +147,21 @@ static void print_target_members(Tables *tables, const Unit *unit) {
     } else if (find_sink(stage, SINK_APPEND)) {
         append(text, "    .target = %d, .length = %d,\n", target, slot_of(tables, buffer->lengths.items[0]));
     } else {
-        append(text, "    .target = %d, .combining = %d,\n", target, is_combining(stage));
-        if (has_scatter_accumulators(&buffer->update))
-            append(text, "    .accumulator = %s_accumulator,\n", unit->name);
+        append(text, "    %s,\n", scatter_members(unit));
     }
 }
 
 static void print_stage_table(Tables *tables, Unit *unit) {
     static const char *const batch_places[] = {"NONE", "OUTER", "INNER"};
     const Stage *stage = unit->stage;
+    RunSpace space = run_space(stage);
     bool on_gpu = tables->printer->with_cuda && stage->runs_on[DEVICE_GPU];
     if (on_gpu) append(&tables->text, "extern const struct kg_cuda_kernels %s_cuda;\n", unit->name);
     append(&tables->text,
            "static const kg_stage %s_stage = {\n    %s, KG_STAGE_%s, KG_BATCH_%s, .outer_rank = %d, "
            ".inner_rank = %d, .axes = %s,\n",
            unit->name, c_string(unit->name), upper_case(skeleton_name(skeleton_of(stage))),
-           batch_places[stage->batch], stage->outer.count, stage->inner.count,
+           batch_places[space.batch], space.outer_rank, space.inner_rank,
            slot_list(tables, lengths_of(axes_of(stage, false))));
     if (!stage->sorted) print_body_members(tables, unit);
     print_target_members(tables, unit);

@@ -31,7 +31,9 @@ static void print_update(NodePrinter *printer, const Update *update) {
     if (update->in_range != bool_constant(true))
         print_line(printer, "checking %s", node_text(printer, update->in_range));
     print_line(printer, "at [%s]%s", nodes_text(printer, update->at),
-               update->injective ? ", all distinct" : "");
+               update->injective  ? ", all distinct"
+               : update->contends ? ", one whole value at a time"
+                                  : "");
     if (update->collisions.loops.count)
         print_line(printer, "colliding in %s", nodes_text(printer, update->collisions.loops));
     const char *place = node_text(printer, update->place), *value = node_text(printer, update->value);
@@ -42,7 +44,7 @@ static void print_update(NodePrinter *printer, const Update *update) {
 static const char *definition_text(NodePrinter *printer, const Buffer *buffer) {
     switch (buffer->kind) {
     case BUFFER_INPUT: return "input";
-    case BUFFER_ELEMENTS: return "elements";
+    case BUFFER_ELEMENTS: return buffer->is_unset ? "unset" : "elements";
     case BUFFER_UPDATE: return format("update of %s", name_of(printer, buffer->previous));
     case BUFFER_FILTER: return format("filter over [%s]", nodes_text(printer, buffer->space));
     case BUFFER_SCAN: {

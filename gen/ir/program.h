@@ -43,6 +43,7 @@ typedef struct Update {
     MonoidKind monoid;
     bool injective; /* no two iterations touch one element */
     Collisions collisions;
+    bool contends; /* it assigns whole elements that take several stores, and its iterations may meet */
     bool per_batch_element; /* it runs for each batch element, though the array has no batch */
 } Update;
 
@@ -85,6 +86,8 @@ typedef struct Buffer {
     struct Buffer *previous, *next;
     bool is_guard; /* it holds an expensive condition for the checks of a later array; see transform/guards.c
                     */
+    bool
+        is_unset; /* only those of its elements that a later version assigns are read, so it needs no stage */
     bool in_batch_statement; /* it is defined by a statement that runs for each batch element */
     Node below;              /* if known: its elements are positions below this length */
 

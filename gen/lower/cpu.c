@@ -74,11 +74,5 @@ const CpuKernels *lower_for_cpu(const Unit *unit) {
         add_entries(&(CpuBuilder){unit, .path = path}, kernels->light_lanes);
         PUSH(kernels->paths, path);
     }
-    const Update *update = scatter_update(unit->stage);
-    kernels->assigns = update && !update->combines;
-    if (kernels->assigns && !is_packed_place(update)) {
-        const Type *item = item_type(unit->stage);
-        kernels->stores_at_once = item->size <= 8 && item->size == item->alignment;
-    }
     return kernels;
 }

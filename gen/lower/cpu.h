@@ -35,7 +35,6 @@ typedef struct CpuPath {
 typedef struct CpuKernels {
     LIST(CpuPath *) paths; /* by instruction set; a wider one that is missing shares the last */
     int light_lanes;
-    bool assigns, stores_at_once;
 } CpuKernels;
 
 const CpuKernels *lower_for_cpu(const Unit *unit);

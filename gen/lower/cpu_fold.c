@@ -5,7 +5,7 @@
  * have a second loop, which keeps its lanes in registers and has no scalar remainder. */
 #include "lower/cpu_loop.h"
 
-static void combine_into(CpuBuilder *cpu, Nodes lanes, Node i, Node term) {
+void combine_into(CpuBuilder *cpu, Nodes lanes, Node i, Node term) {
     Node lane = get_state(cpu, "lane", lanes, i);
     put_state(cpu, lanes, i, call_unit(cpu, "next", cpu->unit->combine, NODES(lane, term)));
 }

@@ -96,7 +96,7 @@ void add_fold_spans_entry(CpuBuilder *cpu);
 void add_scan_entries(CpuBuilder *cpu); /* cpu_scan.c */
 void add_select_entry(CpuBuilder *cpu); /* cpu_irregular.c */
 void add_ranges_entry(CpuBuilder *cpu);
-void add_scatter_entries(CpuBuilder *cpu);
+void add_scatter_entries(CpuBuilder *cpu); /* cpu_scatter.c */
 
 /* ---- cpu_reduce.c: arrays of states. */
 const Type *state_type(const CpuBuilder *cpu);
@@ -105,7 +105,13 @@ Nodes pass_fields(CpuBuilder *cpu, Node states, Node length, Node first);
 Node get_state(CpuBuilder *cpu, const char *name, Nodes fields, Node i);
 void put_state(CpuBuilder *cpu, Nodes fields, Node i, Node state);
 
+/* ---- cpu_fold.c */
+/* Combines a state into lane i. */
+void combine_into(CpuBuilder *cpu, Nodes lanes, Node i, Node term);
+
 /* ---- cpu_irregular.c */
+/* A struct of the library's, of which generated code uses two int64_t members. */
+const Type *integer_record(const char *c_name, const char *first, const char *second);
 Node take_spans(CpuBuilder *cpu, int qualifiers);
 /* Opens a loop over spans[i], and gives its index. */
 Node begin_span_loop(CpuBuilder *cpu, Node spans, Node i);

@@ -29,21 +29,11 @@ Node unrounded_value(const Stage *stage, Access store) {
     return rounds && skeleton_of(stage) == SKELETON_MAP ? argument(store.value, 0) : NULL;
 }
 
-const Type *item_type(const Stage *stage) {
-    const Sink *sink = target_sink(stage);
+const Type *item_type(const Sink *sink) {
     return sink->kind == SINK_APPEND ? sink->value->type : part_type(sink->value->type, SCATTER_VALUE);
 }
 
-const Update *scatter_update(const Stage *stage) {
-    const Sink *scatter = find_sink(stage, SINK_SCATTER);
-    return scatter ? &scatter->buffer->update : NULL;
-}
-
-bool is_combining(const Stage *stage) {
-    const Update *update = scatter_update(stage);
-    return update && update->combines && !has_scatter_accumulators(update) &&
-           update->place == update->whole && !target_of(stage)->batch;
-}
+Node scatter_member(Node out, int number) { return field_place(out, format("update%d", number)); }
 
 const char *phase_suffix(const Stage *stage, int phase) {
     return skeleton_of(stage) == SKELETON_ROWS ? format("%d", phase) : "";
@@ -89,9 +79,22 @@ static void define_states(Unit *unit) {
     define_values(unit, EPILOGUE_STORES, "epilogue_out");
 }
 
+static void define_scatter(Unit *unit, const Sink *sink) {
+    Type *record = define_record(unit, format("update%d", unit->scatters.count));
+    add_field(record, "keep", &type_bool);
+    add_field(record, "item", item_type(sink));
+    add_field(record, "at", fixed_type(&type_i64, sink->at.count ? sink->at.count : 1));
+    add_field(record, "base", &type_i64);
+    add_field(record, "byte", &type_i64);
+    PUSH(unit->scatters, NEW(Scatter, sink, &sink->buffer->update, item_type(sink), .record = record));
+}
+
 void define_interface(Unit *unit) {
     const Stage *stage = unit->stage;
-    const Sink *target = target_sink(stage);
+    const Sink *append = find_sink(stage, SINK_APPEND);
+    Targets targets = target_sinks(stage);
+    EACH (target, targets)
+        if (target->kind == SINK_SCATTER) define_scatter(unit, target);
     if (has_epilogue(stage)) define_states(unit);
     if (stage->range) {
         unit->span = define_record(unit, "span");
@@ -101,11 +104,8 @@ void define_interface(Unit *unit) {
     define_values(unit, LOADS, "in");
     Type *out = define_values(unit, STORES, "out");
     if (has_epilogue(stage) && !unit->carry) add_field(out, "value", unit->states.items[0]);
-    if (!target) return;
+    EACH (scatter, unit->scatters) add_field(out, format("update%d", scatter_at), scatter->record);
+    if (!append) return;
     add_field(out, "keep", &type_bool);
-    add_field(out, "item", item_type(stage));
-    if (target->kind != SINK_SCATTER) return;
-    add_field(out, "at", fixed_type(&type_i64, target->at.count ? target->at.count : 1));
-    add_field(out, "base", &type_i64);
-    add_field(out, "byte", &type_i64);
+    add_field(out, "item", item_type(append));
 }

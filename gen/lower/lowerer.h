@@ -63,6 +63,16 @@ void close_block(Lowerer *lowerer, Scope scope);
 /* Opens a loop over a fixed array, and gives its index. */
 Node begin_array_loop(Lowerer *lowerer, const Type *array);
 
+/* ---- stages.c */
+/* Adds the parameter `in`, and binds the variables of those loads to its members. */
+void take_loads(Lowerer *lowerer, AccessRole role);
+
+/* ---- scatters.c */
+/* Fills the record that says what a scatter writes, and where. */
+void write_update(Lowerer *lowerer, const Sink *scatter, Node update);
+/* Lowers the functions of the unit's scatter of that number. */
+void lower_scatter(Unit *unit, int number);
+
 /* ---- values.c */
 /* Computes the node, unless that is done, and gives its operand. */
 Node lower(Lowerer *lowerer, Node node);

@@ -4,6 +4,12 @@
 
 enum { HIGHEST_COST = 10000, EXPENSIVE_FIELD_COST = 16 };
 
+RunSpace run_space(const Stage *stage) {
+    if (!find_sink(stage, SINK_SCATTER))
+        return (RunSpace){stage->batch, stage->outer.count, stage->inner.count};
+    return (RunSpace){stage->batch == BATCH_NONE ? BATCH_NONE : BATCH_OUTER, axes_of(stage, false).count, 0};
+}
+
 int stage_cost(Stage *stage) {
     return 1 + accumulators_of(stage).count + cost_of(nodes_in_stage(stage), HIGHEST_COST);
 }
@@ -28,6 +34,10 @@ int followed_axes(const Stage *stage, Access access) {
     EACH (index, at)
         EACH (axis, axes) mask |= !is_integer_constant(index_step(index, axis), 0) << (axis_at + 1);
     return mask;
+}
+
+bool follows_column(const Stage *stage, Access access) {
+    return followed_axes(stage, access) >> (position_in(stage->outer, stage->column) + 1) & 1;
 }
 
 static int last_axis(const Stage *stage) { return 1 << stage->outer.count; }

@@ -30,8 +30,7 @@ static Node parameter(Lowerer *lowerer, const Type *type, const char *name) {
     return add_parameter(&lowerer->code, mutable_variable(type, name));
 }
 
-/* Adds the parameter `in`, and binds the variables of those loads to its members. */
-static void take_loads(Lowerer *lowerer, AccessRole role) {
+void take_loads(Lowerer *lowerer, AccessRole role) {
     const Unit *unit = lowerer->unit;
     Node in = parameter(lowerer, unit->values[role], "in");
     Accesses loads = accesses_in_role(unit->stage, role);
@@ -135,21 +134,6 @@ static void lower_range(Unit *unit) {
     unit->range = end(&function);
 }
 
-static void write_target(Lowerer *lowerer, const Sink *sink, Node out) {
-    lower_into(lowerer, field_place(out, "keep"), sink->keep);
-    if (sink->kind == SINK_APPEND) {
-        lower_into(lowerer, field_place(out, "item"), sink->value);
-        return;
-    }
-    Node tuple = lower(lowerer, sink->value);
-    add_assignment(&lowerer->code, field_place(out, "item"), part_place(tuple, SCATTER_VALUE));
-    add_assignment(&lowerer->code, field_place(out, "byte"), part_place(tuple, SCATTER_BYTE));
-    lower_into(lowerer, field_place(out, "base"), sink->base);
-    for (int axis = 0; axis < sink->at.count; axis++)
-        add_assignment(&lowerer->code, part_place(field_place(out, "at"), axis),
-                       part_place(tuple, SCATTER_AT + axis));
-}
-
 static void lower_body(Unit *unit) {
     const Stage *stage = unit->stage;
     StageFunction function = begin(unit, "body", unit->values[STORES]);
@@ -161,7 +145,13 @@ static void lower_body(Unit *unit) {
     else if (unit->states.count)
         write_terms(lowerer, 0, field_place(function.out, "value"));
     write_stores(&function, STORES);
-    if (target_sink(stage)) write_target(lowerer, target_sink(stage), function.out);
+    const Sink *append = find_sink(stage, SINK_APPEND);
+    if (append) {
+        lower_into(lowerer, field_place(function.out, "keep"), append->keep);
+        lower_into(lowerer, field_place(function.out, "item"), append->value);
+    }
+    EACH (scatter, unit->scatters)
+        write_update(lowerer, scatter->sink, scatter_member(function.out, scatter_at));
     unit->body = end(&function);
 }
 
@@ -184,26 +174,9 @@ static void lower_epilogue(Unit *unit) {
     unit->epilogue = end(&function);
 }
 
-/* How a scatter's item changes what is in its place, and the item that changes nothing. */
-static void lower_merge(Unit *unit, const Update *update) {
-    const Type *type = item_type(unit->stage);
-    Lowerer merge = begin_lowering(unit, "merge", type, unit->stage->span);
-    Node old = value_in(&merge, parameter(&merge, type, "old")),
-         item = value_in(&merge, parameter(&merge, type, "item"));
-    add_return(
-        &merge.code,
-        lower(&merge, update->combines ? combine(builtin_monoid(update->monoid, type), old, item) : item));
-    unit->merge = finish_lowering(&merge);
-    if (!is_combining(unit->stage)) return;
-    Lowerer neutral = begin_lowering(unit, "neutral", type, unit->stage->span);
-    add_return(&neutral.code, lower(&neutral, builtin_identity(update->monoid, type)));
-    unit->neutral = finish_lowering(&neutral);
-}
-
 Unit *lower_stage(const Plan *plan, Stage *stage, const char *name) {
     Unit *unit = NEW(Unit, name, plan, .stage = stage);
     const Sink *append = find_sink(stage, SINK_APPEND);
-    const Update *update = scatter_update(stage);
     /* The runtime reports a filter's overflow as site 0. */
     if (append && append->buffer->overflow) PUSH(unit->sites, append->buffer->overflow);
     begin_environment(unit);
@@ -213,7 +186,7 @@ Unit *lower_stage(const Plan *plan, Stage *stage, const char *name) {
     if (skeleton_of(stage) != SKELETON_SORT) lower_body(unit);
     if (skeleton_of(stage) == SKELETON_SEGMENTS && stage->runs_on[DEVICE_GPU]) lower_speculative_body(unit);
     if (has_epilogue(stage)) lower_epilogue(unit);
-    if (update && merges_directly(update)) lower_merge(unit, update);
+    for (int number = 0; number < unit->scatters.count; number++) lower_scatter(unit, number);
     PUSH(unit->code.records, unit->env); /* after the types of its members */
     return unit;
 }

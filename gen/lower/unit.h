@@ -17,6 +17,18 @@ typedef enum AccessRole { LOADS, STORES, EPILOGUE_LOADS, EPILOGUE_STORES, ACCESS
  * double the code with each level. Lowering gives up after so many instructions of such fns. */
 enum { MAX_SPECIALISED = 100000 };
 
+/* One scatter of a stage. */
+typedef struct Scatter {
+    const Sink *sink;
+    const Update *update;
+    const Type *item;
+    Type *record; /* what the body gives for it */
+    /* `merge` is NULL if it always needs accumulators, and `neutral` unless it may combine items in a private
+     * copy of its target. */
+    const LoopFunction *merge, *neutral;
+    const LoopFunction *place, *item_of; /* the two halves of the body, if the stage scatters rows */
+} Scatter;
+
 typedef struct Unit {
     const char *name;
     const Plan *plan;
@@ -28,7 +40,8 @@ typedef struct Unit {
     Type *env, *span, *carry;
     Type *values[ACCESS_ROLES]; /* in, out, epilogue_in and epilogue_out */
     Types states;               /* one for each phase */
-    const LoopFunction *body, *range, *identity, *combine, *epilogue, *merge, *neutral;
+    const LoopFunction *body, *range, *identity, *combine, *epilogue;
+    LIST(Scatter *) scatters;
 
     /* What its functions turned out to need. */
     LIST(Capture) captures;
@@ -68,16 +81,20 @@ Node access_member(Node values, int number);
 Node unrounded_member(Node out, int number);
 /* What tells apart the names of one phase's types and functions. */
 const char *phase_suffix(const Stage *stage, int phase);
-/* Of a filter or scatter. */
-const Type *item_type(const Stage *stage);
-/* NULL if the stage does not scatter. */
-const Update *scatter_update(const Stage *stage);
-/* Whether a scatter may combine items in a private copy of its target first. */
-bool is_combining(const Stage *stage);
+/* Of an append or scatter. */
+const Type *item_type(const Sink *sink);
+/* The member of the body's `out` for the scatter of that number. */
+Node scatter_member(Node out, int number);
 /* Defines the unit's types, other than its environment. */
 void define_interface(Unit *unit);
 
 /* ---- properties.c: what the back ends choose their loops and kernels by. */
+/* How its skeleton sees its space. To that of scatters all axes are outer, even if it also reduces them. */
+typedef struct RunSpace {
+    BatchPlace batch;
+    int outer_rank, inner_rank;
+} RunSpace;
+RunSpace run_space(const Stage *stage);
 /* Rough operations for one element. */
 int stage_cost(Stage *stage);
 /* Whether combining two states takes far more than an operation for each field. */
@@ -86,6 +103,8 @@ bool has_expensive_combine(const Unit *unit);
 bool is_position(Access access);
 /* The axes that an access moves along: bit 0 for the batch, and then one for each of the stage's. */
 int followed_axes(const Stage *stage, Access access);
+/* Whether it moves along the rows that the stage scatters. */
+bool follows_column(const Stage *stage, Access access);
 /* Whether it moves along the last axis alone, so that every row sees the same elements. */
 bool is_column_access(const Stage *stage, Access access);
 /* Whether each load of a map depends either on the column alone or on the row alone, and some do each. */

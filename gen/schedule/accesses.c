@@ -71,6 +71,16 @@ static Node batch_offset(Accesses *loads, Buffer *buffer) {
     return LAST(*loads).value;
 }
 
+/* What the skeleton computes of a scatter's offset. Axes that only move along rows then need no positions,
+ * and so they can coalesce. */
+static Node target_offset(Stage *stage, Sink *scatter) {
+    if (!stage->column)
+        return scatter->buffer->batch ? batch_offset(&stage->loads, scatter->buffer) : index_constant(0);
+    Nodes columns = take_columns(stage, scatter);
+    PUSH(stage->loads, (Access){ACCESS_OFFSET, scatter->buffer, columns, new_local(&type_i64, "offset")});
+    return LAST(stage->loads).value;
+}
+
 static Node access_rule(Rewriter *rewriter, Node node) {
     AccessChooser *chooser = rewriter->context;
     if (!(node->traits & HAS_LOAD)) return node;
@@ -114,12 +124,15 @@ static void add_positions(const Plan *plan, Stage *stage, bool epilogue) {
 
 int make_accesses(const Plan *plan, Stage *stage, Facts facts) {
     AccessChooser chooser = {plan, stage, .budget = access_budget(stage)};
-    Sink *target = target_sink(stage);
+    Targets targets = target_sinks(stage);
     for (int epilogue = 0; epilogue <= 1; epilogue++) {
         Roots roots = roots_of(stage, epilogue);
         EACH (root, roots) *root = simplify(epilogue ? NULL : facts, *root);
     }
     drop_affine_checks(plan, stage);
+    stage->column = column_axis(stage);
+    EACH (target, targets)
+        if (target->kind == SINK_SCATTER) target->base = target_offset(stage, target);
     chooser.guards = find_guards(plan, nodes_in_stage(stage));
     for (int epilogue = 0; epilogue <= 1; epilogue++) {
         chooser.axes = axes_of(stage, epilogue);
@@ -129,15 +142,10 @@ int make_accesses(const Plan *plan, Stage *stage, Facts facts) {
         Roots roots = roots_of(stage, epilogue);
         EACH (root, roots) *root = rewrite(&rewriter, *root);
         /* An item that is harmless to compute need not wait for its condition. */
-        Node item = target ? target->value : NULL;
-        if (item && item->kind == NODE_SELECT && argument(item, 0) == target->keep &&
-            !(argument(item, 1)->traits & NEEDS_GUARD))
-            target->value = argument(item, 1);
+        EACH (target, targets)
+            if (!(kept_value(target)->traits & NEEDS_GUARD)) target->value = kept_value(target);
         add_positions(plan, stage, epilogue);
     }
-    if (target && target->kind == SINK_SCATTER)
-        target->base =
-            target->buffer->batch ? batch_offset(&stage->loads, target->buffer) : index_constant(0);
     return chooser.gathers;
 }
 

@@ -20,9 +20,10 @@ BufferUses buffer_uses_of(Stage *stage) {
                 PUSH(uses, (BufferUse){access.buffer, access.at, false, false, epilogue});
         EACH (store, stores) PUSH(uses, (BufferUse){store.buffer, store.at, false, true, epilogue});
     }
-    const Sink *scatter = find_sink(stage, SINK_SCATTER);
-    if (target_of(stage))
-        PUSH(uses, (BufferUse){target_of(stage), scatter ? scatter->at : (Nodes){0}, !scatter, true, false});
+    Targets targets = target_sinks(stage);
+    EACH (target, targets)
+        PUSH(uses, (BufferUse){target->buffer, target->at, target->kind == SINK_APPEND, true, false});
+    if (stage->sorted) PUSH(uses, (BufferUse){stage->sorted, .anywhere = true, .writes = true});
     return uses;
 }
 
@@ -83,6 +84,7 @@ static bool meet_in_one_iteration(const Stage *stage, BufferUse a, BufferUse b) 
 static bool can_share_pass(const Stage *stage, BufferUse earlier, BufferUse later) {
     if (!earlier.writes && !later.writes) return true;
     if (earlier.anywhere || later.anywhere) return false;
+    if (earlier.writes && later.writes && scatters_commute(earlier.buffer, later.buffer)) return true;
     /* Each iteration reads all that it needs before it writes. */
     bool reads_first = !earlier.writes && earlier.in_epilogue <= later.in_epilogue;
     return (reads_first && meet_in_one_iteration(stage, earlier, later)) ||

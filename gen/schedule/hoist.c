@@ -1,6 +1,7 @@
 /* The pass `hoist`: takes work out of a kernel's expressions into earlier kernels. A reduction becomes a
  * kernel with a reduce sink, so that it runs in parallel. Any other loop moves if it does not depend on every
- * axis, so that it runs once (loop-invariant code motion). The result goes to scratch, which equal expressions share.
+ * axis, so that it runs once (loop-invariant code motion). The result goes to scratch, which equal
+ * expressions share.
  *
  *     kernel for each i                  kernel along j
  *       store y[i] = x[i] / sum(x)         reduce total = add(x[j]); epilogue: store totals[] = total
@@ -100,11 +101,10 @@ static Node hoisting_rule(Rewriter *rewriter, Node node) {
     if (!is_safe) return rewrite_arguments(rewriter, node);
     if (reduces) return hoisted(hoisting, guarded(hoisting, node, axes), axes, true);
     /* The parts of a tuple move one by one, since a scatter's value must remain a tuple. */
-    const Sink *target = target_sink(hoisting->stage);
     bool repeats = fewer || (node->kind == NODE_CALL && map_get(&hoisting->in_loops, node) &&
                              !map_get(&hoisting->always, node));
-    bool whole =
-        repeats && has_loop_over(node, axes) && node->kind != NODE_MAKE && !(target && node == target->value);
+    bool whole = repeats && has_loop_over(node, axes) && node->kind != NODE_MAKE &&
+                 !is_target_value(hoisting->stage, node);
     return whole ? hoisted(hoisting, guarded(hoisting, node, axes), axes, false)
                  : rewrite_arguments(rewriter, node);
 }

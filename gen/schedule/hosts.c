@@ -8,8 +8,39 @@ static bool is_exact_total(const Stage *stage) {
     return has_epilogue(stage) && !stage->range && stage->batch == BATCH_NONE && !stage->outer.count;
 }
 
+/* A stage of scatters runs stores, further scatters, and reductions of its whole space to a small state. */
+static bool suits_scatters(const Stage *stage) {
+    enum { LARGEST_STATE = 128 };
+    int64_t bytes = 0;
+    EACH (sink, stage->sinks) {
+        if (sink.kind == SINK_APPEND || sink.kind == SINK_SCAN) return false;
+        if (sink.kind == SINK_REDUCE) bytes += sink.variable->type->size;
+    }
+    return !stage->sorted && !stage->range && bytes <= LARGEST_STATE &&
+           (!has_epilogue(stage) || (!stage->outer.count && stage->batch != BATCH_OUTER));
+}
+
+static bool can_host_scatters(const Stage *host, const Stage *guest) {
+    Stage *both = copy_stage(host);
+    EACH (sink, guest->sinks) PUSH(both->sinks, sink);
+    Targets targets = target_sinks(both);
+    if (!suits_scatters(guest) || (has_epilogue(guest) && !has_epilogue(host)) || !suits_scatters(both) ||
+        targets.count > MAX_SCATTERS)
+        return false;
+    /* Rows move much faster than their elements would, and only assignments of them can go together. */
+    bool has_rows = column_axis(host) || column_axis(guest);
+    EACH (target, targets) {
+        const Sink *owner = targets.items[scatter_owner(both, target)];
+        if (owner != target && !scatters_commute(owner->buffer, target->buffer)) return false;
+        if (has_rows && target->buffer->update.combines) return false;
+    }
+    return !has_rows || column_axis(both);
+}
+
 bool can_host(const Stage *host, const Stage *guest) {
-    if (host->sorted || find_sink(host, SINK_SCATTER)) return false;
+    if (find_sink(host, SINK_SCATTER) || find_sink(guest, SINK_SCATTER))
+        return can_host_scatters(host, guest);
+    if (host->sorted) return false;
     const Sink *scan = find_sink(host, SINK_SCAN), *other_scan = find_sink(guest, SINK_SCAN);
     if (only_stores(guest)) return !scan && !host->range;
     if (find_sink(host, SINK_APPEND)) return is_exact_total(guest);

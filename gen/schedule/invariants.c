@@ -36,9 +36,9 @@ static Node over_whole_range(const Finder *finder, Node node) {
 
 static bool can_move(const Finder *finder, Node node) {
     const Hoisting *hoisting = finder->hoisting;
-    const Sink *target = target_sink(hoisting->stage);
     Nodes axes = {0};
-    if ((target && node == target->value) || (node->kind == NODE_FOLD && node->integer == FOLD_CONTINUED))
+    if (is_target_value(hoisting->stage, node) ||
+        (node->kind == NODE_FOLD && node->integer == FOLD_CONTINUED))
         return false;
     if (finder->whole && mentions(node, hoisting->stage->range)) {
         Node outside = substitute(node, NODES(hoisting->stage->range), NODES(finder->least));
@@ -80,7 +80,9 @@ static bool is_candidate(const Finder *finder, Node node) {
 
 static void find_candidates(Finder *finder, Node node) {
     /* A range's bounds are computed once for each outer element as it is. */
-    if (!node->arguments.count || map_get(&finder->hoisting->in_bounds, node) || !map_add(&finder->seen, node)) return;
+    if (!node->arguments.count || map_get(&finder->hoisting->in_bounds, node) ||
+        !map_add(&finder->seen, node))
+        return;
     if (!is_candidate(finder, node))
         EACH (inner, node->arguments) find_candidates(finder, inner);
     else if (operations_in(NODES(node)) >= LOAD_OPERATIONS + LEAST_GAIN)

@@ -48,7 +48,7 @@ void lower_arrays(Plan *plan) {
     Stages stages = {0};
     EACH (buffer, plan->program->buffers) {
         Buffer *target = map_get(&plan->stored, buffer);
-        if (!target) continue;
+        if (!target || buffer->is_unset) continue;
         switch (buffer->kind) {
         case BUFFER_INPUT: break;
         case BUFFER_ELEMENTS:

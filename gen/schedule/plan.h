@@ -14,7 +14,7 @@
 #include "ir/program.h"
 #include "ir/rewrite.h"
 
-enum { MAX_ACCESSES = 128, MAX_STAGE_AXES = 16 };
+enum { MAX_ACCESSES = 128, MAX_STAGE_AXES = 16, MAX_SCATTERS = 8 };
 
 /* ---- Stages. */
 typedef enum BatchPlace { BATCH_NONE, BATCH_OUTER, BATCH_INNER } BatchPlace;
@@ -24,7 +24,8 @@ typedef enum AccessKind {
     ACCESS_STORE,
     ACCESS_INDEX,
     ACCESS_BATCH_INDEX,
-    ACCESS_BATCH_OFFSET
+    ACCESS_BATCH_OFFSET,
+    ACCESS_OFFSET /* of buffer[at], in its batch element, from the start of its memory */
 } AccessKind;
 
 /* An element or a position that is affine in the kernel's axes, so that the skeleton can move it for the
@@ -60,9 +61,7 @@ typedef struct Sink {
     Nodes at;
     bool in_epilogue; /* a store that runs once the accumulators are known, and may use them */
     Node keep;
-    Node base; /* a scatter's offset to its batch element, once accesses are chosen */
-    uint32_t
-        colliding_loops; /* a bit for each axis, then the range, along which a scatter's writes may meet */
+    Node base; /* once accesses are chosen: the part of a scatter's offset that they give */
 
     /* Of a reduction or scan. */
     const Monoid *monoid;
@@ -87,6 +86,8 @@ typedef struct Stage {
     Accesses loads, epilogue_loads;
     /* Affine nodes that it takes to be at least 0, and that have yet to become conditions of the plan. */
     Nodes assumed;
+
+    Node column; /* once accesses are chosen: what column_axis gave */
 
     /* A sort has these in place of sinks. */
     Node sort_inputs[SORT_INPUTS]; /* a load of any one element of each, or NULL */
@@ -180,10 +181,13 @@ Skeleton skeleton_of(const Stage *stage);
 const char *skeleton_name(Skeleton skeleton);
 /* Its first sink of that kind, or NULL. */
 Sink *find_sink(const Stage *stage, SinkKind kind);
-/* Its append or scatter, of which it has at most one; or NULL. */
-Sink *target_sink(const Stage *stage);
-/* The array that its append, scatter or sort writes, or NULL. */
+/* The sinks that write at places which the data decides: an append, or scatters. */
+typedef LIST(Sink *) Targets;
+Targets target_sinks(const Stage *stage);
+/* The array that its append, its sort or its first scatter writes, or NULL. */
 Buffer *target_of(const Stage *stage);
+/* Whether the node is the whole value of an append or scatter. */
+bool is_target_value(const Stage *stage, Node node);
 bool is_accumulator(Sink sink);
 /* Copies of its reductions and scans, and of the stores of its body or epilogue. */
 Sinks accumulators_of(const Stage *stage);
@@ -215,6 +219,16 @@ Stage *with_axes(const Stage *stage, Nodes old, Nodes axes, int outer_rank);
 void add_sinks(Stage *stage, Sinks sinks);
 /* A copy whose sinks can be changed without changing the original's. */
 Stage *copy_stage(const Stage *stage);
+
+/* ---- scatters.c */
+/* If the stage only scatters whole rows, the axis along them; else NULL. */
+Node column_axis(const Stage *stage);
+/* The number of the stage's first scatter into the same memory as this one. */
+int scatter_owner(const Stage *stage, const Sink *scatter);
+/* A bit for each axis, then the range, along which a scatter's writes may meet. */
+uint32_t colliding_mask(const Stage *stage, const Sink *scatter);
+/* A scatter's value, where it is known to be kept. */
+Node kept_value(const Sink *scatter);
 
 /* ---- print.c and verify.c. Both take a plan after any pass. */
 const char *plan_text(const Plan *plan);

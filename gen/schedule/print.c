@@ -31,6 +31,9 @@ static void print_loads(NodePrinter *printer, Accesses loads) {
             print_line(printer, "load %s = %s", variable, element_text(printer, access.buffer, access.at));
         else if (access.kind == ACCESS_BATCH_OFFSET)
             print_line(printer, "position %s of %s", variable, name_of(printer, access.buffer));
+        else if (access.kind == ACCESS_OFFSET)
+            print_line(printer, "position %s of %s", variable,
+                       element_text(printer, access.buffer, access.at));
         else
             print_line(printer, "position %s", variable);
     }
@@ -90,6 +93,7 @@ static void print_stage(NodePrinter *printer, Stage *stage) {
                skeleton_name(skeleton_of(stage)), outer, inner);
     printer->indent += INDENT;
     print_memory(printer, stage);
+    if (stage->column) print_line(printer, "whole rows along %s", node_text(printer, stage->column));
     if (stage->range) {
         const char *begin = node_text(printer, stage->begin), *end = node_text(printer, stage->end);
         print_line(printer, "range %s in %s..%s", node_text(printer, stage->range), begin, end);

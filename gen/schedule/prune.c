@@ -33,7 +33,7 @@ static void drop_dead_accumulators(Stage *stage) {
     EACH (sink, stage->sinks)
         if (!is_accumulator(sink) || sink.variable == spared || is_used(sink, epilogue)) PUSH(kept, sink);
     stage->sinks = kept;
-    if (!only_stores(stage)) return;
+    if (has_epilogue(stage) || stage->sorted || find_sink(stage, SINK_APPEND)) return;
     /* With nothing accumulated along them, its inner axes are like any others. */
     stage->outer = axes_of(stage, false);
     stage->inner = (Nodes){0};

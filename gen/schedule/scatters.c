@@ -39,9 +39,9 @@ static void adopt_loops(Plan *plan, Stage *stage, Nodes loops, Nodes nodes) {
     EACH (node, nodes) nodes.items[node_at] = substitute(resolve(plan, node), old, values);
 }
 
-static uint32_t colliding_mask(const Stage *stage, Nodes at) {
-    Nodes loops = stage->range ? concatenate(stage->outer, NODES(stage->range)) : stage->outer;
-    Nodes colliding = colliding_loops(loops, at);
+uint32_t colliding_mask(const Stage *stage, const Sink *scatter) {
+    Nodes loops = stage->range ? concatenate(stage->outer, NODES(stage->range)) : axes_of(stage, false);
+    Nodes colliding = colliding_loops(loops, scatter->at);
     uint32_t mask = 0;
     EACH (loop, loops)
         if (loop_at <= MAX_STAGE_AXES && position_in(colliding, loop) >= 0) mask |= UINT32_C(1) << loop_at;
@@ -69,8 +69,69 @@ Stage *update_kernel(Plan *plan, const Buffer *buffer, Buffer *target) {
                           select_between(keep, given[VALUE], old));
     }
     Node item = when_kept(keep, make_tuple(concatenate(NODES(given[VALUE], given[BYTE]), at)));
-    PUSH(stage->sinks, (Sink){SINK_SCATTER, item, .buffer = target, .at = at, .keep = keep,
-                              .colliding_loops = colliding_mask(stage, at)});
+    PUSH(stage->sinks, (Sink){SINK_SCATTER, item, .buffer = target, .at = at, .keep = keep});
     stage->batch = target->batch || update->per_batch_element ? BATCH_OUTER : BATCH_NONE;
     return stage;
+}
+
+Node kept_value(const Sink *scatter) {
+    Node value = scatter->value;
+    return value->kind == NODE_SELECT && argument(value, 0) == scatter->keep ? argument(value, 1) : value;
+}
+
+/* ---- Several scatters into one array. */
+
+bool scatters_commute(const Buffer *a, const Buffer *b) {
+    const Update *x = &a->update, *y = &b->update;
+    /* Each statement rounds to a half, which is too coarse a step to leave out. */
+    return x->combines && y->combines && x->monoid == y->monoid && x->place == x->whole &&
+           y->place == y->whole && a->type->kind != TYPE_HALF;
+}
+
+int scatter_owner(const Stage *stage, const Sink *scatter) {
+    Targets targets = target_sinks(stage);
+    int owner = 0;
+    while (targets.items[owner]->buffer->operand != scatter->buffer->operand) owner++;
+    return owner;
+}
+
+/* ---- Rows. In `y[at[i], j] += x[i, j]`, j is a column axis: it moves one index of the target in steps of 1,
+ * and has no other say in where an item goes or whether it is kept. So a row's place is found and checked
+ * once, and two rows either coincide or have no element in common. */
+
+/* The column axis that is the scatter's index number `which`, or NULL. */
+static Node column_at(const Stage *stage, const Sink *scatter, int which) {
+    Node index = scatter->at.items[which];
+    EACH (axis, stage->outer) {
+        if (!mentions(index, axis) || !is_uniform(difference(index, axis))) continue;
+        bool alone = !mentions(scatter->keep, axis);
+        EACH (other, scatter->at) alone &= other_at == which || !mentions(other, axis);
+        return alone ? axis : NULL;
+    }
+    return NULL;
+}
+
+Node column_axis(const Stage *stage) {
+    enum { LONGEST_SHORT_ROW = 4 }; /* which is as well scattered element by element */
+    Node column = NULL;
+    EACH (sink, stage->sinks) {
+        if (sink.kind != SINK_SCATTER || !sink.at.count || stage->range) return NULL;
+        Node axis = column_at(stage, &sink, sink.at.count - 1);
+        if (!axis || (column && axis != column) || sink.buffer->update.place != sink.buffer->update.whole)
+            return NULL;
+        column = axis;
+    }
+    return column && column->variable->end->high > LONGEST_SHORT_ROW ? column : NULL;
+}
+
+Nodes take_columns(const Stage *stage, Sink *scatter) {
+    Node tuple = kept_value(scatter);
+    Nodes parts = NODES(part(tuple, SCATTER_VALUE), part(tuple, SCATTER_BYTE)), columns = {0};
+    EACH (index, scatter->at) {
+        Node axis = column_at(stage, scatter, index_at);
+        PUSH(columns, axis ? axis : index_constant(0));
+        PUSH(parts, axis ? difference(index, axis) : part(tuple, SCATTER_AT + index_at));
+    }
+    scatter->value = when_kept(scatter->keep, make_tuple(parts));
+    return columns;
 }

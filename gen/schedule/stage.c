@@ -7,14 +7,24 @@ Sink *find_sink(const Stage *stage, SinkKind kind) {
     return NULL;
 }
 
-Sink *target_sink(const Stage *stage) {
-    Sink *append = find_sink(stage, SINK_APPEND);
-    return append ? append : find_sink(stage, SINK_SCATTER);
+Targets target_sinks(const Stage *stage) {
+    Targets targets = {0};
+    EACH (sink, stage->sinks)
+        if (sink.kind == SINK_APPEND || sink.kind == SINK_SCATTER)
+            PUSH(targets, &stage->sinks.items[sink_at]);
+    return targets;
 }
 
 Buffer *target_of(const Stage *stage) {
-    const Sink *sink = target_sink(stage);
-    return sink ? sink->buffer : stage->sorted;
+    Targets targets = target_sinks(stage);
+    return targets.count ? targets.items[0]->buffer : stage->sorted;
+}
+
+bool is_target_value(const Stage *stage, Node node) {
+    Targets targets = target_sinks(stage);
+    EACH (target, targets)
+        if (target->value == node) return true;
+    return false;
 }
 
 bool is_accumulator(Sink sink) { return sink.kind == SINK_REDUCE || sink.kind == SINK_SCAN; }
@@ -70,7 +80,7 @@ const char *skeleton_name(Skeleton skeleton) {
 
 Roots roots_of(Stage *stage, bool epilogue) {
     Roots roots = {0};
-    Sink *sinks = stage->sinks.items, *target = target_sink(stage);
+    Sink *sinks = stage->sinks.items;
     EACH (sink, stage->sinks)
         if (sink.kind == SINK_STORE && sink.in_epilogue == epilogue) PUSH(roots, &sinks[sink_at].value);
     if (epilogue) return roots;
@@ -80,7 +90,8 @@ Roots roots_of(Stage *stage, bool epilogue) {
         PUSH(roots, &stage->begin);
         PUSH(roots, &stage->end);
     }
-    if (target) {
+    Targets targets = target_sinks(stage);
+    EACH (target, targets) {
         PUSH(roots, &target->keep);
         PUSH(roots, &target->value);
     }
@@ -121,6 +132,7 @@ Sink substitute_in_store(Sink store, Nodes variables, Nodes values) {
     EACH (index, store.at) PUSH(at, canonical(substitute(index, variables, values)));
     store.at = at;
     store.value = substitute(store.value, variables, values);
+    if (store.keep) store.keep = substitute(store.keep, variables, values);
     return store;
 }
 

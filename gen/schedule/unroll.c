@@ -54,9 +54,17 @@ Stage *unroll_axes(Plan *plan, const Stage *stage, Nodes axes) {
 
 static Wide positions_of(Nodes axes) { return volume(lengths_of(axes))->integer; }
 
+/* Copies of a scatter must be able to go in any order, and one of rows is faster as it is. */
+static bool can_repeat_targets(const Stage *stage) {
+    Targets targets = target_sinks(stage);
+    EACH (target, targets)
+        if (target->kind != SINK_SCATTER || !scatters_commute(target->buffer, target->buffer)) return false;
+    return !stage->sorted && !column_axis(stage);
+}
+
 Nodes short_axes(const Stage *stage) {
     Nodes axes = {0};
-    if (target_of(stage) || stage->range || find_sink(stage, SINK_SCAN)) return axes;
+    if (!can_repeat_targets(stage) || stage->range || find_sink(stage, SINK_SCAN)) return axes;
     for (int at = stage->outer.count - 1; at >= 0; at--) {
         Node axis = stage->outer.items[at], length = axis->variable->end;
         if (is_constant(length) && length->integer >= 1 && length->integer <= SHORT_RANGE &&
@@ -71,7 +79,8 @@ Stage *unroll_if_it_fits(Plan *plan, Stage *stage, Nodes axes) {
     Node all = make_tuple(nodes);
     if (all->traits & HAS_LOOP || all->weight > HEAVIEST_FUSED ||
         operations_in(nodes) > MAX_UNROLLED_OPERATIONS ||
-        stage->sinks.count * positions_of(axes) > MAX_ACCESSES)
+        stage->sinks.count * positions_of(axes) > MAX_ACCESSES ||
+        target_sinks(stage).count * positions_of(axes) > MAX_SCATTERS)
         return NULL;
     Stage *result = unroll_axes(plan, stage, axes);
     bool fits = !is_too_wide(result) &&

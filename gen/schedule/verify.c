@@ -26,9 +26,7 @@ static bool has_operand(OperandList list, const Operand *operand) {
 /* ---- One kernel. */
 
 static void verify_sinks(Verifier *verifier, const Stage *stage) {
-    int targets = 0;
     EACH (sink, stage->sinks) {
-        targets += sink.kind == SINK_APPEND || sink.kind == SINK_SCATTER;
         require(verifier, !sink.in_epilogue || has_epilogue(stage), "an epilogue has no accumulator");
         if (is_accumulator(sink))
             require(verifier,
@@ -42,10 +40,13 @@ static void verify_sinks(Verifier *verifier, const Stage *stage) {
     bool scans = find_sink(stage, SINK_SCAN);
     require(verifier, stage->sorted ? !stage->sinks.count : stage->sinks.count > 0,
             "a kernel has no sink, or a primitive has one");
+    int targets = target_sinks(stage).count;
+    bool scatters = find_sink(stage, SINK_SCATTER), appends = find_sink(stage, SINK_APPEND);
+    bool reduces_rows = has_epilogue(stage) && (stage->outer.count || stage->batch == BATCH_OUTER);
     require(verifier,
-            targets + scans <= 1 &&
-                !(scans && (find_sink(stage, SINK_REDUCE) || stores_of(stage, false).count)) &&
-                !(find_sink(stage, SINK_SCATTER) && stage->sinks.count > 1),
+            targets <= (scatters && !appends ? MAX_SCATTERS : 1) &&
+                !(scans && (targets || find_sink(stage, SINK_REDUCE) || stores_of(stage, false).count)) &&
+                !(scatters && (stage->range ? stage->sinks.count > 1 : reduces_rows)),
             "no skeleton runs these sinks together");
 }
 
@@ -56,7 +57,7 @@ static Nodes scope_of(const Plan *plan, const Stage *stage, bool epilogue, int p
     if (runs_over_batch(stage, epilogue)) PUSH(scope, plan->program->batch);
     if (stage->range && !epilogue) PUSH(scope, stage->range);
     EACH (access, loads)
-        if (access.kind == ACCESS_LOAD || access.kind == ACCESS_BATCH_OFFSET) PUSH(scope, access.value);
+        if (access.buffer) PUSH(scope, access.value);
     EACH (sink, stage->sinks)
         if (is_accumulator(sink) && (epilogue || sink.phase < phase)) PUSH(scope, sink.variable);
     return scope;
@@ -122,7 +123,9 @@ static void verify_kernel(Verifier *verifier, const Stage *stage, Facts facts) {
     }
     for (int epilogue = 0; epilogue <= 1 && !has_empty_space(stage); epilogue++) {
         Accesses loads = epilogue ? stage->epilogue_loads : stage->loads, stores = stores_of(stage, epilogue);
-        EACH (load, loads) verify_access(verifier, load, axes_of(stage, epilogue), epilogue ? NULL : facts);
+        EACH (load, loads)
+            if (load.kind != ACCESS_OFFSET)
+                verify_access(verifier, load, axes_of(stage, epilogue), epilogue ? NULL : facts);
         EACH (store, stores) verify_access(verifier, store, axes_of(stage, epilogue), NULL);
     }
 }

@@ -1,11 +1,13 @@
 /* The pass `elect`. Where several iterations assign to one place, the language lets any of them win, but the
  * place must hold one whole value. A number is written by one store, so it needs nothing. A struct, complex
- * number or fixed array takes several stores, which could mix the values of different threads. So the
- * iterations first elect a winner, by a scatter of their indices with max, and only the winner assigns:
+ * number or fixed array takes several stores, which could mix the values of different threads. If one
+ * iteration writes a whole element, its skeleton keeps the others out, and this pass only notes the need.
+ * Otherwise the iterations first elect a winner, by a scatter of their indices, and only the winner assigns:
  *
- *     y[at[i]] = p[i] for i in n    becomes    winners = lowest(i64)
- *                                              winners[at[i]] max= i for i in n
- *                                              y[at[i]] = p[i] for i in n if winners[at[i]] == i
+ *     y[at[i]].z = z[i] for i in n    becomes    winners[at[i]] = i for i in n
+ *                                                y[at[i]].z = z[i] for i in n if winners[at[i]] == i
+ *
+ * An iteration reads only a place for which it has voted, so the other places are left unset.
  *
  * With several colliding loops there is one round for each, among the winners of the round before. */
 #include "transform/transform.h"
@@ -28,12 +30,12 @@ static Node add_round(Program *program, const Buffer *target, Node loop) {
                         .lengths = collisions->lengths);
     Buffer *votes = empty->next = duplicate(empty, sizeof *empty);
     Node vote = new_local(&type_i64, "vote");
-    empty->body = index_constant(INT64_MIN);
+    empty->body = index_constant(0);
+    empty->is_unset = true;
     votes->kind = BUFFER_UPDATE;
     votes->previous = empty;
-    votes->update =
-        (Update){voters,        update->condition, update->in_range, collisions->indices, .place = vote,
-                 .whole = vote, .value = loop,     .combines = true, .monoid = MONOID_MAX};
+    votes->update = (Update){voters,        update->condition, update->in_range, collisions->indices,
+                             .place = vote, .whole = vote,     .value = loop};
     PUSH(program->buffers, empty);
     PUSH(program->buffers, votes);
     return binary(PRIM_EQUAL, load(votes, collisions->indices), loop);
@@ -41,6 +43,10 @@ static Node add_round(Program *program, const Buffer *target, Node loop) {
 
 static void elect(Program *program, Buffer *target, Report *report) {
     Update *update = &target->update;
+    if (update->place == update->whole && !update->collisions.components.count) {
+        update->contends = true;
+        return;
+    }
     if (update->collisions.indices.count + (target->batch != NULL) > MAX_AXES) {
         error_at(report, target->span, "an array can have at most %d axes", MAX_AXES);
         add_help(report, "this assignment needs one, with an axis for each of its indices, to choose among "

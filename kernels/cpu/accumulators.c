@@ -1,16 +1,16 @@
 /* Clearing, updating and rounding a scatter's accumulators on the CPU. Each loop is written once, and
  * specialised by inlining for each kind of accumulator. */
 #include "kernels/cpu/accumulators.h"
+#include "platform/settings.h"
 #include <kgen/kernel/cpu.h>
 
 enum { PREFETCHED_SLOTS = 16 };
 
-void kg_clear_slots(const kg_stage *stage, const kg_accumulators *table, int64_t begin, int64_t end) {
+void kg_clear_slots(const kg_accumulator_def *def, const kg_accumulators *table, int64_t begin, int64_t end) {
     enum { PATTERN_SLOTS = 256 };
-    const kg_accumulator_def *def = &stage->accumulator;
     if (begin == end) return;
     kg_slot_word *first = table->words + begin * table->slot_words;
-    for (int word = 0; word < kg_value_words(stage); word += KG_PART_WORDS(def->kind))
+    for (int word = 0; word < kg_value_words(def); word += KG_PART_WORDS(def->kind))
         kg_clear_part(def->kind, first + word);
     if (table->hashed) first[table->slot_words - 1].key = KG_NO_KEY;
     /* The other slots are copies of the first few, which stay in the cache. */
@@ -66,9 +66,8 @@ KG_INLINE void accumulate_each(kg_accumulator_kind kind, int64_t parts, bool dou
     }
 }
 
-void kg_accumulate_items(const kg_stage *stage, char *slots, const int64_t *offsets, const void *items,
-                         const uint16_t *picks, int64_t n) {
-    const kg_accumulator_def *def = &stage->accumulator;
+void kg_accumulate_items(const kg_accumulator_def *def, char *slots, const int64_t *offsets,
+                         const void *items, const uint16_t *picks, int64_t n) {
     if (def->kind == KG_ACCUMULATE_PRODUCT)
         accumulate_each(KG_ACCUMULATE_PRODUCT, 1, def->dtype == KG_F64, slots, offsets, items, picks, n);
     else if (def->kind == KG_ACCUMULATE_SUM && def->parts == 1)
@@ -81,9 +80,9 @@ void kg_accumulate_items(const kg_stage *stage, char *slots, const int64_t *offs
         accumulate_each(KG_ACCUMULATE_COMPENSATED, 2, true, slots, offsets, items, picks, n);
 }
 
-void kg_merge_slots(const kg_stage *stage, const kg_accumulators *table, const kg_slot_word *copy,
+void kg_merge_slots(const kg_accumulator_def *def, const kg_accumulators *table, const kg_slot_word *copy,
                     int64_t begin, int64_t end) {
-    kg_accumulator_kind kind = stage->accumulator.kind;
+    kg_accumulator_kind kind = def->kind;
     for (int64_t at = begin * table->slot_words; at < end * table->slot_words; at += KG_PART_WORDS(kind)) {
         accumulate_part(kind, table->words + at, copy[at].real);
         if (KG_PART_WORDS(kind) > 1) table->words[at + 1].real += copy[at + 1].real;
@@ -117,11 +116,94 @@ KG_INLINE void fold_each(kg_accumulator_kind kind, const kg_accumulator_def def,
         }
 }
 
-void kg_fold_slots(const kg_stage *stage, const kg_accumulators *table, char *data, int64_t begin,
+void kg_fold_slots(const kg_accumulator_def *def, const kg_accumulators *table, char *data, int64_t begin,
                    int64_t end) {
-    const kg_accumulator_def *def = &stage->accumulator;
     if (def->kind == KG_ACCUMULATE_SUM)
         fold_each(KG_ACCUMULATE_SUM, *def, *table, data, begin, end);
     else
         fold_each(def->kind, *def, *table, data, begin, end);
+}
+
+/* ---- Rows, in vectors. gcc does not vectorise accesses to a union, so these loops see the slots as doubles.
+ */
+
+KG_INLINE void accumulate_parts(kg_accumulator_kind kind, bool doubles, kg_slot_word *slots,
+                                const void *restrict items, int64_t n) {
+    double *restrict words = &slots->real;
+    for (int64_t i = 0; i < n; i++, words += KG_PART_WORDS(kind)) {
+        double carry = 0;
+        words[0] = kg_accumulate(kind, words[0],
+                                 doubles ? ((const double *)items)[i] : ((const float *)items)[i], &carry);
+        if (KG_PART_WORDS(kind) > 1) words[1] += carry;
+    }
+}
+
+KG_INLINE void accumulate_row(const kg_accumulator_def *def, kg_slot_word *slots, const void *items,
+                              int64_t n) {
+    if (def->kind == KG_ACCUMULATE_SUM)
+        accumulate_parts(KG_ACCUMULATE_SUM, false, slots, items, n * def->parts);
+    else if (def->kind == KG_ACCUMULATE_COMPENSATED)
+        accumulate_parts(KG_ACCUMULATE_COMPENSATED, true, slots, items, n * def->parts);
+    else
+        accumulate_parts(KG_ACCUMULATE_PRODUCT, def->dtype == KG_F64, slots, items, n);
+}
+
+#define FOLD_ROW_AS(type, widen, narrow)                                                                     \
+    for (int64_t i = 0; i < n; i++, words += KG_PART_WORDS(kind)) {                                          \
+        double extra = KG_PART_WORDS(kind) > 1 ? words[1] : 0;                                               \
+        ((type *)row)[i] = narrow(kg_total(kind, widen(((type *)row)[i]), words[0], extra));                 \
+        words[0] = kg_neutral_value(kind);                                                                   \
+        if (KG_PART_WORDS(kind) > 1) words[1] = 0;                                                           \
+    }
+
+KG_INLINE void fold_parts(kg_accumulator_kind kind, kg_dtype dtype, kg_slot_word *slots, void *restrict row,
+                          int64_t n) {
+    double *restrict words = &slots->real;
+    switch (dtype) {
+    case KG_F16: FOLD_ROW_AS(kg_f16, kg_f32_from_f16, kg_f16_from_total) break;
+    case KG_BF16: FOLD_ROW_AS(kg_bf16, kg_f32_from_bf16, kg_bf16_from_total) break;
+    case KG_F32: FOLD_ROW_AS(float, (double), (float)) break;
+    default: FOLD_ROW_AS(double, (double), (double))
+    }
+}
+
+KG_INLINE void fold_row(const kg_accumulator_def *def, kg_slot_word *slots, void *row, int64_t n) {
+    if (def->kind == KG_ACCUMULATE_SUM)
+        fold_parts(KG_ACCUMULATE_SUM, def->dtype, slots, row, n * def->parts);
+    else if (def->kind == KG_ACCUMULATE_COMPENSATED)
+        fold_parts(KG_ACCUMULATE_COMPENSATED, KG_F64, slots, row, n * def->parts);
+    else
+        fold_parts(KG_ACCUMULATE_PRODUCT, def->dtype, slots, row, n);
+}
+
+#ifdef __x86_64__
+static KG_CPU_VECTOR void accumulate_vectors(const kg_accumulator_def *def, kg_slot_word *slots,
+                                             const void *items, int64_t n) {
+    accumulate_row(def, slots, items, n);
+}
+
+static KG_CPU_VECTOR void fold_vectors(const kg_accumulator_def *def, kg_slot_word *slots, void *row,
+                                       int64_t n) {
+    fold_row(def, slots, row, n);
+}
+#endif
+
+void kg_accumulate_row(const kg_accumulator_def *def, kg_slot_word *slots, const void *items, int64_t n) {
+#ifdef __x86_64__
+    if (kg_get_settings()->isa != KG_ISA_BASELINE) {
+        accumulate_vectors(def, slots, items, n);
+        return;
+    }
+#endif
+    accumulate_row(def, slots, items, n);
+}
+
+void kg_fold_row(const kg_accumulator_def *def, kg_slot_word *slots, void *row, int64_t n) {
+#ifdef __x86_64__
+    if (kg_get_settings()->isa != KG_ISA_BASELINE) {
+        fold_vectors(def, slots, row, n);
+        return;
+    }
+#endif
+    fold_row(def, slots, row, n);
 }

@@ -64,6 +64,16 @@ void kg_cursor_open(kg_cursor *cursor, const kg_tiling *tiling, char *buffers, i
     }
 }
 
+void kg_cursor_seek(kg_cursor *cursor, int64_t tile) {
+    const kg_tiling *tiling = cursor->tiling;
+    for (int a = tiling->rank - 1; a >= 0; a--) {
+        if (tiling->counts[a] == 1) continue;
+        int64_t rest = a ? tile / tiling->counts[a] : 0;
+        shift(cursor, a, (tile - rest * tiling->counts[a]) * kg_tile_length(tiling, a) - cursor->index[a]);
+        tile = rest;
+    }
+}
+
 static kg_layout layout_of(const kg_cursor *cursor, int s) {
     kg_layout layout = first_tile(cursor->tiling, s);
     layout.base = cursor->states[s].at;

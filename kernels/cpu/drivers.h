@@ -54,6 +54,15 @@ static inline void kg_merge(const kg_job *job, void *into, const void *from, int
     job->loops->merge(job->environment, into, from, n, 0, n);
 }
 
+/* Combines lane i into total i % n as a tree, and overwrites the lanes. `width` is n times a power of 2. */
+static inline void kg_collapse_lanes(const kg_job *job, char *lanes, int64_t width, char *totals, int64_t n) {
+    for (int64_t half = width / 2; half >= n; half /= 2)
+        job->loops->merge(job->environment, lanes, lanes, width, half, half);
+    for (const kg_cpu_field *field = job->kernels->fields; field->size; field++)
+        memcpy(totals + field->offset * (size_t)n, lanes + field->offset * (size_t)width,
+               field->size * (size_t)n);
+}
+
 /* Runs the epilogue on the stage's only outer element with `total`. If `total` is NULL, it runs on every
  * outer element with the identity. */
 void kg_run_epilogues(const kg_job *job, const void *total);

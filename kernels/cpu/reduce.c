@@ -24,15 +24,6 @@ static int64_t widest(const reduction *work) {
     return work->lanes.per_output * kg_tile_outputs(body, body->rows, body->columns);
 }
 
-/* Combines lane i into total i % n as a tree, and overwrites the lanes. `width` is n times a power of 2. */
-static void collapse(const kg_job *job, char *lanes, int64_t width, char *totals, int64_t n) {
-    for (int64_t half = width / 2; half >= n; half /= 2)
-        job->loops->merge(job->environment, lanes, lanes, width, half, half);
-    for (const kg_cpu_field *field = job->kernels->fields; field->size; field++)
-        memcpy(totals + field->offset * (size_t)n, lanes + field->offset * (size_t)width,
-               field->size * (size_t)n);
-}
-
 /* Folds the n elements of the cursor's tile, or of that row of it, into lanes [first, first + width) of
  * `length`. */
 static void fold_block(const reduction *work, const kg_cursor *cursor, int64_t row, int64_t n, char *lanes,
@@ -120,7 +111,7 @@ static void run_strip_epilogue(const reduction *work, kg_cursor *cursor, char *l
         lanes = transposed;
     }
     KG_STACK_BLOCK(totals, (size_t)n * job->stage->state_size);
-    if (each > 1 || work->total) collapse(job, lanes, width, work->total ? work->total : totals, n);
+    if (each > 1 || work->total) kg_collapse_lanes(job, lanes, width, work->total ? work->total : totals, n);
     if (work->total) return;
     job->loops->epilogue(job->environment, cursor->accesses, n, each > 1 ? totals : lanes);
     kg_cursor_next(cursor);

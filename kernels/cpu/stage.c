@@ -57,7 +57,8 @@ void kg_run_job(kg_job *job, KG_UNUSED void *context) {
 
 static void drive(kg_job *job, void *versions) {
     job->versions = versions;
-    if (job->space.outer_size == 0) return;
+    /* The totals of a stage of scatters have an epilogue even if there are no elements. */
+    if (job->space.outer_size == 0 && !(job->stage->scatters && job->stage->state_size)) return;
     job->call->scope->launches++;
     job->kernels->driver->run(job);
 }

@@ -103,7 +103,7 @@ void kg_tiling_in_order(kg_tiling *tiling, int rank) {
 }
 
 /* Moves an axis to another position, and shifts those between. */
-static void move_axis(kg_space *space, int from, int to) {
+void kg_move_axis(kg_space *space, int from, int to) {
     for (int a = from, next; a != to; a = next) {
         next = a < to ? a + 1 : a - 1;
         kg_extent extent = space->axes[a];
@@ -144,7 +144,7 @@ static int transposed_axis(const kg_tiling *tiling, int last) {
 void kg_tiling_any_order(kg_tiling *tiling, kg_space *space) {
     int rank = space->outer_rank, last = rank - 1;
     if (rank > 2 && space->axes[last].capacity * space->axes[last - 1].capacity < 2 * (int64_t)KG_SHORT_ROW)
-        move_axis(space, kg_longest_axis(space, 0, last), last - 1);
+        kg_move_axis(space, kg_longest_axis(space, 0, last), last - 1);
     kg_tiling_in_order(tiling, rank);
 }
 
@@ -211,7 +211,7 @@ void kg_tiling_for_map(kg_tiling *tiling, kg_space *space, kg_access_mask firsts
     int rank = space->outer_rank, last = rank - 1;
     int across = space->axes[last].capacity < KG_SHORT_ROW ? -1 : transposed_axis(tiling, last);
     if (across >= 0) {
-        move_axis(space, across, last - 1);
+        kg_move_axis(space, across, last - 1);
         cut_panels(tiling, rank);
     } else if (firsts && space->axes[last].capacity >= SHORTEST_SEPARATE_ROW) {
         tiling->firsts = firsts;

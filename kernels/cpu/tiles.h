@@ -66,6 +66,8 @@ void kg_tiling_for_map(kg_tiling *tiling, kg_space *space, kg_access_mask firsts
 /* Finds the interleaved channels of a tiling that has been cut. */
 void kg_find_channels(kg_tiling *tiling);
 
+/* Moves an axis to another position, and shifts those between. */
+void kg_move_axis(kg_space *space, int from, int to);
 /* The last of the longest among axes [first, end). */
 int kg_longest_axis(const kg_space *space, int first, int end);
 
@@ -132,6 +134,8 @@ typedef struct kg_cursor {
 
 /* Starts at `tile`. `buffers` must have tiling->buffer_bytes, and the space must not be empty. */
 void kg_cursor_open(kg_cursor *cursor, const kg_tiling *tiling, char *buffers, int64_t tile);
+/* Moves to any tile, and unpacks nothing. */
+void kg_cursor_seek(kg_cursor *cursor, int64_t tile);
 /* Packs the tile's loads and sets `accesses`. Returns the number of elements in the tile. */
 int64_t kg_cursor_load(kg_cursor *cursor);
 /* Unpacks what the loop stored, and moves to the next tile, or from the last to the first. */

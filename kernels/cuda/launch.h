@@ -6,7 +6,7 @@
 #include "kernels/stage/space.h"
 #include "platform/threads.h"
 #include "runtime/core/launch.h"
-#include <kgen/kernel/cuda/plan.h>
+#include <kgen/kernel/cuda/scatter_plan.h>
 
 /* The most tiles in a group, and so the most blocks along x. */
 #define KG_MAX_TILES INT32_MAX
@@ -27,7 +27,12 @@ typedef struct kg_cuda_launch {
     kg_cuda_plan plan;
     kg_cuda_axis axes[KG_MAX_SPACE_AXES]; /* numbered as in `space` */
     kg_cuda_team team;
-    kg_cuda_scatter scatter;
+    struct {
+        kg_cuda_scatters all;
+        kg_cuda_scatter_target targets[KG_MAX_SCATTERS];
+        kg_cuda_scatter_details details[KG_MAX_SCATTERS];
+        kg_cuda_groups groups; /* it has no rows unless they are grouped */
+    } scatter;
     kg_space space;
 } kg_cuda_launch;
 

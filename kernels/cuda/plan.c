@@ -2,12 +2,11 @@
 #include "kernels/cuda/planner.h"
 #include <string.h>
 
-void kg_describe_target(kg_cuda_launch *l) {
-    const kg_operand *target = &l->call->operands[l->stage->target];
-    l->team.target.base = (int64_t)(intptr_t)target->data;
-    l->team.target.size = target->size;
-    for (int d = 0; d < l->call->variant->operands[l->stage->target].rank; d++)
-        l->team.target.strides[d] = target->strides[d];
+void kg_describe_target(const kg_call *call, int operand, kg_cuda_target *target) {
+    const kg_operand *memory = &call->operands[operand];
+    target->base = (int64_t)(intptr_t)memory->data;
+    target->size = memory->size;
+    for (int d = 0; d < call->variant->operands[operand].rank; d++) target->strides[d] = memory->strides[d];
 }
 
 void kg_plan_launch(kg_cuda_launch *launch, const kg_call *call, const kg_stage *stage, const kg_box *box) {
@@ -28,5 +27,5 @@ void kg_plan_launch(kg_cuda_launch *launch, const kg_call *call, const kg_stage 
     memset(launch->plan.prefetches, 0, sizeof launch->plan.prefetches);
     if (stage->kind != KG_STAGE_MAP) launch->team = (kg_cuda_team){0};
     kg_resolve_space(call, stage, box, &launch->space);
-    if (launch->space.outer_size) kernels->driver->plan(launch);
+    if (launch->space.outer_size || (stage->scatters && stage->state_size)) kernels->driver->plan(launch);
 }

@@ -45,7 +45,7 @@ static void plan_filter(kg_cuda_launch *l) {
     kg_cut_teams(l, l->shape->thread_bits, l->shape->thread_bits);
     kg_cut_inner(l, 0, KG_CUDA_WARP_BITS, true);
     chain_blocks(l, 1, choose_rounds(l));
-    kg_describe_target(l);
+    kg_describe_target(l->call, l->stage->target, &l->team.target);
     l->team.limit = kg_call_extent(call, call->variant->lengths[l->stage->length].a);
     l->team.count = (int64_t *)call->lengths[l->stage->length].count;
 }

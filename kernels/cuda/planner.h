@@ -44,7 +44,7 @@ void kg_spread_ranges(kg_cuda_launch *l);
 void kg_cut_map(kg_cuda_launch *l, int thread_bits);
 /* Whether this is a column reduction, in which neighbours in memory belong to different outer elements. */
 bool kg_folds_columns(const kg_stage *stage, const kg_space *space);
-/* Fills in team.target, for a filter or a scatter. */
-void kg_describe_target(kg_cuda_launch *l);
+/* For a filter or a scatter. */
+void kg_describe_target(const kg_call *call, int operand, kg_cuda_target *target);
 
 #endif

@@ -1,12 +1,10 @@
 /* Launches a generated kernel. It has the launch planned, packs the plan, the strides and the environment
- * into the kernel's one parameter, and queues the kernel, with any further passes that a scatter's
- * accumulators need. */
+ * into the kernel's one parameter, and queues the kernel. */
 #include "kernels/cuda/launch.h"
 #include "runtime/core/error.h"
 #include <string.h>
 
 enum {
-    TABLE_BLOCKS = 32,  /* on each multiprocessor, for a pass over accumulators */
     SMALL_SPACE = 2048, /* elements for each multiprocessor, which can have a thread for each at once */
     LOOP_COST = 100     /* the least of a body with a loop */
 };
@@ -57,38 +55,6 @@ static void describe_accesses(kg_cuda_launch *l, int64_t *bases, int64_t *rows) 
     find_vectors(l, lane_axis, lane_distance == 1);
 }
 
-/* `scatter` is the last member of `parameter`. */
-static kg_status launch_table_pass(const kg_cuda_launch *l, kg_cuda_table_pass pass, const void *parameter,
-                                   void *scatter) {
-    kg_cuda_scatter details = l->scatter;
-    details.pass = pass;
-    memcpy(scatter, &details, sizeof details);
-    kg_launch_shape grid = {l->grid.blocks_x, 1, l->grid.threads, .early = l->grid.early};
-    if (pass != KG_CUDA_COUNT_UPDATES) {
-        grid.threads = 1u << (l->shape->thread_bits - l->shape->spare_bits);
-        grid.blocks_x = (uint32_t)kg_min(details.table.slots / grid.threads + 1,
-                                         (int64_t)l->call->scope->gpu->multiprocessors * TABLE_BLOCKS);
-    }
-    return kg_launch(l->call->scope, kernels_of(l->stage)->table_kernel, grid, parameter);
-}
-
-static kg_status launch_scatter(kg_cuda_launch *l, char *scratch, const void *parameter, void *scatter) {
-    kg_scope *scope = l->call->scope;
-    if (!l->scatter.accumulates) {
-        if (l->shape->swaps_words || l->kernels->table_kernel)
-            memcpy(scatter, &l->scatter, sizeof l->scatter);
-        return kg_launch(scope, l->kernel, l->grid, parameter);
-    }
-    l->scatter.table.words = (kg_slot_word *)(void *)(scratch + KG_BLOCK_ALIGNMENT);
-    if (l->scatter.counts_updates) {
-        KG_TRY(kg_fill_bytes(scope, kg_update_count(&l->scatter), 0, sizeof(uint64_t)));
-        KG_TRY(launch_table_pass(l, KG_CUDA_COUNT_UPDATES, parameter, scatter));
-    }
-    KG_TRY(launch_table_pass(l, KG_CUDA_CLEAR_SLOTS, parameter, scatter));
-    KG_TRY(kg_launch(scope, l->kernel, l->grid, parameter));
-    return launch_table_pass(l, KG_CUDA_FOLD_SLOTS, parameter, scatter);
-}
-
 static kg_status launch_planned(kg_cuda_launch *l, void *scratch) {
     const kg_call *call = l->call;
     if (l->too_large)
@@ -112,9 +78,8 @@ static kg_status launch_planned(kg_cuda_launch *l, void *scratch) {
         l->team.epoch = kg_look_back_next_epoch(call->look_back_status);
     }
     char *team = (char *)(environment + (l->stage->environment_size + 7) / 8);
+    if (l->kernels->driver->launch) return l->kernels->driver->launch(l, scratch, parameter, team);
     if (l->stage->kind != KG_STAGE_MAP) memcpy(team, &l->team, sizeof l->team);
-    if (l->stage->kind == KG_STAGE_SCATTER)
-        return launch_scatter(l, scratch, parameter, team + sizeof l->team);
     if (!l->second_kernel) return kg_launch(call->scope, l->kernel, l->grid, parameter);
     KG_TRY(kg_launch(call->scope, l->kernel, l->grid, parameter));
     l->grid.blocks_x = l->team.blocks.value;
@@ -123,7 +88,8 @@ static kg_status launch_planned(kg_cuda_launch *l, void *scratch) {
 
 kg_cuda_needs kg_cuda_kernel_needs(const kg_call *call, const kg_stage *stage) {
     const kg_cuda_shape *shape = &kernels_of(stage)->shape;
-    if (!shape->look_back_words && !shape->locks && !shape->swaps_words && !kernels_of(stage)->table_kernel)
+    if (!shape->look_back_words && !shape->locks && !shape->swaps_words && !shape->contends &&
+        !kernels_of(stage)->table_kernel)
         return (kg_cuda_needs){0, 0};
     kg_cuda_launch launch;
     kg_plan_launch(&launch, call, stage, NULL);

@@ -42,8 +42,7 @@ KG_INLINE void start_memory_access(placement places, const kg_operand *operand, 
 }
 
 KG_INLINE void resolve_memory_access(const kg_call *call, placement places, const kg_access_def *def,
-                                     kg_space_access *access) {
-    const kg_operand *operand = &call->operands[def->operand];
+                                     const kg_operand *operand, kg_space_access *access) {
     start_memory_access(places, operand, access);
     for (int d = 0; d < call->variant->operands[def->operand].rank; d++) {
         int64_t stride = add_product(0, operand->strides[d], operand->size);
@@ -54,6 +53,15 @@ KG_INLINE void resolve_memory_access(const kg_call *call, placement places, cons
                 add_product(*along, call->lengths[def->step_slots[d * places.rank + a]].capacity, stride);
         }
     }
+}
+
+static void resolve_offset(const kg_call *call, placement places, const kg_access_def *def,
+                           kg_space_access *access) {
+    kg_operand in_elements = call->operands[def->operand];
+    in_elements.data = NULL;
+    in_elements.size = 1;
+    resolve_memory_access(call, places, def, &in_elements, access);
+    access->size = 0;
 }
 
 KG_INLINE void resolve_position(const kg_call *call, placement places, const kg_access_def *def,
@@ -92,7 +100,9 @@ KG_INLINE void resolve_accesses(const kg_call *call, const kg_stage *stage, cons
         const kg_access_def *def = &stage->accesses[s];
         kg_space_access *access = &space->accesses[s];
         if (def->kind == KG_ACCESS_LOAD || def->kind == KG_ACCESS_STORE)
-            resolve_memory_access(call, places, def, access);
+            resolve_memory_access(call, places, def, &call->operands[def->operand], access);
+        else if (def->kind == KG_ACCESS_OFFSET)
+            resolve_offset(call, places, def, access);
         else
             resolve_position(call, places, def, access);
         for (int a = 0; box && a < places.rank; a++)

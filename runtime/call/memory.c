@@ -62,8 +62,9 @@ static bool stage_touches(const kg_stage *stage, int operand) {
         return operand == stage->sort.keys || operand == stage->sort.values || operand == stage->sort.codes ||
                operand == stage->sort.positions || operand == stage->sort.sorted ||
                operand == stage->sort.order;
-    if ((stage->kind == KG_STAGE_FILTER || stage->kind == KG_STAGE_SCATTER) && operand == stage->target)
-        return true;
+    if (stage->kind == KG_STAGE_FILTER && operand == stage->target) return true;
+    for (int k = 0; k < stage->scatter_count; k++)
+        if (operand == stage->scatters[k].target) return true;
     int accesses =
         stage->load_count + stage->store_count + stage->epilogue_load_count + stage->epilogue_store_count;
     for (int s = 0; s < accesses; s++) {

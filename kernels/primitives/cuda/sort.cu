@@ -181,5 +181,5 @@ static kg_cuda_needs sort_needs_bound(const kg_call *call, const kg_stage *stage
     return {kg_sort_scratch_bound(call, stage), 0};
 }
 
-extern "C" const kg_cuda_driver kg_cuda_sort_driver = {run_sort, sort_needs, sort_needs_bound,
+extern "C" const kg_cuda_driver kg_cuda_sort_driver = {run_sort, sort_needs, sort_needs_bound, nullptr,
                                                        nullptr,  nullptr,    nullptr};

@@ -117,11 +117,14 @@ KG_INLINE double kg_unscaled_product(double a, double b, double exponent) {
 }
 
 /* The new value of a place that holds `old`. */
-KG_INLINE double kg_accumulated(kg_accumulator_kind kind, double old, const kg_slot_word *part) {
-    if (kind == KG_ACCUMULATE_PRODUCT) return kg_unscaled_product(old, part[0].real, part[1].real);
-    double carry = 0, sum = kg_accumulate(kind, old, part[0].real, &carry);
-    double error = kg_extra_of(kind, part) + carry;
+KG_INLINE double kg_total(kg_accumulator_kind kind, double old, double value, double extra) {
+    if (kind == KG_ACCUMULATE_PRODUCT) return kg_unscaled_product(old, value, extra);
+    double carry = 0, sum = kg_accumulate(kind, old, value, &carry), error = extra + carry;
     return fabs(error) > 0 ? sum + error : sum; /* neither a NaN nor the sign of a zero may reach the sum */
+}
+
+KG_INLINE double kg_accumulated(kg_accumulator_kind kind, double old, const kg_slot_word *part) {
+    return kg_total(kind, old, part[0].real, kg_extra_of(kind, part));
 }
 
 /* Halves are computed as f32, here as in every other statement. */

@@ -55,6 +55,12 @@ typedef struct kg_cpu_target {
     int64_t first, pitch; /* of the places within an element, if the stage has a kg_accumulator_def */
 } kg_cpu_target;
 
+/* Where a loop leaves one scatter's items, and the byte offset of each. */
+typedef struct kg_cpu_batch {
+    int64_t *offsets;
+    void *items;
+} kg_cpu_batch;
+
 typedef struct kg_cpu_loops {
     /* Runs `blocks` blocks. Those of access k start pitches[k] bytes apart. */
     void (*map)(const void *environment, void *const *accesses, int64_t n, int64_t blocks,
@@ -99,14 +105,23 @@ typedef struct kg_cpu_loops {
     void (*select)(const void *environment, void *const *accesses, int64_t n, uint8_t *keep, void *items,
                    void *total);
 
-    /* ---- Scatters. Gives a byte offset and an item for each element, or for each index of its span. */
+    /* ---- Scatters. For each of them, gives a byte offset and an item for each element, or for each index of
+     * its span. If the stage reduces too, it folds element i into lane i of `length`. */
     void (*emit)(const void *environment, void *const *accesses, int64_t n, const kg_cpu_span *spans,
-                 const kg_cpu_target *target, int64_t *offsets, void *items);
-    /* Merges n items into the target: those that `picks` lists, or without it the first n. NULL if
-     * the stage always needs accumulators. */
-    void (*apply)(const void *environment, char *target, const int64_t *offsets, const void *items,
-                  const uint16_t *picks, int64_t n);
-    void (*neutral)(const void *environment, void *items, int64_t n);
+                 const kg_cpu_target *targets, const kg_cpu_batch *batches, void *lanes, int64_t length);
+    /* Merges n items into the target: those that `picks` lists, or without it the first n. It does not serve
+     * a scatter that always needs accumulators. */
+    void (*apply)(const void *environment, int64_t scatter, char *target, const int64_t *offsets,
+                  const void *items, const uint16_t *picks, int64_t n);
+    void (*neutral)(const void *environment, int64_t scatter, void *items, int64_t n);
+
+    /* ---- Scatters of rows. Gives the offsets alone. It reads only positions, and loads with a bit in
+     * `of_rows`. */
+    void (*place)(const void *environment, int64_t scatter, void *const *accesses, int64_t n,
+                  const kg_cpu_target *target, int64_t *offsets);
+    /* Merges n items of a row that is kept into the elements at `to`; or just writes them there, if the
+     * scatter has accumulators. It reads only the first element of an access that has a bit in `of_rows`. */
+    void (*row)(const void *environment, int64_t scatter, void *const *accesses, int64_t n, void *to);
 } kg_cpu_loops;
 
 typedef struct kg_cpu_field {
@@ -124,9 +139,7 @@ typedef struct kg_cpu_kernels {
     const kg_cpu_loops *paths[KG_CPU_PATHS];
     const kg_cpu_field *fields; /* of a reduction's state, up to one of size 0 */
     int light_lanes;            /* if not 0, a width at which `fold` is much faster */
-    size_t item_size;
-    bool stores_at_once; /* a scatter that assigns items which one aligned store can write */
-    bool assigns;        /* any scatter that assigns. Unless it stores at once, its items never collide */
+    size_t item_size;           /* of a filter */
 } kg_cpu_kernels;
 
 #endif

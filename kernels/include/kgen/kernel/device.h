@@ -82,6 +82,9 @@ KG_INLINE void kg_sync_warp() { __syncwarp(); }
  * value. */
 KG_INLINE unsigned kg_ballot(bool value) { return __ballot_sync(KG_ALL_LANES, value); }
 
+/* A bit for each lane with the same value. */
+KG_INLINE unsigned kg_match(uint32_t value) { return __match_any_sync(KG_ALL_LANES, value); }
+
 template <class T, class Exchange> KG_INLINE T kg_exchange_words(T value, Exchange exchange) {
     uint32_t words[(sizeof(T) + 3) / 4] = {};
     memcpy(words, &value, sizeof(T));

@@ -20,6 +20,7 @@ extern "C" {
 
 #define KG_MAX_PARAMETERS 32
 #define KG_MAX_ACCESSES 128  /* of one stage */
+#define KG_MAX_SCATTERS 8    /* of one stage */
 #define KG_MAX_STAGE_AXES 16 /* of one stage, besides the batch */
 /* Index proofs rely on sums of lengths not wrapping, so a longer axis is KG_ERR_SHAPE. */
 #define KG_MAX_LENGTH (INT64_C(1) << 56)
@@ -87,9 +88,10 @@ typedef enum kg_access_kind {
     KG_ACCESS_LOAD,
     KG_ACCESS_STORE,
     /* Positions are int64_t values, affine in the axes as an address is, so they merge and permute alike. */
-    KG_ACCESS_INDEX,       /* the index along stage axis `operand` */
-    KG_ACCESS_BATCH_INDEX, /* the row-major position in the batch */
-    KG_ACCESS_BATCH_OFFSET /* of `operand`'s batch element from its first, in elements */
+    KG_ACCESS_INDEX,        /* the index along stage axis `operand` */
+    KG_ACCESS_BATCH_INDEX,  /* the row-major position in the batch */
+    KG_ACCESS_BATCH_OFFSET, /* of `operand`'s batch element from its first, in elements */
+    KG_ACCESS_OFFSET        /* likewise, of the element that a load with these starts and steps would read */
 } kg_access_kind;
 
 /* A regular access, in range all over the stage's space. Along core axis d it is at slot start[d] plus
@@ -124,7 +126,8 @@ typedef enum kg_stage_kind {
     KG_STAGE_SEGMENTS, /* folds a range that each outer element computes, then runs its epilogue */
     KG_STAGE_SCAN,     /* one inner axis, in order; every element has an epilogue, with its running state */
     KG_STAGE_FILTER,   /* inner axes in row-major order; appends to `target`, then runs one epilogue */
-    KG_STAGE_SCATTER,  /* outer axes only; combines a value into `target` at a computed place */
+    KG_STAGE_SCATTER,  /* outer axes only; updates targets at computed places; may fold all, for one epilogue
+                        */
     KG_STAGE_SORT,     /* no generated code */
     KG_STAGE_ROWS      /* several reductions and a map along one row, which a GPU keeps on the chip */
 } kg_stage_kind;
@@ -167,6 +170,25 @@ typedef struct kg_accumulator_def {
     uint32_t loops, colliding_loops;
 } kg_accumulator_def;
 
+typedef enum kg_scatter_kind {
+    KG_SCATTER_STORES,   /* assigns items that one aligned store can write */
+    KG_SCATTER_ASSIGNS,  /* assigns other items, which never collide */
+    KG_SCATTER_CONTENDS, /* assigns other items to whole elements, and those that collide must not mix */
+    KG_SCATTER_COMBINES,
+    KG_SCATTER_COMBINES_ELEMENTS /* whole ones, with no accumulators: may be privatised */
+} kg_scatter_kind;
+
+typedef struct kg_scatter_def {
+    kg_scatter_kind kind;
+    int target; /* an operand */
+    int owner; /* the stage's first scatter into that target, whose accumulators and private copies it uses */
+    /* If the stage scatters whole rows, its axis along them and the target's KG_ACCESS_OFFSET; else both -1.
+     */
+    int column_axis, offset_access;
+    int64_t item_size;
+    kg_accumulator_def accumulator;
+} kg_scatter_def;
+
 typedef struct kg_stage {
     const char *name;
     kg_stage_kind kind;
@@ -183,11 +205,11 @@ typedef struct kg_stage {
     const kg_site *sites; /* NULL if it checks no index */
     int cost;             /* rough arithmetic operations for one element */
 
-    int target;     /* FILTER, SCATTER: an operand */
-    int length;     /* FILTER: the DATA slot. Items past its limit are dropped, and raise sites[0] */
-    bool combining; /* SCATTER: whole elements of an unbatched target, under a monoid: may be privatised */
+    int target; /* FILTER: an operand */
+    int length; /* FILTER: the DATA slot. Items past its limit are dropped, and raise sites[0] */
     kg_sort_def sort;
-    kg_accumulator_def accumulator; /* SCATTER. If there is one, it is not `combining` */
+    int scatter_count;
+    const kg_scatter_def *scatters;
 
     int number;             /* in kg_variant.stages */
     bool is_specialisation; /* of the next stage, whose outer axes it has */

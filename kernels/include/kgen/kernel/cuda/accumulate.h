@@ -7,42 +7,32 @@
 
 namespace kg {
 
-template <class Stage> struct accumulators {
-    static constexpr kg_accumulator_kind kind = Stage::places.kind;
-    static constexpr kg_dtype dtype = Stage::places.dtype;
-    static constexpr int parts = Stage::places.parts;
+template <class Scatter> struct accumulators {
+    static constexpr kg_accumulator_kind kind = Scatter::places.kind;
+    static constexpr kg_dtype dtype = Scatter::places.dtype;
+    static constexpr int parts = Scatter::places.parts;
     static constexpr int part_words = KG_PART_WORDS(kind), value_words = parts * part_words;
-    static constexpr int64_t first = Stage::places.first, pitch = Stage::places.pitch,
-                             numbers = Stage::places.numbers;
-    using item = typename Stage::item;
+    static constexpr int64_t first = Scatter::places.first, pitch = Scatter::places.pitch,
+                             numbers = Scatter::places.numbers;
+    using item = typename Scatter::item;
     using real = std::conditional_t<
         dtype == KG_F16, kg_f16,
         std::conditional_t<dtype == KG_BF16, kg_bf16, std::conditional_t<dtype == KG_F32, float, double>>>;
 
     struct __attribute__((may_alias)) stored {
-        alignas(Stage::packed ? 1 : alignof(real)) char bytes[sizeof(real)];
+        alignas(Scatter::packed ? 1 : alignof(real)) char bytes[sizeof(real)];
     };
 
-    /* The host sizes the table for the worst case. If a kernel has counted the updates, a smaller one may do.
-     */
-    static KG_MEMBER kg_accumulators table_of(const kg_cuda_scatter &s) {
-        kg_accumulators fitted = s.table;
-        if (!Stage::ranged || !s.counts_updates || *kg_update_count(&s) >= uint64_t(s.table.slots / 2))
-            return fitted;
-        kg_size_accumulators(&fitted, value_words, int64_t(*kg_update_count(&s)));
-        return fitted.slots < s.table.slots ? fitted : s.table;
+    /* The table, shrunk to fit the count of updates that lies before it. */
+    static KG_MEMBER kg_accumulators fitted(const kg_accumulators &table) {
+        kg_accumulators smaller = table;
+        if (*kg_update_count(&table) >= uint64_t(table.slots / 2)) return table;
+        kg_size_accumulators(&smaller, value_words, int64_t(*kg_update_count(&table)));
+        return smaller.slots < table.slots ? smaller : table;
     }
 
     static KG_MEMBER kg_slot_word *slot_of(const kg_accumulators &table, int64_t slot) {
         return kg_global<kg_slot_word>(int64_t(table.words)) + slot * table.slot_words;
-    }
-
-    /* A slot of the block's private copy of the table. The threads of a warp often update the same column of
-     * different rows, whose slots would share a few banks of shared memory. So each whole group of 16 slots
-     * is permuted by an XOR swizzle. */
-    static KG_MEMBER kg_slot_word *shared_slot(const kg_accumulators &table, uint32_t slot) {
-        uint32_t swizzle = (slot | 15) < uint32_t(table.slots) ? (slot >> 4 ^ slot >> 8) & 15 : 0;
-        return reinterpret_cast<kg_slot_word *>(kg_dynamic_shared()) + (slot ^ swizzle) * value_words;
     }
 
     static KG_MEMBER void clear(kg_slot_word *slot) {
@@ -92,20 +82,37 @@ template <class Stage> struct accumulators {
         add_to_slot(slot_of(table, table.hashed ? claim_slot(table, number) : int64_t(number)), value);
     }
 
-    /* Updates the block's private copy of the table, which is never a hash table. */
-    static KG_MEMBER void add_to_shared(const kg_accumulators &table, uint32_t cell, int64_t byte,
-                                        item value) {
-        add_to_slot(shared_slot(table, number_of(table, cell, byte)), value);
-    }
+    /* A slot in a thread's registers. */
+    struct total {
+        kg_slot_word words[value_words];
 
-    static KG_MEMBER void flush_shared(const kg_accumulators &table, uint32_t slot) {
-        KG_UNROLL
-        for (int word = 0; word < value_words; word += part_words) {
-            const kg_slot_word *part = shared_slot(table, slot) + word;
-            if (!kg_is_neutral(kind, part))
-                add_to_part(slot_of(table, slot) + word, part->real, kg_extra_of(kind, part));
+        KG_MEMBER total() { clear(words); }
+        KG_MEMBER void add_part(int word, double value, KG_UNUSED double extra) {
+            double carry = 0;
+            words[word].real = kg_accumulate(kind, words[word].real, value, &carry);
+            if constexpr (part_words > 1) words[word + 1].real += carry + extra;
         }
-    }
+        KG_MEMBER void add(item value) {
+            if constexpr (parts == 2) {
+                add_part(0, value.re, -0.0);
+                add_part(part_words, value.im, -0.0);
+            } else {
+                add_part(0, value, -0.0);
+            }
+        }
+        KG_MEMBER void add_slot(const kg_slot_word *slot) {
+            KG_UNROLL
+            for (int word = 0; word < value_words; word += part_words)
+                add_part(word, slot[word].real, kg_extra_of(kind, slot + word));
+        }
+        /* Adds it atomically to a slot, which it leaves alone if there is nothing to add. */
+        KG_MEMBER void add_to(kg_slot_word *slot) const {
+            KG_UNROLL
+            for (int word = 0; word < value_words; word += part_words)
+                if (!kg_is_neutral(kind, words + word))
+                    add_to_part(slot + word, words[word].real, kg_extra_of(kind, words + word));
+        }
+    };
 
     /* ---- Passes over the table. */
 
@@ -116,6 +123,13 @@ template <class Stage> struct accumulators {
             return kg_bf16_from_total(kg_accumulated(kind, kg_f32_from_bf16(old), part));
         else
             return real(kg_accumulated(kind, old, part));
+    }
+
+    template <class Element> static KG_MEMBER Element folded_element(Element old, const kg_slot_word *slot) {
+        if constexpr (parts == 2)
+            return {folded(old.re, slot), folded(old.im, slot + part_words)};
+        else
+            return folded(old, slot);
     }
 
     static KG_MEMBER void fold(const kg_accumulators &table, int64_t slot, int64_t target) {
@@ -129,13 +143,12 @@ template <class Stage> struct accumulators {
         }
     }
 
-    static KG_MEMBER void pass_over_table(const parameters<Stage> &p) {
-        const kg_accumulators table = table_of(p.scatter);
+    static KG_MEMBER void pass_over_table(const kg_accumulators &table, bool folds, int64_t target) {
         KG_NO_UNROLL
         for (int64_t slot = kg_block_x() * kg_block_threads() + kg_thread(); slot < table.slots;
              slot += kg_blocks_x() * kg_block_threads()) {
-            if (p.scatter.pass == KG_CUDA_FOLD_SLOTS) {
-                fold(table, slot, p.team.target.base);
+            if (folds) {
+                fold(table, slot, target);
             } else {
                 clear(slot_of(table, slot));
                 if (table.hashed) slot_of(table, slot)[value_words].key = KG_NO_KEY;

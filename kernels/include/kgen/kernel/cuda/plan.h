@@ -34,10 +34,14 @@ typedef struct kg_cuda_shape {
     bool windows;                     /* REDUCE: that kernel takes their elements one by one */
     int shortest_piece;               /* SEGMENTS: of a range that blocks share */
     bool ranged;                      /* SCATTER: each outer element has a range */
-    bool locks;                       /* SCATTER: some merges take a lock */
-    bool swaps_words;                 /* SCATTER: items of 1 or 2 bytes use compare-and-swap on their word */
-    int private_bytes;                /* SCATTER: the largest target that an ordinary block privatises */
-    int spare_bits;                   /* SCATTER: the part of thread_bits that only larger targets use */
+    /* SCATTER: a bit for each scatter of which some merges take a lock, whose items of 1 or 2 bytes use
+     * compare-and-swap on their word, and whose target may be privatised. */
+    uint8_t locks, swaps_words, privatisable;
+    bool contends;     /* SCATTER: one of them is KG_SCATTER_CONTENDS */
+    bool can_slice;    /* SCATTER: a private copy may be a slice of its target */
+    int piece_rows;    /* SCATTER: the rows of a group that one thread combines */
+    int private_bytes; /* SCATTER: the most that an ordinary block privatises */
+    int spare_bits;    /* SCATTER: the part of thread_bits that only larger targets use */
 } kg_cuda_shape;
 
 /* The library code that plans and launches each kind of stage. */
@@ -61,9 +65,9 @@ struct kg_cuda_kernels {
     const void *kernel;
     const void
         *short_kernel;       /* REDUCE, SCAN, ROWS: a thread takes several rows. MAP: one element of a halo */
-    const void *long_kernel; /* ROWS, SEGMENTS: blocks share a row or a range */
+    const void *long_kernel; /* ROWS, SEGMENTS: blocks share a row or a range; SCATTER: combines rows */
     const void *columns_kernel; /* REDUCE: a thread takes neighbouring columns */
-    const void *table_kernel;   /* SCATTER: the passes over its accumulators */
+    const void *table_kernel;   /* SCATTER: the passes over accumulators, and those that group rows */
     const struct kg_cuda_driver *driver;
     const kg_cuda_access *accesses;
     kg_cuda_shape shape;
@@ -124,29 +128,7 @@ typedef struct kg_cuda_plan {
     kg_cuda_prefetch prefetches[KG_CUDA_PREFETCHES]; /* MAP, ROWS */
 } kg_cuda_plan;
 
-/* What a scatter's table_kernel does. */
-typedef enum kg_cuda_table_pass {
-    KG_CUDA_COUNT_UPDATES,
-    KG_CUDA_CLEAR_SLOTS,
-    KG_CUDA_FOLD_SLOTS
-} kg_cuda_table_pass;
-
-/* The parameters of a scatter that has accumulators or swaps words. Other scatters go without them, since a
- * short kernel pays for each cache line of parameters. */
-typedef struct kg_cuda_scatter {
-    /* The target owns the `run` bytes at `start`, and at each multiple of `period` after it. Only words
-     * within them may be compared and swapped. */
-    uint64_t start, run, period;
-    bool accumulates;
-    bool counts_updates; /* first, and the table then shrinks to fit them */
-    kg_cuda_table_pass pass;
-    kg_accumulators table;
-} kg_cuda_scatter;
-
-/* The count of updates lies in the word before the table. */
-KG_INLINE uint64_t *kg_update_count(const kg_cuda_scatter *scatter) { return &scatter->table.words[-1].key; }
-
-/* The parameters of every kind of stage but maps. */
+/* The parameters of every kind of stage but maps and scatters. */
 typedef struct kg_cuda_team {
     uint64_t *look_back_status;
     uint32_t epoch;
@@ -156,10 +138,8 @@ typedef struct kg_cuda_team {
         uint32_t rounds; /* SCAN, FILTER */
         bool speculates; /* SEGMENTS: the arrays suit the speculative body */
     };
-    uint32_t lock_mask;     /* SCATTER: the number of locks, less 1; they use the look-back's status words */
-    uint32_t private_cells; /* SCATTER: the elements or slots of a block's private copy, or 0 for none */
-    kg_cuda_target target;
-    kg_extent limit; /* FILTER */
+    kg_cuda_target target; /* FILTER */
+    kg_extent limit;       /* FILTER */
     union {
         int64_t *count;         /* FILTER */
         uint64_t longest_range; /* SEGMENTS: that is not left to the second kernel */
@@ -168,8 +148,7 @@ typedef struct kg_cuda_team {
 
 /* A kernel has one parameter, which holds in order: the kg_cuda_plan; the outer and then the inner axes; the
  * address of each access's first element; a table of strides in bytes, with the rows below (KG_CUDA_STRIDES
- * once for each axis); the environment; the kg_cuda_team, except in a map; and the kg_cuda_scatter, if the
- * stage has one. */
+ * once for each axis); the environment; and the kg_cuda_team, or what scatter_plan.h lists. */
 enum { KG_CUDA_LANE_STEP, KG_CUDA_VECTOR_STEP, KG_CUDA_STRIDES };
 
 #ifdef __cplusplus

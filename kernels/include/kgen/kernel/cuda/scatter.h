@@ -1,37 +1,88 @@
-/* Scatters, such as histograms: each element computes an index, and updates the target there atomically
- * (merge.h).
+/* Scatters, such as histograms: each element computes an index, and updates a target there (target.h). One
+ * kernel runs several scatters of one space, and the stores and totals that go with them.
  *
- * A small dense target is privatised: each block updates a copy in shared memory, and merges that into the
- * target at the end, which takes the contention off global memory. Sums and products of floats go to a table
- * of wider accumulators instead of the target (accumulate.h). A second kernel clears the table beforehand,
- * and rounds it into the target afterwards. */
+ * Rows that are assigned whole move in vectors, and their place is computed once for each vector. Rows that
+ * are combined have kernels of their own (row_groups.h). */
 #ifndef KGEN_KERNEL_CUDA_SCATTER_H
 #define KGEN_KERNEL_CUDA_SCATTER_H
-#include <kgen/kernel/cuda/accumulate.h>
-#include <kgen/kernel/cuda/registers.h>
+#include <kgen/kernel/cuda/look_back.h>
+#include <kgen/kernel/cuda/row_groups.h>
 
 namespace kg {
 
-template <class Stage> struct scatter {
-    using item = typename Stage::item;
-    static constexpr bool can_privatise =
-        Stage::accumulates || (Stage::combining && merger<Stage>::can_avoid_lock);
+/* A thread's share of the totals of a stage that has some. */
+template <class Stage, bool Reduces = Stage::reduces> struct running_totals {
+    static constexpr int words = 0;
+    KG_MEMBER explicit running_totals(const parameters<Stage> &) {}
+    template <class Out> KG_MEMBER void add(const parameters<Stage> &, const Out &) {}
+    KG_MEMBER void end_tile(const parameters<Stage> &) {}
+    template <int MostThreads> KG_MEMBER void finish(const parameters<Stage> &) {}
+};
 
-    /* Where a block's items go. */
-    enum class sink { target, table, shared };
+template <class Stage> struct running_totals<Stage, true> {
+    using state = typename Stage::state;
+    static constexpr int words = look_back_words<state>;
+    accumulator<Stage> sum;
+    state partial;
+
+    KG_MEMBER explicit running_totals(const parameters<Stage> &p)
+        : sum(p.env), partial(Stage::identity(p.env)) {}
+    template <class Out> KG_MEMBER void add(const parameters<Stage> &p, const Out &out) {
+        partial = Stage::combine(p.env, partial, out.value);
+    }
+    KG_MEMBER void end_tile(const parameters<Stage> &p) {
+        sum.add(p.env, partial);
+        partial = Stage::identity(p.env);
+    }
+    /* As in reduce.h, the last block along y combines the others' totals in a fixed order. */
+    template <int MostThreads> KG_MEMBER void finish(const parameters<Stage> &p) {
+        state total = fold_team<Stage, MostThreads, false>(p.env, sum.total(p.env), kg_block_threads() - 1);
+        if (kg_thread() >= threads) return;
+        kg_cuda_team team{};
+        team.look_back_status = p.scatters.look_back_status;
+        team.epoch = p.scatters.epoch;
+        team.team_mask = threads - 1;
+        if (gather_blocks<Stage, false>(p.env, team, total) && kg_thread() == 0)
+            run_epilogue<1, 1>(p, origin(p), [&](int) { return total; });
+    }
+};
+
+template <class Stage, class Scatters = typename Stage::scatters> struct scatter;
+template <class Stage, class... Scatters> struct scatter<Stage, scatter_list<Scatters...>> {
+    using loads = typename Stage::loads;
+    using in = typename Stage::in;
+    using totals = running_totals<Stage>;
+    static constexpr bool can_privatise = (... || target<Stage, Scatters>::can_privatise);
+    static constexpr bool assigns_rows = Stage::column && !Stage::groups && !(... || Scatters::contends);
+    /* The lanes of a warp store each other's items, so all of them must take part. */
+    static constexpr bool cooperates = sizeof...(Scatters) <= 2 && !Stage::ranged && !can_privatise &&
+                                       (... || merger<Scatters>::takes_several_stores);
 
     static constexpr kg_cuda_shape describe() {
-        int max_lanes = Stage::ranged                                ? 1
-                        : merger<Stage>::locks                       ? 2
-                        : Stage::combining && merger<Stage>::integer ? 16
-                                                                     : 8;
-        kg_cuda_shape s = shape_for<Stage>({Stage::loads::bytes, 32, 96, max_lanes, 4});
+        bool counts = (... && (Scatters::combining && merger<Scatters>::integer));
+        int max_lanes = Stage::ranged                                   ? 1
+                        : (... || merger<Scatters>::locks)              ? 2
+                        : assigns_rows || (counts && loads::bytes == 1) ? 32
+                        : counts                                        ? 16
+                                                                        : 8;
+        register_budget want{loads::bytes, 32, 96, max_lanes, 4};
+        if (Stage::column) {
+            want = {
+                loads::bytes_along(Stage::column), assigns_rows ? 64 : 32, 96, max_lanes, 4, Stage::column};
+            ((want.widest = max(want.widest, int(sizeof(typename Scatters::element)))), ...);
+        }
+        kg_cuda_shape s = shape_for<Stage>(want);
+        s.look_back_words = totals::words;
         s.ranged = Stage::ranged;
-        s.locks = merger<Stage>::locks;
-        s.swaps_words = merger<Stage>::swaps_words;
-        s.private_bytes = can_privatise ? private_bytes : 0;
-        /* Blocks of four times the usual size leave a thread few registers, so they need a cheap body. */
-        s.spare_bits = can_privatise && !Stage::ranged && Stage::cost <= 32 ? 2 : 0;
+        s.locks = (0 | ... | (merger<Scatters>::locks << Scatters::update::index));
+        s.swaps_words = (0 | ... | (swaps_words<Scatters> << Scatters::update::index));
+        s.privatisable = (0 | ... | (target<Stage, Scatters>::can_privatise << Scatters::update::index));
+        s.contends = (... || Scatters::contends);
+        s.private_bytes = private_bytes;
+        s.can_slice = can_slice<Stage>;
+        s.piece_rows = piece_rows;
+        /* Larger blocks leave a thread fewer registers, so they need a cheap body. */
+        s.spare_bits = !can_privatise || Stage::ranged || Stage::groups ? 0 : Stage::cost <= 32 ? 2 : 1;
         s.thread_bits += s.spare_bits;
         return s;
     }
@@ -39,148 +90,154 @@ template <class Stage> struct scatter {
     static constexpr int resident_blocks = 0;
     static constexpr int vectors = shape.vectors, lanes = shape.lanes;
 
-    static KG_MEMBER item *private_cells() { return reinterpret_cast<item *>(kg_dynamic_shared()); }
-
-    template <class Index, class Out>
-    static KG_MEMBER Index cell_of(const parameters<Stage> &p, const Out &out) {
-        Index cell = Index(out.base);
-        KG_UNROLL
-        for (int d = 0; d < Stage::target_rank; d++)
-            cell += Index(out.at[d]) * Index(p.team.target.strides[d]);
-        return cell;
-    }
-
-    template <sink To, class Out>
-    static KG_MEMBER void emit(const parameters<Stage> &p, KG_UNUSED const kg_accumulators &table,
-                               const Out &out) {
-        if (!out.keep) return;
-        const kg_cuda_target &target = p.team.target;
-        if constexpr (To == sink::target)
-            merger<Stage>::merge(p, target.base + cell_of<int64_t>(p, out) * target.size + out.byte,
-                                 out.item);
-        else if constexpr (To == sink::table)
-            accumulators<Stage>::add_to_table(table, cell_of<int64_t>(p, out), out.byte, out.item);
-        else if constexpr (Stage::accumulates)
-            accumulators<Stage>::add_to_shared(table, cell_of<uint32_t>(p, out), out.byte, out.item);
-        else
-            merger<Stage>::template merge_aligned<true>(p.env, private_cells() + cell_of<uint32_t>(p, out),
-                                                        out.item);
+    /* Calls `visit(target)` for each scatter. */
+    template <class Visit> static KG_MEMBER void each(Visit visit) {
+        (visit(target<Stage, Scatters>{}), ...);
     }
 
     /* The threads of a team, and the blocks along y, stride over one outer element's range. */
-    template <sink To>
-    static KG_MEMBER void emit_range(const parameters<Stage> &p, const kg_accumulators &table,
-                                     const typename Stage::in &in) {
-        auto span = Stage::range(p.env, in);
+    template <route To>
+    static KG_MEMBER void emit_range(const parameters<Stage> &p, const kg_accumulators &fitted,
+                                     const cursor<Stage> &at) {
+        registers<loads, 1, 1> inputs;
+        inputs.load(p, at);
+        const in element = inputs.template get<in>(0);
+        auto span = Stage::range(p.env, element);
         uint64_t length = length_of(span);
-        unsigned members = p.team.team_mask + 1;
+        unsigned members = p.scatters.team_mask + 1;
         KG_NO_UNROLL
-        for (uint64_t k = kg_block_y() * members + (kg_thread() & p.team.team_mask); k < length;
-             k += kg_blocks_y() * members)
-            emit<To>(p, table, Stage::body(p.env, in, int64_t(uint64_t(span.begin) + k)));
-    }
-
-    template <sink To>
-    static KG_MEMBER void run_tile(const parameters<Stage> &p, const kg_accumulators &table, uint32_t tile) {
-        using in = typename Stage::in;
-        cursor<Stage> at = outer<Stage>::template locate<vectors, lanes>(p, origin(p), tile);
-        if (!at.valid) return;
-        registers<typename Stage::loads, vectors, lanes> loads;
-        loads.load(p, at);
-        if constexpr (Stage::ranged) {
-            emit_range<To>(p, table, loads.template get<in>(0));
-        } else if constexpr (To == sink::shared) {
-            int bad_site = -1;
-            KG_UNROLL
-            for (int i = 0; i < vectors * lanes; i++) {
-                auto out = Stage::quiet_body(p.env, bad_site, loads.template get<in>(i));
-                if (at.has(i)) emit<To>(p, table, out);
-            }
-            if (bad_site >= 0) kg_raise(p.env.faults, bad_site);
-        } else {
-            /* Skip the elements that are out of range, rather than repeat a valid one: a body may read the
-             * element that it has just updated. */
-            KG_UNROLL
-            for (int i = 0; i < vectors * lanes; i++)
-                if (at.has(i)) emit<To>(p, table, Stage::body(p.env, loads.template get<in>(i)));
+        for (uint64_t k = kg_block_y() * members + (kg_thread() & p.scatters.team_mask); k < length;
+             k += kg_blocks_y() * members) {
+            auto out = Stage::body(p.env, element, int64_t(uint64_t(span.begin) + k));
+            each([&](auto to) { to.template emit<To>(p, fitted, out, true); });
         }
     }
 
-    template <sink To>
-    static KG_MEMBER void run_tiles(const parameters<Stage> &p, const kg_accumulators &table, uint32_t live) {
+    template <route To, int Vectors>
+    static KG_MEMBER void emit_elements(const parameters<Stage> &p, const cursor<Stage> &at, totals &sum) {
+        registers<loads, Vectors, lanes> inputs;
+        registers<typename Stage::stores, Vectors, lanes> outputs;
+        if (!cooperates || at.valid) inputs.load(p, at);
+        int bad_site = -1;
+        KG_UNROLL
+        for (int i = 0; i < Vectors * lanes; i++) {
+            /* An element that is out of range repeats a valid one. It is skipped where a body may read the
+             * element that it has just assigned. */
+            constexpr bool repeats = (... && (Scatters::op != scatter_op::assign_));
+            typename Stage::out out{};
+            if (repeats || at.has(i)) out = Stage::quiet_body(p.env, bad_site, inputs.template get<in>(i));
+            outputs.set(i, out);
+            if (at.has(i)) sum.add(p, out);
+            each([&](auto to) { to.template emit<To, cooperates>(p, to.table(p), out, at.has(i)); });
+        }
+        if (bad_site >= 0) kg_raise(p.env.faults, bad_site);
+        if ((!cooperates || at.valid) && slice<Stage>() == 0) outputs.store(p, at);
+        sum.end_tile(p);
+    }
+
+    static KG_MEMBER void assign_vectors(const parameters<Stage> &p, const cursor<Stage> &at) {
+        registers<loads, vectors, lanes, along<~0u, Stage::column>> inputs;
+        inputs.load(p, at);
+        KG_UNROLL
+        for (int u = 0; u < vectors; u++)
+            if (at.has(u * lanes))
+                each([&](auto to) {
+                    to.template assign_vector<lanes>(
+                        p, [&](int v) { return inputs.template get<in>(u * lanes + v); });
+                });
+    }
+
+    template <route To>
+    static KG_MEMBER void run_tile(const parameters<Stage> &p, KG_UNUSED const kg_accumulators &fitted,
+                                   const cursor<Stage> &at, KG_UNUSED totals &sum) {
+        if constexpr (Stage::ranged) {
+            emit_range<To>(p, fitted, at);
+        } else if constexpr (!assigns_rows) {
+            emit_elements<To, vectors>(p, at, sum);
+        } else if (p.scatters.moves_vectors) {
+            if (at.valid) assign_vectors(p, at);
+        } else {
+            KG_NO_UNROLL
+            for (int u = 0; u < vectors; u++)
+                if (cooperates || at.has(u * lanes))
+                    emit_elements<To, 1>(p, at.template vector<lanes>(p, u), sum);
+        }
+    }
+
+    /* The blocks that share out the tiles lie along y if there are totals, and the slices then along x. */
+    template <route To>
+    static KG_MEMBER void run_tiles(const parameters<Stage> &p, uint32_t live, totals &sum,
+                                    const kg_accumulators &fitted = {}) {
         KG_NO_UNROLL
-        for (uint32_t tile = kg_block_x(); tile < live; tile += kg_blocks_x()) run_tile<To>(p, table, tile);
+        for (uint32_t tile = Stage::reduces ? kg_block_y() : kg_block_x(); tile < live;
+             tile += Stage::reduces ? kg_blocks_y() : kg_blocks_x()) {
+            cursor<Stage> at = outer<Stage>::template locate<vectors, lanes>(p, origin(p), tile);
+            if (cooperates || at.valid) run_tile<To>(p, fitted, at, sum);
+        }
     }
 
-    static KG_MEMBER void clear_private_cell(const parameters<Stage> &p, unsigned i) {
-        if constexpr (Stage::accumulates)
-            accumulators<Stage>::clear(accumulators<Stage>::shared_slot(p.scatter.table, i));
-        else
-            private_cells()[i] = Stage::neutral(p.env);
-    }
-
-    static KG_MEMBER void flush_private_cell(const parameters<Stage> &p, unsigned i) {
-        if constexpr (Stage::accumulates)
-            accumulators<Stage>::flush_shared(p.scatter.table, i);
-        else if (differs(private_cells()[i], Stage::neutral(p.env)))
-            merger<Stage>::merge(p, p.team.target.base + i * int64_t(sizeof(item)), private_cells()[i]);
-    }
-
-    static KG_MEMBER void run_privately(const parameters<Stage> &p, uint32_t live) {
-        for (unsigned i = kg_thread(); i < p.team.private_cells; i += kg_block_threads())
-            clear_private_cell(p, i);
+    template <route To>
+    static KG_MEMBER void run_privately(const parameters<Stage> &p, uint32_t live, totals &sum) {
+        each([&](auto to) { to.clear_private_copies(p); });
         kg_sync_block();
-        if constexpr (Stage::accumulates)
-            run_tiles<sink::shared>(p, p.scatter.table, live);
-        else
-            run_tiles<sink::shared>(p, {}, live);
+        run_tiles<To>(p, live, sum, (target<Stage, Scatters>::table(p), ...));
         kg_sync_block();
-        for (unsigned i = kg_thread(); i < p.team.private_cells; i += kg_block_threads())
-            flush_private_cell(p, i);
+        each([&](auto to) { to.flush_private_copies(p); });
+    }
+
+    /* A lone scatter has a loop for each route. */
+    template <class Scatter>
+    static KG_MEMBER void run_one(const parameters<Stage> &p, uint32_t live, totals &sum) {
+        if constexpr (can_privatise)
+            if (p.targets[0].private_cells) return run_privately<route::shared>(p, live, sum);
+        if constexpr (Scatter::accumulates)
+            if (p.details[0].accumulates)
+                return run_tiles<route::table>(p, live, sum, target<Stage, Scatter>::fitted_table(p));
+        if constexpr (Scatter::merges) run_tiles<route::target>(p, live, sum);
     }
 
     static KG_MEMBER void run(const parameters<Stage> &p) {
         uint32_t live = outer<Stage>::live_tiles(p);
-        if (kg_block_x() >= live) return;
-        if constexpr (can_privatise)
-            if (p.team.private_cells) return run_privately(p, live);
-        if constexpr (Stage::accumulates)
-            if (p.scatter.accumulates)
-                return run_tiles<sink::table>(p, accumulators<Stage>::table_of(p.scatter), live);
-        if constexpr (Stage::merges) run_tiles<sink::target>(p, {}, live);
+        if (!Stage::reduces && kg_block_x() >= live) return;
+        totals sum(p);
+        if constexpr (sizeof...(Scatters) == 1)
+            run_one<Scatters...>(p, live, sum);
+        else if constexpr (can_privatise)
+            run_privately<route::any>(p, live, sum);
+        else
+            run_tiles<route::any>(p, live, sum);
+        if (slice<Stage>() == 0) sum.template finish<1 << shape.thread_bits>(p);
     }
 
     /* Counts the updates of all ranges, to size the table. It is launched like the main kernel, and the first
      * thread of each team counts. */
     static KG_MEMBER void count_updates(const parameters<Stage> &p) {
-        if (kg_thread() & p.team.team_mask) return;
-        uint64_t plenty = uint64_t(p.scatter.table.slots), updates = 0;
+        if (kg_thread() & p.scatters.team_mask) return;
+        uint64_t plenty = uint64_t(p.details[0].table.slots), updates = 0;
         uint32_t live = outer<Stage>::live_tiles(p);
         KG_NO_UNROLL
         for (uint32_t tile = kg_block_x(); tile < live; tile += kg_blocks_x()) {
-            cursor<Stage> at = outer<Stage>::template locate<vectors, lanes>(p, origin(p), tile);
+            cursor<Stage> at = outer_element(p, tile);
             if (!at.valid) continue;
-            registers<typename Stage::loads, vectors, lanes> loads;
-            loads.load(p, at);
-            uint64_t length = length_of(Stage::range(p.env, loads.template get<typename Stage::in>(0)));
+            registers<loads, 1, 1> inputs;
+            inputs.load(p, at);
+            uint64_t length = length_of(Stage::range(p.env, inputs.template get<in>(0)));
             updates += length < plenty ? length : plenty;
         }
-        if (updates) kg_atomic_add(kg_update_count(&p.scatter), updates);
+        if (updates) kg_atomic_add(kg_update_count(&p.details[0].table), updates);
     }
 
     static KG_MEMBER void run_table(const parameters<Stage> &p) {
         if constexpr (Stage::ranged)
-            if (p.scatter.pass == KG_CUDA_COUNT_UPDATES) return count_updates(p);
-        accumulators<Stage>::pass_over_table(p);
+            if (p.scatters.pass == KG_CUDA_COUNT_UPDATES) return count_updates(p);
+        if constexpr (Stage::groups)
+            if (p.scatters.pass >= KG_CUDA_CLEAR_GROUPS)
+                return row_groups<Stage, Scatters..., lanes>::run_pass(p);
+        each([&](auto to) { to.pass_over_table(p); });
     }
 
-    static KG_MEMBER bool differs(const item &a, const item &b) {
-        using words = typename word_vector<item, 1>::spread;
-        words x = reinterpret<words>(a), y = reinterpret<words>(b);
-        bool any = false;
-        KG_UNROLL
-        for (int i = 0; i < word_vector<item, 1>::units; i++) any |= x.units[i] != y.units[i];
-        return any;
+    static KG_MEMBER void run_long(const parameters<Stage> &p) {
+        row_groups<Stage, Scatters..., lanes>::combine_pieces(p);
     }
 };
 

@@ -3,6 +3,7 @@
 #ifndef KGEN_KERNEL_CUDA_STAGE_H
 #define KGEN_KERNEL_CUDA_STAGE_H
 #include <kgen/kernel/cuda/accesses.h>
+#include <kgen/kernel/cuda/scatter_plan.h>
 #include <type_traits>
 
 namespace kg {
@@ -10,7 +11,7 @@ namespace kg {
 #ifdef KG_SIMULATED
 /* Tiny sizes, so that small tests reach every boundary. */
 constexpr int thread_bits = 6, row_thread_bits = 7, look_back_bits = 2, staging_bytes = 64,
-              private_bytes = 1024;
+              private_bytes = 1024, piece_rows = 6;
 constexpr int thread_segment = 2, warp_segment = 96, shortest_piece = 128;
 constexpr int flush_period = 2, slots_ahead = 2, patience = 8;
 #else
@@ -20,6 +21,7 @@ constexpr int look_back_bits = 5;    /* log2 of the radix of the look-back's tre
 constexpr int slots_ahead = 192;     /* how many blocks ahead a look-back's slot is prefetched */
 constexpr int staging_bytes = 128;   /* of shared memory, for each thread of a scan or filter */
 constexpr int private_bytes = 32768; /* the largest scatter target that an ordinary block privatises */
+constexpr int piece_rows = 32;       /* of a group, that one thread of row_groups.h combines */
 /* The longest range that segments.h gives to one thread and to a warp. */
 constexpr int thread_segment = 8, warp_segment = 4096;
 constexpr int shortest_piece = 16384; /* the part of a range that is worth a block of its own */
@@ -32,8 +34,14 @@ constexpr unsigned threads = 1u << thread_bits, warps = threads / KG_WARP;
 enum class scatter_op { assign_, add_, mul_, min_, max_, and_, or_, xor_ };
 
 /* A scatter updates items of 1 or 2 bytes by compare-and-swap on the word around them. */
-template <class Stage>
-constexpr bool swaps_words = sizeof(typename Stage::item) < 4 && Stage::op != scatter_op::assign_;
+template <class Scatter>
+constexpr bool swaps_words = sizeof(typename Scatter::item) < 4 && Scatter::op != scatter_op::assign_;
+
+template <class... Scatters> struct scatter_list {
+    static constexpr int count = sizeof...(Scatters);
+    static constexpr bool has_details =
+        (... || (Scatters::accumulates || Scatters::contends || swaps_words<Scatters>));
+};
 
 /* The layout that plan.h describes. */
 template <class Stage> struct map_parameters {
@@ -47,17 +55,25 @@ template <class Stage> struct map_parameters {
     alignas(8) typename Stage::env env;
 };
 template <class Stage> struct team_parameters : map_parameters<Stage> { kg_cuda_team team; };
-template <class Stage> struct scatter_parameters : team_parameters<Stage> { kg_cuda_scatter scatter; };
-template <class Stage> constexpr bool has_scatter_parameters() {
-    if constexpr (Stage::kind == KG_STAGE_SCATTER)
-        return Stage::accumulates || swaps_words<Stage>;
-    else
-        return false;
-}
-template <class Stage>
-using parameters = std::conditional_t<
-    Stage::kind == KG_STAGE_MAP, map_parameters<Stage>,
-    std::conditional_t<has_scatter_parameters<Stage>(), scatter_parameters<Stage>, team_parameters<Stage>>>;
+template <class Stage> struct scatter_parameters : map_parameters<Stage> {
+    kg_cuda_scatters scatters;
+    kg_cuda_scatter_target targets[Stage::scatters::count];
+};
+template <class Stage> struct detailed_parameters : scatter_parameters<Stage> {
+    kg_cuda_scatter_details details[Stage::scatters::count];
+};
+template <class Stage> struct group_parameters : detailed_parameters<Stage> { kg_cuda_groups groups; };
+
+template <class Stage, kg_stage_kind Kind = Stage::kind> struct parameters_of {
+    using type = std::conditional_t<Kind == KG_STAGE_MAP, map_parameters<Stage>, team_parameters<Stage>>;
+};
+template <class Stage> struct parameters_of<Stage, KG_STAGE_SCATTER> {
+    using type =
+        std::conditional_t<Stage::groups, group_parameters<Stage>,
+                           std::conditional_t<Stage::scatters::has_details, detailed_parameters<Stage>,
+                                              scatter_parameters<Stage>>>;
+};
+template <class Stage> using parameters = typename parameters_of<Stage>::type;
 
 template <class Stage> constexpr bool has_taps = Stage::loads::has_taps;
 
@@ -67,6 +83,8 @@ struct register_budget {
     int wanted;     /* bytes in flight for each thread that saturate the memory */
     int max_loaded; /* bytes that fit in registers */
     int max_lanes, max_vectors;
+    unsigned axes = ~0u; /* that lanes may lie along */
+    int widest = 0;      /* of what they move besides the accesses */
 };
 
 /* Chooses the lanes that make the widest access 16 bytes, and then enough vectors to hide the memory's
@@ -75,8 +93,8 @@ template <class Stage> constexpr kg_cuda_shape shape_for(register_budget want, i
     static_assert(sizeof(parameters<Stage>) <= 32764,
                   "an op's values must fit in a kernel's parameters: pass a large struct as an array, T[]");
     constexpr int min_lanes = 4;
-    constexpr unsigned axes = Stage::inner_axes ? Stage::inner_mask : ~0u; /* that lanes may lie along */
-    int widest = max(Stage::loads::widest(axes), Stage::stores::widest(axes));
+    unsigned axes = Stage::inner_axes ? Stage::inner_mask : want.axes;
+    int widest = max(want.widest, max(Stage::loads::widest(axes), Stage::stores::widest(axes)));
     if (Stage::kind == KG_STAGE_SCAN)
         widest = max(widest, max(Stage::epilogue_loads::widest(axes), Stage::epilogue_stores::widest(axes)));
     if (widest == 0) widest = 4;

@@ -69,6 +69,16 @@ template <class T> KG_INLINE T kg_shuffle_up(T value, unsigned delta) {
 template <class T> KG_INLINE T kg_shuffle_xor(T value, unsigned mask) {
     return kg_shuffle(value, kg_thread() ^ mask);
 }
+KG_INLINE unsigned kg_match(uint32_t value) {
+    unsigned same = 0;
+    for (unsigned left = KG_ALL_LANES; left;) {
+        bool equal = kg_shuffle(value, unsigned(__builtin_ctz(left))) == value;
+        unsigned lanes = kg_ballot(equal);
+        if (equal) same = lanes;
+        left &= ~lanes;
+    }
+    return same;
+}
 
 /* ---- Bits. */
 KG_INLINE int kg_count_bits(uint32_t x) { return __builtin_popcount(x); }
