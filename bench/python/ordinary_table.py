@@ -19,7 +19,7 @@ from results import (
 )
 from tables import describe_mean, figure, percent
 
-LINE = "{:24}{:>9}{:>4}{:>6}{:>9}{:>9}{:>8}  {}"
+LINE = "{:24}{:>10}{:>4}{:>6}{:>11}{:>11}{:>8}  {}"
 TARGET_NAMES = {BEST_PEER: "peer", COPY: "copy", RESPELT: "spelling"}
 
 
