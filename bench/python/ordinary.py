@@ -151,7 +151,7 @@ class Run:
         if not (self.folder / FAILURES).exists():
             raise SystemExit(f"{self.folder} has no ops: run the step 'build' first")
         failures = json.loads((self.folder / FAILURES).read_text())
-        copied = math.ceil(COPY_BYTES / self.arguments.shrink)
+        copied = math.ceil(COPY_BYTES / max(1, self.arguments.shrink))
         copy = self.process.attempt(in_worker, "copy_seconds", setting, copied, self.timeout)
         for row in (row for row in self.rows if row["setting"] == setting):
             if row["name"] in failures:
@@ -267,7 +267,7 @@ def parse_arguments() -> argparse.Namespace:
         metavar="LIST",
         help=f"some of {','.join(STEPS)}",
     )
-    add("--shrink", type=int, default=1, metavar="N", help="divide each row's size by N")
+    add("--shrink", type=float, default=1, metavar="N", help="divide each row's size by N")
     add(
         "--slowest",
         type=float,
