@@ -3,7 +3,8 @@
 There are two counts. *As written*, an expression is evaluated in each iteration of the loops around it, and a
 `let` once. *Hoisted*, it is evaluated once for each combination of the indices, and the batch element, that
 it names. For `y[i, j] = x[i, j] * exp(a[i])` that is h * w calls of `exp` as written, and h hoisted. A `fn`
-is hoisted as a whole or not at all.
+is hoisted as a whole or not at all. An index whose range comes from the data stands for all that its bounds
+name.
 """
 
 import math
@@ -33,6 +34,7 @@ class CountedCall(Call):
     def __init__(self, spec: Node, inputs: Inputs):
         self.work = Work()
         self.distinct = 1.0  # the share of the lanes in which the current expression is not a repeat
+        self.from_data: dict[str, Node] = {}  # ranges whose bounds read an array, by their index
         super().__init__(spec, inputs, 0)
 
     def count(self, kind: str, operations: int) -> None:
@@ -40,6 +42,8 @@ class CountedCall(Call):
         self.work.hoisted[kind] += math.ceil(operations * self.distinct)
 
     def distinct_share(self, node: Node, scope: Scope) -> float:
+        ranges = [self.from_data[part.text] for part in node.walk() if part.text in self.from_data]
+        node = Node("list", "", (node, *ranges))
         found = (scope.find(name) for name in {part.text for part in node.walk() if part.kind == "name"})
         columns = [index.spread(scope.size) for index in found if isinstance(index, Value)]
         keys = np.zeros(scope.size, "i8")
@@ -62,6 +66,9 @@ class CountedCall(Call):
         return result
 
     def expand(self, clauses: Node, scope: Scope) -> Scope:
+        for clause in clauses.kids:
+            if clause.kind == "range" and any(part.kind == "index" for part in clause.walk()):
+                self.from_data[clause.text] = clause
         inner = super().expand(clauses, scope)
         self.count(STEPS, inner.size)
         return inner

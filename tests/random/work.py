@@ -12,6 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from arguments import is_setting
 from arithmetic import UnspecifiedError
 from batches import Batch, Case
 from calls import Comparison
@@ -21,6 +22,7 @@ from library import Library, MismatchError
 from modules import Toolchain, suffix_of
 from operations import STEPS, CountedCall, Work
 from oracle import Expected
+from signature import bound_lengths, op_of, parameters_of
 from syntax import Node
 from trials import BATCH, SMALL, Trial, TrialMaker
 
@@ -49,6 +51,13 @@ def cost_of(kind: str) -> int:
     return 1 if kind == STEPS else 10
 
 
+def lengths_of(spec: Node) -> list[str]:
+    parameters = parameters_of(op_of(spec))
+    names = bound_lengths(parameters) + [BATCH] * any(p.batched for p in parameters)
+    names += [p.name for p in parameters if p.role == "value" and p.type_name == "i64"]
+    return [name for name in names if not is_setting(name)]
+
+
 class Probe(TrialMaker):
     """A call in which the length `varied`, or all of them, has the given size."""
 
@@ -60,13 +69,10 @@ class Probe(TrialMaker):
             self.make()
 
     def choose_lengths(self, scale: list[int]) -> None:
-        super().choose_lengths(scale)
-        inputs = self.trial.inputs
-        sizes = {
-            name: self.size if self.varied in (name, ALL) else USUAL for name in [*inputs.lengths, BATCH]
-        }
-        inputs.batch = (sizes.pop(BATCH),) * any(p.batched for p in self.parameters)
-        inputs.lengths = sizes
+        sizes = {name: self.size if self.varied in (name, ALL) else USUAL for name in lengths_of(self.spec)}
+        self.trial.inputs.batch = (sizes.pop(BATCH),) if BATCH in sizes else ()
+        settings = filter(is_setting, [*bound_lengths(self.parameters), *(p.name for p in self.parameters)])
+        self.trial.inputs.lengths = sizes | dict.fromkeys(settings, 2)
 
     def evaluate(self) -> Expected:
         call = CountedCall(self.spec, self.trial.inputs)
@@ -76,9 +82,7 @@ class Probe(TrialMaker):
 
 
 def probes_of(spec: Node, seed: int) -> list[Probe]:
-    inputs = Probe(spec, seed, "", USUAL).trial.inputs
-    names = [*inputs.lengths, *[BATCH] * len(inputs.batch)]
-    probes = []
+    names, probes = lengths_of(spec), []
     for varied in names + [ALL] * (len(names) != 1):
         for size in LARGE:
             with contextlib.suppress(UnspecifiedError):
