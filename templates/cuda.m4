@@ -27,6 +27,12 @@ m4_define(`M_cuda_quiet_body', `
         return M_cuda_own(M_stage_quiet_name)(&e, kg_math{M_stage_math, &bad_site}, a...);
     }')
 
+The offsets of gathered rows, likewise.
+m4_define(`M_cuda_locate', `
+    template <class... A> static KG_MEMBER auto locate(const env &e, int &bad_site, A... a) {
+        return M_cuda_own(`locate')(&e, kg_math{M_stage_math, &bad_site}, a...);
+    }')
+
 m4_define(`M_cuda_traits', `M_each(`stage_phases', `m4_dnl
 struct M_cuda_own(`phase`'M_phase_number') {M_cuda_members(`phase')
     static KG_MEMBER state &accumulator(M_cuda_own(`carry') &carry) { return carry.accumulator`'M_phase_number; }
@@ -36,7 +42,8 @@ struct M_cuda_own(`scatter`'M_scatter_number') {M_cuda_members(`scatter')
 };
 ')m4_dnl
 struct M_cuda_own(`traits') : M_stage_base {M_cuda_members(`stage')`'m4_dnl
-M_if(M_stage_settles, `M_cuda_settled')`'M_if(M_stage_quiet, `M_cuda_quiet_body')
+M_if(M_stage_settles, `M_cuda_settled')`'M_if(M_stage_quiet, `M_cuda_quiet_body')`'m4_dnl
+M_if(M_stage_locates, `M_cuda_locate')
 };
 ')
 

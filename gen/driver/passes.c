@@ -206,6 +206,8 @@ static const Pass passes[] = {
     {"interior", "specialise stencils for their interior", ON_PLANS(version_interiors)},
     {"index32", "specialise gathers for 32-bit indices", ON_PLANS(version_index32)},
     {"accesses", "hand affine reads to the skeletons", ON_PLANS(choose_accesses)},
+    {"parts", "load only the needed parts of large elements", ON_PLANS(load_parts)},
+    {"row-gathers", "hand gathers of whole rows to the skeletons", ON_PLANS(gather_rows)},
     {"limits-again", "refuse a stage with too many accesses", ON_PLANS(check_limits)},
     {"payoff", "drop an alternative whose assumptions gain nothing", weigh_speculation, print_plans,
      verify_plans, NULL},

@@ -22,6 +22,7 @@ enum {
 static Wide magnitude(Wide value) { return value < 0 ? -value : value; }
 
 static bool move_together(const Stage *stage, Access a, Access b) {
+    if (a.row || b.row || a.byte || b.byte) return false;
     if (is_position(a) || is_position(b) || a.buffer->operand != b.buffer->operand) return false;
     Nodes axes = axes_of(stage, false);
     EACH (index, a.at)

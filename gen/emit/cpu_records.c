@@ -62,7 +62,7 @@ static RecordList kernels_members(Printer *printer, const Unit *unit) {
     RecordList members = {0};
     if (cpu->paths.count) add_member(&members, all, "paths", paths_initialiser(unit));
     if (skeleton != SKELETON_MAP)
-        add_member(&members, all, "driver", format("&kg_cpu_%s_driver", skeleton_name(skeleton)));
+        add_member(&members, all, "driver", format("&kg_cpu_%s_driver", driver_name(unit->stage)));
     const Sink *append = find_sink(unit->stage, SINK_APPEND);
     if (append)
         add_member(&members, all, "item_size",

@@ -78,14 +78,19 @@ static const char *describe_group(Traits *traits, AccessRole role, AccessGroup g
     EACH (member, group.members)
         PUSH(members, format("kg::access<%d, &%s::s%d>", first + member, traits->unit->values[role]->c_name,
                              first + member));
-    const char *kind = is_position(access) ? "position" : group.taps ? "taps" : "record";
+    const char *kind = is_position(access) ? "position"
+                       : role == ROW_KEYS  ? "key"
+                       : access.row        ? "row"
+                       : group.taps        ? "taps"
+                                           : "record";
     return format("kg::group_kind::%s, %d, %s, %s", kind, followed_axes(stage, access),
                   type_name(&traits->printer->tuples, access_type(role, access)),
                   join(members, ",\n            "));
 }
 
 static void add_accesses(Traits *traits) {
-    static const char *const names[ACCESS_ROLES] = {"loads", "stores", "epilogue_loads", "epilogue_stores"};
+    static const char *const names[ACCESS_ROLES] = {"loads", "stores", "epilogue_loads", "epilogue_stores",
+                                                    "keys"};
     const Stage *stage = traits->unit->stage;
     int number = 0, column = -1, origin = -1;
     for (AccessRole role = LOADS; role < ACCESS_ROLES; role++) {
@@ -173,6 +178,14 @@ static bool has_windows(const Stage *stage) {
     return false;
 }
 
+/* A fixed array's index may have been proved in range from the axes. */
+static bool takes_any_position(const Unit *unit) {
+    Nodes nodes = reachable(nodes_in_stage(unit->stage), 0);
+    EACH (node, nodes)
+        if (node->kind == NODE_ELEMENT || node->traits & NEEDS_GUARD) return false;
+    return skeleton_of(unit->stage) == SKELETON_MAP && !unit->locate;
+}
+
 static void add_members(Traits *traits) {
     const Unit *unit = traits->unit;
     const Stage *stage = unit->stage;
@@ -186,6 +199,8 @@ static void add_members(Traits *traits) {
         add_type(traits, "epilogue_in", unit->values[EPILOGUE_LOADS]->c_name);
         add_function(traits, "epilogue", "", false);
     }
+    if (takes_any_position(unit)) add_flag(traits, "takes_any_position", true);
+    if (unit->locate) add_type(traits, "keys_in", unit->values[ROW_KEYS]->c_name);
     if (unit->range) add_function(traits, "range", "", false);
     if (skeleton == SKELETON_FILTER)
         add_type(traits, "item",
@@ -223,7 +238,9 @@ static void describe_traits(Printer *printer, Unit *unit, Record *record) {
              format("kg::stage<KG_STAGE_%s, %d, %d, KG_BATCH_%s, %d>", upper_case(skeleton_name(skeleton)),
                     space.outer_rank, space.inner_rank, batch_places[space.batch], stage_cost(stage)));
     set_number(record, "settles", skeleton == SKELETON_SEGMENTS || skeleton == SKELETON_ROWS);
-    set_number(record, "quiet", skeleton == SKELETON_SEGMENTS || skeleton == SKELETON_SCATTER);
+    set_number(record, "quiet",
+               (skeleton == SKELETON_SEGMENTS && !shares_ranges(stage)) || skeleton == SKELETON_SCATTER);
+    set_number(record, "locates", unit->locate != NULL);
     set_word(record, "quiet_name", skeleton == SKELETON_SEGMENTS ? "speculative_body" : "body");
     set_list(record, "extents", describe_extents(record->all, unit));
 }
@@ -235,7 +252,7 @@ static bool reduces_columns(const Stage *stage) {
     if (skeleton_of(stage) != SKELETON_REDUCE) return false;
     EACH (load, stage->loads) {
         if (is_position(load) || !load.at.count || load.value->type->size > WIDEST_ELEMENT) continue;
-        bool across = false, down = stage->batch == BATCH_INNER && load.buffer->batch;
+        bool across = false, down = load.row || (stage->batch == BATCH_INNER && load.buffer->batch);
         EACH (axis, stage->outer) across |= mentions(LAST(load.at), axis);
         EACH (axis, stage->inner) {
             across &= !mentions(LAST(load.at), axis);
@@ -260,7 +277,9 @@ static void describe_kernels(const Unit *unit, Record *record) {
     } choices[] = {{"", unit->body},
                    {along_rows ? "_short" : "_halo",
                     along_rows ? stage->batch == BATCH_OUTER || stage->outer.count : stage->runs_halo},
-                   {"_long", skeleton == SKELETON_ROWS || skeleton == SKELETON_SEGMENTS || groups_rows(unit)},
+                   {"_long", skeleton == SKELETON_ROWS ||
+                                 (skeleton == SKELETON_SEGMENTS && !shares_ranges(stage)) ||
+                                 groups_rows(unit)},
                    {"_columns", reduces_columns(stage)},
                    {"_table", has_table}};
     RecordList kernels = {0};

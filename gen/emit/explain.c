@@ -27,20 +27,25 @@ static void add_clause(Text *text, const char *verb, Strings names) {
 
 static void explain_arrays(Text *text, const Unit *unit) {
     const Stage *stage = unit->stage;
-    Strings reads = {0}, gathers = {0}, writes = {0};
+    Strings reads = {0}, rows = {0}, gathers = {0}, writes = {0};
     for (AccessRole group = LOADS; group < ACCESS_ROLES; group++) {
         Accesses accesses = accesses_in_role(stage, group);
         EACH (access, accesses)
             if (access.kind == ACCESS_LOAD || access.kind == ACCESS_STORE)
-                add_name(access.kind == ACCESS_LOAD ? &reads : &writes, label_of(access.buffer->operand));
+                add_name(access.row                   ? &rows
+                         : access.kind == ACCESS_LOAD ? &reads
+                                                      : &writes,
+                         label_of(access.buffer->operand));
     }
     EACH (capture, unit->captures)
-        if (capture.array) add_name(&gathers, label_of(capture.array));
+        if (capture.array && !contains(rows, label_of(capture.array)))
+            add_name(&gathers, label_of(capture.array));
     for (SortInput input = 0; input < SORT_INPUTS; input++)
         if (stage->sort_inputs[input]) add_name(&reads, label_of(stage->sort_inputs[input]->buffer->operand));
     if (target_of(stage)) add_name(&writes, label_of(target_of(stage)->operand));
     EACH (scatter, unit->scatters) add_name(&writes, label_of(scatter->sink->buffer->operand));
     add_clause(text, "reads", reads);
+    add_clause(text, "gathers rows of", rows);
     add_clause(text, "gathers from", gathers);
     add_clause(text, "writes", writes);
 }
@@ -86,6 +91,9 @@ static void explain_node(Explanation *explanation, const PlanNode *node) {
     if (node->condition == WHEN_INTERIOR) {
         explain_stage(explanation, node,
                       "in the interior, away from the edges, neighbours are read in order with no test");
+    } else if (node->condition == WHEN_RANGES_SHARED) {
+        explain_stage(explanation, node,
+                      "unless they are short or strided, whole rows are checked once and read in vectors");
     } else if (node->condition == WHEN_INDEX32) {
         explain_stage(explanation, node,
                       "unless an array is empty, huge or counted, it has 32-bit offsets and no check");

@@ -63,7 +63,9 @@ static Variant *lower_variant(Printer *printer, const char *name, const Program 
     EACH (stage, variant->plan->stages) {
         /* A specialisation comes just before its general kernel, and is named after it. */
         const char *unit = format("kg%d_%s%s%s", *stage_count, name, constants_suffix(program),
-                                  stage->is_specialisation ? "_interior" : "");
+                                  shares_ranges(stage)       ? "_by_rows"
+                                  : stage->is_specialisation ? "_interior"
+                                                             : "");
         *stage_count += !stage->is_specialisation;
         PUSH(variant->units, lower_stage(variant->plan, stage, unit));
     }

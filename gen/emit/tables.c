@@ -60,21 +60,30 @@ static const char *slot_list(Tables *tables, Nodes lengths) {
     return array_of("int", slots, NULL);
 }
 
+static const char *part_entry(Access access, Nodes axes) {
+    if (!access.byte) return "NULL";
+    Strings steps = {0};
+    EACH (axis, axes) PUSH(steps, wide_text(factor_of(wrapping_form(access.byte), axis)));
+    return format("&(const kg_part_def){%" PRId64 ", %s, %s}", access.value->type->size,
+                  wide_text(wrapping_form(access.byte)->constant), array_of("int", steps, NULL));
+}
+
 static const char *access_entry(Tables *tables, Access access, Nodes axes) {
     if (access.kind == ACCESS_INDEX)
-        return format("{KG_ACCESS_INDEX, %d, NULL, NULL}", position_in(axes, access.value));
-    if (access.kind == ACCESS_BATCH_INDEX) return "{KG_ACCESS_BATCH_INDEX, 0, NULL, NULL}";
+        return format("{KG_ACCESS_INDEX, %d, NULL, NULL, NULL}", position_in(axes, access.value));
+    if (access.kind == ACCESS_BATCH_INDEX) return "{KG_ACCESS_BATCH_INDEX, 0, NULL, NULL, NULL}";
     Nodes starts = {0}, steps = {0};
     EACH (index, access.at) {
         PUSH(starts, affine_form(index)->start);
         EACH (axis, axes) PUSH(steps, index_step(index, axis));
     }
-    return format("{KG_ACCESS_%s, %d, %s, %s}",
+    return format("{KG_ACCESS_%s, %d, %s, %s, %s}",
                   access.kind == ACCESS_LOAD     ? "LOAD"
                   : access.kind == ACCESS_STORE  ? "STORE"
                   : access.kind == ACCESS_OFFSET ? "OFFSET"
                                                  : "BATCH_OFFSET",
-                  access.buffer->operand->number, slot_list(tables, starts), slot_list(tables, steps));
+                  access.buffer->operand->number, slot_list(tables, starts), slot_list(tables, steps),
+                  part_entry(access, axes));
 }
 
 static const char *capture_entry(Tables *tables, Unit *unit, Capture capture) {
@@ -123,6 +132,9 @@ static void print_body_members(Tables *tables, Unit *unit) {
            array_of("kg_capture_def", captures, "        "), array_of("kg_site", sites, "        "),
            unit->name, stage_cost(unit->stage));
     append(&tables->text, "    .local_bytes = %" PRId64 ",\n", local_bytes(unit));
+    if (stage->row_axis)
+        append(&tables->text, "    .row_count = %d, .key_count = %d, .row_length = %d,\n", row_count(stage),
+               stage->row_keys.count, slot_of(tables, stage->row_axis->variable->end));
     if (has_epilogue(stage))
         append(&tables->text, "    .state_size = sizeof(%s_%s),\n", unit->name,
                skeleton_of(stage) == SKELETON_ROWS ? "carry" : "state");
@@ -174,6 +186,7 @@ static void print_stage_table(Tables *tables, Unit *unit) {
 static const char *condition_members(Tables *tables, const PlanNode *choice, int step) {
     if (choice->condition == WHEN_ROWS_FIT) return "KG_WHEN_ROWS_FIT";
     if (choice->condition == WHEN_SLICES_FIT) return format("KG_WHEN_SLICES_FIT, .step = %d", step);
+    if (choice->condition == WHEN_RANGES_SHARED) return "KG_WHEN_RANGES_SHARED";
     const Stage *specialised = choice->children.items[PREFERRED]->stage;
     if (choice->condition == WHEN_INDEX32)
         return format("KG_WHEN_INDEX32, .slot_count = %d, .slots = %s", specialised->index32_lengths.count,

@@ -43,6 +43,11 @@ static void add_entries(CpuBuilder *cpu, int light_lanes) {
     Skeleton skeleton = skeleton_of(unit->stage);
     if (unit->states.count) add_monoid_entries(cpu);
     if (unit->states.count && skeleton != SKELETON_SCAN) add_epilogue_entry(cpu);
+    if (unit->locate) add_locate_entry(cpu);
+    if (shares_ranges(unit->stage)) {
+        add_row_segments_entries(cpu);
+        return;
+    }
     if (unit->range) add_ranges_entry(cpu);
     switch (skeleton) {
     case SKELETON_MAP: add_map_entries(cpu); break;

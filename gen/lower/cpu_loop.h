@@ -93,6 +93,8 @@ void add_monoid_entries(CpuBuilder *cpu); /* cpu_reduce.c: identity and merge */
 void add_epilogue_entry(CpuBuilder *cpu);
 void add_fold_entries(CpuBuilder *cpu, int light_lanes); /* cpu_fold.c */
 void add_fold_spans_entry(CpuBuilder *cpu);
+void add_locate_entry(CpuBuilder *cpu); /* cpu_row_gathers.c */
+void add_row_segments_entries(CpuBuilder *cpu);
 void add_scan_entries(CpuBuilder *cpu); /* cpu_scan.c */
 void add_select_entry(CpuBuilder *cpu); /* cpu_irregular.c */
 void add_ranges_entry(CpuBuilder *cpu);

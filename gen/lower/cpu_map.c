@@ -5,8 +5,7 @@
  * assumes that there is none, and only if it met one does the plain loop do the work again.
  *
  * Separated, for a separable map that would stay scalar: in this version the C compiler sees what is constant
- * along a row, and that the index counts up. So it checks a row's index once, and a gather of rows becomes a
- * vector copy. */
+ * along a row, and that the index counts up. So what depends only on the row is computed once. */
 #include "lower/cpu_loop.h"
 
 typedef struct Tile {

@@ -60,11 +60,12 @@ Node lower_uniform(Lowerer *lowerer, Node variable) {
     return define_by_call(lowerer, external_function("kg_live", variable->type), NODES(member));
 }
 
-Node lower_load(Lowerer *lowerer, Node load) {
+Node lower_offset(Lowerer *lowerer, Node load) {
     Node array = captured(lowerer, (Capture){.array = load->buffer->operand}), offset = NULL;
     /* With 32-bit indices only the whole offset is known to fit, so its terms are unsigned, and may wrap. */
     bool index32 = lowerer->unit->stage->index32_lengths.count || lowerer->speculates;
     EACH (index, load->arguments) {
+        if (is_integer_constant(index, 0)) continue;
         Node term = lower(lowerer, index);
         if (index32) term = cast_to(&type_u32, term);
         if (index_at < load->buffer->lengths.count) {
@@ -74,10 +75,17 @@ Node lower_load(Lowerer *lowerer, Node load) {
         offset = offset ? native(PRIM_ADD, offset, term) : term;
     }
     if (offset && lowerer->in_range) offset = unguarded_select(lowerer->in_range, offset, zero_of(&type_u32));
-    offset = !offset   ? index_constant(0)
-             : index32 ? cast_to(lowerer->speculates ? &type_i64 : &type_i32, offset)
-                       : offset;
-    return define(lowerer, read_memory(load->type, element_place(field_place(array, "data"), offset)));
+    return !offset   ? index_constant(0)
+           : index32 ? cast_to(lowerer->speculates ? &type_i64 : &type_i32, offset)
+                     : offset;
+}
+
+Node lower_load(Lowerer *lowerer, Node load) {
+    Node data = field_place(captured(lowerer, (Capture){.array = load->buffer->operand}), "data");
+    Node offset = lower_offset(lowerer, load);
+    /* A large element stays where it is, so that only the parts which are used are read. */
+    if (load->type->size > LARGEST_COPIED) return element_place(data, define(lowerer, offset));
+    return define(lowerer, read_memory(load->type, element_place(data, offset)));
 }
 
 static int site_number(Unit *unit, const Site *site) {

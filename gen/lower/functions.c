@@ -5,11 +5,16 @@
  * caller's variables that they depend on as further parameters (lambda lifting).
  *
  * With `fn norm(v: f32[n])`, the call `norm(x[i])` becomes `fn0_norm(env, math, n, i)`, whose body loads
- * x[i, k] wherever the fn says v[k]. */
+ * x[i, k] wherever the fn says v[k].
+ *
+ * Large structs and fixed arrays are not copied on the way in or out. The fn gets the address of such an
+ * argument, and that of the place for such a result. If it always returns one var, that var lives there. */
 #include "lower/lowerer.h"
 
 /* Forcing a larger fn inline could double the code with each level of calls. */
 enum { COSTLIEST_INLINED = 4000 };
+
+bool is_passed_by_address(const Type *type) { return type->size > LARGEST_COPIED; }
 
 static Node with_arrays(const Lowerer *lowerer, Node node) {
     return substitute(node, lowerer->arrays, lowerer->lambdas);
@@ -79,10 +84,23 @@ static void lower_while(Lowerer *lowerer, const Step *step) {
 
 static void lower_declaration(Lowerer *lowerer, const Step *step) {
     Scope scope = current_scope(lowerer);
-    Node variable = lower_variable(lowerer, step->target->type, step->target->variable->name,
-                                   with_arrays(lowerer, step->value));
+    Node value = with_arrays(lowerer, step->value), variable = lowerer->result;
+    if (step->target == lowerer->returned) {
+        if (step->target->type->kind == TYPE_FIXED) variable = part_place(variable, 0);
+        lower_into_new(lowerer, variable, value);
+    } else {
+        variable = lower_variable(lowerer, step->target->type, step->target->variable->name, value);
+    }
     forget_since(lowerer, scope);
     remember(lowerer, step->target, variable);
+}
+
+static void lower_return(Lowerer *lowerer, Node value) {
+    Scope scope = current_scope(lowerer);
+    if (lowerer->result && !lowerer->returned)
+        lower_into_new(lowerer, lowerer->result, with_arrays(lowerer, value));
+    forget_since(lowerer, scope);
+    add_return(&lowerer->code, lowerer->result ? NULL : lower_once(lowerer, value));
 }
 
 static void lower_steps(Lowerer *lowerer, Steps steps) {
@@ -99,7 +117,7 @@ static void lower_steps(Lowerer *lowerer, Steps steps) {
         case STEP_WHILE: lower_while(lowerer, step); break;
         case STEP_BREAK: add_instruction(code, (Instruction){INSTR_BREAK, .loop = loop}); break;
         case STEP_CONTINUE: add_instruction(code, (Instruction){.kind = INSTR_CONTINUE}); break;
-        case STEP_RETURN: add_return(code, lower_once(lowerer, step->value)); break;
+        case STEP_RETURN: lower_return(lowerer, step->value); break;
         }
         lowerer->loop = loop;
     }
@@ -153,10 +171,34 @@ static bool is_computed(Node array) {
     return array->kind == NODE_LAMBDA ? is_computed(argument(array, BOUND_BODY)) : array->kind != NODE_LOAD;
 }
 
+static void find_returned(Steps steps, Nodes *values) {
+    EACH (step, steps) {
+        if (step->kind == STEP_RETURN && position_in(*values, step->value) < 0) PUSH(*values, step->value);
+        find_returned(step->body, values);
+        find_returned(step->otherwise, values);
+    }
+}
+
+/* The var that is the fn's result on every path, or NULL. */
+static Node returned_var(const Function *function) {
+    Nodes values = {0};
+    find_returned(function->steps, &values);
+    EACH (step, function->steps)
+        if (values.count == 1 && step->kind == STEP_DECLARE && boxed(step->target) == values.items[0])
+            return step->target;
+    return NULL;
+}
+
 static const LoopFunction *lower_function(Unit *unit, Node call, Nodes lifted) {
     const Function *function = call->function;
+    bool by_address = is_passed_by_address(function->result);
     Lowerer lowerer = begin_lowering(unit, format("fn%d_%s", unit->helper_count++, function->name),
-                                     function->result, function->span);
+                                     by_address ? &type_void : function->result, function->span);
+    if (by_address) {
+        const Type *pointer = pointer_to(function->result, 0);
+        lowerer.result = pointee(add_parameter(&lowerer.code, local_variable(pointer, "result")));
+        lowerer.returned = returned_var(function);
+    }
     Nodes parameters = concatenate(function->parameters, lifted);
     EACH (parameter, parameters) {
         if (parameter_at < call->arguments.count && argument(call, parameter_at)->kind == NODE_LAMBDA) {
@@ -165,16 +207,19 @@ static const LoopFunction *lower_function(Unit *unit, Node call, Nodes lifted) {
             lowerer.computes_arrays |= is_computed(LAST(lowerer.lambdas));
             continue;
         }
-        Node variable = mutable_variable(parameter->type, fresh_name(&lowerer, parameter->variable->name));
-        remember(&lowerer, parameter, add_parameter(&lowerer.code, variable));
-        unit->local_bytes += parameter->type->size;
+        bool is_address = is_passed_by_address(parameter->type);
+        const Type *type = is_address ? pointer_to(parameter->type, TO_CONST) : parameter->type;
+        Node variable = mutable_variable(type, fresh_name(&lowerer, parameter->variable->name));
+        add_parameter(&lowerer.code, variable);
+        remember(&lowerer, parameter, is_address ? pointee(variable) : variable);
+        unit->local_bytes += type->size;
     }
     lower_steps(&lowerer, function->steps);
     /* This is never reached, but the C compiler may not see that. */
-    if (LAST(function->steps)->kind != STEP_RETURN)
+    if (LAST(function->steps)->kind != STEP_RETURN && !by_address)
         add_return(&lowerer.code, lower(&lowerer, zero_of(function->result)));
     bool outlined = function->cost > COSTLIEST_INLINED;
-    if (outlined && holds_packed(function->result))
+    if (outlined && !by_address && holds_packed(function->result))
         return return_through_memory(unit, finish_lowering(&lowerer));
     lowerer.code.function->linkage = outlined ? LINK_OUTLINE : LINK_INLINE;
     return finish_lowering(&lowerer);
@@ -217,14 +262,23 @@ static Node lower_external_call(Lowerer *lowerer, Node call) {
     return result;
 }
 
-Node lower_call(Lowerer *lowerer, Node call) {
+Node lower_call(Lowerer *lowerer, Node call, Node place) {
     if (call->function->external) return lower_external_call(lowerer, call);
     Node key = specialisation_key(call);
     Nodes lifted = lifted_variables(key), passed = concatenate(call->arguments, lifted);
     const LoopFunction *callee = map_get(&lowerer->unit->helpers, key);
     if (!callee) map_put(&lowerer->unit->helpers, key, callee = lower_function(lowerer->unit, call, lifted));
     Nodes given = NODES(lowerer->env, lowerer->math);
-    EACH (value, passed)
-        if (value->kind != NODE_LAMBDA) PUSH(given, lower(lowerer, value));
-    return define_by_call(lowerer, callee, given);
+    if (is_passed_by_address(call->type)) {
+        if (!place) place = lower_variable(lowerer, call->type, NULL, NULL);
+        PUSH(given, address_of(place));
+    }
+    EACH (value, passed) {
+        if (value->kind == NODE_LAMBDA) continue;
+        Node operand = lower(lowerer, value);
+        PUSH(given, is_passed_by_address(value->type) ? address_of(operand) : operand);
+    }
+    if (!place) return define_by_call(lowerer, callee, given);
+    add_call(&lowerer->code, NULL, callee, given);
+    return place;
 }

@@ -3,11 +3,11 @@
  * that a back end can keep each in a vector, or shuffle it between threads. */
 #include "lower/unit.h"
 
-static bool is_load_role(AccessRole role) { return role == LOADS || role == EPILOGUE_LOADS; }
+static bool is_load_role(AccessRole role) { return role != STORES && role != EPILOGUE_STORES; }
 
 Accesses accesses_in_role(const Stage *stage, AccessRole role) {
     if (!is_load_role(role)) return stores_of(stage, role == EPILOGUE_STORES);
-    return role == LOADS ? stage->loads : stage->epilogue_loads;
+    return role == LOADS ? stage->loads : role == ROW_KEYS ? stage->row_keys : stage->epilogue_loads;
 }
 
 int first_access(const Stage *stage, AccessRole role) {
@@ -101,6 +101,7 @@ void define_interface(Unit *unit) {
         add_field(unit->span, "begin", &type_i64);
         add_field(unit->span, "end", &type_i64);
     }
+    if (stage->row_axis) define_values(unit, ROW_KEYS, "keys");
     define_values(unit, LOADS, "in");
     Type *out = define_values(unit, STORES, "out");
     if (has_epilogue(stage) && !unit->carry) add_field(out, "value", unit->states.items[0]);

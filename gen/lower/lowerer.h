@@ -31,7 +31,8 @@ typedef struct Lowerer {
      * offsets, and the index of its range, must lie from 0 to INT32_MAX. */
     bool speculates;
     Node in_range;
-    Span step; /* of the fn's statement that is being lowered */
+    Node result, returned; /* the place of a fn's large result, and the var that lives there */
+    Span step;             /* of the fn's statement that is being lowered */
 } Lowerer;
 
 /* What was known at some point. */
@@ -79,6 +80,9 @@ Node lower(Lowerer *lowerer, Node node);
 Nodes lower_all(Lowerer *lowerer, Nodes nodes);
 /* Computes the node into a place of the loop IR. */
 void lower_into(Lowerer *lowerer, Node place, Node node);
+/* The same for a place that the node does not read, and that keeps its value until the scope ends. A fn can
+ * then build a large result there. */
+void lower_into_new(Lowerer *lowerer, Node place, Node node);
 /* Assigns to a fn's var, or to a part of one. */
 void lower_assignment(Lowerer *lowerer, Node target, Node value);
 /* Reads a part of an operand. */
@@ -90,6 +94,8 @@ Node lower_variable(Lowerer *lowerer, const Type *type, const char *hint, Node n
 
 /* ---- environment.c */
 Node lower_uniform(Lowerer *lowerer, Node variable);
+/* The distance, in elements, from the first element of a load's array to its own. */
+Node lower_offset(Lowerer *lowerer, Node load);
 Node lower_load(Lowerer *lowerer, Node load);
 void report_bad_index(Lowerer *lowerer, const Site *site);
 
@@ -113,6 +119,8 @@ bool is_continued(Node node);
 Node lower_fold(Lowerer *lowerer, Node node);
 
 /* ---- functions.c */
-Node lower_call(Lowerer *lowerer, Node call);
+bool is_passed_by_address(const Type *type);
+/* Gives the call's operand. A result that is passed by address goes to `place`, unless that is NULL. */
+Node lower_call(Lowerer *lowerer, Node call, Node place);
 
 #endif

@@ -31,6 +31,9 @@ int followed_axes(const Stage *stage, Access access) {
     if (access.kind == ACCESS_BATCH_INDEX || access.kind == ACCESS_BATCH_OFFSET) return 1;
     Nodes axes = axes_of(stage, false), at = access.kind == ACCESS_INDEX ? NODES(access.value) : access.at;
     int mask = access.buffer && access.buffer->batch;
+    if (access.byte) at = concatenate(at, NODES(access.byte));
+    if (access.row)
+        EACH (key, stage->row_keys) mask |= followed_axes(stage, key);
     EACH (index, at)
         EACH (axis, axes) mask |= !is_integer_constant(index_step(index, axis), 0) << (axis_at + 1);
     return mask;
@@ -54,12 +57,12 @@ bool is_separable(const Stage *stage) {
         columns |= axes == last_axis(stage);
         rows |= (axes & ~last_axis(stage)) != 0;
     }
-    return skeleton_of(stage) == SKELETON_MAP && columns && rows;
+    return skeleton_of(stage) == SKELETON_MAP && columns && rows && !stage->row_axis;
 }
 
 bool has_effects(const Unit *unit) {
     const Buffer *target = target_of(unit->stage);
-    if (unit->sites.count > (target && target->overflow)) return true;
+    if (unit->body_sites > (target && target->overflow)) return true;
     Nodes nodes = nodes_in_stage(unit->stage);
     EACH (node, nodes)
         if (node->traits & (HAS_LOOP | HAS_CALL)) return true;
@@ -68,7 +71,7 @@ bool has_effects(const Unit *unit) {
 
 bool gathers(const Unit *unit) {
     EACH (capture, unit->captures)
-        if (capture.array) return true;
+        if (capture.array && capture_at < unit->body_captures) return true;
     return false;
 }
 

@@ -9,6 +9,8 @@
 #include "ir/position.h"
 #include "lower/lowerer.h"
 
+enum { LARGEST_ZEROED = 512 };
+
 /* A function that fills its variable `out`, and returns it. */
 typedef struct StageFunction {
     Lowerer lowerer;
@@ -17,7 +19,10 @@ typedef struct StageFunction {
 
 static StageFunction begin(Unit *unit, const char *name, const Type *result) {
     StageFunction function = {.lowerer = begin_lowering(unit, name, result, unit->stage->span)};
-    function.out = add_zeroed(&function.lowerer.code, mutable_variable(result, "out"));
+    Node out = mutable_variable(result, "out");
+    /* Every member is assigned, but the C compiler may not see that zeroing a large one is in vain. */
+    function.out = result->size > LARGEST_ZEROED ? add_declaration(&function.lowerer.code, out, NULL)
+                                                 : add_zeroed(&function.lowerer.code, out);
     return function;
 }
 
@@ -82,7 +87,7 @@ static void write_stores(StageFunction *function, AccessRole role) {
         Node unrounded = unrounded_value(stage, store);
         lowerer->code.span =
             position_or(store.value, store.buffer->span.source ? store.buffer->span : stage->span);
-        lower_into(lowerer, access_member(function->out, first + store_at), store.value);
+        lower_into_new(lowerer, access_member(function->out, first + store_at), store.value);
         if (unrounded) lower_into(lowerer, unrounded_member(function->out, first + store_at), unrounded);
     }
     lowerer->code.span = stage->span;
@@ -128,7 +133,7 @@ static void lower_monoid(Unit *unit, int phase) {
 
 static void lower_range(Unit *unit) {
     StageFunction function = begin(unit, "range", unit->span);
-    take_loads(&function.lowerer, LOADS);
+    take_loads(&function.lowerer, shares_ranges(unit->stage) ? ROW_KEYS : LOADS);
     lower_into(&function.lowerer, field_place(function.out, "begin"), unit->stage->begin);
     lower_into(&function.lowerer, field_place(function.out, "end"), unit->stage->end);
     unit->range = end(&function);
@@ -184,9 +189,13 @@ Unit *lower_stage(const Plan *plan, Stage *stage, const char *name) {
     for (int phase = 0; phase < unit->states.count; phase++) lower_monoid(unit, phase);
     if (stage->range) lower_range(unit);
     if (skeleton_of(stage) != SKELETON_SORT) lower_body(unit);
-    if (skeleton_of(stage) == SKELETON_SEGMENTS && stage->runs_on[DEVICE_GPU]) lower_speculative_body(unit);
+    if (skeleton_of(stage) == SKELETON_SEGMENTS && stage->runs_on[DEVICE_GPU] && !shares_ranges(stage))
+        lower_speculative_body(unit);
     if (has_epilogue(stage)) lower_epilogue(unit);
     for (int number = 0; number < unit->scatters.count; number++) lower_scatter(unit, number);
+    unit->body_captures = unit->captures.count;
+    unit->body_sites = unit->sites.count;
+    if (stage->row_axis) lower_locate(unit);
     PUSH(unit->code.records, unit->env); /* after the types of its members */
     return unit;
 }

@@ -11,7 +11,7 @@ typedef struct Capture {
 } Capture;
 
 /* A stage's accesses fall into these groups, in the order of its table. */
-typedef enum AccessRole { LOADS, STORES, EPILOGUE_LOADS, EPILOGUE_STORES, ACCESS_ROLES } AccessRole;
+typedef enum AccessRole { LOADS, STORES, EPILOGUE_LOADS, EPILOGUE_STORES, ROW_KEYS, ACCESS_ROLES } AccessRole;
 
 /* A fn is lowered anew for each set of arrays that it is given, so fns that each pass two new arrays on would
  * double the code with each level. Lowering gives up after so many instructions of such fns. */
@@ -38,16 +38,17 @@ typedef struct Unit {
 
     /* Its interface. What a stage of its kind does not have is NULL. */
     Type *env, *span, *carry;
-    Type *values[ACCESS_ROLES]; /* in, out, epilogue_in and epilogue_out */
+    Type *values[ACCESS_ROLES]; /* in, out, epilogue_in, epilogue_out and keys */
     Types states;               /* one for each phase */
-    const LoopFunction *body, *range, *identity, *combine, *epilogue;
+    const LoopFunction *body, *range, *identity, *combine, *epilogue, *locate;
     LIST(Scatter *) scatters;
 
     /* What its functions turned out to need. */
     LIST(Capture) captures;
     LIST(const Site *) sites;
-    int64_t local_bytes; /* of all their variables and parameters, which bounds their stack */
-    int specialised;     /* instructions that count towards MAX_SPECIALISED; past it, the code is not valid */
+    int body_captures, body_sites; /* how many of those are not needed only to locate rows */
+    int64_t local_bytes;           /* of all their variables and parameters, which bounds their stack */
+    int specialised; /* instructions that count towards MAX_SPECIALISED; past it, the code is not valid */
     bool uses_f64, has_fast_path;
 
     Map helpers; /* the fns and tables that are lowered already */
@@ -56,6 +57,13 @@ typedef struct Unit {
 
 /* ---- stages.c */
 Unit *lower_stage(const Plan *plan, Stage *stage, const char *name);
+
+/* ---- row_gathers.c */
+/* Adds the function that locates the stage's gathered rows, and its types. */
+void lower_locate(Unit *unit);
+
+/* What the library calls the code that runs the stage, on either device. */
+const char *driver_name(const Stage *stage);
 
 /* ---- environment.c */
 /* Starts the unit's environment, which grows as its functions are lowered. */

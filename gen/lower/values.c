@@ -29,6 +29,14 @@ void lower_into(Lowerer *lowerer, Node place, Node node) {
     }
 }
 
+void lower_into_new(Lowerer *lowerer, Node place, Node node) {
+    if (node->kind == NODE_CALL && !node->function->external && is_passed_by_address(node->type) &&
+        !map_get(&lowerer->operands, node))
+        remember(lowerer, node, lower_call(lowerer, node, place));
+    else
+        lower_into(lowerer, place, node);
+}
+
 static bool has_padding(const Type *type) {
     int64_t size = 0;
     EACH (field, innermost(type)->fields) size += has_padding(field.type) ? 0 : field.type->size;
@@ -146,7 +154,7 @@ static Node lower_new(Lowerer *lowerer, Node node) {
     case NODE_ELEMENT: return lower_element(lowerer, node);
     case NODE_LOAD: return lower_load(lowerer, node);
     case NODE_CHECK: return lower_check(lowerer, node);
-    case NODE_CALL: return lower_call(lowerer, node);
+    case NODE_CALL: return lower_call(lowerer, node, NULL);
     case NODE_TABULATE: return lower_variable(lowerer, node->type, NULL, node);
     case NODE_SEARCH: return lower_search(lowerer, node);
     default: return lower_fold(lowerer, node);

@@ -63,7 +63,7 @@ bool stores_regularly(Plan *plan, const Stage *stage, Buffer *target, Nodes at, 
     return true;
 }
 
-static Node batch_offset(Accesses *loads, Buffer *buffer) {
+Node batch_offset(Accesses *loads, Buffer *buffer) {
     EACH (access, *loads)
         if (access.kind == ACCESS_BATCH_OFFSET && access.buffer->operand == buffer->operand)
             return access.value;
@@ -77,7 +77,8 @@ static Node target_offset(Stage *stage, Sink *scatter) {
     if (!stage->column)
         return scatter->buffer->batch ? batch_offset(&stage->loads, scatter->buffer) : index_constant(0);
     Nodes columns = take_columns(stage, scatter);
-    PUSH(stage->loads, (Access){ACCESS_OFFSET, scatter->buffer, columns, new_local(&type_i64, "offset")});
+    PUSH(stage->loads,
+         (Access){ACCESS_OFFSET, scatter->buffer, columns, .value = new_local(&type_i64, "offset")});
     return LAST(stage->loads).value;
 }
 
@@ -89,7 +90,7 @@ static Node access_rule(Rewriter *rewriter, Node node) {
     if (chooser->budget > 0 && take_as_regular(chooser, node)) {
         chooser->budget--;
         PUSH(*chooser->loads,
-             (Access){ACCESS_LOAD, node->buffer, at, new_local(node->type, node->buffer->name)});
+             (Access){ACCESS_LOAD, node->buffer, at, .value = new_local(node->type, node->buffer->name)});
         return LAST(*chooser->loads).value;
     }
     chooser->gathers++;

@@ -11,15 +11,17 @@ BufferUses buffer_uses_of(Stage *stage) {
         Roots roots = roots_of(stage, epilogue);
         Nodes nodes = {0};
         EACH (root, roots) PUSH(nodes, *root);
-        Nodes reads = loads_under(nodes);
+        Nodes reads = loads_under(epilogue ? nodes : concatenate(nodes, nodes_of_rows(stage)));
         EACH (read, reads)
             PUSH(uses, (BufferUse){read->buffer, load_indices(read), stage->sorted != NULL, false, epilogue});
         Accesses loads = epilogue ? stage->epilogue_loads : stage->loads, stores = stores_of(stage, epilogue);
         EACH (access, loads)
             if (access.kind == ACCESS_LOAD)
-                PUSH(uses, (BufferUse){access.buffer, access.at, false, false, epilogue});
+                PUSH(uses, (BufferUse){access.buffer, access.at, access.row != NULL, false, epilogue});
         EACH (store, stores) PUSH(uses, (BufferUse){store.buffer, store.at, false, true, epilogue});
     }
+    EACH (key, stage->row_keys)
+        if (key.kind == ACCESS_LOAD) PUSH(uses, (BufferUse){key.buffer, .at = key.at});
     Targets targets = target_sinks(stage);
     EACH (target, targets)
         PUSH(uses, (BufferUse){target->buffer, target->at, target->kind == SINK_APPEND, true, false});

@@ -69,10 +69,19 @@ static bool has_function(Node node, int least_cost) {
     return false;
 }
 
+/* A read along a row, which is no slower where it lies than from a copy; see row_gathers.c. */
+static bool is_read_of_row(const Finder *finder, Node node) {
+    if (node->kind == NODE_CHECK || node->kind == NODE_CONVERT)
+        return is_read_of_row(finder, LAST(node->arguments));
+    Nodes at = node->kind == NODE_LOAD ? load_indices(node) : (Nodes){0};
+    return at.count && affine_form(LAST(at)) && axes_in(LAST(at), finder->space).count;
+}
+
 /* An integer stays unless it is costly, since the prover would lose its range. */
 static bool is_candidate(const Finder *finder, Node node) {
     if (axes_in(node, finder->space).count == finder->space.count || node->kind == NODE_MAKE ||
-        node->kind == NODE_LAMBDA || node->type->size > LARGEST_VALUE || node->traits & HAS_LOOP)
+        node->kind == NODE_LAMBDA || node->type->size > LARGEST_VALUE || node->traits & HAS_LOOP ||
+        is_read_of_row(finder, node))
         return false;
     if ((is_whole(node->type) || is_uniform(node)) && !has_function(node, LEAST_FUNCTION_COST)) return false;
     return can_move(finder, node);

@@ -25,6 +25,8 @@ void find_lifetimes(Plan *plan);
 void version_interiors(Plan *plan);
 void version_index32(Plan *plan);
 void choose_accesses(Plan *plan);
+void load_parts(Plan *plan);
+void gather_rows(Plan *plan);
 /* `plans` maps each program to its plan. */
 void drop_idle_speculation(Program *general, const Map *plans);
 void plan_devices(Plan *plan);

@@ -35,7 +35,8 @@ Stages stages_in(const PlanNode *node) {
 }
 
 bool is_versioning(const PlanNode *node) {
-    return node->kind == PLAN_CHOICE && (node->condition == WHEN_INTERIOR || node->condition == WHEN_INDEX32);
+    return node->kind == PLAN_CHOICE && node->condition != WHEN_ROWS_FIT &&
+           node->condition != WHEN_SLICES_FIT;
 }
 
 static PlanNode *versioned(const Plan *plan, PlanNode *node, PlanNode *(*version)(const Plan *, PlanNode *)) {

@@ -14,6 +14,8 @@
 #include "ir/program.h"
 #include "ir/rewrite.h"
 
+/* A larger element is read in place, if only a part of it is needed. */
+enum { LARGEST_COPIED = 64 };
 enum { MAX_ACCESSES = 128, MAX_STAGE_AXES = 16, MAX_SCATTERS = 8 };
 
 /* ---- Stages. */
@@ -35,6 +37,10 @@ typedef struct Access {
     Buffer *buffer; /* of a load, store or offset */
     Nodes at;
     Node value; /* what a store writes; else the variable that receives it */
+    Node byte;  /* of a load of only a part of the element: where that starts, also affine in the axes */
+    /* Of a load from a gathered row: a load of the element by whose offset `at` is moved, and the condition
+     * without which it reads zero instead. Both are computed from the stage's keys. */
+    Node row, found;
 } Access;
 typedef LIST(Access) Accesses;
 
@@ -88,6 +94,11 @@ typedef struct Stage {
     Nodes assumed;
 
     Node column; /* once accesses are chosen: what column_axis gave */
+    /* If its last loads are from gathered rows: the axis along which those run, the loads and positions from
+     * which they are located, and the checks of their indices. */
+    Node row_axis;
+    Accesses row_keys;
+    Nodes row_checks;
 
     /* A sort has these in place of sinks. */
     Node sort_inputs[SORT_INPUTS]; /* a load of any one element of each, or NULL */
@@ -123,7 +134,13 @@ typedef enum Skeleton {
 typedef enum PlanKind { PLAN_SEQUENCE, PLAN_CHOICE, PLAN_KERNEL, PLAN_PRIMITIVE } PlanKind;
 
 /* When a call takes the first alternative of a choice. kgen/kernel/op.h says exactly what each one tests. */
-typedef enum Condition { WHEN_ROWS_FIT, WHEN_SLICES_FIT, WHEN_INTERIOR, WHEN_INDEX32 } Condition;
+typedef enum Condition {
+    WHEN_ROWS_FIT,
+    WHEN_SLICES_FIT,
+    WHEN_INTERIOR,
+    WHEN_INDEX32,
+    WHEN_RANGES_SHARED
+} Condition;
 
 /* The children of a choice. */
 enum { PREFERRED, FALLBACK };
@@ -229,6 +246,13 @@ int scatter_owner(const Stage *stage, const Sink *scatter);
 uint32_t colliding_mask(const Stage *stage, const Sink *scatter);
 /* A scatter's value, where it is known to be kept. */
 Node kept_value(const Sink *scatter);
+/* ---- row_gathers.c */
+/* How many of its loads are from gathered rows, and the expressions that locate and check those. */
+int row_count(const Stage *stage);
+Nodes nodes_of_rows(const Stage *stage);
+bool follows_axis(Access access, Node axis);
+/* It reduces gathered rows over a range, which its keys give. */
+bool shares_ranges(const Stage *stage);
 
 /* ---- print.c and verify.c. Both take a plan after any pass. */
 const char *plan_text(const Plan *plan);

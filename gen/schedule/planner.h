@@ -144,6 +144,20 @@ int make_accesses(const Plan *plan, Stage *stage, Facts facts);
 /* The same count, but the kernel stays as it is. */
 int count_gathers(const Plan *plan, const Stage *stage, Facts facts);
 
+/* The variable for the offset of the buffer's batch element, which is added to the loads if need be. */
+Node batch_offset(Accesses *loads, Buffer *buffer);
+
+/* ---- parts.c */
+/* What a chain of fields and elements is a part of. */
+Node whole_of(Node node);
+/* The byte at which such a part starts, if an access can load it; else NULL. */
+Node affine_byte(Nodes axes, Node node);
+/* The expressions that may use the loads of the body or the epilogue. */
+Nodes users_of_loads(Stage *stage, bool epilogue);
+void drop_unused_loads(Accesses *loads, Nodes users);
+/* At least how many more accesses it may have. */
+int spare_accesses(const Stage *stage);
+
 /* ---- interior.c and index32.c: what each kind of specialisation may assume. */
 Facts interior_facts(const Stage *stage, Nodes halo);
 /* The slacks, with indices that range over the interior alone in place of the axes. */

@@ -24,11 +24,20 @@ static const char *axes_text(NodePrinter *printer, const char *words, Nodes axes
     return parts.count ? format(" %s %s", words, join(parts, ", ")) : "";
 }
 
+static const char *source_text(NodePrinter *printer, Access load) {
+    const char *text = element_text(printer, load.buffer, load.at);
+    if (load.byte) text = format("%s at byte %s", text, node_text(printer, load.byte));
+    if (!load.row) return text;
+    text = format("%s in row [%s]", text, nodes_text(printer, load_indices(load.row)));
+    return load.found == bool_constant(true) ? text
+                                             : format("%s if %s", text, node_text(printer, load.found));
+}
+
 static void print_loads(NodePrinter *printer, Accesses loads) {
     EACH (access, loads) {
         const char *variable = node_text(printer, access.value);
         if (access.kind == ACCESS_LOAD)
-            print_line(printer, "load %s = %s", variable, element_text(printer, access.buffer, access.at));
+            print_line(printer, "load %s = %s", variable, source_text(printer, access));
         else if (access.kind == ACCESS_BATCH_OFFSET)
             print_line(printer, "position %s of %s", variable, name_of(printer, access.buffer));
         else if (access.kind == ACCESS_OFFSET)
@@ -56,6 +65,14 @@ static void print_sink(NodePrinter *printer, Sink sink) {
     }
 }
 
+static void print_keys(NodePrinter *printer, const Stage *stage) {
+    print_line(printer, "locates rows along %s", node_text(printer, stage->row_axis));
+    printer->indent += INDENT;
+    print_loads(printer, stage->row_keys);
+    EACH (check, stage->row_checks) print_line(printer, "%s", node_text(printer, check));
+    printer->indent -= INDENT;
+}
+
 static void print_sinks(NodePrinter *printer, const Stage *stage, bool epilogue) {
     print_loads(printer, epilogue ? stage->epilogue_loads : stage->loads);
     EACH (sink, stage->sinks)
@@ -69,7 +86,7 @@ static void add_memory(NodePrinter *printer, Strings *names, const Buffer *buffe
 
 /* A summary of the memory that a stage uses, in which all versions of a parameter have one name. */
 static void print_memory(NodePrinter *printer, Stage *stage) {
-    Strings reads = {0}, gathers = {0}, writes = {0};
+    Strings reads = {0}, rows = {0}, gathers = {0}, writes = {0};
     BufferUses uses = buffer_uses_of(stage);
     Nodes nodes = nodes_in_stage(stage), loads = loads_under(nodes);
     EACH (use, uses) add_memory(printer, use.writes ? &writes : &reads, use.buffer);
@@ -77,7 +94,10 @@ static void print_memory(NodePrinter *printer, Stage *stage) {
     bool is_complete = stage->runs_on[DEVICE_CPU] || stage->runs_on[DEVICE_GPU];
     EACH (load, loads)
         if (is_complete && !stage->sorted) add_memory(printer, &gathers, load->buffer);
+    EACH (load, stage->loads)
+        if (load.row) add_memory(printer, &rows, load.buffer);
     if (reads.count) print_line(printer, "reads %s", join(reads, ", "));
+    if (rows.count) print_line(printer, "gathers rows of %s", join(rows, ", "));
     if (gathers.count) print_line(printer, "gathers from %s", join(gathers, ", "));
     print_line(printer, "writes %s", join(writes, ", "));
     if (make_tuple(nodes)->traits & HAS_CHECK) print_line(printer, "checks indices");
@@ -98,6 +118,7 @@ static void print_stage(NodePrinter *printer, Stage *stage) {
         const char *begin = node_text(printer, stage->begin), *end = node_text(printer, stage->end);
         print_line(printer, "range %s in %s..%s", node_text(printer, stage->range), begin, end);
     }
+    if (stage->row_axis) print_keys(printer, stage);
     print_sinks(printer, stage, false);
     if (has_epilogue(stage)) {
         print_line(printer, "epilogue");
@@ -111,6 +132,7 @@ static void print_stage(NodePrinter *printer, Stage *stage) {
 static const char *condition_text(NodePrinter *printer, const PlanNode *choice) {
     if (choice->condition == WHEN_ROWS_FIT) return "rows: if a row fits on the chip";
     if (choice->condition == WHEN_SLICES_FIT) return "slices: if a slice of the batch fits the cache";
+    if (choice->condition == WHEN_RANGES_SHARED) return "ranges: if neighbours share a range";
     const Stage *specialised = choice->children.items[PREFERRED]->stage;
     if (choice->condition == WHEN_INDEX32)
         return format("index32: if %s are small", nodes_text(printer, specialised->index32_lengths));

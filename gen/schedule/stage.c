@@ -40,7 +40,7 @@ Accesses stores_of(const Stage *stage, bool epilogue) {
     Accesses stores = {0};
     EACH (sink, stage->sinks)
         if (sink.kind == SINK_STORE && sink.in_epilogue == epilogue)
-            PUSH(stores, (Access){ACCESS_STORE, sink.buffer, sink.at, sink.value});
+            PUSH(stores, (Access){ACCESS_STORE, sink.buffer, sink.at, .value = sink.value});
     return stores;
 }
 

@@ -99,6 +99,7 @@ static void verify_access(Verifier *verifier, Access access, Nodes axes, Facts f
     EACH (index, access.at) {
         Node length = access.buffer->lengths.items[index_at];
         verify_scope(verifier, axes, index);
+        if (access.row && !is_integer_constant(argument(access.row, index_at), 0)) continue;
         if (!proves_in_range(facts, index, length) && !is_tested(verifier, index, length) &&
             (access.kind == ACCESS_LOAD || overruns(axes, index, length)))
             require(verifier, false, format("an access to %s leaves its range", access.buffer->name));
@@ -121,6 +122,10 @@ static void verify_kernel(Verifier *verifier, const Stage *stage, Facts facts) {
         verify_scope(verifier, scope, sink.value);
         if (sink.keep) verify_scope(verifier, scope, sink.keep);
     }
+    Nodes keys = {0}, located = nodes_of_rows(stage);
+    EACH (key, stage->row_keys) PUSH(keys, key.value);
+    if (stage->range) PUSH(keys, stage->range);
+    EACH (node, located) verify_scope(verifier, keys, node);
     for (int epilogue = 0; epilogue <= 1 && !has_empty_space(stage); epilogue++) {
         Accesses loads = epilogue ? stage->epilogue_loads : stage->loads, stores = stores_of(stage, epilogue);
         EACH (load, loads)

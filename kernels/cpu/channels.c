@@ -47,7 +47,7 @@ void kg_find_channels(kg_tiling *tiling) {
         const kg_space_access *access = &tiling->space->accesses[s];
         if (access->size && llabs(access->strides[axis]) > access->size) strided |= kg_access_bit(s);
     }
-    strided &= ~(tiling->unbuffered | tiling->firsts);
+    strided &= ~(tiling->unbuffered | tiling->firsts | tiling->gathered);
     if (!strided) return;
     /* A scan walks the body's loads alone, so no group has members on both sides. */
     kg_access_mask body = kg_access_range(0, tiling->first_epilogue_access);

@@ -18,7 +18,7 @@ static kg_layout first_tile(const kg_tiling *tiling, int s) {
 static bool is_used_in_place(const kg_tiling *tiling, int s) {
     int64_t size = tiling->space->accesses[s].size;
     if (tiling->unbuffered & kg_access_bit(s)) return true;
-    if (!size || (tiling->staged | tiling->interleaved) & kg_access_bit(s)) return false;
+    if (!size || (tiling->staged | tiling->interleaved | tiling->gathered) & kg_access_bit(s)) return false;
     kg_layout tile = first_tile(tiling, s);
     if (tiling->columns > 1 && tile.column_stride != size) return false;
     if (tiling->rows == 1 || tiling->by_rows) return true;
@@ -33,7 +33,7 @@ static char *give_buffers(kg_cursor *cursor, int s, char *buffers) {
     size_t bytes = kg_buffer_bytes(tiling, s);
     if (tiling->stores & kg_access_bit(s))
         cursor->unpacked[cursor->unpacked_count++] = (uint8_t)s;
-    else
+    else if (!(tiling->gathered & kg_access_bit(s)))
         cursor->packed[cursor->packed_count++] = (uint8_t)s;
     for (int left = kg_channel_count(tiling, s);; s = tiling->next_channel[s]) {
         const kg_space_access *access = &tiling->space->accesses[s];
@@ -130,6 +130,7 @@ int64_t kg_cursor_load(kg_cursor *cursor) {
         cursor->pitches[s] = state->pitch + state->column_bytes * columns;
     }
     for (int k = 0; k < cursor->packed_count; k++) pack(cursor, cursor->packed[k]);
+    if (tiling->gathered) kg_gather_rows(cursor);
     return cursor->rows * columns;
 }
 

@@ -20,7 +20,7 @@ static inline const kg_cpu_loops *kg_loops_of(const kg_stage *stage) {
 typedef struct kg_job {
     const kg_call *call;
     const kg_stage *stage;
-    const kg_plan_node *versions; /* the choice whose fallback the stage is, if the driver is to make it */
+    const kg_plan_node *versions; /* the choice that the stage belongs to, if the driver is to make it */
     const kg_cpu_kernels *kernels;
     const kg_cpu_loops *loops;
     void *environment;

@@ -1,6 +1,5 @@
 /* Chooses a reduction's tiles and lanes. See lanes.h. */
 #include "kernels/cpu/lanes.h"
-#include <stdlib.h>
 
 enum {
     SERIAL_RUN = 64,   /* values that a lane adds in sequence; this bounds the rounding error */
@@ -35,10 +34,10 @@ static bool runs_across(const kg_tiling *body, int outer, int inner, int64_t win
     int64_t votes = 0;
     for (int s = body->first_access; s < body->end_access; s++) {
         const kg_space_access *access = &body->space->accesses[s];
-        if (!access->strides[outer] || !access->strides[inner]) continue;
-        bool across =
-            llabs(access->strides[outer]) < kg_length_product(llabs(access->strides[inner]), window);
-        votes += across ? access->size : -access->size;
+        int64_t across = (int64_t)kg_distance(body->stage, body->space, s, outer),
+                along = (int64_t)kg_distance(body->stage, body->space, s, inner);
+        if (across && along)
+            votes += across < kg_length_product(along, window) ? access->size : -access->size;
     }
     return votes > 0;
 }

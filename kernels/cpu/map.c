@@ -30,8 +30,9 @@ static void map_and_round(const kg_call *call, const kg_stage *stage, const void
         int64_t count = kg_min(RUN, n - first);
         for (int s = 0, used = 0; s < access_count; s++) {
             const kg_access_def *def = &stage->accesses[s];
-            int64_t size =
-                def->kind > KG_ACCESS_STORE ? (int64_t)sizeof(int64_t) : call->operands[def->operand].size;
+            int64_t size = def->kind > KG_ACCESS_STORE ? (int64_t)sizeof(int64_t)
+                           : def->part                 ? def->part->size
+                                                       : call->operands[def->operand].size;
             runs[s] = loops->unrounded & kg_access_bit(s) ? (char *)buffers[used++]
                                                           : (char *)accesses[s] + first * size;
         }
@@ -50,7 +51,7 @@ static void map_rows(const map *work, void *const *accesses, int64_t n, int64_t 
 static void map_row(const map *work, void *const *accesses, int64_t n) {
     const kg_job *job = work->job;
     if (job->loops->unrounded)
-        map_and_round(job->call, job->stage, job->environment, accesses, job->space.access_count, n);
+        map_and_round(job->call, job->stage, job->environment, accesses, work->tiling.end_access, n);
     else
         map_rows(work, accesses, n, 1, NULL);
 }
@@ -64,7 +65,7 @@ static void run_in_pieces(const map *work, const kg_cursor *cursor, int64_t row,
     void *pieces[KG_MAX_ACCESSES];
     int64_t steps[KG_MAX_ACCESSES], piece = work->prefetcher.piece, used = 0;
     int streamed[KG_MAX_ACCESSES], count = 0;
-    for (int s = 0; s < space->access_count; s++) {
+    for (int s = 0; s < work->tiling.end_access; s++) {
         KG_CPU_STAY_SCALAR;
         pieces[s] = cursor->accesses[s];
         steps[s] = kg_access_bytes(&space->accesses[s]);
@@ -88,7 +89,7 @@ static void run_in_pieces(const map *work, const kg_cursor *cursor, int64_t row,
             kg_copy_nontemporal((char *)cursor->accesses[*s] + first * size, pieces[*s],
                                 (size_t)(piece * size));
         }
-        for (int s = 0; s < space->access_count; s++) {
+        for (int s = 0; s < work->tiling.end_access; s++) {
             KG_CPU_STAY_SCALAR;
             pieces[s] = (char *)pieces[s] + piece * steps[s];
         }
@@ -136,7 +137,7 @@ static void plan_pieces(map *work, int threads) {
     work->nontemporal = 0;
     work->prefetcher.count = 0;
     if (work->tiling.firsts) return; /* the separated loop needs whole rows */
-    for (int s = job->stage->load_count; s < job->space.access_count; s++) {
+    for (int s = job->stage->load_count; s < work->tiling.end_access; s++) {
         if (!may_bypass(job, s)) continue;
         stored += job->space.accesses[s].size;
         work->nontemporal |= kg_access_bit(s);
@@ -199,7 +200,7 @@ bool kg_cpu_run_small_map(const kg_call *call, const kg_stage *stage) {
     const kg_operand *operands = call->operands;
     int loads = stage->load_count, access_count = loads + stage->store_count;
     for (int s = 0; s < access_count; s++) {
-        if (defs[s].kind > KG_ACCESS_STORE) return false;
+        if (defs[s].kind > KG_ACCESS_STORE || defs[s].part) return false;
         accesses[s] = operands[defs[s].operand].data;
         if (s < loads) continue;
         for (int load = 0; load < loads; load++)

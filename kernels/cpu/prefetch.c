@@ -56,7 +56,8 @@ void kg_plan_prefetcher(kg_prefetcher *prefetcher, const kg_job *job, const kg_t
     /* A slice is in the cache, and the next is prefetched, unless the two would not fit together. */
     bool next_slice = job->call->slices && size * widest <= LARGEST_CACHED_SLICE;
 
-    for (int s = 0; s < job->stage->load_count && prefetcher->count < KG_MAX_PREFETCHED; s++) {
+    for (int s = 0;
+         s < job->stage->load_count - job->stage->row_count && prefetcher->count < KG_MAX_PREFETCHED; s++) {
         const kg_space_access *access = &space->accesses[s];
         int operand = job->stage->accesses[s].operand;
         if (tiling->following & kg_access_bit(s) || !access->size) continue;

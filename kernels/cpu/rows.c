@@ -36,10 +36,6 @@ static const kg_stage *general_stage(const kg_plan_node *pass) {
     return pass->kind == KG_PLAN_CHOICE ? pass->children[KG_FALLBACK].stage : pass->stage;
 }
 
-static int access_count(const kg_stage *stage) {
-    return stage->load_count + stage->store_count + stage->epilogue_load_count + stage->epilogue_store_count;
-}
-
 /* Whether a stage does the same to a batch element wherever it lies, and needs no scratch on one thread. */
 static bool can_be_sliced(const kg_plan_node *pass) {
     if (pass->kind == KG_PLAN_CHOICE)
@@ -47,7 +43,7 @@ static bool can_be_sliced(const kg_plan_node *pass) {
     const kg_stage *stage = pass->stage;
     if (stage->batch == KG_BATCH_INNER || (stage->kind != KG_STAGE_MAP && stage->kind != KG_STAGE_REDUCE))
         return false;
-    for (int s = 0; s < access_count(stage); s++)
+    for (int s = 0; s < kg_access_count(stage); s++)
         if (stage->accesses[s].kind == KG_ACCESS_BATCH_INDEX) return false;
     for (int c = 0; c < stage->capture_count; c++)
         if (stage->captures[c].kind == KG_CAPTURE_BATCH) return false;
@@ -175,7 +171,7 @@ static bool keeps_to_its_row(const kg_call *call, const kg_stage *stage, int ope
     int axes = stage->outer_rank + stage->inner_rank;
     for (int c = 0; c < stage->capture_count; c++)
         if (stage->captures[c].kind == KG_CAPTURE_VIEW && stage->captures[c].index == operand) return false;
-    for (const kg_access_def *def = stage->accesses; def < stage->accesses + access_count(stage); def++) {
+    for (const kg_access_def *def = stage->accesses; def < stage->accesses + kg_access_count(stage); def++) {
         if (def->kind == KG_ACCESS_INDEX || def->operand != operand) continue;
         if (def->kind != KG_ACCESS_LOAD && def->kind != KG_ACCESS_STORE) return false;
         for (int d = 0; d < rank; d++) {

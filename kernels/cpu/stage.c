@@ -19,6 +19,7 @@ void kg_with_job(const kg_call *call, const kg_stage *stage, const kg_box *box, 
     job.scratch = scratch;
     kg_fill_environment(call, stage, environment);
     kg_resolve_space(call, stage, box, &job.space);
+    job.space.environment = environment;
     use(&job, context);
 }
 
@@ -75,6 +76,8 @@ void kg_cpu_run_versions(const kg_call *call, const kg_plan_node *choice, void *
     /* The boxes of a reduction to one value share its total, which is the driver's work. */
     if (general->kind == KG_STAGE_REDUCE && !general->outer_rank)
         kg_with_job(call, general, NULL, scratch, drive, (void *)choice);
+    else if (choice->condition == KG_WHEN_RANGES_SHARED)
+        kg_with_job(call, choice->children[KG_PREFERRED].stage, NULL, scratch, drive, (void *)choice);
     else if (kg_with_boxes(call, choice, scratch, kg_run_job, NULL))
         call->scope->launches++;
     else

@@ -31,10 +31,14 @@ static bool is_also_loaded(const kg_tiling *tiling, int store) {
 void kg_tiling_begin(kg_tiling *tiling, const kg_stage *stage, const kg_space *space, kg_access_set group,
                      int64_t extra_bytes) {
     int body = stage->load_count + stage->store_count;
+    tiling->stage = stage;
     tiling->space = space;
     tiling->cost = kg_stage_cost(stage);
     tiling->first_access = group == KG_EPILOGUE_ACCESSES ? body : 0;
-    tiling->end_access = group == KG_BODY_ACCESSES ? body : space->access_count;
+    tiling->end_access = group == KG_BODY_ACCESSES ? body : space->access_count - stage->key_count;
+    tiling->gathered = stage->row_count && group != KG_EPILOGUE_ACCESSES
+                           ? kg_access_range(stage->load_count - stage->row_count, stage->load_count)
+                           : 0;
     tiling->first_epilogue_access = body;
     tiling->stores = tiling->staged = tiling->unbuffered = tiling->firsts = 0;
     tiling->by_rows = false;
@@ -54,7 +58,8 @@ void kg_tiling_begin(kg_tiling *tiling, const kg_stage *stage, const kg_space *s
 
 static bool is_direct(const kg_tiling *tiling, int s, int axis) {
     const kg_space_access *access = &tiling->space->accesses[s];
-    return access->size && access->strides[axis] == access->size && !(tiling->staged & kg_access_bit(s));
+    return access->size && access->strides[axis] == access->size &&
+           !((tiling->staged | tiling->gathered) & kg_access_bit(s));
 }
 
 bool kg_tiling_is_direct(const kg_tiling *tiling, int axis) {
@@ -154,7 +159,8 @@ static int64_t go_by_rows(kg_tiling *tiling, int column_axis) {
     tiling->by_rows = true;
     for (int s = tiling->first_access; s < tiling->end_access; s++) {
         bool first = tiling->firsts & kg_access_bit(s);
-        if (first ? tiling->space->accesses[s].size : is_direct(tiling, s, column_axis))
+        if (first ? tiling->space->accesses[s].size && !(tiling->gathered & kg_access_bit(s))
+                  : is_direct(tiling, s, column_axis))
             tiling->unbuffered |= kg_access_bit(s);
         else if (!first)
             bytes += kg_access_bytes(&tiling->space->accesses[s]);

@@ -20,10 +20,12 @@ typedef enum kg_access_set { KG_BODY_ACCESSES, KG_EPILOGUE_ACCESSES, KG_ALL_ACCE
 
 /* Tiles of `rows` by `columns` over two axes. They are numbered row-major over the first `rank` axes. */
 typedef struct kg_tiling {
+    const kg_stage *stage;
     const kg_space *space;
     int64_t cost; /* of the stage, for one element */
     int first_access, first_epilogue_access, end_access;
     kg_access_mask stores;
+    kg_access_mask gathered;   /* loads from gathered rows, which always have a buffer */
     kg_access_mask staged;     /* stores that always go through their buffer */
     kg_access_mask unbuffered; /* accesses that never do, and have no buffer */
     kg_access_mask firsts;     /* by rows: loads of which a loop reads only each row's first element */
@@ -138,6 +140,10 @@ void kg_cursor_open(kg_cursor *cursor, const kg_tiling *tiling, char *buffers, i
 void kg_cursor_seek(kg_cursor *cursor, int64_t tile);
 /* Packs the tile's loads and sets `accesses`. Returns the number of elements in the tile. */
 int64_t kg_cursor_load(kg_cursor *cursor);
+/* The part of that for the loads from gathered rows. */
+void kg_gather_rows(kg_cursor *cursor);
+/* The address of a key, or the value of a position, at the start of that row of the tile. */
+int64_t kg_key_at(const kg_cursor *cursor, int number, int64_t row);
 /* Unpacks what the loop stored, and moves to the next tile, or from the last to the first. */
 void kg_cursor_next(kg_cursor *cursor);
 /* By rows: moves `accesses` on by so many rows of the tile. */

@@ -23,5 +23,5 @@ kg_status kg_cuda_run_stage(const kg_call *call, const kg_stage *stage, void *sc
 }
 
 kg_status kg_cuda_run_versions(const kg_call *call, const kg_plan_node *choice) {
-    return driver_of(choice->children[KG_FALLBACK].stage)->run_versions(call, choice);
+    return driver_of(choice->children[KG_PREFERRED].stage)->run_versions(call, choice);
 }

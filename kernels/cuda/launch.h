@@ -57,6 +57,7 @@ typedef struct kg_cut {
     /* The elements must be in row-major order of tile, vector, thread and lane. Only a scan may then stripe
      * its lanes across the threads. */
     bool ordered;
+    int spared_bits; /* of the field, which the last of several axes must leave to the others */
 } kg_cut;
 
 /* Fills in the group's tiling and axes, choosing them from the real strides. */

@@ -1,7 +1,6 @@
 /* Assigns threads to the rows of a stage. A team is the threads that share one outer element: as few as the
  * row needs, or more if the device would otherwise be idle. */
 #include "kernels/cuda/planner.h"
-#include <stdlib.h>
 
 enum { CACHE_LINE = 128 };
 
@@ -24,7 +23,7 @@ void kg_cut_teams(kg_cuda_launch *l, int team_bits, int thread_bits) {
 }
 
 void kg_cut_inner(kg_cuda_launch *l, int first_bit, int bits, bool ordered) {
-    kg_cut_group(l, (kg_cut){true, first_bit, bits, l->shape->vectors, l->shape->lanes, ordered});
+    kg_cut_group(l, (kg_cut){true, first_bit, bits, l->shape->vectors, l->shape->lanes, .ordered = ordered});
 }
 
 void kg_plan_short_rows(kg_cuda_launch *l, int vectors, int lanes, int team_bits, int thread_bits,
@@ -51,8 +50,8 @@ void kg_spread_ranges(kg_cuda_launch *l) {
 static int64_t step_cost(const kg_stage *stage, const kg_space *space, int axis) {
     int64_t cost = 0;
     for (int k = 0; k < stage->load_count + stage->store_count; k++) {
-        const kg_space_access *s = &space->accesses[k];
-        if (s->size) cost += kg_min(llabs(s->strides[axis]), CACHE_LINE);
+        uint64_t bytes = kg_distance(stage, space, k, axis);
+        if (space->accesses[k].size) cost += bytes < CACHE_LINE ? (int64_t)bytes : CACHE_LINE;
     }
     return cost;
 }

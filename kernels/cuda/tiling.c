@@ -12,7 +12,7 @@
 enum {
     SECTOR_BYTES = 32,          /* the smallest transfer from DRAM */
     LIGHT_COST = 16,            /* a body of so few operations is bound by memory */
-    SHORTEST_SEPARATE_ROW = 16, /* for which a separable map lays its lanes along the row */
+    SHORTEST_SEPARATE_ROW = 16, /* for which lanes lie along a separable or gathered row */
     LONGEST_STENCIL_ROW = 65536 /* for which a thread goes down a column */
 };
 
@@ -149,7 +149,7 @@ static void partition_threads(cutter *c) {
     for (int a = c->rank - 1; a > 0; a--) {
         if (a == transposed) continue;
         int64_t needed = threads_needed(c, a);
-        int bits = kg_min_int(left, kg_log2(needed));
+        int bits = kg_min_int(left - (a == c->rank - 1 ? c->cut.spared_bits : 0), kg_log2(needed));
         bool can_yield = !c->cut.ordered && (transposed >= 0 || !keeps_rows_whole(c)) &&
                          c->space->axes[c->first + a - 1].capacity >= 32;
         while (can_yield && bits > min_bits && leaves_threads_idle(needed, bits)) bits--;
@@ -186,7 +186,10 @@ static void decide(cutter *c) {
     int last = c->rank - 1, transposed = c->transposed;
     bool scans = c->launch->stage->kind == KG_STAGE_SCAN;
     c->adjacent = (c->cut.ordered && !scans) || c->cut.lanes == 1 || suits_vectors(c);
-    bool separates = c->launch->shape->separable && c->extents[last].capacity >= SHORTEST_SEPARATE_ROW;
+    bool shares_keys =
+        c->launch->stage->row_count && !kg_keys_move(c->launch->stage, c->space, c->first + last);
+    bool separates =
+        (c->launch->shape->separable || shares_keys) && c->extents[last].capacity >= SHORTEST_SEPARATE_ROW;
     bool columns = !c->adjacent && transposed < 0 && !separates;
     c->lane_axis = c->cut.lanes == 1 ? -1 : columns ? column_axis(c) : last;
     partition_threads(c);

@@ -41,6 +41,15 @@ KG_INLINE void start_memory_access(placement places, const kg_operand *operand, 
     start_access(places, operand->batch_strides, operand->size, access);
 }
 
+static void narrow_to_part(placement places, const kg_part_def *part, kg_space_access *access) {
+    access->size = part->size;
+    access->base = add_product(access->base, part->start, 1);
+    for (int a = 0; a < places.rank; a++) {
+        int64_t *along = &access->strides[axis_of(places, a)];
+        *along = add_product(*along, part->steps[a], 1);
+    }
+}
+
 KG_INLINE void resolve_memory_access(const kg_call *call, placement places, const kg_access_def *def,
                                      const kg_operand *operand, kg_space_access *access) {
     start_memory_access(places, operand, access);
@@ -53,6 +62,7 @@ KG_INLINE void resolve_memory_access(const kg_call *call, placement places, cons
                 add_product(*along, call->lengths[def->step_slots[d * places.rank + a]].capacity, stride);
         }
     }
+    if (def->part) narrow_to_part(places, def->part, access);
 }
 
 static void resolve_offset(const kg_call *call, placement places, const kg_access_def *def,
@@ -94,8 +104,7 @@ KG_INLINE void resolve_sort(const kg_call *call, const kg_sort_def *sort, placem
 
 KG_INLINE void resolve_accesses(const kg_call *call, const kg_stage *stage, const kg_box *box,
                                 placement places, kg_space *space) {
-    space->access_count =
-        stage->load_count + stage->store_count + stage->epilogue_load_count + stage->epilogue_store_count;
+    space->access_count = kg_access_count(stage);
     for (int s = 0; s < space->access_count; s++) {
         const kg_access_def *def = &stage->accesses[s];
         kg_space_access *access = &space->accesses[s];
@@ -117,9 +126,7 @@ static int64_t preference(const kg_stage *stage, const kg_space *space, int a, i
     for (int s = 0; s < space->access_count; s++) {
         const kg_space_access *access = &space->accesses[s];
         if (!access->size) continue;
-        uint64_t along_a = (uint64_t)access->strides[a], along_b = (uint64_t)access->strides[b];
-        if (access->strides[a] < 0) along_a = 0 - along_a;
-        if (access->strides[b] < 0) along_b = 0 - along_b;
+        uint64_t along_a = kg_distance(stage, space, s, a), along_b = kg_distance(stage, space, s, b);
         if (!along_a || !along_b || along_a == along_b) continue;
         bool store = stage->kind != KG_STAGE_SORT && stage->accesses[s].kind == KG_ACCESS_STORE;
         int64_t weight = store ? 2 * access->size + 1 : access->size;

@@ -37,9 +37,31 @@ typedef struct kg_space_access {
 typedef struct kg_space {
     int outer_rank, inner_rank, access_count;
     int64_t outer_size, inner_size; /* products of capacities; INT64_MAX on overflow; 1 for no group */
+    const void *environment;        /* on the CPU, for locating gathered rows */
     kg_extent axes[KG_MAX_SPACE_AXES];
     kg_space_access accesses[KG_MAX_ACCESSES]; /* as in kg_stage.accesses */
 } kg_space;
+
+static inline bool kg_is_gathered(const kg_stage *stage, int access) {
+    return access < stage->load_count && access >= stage->load_count - stage->row_count;
+}
+
+static inline const kg_space_access *kg_keys_of(const kg_stage *stage, const kg_space *space) {
+    return &space->accesses[space->access_count - stage->key_count];
+}
+
+static inline bool kg_keys_move(const kg_stage *stage, const kg_space *space, int axis) {
+    for (int k = 0; k < stage->key_count; k++)
+        if (kg_keys_of(stage, space)[k].strides[axis]) return true;
+    return false;
+}
+
+/* The bytes by which an access moves along an axis, either way. One gathered row is far from the next. */
+static inline uint64_t kg_distance(const kg_stage *stage, const kg_space *space, int access, int axis) {
+    if (kg_is_gathered(stage, access) && kg_keys_move(stage, space, axis)) return INT32_MAX;
+    int64_t stride = space->accesses[access].strides[axis];
+    return stride < 0 ? 0 - (uint64_t)stride : (uint64_t)stride;
+}
 
 /* The accesses of a SORT's space. An absent one has size 0, but the keys stand in for absent values.
  * A key's address is that of its first word. */

@@ -4,6 +4,8 @@
  * two overlap. */
 #include "kernels/stage/space.h"
 
+enum { LONG_ROW = 16 }; /* from this length on, gathering whole rows beats gathering their elements */
+
 /* The elements between the two ends of an axis; INT64_MAX if that overflows. */
 static int64_t reach(int64_t length, int64_t stride) {
     if (length <= 1) return 0;
@@ -23,6 +25,8 @@ bool kg_has_32_bit_offsets(const kg_call *call, int index) {
 
 static bool fits_index32(const kg_call *call, const kg_plan_node *choice) {
     const kg_stage *specialised = choice->children[KG_PREFERRED].stage;
+    const kg_stage *general = choice->children[KG_FALLBACK].stage;
+    if (general->row_count && call->lengths[general->row_length].capacity >= LONG_ROW) return false;
     for (int s = 0; s < choice->slot_count; s++) {
         kg_extent length = call->lengths[choice->slots[s]];
         if (length.count || length.capacity < 1 || length.capacity >= KG_MAX_INDEX32_LENGTH) return false;

@@ -65,9 +65,7 @@ static bool stage_touches(const kg_stage *stage, int operand) {
     if (stage->kind == KG_STAGE_FILTER && operand == stage->target) return true;
     for (int k = 0; k < stage->scatter_count; k++)
         if (operand == stage->scatters[k].target) return true;
-    int accesses =
-        stage->load_count + stage->store_count + stage->epilogue_load_count + stage->epilogue_store_count;
-    for (int s = 0; s < accesses; s++) {
+    for (int s = 0; s < kg_access_count(stage); s++) {
         const kg_access_def *access = &stage->accesses[s];
         if (access->operand == operand && (access->kind == KG_ACCESS_LOAD || access->kind == KG_ACCESS_STORE))
             return true;

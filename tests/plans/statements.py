@@ -13,7 +13,8 @@ there is none.
     scratch    in order of first use; `a, b` are live together, and in `a then b` they are not
     passes     for each array, the launches that read it plus those that write it. All scratch counts as one
     gathers    the arrays that are read one element at a time
-    checked    the launches that check an index
+    rows       the arrays whose rows are gathered whole
+    checked    the launches that check an index for each element
     second     `second plan N`: calls of some sizes take another plan, which stores less and has N launches
 """
 
@@ -98,6 +99,7 @@ def measure(plan: Line, device: Line) -> Clauses:
         "scratch": scratch_clause(plan, used),
         "passes": counts_clause(Counter("scratch" if name.startswith("$") else name for name in used)),
         "gathers": ", ".join(sorted({name for stage in stages for name in names(stage, "gathers from ")})),
+        "rows": ", ".join(sorted({name for stage in stages for name in names(stage, "gathers rows of ")})),
         "checked": sum(bool(stage.after("checks indices")) for stage in stages),
     }
     return {name: str(value) for name, value in clauses.items() if value}
@@ -105,7 +107,7 @@ def measure(plan: Line, device: Line) -> Clauses:
 
 def parse_clauses(text: str) -> Clauses:
     clauses = dict(clause.split(" ", 1) for clause in text.split("; "))
-    for unordered in {"passes", "gathers"} & clauses.keys():
+    for unordered in {"passes", "gathers", "rows"} & clauses.keys():
         clauses[unordered] = ", ".join(sorted(clauses[unordered].split(", ")))
     return clauses
 

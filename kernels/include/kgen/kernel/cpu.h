@@ -73,6 +73,16 @@ typedef struct kg_cpu_loops {
                           const int64_t *pitches);
     kg_access_mask of_rows;
 
+    /* ---- Any stage with gathered rows. Gives `row_count` offsets in bytes, or KG_NO_ROW, for each of n sets
+     * of keys. Key k of set i is at the address at[k] + i * steps[k], or if it is a position, is that. */
+    void (*locate)(const void *environment, void *const *at, const int64_t *steps, int64_t n, void *offsets);
+    /* If it also has a range, the keys take no steps, and the index in the range follows them as a position.
+     * These give that range, and fold its rows into n totals. `rows` has `row_count` addresses for each
+     * index. Each is of a dense block, or of one element if the load has a bit in `of_rows`. */
+    void (*shared_range)(const void *environment, void *const *at, kg_cpu_span *span);
+    void (*fold_gathered)(const void *environment, void *const *accesses, int64_t n, const kg_cpu_span *span,
+                          void *const *rows, void *totals);
+
     /* ---- Any stage with a monoid. */
     void (*identity)(const void *environment, void *states, int64_t n);
     /* into[i] = combine(into[i], from[first + i]) for n states, where both arrays have `length`. */
@@ -130,8 +140,8 @@ typedef struct kg_cpu_field {
 
 /* The library code that runs each kind of stage. Maps, which nearly every op has, need not name theirs. */
 struct kg_cpu_driver;
-extern const struct kg_cpu_driver kg_cpu_reduce_driver, kg_cpu_segments_driver, kg_cpu_scan_driver,
-    kg_cpu_filter_driver, kg_cpu_scatter_driver, kg_cpu_sort_driver;
+extern const struct kg_cpu_driver kg_cpu_reduce_driver, kg_cpu_segments_driver, kg_cpu_row_segments_driver,
+    kg_cpu_scan_driver, kg_cpu_filter_driver, kg_cpu_scatter_driver, kg_cpu_sort_driver;
 
 /* What kg_stage.cpu points to. */
 typedef struct kg_cpu_kernels {

@@ -41,6 +41,9 @@ KG_INLINE void kg_bad_index(kg_faults faults, KG_UNUSED kg_math math, int site) 
     kg_raise(faults, site);
 }
 
+/* In place of the offset of a gathered row that is out of range or not needed. It reads as zeros. */
+#define KG_NO_ROW INT64_MIN
+
 /* A length that may live on the device. The CPU runtime reads counts itself and leaves `count` NULL. */
 typedef struct kg_extent {
     int64_t capacity;

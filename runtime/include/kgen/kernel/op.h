@@ -94,6 +94,12 @@ typedef enum kg_access_kind {
     KG_ACCESS_OFFSET        /* likewise, of the element that a load with these starts and steps would read */
 } kg_access_kind;
 
+/* The `size` bytes of an element that a load takes: from byte `start` plus the sum of steps[a] * index[a]. */
+typedef struct kg_part_def {
+    int size, start;
+    const int *steps;
+} kg_part_def;
+
 /* A regular access, in range all over the stage's space. Along core axis d it is at slot start[d] plus
  * the sum of step_slots[d * (outer_rank + inner_rank) + a] times index[a]. None of these depends on a count.
  */
@@ -102,6 +108,7 @@ typedef struct kg_access_def {
     int operand;
     const int *start;
     const int *step_slots;
+    const kg_part_def *part; /* or NULL for the whole element */
 } kg_access_def;
 
 /* What the runtime writes into a stage's environment, which starts with a kg_faults. */
@@ -197,6 +204,9 @@ typedef struct kg_stage {
     const int *axes; /* a slot for each, outer first; below 0 counts as 0 */
     /* In this order. Loads include positions. The epilogue's follow only the outer axes, except in a scan. */
     int load_count, store_count, epilogue_load_count, epilogue_store_count;
+    /* The last `row_count` of the body's loads are from gathered rows, of the length in slot `row_length`. A
+     * generated function gives each an offset, from further loads, the keys, which come after all others. */
+    int row_count, key_count, row_length;
     const kg_access_def *accesses;
     int capture_count;
     const kg_capture_def *captures;
@@ -216,6 +226,11 @@ typedef struct kg_stage {
     const void *cpu, *cuda; /* each back end's own table for this kind, or NULL if it never runs the stage */
 } kg_stage;
 
+static inline int kg_access_count(const kg_stage *stage) {
+    return stage->load_count + stage->store_count + stage->epilogue_load_count + stage->epilogue_store_count +
+           stage->key_count;
+}
+
 /* ---- Plans. A plan is a tree that says which stages a device runs, and in what order. Its root is a
  * sequence, whose children are the plan's steps. */
 typedef enum kg_plan_kind { KG_PLAN_STAGE, KG_PLAN_SEQUENCE, KG_PLAN_CHOICE } kg_plan_kind;
@@ -233,7 +248,7 @@ typedef enum kg_condition {
      * Rows are independent, and are numbered by the batch and by the outer axes of the first stage if that is
      * a REDUCE. Every stage starts with those axes. */
     KG_WHEN_SLICES_FIT,
-    /* The last two choose between versions of one MAP, or of a REDUCE, which on a GPU has outer axes. Both
+    /* The next two choose between versions of one MAP, or of a REDUCE, which on a GPU has outer axes. Both
      * are stages with the same axes and state, and no axis may have a count. But the fallback of a REDUCE
      * with outer axes may be a MAP over those, which loops over the inner ones itself.
      *
@@ -242,8 +257,11 @@ typedef enum kg_condition {
      * The preferred stage runs over that, and the fallback over the rest. */
     KG_WHEN_INTERIOR,
     /* Each of `slots` has no count and lies from 1 to below KG_MAX_INDEX32_LENGTH, and an int32_t holds the
-     * offset of every element that the preferred stage may gather. */
-    KG_WHEN_INDEX32
+     * offset of every element that the preferred stage may gather. Nor does the fallback gather long rows. */
+    KG_WHEN_INDEX32,
+    /* This one chooses between versions of a SEGMENTS. The preferred one gathers rows, and needs a layout in
+     * which they run along the fastest axis, so that neighbours share a range. */
+    KG_WHEN_RANGES_SHARED
 } kg_condition;
 
 typedef struct kg_plan_node {

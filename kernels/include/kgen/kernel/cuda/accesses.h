@@ -28,8 +28,9 @@ template <int Index, auto Member> struct access {
     template <class Values> static KG_MEMBER auto &of(Values &values) { return values.*Member; }
 };
 
-/* A position is an index that the body reads. It is computed like an address, and nothing is loaded. */
-enum class group_kind { position, record, taps };
+/* A position is an index that the body reads. It is computed like an address, and nothing is loaded.
+ * row_gathers.h loads from gathered rows, which it locates by keys. */
+enum class group_kind { position, record, taps, row, key };
 
 /* `Origin` is the access whose address a cursor keeps for the column. `Axes` has a bit for each axis that the
  * members depend on. */
@@ -90,11 +91,13 @@ template <class... Groups> struct accesses {
     }
 };
 
-template <class... A, class... B, class... C, class... D>
-accesses<A..., B..., C..., D...> joined(accesses<A...>, accesses<B...>, accesses<C...>, accesses<D...>);
+template <class... A, class... B, class... C, class... D, class... E>
+accesses<A..., B..., C..., D..., E...> joined(accesses<A...>, accesses<B...>, accesses<C...>, accesses<D...>,
+                                              accesses<E...>);
 template <class Stage>
-using every_access = decltype(joined(typename Stage::loads{}, typename Stage::stores{},
-                                     typename Stage::epilogue_loads{}, typename Stage::epilogue_stores{}));
+using every_access =
+    decltype(joined(typename Stage::loads{}, typename Stage::stores{}, typename Stage::epilogue_loads{},
+                    typename Stage::epilogue_stores{}, typename Stage::keys{}));
 
 template <class Stage> constexpr int access_count = max(1, every_access<Stage>::count);
 template <class Stage> constexpr int column_count = max(1, every_access<Stage>::columns());

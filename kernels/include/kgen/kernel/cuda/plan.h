@@ -47,8 +47,8 @@ typedef struct kg_cuda_shape {
 /* The library code that plans and launches each kind of stage. */
 struct kg_cuda_driver;
 extern const struct kg_cuda_driver kg_cuda_map_driver, kg_cuda_reduce_driver, kg_cuda_rows_driver,
-    kg_cuda_segments_driver, kg_cuda_scan_driver, kg_cuda_filter_driver, kg_cuda_scatter_driver,
-    kg_cuda_sort_driver;
+    kg_cuda_segments_driver, kg_cuda_row_segments_driver, kg_cuda_scan_driver, kg_cuda_filter_driver,
+    kg_cuda_scatter_driver, kg_cuda_sort_driver;
 
 /* How a stage's kernels see one of its accesses. accesses.h explains groups. */
 typedef struct kg_cuda_access {

@@ -50,7 +50,7 @@ template <class Group, int Vectors, int Lanes, group_kind Kind = Group::kind> st
     using T = typename Group::type;
     static constexpr int members = Group::members;
     static constexpr bool has_vectors =
-        Group::bytes > 0 && Kind != group_kind::taps &&worth_vectorising<T, Lanes>;
+        Group::bytes > 0 && Kind == group_kind::record &&worth_vectorising<T, Lanes>;
     static constexpr bool has_records = Group::is_record && members > 1 &&
                                         (Lanes > 1 || access_bytes<Group::bytes> > int(alignof(T)));
     /* A struct is held as plain words, because a copy of it need not keep the bytes in its padding, and
@@ -163,6 +163,7 @@ struct group_registers<Group, Vectors, Lanes, group_kind::position> {
 
     template <class Stage> KG_MEMBER void load(const map_parameters<Stage> &p, const cursor<Stage> &at) {
         positions = address_map<Lanes>::template of<Group>(p, at);
+        if constexpr (Stage::takes_any_position) positions.moves = ~0u;
     }
     template <class In> KG_MEMBER void get(int u, int v, In &in) const {
         Group::each([&](auto access, int) { access.of(in) = positions.source(u, v); });

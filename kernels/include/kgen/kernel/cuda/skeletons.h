@@ -5,6 +5,7 @@
 #include <kgen/kernel/cuda/filter.h>
 #include <kgen/kernel/cuda/map.h>
 #include <kgen/kernel/cuda/reduce.h>
+#include <kgen/kernel/cuda/row_segments.h>
 #include <kgen/kernel/cuda/rows.h>
 #include <kgen/kernel/cuda/scan.h>
 #include <kgen/kernel/cuda/scatter.h>

@@ -126,6 +126,8 @@ template <class Stage> constexpr kg_cuda_shape shape_for(register_budget want, i
 template <kg_stage_kind Kind, int OuterRank, int InnerRank, kg_batch_place Batch, int Cost> struct stage {
     static constexpr kg_stage_kind kind = Kind;
     static constexpr int cost = Cost;
+    /* The body does no harm at a position past the edge, which then need not be clamped. */
+    static constexpr bool takes_any_position = false;
     static constexpr bool has_outer = OuterRank > 0 || Batch == KG_BATCH_OUTER;
     /* Masks over access_group::axes, in which bit 0 is the batch and bit 1 + a is axis a. */
     static constexpr unsigned inner_mask =

@@ -1,0 +1,89 @@
+/* Loads from gathered rows. A thread loads the stage's keys, and its `locate` turns them into an offset for
+ * each row. If the keys stay the same along the lanes, that happens once for each vector, and the vector then
+ * moves as any other does. Else it happens for each element. A bad index is reported only after the loads,
+ * because a branch for it would keep them from overlapping. */
+#ifndef KGEN_KERNEL_CUDA_ROW_GATHERS_H
+#define KGEN_KERNEL_CUDA_ROW_GATHERS_H
+#include <kgen/kernel/cuda/registers.h>
+
+namespace kg {
+
+template <class Stage, class... Keys>
+KG_INLINE bool lanes_share_keys(KG_UNUSED const map_parameters<Stage> &p, accesses<Keys...>) {
+    return (0 | ... | p.rows[KG_CUDA_LANE_STEP][Keys::column]) == 0;
+}
+
+template <class Group, int Vectors, int Lanes>
+struct group_registers<Group, Vectors, Lanes, group_kind::row>
+    : group_registers<Group, Vectors, Lanes, group_kind::record> {
+    using plain = group_registers<Group, Vectors, Lanes, group_kind::record>;
+    using held = typename plain::held;
+
+    /* This load's own among the offsets that `locate` gives. */
+    template <class Stage, class Rows> static KG_MEMBER int64_t offset_in(const Rows &rows) {
+        constexpr int count = sizeof rows.offsets / sizeof(int64_t);
+        return rows.offsets[Group::first_index - (Stage::loads::count - count)];
+    }
+
+    static KG_MEMBER held element_in_row(int64_t address, int64_t offset) {
+        return offset == KG_NO_ROW ? held{} : plain::element_at(address + offset);
+    }
+
+    /* Each vector lies in one row. */
+    template <class Stage>
+    KG_MEMBER void load_from(const map_parameters<Stage> &p, const cursor<Stage> &at,
+                             const int64_t (&offsets)[Vectors]) {
+        auto from = address_map<Lanes>::template of<Group>(p, at);
+        uint32_t misaligned = 0;
+        KG_UNROLL
+        for (int64_t offset : offsets) misaligned |= uint32_t(offset) % access_bytes<Lanes * sizeof(held)>;
+        if (plain::has_vectors && plain::allows(p.plan.vectorised, at) && !misaligned) {
+            KG_UNROLL
+            for (int u = 0; u < Vectors; u++) {
+                this->vectors[0][u] = {};
+                if (offsets[u] != KG_NO_ROW) this->vectors[0][u].load(from.source(u, 0) + offsets[u]);
+            }
+        } else if (Lanes > 2 && from.lane_step == 0) {
+            KG_UNROLL
+            for (int u = 0; u < Vectors; u++) {
+                held splat = element_in_row(from.source(u, 0), offsets[u]);
+                KG_UNROLL
+                for (int v = 0; v < Lanes; v++) this->vectors[0][u].set(v, splat);
+            }
+        } else {
+            KG_UNROLL
+            for (int i = 0; i < Vectors * Lanes; i++)
+                this->vectors[0][i / Lanes].set(
+                    i % Lanes, element_in_row(from.source(i / Lanes, i % Lanes), offsets[i / Lanes]));
+        }
+    }
+
+    template <class Stage> KG_MEMBER void load(const map_parameters<Stage> &p, const cursor<Stage> &at) {
+        using keys_in = typename Stage::keys_in;
+        int bad_site = -1;
+        if (Lanes == 1 || lanes_share_keys(p, typename Stage::keys{})) {
+            registers<typename Stage::keys, Vectors, 1> keys;
+            keys.load(p, at.template narrowed<Vectors, Lanes, 1>());
+            int64_t offsets[Vectors];
+            KG_UNROLL
+            for (int u = 0; u < Vectors; u++)
+                offsets[u] = offset_in<Stage>(Stage::locate(p.env, bad_site, keys.template get<keys_in>(u)));
+            load_from(p, at, offsets);
+        } else if constexpr (Lanes > 1) {
+            registers<typename Stage::keys, Vectors, Lanes> keys;
+            keys.load(p, at);
+            auto from = address_map<Lanes>::template of<Group>(p, at);
+            KG_UNROLL
+            for (int i = 0; i < Vectors * Lanes; i++) {
+                int64_t offset =
+                    offset_in<Stage>(Stage::locate(p.env, bad_site, keys.template get<keys_in>(i)));
+                this->vectors[0][i / Lanes].set(i % Lanes,
+                                                element_in_row(from.source(i / Lanes, i % Lanes), offset));
+            }
+        }
+        if (bad_site >= 0) kg_raise(p.env.faults, bad_site);
+    }
+};
+
+} // namespace kg
+#endif
