@@ -18,6 +18,10 @@ def words_in(text: str) -> set[str]:
     return set(re.findall(r"\w+", text))
 
 
+def replaced(items: tuple[str, ...], axis: int, *new: str) -> tuple[str, ...]:
+    return (*items[:axis], *new, *items[axis + 1 :])
+
+
 class Terms(Sketch):
     def __init__(self, seed: int):
         super().__init__(seed)
@@ -72,6 +76,13 @@ class Terms(Sketch):
     def over(self, array: Tensor) -> Nest:
         return self.inside(Nest(array.batched), *array.shape)
 
+    def along(self, x: Tensor, axis: int, *lengths: str) -> Nest:
+        """The loops over x, with others in place of one axis."""
+        return self.inside(Nest(x.batched), *replaced(x.shape, axis, *lengths))
+
+    def some_axis(self, x: Tensor) -> int:
+        return self.pick([len(x.shape) - 1, self.random.randrange(len(x.shape))])
+
     def read(self, array: Tensor, indices: Sequence[str]) -> str:
         needs_cast = self.stored_as.get(array.name, self.number) not in (self.number, "f16", "bf16")
         return f"{self.number}({array.at(indices)})" if needs_cast else array.at(indices)
@@ -99,7 +110,11 @@ class Terms(Sketch):
     def position(self, length: str, nest: Nest, kind: str = "below") -> str:
         """An index that the data gives. It is checked, unless it is wrapped or clamped."""
         named = length if length.isalnum() else self.lengths[0]
-        at = self.indices_into(named, nest.lengths, nest.batched, kind).at(nest.indices)
+        if kind == "below" and self.chance(0.1):
+            through = self.pick(self.lengths)
+            at = self.indices_into(named, (through,), False).at([self.position(through, nest)])
+        else:
+            at = self.indices_into(named, nest.lengths, nest.batched, kind).at(nest.indices)
         safe = [f"mod({at}, {length})", f"max(min({at}, {length} - 1), 0)"]
         return at if kind != "below" else self.pick(safe + [at] * 4 * (named == length))
 

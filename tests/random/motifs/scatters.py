@@ -1,8 +1,9 @@
-"""Motifs with scatters: of whole rows, and several over one input, beside its maps and reductions."""
+"""Scatters: of whole rows, of structs, and several over one input beside its maps and reductions."""
 
 from random_leaves import Shape
-from random_terms import Terms
 from sketches import Nest, Tensor
+
+from motifs.terms import Terms
 
 
 class Scatters(Terms):
