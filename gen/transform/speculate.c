@@ -42,10 +42,10 @@ typedef struct Speculation {
     Nodes positions; /* an index over each axis of the array that is being rewritten */
 } Speculation;
 
-/* Adds the conditions that the affine nodes are at least 0. False if one is too large for a length. */
-static bool require_all(Program *alternative, Nodes slacks) {
+bool require_slacks(Program *alternative, Nodes slacks) {
     EACH (slack, slacks)
-        if (!has_corners(slack) || !is_length(corner_condition(slack))) return false;
+        if (!has_corners(slack) || !is_length(corner_condition(slack)) || corner_condition(slack)->high < 0)
+            return false;
     EACH (slack, slacks)
         if (corner_condition(slack)->low < 0)
             require_at_most(alternative, index_constant(0), corner_condition(slack));
@@ -62,7 +62,7 @@ static Node widen(Program *alternative, Node node) {
         PUSH(slacks, difference(index_constant(highest_of(step->type)), exact));
         if (step->type->size == 8) return node;
     }
-    return require_all(alternative, slacks) ? as_length(node) : node;
+    return require_slacks(alternative, slacks) ? as_length(node) : node;
 }
 
 /* The side of a clamped bound that slides, or the bound itself. */
@@ -102,7 +102,7 @@ static Node from_zero(const Speculation *speculation, Node node) {
                               least_value(start, moving));
         PUSH(slacks, difference(binary(PRIM_MAX, way, index_constant(NARROW_WINDOW)), width));
     }
-    if (!require_all(speculation->alternative, slacks)) return node;
+    if (!require_slacks(speculation->alternative, slacks)) return node;
     Node tap = new_index(argument(node, BOUND_INDEX)->variable->name, index_constant(0), width);
     Node at = binary(PRIM_ADD, first, tap);
     Node inside =
@@ -128,6 +128,8 @@ static Programs speculating_copy(const Program *program) {
     EACH (buffer, program->buffers) {
         Nodes nodes = reachable(nodes_in_buffer(buffer), HAS_LOAD | HAS_CHECK);
         EACH (node, nodes) gains |= may_gain(node);
+        EACH (index, buffer->update.at)
+            gains |= !buffer->update.injective && affine_form(index) && affine_form(index)->indices.count > 1;
     }
     if (!gains) return copies;
     Program *copy = copy_program(program, (Nodes){0}, (Nodes){0});
@@ -138,6 +140,7 @@ static Programs speculating_copy(const Program *program) {
         Nodes space = buffer->kind == BUFFER_FILTER ? buffer->space : buffer->lengths;
         EACH (length, space) PUSH(speculation.positions, new_index("i", index_constant(0), length));
         rewrite_buffer(&(Rewriter){speculating_rule, .context = &speculation}, buffer);
+        regularise_update(copy, buffer);
     }
     PUSH(copies, copy);
     return copies;

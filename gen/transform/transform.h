@@ -16,6 +16,11 @@ void elect_winners(Program *program, Report *report);
 
 /* Adds an alternative whose planner may assume what usual calls meet, if its indices might gain by that. */
 void speculate(Program *general);
+/* Adds the conditions that these affine nodes are at least 0 all over the ranges of their indices. False,
+ * with none added, if the host cannot test one or it never holds. */
+bool require_slacks(Program *alternative, Nodes slacks);
+/* If the buffer is an update of strided windows, makes it one that writes each element once. */
+void regularise_update(Program *alternative, Buffer *buffer);
 
 /* Moves the maps on either side of each sort into its values and codes. */
 void fuse_sorts(Program *program);

@@ -83,6 +83,37 @@ static void digits_of_a_mixed_radix_are_stored_once(void) {
     }
 }
 
+static void windows_that_overlap_are_gathered(void) {
+    enum { N = 200 };
+    FOR_EACH(int64_t, m, 0, 1, 30)
+    FOR_EACH(int64_t, size, 0, 1, 6, 20)
+    FOR_EACH(int64_t, hop, -1, 0, 1, 2, 4, 6, 7, HUGE_STEP) {
+        real *x = test_whole_numbers(m * size), *added = test_whole_numbers(N),
+             *stored = test_whole_numbers(N);
+        kg_array *input = test_array(KG_I32, DENSE, x, KG_SHAPE(m, size));
+        kg_array *y = vector(REVERSED, added, N), *z = vector(DENSE, stored, N);
+        test_context("%d windows of %d, every %lld", (int)m, (int)size, (long long)hop);
+        for (int64_t item = 0; item < m * size; item++) {
+            int64_t at = affine(item % size, item / size, hop);
+            if ((int)x[item] % 8 == 0) continue;
+            real old = read_at(added, N, at);
+            if (at >= 0 && at < N) added[at] = old + x[item];
+        }
+        bool is_whole = m && size && hop > 0 && size % hop == 0 && (m > 1 || size / hop <= 16);
+        CHECK_CALL(is_whole ? ALTERNATIVE : GENERAL, strides_overlap(input, hop, y, test_stream));
+        CHECK_VALUES(y, added, N);
+        if (hop < size) continue; /* any of the writes to one place may win */
+        for (int64_t item = 0; item < m * size; item++) {
+            int64_t at = affine(item % size, item / size, hop);
+            read_at(stored, N, at);
+            if (at >= 0 && at < N) stored[at] = x[item];
+        }
+        CHECK_CALL(m && size && hop < N ? ALTERNATIVE : EITHER,
+                   strides_interleave(input, hop, z, test_stream));
+        if (hop < N) CHECK_VALUES(z, stored, N);
+    }
+}
+
 static void groups_may_be_ragged_or_absurd(void) {
     FOR_EACH(test_layout, layout, DENSE, TRANSPOSED)
     FOR_EACH(int64_t, c, 0, 12)
@@ -209,6 +240,7 @@ static void clamps_wraps_and_reflections_take_any_radius(void) {
 int main(int argc, char **argv) {
     static const test_case cases[] = {TEST(steps_of_any_sign_are_tested_at_the_corners),
                                       TEST(digits_of_a_mixed_radix_are_stored_once),
+                                      TEST(windows_that_overlap_are_gathered),
                                       TEST(groups_may_be_ragged_or_absurd),
                                       TEST(pairs_change_places_in_one_array),
                                       TEST(an_axis_is_divided_twice),
