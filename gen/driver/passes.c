@@ -106,11 +106,14 @@ static void add_plans_for_sizes(Compilation *compilation) {
     EACH_GENERAL_PROGRAM (general, compilation) {
         Programs family = with_alternatives(general);
         general->alternatives = (Programs){0};
+        Map seldom = {0}; /* these serve only the calls that a speculation fails */
+        EACH (program, family)
+            if (program->speculates_on) map_add(&seldom, program->speculates_on);
         EACH (program, family) {
             Plan *better = plan_that_always_wins(map_get(&compilation->plans, program), run_plan_passes);
             if (better) map_put(&compilation->plans, program, better);
             for (Device device = 0; device < DEVICE_COUNT; device++) {
-                if (device == DEVICE_GPU && !compilation->with_cuda) continue;
+                if ((device == DEVICE_GPU && !compilation->with_cuda) || map_get(&seldom, program)) continue;
                 Plan *plan =
                     plan_with_less_stored(map_get(&compilation->plans, program), device, run_plan_passes);
                 if (!plan) continue;

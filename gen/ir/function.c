@@ -100,8 +100,21 @@ static void try_inlining(Function *function, bool assigns) {
         function->expression = result;
 }
 
+static void try_unrolling(Function *function, StepList all) {
+    bool loops = false;
+    EACH (step, all) loops |= step->kind == STEP_FOR;
+    Node result = loops ? unrolled_body(function) : NULL;
+    if (!result) return;
+    Span span = LAST(function->steps)->span;
+    function->steps = (Steps){0};
+    PUSH(function->steps, NEW(Step, STEP_RETURN, span, .value = result));
+}
+
 void summarise(Function *function) {
     StepList all = {0};
+    flatten(function->steps, &all);
+    try_unrolling(function, all);
+    all.count = 0;
     flatten(function->steps, &all);
     Nodes roots = nodes_in_steps(function->steps);
     bool loops = false, assigns = false;

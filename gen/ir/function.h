@@ -46,6 +46,8 @@ bool can_finish(Steps steps);
 Nodes nodes_in_steps(Steps steps);
 /* Sets the fn's traits and cost, and its `expression` if it is simple enough to be inlined. */
 void summarise(Function *function);
+/* unroll_function.c: its result with no loop or assignment, or NULL if there is no small one. */
+Node unrolled_body(const Function *function);
 
 typedef enum MonoidKind {
     MONOID_ADD,

@@ -19,14 +19,14 @@ static const Rates rates[DEVICE_COUNT] = {
                     .call = 200e3,
                     .cache_size = 1e6,
                     .cached_byte = 15}, /* one core */
-    [DEVICE_GPU] = {.byte = 0.35, .operation = 0.05, .launch = 2.5e6, .call = 2e6}};
+    [DEVICE_GPU] = {.byte = 0.35, .operation = 0.05, .launch = 2.5e6, .call = 3e6}};
 
 /* The share of the shorter of a kernel's two times that the longer does not hide. */
 static const double not_overlapped = 0.25;
 
 /* Inlining saves memory and code, so storing must gain this much. A second plan doubles an op's code, so it
  * must gain more. */
-static const double worth_storing = 1.15, worth_a_plan = 1.4;
+static const double worth_storing = 1.15, worth_a_plan = 1.33;
 static const double longest_call = 1e11, longest_length = 1 << 28;
 enum { MAX_SHORT_LENGTHS = 6, SIZE_STEP = 4 };
 static const Sizes large_sizes = {.length = 1 << 20};

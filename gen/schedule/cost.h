@@ -16,6 +16,7 @@ typedef LIST(Work) Cost;
 /* ---- work.c */
 /* What a plain load costs besides its bytes, in arithmetic operations. */
 enum { LOAD_OPERATIONS = 2 };
+bool is_affine(Nodes at);
 double operations_of_load(Nodes at);
 Work work_of_stage(const Plan *plan, Stage *stage);
 /* Of a call that takes the preferred child of every choice. */

@@ -95,11 +95,6 @@ static Stage *join_in(const Stage *host, Stage *earlier, Stage *later, const cha
 
 Stage *joined_kernel(Stage *earlier, Stage *later, const char **reason) {
     if (earlier->sorted || later->sorted) return refuse(reason, "a sort takes passes of its own");
-    if (fits_epilogue(earlier, later)) {
-        later = copy_stage(later);
-        for (int i = 0; i < later->sinks.count; i++) later->sinks.items[i].in_epilogue = true;
-        return join_in(earlier, earlier, later, reason);
-    }
     /* Maps that share no array would gain too little to give up the order of their own axes. */
     if (!same_nodes(axes_of(earlier, false), axes_of(later, false)) &&
         shared_array(step_of(leaf_of(earlier)), step_of(leaf_of(later)))) {
@@ -108,6 +103,11 @@ Stage *joined_kernel(Stage *earlier, Stage *later, const char **reason) {
             later = aligned;
         else if ((aligned = aligned_with(earlier, later)))
             earlier = aligned;
+    }
+    if (fits_epilogue(earlier, later)) {
+        later = copy_stage(later);
+        for (int i = 0; i < later->sinks.count; i++) later->sinks.items[i].in_epilogue = true;
+        return join_in(earlier, earlier, later, reason);
     }
     if (!same_nodes(axes_of(earlier, false), axes_of(later, false)) ||
         runs_over_batch(earlier, false) != runs_over_batch(later, false))

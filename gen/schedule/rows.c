@@ -7,11 +7,24 @@
  *     reduce top = max(x[i])                  choice: if a row fits, one kernel
  *     reduce s = add(exp(x[i] - top))           phase 0: reduce top; phase 1: reduce s; phase 2: store y[i]
  *     store y[i] = exp(x[i] - top) / s        otherwise the three kernels */
+#include "schedule/cost.h"
 #include "schedule/steps.h"
 
 enum { MAX_PHASES = 6 };
 
-static bool starts_a_run(const Stage *stage) { return only_reduces(stage) && stage->batch != BATCH_INNER; }
+/* Rows that overlap, as windows do, share their elements through the cache, and so gain nothing. */
+static bool has_own_elements(Stage *stage) {
+    BufferUses uses = buffer_uses_of(stage);
+    EACH (use, uses)
+        if (!use.in_epilogue && (!is_affine(use.at) || !colliding_loops(axes_of(stage, false), use.at).count))
+            return true;
+    return false;
+}
+
+static bool starts_a_run(Stage *stage) {
+    return only_reduces(stage) && stage->inner.count && stage->batch != BATCH_INNER &&
+           has_own_elements(stage);
+}
 
 /* Does it read an array of its whole space along that array's last axis? Its rows are then likely to be
  * contiguous. */

@@ -6,6 +6,7 @@
  *     store y[i] = x[i] + x[i + 1] for i in 0..n - 1     4 * n + 4 * (n - 1) bytes, 10 * (n - 1) operations
  */
 #include "schedule/cost.h"
+#include "schedule/planner.h"
 
 enum {
     TAP_OPERATIONS = 6,
@@ -23,7 +24,7 @@ Polynomial bytes_of_array(const Type *type, Node batch, Nodes lengths) {
                               batch ? concatenate(lengths, NODES(batch->variable->end)) : lengths);
 }
 
-static bool is_affine(Nodes at) {
+bool is_affine(Nodes at) {
     EACH (index, at)
         EACH (term, wrapping_form(index)->terms)
             if (!is_variable(term.atom, VARIABLE_INDEX) && !is_uniform(term.atom) && !affine_form(index))
@@ -31,10 +32,10 @@ static bool is_affine(Nodes at) {
     return true;
 }
 
-/* A load at bare indices moves in vectors. Any other is likely to be made lane by lane. */
+/* A load at bare or constant indices moves in vectors. Any other is likely to be made lane by lane. */
 double operations_of_load(Nodes at) {
     bool is_plain = true;
-    EACH (index, at) is_plain &= index->kind == NODE_VARIABLE;
+    EACH (index, at) is_plain &= index->kind == NODE_VARIABLE || is_constant(index);
     return is_plain ? LOAD_OPERATIONS : is_affine(at) ? TAP_OPERATIONS : GATHER_OPERATIONS;
 }
 
@@ -174,6 +175,25 @@ static Work work_of_sort(const Stage *stage) {
                   add_polynomials((Polynomial){0}, SORT_OPERATIONS, bytes), 1};
 }
 
+/* A short last axis joins the one before it only if every array has just its length there. If it cannot, and
+ * is no whole number of vectors, each access moves lane by lane. This gives the further operations. */
+static double ragged_operations(Stage *stage) {
+    enum { VECTOR_BYTES = 16 };
+    Node axis = stage->outer.count ? LAST(stage->outer) : NULL, length = axis ? axis->variable->end : NULL;
+    if (!axis || !is_constant(length) || length->integer > SHORT_RANGE) return 0;
+    BufferUses uses = buffer_uses_of(stage);
+    bool joins = true, is_whole_vectors = true;
+    int accesses = 0;
+    EACH (use, uses) {
+        if (use.in_epilogue || !axis_count(use.buffer)) continue;
+        bool follows = use.at.count && LAST(use.at) == axis;
+        joins &= follows && LAST(use.buffer->lengths) == length;
+        is_whole_vectors &= !follows || length->integer * use.buffer->type->size % VECTOR_BYTES == 0;
+        accesses++;
+    }
+    return joins || is_whole_vectors ? 0 : accesses * TAP_OPERATIONS;
+}
+
 Work work_of_stage(const Plan *plan, Stage *stage) {
     if (stage->sorted) return work_of_sort(stage);
     Traffics traffics = {0};
@@ -191,6 +211,8 @@ Work work_of_stage(const Plan *plan, Stage *stage) {
                 count_nodes(evaluated_nodes(NODES(stage->begin, stage->end), true), outside_range, &traffics);
         operations =
             add_polynomials(operations, 1, count_nodes(evaluated_nodes(nodes, true), space, &traffics));
+        if (!epilogue)
+            operations = add_polynomials(operations, ragged_operations(stage), iterations_of(space));
         Accesses loads = epilogue ? stage->epilogue_loads : stage->loads;
         double each = 0;
         EACH (access, loads) {

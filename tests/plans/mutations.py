@@ -19,7 +19,7 @@ ROOT = HERE.parent.parent
 MUTATIONS = {
     "storing always pays": ("cost.c", "worth_storing = 1.15", "worth_storing = 0"),
     "storing never pays": ("cost.c", "worth_storing = 1.15", "worth_storing = 1e9"),
-    "no second plan": ("cost.c", "worth_a_plan = 1.4", "worth_a_plan = 1e9"),
+    "no second plan": ("cost.c", "worth_a_plan = 1.33", "worth_a_plan = 1e9"),
     "unrolling never pays": ("unroll.c", "worth_unrolling = 1.25", "worth_unrolling = 1e9"),
     "invariants stay": ("invariants.c", "LEAST_GAIN = 8", "LEAST_GAIN = 100000"),
     "no reordering": ("order.c", "moves < FURTHEST_BACK", "moves < 0"),
