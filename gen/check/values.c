@@ -125,6 +125,9 @@ bool fills(Checker *checker, Value value, Nodes lengths, const char *target) {
          shape_text(value.lengths));
     if (mentions_kind(value.lengths.items[0], VARIABLE_COUNT))
         add_help(checker->report, "an output whose length the data decides is declared as T[m <= n]");
+    else if (equal(shape_text(lengths), shape_text(value.lengths)))
+        add_help(checker->report,
+                 "a loop's bound may wrap in its own type, unlike a length: make its integers i64");
     else if (!lengths.count)
         add_help(checker->report, "index it, or reduce it, as with sum(%s)", excerpt(value.span));
     return false;
