@@ -80,9 +80,11 @@ static bool is_read_of_row(const Finder *finder, Node node) {
 /* An integer stays unless it is costly, since the prover would lose its range. */
 static bool is_candidate(const Finder *finder, Node node) {
     if (axes_in(node, finder->space).count == finder->space.count || node->kind == NODE_MAKE ||
-        node->kind == NODE_LAMBDA || node->type->size > LARGEST_VALUE || node->traits & HAS_LOOP ||
-        is_read_of_row(finder, node))
+        node->kind == NODE_LAMBDA || node->type->size > LARGEST_VALUE || is_read_of_row(finder, node))
         return false;
+    /* `hoist` has taken the other loops that could move. */
+    Node range = finder->hoisting->stage->range;
+    if (node->traits & HAS_LOOP && !(range && mentions(node, range))) return false;
     if ((is_whole(node->type) || is_uniform(node)) && !has_function(node, LEAST_FUNCTION_COST)) return false;
     return can_move(finder, node);
 }
