@@ -109,6 +109,7 @@ static bool follows_a_kernel(Nodes group, Nodes axes) {
 }
 
 static bool is_worth_a_kernel(Plan *plan, Work whole, Nodes space, Nodes group, Nodes axes) {
+    if (make_tuple(group)->traits & HAS_LOOP) return true; /* The model cannot tell how long a loop runs. */
     Work own = work_of_expressions(group, axes), rest = whole;
     double size = 0, saved = operations_in(group) - (double)LOAD_OPERATIONS * group.count;
     EACH (node, group) size += (double)node->type->size;
