@@ -11,6 +11,10 @@ static void add_member(RecordList *members, Records *all, const char *name, cons
     set_text(LAST(*members), "value", value);
 }
 
+static void add_number(RecordList *members, Records *all, const char *name, int number) {
+    if (number) add_member(members, all, name, format("%d", number));
+}
+
 static void add_mask(RecordList *members, Records *all, const char *name, AccessMask mask) {
     if (!mask) return;
     add_member(
@@ -25,10 +29,9 @@ static Record *describe_path(Printer *printer, const CpuPath *path) {
     EACH (entry, path->entries) add_member(&members, all, entry.member, entry.function->name);
     add_mask(&members, all, "unrounded", path->unrounded);
     add_mask(&members, all, "of_rows", path->of_rows);
-    if (path->row_width) {
-        add_member(&members, all, "row_width", format("%d", path->row_width));
-        add_member(&members, all, "row_lanes", format("%d", path->row_lanes));
-    }
+    add_number(&members, all, "row_width", path->row_width);
+    add_number(&members, all, "row_lanes", path->row_lanes);
+    add_number(&members, all, "longest_span", path->longest_span);
     set_word(record, "name", path->name);
     set_number(record, "number", path->isa);
     /* A function starts with an empty line, and a struct does not. */
@@ -69,7 +72,7 @@ static RecordList kernels_members(Printer *printer, const Unit *unit) {
                    format("sizeof(%s)", type_name(&printer->tuples, item_type(append))));
     if (skeleton == SKELETON_REDUCE || (skeleton == SKELETON_SCATTER && unit->states.count))
         add_member(&members, all, "fields", fields_initialiser(unit->states.items[0]));
-    if (cpu->light_lanes) add_member(&members, all, "light_lanes", format("%d", cpu->light_lanes));
+    add_number(&members, all, "light_lanes", cpu->light_lanes);
     return members;
 }
 

@@ -66,6 +66,7 @@ static const char *declared(Node variable) {
 static const char *instruction_text(const Instruction *instruction, const Instructions *loops) {
     static const char *const tags[] = {[LOOP_SERIAL] = "",
                                        [LOOP_SCALAR] = " scalar",
+                                       [LOOP_BY_FOURS] = " by fours",
                                        [LOOP_VECTOR] = " vector",
                                        [LOOP_UNROLLED] = " unrolled"};
     Node target = instruction->target;

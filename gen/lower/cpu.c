@@ -38,8 +38,7 @@ static int light_lanes(const Unit *unit) {
     return state->fields.count != 1 ? 0 : state->size > 4 ? 32 : 64;
 }
 
-static void add_entries(CpuBuilder *cpu, int light_lanes) {
-    const Unit *unit = cpu->unit;
+static void add_entries(CpuBuilder *cpu, Unit *unit, int light_lanes) {
     Skeleton skeleton = skeleton_of(unit->stage);
     if (unit->states.count) add_monoid_entries(cpu);
     if (unit->states.count && skeleton != SKELETON_SCAN) add_epilogue_entry(cpu);
@@ -52,14 +51,14 @@ static void add_entries(CpuBuilder *cpu, int light_lanes) {
     switch (skeleton) {
     case SKELETON_MAP: add_map_entries(cpu); break;
     case SKELETON_REDUCE: add_fold_entries(cpu, cpu->path->vectorised ? light_lanes : 0); break;
-    case SKELETON_SEGMENTS: add_fold_spans_entry(cpu); break;
+    case SKELETON_SEGMENTS: add_fold_spans_entry(cpu, unit); break;
     case SKELETON_SCAN: add_scan_entries(cpu); break;
     case SKELETON_FILTER: add_select_entry(cpu); break;
     default: ENSURE(skeleton == SKELETON_SCATTER); add_scatter_entries(cpu);
     }
 }
 
-const CpuKernels *lower_for_cpu(const Unit *unit) {
+const CpuKernels *lower_for_cpu(Unit *unit) {
     static const char *const names[] = {
         [ISA_BASELINE] = "reference", [ISA_VECTOR] = "vector", [ISA_WIDE] = "wide"};
     CpuKernels *kernels = NEW(CpuKernels, .light_lanes = 0);
@@ -76,7 +75,7 @@ const CpuKernels *lower_for_cpu(const Unit *unit) {
         path->vector_epilogue = path->vectorised && !obstacles(unit, true);
         if (path->vectorised) path->parts = parts;
         if (isa == ISA_VECTOR) path->code = shared;
-        add_entries(&(CpuBuilder){unit, .path = path}, kernels->light_lanes);
+        add_entries(&(CpuBuilder){unit, .path = path}, unit, kernels->light_lanes);
         PUSH(kernels->paths, path);
     }
     return kernels;

@@ -26,7 +26,7 @@ typedef struct CpuPath {
     InstructionSet isa;
     bool vectorised, vector_epilogue;
     BodyParts parts; /* if any, vector loops call these in place of the body */
-    int row_width, row_lanes;
+    int row_width, row_lanes, longest_span;
     LoopCode code;
     LIST(CpuEntry) entries;
     AccessMask unrounded, of_rows;
@@ -37,6 +37,6 @@ typedef struct CpuKernels {
     int light_lanes;
 } CpuKernels;
 
-const CpuKernels *lower_for_cpu(const Unit *unit);
+const CpuKernels *lower_for_cpu(Unit *unit);
 
 #endif

@@ -5,25 +5,9 @@
  * have a second loop, which keeps its lanes in registers and has no scalar remainder. */
 #include "lower/cpu_loop.h"
 
-void combine_into(CpuBuilder *cpu, Nodes lanes, Node i, Node term) {
-    Node lane = get_state(cpu, "lane", lanes, i);
-    put_state(cpu, lanes, i, call_unit(cpu, "next", cpu->unit->combine, NODES(lane, term)));
-}
-
 static void advance_accesses(CpuBuilder *cpu, Node n) {
     for (int number = 0, count = body_accesses(cpu); number < count; number++)
         add_update(&cpu->code, access_pointer(cpu, number), PRIM_ADD, n);
-}
-
-/* Declares a local array of states. */
-static Nodes declare_states(CpuBuilder *cpu, const char *name, int length) {
-    Nodes fields = {0};
-    EACH (field, state_type(cpu)->fields) {
-        Node array =
-            mutable_variable(fixed_type(memory_type(field.type), length), format("%s_%s", name, field.name));
-        PUSH(fields, add_declaration(&cpu->code, array, NULL));
-    }
-    return fields;
 }
 
 /* A vector loop cannot branch to a slow path for a huge angle or quotient, so it assumes that there is none.
@@ -127,13 +111,8 @@ static Nodes fold_row(CpuBuilder *cpu, Node identity, Node n, int width) {
     end_block(code);
     Node rest = operation(PRIM_AND, NODES(native(PRIM_SUB, n, one), index_constant(width - 1)));
     Node done = add_declaration(code, mutable_variable(&type_i64, "done"), native(PRIM_ADD, rest, one));
-    i = local_variable(&type_i32, "i");
-    begin_for(code, i, zero_of(&type_i32), integer_constant(&type_i32, width), LOOP_VECTOR);
-    Node lane = get_state(cpu, "lane", near, i),
-         keeps = operation(PRIM_LESS, NODES(i, cast_to(&type_i32, done)));
-    EACH (field, near)
-        add_assignment(code, element_place(field, i),
-                       unguarded_select(keeps, part_place(lane, field_at), part_place(identity, field_at)));
+    i = begin_lanes(cpu, width);
+    put_state(cpu, near, i, or_identity(cpu, get_state(cpu, "lane", near, i), i, done, identity));
     end_block(code);
 
     begin_while(code, operation(PRIM_LESS, NODES(done, n)), LOOP_SERIAL);

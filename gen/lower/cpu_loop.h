@@ -92,7 +92,8 @@ void add_map_entries(CpuBuilder *cpu);    /* cpu_map.c */
 void add_monoid_entries(CpuBuilder *cpu); /* cpu_reduce.c: identity and merge */
 void add_epilogue_entry(CpuBuilder *cpu);
 void add_fold_entries(CpuBuilder *cpu, int light_lanes); /* cpu_fold.c */
-void add_fold_spans_entry(CpuBuilder *cpu);
+/* cpu_spans.c. It lowers further functions of the unit. */
+void add_fold_spans_entry(CpuBuilder *cpu, Unit *unit);
 void add_locate_entry(CpuBuilder *cpu); /* cpu_row_gathers.c */
 void add_row_segments_entries(CpuBuilder *cpu);
 void add_scan_entries(CpuBuilder *cpu); /* cpu_scan.c */
@@ -106,6 +107,13 @@ const Type *state_type(const CpuBuilder *cpu);
 Nodes pass_fields(CpuBuilder *cpu, Node states, Node length, Node first);
 Node get_state(CpuBuilder *cpu, const char *name, Nodes fields, Node i);
 void put_state(CpuBuilder *cpu, Nodes fields, Node i, Node state);
+/* Declares a local array of states. */
+Nodes declare_states(CpuBuilder *cpu, const char *name, int length);
+void combine_into(CpuBuilder *cpu, Nodes lanes, Node i, Node term);
+/* Opens a vector loop whose index has 32 bits, and so is cheap to compare. */
+Node begin_lanes(CpuBuilder *cpu, int width);
+/* In such a loop: makes the variable `state` the identity unless i is below `count`, and gives it back. */
+Node or_identity(CpuBuilder *cpu, Node state, Node i, Node count, Node identity);
 
 /* ---- cpu_fold.c */
 /* Combines a state into lane i. */

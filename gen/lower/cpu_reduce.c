@@ -31,6 +31,35 @@ void put_state(CpuBuilder *cpu, Nodes fields, Node i, Node state) {
     EACH (field, fields) add_assignment(&cpu->code, element_place(field, i), part_place(state, field_at));
 }
 
+Nodes declare_states(CpuBuilder *cpu, const char *name, int length) {
+    Nodes fields = {0};
+    EACH (field, state_type(cpu)->fields) {
+        Node array =
+            mutable_variable(fixed_type(memory_type(field.type), length), format("%s_%s", name, field.name));
+        PUSH(fields, add_declaration(&cpu->code, array, NULL));
+    }
+    return fields;
+}
+
+void combine_into(CpuBuilder *cpu, Nodes lanes, Node i, Node term) {
+    Node lane = get_state(cpu, "lane", lanes, i);
+    put_state(cpu, lanes, i, call_unit(cpu, "next", cpu->unit->combine, NODES(lane, term)));
+}
+
+Node begin_lanes(CpuBuilder *cpu, int width) {
+    Node i = local_variable(&type_i32, "i");
+    begin_for(&cpu->code, i, zero_of(&type_i32), integer_constant(&type_i32, width), LOOP_VECTOR);
+    return i;
+}
+
+Node or_identity(CpuBuilder *cpu, Node state, Node i, Node count, Node identity) {
+    Node keeps = operation(PRIM_LESS, NODES(i, cast_to(&type_i32, count)));
+    for (int field = 0; field < state->type->fields.count; field++)
+        add_assignment(&cpu->code, part_place(state, field),
+                       unguarded_select(keeps, part_place(state, field), part_place(identity, field)));
+    return state;
+}
+
 static void add_identity_entry(CpuBuilder *cpu) {
     begin_entry(cpu, "identity");
     Node states = take_memory(cpu, "states", 0), n = take_integer(cpu, "n");
@@ -83,24 +112,5 @@ void add_epilogue_entry(CpuBuilder *cpu) {
     store_element(cpu, EPILOGUE_LOADS, call_unit(cpu, "out", cpu->unit->epilogue, NODES(in, total)), i);
     end_block(&cpu->code);
     end_loop(cpu);
-    end_entry(cpu);
-}
-
-void add_fold_spans_entry(CpuBuilder *cpu) {
-    const Unit *unit = cpu->unit;
-    begin_entry(cpu, "fold_spans");
-    take_accesses(cpu);
-    Node n = take_integer(cpu, "n"), spans = take_spans(cpu, TO_CONST),
-         totals = take_memory(cpu, "totals", 0);
-    open_environment(cpu, NULL);
-    pass_accesses(cpu, LOADS);
-    Nodes fields = pass_fields(cpu, totals, n, NULL);
-    Node i = begin_elements(cpu, n, LOOP_SCALAR), in = load_element(cpu, LOADS, i);
-    Node total = call_unit(cpu, "total", unit->identity, (Nodes){0}), k = begin_span_loop(cpu, spans, i);
-    Node term = field_place(call_unit(cpu, "out", unit->body, NODES(in, k)), "value");
-    add_assignment(&cpu->code, total, call_unit(cpu, "next", unit->combine, NODES(total, term)));
-    end_block(&cpu->code);
-    put_state(cpu, fields, i, total);
-    end_block(&cpu->code);
     end_entry(cpu);
 }

@@ -139,10 +139,11 @@ static void lower_range(Unit *unit) {
     unit->range = end(&function);
 }
 
-static void lower_body(Unit *unit) {
+const LoopFunction *lower_body(Unit *unit, const char *name, Facts facts) {
     const Stage *stage = unit->stage;
-    StageFunction function = begin(unit, "body", unit->values[STORES]);
+    StageFunction function = begin(unit, name, unit->values[STORES]);
     Lowerer *lowerer = &function.lowerer;
+    lowerer->facts = facts;
     take_loads(lowerer, LOADS);
     if (stage->range) remember(lowerer, stage->range, parameter(lowerer, &type_i64, "k"));
     if (unit->carry)
@@ -157,7 +158,7 @@ static void lower_body(Unit *unit) {
     }
     EACH (scatter, unit->scatters)
         write_update(lowerer, scatter->sink, scatter_member(function.out, scatter_at));
-    unit->body = end(&function);
+    return end(&function);
 }
 
 /* The body of a reduction over ranges again, for a GPU to evaluate several elements at a time. */
@@ -188,7 +189,7 @@ Unit *lower_stage(const Plan *plan, Stage *stage, const char *name) {
     define_interface(unit);
     for (int phase = 0; phase < unit->states.count; phase++) lower_monoid(unit, phase);
     if (stage->range) lower_range(unit);
-    if (skeleton_of(stage) != SKELETON_SORT) lower_body(unit);
+    if (skeleton_of(stage) != SKELETON_SORT) unit->body = lower_body(unit, "body", NULL);
     if (skeleton_of(stage) == SKELETON_SEGMENTS && stage->runs_on[DEVICE_GPU] && !shares_ranges(stage))
         lower_speculative_body(unit);
     if (has_epilogue(stage)) lower_epilogue(unit);

@@ -57,6 +57,8 @@ typedef struct Unit {
 
 /* ---- stages.c */
 Unit *lower_stage(const Plan *plan, Stage *stage, const char *name);
+/* Adds a version of the body to the unit's code, without the checks that the facts decide. */
+const LoopFunction *lower_body(Unit *unit, const char *name, Facts facts);
 
 /* ---- row_gathers.c */
 /* Adds the function that locates the stage's gathered rows, and its types. */

@@ -1,14 +1,14 @@
 /* Segmented reductions over ranges that depend on the data, such as the rows of a CSR matrix.
  *
- * A short range is folded serially. A longer one is cut into serial runs, which are combined pairwise. A huge
+ * A short range is folded whole. A longer one is cut into runs, which are combined pairwise. A huge
  * one is also cut into pieces that idle threads can steal. The pieces are aligned runs of the same tree, so
  * the number of threads changes no bit of the result. */
 #include "kernels/cpu/drivers.h"
 #include "platform/offers.h"
 
 enum {
-    SERIAL_RUN = 128, /* values that are added in sequence; this bounds the rounding error */
-    HUGE_RUNS = 256,  /* in the smallest piece that another thread may take; a power of 2 */
+    SERIAL_RUN = 128,      /* values that are added in sequence; this bounds the rounding error */
+    HUGE_PIECE = 32 << 10, /* values in the smallest piece that another thread may take; a power of 2 */
     MAX_PIECES = 128
 };
 
@@ -18,6 +18,11 @@ typedef struct segments {
     int threads;
     kg_offers *offers;
 } segments;
+
+/* The longest range that the loop takes whole. It is a power of 2. */
+static uint64_t run_length(const kg_job *job) {
+    return job->loops->longest_span ? (uint64_t)job->loops->longest_span : SERIAL_RUN;
+}
 
 /* One long range. */
 typedef struct long_range {
@@ -33,11 +38,11 @@ static void fold_piece(void *context, KG_UNUSED int part, int64_t piece, KG_UNUS
     const kg_job *job = range->job;
     uint64_t first = (uint64_t)piece * range->piece_length, left = kg_span_length(range->span) - first;
     if (left > range->piece_length) left = range->piece_length;
-    KG_STACK_BLOCK(levels, kg_pairwise_stack_bytes(job, 1, left / SERIAL_RUN + 1));
+    KG_STACK_BLOCK(levels, kg_pairwise_stack_bytes(job, 1, left / run_length(job) + 1));
     kg_pairwise_stack stack = {.job = job, .levels = levels, .n = 1};
     kg_cpu_span run = {0, (int64_t)((uint64_t)range->span.begin + first)};
     for (; left > 0; left -= kg_span_length(run)) {
-        run = (kg_cpu_span){run.end, run.end + (left < SERIAL_RUN ? (int64_t)left : SERIAL_RUN)};
+        run = (kg_cpu_span){run.end, run.end + (int64_t)(left < run_length(job) ? left : run_length(job))};
         job->loops->fold_spans(job->environment, range->accesses, 1, &run, kg_pairwise_stack_top(&stack));
         kg_pairwise_stack_push(&stack);
     }
@@ -52,7 +57,7 @@ static void reduce_long_range(const segments *work, const kg_cursor *cursor, int
     long_range range;
     range.job = job;
     range.span = span;
-    range.piece_length = (uint64_t)SERIAL_RUN * HUGE_RUNS;
+    range.piece_length = HUGE_PIECE;
     while (length / range.piece_length >= MAX_PIECES) range.piece_length *= 2;
     int pieces = (int)((length - 1) / range.piece_length) + 1;
     KG_STACK_BLOCK(totals, (size_t)pieces * job->stage->state_size);
@@ -79,7 +84,7 @@ static void reduce_tiles(void *context, KG_UNUSED int part, int64_t begin, int64
         int64_t n = kg_cursor_load(&cursor);
         job->loops->ranges(job->environment, cursor.accesses, n, spans);
         for (int64_t first = 0, last = 0; first < n; first = ++last) {
-            while (last < n && kg_span_length(spans[last]) <= SERIAL_RUN) last++;
+            while (last < n && kg_span_length(spans[last]) <= run_length(job)) last++;
             if (last > first) {
                 kg_cursor_slice(&cursor, first, accesses);
                 job->loops->fold_spans(job->environment, accesses, last - first, spans + first, totals);

@@ -334,12 +334,16 @@ static void check_order(kg_dtype dtype, spread kind, int64_t n) {
             CHECK(order[i] >= 0 && order[i] < n && key == word_at(x, order[i], size));
             CHECK(i == 0 || before < key || (before == key && order[i - 1] < order[i]));
         }
+        /* Keys alone need no stable sort. */
+        kg_array *alone = test_empty();
+        CHECK_OK(drivers_sorted(&in, alone, NULL));
+        CHECK_BYTES(alone, y->data, n);
     }
     test_release();
 }
 
 static void sorts_of_any_spread(void) {
-    FOR_EACH(int64_t, n, 33, 5000, 200003) {
+    FOR_EACH(int64_t, n, 2, 9, 33, 64, 127, 200, 257, 5000, 200003) {
         for (spread kind = EVEN; kind < SPREADS; kind++) {
             check_order(KG_U32, kind, n);
             check_order(KG_U64, kind, n);
@@ -383,10 +387,37 @@ static void huge_ranges_are_shared_without_changing_a_bit(void) {
     }
 }
 
+/* Most ranges adjoin, but some overlap, run backwards or are long. */
+static void sparse_products_over_any_ranges(void) {
+    const int64_t rows = 3000, z = 200000, n = 77;
+    int64_t *first = test_alloc(rows, sizeof *first), *last = test_alloc(rows, sizeof *last);
+    int32_t *column = test_alloc(2 * z, sizeof *column);
+    uint32_t *value = random_words(z, sizeof *value), *x = random_words(n, sizeof *x);
+    for (int64_t k = 0; k < 2 * z; k++) column[k] = (int32_t)test_random_below(n);
+    for (int64_t r = 0; r < rows; r++) {
+        first[r] = r > 0 && r % 100 ? last[r - 1] : 200 + test_random_below(z / 2);
+        last[r] = first[r] + (r % 37 ? test_random_below(40) - 2 : 1020 + test_random_below(8));
+    }
+    kg_array begins = vector(first, KG_I64, rows), ends = vector(last, KG_I64, rows);
+    kg_array values = vector(value, KG_U32, z), dense = vector(x, KG_U32, n);
+    for (int64_t step = 1; step <= 2; step++) {
+        kg_array columns = kg_wrap(column, KG_I32, KG_CPU, KG_SHAPE(z), &step), *y = test_empty();
+        uint32_t *wanted = test_alloc(rows, sizeof *wanted);
+        for (int64_t r = 0; r < rows; r++)
+            for (int64_t k = first[r]; k < last[r]; k++) wanted[r] += value[k] * x[column[k * step]];
+        CHECK_OK(drivers_product(&begins, &ends, &columns, &values, &dense, y, NULL));
+        CHECK_BYTES(y, wanted, rows);
+    }
+    kg_array columns = vector(column, KG_I32, z);
+    first[rows - 1] = z - 3;
+    last[rows - 1] = z + 1;
+    CHECK(drivers_product(&begins, &ends, &columns, &values, &dense, test_empty(), NULL) == KG_ERR_INDEX);
+}
+
 TEST_MAIN(TEST(transposes_of_every_width), TEST(interleaved_channels), TEST(outputs_larger_than_the_cache),
           TEST(stencils_larger_than_the_cache), TEST(sums_larger_than_the_cache),
           TEST(reductions_over_every_kind_of_tile), TEST(vector_loops_meet_huge_angles_and_bad_indices),
           TEST(copies_on_several_threads), TEST(rows_in_slices),
           TEST(a_running_sum_of_positive_floats_never_falls), TEST(filters_of_many_shares),
-          TEST(sorts_of_any_spread), TEST(scatters_into_small_and_large_targets),
-          TEST(huge_ranges_are_shared_without_changing_a_bit))
+          TEST(sorts_of_any_spread), TEST(sparse_products_over_any_ranges),
+          TEST(scatters_into_small_and_large_targets), TEST(huge_ranges_are_shared_without_changing_a_bit))

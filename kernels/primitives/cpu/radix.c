@@ -4,8 +4,9 @@
  * prefix sum gives it disjoint destinations, and it scatters the run. Passes are fast only within the cache,
  * so a large input is first split into buckets by its most significant digit. A bucket that fits the cache is
  * sorted from the least significant digit up. Bits in which no keys differ are skipped, and tiny inputs use
- * insertion sort. */
-#include "kernels/primitives/cpu/radix.h"
+ * insertion sort. Keys that need no stable sort go to a vector quicksort once one thread has them. */
+#include "kernels/primitives/cpu/quicksort.h"
+#include "platform/settings.h"
 
 enum {
     INSERTION_LIMIT = 32,
@@ -141,6 +142,12 @@ static void sort_part(kg_radix sort, int64_t begin, int64_t end, uint64_t mask) 
     memcpy(sort.indices[1], sort.indices[0], (size_t)(sort.n * sort.index_size));
 }
 
+void kg_radix_sort_part(kg_radix sort, int64_t begin, int64_t end, uint64_t mask) {
+    sort.any_order = false;
+    sort.threads = 1;
+    sort_part(sort, begin, end, mask);
+}
+
 /* The keys are sorted by their `high` bits. Sorts each run of ties by the `low` bits. */
 KG_INLINE void sort_ties(kg_radix sort, uint64_t high, uint64_t low, int key_size) {
     for (int64_t end = 1; end < sort.n; end++) {
@@ -196,8 +203,24 @@ static void sort_msd(kg_radix *sort, uint64_t mask) {
         if (start[1] - start[0] > split.largest_alone) sort_part(*sort, start[0], start[1], split.mask);
 }
 
+/* Returns false, and does nothing, if the radix sort is needed or is faster. */
+static bool sort_in_vectors(KG_UNUSED const kg_radix *sort, KG_UNUSED uint64_t mask) {
+#ifdef __x86_64__
+    kg_isa isa = kg_get_settings()->isa;
+    bool one_pass = bit_length(mask) - __builtin_ctzll(mask) <=
+                    kg_min(KG_RADIX_MAX_BITS, bit_length((uint64_t)sort->n) - 2);
+    if (!sort->any_order || isa == KG_ISA_BASELINE || one_pass ||
+        (sort->threads > 1 && sort->n > SHARED_KEYS))
+        return false;
+    (isa == KG_ISA_AVX512 ? kg_quicksort_avx512 : kg_quicksort_avx2)(sort);
+    return true;
+#else
+    return false;
+#endif
+}
+
 void kg_radix_sort(kg_radix *sort, uint64_t mask) {
-    if (!mask) return;
+    if (!mask || sort_in_vectors(sort, mask)) return;
     if (sort->n <= INSERTION_LIMIT) {
         BY_SIZES(sort, insertion_sort, *sort, mask)
     } else if (sort->n * (sort->key_size + sort->index_size) > CACHED_BYTES ||

@@ -10,6 +10,7 @@ typedef struct kg_radix {
     int key_size;   /* 4 or 8 */
     int index_size; /* 0, 4 or 8 */
     char *keys[2], *indices[2];
+    bool any_order; /* equal keys cannot be told apart, so the sort need not be stable */
     int threads;
     int64_t *counts; /* KG_RADIX_COUNT_BYTES for each thread */
 } kg_radix;
@@ -19,6 +20,8 @@ typedef struct kg_radix {
 
 /* Orders by the bits of `mask`. Leaving out bits in which no keys differ saves passes. */
 void kg_radix_sort(kg_radix *sort, uint64_t mask);
+/* Sorts keys [begin, end) where they lie, by radix alone. */
+void kg_radix_sort_part(kg_radix sort, int64_t begin, int64_t end, uint64_t mask);
 
 /* Keys are read as integers, whatever their type. */
 typedef uint16_t __attribute__((may_alias)) kg_any_u16;

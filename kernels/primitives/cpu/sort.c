@@ -1,4 +1,4 @@
-/* Sorts and argsorts. Keys are mapped to unsigned codes that have the wanted order, radix-sorted, and mapped
+/* Sorts and argsorts. Keys are mapped to unsigned codes that have the wanted order, sorted, and mapped
  * back. Keys of several words are sorted stably by each word, the last first. Threads take whole rows if
  * there are enough, and otherwise share each row. Values other than the keys are gathered at the end. */
 #include "kernels/cpu/drivers.h"
@@ -6,7 +6,10 @@
 #include "kernels/primitives/keys.h"
 #include "runtime/core/dtype.h"
 
-enum { KEY_COST = 32 };
+enum {
+    KEY_COST = 32,
+    CACHED_KEYS = 1024 /* are moved and then recoded while they are in the L1 cache */
+};
 
 typedef struct coding {
     int64_t size;
@@ -49,47 +52,89 @@ static coding coding_of(const kg_call *call, const kg_sort_def *def) {
     return code;
 }
 
-KG_INLINE bool is_nan(coding code, uint64_t key) {
-    return code.infinity && (key & ~code.sign) > code.infinity;
+/* These compute in type T, so that a vector loop has lanes no wider than the keys. */
+#define IS_NAN(T, code, key) (((key) & (T) ~(code).sign) > (T)(code).infinity)
+/* A bijection for floats, so -0 and each NaN keep codes of their own. A negative float has all its bits
+ * inverted, and any other only its sign. */
+#define ENCODED(T, code, key)                                                                                \
+    ((key) ^ ((key) >= (T)(code).sign ? (T)(code).all : (T)(code).sign) ^ (T)(code).flip)
+
+/* Turns n keys into codes where they lie, and adds to the survey. */
+#define ENCODE_EACH(T)                                                                                       \
+    {                                                                                                        \
+        T *words = keys, ones = 0, zeros = 0, ties = 0;                                                      \
+        for (int64_t i = 0; i < n; i++) {                                                                    \
+            T key = words[i], coded = key ^ (T)code.flip;                                                    \
+            if (code.infinity) {                                                                             \
+                T nan = IS_NAN(T, code, key), negative_zero = key == (T)code.sign;                           \
+                key = negative_zero ? 0 : key;                                                               \
+                coded = nan ? (T)code.all : ENCODED(T, code, key);                                           \
+                ties |= nan | negative_zero;                                                                 \
+            }                                                                                                \
+            ones |= words[i] = coded;                                                                        \
+            zeros |= ~coded;                                                                                 \
+        }                                                                                                    \
+        *found = (survey){found->ones | ones, found->zeros | zeros, found->has_ties || ties};                \
+    }
+
+#define DECODE_EACH(T)                                                                                       \
+    for (T *word = keys; word < (T *)keys + n; word++) {                                                     \
+        T key = *word ^ (T)code.flip;                                                                        \
+        *word = code.infinity ? key ^ (key < (T)code.sign ? (T)code.all : (T)code.sign) : key;               \
+    }
+
+/* Encodes n keys if there is a survey to make, and otherwise decodes them. */
+KG_INLINE void recode_words(const coding code, void *keys, int64_t n, survey *found) {
+    if (found && code.size == 8) ENCODE_EACH(kg_any_u64)
+    if (found && code.size < 8) ENCODE_EACH(kg_any_u32)
+    if (!found && code.size == 8) DECODE_EACH(kg_any_u64)
+    if (!found && code.size < 8) DECODE_EACH(kg_any_u32)
 }
 
-/* A bijection, so -0 and each NaN keep codes of their own. A negative float has all its bits inverted, and
- * any other only its sign. */
-KG_INLINE uint64_t encode(coding code, uint64_t key) {
-    if (code.infinity) key ^= code.sign | (code.all & (0 - (uint64_t)(key >= code.sign)));
-    return key ^ code.flip;
+#if KG_CPU_PATHS > 2
+static KG_CPU_VECTOR void recode_vector(const coding *code, void *keys, int64_t n, survey *found) {
+    recode_words(*code, keys, n, found);
 }
+#endif
 
-KG_INLINE uint64_t decode(coding code, uint64_t key) {
-    key ^= code.flip;
-    return code.infinity ? key ^ (code.sign | (code.all & (0 - (uint64_t)(key < code.sign)))) : key;
+static void recode(const sorter *work, int64_t begin, int64_t end, survey *found) {
+    char *keys = work->radix.keys[0] + begin * work->radix.key_size;
+#if KG_CPU_PATHS > 2
+    if (kg_get_settings()->isa != KG_ISA_BASELINE) {
+        recode_vector(&work->code, keys, end - begin, found);
+        return;
+    }
+#endif
+    recode_words(work->code, keys, end - begin, found);
 }
 
 KG_INLINE uint64_t read_key(const sorter *work, int64_t i, int64_t size) {
     return kg_get_word(kg_address(work->at[KG_SORT_KEYS] + i * work->strides[KG_SORT_KEYS]), 0, size);
 }
 
-KG_INLINE void encode_run(sorter work, int part, int64_t begin, int64_t end, int64_t size) {
-    survey found = {0, 0, false};
+KG_INLINE void read_run(sorter work, int64_t begin, int64_t end, int64_t size) {
+    char *keys = work.radix.keys[0];
+    if (size >= 4 && work.first_word && work.strides[KG_SORT_KEYS] == size) {
+        memcpy(keys + begin * size, kg_address(work.at[KG_SORT_KEYS] + begin * size),
+               (size_t)((end - begin) * size));
+        return;
+    }
     for (int64_t i = begin; i < end; i++) {
         int64_t from =
             work.first_word ? i : (int64_t)kg_get_word(work.radix.indices[0], i, work.radix.index_size);
-        uint64_t key = read_key(&work, from, size), coded = encode(work.code, key);
-        if (work.code.infinity && (key == work.code.sign || is_nan(work.code, key))) {
-            coded = key == work.code.sign ? encode(work.code, 0) : work.code.all;
-            found.has_ties = true;
-        }
-        found.ones |= coded;
-        found.zeros |= ~coded;
-        kg_put_word(work.radix.keys[0], i, size == 8 ? 8 : 4, coded);
+        kg_put_word(keys, i, size == 8 ? 8 : 4, read_key(&work, from, size));
     }
-    work.surveys[part] = found;
 }
 
-KG_INLINE void decode_run(sorter work, int64_t begin, int64_t end, int64_t size) {
+KG_INLINE void write_run(sorter work, int64_t begin, int64_t end, int64_t size) {
+    const char *keys = work.radix.keys[0];
+    int64_t at = work.at[KG_SORT_SORTED], stride = work.strides[KG_SORT_SORTED];
+    if (size >= 4 && stride == size) {
+        memcpy(kg_address(at + begin * size), keys + begin * size, (size_t)((end - begin) * size));
+        return;
+    }
     for (int64_t i = begin; i < end; i++)
-        kg_put_word(kg_address(work.at[KG_SORT_SORTED] + i * work.strides[KG_SORT_SORTED]), 0, size,
-                    decode(work.code, kg_get_word(work.radix.keys[0], i, size == 8 ? 8 : 4)));
+        kg_put_word(kg_address(at + i * stride), 0, size, kg_get_word(keys, i, size == 8 ? 8 : 4));
 }
 
 #define BY_KEY_SIZE(work, function, ...)                                                                     \
@@ -102,7 +147,13 @@ KG_INLINE void decode_run(sorter work, int64_t begin, int64_t end, int64_t size)
 
 static void encode_keys(void *context, int part, int64_t begin, int64_t end) {
     const sorter *work = context;
-    BY_KEY_SIZE(work, encode_run, part, begin, end)
+    survey found = {0, 0, false};
+    for (int64_t first = begin; first < end; first += CACHED_KEYS) {
+        int64_t stop = kg_min(first + CACHED_KEYS, end);
+        BY_KEY_SIZE(work, read_run, first, stop)
+        recode(work, first, stop, &found);
+    }
+    work->surveys[part] = found;
     const kg_radix radix = work->radix;
     if (!radix.index_size || !work->first_word) return;
     for (int64_t i = begin; i < end; i++) kg_put_word(radix.indices[0], i, radix.index_size, (uint64_t)i);
@@ -121,10 +172,14 @@ static bool gives_keys(const kg_stage *stage) { return stage->sort.sorted >= 0 &
 
 static void write_results(void *context, KG_UNUSED int part, int64_t begin, int64_t end) {
     const sorter *work = context;
-    if (gives_keys(work->job->stage)) BY_KEY_SIZE(work, decode_run, begin, end)
     if (work->job->stage->sort.values >= 0)
         KG_BY_SIZE(work->job->space.accesses[KG_SORT_VALUES].size, size,
                    gather_values(*work, begin, end, size))
+    for (int64_t first = begin; gives_keys(work->job->stage) && first < end; first += CACHED_KEYS) {
+        int64_t stop = kg_min(first + CACHED_KEYS, end);
+        recode(work, first, stop, NULL);
+        BY_KEY_SIZE(work, write_run, first, stop)
+    }
     if (work->job->stage->sort.order < 0) return;
     const kg_radix radix = work->radix;
     int64_t at = work->at[KG_SORT_ORDER], stride = work->strides[KG_SORT_ORDER];
@@ -148,12 +203,14 @@ static int64_t lower_bound(const kg_radix *radix, uint64_t key) {
  * order, so their exact bits can be restored from the input. */
 static void restore_ties(const sorter *work) {
     const kg_radix *radix = &work->radix;
-    int64_t zeros = lower_bound(radix, encode(work->code, 0)), nans = lower_bound(radix, work->code.all);
+    int64_t zeros = lower_bound(radix, ENCODED(uint64_t, work->code, UINT64_C(0))),
+            nans = lower_bound(radix, work->code.all);
     for (int64_t i = 0; i < radix->n; i++) {
         uint64_t key = read_key(work, i, work->code.size);
         bool zero = (key & ~work->code.sign) == 0;
-        if (zero || is_nan(work->code, key))
-            kg_put_word(radix->keys[0], zero ? zeros++ : nans++, radix->key_size, encode(work->code, key));
+        if (zero || IS_NAN(uint64_t, work->code, key))
+            kg_put_word(radix->keys[0], zero ? zeros++ : nans++, radix->key_size,
+                        ENCODED(uint64_t, work->code, key));
     }
 }
 
@@ -214,6 +271,7 @@ static void sort_rows(const kg_job *job, int part, int threads, int64_t begin, i
     kg_radix *radix = &work.radix;
     *radix = radix_shape(call, job->stage, job->space.inner_size);
     radix->threads = threads;
+    radix->any_order = !radix->index_size && work.code.compared == work.code.all;
     radix->counts = (int64_t *)(void *)(job->scratch + (size_t)part * KG_RADIX_COUNT_BYTES);
     size_t all_counts = (size_t)sort_threads(call, kg_stage_size(call, job->stage)) * KG_RADIX_COUNT_BYTES;
     char *memory = job->scratch + all_counts + (size_t)part * row_bytes(radix);

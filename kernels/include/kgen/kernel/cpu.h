@@ -38,6 +38,12 @@
 #define KG_CPU_ROLLED _Pragma("GCC unroll 1")
 #endif
 
+/* The element need not exist. */
+KG_INLINE void kg_cpu_prefetch(const void *data, int64_t index, int64_t size) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    __builtin_prefetch((const void *)((uintptr_t)data + (uint64_t)index * (uint64_t)size));
+}
+
 /* A bit for each access of a stage. */
 typedef __uint128_t kg_access_mask;
 #define KG_ACCESS_MASK(high, low) ((kg_access_mask)UINT64_C(high) << 64 | UINT64_C(low))
@@ -103,6 +109,7 @@ typedef struct kg_cpu_loops {
     void (*ranges)(const void *environment, void *const *accesses, int64_t n, kg_cpu_span *spans);
     void (*fold_spans)(const void *environment, void *const *accesses, int64_t n, const kg_cpu_span *spans,
                        void *totals);
+    int longest_span; /* if not 0, `fold_spans` folds a span in several lanes, and takes none longer */
 
     /* ---- Scans. Folds the elements into *running, in order. */
     void (*advance)(const void *environment, void *const *accesses, int64_t n, void *running);
