@@ -77,8 +77,8 @@ VECTOR_INLINE void sort_by_network(char *to, const char *from, int64_t n, int si
 
 /* The median of the medians of three vectors from across the keys. */
 VECTOR_INLINE uint64_t choose_pivot(const char *keys, int64_t n, int size) {
-    int64_t last = n * size - (int64_t)sizeof(vector);
-    vector a = load(keys), b = load(keys + last / 2 / size * size), c = load(keys + last);
+    int64_t sixth = n / 6 * size;
+    vector a = load(keys + sixth), b = load(keys + 3 * sixth), c = load(keys + 5 * sixth);
     vector medians = sort_within(upper(lower(a, b, size), lower(upper(a, b, size), c, size), size), size);
     return kg_get_word((const char *)&medians, (int64_t)sizeof medians / 2 / size, size);
 }
