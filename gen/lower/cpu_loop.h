@@ -116,8 +116,6 @@ Node begin_lanes(CpuBuilder *cpu, int width);
 Node or_identity(CpuBuilder *cpu, Node state, Node i, Node count, Node identity);
 
 /* ---- cpu_fold.c */
-/* Combines a state into lane i. */
-void combine_into(CpuBuilder *cpu, Nodes lanes, Node i, Node term);
 
 /* ---- cpu_irregular.c */
 /* A struct of the library's, of which generated code uses two int64_t members. */

@@ -8,7 +8,7 @@ enum {
     FEWEST_LANES = 64, /* that large states get, to pay for starting a loop over so many arrays */
     MOST_LANE_BYTES = 16 << 10,
     MEDIUM_LANE_BYTES = 8192,
-    SHORT_ROW = 12,   /* up to this length, transposing rows is faster than a vector for each */
+    SHORT_ROW = 20,   /* up to this length, transposing rows is faster than a vector for each */
     MEDIUM_ROW = 32,  /* the same without the loop `fold_rows` */
     LONG_ROW = 48,    /* from this length on, a row is worth its own tree over the lanes */
     SMALL_TILE = 192, /* elements that do not pay for moving the cursor */

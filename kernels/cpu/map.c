@@ -8,7 +8,8 @@
 
 enum {
     NONTEMPORAL_ITEM_BYTES = 64, /* the largest element that gets non-temporal stores */
-    FEW_TILES = 8                /* for each thread; up to this many are scheduled statically */
+    PIECES_IN_GROUP = 4,
+    FEW_TILES = 8 /* for each thread; up to this many are scheduled statically */
 };
 
 typedef struct map {
@@ -96,6 +97,35 @@ static void run_in_pieces(const map *work, const kg_cursor *cursor, int64_t row,
     }
 }
 
+/* The same for a tile of short rows, which are taken several at a time. A store is
+ * streamed only if its rows adjoin, and so fill whole cache lines. */
+static void run_in_groups(const map *work, const kg_cursor *cursor) {
+    const kg_space *space = work->tiling.space;
+    KG_STACK_BLOCK(buffers, PIECES_IN_GROUP * work->piece_bytes);
+    void *accesses[KG_MAX_ACCESSES];
+    int64_t n = cursor->columns, step = PIECES_IN_GROUP * work->prefetcher.piece / n;
+    kg_access_mask streamed = 0;
+    KG_FOR_ACCESSES (s, work->nontemporal)
+        if (!cursor->states[s].buffer && cursor->pitches[s] == n * space->accesses[s].size)
+            streamed |= kg_access_bit(s);
+    for (int64_t row = 0; row < cursor->rows; row += step) {
+        int64_t rows = kg_min(step, cursor->rows - row), used = 0;
+        kg_prefetch_rows(&work->prefetcher, cursor, row, rows);
+        for (int s = 0; s < work->tiling.end_access; s++) {
+            KG_CPU_STAY_SCALAR;
+            accesses[s] = (char *)cursor->accesses[s] + row * cursor->pitches[s];
+        }
+        KG_FOR_ACCESSES (s, streamed) {
+            accesses[s] = buffers + used;
+            used += PIECES_IN_GROUP * work->prefetcher.piece * space->accesses[s].size;
+        }
+        map_rows(work, accesses, n, rows, cursor->pitches);
+        KG_FOR_ACCESSES (s, streamed)
+            kg_copy_nontemporal((char *)cursor->accesses[s] + row * cursor->pitches[s], accesses[s],
+                                (size_t)(rows * cursor->pitches[s]));
+    }
+}
+
 static void map_tiles(void *context, KG_UNUSED int part, int64_t begin, int64_t end) {
     const map *work = context;
     const kg_job *job = work->job;
@@ -111,6 +141,10 @@ static void map_tiles(void *context, KG_UNUSED int part, int64_t begin, int64_t 
         bool whole = !work->nontemporal && !work->prefetcher.count;
         if (whole && !job->loops->unrounded) {
             map_rows(work, cursor.accesses, n, rows, cursor.pitches);
+            continue;
+        }
+        if (rows > 1 && n <= 2 * work->prefetcher.piece && !job->loops->unrounded) {
+            run_in_groups(work, &cursor);
             continue;
         }
         for (int64_t row = 0; row < rows; row++) {

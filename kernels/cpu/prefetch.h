@@ -41,8 +41,8 @@ static inline void kg_prefetch_rows(const kg_prefetcher *prefetcher, const kg_cu
     for (const struct kg_prefetched_load *load = prefetcher->loads;
          load < prefetcher->loads + prefetcher->count; load++) {
         int64_t bytes = cursor->columns * load->step, left = rows;
-        if (load->pitch == bytes) {
-            bytes *= rows;
+        if (load->pitch > 0 && load->pitch <= bytes + KG_CACHE_LINE) {
+            bytes += (rows - 1) * load->pitch;
             left = 1;
         }
         for (int64_t at = cursor->states[load->access].at + row * load->pitch; left > 0;
