@@ -100,6 +100,16 @@ static void write_terms(Lowerer *lowerer, int phase, Node state) {
     EACH (accumulator, accumulators) write_state(lowerer, lower(lowerer, accumulator.value), state, &field);
 }
 
+static Node lower_combination(Lowerer *lowerer, Sink accumulator, Node left, Node right) {
+    MonoidKind kind = accumulator.monoid->kind;
+    if (accumulator.kind != SINK_REDUCE || left->type != &type_f32 ||
+        (kind != MONOID_MIN && kind != MONOID_MAX))
+        return lower(lowerer, combine(accumulator.monoid, left, right));
+    const char *name = kind == MONOID_MIN ? "kg_unordered_min_f32" : "kg_unordered_max_f32";
+    return define_by_call(lowerer, external_function(name, left->type),
+                          lower_all(lowerer, NODES(left, right)));
+}
+
 static void lower_monoid(Unit *unit, int phase) {
     const char *suffix = phase_suffix(unit->stage, phase);
     const Type *state = unit->states.items[phase];
@@ -118,7 +128,7 @@ static void lower_monoid(Unit *unit, int phase) {
     EACH (accumulator, accumulators) {
         Node left = read_state(lowerer, accumulator.variable->type, a, &(int){field});
         Node right = read_state(lowerer, accumulator.variable->type, b, &(int){field});
-        write_state(lowerer, lower(lowerer, combine(accumulator.monoid, left, right)), function.out, &field);
+        write_state(lowerer, lower_combination(lowerer, accumulator, left, right), function.out, &field);
     }
     unit->combine = end(&function);
 

@@ -109,9 +109,11 @@ static int column_axis(const cutter *c) {
     return last;
 }
 
-/* How many threads it would take to cover an axis with one vector each. */
+/* How many threads it would take to cover an axis with their lanes, and their vectors if those are placed
+ * already. */
 static int64_t threads_needed(const cutter *c, int a) {
-    return kg_ceil_shift(c->extents[a].capacity, a == c->lane_axis ? kg_log2(c->cut.lanes) : 0);
+    int elements = (a == c->lane_axis ? c->cut.lanes : 1) * (a == c->vector_axis ? c->cut.vectors : 1);
+    return kg_ceil_shift(c->extents[a].capacity, kg_log2(elements));
 }
 
 static bool leaves_threads_idle(int64_t needed, int bits) {
@@ -179,6 +181,8 @@ static void find_transposed(cutter *c) {
         c->transposed = transposed_axis(c, k);
         c->transposed_size = c->space->accesses[k].size;
     }
+    /* A last axis too short for the lanes leaves the threads to the next one anyway. */
+    if (c->transposed == c->rank - 2 && c->extents[c->rank - 1].capacity < c->cut.lanes) c->transposed = -1;
 }
 
 static void decide(cutter *c) {
@@ -192,13 +196,12 @@ static void decide(cutter *c) {
         (c->launch->shape->separable || shares_keys) && c->extents[last].capacity >= SHORTEST_SEPARATE_ROW;
     bool columns = !c->adjacent && transposed < 0 && !separates;
     c->lane_axis = c->cut.lanes == 1 ? -1 : columns ? column_axis(c) : last;
+    c->vector_axis = c->cut.vectors == 1               ? -1
+                     : transposed >= 0                 ? transposed
+                     : columns && c->lane_axis != last ? c->lane_axis
+                                                       : -1;
     partition_threads(c);
-    if (c->cut.vectors == 1)
-        c->vector_axis = -1;
-    else if (transposed >= 0 || last == 0)
-        c->vector_axis = last ? transposed : 0;
-    else
-        c->vector_axis = columns && c->lane_axis != last ? c->lane_axis : choose_vector_axis(c);
+    if (c->cut.vectors > 1 && c->vector_axis < 0) c->vector_axis = last ? choose_vector_axis(c) : 0;
 }
 
 void kg_cut_group(kg_cuda_launch *launch, kg_cut cut) {

@@ -60,8 +60,11 @@ template <class Stage> struct reduce {
     }
     static constexpr kg_cuda_shape shape = describe();
     /* With room for two blocks, the compiler moves the seldom used upper level of a large accumulator to
-     * memory. One block could not keep enough loads in flight. */
-    static constexpr int resident_blocks = is_large && sizeof(state) <= 4 * small_state ? 2 : 0;
+     * memory. One block could not keep enough loads in flight. Left to itself, it would also save registers
+     * by computing a window's addresses anew at each tap, and waiting for two loads at a time. */
+    static constexpr int resident_blocks = is_large         ? (sizeof(state) <= 4 * small_state ? 2 : 0)
+                                           : Stage::windows ? 3
+                                                            : 0;
     static constexpr int vectors = shape.vectors, lanes = shape.lanes;
 
     /* Combines the threads of each team, and then the blocks along y. Returns whether this thread has an
@@ -121,22 +124,35 @@ template <class Stage> struct reduce {
     }
 
     /* Windows are unaligned, and overlap their neighbours. So their elements are loaded one by one, through
-     * the cache. An inner tile is one element, and only the first of each line is located. */
+     * the cache. An inner tile is one element, and only the first of each plane is located. */
     static KG_MEMBER auto fold_windows(const parameters<Stage> &p, const cursor<Stage> &windows) {
         const int last = Stage::outer_axes + p.plan.inner.rank - 1;
-        const uint32_t live = inner<Stage>::live_tiles(p), length = uint32_t(kg_live(p.axes[last].extent));
+        const kg_extent across = p.axes[last].extent,
+                        down = p.plan.inner.rank > 1 ? p.axes[last - 1].extent : kg_extent{1, nullptr};
+        const uint32_t live = inner<Stage>::live_tiles(p), length = uint32_t(kg_live(across)),
+                       lines = uint32_t(kg_live(down));
         accumulator<short_totals> sum(p.env);
-        KG_NO_UNROLL
-        for (uint32_t tile = 0; tile < live; tile += uint32_t(p.axes[last].extent.capacity)) {
-            cursor<Stage> at = inner<Stage>::template locate<1, 1>(p, windows, tile);
-            if (!at.valid) continue;
-            at.valid = windows.valid;
+        auto fold_plane = [&](cursor<Stage> line, uint32_t valid) {
+            line.valid = valid;
             KG_NO_UNROLL
-            for (uint32_t k = 0; k < length; k++, at.advance(p, KG_CUDA_STRIDES + last, 1))
-                run_body<short_vectors, 1, along<outer_mask>>(p, at, [&](int u, const auto &out) {
-                    sum.recent.items[u] = Stage::combine(p.env, sum.recent.items[u], out.value);
-                });
-            sum.end_step(p.env);
+            for (uint32_t done = 0; done < lines; done++, line.advance(p, KG_CUDA_STRIDES + last - 1, 1)) {
+                cursor<Stage> at = line;
+                KG_NO_UNROLL
+                for (uint32_t k = 0; k < length; k++, at.advance(p, KG_CUDA_STRIDES + last, 1))
+                    run_body<short_vectors, 1, along<outer_mask>>(p, at, [&](int u, const auto &out) {
+                        sum.recent.items[u] = Stage::combine(p.env, sum.recent.items[u], out.value);
+                    });
+                sum.end_step(p.env);
+            }
+        };
+        KG_NO_UNROLL
+        for (uint32_t tile = 0; tile < live; tile += uint32_t(across.capacity * down.capacity)) {
+            cursor<Stage> at = inner<Stage>::template locate<1, 1>(p, windows, tile);
+            /* With a constant mask no address is clamped, which saves a third of the instructions. */
+            if (at.valid && windows.valid == low_bits<short_vectors>)
+                fold_plane(at, low_bits<short_vectors>);
+            else if (at.valid)
+                fold_plane(at, windows.valid);
         }
         return sum.total(p.env);
     }

@@ -47,6 +47,22 @@ KG_INLINE KG_T KG_F(max)(KG_T a, KG_T b) {
     return KG_F(isnan)(b) ? b : greater;
 }
 
+/* For a reduction in any order, which may give either of -0 and 0. A GPU then needs one instruction, not
+ * three. */
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800 && KG_PICK(1, 0)
+KG_INLINE float kg_unordered_min_f32(float a, float b) {
+    asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+KG_INLINE float kg_unordered_max_f32(float a, float b) {
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+}
+#else
+KG_INLINE KG_T KG_F(unordered_min)(KG_T a, KG_T b) { return KG_F(min)(a, b); }
+KG_INLINE KG_T KG_F(unordered_max)(KG_T a, KG_T b) { return KG_F(max)(a, b); }
+#endif
+
 KG_INLINE KG_T KG_F(floor)(KG_T a) { return KG_LIBM(floor)(a); }
 KG_INLINE KG_T KG_F(ceil)(KG_T a) { return KG_LIBM(ceil)(a); }
 KG_INLINE KG_T KG_F(trunc)(KG_T a) { return KG_LIBM(trunc)(a); }
