@@ -158,15 +158,17 @@ class Sketch:
         self.results.append(f"{name}: {subscript(element or self.number, ('..',) * batched + shape)}")
         return Tensor(name, shape, batched)
 
-    def type_of(self, length: str) -> str:
-        return self.word("i64 i64 i32") if is_setting(length) else "i64"
+    def type_of(self, length: str, axes: set[str]) -> str:
+        """A range of an i32 and literals alone would be in i32, which no array's length can be."""
+        is_narrow = is_setting(length) and not any(map(str.isdigit, axes)) and self.chance(0.5)
+        return "i32" if is_narrow else "i64"
 
     def finish(self, lengths: Sequence[str], attributes: str = "") -> str:
         """A length that no input binds becomes a parameter."""
         bound = {axis.strip() for text in self.parameters.values() for axis in axes_in(text)}
         declared = [
             *self.parameters.values(),
-            *(f"{n}: {self.type_of(n)}" for n in lengths if n not in bound),
+            *(f"{n}: {self.type_of(n, bound)}" for n in lengths if n not in bound),
         ]
         results = " -> " * bool(self.results) + ", ".join(self.results)
         head = f"{attributes} op case({', '.join(declared)}){results}"
