@@ -8,6 +8,7 @@ enum {
     LARGE_PRIVATE = 8,  /* how much larger a target the largest blocks privatise */
     MAX_COPIES = 16,    /* one for two lanes; more gain nothing */
     COPY_REUSE = 16,    /* the updates for each cell of each copy that pay for clearing and merging it */
+    SPARE_CELLS = 32, /* after the others, for the items that each lane drops */
     CELL_GROUP = 16,    /* cells are swizzled in groups of so many */
     /* An atomic in global memory takes as long as loading so many bytes from the L2 cache, or as so many
      * operations. Each slice repeats an element's loads and operations, and adds a few of its own. */
@@ -33,7 +34,7 @@ static int64_t copyable_cells(const kg_cuda_launch *l, int k) {
 }
 
 static int64_t copy_bytes(const kg_cuda_launch *l, int k, int64_t cells) {
-    int64_t with_spare = cells + (cells && !l->shape->can_slice);
+    int64_t with_spare = cells && !l->scatter.details[k].accumulates ? cells + SPARE_CELLS : cells;
     return kg_length_product(kg_divide_up(with_spare, CELL_GROUP) * CELL_GROUP, cell_bytes(l, k));
 }
 

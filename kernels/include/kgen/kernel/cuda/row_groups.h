@@ -216,7 +216,7 @@ template <class Stage, class Scatter, int Lanes> struct row_groups {
 
     /* Combines `Rows` rows, whose loads are all in flight together. */
     template <int Rows>
-    static KG_MEMBER void add_rows(const parameters<Stage> &p, const cursor<Stage> &at, const uint32_t *order,
+    static KG_MEMBER void add_rows(const parameters<Stage> &p, const typename Stage::env &env, const cursor<Stage> &at, const uint32_t *order,
                                    combined<Scatter> (&sums)[Lanes]) {
         registers<typename Stage::loads, 1, Lanes, along<~0u, Stage::column>> inputs[Rows];
         uint32_t rows[Rows];
@@ -226,7 +226,7 @@ template <class Stage, class Scatter, int Lanes> struct row_groups {
         for (int r = 0; r < Rows; r++) inputs[r].load(p, in_row(p, at, rows[r]));
         KG_UNROLL
         for (int i = 0; i < Rows * Lanes; i++)
-            sums[i % Lanes].add(p, Scatter::item_of(p.env, inputs[i / Lanes].template get<in>(i % Lanes)));
+            sums[i % Lanes].add(p, Scatter::item_of(env, inputs[i / Lanes].template get<in>(i % Lanes)));
     }
 
     static KG_MEMBER void combine_piece(const parameters<Stage> &p, const kg_cuda_piece &piece,
@@ -241,14 +241,15 @@ template <class Stage, class Scatter, int Lanes> struct row_groups {
         KG_UNROLL
         for (auto &sum : sums) sum.begin(p);
         const uint32_t *order = p.groups.order + piece.first_row;
+        const auto &env = environment<Stage>(p);
         uint32_t done = 0;
         if constexpr (together > 1) {
             KG_NO_UNROLL
             for (; done + together <= piece.rows; done += together)
-                add_rows<together>(p, at, order + done, sums);
+                add_rows<together>(p, env, at, order + done, sums);
         }
         KG_NO_UNROLL
-        for (; done < piece.rows; done++) add_rows<1>(p, at, order + done, sums);
+        for (; done < piece.rows; done++) add_rows<1>(p, env, at, order + done, sums);
 
         if (moves_vector) {
             KG_UNROLL

@@ -102,13 +102,14 @@ template <class Stage, class... Scatters> struct scatter<Stage, scatter_list<Sca
         registers<loads, 1, 1> inputs;
         inputs.load(p, at);
         const in element = inputs.template get<in>(0);
-        auto span = Stage::range(p.env, element);
+        const auto &env = environment<Stage>(p);
+        auto span = Stage::range(env, element);
         uint64_t length = length_of(span);
         unsigned members = p.scatters.team_mask + 1;
         KG_NO_UNROLL
         for (uint64_t k = kg_block_y() * members + (kg_thread() & p.scatters.team_mask); k < length;
              k += kg_blocks_y() * members) {
-            auto out = Stage::body(p.env, element, int64_t(uint64_t(span.begin) + k));
+            auto out = Stage::body(env, element, int64_t(uint64_t(span.begin) + k));
             each([&](auto to) { to.template emit<To>(p, fitted, out, true); });
         }
     }
@@ -118,6 +119,7 @@ template <class Stage, class... Scatters> struct scatter<Stage, scatter_list<Sca
         registers<loads, Vectors, lanes> inputs;
         registers<typename Stage::stores, Vectors, lanes> outputs;
         if (!cooperates || at.valid) inputs.load(p, at);
+        const auto &env = environment<Stage>(p);
         int bad_site = -1;
         KG_UNROLL
         for (int i = 0; i < Vectors * lanes; i++) {
@@ -125,7 +127,7 @@ template <class Stage, class... Scatters> struct scatter<Stage, scatter_list<Sca
              * element that it has just assigned. */
             constexpr bool repeats = (... && (Scatters::op != scatter_op::assign_));
             typename Stage::out out{};
-            if (repeats || at.has(i)) out = Stage::quiet_body(p.env, bad_site, inputs.template get<in>(i));
+            if (repeats || at.has(i)) out = Stage::quiet_body(env, bad_site, inputs.template get<in>(i));
             outputs.set(i, out);
             if (at.has(i)) sum.add(p, out);
             each([&](auto to) { to.template emit<To, cooperates>(p, to.table(p), out, at.has(i)); });
@@ -138,12 +140,12 @@ template <class Stage, class... Scatters> struct scatter<Stage, scatter_list<Sca
     static KG_MEMBER void assign_vectors(const parameters<Stage> &p, const cursor<Stage> &at) {
         registers<loads, vectors, lanes, along<~0u, Stage::column>> inputs;
         inputs.load(p, at);
+        const auto &env = environment<Stage>(p);
         KG_UNROLL
         for (int u = 0; u < vectors; u++)
             if (at.has(u * lanes))
                 each([&](auto to) {
-                    to.template assign_vector<lanes>(
-                        p, [&](int v) { return inputs.template get<in>(u * lanes + v); });
+                    to.template assign_vector<lanes>(p, env, [&](int v) { return inputs.template get<in>(u * lanes + v); });
                 });
     }
 

@@ -25,6 +25,15 @@ template <class Stage> KG_INLINE unsigned slice() {
     return !can_slice<Stage> ? 0 : Stage::reduces ? kg_block_x() : kg_block_y();
 }
 
+/* The environment for a run of bodies. After each atomic the compiler would read every count again, so they are read
+ * here, unless the copy would be too large. */
+template <class Stage> KG_INLINE decltype(auto) environment(const parameters<Stage> &p) {
+    if constexpr (sizeof p.env <= 256)
+        return Stage::settled(p.env);
+    else
+        return (p.env);
+}
+
 template <class Stage, class Scatter> struct target {
     using item = typename Scatter::item;
     using wide = accumulators<Scatter>;
@@ -94,11 +103,11 @@ template <class Stage, class Scatter> struct target {
                  copy = kg_thread() & (p.targets[owner].copies - 1);
         if constexpr (Scatter::accumulates) cell = wide::number_of(table, cell, update.byte);
         cell -= first_cell(p);
-        /* Single bytes leave no time for a branch, so those that are dropped go to a spare cell at the end.
-         */
-        if constexpr (!can_slice<Stage> && merger<Scatter>::integer && Scatter::op == scatter_op::add_)
-            cell = keep ? cell : p.targets[owner].private_cells;
-        else if (!keep || (can_slice<Stage> && cell >= p.targets[owner].private_cells))
+        keep &= !can_slice<Stage> || cell < p.targets[owner].private_cells;
+        /* A native atomic costs less than a branch, so an item that is dropped goes to its lane's spare cell. */
+        if constexpr (merger<Scatter>::integer && Scatter::op != scatter_op::mul_)
+            cell = keep ? cell : p.targets[owner].private_cells + lane_in_warp();
+        else if (!keep)
             return;
         if constexpr (Scatter::accumulates)
             wide::add_to_slot(private_cell(p, cell, copy), update.item);
@@ -188,12 +197,12 @@ template <class Stage, class Scatter> struct target {
     }
 
     /* Assigns an aligned vector of a row. `in(lane)` gives the body's inputs. */
-    template <int Lanes, class In> static KG_MEMBER void assign_vector(const parameters<Stage> &p, In in) {
-        auto update = Scatter::place(p.env, in(0));
+    template <int Lanes, class In> static KG_MEMBER void assign_vector(const parameters<Stage> &p, const typename Stage::env &env, In in) {
+        auto update = Scatter::place(env, in(0));
         if (!update.keep) return;
         vector_of<item, Lanes> items;
         KG_UNROLL
-        for (int v = 0; v < Lanes; v++) items.set(v, Scatter::item_of(p.env, in(v)));
+        for (int v = 0; v < Lanes; v++) items.set(v, Scatter::item_of(env, in(v)));
         items.store(address_of(p, cell_of<int64_t>(p, update)));
     }
 };
