@@ -3,8 +3,9 @@
 #include "kernels/cuda/scatters.h"
 
 enum {
-    SHORTEST_ROW = 8,   /* sorting a row costs about as much as a few atomics */
-    FEWEST_BLOCKS = 16, /* of elements for each multiprocessor; fewer do not pay for the extra launches */
+    SHORTEST_ROW = 12, /* sorting a row costs about as much as so many atomics */
+    FEWEST_BLOCKS =
+        64, /* of elements and slots for each multiprocessor; fewer do not pay for the extra launches */
     SLOTS_PER_ROW = 2,
     MOST_ROWS = 1 << 28 /* so that all counts fit their fields */
 };
@@ -39,13 +40,20 @@ static int64_t wide_words(const kg_cuda_launch *l) {
            kg_value_words(&l->stage->scatters->accumulator);
 }
 
+/* Element by element there would also be two passes over any table. */
+static bool is_large(const kg_cuda_launch *l) {
+    const kg_cuda_scatter_details *details = l->scatter.details;
+    int64_t slots = details->accumulates ? details->table.slots : 0;
+    return l->space.outer_size >=
+           (kg_multiprocessors(l) * FEWEST_BLOCKS << l->shape->thread_bits) - 2 * slots;
+}
+
 bool kg_plan_groups(kg_cuda_launch *l) {
     const kg_space *space = &l->space;
     int last = space->outer_rank - 1;
     if (!l->kernels->long_kernel || last == 0 || space->axes[last].count ||
         kg_scattered_row_length(l->call, l->stage) < SHORTEST_ROW ||
-        kg_axis_along_rows(l->stage, space) != last ||
-        space->outer_size < kg_multiprocessors(l) * FEWEST_BLOCKS << l->shape->thread_bits)
+        kg_axis_along_rows(l->stage, space) != last || !is_large(l))
         return false;
     int64_t length = space->axes[last].capacity, rows = space->outer_size / length;
     int64_t vectors = kg_divide_up(length, l->shape->lanes);

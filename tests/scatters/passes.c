@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* Enough for several threads, for private copies and for groups of rows. */
-static int64_t many(void) { return test_small ? 6000 : test_device == KG_CPU ? 100000 : 600000; }
+static int64_t many(void) { return test_small ? 9000 : test_device == KG_CPU ? 100000 : 2200000; }
 
 /* A third go to the last place. */
 static real *skewed(int64_t count, int64_t places) {
@@ -75,7 +75,7 @@ static void check_send(int64_t d, int64_t n, test_layout in, test_layout out, bo
 
 static void sums_of_rows_round_once(void) {
     FOR_EACH(int64_t, d, 6, 32, 37) {
-        FOR_EACH(int64_t, n, 2, many() / d / 16) { check_send(d, n, DENSE, DENSE, false); }
+        FOR_EACH(int64_t, n, 2, many() / d / 30) { check_send(d, n, DENSE, DENSE, false); }
     }
     check_send(32, many() / 15, DENSE, DENSE, false);
     check_send(2500, 3, DENSE, DENSE, false);
@@ -138,8 +138,8 @@ static void check_survey(int64_t n, int64_t bins, bool in_place) {
 }
 
 static void a_map_histograms_and_a_sum_share_a_pass(void) {
-    FOR_EACH(int64_t, n, 0, 1, many() + 3) {
-        FOR_EACH(int64_t, bins, 3, many() / 70, n ? many() / 8 : 1) { check_survey(n, bins, false); }
+    FOR_EACH(int64_t, n, 0, 1, (test_small ? 6003 : 300003)) {
+        FOR_EACH(int64_t, bins, 3, n / 70 + 1, n / 8 + 2) { check_survey(n, bins, false); }
     }
     /* These bins take two slices of a GPU's shared memory, unless the input is overwritten. */
     int64_t bins = test_device == KG_CPU || test_simulated ? 800 : 21000;
@@ -149,7 +149,7 @@ static void a_map_histograms_and_a_sum_share_a_pass(void) {
 static void each_image_has_its_own_histogram(void) {
     FOR_EACH(int64_t, images, 1, 3) {
         FOR_EACH(test_layout, layout, DENSE, PADDED) {
-            int64_t n = (test_small ? 4 : 1) * many() / images + 5;
+            int64_t n = (test_small ? 30000 : 300000) / images + 5;
             real *image = test_random(KG_U8, images * n, 0, 63),
                  *wanted = test_random(KG_I32, images * 64, 0, 9);
             kg_array *counts = test_array(KG_I32, layout, wanted, KG_SHAPE(images, 64));
@@ -165,7 +165,7 @@ static void each_image_has_its_own_histogram(void) {
 }
 
 static void one_whole_struct_wins_each_place(void) {
-    int64_t n = many() / 4 + 7, m = n / 2;
+    int64_t n = many() / 20 + 7, m = n / 2;
     real *at = test_random(KG_I32, n, -1, (real)m - 1);
     float(*x)[3] = test_alloc(n, sizeof *x), (*untouched)[3] = test_alloc(m, sizeof *x);
     bool *hit = test_alloc(m + 1, sizeof *hit);

@@ -90,6 +90,22 @@ KG_INLINE typename Monoid::state fold_team(const Env &env, typename Monoid::stat
     return value;
 }
 
+/* Each group of `Count` lanes transposes the square of its values, by a butterfly. `Count` is a power of 2.
+ */
+template <class T, int Count> KG_INLINE void transpose_lanes(T (&values)[Count]) {
+    KG_UNROLL
+    for (int bit = 1; bit < Count; bit *= 2) {
+        KG_UNROLL
+        for (int k = 0; k < Count; k++) {
+            if (k & bit) continue;
+            bool upper = kg_thread() & bit;
+            T got = kg_shuffle_xor(upper ? T(values[k]) : T(values[k | bit]), bit);
+            values[k] = upper ? T(got) : T(values[k]);
+            values[k | bit] = upper ? T(values[k | bit]) : T(got);
+        }
+    }
+}
+
 /* An inclusive Kogge-Stone scan within each group of `width` lanes. The monoid need not commute. */
 template <class Monoid, class Env>
 KG_INLINE typename Monoid::state scan_warp_lanes(const Env &env, typename Monoid::state value,

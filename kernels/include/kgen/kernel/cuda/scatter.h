@@ -54,18 +54,22 @@ template <class Stage, class... Scatters> struct scatter<Stage, scatter_list<Sca
     using totals = running_totals<Stage>;
     static constexpr bool can_privatise = (... || target<Stage, Scatters>::can_privatise);
     static constexpr bool assigns_rows = Stage::column && !Stage::groups && !(... || Scatters::contends);
-    /* The lanes of a warp store each other's items, so all of them must take part. */
-    static constexpr bool cooperates = sizeof...(Scatters) <= 2 && !Stage::ranged && !can_privatise &&
-                                       (... || merger<Scatters>::takes_several_stores);
+    static constexpr bool counts = (... && (Scatters::combining && merger<Scatters>::integer));
+    static constexpr bool stores_together = sizeof...(Scatters) <= 2 && !Stage::ranged && !can_privatise &&
+                                            (... || merger<Scatters>::takes_several_stores);
+    /* How many scatters go to that one's target. */
+    template <class Scatter> static constexpr int sharers = (0 + ... + (Scatters::owner == Scatter::owner));
+    /* The lanes of a warp handle each other's items, so all of them must take part. */
+    static constexpr bool cooperates = stores_together || (... || (sharers<Scatters> > 1));
 
     static constexpr kg_cuda_shape describe() {
-        bool counts = (... && (Scatters::combining && merger<Scatters>::integer));
         int max_lanes = Stage::ranged                                   ? 1
                         : (... || merger<Scatters>::locks)              ? 2
                         : assigns_rows || (counts && loads::bytes == 1) ? 32
+                        : sizeof...(Scatters) > 3                       ? 4
                         : counts                                        ? 16
                                                                         : 8;
-        register_budget want{loads::bytes, 32, 96, max_lanes, 4};
+        register_budget want{loads::bytes, counts ? 64 : 32, 96, max_lanes, 4};
         if (Stage::column) {
             want = {
                 loads::bytes_along(Stage::column), assigns_rows ? 64 : 32, 96, max_lanes, 4, Stage::column};
@@ -114,24 +118,72 @@ template <class Stage, class... Scatters> struct scatter<Stage, scatter_list<Sca
         }
     }
 
+    /* Scatters into one target often go to neighbouring places, such as a point's coordinates. Memory takes
+     * one request for each sector that an atomic instruction touches, so groups of lanes transpose their
+     * updates: each instruction then has all of one element's. */
+    template <class Owner, class Out>
+    static KG_MEMBER void emit_together(const parameters<Stage> &p, const Out &out, bool valid) {
+        constexpr int count = sharers < Owner >> 4 ? 8 : sharers < Owner >> 2 ? 4 : 2;
+        struct {
+            uint64_t cell; /* with its top bit flipped, so that 0 stands for none */
+            typename Owner::item item;
+        } updates[count] = {};
+        constexpr uint64_t flip = uint64_t(1) << 63;
+        int next = 0;
+        each([&](auto to) {
+            if constexpr (decltype(to)::owner == Owner::owner) {
+                const auto &update = to.update_in(out);
+                updates[next++] = {valid && update.keep ? to.template cell_of<uint64_t>(p, update) ^ flip : 0,
+                                   update.item};
+            }
+        });
+        transpose_lanes(updates);
+        KG_UNROLL
+        for (const auto &update : updates)
+            if (update.cell)
+                target<Stage, Owner>::template update_cell<route::any>(
+                    p, target<Stage, Owner>::table(p), int64_t(update.cell ^ flip), 0, update.item);
+    }
+
+    template <route To, class Scatter, class Out>
+    static KG_MEMBER void emit(const parameters<Stage> &p, const Out &out, bool valid) {
+        using to = target<Stage, Scatter>;
+        if constexpr (sharers<Scatter> == 1)
+            to::template emit<To, stores_together>(p, to::table(p), out, valid);
+        else if (to::can_privatise && p.targets[to::owner].private_cells)
+            to::template emit<route::shared>(p, to::table(p), out, valid);
+        else if constexpr (to::is_owner)
+            emit_together<Scatter>(p, out, valid && slice<Stage>() == 0);
+    }
+
     template <route To, int Vectors>
     static KG_MEMBER void emit_elements(const parameters<Stage> &p, const cursor<Stage> &at, totals &sum) {
+        /* An element that is out of range repeats a valid one. It is skipped where a body may read the
+         * element that it has just assigned, and where the thread may have none. */
+        constexpr bool repeats = !cooperates && (... && (Scatters::op != scatter_op::assign_));
         registers<loads, Vectors, lanes> inputs;
         registers<typename Stage::stores, Vectors, lanes> outputs;
         if (!cooperates || at.valid) inputs.load(p, at);
         const auto &env = environment<Stage>(p);
         int bad_site = -1;
-        KG_UNROLL
-        for (int i = 0; i < Vectors * lanes; i++) {
-            /* An element that is out of range repeats a valid one. It is skipped where a body may read the
-             * element that it has just assigned. */
-            constexpr bool repeats = (... && (Scatters::op != scatter_op::assign_));
-            typename Stage::out out{};
-            if (repeats || at.has(i)) out = Stage::quiet_body(env, bad_site, inputs.template get<in>(i));
-            outputs.set(i, out);
-            if (at.has(i)) sum.add(p, out);
-            each([&](auto to) { to.template emit<To, cooperates>(p, to.table(p), out, at.has(i)); });
-        }
+        auto run_bodies = [&](uint32_t valid) {
+            KG_UNROLL
+            for (int i = 0; i < Vectors * lanes; i++) {
+                bool has = valid & 1u << i;
+                typename Stage::out out{};
+                if (repeats || has) out = Stage::quiet_body(env, bad_site, inputs.template get<in>(i));
+                outputs.set(i, out);
+                if (has) sum.add(p, out);
+                (emit<To, Scatters>(p, out, has), ...);
+            }
+        };
+        /* Counting in shared memory takes so few instructions that the tests of the mask would be a third of
+         * them. */
+        if (counts && !cooperates && To != route::target && Stage::cost <= 32 &&
+            at.valid == low_bits<Vectors * lanes>)
+            run_bodies(low_bits<Vectors * lanes>);
+        else
+            run_bodies(at.valid);
         if (bad_site >= 0) kg_raise(p.env.faults, bad_site);
         if ((!cooperates || at.valid) && slice<Stage>() == 0) outputs.store(p, at);
         sum.end_tile(p);
@@ -145,7 +197,8 @@ template <class Stage, class... Scatters> struct scatter<Stage, scatter_list<Sca
         for (int u = 0; u < vectors; u++)
             if (at.has(u * lanes))
                 each([&](auto to) {
-                    to.template assign_vector<lanes>(p, env, [&](int v) { return inputs.template get<in>(u * lanes + v); });
+                    to.template assign_vector<lanes>(
+                        p, env, [&](int v) { return inputs.template get<in>(u * lanes + v); });
                 });
     }
 

@@ -25,8 +25,8 @@ template <class Stage> KG_INLINE unsigned slice() {
     return !can_slice<Stage> ? 0 : Stage::reduces ? kg_block_x() : kg_block_y();
 }
 
-/* The environment for a run of bodies. After each atomic the compiler would read every count again, so they are read
- * here, unless the copy would be too large. */
+/* The environment for a run of bodies. After each atomic the compiler would read every count again, so they
+ * are read here, unless the copy would be too large. */
 template <class Stage> KG_INLINE decltype(auto) environment(const parameters<Stage> &p) {
     if constexpr (sizeof p.env <= 256)
         return Stage::settled(p.env);
@@ -104,7 +104,8 @@ template <class Stage, class Scatter> struct target {
         if constexpr (Scatter::accumulates) cell = wide::number_of(table, cell, update.byte);
         cell -= first_cell(p);
         keep &= !can_slice<Stage> || cell < p.targets[owner].private_cells;
-        /* A native atomic costs less than a branch, so an item that is dropped goes to its lane's spare cell. */
+        /* A native atomic costs less than a branch, so an item that is dropped goes to its lane's spare cell.
+         */
         if constexpr (merger<Scatter>::integer && Scatter::op != scatter_op::mul_)
             cell = keep ? cell : p.targets[owner].private_cells + lane_in_warp();
         else if (!keep)
@@ -170,34 +171,42 @@ template <class Stage, class Scatter> struct target {
         return !(kg_atomic_or(word, bit) & bit);
     }
 
-    /* Sends on what the body gave for an element, if that is `valid`. With `Cooperates`, the whole warp calls
+    template <route To>
+    static KG_MEMBER void update_cell(const parameters<Stage> &p, KG_UNUSED const kg_accumulators &table,
+                                      int64_t cell, int64_t byte, item value) {
+        if constexpr (Scatter::accumulates && To != route::target)
+            if (To == route::table || p.details[owner].accumulates)
+                return wide::add_to_table(table, cell, byte, value);
+        if constexpr (Scatter::merges && To != route::table)
+            merger<Scatter>::merge(p, address_of(p, cell) + byte, value);
+    }
+
+    template <class Out> static KG_MEMBER const auto &update_in(const Out &out) {
+        return Scatter::update::of(out);
+    }
+
+    /* Sends on what the body gave for an element, if that is `valid`. With `Together`, the whole warp calls
      * it. */
-    template <route To, bool Cooperates = false, class Out>
-    static KG_MEMBER void emit(const parameters<Stage> &p, KG_UNUSED const kg_accumulators &table,
-                               const Out &out, bool valid) {
-        const auto &update = Scatter::update::of(out);
+    template <route To, bool Together = false, class Out>
+    static KG_MEMBER void emit(const parameters<Stage> &p, const kg_accumulators &table, const Out &out,
+                               bool valid) {
+        const auto &update = update_in(out);
         bool keep = valid && update.keep;
         if constexpr (can_privatise && (To == route::shared || To == route::any))
             if (To == route::shared || p.targets[owner].private_cells)
                 return emit_privately(p, table, update, keep);
         if (To == route::any) keep &= slice<Stage>() == 0;
-        if constexpr (Scatter::accumulates && (To == route::table || To == route::any))
-            if (To == route::table || p.details[owner].accumulates) {
-                if (keep) wide::add_to_table(table, cell_of<int64_t>(p, update), update.byte, update.item);
-                return;
-            }
         if constexpr (Scatter::contends) keep = keep && claim(p, update);
-        if constexpr (Cooperates && merger<Scatter>::takes_several_stores)
+        if constexpr (Together && merger<Scatter>::takes_several_stores)
             merger<Scatter>::store_together(
                 keep ? address_of(p, cell_of<int64_t>(p, update)) + update.byte : 0, update.item);
-        else if constexpr (Scatter::merges && (To == route::target || To == route::any))
-            if (keep)
-                merger<Scatter>::merge(p, address_of(p, cell_of<int64_t>(p, update)) + update.byte,
-                                       update.item);
+        else if constexpr (To != route::shared)
+            if (keep) update_cell<To>(p, table, cell_of<int64_t>(p, update), update.byte, update.item);
     }
 
     /* Assigns an aligned vector of a row. `in(lane)` gives the body's inputs. */
-    template <int Lanes, class In> static KG_MEMBER void assign_vector(const parameters<Stage> &p, const typename Stage::env &env, In in) {
+    template <int Lanes, class In>
+    static KG_MEMBER void assign_vector(const parameters<Stage> &p, const typename Stage::env &env, In in) {
         auto update = Scatter::place(env, in(0));
         if (!update.keep) return;
         vector_of<item, Lanes> items;
