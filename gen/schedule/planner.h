@@ -50,6 +50,7 @@ void narrow_accumulators(Plan *plan);
 Stage *update_kernel(Plan *plan, const Buffer *buffer, Buffer *target);
 /* The value of an append or scatter: the item, which is evaluated only where it is kept. */
 Node when_kept(Node keep, Node item);
+void set_item(Sink *scatter, Node item);
 /* May the updates that make these two versions of one array be applied in any order, as those of one are? */
 bool scatters_commute(const Buffer *a, const Buffer *b);
 /* For a scatter of rows: takes the axes that only run along a row out of its indices. Gives, for each of the

@@ -200,6 +200,13 @@ int row_count(const Stage *stage) {
     return count;
 }
 
+/* A scatter of rows finds their places without loading the rows, so only its items may come from those. */
+static void rewrite_items(Rewriter *rewriter, Stage *stage) {
+    Targets targets = target_sinks(stage);
+    EACH (target, targets)
+        set_item(target, under(rewriter, target->keep, part(kept_value(target), SCATTER_VALUE)));
+}
+
 static bool gather_along(const Plan *plan, Stage *stage, Node axis) {
     RowFinder finder = {plan, axes_of(stage, false), .axis = axis};
     EACH (access, stage->loads)
@@ -209,7 +216,8 @@ static bool gather_along(const Plan *plan, Stage *stage, Node axis) {
     if (stage->range && !is_known_for_row(&whole, make_tuple(NODES(stage->begin, stage->end)))) return false;
     if (stage->range) PUSH(finder.constant, stage->range);
     Rewriter rewriter = {row_rule, .context = &whole};
-    Roots roots = roots_of(changed, false);
+    if (stage->column) rewrite_items(&rewriter, changed);
+    Roots roots = stage->column ? (Roots){0} : roots_of(changed, false);
     roots.count -= stage->range ? 2 : 0; /* its bounds, which are computed from the keys */
     Map seen = {0};
     EACH (root, roots) rewrite_certain(&rewriter, *root, &seen);
@@ -232,10 +240,10 @@ static bool gather_along(const Plan *plan, Stage *stage, Node axis) {
 }
 
 static bool gather_in_stage(const Plan *plan, Stage *stage) {
-    if (stage->sorted || stage->row_axis || find_sink(stage, SINK_SCAN) || target_sinks(stage).count ||
-        !loads_under(users_of_loads(stage, false)).count)
+    if (stage->sorted || stage->row_axis || find_sink(stage, SINK_SCAN) ||
+        (target_sinks(stage).count && !stage->column) || !loads_under(users_of_loads(stage, false)).count)
         return false;
-    Nodes axes = axes_of(stage, false);
+    Nodes axes = stage->column ? NODES(stage->column) : axes_of(stage, false);
     for (int a = axes.count - 1; a >= 0; a--) {
         Node length = axes.items[a]->variable->end;
         if (is_constant(length) && length->integer < SHORTEST_CONSTANT_ROW) continue;

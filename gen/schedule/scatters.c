@@ -79,6 +79,14 @@ Node kept_value(const Sink *scatter) {
     return value->kind == NODE_SELECT && argument(value, 0) == scatter->keep ? argument(value, 1) : value;
 }
 
+void set_item(Sink *scatter, Node item) {
+    Nodes parts = NODES(item);
+    for (int at = SCATTER_BYTE; at < SCATTER_AT + scatter->at.count; at++)
+        PUSH(parts, part(kept_value(scatter), at));
+    Node tuple = make_tuple(parts);
+    scatter->value = tuple->traits & NEEDS_GUARD ? when_kept(scatter->keep, tuple) : tuple;
+}
+
 /* ---- Several scatters into one array. */
 
 bool scatters_commute(const Buffer *a, const Buffer *b) {

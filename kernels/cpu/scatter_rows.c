@@ -11,9 +11,10 @@
 
 enum {
     MAX_PARTITIONS = 256,
-    PARTITION_ROWS = 2048,   /* few enough to be grouped in the cache */
-    RUN_ROWS = 64,           /* that are loaded at once, if they go in their own order */
-    ROWS_AHEAD = 8,          /* how far the prefetches run ahead, in short rows */
+    PARTITION_ROWS = 2048, /* few enough to be grouped in the cache */
+    RUN_ROWS = 64,         /* that are loaded at once, if they go in their own order */
+    ROWS_AHEAD = 8,        /* how far the prefetches run ahead, in short rows */
+    KEYS_AHEAD = 2 * ROWS_AHEAD,
     PREFETCHED_BYTES = 1024, /* of a row; the hardware takes over from there */
     ELEMENTS_PER_ITEM = 4    /* that a vector loop moves in the time of one scattered item */
 };
@@ -194,14 +195,23 @@ static row row_at(const row_scatter *work, int64_t at) {
     return work->rows[work->accumulator ? work->order[at] : at];
 }
 
+/* `cursor` only serves to find the row's addresses. */
 static void prefetch_row(const row_scatter *work, kg_cursor *cursor, row later) {
     const kg_space *space = work->tiling.space;
     kg_cursor_seek(cursor, later.tile);
-    for (int s = 0; s < space->access_count; s++) {
+    if (work->tiling.gathered) kg_cursor_load(cursor);
+    for (int s = 0; s < work->tiling.end_access; s++) {
         int64_t size = space->accesses[s].size;
         bool dense = space->accesses[s].strides[space->outer_rank - 1] == size;
-        if (size) kg_prefetch(cursor->states[s].at, dense ? prefetched_bytes(work, size) : 1);
+        int64_t at = work->tiling.gathered ? (int64_t)(uintptr_t)cursor->accesses[s] : cursor->states[s].at;
+        if (size) kg_prefetch(at, dense ? prefetched_bytes(work, size) : 1);
     }
+}
+
+/* A gathered row can be prefetched only once its keys have arrived. */
+static void prefetch_keys(const row_scatter *work, kg_cursor *cursor, row later) {
+    kg_cursor_seek(cursor, later.tile);
+    for (int k = 0; k < work->job->stage->key_count; k++) kg_prefetch(kg_key_at(cursor, k, 0), 1);
 }
 
 static void run_rows(const row_scatter *work, int64_t first, int64_t end) {
@@ -209,12 +219,15 @@ static void run_rows(const row_scatter *work, int64_t first, int64_t end) {
     int64_t words = def ? kg_value_words(def) : 0, columns = work->tiling.columns;
     KG_STACK_BLOCK(buffers, work->tiling.buffer_bytes);
     KG_STACK_BLOCK(items, items_bytes(work));
+    KG_STACK_BLOCK(buffers_ahead, work->tiling.buffer_bytes);
     __attribute__((aligned(64))) kg_slot_word totals[columns * words + 1];
     if (def) kg_clear_slots(def, &(kg_accumulators){totals, .slot_words = (int)words}, 0, columns);
     kg_cursor cursor, ahead;
     kg_cursor_open(&cursor, &work->tiling, buffers, 0);
-    kg_cursor_open(&ahead, &work->tiling, buffers, 0);
+    kg_cursor_open(&ahead, &work->tiling, buffers_ahead, 0);
     for (int64_t at = first; at < end; at++) {
+        if (work->tiling.gathered && at + KEYS_AHEAD < end)
+            prefetch_keys(work, &ahead, row_at(work, at + KEYS_AHEAD));
         if (at + ROWS_AHEAD < end) {
             row later = row_at(work, at + ROWS_AHEAD);
             prefetch_row(work, &ahead, later);
