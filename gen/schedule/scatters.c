@@ -91,9 +91,11 @@ void set_item(Sink *scatter, Node item) {
 
 bool scatters_commute(const Buffer *a, const Buffer *b) {
     const Update *x = &a->update, *y = &b->update;
-    /* Each statement rounds to a half, which is too coarse a step to leave out. */
+    /* Rounding to a half after each statement is too coarse a step to leave out, and a product may overflow
+     * there. */
+    bool rounds = a->type->kind == TYPE_HALF || (x->monoid == MONOID_MUL && !is_whole(a->type));
     return x->combines && y->combines && x->monoid == y->monoid && x->place == x->whole &&
-           y->place == y->whole && a->type->kind != TYPE_HALF;
+           y->place == y->whole && !rounds;
 }
 
 int scatter_owner(const Stage *stage, const Sink *scatter) {

@@ -138,10 +138,17 @@ class Call(Evaluator):
             good
         ]
         if len(good):
-            self.scatter(node.text[:-1], t, data, where, items)
+            self.scatter(node.text[:-1], t, data, where, items, self.is_one_of_several_sums(node))
         self.store(parameter.name, whole, parameter.batched)
 
-    def scatter(self, operator: str, t: Type, data: Array, where: tuple[Array, ...], items: Array) -> None:
+    def is_one_of_several_sums(self, node: Node) -> bool:
+        """Scatters that add into one array may add as one."""
+        sums = [s for s in self.op.kids[3].kids if s.kind != "let" and s.text in ("+=", "-=")]
+        return node in sums and sum(root_of(s.kids[0]) == root_of(node.kids[0]) for s in sums) > 1
+
+    def scatter(
+        self, operator: str, t: Type, data: Array, where: tuple[Array, ...], items: Array, shares: bool
+    ) -> None:
         flat = np.ravel_multi_index(where, data.shape[: len(where)])
         order = np.argsort(flat, kind="stable")
         collides = bool(positions(flat[order]).any())
@@ -149,7 +156,7 @@ class Call(Evaluator):
             data[where] = items
             if collides and data[where].tobytes() != items.tobytes():
                 raise UnspecifiedError("different values for one element")
-        elif not collides:
+        elif not collides and not (shares and t.kind in "fc"):
             result = self.apply(operator, [Value(t.read, data[where]), Value(t.read, items)])
             data[where] = result.to(t).data
         else:
