@@ -72,6 +72,8 @@ static RecordList kernels_members(Printer *printer, const Unit *unit) {
                    format("sizeof(%s)", type_name(&printer->tuples, item_type(append))));
     if (skeleton == SKELETON_REDUCE || (skeleton == SKELETON_SCATTER && unit->states.count))
         add_member(&members, all, "fields", fields_initialiser(unit->states.items[0]));
+    add_mask(&members, all, "updates", cpu->updates);
+    add_mask(&members, all, "unread", cpu->unread);
     add_number(&members, all, "light_lanes", cpu->light_lanes);
     return members;
 }

@@ -63,6 +63,12 @@ const CpuKernels *lower_for_cpu(Unit *unit) {
         [ISA_BASELINE] = "reference", [ISA_VECTOR] = "vector", [ISA_WIDE] = "wide"};
     CpuKernels *kernels = NEW(CpuKernels, .light_lanes = 0);
     if (!unit->body) return kernels; /* a sort, which the library does alone */
+    for (int load = 0; load < unit->stage->loads.count; load++) {
+        int store = updating_store(unit, load);
+        if (store < 0) continue;
+        kernels->updates |= (AccessMask)1 << store;
+        kernels->unread |= (AccessMask)1 << load;
+    }
     bool elements = has_elements(unit->stage);
     LoopCode shared = {0}; /* by the vector paths, of which the first defines it */
     BodyParts parts = {0};

@@ -34,6 +34,7 @@ typedef struct CpuPath {
 
 typedef struct CpuKernels {
     LIST(CpuPath *) paths; /* by instruction set; a wider one that is missing shares the last */
+    AccessMask updates, unread;
     int light_lanes;
 } CpuKernels;
 

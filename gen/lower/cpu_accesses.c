@@ -6,6 +6,25 @@ bool stays_unrounded(const CpuBuilder *cpu, Access store) {
     return cpu->path->vectorised && unrounded_value(cpu->unit->stage, store);
 }
 
+/* With one pointer for both, the loop needs no buffer to keep them from overlapping. That rules out a loop
+ * that may run twice, that may reach them by a gather too, or whose stores have another type. */
+int updating_store(const Unit *unit, int load) {
+    const Stage *stage = unit->stage;
+    Access read = stage->loads.items[load];
+    if (skeleton_of(stage) != SKELETON_MAP || unit->has_fast_path || gathers(unit) ||
+        read.kind != ACCESS_LOAD || !read.buffer->operand->parameter || is_separable(stage))
+        return -1;
+    int found = -1;
+    Accesses stores = accesses_in_role(stage, STORES);
+    EACH (store, stores) {
+        if (unrounded_value(stage, store)) return -1;
+        if (store.buffer->operand == read.buffer->operand && same_nodes(store.at, read.at) &&
+            access_type(STORES, store) == access_type(LOADS, read) && read.value->type == read.buffer->type)
+            found = first_access(stage, STORES) + store_at;
+    }
+    return found;
+}
+
 void pass_accesses(CpuBuilder *cpu, AccessRole loads) {
     const Stage *stage = cpu->unit->stage;
     int aliasing = cpu->code.function->linkage == LINK_CPU_LOOP ? UNALIASED : 0;
@@ -47,8 +66,10 @@ Node load_element(CpuBuilder *cpu, AccessRole loads, Node i) {
     const Type *type = cpu->unit->values[loads];
     Node in = add_zeroed(&cpu->code, mutable_variable(type, loads == LOADS ? "in" : "epilogue_in"));
     int first = first_access(cpu->unit->stage, loads);
-    for (int at = 0; at < type->fields.count; at++)
-        move(cpu, part_place(in, at), element_place(access_pointer(cpu, first + at), i));
+    for (int at = 0; at < type->fields.count; at++) {
+        int store = loads == LOADS ? updating_store(cpu->unit, at) : -1;
+        move(cpu, part_place(in, at), element_place(access_pointer(cpu, store < 0 ? first + at : store), i));
+    }
     return in;
 }
 

@@ -68,6 +68,8 @@ Node access_pointer(const CpuBuilder *cpu, int number);
 int body_accesses(const CpuBuilder *cpu);
 /* Whether this path writes a store of f16 as floats. */
 bool stays_unrounded(const CpuBuilder *cpu, Access store);
+/* The number of the store that updates the elements of this load of the body where they lie, or -1. */
+int updating_store(const Unit *unit, int load);
 /* Assigns an element. */
 void move(CpuBuilder *cpu, Node to, Node from);
 /* Gives an `in` with element i of each load. */
@@ -114,8 +116,6 @@ void combine_into(CpuBuilder *cpu, Nodes lanes, Node i, Node term);
 Node begin_lanes(CpuBuilder *cpu, int width);
 /* In such a loop: makes the variable `state` the identity unless i is below `count`, and gives it back. */
 Node or_identity(CpuBuilder *cpu, Node state, Node i, Node count, Node identity);
-
-/* ---- cpu_fold.c */
 
 /* ---- cpu_irregular.c */
 /* A struct of the library's, of which generated code uses two int64_t members. */

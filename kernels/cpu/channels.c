@@ -39,7 +39,8 @@ static void find_among(kg_tiling *tiling, kg_access_mask candidates, int axis) {
 }
 
 void kg_find_channels(kg_tiling *tiling) {
-    tiling->interleaved = tiling->following = 0;
+    tiling->interleaved = tiling->following = tiling->streaming = 0;
+    if (tiling->end_access - tiling->first_access < 2) return;
     int axis = tiling->columns == 1 ? tiling->row_axis : tiling->column_axis;
     if (axis < 0 || kg_tile_length(tiling, axis) < kg_min(SHORTEST_RUN, tiling->capacity)) return;
     kg_access_mask strided = 0;

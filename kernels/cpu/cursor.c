@@ -1,6 +1,8 @@
 /* Walks the tiles of a space, packing loads into their buffers and unpacking stores. See tiles.h. */
 #include "kernels/cpu/tiles.h"
 
+enum { BURST_BYTES = 2048, PREFETCH_BYTES = 8192 };
+
 static void shift(kg_cursor *cursor, int axis, int64_t distance) {
     const kg_tiling *tiling = cursor->tiling;
     cursor->index[axis] += distance;
@@ -31,10 +33,8 @@ static bool is_used_in_place(const kg_tiling *tiling, int s) {
 static char *give_buffers(kg_cursor *cursor, int s, char *buffers) {
     const kg_tiling *tiling = cursor->tiling;
     size_t bytes = kg_buffer_bytes(tiling, s);
-    if (tiling->stores & kg_access_bit(s))
-        cursor->unpacked[cursor->unpacked_count++] = (uint8_t)s;
-    else if (!(tiling->gathered & kg_access_bit(s)))
-        cursor->packed[cursor->packed_count++] = (uint8_t)s;
+    kg_access_mask members = 0;
+    int first = s;
     for (int left = kg_channel_count(tiling, s);; s = tiling->next_channel[s]) {
         const kg_space_access *access = &tiling->space->accesses[s];
         int64_t step = first_tile(tiling, s).row_stride ? kg_access_bytes(access) : 0;
@@ -42,8 +42,13 @@ static char *give_buffers(kg_cursor *cursor, int s, char *buffers) {
         *(tiling->firsts & kg_access_bit(s) ? &cursor->states[s].pitch : &cursor->states[s].column_bytes) =
             step;
         buffers += bytes;
-        if (--left == 0) return buffers;
+        members |= kg_access_bit(s);
+        if (--left == 0) break;
     }
+    if (members & tiling->stores) cursor->unpacked[cursor->unpacked_count++] = (uint8_t)first;
+    if (members & (tiling->updates | ~(tiling->stores | tiling->gathered)))
+        cursor->packed[cursor->packed_count++] = (uint8_t)first;
+    return buffers;
 }
 
 void kg_cursor_open(kg_cursor *cursor, const kg_tiling *tiling, char *buffers, int64_t tile) {
@@ -93,8 +98,20 @@ static void move_channels(const kg_cursor *cursor, int s, int64_t rows, bool sto
     kg_layout mixed = {tile.base, size, tile.column_stride};
     kg_layout planes = {(int64_t)(uintptr_t)cursor->states[s].buffer, (int64_t)kg_buffer_bytes(tiling, s),
                         size};
+    /* Prefetches come in short bursts, so that they overlap the shuffling. */
+    int64_t pair = kg_divide_up(32, size); /* the columns that a transposition takes at a time */
+    bool streams = tiling->streaming & kg_access_bit(s);
+    int64_t step = streams ? kg_divide_up(BURST_BYTES, tile.column_stride * pair) * pair : columns;
+    int64_t ahead = streams ? kg_max(PREFETCH_BYTES, columns * tile.column_stride) : 0;
     for (; rows > 0; rows--, mixed.base += tile.row_stride, planes.base += columns * size)
-        kg_move_tile(stores ? mixed : planes, stores ? planes : mixed, tiling->channels[s], columns, size);
+        for (int64_t done = 0, n; done < columns; done += n) {
+            n = columns - done < 2 * step ? columns - done : step;
+            kg_layout among = mixed, alone = planes;
+            among.base += done * tile.column_stride;
+            alone.base += done * size;
+            if (streams) kg_prefetch(among.base + ahead, n * tile.column_stride);
+            kg_move_tile(stores ? among : alone, stores ? alone : among, tiling->channels[s], n, size);
+        }
 }
 
 static void pack(kg_cursor *cursor, int s) {

@@ -159,10 +159,15 @@ static void map_tiles(void *context, KG_UNUSED int part, int64_t begin, int64_t 
 }
 
 /* A slice's temporaries are about to be read, so they should stay in the cache. Its outputs are part of a
- * larger array. */
+ * larger array. What is updated in place has just been read. */
 static bool may_bypass(const kg_job *job, int s) {
+    const kg_cpu_kernels *kernels = job->kernels;
+    int operand = job->stage->accesses[s].operand;
+    if (kernels->updates & kg_access_bit(s) ||
+        (job->call->slices && job->call->variant->operands[operand].role == KG_ROLE_INOUT))
+        return false;
     return job->space.accesses[s].size <= NONTEMPORAL_ITEM_BYTES &&
-           (!job->call->slices || job->stage->accesses[s].operand < job->call->op->parameter_count);
+           (!job->call->slices || operand < job->call->op->parameter_count);
 }
 
 static void plan_pieces(map *work, int threads) {
@@ -179,8 +184,10 @@ static void plan_pieces(map *work, int threads) {
     int64_t size = job->space.outer_size * kg_max(1, job->call->slices);
     if (!kg_should_bypass_cache(kg_length_product(stored, size), job->call->slices ? 0 : threads))
         work->nontemporal = 0;
+    bool large = work->nontemporal;
+    work->nontemporal &= ~work->tiling.interleaved;
     kg_plan_prefetcher(&work->prefetcher, job, &work->tiling,
-                       work->nontemporal ? KG_UNCACHED_BYTES / 4 : KG_UNCACHED_BYTES);
+                       large ? KG_UNCACHED_BYTES / 4 : KG_UNCACHED_BYTES);
     work->piece_bytes = work->nontemporal ? work->prefetcher.piece * stored : 0;
 }
 
@@ -238,7 +245,9 @@ bool kg_cpu_run_small_map(const kg_call *call, const kg_stage *stage) {
         accesses[s] = operands[defs[s].operand].data;
         if (s < loads) continue;
         for (int load = 0; load < loads; load++)
-            if (accesses[load] == accesses[s]) return false;
+            if (accesses[load] == accesses[s] &&
+                !(((const kg_cpu_kernels *)stage->cpu)->unread & kg_access_bit(load)))
+                return false;
     }
     KG_ENVIRONMENT(environment, stage);
     kg_fill_environment(call, stage, environment);

@@ -15,7 +15,7 @@ static bool is_leading(const kg_job *job, const kg_tiling *tiling, int s) {
     const kg_access_def *defs = job->stage->accesses;
     for (int other = 0; other < job->stage->load_count; other++) {
         if (defs[other].kind != KG_ACCESS_LOAD || defs[other].operand != defs[s].operand) continue;
-        if (tiling->following & kg_access_bit(other)) continue;
+        if (tiling->interleaved & kg_access_bit(other)) continue;
         int64_t gap = job->space.accesses[other].base - job->space.accesses[s].base;
         if (gap > 0 && gap < RECENT_BYTES) return false;
     }
@@ -42,15 +42,23 @@ static int64_t step_in_block(const kg_tiling *tiling, const kg_space_access *acc
     return follow ? kg_divide_up(down, tiling->columns) : 0;
 }
 
-void kg_plan_prefetcher(kg_prefetcher *prefetcher, const kg_job *job, const kg_tiling *tiling,
-                        int64_t large) {
+static void prefetch_channels(const kg_job *job, kg_tiling *tiling, int64_t large) {
+    KG_FOR_ACCESSES (s, tiling->interleaved & ~tiling->following) {
+        const kg_space_access *access = &job->space.accesses[s];
+        int64_t step = access->strides[tiling->columns == 1 ? tiling->row_axis : tiling->column_axis];
+        if (step > 0 && step <= kg_max(KG_CACHE_LINE, 2 * access->size * tiling->channels[s]) &&
+            kg_length_product(footprint(job, access), tiling->channels[s]) >= large)
+            tiling->streaming |= kg_access_bit(s);
+    }
+}
+
+void kg_plan_prefetcher(kg_prefetcher *prefetcher, const kg_job *job, kg_tiling *tiling, int64_t large) {
     const kg_space *space = &job->space;
     int64_t widest = 1, size = kg_length_product(space->outer_size, space->inner_size);
     prefetcher->count = 0;
     for (int s = tiling->first_access; s < tiling->end_access; s++)
         widest = kg_max(widest, space->accesses[s].size);
-    KG_FOR_ACCESSES (s, tiling->interleaved & ~tiling->following)
-        widest = kg_max(widest, space->accesses[s].size * tiling->channels[s]);
+    prefetch_channels(job, tiling, large);
     prefetcher->piece = kg_max(1, PIECE_BYTES / KG_CACHE_LINE / widest) * KG_CACHE_LINE;
     if (kg_length_product(kg_length_product(size, widest), kg_max(1, job->call->slices)) < large) return;
     /* A slice is in the cache, and the next is prefetched, unless the two would not fit together. */
@@ -60,13 +68,12 @@ void kg_plan_prefetcher(kg_prefetcher *prefetcher, const kg_job *job, const kg_t
          s < job->stage->load_count - job->stage->row_count && prefetcher->count < KG_MAX_PREFETCHED; s++) {
         const kg_space_access *access = &space->accesses[s];
         int operand = job->stage->accesses[s].operand;
-        if (tiling->following & kg_access_bit(s) || !access->size) continue;
+        if (tiling->interleaved & kg_access_bit(s) || !access->size) continue;
         if (job->call->slices && operand >= job->call->op->parameter_count) continue;
         if (next_slice && !(job->call->prefetched >> operand & 1)) continue;
         int64_t step = step_in_block(tiling, access), distance = DISTANCE_BYTES;
-        int channels = kg_channel_count(tiling, s);
-        if (step <= 0 || step > kg_max(KG_CACHE_LINE, 2 * access->size * channels) ||
-            kg_length_product(footprint(job, access), channels) < large || !is_leading(job, tiling, s))
+        if (step <= 0 || step > KG_CACHE_LINE || footprint(job, access) < large ||
+            !is_leading(job, tiling, s))
             continue;
         int64_t pitch = tiling->by_rows && tiling->rows > 1 ? access->strides[tiling->row_axis] : 0;
         int64_t rows = distance / (tiling->columns * step);

@@ -23,8 +23,8 @@ typedef struct kg_prefetcher {
 #define KG_UNCACHED_BYTES (INT64_C(16) << 20)
 
 /* Plans the prefetches for a tiling that has been cut. Only accesses that span at least `large` bytes get
- * any. */
-void kg_plan_prefetcher(kg_prefetcher *prefetcher, const kg_job *job, const kg_tiling *tiling, int64_t large);
+ * any. Interleaved channels are left to the cursor, which moves them before the loop runs. */
+void kg_plan_prefetcher(kg_prefetcher *prefetcher, const kg_job *job, kg_tiling *tiling, int64_t large);
 
 /* Call it before processing elements [first, first + n) of the cursor's tile, or of that row of the tile. */
 static inline void kg_prefetch_ahead(const kg_prefetcher *prefetcher, const kg_cursor *cursor, int64_t row,

@@ -248,13 +248,18 @@ static uint32_t loaded_parameters(const kg_call *call, const kg_stage *stage) {
     return loaded;
 }
 
-/* Of the passes that load a parameter, the costliest has the most time to prefetch its next slice. */
+/* A map runs in pieces anyway, to stream its stores. Of other passes, the costliest has the most time. */
+static int64_t time_to_prefetch(const kg_stage *stage) {
+    return stage->kind == KG_STAGE_MAP ? INT32_MAX : kg_stage_cost(stage);
+}
+
+/* One of the passes that load a parameter prefetches its next slice. */
 static uint32_t prefetched_by(const slicing *plan, int pass) {
     const kg_stage *own = general_stage(&plan->passes->children[pass]);
     uint32_t left = loaded_parameters(plan->call, own);
     for (int p = 0; p < plan->passes->child_count; p++) {
         const kg_stage *other = general_stage(&plan->passes->children[p]);
-        if (kg_stage_cost(other) + (p > pass) > kg_stage_cost(own))
+        if (time_to_prefetch(other) + (p > pass) > time_to_prefetch(own))
             left &= ~loaded_parameters(plan->call, other);
     }
     return left;

@@ -13,18 +13,26 @@ enum {
     PANEL_COLUMNS = 528 /* not a power of two, to spread a buffer's rows over the cache's sets */
 };
 
+#define BIT(n) ((kg_access_mask)1 << (n))
+#define BITS_4(n) BIT(n), BIT((n) + 1), BIT((n) + 2), BIT((n) + 3)
+#define BITS_16(n) BITS_4(n), BITS_4((n) + 4), BITS_4((n) + 8), BITS_4((n) + 12)
+#define BITS_64(n) BITS_16(n), BITS_16((n) + 16), BITS_16((n) + 32), BITS_16((n) + 48)
+const kg_access_mask kg_access_bits[] = {BITS_64(0), BITS_64(64)};
+
 static void set_capacity(kg_tiling *tiling, int64_t capacity) {
     tiling->capacity = capacity;
-    tiling->buffer_bytes = 0;
-    for (int s = tiling->first_access; s < tiling->end_access; s++)
-        tiling->buffer_bytes += kg_buffer_bytes(tiling, s);
+    size_t bytes = 0;
+    for (int s = tiling->first_access; s < tiling->end_access; s++) bytes += kg_buffer_bytes(tiling, s);
+    tiling->buffer_bytes = bytes;
 }
 
 /* A loop's pointers are restrict, so a store to the same address as a load must go through its buffer. */
 static bool is_also_loaded(const kg_tiling *tiling, int store) {
     const kg_space_access *accesses = tiling->space->accesses;
     for (int s = tiling->first_access; s < tiling->end_access; s++)
-        if (!(tiling->stores & kg_access_bit(s)) && accesses[s].base == accesses[store].base) return true;
+        if (accesses[s].base == accesses[store].base &&
+            !((tiling->stores | tiling->unread) & kg_access_bit(s)))
+            return true;
     return false;
 }
 
@@ -40,7 +48,10 @@ void kg_tiling_begin(kg_tiling *tiling, const kg_stage *stage, const kg_space *s
                            ? kg_access_range(stage->load_count - stage->row_count, stage->load_count)
                            : 0;
     tiling->first_epilogue_access = body;
-    tiling->stores = tiling->staged = tiling->unbuffered = tiling->firsts = 0;
+    const kg_cpu_kernels *kernels = stage->cpu;
+    tiling->updates = kernels->updates;
+    tiling->unread = tiling->unbuffered = kernels->unread;
+    tiling->stores = tiling->staged = tiling->firsts = 0;
     tiling->by_rows = false;
     tiling->max_direct = DIRECT_TILE;
     int64_t bytes = extra_bytes;
@@ -51,6 +62,7 @@ void kg_tiling_begin(kg_tiling *tiling, const kg_stage *stage, const kg_space *s
     for (int s = tiling->first_access; s < tiling->end_access; s++)
         if (tiling->stores & kg_access_bit(s) && is_also_loaded(tiling, s))
             tiling->staged |= kg_access_bit(s);
+    KG_FOR_ACCESSES (s, tiling->unread) bytes -= space->accesses[s].size;
     int64_t capacity = KG_MAX_CAPACITY;
     while (capacity > 1 && capacity * bytes > BUFFER_BUDGET) capacity /= 2;
     set_capacity(tiling, capacity);
@@ -162,7 +174,7 @@ static int64_t go_by_rows(kg_tiling *tiling, int column_axis) {
         if (first ? tiling->space->accesses[s].size && !(tiling->gathered & kg_access_bit(s))
                   : is_direct(tiling, s, column_axis))
             tiling->unbuffered |= kg_access_bit(s);
-        else if (!first)
+        else if (!first && !(tiling->unread & kg_access_bit(s)))
             bytes += kg_access_bytes(&tiling->space->accesses[s]);
     }
     return bytes;

@@ -26,6 +26,8 @@ typedef struct kg_tiling {
     int first_access, first_epilogue_access, end_access;
     kg_access_mask stores;
     kg_access_mask gathered;   /* loads from gathered rows, which always have a buffer */
+    kg_access_mask updates;    /* stores whose blocks must start with the old elements */
+    kg_access_mask unread;     /* the loads of those, whose own blocks no loop reads */
     kg_access_mask staged;     /* stores that always go through their buffer */
     kg_access_mask unbuffered; /* accesses that never do, and have no buffer */
     kg_access_mask firsts;     /* by rows: loads of which a loop reads only each row's first element */
@@ -41,6 +43,7 @@ typedef struct kg_tiling {
     /* Interleaved channels: accesses that move together through adjacent elements, as x[i, 0] and x[i, 1] do.
      * One transposition packs or unpacks them all. `following` has all but the first of each group. */
     kg_access_mask interleaved, following;
+    kg_access_mask streaming; /* first ones that sweep uncached memory, which the cursor prefetches */
     uint8_t channels[KG_MAX_ACCESSES];     /* of a first one: how many there are */
     uint8_t next_channel[KG_MAX_ACCESSES]; /* of any but the last */
 } kg_tiling;
@@ -74,7 +77,9 @@ void kg_move_axis(kg_space *space, int from, int to);
 int kg_longest_axis(const kg_space *space, int first, int end);
 
 _Static_assert(KG_MAX_ACCESSES <= 8 * sizeof(kg_access_mask), "a mask has a bit for each access");
-static inline kg_access_mask kg_access_bit(int access) { return (kg_access_mask)1 << access; }
+/* A table, because shifting 128 bits takes several instructions. */
+extern __attribute__((visibility("hidden"))) const kg_access_mask kg_access_bits[8 * sizeof(kg_access_mask)];
+static inline kg_access_mask kg_access_bit(int access) { return kg_access_bits[access]; }
 /* Those from `first` up to, but not including, `end`. */
 static inline kg_access_mask kg_access_range(int first, int end) {
     return first < end ? (kg_access_bit(end - 1) << 1) - kg_access_bit(first) : 0;

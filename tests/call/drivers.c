@@ -67,6 +67,7 @@ static void check_channels(int64_t h, int64_t w, int64_t width, const int64_t *c
     int64_t size = h * (w + 1) * width;
     uint32_t *data = random_words(size, sizeof *data), *wanted = test_alloc(size, sizeof *wanted);
     memcpy(wanted, data, (size_t)size * sizeof *data);
+    uint32_t *original = memcpy(test_alloc(size, sizeof *data), data, (size_t)size * sizeof *data);
     for (int64_t pixel = 0; pixel < h * (w + 1); pixel++)
         for (uint32_t k = 0; k < 3 && pixel % (w + 1) < w; k++)
             wanted[pixel * width + channels[k]] = data[pixel * width + channels[(k + 1) % 3]] + k + 1;
@@ -75,6 +76,8 @@ static void check_channels(int64_t h, int64_t w, int64_t width, const int64_t *c
     for (int k = 0; k < 3; k++) planes[k] = kg_select(&image, 2, channels[k]);
     CHECK_OK(drivers_turn(&planes[0], &planes[1], &planes[2], &planes[0], &planes[1], &planes[2], NULL));
     CHECK_BYTES(&padded, wanted, size);
+    CHECK_OK(drivers_turn_back(&planes[0], &planes[1], &planes[2], NULL));
+    CHECK_BYTES(&padded, original, size);
     test_release();
 }
 
@@ -86,6 +89,7 @@ static void interleaved_channels(void) {
         check_channels(9, w, 4, choices[1]);
         check_channels(9, w, 4, choices[2]);
     }
+    if (!test_small) check_channels(2, 900001, 3, choices[1]); /* past the cache */
 }
 
 /* The outputs start at different places in a cache line, and the elements around them must stay 0. */

@@ -155,8 +155,10 @@ typedef struct kg_cpu_kernels {
     const struct kg_cpu_driver *driver; /* NULL for a map */
     const kg_cpu_loops *paths[KG_CPU_PATHS];
     const kg_cpu_field *fields; /* of a reduction's state, up to one of size 0 */
-    int light_lanes;            /* if not 0, a width at which `fold` is much faster */
-    size_t item_size;           /* of a filter */
+    /* A map that updates an array reads the old elements from the store's block, and not from the load's. */
+    kg_access_mask updates, unread;
+    int light_lanes;  /* if not 0, a width at which `fold` is much faster */
+    size_t item_size; /* of a filter */
 } kg_cpu_kernels;
 
 #endif
