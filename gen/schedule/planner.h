@@ -131,6 +131,12 @@ Node turning_point(Node test, Node axis);
 /* Has the stage assume that outcome all over its space, and gives it; or gives the edge if that cannot be. */
 Node assume_edge(const Plan *plan, Stage *stage, Node edge, bool truth);
 
+/* ---- split.c */
+/* Adds a kernel of a plan that speculates to the list. If a test parts off the end of an axis, as in
+ * y[j] = j < r ? f(x) : x[j], and what comes before has halves of its own, it adds a kernel for each part. An
+ * end that would only store the values that are there already is left out. */
+void peel_tail(Plan *plan, Stage *stage, Stages *stages);
+
 /* ---- halos.c */
 /* Rewrites a kernel to be right only inside the halo that it returns, which is 0 but along the `cut` axes. */
 Nodes find_halo(const Plan *plan, Stage *interior, Nodes cut);

@@ -7,7 +7,8 @@
  *                                                                 y[j + n] = b[j] over [m]
  *
  * A plan that speculates also cuts at points that the call gives, as where mod(j + shift, n) wraps. It does
- * so only if a few pieces leave no gather at all, and otherwise leaves the kernel to the pass `interior`. */
+ * so only if a few pieces leave no gather that a position decides, and otherwise leaves the kernel to the
+ * pass `interior`. */
 #include "schedule/planner.h"
 
 enum { MAX_TRIED = 4, DEEPEST_CUT = 2, MAX_CLAMPED_PIECES = 4 };
@@ -100,9 +101,10 @@ static Node unwrapping_rule(Rewriter *rewriter, Node original) {
     return select_between(binary(PRIM_LESS, shifted, period), shifted, difference(shifted, period));
 }
 
-static Stage *clamped_piece(const Plan *plan, const Stage *stage, int place, Node test, bool is_high) {
+/* The piece on one side of the test's cut, in which the test is gone; or NULL. */
+static Stage *decided_piece(const Plan *plan, const Stage *stage, int place, Node test, Node cut,
+                            bool is_high) {
     Node axis = stage->outer.items[place], length = axis->variable->end, zero = index_constant(0);
-    Node cut = binary(PRIM_MIN, at_least_zero(turning_point(test, axis)), length);
     Node own = new_index("i", zero, is_high ? difference(length, cut) : cut), begin = is_high ? cut : zero;
     bool truth = is_integer_constant(index_step(edge_slack(test, true), axis), 1) == is_high;
     Stage *decided = copy_stage(stage);
@@ -115,9 +117,23 @@ static Stage *clamped_piece(const Plan *plan, const Stage *stage, int place, Nod
     return piece_of(decided, place, own, begin);
 }
 
-/* Adds pieces that have no gather, and says whether they cover the kernel. */
+static Stage *clamped_piece(const Plan *plan, const Stage *stage, int place, Node test, bool is_high) {
+    Node axis = stage->outer.items[place];
+    Node cut = binary(PRIM_MIN, at_least_zero(turning_point(test, axis)), axis->variable->end);
+    return decided_piece(plan, stage, place, test, cut, is_high);
+}
+
+/* No cut can make these regular. */
+static int count_reads_at_data(Stage *stage) {
+    Nodes reads = loads_under(nodes_in_stage(stage));
+    int count = 0;
+    EACH (read, reads) count += read->arguments.count && make_tuple(read->arguments)->traits & HAS_LOAD;
+    return count;
+}
+
+/* Adds pieces that gather only at places which the data gives, and says whether they cover the kernel. */
 static bool add_clamped_pieces(const Plan *plan, Stage *stage, int *cuts_left, Stages *pieces) {
-    if (!count_gathers(plan, stage, NULL)) {
+    if (count_gathers(plan, stage, NULL) <= count_reads_at_data(stage)) {
         PUSH(*pieces, stage);
         return true;
     }
@@ -146,6 +162,50 @@ static Stages clamped_pieces(const Plan *plan, const Stage *stage) {
     EACH (root, roots) *root = rewrite(&rewriter, *root);
     bool covered = add_clamped_pieces(plan, cutter.stage, &(int){MAX_CLAMPED_PIECES - 1}, &pieces);
     return covered && pieces.count > 1 ? pieces : (Stages){0};
+}
+
+/* Is it a store of what that memory holds already? */
+static bool changes_nothing(const Plan *plan, Sink store) {
+    Buffer *old = store.buffer->previous ? map_get(&plan->stored, store.buffer->previous) : NULL;
+    return old && old->operand == store.buffer->operand && store.value == load(old, store.at);
+}
+
+/* Does another test part what comes before the cut into halves? */
+static bool is_halved(Nodes tests, Node axis, Node cut) {
+    EACH (test, tests) {
+        Node half = turning_point(test, axis);
+        if (half && half != cut &&
+            (half == binary(PRIM_QUOT, cut, index_constant(2)) ||
+             canonical(binary(PRIM_ADD, half, half)) == cut))
+            return true;
+    }
+    return false;
+}
+
+static Stage *with_shared_axes(Plan *plan, const Stage *piece) {
+    assume_all(plan, piece->assumed);
+    return with_axes(piece, piece->outer, stage_axes(plan, lengths_of(piece->outer)), piece->outer.count);
+}
+
+void peel_tail(Plan *plan, Stage *stage, Stages *stages) {
+    Nodes tests = only_stores(stage) && stage->sinks.count == 1 ? indexing_nodes(plan, stage) : (Nodes){0};
+    EACH (axis, stage->outer)
+        EACH (test, tests) {
+            Node cut = has_corners(axis) ? turning_point(test, axis) : NULL;
+            Nodes within =
+                cut ? range_slacks(cut, difference(axis->variable->end, index_constant(-1))) : (Nodes){0};
+            if (!cut || !can_assume(plan, within)) continue;
+            Stage *head = decided_piece(plan, stage, axis_at, test, cut, false),
+                  *tail = decided_piece(plan, stage, axis_at, test, cut, true);
+            bool is_idle = tail && changes_nothing(plan, tail->sinks.items[0]);
+            if (!head || !tail || !(is_idle || is_halved(tests, axis, cut))) continue;
+            assume_all(plan, within);
+            PUSH(*stages, with_shared_axes(plan, head));
+            tail = with_shared_axes(plan, tail);
+            if (!is_idle) PUSH(*stages, tail);
+            return;
+        }
+    PUSH(*stages, stage);
 }
 
 static void add_pieces(const Plan *plan, Stage *stage, int depth, Stages *stages) {

@@ -197,10 +197,27 @@ static Node width_in(Node node, Node axis) {
     return folds || is_integer_constant(form->start, 0) ? canonical(argument(node, 1)) : NULL;
 }
 
-static bool strips_for(const Plan *plan, const Stage *stage, Node node, Node axis, Strips *strips) {
+/* Does the kernel test the axis only against this width, and read that far ahead and behind? The width is
+ * then presumably half of the axis, though it may have a name of its own. */
+static bool exchanges_halves(Nodes indexing, Node axis, Node width) {
+    bool is_tested = false;
+    EACH (node, indexing) {
+        Node cut = turning_point(node, axis);
+        if (cut && cut != width) return false;
+        is_tested |= cut != NULL;
+    }
+    return is_tested && !is_constant(width) &&
+           position_in(indexing, canonical(binary(PRIM_ADD, axis, width))) >= 0 &&
+           position_in(indexing, difference(axis, width)) >= 0;
+}
+
+static bool strips_for(const Plan *plan, const Stage *stage, Nodes indexing, Node node, Node axis,
+                       Strips *strips) {
     Node width = width_in(node, axis);
     if (!width || !is_fixed_length(width) || !has_corners(axis)) return false;
     *strips = (Strips){axis, count_of_strips(axis->variable->end, width), width, UNROLL_QUOTIENT};
+    if (!is_constant(strips->count) && exchanges_halves(indexing, axis, width))
+        strips->count = index_constant(2);
     if (is_integer_constant(strips->count, 1) || !can_assume(plan, evenness_slacks(*strips))) return false;
     if (is_between(strips->count, 2, MOST_PARTS) && can_mine(stage, *strips)) return true;
     if (!is_division(node)) return false;
@@ -222,7 +239,7 @@ static bool choose_strips(const Plan *plan, Stage *stage, Strips *chosen) {
     EACH (axis, axes) {
         EACH (node, nodes) {
             Strips strips;
-            if (strips_for(plan, stage, node, axis, &strips) &&
+            if (strips_for(plan, stage, nodes, node, axis, &strips) &&
                 (!chosen->axis || (is_division(node) && is_wider(strips.width, chosen->width))))
                 *chosen = strips;
         }
@@ -238,12 +255,13 @@ static bool are_aligned(Nodes a, Nodes b) {
 }
 
 void strip_mine(Plan *plan) {
-    Stages stages = stages_in(plan->root);
+    if (!plan->program->speculates_on) return;
+    Stages whole = stages_in(plan->root), stages = {0};
+    EACH (stage, whole) peel_tail(plan, stage, &stages);
+    plan->root = sequence_of(stages);
     Strips strips;
     EACH (stage, stages)
-        for (int round = 0;
-             plan->program->speculates_on && round < MAX_ROUNDS && choose_strips(plan, stage, &strips);
-             round++) {
+        for (int round = 0; round < MAX_ROUNDS && choose_strips(plan, stage, &strips); round++) {
             Nodes axes = axes_of(stage, false);
             assume_all(plan, evenness_slacks(strips));
             EACH (other, stages) {

@@ -129,7 +129,7 @@ static Programs speculating_copy(const Program *program) {
         Nodes nodes = reachable(nodes_in_buffer(buffer), HAS_LOAD | HAS_CHECK);
         EACH (node, nodes) gains |= may_gain(node);
         EACH (index, buffer->update.at)
-            gains |= !buffer->update.injective && affine_form(index) && affine_form(index)->indices.count > 1;
+            gains |= !buffer->update.injective && is_positional(index) && index->kind != NODE_VARIABLE;
     }
     if (!gains) return copies;
     Program *copy = copy_program(program, (Nodes){0}, (Nodes){0});

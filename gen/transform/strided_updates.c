@@ -89,6 +89,28 @@ static void add_windows(Gather *gather, Windows windows) {
                                                        at_least(most, overlaps)));
 }
 
+/* The index i / size gathers blocks of items, and i % size every so many. False for any other index. */
+static bool add_blocks(Gather *gather, Nodes *used, Node index, Node length) {
+    bool by_block = is_prim(index, PRIM_QUOT) || is_prim(index, PRIM_DIV);
+    if (!by_block && !is_prim(index, PRIM_REM) && !is_prim(index, PRIM_MOD)) return false;
+    Node loop = argument(index, 0), size = argument(index, 1), zero = index_constant(0);
+    if (!is_variable(loop, VARIABLE_INDEX) || loop->variable->begin != zero ||
+        position_in(*used, loop) >= 0 || !has_corners(loop) || !is_length(size))
+        return false;
+    Node block = new_index("g", zero, binary(PRIM_QUOT, end_of(loop), size)),
+         within = new_index("r", zero, size);
+    PUSH(*used, loop);
+    PUSH(gather->loops, by_block ? block : within);
+    PUSH(gather->at, LAST(gather->loops));
+    PUSH(gather->folded, by_block ? within : block);
+    PUSH(gather->old, loop);
+    PUSH(gather->values, flat_position(NODES(block, within), NODES(zero, size)));
+    Nodes whole =
+        NODES(at_least(size, index_constant(1)), at_least(zero, binary(PRIM_REM, end_of(loop), size)));
+    gather->slacks = concatenate(gather->slacks, concatenate(whole, range_slacks(LAST(gather->at), length)));
+    return true;
+}
+
 static void apply_gather(Buffer *buffer, const Gather *gather) {
     Update *update = &buffer->update;
     const Type *type = update->value->type;
@@ -122,8 +144,11 @@ void regularise_update(Program *alternative, Buffer *buffer) {
     Nodes used = {0}, apart = {0};
     EACH (index, update->at) {
         Windows windows;
-        if (!has_corners(buffer->lengths.items[index_at]) || !find_windows(index, &used, &windows)) return;
-        gather.slacks = concatenate(gather.slacks, range_slacks(index, buffer->lengths.items[index_at]));
+        Node length = buffer->lengths.items[index_at];
+        if (!has_corners(length)) return;
+        if (update->combines && add_blocks(&gather, &used, index, length)) continue;
+        if (!find_windows(index, &used, &windows)) return;
+        gather.slacks = concatenate(gather.slacks, range_slacks(index, length));
         if (windows.window)
             PUSH(apart,
                  at_least(binary(PRIM_MAX, windows.stride, difference(index_constant(0), windows.stride)),

@@ -114,6 +114,36 @@ static void windows_that_overlap_are_gathered(void) {
     }
 }
 
+static void blocks_of_a_scatter_are_gathered(void) {
+    enum { H = 12, W = 24, SIDE = 6 };
+    real *x = test_whole_numbers((int64_t)H * W);
+    FOR_EACH(int64_t, size, -2, 1, 2, 5, 6, 12) {
+        real *wanted = test_whole_numbers((int64_t)SIDE * SIDE);
+        kg_array *y = test_array(KG_I32, TRANSPOSED, wanted, KG_SHAPE(SIDE, SIDE));
+        for (int64_t at = 0; at < (int64_t)H * W; at++) {
+            int64_t i = at / W / size, j = at % W % size;
+            bool is_bad = i < 0 || i >= SIDE || j >= SIDE;
+            any_bad_index |= is_bad;
+            if (!is_bad) wanted[i * SIDE + j] += x[at];
+        }
+        CHECK_CALL(size == 5 ? GENERAL : ALTERNATIVE,
+                   strides_bins(test_array(KG_I32, DENSE, x, KG_SHAPE(H, W)), size, y, test_stream));
+        CHECK_VALUES(y, wanted, (int64_t)SIDE * SIDE);
+    }
+}
+
+static void only_the_front_of_a_row_changes(void) {
+    enum { D = 20 };
+    FOR_EACH(int64_t, r, -2, 0, 2, 7, 8, 20, 22) {
+        real *x = test_whole_numbers(D), *wanted = test_values(D);
+        kg_array *array = vector(STRIDED, x, D);
+        for (int64_t j = 0; j < D; j++)
+            wanted[j] = read_at(x, D, j >= r ? j : j < r / 2 ? j + r / 2 : j - r / 2);
+        CHECK_CALL(r > 0 && r % 2 == 0 ? ALTERNATIVE : GENERAL, strides_swap_front(array, r, test_stream));
+        CHECK_VALUES(array, wanted, D);
+    }
+}
+
 static void groups_may_be_ragged_or_absurd(void) {
     FOR_EACH(test_layout, layout, DENSE, TRANSPOSED)
     FOR_EACH(int64_t, c, 0, 12)
@@ -241,6 +271,8 @@ int main(int argc, char **argv) {
     static const test_case cases[] = {TEST(steps_of_any_sign_are_tested_at_the_corners),
                                       TEST(digits_of_a_mixed_radix_are_stored_once),
                                       TEST(windows_that_overlap_are_gathered),
+                                      TEST(blocks_of_a_scatter_are_gathered),
+                                      TEST(only_the_front_of_a_row_changes),
                                       TEST(groups_may_be_ragged_or_absurd),
                                       TEST(pairs_change_places_in_one_array),
                                       TEST(an_axis_is_divided_twice),
