@@ -50,7 +50,8 @@ class Algorithm(Maps, Reductions, Reshapes, Windows, Gathers, Sequences):
             if sum(array.name in words_in(line) for line in self.body) == 1:
                 nest = self.over(array)
                 self.stored(nest, self.term(array.at(nest.indices), nest))
-        if len(self.parameters) + len(self.results) + len(self.lengths + self.settings) > MOST_PARAMETERS:
+        parameters = len(self.parameters) + len(self.results) + len(self.lengths + self.settings)
+        if not self.body or parameters > MOST_PARAMETERS:
             return Algorithm(self.random.getrandbits(64)).write()
         self.reorder()
         used = words_in(" ".join([*self.body, *self.parameters.values(), *self.results]))
