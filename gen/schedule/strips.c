@@ -180,6 +180,13 @@ static Nodes evenness_slacks(Strips strips) {
     return NODES(at_least_one(strips.width), ragged, difference(index_constant(0), ragged));
 }
 
+/* As 2 * n + 1 is for a width of 2. */
+static bool is_always_ragged(Strips strips) {
+    Node length = strips.axis->variable->end, extra = index_constant(wrapping_form(length)->constant);
+    return exact_quotient(difference(length, extra), strips.width) && !exact_quotient(extra, strips.width) &&
+           is_constant(strips.width);
+}
+
 static bool is_between(Node length, int least, int most) {
     return is_constant(length) && length->integer >= least && length->integer <= most;
 }
@@ -218,7 +225,9 @@ static bool strips_for(const Plan *plan, const Stage *stage, Nodes indexing, Nod
     *strips = (Strips){axis, count_of_strips(axis->variable->end, width), width, UNROLL_QUOTIENT};
     if (!is_constant(strips->count) && exchanges_halves(indexing, axis, width))
         strips->count = index_constant(2);
-    if (is_integer_constant(strips->count, 1) || !can_assume(plan, evenness_slacks(*strips))) return false;
+    if (is_integer_constant(strips->count, 1) || is_always_ragged(*strips) ||
+        !can_assume(plan, evenness_slacks(*strips)))
+        return false;
     if (is_between(strips->count, 2, MOST_PARTS) && can_mine(stage, *strips)) return true;
     if (!is_division(node)) return false;
     strips->unrolled = UNROLL_REMAINDER;
