@@ -13,7 +13,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from elements import Array, Type
 from lanes import Operand, Scope, Value
 from oracle import Call, Inputs
 from sketches import COSTLY
@@ -81,7 +80,3 @@ class CountedCall(Call):
     def store(self, name: str, value: Value, batched: bool) -> None:
         self.count(STEPS, math.prod(value.shape) * (self.batch_size if batched else 1))
         super().store(name, value, batched)
-
-    def scatter(self, operator: str, t: Type, data: Array, where: tuple[Array, ...], items: Array) -> None:
-        self.count(STEPS, items.size)
-        super().scatter(operator, t, data, where, items)
