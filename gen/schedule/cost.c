@@ -102,7 +102,7 @@ bool is_never_slower(const Plan *plan, Device device, Cost a, Cost b) {
     return best_speedup(plan, device, b, a) < negligible && !faster_when(device, a, b);
 }
 
-bool should_store(Plan *plan, Cost if_inlined, Cost if_stored) {
+bool is_worth_storing(const Plan *plan, Cost if_inlined, Cost if_stored) {
     double gain = 0, loss = 0;
     Cost without_launches = {0};
     EACH (work, if_stored)
@@ -113,7 +113,11 @@ bool should_store(Plan *plan, Cost if_inlined, Cost if_stored) {
         if (gain > worth_storing) loss = fmax(loss, best_speedup(plan, device, if_inlined, without_launches));
     }
     /* Where neither is worth a second plan, the one that loses less in large calls is taken. */
-    bool gains = gain > worth_a_plan || (gain > worth_storing && gain > loss);
+    return gain > worth_a_plan || (gain > worth_storing && gain > loss);
+}
+
+bool should_store(Plan *plan, Cost if_inlined, Cost if_stored) {
+    bool gains = is_worth_storing(plan, if_inlined, if_stored);
     for (Device device = 0; gains && device < DEVICE_COUNT; device++) {
         if (!has_plan_for(plan->program, device) || !is_ever_faster(plan, device, if_inlined, if_stored))
             continue;

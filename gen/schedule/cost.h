@@ -39,8 +39,10 @@ Cost cost_of_one(Work work);
 /* A kernel's time for large lengths, on the device where arithmetic counts most. Only ratios mean anything.
  */
 double typical_time(Work work);
-/* Whether to compute something once and store it, when computing it wherever it is read is also right. If
- * that depends on the call, the general plan stores, and is marked as wanting a second plan that does not. */
+/* Whether some calls gain enough if something is computed once and stored, and not wherever it is read. */
+bool is_worth_storing(const Plan *plan, Cost if_inlined, Cost if_stored);
+/* The same, but if other calls lose much, the general plan stores and is marked as wanting a second plan,
+ * which does not. */
 bool should_store(Plan *plan, Cost if_inlined, Cost if_stored);
 /* Whether `a` is much faster than `b` for some lengths. */
 bool is_ever_faster(const Plan *plan, Device device, Cost a, Cost b);

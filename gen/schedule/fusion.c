@@ -12,7 +12,7 @@
 #include "schedule/cost.h"
 #include "schedule/planner.h"
 
-enum { MAX_UNROLLED_NODES = 1000 };
+enum { MAX_UNROLLED_NODES = 1000, MAX_COPIED_OPERATIONS = 300 };
 
 /* A kernel to be: the expressions of a buffer, or the body of a reduction within them. */
 typedef struct Reader {
@@ -121,6 +121,7 @@ static bool is_better_stored(Plan *plan, Readers readers, const Buffer *buffer, 
     int loads = loads_under(NODES(element)).count;
     producer.bytes = add_polynomials(producer.bytes, 1, own_bytes);
     Cost if_inlined = {0}, if_stored = cost_of_one(producer);
+    int copies = 0;
     EACH (reader, readers) {
         Work inlined = reader->work;
         Nodes reads = {0};
@@ -133,9 +134,13 @@ static bool is_better_stored(Plan *plan, Readers readers, const Buffer *buffer, 
                 PUSH(reads, read);
             }
         inlined.bytes = add_polynomials(inlined.bytes, bytes_ratio - 1, bytes_of_reads(reads, reader->space));
+        copies = reads.count > copies ? reads.count : copies;
         PUSH(if_inlined, inlined);
         PUSH(if_stored, reader->work);
     }
+    /* A chain of stencils grows exponentially as it is inlined, which a saved launch is not worth. */
+    if (copies * operations_in(NODES(element)) > MAX_COPIED_OPERATIONS)
+        return is_worth_storing(plan, if_inlined, if_stored);
     return should_store(plan, if_inlined, if_stored);
 }
 

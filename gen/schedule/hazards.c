@@ -55,17 +55,28 @@ static bool differ_in_remainder(Node a, Node b) {
     return divisor && gap->constant % divisor;
 }
 
+/* The index as some other iteration has it. What is known of an index by bounds that vary, and of the batch
+ * element, holds only within one iteration. */
+static Node in_another_iteration(Node index, const Buffer *buffer) {
+    Nodes old = {0}, others = {0};
+    EACH (variable, index->free) {
+        const Variable *own = variable->variable;
+        bool is_index = is_variable(variable, VARIABLE_INDEX);
+        if (!is_index && (!is_variable(variable, VARIABLE_BATCH) || buffer->batch)) continue;
+        PUSH(old, variable);
+        PUSH(others, is_index && is_uniform(own->begin) && is_uniform(own->end)
+                         ? new_index("i", own->begin, own->end)
+                         : new_local(&type_i64, "k"));
+    }
+    return substitute(index, old, others);
+}
+
 /* Along some axis the two indices always differ, whichever two iterations they are from. */
-static bool are_disjoint(const Stage *stage, BufferUse a, BufferUse b) {
-    Nodes loops = loops_of(stage, false), others = {0};
-    EACH (loop, loops)
-        PUSH(others, loop == stage->range ? new_local(&type_i64, "k")
-                                          : new_index("i", loop->variable->begin, loop->variable->end));
+static bool are_disjoint(BufferUse a, BufferUse b) {
     EACH (index, a.at) {
-        Node other = substitute(b.at.items[index_at], loops, others);
-        bool own_loops = mentions_kind(index, VARIABLE_INDEX) && index == other;
-        if (!own_loops && (differ_in_remainder(index, other) || proves_less(NULL, index, other) ||
-                           proves_less(NULL, other, index)))
+        Node other = in_another_iteration(b.at.items[index_at], b.buffer);
+        if (differ_in_remainder(index, other) || proves_less(NULL, index, other) ||
+            proves_less(NULL, other, index))
             return true;
     }
     return false;
@@ -89,8 +100,7 @@ static bool can_share_pass(const Stage *stage, BufferUse earlier, BufferUse late
     if (earlier.writes && later.writes && scatters_commute(earlier.buffer, later.buffer)) return true;
     /* Each iteration reads all that it needs before it writes. */
     bool reads_first = !earlier.writes && earlier.in_epilogue <= later.in_epilogue;
-    return (reads_first && meet_in_one_iteration(stage, earlier, later)) ||
-           are_disjoint(stage, earlier, later);
+    return (reads_first && meet_in_one_iteration(stage, earlier, later)) || are_disjoint(earlier, later);
 }
 
 bool needs_count_of(Stage *stage, const Stage *other) {
