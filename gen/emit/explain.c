@@ -95,8 +95,11 @@ static void explain_node(Explanation *explanation, const PlanNode *node) {
         explain_stage(explanation, node,
                       "unless they are short or strided, whole rows are checked once and read in vectors");
     } else if (node->condition == WHEN_INDEX32) {
-        explain_stage(explanation, node,
-                      "unless an array is empty, huge or counted, it has 32-bit offsets and no check");
+        explain_stage(
+            explanation, node,
+            node->children.items[PREFERRED]->stage->defers_checks
+                ? "unless an array is empty, huge or counted, it has 32-bit offsets and checks with no branch"
+                : "unless an array is empty, huge or counted, it has 32-bit offsets and no check");
     } else {
         append(&explanation->text,
                "    stages %d to %d are fused where a row fits on the chip, and read it once\n      %s\n",

@@ -38,10 +38,25 @@ static Node lower_primitive(Lowerer *lowerer, Node node) {
     return define(lowerer, operation(prim, lower_all(lowerer, node->arguments)));
 }
 
+/* Between i64 and a float, in a body that defers its checks: see math/convert.h. */
+static Node convert_index(Lowerer *lowerer, Node value, const Type *type) {
+    Nodes arguments = NODES(value, lowerer->math, address_of(lowerer->all_fit));
+    if (type != &type_i64)
+        return define_by_call(lowerer, external_function(format("kg_%s_from_index", type->name), type),
+                              arguments);
+    Node length = lower(lowerer, lowerer->unit->stage->index32_lengths.items[0]);
+    return define_by_call(lowerer, external_function(format("kg_index_from_%s", value->type->name), type),
+                          concatenate(arguments, NODES(length)));
+}
+
 static Node lower_conversion(Lowerer *lowerer, Node node) {
     Node source = argument(node, 0), value = lower(lowerer, source);
     bool narrows = !is_whole(node->type) && is_whole(source->type) && source->type->size == 8 &&
                    source->low >= INT32_MIN && source->high <= INT32_MAX;
+    bool to_index = node->type == &type_i64 && source->type->kind == TYPE_REAL;
+    bool from_index = source->type == &type_i64 && node->type->kind == TYPE_REAL && !narrows;
+    if (lowerer->all_fit && !is_uniform(source) && (to_index || from_index))
+        return convert_index(lowerer, value, node->type);
     return define(lowerer, cast_to(node->type, narrows ? cast_to(&type_i32, value) : value));
 }
 

@@ -105,14 +105,25 @@ static Node speculate(Lowerer *lowerer, Node check) {
     return result;
 }
 
-/* Whether it only loads, checks and computes. */
-static bool is_straight(Node node) {
-    Nodes nodes = reachable(NODES(node), NEEDS_GUARD);
-    EACH (inner, nodes)
-        if (is_binder(inner) || inner->kind == NODE_CALL || inner->kind == NODE_APPLY ||
-            inner->kind == NODE_ELEMENT)
-            return false;
-    return true;
+/* The same, but a check that fails gives 0, and leaves its site for the end of the function to report. */
+static Node defer_check(Lowerer *lowerer, Node check) {
+    Node index = argument(check, 0), length = argument(check, 1), outer = lowerer->in_range;
+    Node fits = lower_fit(lowerer, index, length);
+    Node passes = outer ? operation(PRIM_OR, NODES(fits, operation(PRIM_NOT, NODES(outer)))) : fits;
+    add_assignment(&lowerer->code, lowerer->bad_site,
+                   unguarded_select(passes, lowerer->bad_site, site_constant(lowerer, check->site)));
+    add_assignment(&lowerer->code, lowerer->all_fit, operation(PRIM_AND, NODES(lowerer->all_fit, fits)));
+    hoist(lowerer, argument(check, 2), false);
+
+    Scope scope = current_scope(lowerer);
+    lowerer->in_range = outer ? define(lowerer, operation(PRIM_AND, NODES(outer, fits))) : fits;
+    lowerer->facts = assume_between(lowerer->facts, index, index_constant(0), length);
+    Node result = lower(lowerer, argument(check, 2));
+    forget_since(lowerer, scope);
+    lowerer->in_range = outer;
+    Node keeps = define(lowerer, operation(PRIM_OR, NODES(fits, lowerer->is_trial)));
+    return lower(lowerer,
+                 select_between(value_in(lowerer, keeps), value_in(lowerer, result), zero_of(check->type)));
 }
 
 Node lower_check(Lowerer *lowerer, Node node) {
@@ -122,6 +133,7 @@ Node lower_check(Lowerer *lowerer, Node node) {
         return lower(lowerer, body);
     }
     if (lowerer->speculates && is_straight(body)) return speculate(lowerer, node);
+    if (lowerer->bad_site) return defer_check(lowerer, node);
     /* As unsigned numbers, one comparison tests both ends. */
     Node at = cast_to(&type_u64, lower(lowerer, index));
     Node limit = cast_to(&type_u64, lower(lowerer, at_least_zero(length)));

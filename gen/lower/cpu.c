@@ -22,7 +22,7 @@ static int obstacles(const Unit *unit, bool epilogue) {
     int traits = 0;
     Roots roots = roots_of(unit->stage, epilogue);
     EACH (root, roots) traits |= (*root)->traits;
-    return has_effects(unit) ? traits & (HAS_CHECK | HAS_LOOP | HAS_CALL) : 0;
+    return has_effects(unit) && !unit->stage->defers_checks ? traits & (HAS_CHECK | HAS_LOOP | HAS_CALL) : 0;
 }
 
 /* Whether the stage runs only where a faster version of it does not apply. */
@@ -72,7 +72,8 @@ const CpuKernels *lower_for_cpu(Unit *unit) {
     bool elements = has_elements(unit->stage);
     LoopCode shared = {0}; /* by the vector paths, of which the first defines it */
     BodyParts parts = {0};
-    if (elements && !(obstacles(unit, false) & ~HAS_CHECK) && !is_fallback(unit))
+    if (elements && !(obstacles(unit, false) & ~HAS_CHECK) && !is_fallback(unit) &&
+        !unit->stage->defers_checks)
         parts = distribute_body(unit, &shared);
     bool vectors = elements && (parts.count || !obstacles(unit, false));
     kernels->light_lanes = vectors ? light_lanes(unit) : 0;

@@ -1,8 +1,8 @@
 /* The CPU's loops for a map. One call takes all the rows of a tile, so what a body derives from its uniform
  * values is computed once. Besides the plain loop there may be one of two other versions.
  *
- * Speculative: a vector loop cannot branch to a slow path for a huge angle or quotient. So this version
- * assumes that there is none, and only if it met one does the plain loop do the work again.
+ * Speculative: a vector loop cannot branch to a slow path for a huge angle or quotient, or a bad index. So
+ * this version assumes that there is none, and only if it met one does the plain loop do the work again.
  *
  * Separated, for a separable map that would stay scalar: in this version the C compiler sees what is constant
  * along a row, and that the index counts up. So what depends only on the row is computed once. */
@@ -85,7 +85,8 @@ void add_map_entries(CpuBuilder *cpu) {
     CpuPath *path = cpu->path;
     Tile tile = begin_map_entry(cpu, "map");
     /* A gather might read, the second time, what the first time has stored. */
-    if (path->vectorised && unit->has_fast_path && !gathers(unit)) add_speculative_loop(cpu, tile);
+    if (path->vectorised && (unit->stage->defers_checks || (unit->has_fast_path && !gathers(unit))))
+        add_speculative_loop(cpu, tile);
     add_map_loop(cpu, "map", tile, loop_over_row);
     end_entry(cpu);
 

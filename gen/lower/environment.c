@@ -60,6 +60,11 @@ Node lower_uniform(Lowerer *lowerer, Node variable) {
     return define_by_call(lowerer, external_function("kg_live", variable->type), NODES(member));
 }
 
+static Node clamped(Lowerer *lowerer, Node index, Node length) {
+    Node last = lower(lowerer, binary(PRIM_SUB, convert(&type_u32, length), integer_constant(&type_u32, 1)));
+    return define(lowerer, operation(PRIM_MIN, NODES(index, last)));
+}
+
 Node lower_offset(Lowerer *lowerer, Node load) {
     Node array = captured(lowerer, (Capture){.array = load->buffer->operand}), offset = NULL;
     /* With 32-bit indices only the whole offset is known to fit, so its terms are unsigned, and may wrap. */
@@ -69,12 +74,15 @@ Node lower_offset(Lowerer *lowerer, Node load) {
         Node term = lower(lowerer, index);
         if (index32) term = cast_to(&type_u32, term);
         if (index_at < load->buffer->lengths.count) {
+            if (lowerer->bad_site && lowerer->in_range)
+                term = clamped(lowerer, term, load->buffer->lengths.items[index_at]);
             Node stride = part_place(field_place(array, "strides"), index_at);
             term = native(PRIM_MUL, term, index32 ? cast_to(&type_u32, stride) : stride);
         }
         offset = offset ? native(PRIM_ADD, offset, term) : term;
     }
-    if (offset && lowerer->in_range) offset = unguarded_select(lowerer->in_range, offset, zero_of(&type_u32));
+    if (offset && lowerer->in_range && lowerer->speculates)
+        offset = unguarded_select(lowerer->in_range, offset, zero_of(&type_u32));
     return !offset   ? index_constant(0)
            : index32 ? cast_to(lowerer->speculates ? &type_i64 : &type_i32, offset)
                      : offset;
@@ -95,9 +103,27 @@ static int site_number(Unit *unit, const Site *site) {
     return unit->sites.count - 1;
 }
 
-void report_bad_index(Lowerer *lowerer, const Site *site) {
+Node site_constant(Lowerer *lowerer, const Site *site) {
+    return integer_constant(&type_i32, site_number(lowerer->unit, site));
+}
+
+static void report(Lowerer *lowerer, const char *function, Nodes details) {
     Node faults = part_place(pointee(lowerer->env), FAULTS_MEMBER);
-    Node number = integer_constant(&type_i32, site_number(lowerer->unit, site));
-    add_call(&lowerer->code, NULL, external_function("kg_bad_index", &type_void),
-             NODES(faults, lowerer->math, number));
+    add_call(&lowerer->code, NULL, external_function(function, &type_void),
+             concatenate(NODES(faults, lowerer->math), details));
+}
+
+void report_bad_index(Lowerer *lowerer, const Site *site) {
+    report(lowerer, "kg_bad_index", NODES(site_constant(lowerer, site)));
+}
+
+void begin_deferring_checks(Lowerer *lowerer) {
+    lowerer->all_fit = lower_variable(lowerer, &type_bool, "all_fit", bool_constant(true));
+    lowerer->bad_site = lower_variable(lowerer, &type_i32, "bad_site", zero_of(&type_i32));
+    lowerer->is_trial =
+        define_by_call(lowerer, external_function("kg_is_speculative", &type_bool), NODES(lowerer->math));
+}
+
+void report_deferred_checks(Lowerer *lowerer) {
+    report(lowerer, "kg_end_checks", NODES(lowerer->all_fit, lowerer->bad_site));
 }

@@ -31,6 +31,9 @@ typedef struct Lowerer {
      * offsets, and the index of its range, must lie from 0 to INT32_MAX. */
     bool speculates;
     Node in_range;
+    /* Of a body that defers its checks, and clamps the indices of its loads under `in_range`: whether all
+     * have passed, the site of the last that has not, and whether its result is then dropped anyway. */
+    Node all_fit, bad_site, is_trial;
     Node result, returned; /* the place of a fn's large result, and the var that lives there */
     Span step;             /* of the fn's statement that is being lowered */
 } Lowerer;
@@ -97,7 +100,10 @@ Node lower_uniform(Lowerer *lowerer, Node variable);
 /* The distance, in elements, from the first element of a load's array to its own. */
 Node lower_offset(Lowerer *lowerer, Node load);
 Node lower_load(Lowerer *lowerer, Node load);
+Node site_constant(Lowerer *lowerer, const Site *site);
 void report_bad_index(Lowerer *lowerer, const Site *site);
+void begin_deferring_checks(Lowerer *lowerer);
+void report_deferred_checks(Lowerer *lowerer);
 
 /* ---- arithmetic.c: primitives, conversions and bit casts. */
 Node lower_arithmetic(Lowerer *lowerer, Node node);

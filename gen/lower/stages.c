@@ -160,7 +160,9 @@ const LoopFunction *lower_body(Unit *unit, const char *name, Facts facts) {
         take_accumulators(lowerer, unit->states.count);
     else if (unit->states.count)
         write_terms(lowerer, 0, field_place(function.out, "value"));
+    if (stage->defers_checks) begin_deferring_checks(lowerer);
     write_stores(&function, STORES);
+    if (stage->defers_checks) report_deferred_checks(lowerer);
     const Sink *append = find_sink(stage, SINK_APPEND);
     if (append) {
         lower_into(lowerer, field_place(function.out, "keep"), append->keep);

@@ -1,13 +1,16 @@
 /* The pass `index32`: loop versioning for 32-bit indexing. A kernel that only stores, and still gathers, gets
  * a specialisation that assumes that no array is empty or huge. That proves clamped indices to be in range,
  * and lets 32 bits hold most index arithmetic, which suits a GPU and a CPU's vectors alike. It is kept only
- * if it has no check left, and has lost a check or an expensive 64-bit operation.
+ * if it has no check left, and has lost a check or an expensive 64-bit operation; or if several gathers keep
+ * their checks, which need no branch where no array is empty.
  *
  *     store y[i] = x[clamp(i64(u[i]), 0, n - 1)]     checked, since n may be 0
  *     becomes a choice that prefers     store y[i] = x[clamp(i32(u[i]), 0, i32(n - 1))] */
 #include "schedule/planner.h"
 
 #include <kgen/kernel/op.h>
+
+enum { FEWEST_DEFERRED = 3 }; /* gathers; fewer gain nothing from it */
 
 /* The context is a second rewriter, which replaces lengths and axes by variables with the assumed bounds. */
 static bool fits(Rewriter *rewriter, Node node) {
@@ -107,6 +110,33 @@ Facts index32_facts(const Stage *specialised) {
     return facts;
 }
 
+bool is_straight(Node node) {
+    Nodes nodes = reachable(NODES(node), NEEDS_GUARD);
+    EACH (inner, nodes)
+        if (is_binder(inner) || inner->kind == NODE_CALL || inner->kind == NODE_APPLY ||
+            inner->kind == NODE_ELEMENT)
+            return false;
+    return true;
+}
+
+static bool may_overwrite(const Plan *plan, const Operand *written, const Operand *read) {
+    return written == read ||
+           (!is_scratch(written) && !is_scratch(read) && plan->in_place[written->number] >> read->number & 1);
+}
+
+/* Branches keep several gathers from overlapping, or from vectorising. Without them, a failed check reads
+ * some other element, and has the CPU run the loop again, which must then find its arrays unchanged. */
+static bool should_defer_checks(const Plan *plan, Stage *specialised) {
+    Nodes nodes = nodes_in_stage(specialised), reads = loads_under(nodes);
+    EACH (read, reads) {
+        EACH (length, read->buffer->lengths)
+            if (is_constant(length) && length->integer < 1) return false;
+        EACH (store, specialised->sinks)
+            if (may_overwrite(plan, store.buffer->operand, read->buffer->operand)) return false;
+    }
+    return reads.count >= FEWEST_DEFERRED && is_straight(make_tuple(nodes));
+}
+
 static PlanNode *with_index32(const Plan *plan, PlanNode *kernel) {
     Stage *stage = kernel->stage;
     if (!only_stores(stage) || (!stage->outer.count && stage->batch == BATCH_NONE) ||
@@ -118,7 +148,11 @@ static PlanNode *with_index32(const Plan *plan, PlanNode *kernel) {
     EACH (length, specialised->index32_lengths)
         if (mentions_kind(length, VARIABLE_COUNT)) return kernel;
     make_accesses(plan, specialised, index32_facts(specialised));
-    if (!specialised->index32_lengths.count || !is_pure(specialised)) return kernel;
+    if (!specialised->index32_lengths.count) return kernel;
+    specialised->defers_checks = !is_pure(specialised);
+    if (specialised->defers_checks &&
+        (!should_defer_checks(plan, specialised) || gathers_only_rows(plan, stage)))
+        return kernel;
     narrow_indices(specialised);
     if (is_pure(stage) && count_expensive_steps(specialised) >= count_expensive_steps(stage)) return kernel;
     return choice_of(WHEN_INDEX32, leaf_of(specialised), kernel);

@@ -109,6 +109,7 @@ typedef struct Stage {
     bool is_specialisation;
     bool runs_halo;        /* it is a map, and the fallback of an interior */
     Nodes index32_lengths; /* if any, it takes these to be small, and gathers by 32-bit offsets */
+    bool defers_checks; /* it then gathers with no branch, and reports a bad index at the end of its body */
 
     const char *unfused; /* why it is apart from the step before it, for --explain */
 
@@ -246,6 +247,10 @@ int scatter_owner(const Stage *stage, const Sink *scatter);
 uint32_t colliding_mask(const Stage *stage, const Sink *scatter);
 /* A scatter's value, where it is known to be kept. */
 Node kept_value(const Sink *scatter);
+/* ---- index32.c */
+/* Whether it only loads, checks and computes. */
+bool is_straight(Node node);
+
 /* ---- row_gathers.c */
 /* How many of its loads are from gathered rows, and the expressions that locate and check those. */
 int row_count(const Stage *stage);

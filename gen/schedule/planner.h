@@ -165,6 +165,10 @@ void drop_unused_loads(Accesses *loads, Nodes users);
 /* At least how many more accesses it may have. */
 int spare_accesses(const Stage *stage);
 
+/* ---- row_gathers.c */
+/* Would a kernel whose accesses are not chosen yet gather nothing but whole rows? */
+bool gathers_only_rows(const Plan *plan, const Stage *stage);
+
 /* ---- interior.c and index32.c: what each kind of specialisation may assume. */
 Facts interior_facts(const Stage *stage, Nodes halo);
 /* The slacks, with indices that range over the interior alone in place of the axes. */

@@ -252,6 +252,12 @@ static bool gather_in_stage(const Plan *plan, Stage *stage) {
     return false;
 }
 
+bool gathers_only_rows(const Plan *plan, const Stage *stage) {
+    Stage *trial = copy_stage(stage);
+    make_accesses(plan, trial, NULL);
+    return gather_in_stage(plan, trial) && !loads_under(nodes_in_stage(trial)).count;
+}
+
 static PlanNode *with_rows(const Plan *plan, PlanNode *kernel) {
     Stage *stage = kernel->stage;
     if (!stage->range) gather_in_stage(plan, stage);

@@ -99,7 +99,7 @@ static void verify_access(Verifier *verifier, Access access, Nodes axes, Facts f
     EACH (index, access.at) {
         Node length = access.buffer->lengths.items[index_at];
         verify_scope(verifier, axes, index);
-        if (access.row && !is_integer_constant(argument(access.row, index_at), 0)) continue;
+        if (access.row && is_integer_constant(index, 0)) continue;
         if (!proves_in_range(facts, index, length) && !is_tested(verifier, index, length) &&
             (access.kind == ACCESS_LOAD || overruns(axes, index, length)))
             require(verifier, false, format("an access to %s leaves its range", access.buffer->name));

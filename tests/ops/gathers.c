@@ -193,6 +193,27 @@ static void large_structs_pass_through_fns(void) {
     CHECK_BYTES(inout, wanted, COUNT);
 }
 
+static real in_table(const real *table, int64_t n, real at) { return at >= 0 && at < n ? table[(int)at] : 0; }
+
+static void several_checked_gathers(void) {
+    enum { ENTRIES = 50, COUNT = 300 };
+    const real odd_places[] = {0, -1, ENTRIES - 2, ENTRIES, 0x1p32, -0x1p40};
+    FOR_LAYOUTS(layout)
+    for (int odd = 0; odd < 6; odd++) {
+        real *table = indices_below(ENTRIES, 100), *at = indices_below(COUNT, ENTRIES - 2);
+        real *wanted = test_values(COUNT);
+        at[COUNT / 2] = odd_places[odd];
+        for (int i = 0; i < COUNT; i++)
+            wanted[i] = in_table(table, ENTRIES, at[i]) - 2 * in_table(table, ENTRIES, at[i] + 1) +
+                        4 * in_table(table, ENTRIES, at[i] + 2) + (at[i] > ENTRIES);
+        kg_array *y = test_upload(KG_F32, layout, NULL, KG_SHAPE(COUNT));
+        CHECK_CALL(odd > 0, gathers_taps(test_array(KG_F32, layout, table, KG_SHAPE(ENTRIES)),
+                                         test_array(KG_F32, layout, at, KG_SHAPE(COUNT)), y, test_stream));
+        CHECK_VALUES(y, wanted, COUNT);
+    }
+}
+
 TEST_MAIN(TEST(rows_under_a_condition), TEST(rows_through_a_table),
           TEST(a_row_is_reported_only_if_it_is_read), TEST(sums_across_rows), TEST(passes_along_a_row),
-          TEST(sums_over_ranges_of_rows), TEST(parts_of_large_structs), TEST(large_structs_pass_through_fns))
+          TEST(sums_over_ranges_of_rows), TEST(parts_of_large_structs), TEST(large_structs_pass_through_fns),
+          TEST(several_checked_gathers))

@@ -41,6 +41,15 @@ KG_INLINE void kg_bad_index(kg_faults faults, KG_UNUSED kg_math math, int site) 
     kg_raise(faults, site);
 }
 
+/* What a body that defers its checks calls last. A speculative loop leaves the report to the loop that then
+ * runs again. */
+KG_INLINE void kg_end_checks(kg_faults faults, kg_math math, bool all_fit, int site) {
+    if (kg_is_speculative(math))
+        kg_takes_fast_path(math, all_fit);
+    else if (!all_fit)
+        kg_bad_index(faults, math, site);
+}
+
 /* In place of the offset of a gathered row that is out of range or not needed. It reads as zeros. */
 #define KG_NO_ROW INT64_MIN
 

@@ -70,4 +70,26 @@ KG_FROM_FLOATS(u64, uint64_t, KG_CAST_64, 0, UINT64_MAX, 0x1p64)
 #undef KG_SATURATING
 #undef KG_FROM_FLOATS
 
+/* The same conversions for a body that defers its checks. In a speculative loop they go through 32 bits,
+ * which an index nearly always fits, and clear `all_fit` if it does not. Two steps keep the loop one that GCC
+ * vectorises: multiplying by a 1 that it cannot see stops it from splitting the body at a clamp such as
+ * max(x, 0), and negating stops it from making a round trip into a conditional call of trunc(). */
+#define KG_INDEX_CONVERSIONS(t, Real)                                                                        \
+    KG_INLINE int64_t kg_index_from_##t(Real x, kg_math math, bool *all_fit, int64_t positive) {             \
+        if (!kg_is_speculative(math)) return kg_i64_from_##t(x);                                             \
+        x *= (Real)(positive > 0);                                                                           \
+        bool fits = kg_abs_##t(x) < (Real)0x1p31;                                                            \
+        *all_fit &= fits;                                                                                    \
+        return (int32_t)kg_##t##_from_bits(kg_bits_##t(x) & (0 - (uint64_t)fits));                           \
+    }                                                                                                        \
+    KG_INLINE Real kg_##t##_from_index(int64_t x, kg_math math, bool *all_fit) {                             \
+        if (!kg_is_speculative(math)) return kg_##t##_from_i64(x);                                           \
+        int32_t negated = (int32_t)(0 - (uint32_t)x);                                                        \
+        *all_fit &= x == -(int64_t)negated;                                                                  \
+        return 0 - (Real)negated;                                                                            \
+    }
+KG_INDEX_CONVERSIONS(f32, float)
+KG_INDEX_CONVERSIONS(f64, double)
+#undef KG_INDEX_CONVERSIONS
+
 #endif
