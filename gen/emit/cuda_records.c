@@ -168,13 +168,16 @@ static RecordList describe_scatters(Traits *owner) {
     return scatters;
 }
 
-/* Whether an index of a load follows both an outer and an inner axis, as in pooling. */
-static bool has_windows(const Stage *stage) {
+/* Whether an index of a load follows both an outer and an inner axis, as in pooling. With `overlapping`,
+ * windows that are known to adjoin do not count. */
+static bool has_windows(const Stage *stage, bool overlapping) {
     EACH (load, stage->loads)
         EACH (index, load.at)
             EACH (outer, stage->outer)
                 EACH (inner, stage->inner)
-                    if (mentions(index, outer) && mentions(index, inner)) return true;
+                    if (mentions(index, outer) && mentions(index, inner) &&
+                        (!overlapping || !same_length(index_step(index, outer), inner->variable->end)))
+                        return true;
     return false;
 }
 
@@ -206,7 +209,10 @@ static void add_members(Traits *traits) {
         add_type(traits, "item",
                  type_name(&traits->printer->tuples, item_type(find_sink(stage, SINK_APPEND))));
     if (skeleton == SKELETON_MAP) add_flag(traits, "separable", is_separable(stage));
-    if (skeleton == SKELETON_REDUCE) add_flag(traits, "windows", has_windows(stage));
+    if (skeleton == SKELETON_REDUCE) {
+        add_flag(traits, "windows", has_windows(stage, false));
+        add_flag(traits, "overlaps", has_windows(stage, true));
+    }
     if (skeleton == SKELETON_SCAN) add_flag(traits, "exclusive", find_sink(stage, SINK_SCAN)->exclusive);
     if (skeleton == SKELETON_FILTER) add_flag(traits, "reduces", unit->states.count);
 }

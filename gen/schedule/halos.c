@@ -81,13 +81,18 @@ static bool confine(HaloFinder *finder, Node edge, bool truth) {
     if (!is_edge(edge)) return edge == bool_constant(truth);
     Node slack = edge_slack(edge, truth), zero = index_constant(0);
     if (!has_corners(slack)) return false;
-    Nodes axes = {0}, taps = {0};
+    Node axis = NULL;
+    Nodes taps = {0};
     EACH (index, affine_form(slack)->indices)
-        PUSH(*(position_in(finder->cut, index) >= 0 ? &axes : &taps), index);
-    const Affine *least = axes.count == 1 ? affine_form(least_value(slack, taps)) : NULL;
+        if (position_in(finder->cut, index) < 0)
+            PUSH(taps, index);
+        else if (axis)
+            return false;
+        else
+            axis = index;
+    const Affine *least = axis ? affine_form(least_value(slack, taps)) : NULL;
     if (!least) return false;
-    Bound bound = {axes.items[0], least->start, least->steps.items[0],
-                   sample(finder, least->steps.items[0]) > 0};
+    Bound bound = {axis, least->start, least->steps.items[0], sample(finder, least->steps.items[0]) > 0};
     Node size = bound.rises ? bound.step : difference(zero, bound.step);
     Nodes slacks = concatenate(operand_slacks(edge), NODES(difference(size, index_constant(1))));
     EACH (needed, slacks)

@@ -15,6 +15,7 @@ enum { MIN_LENGTH_WITH_HALO = 32 };
 /* For each axis, an index that ranges over the interior alone. */
 static Nodes interior_indices(const Stage *stage, Nodes halo) {
     Nodes axes = axes_of(stage, false), indices = {0};
+    ENSURE(halo.count == 2 * axes.count && halo.items);
     EACH (axis, axes) {
         const Node *width = &halo.items[(size_t)2 * (size_t)axis_at];
         bool is_whole_axis = is_integer_constant(width[0], 0) && is_integer_constant(width[1], 0);
@@ -27,8 +28,8 @@ static Nodes interior_indices(const Stage *stage, Nodes halo) {
 Facts interior_facts(const Stage *stage, Nodes halo) {
     Facts facts = NULL;
     Nodes axes = axes_of(stage, false), indices = interior_indices(stage, halo);
-    EACH (axis, axes) {
-        Node inside = indices.items[axis_at];
+    EACH (inside, indices) {
+        Node axis = axes.items[inside_at];
         if (inside != axis)
             facts = assume_between(facts, axis, inside->variable->begin, inside->variable->end);
     }

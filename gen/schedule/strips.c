@@ -145,6 +145,7 @@ static void mine(Plan *plan, Stage *stage, Strips strips) {
     Nodes axes = stage_axes(plan, lengths);
     Miner miner = {plan, stage, strips, .old = old};
     for (int at = 0; at < old.count; at++) PUSH(miner.values, axes.items[at > place ? at + added : at]);
+    ENSURE(miner.values.items);
     Sinks sinks = {0};
     EACH (sink, stage->sinks)
         for (int copy = 0; copy < (sink.in_epilogue ? 1 : copies_of(strips)); copy++) {

@@ -153,7 +153,7 @@ void regularise_update(Program *alternative, Buffer *buffer) {
             PUSH(apart,
                  at_least(binary(PRIM_MAX, windows.stride, difference(index_constant(0), windows.stride)),
                           windows.tap ? end_of(windows.tap) : index_constant(1)));
-        if (windows.tap) {
+        if (windows.window && windows.tap) {
             add_windows(&gather, windows);
             continue;
         }

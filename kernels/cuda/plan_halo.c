@@ -22,7 +22,6 @@ static int find_axis(const kg_cuda_launch *l, int stage_axis) {
 static bool find_interior(const kg_cuda_launch *l, const kg_box *box, int64_t *begin, int64_t *end) {
     for (int a = 0; a < l->space.outer_rank; a++) {
         if (l->space.axes[a].count) return false;
-        begin[a] = 0;
         end[a] = box ? l->space.axes[a].capacity : 0;
     }
     for (int own = 0; box && own < l->stage->outer_rank; own++) {
@@ -42,7 +41,7 @@ static kg_cuda_divisor divisor_for(int64_t size) {
 }
 
 bool kg_plan_halo(kg_cuda_launch *l, const kg_box *interior) {
-    int64_t begin[KG_MAX_SPACE_AXES], end[KG_MAX_SPACE_AXES], inside = 1;
+    int64_t begin[KG_MAX_SPACE_AXES] = {0}, end[KG_MAX_SPACE_AXES] = {0}, inside = 1;
     if (l->stage->kind != KG_STAGE_MAP || !l->kernels->short_kernel || !l->space.outer_size ||
         !find_interior(l, interior, begin, end))
         return false;

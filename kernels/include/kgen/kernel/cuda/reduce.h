@@ -43,7 +43,13 @@ template <class Stage> struct reduce {
         s.shares_warps = Stage::has_outer && !is_large;
         s.windows = Stage::windows;
         bool light = loads::bytes_along(outer_mask) <= 4 && sizeof(state) <= 4 && Stage::cost <= 32;
-        s.short_vectors = is_large ? 1 : !s.windows ? s.vectors : light ? 8 : sizeof(state) <= 16 ? 4 : 2;
+        /* Windows that do not overlap share no loads, and many at once would evict each other's cache lines.
+         */
+        s.short_vectors = is_large                   ? 1
+                          : !s.windows               ? s.vectors
+                          : light && Stage::overlaps ? 16
+                          : sizeof(state) <= 16      ? 4
+                                                     : 2;
 
         int width = max(2, max(loads::widest(outer_mask), Stage::stores::widest(outer_mask)));
         int bytes = loads::bytes_along(outer_mask);
