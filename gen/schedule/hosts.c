@@ -20,6 +20,13 @@ static bool suits_scatters(const Stage *stage) {
            (!has_epilogue(stage) || (!stage->outer.count && stage->batch != BATCH_OUTER));
 }
 
+/* A sum of doubles takes two updates for each item, and twice the room. Beside another array of floats, that
+ * leaves too few threads to hide the time of the updates. */
+static bool crowds_out(const Buffer *a, const Buffer *b) {
+    return a->operand != b->operand && a->update.combines && a->update.monoid == MONOID_ADD &&
+           a->type == &type_f64 && !is_whole(b->type);
+}
+
 static bool can_host_scatters(const Stage *host, const Stage *guest) {
     Stage *both = copy_stage(host);
     EACH (sink, guest->sinks) PUSH(both->sinks, sink);
@@ -33,6 +40,8 @@ static bool can_host_scatters(const Stage *host, const Stage *guest) {
         const Sink *owner = targets.items[scatter_owner(both, target)];
         if (owner != target && !scatters_commute(owner->buffer, target->buffer)) return false;
         if (has_rows && target->buffer->update.combines) return false;
+        EACH (other, targets)
+            if (crowds_out(target->buffer, other->buffer)) return false;
     }
     return !has_rows || column_axis(both);
 }

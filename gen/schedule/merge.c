@@ -15,6 +15,8 @@ enum { MAX_MATCHED_POSITIONS = 16 };
 
 /* Kernels that differ only in short constant axes match once those are unrolled. */
 static Stage *joined_by_unrolling(Plan *plan, Stage *earlier, Stage *later) {
+    /* An unrolled scatter has fewer threads for its updates, which pays only if it then joins another. */
+    if (!find_sink(earlier, SINK_SCATTER) != !find_sink(later, SINK_SCATTER)) return NULL;
     Stage *pair[] = {earlier, later};
     Nodes axes[] = {short_axes(earlier), short_axes(later)};
     int left = rank_of(later) - axes[1].count;

@@ -90,6 +90,8 @@ Stage *unroll_if_it_fits(Plan *plan, Stage *stage, Nodes axes) {
 }
 
 Stage *unroll_if_faster(Plan *plan, Stage *stage) {
+    /* A scatter's time goes to its updates, which unrolling does not make fewer. */
+    if (find_sink(stage, SINK_SCATTER)) return stage;
     for (Nodes axes = short_axes(stage); axes.count; axes = nodes_from(axes, 1)) {
         /* Some axis must be left to give the threads their work. */
         Stage *result = axes.count < rank_of(stage) ? unroll_if_it_fits(plan, stage, axes) : NULL;

@@ -15,23 +15,27 @@ typedef struct scatters {
     int count, threads;
     kg_target *targets; /* those of owners are used */
     kg_cpu_target layouts[KG_MAX_SCATTERS];
+    int sharers[KG_MAX_SCATTERS];       /* how many scatters have that owner */
+    int turns[KG_MAX_SCATTERS];         /* how many earlier scatters have the same owner */
     int64_t item_bytes, batch_capacity; /* the bytes are of one offset and item of each scatter */
     int64_t lanes, tiles_per_task;
     char *totals; /* one for each task */
 } scatters;
 
-/* One thread's items that have been computed and not yet applied. */
+/* One thread's items that have been computed and not yet applied. The scatters into a target share a batch.
+ */
 typedef struct pending {
     kg_cpu_batch batches[KG_MAX_SCATTERS];
-    int64_t count;
+    int64_t count; /* of each scatter */
     int part;
     void *lanes;
 } pending;
 
 static void flush(const scatters *work, pending *items) {
     for (int k = 0; k < work->count; k++)
-        kg_apply_batch(&work->targets[work->job->stage->scatters[k].owner], items->part, items->batches[k],
-                       items->count);
+        if (work->sharers[k])
+            kg_apply_batch(&work->targets[k], items->part, items->batches[k],
+                           items->count * work->sharers[k]);
     items->count = 0;
 }
 
@@ -41,10 +45,12 @@ static void emit(const scatters *work, pending *items, void *const *accesses, in
     const kg_job *job = work->job;
     if (items->count + count > work->batch_capacity) flush(work, items);
     kg_cpu_batch ends[KG_MAX_SCATTERS];
-    for (int k = 0; k < work->count; k++)
-        ends[k] = (kg_cpu_batch){items->batches[k].offsets + items->count,
-                                 (char *)items->batches[k].items +
-                                     items->count * job->stage->scatters[k].item_size};
+    for (int k = 0; k < work->count; k++) {
+        const kg_scatter_def *def = &job->stage->scatters[k];
+        kg_cpu_batch batch = items->batches[def->owner];
+        int64_t used = items->count * work->sharers[def->owner] + count * work->turns[k];
+        ends[k] = (kg_cpu_batch){batch.offsets + used, (char *)batch.items + used * def->item_size};
+    }
     job->loops->emit(job->environment, accesses, n, spans, work->layouts, ends, items->lanes, work->lanes);
     items->count += count;
 }
@@ -106,11 +112,11 @@ static void scatter_tasks(void *context, int part, int64_t begin, int64_t end) {
     items.part = part;
     items.lanes = NULL;
     for (int64_t k = 0, used = 0; k < work->count; k++) {
+        int64_t capacity = work->batch_capacity * work->sharers[k];
         items.batches[k].offsets = (int64_t *)(void *)(memory + used);
-        used += kg_divide_up(work->batch_capacity * (int64_t)sizeof(int64_t), KG_CACHE_LINE) * KG_CACHE_LINE;
+        used += kg_divide_up(capacity * (int64_t)sizeof(int64_t), KG_CACHE_LINE) * KG_CACHE_LINE;
         items.batches[k].items = memory + used;
-        used +=
-            kg_divide_up(work->batch_capacity * stage->scatters[k].item_size, KG_CACHE_LINE) * KG_CACHE_LINE;
+        used += kg_divide_up(capacity * stage->scatters[k].item_size, KG_CACHE_LINE) * KG_CACHE_LINE;
     }
     kg_cursor cursor;
     kg_cursor_open(&cursor, &work->tiling, buffers, begin * work->tiles_per_task);
@@ -192,6 +198,8 @@ static void open_targets(scatters *work) {
     size_t used = totals_bytes(job->stage, job->space.outer_size);
     for (int k = 0; k < work->count; k++) {
         kg_target *target = &work->targets[job->stage->scatters[k].owner];
+        work->sharers[k] = 0;
+        work->turns[k] = work->sharers[job->stage->scatters[k].owner]++;
         if (job->stage->scatters[k].owner == k) {
             kg_begin_target(target, job, k, work->threads, used ? job->scratch + used : job->scratch);
             if (k + 1 < work->count)

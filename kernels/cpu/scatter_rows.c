@@ -24,11 +24,11 @@ typedef struct row {
 } row;
 
 typedef struct row_scatter {
+    kg_target target;
     const kg_job *job;
     int scatter, threads;
     const kg_accumulator_def *accumulator; /* or NULL */
-    kg_target target;
-    bool is_small; /* enough to be privatised */
+    bool is_small;                         /* enough to be privatised */
     kg_cpu_target layout;
     kg_tiling tiling; /* a tile is one row */
     kg_tiling runs;   /* a tile is several of those, if they are whole rows */

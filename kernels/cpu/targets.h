@@ -6,7 +6,7 @@
 #include "kernels/cpu/accumulators.h"
 #include "kernels/cpu/drivers.h"
 
-#define KG_PRIVATE_BYTES (1 << 20) /* the largest private copy, which should stay in a core's cache */
+#define KG_PRIVATE_BYTES (4 << 20) /* the largest private copy; all should stay in the caches */
 #define KG_LARGEST_BATCH 8192      /* in items */
 #define KG_STRIPES 64              /* one bit of a mask for each */
 #define KG_ITEM_COST 16            /* of applying an item, in the units of KG_WORK_PER_THREAD */

@@ -57,6 +57,7 @@ typedef struct kg_cut {
     /* The elements must be in row-major order of tile, vector, thread and lane. Only a scan may then stripe
      * its lanes across the threads. */
     bool ordered;
+    bool striped;    /* lanes go across the threads, even where they could move as vectors */
     int spared_bits; /* of the field, which the last of several axes must leave to the others */
 } kg_cut;
 

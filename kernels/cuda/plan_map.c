@@ -7,8 +7,11 @@ enum {
     INTERIOR_BLOCKS = 64,
 };
 
-void kg_cut_map(kg_cuda_launch *l, int thread_bits) {
-    kg_cut_group(l, (kg_cut){.bits = thread_bits, .vectors = l->shape->vectors, .lanes = l->shape->lanes});
+void kg_cut_map(kg_cuda_launch *l, int thread_bits, bool striped) {
+    kg_cut_group(l, (kg_cut){.bits = thread_bits,
+                             .vectors = l->shape->vectors,
+                             .lanes = l->shape->lanes,
+                             .striped = striped});
     kg_order_tiles(l);
     l->grid.threads = 1u << thread_bits;
     l->grid.blocks_x = l->plan.outer.tiles;
@@ -17,7 +20,7 @@ void kg_cut_map(kg_cuda_launch *l, int thread_bits) {
 }
 
 static void plan_map(kg_cuda_launch *l) {
-    kg_cut_map(l, l->shape->thread_bits);
+    kg_cut_map(l, l->shape->thread_bits, false);
     if (!l->space.axes[0].count) kg_plan_prefetches(l);
 }
 

@@ -3,12 +3,12 @@
 #include "kernels/cuda/scatters.h"
 
 enum {
-    PRIVATE_BLOCKS = 6, /* privatising blocks on each multiprocessor */
+    PRIVATE_BLOCKS = 4, /* privatising blocks on each multiprocessor */
     PRIVATE_REUSE = 64, /* the updates for each element of a target that make privatisation pay */
     LARGE_PRIVATE = 8,  /* how much larger a target the largest blocks privatise */
     MAX_COPIES = 16,    /* one for two lanes; more gain nothing */
     COPY_REUSE = 16,    /* the updates for each cell of each copy that pay for clearing and merging it */
-    SPARE_CELLS = 32, /* after the others, for the items that each lane drops */
+    SPARE_CELLS = 32,   /* after the others, for the items that each lane drops */
     CELL_GROUP = 16,    /* cells are swizzled in groups of so many */
     /* An atomic in global memory takes as long as loading so many bytes from the L2 cache, or as so many
      * operations. Each slice repeats an element's loads and operations, and adds a few of its own. */

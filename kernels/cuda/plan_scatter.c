@@ -100,8 +100,12 @@ static void cut_elements(kg_cuda_launch *l, kg_private_plan copies) {
         kg_spread_ranges(l);
         l->grid.blocks_y = (uint32_t)kg_max(1, kg_busy_blocks(l) / kg_max(1, l->grid.blocks_x));
     } else {
+        /* An atomic instruction takes a request for each sector, so its threads should be adjacent in a row.
+         */
+        bool striped = !copies.blocks && l->stage->scatters->column_axis >= 0 &&
+                       l->stage->scatters->kind == KG_SCATTER_COMBINES_ELEMENTS;
         /* Only one or two large copies fit on a multiprocessor, so their blocks need more threads. */
-        kg_cut_map(l, copies.large ? l->shape->thread_bits : kg_usual_thread_bits(l->shape));
+        kg_cut_map(l, copies.large ? l->shape->thread_bits : kg_usual_thread_bits(l->shape), striped);
         l->grid.blocks_y = (uint32_t)copies.slices;
     }
     if (copies.blocks) l->grid.blocks_x = (uint32_t)kg_min(l->grid.blocks_x, copies.blocks);

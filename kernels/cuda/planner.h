@@ -41,7 +41,7 @@ bool kg_has_short_rows(const kg_cuda_launch *l);
 void kg_spread_ranges(kg_cuda_launch *l);
 
 /* Tiles the outer axes as a map's, for blocks of 2^thread_bits threads. */
-void kg_cut_map(kg_cuda_launch *l, int thread_bits);
+void kg_cut_map(kg_cuda_launch *l, int thread_bits, bool striped);
 /* Whether this is a column reduction, in which neighbours in memory belong to different outer elements. */
 bool kg_folds_columns(const kg_stage *stage, const kg_space *space);
 /* For a filter or a scatter. */

@@ -189,7 +189,7 @@ static void decide(cutter *c) {
     find_transposed(c);
     int last = c->rank - 1, transposed = c->transposed;
     bool scans = c->launch->stage->kind == KG_STAGE_SCAN;
-    c->adjacent = (c->cut.ordered && !scans) || c->cut.lanes == 1 || suits_vectors(c);
+    c->adjacent = (c->cut.ordered && !scans) || c->cut.lanes == 1 || (!c->cut.striped && suits_vectors(c));
     bool shares_keys =
         c->launch->stage->row_count && !kg_keys_move(c->launch->stage, c->space, c->first + last);
     bool separates =

@@ -10,6 +10,7 @@
 #ifndef KGEN_KERNEL_CUDA_ROW_GROUPS_H
 #define KGEN_KERNEL_CUDA_ROW_GROUPS_H
 #include <kgen/kernel/cuda/fold.h>
+#include <kgen/kernel/cuda/row_gathers.h>
 #include <kgen/kernel/cuda/target.h>
 
 namespace kg {
@@ -214,16 +215,56 @@ template <class Stage, class Scatter, int Lanes> struct row_groups {
         return at;
     }
 
+    template <class... Groups> static constexpr KG_MEMBER bool vary_along_rows(accesses<Groups...>) {
+        return (0 | ... | Groups::axes) & Stage::column;
+    }
+    template <class... Groups> static constexpr KG_MEMBER bool gathers_rows(accesses<Groups...>) {
+        if constexpr ((... || (Groups::kind == group_kind::row)))
+            return !vary_along_rows(typename Stage::keys{});
+        else
+            return false;
+    }
+
+    /* All of the keys are loaded first, so that no row waits for the one before it. */
+    template <int Rows, class Inputs>
+    static KG_MEMBER void load_gathered(const parameters<Stage> &p, const typename Stage::env &env,
+                                        const cursor<Stage> &at, const uint32_t (&rows)[Rows],
+                                        Inputs (&inputs)[Rows]) {
+        registers<typename Stage::keys, 1, 1> keys[Rows];
+        KG_UNROLL
+        for (int r = 0; r < Rows; r++)
+            keys[r].load(p, in_row(p, at, rows[r]).template narrowed<1, Lanes, 1>());
+        int bad_site = -1;
+        KG_UNROLL
+        for (int r = 0; r < Rows; r++) {
+            auto located = Stage::locate(env, bad_site, keys[r].template get<typename Stage::keys_in>(0));
+            Inputs::each([&](auto group) {
+                auto &own = inputs[r].of(group);
+                const cursor<Stage> seen = Inputs::seen_by(group, in_row(p, at, rows[r]));
+                if constexpr (decltype(group)::kind == group_kind::row)
+                    own.load_from(p, seen, {own.template offset_in<Stage>(located)});
+                else
+                    own.load(p, seen);
+            });
+        }
+        if (bad_site >= 0) kg_raise(p.env.faults, bad_site);
+    }
+
     /* Combines `Rows` rows, whose loads are all in flight together. */
     template <int Rows>
-    static KG_MEMBER void add_rows(const parameters<Stage> &p, const typename Stage::env &env, const cursor<Stage> &at, const uint32_t *order,
+    static KG_MEMBER void add_rows(const parameters<Stage> &p, const typename Stage::env &env,
+                                   const cursor<Stage> &at, const uint32_t *order,
                                    combined<Scatter> (&sums)[Lanes]) {
         registers<typename Stage::loads, 1, Lanes, along<~0u, Stage::column>> inputs[Rows];
         uint32_t rows[Rows];
         KG_UNROLL
         for (int r = 0; r < Rows; r++) rows[r] = order[r];
-        KG_UNROLL
-        for (int r = 0; r < Rows; r++) inputs[r].load(p, in_row(p, at, rows[r]));
+        if constexpr (gathers_rows(typename Stage::loads{})) {
+            load_gathered(p, env, at, rows, inputs);
+        } else {
+            KG_UNROLL
+            for (int r = 0; r < Rows; r++) inputs[r].load(p, in_row(p, at, rows[r]));
+        }
         KG_UNROLL
         for (int i = 0; i < Rows * Lanes; i++)
             sums[i % Lanes].add(p, Scatter::item_of(env, inputs[i / Lanes].template get<in>(i % Lanes)));
