@@ -47,6 +47,7 @@ endfunction()
 
 set(found --specs ${CMAKE_CURRENT_SOURCE_DIR}/found.kspec ${CMAKE_CURRENT_SOURCE_DIR}/hoisted.kspec)
 add_random_test(cpu cpu ${found} --ops 8 --module-size 50)
+add_random_test(work cpu --work --specs ${CMAKE_CURRENT_SOURCE_DIR}/work.kspec --kinds reuse --ops 8 --module-size 50)
 if(TARGET kgen_runtime_sim)
   add_random_test(sim sim --seed 100 --ops 2 --paths sim)
 endif()

@@ -11,6 +11,8 @@ from sketches import COSTLY
 
 KINDS = [STEPS, *COSTLY]
 FUNCTIONS = [(name, name + suffix, t) for name in COSTLY for suffix, t in (("f", "float"), ("", "double"))]
+# Inlining would add nothing but compile time.
+COMPILE_FLAGS = ["-fsanitize-coverage=trace-pc", "-fno-builtin-memcpy", "-Dalways_inline=unused"]
 LINK_FLAGS = [f"-Wl,--wrap={symbol}" for symbol in ("memcpy", *(symbol for _, symbol, _ in FUNCTIONS))]
 
 
@@ -18,7 +20,7 @@ def flags_for(compiler: str) -> list[str]:
     """gcc for x86 copies a large struct by one instruction, unless it is told to call memcpy as others do."""
     by_call = "-mstringop-strategy=libcall"
     refused = subprocess.run([compiler, by_call, "-E", "-"], input=b"", capture_output=True).returncode
-    return ["-fsanitize-coverage=trace-pc", "-fno-builtin-memcpy", *[by_call] * (not refused)]
+    return [*COMPILE_FLAGS, *[by_call] * (not refused)]
 
 
 def wrapper(kind: str, symbol: str, t: str) -> str:
