@@ -48,10 +48,11 @@ M_if(M_stage_locates, `M_cuda_locate')
 ')
 
 m4_define(`M_cuda_stage', `M_if(M_stage_has_traits, `M_cuda_traits')`'M_each(`stage_kernels', `m4_dnl
-KG_KERNEL(1 << M_cuda_skeleton::shape.thread_bits, M_cuda_skeleton::resident_blocks)
+KG_KERNEL(1 << M_cuda_skeleton::shape.thread_bits, M_cuda_skeleton::resident`'m4_ifelse(M_kernel_suffix, `_columns', `_column')_blocks)
 M_stage_name()M_kernel_suffix()(KG_PARAMETERS(kg::parameters<M_cuda_own(`traits')>) p) {
-    kg_await_earlier_work();
+    kg::begin_kernel(p);
     M_cuda_skeleton::run`'M_kernel_suffix()(p);
+    kg::end_kernel(p);
 }
 ')m4_dnl
 extern "C" const struct kg_cuda_kernels M_cuda_own(`cuda') = {

@@ -15,7 +15,7 @@
 #include "lower/unit.h"
 
 enum {
-    FEW = 4,          /* so few taps or planes stay one group, which any layout may turn out to suit */
+    FEW = 4,          /* so few taps or planes stay one group, which chooses its way of moving once */
     FARTHEST_TAP = 32 /* accesses that are farther apart are separate parts of the array */
 };
 
@@ -117,12 +117,13 @@ AccessGroups group_accesses(const Stage *stage, Accesses accesses) {
         if (!stencil)
             EACH (member, whole.members) assign(&records, stage, accesses, member, share_record);
         if (stencil || (!many && records.count == whole.members.count)) {
-            whole.taps = many;
+            whole.layout = many ? GROUP_TAPS : GROUP_APART;
             PUSH(groups, whole);
             continue;
         }
         EACH (record, records) {
             record.origin = whole.origin;
+            record.layout = record.members.count > 1 ? GROUP_RECORD : GROUP_APART;
             PUSH(groups, record);
         }
     }

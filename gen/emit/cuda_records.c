@@ -78,11 +78,12 @@ static const char *describe_group(Traits *traits, AccessRole role, AccessGroup g
     EACH (member, group.members)
         PUSH(members, format("kg::access<%d, &%s::s%d>", first + member, traits->unit->values[role]->c_name,
                              first + member));
-    const char *kind = is_position(access) ? "position"
-                       : role == ROW_KEYS  ? "key"
-                       : access.row        ? "row"
-                       : group.taps        ? "taps"
-                                           : "record";
+    const char *kind = is_position(access)            ? "position"
+                       : role == ROW_KEYS             ? "key"
+                       : access.row                   ? "row"
+                       : group.layout == GROUP_TAPS   ? "taps"
+                       : group.layout == GROUP_RECORD ? "record"
+                                                      : "apart";
     return format("kg::group_kind::%s, %d, %s, %s", kind, followed_axes(stage, access),
                   type_name(&traits->printer->tuples, access_type(role, access)),
                   join(members, ",\n            "));
@@ -189,6 +190,12 @@ static bool takes_any_position(const Unit *unit) {
     return skeleton_of(unit->stage) == SKELETON_MAP && !unit->locate;
 }
 
+static int gathered_arrays(const Unit *unit) {
+    int count = 0;
+    EACH (capture, unit->captures) count += capture.array != NULL;
+    return count;
+}
+
 static void add_members(Traits *traits) {
     const Unit *unit = traits->unit;
     const Stage *stage = unit->stage;
@@ -213,6 +220,9 @@ static void add_members(Traits *traits) {
         add_flag(traits, "windows", has_windows(stage, false));
         add_flag(traits, "overlaps", has_windows(stage, true));
     }
+    if (skeleton == SKELETON_SEGMENTS)
+        add_constant(traits, "int", "gathered_arrays", format("%d", gathered_arrays(unit)));
+    if (stage->is_specialisation) add_flag(traits, "is_specialisation", true);
     if (skeleton == SKELETON_SCAN) add_flag(traits, "exclusive", find_sink(stage, SINK_SCAN)->exclusive);
     if (skeleton == SKELETON_FILTER) add_flag(traits, "reduces", unit->states.count);
 }
@@ -252,13 +262,15 @@ static void describe_traits(Printer *printer, Unit *unit, Record *record) {
     set_list(record, "extents", describe_extents(record->all, unit));
 }
 
-/* Whether a reduction runs down the columns of an array, if that is row-major, of elements so narrow that
- * vectors of them pay. */
-static bool reduces_columns(const Stage *stage) {
-    enum { WIDEST_ELEMENT = 4 };
-    if (skeleton_of(stage) != SKELETON_REDUCE) return false;
+/* Whether a reduction or scan runs down the columns of an array, if that is row-major. A reduction's main
+ * kernel does that well, unless the elements are narrow. */
+static bool goes_down_columns(const Stage *stage) {
+    enum { WIDEST_REDUCED = 4 };
+    bool reduces = skeleton_of(stage) == SKELETON_REDUCE;
+    if (!reduces && skeleton_of(stage) != SKELETON_SCAN) return false;
     EACH (load, stage->loads) {
-        if (is_position(load) || !load.at.count || load.value->type->size > WIDEST_ELEMENT) continue;
+        if (is_position(load) || !load.at.count || (reduces && load.value->type->size > WIDEST_REDUCED))
+            continue;
         bool across = false, down = load.row || (stage->batch == BATCH_INNER && load.buffer->batch);
         EACH (axis, stage->outer) across |= mentions(LAST(load.at), axis);
         EACH (axis, stage->inner) {
@@ -287,7 +299,7 @@ static void describe_kernels(const Unit *unit, Record *record) {
                    {"_long", skeleton == SKELETON_ROWS ||
                                  (skeleton == SKELETON_SEGMENTS && !shares_ranges(stage)) ||
                                  groups_rows(unit)},
-                   {"_columns", reduces_columns(stage)},
+                   {"_columns", goes_down_columns(stage)},
                    {"_table", has_table}};
     RecordList kernels = {0};
     Strings handles = {0};

@@ -36,7 +36,9 @@ static int member_number(Unit *unit, Capture capture) {
     ENSURE(capture.array || capture.variable);
     int number = unit->captures.count;
     PUSH(unit->captures, capture);
-    const char *name = capture.array ? capture.array->name : capture.variable->variable->name;
+    const char *name = capture.array                             ? capture.array->name
+                       : capture.variable->kind == NODE_VARIABLE ? capture.variable->variable->name
+                                                                 : "length";
     add_field(unit->env, format("c%d_%s", number, name), captured_type(unit, capture, number));
     return FIRST_CAPTURE + number;
 }
@@ -48,6 +50,14 @@ const char *capture_name(Unit *unit, Capture capture) {
 
 static Node captured(Lowerer *lowerer, Capture capture) {
     return part_place(pointee(lowerer->env), member_number(lowerer->unit, capture));
+}
+
+bool is_known_quotient(const Lowerer *lowerer, Node node) {
+    if (!is_prim(node, PRIM_QUOT) && !is_prim(node, PRIM_DIV)) return false;
+    if (is_constant(argument(node, 1)) || !is_uniform(node)) return false;
+    EACH (variable, node->free)
+        if (is_counted(lowerer->unit->plan, variable)) return false;
+    return position_in(reachable(lengths_of(axes_of(lowerer->unit->stage, false)), 0), node) >= 0;
 }
 
 Node lower_uniform(Lowerer *lowerer, Node variable) {

@@ -96,6 +96,10 @@ Node read_memory(const Type *type, Node place);
 Node lower_variable(Lowerer *lowerer, const Type *type, const char *hint, Node node);
 
 /* ---- environment.c */
+/* Whether it is a division in the length of one of the stage's axes. The runtime has worked that out already,
+ * whereas a GPU would divide again for each element. */
+bool is_known_quotient(const Lowerer *lowerer, Node node);
+/* For a uniform variable, or such a quotient. */
 Node lower_uniform(Lowerer *lowerer, Node variable);
 /* The distance, in elements, from the first element of a load's array to its own. */
 Node lower_offset(Lowerer *lowerer, Node load);

@@ -146,6 +146,8 @@ static Node lower_new(Lowerer *lowerer, Node node) {
     case NODE_CONSTANT: return node;
     case NODE_VARIABLE: return lower_uniform(lowerer, node);
     case NODE_PRIMITIVE:
+        return is_known_quotient(lowerer, node) ? lower_uniform(lowerer, node)
+                                                : lower_arithmetic(lowerer, node);
     case NODE_CONVERT:
     case NODE_BITCAST: return lower_arithmetic(lowerer, node);
     case NODE_SELECT: return lower_choice(lowerer, node);

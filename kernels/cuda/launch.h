@@ -58,6 +58,7 @@ typedef struct kg_cut {
      * its lanes across the threads. */
     bool ordered;
     bool striped;    /* lanes go across the threads, even where they could move as vectors */
+    bool adjacent;   /* a thread's lanes must be consecutive, even if they form no vector */
     int spared_bits; /* of the field, which the last of several axes must leave to the others */
 } kg_cut;
 

@@ -23,7 +23,25 @@ static void chain_blocks(kg_cuda_launch *l, int64_t chains, int64_t rounds) {
         l->look_back_words = (size_t)(2 * chains * blocks * l->shape->look_back_words);
 }
 
+/* Returns false if the scan does not go down columns, or they are too few to occupy the device. */
+static bool plan_columns(kg_cuda_launch *l) {
+    enum { NARROWEST_BITS = 3 }; /* of a block's columns, which then fill a sector */
+    int lanes = l->shape->column_lanes, thread_bits = l->shape->thread_bits;
+    if (!l->kernels->columns_kernel || lanes == 1 || !kg_folds_columns(l->stage, &l->space) ||
+        l->space.outer_size >> NARROWEST_BITS < kg_multiprocessors(l))
+        return false;
+    int max = kg_min_int(thread_bits - NARROWEST_BITS, kg_log2(l->space.inner_size) - kg_log2(lanes));
+    int team_bits = kg_widen_teams(l, 0, max), column_bits = thread_bits - team_bits;
+    l->kernel = l->kernels->columns_kernel;
+    kg_cut_group(l, (kg_cut){.bits = column_bits, .vectors = 1, .lanes = 1});
+    kg_cut_group(l, (kg_cut){true, column_bits, team_bits, 1, lanes, .ordered = true, .adjacent = true});
+    l->team.team_mask = ((1u << team_bits) - 1) << column_bits;
+    l->grid.blocks_x = l->plan.outer.tiles;
+    return true;
+}
+
 static void plan_scan(kg_cuda_launch *l) {
+    if (plan_columns(l)) return;
     if (kg_has_short_rows(l)) {
         kg_plan_short_rows(l, KG_CUDA_SHORT_VECTORS(l->shape->vectors), l->shape->lanes,
                            kg_max_int(kg_widest_team(l), 0), l->shape->thread_bits, true);

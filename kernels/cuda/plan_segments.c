@@ -44,18 +44,6 @@ static size_t list_words(const kg_cuda_shape *shape, int64_t blocks) {
     return blocks < 2 ? 0 : (size_t)(1 + blocks * (KG_CUDA_ENTRY_WORDS + shape->look_back_words));
 }
 
-/* If the list overflows, the second kernel works out every range again, which needs their inputs intact. */
-static bool is_in_place(const kg_cuda_launch *l) {
-    const kg_space_access *accesses = l->space.accesses;
-    for (int store = l->space.access_count - l->stage->epilogue_store_count; store < l->space.access_count;
-         store++)
-        for (int load = 0; load < l->stage->load_count; load++)
-            if (l->stage->accesses[load].kind == KG_ACCESS_LOAD &&
-                accesses[load].base == accesses[store].base)
-                return true;
-    return false;
-}
-
 static void plan_segments(kg_cuda_launch *l) {
     kg_spread_ranges(l);
     kg_plan_prefetches(l);
@@ -63,7 +51,7 @@ static void plan_segments(kg_cuda_launch *l) {
     l->team.longest_range = UINT64_MAX;
     int64_t elements = largest_view(l->call, l->stage), blocks = helping_blocks(l->shape, elements);
     bool few = 2 * l->space.outer_size <= blocks;
-    if (l->too_large || (!few && (blocks < FEWEST_PIECES || is_in_place(l)))) return;
+    if (l->too_large || (!few && blocks < FEWEST_PIECES)) return;
     /* Ranges that do not overlap fill at most half the list, which leaves blocks to share out. */
     l->team.longest_range = (uint64_t)(few ? l->shape->shortest_piece : 2 * (elements / blocks));
     l->team.blocks = kg_divisor((uint32_t)blocks);

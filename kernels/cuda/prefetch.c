@@ -71,6 +71,8 @@ void kg_plan_prefetches(kg_cuda_launch *l) {
         if (bytes <= cache / 2 || each > LARGEST_PREFETCH || !leads_operand(l, k)) continue;
         int64_t lead = kg_min(LEAD_BYTES, cache / 16) / inputs + band_bytes(l, s);
         if (lead > cache / 8) continue;
+        /* The blocks of a long row start and end together, so the next ones to start are farther ahead. */
+        if (l->kernel == l->kernels->long_kernel) lead = cache / 8 / inputs;
         l->plan.prefetches[found++] =
             (kg_cuda_prefetch){s->base + lead, (uint32_t)each, (uint32_t)((bytes - lead) / each)};
     }

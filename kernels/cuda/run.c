@@ -6,7 +6,8 @@
 
 enum {
     SMALL_SPACE = 2048, /* elements for each multiprocessor, which can have a thread for each at once */
-    LOOP_COST = 100     /* the least of a body with a loop */
+    LOOP_COST = 100,    /* the least of a body with a loop */
+    SHORTEST_ALIGNED_ROW = 2048 /* of an interior */
 };
 
 static const struct kg_cuda_kernels *kernels_of(const kg_stage *stage) { return stage->cuda; }
@@ -96,22 +97,30 @@ kg_cuda_needs kg_cuda_kernel_needs(const kg_call *call, const kg_stage *stage) {
     return (kg_cuda_needs){launch.scratch_bytes, launch.look_back_words};
 }
 
-static kg_status run_part(const kg_call *call, const kg_stage *stage, const kg_box *box, void *scratch) {
+static kg_status run_part(const kg_call *call, const kg_stage *stage, const kg_box *box, bool follows_halo,
+                          void *scratch) {
     kg_cuda_launch launch;
     kg_plan_launch(&launch, call, stage, box);
+    launch.plan.follows_halo = follows_halo;
     return launch_planned(&launch, scratch);
 }
 
 kg_status kg_cuda_run_kernel(const kg_call *call, const kg_stage *stage, void *scratch) {
-    return run_part(call, stage, NULL, scratch);
+    return run_part(call, stage, NULL, false, scratch);
 }
 
-kg_status kg_cuda_run_kernel_versions(const kg_call *call, const kg_plan_node *choice) {
-    const kg_stage *general = choice->children[KG_FALLBACK].stage;
-    kg_box boxes[KG_MAX_BOXES];
-    int count = kg_version_boxes(call, choice, kg_smallest_interior(call, general), boxes);
-    if (count) KG_TRY(run_part(call, choice->children[KG_PREFERRED].stage, &boxes[0], NULL));
-    if (count == 1) return KG_OK;
+/* Widens the halo before a long row, so that the interior's stores fill whole cache lines. */
+static void align_interior(const kg_stage *stage, kg_box *boxes, int count) {
+    int last = stage->outer_rank - 1;
+    if (last < 0 || boxes[0].end[last] - boxes[0].begin[last] < SHORTEST_ALIGNED_ROW) return;
+    int64_t begin = boxes[0].begin[last];
+    boxes[0].begin[last] = kg_ceil_shift(begin, KG_CUDA_WARP_BITS) << KG_CUDA_WARP_BITS;
+    for (int b = 1; b < count; b++)
+        if (boxes[b].end[last] == begin) boxes[b].end[last] = boxes[0].begin[last];
+}
+
+/* Runs the general version over the boxes after the first, or with none over the whole space. */
+static kg_status run_halo(const kg_call *call, const kg_stage *general, const kg_box *boxes, int count) {
     kg_cuda_launch launch;
     kg_plan_launch(&launch, call, general, NULL);
     /* A small space, or one with a loop at each element, is fastest as all halo. */
@@ -119,6 +128,17 @@ kg_status kg_cuda_run_kernel_versions(const kg_call *call, const kg_plan_node *c
                    launch.space.outer_size <= (int64_t)call->scope->gpu->multiprocessors * SMALL_SPACE;
     if ((is_thin && kg_plan_halo(&launch, count ? &boxes[0] : NULL)) || !count)
         return launch_planned(&launch, NULL);
-    for (int b = 1; b < count; b++) KG_TRY(run_part(call, general, &boxes[b], NULL));
+    for (int b = 1; b < count; b++) KG_TRY(run_part(call, general, &boxes[b], false, NULL));
     return KG_OK;
+}
+
+/* A halo is too small to fill the device, so it goes first, and the interior starts while it runs. */
+kg_status kg_cuda_run_kernel_versions(const kg_call *call, const kg_plan_node *choice) {
+    const kg_stage *general = choice->children[KG_FALLBACK].stage;
+    kg_box boxes[KG_MAX_BOXES];
+    int count = kg_version_boxes(call, choice, kg_smallest_interior(call, general), boxes);
+    if (count > 1) align_interior(general, boxes, count);
+    if (count != 1) KG_TRY(run_halo(call, general, boxes, count));
+    if (count == 0) return KG_OK;
+    return run_part(call, choice->children[KG_PREFERRED].stage, &boxes[0], count > 1, NULL);
 }

@@ -31,7 +31,7 @@ static bool suits_columns(const kg_cuda_launch *l, int down, int along) {
     return false;
 }
 
-static int other_axis(int axis, int down) { return axis < down ? axis : 2 * down + 1 - axis; }
+static int16_t other_axis(int axis, int down) { return (int16_t)(axis < down ? axis : 2 * down + 1 - axis); }
 
 void kg_order_tiles(kg_cuda_launch *l) {
     kg_space *space = &l->space;

@@ -189,7 +189,8 @@ static void decide(cutter *c) {
     find_transposed(c);
     int last = c->rank - 1, transposed = c->transposed;
     bool scans = c->launch->stage->kind == KG_STAGE_SCAN;
-    c->adjacent = (c->cut.ordered && !scans) || c->cut.lanes == 1 || (!c->cut.striped && suits_vectors(c));
+    c->adjacent = c->cut.adjacent || (c->cut.ordered && !scans) || c->cut.lanes == 1 ||
+                  (!c->cut.striped && suits_vectors(c));
     bool shares_keys =
         c->launch->stage->row_count && !kg_keys_move(c->launch->stage, c->space, c->first + last);
     bool separates =
@@ -219,7 +220,8 @@ void kg_cut_group(kg_cuda_launch *launch, kg_cut cut) {
     decide(&c);
 
     kg_cuda_tiling *t = cut.inner ? &launch->plan.inner : &launch->plan.outer;
-    *t = (kg_cuda_tiling){.rank = c.rank, .lane_axis = c.lane_axis, .vector_axis = c.vector_axis};
+    *t = (kg_cuda_tiling){
+        .rank = c.rank, .lane_axis = (int16_t)c.lane_axis, .vector_axis = (int16_t)c.vector_axis};
     int64_t tiles = 1;
     for (int a = c.rank - 1, shift = cut.first_bit; a >= 0; shift += c.axis_thread_bits[a--]) {
         int span_bits = c.axis_thread_bits[a];

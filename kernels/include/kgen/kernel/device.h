@@ -21,6 +21,15 @@
 #define KG_DEVICE_PRAGMA(...) _Pragma(#__VA_ARGS__)
 #define KG_UNROLL_BY(...) KG_DEVICE_PRAGMA(unroll(__VA_ARGS__))
 
+/* The threads that a multiprocessor holds. Launch bounds that ask for more draw a warning. */
+#if __CUDA_ARCH__ == 750
+constexpr int kg_resident_threads = 1024;
+#elif (__CUDA_ARCH__ > 800 && __CUDA_ARCH__ < 900) || __CUDA_ARCH__ > 1000
+constexpr int kg_resident_threads = 1536;
+#else
+constexpr int kg_resident_threads = 2048;
+#endif
+
 /* ---- Thread and block indices. */
 constexpr unsigned KG_WARP = 32;
 constexpr unsigned KG_ALL_LANES = 0xFFFFFFFF;
@@ -103,6 +112,9 @@ template <class T> KG_INLINE T kg_shuffle_xor(T value, unsigned mask) {
     return kg_exchange_words(value, [=](uint32_t word) { return __shfl_xor_sync(KG_ALL_LANES, word, mask); });
 }
 
+/* Keeps the compiler from moving a branch's code out of it, where every thread would run it. */
+KG_INLINE void kg_keep_branch() { asm volatile(""); }
+
 /* ---- Bits. */
 KG_INLINE int kg_count_bits(uint32_t x) { return __popc(x); }
 KG_INLINE int kg_lowest_bit(uint32_t x) { return __ffs(int(x)) - 1; }   /* -1 for 0 */
@@ -159,6 +171,12 @@ KG_INLINE void kg_pause(unsigned nanoseconds = 20) { __nanosleep(nanoseconds); }
 KG_INLINE void kg_await_earlier_work() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" : : : "memory");
+#endif
+}
+/* Lets the next kernel start early, once every block has called this or ended. */
+KG_INLINE void kg_admit_later_work() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;" : : : "memory");
 #endif
 }
 /* Whether that works in every architecture being compiled, which the list has in rising order. */

@@ -28,9 +28,10 @@ template <int Index, auto Member> struct access {
     template <class Values> static KG_MEMBER auto &of(Values &values) { return values.*Member; }
 };
 
-/* A position is an index that the body reads. It is computed like an address, and nothing is loaded.
- * row_gathers.h loads from gathered rows, which it locates by keys. */
-enum class group_kind { position, record, taps, row, key };
+/* Members that are `apart` each have vectors of their own, as has a lone access. A position is an index that
+ * the body reads. It is computed like an address, and nothing is loaded. row_gathers.h loads from gathered
+ * rows, which it locates by keys. */
+enum class group_kind { position, apart, record, taps, row, key };
 
 /* `Origin` is the access whose address a cursor keeps for the column. `Axes` has a bit for each axis that the
  * members depend on. */
@@ -45,7 +46,10 @@ struct access_group {
     static constexpr int bytes = Kind == group_kind::position || !Axes ? 0 : members * int(sizeof(T));
     static constexpr int width =
         Kind == group_kind::record && members > most_channels ? bytes : bytes / members;
-    static constexpr bool is_record = Kind == group_kind::record && bytes > 0 && bytes <= largest_record;
+    /* Whether an element of the space is one run of bytes in a dense array. */
+    static constexpr bool is_record =
+        (Kind == group_kind::record || (Kind == group_kind::apart && members == 1)) && bytes > 0 &&
+        bytes <= largest_record;
 
     /* Calls `visit(access, rank)` for each member. */
     template <class Visit> static KG_MEMBER void each(Visit visit) {
@@ -57,6 +61,13 @@ struct access_group {
         return indices[0];
     }
     static constexpr int first_index = first();
+    /* How far each member lies from the first. */
+    struct offsets {
+        int64_t of[members];
+    };
+    static KG_MEMBER offsets leads(const int64_t *bases) {
+        return {{(Members::index == first_index ? 0 : bases[Members::index] - bases[first_index])...}};
+    }
     static constexpr void describe(kg_cuda_access *table) {
         uint8_t rank = 0;
         ((table[Members::index] = {Column, Number, first_index, rank++, is_record ? members : 0}), ...);

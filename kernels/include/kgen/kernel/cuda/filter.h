@@ -42,10 +42,10 @@ template <class Stage> struct filter {
     template <class Destination>
     static KG_MEMBER void filter_tile(const parameters<Stage> &p, const cursor<Stage> &at, state &total,
                                       Destination destination) {
-        item found[vectors * lanes] = {};
+        value_vector<item, lanes> found[vectors] = {};
         uint32_t keep = 0;
         run_body<vectors, lanes>(p, at, [&](int i, const auto &out) {
-            found[i] = out.item;
+            found[i / lanes].set(i % lanes, out.item);
             keep |= uint32_t(out.keep) << i;
             if constexpr (Stage::reduces)
                 if (at.has(i)) total.value = Stage::combine(p.env, total.value, out.value);
@@ -68,10 +68,23 @@ template <class Stage> struct filter {
             item *to = destination(kept + (before >> u * field & low_bits<field>), keep);
             KG_UNROLL
             for (int i = u * lanes; i < (u + 1) * lanes; i++)
-                if (keep >> i & 1) *to++ = found[i];
+                if (keep >> i & 1) *to++ = found[u].get(i % lanes);
             kept += all >> u * field & low_bits<field>;
         }
         monoid::kept(total) = kept;
+    }
+
+    /* A warp copies bytes from an aligned buffer to any address. All but a few at each end go as aligned
+     * words, which are cut from two of the buffer's. */
+    static KG_MEMBER void write_bytes(int64_t start, const void *buffer, unsigned bytes) {
+        const auto *from = static_cast<const word_vector<uint32_t, 1> *>(buffer);
+        const unsigned lane = lane_in_warp(), skew = unsigned(-start) % 4, head = skew < bytes ? skew : bytes;
+        const unsigned words = (bytes - head) / 4, edge = lane < head ? lane : lane + 4 * words;
+        if (edge < bytes) kg_global<uint8_t>(start)[edge] = static_cast<const uint8_t *>(buffer)[edge];
+        for (unsigned i = lane; i < words; i += KG_WARP) {
+            uint64_t both = from[i].get(0) | uint64_t(from[i + (head > 0)].get(0)) << 32;
+            kg_global<uint32_t>(start + head)[i] = uint32_t(both >> 8 * head);
+        }
     }
 
     /* A warp copies `count` staged items to the target, from element `first` on. A dense target is copied as
@@ -79,7 +92,9 @@ template <class Stage> struct filter {
     static KG_MEMBER void write_out(const kg_cuda_target &target, const item *from, int64_t first,
                                     unsigned count) {
         int64_t stride = target.strides[0] * int64_t(sizeof(item)), start = target.base + first * stride;
-        if (target.strides[0] == 1) {
+        if (target.strides[0] == 1 && alignof(item) < 4) {
+            write_bytes(start, from, count * unsigned(sizeof(item)));
+        } else if (target.strides[0] == 1) {
             struct __attribute__((may_alias)) word {
                 std::conditional_t<alignof(item) % 8 == 0, uint64_t, word_for<alignof(item)>> bits;
             };
@@ -105,8 +120,8 @@ template <class Stage> struct filter {
         uint32_t block_tile = kg_block_x() * warps * rounds;
         if (block_tile >= live && kg_block_x() > 0) return;
 
-        KG_SHARED(shared, item[staged_items ? warps * warp_items : 1]);
-        item *staging = shared + (staged_items ? warp_in_block() * warp_items : 0);
+        KG_SHARED(shared, value_array < item, staged_items ? warp_items : 1 > [staged_items ? warps : 1]);
+        item *staging = shared[staged_items ? warp_in_block() : 0].items;
         /* An item too large for the staging buffer waits in registers. A thread then has only one. */
         item alone = {};
         int64_t alone_rank = -1;

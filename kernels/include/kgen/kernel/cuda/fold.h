@@ -46,15 +46,32 @@ template <class Monoid> struct accumulator {
     }
 };
 
+/* Replaces the values that lack a bit in `valid` by the identity. Few threads have any, and behind one branch
+ * this costs the others nothing. */
+template <class Monoid, int Count, class Env>
+KG_INLINE void keep_valid(const Env &env, typename Monoid::state *values, uint32_t valid) {
+    if (valid == uint32_t((uint64_t(1) << Count) - 1)) return;
+    kg_keep_branch();
+    KG_UNROLL
+    for (int i = 0; i < Count; i++)
+        if (!(valid >> i & 1)) values[i] = Monoid::identity(env);
+}
+
 /* A butterfly all-reduce over the part of a team that lies in this warp. The monoid must commute. */
 template <class Monoid, int Count, class Env>
 KG_INLINE void fold_warp_lanes(const Env &env, typename Monoid::state (&values)[Count], unsigned mask) {
     mask %= KG_WARP;
     if (!mask) return;
-    KG_NO_UNROLL
-    for (unsigned bit = mask & -mask; bit & mask; bit *= 2) {
+    auto step = [&](unsigned bit) {
         KG_UNROLL
         for (auto &value : values) value = Monoid::combine(env, value, kg_shuffle_xor(value, bit));
+    };
+    if (sizeof values <= 8 && mask == KG_WARP - 1) {
+        KG_UNROLL
+        for (unsigned bit = 1; bit < KG_WARP; bit *= 2) step(bit);
+    } else {
+        KG_NO_UNROLL
+        for (unsigned bit = mask & -mask; bit & mask; bit *= 2) step(bit);
     }
     /* combine(a, b) and combine(b, a) may differ in the sign of a zero, so all take the first lane's
      * result. */
@@ -83,6 +100,17 @@ KG_INLINE typename Monoid::state fold_team(const Env &env, typename Monoid::stat
     if (slot == lane_in_warp()) totals[warp_in_block()][slot] = value;
     kg_sync_block();
     unsigned first = warp_in_block() & ~across, step = across & -across;
+    if constexpr (!SharesWarps && sizeof value <= 8) {
+        /* A team of whole warps, as of a row, has each lane take one warp's total. */
+        if (step == 1) {
+            unsigned lane = lane_in_warp();
+            value = lane <= across ? totals[first + lane][0] : Monoid::identity(env);
+            KG_UNROLL
+            for (unsigned bit = 1; bit < Threads / KG_WARP; bit *= 2)
+                value = Monoid::combine(env, value, kg_shuffle_xor(value, bit));
+            return kg_shuffle(value, 0);
+        }
+    }
     value = totals[first][slot];
     KG_NO_UNROLL
     for (unsigned w = step; w <= across; w += step)

@@ -24,8 +24,10 @@ template <class Value> constexpr int staging_capacity = staging_bytes / int(size
 
 /* The shape of a kernel that stages `Value`s while it looks back for a `State`. */
 template <class Stage, class Value, class State> constexpr kg_cuda_shape chained_shape(int max_vectors) {
+    /* Single bytes need more elements to keep enough of them in flight. */
+    int elements = sizeof(Value) == 1 && Stage::loads::bytes == 1 ? 32 : 16;
     kg_cuda_shape s =
-        shape_for<Stage>({Stage::loads::bytes, 64, 128, min(16, staging_capacity<Value>), max_vectors});
+        shape_for<Stage>({Stage::loads::bytes, 64, 128, min(elements, staging_capacity<Value>), max_vectors});
     s.rounds = max(1, staging_capacity<Value> / (s.vectors * s.lanes));
     s.look_back_words = chained_pitch<State>;
     return s;

@@ -40,8 +40,12 @@ template <class Stage> struct map {
     }
     static constexpr kg_cuda_shape shape = describe();
     /* The second argument of __launch_bounds__. 1 tells the compiler that registers are plentiful; otherwise
-     * it saves some by waiting for a stencil's first taps before it loads the rest. */
-    static constexpr int resident_blocks = has_taps<Stage> ? 1 : 0;
+     * it saves some by waiting for a stencil's first taps before it loads the rest. But a thread has so few
+     * bytes of a few narrow taps that the device needs all the threads that it can hold. */
+    static constexpr int resident_blocks =
+        !has_taps<Stage>                                                             ? 0
+        : loads::bytes <= 2 * loads::count && loads::count <= 9 && Stage::cost <= 32 ? at_most(8)
+                                                                                     : 1;
 
     template <class... Groups>
     static KG_MEMBER bool tile_separates(const parameters<Stage> &p, accesses<Groups...>) {
@@ -80,6 +84,7 @@ template <class Stage> struct map {
 
     /* A halo is too thin for tiles, so a tile is one element, and a thread takes one. */
     static KG_MEMBER void run_halo(const parameters<Stage> &p) {
+        kg_admit_later_work();
         uint32_t number = kg_block_x() << shape.thread_bits | kg_thread();
         if (number >= p.plan.outer.tiles) return;
         cursor<Stage> at = origin(p);

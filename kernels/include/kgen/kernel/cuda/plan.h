@@ -29,7 +29,7 @@ typedef struct kg_cuda_shape {
     int phases;                       /* ROWS */
     int look_back_words;              /* of the state that blocks pass to each other */
     bool shares_warps;                /* REDUCE: a warp may hold parts of several multi-warp teams */
-    int column_vectors, column_lanes; /* REDUCE: of the kernel for columns */
+    int column_vectors, column_lanes; /* REDUCE, SCAN: of the kernel for columns */
     int short_vectors;                /* REDUCE: the rows that a thread takes in the kernel for short ones */
     bool windows;                     /* REDUCE: that kernel takes their elements one by one */
     int shortest_piece;               /* SEGMENTS: of a range that blocks share */
@@ -66,7 +66,7 @@ struct kg_cuda_kernels {
     const void
         *short_kernel;       /* REDUCE, SCAN, ROWS: a thread takes several rows. MAP: one element of a halo */
     const void *long_kernel; /* ROWS, SEGMENTS: blocks share a row or a range; SCATTER: combines rows */
-    const void *columns_kernel; /* REDUCE: a thread takes neighbouring columns */
+    const void *columns_kernel; /* REDUCE, SCAN: neighbouring threads take neighbouring columns */
     const void *table_kernel;   /* SCATTER: the passes over accumulators, and those that group rows */
     const struct kg_cuda_driver *driver;
     const kg_cuda_access *accesses;
@@ -102,10 +102,10 @@ typedef struct kg_cuda_halo_axis {
 typedef struct kg_cuda_tiling {
     int rank;
     uint32_t tiles;
-    uint32_t tiles_per_slice;     /* for each tile of the slowest axis */
-    int lane_axis, vector_axis;   /* the axes along which a thread's lanes and vectors lie, or -1 */
-    int lane_bits, vector_bits;   /* log2 of the distance between two lanes, and between two vectors */
-    int lane_reach, vector_reach; /* how far past its first index a thread goes on those two axes */
+    uint32_t tiles_per_slice;       /* for each tile of the slowest axis */
+    int16_t lane_axis, vector_axis; /* the axes along which a thread's lanes and vectors lie, or -1 */
+    int lane_bits, vector_bits;     /* log2 of the distance between two lanes, and between two vectors */
+    int lane_reach, vector_reach;   /* how far past its first index a thread goes on those two axes */
 } kg_cuda_tiling;
 
 /* Where a filter or a scatter writes. */
@@ -125,6 +125,7 @@ typedef struct kg_cuda_plan {
     uint64_t vectorised;  /* the groups in which each member's vectors are contiguous and aligned */
     uint64_t interleaved; /* those whose members lie side by side, and together form such vectors */
     kg_cuda_tiling outer, inner;
+    bool follows_halo; /* it is an interior, and the launch before it was its halo's */
     kg_cuda_prefetch prefetches[KG_CUDA_PREFETCHES]; /* MAP, ROWS */
 } kg_cuda_plan;
 

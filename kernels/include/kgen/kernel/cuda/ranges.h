@@ -1,5 +1,4 @@
-/* Reducing ranges from the data: by one thread, by a warp that takes its threads' ranges together, or by a
- * block.
+/* Reducing ranges from the data: by one thread, by some or all of a warp, or by a block.
  *
  * A thread evaluates several elements at a time, so that their loads overlap. A branch for an index check
  * would keep them apart, so it runs the stage's speculative body, which has none. If that meets a bad index,
@@ -21,10 +20,10 @@ template <class Stage> struct ranges {
     };
 
     /* The elements that a thread takes at a time. */
-    static constexpr unsigned at_once = sizeof(state) > 32                       ? 1
-                                        : Stage::cost > 64 || sizeof(state) > 16 ? 2
-                                        : Stage::cost > 16 || sizeof(state) > 8  ? 4
-                                                                                 : 8;
+    static constexpr unsigned at_once = Stage::cost > 64 || sizeof(state) > 32 ? 2 : Stage::cost > 16 ? 4 : 8;
+    /* Laying ranges end to end costs instructions for each element, and more for a larger state. It pays
+     * where several arrays are read, whose loads would not coalesce otherwise. */
+    static constexpr bool lays_end_to_end = Stage::gathered_arrays > 1 && sizeof(state) <= 8;
 
     static KG_MEMBER bool can_speculate(const kg_cuda_team &team, const range &r) {
         return team.speculates &&
@@ -67,24 +66,48 @@ template <class Stage> struct ranges {
                                       unsigned member, unsigned members) {
         if (can_speculate(team, r)) {
             int bad_site = -1;
-            state share = speculate<(at_once > 2 ? at_once : 2)>(env, r, member, members, bad_site);
+            state share = speculate<(Stage::cost <= 8 ? 16 : at_once)>(env, r, member, members, bad_site);
             if (bad_site < 0) return share;
         }
         return fold_plainly(env, r, member, members);
     }
 
+    /* Each group of `width` lanes reduces, one after another, the ranges of those of its lanes that are
+     * `due`.
+     */
+    static KG_MEMBER void fold_in_groups(const env_type &env, const range &mine, bool due, unsigned width,
+                                         state &total, int &bad_site) {
+        const unsigned lane = lane_in_warp(), group = KG_ALL_LANES >> (KG_WARP - width) << (lane & -width);
+        for (unsigned waiting; (waiting = kg_ballot(due)) != 0;) {
+            const int owner = kg_lowest_bit(waiting & group);
+            range r = kg_shuffle(mine, owner < 0 ? lane : unsigned(owner));
+            if (owner < 0) r.length = 0;
+            state share = speculate<at_once>(env, r, lane & (width - 1), width, bad_site);
+            share = fold_warp_lanes<Stage>(env, share, width - 1);
+            if (owner == int(lane)) total = share, due = false;
+        }
+    }
+
     /* The total of each thread's range, if it is `due`. The whole warp calls it. */
     static KG_MEMBER state fold_in_warp(const env_type &env, const kg_cuda_team &team, const range &mine,
                                         bool due) {
-        /* Short ranges join the others if there are any, unless their states are costly to pass around. */
-        const bool is_short = mine.length <= (at_once > 1 ? 1 : 4) * thread_segment;
-        const bool quickly = due && can_speculate(team, mine),
-                   together = kg_ballot(quickly && !is_short) != 0;
-        const bool joins = quickly && together && (at_once > 1 || !is_short);
+        const bool quickly = due && can_speculate(team, mine);
+        bool alone = quickly && mine.length <= (lays_end_to_end ? thread_segment / 4 : thread_segment);
         state total = Stage::identity(env);
         int bad_site = -1;
-        if (together) total = fold_together(env, mine, joins ? unsigned(mine.length) : 0, bad_site);
-        if (quickly && !joins) total = speculate<(at_once > 2 ? 4 : 2)>(env, mine, 0, 1, bad_site);
+        if constexpr (lays_end_to_end) {
+            if (kg_ballot(quickly && !alone)) {
+                total = fold_together(env, mine, quickly ? unsigned(mine.length) : 0, bad_site);
+                alone = false;
+            }
+        } else {
+            const unsigned wanted = !quickly || alone ? 0 : mine.length <= group_segment ? 8 : KG_WARP;
+            KG_NO_UNROLL
+            for (unsigned width = 8; width <= KG_WARP; width *= 4)
+                fold_in_groups(env, mine, wanted == width, width, total, bad_site);
+        }
+        if (alone)
+            total = speculate<(lays_end_to_end && at_once > 4 ? 4 : at_once)>(env, mine, 0, 1, bad_site);
         const bool failed = kg_ballot(bad_site >= 0) != 0;
         return due && (failed || !quickly) ? fold_plainly(env, mine, 0, 1) : total;
     }
@@ -119,7 +142,7 @@ template <class Stage> struct ranges {
         state items[at_once];
     };
     struct warp_memory {
-        neighbours values[at_once > 1 ? KG_WARP : 1];
+        neighbours values[KG_WARP];
         alignas(16) uint32_t heads[at_once]; /* a bit for each element of the chunk that begins a range */
         uint8_t owners[KG_WARP];             /* the lanes whose ranges have elements, in order */
     };
@@ -131,27 +154,24 @@ template <class Stage> struct ranges {
                                       unsigned first, unsigned last) {
         const unsigned lane = lane_in_warp();
         state *in_order = memory.values->items;
-        if constexpr (at_once > 1) {
-            KG_UNROLL
-            for (unsigned u = 0; u < at_once; u++) in_order[u * KG_WARP + lane] = own.items[u];
-            kg_sync_warp();
-            own = memory.values[lane];
-        }
+        KG_UNROLL
+        for (unsigned u = 0; u < at_once; u++) in_order[u * KG_WARP + lane] = own.items[u];
+        kg_sync_warp();
+        own = memory.values[lane];
         uint32_t heads = memory.heads[lane * at_once / 32] >> lane * at_once % 32 & ((1u << at_once) - 1);
         KG_UNROLL
         for (unsigned u = 1; u < at_once; u++)
             if (!(heads >> u & 1)) own.items[u] = Stage::combine(env, own.items[u - 1], own.items[u]);
-        if constexpr (at_once > 1) memory.values[lane] = own;
+        memory.values[lane] = own;
 
         unsigned reach = lane - unsigned(kg_highest_bit((kg_ballot(heads != 0) | 1) & ((2u << lane) - 1)));
         state through = own.items[at_once - 1];
-        KG_UNROLL_BY(unrolling<Stage, KG_CUDA_WARP_BITS>)
+        KG_UNROLL
         for (int step = 0; step < KG_CUDA_WARP_BITS; step++) {
             state before = kg_shuffle_up(through, 1u << step);
             if (reach >> step) through = Stage::combine(env, before, through);
         }
         kg_sync_warp();
-        if constexpr (at_once == 1) return kg_shuffle(through, last);
         state before = kg_shuffle(through, last / at_once - 1), tail = in_order[last];
         return first / at_once < last / at_once ? Stage::combine(env, before, tail) : tail;
     }

@@ -71,6 +71,8 @@ template <class Stage> struct reduce {
     static constexpr int resident_blocks = is_large         ? (sizeof(state) <= 4 * small_state ? 2 : 0)
                                            : Stage::windows ? 3
                                                             : 0;
+    /* A split launch has four blocks for each multiprocessor, and all should run at once. */
+    static constexpr int resident_column_blocks = Stage::cost <= 32 && !is_large ? 4 : resident_blocks;
     static constexpr int vectors = shape.vectors, lanes = shape.lanes;
 
     /* Combines the threads of each team, and then the blocks along y. Returns whether this thread has an

@@ -36,11 +36,10 @@ template <int Lanes> struct address_map {
     /* The address clamped for loading: a missing vector repeats the last valid one, and so does a missing
      * lane. */
     KG_MEMBER int64_t source(int u, int v) const {
-        uint32_t vectors = 0, lanes = 0;
+        uint32_t vectors = 0, last = uint32_t(kg_count_bits(moves >> u * Lanes & (low_bits<Lanes> - 1)));
         KG_UNROLL
         for (int i = 1; i <= u; i++) vectors += moves >> i * Lanes & 1;
-        KG_UNROLL
-        for (int i = 1; i <= v; i++) lanes += moves >> (u * Lanes + i) & 1;
+        uint32_t lanes = v == 0 ? 0 : uint32_t(v) < last ? uint32_t(v) : last;
         return lead + (first + vectors * vector_step + lanes * lane_step);
     }
 };
@@ -49,124 +48,135 @@ template <int Lanes> struct address_map {
 template <class Group, int Vectors, int Lanes, group_kind Kind = Group::kind> struct group_registers {
     using T = typename Group::type;
     static constexpr int members = Group::members;
-    static constexpr bool has_vectors =
-        Group::bytes > 0 && Kind == group_kind::record &&worth_vectorising<T, Lanes>;
-    static constexpr bool has_records = Group::is_record && members > 1 &&
-                                        (Lanes > 1 || access_bytes<Group::bytes> > int(alignof(T)));
-    /* A struct is held as plain words, because a copy of it need not keep the bytes in its padding, and
-     * transpose.h puts other records' bytes there. */
-    using held = std::conditional_t<Group::is_record && std::is_class_v<T> && (sizeof(T) > 2),
-                                    typename word_vector<T, 1>::spread, T>;
-    /* One vector of whole records, as they lie in memory. */
-    using records = word_vector<held, members * Lanes>;
-    vector_of<held, Lanes> vectors[members][Vectors];
+    static constexpr bool has_vectors = Group::bytes > 0 &&
+                                        (Kind == group_kind::apart || Kind == group_kind::record) &&
+                                        worth_vectorising<T, Lanes>;
+    /* A record's members are held side by side, as they lie in memory. transpose.h moves records and structs
+     * as words. Taps are loaded one by one, so packing narrow ones into words would only cost instructions.
+     */
+    static constexpr int side = Group::is_record ? members : 1;
+    static constexpr bool as_words = side > 1 ||
+                                     (Group::is_record && std::is_class_v<T> && sizeof(T) % 4 == 0);
+    std::conditional_t<
+        as_words, word_vector<T, side * Lanes>,
+        std::conditional_t<Kind == group_kind::taps, value_array<T, Lanes>, vector_of<T, Lanes>>>
+        vectors[members / side][Vectors];
 
-    static KG_MEMBER held element_at(int64_t address) {
-        return converted<held>(T(*kg_global<const T>(address)));
+    KG_MEMBER T element(int rank, int u, int v) const {
+        return vectors[rank / side][u].get(v * side + rank % side);
     }
+    /* Each vector's lanes must be set in order, and each lane's members. */
+    KG_MEMBER void set_element(int rank, int u, int v, const T &value) {
+        vectors[rank / side][u].set(v * side + rank % side, value);
+    }
+    static KG_MEMBER T element_at(int64_t address) { return *kg_global<const T>(address); }
 
     /* Whether whole vectors can move: the plan's mask allows it, and no vector is partial. */
     template <class Stage> static KG_MEMBER bool allows(uint64_t mask, const cursor<Stage> &at) {
         return (mask & Group::bit) && at.whole;
     }
-    /* Calls `visit(rank, addresses)` for each member. */
-    template <class Stage, class Visit>
-    static KG_MEMBER void locate(const map_parameters<Stage> &p, const cursor<Stage> &at, Visit visit) {
-        Group::each([&](auto access, int rank) {
-            visit(rank, address_map<Lanes>::template of<Group, decltype(access)::index>(p, at));
-        });
-    }
-
-    KG_MEMBER void take_apart(int u, const records &all) {
-        KG_UNROLL
-        for (int i = 0; i < members * Lanes; i++) vectors[i % members][u].set(i / members, all.get(i));
-    }
-    KG_MEMBER records put_together(int u) const {
-        records all;
-        KG_UNROLL
-        for (int i = 0; i < members * Lanes; i++) all.set(i, vectors[i % members][u].get(i / members));
-        return all;
-    }
 
     /* The cursor must have at least one valid element. */
     template <class Stage> KG_MEMBER void load(const map_parameters<Stage> &p, const cursor<Stage> &at) {
-        auto first = address_map<Lanes>::template of<Group>(p, at);
-        if constexpr (has_records)
-            if (allows(p.plan.interleaved, at)) {
+        const auto first = address_map<Lanes>::template of<Group>(p, at);
+        const auto leads = Group::leads(p.bases);
+        if constexpr (side > 1 || has_vectors)
+            if (allows(side > 1 ? p.plan.interleaved : p.plan.vectorised, at)) {
+                KG_UNROLL
+                for (int i = 0; i < members / side * Vectors; i++)
+                    vectors[i / Vectors][i % Vectors].load(leads.of[i / Vectors] +
+                                                           first.source(i % Vectors, 0));
+                return;
+            }
+        if constexpr (side > 1 && has_vectors) /* a view in which each member is a plane */
+            if (allows(p.plan.vectorised, at)) {
                 KG_UNROLL
                 for (int u = 0; u < Vectors; u++) {
-                    records all;
-                    all.load(first.source(u, 0));
-                    take_apart(u, all);
+                    vector_of<T, Lanes> planes[members];
+                    KG_UNROLL
+                    for (int rank = 0; rank < members; rank++)
+                        planes[rank].load(leads.of[rank] + first.source(u, 0));
+                    KG_UNROLL
+                    for (int i = 0; i < members * Lanes; i++)
+                        vectors[0][u].set(i, planes[i % members].get(i / members));
                 }
                 return;
             }
-        if (has_vectors && allows(p.plan.vectorised, at)) {
-            locate(p, at, [&](int rank, const address_map<Lanes> &from) {
+        if constexpr (members == 1 && Lanes > 2)
+            if (first.lane_step == 0) {
+                kg_keep_branch();
                 KG_UNROLL
-                for (int u = 0; u < Vectors; u++) vectors[rank][u].load(from.source(u, 0));
-            });
-        } else if (members == 1 && Lanes > 2 && first.lane_step == 0) {
-            KG_UNROLL
-            for (int u = 0; u < Vectors; u++) {
-                held splat = element_at(first.source(u, 0));
-                KG_UNROLL
-                for (int v = 0; v < Lanes; v++) vectors[0][u].set(v, splat);
+                for (int u = 0; u < Vectors; u++) {
+                    T splat = element_at(first.source(u, 0));
+                    KG_UNROLL
+                    for (int v = 0; v < Lanes; v++) vectors[0][u].set(v, splat);
+                }
+                return;
             }
-        } else {
-            locate(p, at, [&](int rank, const address_map<Lanes> &from) {
-                KG_UNROLL
-                for (int i = 0; i < Vectors * Lanes; i++)
-                    vectors[rank][i / Lanes].set(i % Lanes, element_at(from.source(i / Lanes, i % Lanes)));
-            });
+        KG_UNROLL
+        for (int i = 0; i < Vectors * Lanes; i++) {
+            const int64_t source = first.source(i / Lanes, i % Lanes);
+            KG_UNROLL
+            for (int rank = 0; rank < members; rank++)
+                set_element(rank, i / Lanes, i % Lanes, element_at(leads.of[rank] + source));
         }
     }
 
     template <class Stage>
     KG_MEMBER void store(const map_parameters<Stage> &p, const cursor<Stage> &at) const {
-        if constexpr (has_records)
-            if (allows(p.plan.interleaved, at)) {
-                auto to = address_map<Lanes>::template of<Group>(p, at);
+        const auto to = address_map<Lanes>::template of<Group>(p, at);
+        const auto leads = Group::leads(p.bases);
+        if constexpr (side > 1 || has_vectors)
+            if (allows(side > 1 ? p.plan.interleaved : p.plan.vectorised, at)) {
                 KG_UNROLL
-                for (int u = 0; u < Vectors; u++)
-                    if (at.has(u * Lanes)) put_together(u).store(to.address(u, 0));
+                for (int i = 0; i < members / side * Vectors; i++)
+                    if (int rank = i / Vectors, u = i % Vectors; at.has(u * Lanes))
+                        vectors[rank][u].store(leads.of[rank] + to.address(u, 0));
                 return;
             }
-        if (has_vectors && allows(p.plan.vectorised, at)) {
-            locate(p, at, [&](int rank, const address_map<Lanes> &to) {
+        if constexpr (side > 1 && has_vectors)
+            if (allows(p.plan.vectorised, at)) {
                 KG_UNROLL
-                for (int u = 0; u < Vectors; u++)
-                    if (at.has(u * Lanes)) vectors[rank][u].store(to.address(u, 0));
-            });
-        } else {
-            locate(p, at, [&](int rank, const address_map<Lanes> &to) {
-                KG_UNROLL
-                for (int i = 0; i < Vectors * Lanes; i++)
-                    if (at.has(i))
-                        *kg_global<T>(to.address(i / Lanes, i % Lanes)) =
-                            converted<T>(vectors[rank][i / Lanes].get(i % Lanes));
-            });
+                for (int i = 0; i < members * Vectors; i++) {
+                    const int rank = i / Vectors, u = i % Vectors;
+                    vector_of<T, Lanes> plane;
+                    KG_UNROLL
+                    for (int v = 0; v < Lanes; v++) plane.set(v, element(rank, u, v));
+                    if (at.has(u * Lanes)) plane.store(leads.of[rank] + to.address(u, 0));
+                }
+                return;
+            }
+        KG_UNROLL
+        for (int i = 0; i < Vectors * Lanes; i++) {
+            if (!at.has(i)) continue;
+            KG_UNROLL
+            for (int rank = 0; rank < members; rank++)
+                *kg_global<T>(leads.of[rank] + to.address(i / Lanes, i % Lanes)) =
+                    element(rank, i / Lanes, i % Lanes);
         }
     }
 
     template <class In> KG_MEMBER void get(int u, int v, In &in) const {
-        Group::each([&](auto access, int rank) { access.of(in) = converted<T>(vectors[rank][u].get(v)); });
+        Group::each([&](auto access, int rank) { access.of(in) = element(rank, u, v); });
     }
     template <class Out> KG_MEMBER void set(int u, int v, Out &out) {
-        Group::each([&](auto access, int rank) { vectors[rank][u].set(v, converted<held>(access.of(out))); });
+        Group::each([&](auto access, int rank) { set_element(rank, u, v, access.of(out)); });
     }
 };
 
 template <class Group, int Vectors, int Lanes>
 struct group_registers<Group, Vectors, Lanes, group_kind::position> {
     address_map<Lanes> positions;
+    bool narrow; /* it fits 32 bits, as do all positions in a row that fits on the chip */
 
     template <class Stage> KG_MEMBER void load(const map_parameters<Stage> &p, const cursor<Stage> &at) {
         positions = address_map<Lanes>::template of<Group>(p, at);
         if constexpr (Stage::takes_any_position) positions.moves = ~0u;
+        narrow = Stage::kind == KG_STAGE_ROWS && !(Group::axes & Stage::outer_mask);
     }
     template <class In> KG_MEMBER void get(int u, int v, In &in) const {
-        Group::each([&](auto access, int) { access.of(in) = positions.source(u, v); });
+        int64_t position = positions.source(u, v);
+        Group::each([&](auto access, int) { access.of(in) = narrow ? uint32_t(position) : position; });
     }
 };
 
@@ -178,9 +188,16 @@ template <unsigned VectorAxes = ~0u, unsigned LaneAxes = VectorAxes> struct alon
     template <class Group> static constexpr bool has = true;
 };
 
+template <class Group> struct no_registers {
+    template <class... Arguments> KG_MEMBER void load(const Arguments &...) {}
+    template <class... Arguments> KG_MEMBER void get(const Arguments &...) const {}
+};
 template <class Group, int Vectors, int Lanes, class Along>
-using registers_for = group_registers<Group, Group::axes & Along::vector_axes ? Vectors : 1,
-                                      Group::axes & Along::lane_axes ? Lanes : 1>;
+using registers_for =
+    std::conditional_t<Along::template has<Group>,
+                       group_registers<Group, (Group::axes & Along::vector_axes) != 0 ? Vectors : 1,
+                                       (Group::axes & Along::lane_axes) != 0 ? Lanes : 1>,
+                       no_registers<Group>>;
 
 /* The elements of a list of accesses. */
 template <class List, int Vectors, int Lanes, class Along = along<>> struct registers;
@@ -188,8 +205,9 @@ template <class... Groups, int Vectors, int Lanes, class Along>
 struct registers<accesses<Groups...>, Vectors, Lanes, Along>
     : registers_for<Groups, Vectors, Lanes, Along>... {
     template <class Group> using part = registers_for<Group, Vectors, Lanes, Along>;
-    template <class Group> static constexpr int vectors_of = Group::axes &Along::vector_axes ? Vectors : 1;
-    template <class Group> static constexpr int lanes_of = Group::axes &Along::lane_axes ? Lanes : 1;
+    template <class Group>
+    static constexpr int vectors_of = (Group::axes & Along::vector_axes) != 0 ? Vectors : 1;
+    template <class Group> static constexpr int lanes_of = (Group::axes & Along::lane_axes) != 0 ? Lanes : 1;
 
     /* Calls `visit(group)` for each that it holds. */
     template <class Visit> static KG_MEMBER void each(KG_UNUSED Visit visit) {
@@ -206,26 +224,21 @@ struct registers<accesses<Groups...>, Vectors, Lanes, Along>
     }
 
     /* The cursor must have at least one valid element. */
-    template <class Stage> KG_MEMBER void load(const map_parameters<Stage> &p, const cursor<Stage> &at) {
-        each([&](auto group) { of(group).load(p, seen_by(group, at)); });
+    template <class Stage>
+    KG_MEMBER void load(KG_UNUSED const map_parameters<Stage> &p, KG_UNUSED const cursor<Stage> &at) {
+        (part<Groups>::load(p, seen_by(Groups{}, at)), ...);
     }
     template <class Stage>
-    KG_MEMBER void store(const map_parameters<Stage> &p, const cursor<Stage> &at) const {
-        each([&](auto group) { of(group).store(p, seen_by(group, at)); });
+    KG_MEMBER void store(KG_UNUSED const map_parameters<Stage> &p, KG_UNUSED const cursor<Stage> &at) const {
+        (part<Groups>::store(p, seen_by(Groups{}, at)), ...);
     }
-    template <class In> KG_MEMBER In get(int i, In in = In{}) const {
-        each([&](auto group) {
-            using Group = decltype(group);
-            of(group).get(i / Lanes % vectors_of<Group>, i % lanes_of<Group>, in);
-        });
+    template <class In> KG_MEMBER In get(KG_UNUSED int i, In in = In{}) const {
+        (part<Groups>::get(i / Lanes % vectors_of<Groups>, i % lanes_of<Groups>, in), ...);
         return in;
     }
     /* Elements are set in order. */
-    template <class Out> KG_MEMBER void set(int i, Out out) {
-        each([&](auto group) {
-            using Group = decltype(group);
-            of(group).set(i / Lanes % vectors_of<Group>, i % lanes_of<Group>, out);
-        });
+    template <class Out> KG_MEMBER void set(KG_UNUSED int i, KG_UNUSED Out out) {
+        (part<Groups>::set(i / Lanes % vectors_of<Groups>, i % lanes_of<Groups>, out), ...);
     }
 };
 

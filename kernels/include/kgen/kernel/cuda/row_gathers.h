@@ -15,9 +15,9 @@ KG_INLINE bool lanes_share_keys(KG_UNUSED const map_parameters<Stage> &p, access
 
 template <class Group, int Vectors, int Lanes>
 struct group_registers<Group, Vectors, Lanes, group_kind::row>
-    : group_registers<Group, Vectors, Lanes, group_kind::record> {
-    using plain = group_registers<Group, Vectors, Lanes, group_kind::record>;
-    using held = typename plain::held;
+    : group_registers<Group, Vectors, Lanes, group_kind::apart> {
+    using plain = group_registers<Group, Vectors, Lanes, group_kind::apart>;
+    using T = typename Group::type;
 
     /* This load's own among the offsets that `locate` gives. */
     template <class Stage, class Rows> static KG_MEMBER int64_t offset_in(const Rows &rows) {
@@ -25,8 +25,8 @@ struct group_registers<Group, Vectors, Lanes, group_kind::row>
         return rows.offsets[Group::first_index - (Stage::loads::count - count)];
     }
 
-    static KG_MEMBER held element_in_row(int64_t address, int64_t offset) {
-        return offset == KG_NO_ROW ? held{} : plain::element_at(address + offset);
+    static KG_MEMBER T element_in_row(int64_t address, int64_t offset) {
+        return offset == KG_NO_ROW ? T{} : plain::element_at(address + offset);
     }
 
     /* Each vector lies in one row. */
@@ -36,7 +36,7 @@ struct group_registers<Group, Vectors, Lanes, group_kind::row>
         auto from = address_map<Lanes>::template of<Group>(p, at);
         uint32_t misaligned = 0;
         KG_UNROLL
-        for (int64_t offset : offsets) misaligned |= uint32_t(offset) % access_bytes<Lanes * sizeof(held)>;
+        for (int64_t offset : offsets) misaligned |= uint32_t(offset) % access_bytes<Lanes * sizeof(T)>;
         if (plain::has_vectors && plain::allows(p.plan.vectorised, at) && !misaligned) {
             KG_UNROLL
             for (int u = 0; u < Vectors; u++) {
@@ -46,7 +46,7 @@ struct group_registers<Group, Vectors, Lanes, group_kind::row>
         } else if (Lanes > 2 && from.lane_step == 0) {
             KG_UNROLL
             for (int u = 0; u < Vectors; u++) {
-                held splat = element_in_row(from.source(u, 0), offsets[u]);
+                T splat = element_in_row(from.source(u, 0), offsets[u]);
                 KG_UNROLL
                 for (int v = 0; v < Lanes; v++) this->vectors[0][u].set(v, splat);
             }

@@ -39,9 +39,10 @@ template <class Stage> struct rows {
      * such as weights, stay in the cache and are loaded again where they are needed. */
     template <bool Own, unsigned VectorAxes = inner_mask> struct owned : along<VectorAxes, inner_mask> {
         template <class Group>
-        static constexpr bool has = Own == ((!Stage::has_outer || (Group::axes & Stage::outer_mask) != 0) &&
-                                            ((Group::axes & inner_mask) == inner_mask ||
-                                             !(Group::axes & inner_mask)));
+        static constexpr bool has = Own == (!(Group::axes & inner_mask) ||
+                                            ((Group::axes & inner_mask) == inner_mask &&
+                                             Group::kind != group_kind::position &&
+                                             (!Stage::has_outer || Group::axes & Stage::outer_mask)));
     };
     struct own_elements {
         template <class Group>
@@ -94,12 +95,13 @@ template <class Stage> struct rows {
                                              typename Phase::state sum, int first = 0,
                                              int end = Vectors) const {
             for_vectors(first, end, [&](const cursor<Stage> &part, auto input) {
-                typename Phase::state partial = Phase::value(env, input(0), &totals);
+                typename Phase::state values[lanes];
                 KG_UNROLL
-                for (int v = 1; v < lanes; v++) {
-                    typename Phase::state value = Phase::value(env, input(v), &totals);
-                    if (part.has(v)) partial = Phase::combine(env, partial, value);
-                }
+                for (int v = 0; v < lanes; v++) values[v] = Phase::value(env, input(v), &totals);
+                keep_valid<Phase, lanes>(env, values, part.valid);
+                typename Phase::state partial = values[0];
+                KG_UNROLL
+                for (int v = 1; v < lanes; v++) partial = Phase::combine(env, partial, values[v]);
                 sum = Phase::combine(env, sum, partial);
             });
             return sum;

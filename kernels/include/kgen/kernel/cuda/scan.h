@@ -15,13 +15,17 @@ namespace kg {
 template <class Stage> struct scan {
     using state = typename Stage::state;
     static constexpr int write_staging = staging_capacity<state>;
-    static constexpr kg_cuda_shape shape = chained_shape<Stage, state, state>(8);
-    static constexpr int resident_blocks = 0;
+    static constexpr kg_cuda_shape describe() {
+        kg_cuda_shape s = chained_shape<Stage, state, state>(8);
+        int bytes = max(int(sizeof(state)), Stage::loads::bytes + Stage::epilogue_loads::bytes);
+        s.column_lanes = sizeof(state) > 32 ? 1 : bytes <= 4 && Stage::cost <= 32 ? 16 : bytes <= 16 ? 8 : 4;
+        return s;
+    }
+    static constexpr kg_cuda_shape shape = describe();
+    static constexpr int resident_blocks = 0, resident_column_blocks = Stage::cost <= 32 ? 4 : 0;
     static constexpr int vectors = shape.vectors, lanes = shape.lanes;
 
-    struct alignas(max(int(alignof(state)), access_bytes<lanes * sizeof(state)>)) staged {
-        state running[lanes];
-    };
+    using staged = value_vector<state, lanes>;
 
     /* If vectors would be unaligned, a thread's lanes are striped across its team, so that scalar accesses
      * coalesce. The scan needs them blocked, so they are transposed through the staging buffer, and back. */
@@ -34,34 +38,41 @@ template <class Stage> struct scan {
             staging - rank +
             i / lanes * int(threads))[rank + (unsigned(i % lanes) << p.plan.inner.lane_bits)];
     }
-    template <int Vectors>
-    static KG_MEMBER void gather_lanes(const parameters<Stage> &p, staged *staging, state *values) {
-        KG_UNROLL
-        for (int i = 0; i < Vectors * lanes; i++) lane_apart(p, staging, i) = values[i];
-        kg_sync_warp();
-        KG_UNROLL
-        for (int i = 0; i < Vectors * lanes; i++)
-            values[i] = staging[i / lanes * int(threads)].running[i % lanes];
-    }
 
     /* The values of a thread's elements, with the identity for those that are out of range. */
     template <int Vectors>
     static KG_MEMBER void evaluate(const parameters<Stage> &p, const cursor<Stage> &at, staged *staging,
-                                   state *values) {
+                                   staged *values) {
         KG_UNROLL
-        for (int i = 0; i < Vectors * lanes; i++) values[i] = Stage::identity(p.env);
-        run_body<Vectors, lanes>(p, at, [&](int i, const auto &out) {
-            if (at.has(i)) values[i] = out.value;
-        });
-        if (has_lanes_apart(p)) gather_lanes<Vectors>(p, staging, values);
+        for (int u = 0; u < Vectors; u++) values[u] = {};
+        run_body<Vectors, lanes>(
+            p, at, [&](int i, const auto &out) { values[i / lanes].set(i % lanes, out.value); });
+        if (at.valid != low_bits<Vectors * lanes>) {
+            kg_keep_branch();
+            KG_UNROLL
+            for (int u = 0; u < Vectors; u++) {
+                const staged all = values[u];
+                KG_UNROLL
+                for (int v = 0; v < lanes; v++)
+                    values[u].set(v, at.has(u * lanes + v) ? all.get(v) : Stage::identity(p.env));
+            }
+        }
+        if (!has_lanes_apart(p)) return;
+        KG_UNROLL
+        for (int i = 0; i < Vectors * lanes; i++)
+            lane_apart(p, staging, i) = values[i / lanes].get(i % lanes);
+        kg_sync_warp();
+        KG_UNROLL
+        for (int u = 0; u < Vectors; u++) values[u] = staging[u * threads];
     }
 
     /* Scans one vector from each of the team's threads in this warp, starting from `carry`, and advances
-     * `carry`. It overwrites `own`. */
-    static KG_MEMBER staged scan_vector(const parameters<Stage> &p, state *own, state &carry) {
+     * `carry`. */
+    static KG_MEMBER staged scan_vector(const parameters<Stage> &p, const staged &values, state &carry) {
         unsigned last = p.team.team_mask % KG_WARP, warp_lane = lane_in_warp();
+        state own[lanes] = {values.get(0)};
         KG_UNROLL
-        for (int v = 1; v < lanes; v++) own[v] = Stage::combine(p.env, own[v - 1], own[v]);
+        for (int v = 1; v < lanes; v++) own[v] = Stage::combine(p.env, own[v - 1], values.get(v));
         state through = Stage::combine(p.env, carry, scan_warp_lanes<Stage>(p.env, own[lanes - 1], last + 1));
         state before = kg_shuffle_up(through, 1);
         if (!(warp_lane & last)) before = carry;
@@ -71,7 +82,7 @@ template <class Stage> struct scan {
         KG_UNROLL
         for (int v = 0; v < lanes; v++) {
             int own_last = v - Stage::exclusive;
-            result.running[v] = own_last < 0 ? before : Stage::combine(p.env, before, own[own_last]);
+            result.set(v, own_last < 0 ? before : Stage::combine(p.env, before, own[own_last]));
         }
         return result;
     }
@@ -80,26 +91,27 @@ template <class Stage> struct scan {
     template <int Vectors>
     static KG_MEMBER void epilogue(const parameters<Stage> &p, const cursor<Stage> &at, staged *staging,
                                    const state &before) {
-        state running[Vectors * lanes];
+        staged running[Vectors];
         if (has_lanes_apart(p)) {
             kg_sync_warp();
             KG_UNROLL
-            for (int i = 0; i < Vectors * lanes; i++) running[i] = lane_apart(p, staging, i);
+            for (int i = 0; i < Vectors * lanes; i++)
+                running[i / lanes].set(i % lanes, lane_apart(p, staging, i));
         } else {
             KG_UNROLL
-            for (int i = 0; i < Vectors * lanes; i++)
-                running[i] = staging[i / lanes * int(threads)].running[i % lanes];
+            for (int u = 0; u < Vectors; u++) running[u] = staging[u * threads];
         }
-        run_epilogue<Vectors, lanes>(p, at, [&](int i) { return Stage::combine(p.env, before, running[i]); });
+        run_epilogue<Vectors, lanes>(
+            p, at, [&](int i) { return Stage::combine(p.env, before, running[i / lanes].get(i % lanes)); });
     }
 
     /* Scans one tile, starting from `carry`. The thread's vectors go to staging[0], staging[threads], ... */
     static KG_MEMBER void scan_tile(const parameters<Stage> &p, const cursor<Stage> &at, state &carry,
                                     staged *staging) {
-        state values[vectors * lanes];
+        staged values[vectors];
         evaluate<vectors>(p, at, staging, values);
         KG_UNROLL
-        for (int u = 0; u < vectors; u++) staging[u * threads] = scan_vector(p, values + u * lanes, carry);
+        for (int u = 0; u < vectors; u++) staging[u * threads] = scan_vector(p, values[u], carry);
     }
 
     /* For short rows: each of a thread's vectors belongs to a different row, and a team lies within a
@@ -109,7 +121,7 @@ template <class Stage> struct scan {
         if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
         cursor<Stage> rows = outer<Stage>::template locate<count, 1>(p, origin(p), kg_block_x());
         cursor<Stage> at = vector_of_each<count, lanes>(p, rows, 0);
-        state values[count * lanes];
+        staged values[count];
         KG_SHARED(shared, staged[write_staging ? count * threads : 1]);
         staged alone;
         staged *staging = write_staging ? shared + kg_thread() : &alone;
@@ -117,9 +129,44 @@ template <class Stage> struct scan {
         KG_UNROLL
         for (int u = 0; u < count; u++) {
             state carry = Stage::identity(p.env);
-            staging[u * threads] = scan_vector(p, values + u * lanes, carry);
+            staging[u * threads] = scan_vector(p, values[u], carry);
         }
         epilogue<count>(p, at, staging, Stage::identity(p.env));
+    }
+
+    /* For scans down columns: neighbouring threads take neighbouring columns, so that accesses coalesce, and
+     * a block goes down its columns alone. Each thread of a team scans a few consecutive elements of a tile.
+     */
+    static KG_MEMBER void run_columns(const parameters<Stage> &p) {
+        constexpr int count = shape.column_lanes;
+        if constexpr (count > 1) {
+            if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
+            KG_SHARED(totals, state[2][threads]);
+            const cursor<Stage> top = outer_element(p, kg_block_x());
+            const unsigned width = threads - p.team.team_mask, live = inner<Stage>::live_tiles(p);
+            state above = Stage::identity(p.env);
+            KG_NO_UNROLL
+            for (uint32_t tile = 0; tile < live; tile++) {
+                const cursor<Stage> at = inner<Stage>::template locate<1, count>(p, top, tile);
+                state running[count + 1] = {};
+                running[0] = running[count] = Stage::identity(p.env);
+                run_body<1, count>(p, at, [&](int i, const auto &out) {
+                    running[i + 1] = i ? Stage::combine(p.env, running[i], out.value) : out.value;
+                });
+                totals[tile % 2][kg_thread()] = running[count];
+                kg_sync_block();
+                state all = Stage::identity(p.env), before = all;
+                KG_NO_UNROLL
+                for (unsigned member = kg_thread() & (width - 1); member < threads; member += width) {
+                    if (member == kg_thread()) before = Stage::combine(p.env, above, all);
+                    all = Stage::combine(p.env, all, totals[tile % 2][member]);
+                }
+                above = Stage::combine(p.env, above, all);
+                run_epilogue<1, count>(p, at, [&](int i) {
+                    return Stage::combine(p.env, before, running[i + !Stage::exclusive]);
+                });
+            }
+        }
     }
 
     static KG_MEMBER void run(const parameters<Stage> &p) {

@@ -24,7 +24,10 @@ template <class Stage> struct segments : ranges<Stage> {
         return s;
     }
     static constexpr kg_cuda_shape shape = describe();
-    static constexpr int resident_blocks = 0;
+    /* Left to itself, the compiler would save registers by waiting for a few loads at a time. */
+    static constexpr int resident_blocks = at_most(sizeof(state) <= 8 && Stage::cost <= 8     ? 5
+                                                   : sizeof(state) <= 16 && Stage::cost <= 64 ? 4
+                                                                                              : 0);
 
     /* Only the first thread of each team owns a range. The host widens the teams if ranges are few, which
      * spreads them over more blocks. */
@@ -79,7 +82,9 @@ template <class Stage> struct segments : ranges<Stage> {
         const range mine = range_at(p, env, at);
         prefetch_inputs(p.plan);
 
-        const bool is_long = mine.length > warp_segment;
+        /* A block that has only one range has nothing better to do. */
+        const bool is_long =
+            mine.length > unsigned(p.team.team_mask == threads - 1 ? group_segment : warp_segment);
         state total = segments::fold_in_warp(env, p.team, mine, !is_long);
         const bool listed = mine.length > p.team.longest_range;
         if (listed) {
@@ -150,7 +155,8 @@ template <class Stage> struct segments : ranges<Stage> {
         const uint64_t word = kg_load_relaxed(p.team.look_back_status);
         if (word >> 32 != p.team.epoch) return;
         /* Only ranges that overlap can overflow the list. They are then so many that the blocks can take
-         * whole tiles. */
+         * whole tiles, and work out every range again; the compiler lets no result replace a range's input.
+         */
         const bool overflows = uint32_t(word) > kg_blocks_x();
         const job own = overflows ? job{kg_block_x(), 0, 0, 1} : find_job(p, uint32_t(word));
         const uint32_t end = overflows ? outer<Stage>::live_tiles(p) : own.parts ? own.tile + 1 : 0;

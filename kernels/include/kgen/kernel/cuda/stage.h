@@ -12,7 +12,7 @@ namespace kg {
 /* Tiny sizes, so that small tests reach every boundary. */
 constexpr int thread_bits = 6, row_thread_bits = 7, look_back_bits = 2, staging_bytes = 64,
               private_bytes = 1024, piece_rows = 6;
-constexpr int thread_segment = 2, warp_segment = 96, shortest_piece = 128;
+constexpr int thread_segment = 4, group_segment = 16, warp_segment = 96, shortest_piece = 128;
 constexpr int flush_period = 2, slots_ahead = 2, patience = 8;
 #else
 constexpr int thread_bits = 8;       /* log2 of the threads in a block */
@@ -22,14 +22,16 @@ constexpr int slots_ahead = 192;     /* how many blocks ahead a look-back's slot
 constexpr int staging_bytes = 128;   /* of shared memory, for each thread of a scan or filter */
 constexpr int private_bytes = 32768; /* the largest scatter target that an ordinary block privatises */
 constexpr int piece_rows = 32;       /* of a group, that one thread of row_groups.h combines */
-/* The longest range that segments.h gives to one thread and to a warp. */
-constexpr int thread_segment = 8, warp_segment = 4096;
+/* The longest range that ranges.h gives to one thread, to eight and to a warp. */
+constexpr int thread_segment = 32, group_segment = 256, warp_segment = 4096;
 constexpr int shortest_piece = 16384; /* the part of a range that is worth a block of its own */
 constexpr int patience = 256;         /* polls after which rows.h takes a block not to have started */
 constexpr int flush_period = 32;      /* partial sums in the lower level of an `accumulator` */
 #endif
 constexpr int transposition_memory = 24 << 10; /* of a block. A map of larger records has smaller blocks */
 constexpr unsigned threads = 1u << thread_bits, warps = threads / KG_WARP;
+/* As many blocks as are wanted on a multiprocessor, or as it holds. */
+constexpr int at_most(int blocks) { return min(blocks, kg_resident_threads / int(threads)); }
 
 enum class scatter_op { assign_, add_, mul_, min_, max_, and_, or_, xor_ };
 
@@ -128,6 +130,7 @@ template <kg_stage_kind Kind, int OuterRank, int InnerRank, kg_batch_place Batch
     static constexpr int cost = Cost;
     /* The body does no harm at a position past the edge, which then need not be clamped. */
     static constexpr bool takes_any_position = false;
+    static constexpr bool is_specialisation = false;
     static constexpr bool has_outer = OuterRank > 0 || Batch == KG_BATCH_OUTER;
     /* Masks over access_group::axes, in which bit 0 is the batch and bit 1 + a is axis a. */
     static constexpr unsigned inner_mask =
@@ -144,6 +147,19 @@ template <kg_stage_kind Kind, int OuterRank, int InnerRank, kg_batch_place Batch
  */
 template <class Span> KG_INLINE uint64_t length_of(Span span) {
     return span.end > span.begin ? uint64_t(span.end) - uint64_t(span.begin) : 0;
+}
+
+/* Every kernel begins and ends with these. An interior that follows its halo need not wait, since the two
+ * touch different elements, and the halo has waited before it let the interior start. But the interior must
+ * not end first, or later work might start too soon. */
+template <class Stage> KG_INLINE bool follows_halo(const map_parameters<Stage> &p) {
+    return Stage::is_specialisation && p.plan.follows_halo;
+}
+template <class Stage> KG_INLINE void begin_kernel(const map_parameters<Stage> &p) {
+    if (!follows_halo(p)) kg_await_earlier_work();
+}
+template <class Stage> KG_INLINE void end_kernel(const map_parameters<Stage> &p) {
+    if (follows_halo(p) && kg_block_x() == 0) kg_await_earlier_work();
 }
 
 KG_INLINE unsigned lane_in_warp() { return kg_thread() % KG_WARP; }

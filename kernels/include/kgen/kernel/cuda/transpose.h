@@ -56,7 +56,7 @@ template <class Group, int Lanes> struct transposition {
             all_pieces all;
             KG_UNROLL
             for (int j = 0; j < pieces; j++) all.items[j].load(stripe(p, at, u) + j * KG_WARP * width);
-            to.take_apart(u, reinterpret<decltype(to.put_together(u))>(all));
+            memcpy(&to.vectors[0][u], &all, sizeof all);
         }
     }
 
@@ -64,14 +64,14 @@ template <class Group, int Lanes> struct transposition {
     static KG_MEMBER void unstripe(group_registers<Group, Vectors, Lanes> &held, void *buffer) {
         KG_UNROLL
         for (int u = 0; u < Vectors; u++) {
-            auto all = reinterpret<all_pieces>(held.put_together(u));
+            auto all = reinterpret<all_pieces>(held.vectors[0][u]);
             KG_UNROLL
             for (int j = 0; j < pieces; j++) striped(buffer, j) = all.items[j];
             kg_sync_warp();
             KG_UNROLL
             for (int j = 0; j < pieces; j++) all.items[j] = blocked(buffer, j);
             kg_sync_warp();
-            held.take_apart(u, reinterpret<decltype(held.put_together(u))>(all));
+            memcpy(&held.vectors[0][u], &all, sizeof all);
         }
     }
 
@@ -80,7 +80,7 @@ template <class Group, int Lanes> struct transposition {
                                 const group_registers<Group, Vectors, Lanes> &from, void *buffer) {
         KG_UNROLL
         for (int u = 0; u < Vectors; u++) {
-            auto all = reinterpret<all_pieces>(from.put_together(u));
+            auto all = reinterpret<all_pieces>(from.vectors[0][u]);
             KG_UNROLL
             for (int j = 0; j < pieces; j++) blocked(buffer, j) = all.items[j];
             kg_sync_warp();

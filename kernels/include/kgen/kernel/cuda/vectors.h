@@ -18,14 +18,6 @@ template <class To, class From> KG_INLINE To reinterpret(const From &from) {
     return to;
 }
 
-/* The same, unless the types are one. */
-template <class To, class From> KG_INLINE To converted(const From &from) {
-    if constexpr (std::is_same_v<To, From>)
-        return from;
-    else
-        return reinterpret<To>(from);
-}
-
 /* Holds raw words, and unpacks an element only when a body needs it, so that no load is waited for early. */
 template <class T, int Lanes> struct __attribute__((may_alias)) word_vector {
     using word = word_for<Lanes * sizeof(T)>;
@@ -86,6 +78,17 @@ template <class T> struct plain_vector {
     KG_MEMBER T get(int) const { return element; }
     KG_MEMBER void set(int, const T &value) { element = value; }
 };
+
+/* A vector of computed values. Narrow ones are packed, since they would otherwise be moved one by one. */
+template <class T, int Lanes>
+struct alignas(max(int(alignof(T)), access_bytes<Lanes * sizeof(T)>)) value_array {
+    T items[Lanes];
+    KG_MEMBER T get(int lane) const { return items[lane]; }
+    KG_MEMBER void set(int lane, const T &value) { items[lane] = value; }
+};
+template <class T, int Lanes>
+using value_vector = std::conditional_t<(sizeof(T) < 4 && Lanes * sizeof(T) % 4 == 0), word_vector<T, Lanes>,
+                                        value_array<T, Lanes>>;
 
 template <class T, int Lanes>
 constexpr bool worth_vectorising = Lanes > 1 ||

@@ -52,23 +52,40 @@ KG_INLINE float kg_f32_from_i64(int64_t x) { return (float)x; }
         T inside = cast(T, raised < (Real)(past) ? raised : 0);                                              \
         return x >= (Real)(past) ? (highest) : inside;                                                       \
     }
-#define KG_FROM_FLOATS(t, T, cast, lowest, highest, past)                                                    \
-    KG_SATURATING(kg_##t##_from_f32, T, float, cast, lowest, highest, past)                                  \
-    KG_SATURATING(kg_##t##_from_f64, T, double, cast, lowest, highest, past)
+#ifdef __CUDA_ARCH__
+/* From f32 to at most 32 bits, the GPU's own conversion does just that. */
+#define KG_NARROW_FROM_F32(name, ptx, T, lowest, highest, past)                                              \
+    KG_INLINE T name(float x) {                                                                              \
+        uint32_t converted;                                                                                  \
+        asm("cvt.rzi." #ptx ".f32 %0, %1;" : "=r"(converted) : "f"(x));                                      \
+        return (T)converted;                                                                                 \
+    }
+#else
+#define KG_NARROW_FROM_F32(name, ptx, T, lowest, highest, past)                                              \
+    KG_SATURATING(name, T, float, KG_CAST, lowest, highest, past)
+#endif
+#define KG_NARROW_FROM_FLOATS(t, ptx, T, lowest, highest, past)                                              \
+    KG_NARROW_FROM_F32(kg_##t##_from_f32, ptx, T, lowest, highest, past)                                     \
+    KG_SATURATING(kg_##t##_from_f64, T, double, KG_CAST, lowest, highest, past)
+#define KG_WIDE_FROM_FLOATS(t, T, lowest, highest, past)                                                     \
+    KG_SATURATING(kg_##t##_from_f32, T, float, KG_CAST_64, lowest, highest, past)                            \
+    KG_SATURATING(kg_##t##_from_f64, T, double, KG_CAST_64, lowest, highest, past)
 
-KG_FROM_FLOATS(i8, int8_t, KG_CAST, INT8_MIN, INT8_MAX, 0x1p7)
-KG_FROM_FLOATS(i16, int16_t, KG_CAST, INT16_MIN, INT16_MAX, 0x1p15)
-KG_FROM_FLOATS(i32, int32_t, KG_CAST, INT32_MIN, INT32_MAX, 0x1p31)
-KG_FROM_FLOATS(i64, int64_t, KG_CAST_64, INT64_MIN, INT64_MAX, 0x1p63)
-KG_FROM_FLOATS(u8, uint8_t, KG_CAST, 0, UINT8_MAX, 0x1p8)
-KG_FROM_FLOATS(u16, uint16_t, KG_CAST, 0, UINT16_MAX, 0x1p16)
-KG_FROM_FLOATS(u32, uint32_t, KG_CAST, 0, UINT32_MAX, 0x1p32)
-KG_FROM_FLOATS(u64, uint64_t, KG_CAST_64, 0, UINT64_MAX, 0x1p64)
+KG_NARROW_FROM_FLOATS(i8, s8, int8_t, INT8_MIN, INT8_MAX, 0x1p7)
+KG_NARROW_FROM_FLOATS(i16, s16, int16_t, INT16_MIN, INT16_MAX, 0x1p15)
+KG_NARROW_FROM_FLOATS(i32, s32, int32_t, INT32_MIN, INT32_MAX, 0x1p31)
+KG_WIDE_FROM_FLOATS(i64, int64_t, INT64_MIN, INT64_MAX, 0x1p63)
+KG_NARROW_FROM_FLOATS(u8, u8, uint8_t, 0, UINT8_MAX, 0x1p8)
+KG_NARROW_FROM_FLOATS(u16, u16, uint16_t, 0, UINT16_MAX, 0x1p16)
+KG_NARROW_FROM_FLOATS(u32, u32, uint32_t, 0, UINT32_MAX, 0x1p32)
+KG_WIDE_FROM_FLOATS(u64, uint64_t, 0, UINT64_MAX, 0x1p64)
 
 #undef KG_CAST
 #undef KG_CAST_64
 #undef KG_SATURATING
-#undef KG_FROM_FLOATS
+#undef KG_NARROW_FROM_F32
+#undef KG_NARROW_FROM_FLOATS
+#undef KG_WIDE_FROM_FLOATS
 
 /* The same conversions for a body that defers its checks. In a speculative loop they go through 32 bits,
  * which an index nearly always fits, and clear `all_fit` if it does not. Two steps keep the loop one that GCC

@@ -16,6 +16,8 @@
 #define KG_NO_UNROLL
 #define KG_UNROLL_BY(...)
 
+constexpr int kg_resident_threads = 2048;
+
 /* ---- Where a thread is. */
 constexpr unsigned KG_WARP = 32;
 constexpr unsigned KG_ALL_LANES = 0xFFFFFFFF;
@@ -80,6 +82,8 @@ KG_INLINE unsigned kg_match(uint32_t value) {
     return same;
 }
 
+KG_INLINE void kg_keep_branch() {}
+
 /* ---- Bits. */
 KG_INLINE int kg_count_bits(uint32_t x) { return __builtin_popcount(x); }
 KG_INLINE int kg_lowest_bit(uint32_t x) { return x ? __builtin_ctz(x) : -1; }
@@ -121,6 +125,7 @@ KG_INLINE void kg_pause(unsigned = 0) { sim::pause(); }
 
 /* ---- Ordering between launches, which never overlap here. */
 KG_INLINE void kg_await_earlier_work() {}
+KG_INLINE void kg_admit_later_work() {}
 constexpr bool kg_can_start_early = false;
 
 #endif
