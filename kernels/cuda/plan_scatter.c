@@ -102,8 +102,9 @@ static void cut_elements(kg_cuda_launch *l, kg_private_plan copies) {
     } else {
         /* An atomic instruction takes a request for each sector, so its threads should be adjacent in a row.
          */
+        kg_scatter_kind kind = l->stage->scatters->kind;
         bool striped = !copies.blocks && l->stage->scatters->column_axis >= 0 &&
-                       l->stage->scatters->kind == KG_SCATTER_COMBINES_ELEMENTS;
+                       (kind == KG_SCATTER_COMBINES || kind == KG_SCATTER_COMBINES_ELEMENTS);
         /* Only one or two large copies fit on a multiprocessor, so their blocks need more threads. */
         kg_cut_map(l, copies.large ? l->shape->thread_bits : kg_usual_thread_bits(l->shape), striped);
         l->grid.blocks_y = (uint32_t)copies.slices;
