@@ -54,6 +54,13 @@ M_stage_name()M_kernel_suffix()(KG_PARAMETERS(kg::parameters<M_cuda_own(`traits'
     M_cuda_skeleton::run`'M_kernel_suffix()(p);
     kg::end_kernel(p);
 }
+')M_if(M_stage_follows_windows, `m4_dnl
+using M_cuda_own(`pair') = kg::windows_with_halo<M_stage_interior()_traits, M_cuda_own(`traits')>;
+KG_KERNEL(1 << M_cuda_own(`pair')::thread_bits, M_cuda_own(`pair')::resident_blocks)
+M_cuda_own(`with_interior')(KG_PARAMETERS(M_cuda_own(`pair')::both) p) {
+    kg_await_earlier_work();
+    M_cuda_own(`pair')::run(p);
+}
 ')m4_dnl
 extern "C" const struct kg_cuda_kernels M_cuda_own(`cuda') = {
     M_stage_handles,

@@ -295,7 +295,7 @@ static void describe_kernels(const Unit *unit, Record *record) {
         bool exists;
     } choices[] = {{"", unit->body},
                    {along_rows ? "_short" : "_halo",
-                    along_rows ? stage->batch == BATCH_OUTER || stage->outer.count : stage->runs_halo},
+                    along_rows ? stage->batch == BATCH_OUTER || stage->outer.count : stage->interior != NULL},
                    {"_long", skeleton == SKELETON_ROWS ||
                                  (skeleton == SKELETON_SEGMENTS && !shares_ranges(stage)) ||
                                  groups_rows(unit)},
@@ -310,6 +310,12 @@ static void describe_kernels(const Unit *unit, Record *record) {
         PUSH(kernels, new_record(record->all, "kernel"));
         set_word(LAST(kernels), "suffix", choices[i].suffix);
     }
+    /* The kernel for a halo together with its interior has a parameter of its own, so it is not in the list.
+     */
+    bool follows_windows = stage->interior && has_windows(stage->interior, false);
+    PUSH(handles, follows_windows ? format("KG_KERNEL_HANDLE(%s_with_interior)", unit->name) : "nullptr");
+    set_number(record, "follows_windows", follows_windows);
+    set_text(record, "interior", format("%s_interior", unit->name));
     set_list(record, "kernels", kernels);
     set_text(record, "handles", join(handles, ", "));
 }

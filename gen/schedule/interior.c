@@ -134,7 +134,7 @@ static PlanNode *with_interior(const Plan *plan, PlanNode *kernel) {
     interior->assumed = inside_halo(stage, halo, interior->assumed);
     PlanNode *choice = choice_of(WHEN_INTERIOR, leaf_of(interior), halo_kernel(plan, kernel));
     Stage *fallback = choice->children.items[FALLBACK]->stage;
-    fallback->runs_halo = only_stores(fallback);
+    if (only_stores(fallback)) fallback->interior = interior;
     choice->halo = halo;
     return choice;
 }

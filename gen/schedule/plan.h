@@ -107,8 +107,8 @@ typedef struct Stage {
     /* A specialisation is a faster copy of a kernel that is right only under the condition of its choice. Its
      * accesses are chosen as it is made. */
     bool is_specialisation;
-    bool runs_halo;        /* it is a map, and the fallback of an interior */
-    Nodes index32_lengths; /* if any, it takes these to be small, and gathers by 32-bit offsets */
+    const struct Stage *interior; /* if it is a map, the specialisation whose halo it covers */
+    Nodes index32_lengths;        /* if any, it takes these to be small, and gathers by 32-bit offsets */
     bool defers_checks; /* it then gathers with no branch, and reports a bad index at the end of its body */
 
     const char *unfused; /* why it is apart from the step before it, for --explain */

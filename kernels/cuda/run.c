@@ -6,6 +6,7 @@
 
 enum {
     SMALL_SPACE = 2048, /* elements for each multiprocessor, which can have a thread for each at once */
+    LONGEST_SHARE = 16, /* elements of a halo for each thread of its interior */
     LOOP_COST = 100,    /* the least of a body with a loop */
     SHORTEST_ALIGNED_ROW = 2048 /* of an interior */
 };
@@ -56,15 +57,9 @@ static void describe_accesses(kg_cuda_launch *l, int64_t *bases, int64_t *rows) 
     find_vectors(l, lane_axis, lane_distance == 1);
 }
 
-static kg_status launch_planned(kg_cuda_launch *l, void *scratch) {
-    const kg_call *call = l->call;
-    if (l->too_large)
-        return kg_fail(KG_ERR_SHAPE, "%s: %s has too many elements for one launch", call->op->name,
-                       l->stage->name);
-    if (l->grid.blocks_x == 0) return KG_OK;
-
+/* Fills in a kernel's parameter as far as the environment, and returns where that ends. */
+static char *pack_parameter(kg_cuda_launch *l, int64_t *parameter) {
     int axis_count = l->shape->outer_axes + l->shape->inner_axes;
-    int64_t parameter[l->shape->parameter_bytes / sizeof(int64_t)];
     kg_cuda_axis *axes = (kg_cuda_axis *)((kg_cuda_plan *)parameter + 1);
     int64_t *bases = (int64_t *)(axes + axis_count), *rows = bases + kg_max(1, l->space.access_count);
     int64_t *environment = rows + (ptrdiff_t)(KG_CUDA_STRIDES + axis_count) * l->shape->columns;
@@ -73,12 +68,23 @@ static kg_status launch_planned(kg_cuda_launch *l, void *scratch) {
     memcpy(parameter, &l->plan, sizeof l->plan);
     for (int a = 0; a < l->space.outer_rank + l->space.inner_rank; a++)
         memcpy(&axes[parameter_axis(l, a)], &l->axes[a], sizeof *axes);
-    kg_fill_environment(call, l->stage, environment);
+    kg_fill_environment(l->call, l->stage, environment);
+    return (char *)(environment + (l->stage->environment_size + 7) / 8);
+}
+
+static kg_status launch_planned(kg_cuda_launch *l, void *scratch) {
+    const kg_call *call = l->call;
+    if (l->too_large)
+        return kg_fail(KG_ERR_SHAPE, "%s: %s has too many elements for one launch", call->op->name,
+                       l->stage->name);
+    if (l->grid.blocks_x == 0) return KG_OK;
+
+    int64_t parameter[l->shape->parameter_bytes / sizeof(int64_t)];
+    char *team = pack_parameter(l, parameter);
     if (l->look_back_words) {
         l->team.look_back_status = call->look_back_status->words;
         l->team.epoch = kg_look_back_next_epoch(call->look_back_status);
     }
-    char *team = (char *)(environment + (l->stage->environment_size + 7) / 8);
     if (l->kernels->driver->launch) return l->kernels->driver->launch(l, scratch, parameter, team);
     if (l->stage->kind != KG_STAGE_MAP) memcpy(team, &l->team, sizeof l->team);
     if (!l->second_kernel) return kg_launch(call->scope, l->kernel, l->grid, parameter);
@@ -132,12 +138,34 @@ static kg_status run_halo(const kg_call *call, const kg_stage *general, const kg
     return KG_OK;
 }
 
+/* Has the blocks of an interior of windows share out its halo, in one launch. False, with nothing done, if
+ * they cannot. */
+static bool run_pair(const kg_call *call, const kg_plan_node *choice, const kg_box *box, kg_status *status) {
+    const kg_stage *general = choice->children[KG_FALLBACK].stage;
+    if (!kernels_of(general)->paired_kernel) return false;
+    kg_cuda_launch interior, halo;
+    kg_plan_launch(&interior, call, choice->children[KG_PREFERRED].stage, box);
+    kg_plan_launch(&halo, call, general, NULL);
+    if (interior.kernel != interior.kernels->short_kernel || interior.too_large || !kg_plan_halo(&halo, box))
+        return false;
+    halo.plan.outer.tiles_per_slice = (halo.plan.outer.tiles - 1) / interior.grid.blocks_x + 1;
+    if (halo.plan.outer.tiles_per_slice > LONGEST_SHARE * interior.grid.threads) return false;
+    size_t first_words = interior.shape->parameter_bytes / sizeof(int64_t);
+    int64_t both[first_words + halo.shape->parameter_bytes / sizeof(int64_t)];
+    memcpy(pack_parameter(&interior, both), &interior.team, sizeof interior.team);
+    pack_parameter(&halo, both + first_words);
+    *status = kg_launch(call->scope, halo.kernels->paired_kernel, interior.grid, both);
+    return true;
+}
+
 /* A halo is too small to fill the device, so it goes first, and the interior starts while it runs. */
 kg_status kg_cuda_run_kernel_versions(const kg_call *call, const kg_plan_node *choice) {
     const kg_stage *general = choice->children[KG_FALLBACK].stage;
     kg_box boxes[KG_MAX_BOXES];
     int count = kg_version_boxes(call, choice, kg_smallest_interior(call, general), boxes);
     if (count > 1) align_interior(general, boxes, count);
+    kg_status status;
+    if (count > 1 && run_pair(call, choice, &boxes[0], &status)) return status;
     if (count != 1) KG_TRY(run_halo(call, general, boxes, count));
     if (count == 0) return KG_OK;
     return run_part(call, choice->children[KG_PREFERRED].stage, &boxes[0], count > 1, NULL);

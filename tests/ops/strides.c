@@ -226,7 +226,7 @@ static void windows_have_a_halo_that_the_call_decides(void) {
     check_pool(DENSE, 12, 3, 2, INT64_MIN, GENERAL);
     /* A GPU takes the interior only if it is large, and would split a window of 17 by 17 over blocks. */
     FOR_EACH(test_layout, layout, DENSE, TRANSPOSED)
-    check_pool(layout, test_small ? 50 : 600, 4, 2, 1, ALTERNATIVE);
+    check_pool(layout, test_small ? 76 : 600, 4, 2, 1, ALTERNATIVE);
     check_pool(PADDED, test_small ? 26 : 160, 17, 2, 3, ALTERNATIVE);
 }
 

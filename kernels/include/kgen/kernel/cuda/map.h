@@ -86,7 +86,10 @@ template <class Stage> struct map {
     static KG_MEMBER void run_halo(const parameters<Stage> &p) {
         kg_admit_later_work();
         uint32_t number = kg_block_x() << shape.thread_bits | kg_thread();
-        if (number >= p.plan.outer.tiles) return;
+        if (number < p.plan.outer.tiles) run_halo_element(p, number);
+    }
+
+    static KG_MEMBER void run_halo_element(const parameters<Stage> &p, uint32_t number) {
         cursor<Stage> at = origin(p);
         bool is_inside = true; /* along the axes so far */
         KG_NO_UNROLL

@@ -68,6 +68,7 @@ struct kg_cuda_kernels {
     const void *long_kernel; /* ROWS, SEGMENTS: blocks share a row or a range; SCATTER: combines rows */
     const void *columns_kernel; /* REDUCE, SCAN: neighbouring threads take neighbouring columns */
     const void *table_kernel;   /* SCATTER: the passes over accumulators, and those that group rows */
+    const void *paired_kernel;  /* MAP: the short_kernel of its interior, a REDUCE, and then its own */
     const struct kg_cuda_driver *driver;
     const kg_cuda_access *accesses;
     kg_cuda_shape shape;

@@ -10,4 +10,5 @@
 #include <kgen/kernel/cuda/scan.h>
 #include <kgen/kernel/cuda/scatter.h>
 #include <kgen/kernel/cuda/segments.h>
+#include <kgen/kernel/cuda/windows.h>
 #endif
