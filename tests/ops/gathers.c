@@ -108,7 +108,24 @@ static void check_bags(int64_t b, int64_t d, test_layout layout, test_layout oth
     }
 }
 
-static void sums_across_rows(void) { try_rows(check_bags); }
+static void check_mixture(int64_t b, int64_t d, test_layout layout, test_layout other) {
+    enum { K = 3 };
+    real *x = indices_below(N * d, 100), *at = indices_below(b * K, N), *w = indices_below(b * K, 9);
+    real *wanted = test_values(b * d);
+    for (int64_t m = 0; m < b * K; m++)
+        for (int64_t j = 0; j < d; j++) wanted[m / K * d + j] += w[m] * in_row(x, at[m], d, j);
+    kg_array *y = test_upload(KG_F32, other, NULL, KG_SHAPE(b, d));
+    CHECK_OK(gathers_mixture(test_array(KG_BF16, layout, x, KG_SHAPE(N, d)),
+                             test_array(KG_I32, other, at, KG_SHAPE(b, K)),
+                             test_array(KG_F32, other, w, KG_SHAPE(b, K)), y, test_stream));
+    CHECK_VALUES(y, wanted, b * d);
+}
+
+static void sums_across_rows(void) {
+    try_rows(check_bags);
+    try_rows(check_mixture);
+    check_mixture(300, 4104, DENSE, DENSE); /* enough for a GPU to take vectors of columns */
+}
 
 static void check_centred(int64_t t, int64_t d, test_layout layout, test_layout other) {
     real *x = test_whole_numbers(N * d), *at = indices_below(t, N), *wanted = test_values(t * d);

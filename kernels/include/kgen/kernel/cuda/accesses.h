@@ -88,6 +88,7 @@ template <class... Groups> struct accesses {
         ((width = max(width, Groups::axes & axes ? Groups::width : 0)), ...);
         return width;
     }
+    static constexpr int row_bytes = (0 + ... + (Groups::kind == group_kind::row ? Groups::bytes : 0));
     static constexpr int columns() {
         int end = 0;
         ((end = max(end, Groups::column + 1)), ...);

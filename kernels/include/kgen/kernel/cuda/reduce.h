@@ -53,6 +53,8 @@ template <class Stage> struct reduce {
 
         int width = max(2, max(loads::widest(outer_mask), Stage::stores::widest(outer_mask)));
         int bytes = loads::bytes_along(outer_mask);
+        /* Locating a gathered row costs more than loading it, so narrow ones take whole vectors. */
+        if (loads::row_bytes && loads::row_bytes < width && bytes <= 8) width = max(2, loads::row_bytes);
         s.column_lanes = s.column_vectors = 1;
         auto can_double = [&] {
             int elements = 2 * s.column_lanes * s.column_vectors;
@@ -71,8 +73,11 @@ template <class Stage> struct reduce {
     static constexpr int resident_blocks = is_large         ? (sizeof(state) <= 4 * small_state ? 2 : 0)
                                            : Stage::windows ? 3
                                                             : 0;
-    /* A split launch has four blocks for each multiprocessor, and all should run at once. */
-    static constexpr int resident_column_blocks = Stage::cost <= 32 && !is_large ? 4 : resident_blocks;
+    /* A split launch has four blocks for each multiprocessor, and all should run at once. Locating
+     * gathered rows takes more registers than that leaves. */
+    static constexpr int resident_column_blocks = Stage::cost > 32 || is_large ? resident_blocks
+                                                  : loads::row_bytes           ? 3
+                                                                               : 4;
     static constexpr int vectors = shape.vectors, lanes = shape.lanes;
 
     /* Combines the threads of each team, and then the blocks along y. Returns whether this thread has an

@@ -17,7 +17,7 @@ template <class Stage> struct row_segments {
 
     static constexpr kg_cuda_shape shape =
         shape_for<Stage>({Stage::loads::bytes, 0, 128, sizeof(state) > 8 ? 2 : 8, 1});
-    static constexpr int resident_blocks = 0;
+    static constexpr int resident_blocks = shape.lanes * sizeof(state) <= 32 && Stage::cost <= 64 ? 3 : 0;
     static constexpr int lanes = shape.lanes;
     static constexpr unsigned at_once = Stage::cost > 64 || lanes *Stage::loads::bytes > 64 ? 2 : 4;
 
