@@ -145,7 +145,8 @@ bool is_exact(const Monoid *monoid) {
 
 bool is_short_range(Node binder) {
     Node begin = argument(binder, BOUND_BEGIN), end = argument(binder, BOUND_END);
-    return is_constant(begin) && is_constant(end) && end->integer - begin->integer <= SHORT_RANGE;
+    return is_constant(begin) && is_constant(end) && end->integer - begin->integer <= SHORT_RANGE &&
+           !argument(binder, BOUND_INDEX)->variable->stays_rolled;
 }
 
 bool is_reduction(Node node) {

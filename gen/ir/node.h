@@ -62,8 +62,9 @@ typedef struct Variable {
     const char *name;
     int number; /* of a parameter, an index parameter or an axis */
     Node begin, end;
-    Node definition; /* of a local, if it is known */
-    bool is_length;  /* an integer that lies between 0 and MAX_LENGTH */
+    Node definition;   /* of a local, if it is known */
+    bool stays_rolled; /* an index whose loop is not unrolled, however short it is */
+    bool is_length;    /* an integer that lies between 0 and MAX_LENGTH */
 } Variable;
 
 /* Where a spec indexes an array. */

@@ -1,11 +1,11 @@
 /* The pass `payoff`: drops an alternative that speculates if its plan has gained nothing by that, since it
- * would only double the op's code. It must have fewer gathers, scatters, checks, divisions of indices or
- * launches than the plan that serves in its place.
+ * would only double the op's code. It must have fewer loads, gathers, scatters, checks, divisions of indices
+ * or launches than the plan that serves in its place.
  *
  *     y[i] = x[min(i + 1, n - 1)]     the general plan has an interior with no gather, so it stays alone */
 #include "schedule/planner.h"
 
-enum { GATHERS, SCATTERS, CHECKS, DIVISIONS, LAUNCHES, MEASURES };
+enum { LOADS, GATHERS, SCATTERS, CHECKS, DIVISIONS, LAUNCHES, MEASURES };
 
 /* Over the stages of a call that takes the preferred child of each choice. */
 static void measure(const PlanNode *node, int *counts) {
@@ -14,6 +14,7 @@ static void measure(const PlanNode *node, int *counts) {
     if (!node->stage) return;
     Nodes nodes = reachable(nodes_in_stage(node->stage), 0);
     counts[LAUNCHES]++;
+    counts[LOADS] += node->stage->loads.count;
     counts[SCATTERS] += find_sink(node->stage, SINK_SCATTER) != NULL;
     EACH (inner, nodes) {
         counts[GATHERS] += inner->kind == NODE_LOAD;

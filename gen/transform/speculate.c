@@ -28,9 +28,46 @@ static bool is_simple(Node index) {
     return true;
 }
 
+/* Is it a short loop over a window that moves by several elements, and yet overlaps the next? */
+static bool is_strided_window(Node node) {
+    if (node->kind != NODE_FOLD || node->integer != FOLD_ANY_ORDER || !is_short_range(node) ||
+        (!is_exact(node->monoid) && node->monoid->kind != MONOID_MIN && node->monoid->kind != MONOID_MAX))
+        return false;
+    Node tap = argument(node, BOUND_INDEX);
+    Nodes reads = loads_under(NODES(node)), indices = {0};
+    EACH (read, reads) indices = concatenate(indices, load_indices(read));
+    indices = reachable(indices, 0);
+    EACH (index, indices) {
+        if (index->type != &type_i64 || factor_of(wrapping_form(index), tap) != 1) continue;
+        EACH (term, wrapping_form(index)->terms)
+            if (is_variable(term.atom, VARIABLE_INDEX_PARAMETER) && term.factor > 1 &&
+                term.factor <= tap->high - tap->low)
+                return true;
+    }
+    return false;
+}
+
+/* Unrolled, such a pooling would hold a register for each tap of each result, and its halo would take a
+ * launch. As a reduction it needs neither. A short sum of floats is left alone, since its order decides its
+ * last bits. */
+static bool is_pooling(Node node) {
+    return node->kind == NODE_FOLD && argument(node, BOUND_BODY)->kind == NODE_FOLD &&
+           argument(node, BOUND_BODY)->monoid == node->monoid && is_strided_window(node) &&
+           is_strided_window(argument(node, BOUND_BODY));
+}
+
+static Node rolled(Node node) {
+    if (!is_strided_window(node)) return node;
+    Variable index = *argument(node, BOUND_INDEX)->variable;
+    index.stays_rolled = true;
+    Node tap = new_variable(&type_i64, index);
+    return fold(node->monoid, FOLD_ANY_ORDER, tap, rolled(open_binder(node, tap)),
+                argument(node, FOLD_IDENTITY));
+}
+
 static bool may_gain(Node node) {
     if (node->kind == NODE_CHECK) return is_positional(argument(node, 0));
-    if (node->kind == NODE_FOLD) return is_positional(argument(node, BOUND_BEGIN));
+    if (node->kind == NODE_FOLD) return is_positional(argument(node, BOUND_BEGIN)) || is_pooling(node);
     Nodes indices = node->kind == NODE_LOAD ? load_indices(node) : (Nodes){0};
     EACH (index, indices)
         if (is_positional(index) && !is_simple(index)) return true;
@@ -119,7 +156,7 @@ static Node speculating_rule(Rewriter *rewriter, Node original) {
     Node node = rewrite_arguments(rewriter, original);
     bool slides = node->kind == NODE_FOLD && node->integer == FOLD_ANY_ORDER &&
                   is_positional(argument(node, BOUND_BEGIN));
-    return slides ? from_zero(speculation, node) : node;
+    return slides ? from_zero(speculation, node) : is_pooling(node) ? rolled(node) : node;
 }
 
 static Programs speculating_copy(const Program *program) {
