@@ -29,6 +29,12 @@ static bool is_used_in_place(const kg_tiling *tiling, int s) {
            (tiling->columns == 1 || tiling->counts[tiling->column_axis] == 1);
 }
 
+/* The elements of each row that a load's buffer holds, or 0 if it holds them all. */
+static int64_t fixed_width(const kg_tiling *tiling, int s) {
+    if (!(tiling->firsts | tiling->repeated)) return 0;
+    return tiling->firsts & kg_access_bit(s) ? 1 : tiling->repeated & kg_access_bit(s) ? tiling->repeats : 0;
+}
+
 /* Gives buffers to access s and its further channels, and returns the memory that is left. */
 static char *give_buffers(kg_cursor *cursor, int s, char *buffers) {
     const kg_tiling *tiling = cursor->tiling;
@@ -39,8 +45,9 @@ static char *give_buffers(kg_cursor *cursor, int s, char *buffers) {
         const kg_space_access *access = &tiling->space->accesses[s];
         int64_t step = first_tile(tiling, s).row_stride ? kg_access_bytes(access) : 0;
         cursor->states[s] = (kg_cursor_access){.buffer = buffers, .at = access->base};
-        *(tiling->firsts & kg_access_bit(s) ? &cursor->states[s].pitch : &cursor->states[s].column_bytes) =
-            step;
+        int64_t width = fixed_width(tiling, s);
+        cursor->states[s].pitch = width * step;
+        cursor->states[s].column_bytes = width ? 0 : step;
         buffers += bytes;
         members |= kg_access_bit(s);
         if (--left == 0) break;
@@ -119,7 +126,7 @@ static void pack(kg_cursor *cursor, int s) {
     kg_cursor_access *state = &cursor->states[s];
     kg_layout layout = layout_of(cursor, s);
     int64_t rows = tiling->by_rows && layout.row_stride == 0 ? 1 : cursor->rows;
-    int64_t columns = tiling->firsts && tiling->firsts & kg_access_bit(s) ? 1 : cursor->columns;
+    int64_t width = fixed_width(tiling, s), columns = width ? width : cursor->columns;
     /* A broadcast access returns to the same elements, and then its buffer is not filled again. */
     if (state->held_at == state->at && rows <= state->held_rows &&
         (columns == state->held_columns || (rows == 1 && columns < state->held_columns)))
@@ -177,4 +184,5 @@ void kg_cursor_slice(const kg_cursor *cursor, int64_t first, void **accesses) {
     const kg_tiling *tiling = cursor->tiling;
     for (int s = tiling->first_access; s < tiling->end_access; s++)
         accesses[s] = (char *)cursor->accesses[s] + first * kg_access_bytes(&tiling->space->accesses[s]);
+    KG_FOR_ACCESSES (s, tiling->repeated) accesses[s] = cursor->accesses[s];
 }

@@ -71,6 +71,7 @@ static void run_in_pieces(const map *work, const kg_cursor *cursor, int64_t row,
         pieces[s] = cursor->accesses[s];
         steps[s] = kg_access_bytes(&space->accesses[s]);
     }
+    KG_FOR_ACCESSES (s, work->tiling.repeated) steps[s] = 0;
     KG_FOR_ACCESSES (s, work->nontemporal) {
         if (cursor->states[s].buffer) continue;
         int64_t size = space->accesses[s].size,
@@ -96,6 +97,8 @@ static void run_in_pieces(const map *work, const kg_cursor *cursor, int64_t row,
         }
     }
 }
+
+static int64_t longest_in_group(const map *work) { return PIECES_IN_GROUP / 2 * work->prefetcher.piece; }
 
 /* The same for a tile of short rows, which are taken several at a time. A store is
  * streamed only if its rows adjoin, and so fill whole cache lines. */
@@ -143,7 +146,7 @@ static void map_tiles(void *context, KG_UNUSED int part, int64_t begin, int64_t 
             map_rows(work, cursor.accesses, n, rows, cursor.pitches);
             continue;
         }
-        if (rows > 1 && n <= 2 * work->prefetcher.piece && !job->loops->unrounded) {
+        if (rows > 1 && n <= longest_in_group(work) && !job->loops->unrounded) {
             run_in_groups(work, &cursor);
             continue;
         }
@@ -189,6 +192,8 @@ static void plan_pieces(map *work, int threads) {
     kg_plan_prefetcher(&work->prefetcher, job, &work->tiling,
                        large ? KG_UNCACHED_BYTES / 4 : KG_UNCACHED_BYTES);
     work->piece_bytes = work->nontemporal ? work->prefetcher.piece * stored : 0;
+    if (work->nontemporal || work->prefetcher.count)
+        kg_tiling_in_pieces(&work->tiling, longest_in_group(work));
 }
 
 /* A bit for each load of which the separated loop reads only the first element of a row. It is 0 if the stage

@@ -189,6 +189,8 @@ static void reduce_space(kg_job *job, void *total) {
     work.total = total;
     kg_plan_lanes(&work.lanes, job);
     kg_plan_prefetcher(&work.prefetcher, job, &work.lanes.body, KG_UNCACHED_BYTES);
+    if (work.prefetcher.count && !work.lanes.in_registers)
+        kg_tiling_in_pieces(&work.lanes.body, work.prefetcher.piece);
     int64_t strips = work.lanes.epilogue.tiles;
     int threads = (int)kg_min(kg_stage_threads(job->call, job->stage, space->outer_size * space->inner_size),
                               strips * work.lanes.blocks);

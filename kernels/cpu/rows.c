@@ -16,7 +16,8 @@ enum {
     LONG_ROW = 64 << 10,
     FEWEST_LONG_ROWS = 64,
     LONGEST_ROW = 1 << 20,
-    SHORTEST_RUN = 1024 /* bytes of adjacent memory that a slice must use, if the whole does */
+    LARGEST_CACHED = 1 << 20, /* bytes */
+    SHORTEST_RUN = 1024       /* bytes of adjacent memory that a slice must use, if the whole does */
 };
 
 typedef struct slicing {
@@ -240,10 +241,20 @@ static void select_slice(const slicing *plan, const place *at, const bool *priva
     }
 }
 
+/* A smaller array, such as a weight for each column, stays in the cache from slice to slice. */
+static bool is_large(const kg_call *call, int operand) {
+    const kg_operand *array = &call->operands[operand];
+    int64_t bytes = kg_length_product(kg_operand_capacity(call, operand), array->size);
+    for (int b = 0; b < call->batch_rank; b++)
+        if (array->batch_strides[b]) bytes = kg_length_product(bytes, call->batch_shape[b]);
+    return bytes > LARGEST_CACHED;
+}
+
 static uint32_t loaded_parameters(const kg_call *call, const kg_stage *stage) {
     uint32_t loaded = 0;
     for (const kg_access_def *def = stage->accesses; def < stage->accesses + stage->load_count; def++)
-        if (def->kind == KG_ACCESS_LOAD && def->operand < call->op->parameter_count)
+        if (def->kind == KG_ACCESS_LOAD && def->operand < call->op->parameter_count &&
+            is_large(call, def->operand))
             loaded |= UINT32_C(1) << def->operand;
     return loaded;
 }

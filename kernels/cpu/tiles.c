@@ -51,7 +51,7 @@ void kg_tiling_begin(kg_tiling *tiling, const kg_stage *stage, const kg_space *s
     const kg_cpu_kernels *kernels = stage->cpu;
     tiling->updates = kernels->updates;
     tiling->unread = tiling->unbuffered = kernels->unread;
-    tiling->stores = tiling->staged = tiling->firsts = 0;
+    tiling->stores = tiling->staged = tiling->firsts = tiling->repeated = 0;
     tiling->by_rows = false;
     tiling->max_direct = DIRECT_TILE;
     int64_t bytes = extra_bytes;
@@ -188,6 +188,14 @@ void kg_tiling_by_rows(kg_tiling *tiling, int rank, int row_axis, int64_t max_ro
     kg_tiling_cut(tiling, rank, row_axis, whole ? kg_min(max_rows, elements / columns) : 1, rank - 1,
                   columns);
     set_capacity(tiling, tiling->rows * tiling->columns);
+}
+
+void kg_tiling_in_pieces(kg_tiling *tiling, int64_t longest) {
+    if (!tiling->by_rows || tiling->columns <= longest) return;
+    tiling->repeats = longest;
+    KG_FOR_ACCESSES (s, kg_access_range(tiling->first_access, tiling->end_access) & ~tiling->stores &
+                            ~tiling->gathered)
+        if (!tiling->space->accesses[s].strides[tiling->column_axis]) tiling->repeated |= kg_access_bit(s);
 }
 
 void kg_tiling_share(kg_tiling *tiling, int threads) {

@@ -31,9 +31,13 @@ typedef struct kg_tiling {
     kg_access_mask staged;     /* stores that always go through their buffer */
     kg_access_mask unbuffered; /* accesses that never do, and have no buffer */
     kg_access_mask firsts;     /* by rows: loads of which a loop reads only each row's first element */
-    bool by_rows;              /* a loop sees one row of a tile at a time, so only rows need be dense */
-    int64_t max_direct;        /* elements in a tile by rows, if no buffer limits them */
-    int64_t capacity;          /* of each buffer, in elements: a power of two, unless by rows */
+    /* By rows: loads that are the same along a row, if a loop sees no more than `repeats` elements at a time.
+     * Their buffers hold only so many for each row, and every piece of the row starts at the first. */
+    kg_access_mask repeated;
+    int64_t repeats;
+    bool by_rows;       /* a loop sees one row of a tile at a time, so only rows need be dense */
+    int64_t max_direct; /* elements in a tile by rows, if no buffer limits them */
+    int64_t capacity;   /* of each buffer, in elements: a power of two, unless by rows */
     size_t buffer_bytes;
 
     int rank, row_axis, column_axis; /* there is no row axis if it is -1 */
@@ -68,6 +72,9 @@ void kg_tiling_share(kg_tiling *tiling, int threads);
  * first element of each row. */
 void kg_tiling_for_map(kg_tiling *tiling, kg_space *space, kg_access_mask firsts);
 
+/* Promises that a loop over a tiling that has been cut will see at most so many elements of a row at a time.
+ */
+void kg_tiling_in_pieces(kg_tiling *tiling, int64_t longest);
 /* Finds the interleaved channels of a tiling that has been cut. */
 void kg_find_channels(kg_tiling *tiling);
 

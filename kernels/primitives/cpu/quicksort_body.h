@@ -1,8 +1,9 @@
 /* The quicksort of quicksort.h, written once for any vectors.
  *
- * A partition reads one side and writes the other, small keys from the front and the rest from the back, with
- * no branch. A part of a few vectors goes through a bitonic sorting network. A part that is still large after
- * many partitions goes to the radix sort, so no input takes quadratic time.
+ * A partition writes small keys from the front and the rest from the back, with no branch. Within the L1
+ * cache it reads one side and writes the other. A part of a few vectors goes through a bitonic sorting
+ * network. A part that is still large after many partitions goes to the radix sort, so no input takes
+ * quadratic time.
  *
  * The including file defines the type `vector`, the attributes VECTOR_CODE, and these, where `size` is the
  * constant 4 or 8:
@@ -18,7 +19,7 @@
 #define VECTOR_INLINE KG_INLINE VECTOR_CODE
 #define WORDS ((int)sizeof(vector) / 4)
 
-enum { NETWORK_VECTORS = 16 };
+enum { NETWORK_VECTORS = 16, BLOCK_VECTORS = 8, CACHED_BYTES = 16 << 10, AHEAD_BYTES = 2048 };
 
 VECTOR_INLINE vector load(const char *keys) {
     vector v;
@@ -100,44 +101,82 @@ VECTOR_INLINE int64_t partition(char *to, const char *from, int64_t n, uint64_t 
     return low;
 }
 
-/* Keys [begin, begin + n) of one side, and how many more partitions they may take. */
+/* Keys that do not fit the L1 cache are partitioned where they lie, which halves the traffic. A block from
+ * each end is set aside, and each further block is read from the end that has less room. */
+VECTOR_INLINE int64_t partition_in_place(char *keys, int64_t n, uint64_t pivot, int size) {
+    vector aside[3 * BLOCK_VECTORS], block[BLOCK_VECTORS], pivots = splat(pivot, size);
+    const size_t front = sizeof block + (size_t)(n * size) % sizeof block;
+    char *low = keys, *high = keys + n * size, *left = low + front, *right = high - sizeof block;
+    memcpy(aside, low, front);
+    memcpy((char *)aside + front, right, sizeof block);
+    while (left < right) {
+        bool from_left = left - low <= high - right;
+        const char *from = from_left ? left : right - sizeof block;
+        left += from_left ? sizeof block : 0;
+        right -= from_left ? 0 : sizeof block;
+        kg_prefetch((int64_t)(uintptr_t)from + (from_left ? AHEAD_BYTES : -AHEAD_BYTES), sizeof block);
+#pragma GCC unroll 8
+        for (int i = 0; i < BLOCK_VECTORS; i++) block[i] = load(from + i * sizeof(vector));
+#pragma GCC unroll 8
+        for (int i = 0; i < BLOCK_VECTORS; i++) {
+            int64_t bytes = split(block[i], pivots, low, high, size) * size;
+            low += bytes;
+            high -= (int64_t)sizeof(vector) - bytes;
+        }
+    }
+    return (low - keys) / size + partition(low, (const char *)aside, (high - low) / size, pivot, size);
+}
+
+/* Keys [begin, begin + n), and how many more partitions they may take. */
 typedef struct part {
     int64_t begin, n;
-    int side, chances;
+    bool has_spare; /* a place on side 1 */
+    bool is_away;   /* it lies there */
+    int chances;
 } part;
-
-VECTOR_INLINE void bring_home(const kg_radix *sort, part keys, int size) {
-    if (keys.side)
-        memcpy(sort->keys[0] + keys.begin * size, sort->keys[1] + keys.begin * size, (size_t)(keys.n * size));
-}
 
 VECTOR_INLINE void quicksort(const kg_radix *sort, int size) {
     const uint64_t highest = UINT64_MAX >> (64 - 8 * size);
     part waiting[2 * 64 + 1];
-    waiting[0] = (part){0, sort->n, 0, 2 * (64 - __builtin_clzll((uint64_t)sort->n))};
+    waiting[0] = (part){.n = sort->n, .chances = 2 * (64 - __builtin_clzll((uint64_t)sort->n))};
+    /* Each part that fits the cache is finished before the next, so all use the same start of side 1. */
+    int64_t cached = 0;
     for (int count = 1; count > 0;) {
         part keys = waiting[--count];
-        const char *from = sort->keys[keys.side] + keys.begin * size;
-        char *to = sort->keys[!keys.side] + keys.begin * size;
+        bool large = keys.n * size > CACHED_BYTES;
+        if (!large && !keys.has_spare) cached = keys.begin;
+        char *home = sort->keys[0] + keys.begin * size;
+        char *spare = large ? home : sort->keys[1] + (keys.begin - cached) * size;
+        char *from = keys.is_away ? spare : home, *to = keys.is_away ? home : spare;
         if (keys.n * size <= NETWORK_VECTORS * (int64_t)sizeof(vector)) {
-            sort_by_network(sort->keys[0] + keys.begin * size, from, keys.n, size);
+            sort_by_network(home, from, keys.n, size);
             continue;
         }
         if (keys.chances == 0) {
-            bring_home(sort, keys, size);
-            kg_radix_sort_part(*sort, keys.begin, keys.begin + keys.n, highest);
+            if (keys.is_away) memcpy(home, from, (size_t)(keys.n * size));
+            kg_radix rest = *sort;
+            rest.keys[0] = home;
+            rest.keys[1] = large ? sort->keys[1] : spare;
+            rest.n = keys.n;
+            kg_radix_sort_part(rest, highest);
             continue;
         }
-        uint64_t pivot = choose_pivot(from, keys.n, size);
-        part low = {keys.begin, partition(to, from, keys.n, pivot, size), !keys.side, keys.chances - 1};
         /* If the pivot is the lowest key, its copies are set apart, and are then in order. */
-        bool equal = low.n == 0;
-        if (equal) low.n = pivot == highest ? keys.n : partition(to, from, keys.n, pivot + 1, size);
-        waiting[count++] = (part){keys.begin + low.n, keys.n - low.n, low.side, low.chances};
-        if (equal)
-            bring_home(sort, low, size);
-        else
+        uint64_t pivot = choose_pivot(from, keys.n, size);
+        int64_t below = 0;
+        int tries = 0;
+        for (; below == 0 && tries <= (pivot < highest); tries++)
+            below = large ? partition_in_place(home, keys.n, pivot + (uint64_t)tries, size)
+                          : partition(to, from, keys.n, pivot + (uint64_t)tries, size);
+        bool equal = below == 0 || tries > 1;
+        part low = {keys.begin, below ? below : keys.n, !large, to != home, keys.chances - 1}, high = low;
+        high.begin += low.n;
+        high.n = keys.n - low.n;
+        waiting[count++] = high;
+        if (!equal)
             waiting[count++] = low;
+        else if (low.is_away)
+            memcpy(home, to, (size_t)(low.n * size));
     }
 }
 

@@ -142,10 +142,10 @@ static void sort_part(kg_radix sort, int64_t begin, int64_t end, uint64_t mask) 
     memcpy(sort.indices[1], sort.indices[0], (size_t)(sort.n * sort.index_size));
 }
 
-void kg_radix_sort_part(kg_radix sort, int64_t begin, int64_t end, uint64_t mask) {
+void kg_radix_sort_part(kg_radix sort, uint64_t mask) {
     sort.any_order = false;
     sort.threads = 1;
-    sort_part(sort, begin, end, mask);
+    sort_part(sort, 0, sort.n, mask);
 }
 
 /* The keys are sorted by their `high` bits. Sorts each run of ties by the `low` bits. */

@@ -20,8 +20,8 @@ typedef struct kg_radix {
 
 /* Orders by the bits of `mask`. Leaving out bits in which no keys differ saves passes. */
 void kg_radix_sort(kg_radix *sort, uint64_t mask);
-/* Sorts keys [begin, end) where they lie, by radix alone. */
-void kg_radix_sort_part(kg_radix sort, int64_t begin, int64_t end, uint64_t mask);
+/* The same by radix alone, on one thread, and without swapping the sides. */
+void kg_radix_sort_part(kg_radix sort, uint64_t mask);
 
 /* Keys are read as integers, whatever their type. */
 typedef uint16_t __attribute__((may_alias)) kg_any_u16;
