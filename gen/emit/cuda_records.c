@@ -215,7 +215,10 @@ static void add_members(Traits *traits) {
     if (skeleton == SKELETON_FILTER)
         add_type(traits, "item",
                  type_name(&traits->printer->tuples, item_type(find_sink(stage, SINK_APPEND))));
-    if (skeleton == SKELETON_MAP) add_flag(traits, "separable", is_separable(stage));
+    if (skeleton == SKELETON_MAP) {
+        add_flag(traits, "separable", is_separable(stage));
+        add_flag(traits, "has_effects", has_effects(unit));
+    }
     if (skeleton == SKELETON_REDUCE) {
         add_flag(traits, "windows", has_windows(stage, false));
         add_flag(traits, "overlaps", has_windows(stage, true));

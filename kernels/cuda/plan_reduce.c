@@ -13,6 +13,7 @@ enum {
     COLUMN_TEAM_BITS = 4, /* the widest team of the kernel for columns, whose threads load whole vectors */
     LONGEST_WINDOW_LINE = 256, /* whose terms are added one after another */
     WIDEST_WINDOW_STEP = 32,   /* bytes from one window to the next */
+    FEW_COLUMN_VECTORS = 64,   /* for which that team is twice as wide */
     ROW_TILE_BITS = 1,         /* log2 of the tiles that each thread reduces, if rows are plentiful */
 };
 
@@ -45,7 +46,9 @@ static bool suits_column_vectors(const kg_cuda_launch *l) {
 static int cut_column_vectors(kg_cuda_launch *l) {
     int thread_bits = l->shape->thread_bits, lanes = l->shape->column_lanes;
     int64_t columns = l->space.outer_size / lanes, busy = kg_multiprocessors(l) * KG_BUSY_THREADS;
-    int max = kg_min_int(kg_max_int(COLUMN_TEAM_BITS, thread_bits - kg_log2(columns)),
+    /* Few columns are split over many blocks, whose totals a wider team gathers sooner. */
+    int widest = COLUMN_TEAM_BITS + (columns <= FEW_COLUMN_VECTORS);
+    int max = kg_min_int(kg_max_int(widest, thread_bits - kg_log2(columns)),
                          kg_log2(l->space.inner_size) - kg_log2(l->shape->column_vectors));
     int team_bits = kg_max_int(0, kg_min_int(max, kg_log2(busy / columns)));
     int column_bits = thread_bits - team_bits;

@@ -13,6 +13,7 @@ enum {
     SECTOR_BYTES = 32,          /* the smallest transfer from DRAM */
     LIGHT_COST = 16,            /* a body of so few operations is bound by memory */
     SHORTEST_SEPARATE_ROW = 16, /* for which lanes lie along a separable or gathered row */
+    SHORTEST_SHIFTED_ROW = 32,  /* for which a stencil of bytes has adjacent lanes */
     LONGEST_STENCIL_ROW = 65536 /* for which a thread goes down a column */
 };
 
@@ -27,6 +28,7 @@ typedef struct cutter {
     int transposed;          /* the contiguous axis of a transposed access, or -1 */
     int64_t transposed_size; /* of its elements */
     bool adjacent;           /* a vector's lanes are adjacent, not striped across the threads */
+    bool shifts_words;
     int axis_thread_bits[KG_MAX_SPACE_AXES];
 } cutter;
 
@@ -86,6 +88,19 @@ static int transposed_axis(const cutter *c, int access) {
     for (int a = c->rank - 2; a >= 0; a--)
         if (llabs(strides[a]) == s->size) return a;
     return -1;
+}
+
+/* Whether every access is contiguous along the last axis, and that is long enough to waste few lanes. */
+static bool suits_shifted_words(const cutter *c) {
+    int last = c->first + c->rank - 1;
+    if (!c->launch->shape->shifts_words || c->space->axes[last].count ||
+        c->space->axes[last].capacity < SHORTEST_SHIFTED_ROW)
+        return false;
+    for (int k = 0; k < c->accesses; k++) {
+        const kg_space_access *s = &c->space->accesses[k];
+        if (c->launch->kernels->accesses[k].moves && s->strides[last] != s->size) return false;
+    }
+    return true;
 }
 
 /* Whether every access that is not transposed is contiguous, interleaved or broadcast along the last axis. */
@@ -189,7 +204,8 @@ static void decide(cutter *c) {
     find_transposed(c);
     int last = c->rank - 1, transposed = c->transposed;
     bool scans = c->launch->stage->kind == KG_STAGE_SCAN;
-    c->adjacent = c->cut.adjacent || (c->cut.ordered && !scans) || c->cut.lanes == 1 ||
+    bool shifts = c->shifts_words = suits_shifted_words(c);
+    c->adjacent = shifts || c->cut.adjacent || (c->cut.ordered && !scans) || c->cut.lanes == 1 ||
                   (!c->cut.striped && suits_vectors(c));
     bool shares_keys =
         c->launch->stage->row_count && !kg_keys_move(c->launch->stage, c->space, c->first + last);
@@ -197,10 +213,11 @@ static void decide(cutter *c) {
         (c->launch->shape->separable || shares_keys) && c->extents[last].capacity >= SHORTEST_SEPARATE_ROW;
     bool columns = !c->adjacent && transposed < 0 && !separates;
     c->lane_axis = c->cut.lanes == 1 ? -1 : columns ? column_axis(c) : last;
-    c->vector_axis = c->cut.vectors == 1               ? -1
-                     : transposed >= 0                 ? transposed
-                     : columns && c->lane_axis != last ? c->lane_axis
-                                                       : -1;
+    c->vector_axis = c->cut.vectors == 1                ? -1
+                     : transposed >= 0                  ? transposed
+                     : columns && c->lane_axis != last  ? c->lane_axis
+                     : shifts && column_axis(c) != last ? column_axis(c)
+                                                        : -1;
     partition_threads(c);
     if (c->cut.vectors > 1 && c->vector_axis < 0) c->vector_axis = last ? choose_vector_axis(c) : 0;
 }
@@ -247,6 +264,7 @@ void kg_cut_group(kg_cuda_launch *launch, kg_cut cut) {
         tiles = kg_length_product(tiles, along);
     }
     t->tiles = (uint32_t)tiles;
+    launch->plan.shifts_words = c.shifts_words;
     if (cut.lanes > 1) launch->lanes = cut.lanes;
     launch->too_large |= tiles > KG_MAX_TILES;
     t->lane_reach = (cut.lanes - 1) << t->lane_bits;

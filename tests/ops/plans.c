@@ -92,16 +92,28 @@ static void check_add(test_layout layout, int64_t h, int64_t w, int64_t y_rows) 
     test_release();
 }
 
-static void check_cross(kg_dtype dtype, int64_t batch, int64_t h, int64_t w) {
+static void check_cross_in(test_layout in, test_layout out, kg_dtype dtype, int64_t batch, int64_t h,
+                           int64_t w) {
     real *u = test_random(dtype, batch * (h + 2) * (w + 2), 0, 15), *wanted = test_values(batch * h * w);
     for (int64_t at = 0; at < batch * h * w; at++) {
         const real *here = u + (at / (h * w) * (h + 2) + at / w % h + 1) * (w + 2) + at % w + 1;
         wanted[at] = here[-w - 2] + 2 * here[w + 2] + 3 * here[-1] + 4 * here[1] + 5 * here[0];
     }
-    kg_array *y = test_empty();
-    CHECK_OK(plans_cross(test_array(dtype, DENSE, u, KG_SHAPE(batch, h + 2, w + 2)), y, test_stream));
+    kg_array *y = test_array(dtype, out, NULL, KG_SHAPE(batch, h, w));
+    CHECK_OK(plans_cross(test_array(dtype, in, u, KG_SHAPE(batch, h + 2, w + 2)), y, test_stream));
     CHECK_VALUES(y, wanted, batch * h * w);
     test_release();
+}
+
+static void check_cross(kg_dtype dtype, int64_t batch, int64_t h, int64_t w) {
+    check_cross_in(DENSE, DENSE, dtype, batch, h, w);
+}
+
+static void stencils_of_bytes_at_every_alignment(void) {
+    for (int64_t w = 31; w <= 41; w++) FOR_LAYOUTS(layout) {
+            check_cross_in(layout, PADDED, KG_U8, 1, w % 2 ? 67 : 5, w);
+            check_cross_in(UNALIGNED, layout, KG_U8, 2, 3, w);
+        }
 }
 
 static void long_rows_are_taken_down_their_columns(void) {
@@ -153,6 +165,7 @@ static void a_range_of_any_length_reports_its_own_bad_indices(void) {
     }
 }
 
-TEST_MAIN(TEST(maps_of_rows_and_columns), TEST(long_rows_are_taken_down_their_columns),
-          TEST(large_inputs_are_fetched_ahead), TEST(large_targets_are_combined_by_large_blocks),
+TEST_MAIN(TEST(maps_of_rows_and_columns), TEST(stencils_of_bytes_at_every_alignment),
+          TEST(long_rows_are_taken_down_their_columns), TEST(large_inputs_are_fetched_ahead),
+          TEST(large_targets_are_combined_by_large_blocks),
           TEST(a_range_of_any_length_reports_its_own_bad_indices))

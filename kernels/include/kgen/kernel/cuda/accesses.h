@@ -70,7 +70,8 @@ struct access_group {
     }
     static constexpr void describe(kg_cuda_access *table) {
         uint8_t rank = 0;
-        ((table[Members::index] = {Column, Number, first_index, rank++, is_record ? members : 0}), ...);
+        ((table[Members::index] = {Column, Number, first_index, rank++, bytes > 0, is_record ? members : 0}),
+         ...);
     }
 };
 

@@ -3,6 +3,7 @@
  * knows one general form of tile (tiling.h); the host picks the tile for each call from the real strides. */
 #ifndef KGEN_KERNEL_CUDA_MAP_H
 #define KGEN_KERNEL_CUDA_MAP_H
+#include <kgen/kernel/cuda/byte_stencils.h>
 #include <kgen/kernel/cuda/prefetch.h>
 #include <kgen/kernel/cuda/transpose.h>
 
@@ -16,6 +17,7 @@ template <class Stage> struct map {
      * another, so it loads, and computes, what belongs to a row or to a column only once. */
     using separated = along<~Stage::last_axis, Stage::last_axis>;
     static constexpr bool separable = Stage::separable;
+    static constexpr bool shifts_words = !separable && byte_stencil<Stage>::lanes > 0;
 
     static constexpr kg_cuda_shape tile() {
         /* Locating its elements costs a thread over 100 instructions, which more elements amortise. But a
@@ -25,6 +27,8 @@ template <class Stage> struct map {
                                    : register_budget{loads::bytes, 160, 160, 16, separable ? 4 : 2};
         kg_cuda_shape s = shape_for<Stage>(want, 2048);
         s.separable = separable;
+        s.shifts_words = shifts_words;
+        if (shifts_words) s.vectors = byte_stencil<Stage>::vectors, s.lanes = byte_stencil<Stage>::lanes;
         return s;
     }
     static constexpr int vectors = tile().vectors, lanes = tile().lanes;
@@ -41,11 +45,12 @@ template <class Stage> struct map {
     static constexpr kg_cuda_shape shape = describe();
     /* The second argument of __launch_bounds__. 1 tells the compiler that registers are plentiful; otherwise
      * it saves some by waiting for a stencil's first taps before it loads the rest. But a thread has so few
-     * bytes of a few narrow taps that the device needs all the threads that it can hold. */
-    static constexpr int resident_blocks =
-        !has_taps<Stage>                                                             ? 0
-        : loads::bytes <= 2 * loads::count && loads::count <= 9 && Stage::cost <= 32 ? at_most(8)
-                                                                                     : 1;
+     * bytes of narrow taps that the device needs many threads. */
+    static constexpr int blocks_for_taps() {
+        if (shifts_words) return loads::count <= 5 ? 6 : loads::count <= 12 ? 4 : 2;
+        return loads::bytes <= 2 * loads::count && loads::count <= 9 && Stage::cost <= 32 ? 8 : 1;
+    }
+    static constexpr int resident_blocks = has_taps<Stage> ? at_most(blocks_for_taps()) : 0;
 
     template <class... Groups>
     static KG_MEMBER bool tile_separates(const parameters<Stage> &p, accesses<Groups...>) {
@@ -54,7 +59,9 @@ template <class Stage> struct map {
     }
 
     static KG_MEMBER void run_tile(const parameters<Stage> &p, const cursor<Stage> &at) {
-        if constexpr (buffer_bytes > 0) {
+        if constexpr (shifts_words) {
+            byte_stencil<Stage>::run_tile(p, at);
+        } else if constexpr (buffer_bytes > 0) {
             constexpr int warp_vectors = buffer_bytes * KG_WARP / KG_CUDA_VECTOR_BYTES;
             KG_SHARED(buffers, word_vector<uint32_t, 4>[(1 << shape.thread_bits) / KG_WARP][warp_vectors]);
             run_body_transposed<vectors, lanes>(p, at, buffers[warp_in_block()]);

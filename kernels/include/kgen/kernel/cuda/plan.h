@@ -20,15 +20,16 @@ typedef struct kg_cuda_shape {
     uint8_t thread_bits; /* log2 of a block's threads; for ROWS and SCATTER, of the largest block's */
     bool early;          /* they support programmatic dependent launch */
     size_t parameter_bytes;
-    int outer_axes, inner_axes;       /* the capacity of the parameters */
-    int vectors, lanes;               /* a thread's elements; both are powers of 2 */
-    int columns;                      /* of the table of strides */
-    bool has_taps;                    /* some access group is a stencil's, and is always loaded as scalars */
-    bool separable;                   /* MAP: it is fastest with lanes and vectors along different axes */
-    int rounds;                       /* SCAN, FILTER: the tiles that a warp can stage in shared memory */
-    int phases;                       /* ROWS */
-    int look_back_words;              /* of the state that blocks pass to each other */
-    bool shares_warps;                /* REDUCE: a warp may hold parts of several multi-warp teams */
+    int outer_axes, inner_axes; /* the capacity of the parameters */
+    int vectors, lanes;         /* a thread's elements; both are powers of 2 */
+    int columns;                /* of the table of strides */
+    bool has_taps;              /* some access group is a stencil's, and is loaded as scalars */
+    bool shifts_words;   /* MAP: but for adjacent lanes, which then need no alignment (byte_stencils.h) */
+    bool separable;      /* MAP: it is fastest with lanes and vectors along different axes */
+    int rounds;          /* SCAN, FILTER: the tiles that a warp can stage in shared memory */
+    int phases;          /* ROWS */
+    int look_back_words; /* of the state that blocks pass to each other */
+    bool shares_warps;   /* REDUCE: a warp may hold parts of several multi-warp teams */
     int column_vectors, column_lanes; /* REDUCE, SCAN: of the kernel for columns */
     int short_vectors;                /* REDUCE: the rows that a thread takes in the kernel for short ones */
     bool windows;                     /* REDUCE: that kernel takes their elements one by one */
@@ -55,6 +56,7 @@ typedef struct kg_cuda_access {
     uint8_t column; /* of the table of strides */
     uint8_t group;
     uint8_t first, rank; /* its group's first member, and its own place after that one */
+    bool moves;          /* it is a load or store that depends on some axis */
     uint8_t record;      /* the group's members, if they can move as one record; else 0 */
 } kg_cuda_access;
 
@@ -126,6 +128,7 @@ typedef struct kg_cuda_plan {
     uint64_t vectorised;  /* the groups in which each member's vectors are contiguous and aligned */
     uint64_t interleaved; /* those whose members lie side by side, and together form such vectors */
     kg_cuda_tiling outer, inner;
+    bool shifts_words; /* every access is contiguous along the lanes, in rows longer than a vector */
     bool follows_halo; /* it is an interior, and the launch before it was its halo's */
     kg_cuda_prefetch prefetches[KG_CUDA_PREFETCHES]; /* MAP, ROWS */
 } kg_cuda_plan;

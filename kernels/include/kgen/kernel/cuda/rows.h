@@ -98,10 +98,13 @@ template <class Stage> struct rows {
                 typename Phase::state values[lanes];
                 KG_UNROLL
                 for (int v = 0; v < lanes; v++) values[v] = Phase::value(env, input(v), &totals);
-                keep_valid<Phase, lanes>(env, values, part.valid);
+                /* A few lanes are cheapest to skip one by one, since the compiler predicates them. */
+                constexpr bool masks = lanes > 4;
+                if constexpr (masks) keep_valid<Phase, lanes>(env, values, part.valid);
                 typename Phase::state partial = values[0];
                 KG_UNROLL
-                for (int v = 1; v < lanes; v++) partial = Phase::combine(env, partial, values[v]);
+                for (int v = 1; v < lanes; v++)
+                    if (masks || part.has(v)) partial = Phase::combine(env, partial, values[v]);
                 sum = Phase::combine(env, sum, partial);
             });
             return sum;
