@@ -58,6 +58,8 @@ class Scatters(Terms):
         if self.chance(0.2):
             other = self.shaped((rows, *x.shape[leading:]), False)
             value += f" * {self.read(other, (self.position(rows, keys), *nest.indices[leading:]))}"
+        if target in self.inouts and self.chance(0.2):
+            value += f" - {self.read(target, [self.pick([at[0], f'{at[0]} / 2']), *at[1:]])}"
         tests += [self.condition(nest)] if self.chance(0.1) else []
         self.scatter(target, target.at(at), operator, value, nest, tests)
 
@@ -91,6 +93,8 @@ class Scatters(Terms):
         target = self.scatter_target(shape, x.batched and bool(x.shape) and self.chance(0.5))
         for _ in range(self.pick([1, 1, 1, 2, 4])):
             value = "1" if self.chance(0.3) else self.term(self.read(x, nest.indices), nest)
+            if target in self.inouts and self.chance(0.3):  # every read comes before every write
+                value += f" + {self.read(target, [*at[:-1], f'max({at[-1]} - 1, 0)'])}"
             tests = [self.condition(nest)] if self.chance(0.25) else []
             self.scatter(target, target.at(at), operator, value, nest, tests)
             at[-1] = self.pick([f"min({at[-1]} + 1, {shape[-1]} - 1)", f"mod({at[-1]} + 1, {shape[-1]})"])
