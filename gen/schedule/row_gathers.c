@@ -103,7 +103,7 @@ static Node row_access(const Path *path, Node node) {
     access.value = new_local(node->type, read->buffer->name);
     PUSH(finder->rows, access);
     finder->has_long_row |=
-        (byte && mentions(byte, finder->axis)) || (indices.count && mentions(LAST(access.at), finder->axis));
+        (byte && mentions(byte, finder->axis)) || (access.at.count && mentions(LAST(access.at), finder->axis));
     return access.value;
 }
 

@@ -101,6 +101,7 @@ static void reduce_segment(segment *own) {
         kg_offer_items(work->offers, pieces, fold_piece, own);
     kg_merge_pairwise(job, totals, bytes, pieces, own->n);
     job->loops->epilogue(job->environment, own->accesses, own->n, totals);
+    own->totals = NULL;
 }
 
 static void reduce_tiles(void *context, KG_UNUSED int part, int64_t begin, int64_t end) {
