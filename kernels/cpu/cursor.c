@@ -108,7 +108,7 @@ static void move_channels(const kg_cursor *cursor, int s, int64_t rows, bool sto
     /* Prefetches come in short bursts, so that they overlap the shuffling. */
     int64_t pair = kg_divide_up(32, size); /* the columns that a transposition takes at a time */
     bool streams = tiling->streaming & kg_access_bit(s);
-    int64_t step = streams ? kg_divide_up(BURST_BYTES, tile.column_stride * pair) * pair : columns;
+    int64_t step = streams ? kg_divide_up(BURST_BYTES, kg_max(1, tile.column_stride * pair)) * pair : columns;
     int64_t ahead = streams ? kg_max(PREFETCH_BYTES, columns * tile.column_stride) : 0;
     for (; rows > 0; rows--, mixed.base += tile.row_stride, planes.base += columns * size)
         for (int64_t done = 0, n; done < columns; done += n) {

@@ -172,6 +172,6 @@ void kg_plan_lanes(kg_lanes *lanes, const kg_job *job) {
     /* `fold_rows` adds each register's worth of lanes to a row's few. */
     int64_t serial = lanes->in_registers ? job->loops->row_width / lanes->per_output
                                          : kg_divide_up(per_output, lanes->per_output);
-    lanes->tiles_per_block = kg_max(1, SERIAL_RUN / serial);
+    lanes->tiles_per_block = kg_max(1, SERIAL_RUN / kg_max(1, serial));
     lanes->blocks = kg_divide_up(lanes->tiles_per_strip, lanes->tiles_per_block);
 }

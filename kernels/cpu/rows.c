@@ -72,7 +72,7 @@ typedef struct place {
 } place;
 
 static place place_of(const slicing *plan, int64_t number) {
-    place at;
+    place at = {0};
     for (int a = plan->rank - 1; a >= 0; a--) {
         int64_t count = a > plan->axis ? 1 : a == plan->axis ? plan->per_axis : plan->lengths[a];
         int64_t step = a > plan->axis ? plan->lengths[a] : a == plan->axis ? plan->step : 1;

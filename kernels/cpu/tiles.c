@@ -212,7 +212,7 @@ static void cut_panels(kg_tiling *tiling, int rank) {
         BUFFER_BUDGET / 2 / bytes / kg_min(tiling->space->axes[rank - 2].capacity, BUFFER_BUDGET);
     columns = kg_max(columns, kg_min(tiling->capacity, fitting - fitting % KG_CACHE_LINE));
     columns = kg_min(columns, tiling->space->axes[rank - 1].capacity);
-    int64_t rows = kg_max(1, PANEL_BUDGET / (bytes * columns));
+    int64_t rows = kg_max(1, PANEL_BUDGET / kg_max(1, bytes * columns));
     kg_tiling_cut(tiling, rank, rank - 2, rows > 16 ? rows - rows % 16 : rows, rank - 1, columns);
     set_capacity(tiling, tiling->rows * tiling->columns);
 }

@@ -12,6 +12,8 @@ enum {
     INSERTION_LIMIT = 32,
     CACHED_BYTES = 512 << 10, /* the largest input that one thread sorts without a split */
     SHARED_KEYS = 32 << 10,   /* fewer are not worth several threads */
+    FEWEST_PAIRS = 12,        /* of keys and positions that are sorted in vectors */
+    MOST_PAIRS = 1024,
     MIN_SPLIT_BITS = 6,
     MAX_SPLIT_BITS = 10,
     BUCKET_BITS = 12, /* log2 of the bucket size that a split aims at */
@@ -203,21 +205,45 @@ static void sort_msd(kg_radix *sort, uint64_t mask) {
         if (start[1] - start[0] > split.largest_alone) sort_part(*sort, start[0], start[1], split.mask);
 }
 
-/* Returns false, and does nothing, if the radix sort is needed or is faster. */
-static bool sort_in_vectors(KG_UNUSED const kg_radix *sort, KG_UNUSED uint64_t mask) {
 #ifdef __x86_64__
-    kg_isa isa = kg_get_settings()->isa;
-    bool one_pass = bit_length(mask) - __builtin_ctzll(mask) <=
-                    kg_min(KG_RADIX_MAX_BITS, bit_length((uint64_t)sort->n) - 2);
-    if (!sort->any_order || isa == KG_ISA_BASELINE || one_pass ||
-        (sort->threads > 1 && sort->n > SHARED_KEYS))
-        return false;
-    (isa == KG_ISA_AVX512 ? kg_quicksort_avx512 : kg_quicksort_avx2)(sort);
-    return true;
-#else
-    return false;
-#endif
+typedef void quicksort(const kg_radix *sort);
+
+/* A short key with its position below it is one long key, and any order of those is stable. */
+static void sort_with_positions(kg_radix *sort, uint64_t mask, quicksort *vector_sort) {
+    uint64_t pairs[2][MOST_PAIRS];
+    const kg_radix from = *sort;
+    for (int64_t i = 0; i < from.n; i++)
+        pairs[0][i] = (kg_get_word(from.keys[0], i, 4) & mask) << 32 | (uint64_t)i;
+    vector_sort(&(kg_radix){from.n, 8, .keys = {(char *)pairs[0], (char *)pairs[1]},
+                            .indices = {from.indices[0], from.indices[1]}, .counts = from.counts});
+    for (int64_t i = 0; i < from.n; i++) {
+        kg_put_word(from.keys[1], i, 4, kg_get_word(from.keys[0], (uint32_t)pairs[0][i], 4));
+        kg_put_word(from.indices[1], i, 4, kg_get_word(from.indices[0], (uint32_t)pairs[0][i], 4));
+    }
+    swap_sides(sort->keys);
+    swap_sides(sort->indices);
 }
+
+/* Returns false, and does nothing, if the radix sort is needed or is faster. */
+static bool sort_in_vectors(kg_radix *sort, uint64_t mask) {
+    kg_isa isa = kg_get_settings()->isa;
+    int one_pass = (int)kg_min(KG_RADIX_MAX_BITS, bit_length((uint64_t)sort->n) - 2);
+    if (isa == KG_ISA_BASELINE || bit_length(mask) - __builtin_ctzll(mask) <= one_pass) return false;
+    quicksort *vector_sort = isa == KG_ISA_AVX512 ? kg_quicksort_avx512 : kg_quicksort_avx2;
+    if (sort->any_order && (sort->threads == 1 || sort->n <= SHARED_KEYS)) {
+        vector_sort(sort);
+        return true;
+    }
+    /* AVX2 has no minimum of 64-bit integers. */
+    int64_t most = isa == KG_ISA_AVX512 ? MOST_PAIRS : MOST_PAIRS / 8;
+    if (sort->key_size != 4 || sort->index_size != 4 || sort->n < FEWEST_PAIRS || sort->n > most)
+        return false;
+    sort_with_positions(sort, mask, vector_sort);
+    return true;
+}
+#else
+static bool sort_in_vectors(KG_UNUSED kg_radix *sort, KG_UNUSED uint64_t mask) { return false; }
+#endif
 
 void kg_radix_sort(kg_radix *sort, uint64_t mask) {
     if (!mask || sort_in_vectors(sort, mask)) return;

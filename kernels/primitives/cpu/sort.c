@@ -62,7 +62,7 @@ static coding coding_of(const kg_call *call, const kg_sort_def *def) {
 /* Turns n keys into codes where they lie, and adds to the survey. */
 #define ENCODE_EACH(T)                                                                                       \
     {                                                                                                        \
-        T *words = keys, ones = 0, zeros = 0, ties = 0;                                                      \
+        __typeof__(T) *words = keys, ones = 0, zeros = 0, ties = 0;                                          \
         for (int64_t i = 0; i < n; i++) {                                                                    \
             T key = words[i], coded = key ^ (T)code.flip;                                                    \
             if (code.infinity) {                                                                             \
@@ -78,7 +78,7 @@ static coding coding_of(const kg_call *call, const kg_sort_def *def) {
     }
 
 #define DECODE_EACH(T)                                                                                       \
-    for (T *word = keys; word < (T *)keys + n; word++) {                                                     \
+    for (__typeof__(T) *word = keys; word < (T *)keys + n; word++) {                                         \
         T key = *word ^ (T)code.flip;                                                                        \
         *word = code.infinity ? key ^ (key < (T)code.sign ? (T)code.all : (T)code.sign) : key;               \
     }
@@ -214,7 +214,7 @@ static void restore_ties(const sorter *work) {
     }
 }
 
-static void sort_row(sorter *work, int64_t row) {
+static void find_row(sorter *work, int64_t row) {
     const kg_space *space = &work->job->space;
     for (int s = 0; s < KG_SORT_ACCESSES; s++) {
         work->at[s] = space->accesses[s].base;
@@ -224,6 +224,10 @@ static void sort_row(sorter *work, int64_t row) {
             work->at[s] += rest % space->axes[a].capacity * space->accesses[s].strides[a];
         work->at[s] += rest * space->accesses[s].strides[0];
     }
+}
+
+static void sort_row(sorter *work, int64_t row) {
+    find_row(work, row);
     kg_radix *radix = &work->radix;
     int64_t keys = work->at[KG_SORT_KEYS];
     for (int64_t word = work->words.count - 1; word >= 0; word--) {
@@ -240,6 +244,37 @@ static void sort_row(sorter *work, int64_t row) {
         if (all.has_ties && gives_keys(work->job->stage)) restore_ties(work);
     }
     kg_run_parts(radix->threads, radix->n, write_results, work);
+}
+
+/* How many rows are read and written as one. That takes short rows that adjoin, of keys that carry nothing.
+ */
+static int64_t joined_rows(const sorter *work) {
+    const kg_space *space = &work->job->space;
+    if (work->radix.index_size || space->outer_rank > 1) return 1;
+    for (int s = KG_SORT_KEYS; s <= KG_SORT_SORTED; s++)
+        if (space->accesses[s].strides[0] != work->radix.n * space->accesses[s].strides[1]) return 1;
+    return kg_max(1, CACHED_KEYS / work->radix.n);
+}
+
+/* Returns false, with nothing written, if some row has ties to restore. */
+static bool sort_joined_rows(sorter work, int64_t row, int64_t rows) {
+    __attribute__((aligned(64))) char keys[CACHED_KEYS * sizeof(uint64_t)];
+    const kg_radix alone = work.radix;
+    size_t bytes = (size_t)(alone.n * alone.key_size);
+    find_row(&work, row);
+    work.first_word = true;
+    work.radix.keys[0] = keys;
+    encode_keys(&work, 0, 0, rows * alone.n);
+    if (work.surveys->has_ties) return false;
+    uint64_t mask = work.surveys->ones & work.surveys->zeros & work.code.compared;
+    for (char *home = keys; home < keys + (size_t)rows * bytes; home += bytes) {
+        kg_radix one = alone;
+        one.keys[0] = home;
+        kg_radix_sort(&one, mask);
+        if (one.keys[0] != home) memcpy(home, one.keys[0], bytes);
+    }
+    write_results(&work, 0, 0, rows * alone.n);
+    return true;
 }
 
 static kg_radix radix_shape(const kg_call *call, const kg_stage *stage, int64_t n) {
@@ -283,7 +318,11 @@ static void sort_rows(const kg_job *job, int part, int threads, int64_t begin, i
     /* Keys of no words are all equal. */
     for (int64_t i = 0; work.words.count == 0 && i < radix->n; i++)
         kg_put_word(radix->indices[0], i, radix->index_size, (uint64_t)i);
-    for (int64_t row = begin; row < end; row++) sort_row(&work, row);
+    for (int64_t row = begin, step = joined_rows(&work); row < end; row += step) {
+        int64_t rows = kg_min(step, end - row);
+        if (rows > 1 && sort_joined_rows(work, row, rows)) continue;
+        for (int64_t each = row; each < row + rows; each++) sort_row(&work, each);
+    }
 }
 
 static void sort_own_rows(void *job, int part, int64_t begin, int64_t end) {
