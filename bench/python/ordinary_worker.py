@@ -116,6 +116,7 @@ class Job:
         returned = function(*arguments)
         self.library.wait()
         outputs = [] if returned is None else list(returned) if isinstance(returned, tuple) else [returned]
+        outputs = [torch.view_as_real(output) if output.is_complex() else output for output in outputs]
         return outputs + [arguments[k] for k in self.op.inout], partial(function, *arguments)
 
     def timed(self, call: Call) -> Entry:

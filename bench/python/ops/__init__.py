@@ -1,5 +1,11 @@
 """The rows of ordinary.py. Each module is one family, and describes the ops of one spec in bench/specs."""
 
-from . import fresh_1, reuse, samples, spellings
+from . import fresh_1, fresh_2, reuse, samples, spellings
 
-FAMILIES = {"ordinary": samples.OPS, "spellings": spellings.OPS, "reuse": reuse.OPS, "fresh_1": fresh_1.OPS}
+FAMILIES = {
+    "ordinary": samples.OPS,
+    "spellings": spellings.OPS,
+    "reuse": reuse.OPS,
+    "fresh_1": fresh_1.OPS,
+    "fresh_2": fresh_2.OPS,
+}
