@@ -37,6 +37,12 @@ static int cut_columns(kg_cuda_launch *l) {
 static bool suits_column_vectors(const kg_cuda_launch *l) {
     const kg_space *space = &l->space;
     int lanes = l->shape->column_lanes, last = space->outer_rank - 1;
+    /* Wide elements in the cache gain less from vectors than a split loses in passing their totals on. */
+    if (lanes <= 4 && space->inner_size >= SHORTEST_SPLIT_ROW &&
+        space->outer_size < kg_multiprocessors(l) * KG_BUSY_THREADS &&
+        kg_length_product(space->outer_size, space->inner_size) <=
+            (int64_t)l->call->scope->gpu->l2_bytes / lanes)
+        return false;
     return l->kernels->columns_kernel && lanes > 1 && space->axes[last].capacity >= lanes &&
            kg_length_product(space->outer_size, space->inner_size) / lanes >=
                kg_multiprocessors(l) * KG_BUSY_THREADS &&

@@ -53,10 +53,16 @@ static void plan_segments(kg_cuda_launch *l) {
     bool few = 2 * l->space.outer_size <= blocks;
     if (l->too_large || (!few && blocks < FEWEST_PIECES)) return;
     /* Ranges that do not overlap fill at most half the list, which leaves blocks to share out. */
-    l->team.longest_range = (uint64_t)(few ? l->shape->shortest_piece : 2 * (elements / blocks));
+    l->team.longest_range = (uint64_t)(few ? l->shape->shortest_piece / 4 : 2 * (elements / blocks));
     l->team.blocks = kg_divisor((uint32_t)blocks);
     l->look_back_words = list_words(l->shape, blocks);
     l->second_kernel = l->kernels->long_kernel;
+}
+
+/* A small call needs nothing, and is not planned twice to find that out. */
+static kg_cuda_needs segments_needs(const kg_call *call, const kg_stage *stage) {
+    if (helping_blocks(kg_shape_of(stage), largest_view(call, stage)) < 2) return (kg_cuda_needs){0, 0};
+    return kg_cuda_kernel_needs(call, stage);
 }
 
 static kg_cuda_needs segments_needs_bound(const kg_call *call, const kg_stage *stage) {
@@ -66,6 +72,6 @@ static kg_cuda_needs segments_needs_bound(const kg_call *call, const kg_stage *s
 }
 
 const struct kg_cuda_driver kg_cuda_segments_driver = {.run = kg_cuda_run_kernel,
-                                                       .needs = kg_cuda_kernel_needs,
+                                                       .needs = segments_needs,
                                                        .needs_bound = segments_needs_bound,
                                                        .plan = plan_segments};

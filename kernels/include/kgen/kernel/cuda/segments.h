@@ -25,7 +25,7 @@ template <class Stage> struct segments : ranges<Stage> {
     }
     static constexpr kg_cuda_shape shape = describe();
     /* Left to itself, the compiler would save registers by waiting for a few loads at a time. */
-    static constexpr int resident_blocks = at_most(sizeof(state) <= 8 && Stage::cost <= 8     ? 5
+    static constexpr int resident_blocks = at_most(sizeof(state) <= 4 && Stage::cost <= 8     ? 5
                                                    : sizeof(state) <= 16 && Stage::cost <= 64 ? 4
                                                                                               : 0);
 
@@ -69,24 +69,25 @@ template <class Stage> struct segments : ranges<Stage> {
         kg_atomic_max(team.look_back_status, empty);
         if (kg_load_relaxed(team.look_back_status) - empty > team.blocks.value) return;
         uint32_t place = uint32_t(kg_atomic_add(team.look_back_status, uint64_t(1)));
-        uint64_t pieces = length / shortest_piece;
+        uint64_t pieces = (length - 1) / shortest_piece + 1;
         if (place < team.blocks.value)
             publish(from_word(team, 1), place,
                     entry{kg_block_x(), kg_thread(), uint32_t(pieces < plenty ? pieces : plenty)});
     }
 
     static KG_MEMBER void run(const parameters<Stage> &p) {
+        if (p.team.longest_range != UINT64_MAX) kg_admit_later_work();
         if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
         cursor<Stage> at = owned(p, kg_block_x());
         const env_type env = Stage::settled(p.env);
         const range mine = range_at(p, env, at);
         prefetch_inputs(p.plan);
 
+        const bool listed = mine.length > p.team.longest_range;
         /* A block that has only one range has nothing better to do. */
         const bool is_long =
-            mine.length > unsigned(p.team.team_mask == threads - 1 ? group_segment : warp_segment);
+            listed || mine.length > unsigned(p.team.team_mask == threads - 1 ? group_segment : warp_segment);
         state total = segments::fold_in_warp(env, p.team, mine, !is_long);
-        const bool listed = mine.length > p.team.longest_range;
         if (listed) {
             add_to_list(p.team, mine.length);
             at.valid = 0;
