@@ -51,7 +51,7 @@ static void add_entries(CpuBuilder *cpu, Unit *unit, int light_lanes) {
     switch (skeleton) {
     case SKELETON_MAP: add_map_entries(cpu); break;
     case SKELETON_REDUCE: add_fold_entries(cpu, cpu->path->vectorised ? light_lanes : 0); break;
-    case SKELETON_SEGMENTS: add_fold_spans_entry(cpu, unit); break;
+    case SKELETON_SEGMENTS: add_fold_spans_entries(cpu, unit); break;
     case SKELETON_SCAN: add_scan_entries(cpu); break;
     case SKELETON_FILTER: add_select_entry(cpu); break;
     default: ENSURE(skeleton == SKELETON_SCATTER); add_scatter_entries(cpu);

@@ -95,7 +95,7 @@ void add_monoid_entries(CpuBuilder *cpu); /* cpu_reduce.c: identity and merge */
 void add_epilogue_entry(CpuBuilder *cpu);
 void add_fold_entries(CpuBuilder *cpu, int light_lanes); /* cpu_fold.c */
 /* cpu_spans.c. It lowers further functions of the unit. */
-void add_fold_spans_entry(CpuBuilder *cpu, Unit *unit);
+void add_fold_spans_entries(CpuBuilder *cpu, Unit *unit);
 void add_locate_entry(CpuBuilder *cpu); /* cpu_row_gathers.c */
 void add_row_segments_entries(CpuBuilder *cpu);
 void add_scan_entries(CpuBuilder *cpu); /* cpu_scan.c */

@@ -1,7 +1,7 @@
-/* The CPU's loop for a reduction over ranges from the data, such as the rows of a CSR matrix.
+/* The CPU's loops for a reduction over ranges from the data, such as the rows of a CSR matrix.
  *
  * A loop over each range ends at a branch that the processor cannot predict, and adds one term at a time. So
- * if the terms do not depend on the row, ranges that adjoin are taken together. One long loop computes their
+ * if the terms do not depend on the row, another loop joins the ranges that adjoin. It computes their
  * terms into a local array, and checks the range's own index only at its two ends. Each range is then folded
  * from that array in vectors, in an order that does not depend on its neighbours. */
 #include "lower/cpu_loop.h"
@@ -237,20 +237,25 @@ static void fold_joined(CpuBuilder *cpu, UncheckedBody unchecked, Node n, Node s
     end_block(code);
 }
 
-void add_fold_spans_entry(CpuBuilder *cpu, Unit *unit) {
-    bool joins = cpu->path->isa != ISA_BASELINE && joins_spans(unit);
-    UncheckedBody unchecked = joins ? lower_unchecked(cpu, unit) : (UncheckedBody){0};
-    begin_entry(cpu, "fold_spans");
+static void add_entry(CpuBuilder *cpu, const UncheckedBody *unchecked) {
+    begin_entry(cpu, unchecked ? "fold_joined_spans" : "fold_spans");
     take_accesses(cpu);
     Node n = take_integer(cpu, "n"), spans = take_spans(cpu, TO_CONST),
          totals = take_memory(cpu, "totals", 0);
     open_environment(cpu, NULL);
     pass_accesses(cpu, LOADS);
     Nodes fields = pass_fields(cpu, totals, n, NULL);
-    if (joins)
-        fold_joined(cpu, unchecked, n, spans, fields);
+    if (unchecked)
+        fold_joined(cpu, *unchecked, n, spans, fields);
     else
         fold_serially(cpu, n, spans, fields);
-    cpu->path->longest_span = joins ? JOINED_TERMS : 0;
     end_entry(cpu);
+}
+
+void add_fold_spans_entries(CpuBuilder *cpu, Unit *unit) {
+    add_entry(cpu, NULL);
+    if (cpu->path->isa == ISA_BASELINE || !joins_spans(unit)) return;
+    UncheckedBody unchecked = lower_unchecked(cpu, unit);
+    add_entry(cpu, &unchecked);
+    cpu->path->longest_span = JOINED_TERMS;
 }

@@ -8,8 +8,7 @@ enum {
     FEWEST_LANES = 64, /* that large states get, to pay for starting a loop over so many arrays */
     MOST_LANE_BYTES = 16 << 10,
     MEDIUM_LANE_BYTES = 8192,
-    SHORT_ROW = 20,   /* up to this length, transposing rows is faster than a vector for each */
-    MEDIUM_ROW = 32,  /* the same without the loop `fold_rows` */
+    MEDIUM_ROW = 32,  /* below this length, rows are transposed */
     LONG_ROW = 48,    /* from this length on, a row is worth its own tree over the lanes */
     SMALL_TILE = 192, /* elements that do not pay for moving the cursor */
     JOINED_OUTPUTS = 512
@@ -75,7 +74,7 @@ static bool cut_medium_rows(kg_lanes *lanes, const kg_job *job) {
     int outer = long_axis(space, 0, space->outer_rank, 4);
     int64_t length = length_of(lanes, inner), width = job->loops->row_width,
             light = job->kernels->light_lanes;
-    if (length <= SHORT_ROW || length > body->capacity || length_of(lanes, outer) < 4 ||
+    if (length < MEDIUM_ROW || length > body->capacity || length_of(lanes, outer) < 4 ||
         runs_across(body, space->outer_rank - 1, inner, length < LONG_ROW ? length : 1))
         return false;
     bool in_registers = width && length >= width && length <= SERIAL_RUN * width;
@@ -84,7 +83,7 @@ static bool cut_medium_rows(kg_lanes *lanes, const kg_job *job) {
         each = light && length >= 8 * light
                    ? light
                    : power_of_two_within(kg_max(full_vector(job, body), length / 16));
-        if (length < MEDIUM_ROW || 2 * length < each) return false;
+        if (2 * length < each) return false;
         each = kg_min(each, power_of_two_within(length));
     }
     int64_t rows = MEDIUM_LANE_BYTES / (each * (int64_t)job->stage->state_size);

@@ -79,7 +79,7 @@ void kg_plan_prefetcher(kg_prefetcher *prefetcher, const kg_job *job, kg_tiling 
         int64_t rows = distance / (tiling->columns * step);
         if (next_slice)
             distance = access->strides[0] * space->axes[0].capacity;
-        else if (rows && pitch)
+        else if (rows && llabs(pitch) > step) /* and so the rows are not interleaved */
             distance = rows * pitch;
         prefetcher->loads[prefetcher->count++] = (struct kg_prefetched_load){s, step, pitch, distance};
     }

@@ -28,8 +28,8 @@ KG_INLINE void transpose_pair(char *restrict to, int64_t to_pitch, const char *r
 
 /* Covers [0, length) in steps of `step`, of which the last may overlap the one before. */
 #define FOR_OVERLAPPING(at, length, step)                                                                    \
-    for (int64_t(at) = 0; (at) < (length);                                                                   \
-         (at) = (at) + (step) == (length) ? (length) : kg_min((at) + (step), (length) - (step)))
+    for (int64_t at##_next = 0, (at) = 0; at##_next < (length);                                              \
+         at##_next += (step), (at) = kg_min(at##_next, (length) - (step)))
 
 KG_INLINE void transpose_pairs(kg_layout to, kg_layout from, int64_t rows, int64_t columns, int64_t size,
                                pair_transposer *transpose) {
@@ -45,6 +45,15 @@ KG_INLINE void transpose_pairs(kg_layout to, kg_layout from, int64_t rows, int64
     /* Separate columns are too short for the hardware prefetcher to follow. */
     const bool apart =
         llabs(from.column_stride) > 2 * rows * size && llabs(from.column_stride) > KG_CACHE_LINE;
+    if (!apart && rows <= 2 * side) {
+        /* The long loop goes inside. */
+        FOR_OVERLAPPING (row, rows, side)
+            FOR_OVERLAPPING (column, columns, 2 * side)
+                transpose(kg_address(to.base + row * to.row_stride + column * size), to.row_stride,
+                          kg_address(from.base + column * from.column_stride + row * size),
+                          from.column_stride, size, false);
+        return;
+    }
     FOR_OVERLAPPING (column, columns, 2 * side) {
         int64_t source = from.base + column * from.column_stride, target = to.base + column * size;
         FOR_OVERLAPPING (row, rows, side) {
@@ -71,7 +80,9 @@ KG_INLINE void shuffle_run(int64_t mixed, int64_t planes, int64_t pitch, int64_t
     FOR_OVERLAPPING (first, n, 2 * SQUARE_BYTES / size) {
         char *mixture = kg_address(mixed + first * channels * size),
              *plane = kg_address(planes + first * size);
+#ifndef __clang__ /* which warns of each loop that it was told to vectorise and did not */
 #pragma omp simd
+#endif
         for (int64_t i = 0; i < 2 * SQUARE_BYTES / size; i++) {
 #pragma GCC unroll 4
             for (int64_t c = 0; c < channels; c++) {

@@ -109,7 +109,10 @@ typedef struct kg_cpu_loops {
     void (*ranges)(const void *environment, void *const *accesses, int64_t n, kg_cpu_span *spans);
     void (*fold_spans)(const void *environment, void *const *accesses, int64_t n, const kg_cpu_span *spans,
                        void *totals);
-    int longest_span; /* if not 0, `fold_spans` folds a span in several lanes, and takes none longer */
+    /* NULL, or a version that folds each span in several lanes, and takes none longer than `longest_span`. */
+    void (*fold_joined_spans)(const void *environment, void *const *accesses, int64_t n,
+                              const kg_cpu_span *spans, void *totals);
+    int longest_span;
 
     /* ---- Scans. Folds the elements into *running, in order. */
     void (*advance)(const void *environment, void *const *accesses, int64_t n, void *running);
