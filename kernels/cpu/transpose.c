@@ -10,7 +10,7 @@
 #include <immintrin.h>
 #endif
 
-enum { SQUARE_BYTES = 16, MOST_CHANNELS = 4 };
+enum { SQUARE_BYTES = 16, MOST_CHANNELS = 4, CACHED_BYTES = 16 << 10 };
 
 /* Column c starts at from + c * from_pitch. In `to`, the second square is below the first if they are
  * `stacked`, and otherwise beside it. */
@@ -45,8 +45,9 @@ KG_INLINE void transpose_pairs(kg_layout to, kg_layout from, int64_t rows, int64
     /* Separate columns are too short for the hardware prefetcher to follow. */
     const bool apart =
         llabs(from.column_stride) > 2 * rows * size && llabs(from.column_stride) > KG_CACHE_LINE;
-    if (!apart && rows <= 2 * side) {
-        /* The long loop goes inside. */
+    if (!apart && rows * size <= 2 * (int64_t)KG_CACHE_LINE &&
+        columns * llabs(from.column_stride) <= CACHED_BYTES) {
+        /* The long loop goes inside, since the source stays in the L1 cache. */
         FOR_OVERLAPPING (row, rows, side)
             FOR_OVERLAPPING (column, columns, 2 * side)
                 transpose(kg_address(to.base + row * to.row_stride + column * size), to.row_stride,
@@ -56,13 +57,17 @@ KG_INLINE void transpose_pairs(kg_layout to, kg_layout from, int64_t rows, int64
     }
     FOR_OVERLAPPING (column, columns, 2 * side) {
         int64_t source = from.base + column * from.column_stride, target = to.base + column * size;
-        FOR_OVERLAPPING (row, rows, side) {
+        for (int64_t row = 0; row + side <= rows;
+             row += side, source += SQUARE_BYTES, target += side * to.row_stride) {
             if (apart && row * size % KG_CACHE_LINE == 0)
                 for (int64_t c = 0; c < 2 * side; c++)
-                    kg_prefetch(source + row * size + ahead + c * from.column_stride, 1);
-            transpose(kg_address(target + row * to.row_stride), to.row_stride,
-                      kg_address(source + row * size), from.column_stride, size, false);
+                    kg_prefetch(source + ahead + c * from.column_stride, 1);
+            transpose(kg_address(target), to.row_stride, kg_address(source), from.column_stride, size, false);
         }
+        int64_t again = side - rows % side;
+        if (again < side)
+            transpose(kg_address(target - again * to.row_stride), to.row_stride,
+                      kg_address(source - again * size), from.column_stride, size, false);
     }
 }
 
