@@ -27,6 +27,15 @@ static bool crowds_out(const Buffer *a, const Buffer *b) {
            a->type == &type_f64 && !is_whole(b->type);
 }
 
+static bool reads_a_target(Stage *stage) {
+    BufferUses uses = buffer_uses_of(stage);
+    Targets targets = target_sinks(stage);
+    EACH (use, uses)
+        EACH (target, targets)
+            if (!use.writes && use.buffer->operand == target->buffer->operand) return true;
+    return false;
+}
+
 static bool can_host_scatters(const Stage *host, const Stage *guest) {
     Stage *both = copy_stage(host);
     EACH (sink, guest->sinks) PUSH(both->sinks, sink);
@@ -43,7 +52,8 @@ static bool can_host_scatters(const Stage *host, const Stage *guest) {
         EACH (other, targets)
             if (crowds_out(target->buffer, other->buffer)) return false;
     }
-    return !has_rows || column_axis(both);
+    /* A driver may finish one scatter of rows before it reads anything for the next. */
+    return !has_rows || (column_axis(both) && !reads_a_target(both));
 }
 
 bool can_host(const Stage *host, const Stage *guest) {

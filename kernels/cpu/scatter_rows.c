@@ -25,14 +25,14 @@ typedef struct row {
 
 typedef struct row_scatter {
     kg_target target;
+    kg_tiling tiling; /* a tile is one row */
+    kg_tiling runs;   /* a tile is several of those, if they are whole rows */
+    kg_tiling starts; /* over the first elements of those */
     const kg_job *job;
     int scatter, threads;
     const kg_accumulator_def *accumulator; /* or NULL */
     bool is_small;                         /* enough to be privatised */
     kg_cpu_target layout;
-    kg_tiling tiling; /* a tile is one row */
-    kg_tiling runs;   /* a tile is several of those, if they are whole rows */
-    kg_tiling starts; /* over the first elements of those */
 
     int64_t *offsets; /* of each row; once they are partitioned, the links of the groups' lists */
     int partitions;

@@ -23,14 +23,16 @@ static void apply(const kg_target *target, char *data, kg_cpu_batch batch, const
 }
 
 #define STORE_EACH(type)                                                                                     \
-    for (int64_t i = 0; i < n; i++) {                                                                        \
+    _Pragma("GCC unroll 4") for (int64_t i = 0; i < n; i++) {                                                \
         type item;                                                                                           \
         memcpy(&item, (char *)batch.items + i * (int64_t)sizeof item, sizeof item);                          \
-        if (batch.offsets[i] != KG_CPU_NOWHERE)                                                              \
-            __atomic_store_n((type *)(void *)(target->data + batch.offsets[i]), item, __ATOMIC_RELAXED);     \
+        int64_t offset = batch.offsets[i];                                                                   \
+        if (offset != KG_CPU_NOWHERE)                                                                        \
+            __atomic_store_n((type *)(void *)(data + offset), item, __ATOMIC_RELAXED);                       \
     }
 
 static void store_at_once(const kg_target *target, kg_cpu_batch batch, int64_t n) {
+    char *data = target->data;
     switch (target->def->item_size) {
     case 1: STORE_EACH(uint8_t) break;
     case 2: STORE_EACH(uint16_t) break;
@@ -190,10 +192,10 @@ bool kg_choose_method(kg_target *target) {
                                        : job->space.outer_size;
     bool small = can_copy(target) && kg_length_product(target->cells, target->threads) <= items &&
                  kg_length_product(target->cells, target->cell_bytes) <= KG_PRIVATE_BYTES;
-    target->method = target->threads == 1 || kind == KG_SCATTER_ASSIGNS ? KG_APPLY_PLAINLY
-                     : kind == KG_SCATTER_STORES                        ? KG_APPLY_AT_ONCE
-                     : small                                            ? KG_APPLY_PRIVATELY
-                                                                        : KG_APPLY_LOCKED;
+    target->method = kind == KG_SCATTER_STORES                            ? KG_APPLY_AT_ONCE
+                     : target->threads == 1 || kind == KG_SCATTER_ASSIGNS ? KG_APPLY_PLAINLY
+                     : small                                              ? KG_APPLY_PRIVATELY
+                                                                          : KG_APPLY_LOCKED;
     return small;
 }
 
