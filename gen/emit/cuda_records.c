@@ -257,7 +257,8 @@ static void describe_traits(Printer *printer, Unit *unit, Record *record) {
              format("kg::stage<KG_STAGE_%s, %d, %d, KG_BATCH_%s, %d>", upper_case(skeleton_name(skeleton)),
                     space.outer_rank, space.inner_rank, batch_places[space.batch], stage_cost(stage)));
     set_number(record, "settles",
-               skeleton == SKELETON_SCATTER || skeleton == SKELETON_SEGMENTS || skeleton == SKELETON_ROWS);
+               skeleton == SKELETON_SCATTER || skeleton == SKELETON_SEGMENTS || skeleton == SKELETON_ROWS ||
+                   unit->locate);
     set_number(record, "quiet",
                (skeleton == SKELETON_SEGMENTS && !shares_ranges(stage)) || skeleton == SKELETON_SCATTER);
     set_number(record, "locates", unit->locate != NULL);

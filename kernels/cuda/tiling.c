@@ -13,6 +13,8 @@ enum {
     SECTOR_BYTES = 32,          /* the smallest transfer from DRAM */
     LIGHT_COST = 16,            /* a body of so few operations is bound by memory */
     SHORTEST_SEPARATE_ROW = 16, /* for which lanes lie along a separable or gathered row */
+    SHORTEST_WASTEFUL_ROW = 128,
+    STRIP_THREAD_BITS = 4,      /* log2 of the fewest threads side by side that load scalars */
     SHORTEST_SHIFTED_ROW = 32,  /* for which a stencil of bytes has adjacent lanes */
     LONGEST_STENCIL_ROW = 65536 /* for which a thread goes down a column */
 };
@@ -155,7 +157,7 @@ static int transposed_thread_bits(const cutter *c, int64_t size) {
 /* Assigns the bits of the thread index to the axes, from the fastest up. The slowest takes the rest. */
 static void partition_threads(cutter *c) {
     /* An axis gives up bits that would leave threads idle, but keeps at least `min_bits`. */
-    int left = c->cut.bits, min_bits = c->adjacent ? 3 : 4, transposed = c->transposed;
+    int left = c->cut.bits, min_bits = c->adjacent ? 3 : STRIP_THREAD_BITS, transposed = c->transposed;
     memset(c->axis_thread_bits, 0, sizeof c->axis_thread_bits);
     if (transposed >= 0) {
         min_bits = transposed_thread_bits(c, c->transposed_size);
@@ -200,6 +202,16 @@ static void find_transposed(cutter *c) {
     if (c->transposed == c->rank - 2 && c->extents[c->rank - 1].capacity < c->cut.lanes) c->transposed = -1;
 }
 
+/* Whether lanes along the last axis would share one gathered row. A map gives that up for a long row that
+ * fills their strips badly, since strips of columns are narrower. */
+static bool shares_keys(const cutter *c) {
+    const kg_stage *stage = c->launch->stage;
+    int64_t length = c->extents[c->rank - 1].capacity;
+    bool wastes = stage->kind == KG_STAGE_MAP && length >= SHORTEST_WASTEFUL_ROW &&
+                  leaves_threads_idle(length, STRIP_THREAD_BITS + kg_log2(c->cut.lanes));
+    return stage->row_count && !wastes && !kg_keys_move(stage, c->space, c->first + c->rank - 1);
+}
+
 static void decide(cutter *c) {
     find_transposed(c);
     int last = c->rank - 1, transposed = c->transposed;
@@ -207,10 +219,8 @@ static void decide(cutter *c) {
     bool shifts = c->shifts_words = suits_shifted_words(c);
     c->adjacent = shifts || c->cut.adjacent || (c->cut.ordered && !scans) || c->cut.lanes == 1 ||
                   (!c->cut.striped && suits_vectors(c));
-    bool shares_keys =
-        c->launch->stage->row_count && !kg_keys_move(c->launch->stage, c->space, c->first + last);
     bool separates =
-        (c->launch->shape->separable || shares_keys) && c->extents[last].capacity >= SHORTEST_SEPARATE_ROW;
+        (c->launch->shape->separable || shares_keys(c)) && c->extents[last].capacity >= SHORTEST_SEPARATE_ROW;
     bool columns = !c->adjacent && transposed < 0 && !separates;
     c->lane_axis = c->cut.lanes == 1 ? -1 : columns ? column_axis(c) : last;
     c->vector_axis = c->cut.vectors == 1                ? -1

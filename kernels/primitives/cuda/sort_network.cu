@@ -119,10 +119,16 @@ template <class Entry> struct network {
         KG_UNROLL
         for (int i = 0; i < held; i++) origins[rank * held + i] = uint16_t(own[i].index());
         kg_sync_block();
-        KG_UNROLL
-        for (int i = 0; i < held; i++) {
-            uint32_t index = i * team + rank;
-            if (index < length) write_result(s, row, index, origins[index]);
+        if (has_word_values(s)) {
+            KG_UNROLL
+            for (int i = 0; i < held; i++) {
+                uint32_t index = i * team + rank;
+                if (index < length) write_result<true>(s, row, index, origins[index]);
+            }
+        } else {
+            KG_NO_UNROLL
+            for (uint32_t index = rank; index < length; index += team)
+                write_result(s, row, index, origins[index]);
         }
         kg_sync_block();
     }

@@ -100,10 +100,20 @@ KG_INLINE void copy_value(const sort_step &s, char *to, const char *from) {
     }
 }
 
+KG_INLINE bool has_word_values(const sort_step &s) {
+    return s.value_bytes == s.piece_bytes && s.value_bytes <= 8;
+}
+
 /* Element `origin` of the row belongs at `index`. */
+template <bool WordValues = false>
 KG_INLINE void write_result(const sort_step &s, const element &row, int64_t index, int64_t origin) {
-    if (s.wants_values)
-        copy_value(s, address(s, row, KG_SORT_SORTED, index), address(s, row, KG_SORT_VALUES, origin));
+    if (s.wants_values) {
+        char *to = address(s, row, KG_SORT_SORTED, index), *from = address(s, row, KG_SORT_VALUES, origin);
+        if (WordValues)
+            store_bits(to, s.value_bytes, 0, load_bits(from, s.value_bytes));
+        else
+            copy_value(s, to, from);
+    }
     if (s.wants_order) store_bits(address(s, row, KG_SORT_ORDER, index), 8, 0, uint64_t(origin));
 }
 

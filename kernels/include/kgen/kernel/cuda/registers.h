@@ -44,6 +44,15 @@ template <int Lanes> struct address_map {
     }
 };
 
+/* The environment for a run of bodies. The compiler would read every count again for each, so they
+ * are read here, unless the copy would be too large. */
+template <class Stage> KG_INLINE decltype(auto) environment(const map_parameters<Stage> &p) {
+    if constexpr (sizeof p.env <= 256)
+        return Stage::settled(p.env);
+    else
+        return (p.env);
+}
+
 /* The elements of one access group. */
 template <class Group, int Vectors, int Lanes, group_kind Kind = Group::kind> struct group_registers {
     using T = typename Group::type;

@@ -1,7 +1,7 @@
 /* Loads from gathered rows. A thread loads the stage's keys, and its `locate` turns them into an offset for
  * each row. If the keys stay the same along the lanes, that happens once for each vector, and the vector then
- * moves as any other does. Else it happens for each element. A bad index is reported only after the loads,
- * because a branch for it would keep them from overlapping. */
+ * moves as any other does. Else it happens for each element. A bad index is reported once for all, because
+ * a branch for each would keep the loads from overlapping. */
 #ifndef KGEN_KERNEL_CUDA_ROW_GATHERS_H
 #define KGEN_KERNEL_CUDA_ROW_GATHERS_H
 #include <kgen/kernel/cuda/registers.h>
@@ -60,6 +60,7 @@ struct group_registers<Group, Vectors, Lanes, group_kind::row>
 
     template <class Stage> KG_MEMBER void load(const map_parameters<Stage> &p, const cursor<Stage> &at) {
         using keys_in = typename Stage::keys_in;
+        const auto &env = environment(p);
         int bad_site = -1;
         if (Lanes == 1 || lanes_share_keys(p, typename Stage::keys{})) {
             registers<typename Stage::keys, Vectors, 1> keys;
@@ -67,21 +68,33 @@ struct group_registers<Group, Vectors, Lanes, group_kind::row>
             int64_t offsets[Vectors];
             KG_UNROLL
             for (int u = 0; u < Vectors; u++)
-                offsets[u] = offset_in<Stage>(Stage::locate(p.env, bad_site, keys.template get<keys_in>(u)));
+                offsets[u] = offset_in<Stage>(Stage::locate(env, bad_site, keys.template get<keys_in>(u)));
             load_from(p, at, offsets);
+            if (bad_site >= 0) kg_raise(p.env.faults, bad_site);
         } else if constexpr (Lanes > 1) {
             registers<typename Stage::keys, Vectors, Lanes> keys;
             keys.load(p, at);
+            /* To save registers, the compiler waits for each key in turn. If a map has few, reporting before
+             * it loads their rows prevents that. */
+            constexpr int count = Vectors * Lanes;
+            constexpr bool keys_first = Stage::kind == KG_STAGE_MAP && count <= 8;
             auto from = address_map<Lanes>::template of<Group>(p, at);
-            KG_UNROLL
-            for (int i = 0; i < Vectors * Lanes; i++) {
-                int64_t offset =
-                    offset_in<Stage>(Stage::locate(p.env, bad_site, keys.template get<keys_in>(i)));
+            int64_t offsets[count];
+            auto load_element = [&](int i, int64_t offset) {
                 this->vectors[0][i / Lanes].set(i % Lanes,
                                                 element_in_row(from.source(i / Lanes, i % Lanes), offset));
+            };
+            KG_UNROLL
+            for (int i = 0; i < count; i++) {
+                offsets[i] = offset_in<Stage>(Stage::locate(env, bad_site, keys.template get<keys_in>(i)));
+                if (!keys_first) load_element(i, offsets[i]);
+            }
+            if (bad_site >= 0) kg_raise(p.env.faults, bad_site);
+            if constexpr (keys_first) {
+                KG_UNROLL
+                for (int i = 0; i < count; i++) load_element(i, offsets[i]);
             }
         }
-        if (bad_site >= 0) kg_raise(p.env.faults, bad_site);
     }
 };
 

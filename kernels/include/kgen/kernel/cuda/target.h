@@ -25,15 +25,6 @@ template <class Stage> KG_INLINE unsigned slice() {
     return !can_slice<Stage> ? 0 : Stage::reduces ? kg_block_x() : kg_block_y();
 }
 
-/* The environment for a run of bodies. After each atomic the compiler would read every count again, so they
- * are read here, unless the copy would be too large. */
-template <class Stage> KG_INLINE decltype(auto) environment(const parameters<Stage> &p) {
-    if constexpr (sizeof p.env <= 256)
-        return Stage::settled(p.env);
-    else
-        return (p.env);
-}
-
 template <class Stage, class Scatter> struct target {
     using item = typename Scatter::item;
     using wide = accumulators<Scatter>;
