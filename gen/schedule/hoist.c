@@ -14,17 +14,29 @@
 #include "analysis/reaching.h"
 #include "schedule/hoisting.h"
 
+static bool reads_along(Node reduction, Nodes indices) {
+    Nodes reads = loads_under(NODES(argument(reduction, BOUND_BODY)));
+    EACH (read, reads)
+        if (axes_in(read, indices).count == indices.count) return true;
+    return false;
+}
+
 /* Does the reduction read an array along all these axes and its own? Its results are then small beside what
  * it reads, and storing them costs little. */
 static bool shrinks_an_array(Node reduction, Nodes axes) {
-    Nodes reads = loads_under(NODES(argument(reduction, BOUND_BODY))),
-          wanted = concatenate(axes, NODES(argument(reduction, BOUND_INDEX)));
-    EACH (read, reads) {
-        bool spans = true;
-        EACH (axis, wanted) spans &= mentions(read, axis);
-        if (spans) return true;
-    }
-    return false;
+    return reads_along(reduction, concatenate(axes, NODES(argument(reduction, BOUND_INDEX))));
+}
+
+/* The same, along the loops within it too. */
+static bool is_one_pass(Node reduction, Nodes axes) {
+    Node index = argument(reduction, BOUND_INDEX);
+    Nodes loops = reachable(NODES(argument(reduction, BOUND_BODY)), HAS_LOOP),
+          indices = concatenate(axes, NODES(index));
+    EACH (loop, loops)
+        if (is_reduction(loop) && mentions(loop, index) &&
+            position_in(indices, argument(loop, BOUND_INDEX)) < 0)
+            PUSH(indices, argument(loop, BOUND_INDEX));
+    return reads_along(reduction, indices);
 }
 
 static bool has_own_kernel(Node node) {
@@ -65,8 +77,11 @@ static Node hoisted_if_needed(const Hoisting *hoisting, Node node, Nodes axes) {
     if (!needed) return NULL;
     if (!has_own_kernel(node))
         return hoisted(hoisting, select_between(needed, node, zero_of(node->type)), axes, false);
-    /* A pass over an array costs no more than the call's input, and is fastest when it is dense. */
-    node = shrinks_an_array(node, axes) ? harmless_unless(needed, node) : emptied_unless(needed, node);
+    /* A pass over an array costs no more than the call's input, and is fastest when it is dense. A test of
+     * the lengths alone, such as n > 1, seldom fails where the work is large. */
+    bool stays_dense =
+        is_one_pass(node, axes) || (is_uniform(needed) && !mentions_kind(needed, VARIABLE_VALUE));
+    node = stays_dense ? harmless_unless(needed, node) : emptied_unless(needed, node);
     return hoisted(hoisting, node, axes, node->kind == NODE_FOLD);
 }
 
@@ -92,7 +107,7 @@ static Node hoisting_rule(Rewriter *rewriter, Node node) {
                                             shrinks_an_array(node, axes));
     bool is_safe = is_safe_ahead(hoisting, node, axes), is_loop = is_binder(node) || node->kind == NODE_CALL;
     bool may_be_skipped = !map_get(&hoisting->always, node) && !is_batch_fold(node);
-    if (is_safe ? reduces && may_be_skipped && axes.count && !shrinks_an_array(node, axes)
+    if (is_safe ? reduces && may_be_skipped && !is_one_pass(node, axes)
                 : is_loop && (fewer || map_get(&hoisting->in_loops, node))) {
         Node result =
             hoisting->optional++ >= MAX_OPTIONAL_HOISTS ? NULL : hoisted_if_needed(hoisting, node, axes);

@@ -83,8 +83,9 @@ static bool is_candidate(const Finder *finder, Node node) {
         node->kind == NODE_LAMBDA || node->type->size > LARGEST_VALUE || is_read_of_row(finder, node))
         return false;
     /* `hoist` has taken the other loops that could move. */
-    Node range = finder->hoisting->stage->range;
-    if (node->traits & HAS_LOOP && !(range && mentions(node, range))) return false;
+    const Stage *stage = finder->hoisting->stage;
+    bool ranges_nest = stage->range && (is_uniform(stage->begin) || is_uniform(stage->end));
+    if (node->traits & HAS_LOOP && !(ranges_nest && mentions(node, stage->range))) return false;
     if ((is_whole(node->type) || is_uniform(node)) && !has_function(node, LEAST_FUNCTION_COST)) return false;
     return can_move(finder, node);
 }

@@ -239,8 +239,10 @@ static kg_status refuse_length(const kg_call *call, int index) {
 kg_status kg_evaluate_lengths(kg_binding *binding) {
     const kg_call *call = &binding->call;
     const kg_variant *variant = call->variant;
+    /* An alternative whose conditions overflow gives way to the next plan, and so leaves no message. */
     for (int index = 0; index < variant->length_count; index++)
-        if (!evaluate(binding, index)) return refuse_length(call, index);
+        if (!evaluate(binding, index))
+            return variant->condition_count ? KG_ERR_SHAPE : refuse_length(call, index);
     for (int s = 0; s < variant->stage_count; s++) {
         const kg_stage *stage = variant->stages[s];
         if (stage->is_specialisation) continue;
