@@ -119,9 +119,15 @@ bool is_straight(Node node) {
     return true;
 }
 
-static bool may_overwrite(const Plan *plan, const Operand *written, const Operand *read) {
-    return written == read ||
-           (!is_scratch(written) && !is_scratch(read) && plan->in_place[written->number] >> read->number & 1);
+bool may_overwrite(const Plan *plan, const Stage *stage, const Operand *read) {
+    EACH (store, stage->sinks) {
+        if (store.kind != SINK_STORE) continue;
+        const Operand *written = store.buffer->operand;
+        if (written == read || (!is_scratch(written) && !is_scratch(read) &&
+                                plan->in_place[written->number] >> read->number & 1))
+            return true;
+    }
+    return false;
 }
 
 /* Branches keep several gathers from overlapping, or from vectorising. Without them, a failed check reads
@@ -131,8 +137,7 @@ static bool should_defer_checks(const Plan *plan, Stage *specialised) {
     EACH (read, reads) {
         EACH (length, read->buffer->lengths)
             if (is_constant(length) && length->integer < 1) return false;
-        EACH (store, specialised->sinks)
-            if (may_overwrite(plan, store.buffer->operand, read->buffer->operand)) return false;
+        if (may_overwrite(plan, specialised, read->buffer->operand)) return false;
     }
     return reads.count >= FEWEST_DEFERRED && is_straight(make_tuple(nodes));
 }

@@ -165,6 +165,10 @@ void drop_unused_loads(Accesses *loads, Nodes users);
 /* At least how many more accesses it may have. */
 int spare_accesses(const Stage *stage);
 
+/* ---- index32.c */
+/* Whether one of the stage's stores may go to the operand's memory. */
+bool may_overwrite(const Plan *plan, const Stage *stage, const Operand *read);
+
 /* ---- row_gathers.c */
 /* Would a kernel whose accesses are not chosen yet gather nothing but whole rows? */
 bool gathers_only_rows(const Plan *plan, const Stage *stage);

@@ -25,6 +25,7 @@ enum {
 
 typedef struct RowFinder {
     const Plan *plan;
+    const Stage *stage;
     Nodes axes;
     Node axis;      /* along which rows run */
     Nodes constant; /* the variables that stay the same along it */
@@ -83,6 +84,8 @@ static Node row_access(const Path *path, Node node) {
     RowFinder *finder = path->finder;
     Node read = whole_of(node), byte = node == read ? NULL : affine_byte(finder->axes, node);
     if ((node != read && !byte) || node->type->size > LARGEST_COPIED) return NULL;
+    /* A skeleton could not tell whether the row is one that it stores to. */
+    if (may_overwrite(finder->plan, finder->stage, read->buffer->operand)) return NULL;
     Access access = {ACCESS_LOAD, read->buffer, .byte = byte, .found = path->guard};
     Nodes indices = load_indices(read), row = {0};
     EACH (index, indices) {
@@ -102,8 +105,8 @@ static Node row_access(const Path *path, Node node) {
     if (finder->rows.count >= MAX_ROWS) return NULL;
     access.value = new_local(node->type, read->buffer->name);
     PUSH(finder->rows, access);
-    finder->has_long_row |=
-        (byte && mentions(byte, finder->axis)) || (access.at.count && mentions(LAST(access.at), finder->axis));
+    finder->has_long_row |= (byte && mentions(byte, finder->axis)) ||
+                            (access.at.count && mentions(LAST(access.at), finder->axis));
     return access.value;
 }
 
@@ -208,7 +211,7 @@ static void rewrite_items(Rewriter *rewriter, Stage *stage) {
 }
 
 static bool gather_along(const Plan *plan, Stage *stage, Node axis) {
-    RowFinder finder = {plan, axes_of(stage, false), .axis = axis};
+    RowFinder finder = {plan, stage, axes_of(stage, false), .axis = axis};
     EACH (access, stage->loads)
         if (!follows_axis(access, axis)) PUSH(finder.constant, access.value);
     Stage *changed = copy_stage(stage);
