@@ -157,7 +157,7 @@ static void add_fold_rows_entry(CpuBuilder *cpu, int width, int kept) {
 }
 
 static int64_t narrower(int64_t size, const Type *type) {
-    while (size > type->alignment) size /= 2;
+    while (size > 1 && size > type->alignment) size /= 2;
     return size;
 }
 

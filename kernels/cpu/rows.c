@@ -282,8 +282,10 @@ static void run_slices(void *context, int part, int64_t begin, int64_t end) {
     kg_operand operands[variant->operand_count];
     memcpy(operands, plan->call->operands, sizeof operands);
     bool private[variant->operand_count];
+    memset(private, 0, sizeof private);
     for (int p = 0; p < variant->operand_count; p++) private[p] = is_private(plan, p);
     uint32_t prefetched[plan->passes->child_count];
+    memset(prefetched, 0, sizeof prefetched);
     for (int p = 0; p < plan->passes->child_count; p++) prefetched[p] = prefetched_by(plan, p);
     kg_scope scope = *plan->call->scope;
     kg_call slice = *plan->call;
