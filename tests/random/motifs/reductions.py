@@ -55,6 +55,15 @@ class Reductions(Terms):
             ranges = ", ".join([".."] * outer.batched + [outer.ranges()] * bool(kept))
             self.result(Nest(False, inner.indices, inner.lengths), self.reduced(item, ranges))
 
+    def margins(self) -> None:
+        """Reductions of one array along its last axes, and along more of them or the batch too."""
+        x = self.source([1, 2, 2, 3] if self.batch else [2, 2, 3])
+        for kept in self.shuffled(range(-x.batched, len(x.shape)))[:3]:
+            nest = self.over(x)
+            ranges = ".., " * (kept < 0) + nest.ranges(max(kept, 0))
+            item = self.term(self.read(x, nest.indices), nest)
+            self.result(nest.only(range(kept), kept >= 0), self.reduced(item, ranges))
+
     def small_product(self) -> None:
         """Small matrices in a batch or along an axis, multiplied once or in a chain."""
         leading = () if self.batch and self.chance(0.8) else self.shape(1)

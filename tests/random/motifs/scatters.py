@@ -76,7 +76,7 @@ class Scatters(Terms):
         else:
             target = self.declare(self.fresh("z"), name, (rows,), x.batched, "inout ")
             slot = self.position(rows, nest, "once")
-            field, value = self.pick([("", record), ("", record), (".value", item), (".more", other)])
+            field, value = self.pick([("", record), (".value", item), (".more", other), (".more", other)])
             self.body.append(f"{target.at([slot])}{field} = {value} for {nest.ranges()} if {slot} >= 0;")
         self.note(Tensor(target.name, target.shape, target.batched, ".value"), record)
 

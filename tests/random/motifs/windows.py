@@ -38,12 +38,14 @@ class Windows(Scatters):
 
     def window(self) -> None:
         """Pooling or a convolution, along the last axes."""
-        x = self.source([1, 1, 2, 2, 3])
-        moving = range(max(len(x.shape) - self.pick([1, 2]), 0), len(x.shape))
-        size = self.setting("window", "2 3 3 5")
-        stride = self.setting("stride", "1 2 2 3") if self.chance(0.7) else "1"
+        x = self.source([1, 2, 2, 2, 3])
+        moving = range(max(len(x.shape) - self.pick([1, 2, 2]), 0), len(x.shape))
+        size = self.setting("window", "2 3 3 4 5 8")
+        stride = self.setting("stride", "1 2 2 3 4") if self.chance(0.7) else "1"
         pad = self.setting("pad", "1 2") if self.chance(0.7) else "0"
         dilation = self.setting("stride", "2") if self.chance(0.15) else "1"
+        if len(moving) == 2 and self.chance(0.5):  # the usual pooling of an image
+            size, stride, pad, dilation = self.word("3 3 4"), "2", self.word("0 1"), "1"
         span = size if dilation == "1" else f"({dilation} * ({size} - 1) + 1)"
         lengths = [f"(({n} + 2 * {pad} - {span}) / {stride} + 1)" for n in x.shape[moving[0] :]]
         if any(n.isdigit() for n in x.shape[moving[0] :]):
@@ -93,7 +95,8 @@ class Windows(Scatters):
         end = self.pick([f"min({i}, {n})", f"min({i} + 1, {n})", self.position(n, self.some_of(nest))])
         bounds = self.pick([end, f"{end}..{n}", f"min(2, {n})..{end}"])
         ranges, alone = f"{inner.indices[-1]} in {bounds}", inner.only([len(x.shape)], self.chance(0.5))
-        item = self.term(f"{self.read(x, nest.indices)} * {self.dear(self.leaf(alone))}", inner)
+        column = self.read(self.shaped((n,), alone.batched), alone.indices)
+        item = self.term(f"{self.read(x, nest.indices)} * {self.dear(column)}", inner)
         if self.chance(0.7):
             total = self.reduced(item, ranges)
             self.result(nest, f"{self.condition(nest)} ? {total} : 0" if self.chance(0.3) else total)
