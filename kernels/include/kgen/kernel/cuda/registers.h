@@ -36,10 +36,11 @@ template <int Lanes> struct address_map {
     /* The address clamped for loading: a missing vector repeats the last valid one, and so does a missing
      * lane. */
     KG_MEMBER int64_t source(int u, int v) const {
-        uint32_t vectors = 0, last = uint32_t(kg_count_bits(moves >> u * Lanes & (low_bits<Lanes> - 1)));
+        uint32_t vectors = 0, lanes = 0;
         KG_UNROLL
         for (int i = 1; i <= u; i++) vectors += moves >> i * Lanes & 1;
-        uint32_t lanes = v == 0 ? 0 : uint32_t(v) < last ? uint32_t(v) : last;
+        KG_UNROLL
+        for (int i = 1; i <= v; i++) lanes += moves >> (u * Lanes + i) & 1;
         return lead + (first + vectors * vector_step + lanes * lane_step);
     }
 };
