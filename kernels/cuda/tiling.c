@@ -92,6 +92,21 @@ static int transposed_axis(const cutter *c, int access) {
     return -1;
 }
 
+/* Whether the array starts and ends at a word's edge, so that no word with one of its elements reaches
+ * outside it. */
+static bool fills_its_words(const kg_call *call, int index) {
+    const kg_operand_def *def = &call->variant->operands[index];
+    const kg_operand *view = &call->operands[index];
+    uint64_t ends[2] = {(uintptr_t)view->data, (uintptr_t)view->data + (uint64_t)view->size};
+    for (int b = 0; def->batched && b < call->batch_rank; b++)
+        ends[view->batch_strides[b] > 0] +=
+            (uint64_t)(call->batch_shape[b] - 1) * (uint64_t)view->batch_strides[b] * (uint64_t)view->size;
+    for (int d = 0; d < def->rank; d++)
+        ends[view->strides[d] > 0] += (uint64_t)(call->lengths[def->lengths[d]].capacity - 1) *
+                                      (uint64_t)view->strides[d] * (uint64_t)view->size;
+    return (ends[0] | ends[1]) % sizeof(uint32_t) == 0;
+}
+
 /* Whether every access is contiguous along the last axis, and that is long enough to waste few lanes. */
 static bool suits_shifted_words(const cutter *c) {
     int last = c->first + c->rank - 1;
@@ -101,6 +116,9 @@ static bool suits_shifted_words(const cutter *c) {
     for (int k = 0; k < c->accesses; k++) {
         const kg_space_access *s = &c->space->accesses[k];
         if (c->launch->kernels->accesses[k].moves && s->strides[last] != s->size) return false;
+        const kg_access_def *access = &c->launch->stage->accesses[k];
+        if (access->kind == KG_ACCESS_LOAD && !fills_its_words(c->launch->call, access->operand))
+            return false;
     }
     return true;
 }

@@ -1,7 +1,7 @@
 /* Stencils of bytes. Loading each tap of each element by itself would take far more instructions than the
  * memory needs time, but a tap is seldom aligned for a vector. So a thread loads the aligned words around its
- * lanes, and shifts them into place. Such a word may reach up to 3 bytes past an array's end, which cannot
- * fault. Stores touch no byte but their own. */
+ * lanes, and shifts them into place. The host allows that only where no such word reaches outside
+ * its array. Stores touch no byte but their own. */
 #ifndef KGEN_KERNEL_CUDA_BYTE_STENCILS_H
 #define KGEN_KERNEL_CUDA_BYTE_STENCILS_H
 #include <kgen/kernel/cuda/registers.h>
