@@ -18,7 +18,8 @@ static void narrow_accumulator(Stage *stage, Sink *accumulator) {
     Nodes nodes = reachable(NODES(values), 0);
     EACH (node, nodes) {
         if (node->kind != NODE_CONVERT || argument(node, 0) != accumulator->variable ||
-            !is_integer(node->type) || node->type->size > WIDEST_NARROWED)
+            !is_integer(node->type) || node->type->size > WIDEST_NARROWED ||
+            node->type->size >= accumulator->variable->type->size)
             continue;
         Node narrow = new_local(node->type, "total");
         if (mentions(replace(values, NODES(node), NODES(narrow)), accumulator->variable)) return;
