@@ -77,7 +77,7 @@ static bool cut_medium_rows(kg_lanes *lanes, const kg_job *job) {
     if (length < MEDIUM_ROW || length > body->capacity || length_of(lanes, outer) < 4 ||
         runs_across(body, space->outer_rank - 1, inner, length < LONG_ROW ? length : 1))
         return false;
-    bool in_registers = width && length >= width && length <= SERIAL_RUN * width;
+    bool in_registers = width && length >= kg_max(width, LONG_ROW) && length <= SERIAL_RUN * width;
     int64_t each = job->loops->row_lanes;
     if (!in_registers) {
         each = light && length >= 8 * light

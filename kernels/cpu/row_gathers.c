@@ -98,6 +98,20 @@ static void prefetch_rows(int64_t base, int64_t step, const int64_t *offsets, in
     }
 }
 
+/* A short row takes two moves that may overlap, which cost less than a call. */
+KG_INLINE void copy_row(char *to, const char *from, int64_t bytes) {
+    enum { WORD = 8, VECTOR = 16 };
+    if (bytes < WORD || bytes > (int64_t)2 * VECTOR) {
+        memcpy(to, from, (size_t)bytes);
+    } else if (bytes <= VECTOR) {
+        memcpy(to, from, WORD);
+        memcpy(to + bytes - WORD, from + bytes - WORD, WORD);
+    } else {
+        memcpy(to, from, VECTOR);
+        memcpy(to + bytes - VECTOR, from + bytes - VECTOR, VECTOR);
+    }
+}
+
 /* Each row of the tile lies in a row of its own. */
 static void copy_rows(tile t, int64_t first, int64_t n, const int64_t *offsets, int64_t pitch) {
     int64_t bytes = t.columns * t.size, base = t.from.base + first * t.from.row_stride;
@@ -109,7 +123,7 @@ static void copy_rows(tile t, int64_t first, int64_t n, const int64_t *offsets, 
         if (offset == KG_NO_ROW)
             memset(to, 0, (size_t)bytes);
         else if (dense)
-            memcpy(to, kg_address(base + offset), (size_t)bytes);
+            copy_row(to, kg_address(base + offset), bytes);
         else
             kg_fill_buffer(to, (kg_layout){base + offset, 0, t.from.column_stride}, 1, t.columns, t.size);
     }

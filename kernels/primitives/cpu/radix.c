@@ -12,6 +12,7 @@ enum {
     INSERTION_LIMIT = 32,
     CACHED_BYTES = 512 << 10, /* the largest input that one thread sorts without a split */
     SHARED_KEYS = 32 << 10,   /* fewer are not worth several threads */
+    FEWEST_KEYS = 6,          /* that are sorted in vectors; fewer are inserted one by one */
     FEWEST_PAIRS = 12,        /* of keys and positions that are sorted in vectors */
     MOST_PAIRS = 1024,
     MIN_SPLIT_BITS = 6,
@@ -246,7 +247,7 @@ static bool sort_in_vectors(KG_UNUSED kg_radix *sort, KG_UNUSED uint64_t mask) {
 #endif
 
 void kg_radix_sort(kg_radix *sort, uint64_t mask) {
-    if (!mask || sort_in_vectors(sort, mask)) return;
+    if (!mask || (sort->n >= FEWEST_KEYS && sort_in_vectors(sort, mask))) return;
     if (sort->n <= INSERTION_LIMIT) {
         BY_SIZES(sort, insertion_sort, *sort, mask)
     } else if (sort->n * (sort->key_size + sort->index_size) > CACHED_BYTES ||
