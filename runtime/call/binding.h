@@ -21,8 +21,7 @@ static inline bool kg_is_value(kg_role role) { return role < KG_ROLE_INPUT; }
 static inline bool kg_is_input(kg_role role) { return role == KG_ROLE_INPUT || role == KG_ROLE_INOUT; }
 static inline bool kg_is_computed(kg_length_kind kind) { return kind >= KG_LENGTH_ADD; }
 
-/* What is known about a length. There is a slot for each of the variant's lengths, and a last one for the
- * batch. */
+/* What is known about a length. Each of the variant's lengths has a slot, and the batch has the last. */
 typedef struct kg_slot {
     int bound_by;    /* the input that set its capacity (the smallest, if counted), or -1 */
     kg_mask counts;  /* the inputs that bring a count for it */
@@ -34,8 +33,7 @@ typedef struct kg_slot {
 
 static inline bool kg_has_cuda(const kg_variant *variant) { return variant->cuda_plan != NULL; }
 
-/* Initialises member by member, because compilers zero a struct of this size with a slow string
- * instruction. */
+/* Initialises each member, because compilers zero a struct of this size with a slow string instruction. */
 static inline void kg_begin_call(kg_call *call, const kg_op *op, const kg_variant *variant,
                                  kg_operand *operands, kg_extent *lengths) {
     call->op = op;
@@ -142,8 +140,7 @@ bool kg_shares_memory(const kg_binding *binding, kg_mask parameter);
 void kg_read_counts(kg_binding *binding);
 /* On the CPU, after that: refuses an input whose true length is not that of its slot. */
 kg_status kg_compare_lengths(const kg_binding *binding);
-/* Finds the slots that a GPU must compute, and returns whether they need `cells`. Stages must have been
- * chosen. */
+/* Once stages are chosen: finds the slots that a GPU must compute, and returns whether they need `cells`. */
 bool kg_plan_counts(kg_binding *binding);
 /* These queue and launch the steps that compute counts, around the stages that need them. */
 kg_status kg_start_counts(kg_binding *binding);

@@ -80,8 +80,7 @@ void kg_cpu_run_stage(const kg_call *call, const kg_stage *stage, void *scratch)
 bool kg_cpu_run_small_map(const kg_call *call, const kg_stage *stage);
 /* Runs a choice between two versions of a stage. The scratch suits both. */
 void kg_cpu_run_versions(const kg_call *call, const kg_plan_node *choice, void *scratch);
-/* Runs the preferred child of a KG_WHEN_SLICES_FIT choice, a slice at a time; or gives false and does
- * nothing. */
+/* Runs the preferred child of a KG_WHEN_SLICES_FIT choice by slices, or does nothing and returns false. */
 bool kg_cpu_run_slices(const kg_call *call, const kg_plan_node *choice);
 
 typedef struct kg_cuda_needs {

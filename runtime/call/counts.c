@@ -38,8 +38,7 @@ static kg_count_term input_length(const kg_binding *binding, kg_mask p) {
     return (kg_count_term){binding->arrays[p]->count, binding->arrays[p]->shape[0], true};
 }
 
-/* The input with whose length that of `p` is compared, or `p` itself if it is compared with a computed
- * length. */
+/* The input whose length is compared with that of `p`, or `p` itself if that length is a computed one. */
 static kg_mask reference_input(const kg_binding *binding, kg_mask p) {
     const kg_slot *slot = &binding->slots[first_slot(binding, p)];
     return slot->counts ? (kg_mask)slot->bound_by : p;
@@ -71,8 +70,7 @@ static void recompute(kg_binding *binding) {
 }
 
 void kg_read_counts(kg_binding *binding) {
-    /* Planning only tests whether a length has a count, so any address serves until the cells are
-     * assigned. */
+    /* Planning only tests whether a length has a count, so any address serves until there are cells. */
     static const int64_t placeholder;
     kg_call *call = &binding->call;
     for (int index = 0; index <= binding->batch_slot; index++) {
@@ -140,8 +138,7 @@ static const int64_t *borrowed_count(const kg_binding *binding, int index) {
     return count;
 }
 
-/* The argument's count that can be the slot's cell, or NULL. A filter writes directly to its output's
- * count. */
+/* The argument's count that can be the slot's cell, or NULL. A filter writes its output's count directly. */
 static const int64_t *callers_cell(const kg_binding *binding, int index) {
     if (binding->slots[index].counts) return borrowed_count(binding, index);
     KG_FOR_EACH (p, is_data(binding, index) ? binding->outputs : 0) {

@@ -8,12 +8,9 @@
 #include <string.h>
 
 typedef union number {
-    uint8_t u8;
-    uint16_t u16;
     kg_f16 f16;
     kg_bf16 bf16;
-    uint32_t u32;
-    uint64_t u64;
+    uint64_t integer; /* little-endian, so its first bytes are those of any narrower type */
     float f32;
     double f64;
     kg_c64 c64;
@@ -63,8 +60,7 @@ static __attribute__((cold)) kg_status refuse_types(const kg_op *op, const kg_dt
     return kg_fail(KG_ERR_TYPE, "%s: there is no specialisation for this combination of types", op->name);
 }
 
-/* Splits an integral value into its sign and its two's complement bits. False if it is not a 64-bit
- * integer. */
+/* Splits a value into its sign and its two's complement bits. False if it is not a 64-bit integer. */
 static bool as_whole(const kg_scalar *scalar, bool *negative, uint64_t *bits) {
     if (!kg_is_float(scalar->dtype) && !kg_is_complex(scalar->dtype)) {
         *negative = kg_is_signed(scalar->dtype) && scalar->as.i < 0;
@@ -86,12 +82,7 @@ static bool to_integer(const kg_scalar *scalar, kg_dtype dtype, number *out) {
     uint64_t all = size < 8 ? (UINT64_C(1) << 8 * size) - 1 : UINT64_MAX;
     uint64_t highest = dtype == KG_BOOL ? 1 : all >> kg_is_signed(dtype);
     if (negative ? !kg_is_signed(dtype) || ~bits > highest : bits > highest) return false;
-    switch (size) {
-    case 1: out->u8 = (uint8_t)bits; break;
-    case 2: out->u16 = (uint16_t)bits; break;
-    case 4: out->u32 = (uint32_t)bits; break;
-    default: out->u64 = bits;
-    }
+    out->integer = bits;
     return true;
 }
 

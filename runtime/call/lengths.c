@@ -158,25 +158,14 @@ static void bind_names(kg_binding *binding) {
     }
 }
 
-#define READ_AS(type)                                                                                        \
-    do {                                                                                                     \
-        type held;                                                                                           \
-        memcpy(&held, at, sizeof held);                                                                      \
-        return !__builtin_add_overflow(held, 0, out);                                                        \
-    } while (0)
-
+/* False for a u64 past INT64_MAX. The bytes are little-endian, as on every supported processor. */
 static bool read_integer(const char *at, kg_dtype dtype, int64_t *out) {
-    switch (dtype) {
-    case KG_BOOL: *out = *at != 0; return true;
-    case KG_I8: READ_AS(int8_t);
-    case KG_I16: READ_AS(int16_t);
-    case KG_I32: READ_AS(int32_t);
-    case KG_I64: READ_AS(int64_t);
-    case KG_U16: READ_AS(uint16_t);
-    case KG_U32: READ_AS(uint32_t);
-    case KG_U64: READ_AS(uint64_t);
-    default: READ_AS(uint8_t);
-    }
+    size_t size = kg_element_size(dtype);
+    uint64_t bits = 0;
+    memcpy(&bits, at, size);
+    uint64_t sign = kg_is_signed(dtype) ? bits & (UINT64_C(1) << (8 * size - 1)) : 0;
+    *out = dtype == KG_BOOL ? bits != 0 : (int64_t)(bits - 2 * sign);
+    return sign || *out >= 0;
 }
 
 bool kg_has_constants(const kg_variant *variant, const void *const *arguments, const kg_extent *lengths) {

@@ -125,8 +125,7 @@ static kg_status run_binding(kg_binding *binding, void *context) {
     if (status == KG_OK && kg_get_settings()->trace)
         kg_trace_call(call, binding->arrays, binding->copied, binding->chosen);
     bool ran = status == KG_OK;
-    /* Under KG_DEBUG the call waits, so that it can report the GPU's bad indices itself. Its outputs exist
-     * even then. */
+    /* Under KG_DEBUG the call waits, to report the GPU's bad indices itself. Its outputs exist even then. */
     if (ran && call->fault_word && kg_get_settings()->debug && !scope->capturing) {
         status = kg_scope_wait(scope);
         ran = status != KG_ERR_CUDA;
@@ -176,7 +175,8 @@ KG_OUTLINE kg_status run_alternative(const kg_op *op, const kg_variant *general,
     request->declined = true;
     for (int a = 0; a < general->alternative_count && request->declined; a++) {
         const kg_variant *variant = &general->alternatives[a];
-        if (!kg_has_constants(variant, arguments, NULL) || !may_serve(op, variant, arguments, request->device)) continue;
+        if (!kg_has_constants(variant, arguments, NULL)) continue;
+        if (!may_serve(op, variant, arguments, request->device)) continue;
         request->declined = !kg_try_shortcut(op, variant, arguments, request->stream, &status);
         if (request->declined) status = kg_with_binding(op, variant, arguments, run_binding, request);
     }

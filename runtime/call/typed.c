@@ -114,8 +114,7 @@ size_t kg_call_scratch(const kg_op *op, int variant, const kg_dense_arguments *d
     const kg_variant *chosen = &op->variants[variant];
     if (!kg_has_cuda(chosen)) return 0;
     typed_call typed = {.dense = dense};
-    /* A smaller call may take another alternative, and if that needs more, it falls back on the general plan.
-     */
+    /* A smaller call may take another alternative; if that needs more, it falls back on the general plan. */
     for (int a = 0; a < chosen->alternative_count; a++)
         if (kg_has_cuda(&chosen->alternatives[a]))
             (void)kg_with_binding(op, &chosen->alternatives[a], dense->arguments, bound_workspace, &typed);

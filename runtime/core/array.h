@@ -24,8 +24,7 @@ bool kg_overlaps_itself(const kg_array *a);
 
 /* ---- What an array owns. A view owns nothing. */
 
-/* An array's allocation. It records the block as it was taken, so the user may edit the array's own
- * fields. */
+/* An array's allocation. It records the block as it was taken, so the user may edit the array's fields. */
 typedef struct kg_owner {
     void *block;
     size_t bytes;
@@ -74,8 +73,7 @@ kg_status kg_pending_output_anew(kg_scope *scope, kg_pending_output *pending, co
 /* Gives it a count, uninitialised, if it has none. Call this after any reshape. It fails with KG_ERR_ARGUMENT
  * for a view without one. */
 kg_status kg_pending_output_count(kg_scope *scope, kg_pending_output *pending, const char *name);
-/* Stores the new state in the target, and frees in stream order any block that it replaces. It cannot
- * fail. */
+/* Stores the new state in the target, and frees in stream order any block that it replaces. Cannot fail. */
 void kg_pending_output_commit(kg_scope *scope, kg_pending_output *pending);
 /* Frees what was allocated for it. It may be called after any of the functions above has failed. */
 void kg_pending_output_abandon(kg_scope *scope, kg_pending_output *pending);

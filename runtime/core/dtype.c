@@ -1,5 +1,4 @@
-/* The names and promotion rules of element types, and the registry of the structs that loaded modules
- * define. */
+/* The names and promotion rules of element types, and the registry of the loaded modules' structs. */
 #include "runtime/core/dtype.h"
 #include <pthread.h>
 

@@ -72,8 +72,7 @@ kg_status kg_new_fault_word(const char *who, uint64_t **out) {
     uint64_t *word = *out = block;
     word[0] = 0;
     word[1] = (uintptr_t)word;
-    /* Exit handlers run in reverse order, and CUDA has registered its own by now, so it still works in this
-     * one. */
+    /* Exit handlers run in reverse order, and CUDA has registered its own, so it still works in this one. */
     static atomic_flag registered = ATOMIC_FLAG_INIT;
     if (!atomic_flag_test_and_set(&registered)) atexit(print_uncollected);
     return KG_OK;

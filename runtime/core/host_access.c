@@ -9,8 +9,7 @@ atomic_bool kg_has_queued_host_copy;
 
 static kg_status is_shared_with_gpus(const char *who, const void *address, kg_stream stream, bool *out) {
     *out = false;
-    /* A program that uses only the CPU must not initialise CUDA, which is slow and does not survive a
-     * fork. */
+    /* A CPU-only program must not initialise CUDA, which is slow and does not survive a fork. */
     if (!address || !(stream || kg_cuda_is_started()) || !kg_gpu_count()) return KG_OK;
     kg_location place;
     KG_TRY(kg_cuda->locate(who, address, &place));

@@ -10,8 +10,7 @@ extern "C" {
 
 /* `kernel` is a KG_KERNEL_HANDLE, and `parameters` its one argument, which is copied before this returns. */
 kg_status kg_launch(kg_scope *scope, const void *kernel, kg_launch_shape shape, const void *parameters);
-/* Counts the `launches` that a library has queued on scope->stream, and turns its cudaError_t into a
- * status. */
+/* Counts the `launches` that a library queued on scope->stream, and turns its cudaError_t into a status. */
 kg_status kg_launched(kg_scope *scope, int launches, int cuda_error);
 
 /* Each stream keeps its status words from call to call. A word is tagged with the epoch of the launch that

@@ -1,5 +1,4 @@
-/* Copies that the public functions need beyond those of scope.h. kernels/primitives/move.c defines both
- * sets. */
+/* Copies that the public functions need beyond those of scope.h. kernels/primitives/move.c has both sets. */
 #ifndef KGEN_CORE_MOVE_H
 #define KGEN_CORE_MOVE_H
 #include "runtime/core/scope.h"

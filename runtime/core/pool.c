@@ -1,6 +1,5 @@
 /* Each device's pool. It keeps the accounts (bytes in use, the limit and the statistics) under one lock, and
- * passes each request on to the user's allocator if one is set, or else to the host pool or the GPU's pool.
- */
+ * passes each request on to the user's allocator if there is one, or else to the host's or GPU's pool. */
 #include "runtime/core/pool.h"
 #include "platform/device_heap.h"
 #include "platform/host_pool.h"

@@ -30,8 +30,7 @@ static void report_gpu(FILE *file, int index) {
     report_pool(file, KG_CUDA(index));
 }
 
-/* The runtime silently ignores a variable whose value is not among `choices`, so the report points that
- * out. */
+/* The runtime ignores a variable whose value is not among `choices`, so the report points that out. */
 static void report_misspelling(FILE *file, const char *name, const char *choices) {
     const char *value = getenv(name);
     char word[32];

@@ -41,8 +41,7 @@ void kg_scratch_give(kg_scope *scope, kg_scratch *scratch);
 /* ---- Moving bytes within the scope's device, in stream order. All can be captured. */
 kg_status kg_fill_bytes(kg_scope *scope, void *to, int byte, size_t bytes);
 kg_status kg_copy_bytes(kg_scope *scope, void *to, const void *from, size_t bytes);
-/* Copies from any host memory, which is read before this returns: on a GPU it travels as a kernel
- * argument. */
+/* Copies from any host memory, which is read before this returns: a GPU gets it as a kernel argument. */
 kg_status kg_upload(kg_scope *scope, void *to, const void *value, size_t bytes);
 /* Between arrays of one type that do not overlap, with any strides. It copies the shape of `from`, up to its
  * count if it has one, and neither reads nor writes the count of `to`. */
@@ -51,8 +50,7 @@ kg_status kg_copy_elements(kg_scope *scope, const kg_array *to, const kg_array *
 /* ---- Bad indices. */
 /* KG_ERR_INDEX, with the message for the kg_site whose address a fault word held. */
 kg_status kg_fail_index(uint64_t word);
-/* Waits for the scope's stream, and then reports a bad index if the GPU has met one. On the CPU it does
- * nothing. */
+/* On a GPU, waits for the scope's stream, and then reports a bad index if the GPU has met one. */
 kg_status kg_scope_wait(kg_scope *scope);
 
 #ifdef __cplusplus

@@ -10,8 +10,7 @@ kg_status kg_stream_new(kg_device device, kg_stream *out) {
     if (!out) return kg_fail(KG_ERR_ARGUMENT, "%s: out is NULL", __func__);
     kg_stream stream = NULL;
     if (device != KG_CPU) {
-        /* Entering a scope would query the default stream, which is an error while another stream is
-         * captured. */
+        /* Entering a scope queries the default stream, which is an error while another is captured. */
         kg_device current = KG_CPU;
         KG_TRY(kg_check_device(__func__, device));
         KG_TRY(kg_current_gpu(__func__, &current));

@@ -1,5 +1,4 @@
-/* Copies between devices that a single kernel cannot make: to or from pageable memory, or between two
- * GPUs. */
+/* Copies between devices that one kernel cannot make: to or from pageable memory, or between two GPUs. */
 #ifndef KGEN_CORE_TRANSFER_H
 #define KGEN_CORE_TRANSFER_H
 #include <kgen/kgen.h>

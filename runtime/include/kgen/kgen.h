@@ -54,8 +54,7 @@ size_t kg_dtype_size(kg_dtype dtype);
 /* Returns the name as a spec spells it, such as "f32" or "Point". It is never NULL, and is not to be freed. A
  * struct's name is valid while the module that defines it is loaded. */
 const char *kg_dtype_name(kg_dtype dtype);
-/* Returns the type in which the two are combined, as the language's common() does, or KG_NONE if there is
- * none. */
+/* Returns the type in which the two are combined, as the language's common() does, or else KG_NONE. */
 kg_dtype kg_common_dtype(kg_dtype a, kg_dtype b);
 
 /* A number for a value parameter whose type is generic. The op converts it to the type that it has chosen,
@@ -147,8 +146,7 @@ kg_array kg_transpose(const kg_array *a, int axis1, int axis2);
 /* Returns the same elements, in row-major order, under another shape. It never copies, so the view is invalid
  * if no strides can express that shape. */
 kg_array kg_reshape(const kg_array *a, int ndim, const int64_t *shape);
-/* Returns the product of the shape, ignoring any count; or 0 for NULL, an empty array or a malformed
- * shape. */
+/* Returns the product of the shape, ignoring any count; 0 for NULL, an empty array or a malformed shape. */
 int64_t kg_size(const kg_array *a);
 
 /* ---- Copies and single values. */
@@ -162,8 +160,7 @@ kg_status kg_to(const kg_array *a, kg_device device, kg_array *out, kg_stream st
  * a count if it lacks one. Within one GPU, or between a GPU and pinned memory, the host does not wait and the
  * copy can be captured in a graph. */
 kg_status kg_copy(const kg_array *a, kg_array *out, kg_stream stream);
-/* Waits, and copies the only element of `a` to *value. `dtype` must be its type, since nothing is
- * converted. */
+/* Waits, and copies the only element of `a` to *value. `dtype` must be its type: nothing is converted. */
 kg_status kg_item(const kg_array *a, kg_dtype dtype, void *value, kg_stream stream);
 /* Stores the length in use in *length. For a counted array that is its count, clamped to the capacity, and
  * the host waits for it. For any other it is shape[0]. */

@@ -38,8 +38,7 @@ static inline size_t kg_dense_bytes(const kg_array *a) {
  * the block can be freed. Copying an eighth costs little beside the op that filled it. */
 static inline bool kg_is_worth_shrinking(size_t used, size_t held) { return held > 4096 && used < held / 8; }
 
-/* Reports a bad index or a length mismatch that an op has met on that GPU, and clears it. It does not
- * wait. */
+/* Reports and clears a bad index or a length mismatch that an op has met on that GPU. It does not wait. */
 kg_status kg_take_fault(kg_device gpu);
 /* Stores the GPU on which device, managed or mapped pinned memory was allocated, or KG_CPU for any other
  * address. It fails with KG_ERR_NO_GPU if there is no GPU. */

@@ -100,9 +100,8 @@ typedef struct kg_part_def {
     const int *steps;
 } kg_part_def;
 
-/* A regular access, in range all over the stage's space. Along core axis d it is at slot start[d] plus
- * the sum of step_slots[d * (outer_rank + inner_rank) + a] times index[a]. None of these depends on a count.
- */
+/* A regular access, in range all over the stage's space. Along core axis d it is at slot start[d] plus the
+ * sum of step_slots[d * (outer_rank + inner_rank) + a] times index[a]. None of these depends on a count. */
 typedef struct kg_access_def {
     kg_access_kind kind;
     int operand;
@@ -133,8 +132,7 @@ typedef enum kg_stage_kind {
     KG_STAGE_SEGMENTS, /* folds a range that each outer element computes, then runs its epilogue */
     KG_STAGE_SCAN,     /* one inner axis, in order; every element has an epilogue, with its running state */
     KG_STAGE_FILTER,   /* inner axes in row-major order; appends to `target`, then runs one epilogue */
-    KG_STAGE_SCATTER,  /* outer axes only; updates targets at computed places; may fold all, for one epilogue
-                        */
+    KG_STAGE_SCATTER,  /* outer axes only; updates targets at computed places; may also fold all elements */
     KG_STAGE_SORT,     /* no generated code */
     KG_STAGE_ROWS      /* several reductions and a map along one row, which a GPU keeps on the chip */
 } kg_stage_kind;
@@ -172,8 +170,7 @@ typedef struct kg_accumulator_def {
     /* An element has up to `places` places, at `first` bytes plus a multiple of `pitch`. Its size is
      * `numbers` times `pitch`. */
     int64_t places, first, pitch, numbers;
-    /* A bit for each axis, and then one for any range: all of them, and those along which updates may meet.
-     */
+    /* A bit for each axis, then one for any range: all of them, and those along which updates may meet. */
     uint32_t loops, colliding_loops;
 } kg_accumulator_def;
 
@@ -189,8 +186,7 @@ typedef struct kg_scatter_def {
     kg_scatter_kind kind;
     int target; /* an operand */
     int owner; /* the stage's first scatter into that target, whose accumulators and private copies it uses */
-    /* If the stage scatters whole rows, its axis along them and the target's KG_ACCESS_OFFSET; else both -1.
-     */
+    /* If it scatters whole rows, the stage's axis along them and the target's KG_ACCESS_OFFSET; else -1. */
     int column_axis, offset_access;
     int64_t item_size;
     kg_accumulator_def accumulator;
@@ -293,8 +289,7 @@ typedef struct kg_variant {
     const kg_plan_node *cpu_plan, *cuda_plan; /* NULL if there is no code for that device */
 
     /* An alternative is a variant with the same parameters and results, and plans that suit some calls
-     * better. A call takes the first that accepts its counts, and whose `conditions` are slots of 0 or more.
-     */
+     * better. A call takes the first that accepts its counts and whose `conditions` slots are 0 or more. */
     int condition_count, alternative_count;
     const int *conditions;
     const struct kg_variant *alternatives;
