@@ -128,9 +128,9 @@ static const char *monomial_text(Monomial monomial) {
     if (llround(monomial.factor) != 1 || !monomial.lengths.count)
         PUSH(parts, format("%.0f", monomial.factor));
     EACH (length, monomial.lengths)
-        PUSH(parts, is_variable(length, VARIABLE_INDEX)        ? "range"
-                    : length->kind == NODE_PRIMITIVE           ? format("(%s)", length_text(length))
-                                                               : length_text(length));
+        PUSH(parts, is_variable(length, VARIABLE_INDEX) ? "range"
+                    : length->kind == NODE_PRIMITIVE    ? format("(%s)", length_text(length))
+                                                        : length_text(length));
     return join(parts, " * ");
 }
 

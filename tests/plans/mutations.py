@@ -17,8 +17,8 @@ ROOT = HERE.parent.parent
 
 # What it breaks: the file in gen/schedule, a text that occurs there once, and its replacement.
 MUTATIONS = {
-    "storing always pays": ("cost.c", "worth_storing = 1.15", "worth_storing = 0"),
-    "storing never pays": ("cost.c", "worth_storing = 1.15", "worth_storing = 1e9"),
+    "storing always pays": ("cost.c", "return gain > worth_a_plan ||", "return true ||"),
+    "storing never pays": ("cost.c", "return gain > worth_a_plan ||", "return false &&"),
     "no second plan": ("cost.c", "worth_a_plan = 1.33", "worth_a_plan = 1e9"),
     "unrolling never pays": ("unroll.c", "worth_unrolling = 1.25", "worth_unrolling = 1e9"),
     "invariants stay": ("invariants.c", "LEAST_GAIN = 8", "LEAST_GAIN = 100000"),
@@ -66,7 +66,9 @@ def first_difference(kgen: Path) -> str | None:
 def main(compiler: str, *objects: str) -> None:
     survivors = []
     with tempfile.TemporaryDirectory() as folder:
-        unchanged = build_mutant(compiler, objects, ("rows.c", "MAX_PHASES = 6", "MAX_PHASES = 6"), Path(folder))
+        unchanged = build_mutant(
+            compiler, objects, ("rows.c", "MAX_PHASES = 6", "MAX_PHASES = 6"), Path(folder)
+        )
         if difference := first_difference(unchanged):
             sys.exit(f"a plan differs with no mutation: {difference}")
         for title, mutation in MUTATIONS.items():
