@@ -5,8 +5,10 @@
 #include "kernels/cpu/drivers.h"
 
 enum {
-    RUN = 64,               /* rows that are located at once */
-    PREFETCHED_BYTES = 1024 /* of each; the hardware finds the rest */
+    RUN = 64,                /* rows that are located at once */
+    PREFETCHED_BYTES = 1024, /* of each; the hardware finds the rest */
+    WORD = 8,
+    VECTOR = 16
 };
 
 typedef struct gather {
@@ -98,17 +100,15 @@ static void prefetch_rows(int64_t base, int64_t step, const int64_t *offsets, in
     }
 }
 
-/* A short row takes two moves that may overlap, which cost less than a call. */
-KG_INLINE void copy_row(char *to, const char *from, int64_t bytes) {
-    enum { WORD = 8, VECTOR = 16 };
-    if (bytes < WORD || bytes > (int64_t)2 * VECTOR) {
-        memcpy(to, from, (size_t)bytes);
-    } else if (bytes <= VECTOR) {
-        memcpy(to, from, WORD);
-        memcpy(to + bytes - WORD, from + bytes - WORD, WORD);
-    } else {
-        memcpy(to, from, VECTOR);
-        memcpy(to + bytes - VECTOR, from + bytes - VECTOR, VECTOR);
+/* Copies rows of `width` to 2 * width bytes, each by two moves that may overlap. The loop is so short that
+ * the processor overlaps its cache misses without prefetching. */
+KG_INLINE void copy_short_rows(char *to, int64_t base, int64_t step, const int64_t *offsets, int64_t pitch,
+                               int64_t n, int64_t bytes, int64_t width) {
+    static const char zeros[2 * VECTOR];
+    for (int64_t i = 0; i < n; i++, to += bytes, base += step, offsets += pitch) {
+        const char *from = *offsets == KG_NO_ROW ? zeros : kg_address(base + *offsets);
+        memcpy(to, from, (size_t)width);
+        memcpy(to + bytes - width, from + bytes - width, (size_t)width);
     }
 }
 
@@ -116,14 +116,21 @@ KG_INLINE void copy_row(char *to, const char *from, int64_t bytes) {
 static void copy_rows(tile t, int64_t first, int64_t n, const int64_t *offsets, int64_t pitch) {
     int64_t bytes = t.columns * t.size, base = t.from.base + first * t.from.row_stride;
     bool dense = t.from.column_stride == t.size;
-    prefetch_rows(base, t.from.row_stride, offsets, pitch, n, dense ? bytes : 1);
     char *to = t.to + first * bytes;
+    if (dense && bytes >= WORD && bytes <= (int64_t)2 * VECTOR) {
+        if (bytes <= VECTOR)
+            copy_short_rows(to, base, t.from.row_stride, offsets, pitch, n, bytes, WORD);
+        else
+            copy_short_rows(to, base, t.from.row_stride, offsets, pitch, n, bytes, VECTOR);
+        return;
+    }
+    prefetch_rows(base, t.from.row_stride, offsets, pitch, n, dense ? bytes : 1);
     for (int64_t i = 0; i < n; i++, to += bytes, base += t.from.row_stride) {
         int64_t offset = offsets[i * pitch];
         if (offset == KG_NO_ROW)
             memset(to, 0, (size_t)bytes);
         else if (dense)
-            copy_row(to, kg_address(base + offset), bytes);
+            memcpy(to, kg_address(base + offset), (size_t)bytes);
         else
             kg_fill_buffer(to, (kg_layout){base + offset, 0, t.from.column_stride}, 1, t.columns, t.size);
     }
