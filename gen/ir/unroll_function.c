@@ -36,7 +36,7 @@ static Node value_of(const State *state, Node node) {
 
 static void set(State *state, Node variable, Node value) {
     int place = position_in(state->variables, variable);
-    if (place >= 0) {
+    if (place >= 0 && place < state->values.count) {
         state->values.items[place] = value;
         return;
     }

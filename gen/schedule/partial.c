@@ -1,8 +1,11 @@
 /* Reductions in two levels. A reduction over all of an array cannot share a pass with one along its rows. It
  * can once it is cut into a reduction along the rows and a small one of their totals.
  *
- *     for each i along j: r[i] = add(x[i, j])     for each i along j: r[i] = add(x[i, j]); p[i] = max(x[i,
- * j]) along i, j: top = max(x[i, j])              along i: top = max(p[i]) */
+ *     for each i along j: r[i] = add(x[i, j])
+ *     along i, j: top = max(x[i, j])
+ *
+ *     becomes   for each i along j: r[i] = add(x[i, j]); p[i] = max(x[i, j])
+ *               along i: top = max(p[i]) */
 #include "schedule/steps.h"
 
 /* Has `rows` the same axes as `whole`, with more of them outer ones? */
@@ -50,8 +53,10 @@ static Stages in_two_levels(const Plan *plan, const Stage *whole, const Stage *r
     return both;
 }
 
-static const Stage *rows_beside(const PlanSteps *steps, int whole) {
+/* If step `whole` is a reduction of that rank, a reduction along its rows that could share its pass. */
+static const Stage *rows_beside(const PlanSteps *steps, int whole, int rank) {
     const Stage *stage = steps->items[whole].node->stage;
+    if (!stage || !only_reduces(stage) || rank_of(stage) != rank) return NULL;
     for (int at = whole < FURTHEST_BACK ? 0 : whole - FURTHEST_BACK;
          at < steps->count && at <= whole + FURTHEST_BACK; at++) {
         const Stage *rows = steps->items[at].node->stage;
@@ -63,10 +68,8 @@ static const Stage *rows_beside(const PlanSteps *steps, int whole) {
 bool reduce_in_two_levels(Plan *plan, int rank) {
     PlanSteps steps = steps_of(plan), result = {0};
     EACH (step, steps) {
-        const Stage *whole = step.node->stage;
-        const Stage *rows =
-            whole && only_reduces(whole) && rank_of(whole) == rank ? rows_beside(&steps, step_at) : NULL;
-        Stages levels = rows ? in_two_levels(plan, whole, rows) : (Stages){0};
+        const Stage *rows = rows_beside(&steps, step_at, rank);
+        Stages levels = rows ? in_two_levels(plan, step.node->stage, rows) : (Stages){0};
         EACH (level, levels) PUSH(result, step_of(leaf_of(level)));
         if (!rows) PUSH(result, step);
     }
