@@ -2,8 +2,7 @@
  * calls which meet its conditions, and so may be planned with knowledge that the general program lacks. A
  * call takes the first alternative whose conditions hold, or else the general program.
  *
- *     y[j] = x[j] * x[n / 2 + j]     if n has no count, n / 2 is known on the host, and both reads are
- * regular
+ *     y[j] = x[j] * x[n / 2 + j]     if n has no count, the host knows n / 2, and both reads are regular
  */
 #include "analysis/lengths.h"
 #include "transform/transform.h"
