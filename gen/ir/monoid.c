@@ -12,17 +12,18 @@ static Map monoids[MONOID_CUSTOM + 1];
 
 void forget_monoids(void) { memset(monoids, 0, sizeof monoids); }
 
-/* The first extreme wins, and NaN is more extreme than any number. */
+/* NaN is more extreme than any number. */
+static Node beats(MonoidKind kind, Node x, Node y) {
+    Node yields = kind == MONOID_ARGMIN ? binary(PRIM_AT_MOST, y, x) : binary(PRIM_AT_MOST, x, y);
+    return x->type->kind == TYPE_REAL ? both(unary(PRIM_NOT, yields), binary(PRIM_EQUAL, y, y))
+                                      : unary(PRIM_NOT, yields);
+}
+
+/* The first extreme wins. */
 static Node pick_extreme(MonoidKind kind, Node a, Node b) {
-    Node x = part(a, 0), y = part(b, 0);
-    Node better = kind == MONOID_ARGMIN ? binary(PRIM_LESS, y, x) : binary(PRIM_LESS, x, y);
-    Node tied = binary(PRIM_EQUAL, x, y);
-    if (x->type->kind == TYPE_REAL) {
-        Node x_nan = unary(PRIM_ISNAN, x), y_nan = unary(PRIM_ISNAN, y);
-        better = either(better, both(y_nan, unary(PRIM_NOT, x_nan)));
-        tied = either(tied, both(y_nan, x_nan));
-    }
-    return select_between(either(better, both(tied, binary(PRIM_LESS, part(b, 1), part(a, 1)))), b, a);
+    Node x = part(a, 0), y = part(b, 0), is_earlier = binary(PRIM_LESS, part(b, 1), part(a, 1));
+    return select_between(either(beats(kind, y, x), both(unary(PRIM_NOT, beats(kind, x, y)), is_earlier)), b,
+                          a);
 }
 
 Prim monoid_primitive(MonoidKind kind) {
@@ -161,7 +162,12 @@ bool can_unroll(Node node) {
 
 Node unrolled(Node node) {
     Node total = argument(node, FOLD_IDENTITY);
-    for (Wide i = argument(node, BOUND_BEGIN)->integer; i < argument(node, BOUND_END)->integer; i++)
-        total = combine(node->monoid, total, open_binder(node, index_constant(i)));
+    Wide i = argument(node, BOUND_BEGIN)->integer, end = argument(node, BOUND_END)->integer;
+    /* Without the identity's huge position, each item is seen to come after the best so far, and so to lose a
+     * tie. */
+    MonoidKind kind = node->monoid->kind;
+    if ((kind == MONOID_ARGMIN || kind == MONOID_ARGMAX) && i < end)
+        total = open_binder(node, index_constant(i++));
+    for (; i < end; i++) total = combine(node->monoid, total, open_binder(node, index_constant(i)));
     return total;
 }
