@@ -22,6 +22,14 @@ static bool has_fast_path(Prim prim, const Type *type, bool fastmath) {
     return !is_whole(type) && (traits & FAST_PATH || (angular && !fastmath));
 }
 
+/* Whether it divides an i64 that moves with a position by a variable. */
+static bool divides_index(Node node) {
+    bool divides =
+        node->prim == PRIM_QUOT || node->prim == PRIM_REM || node->prim == PRIM_DIV || node->prim == PRIM_MOD;
+    return divides && node->type == &type_i64 && !is_constant(argument(node, 1)) &&
+           mentions_kind(argument(node, 0), VARIABLE_INDEX);
+}
+
 static Node lower_primitive(Lowerer *lowerer, Node node) {
     Unit *unit = lowerer->unit;
     Prim prim = node->prim;
@@ -29,6 +37,10 @@ static Node lower_primitive(Lowerer *lowerer, Node node) {
     bool fastmath = unit->plan->program->attributes.fastmath;
     unit->uses_f64 |= real_type(type) == &type_f64;
     unit->has_fast_path |= has_fast_path(prim, type, fastmath);
+    if (divides_index(node))
+        return define_by_call(lowerer,
+                              external_function(format("kg_%s_of_index", primitives[prim].name), type),
+                              lower_all(lowerer, node->arguments));
     Nodes fused = fastmath ? contracted(node) : (Nodes){0};
     if (fused.count)
         return define_by_call(lowerer, external_function(format("kg_muladd_%s", type->name), type),

@@ -116,6 +116,20 @@ KG_SIGNED(16, 32)
 KG_SIGNED(32, 32)
 KG_SIGNED(64, 64)
 
+/* The same for an index. It nearly always fits 32 bits, and one that wraps around once needs no division. */
+#define KG_INDEX_DIVISION(name, is_remainder)                                                                \
+    KG_INLINE int64_t kg_##name##_of_index(int64_t a, int64_t b) {                                           \
+        if ((is_remainder) && (uint64_t)a >> 1 < (uint64_t)kg_min_i64(kg_max_i64(b, 0), INT64_MAX / 2))      \
+            return a < b ? a : a - b;                                                                        \
+        if (((uint64_t)a | ((uint64_t)b - 1)) >> 31) return kg_##name##_i64(a, b);                           \
+        return (is_remainder) ? (uint32_t)a % (uint32_t)b : (uint32_t)a / (uint32_t)b;                       \
+    }
+KG_INDEX_DIVISION(quot, 0)
+KG_INDEX_DIVISION(div, 0)
+KG_INDEX_DIVISION(rem, 1)
+KG_INDEX_DIVISION(mod, 1)
+
+#undef KG_INDEX_DIVISION
 #undef KG_INTEGER_QUOTIENT
 #undef KG_INTEGER_REMAINDER
 #undef KG_VECTOR_QUOTIENT
