@@ -8,8 +8,7 @@ enum {
     FEWEST_LANES = 64, /* that large states get, to pay for starting a loop over so many arrays */
     MOST_LANE_BYTES = 16 << 10,
     MEDIUM_LANE_BYTES = 8192,
-    MEDIUM_ROW = 32,  /* below this length, rows are transposed */
-    LONG_ROW = 48,    /* from this length on, a row is worth its own tree over the lanes */
+    LONG_ROW = 48,    /* from this length on, a row is worth its own lanes; shorter ones are transposed */
     SMALL_TILE = 192, /* elements that do not pay for moving the cursor */
     JOINED_OUTPUTS = 512
 };
@@ -74,10 +73,10 @@ static bool cut_medium_rows(kg_lanes *lanes, const kg_job *job) {
     int outer = long_axis(space, 0, space->outer_rank, 4);
     int64_t length = length_of(lanes, inner), width = job->loops->row_width,
             light = job->kernels->light_lanes;
-    if (length < MEDIUM_ROW || length > body->capacity || length_of(lanes, outer) < 4 ||
-        runs_across(body, space->outer_rank - 1, inner, length < LONG_ROW ? length : 1))
+    if (length < LONG_ROW || length > body->capacity || length_of(lanes, outer) < 4 ||
+        runs_across(body, space->outer_rank - 1, inner, 1))
         return false;
-    bool in_registers = width && length >= kg_max(width, LONG_ROW) && length <= SERIAL_RUN * width;
+    bool in_registers = width && length >= width && length <= SERIAL_RUN * width;
     int64_t each = job->loops->row_lanes;
     if (!in_registers) {
         each = light && length >= 8 * light

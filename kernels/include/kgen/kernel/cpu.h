@@ -26,8 +26,14 @@
     { reference }
 #endif
 
-/* Inlining a loop would lose what its restrict parameters promise. */
+/* Inlining a loop would lose what its restrict parameters promise. gcc's partial redundancy elimination moves
+ * a comparison into the arms of a choice, and its vectoriser then fails on the choice between bools. Before
+ * version 12 the attribute would also undo the flags for IEEE arithmetic. */
+#if __GNUC__ >= 12 && !defined(__clang__)
+#define KG_CPU_LOOP static __attribute__((noinline, optimize("no-tree-pre")))
+#else
 #define KG_CPU_LOOP static __attribute__((noinline))
+#endif
 /* An empty statement that keeps the enclosing loop from being vectorised, where that would only cost compile
  * time. */
 #define KG_CPU_STAY_SCALAR __asm__ volatile("")
