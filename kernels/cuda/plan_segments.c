@@ -4,7 +4,8 @@
 
 enum {
     /* Among many ranges, one of so many pieces takes its block far longer than an idle launch takes. */
-    FEWEST_PIECES = 64
+    FEWEST_PIECES = 64,
+    HELPING_BLOCKS = 10 /* for each multiprocessor, which holds about half as many at once */
 };
 
 /* The size of the largest array that the body gathers from, as an estimate of the ranges' total length. */
@@ -35,7 +36,7 @@ static bool can_speculate(const kg_call *call, const kg_stage *stage) {
     return true;
 }
 
-/* The blocks of the second kernel, which is also how many ranges its list holds. */
+/* The most blocks of the second kernel, which is also how many ranges its list holds. */
 static int64_t helping_blocks(const kg_cuda_shape *shape, int64_t elements) {
     return kg_min(elements / shape->shortest_piece, KG_MAX_SPLIT_BLOCKS);
 }
@@ -49,7 +50,8 @@ static void plan_segments(kg_cuda_launch *l) {
     kg_plan_prefetches(l);
     l->team.speculates = can_speculate(l->call, l->stage);
     l->team.longest_range = UINT64_MAX;
-    int64_t elements = largest_view(l->call, l->stage), blocks = helping_blocks(l->shape, elements);
+    int64_t elements = largest_view(l->call, l->stage),
+            blocks = kg_min(helping_blocks(l->shape, elements), kg_multiprocessors(l) * HELPING_BLOCKS);
     bool few = 2 * l->space.outer_size <= blocks;
     if (l->too_large || (!few && blocks < FEWEST_PIECES)) return;
     /* Ranges that do not overlap fill at most half the list, which leaves blocks to share out. */
