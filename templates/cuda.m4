@@ -27,6 +27,13 @@ m4_define(`M_cuda_quiet_body', `
         return M_cuda_own(M_stage_quiet_name)(&e, kg_math{M_stage_math, &bad_site}, a...);
     }')
 
+The body, except that a division takes its fast path, and sets failed if that may be wrong.
+m4_define(`M_cuda_speculative_body', `
+    static constexpr bool speculates = true;
+    template <class... A> static KG_MEMBER auto speculative_body(const env &e, bool &failed, A... a) {
+        return M_cuda_own(`body')(&e, kg_math{M_stage_math, nullptr, &failed}, a...);
+    }')
+
 The offsets of gathered rows, likewise.
 m4_define(`M_cuda_locate', `
     template <class... A> static KG_MEMBER auto locate(const env &e, int &bad_site, A... a) {
@@ -43,7 +50,7 @@ struct M_cuda_own(`scatter`'M_scatter_number') {M_cuda_members(`scatter')
 ')m4_dnl
 struct M_cuda_own(`traits') : M_stage_base {M_cuda_members(`stage')`'m4_dnl
 M_if(M_stage_settles, `M_cuda_settled')`'M_if(M_stage_quiet, `M_cuda_quiet_body')`'m4_dnl
-M_if(M_stage_locates, `M_cuda_locate')
+M_if(M_stage_speculates, `M_cuda_speculative_body')`'M_if(M_stage_locates, `M_cuda_locate')
 };
 ')
 

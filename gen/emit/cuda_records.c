@@ -30,11 +30,14 @@ static void add_flag(Traits *traits, const char *name, bool value) {
     add_constant(traits, "bool", name, value ? "true" : "false");
 }
 
+static void add_member_function(Traits *traits, const char *name, const char *callee, bool outlined) {
+    Record *function = add_entry(traits, &traits->functions, name, callee);
+    set_word(function, "linkage", outlined ? "KG_OUTLINE" : "static KG_MEMBER");
+}
+
 /* The member calls the unit's function of that name and suffix. */
 static void add_function(Traits *traits, const char *name, const char *suffix, bool outlined) {
-    Record *function =
-        add_entry(traits, &traits->functions, name, format("%s_%s%s", traits->unit->name, name, suffix));
-    set_word(function, "linkage", outlined ? "KG_OUTLINE" : "static KG_MEMBER");
+    add_member_function(traits, name, format("%s_%s%s", traits->unit->name, name, suffix), outlined);
 }
 
 static void set_traits(Record *record, const Traits *traits) {
@@ -59,12 +62,17 @@ static RecordList describe_phases(Traits *owner) {
         Traits traits = {owner->printer, .unit = unit};
         add_monoid(&traits, phase);
         add_function(&traits, "value", phase_suffix(unit->stage, phase), false);
+        add_function(&traits, "derive", phase_suffix(unit->stage, phase), false);
         PUSH(phases, new_record(&owner->printer->records, "phase"));
         set_number(LAST(phases), "number", phase);
         set_traits(LAST(phases), &traits);
         PUSH(names, format("%s_phase%d", unit->name, phase));
     }
     add_type(owner, "carry", unit->carry->c_name);
+    if (unit->stage->reduces_columns) {
+        add_type(owner, "column_phase", names.items[--names.count]);
+        add_function(owner, "column_epilogue", "", false);
+    }
     add_type(owner, "phases", format("kg::phases<%s>", join(names, ", ")));
     return phases;
 }
@@ -113,8 +121,7 @@ static bool groups_rows(const Unit *unit) {
 }
 
 static void add_own_function(Traits *traits, const char *name, const LoopFunction *function) {
-    if (function)
-        set_word(add_entry(traits, &traits->functions, name, function->name), "linkage", "static KG_MEMBER");
+    if (function) add_member_function(traits, name, function->name, false);
 }
 
 static void add_scatter(Traits *traits, int number) {
@@ -133,6 +140,9 @@ static void add_scatter(Traits *traits, int number) {
                  format("kg::scatter_op::%s_", update->combines ? operators[update->monoid] : "assign"));
     add_constant(traits, "int", "rank", format("%d", scatter->sink->at.count));
     add_constant(traits, "int", "owner", format("%d", scatter_owner(unit->stage, scatter->sink)));
+    Nodes axes = axes_of(unit->stage, false);
+    add_flag(traits, "follows_last_axis",
+             axes.count && scatter->sink->at.count && LAST(scatter->sink->at) == LAST(axes));
     add_flag(traits, "combining", scatter->neutral);
     add_flag(traits, "contends", update->contends);
     add_flag(traits, "packed", is_packed_place(update));
@@ -182,12 +192,30 @@ static bool has_windows(const Stage *stage, bool overlapping) {
     return false;
 }
 
+/* Whether the stores of fused rows gain by speculative divisions. With a divisor of its own for each element,
+ * CUDA's take no more instructions. A body that may compute wrong values must have no effect. */
+static bool divides_by_row_value(const Unit *unit) {
+    const Stage *stage = unit->stage;
+    if (!unit->carry || stage->reduces_columns || unit->plan->program->attributes.fastmath) return false;
+    Accesses stores = stores_of(stage, false);
+    Nodes roots = {0};
+    EACH (store, stores) PUSH(roots, store.value);
+    Nodes nodes = reachable(roots, 0);
+    bool divides = false;
+    EACH (node, nodes) {
+        if (node->traits & NEEDS_GUARD) return false;
+        divides |= is_prim(node, PRIM_QUOT) && node->type == &type_f32 && follows_inner_axes(stage, node) &&
+                   !follows_inner_axes(stage, argument(node, 1)) && !is_constant(argument(node, 1));
+    }
+    return divides;
+}
+
 /* A fixed array's index may have been proved in range from the axes. */
 static bool takes_any_position(const Unit *unit) {
     Nodes nodes = reachable(nodes_in_stage(unit->stage), 0);
     EACH (node, nodes)
         if (node->kind == NODE_ELEMENT || node->traits & NEEDS_GUARD) return false;
-    return skeleton_of(unit->stage) == SKELETON_MAP && !unit->locate;
+    return !unit->scatters.count && !unit->range && !unit->locate;
 }
 
 static int gathered_arrays(const Unit *unit) {
@@ -216,7 +244,8 @@ static void add_members(Traits *traits) {
         add_type(traits, "item",
                  type_name(&traits->printer->tuples, item_type(find_sink(stage, SINK_APPEND))));
     if (skeleton == SKELETON_MAP) {
-        add_flag(traits, "separable", is_separable(stage));
+        add_flag(traits, "separable", is_separable_on_gpu(stage));
+        add_constant(traits, "unsigned", "last_axis", format("%d", column_mask(stage)));
         add_flag(traits, "has_effects", has_effects(unit));
     }
     if (skeleton == SKELETON_REDUCE) {
@@ -259,19 +288,21 @@ static void describe_traits(Printer *printer, Unit *unit, Record *record) {
     set_number(record, "settles",
                skeleton == SKELETON_SCATTER || skeleton == SKELETON_SEGMENTS || skeleton == SKELETON_ROWS ||
                    unit->locate);
-    set_number(record, "quiet",
-               (skeleton == SKELETON_SEGMENTS && !shares_ranges(stage)) || skeleton == SKELETON_SCATTER);
+    set_number(record, "quiet", skeleton != SKELETON_ROWS && !shares_ranges(stage));
+    set_number(record, "speculates", divides_by_row_value(unit));
     set_number(record, "locates", unit->locate != NULL);
     set_word(record, "quiet_name", skeleton == SKELETON_SEGMENTS ? "speculative_body" : "body");
     set_list(record, "extents", describe_extents(record->all, unit));
 }
 
-/* Whether a reduction or scan runs down the columns of an array, if that is row-major. A reduction's main
- * kernel does that well, unless the elements are narrow. */
-static bool goes_down_columns(const Stage *stage) {
-    enum { WIDEST_REDUCED = 4 };
+/* Whether its accumulators run down the columns of an array, if that is row-major. A reduction's main kernel
+ * does that well, unless the elements are narrow. */
+static bool goes_down_columns(const Unit *unit) {
+    enum { WIDEST_REDUCED = 4, LARGEST_CARRY = 64 /* bytes, for each thread in shared memory */ };
+    const Stage *stage = unit->stage;
     bool reduces = skeleton_of(stage) == SKELETON_REDUCE;
-    if (!reduces && skeleton_of(stage) != SKELETON_SCAN) return false;
+    if (unit->carry ? unit->carry->size > LARGEST_CARRY : !reduces && skeleton_of(stage) != SKELETON_SCAN)
+        return false;
     EACH (load, stage->loads) {
         if (is_position(load) || !load.at.count || (reduces && load.value->type->size > WIDEST_REDUCED))
             continue;
@@ -293,17 +324,17 @@ static void describe_kernels(const Unit *unit, Record *record) {
     Skeleton skeleton = skeleton_of(stage);
     bool has_table = groups_rows(unit);
     EACH (scatter, unit->scatters) has_table |= has_scatter_accumulators(scatter->update);
-    bool along_rows = skeleton == SKELETON_REDUCE || skeleton == SKELETON_SCAN || skeleton == SKELETON_ROWS;
+    bool fuses_rows = skeleton == SKELETON_ROWS && !stage->reduces_columns;
+    bool along_rows = skeleton == SKELETON_REDUCE || skeleton == SKELETON_SCAN || fuses_rows;
     const struct {
         const char *suffix;
         bool exists;
     } choices[] = {{"", unit->body},
                    {along_rows ? "_short" : "_halo",
                     along_rows ? stage->batch == BATCH_OUTER || stage->outer.count : stage->interior != NULL},
-                   {"_long", skeleton == SKELETON_ROWS ||
-                                 (skeleton == SKELETON_SEGMENTS && !shares_ranges(stage)) ||
+                   {"_long", fuses_rows || (skeleton == SKELETON_SEGMENTS && !shares_ranges(stage)) ||
                                  groups_rows(unit)},
-                   {"_columns", goes_down_columns(stage)},
+                   {"_columns", stage->reduces_columns || goes_down_columns(unit)},
                    {"_table", has_table}};
     RecordList kernels = {0};
     Strings handles = {0};

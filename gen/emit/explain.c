@@ -81,6 +81,14 @@ static void explain_stage(Explanation *explanation, const PlanNode *node, const 
                line_of(site->span));
 }
 
+/* Those that get a number. */
+static int count_stages(const PlanNode *node) {
+    if (node->kind == PLAN_CHOICE) return count_stages(node->children.items[FALLBACK]);
+    int count = node->stage != NULL;
+    EACH (child, node->children) count += count_stages(child);
+    return count;
+}
+
 static void explain_node(Explanation *explanation, const PlanNode *node) {
     if (node->kind != PLAN_CHOICE) {
         if (node->stage) explain_stage(explanation, node, NULL);
@@ -103,7 +111,7 @@ static void explain_node(Explanation *explanation, const PlanNode *node) {
     } else {
         append(&explanation->text,
                "    stages %d to %d are fused where a row fits on the chip, and read it once\n      %s\n",
-               explanation->stages + 1, explanation->stages + fallback->children.count,
+               explanation->stages + 1, explanation->stages + count_stages(fallback),
                work_text(explanation->variant->plan, node));
         explain_node(explanation, fallback);
     }

@@ -204,7 +204,8 @@ static const char *node_entry(Tables *tables, const PlanNode *node, int depth, i
         PUSH(children, node_entry(tables, child, depth + 1, depth ? step : child_at));
     const char *kind = node->kind == PLAN_SEQUENCE
                            ? "KG_PLAN_SEQUENCE"
-                           : format("KG_PLAN_CHOICE, .condition = %s", condition_members(tables, node, step));
+                           : format("KG_PLAN_CHOICE, .condition = %s",
+                                    condition_members(tables, node, depth == 1 ? step : -1));
     return format("{%s, .child_count = %d, .children = %s}", kind, children.count,
                   array_of("kg_plan_node", children, format("%*s", 4 * (depth + 3), "")));
 }

@@ -74,6 +74,8 @@ static void define_states(Unit *unit) {
     if (skeleton_of(stage) == SKELETON_ROWS) {
         unit->carry = define_record(unit, "carry");
         EACH (state, unit->states) add_field(unit->carry, format("accumulator%d", state_at), state);
+        unit->row_values = find_row_values(stage);
+        EACH (value, unit->row_values) add_field(unit->carry, format("derived%d", value_at), value->type);
     }
     define_values(unit, EPILOGUE_LOADS, "epilogue_in");
     define_values(unit, EPILOGUE_STORES, "epilogue_out");

@@ -43,22 +43,49 @@ bool follows_column(const Stage *stage, Access access) {
     return followed_axes(stage, access) >> (position_in(stage->outer, stage->column) + 1) & 1;
 }
 
-static int last_axis(const Stage *stage) { return 1 << stage->outer.count; }
+bool follows_inner_axes(const Stage *stage, Node node) {
+    int axes = 0;
+    EACH (load, stage->loads)
+        if (mentions(node, load.value)) axes |= followed_axes(stage, load);
+    return axes >> (stage->outer.count + 1) || (stage->batch == BATCH_INNER && axes & 1);
+}
+
+/* Fusion may have put the axes in another order than that of the result. */
+int column_mask(const Stage *stage) {
+    const Sink *store = find_sink(stage, SINK_STORE);
+    int place = store && store->at.count ? position_in(stage->outer, LAST(store->at)) : -1;
+    return place < 0 ? 1 << stage->outer.count : 2 << place;
+}
 
 bool is_column_access(const Stage *stage, Access access) {
-    return followed_axes(stage, access) == last_axis(stage);
+    return followed_axes(stage, access) == column_mask(stage);
 }
 
 bool is_separable(const Stage *stage) {
     bool columns = false, rows = false;
     EACH (load, stage->loads) {
         int axes = followed_axes(stage, load);
-        if (axes & last_axis(stage) && axes != last_axis(stage)) return false;
-        columns |= axes == last_axis(stage);
-        rows |= (axes & ~last_axis(stage)) != 0;
+        if (axes & column_mask(stage) && axes != column_mask(stage)) return false;
+        columns |= axes == column_mask(stage);
+        rows |= (axes & ~column_mask(stage)) != 0;
     }
     return skeleton_of(stage) == SKELETON_MAP && columns && rows && !stage->row_axis;
 }
+
+/* Whether a map loads more bytes that depend on the column alone than on both the row and the column. */
+static bool mostly_loads_columns(const Stage *stage) {
+    enum { MOST_COLUMN_BYTES = 32 };
+    int64_t of_columns = 0, of_both = 0;
+    EACH (load, stage->loads)
+        if (!is_position(load) && followed_axes(stage, load) & column_mask(stage))
+            *(is_column_access(stage, load) ? &of_columns : &of_both) += load.value->type->size;
+    EACH (sink, stage->sinks)
+        if (sink.value->type->size > (int64_t)sizeof(double)) return false;
+    return of_both && of_both < of_columns && of_columns <= MOST_COLUMN_BYTES && stage->sinks.count <= 2 &&
+           !stage->row_axis;
+}
+
+bool is_separable_on_gpu(const Stage *stage) { return is_separable(stage) || mostly_loads_columns(stage); }
 
 bool has_effects(const Unit *unit) {
     const Buffer *target = target_of(unit->stage);

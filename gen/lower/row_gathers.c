@@ -33,5 +33,6 @@ void lower_locate(Unit *unit) {
 }
 
 const char *driver_name(const Stage *stage) {
+    if (stage->reduces_columns) return "mixed_order";
     return shares_ranges(stage) ? "row_segments" : skeleton_name(skeleton_of(stage));
 }

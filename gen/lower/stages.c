@@ -63,8 +63,9 @@ static Sinks accumulators_in_phase(const Stage *stage, int phase) {
     return chosen;
 }
 
-/* Adds the parameter that holds the accumulators, and binds the variables of those of the first phases. */
-static void take_accumulators(Lowerer *lowerer, int phases) {
+/* Adds the parameter that holds the accumulators, and binds the variables of those of the first phases. So
+ * too what is derived from the first `derived` of those. */
+static Node take_accumulators(Lowerer *lowerer, int phases, int derived) {
     const Unit *unit = lowerer->unit;
     Node given = unit->carry ? parameter(lowerer, pointer_to(unit->carry, TO_CONST), "carry")
                              : parameter(lowerer, unit->states.items[0], "accumulator");
@@ -76,19 +77,26 @@ static void take_accumulators(Lowerer *lowerer, int phases) {
             remember(lowerer, accumulator.variable,
                      lower(lowerer, read_state(lowerer, accumulator.variable->type, state, &field)));
     }
+    EACH (value, unit->row_values)
+        if (phase_of_row_value(unit->stage, value) < derived)
+            remember(lowerer, value, part_place(pointee(given), unit->states.count + value_at));
+    return given;
 }
 
-static void write_stores(StageFunction *function, AccessRole role) {
+static void write_stores(StageFunction *function, AccessRole role, bool of_columns) {
     Lowerer *lowerer = &function->lowerer;
     const Stage *stage = lowerer->unit->stage;
     Accesses stores = accesses_in_role(stage, role);
-    int first = first_access(stage, role);
-    EACH (store, stores) {
-        Node unrounded = unrounded_value(stage, store);
+    int first = first_access(stage, role), count = 0;
+    EACH (sink, stage->sinks) {
+        if (sink.kind != SINK_STORE || sink.in_epilogue != (role == EPILOGUE_STORES)) continue;
+        int number = first + count;
+        Node unrounded = unrounded_value(stage, stores.items[count++]);
+        if (is_of_columns(stage, sink) != of_columns) continue;
         lowerer->code.span =
-            position_or(store.value, store.buffer->span.source ? store.buffer->span : stage->span);
-        lower_into_new(lowerer, access_member(function->out, first + store_at), store.value);
-        if (unrounded) lower_into(lowerer, unrounded_member(function->out, first + store_at), unrounded);
+            position_or(sink.value, sink.buffer->span.source ? sink.buffer->span : stage->span);
+        lower_into_new(lowerer, access_member(function->out, number), sink.value);
+        if (unrounded) lower_into(lowerer, unrounded_member(function->out, number), unrounded);
     }
     lowerer->code.span = stage->span;
 }
@@ -136,8 +144,16 @@ static void lower_monoid(Unit *unit, int phase) {
     if (!unit->carry) return;
     function = begin(unit, format("value%s", suffix), state);
     take_loads(lowerer, LOADS);
-    take_accumulators(lowerer, phase);
+    take_accumulators(lowerer, phase, phase);
     write_terms(lowerer, phase, function.out);
+    end(&function);
+
+    function = begin(unit, format("derive%s", suffix), unit->carry);
+    take_loads(lowerer, LOADS);
+    add_assignment(&lowerer->code, function.out, pointee(take_accumulators(lowerer, phase + 1, phase)));
+    EACH (value, unit->row_values)
+        if (phase_of_row_value(unit->stage, value) == phase)
+            lower_into(lowerer, part_place(function.out, unit->states.count + value_at), value);
     end(&function);
 }
 
@@ -157,11 +173,11 @@ const LoopFunction *lower_body(Unit *unit, const char *name, Facts facts) {
     take_loads(lowerer, LOADS);
     if (stage->range) remember(lowerer, stage->range, parameter(lowerer, &type_i64, "k"));
     if (unit->carry)
-        take_accumulators(lowerer, unit->states.count);
+        take_accumulators(lowerer, unit->states.count, unit->states.count);
     else if (unit->states.count)
         write_terms(lowerer, 0, field_place(function.out, "value"));
     if (stage->defers_checks) begin_deferring_checks(lowerer);
-    write_stores(&function, STORES);
+    write_stores(&function, STORES, false);
     if (stage->defers_checks) report_deferred_checks(lowerer);
     const Sink *append = find_sink(stage, SINK_APPEND);
     if (append) {
@@ -187,9 +203,15 @@ static void lower_speculative_body(Unit *unit) {
 static void lower_epilogue(Unit *unit) {
     StageFunction function = begin(unit, "epilogue", unit->values[EPILOGUE_STORES]);
     take_loads(&function.lowerer, EPILOGUE_LOADS);
-    take_accumulators(&function.lowerer, unit->states.count);
-    write_stores(&function, EPILOGUE_STORES);
+    take_accumulators(&function.lowerer, unit->states.count, 0);
+    write_stores(&function, EPILOGUE_STORES, false);
     unit->epilogue = end(&function);
+    if (!unit->stage->reduces_columns) return;
+    function = begin(unit, "column_epilogue", unit->values[STORES]);
+    take_loads(&function.lowerer, LOADS);
+    take_accumulators(&function.lowerer, unit->states.count, 0);
+    write_stores(&function, STORES, true);
+    end(&function);
 }
 
 Unit *lower_stage(const Plan *plan, Stage *stage, const char *name) {

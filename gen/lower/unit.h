@@ -42,6 +42,7 @@ typedef struct Unit {
     Types states;               /* one for each phase */
     const LoopFunction *body, *range, *identity, *combine, *epilogue, *locate;
     LIST(Scatter *) scatters;
+    Nodes row_values; /* what a row's elements all derive from its accumulators, and find in the carry */
 
     /* What its functions turned out to need. */
     LIST(Capture) captures;
@@ -66,6 +67,11 @@ void lower_locate(Unit *unit);
 
 /* What the library calls the code that runs the stage, on either device. */
 const char *driver_name(const Stage *stage);
+
+/* ---- row_values.c */
+Nodes find_row_values(const Stage *stage);
+/* The last phase whose accumulators the value needs. */
+int phase_of_row_value(const Stage *stage, Node value);
 
 /* ---- environment.c */
 /* Starts the unit's environment, which grows as its functions are lowered. */
@@ -113,12 +119,18 @@ bool has_expensive_combine(const Unit *unit);
 bool is_position(Access access);
 /* The axes that an access moves along: bit 0 for the batch, and then one for each of the stage's. */
 int followed_axes(const Stage *stage, Access access);
+/* Whether an expression of the body depends on an inner axis. */
+bool follows_inner_axes(const Stage *stage, Node node);
+/* The bit of the axis along the rows of a map's result. */
+int column_mask(const Stage *stage);
 /* Whether it moves along the rows that the stage scatters. */
 bool follows_column(const Stage *stage, Access access);
 /* Whether it moves along the last axis alone, so that every row sees the same elements. */
 bool is_column_access(const Stage *stage, Access access);
 /* Whether each load of a map depends either on the column alone or on the row alone, and some do each. */
 bool is_separable(const Stage *stage);
+/* A GPU also gains where only most of the bytes that it loads do. */
+bool is_separable_on_gpu(const Stage *stage);
 /* Whether its body has an index check, a long loop or a call that needs a guard. */
 bool has_effects(const Unit *unit);
 /* Whether its body loads from an array by itself. */

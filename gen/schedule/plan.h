@@ -89,6 +89,9 @@ typedef struct Stage {
     /* A kernel's body is the expressions in its sinks. Once accesses are chosen, these hold its affine reads
      * and the positions that it uses; the loads that remain in the expressions are gathers. */
     Sinks sinks;
+    /* Of mixed order: its last phase's accumulators run along the outer axes, one for each inner index. They
+     * are stored by sinks of a further phase. */
+    bool reduces_columns;
     Accesses loads, epilogue_loads;
     /* Affine nodes that it takes to be at least 0, and that have yet to become conditions of the plan. */
     Nodes assumed;
@@ -213,6 +216,8 @@ Accesses stores_of(const Stage *stage, bool epilogue);
 /* How many phases have accumulators. */
 int phase_count(const Stage *stage);
 bool has_epilogue(const Stage *stage);
+/* In a kernel of mixed order: it is a column's accumulator, or a store of its result. */
+bool is_of_columns(const Stage *stage, Sink sink);
 /* It is a kernel whose sinks are all stores, so its iterations are independent. */
 bool only_stores(const Stage *stage);
 /* It reduces along its inner axes, and may store, but does nothing else. */

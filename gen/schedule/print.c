@@ -48,8 +48,10 @@ static void print_loads(NodePrinter *printer, Accesses loads) {
     }
 }
 
-static void print_sink(NodePrinter *printer, Sink sink) {
-    const char *phase = sink.phase ? format("phase %d: ", sink.phase) : "";
+static void print_sink(NodePrinter *printer, const Stage *stage, Sink sink) {
+    const char *phase = is_of_columns(stage, sink) ? "for each column: "
+                        : sink.phase               ? format("phase %d: ", sink.phase)
+                                                   : "";
     const char *keep = sink.keep ? format(" if %s", node_text(printer, sink.keep)) : "";
     const char *value = node_text(printer, sink.value);
     if (is_accumulator(sink)) {
@@ -76,7 +78,7 @@ static void print_keys(NodePrinter *printer, const Stage *stage) {
 static void print_sinks(NodePrinter *printer, const Stage *stage, bool epilogue) {
     print_loads(printer, epilogue ? stage->epilogue_loads : stage->loads);
     EACH (sink, stage->sinks)
-        if (sink.in_epilogue == epilogue) print_sink(printer, sink);
+        if (sink.in_epilogue == epilogue) print_sink(printer, stage, sink);
 }
 
 static void add_memory(NodePrinter *printer, Strings *names, const Buffer *buffer) {

@@ -21,20 +21,9 @@ static bool has_own_elements(Stage *stage) {
     return false;
 }
 
-static bool starts_a_run(Stage *stage) {
+bool starts_a_run(Stage *stage) {
     return only_reduces(stage) && stage->inner.count && stage->batch != BATCH_INNER &&
            has_own_elements(stage);
-}
-
-/* Does it read an array of its whole space along that array's last axis? Its rows are then likely to be
- * contiguous. */
-static bool reads_along_rows(Stage *stage) {
-    BufferUses uses = buffer_uses_of(stage);
-    EACH (use, uses)
-        if (axis_count(use.buffer) >= rank_of(stage) && use.at.count &&
-            mentions(LAST(use.at), LAST(stage->inner)))
-            return true;
-    return false;
 }
 
 /* The kernel over the run's own axes, or NULL if it goes along other rows. */
@@ -42,11 +31,10 @@ static Stage *along_rows_of(Stage *start, Stage *next) {
     if (next->batch != start->batch) return NULL;
     if (only_reduces(next))
         return same_nodes(next->outer, start->outer) && same_nodes(next->inner, start->inner) ? next : NULL;
-    Stage *aligned = aligned_with(next, start);
-    return aligned == next || (aligned && reads_along_rows(start)) ? aligned : NULL;
+    return aligned_with(next, start);
 }
 
-static void assign_phases(Stage *fused) {
+void assign_phases(Stage *fused) {
     Sink *sinks = fused->sinks.items;
     EACH (sink, fused->sinks)
         for (int at = 0; is_accumulator(sink) && at < sink_at; at++)
@@ -58,8 +46,7 @@ static void assign_phases(Stage *fused) {
         if (sink.kind == SINK_STORE && !sink.in_epilogue) sinks[sink_at].phase = phases;
 }
 
-/* Each phase computes again what it needs of the earlier ones, so a body must have no loop or effect. */
-static bool can_repeat_body(Stage *stage) {
+bool can_repeat_body(Stage *stage) {
     Roots roots = roots_of(stage, false);
     EACH (root, roots)
         if ((*root)->traits & (HAS_LOOP | HAS_CALL)) return false;
@@ -119,11 +106,17 @@ static void drop_private_stores(PlanSteps steps, int place) {
             PUSH(fused->sinks, sink);
 }
 
-void fuse_rows(Plan *plan, int rank) {
-    PlanSteps steps = steps_of(plan);
-    for (int last = 0; last < steps.count; last++) last -= extend_a_run(&steps, last, rank);
+static void drop_all_private_stores(PlanSteps steps, int rank) {
     EACH (step, steps)
         if (step.node->kind == PLAN_CHOICE && rank_of(step.stages.items[0]) == rank)
             drop_private_stores(steps, step_at);
+}
+
+void fuse_rows(Plan *plan, int rank) {
+    PlanSteps steps = steps_of(plan);
+    for (int last = 0; last < steps.count; last++) last -= extend_a_run(&steps, last, rank);
+    drop_all_private_stores(steps, rank);
+    for (int last = 0; last < steps.count; last++) last -= mix_orders(&steps, last, rank);
+    drop_all_private_stores(steps, rank);
     set_steps(plan, steps);
 }

@@ -53,6 +53,10 @@ int phase_count(const Stage *stage) {
 
 bool has_epilogue(const Stage *stage) { return phase_count(stage) > 0; }
 
+bool is_of_columns(const Stage *stage, Sink sink) {
+    return stage->reduces_columns && sink.phase == phase_count(stage) - is_accumulator(sink);
+}
+
 bool only_stores(const Stage *stage) { return !has_epilogue(stage) && !target_of(stage); }
 
 bool only_reduces(const Stage *stage) {

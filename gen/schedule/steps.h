@@ -59,5 +59,14 @@ bool reduce_in_two_levels(Plan *plan, int rank);
 /* ---- rows.c */
 /* Turns each run of kernels of that rank along the same rows into one choice. */
 void fuse_rows(Plan *plan, int rank);
+bool starts_a_run(Stage *stage);
+/* Each phase computes again what it needs of the earlier ones, so a body must have no loop or effect. */
+bool can_repeat_body(Stage *stage);
+/* Each reduction takes the earliest phase that it can, and the body's stores the one after the last. */
+void assign_phases(Stage *fused);
+
+/* ---- mixed_order.c */
+/* Joins the step at `last` to an earlier one, if one goes along the rows and the other down the columns. */
+bool mix_orders(PlanSteps *steps, int last, int rank);
 
 #endif

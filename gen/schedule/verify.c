@@ -210,8 +210,12 @@ static void verify_choice(Verifier *verifier, const PlanNode *choice, OperandLis
     Condition foreign =
         verifier->root == verifier->plan->for_device[DEVICE_CPU] ? WHEN_ROWS_FIT : WHEN_SLICES_FIT;
     require(verifier, choice->condition != foreign, "a choice belongs to the other device");
-    require(verifier, is_versioning(choice) || choice == verifier->root->children.items[verifier->step],
-            "a choice between sequences is not a step");
+    const PlanNode *step = verifier->root->children.items[verifier->step];
+    const PlanNode *apart = step->kind == PLAN_CHOICE ? step->children.items[FALLBACK] : step;
+    require(verifier,
+            is_versioning(choice) || choice == step ||
+                (apart->children.count && choice == apart->children.items[0]),
+            "a choice between sequences is not a step, nor the start of one");
     if (verifier->fault) return;
     verify_same_results(verifier, preferred, fallback);
     verify_same_results(verifier, fallback, preferred);

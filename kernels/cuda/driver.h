@@ -14,7 +14,7 @@ struct kg_cuda_driver {
     kg_cuda_needs (*needs_bound)(const kg_call *call, const kg_stage *stage);
     /* For a generated kernel: chooses its grid and tiling, once the launch's space is resolved. */
     void (*plan)(struct kg_cuda_launch *launch);
-    /* For SCATTER: fills in the parameter from `rest` on, and queues all the stage's launches. */
+    /* If set, it fills in the parameter from `rest` on, and queues all the stage's launches. */
     kg_status (*launch)(struct kg_cuda_launch *launch, char *scratch, const void *parameter, char *rest);
     kg_status (*run_versions)(const kg_call *call, const kg_plan_node *choice); /* for a specialisation */
     bool (*fits)(const kg_call *call, const kg_stage *stage); /* for ROWS: as kg_cuda_takes_rows */

@@ -1,12 +1,13 @@
-/* The launch of fused passes over rows. A row's shape chooses among three kernels: several rows to a thread,
- * a team to a row, or several blocks to a row. */
+/* The launch of fused passes over rows. A row's shape chooses among four kernels: several rows to a thread, a
+ * team to a row, several blocks to a row, or a team to a column of the array. */
 #include "kernels/cuda/planner.h"
 
 enum {
     /* The blocks of a row wait for each other, so they may take only part of the device. */
     PARTS_PER_MULTIPROCESSOR = 2,
-    ALWAYS_RESIDENT = 16, /* blocks that even the smallest GPU runs at once */
-    MOST_PADDING = 4      /* how much larger than a long row of several axes its tiles may be */
+    ALWAYS_RESIDENT = 16,   /* blocks that even the smallest GPU runs at once */
+    FEWEST_COLUMN_BITS = 3, /* log2 of the neighbouring columns that a block takes, to use whole sectors */
+    MOST_PADDING = 4        /* how much larger than a long row of several axes its tiles may be */
 };
 
 /* The largest blocks are only for rows that need them. */
@@ -34,7 +35,7 @@ static bool plan_short_rows(kg_cuda_launch *l) {
     return l->plan.inner.tiles <= 1;
 }
 
-static bool plan_teams(kg_cuda_launch *l) {
+bool kg_plan_row_teams(kg_cuda_launch *l) {
     int default_bits = default_row_bits(l->shape), widest = kg_widest_team(l);
     int team_bits = kg_max_int(kg_log2(l->space.inner_size) - kg_element_bits(l->shape), widest > 0);
     team_bits = kg_widen_teams(l, team_bits, kg_min_int(widest, default_bits));
@@ -66,16 +67,44 @@ static void plan_long_rows(kg_cuda_launch *l) {
     l->look_back_words = long_row_look_back_words(l->shape, l->plan.outer.tiles, kg_max(parts, 2));
 }
 
+/* Neighbouring threads take neighbouring columns, so a team is in the high bits of the thread index. */
+static bool plan_columns(kg_cuda_launch *l) {
+    const kg_cuda_shape *shape = l->shape;
+    if (l->space.inner_size <= shape->lanes) {
+        kg_plan_short_rows(l, KG_CUDA_SHORT_VECTORS(shape->vectors), shape->lanes, 0, default_row_bits(shape),
+                           false);
+        if (l->plan.inner.tiles == 1) return true;
+    }
+    l->kernel = l->kernels->columns_kernel;
+    for (int team_bits = kg_max_int(0, kg_log2(l->space.inner_size) - kg_element_bits(shape));
+         l->kernel && team_bits <= shape->thread_bits - FEWEST_COLUMN_BITS; team_bits++) {
+        int thread_bits = default_row_bits(shape) + (team_bits + KG_CUDA_WARP_BITS > default_row_bits(shape));
+        int column_bits = thread_bits - team_bits;
+        kg_cut_inner(l, column_bits, team_bits, false);
+        if (l->plan.inner.tiles > 1) continue;
+        kg_cut_group(l, (kg_cut){.bits = column_bits, .vectors = 1, .lanes = 1});
+        l->team.team_mask = ((1u << team_bits) - 1) << column_bits;
+        l->grid.threads = 1u << thread_bits;
+        l->grid.blocks_x = l->plan.outer.tiles;
+        return true;
+    }
+    return false;
+}
+
 static void plan_rows(kg_cuda_launch *l) {
-    if (!plan_short_rows(l) && !plan_teams(l)) plan_long_rows(l);
+    if (kg_folds_columns(l->stage, &l->space)) {
+        l->too_large |= !plan_columns(l);
+        return;
+    }
+    if (!plan_short_rows(l) && !kg_plan_row_teams(l)) plan_long_rows(l);
     kg_plan_prefetches(l);
 }
 
 static bool rows_fit(const kg_call *call, const kg_stage *stage) {
     kg_cuda_launch launch;
     kg_resolve_space(call, stage, NULL, &launch.space);
-    if (kg_folds_columns(stage, &launch.space)) return false;
-    if (launch.space.inner_rank == 1 && fewest_parts(kg_shape_of(stage), launch.space.inner_size) <= 2)
+    if (!kg_folds_columns(stage, &launch.space) && launch.space.inner_rank == 1 &&
+        fewest_parts(kg_shape_of(stage), launch.space.inner_size) <= 2)
         return true;
     kg_plan_launch(&launch, call, stage, NULL);
     return !launch.too_large;

@@ -37,6 +37,8 @@ void kg_plan_short_rows(kg_cuda_launch *l, int vectors, int lanes, int team_bits
                         bool ordered);
 /* Whether one vector from each thread of a warp covers a row, and there are enough rows to fill a block. */
 bool kg_has_short_rows(const kg_cuda_launch *l);
+/* Gives each row of a ROWS stage a team that holds all of it. False if no block can. */
+bool kg_plan_row_teams(kg_cuda_launch *l);
 /* Gives each range a team, as wide as it takes to fill the device. */
 void kg_spread_ranges(kg_cuda_launch *l);
 

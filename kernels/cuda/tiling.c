@@ -201,7 +201,9 @@ static int choose_vector_axis(const cutter *c) {
     int longest = 0;
     int64_t max = 0;
     for (int a = c->rank - 1; a >= 0; a--) {
-        if (a == c->rank - 1 && c->launch->shape->separable) continue;
+        if (a == c->rank - 1 && c->launch->shape->separable &&
+            c->space->outer_size / c->extents[a].capacity >= c->cut.vectors)
+            continue;
         int64_t tiles = kg_ceil_shift(threads_needed(c, a), c->axis_thread_bits[a]);
         if (c->cut.ordered ? tiles > 1 : !leaves_threads_idle(tiles, kg_log2(c->cut.vectors))) return a;
         if (tiles >= max) max = tiles, longest = a;

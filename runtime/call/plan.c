@@ -16,12 +16,14 @@ void kg_choose_all_stages(kg_binding *binding) {
 
 void kg_choose_rows(kg_binding *binding) {
     const kg_plan_node *plan = binding->call.variant->cuda_plan;
-    for (int s = 0; s < plan->child_count; s++) {
-        const kg_plan_node *step = &plan->children[s];
-        if (step->kind != KG_PLAN_CHOICE || step->condition != KG_WHEN_ROWS_FIT) continue;
-        bool fits = kg_cuda_takes_rows(&binding->call, step->children[KG_PREFERRED].stage);
-        rule_out(binding->chosen, &step->children[fits ? KG_FALLBACK : KG_PREFERRED]);
-    }
+    for (int s = 0; s < plan->child_count; s++)
+        for (const kg_plan_node *choice = &plan->children[s];
+             choice->kind == KG_PLAN_CHOICE && choice->condition == KG_WHEN_ROWS_FIT;
+             choice = choice->children[KG_FALLBACK].children) {
+            bool fits = kg_cuda_takes_rows(&binding->call, choice->children[KG_PREFERRED].stage);
+            rule_out(binding->chosen, &choice->children[fits ? KG_FALLBACK : KG_PREFERRED]);
+            if (fits) break;
+        }
 }
 
 KG_INLINE kg_status run_stage(kg_binding *binding, const kg_stage *stage) {

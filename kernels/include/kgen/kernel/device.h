@@ -119,6 +119,12 @@ KG_INLINE void kg_keep_branch() { asm volatile(""); }
 KG_INLINE int kg_count_bits(uint32_t x) { return __popc(x); }
 KG_INLINE int kg_lowest_bit(uint32_t x) { return __ffs(int(x)) - 1; }   /* -1 for 0 */
 KG_INLINE int kg_highest_bit(uint32_t x) { return 31 - __clz(int(x)); } /* -1 for 0 */
+/* From this the assembler can make one conversion of two floats. */
+KG_INLINE uint32_t kg_pack_halves(uint16_t low, uint16_t high) {
+    uint32_t word;
+    asm("mov.b32 %0, {%1, %2};" : "=r"(word) : "h"(low), "h"(high));
+    return word;
+}
 KG_INLINE uint32_t kg_multiply_high(uint32_t a, uint32_t b) { return __umulhi(a, b); }
 
 /* ---- Relaxed atomics on global or shared memory. Each gives the old value. They take integers of 32 and 64

@@ -14,6 +14,7 @@
 #include <kgen/kernel/math/integer.h>
 #include <kgen/kernel/math/mode.h>
 #include <kgen/kernel/math/philox.h>
+#include <kgen/kernel/math/speculative.h>
 
 #define KG_PICK(f32, f64) f32
 #include <kgen/kernel/math/precision.h>

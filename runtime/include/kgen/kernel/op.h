@@ -11,7 +11,7 @@ extern "C" {
 
 /* Changes with kgen's version, and with the types that generated code shares with the library:
  * tests/compat/abi.sh sees to that. Generated code checks it as it compiles. */
-#define KG_KERNEL_ABI 8
+#define KG_KERNEL_ABI 9
 
 /* The number is part of the name that every op calls, so a library of another version does not link. */
 #define KG_JOIN_ABI(name, abi) name##abi
@@ -236,9 +236,9 @@ typedef enum kg_plan_kind { KG_PLAN_STAGE, KG_PLAN_SEQUENCE, KG_PLAN_CHOICE } kg
 enum { KG_PREFERRED, KG_FALLBACK };
 
 typedef enum kg_condition {
-    /* GPU: a row fits on the chip. It is a step, and prefers a ROWS stage. This is decided before memory is
-     * taken, because only the fallback needs temporaries; all other conditions are tested when their turn
-     * comes. */
+    /* GPU: a row fits on the chip. It is a step, or begins another's fallback, and prefers a ROWS stage. This
+     * is decided before memory is taken, because only the fallback needs temporaries; all other conditions
+     * are tested when their turn comes. */
     KG_WHEN_ROWS_FIT,
     /* CPU: the rows can be cut into slices that fit the cache. The preferred sequence runs once for each.
      * Rows are independent, and are numbered by the batch and by the outer axes of the first stage if that is
@@ -266,7 +266,7 @@ typedef struct kg_plan_node {
     const kg_stage *stage;
     const struct kg_plan_node *children;
     int child_count;
-    int step;         /* SLICES_FIT: which step it is, to compare with the lifetimes of temporaries */
+    int step;         /* SLICES_FIT: which step it is, or -1, to compare with temporaries' lifetimes */
     const int *halo;  /* INTERIOR */
     const int *slots; /* INDEX32 */
     int slot_count;

@@ -12,10 +12,15 @@ namespace kg {
 template <class Stage> struct map {
     using loads = typename Stage::loads;
 
-    /* A map is separable if each load depends either on the last axis alone (a column) or only on the other
-     * axes (a row), as in a resize. A thread's lanes then lie along the last axis and its vectors along
-     * another, so it loads, and computes, what belongs to a row or to a column only once. */
+    /* A map is separable if its loads mostly depend either on the last axis alone (a column) or only on the
+     * other axes (a row), as in a resize or a batch norm. A thread's lanes then lie along the last axis and
+     * its vectors along another, so it loads, and computes, what belongs to a row or to a column only once.
+     */
     using separated = along<~Stage::last_axis, Stage::last_axis>;
+    struct of_both {
+        template <class Group>
+        static constexpr bool has = (Group::axes & Stage::last_axis) && Group::axes != Stage::last_axis;
+    };
     static constexpr bool separable = Stage::separable;
     static constexpr bool shifts_words = !separable && byte_stencil<Stage>::lanes > 0;
 
@@ -25,6 +30,7 @@ template <class Stage> struct map {
         register_budget want = has_taps<Stage>
                                    ? register_budget{loads::bytes, 160, 256, loads::count <= 8 ? 8 : 4, 2}
                                    : register_budget{loads::bytes, 160, 160, 16, separable ? 4 : 2};
+        if (int own = loads::template bytes_of<of_both>; separable && own) want = {own, 64, 128, 32, 8};
         kg_cuda_shape s = shape_for<Stage>(want, 2048);
         s.separable = separable;
         s.shifts_words = shifts_words;
@@ -54,7 +60,8 @@ template <class Stage> struct map {
 
     template <class... Groups>
     static KG_MEMBER bool tile_separates(const parameters<Stage> &p, accesses<Groups...>) {
-        return (... && (p.rows[Groups::axes == Stage::last_axis ? KG_CUDA_VECTOR_STEP : KG_CUDA_LANE_STEP]
+        return (... && (of_both::template has<Groups> ||
+                        p.rows[Groups::axes == Stage::last_axis ? KG_CUDA_VECTOR_STEP : KG_CUDA_LANE_STEP]
                               [Groups::column] == 0));
     }
 

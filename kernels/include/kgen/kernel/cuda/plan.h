@@ -28,6 +28,8 @@ typedef struct kg_cuda_shape {
     bool separable;      /* MAP: it is fastest with lanes and vectors along different axes */
     int rounds;          /* SCAN, FILTER: the tiles that a warp can stage in shared memory */
     int phases;          /* ROWS */
+    int column_bytes;    /* ROWS of mixed order: of a column's state */
+    int partial_bytes;   /* ROWS of mixed order: the shared memory of each thread */
     int look_back_words; /* of the state that blocks pass to each other */
     bool shares_warps;   /* REDUCE: a warp may hold parts of several multi-warp teams */
     int column_vectors, column_lanes; /* REDUCE, SCAN: of the kernel for columns */
@@ -48,8 +50,8 @@ typedef struct kg_cuda_shape {
 /* The library code that plans and launches each kind of stage. */
 struct kg_cuda_driver;
 extern const struct kg_cuda_driver kg_cuda_map_driver, kg_cuda_reduce_driver, kg_cuda_rows_driver,
-    kg_cuda_segments_driver, kg_cuda_row_segments_driver, kg_cuda_scan_driver, kg_cuda_filter_driver,
-    kg_cuda_scatter_driver, kg_cuda_sort_driver;
+    kg_cuda_mixed_order_driver, kg_cuda_segments_driver, kg_cuda_row_segments_driver, kg_cuda_scan_driver,
+    kg_cuda_filter_driver, kg_cuda_scatter_driver, kg_cuda_sort_driver;
 
 /* How a stage's kernels see one of its accesses. accesses.h explains groups. */
 typedef struct kg_cuda_access {
@@ -68,7 +70,7 @@ struct kg_cuda_kernels {
     const void
         *short_kernel;       /* REDUCE, SCAN, ROWS: a thread takes several rows. MAP: one element of a halo */
     const void *long_kernel; /* ROWS, SEGMENTS: blocks share a row or a range; SCATTER: combines rows */
-    const void *columns_kernel; /* REDUCE, SCAN: neighbouring threads take neighbouring columns */
+    const void *columns_kernel; /* REDUCE, SCAN, ROWS: neighbouring threads take neighbouring columns */
     const void *table_kernel;   /* SCATTER: the passes over accumulators, and those that group rows */
     const void *paired_kernel;  /* MAP: the short_kernel of its interior, a REDUCE, and then its own */
     const struct kg_cuda_driver *driver;
@@ -143,7 +145,7 @@ typedef struct kg_cuda_team {
         uint32_t rounds; /* SCAN, FILTER */
         bool speculates; /* SEGMENTS: the arrays suit the speculative body */
     };
-    kg_cuda_target target; /* FILTER */
+    kg_cuda_target target; /* FILTER; ROWS of mixed order: the base of the blocks' totals */
     kg_extent limit;       /* FILTER */
     union {
         int64_t *count;         /* FILTER */

@@ -201,6 +201,8 @@ template <unsigned VectorAxes = ~0u, unsigned LaneAxes = VectorAxes> struct alon
 template <class Group> struct no_registers {
     template <class... Arguments> KG_MEMBER void load(const Arguments &...) {}
     template <class... Arguments> KG_MEMBER void get(const Arguments &...) const {}
+    template <class... Arguments> KG_MEMBER void set(const Arguments &...) {}
+    template <class... Arguments> KG_MEMBER void store(const Arguments &...) const {}
 };
 template <class Group, int Vectors, int Lanes, class Along>
 using registers_for =
@@ -264,16 +266,18 @@ KG_INLINE void transform(const map_parameters<Stage> &p, const cursor<Stage> &at
     stores.store(p, at);
 }
 
-/* Runs the body, and passes each result to `see(element, out)`, also for the elements that are out of
- * range. */
+/* Runs the body, and passes each result to `see(element, out)`, also for the elements that are out of range.
+ * A bad index is reported once for all, because a branch for each would keep the gathers from overlapping. */
 template <int Vectors, int Lanes, class Along = along<>, class Stage, class See>
 KG_INLINE void run_body(const map_parameters<Stage> &p, const cursor<Stage> &at, See see) {
+    int bad_site = -1;
     transform<typename Stage::in, typename Stage::loads, typename Stage::stores, Vectors, Lanes, Along>(
         p, at, [&](int i, const typename Stage::in &in) {
-            auto out = Stage::body(p.env, in);
+            auto out = Stage::quiet_body(p.env, bad_site, in);
             see(i, out);
             return out;
         });
+    if (bad_site >= 0) kg_raise(p.env.faults, bad_site);
 }
 
 /* Runs the epilogue on `total(element)`. */

@@ -2,7 +2,8 @@
  *
  * Each reduction is a phase, and may use the totals of the earlier ones, which are the `carry`. A team of
  * threads (fold.h) loads a row into registers, does an all-reduce for each phase, and then computes and
- * stores the outputs. Short rows and rows too long for one block's registers have kernels of their own. */
+ * stores the outputs. Short rows, rows too long for one block's registers, and those that are an array's
+ * columns have kernels of their own. */
 #ifndef KGEN_KERNEL_CUDA_ROWS_H
 #define KGEN_KERNEL_CUDA_ROWS_H
 #include <kgen/kernel/cuda/look_back.h>
@@ -14,7 +15,8 @@ namespace kg {
 constexpr unsigned row_threads = 1u << row_thread_bits;
 
 /* A phase is a monoid that also has `value(env, in, carry)`, an element's contribution, and
- * `accumulator(carry)`, the member that receives its total. */
+ * `accumulator(carry)`, the member that receives its total. `derive(env, in, carry)` then gives the carry
+ * with what later phases compute from that for the whole row. */
 template <class... Phases> struct phases {
     static constexpr unsigned count = sizeof...(Phases);
     static constexpr int look_back_pitch() {
@@ -29,7 +31,7 @@ template <class... Phases> struct phases {
     }
 };
 
-template <class Stage> struct rows {
+template <class Stage, int MostElements = 32> struct rows {
     using phases = typename Stage::phases;
     using carry = typename Stage::carry;
 
@@ -51,14 +53,14 @@ template <class Stage> struct rows {
 
     static constexpr kg_cuda_shape describe() {
         int own_bytes = Stage::loads::template bytes_of<own_elements>;
-        kg_cuda_shape s = shape_for<Stage>({own_bytes, 128, 128, 32, 16}, 4096);
+        kg_cuda_shape s = shape_for<Stage>({own_bytes, 128, 128, MostElements, 16}, 4096);
         s.thread_bits = row_thread_bits;
         s.phases = phases::count;
         s.look_back_words = phases::look_back_pitch();
         return s;
     }
     static constexpr kg_cuda_shape shape = describe();
-    static constexpr int resident_blocks = 2;
+    static constexpr int resident_blocks = 2, resident_column_blocks = 2;
     static constexpr int vectors = shape.vectors, lanes = shape.lanes,
                          look_back_pitch = shape.look_back_words;
 
@@ -110,6 +112,14 @@ template <class Stage> struct rows {
             return sum;
         }
 
+        /* Gives the carry the phase's total for the row of vector `u`. */
+        template <class Phase>
+        KG_MEMBER void end_phase(const typename Stage::env &env, carry &totals,
+                                 const typename Phase::state &total, int u = 0) const {
+            Phase::accumulator(totals) = total;
+            totals = Phase::derive(env, own.template get<typename Stage::in>(u * lanes), &totals);
+        }
+
         KG_MEMBER void write(const typename Stage::env &env, const carry &totals, int first = 0,
                              int end = Vectors) const {
             for_vectors(first, end, [&](const cursor<Stage> &part, auto input) {
@@ -119,37 +129,92 @@ template <class Stage> struct rows {
                 stores.store(p, part);
             });
         }
+
+        /* The same for a whole share, but its divisions skip their slow paths (math/speculative.h). Returns
+         * the elements that it has not stored because one of them needed those. */
+        KG_MEMBER uint32_t write_speculatively(const typename Stage::env &env, const carry &totals) const {
+            uint32_t left = at.valid, done = 0;
+            bool failed = false;
+            for_vectors(0, Vectors, [&](const cursor<Stage> &part, auto input) {
+                registers<typename Stage::stores, 1, lanes> stores;
+                KG_UNROLL
+                for (int v = 0; v < lanes; v++)
+                    stores.set(v, Stage::speculative_body(env, failed, input(v), &totals));
+                done = done << lanes % 32 | low_bits<lanes>;
+                if (failed) return;
+                stores.store(p, part);
+                left &= ~done;
+            });
+            return left;
+        }
     };
 
-    static KG_MEMBER void epilogue(const parameters<Stage> &p, const cursor<Stage> &row,
-                                   const carry &totals) {
-        if (!(kg_thread() & p.team.team_mask)) run_epilogue<1, 1>(p, row, [&](int) { return &totals; });
+    static KG_MEMBER cursor<Stage> locate_part(const parameters<Stage> &p, uint32_t tile, uint32_t part) {
+        return inner<Stage>::template locate<vectors, lanes>(p, outer_element(p, tile), part);
     }
 
-    /* A team holds a row through all phases. */
-    static KG_MEMBER void run(const parameters<Stage> &p) {
-        if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
-        cursor<Stage> row = outer_element(p, kg_block_x());
-        const share<vectors> mine(p, inner<Stage>::template locate<vectors, lanes>(p, row, 0));
-        prefetch_inputs(p.plan);
-        /* Counts are read once here, so that the compiler can hoist what a body derives from a length. */
-        const typename Stage::env env = Stage::settled(p.env);
+    /* Writes a thread's share of that part of a row, and runs the epilogue. What is seldom needed is located
+     * again, which saves keeping cursors. */
+    static KG_MEMBER void finish(const parameters<Stage> &p, const typename Stage::env &env,
+                                 const share<vectors> &mine, const carry &totals, uint32_t tile,
+                                 uint32_t part) {
+        if constexpr (!Stage::speculates) {
+            mine.write(env, totals);
+        } else if (uint32_t left = mine.write_speculatively(env, totals)) {
+            const cursor<Stage> first = locate_part(p, tile, part);
+            KG_NO_UNROLL
+            for (; left; left &= left - 1) {
+                cursor<Stage> one = first;
+                one.advance(p, KG_CUDA_VECTOR_STEP, kg_lowest_bit(left) / lanes);
+                one.advance(p, KG_CUDA_LANE_STEP, kg_lowest_bit(left) % lanes);
+                one.valid = 1;
+                one.whole = true;
+                transform<typename Stage::in, typename Stage::loads, typename Stage::stores, 1, 1, along<>>(
+                    p, one, [&](int, const typename Stage::in &in) { return Stage::body(env, in, &totals); });
+            }
+        }
+        if (part == 0) epilogue(p, tile, totals);
+    }
+
+    static KG_MEMBER void epilogue(const parameters<Stage> &p, uint32_t tile, const carry &totals) {
+        if constexpr (Stage::epilogue_stores::count > 0)
+            if (!(kg_thread() & p.team.team_mask))
+                run_epilogue<1, 1>(p, outer_element(p, tile), [&](int) { return &totals; });
+    }
+
+    template <bool SharesWarps>
+    static KG_MEMBER carry fold_phases(const parameters<Stage> &p, const typename Stage::env &env,
+                                       const share<vectors> &mine) {
         carry totals{};
         phases::each([&](auto phase, unsigned) {
             using Phase = decltype(phase);
-            Phase::accumulator(totals) = fold_team<Phase, row_threads, false>(
-                env, mine.template fold<Phase>(env, totals, Phase::identity(env)), p.team.team_mask);
+            const auto own = mine.template fold<Phase>(env, totals, Phase::identity(env));
+            mine.template end_phase<Phase>(
+                env, totals, fold_team<Phase, row_threads, SharesWarps>(env, own, p.team.team_mask));
         });
-        mine.write(env, totals);
-        epilogue(p, row, totals);
+        return totals;
     }
+
+    /* A team holds a row through all phases. */
+    template <bool SharesWarps = false> static KG_MEMBER void run(const parameters<Stage> &p) {
+        if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
+        const share<vectors> mine(p, locate_part(p, kg_block_x(), 0));
+        prefetch_inputs(p.plan);
+        /* Counts are read once here, so that the compiler can hoist what a body derives from a length. */
+        const typename Stage::env env = Stage::settled(p.env);
+        finish(p, env, mine, fold_phases<SharesWarps>(p, env, mine), kg_block_x(), 0);
+    }
+
+    /* Neighbouring threads take neighbouring columns, so that loads coalesce, and a team lies across warps.
+     */
+    static KG_MEMBER void run_columns(const parameters<Stage> &p) { run<true>(p); }
 
     /* For short rows: each of a thread's vectors belongs to a different row, and a team lies within a
      * warp. */
     static KG_MEMBER void run_short(const parameters<Stage> &p) {
         constexpr int count = KG_CUDA_SHORT_VECTORS(vectors);
         if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
-        cursor<Stage> rows = outer<Stage>::template locate<count, 1>(p, origin(p), kg_block_x());
+        const cursor<Stage> rows = outer<Stage>::template locate<count, 1>(p, origin(p), kg_block_x());
         const share<count, Stage::outer_mask> mine(p, vector_of_each<count, lanes>(p, rows, 0));
         prefetch_inputs(p.plan);
         const typename Stage::env env = Stage::settled(p.env);
@@ -162,7 +227,7 @@ template <class Stage> struct rows {
                 sums[u] = mine.template fold<Phase>(env, totals[u], Phase::identity(env), u, u + 1);
             fold_warp_lanes<Phase>(env, sums, p.team.team_mask);
             KG_UNROLL
-            for (int u = 0; u < count; u++) Phase::accumulator(totals[u]) = sums[u];
+            for (int u = 0; u < count; u++) mine.template end_phase<Phase>(env, totals[u], sums[u], u);
         });
         KG_UNROLL
         for (int u = 0; u < count; u++) mine.write(env, totals[u], u, u + 1);
@@ -195,8 +260,7 @@ template <class Stage> struct rows {
         const uint32_t parts = team.blocks.value, number = divide(kg_block_x(), team.blocks);
         const uint32_t part = kg_block_x() - number * parts;
         if (number >= outer<Stage>::live_tiles(p)) return;
-        const share<vectors> mine(
-            p, inner<Stage>::template locate<vectors, lanes>(p, outer_element(p, number), part));
+        const share<vectors> mine(p, locate_part(p, number, part));
         prefetch_inputs(p.plan);
         const typename Stage::env env = Stage::settled(p.env);
         carry totals{};
@@ -229,10 +293,10 @@ template <class Stage> struct rows {
                 if (is_missing()) publish<state, look_back_pitch>(team, slot, sum = computed);
                 missing = false;
             }
-            Phase::accumulator(totals) = fold_team<Phase, row_threads, false>(env, sum, team.team_mask);
+            mine.template end_phase<Phase>(env, totals,
+                                           fold_team<Phase, row_threads, false>(env, sum, team.team_mask));
         });
-        mine.write(env, totals);
-        if (part == 0) epilogue(p, outer_element(p, number), totals);
+        finish(p, env, mine, totals, number, part);
     }
 };
 

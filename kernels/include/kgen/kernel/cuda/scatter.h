@@ -57,8 +57,11 @@ template <class Stage, class... Scatters> struct scatter<Stage, scatter_list<Sca
     static constexpr bool counts = (... && (Scatters::combining && merger<Scatters>::integer));
     static constexpr bool stores_together = sizeof...(Scatters) <= 2 && !Stage::ranged && !can_privatise &&
                                             (... || merger<Scatters>::takes_several_stores);
-    /* How many scatters go to that one's target. */
-    template <class Scatter> static constexpr int sharers = (0 + ... + (Scatters::owner == Scatter::owner));
+    /* How many scatters go to that one's target, unless neighbouring threads update neighbouring places
+     * anyway. */
+    static constexpr bool threads_adjoin = (... && Scatters::follows_last_axis);
+    template <class Scatter>
+    static constexpr int sharers = threads_adjoin ? 1 : (0 + ... + (Scatters::owner == Scatter::owner));
     /* The lanes of a warp handle each other's items, so all of them must take part. */
     static constexpr bool cooperates = stores_together || (... || (sharers<Scatters> > 1));
 

@@ -4,6 +4,7 @@
 #define KGEN_KERNEL_CUDA_SKELETONS_H
 #include <kgen/kernel/cuda/filter.h>
 #include <kgen/kernel/cuda/map.h>
+#include <kgen/kernel/cuda/mixed_order.h>
 #include <kgen/kernel/cuda/reduce.h>
 #include <kgen/kernel/cuda/row_segments.h>
 #include <kgen/kernel/cuda/rows.h>

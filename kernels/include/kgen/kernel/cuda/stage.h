@@ -130,12 +130,12 @@ template <kg_stage_kind Kind, int OuterRank, int InnerRank, kg_batch_place Batch
     static constexpr int cost = Cost;
     /* The body does no harm at a position past the edge, which then need not be clamped. */
     static constexpr bool takes_any_position = false;
-    static constexpr bool is_specialisation = false;
+    static constexpr bool is_specialisation = false, speculates = false;
     static constexpr bool has_outer = OuterRank > 0 || Batch == KG_BATCH_OUTER;
     /* Masks over access_group::axes, in which bit 0 is the batch and bit 1 + a is axis a. */
     static constexpr unsigned inner_mask =
         ((1u << InnerRank) - 1) << (OuterRank + 1) | (Batch == KG_BATCH_INNER);
-    static constexpr unsigned outer_mask = ~inner_mask, last_axis = 1u << OuterRank;
+    static constexpr unsigned outer_mask = ~inner_mask;
     static constexpr int outer_axes = max(1, OuterRank + (Batch == KG_BATCH_OUTER ? KG_MAX_DIMS : 0));
     static constexpr int inner_axes =
         Kind == KG_STAGE_MAP || Kind == KG_STAGE_SEGMENTS || Kind == KG_STAGE_SCATTER

@@ -65,6 +65,11 @@ template <class T, int Lanes> struct __attribute__((may_alias)) word_vector {
         for (int i = 0; i < units; i++) {
             int k = lane * units + i;
             word below = k % per_word ? words[k / per_word] : 0;
+            if constexpr (per_word == 2 && sizeof(word) == 4)
+                if (k % 2) {
+                    words[k / 2] = kg_pack_halves(uint16_t(below), value.units[i]);
+                    continue;
+                }
             words[k / per_word] = word(below | word(value.units[i]) << k % per_word * 8 * sizeof(unit));
         }
     }

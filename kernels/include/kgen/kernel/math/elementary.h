@@ -35,6 +35,9 @@ KG_INLINE float kg_hardware_quot(float a, float b) {
 #endif
 
 KG_INLINE KG_T KG_F(quot)(KG_T a, KG_T b, kg_math math) {
+#if defined(__cplusplus) && KG_PICK(1, 0)
+    if (math.outside_fast_domain) return kg_speculative_quot(a, b, math.outside_fast_domain);
+#endif
     return KG_APPROXIMATE(kg_hardware_quot(a, b), a / b);
 }
 KG_INLINE KG_T KG_F(sqrt)(KG_T a, kg_math math) {

@@ -17,6 +17,7 @@ typedef struct kg_math {
     /* If set, a bad index only stores its site's number here, and the caller raises it later. Raising is a
      * volatile store, across which the compiler cannot move loads. */
     int *bad_site;
+    bool *outside_fast_domain = nullptr; /* if set, the body is speculative; see math/speculative.h */
 #else
     /* If set, the loop is speculative: functions always take their fast path, and make this nonzero if an
      * argument was outside that path's domain. The caller then discards the results, and runs again with

@@ -88,6 +88,7 @@ KG_INLINE void kg_keep_branch() {}
 KG_INLINE int kg_count_bits(uint32_t x) { return __builtin_popcount(x); }
 KG_INLINE int kg_lowest_bit(uint32_t x) { return x ? __builtin_ctz(x) : -1; }
 KG_INLINE int kg_highest_bit(uint32_t x) { return x ? 31 - __builtin_clz(x) : -1; }
+KG_INLINE uint32_t kg_pack_halves(uint16_t low, uint16_t high) { return uint32_t(high) << 16 | low; }
 KG_INLINE uint32_t kg_multiply_high(uint32_t a, uint32_t b) { return uint32_t(uint64_t(a) * b >> 32); }
 
 /* ---- Atomics. The scheduler may switch threads before each one. A test may define this function to observe
