@@ -96,6 +96,13 @@ need_build_tools() {
     fi
 }
 
+# Many tests build the runtime anew, as a user's project would.
+use_compiler_cache() {
+    need ccache
+    export CCACHE_DIR=${CCACHE_DIR:-$build/ccache}
+    export CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache
+}
+
 need_package_test_tools() {
     need clang make /usr/bin/time:time pkg-config groff:groff-base vim mpiexec:openmpi-bin mpicc:libopenmpi-dev
 }
@@ -163,6 +170,7 @@ command_demo() {
 
 need_test_tools() {
     need_build_tools
+    use_compiler_cache
     want_mpfr
     need_python_test_tools
     (need_package_test_tools) || echo "build.sh: going on; the tests that need them are skipped" >&2
@@ -226,6 +234,7 @@ command_gpu() {
 
 command_packages() {
     need_build_tools
+    use_compiler_cache
     need_package_test_tools
     need git file dpkg-shlibdeps:dpkg-dev qemu-aarch64:qemu-user aarch64-linux-gnu-gcc:gcc-aarch64-linux-gnu
     echo '#include <stdio.h>' | aarch64-linux-gnu-gcc -E - &>/dev/null || apt_install libc6-dev-arm64-cross

@@ -13,9 +13,9 @@ re2c -o lexer.c "$root/gen/syntax/lexer.re"
 for source in lexer.c "$root"/gen/!(driver)/*.c "$root/gen/driver/passes.c" "$root/tests/gen/fuzz.c"; do
     object=$(basename "$(dirname "$source")" | tr -d .)_$(basename "$source").o
     [[ $object -nt $source && -z $(find "$root/gen" -name '*.h' -newer "$object") ]] ||
-        clang "${flags[@]}" -DKGEN_SEPARATE_ALLOCATIONS -I "$root/gen" -I"$root"/{platform,runtime}/include \
-            -c "$source" -o "$object"
-done
+        printf '%s\0' "$source" -o "$object"
+done | xargs -0 -r -n 3 -P "$(getconf _NPROCESSORS_ONLN)" \
+    clang "${flags[@]}" -DKGEN_SEPARATE_ALLOCATIONS -I "$root/gen" -I"$root"/{platform,runtime}/include -c
 clang "${flags[@]}" ./*.o -lm -o fuzz
 
 mapfile -t specs < <(find "$root"/{specs,examples,bench,tests} -name "*.kspec" | sort)
