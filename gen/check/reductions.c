@@ -88,23 +88,58 @@ static Node fold_in_blocks(Checker *checker, const Domain *domain, Folding origi
     return folding_result(folding, nested_loops(NODES(block), folding));
 }
 
+/* How many items it has whatever the call, if all its loops are short; else -1. */
+static Wide constant_items(const Domain *domain) {
+    Wide items = 1;
+    EACH (index, domain->indices) {
+        Node extent = extent_of(index);
+        if (!is_constant(extent) || extent->integer > SHORT_RANGE) return -1;
+        items *= extent->integer > 0 ? extent->integer : 0;
+        if (items > MAX_LENGTH) items = MAX_LENGTH;
+    }
+    return items;
+}
+
+/* Has it so few items that no kernel of its own could gain? */
+static bool is_small(const Domain *domain) {
+    return constant_items(domain) >= 0 && constant_items(domain) <= SHORT_RANGE;
+}
+
+/* A range from the data gets a kernel of its own only as the outermost loop, so it goes before constant ones.
+ */
+static Nodes in_nesting_order(Nodes indices) {
+    int first = 0;
+    while (first < indices.count && is_constant(extent_of(indices.items[first])) &&
+           extent_of(indices.items[first])->integer > 0)
+        first++;
+    if (first == indices.count) return indices;
+    Node range = indices.items[first],
+         bounds = make_tuple(NODES(range->variable->begin, range->variable->end));
+    Nodes constant = nodes_of(first, indices.items);
+    EACH (index, constant)
+        if (mentions(bounds, index)) return indices;
+    return bounds->traits & HAS_LOAD
+               ? concatenate(concatenate(NODES(range), constant), nodes_from(indices, first + 1))
+               : indices;
+}
+
 /* The monoid must commute, and the start must act as its identity. */
 static Node fold_in_any_order(Checker *checker, const Domain *domain, Folding folding) {
     Node total = select_between(domain->keep, folding.item.node, folding.start);
-    for (int i = domain->indices.count - 1; i >= 0; i--)
-        total = fold(folding.monoid, FOLD_ANY_ORDER, domain->indices.items[i], total, folding.start);
+    Nodes indices = in_nesting_order(domain->indices);
+    /* Short loops are unrolled, unless together they have too many items for one thread. */
+    bool stay_rolled = constant_items(domain) > SHORT_RANGE * SHORT_RANGE;
+    for (int i = indices.count - 1; i >= 0; i--) {
+        Variable loop = *indices.items[i]->variable;
+        loop.stays_rolled = true;
+        Node index = stay_rolled ? new_variable(&type_i64, loop) : indices.items[i];
+        if (stay_rolled) total = substitute(total, NODES(indices.items[i]), NODES(index));
+        total = fold(folding.monoid, FOLD_ANY_ORDER, index, total, folding.start);
+    }
     if (domain->batch)
         total = fold(folding.monoid, FOLD_ANY_ORDER, domain->batch,
                      where_needed(checker, total, false, domain->item.span), folding.start);
     return folding_result(folding, total);
-}
-
-/* Has it so few items, whatever the call, that no kernel of its own could gain? */
-static bool is_small(const Domain *domain) {
-    Nodes extents = {0};
-    EACH (index, domain->indices) PUSH(extents, extent_of(index));
-    Node items = volume(extents);
-    return is_constant(items) && items->integer <= SHORT_RANGE;
 }
 
 /* A fold with a built-in monoid. A product is kept in order if it is short or in a fn, since it then needs no

@@ -94,7 +94,8 @@ Node find_identity(const Monoid *monoid);
 /* A fold over at most this many indices is unrolled. */
 enum { SHORT_RANGE = 16 };
 bool is_short_range(Node binder);
-/* A fold that may run in any order, and is long enough for a kernel of its own. */
+/* A fold that may run in any order, and that with those nested in it is long enough for a kernel of its own.
+ */
 bool is_reduction(Node node);
 /* Is a fold short, and not one of several loops that share an accumulator? */
 bool can_unroll(Node node);

@@ -151,7 +151,9 @@ bool is_short_range(Node binder) {
 }
 
 bool is_reduction(Node node) {
-    return node->kind == NODE_FOLD && node->integer == FOLD_ANY_ORDER && !is_short_range(node);
+    if (node->kind != NODE_FOLD || node->integer != FOLD_ANY_ORDER) return false;
+    Node body = argument(node, BOUND_BODY);
+    return !is_short_range(node) || (is_reduction(body) && body->monoid == node->monoid);
 }
 
 bool can_unroll(Node node) {

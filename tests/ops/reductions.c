@@ -227,6 +227,43 @@ static void check_windows(const trial *t) {
 
 static void ranges_that_follow_the_index(void) { TRY(check_windows, VECTORS, KG_I32); }
 
+static void short_axes_before_a_long_one(void) {
+    FOR_LENGTHS(n, test_small ? 3000 : 300000) {
+        if (n == 0) continue;
+        real *x = test_whole_numbers(3 * n), total = 0, top = 0, in_ranges[3] = {0};
+        const real ends[] = {0, floorl((real)n / 3), n};
+        for (int64_t at = 0; at < 3 * n; at++) {
+            const int64_t plane = at / n;
+            total += x[at];
+            top = fmaxl(top, x[at] * plane);
+            for (int r = 0; r < 3; r++) in_ranges[r] += plane < 2 && at % n < ends[r] ? x[at] : 0;
+        }
+        kg_array *got = test_empty(), *got_top = test_empty(), *sums = test_empty();
+        CHECK_OK(reductions_planes_together(test_array(KG_I32, DENSE, x, KG_SHAPE(3, n)), got, got_top,
+                                            test_stream));
+        CHECK_VALUES(got, &total, 1);
+        CHECK_VALUES(got_top, &top, 1);
+        CHECK_OK(reductions_planes_in_ranges(test_array(KG_I32, PADDED, x, KG_SHAPE(2, n)),
+                                             test_array(KG_I32, DENSE, ends, KG_SHAPE(3)), sums,
+                                             test_stream));
+        CHECK_VALUES(sums, in_ranges, 3);
+        test_release();
+    }
+}
+
+static void only_short_axes(void) {
+    enum { CUBES = 37, EACH = 9 * 8 * 7 };
+    real *x = test_whole_numbers((int64_t)CUBES * EACH), wanted[CUBES] = {0};
+    for (int at = 0; at < CUBES * EACH; at++) wanted[at / EACH] += x[at];
+    FOR_LAYOUTS(layout) {
+        kg_array *total = test_empty();
+        CHECK_OK(reductions_cube_total(test_array(KG_I32, layout, x, KG_SHAPE(CUBES, 9, 8, 7)), total,
+                                       test_stream));
+        CHECK_VALUES(total, wanted, CUBES);
+    }
+}
+
 TEST_MAIN(TEST(sibling_reductions), TEST(products), TEST(with_a_condition_or_a_start), TEST(over_the_batch),
           TEST(an_identity_from_an_array), TEST(matrix_products), TEST(nested_and_over_two_axes),
-          TEST(fixed_arrays_by_component), TEST(reduce_with_structs), TEST(ranges_that_follow_the_index))
+          TEST(fixed_arrays_by_component), TEST(reduce_with_structs), TEST(ranges_that_follow_the_index),
+          TEST(short_axes_before_a_long_one), TEST(only_short_axes))
