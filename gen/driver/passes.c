@@ -197,6 +197,7 @@ static const Pass passes[] = {
     {"simplify", "drop the checks and clamps that the ranges of the axes decide", ON_PLANS(simplify_stages)},
     {"strip-mine", "make two axes of one whose index is divided", ON_PLANS(strip_mine)},
     {"assume", "drop the checks that the host can make at the call", ON_PLANS(assume_in_range)},
+    {"tables", "look up costly functions of one byte", ON_PLANS(tabulate_bytes)},
     {"invariants", "move costly arithmetic out of the axes that it ignores", ON_PLANS(hoist_invariants)},
     {"order", "read old versions of arrays before they are overwritten", ON_PLANS(order_stages)},
     {"snapshot", "copy the arrays that are overwritten before they are read", ON_PLANS(add_snapshots)},

@@ -11,6 +11,7 @@ void hoist_loops(Plan *plan);
 void simplify_stages(Plan *plan);
 void strip_mine(Plan *plan);
 void assume_in_range(Plan *plan);
+void tabulate_bytes(Plan *plan);
 void hoist_invariants(Plan *plan);
 void order_stages(Plan *plan);
 void add_snapshots(Plan *plan);

@@ -12,6 +12,7 @@ enum {
     TAP_OPERATIONS = 6,
     GATHER_OPERATIONS = 16,
     CHECK_OPERATIONS = 4,
+    BISECTIONS = 16, /* the steps of a binary search */
     SORT_PASSES_FOR_EACH_BYTE = 2,
     SORT_OPERATIONS = 20
 };
@@ -135,10 +136,18 @@ static Polynomial total_bytes(Traffics all) {
 static Polynomial count_nodes(Nodes nodes, Nodes space, Traffics *traffics) {
     Polynomial in_loops = {0};
     double plain = 0;
+    Nodes searched = {0};
+    EACH (node, nodes)
+        if (node->kind == NODE_SEARCH) PUSH(searched, argument(node, BOUND_INDEX));
     EACH (node, nodes) {
         double operations = operations_of_node(node);
         if (operations <= 0) continue;
-        Nodes loops = inner_loops(node, space);
+        Nodes inner = inner_loops(node, space), loops = {0};
+        EACH (index, inner)
+            if (position_in(searched, index) < 0)
+                PUSH(loops, index);
+            else
+                operations *= BISECTIONS;
         if (loops.count)
             in_loops = add_polynomials(in_loops, operations, iterations_of(loops));
         else
@@ -217,7 +226,10 @@ Work work_of_stage(const Plan *plan, Stage *stage) {
         double each = 0;
         EACH (access, loads) {
             each += access.kind == ACCESS_LOAD ? operations_of_load(access.at) : 1;
-            if (access.kind == ACCESS_LOAD)
+            if (access.row)
+                add_traffic(&traffics, access.buffer, concatenate(load_indices(access.row), access.at), false,
+                            space);
+            else if (access.kind == ACCESS_LOAD)
                 add_traffic(&traffics, access.buffer, access.at, false, outside_range);
         }
         EACH (sink, stage->sinks) {

@@ -22,6 +22,7 @@ MUTATIONS = {
     "no second plan": ("cost.c", "worth_a_plan = 1.33", "worth_a_plan = 1e9"),
     "unrolling never pays": ("unroll.c", "worth_unrolling = 1.25", "worth_unrolling = 1e9"),
     "invariants stay": ("invariants.c", "LEAST_GAIN = 8", "LEAST_GAIN = 100000"),
+    "no tables": ("tables.c", "LEAST_GAIN = 16", "LEAST_GAIN = 100000"),
     "no reordering": ("order.c", "moves < FURTHEST_BACK", "moves < 0"),
     "no unrolled reductions": ("fusion.c", "MAX_UNROLLED_NODES = 1000", "MAX_UNROLLED_NODES = 0"),
     "no unrolled stores": ("maps.c", "MAX_UNROLLED_STORES = 24", "MAX_UNROLLED_STORES = 0"),

@@ -46,6 +46,7 @@ class Algorithm(Maps, Reductions, Reshapes, Windows, Gathers, Sequences):
                 (1, self.scan),
                 (0.5, self.filter),
                 (1.5, self.noise),
+                (1, self.function_of_bytes),
             )
         for array in list(self.lets):
             if sum(array.name in words_in(line) for line in self.body) == 1:

@@ -11,6 +11,16 @@ class Maps(Terms):
         wider = self.permuted(wider) if self.chance(0.3) else wider
         self.result(wider, self.step(self.term(self.read(x, nest.indices), wider), wider))
 
+    def function_of_bytes(self) -> None:
+        """A costly one, which a table could hold."""
+        shape, element = self.shape(self.pick([1, 2])), self.word("u8 u8 i8")
+        x = self.declare(self.fresh("x"), element, shape, self.batch and self.chance(0.8))
+        self.stored_as[x.name] = element
+        self.arrays.append(x)
+        nest = self.over(x)
+        value = f"({self.read(x, nest.indices)} + {self.leaf(nest.only([], nest.batched))})"
+        self.result(nest, self.term(self.dear(self.dear(value)), nest))
+
     def updates(self) -> None:
         """Several inouts, each made from the old or new values of the others, as in an optimiser's step."""
         x = self.source([0, 1, 1, 2] if self.batch else [1, 1, 2])
