@@ -252,7 +252,7 @@ static void add_members(Traits *traits) {
         add_flag(traits, "windows", has_windows(stage, false));
         add_flag(traits, "overlaps", has_windows(stage, true));
     }
-    if (skeleton == SKELETON_SEGMENTS)
+    if (skeleton == SKELETON_SEGMENTS || skeleton == SKELETON_MAP)
         add_constant(traits, "int", "gathered_arrays", format("%d", gathered_arrays(unit)));
     if (stage->is_specialisation) add_flag(traits, "is_specialisation", true);
     if (skeleton == SKELETON_SCAN) add_flag(traits, "exclusive", find_sink(stage, SINK_SCAN)->exclusive);

@@ -59,11 +59,14 @@ typedef struct kg_cut {
     bool ordered;
     bool striped;    /* lanes go across the threads, even where they could move as vectors */
     bool adjacent;   /* a thread's lanes must be consecutive, even if they form no vector */
+    bool flat;       /* a tile is one thread's elements, and neighbouring threads take neighbouring tiles */
     int spared_bits; /* of the field, which the last of several axes must leave to the others */
 } kg_cut;
 
 /* Fills in the group's tiling and axes, choosing them from the real strides. */
 void kg_cut_group(kg_cuda_launch *launch, kg_cut cut);
+/* Whether a map that has been cut as usual could also be cut flat, and keep its accesses coalesced. */
+bool kg_can_cut_flat(const kg_cuda_launch *launch);
 /* Makes a map's blocks take its tiles in column-major order, if the cache could not keep one row until the
  * next. */
 void kg_order_tiles(kg_cuda_launch *launch);
@@ -75,8 +78,9 @@ typedef struct kg_vector_groups {
 kg_vector_groups kg_find_vectors(const kg_cuda_launch *launch, int first, int end, int axis, int lanes);
 /* Whether each of the first `accesses` is in one of those masks, or is broadcast along the axis. */
 bool kg_moves_vectors(const kg_cuda_launch *launch, int accesses, int axis, int lanes);
-/* Plans the prefetching of large dense inputs. The blocks must take the space in row-major order. */
-void kg_plan_prefetches(kg_cuda_launch *launch);
+/* Plans the prefetching of large dense inputs. The blocks must take the space in row-major order, as that
+ * many `streams` at once. */
+void kg_plan_prefetches(kg_cuda_launch *launch, int streams);
 kg_cuda_divisor kg_divisor(uint32_t value);
 
 static inline int kg_min_int(int a, int b) { return a < b ? a : b; }

@@ -97,7 +97,7 @@ static void plan_rows(kg_cuda_launch *l) {
         return;
     }
     if (!plan_short_rows(l) && !kg_plan_row_teams(l)) plan_long_rows(l);
-    kg_plan_prefetches(l);
+    kg_plan_prefetches(l, 1);
 }
 
 static bool rows_fit(const kg_call *call, const kg_stage *stage) {

@@ -47,7 +47,7 @@ static size_t list_words(const kg_cuda_shape *shape, int64_t blocks) {
 
 static void plan_segments(kg_cuda_launch *l) {
     kg_spread_ranges(l);
-    kg_plan_prefetches(l);
+    kg_plan_prefetches(l, 1);
     l->team.speculates = can_speculate(l->call, l->stage);
     l->team.longest_range = UINT64_MAX;
     int64_t elements = largest_view(l->call, l->stage),

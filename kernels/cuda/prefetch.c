@@ -23,12 +23,14 @@ static int64_t swept_bytes(const kg_space *space, const kg_space_access *s) {
     return s->size ? last + s->size : 0;
 }
 
-/* Whether load k is ahead of all other loads of its operand, like a stencil's last tap. */
+/* Whether load k is ahead of the nearby loads of its operand, like a stencil's last tap. Those that the cache
+ * cannot span are inputs of their own. */
 static bool leads_operand(const kg_cuda_launch *l, int k) {
     const kg_access_def *defs = l->stage->accesses;
     const kg_space_access *accesses = l->space.accesses;
     for (int other = 0; other < l->stage->load_count; other++)
         if (defs[other].kind == KG_ACCESS_LOAD && defs[other].operand == defs[k].operand &&
+            accesses[other].base - accesses[k].base < (int64_t)l->call->scope->gpu->l2_bytes / 2 &&
             (accesses[other].base > accesses[k].base ||
              (accesses[other].base == accesses[k].base && other < k)))
             return false;
@@ -56,7 +58,7 @@ static int count_large_inputs(const kg_cuda_launch *l) {
     return count;
 }
 
-void kg_plan_prefetches(kg_cuda_launch *l) {
+void kg_plan_prefetches(kg_cuda_launch *l, int streams) {
     const kg_space *space = &l->space;
     int64_t cache = (int64_t)l->call->scope->gpu->l2_bytes;
     if (l->too_large || l->grid.blocks_x < cache / 2 / LARGEST_PREFETCH) return;
@@ -69,7 +71,7 @@ void kg_plan_prefetches(kg_cuda_launch *l) {
         const kg_space_access *s = &space->accesses[k];
         int64_t bytes = swept_bytes(space, s), each = (bytes + l->grid.blocks_x - 1) / l->grid.blocks_x;
         if (bytes <= cache / 2 || each > LARGEST_PREFETCH || !leads_operand(l, k)) continue;
-        int64_t lead = kg_min(LEAD_BYTES, cache / 16) / inputs + band_bytes(l, s);
+        int64_t lead = kg_min(LEAD_BYTES, cache / 16) / inputs / streams + band_bytes(l, s);
         if (lead > cache / 8) continue;
         /* The blocks of a long row start and end together, so the next ones to start are farther ahead. */
         if (l->kernel == l->kernels->long_kernel) lead = cache / 8 / inputs;

@@ -4,7 +4,8 @@
  * If the operands are contiguous and aligned, a thread's lanes are adjacent, and move as vectors. Otherwise
  * they are striped across the threads, and move as scalars; with several rows, as in a stencil, they go down
  * a column. With a transposed operand the tile is nearly square, so that every operand uses whole cache
- * lines. */
+ * lines. Where tiles with sides that are powers of 2 would leave many threads idle, a map is cut flat: the
+ * threads are numbered through the whole space, and each divides its own number to find its indices. */
 #include "kernels/cuda/launch.h"
 #include <stdlib.h>
 #include <string.h>
@@ -232,6 +233,28 @@ static bool shares_keys(const cutter *c) {
     return stage->row_count && !wastes && !kg_keys_move(stage, c->space, c->first + c->rank - 1);
 }
 
+/* An axis for `count` elements of each thread of a flat cut, or -1. The faster axes must fill a warp, so that
+ * its accesses coalesce. */
+static int flat_axis(const cutter *c, int count) {
+    int64_t faster = 1;
+    for (int a = c->rank - 1; a >= 0; a--) {
+        int64_t needed = threads_needed(c, a);
+        if (faster >= 1 << KG_CUDA_WARP_BITS && !leaves_threads_idle(needed, kg_log2(count))) return a;
+        faster = kg_length_product(faster, needed);
+    }
+    return -1;
+}
+
+static bool decide_flat(cutter *c) {
+    c->lane_axis = c->vector_axis = -1;
+    c->shifts_words = suits_shifted_words(c);
+    c->adjacent = c->shifts_words || suits_vectors(c);
+    if (c->cut.lanes > 1) c->lane_axis = c->adjacent ? c->rank - 1 : flat_axis(c, c->cut.lanes);
+    if (c->cut.vectors > 1) c->vector_axis = flat_axis(c, c->cut.vectors);
+    memset(c->axis_thread_bits, 0, sizeof c->axis_thread_bits);
+    return (c->cut.lanes == 1 || c->lane_axis >= 0) && (c->cut.vectors == 1 || c->vector_axis >= 0);
+}
+
 static void decide(cutter *c) {
     find_transposed(c);
     int last = c->rank - 1, transposed = c->transposed;
@@ -252,19 +275,36 @@ static void decide(cutter *c) {
     if (c->cut.vectors > 1 && c->vector_axis < 0) c->vector_axis = last ? choose_vector_axis(c) : 0;
 }
 
-void kg_cut_group(kg_cuda_launch *launch, kg_cut cut) {
+static void begin_cut(cutter *c, const kg_cuda_launch *launch, kg_cut cut) {
     const kg_space *space = &launch->space;
     const kg_stage *stage = launch->stage;
+    c->launch = launch;
+    c->space = space;
+    c->first = cut.inner ? space->outer_rank : 0;
+    c->rank = cut.inner ? space->inner_rank : space->outer_rank;
+    c->extents = space->axes + c->first;
+    c->accesses = cut.inner && stage->kind == KG_STAGE_SCAN ? space->access_count
+                                                            : stage->load_count + stage->store_count;
+    c->cut = cut;
+}
+
+bool kg_can_cut_flat(const kg_cuda_launch *launch) {
+    const kg_cuda_shape *shape = launch->shape;
     cutter c;
-    c.launch = launch;
-    c.space = space;
-    c.first = cut.inner ? space->outer_rank : 0;
-    c.rank = cut.inner ? space->inner_rank : space->outer_rank;
-    c.extents = space->axes + c.first;
-    c.accesses = cut.inner && stage->kind == KG_STAGE_SCAN ? space->access_count
-                                                           : stage->load_count + stage->store_count;
-    c.cut = cut;
-    decide(&c);
+    begin_cut(&c, launch,
+              (kg_cut){.bits = shape->thread_bits, .vectors = shape->vectors, .lanes = shape->lanes});
+    find_transposed(&c);
+    return shape->leaps && c.transposed < 0 && decide_flat(&c) &&
+           (c.adjacent || !(shape->separable || shares_keys(&c)));
+}
+
+void kg_cut_group(kg_cuda_launch *launch, kg_cut cut) {
+    cutter c;
+    begin_cut(&c, launch, cut);
+    if (cut.flat)
+        decide_flat(&c);
+    else
+        decide(&c);
 
     kg_cuda_tiling *t = cut.inner ? &launch->plan.inner : &launch->plan.outer;
     *t = (kg_cuda_tiling){

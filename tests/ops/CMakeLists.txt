@@ -19,7 +19,7 @@ kgen_add_test(graphs SOURCES graphs.c ${clouds} MODULES ${all_ops} RUNS sim gpu)
 kgen_add_test(repeatable SOURCES repeatable.c MODULES tensors_ops sparse_ops RUNS baseline avx2 avx512 sim gpu)
 
 # The rest of the language.
-foreach(module numbers mixed bools reductions indexing gathers pieces strides plans sequences constants sharing rows huge)
+foreach(module numbers mixed bools reductions indexing gathers pieces strides plans sequences constants sharing rows maps huge)
   kgen_add_test_modules(${module}_ops SPECS specs/${module}.kspec)
 endforeach()
 kgen_add_test_modules(upgraded_ops SPECS ../gen/upgrade/after.kspec)
@@ -38,6 +38,7 @@ kgen_add_test(strides SOURCES strides.c MODULES strides_ops RUNS reference threa
 kgen_add_test(plans SOURCES plans.c MODULES plans_ops RUNS threads sim gpu)
 kgen_add_test(sharing SOURCES sharing.c MODULES sharing_ops RUNS sim gpu)
 kgen_add_test(rows SOURCES rows.c MODULES rows_ops RUNS threads sim gpu)
+kgen_add_test(maps SOURCES maps.c MODULES maps_ops RUNS threads sim gpu)
 kgen_add_test(constants SOURCES constants.c MODULES constants_ops)
 kgen_add_test(sequences SOURCES sequences.c ordering.c MODULES sequences_ops)
 kgen_add_test(huge SOURCES huge.c ${clouds} MODULES huge_ops lidar_ops sparse_ops RUNS threads gpu LABELS huge)

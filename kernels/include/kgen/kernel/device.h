@@ -114,6 +114,12 @@ template <class T> KG_INLINE T kg_shuffle_xor(T value, unsigned mask) {
 
 /* Keeps the compiler from moving a branch's code out of it, where every thread would run it. */
 KG_INLINE void kg_keep_branch() { asm volatile(""); }
+/* 0, but the compiler cannot know it. What depends on it stays in its loop, instead of holding a register. */
+KG_INLINE uint32_t kg_opaque_zero(uint32_t below_2_to_31) {
+    uint32_t zero;
+    asm volatile("shr.u32 %0, %1, 31;" : "=r"(zero) : "r"(below_2_to_31));
+    return zero;
+}
 
 /* ---- Bits. */
 KG_INLINE int kg_count_bits(uint32_t x) { return __popc(x); }

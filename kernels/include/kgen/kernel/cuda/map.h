@@ -1,6 +1,7 @@
-/* Maps: elementwise ops, stencils and gathers. A block takes one tile. Each thread issues all its loads, runs
- * the body on each of its elements, and then stores, so that many loads are in flight at once. The kernel
- * knows one general form of tile (tiling.h); the host picks the tile for each call from the real strides. */
+/* Maps: elementwise ops, stencils and gathers. A block takes one tile at a time. Each thread issues all its
+ * loads, runs the body on each of its elements, and then stores, so that many loads are in flight at once.
+ * The kernel knows one general form of tile (tiling.h); the host picks the tile for each call from the real
+ * strides. */
 #ifndef KGEN_KERNEL_CUDA_MAP_H
 #define KGEN_KERNEL_CUDA_MAP_H
 #include <kgen/kernel/cuda/byte_stencils.h>
@@ -43,8 +44,14 @@ template <class Stage> struct map {
     static constexpr int buffer_bytes =
         separable ? 0 : transposition_bytes<lanes>(loads{}, typename Stage::stores{});
 
+    /* Keeping its cursor from tile to tile costs a thread registers. Gathers and wide stencils need those
+     * more, and one axis is cheap to locate. */
+    static constexpr bool leaps = Stage::outer_axes > 1 && Stage::last_axis > 1 && !Stage::gathered_arrays &&
+                                  !Stage::is_specialisation && !buffer_bytes && loads::count <= 9;
+
     static constexpr kg_cuda_shape describe() {
         kg_cuda_shape s = tile();
+        s.leaps = leaps;
         while (buffer_bytes << s.thread_bits > transposition_memory) s.thread_bits--;
         return s;
     }
@@ -84,16 +91,39 @@ template <class Stage> struct map {
         }
     }
 
-    static KG_MEMBER void run(const parameters<Stage> &p) {
-        if constexpr (loads::bytes > 0) prefetch_inputs(p.plan);
-        uint32_t tile = kg_block_x();
+    /* A grid-stride loop, in which a thread locates its elements only for the first tile, and at an edge. */
+    static KG_MEMBER void run_leaping(const parameters<Stage> &p) {
+        const kg_cuda_grid_loop &loop = p.plan.loop;
+        uint32_t tile = kg_block_x() << p.plan.flat_bits | (p.plan.flat_bits ? kg_thread() : 0);
+        if (tile >= loop.stride) return;
         KG_NO_UNROLL
         do {
-            run_tile(p, outer<Stage>::template locate<vectors, lanes>(p, origin(p), tile));
-            /* A grid-stride loop. It repeats only if the length is a count on the device, for which the host
-             * launches fewer blocks than there may be tiles. */
-            tile += kg_blocks_x();
+            cursor<Stage> at = outer<Stage>::template locate<vectors, lanes>(p, origin(p), tile);
+            KG_NO_UNROLL
+            do {
+                if constexpr (loads::bytes > 0) prefetch_inputs(p.plan, tile >> p.plan.flat_bits);
+                at.valid |= kg_opaque_zero(tile);
+                run_tile(p, at);
+                tile += loop.stride;
+                at.advance(p, KG_CUDA_STRIDES, loop.leap);
+            } while (tile < loop.steady_tiles);
         } while (tile < p.plan.outer.tiles && tile < outer<Stage>::live_tiles(p));
+    }
+
+    static KG_MEMBER void run(const parameters<Stage> &p) {
+        if constexpr (leaps) {
+            run_leaping(p);
+        } else {
+            if constexpr (loads::bytes > 0) prefetch_inputs(p.plan);
+            uint32_t tile = kg_block_x();
+            KG_NO_UNROLL
+            do {
+                run_tile(p, outer<Stage>::template locate<vectors, lanes>(p, origin(p), tile));
+                /* This repeats only if the length is a count on the device, for which the host launches fewer
+                 * blocks than there may be tiles. */
+                tile += kg_blocks_x();
+            } while (tile < p.plan.outer.tiles && tile < outer<Stage>::live_tiles(p));
+        }
     }
 
     /* A halo is too thin for tiles, so a tile is one element, and a thread takes one. */

@@ -26,6 +26,7 @@ typedef struct kg_cuda_shape {
     bool has_taps;              /* some access group is a stencil's, and is loaded as scalars */
     bool shifts_words;   /* MAP: but for adjacent lanes, which then need no alignment (byte_stencils.h) */
     bool separable;      /* MAP: it is fastest with lanes and vectors along different axes */
+    bool leaps;          /* MAP: it has the loop of kg_cuda_grid_loop, and may be cut flat */
     int rounds;          /* SCAN, FILTER: the tiles that a warp can stage in shared memory */
     int phases;          /* ROWS */
     int column_bytes;    /* ROWS of mixed order: of a column's state */
@@ -126,12 +127,20 @@ typedef struct kg_cuda_prefetch {
     uint32_t bytes, blocks;
 } kg_cuda_prefetch;
 
+/* A map's grid-stride loop. Below `steady_tiles`, each step moves `leap` indices along the slowest axis and
+ * changes nothing else, so a thread need not locate its elements again. */
+typedef struct kg_cuda_grid_loop {
+    uint32_t stride, steady_tiles, leap;
+} kg_cuda_grid_loop;
+
 typedef struct kg_cuda_plan {
     uint64_t vectorised;  /* the groups in which each member's vectors are contiguous and aligned */
     uint64_t interleaved; /* those whose members lie side by side, and together form such vectors */
     kg_cuda_tiling outer, inner;
-    bool shifts_words; /* every access is contiguous along the lanes, in rows longer than a vector */
-    bool follows_halo; /* it is an interior, and the launch before it was its halo's */
+    bool shifts_words;      /* every access is contiguous along the lanes, in rows longer than a vector */
+    bool follows_halo;      /* it is an interior, and the launch before it was its halo's */
+    uint8_t flat_bits;      /* MAP: log2 of the tiles in a block, which are 1 or one for each thread */
+    kg_cuda_grid_loop loop; /* MAP */
     kg_cuda_prefetch prefetches[KG_CUDA_PREFETCHES]; /* MAP, ROWS */
 } kg_cuda_plan;
 

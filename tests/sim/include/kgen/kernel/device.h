@@ -83,6 +83,7 @@ KG_INLINE unsigned kg_match(uint32_t value) {
 }
 
 KG_INLINE void kg_keep_branch() {}
+KG_INLINE uint32_t kg_opaque_zero(uint32_t below_2_to_31) { return below_2_to_31 >> 31; }
 
 /* ---- Bits. */
 KG_INLINE int kg_count_bits(uint32_t x) { return __builtin_popcount(x); }
