@@ -105,6 +105,21 @@ static bool is_small(const Domain *domain) {
     return constant_items(domain) >= 0 && constant_items(domain) <= SHORT_RANGE;
 }
 
+/* Ranges that depend on the other indices go last, since a kernel's axes end at the first such. */
+static Nodes independent_first(Nodes indices) {
+    Nodes independent = {0}, dependent = {0};
+    EACH (index, indices) {
+        Node bounds = make_tuple(NODES(index->variable->begin, index->variable->end));
+        bool depends = false;
+        EACH (other, indices) depends |= mentions(bounds, other);
+        if (depends || (dependent.count && bounds->traits & NEEDS_GUARD))
+            PUSH(dependent, index);
+        else
+            PUSH(independent, index);
+    }
+    return concatenate(independent, dependent);
+}
+
 /* A range from the data gets a kernel of its own only as the outermost loop, so it goes before constant ones.
  */
 static Nodes in_nesting_order(Nodes indices) {
@@ -126,7 +141,7 @@ static Nodes in_nesting_order(Nodes indices) {
 /* The monoid must commute, and the start must act as its identity. */
 static Node fold_in_any_order(Checker *checker, const Domain *domain, Folding folding) {
     Node total = select_between(domain->keep, folding.item.node, folding.start);
-    Nodes indices = in_nesting_order(domain->indices);
+    Nodes indices = in_nesting_order(independent_first(domain->indices));
     /* Short loops are unrolled, unless together they have too many items for one thread. */
     bool stay_rolled = constant_items(domain) > SHORT_RANGE * SHORT_RANGE;
     for (int i = indices.count - 1; i >= 0; i--) {

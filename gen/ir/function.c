@@ -132,4 +132,5 @@ void summarise(Function *function) {
     function->cost = cost < HIGHEST_COST ? cost : HIGHEST_COST;
     if (!loops && (assigns ? can_inline_assignments(all, roots) : all.count <= MAX_INLINED_NODES))
         try_inlining(function, assigns);
+    if (!function->expression) lift_reductions(function);
 }

@@ -48,6 +48,8 @@ Nodes nodes_in_steps(Steps steps);
 void summarise(Function *function);
 /* unroll_function.c: its result with no loop or assignment, or NULL if there is no small one. */
 Node unrolled_body(const Function *function);
+/* lift_reductions.c: if it has reductions that its callers can compute, sets its `expression`. */
+void lift_reductions(Function *function);
 
 typedef enum MonoidKind {
     MONOID_ADD,

@@ -8,7 +8,7 @@
 #include "ir/function.h"
 #include "ir/rewrite.h"
 
-enum { MAX_STEPS = 2048, MAX_OPERATIONS = 1200, LARGEST_VARIABLE = 512 };
+enum { MAX_STEPS = 2048, MAX_OPERATIONS = 1200, LARGEST_VARIABLE = 512, MAX_REDUCTIONS = 16 };
 
 typedef enum Outcome { GOES_ON, BREAKS, CONTINUES, RETURNS, GIVES_UP } Outcome;
 
@@ -26,12 +26,25 @@ static Node unrolling_rule(Rewriter *rewriter, Node original) {
     return node->kind == NODE_FOLD && can_unroll(node) ? unrolled(node) : node;
 }
 
-/* NULL if it may fault, load or loop. */
+/* Its reductions, which get kernels of their own once the fn is inlined; or -1 if it has another loop. */
+static int count_reductions(Node node) {
+    int count = 0;
+    Nodes nodes = reachable(NODES(node), HAS_FOLD | HAS_LOOP);
+    EACH (inner, nodes) {
+        if (is_binder(inner) && inner->kind != NODE_LAMBDA && !is_reduction(inner)) return -1;
+        count += is_reduction(inner);
+    }
+    return count;
+}
+
+/* NULL if it may fault, or if it loads or loops and has no reduction to gain by. */
 static Node value_of(const State *state, Node node) {
     /* Folds are unrolled first, since they are then smaller. */
     node = rewrite(&(Rewriter){.rule = unrolling_rule}, node);
     node = substitute(node, state->variables, state->values);
-    return node->traits & (NEEDS_GUARD | HAS_FOLD) ? NULL : node;
+    if (!(node->traits & (NEEDS_GUARD | HAS_FOLD))) return node;
+    int reductions = node->traits & (HAS_CHECK | HAS_CALL) ? 0 : count_reductions(node);
+    return reductions > 0 && reductions <= MAX_REDUCTIONS ? node : NULL;
 }
 
 static void set(State *state, Node variable, Node value) {

@@ -24,7 +24,12 @@ static bool reads_along(Node reduction, Nodes indices) {
 /* Does the reduction read an array along all these axes and its own? Its results are then small beside what
  * it reads, and storing them costs little. */
 static bool shrinks_an_array(Node reduction, Nodes axes) {
-    return reads_along(reduction, concatenate(axes, NODES(argument(reduction, BOUND_INDEX))));
+    /* A range from the data moves along the array as the axes in its start do. */
+    Node begin = argument(reduction, BOUND_BEGIN);
+    Nodes indices = NODES(argument(reduction, BOUND_INDEX));
+    EACH (axis, axes)
+        if (!(begin->traits & HAS_LOAD && mentions(begin, axis))) PUSH(indices, axis);
+    return reads_along(reduction, indices);
 }
 
 /* The same, along the loops within it too. */

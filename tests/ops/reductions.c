@@ -263,7 +263,45 @@ static void only_short_axes(void) {
     }
 }
 
+/* Some start just below 0, beside others of each length that a GPU treats in its own way. */
+static void ranges_that_start_below_zero(void) {
+    const int64_t n = 700;
+    real *x = test_whole_numbers(n);
+    FOR_EACH(int64_t, most, 1, 5, 20, 100, 300) {
+        real *reach = test_values(n), *wanted = test_values(n);
+        for (int64_t i = 0; i < n; i++) {
+            reach[i] = i % 7 == 3 && i < 70 ? i + 1 : most;
+            for (int64_t k = i - (int64_t)reach[i]; k <= i + reach[i]; k++) wanted[i] += x[(k + n) % n];
+        }
+        kg_array *total = test_empty();
+        CHECK_OK(reductions_around(test_array(KG_I32, DENSE, x, KG_SHAPE(n)),
+                                   test_array(KG_I32, DENSE, reach, KG_SHAPE(n)), total, test_stream));
+        CHECK_VALUES(total, wanted, n);
+    }
+}
+
+static void reductions_in_fns_with_loops(void) {
+    const int64_t n = 1001, steps = 3;
+    real *x = test_whole_numbers(3 * n), *moved = test_values(n), low = x[0], products = 0,
+         rows[] = {steps, steps, steps, -1, -1};
+    for (int64_t i = 0; i < n; i++) {
+        low = fminl(low, x[i]);
+        for (int c = 0; c < 3; c++) {
+            rows[c] += x[c * n + i];
+            for (int d = 0; d <= c; d++) products += x[c * n + i] * x[d * n + i];
+        }
+    }
+    for (int64_t i = 0; i < n; i++) moved[i] = x[n + i] + steps * (rows[0] - steps - n * low);
+    kg_array *got[] = {test_empty(), test_empty(), test_empty()};
+    CHECK_OK(reductions_through_fns(test_array(KG_I32, DENSE, x, KG_SHAPE(3, n)), steps, got[0], got[1],
+                                    got[2], test_stream));
+    CHECK_VALUES(got[0], moved, n);
+    CHECK_VALUES(got[1], &products, 1);
+    CHECK_VALUES(got[2], rows, 5);
+}
+
 TEST_MAIN(TEST(sibling_reductions), TEST(products), TEST(with_a_condition_or_a_start), TEST(over_the_batch),
           TEST(an_identity_from_an_array), TEST(matrix_products), TEST(nested_and_over_two_axes),
           TEST(fixed_arrays_by_component), TEST(reduce_with_structs), TEST(ranges_that_follow_the_index),
-          TEST(short_axes_before_a_long_one), TEST(only_short_axes))
+          TEST(short_axes_before_a_long_one), TEST(only_short_axes), TEST(ranges_that_start_below_zero),
+          TEST(reductions_in_fns_with_loops))
