@@ -25,7 +25,7 @@ typedef struct Finder {
 static Node entry_rule(Rewriter *rewriter, Node node) {
     const Finder *finder = rewriter->context;
     if (node == finder->byte) return bitcast(node->type, convert(&type_u8, finder->entry));
-    return node->traits & HAS_LOAD && !is_binder(node) ? rewrite_arguments(rewriter, node) : node;
+    return node->traits & HAS_LOAD ? rewrite_arguments(rewriter, node) : node;
 }
 
 static Nodes axes_of_table(const Finder *finder, Node value) {
@@ -81,14 +81,18 @@ static void tabulate_byte(const Hoisting *hoisting, Node byte) {
         EACH (root, roots) *root = replace(*root, finder.found, reads);
 }
 
+static bool is_element_or_field(Node node) {
+    return node->kind == NODE_LOAD || (node->kind == NODE_PART && is_element_or_field(argument(node, 0)));
+}
+
 static void tabulate_bytes_of(Hoisting *hoisting) {
-    Nodes reads = loads_under(hoisting->roots);
+    Nodes reads = reachable(hoisting->roots, HAS_LOAD);
     int tried = 0;
     EACH (read, reads) {
         Nodes axes = {0};
-        if ((read->type == &type_u8 || read->type == &type_i8) && !hoisting->stage->range &&
-            find_axes(hoisting, read, &axes) && axes.count == hoisting->axes.count && axes.count &&
-            is_total(NULL, read) && tried++ < MOST_BYTES)
+        if ((read->type == &type_u8 || read->type == &type_i8) && is_element_or_field(read) &&
+            !hoisting->stage->range && find_axes(hoisting, read, &axes) &&
+            axes.count == hoisting->axes.count && axes.count && is_total(NULL, read) && tried++ < MOST_BYTES)
             tabulate_byte(hoisting, read);
     }
 }
