@@ -81,7 +81,7 @@ template <class Stage> struct ranges {
         for (unsigned waiting; (waiting = kg_ballot(due)) != 0;) {
             const int owner = kg_lowest_bit(waiting & group);
             range r = kg_shuffle(mine, owner < 0 ? lane : unsigned(owner));
-            if (owner < 0) r.length = 0;
+            if (owner < 0) r.begin = 0, r.length = 0;
             state share = speculate<at_once>(env, r, lane & (width - 1), width, bad_site);
             share = fold_warp_lanes<Stage>(env, share, width - 1);
             if (owner == int(lane)) total = share, due = false;
