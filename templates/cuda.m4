@@ -54,6 +54,20 @@ M_if(M_stage_speculates, `M_cuda_speculative_body')`'M_if(M_stage_locates, `M_cu
 };
 ')
 
+The kernels of a contraction, one for each shape of tile, and their table.
+m4_define(`M_cuda_tiled', `M_cuda_skeleton::kernel<M_tile_number>')
+m4_define(`M_cuda_tiles', `M_each(`stage_tiles', `m4_dnl
+KG_KERNEL(M_cuda_tiled::threads, M_cuda_tiled::resident)
+M_cuda_own(`tile`'M_tile_number()')(KG_PARAMETERS(kg::parameters<M_cuda_own(`traits')>) p) {
+    kg::begin_kernel(p);
+    M_cuda_tiled::run(p);
+}
+')m4_dnl
+static const struct kg_cuda_tiles M_cuda_own(`tiles') = M_cuda_skeleton::describe_tiles(
+    KG_KERNEL_HANDLE(M_cuda_own(`parts'))M_each(`stage_tiles', `,
+    M_cuda_tiled::describe(KG_KERNEL_HANDLE(M_cuda_own(`tile`'M_tile_number()')))'));
+')
+
 m4_define(`M_cuda_stage', `M_if(M_stage_has_traits, `M_cuda_traits')`'M_each(`stage_kernels', `m4_dnl
 KG_KERNEL(1 << M_cuda_skeleton::shape.thread_bits, M_cuda_skeleton::resident`'m4_ifelse(M_kernel_suffix, `_columns', `_column')_blocks)
 M_stage_name()M_kernel_suffix()(KG_PARAMETERS(kg::parameters<M_cuda_own(`traits')>) p) {
@@ -61,7 +75,7 @@ M_stage_name()M_kernel_suffix()(KG_PARAMETERS(kg::parameters<M_cuda_own(`traits'
     M_cuda_skeleton::run`'M_kernel_suffix()(p);
     kg::end_kernel(p);
 }
-')M_if(M_stage_follows_windows, `m4_dnl
+')M_if(M_count(`stage_tiles'), `M_cuda_tiles')`'M_if(M_stage_follows_windows, `m4_dnl
 using M_cuda_own(`pair') = kg::windows_with_halo<M_stage_interior()_traits, M_cuda_own(`traits')>;
 KG_KERNEL(1 << M_cuda_own(`pair')::thread_bits, M_cuda_own(`pair')::resident_blocks)
 M_cuda_own(`with_interior')(KG_PARAMETERS(M_cuda_own(`pair')::both) p) {
@@ -71,6 +85,7 @@ M_cuda_own(`with_interior')(KG_PARAMETERS(M_cuda_own(`pair')::both) p) {
 ')m4_dnl
 extern "C" const struct kg_cuda_kernels M_cuda_own(`cuda') = {
     M_stage_handles,
-    &kg_cuda_`'M_stage_skeleton()_driver, M_if(M_stage_has_traits, `kg::access_table<M_cuda_own(`traits')>.entries, M_cuda_skeleton::shape', `nullptr, {}')};
+    &kg_cuda_`'M_stage_skeleton()_driver, M_if(M_stage_has_traits, `kg::access_table<M_cuda_own(`traits')>.entries, M_cuda_skeleton::shape', `nullptr, {}'),
+    M_if(M_count(`stage_tiles'), `&M_cuda_own(`tiles')', `nullptr')};
 ')
 m4_divert(0)m4_dnl

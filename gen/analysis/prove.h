@@ -23,6 +23,8 @@ bool proves_in_range(Facts facts, Node index, Node length);
 Node simplify(Facts facts, Node node);
 /* May it be evaluated wherever the facts hold, with no fault, wild read or endless loop? */
 bool is_total(Facts facts, Node node);
+/* The same for a small node with no loop, but it also uses the conditions of its choices. */
+bool is_total_by_its_conditions(Facts facts, Node node);
 /* A node with the same value where `needed` holds. Elsewhere it runs no check and no call, and may have any
  * value. */
 Node faults_only_if(Node needed, Node node);

@@ -70,6 +70,28 @@ bool is_total(Facts facts, Node node) {
     return true;
 }
 
+static bool is_total_within(Facts facts, Node node, int *steps_left) {
+    if (!(node->traits & NEEDS_GUARD)) return true;
+    if (--*steps_left < 0 || node->traits & (HAS_CALL | HAS_LOOP | HAS_FOLD)) return false;
+    if (node->kind == NODE_CHECK && !proves_in_range(facts, argument(node, 0), argument(node, 1)))
+        return false;
+    if (node->kind == NODE_LOAD)
+        EACH (length, node->buffer->lengths)
+            if (!proves_in_range(facts, argument(node, length_at), length)) return false;
+    EACH (inner, node->arguments) {
+        bool is_arm = node->kind == NODE_SELECT && inner_at > 0;
+        if (!is_total_within(is_arm ? assume(facts, argument(node, 0), inner_at == 1) : facts, inner,
+                             steps_left))
+            return false;
+    }
+    return true;
+}
+
+bool is_total_by_its_conditions(Facts facts, Node node) {
+    enum { MOST_STEPS = 200 };
+    return is_total_within(facts, node, &(int){MOST_STEPS});
+}
+
 static Node guarding_rule(Rewriter *rewriter, Node original) {
     if (!(original->traits & (HAS_CHECK | HAS_CALL))) return original;
     Node node = rewrite_arguments(rewriter, original);

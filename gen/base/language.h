@@ -14,7 +14,7 @@ typedef enum Role { ROLE_INPUT, ROLE_INOUT, ROLE_OPTIONAL, ROLE_GIVEN, ROLE_RESI
 static inline bool is_output_role(Role role) { return role != ROLE_INPUT && role != ROLE_INOUT; }
 
 typedef struct Attributes {
-    bool fastmath, serial, cpu_only;
+    bool fastmath, serial, cpu_only, tf32;
 } Attributes;
 
 #endif

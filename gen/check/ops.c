@@ -166,10 +166,10 @@ static void check_parameters(Checker *checker) {
 static Program *check_specialisation(Checker *checker, const Item *item, const OpInterface *interface,
                                      Types types) {
     Attributes own = item->attributes, shared = item->file->attributes;
-    Program *program =
-        NEW(Program, interface,
-            {own.fastmath || shared.fastmath, own.serial || shared.serial, own.cpu_only || shared.cpu_only},
-            .types = types);
+    Program *program = NEW(Program, interface,
+                           {own.fastmath || shared.fastmath, own.serial || shared.serial,
+                            own.cpu_only || shared.cpu_only, own.tf32 || shared.tf32},
+                           .types = types);
     int errors = checker->report->errors;
     Frame frame;
     enter_item(checker, &frame, item, item->name.span);

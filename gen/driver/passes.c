@@ -37,6 +37,10 @@ static void elect(Compilation *compilation) {
     EACH_PROGRAM (program, compilation) elect_winners(program, compilation->report);
 }
 
+static void roll(Compilation *compilation) {
+    EACH_PROGRAM (program, compilation) roll_contractions(program);
+}
+
 static void add_speculation(Compilation *compilation) {
     EACH_GENERAL_PROGRAM (program, compilation) speculate(program);
 }
@@ -186,6 +190,8 @@ static const Pass passes[] = {
      NULL},
     {"elect", "choose one whole winner where assignments collide", elect, print_programs, verify_guarded,
      NULL},
+    {"roll", "keep the short loops of contractions from being unrolled", roll, print_programs, verify_guarded,
+     NULL},
     {"speculate", "add an alternative that may assume what usual calls meet", add_speculation, print_programs,
      verify_guarded, NULL},
     {"sorts", "fuse the maps on either side of a sort into its passes", sorts, print_programs, verify_guarded,
@@ -197,6 +203,7 @@ static const Pass passes[] = {
     {"simplify", "drop the checks and clamps that the ranges of the axes decide", ON_PLANS(simplify_stages)},
     {"strip-mine", "make two axes of one whose index is divided", ON_PLANS(strip_mine)},
     {"assume", "drop the checks that the host can make at the call", ON_PLANS(assume_in_range)},
+    {"padding", "give a convolution a padded copy of its input", ON_PLANS(pad_operands)},
     {"tables", "look up costly functions of one byte", ON_PLANS(tabulate_bytes)},
     {"invariants", "move costly arithmetic out of the axes that it ignores", ON_PLANS(hoist_invariants)},
     {"order", "read old versions of arrays before they are overwritten", ON_PLANS(order_stages)},
@@ -211,6 +218,8 @@ static const Pass passes[] = {
     {"index32", "specialise gathers for 32-bit indices", ON_PLANS(version_index32)},
     {"accesses", "hand affine reads to the skeletons", ON_PLANS(choose_accesses)},
     {"parts", "load only the needed parts of large elements", ON_PLANS(load_parts)},
+    {"contractions", "split the terms of reductions that reuse their values, for tiles",
+     ON_PLANS(find_contractions)},
     {"row-gathers", "hand gathers of whole rows to the skeletons", ON_PLANS(gather_rows)},
     {"limits-again", "refuse a stage with too many accesses", ON_PLANS(check_limits)},
     {"payoff", "drop an alternative whose assumptions gain nothing", weigh_speculation, print_plans,

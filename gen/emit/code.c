@@ -96,6 +96,7 @@ static void emit_loop(Emitter *emitter, const Instruction *loop) {
     const Instruction *outer = emitter->loop;
     emitter->loop = loop;
     if (loop->tag == LOOP_VECTOR) line(emitter, "KG_CPU_ROLLED");
+    if (loop->tag == LOOP_FEW_VECTORS) line(emitter, "KG_CPU_FEW_VECTORS");
     if (loop->tag == LOOP_BY_FOURS) line(emitter, "#pragma GCC unroll 4");
     line(emitter, c_loop_header(emitter->tuples, loop));
     if (loop->tag == LOOP_SCALAR) line(emitter, "    KG_CPU_STAY_SCALAR;");

@@ -32,6 +32,8 @@ static Record *describe_path(Printer *printer, const CpuPath *path) {
     add_number(&members, all, "row_width", path->row_width);
     add_number(&members, all, "row_lanes", path->row_lanes);
     add_number(&members, all, "longest_span", path->longest_span);
+    add_number(&members, all, "tile_rows", path->tile_rows);
+    add_number(&members, all, "tile_columns", path->tile_columns);
     set_word(record, "name", path->name);
     set_number(record, "number", path->isa);
     /* A function starts with an empty line, and a struct does not. */
@@ -65,13 +67,18 @@ static RecordList kernels_members(Printer *printer, const Unit *unit) {
     RecordList members = {0};
     if (cpu->paths.count) add_member(&members, all, "paths", paths_initialiser(unit));
     if (skeleton != SKELETON_MAP)
-        add_member(&members, all, "driver", format("&kg_cpu_%s_driver", driver_name(unit->stage)));
+        add_member(&members, all, "driver",
+                   format("&kg_cpu_%s_driver", driver_name(unit->stage, DEVICE_CPU)));
     const Sink *append = find_sink(unit->stage, SINK_APPEND);
     if (append)
         add_member(&members, all, "item_size",
                    format("sizeof(%s)", type_name(&printer->tuples, item_type(append))));
     if (skeleton == SKELETON_REDUCE || (skeleton == SKELETON_SCATTER && unit->states.count))
         add_member(&members, all, "fields", fields_initialiser(unit->states.items[0]));
+    if (has_columns_in_tiles(unit->stage))
+        add_member(
+            &members, all, "operand_sizes",
+            format("{sizeof(%s), sizeof(%s)}", unit->operands[LEFT]->c_name, unit->operands[RIGHT]->c_name));
     add_mask(&members, all, "updates", cpu->updates);
     add_mask(&members, all, "unread", cpu->unread);
     add_number(&members, all, "light_lanes", cpu->light_lanes);

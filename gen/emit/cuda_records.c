@@ -4,6 +4,8 @@
 #include "emit/access_groups.h"
 #include "emit/printer.h"
 
+enum { TILE_SHAPES = 4 }; /* as in kgen/kernel/cuda/contraction_plan.h */
+
 /* The members of one struct of traits. */
 typedef struct Traits {
     Printer *printer;
@@ -224,6 +226,31 @@ static int gathered_arrays(const Unit *unit) {
     return count;
 }
 
+static void add_contraction(Traits *traits) {
+    enum { HIGHEST_COST = 1000 };
+    static const char *const names[] = {[LEFT] = "left", [RIGHT] = "right"};
+    const Unit *unit = traits->unit;
+    const Contraction *contraction = unit->stage->contraction;
+    const Type *factor = factor_type(unit);
+    if (contraction->is_pairwise || (factor == &type_f32 && !unit->plan->program->attributes.tf32))
+        factor = NULL;
+    add_flag(traits, "contracts", true);
+    add_flag(traits, "pairwise", contraction->is_pairwise);
+    add_type(traits, "factor", factor ? factor->c_name : "void");
+    for (Side side = LEFT; side < SIDES; side++) {
+        int copied = copied_load(unit, side, factor && factor->kind == TYPE_HALF);
+        add_type(traits, format("%s_operands", names[side]), unit->operands[side]->c_name);
+        add_constant(traits, "uint32_t", format("%s_loads", names[side]),
+                     format("%u", loads_of_side(unit->stage, side)));
+        add_constant(traits, "int", format("%s_copy", names[side]), format("%d", copied));
+        add_function(traits, names[side], "", false);
+    }
+    Nodes operands = concatenate(contraction->operands[LEFT], contraction->operands[RIGHT]);
+    add_constant(traits, "int", "operand_cost", format("%d", cost_of(operands, HIGHEST_COST)));
+    add_constant(traits, "int", "term_cost", format("%d", term_cost(unit)));
+    add_function(traits, "accumulate", "", false);
+}
+
 static void add_members(Traits *traits) {
     const Unit *unit = traits->unit;
     const Stage *stage = unit->stage;
@@ -252,6 +279,7 @@ static void add_members(Traits *traits) {
         add_flag(traits, "windows", has_windows(stage, false));
         add_flag(traits, "overlaps", has_windows(stage, true));
     }
+    if (stage->contraction) add_contraction(traits);
     if (skeleton == SKELETON_SEGMENTS || skeleton == SKELETON_MAP)
         add_constant(traits, "int", "gathered_arrays", format("%d", gathered_arrays(unit)));
     if (stage->is_specialisation) add_flag(traits, "is_specialisation", true);
@@ -287,7 +315,7 @@ static void describe_traits(Printer *printer, Unit *unit, Record *record) {
                     space.outer_rank, space.inner_rank, batch_places[space.batch], stage_cost(stage)));
     set_number(record, "settles",
                skeleton == SKELETON_SCATTER || skeleton == SKELETON_SEGMENTS || skeleton == SKELETON_ROWS ||
-                   unit->locate);
+                   unit->locate || stage->contraction);
     set_number(record, "quiet", skeleton != SKELETON_ROWS && !shares_ranges(stage));
     set_number(record, "speculates", divides_by_row_value(unit));
     set_number(record, "locates", unit->locate != NULL);
@@ -344,6 +372,17 @@ static void describe_kernels(const Unit *unit, Record *record) {
         if (!choices[i].exists) continue;
         PUSH(kernels, new_record(record->all, "kernel"));
         set_word(LAST(kernels), "suffix", choices[i].suffix);
+    }
+    RecordList tiles = {0};
+    for (int number = 0; stage->contraction && number < (stage->contraction->is_pairwise ? 1 : TILE_SHAPES);
+         number++) {
+        PUSH(tiles, new_record(record->all, "tile"));
+        set_number(LAST(tiles), "number", number);
+    }
+    set_list(record, "tiles", tiles);
+    if (tiles.count) {
+        PUSH(kernels, new_record(record->all, "kernel"));
+        set_word(LAST(kernels), "suffix", "_parts");
     }
     /* The kernel for a halo together with its interior has a parameter of its own, so it is not in the list.
      */

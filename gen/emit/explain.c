@@ -72,6 +72,9 @@ static void explain_stage(Explanation *explanation, const PlanNode *node, const 
         append(text, " for each of %s", space_text(stage->outer, stage->batch == BATCH_OUTER));
     explain_arrays(text, unit);
     append(text, "\n      %s\n", work_text(explanation->variant->plan, node));
+    if (stage->contraction)
+        append(text, "      unless it is thin or tiny, %s in tiles, which use each value many times\n",
+               stage->contraction->is_pairwise ? "a GPU runs it" : "it runs");
     if (specialisation) append(text, "      %s\n", specialisation);
     EACH (site, unit->sites)
         append(text, "      checked at run time: %s (line %d)\n",

@@ -19,7 +19,7 @@ static Record *begin_stage(Printer *printer, const Unit *unit, bool for_nvcc) {
     Record *record = new_record(&printer->records, "stage");
     set_text(record, "name", unit->name);
     set_text(record, "code", stage_code(&printer->tuples, unit, for_nvcc));
-    set_word(record, "skeleton", driver_name(unit->stage));
+    set_word(record, "skeleton", driver_name(unit->stage, for_nvcc ? DEVICE_GPU : DEVICE_CPU));
     return record;
 }
 

@@ -135,6 +135,9 @@ static void print_body_members(Tables *tables, Unit *unit) {
     if (stage->row_axis)
         append(&tables->text, "    .row_count = %d, .key_count = %d, .row_length = %d,\n", row_count(stage),
                stage->row_keys.count, slot_of(tables, stage->row_axis->variable->end));
+    if (stage->contraction)
+        append(&tables->text, "    .side_loads = {0x%" PRIX32 ", 0x%" PRIX32 "},\n",
+               loads_of_side(stage, LEFT), loads_of_side(stage, RIGHT));
     if (has_epilogue(stage))
         append(&tables->text, "    .state_size = sizeof(%s_%s),\n", unit->name,
                skeleton_of(stage) == SKELETON_ROWS ? "carry" : "state");

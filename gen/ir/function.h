@@ -75,6 +75,8 @@ const Monoid *builtin_monoid(MonoidKind kind, const Type *type);
 Prim monoid_primitive(MonoidKind kind);
 Node builtin_identity(MonoidKind kind, const Type *type);
 Node combine(const Monoid *monoid, Node left, Node right);
+/* The same for MONOID_ARGMIN or MONOID_ARGMAX, where the second position is known to be the greater. */
+Node pick_later_extreme(MonoidKind kind, Node best, Node later, Node identity);
 /* Does it give the same bits in any order? */
 bool is_exact(const Monoid *monoid);
 void forget_monoids(void);

@@ -27,11 +27,12 @@ typedef enum InstructionKind {
 
 /* What a loop asks of the C compiler. */
 typedef enum LoopTag {
-    LOOP_SERIAL,   /* nothing */
-    LOOP_SCALAR,   /* not to try vectorising it, which would only cost compile time */
-    LOOP_BY_FOURS, /* to unroll it four times, since it is long and its body is short */
-    LOOP_VECTOR,   /* to vectorise it: its iterations are independent */
-    LOOP_UNROLLED  /* the same, but its bounds are constant, so the vector loop is to be unrolled in full */
+    LOOP_SERIAL,      /* nothing */
+    LOOP_SCALAR,      /* not to try vectorising it, which would only cost compile time */
+    LOOP_BY_FOURS,    /* to unroll it four times, since it is long and its body is short */
+    LOOP_VECTOR,      /* to vectorise it: its iterations are independent */
+    LOOP_FEW_VECTORS, /* the same, and then to unroll it: it is at most four vectors long */
+    LOOP_UNROLLED /* the same, but its bounds are constant, so the vector loop is to be unrolled in full */
 } LoopTag;
 
 typedef struct Instruction Instruction;

@@ -64,11 +64,9 @@ static const char *declared(Node variable) {
 
 /* `loops` are those around it, outermost first. */
 static const char *instruction_text(const Instruction *instruction, const Instructions *loops) {
-    static const char *const tags[] = {[LOOP_SERIAL] = "",
-                                       [LOOP_SCALAR] = " scalar",
-                                       [LOOP_BY_FOURS] = " by fours",
-                                       [LOOP_VECTOR] = " vector",
-                                       [LOOP_UNROLLED] = " unrolled"};
+    static const char *const tags[] = {
+        [LOOP_SERIAL] = "",        [LOOP_SCALAR] = " scalar",           [LOOP_BY_FOURS] = " by fours",
+        [LOOP_VECTOR] = " vector", [LOOP_FEW_VECTORS] = " few vectors", [LOOP_UNROLLED] = " unrolled"};
     Node target = instruction->target;
     const char *value = instruction->value    ? loop_node_text(instruction->value)
                         : instruction->zeroed ? "zero"

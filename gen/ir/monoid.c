@@ -26,6 +26,11 @@ static Node pick_extreme(MonoidKind kind, Node a, Node b) {
                           a);
 }
 
+Node pick_later_extreme(MonoidKind kind, Node best, Node later, Node identity) {
+    Node is_first = binary(PRIM_EQUAL, part(best, 1), part(identity, 1));
+    return select_between(either(beats(kind, part(later, 0), part(best, 0)), is_first), later, best);
+}
+
 Prim monoid_primitive(MonoidKind kind) {
     static const Prim prims[] = {
         [MONOID_ADD] = PRIM_ADD, [MONOID_MUL] = PRIM_MUL, [MONOID_MIN] = PRIM_MIN, [MONOID_MAX] = PRIM_MAX,

@@ -48,6 +48,7 @@ static void add_entries(CpuBuilder *cpu, Unit *unit, int light_lanes) {
         return;
     }
     if (unit->range) add_ranges_entry(cpu);
+    if (has_columns_in_tiles(unit->stage) && cpu->path->isa != ISA_BASELINE) add_contraction_entries(cpu);
     switch (skeleton) {
     case SKELETON_MAP: add_map_entries(cpu); break;
     case SKELETON_REDUCE: add_fold_entries(cpu, cpu->path->vectorised ? light_lanes : 0); break;
@@ -77,9 +78,12 @@ const CpuKernels *lower_for_cpu(Unit *unit) {
         parts = distribute_body(unit, &shared);
     bool vectors = elements && (parts.count || !obstacles(unit, false));
     kernels->light_lanes = vectors ? light_lanes(unit) : 0;
-    for (InstructionSet isa = ISA_BASELINE; isa <= (vectors ? ISA_WIDE : ISA_VECTOR); isa++) {
+    for (InstructionSet isa = ISA_BASELINE;
+         isa <= (vectors || has_columns_in_tiles(unit->stage) ? ISA_WIDE : ISA_VECTOR); isa++) {
         CpuPath *path = NEW(CpuPath, names[isa], isa, .vectorised = vectors && isa != ISA_BASELINE);
-        path->vector_epilogue = path->vectorised && !obstacles(unit, true);
+        path->vector_epilogue =
+            (path->vectorised || (has_columns_in_tiles(unit->stage) && isa != ISA_BASELINE)) &&
+            !obstacles(unit, true);
         if (path->vectorised) path->parts = parts;
         if (isa == ISA_VECTOR) path->code = shared;
         add_entries(&(CpuBuilder){unit, .path = path}, unit, kernels->light_lanes);

@@ -26,7 +26,7 @@ typedef struct CpuPath {
     InstructionSet isa;
     bool vectorised, vector_epilogue;
     BodyParts parts; /* if any, vector loops call these in place of the body */
-    int row_width, row_lanes, longest_span;
+    int row_width, row_lanes, longest_span, tile_rows, tile_columns;
     LoopCode code;
     LIST(CpuEntry) entries;
     AccessMask unrounded, of_rows;

@@ -94,6 +94,7 @@ void add_map_entries(CpuBuilder *cpu);    /* cpu_map.c */
 void add_monoid_entries(CpuBuilder *cpu); /* cpu_reduce.c: identity and merge */
 void add_epilogue_entry(CpuBuilder *cpu);
 void add_fold_entries(CpuBuilder *cpu, int light_lanes); /* cpu_fold.c */
+void add_contraction_entries(CpuBuilder *cpu);           /* cpu_contraction.c */
 /* cpu_spans.c. It lowers further functions of the unit. */
 void add_fold_spans_entries(CpuBuilder *cpu, Unit *unit);
 void add_locate_entry(CpuBuilder *cpu); /* cpu_row_gathers.c */
@@ -108,6 +109,9 @@ const Type *state_type(const CpuBuilder *cpu);
 /* Gives a pointer to each field's values, from state `first` on if that is not NULL. */
 Nodes pass_fields(CpuBuilder *cpu, Node states, Node length, Node first);
 Node get_state(CpuBuilder *cpu, const char *name, Nodes fields, Node i);
+/* The same two for any struct of flat scalars. */
+Nodes pass_fields_of(CpuBuilder *cpu, const Type *flat, Node states, Node length, Node first);
+Node get_flat(CpuBuilder *cpu, const Type *flat, const char *name, Nodes fields, Node i);
 void put_state(CpuBuilder *cpu, Nodes fields, Node i, Node state);
 /* Declares a local array of states. */
 Nodes declare_states(CpuBuilder *cpu, const char *name, int length);

@@ -5,11 +5,11 @@
 const Type *state_type(const CpuBuilder *cpu) { return cpu->unit->states.items[0]; }
 
 /* gcc does not vectorise a load of a bool, so those are bytes. */
-Nodes pass_fields(CpuBuilder *cpu, Node states, Node length, Node first) {
+Nodes pass_fields_of(CpuBuilder *cpu, const Type *flat, Node states, Node length, Node first) {
     int constness = pointer_qualifiers(states->type);
     int aliasing = cpu->code.function->linkage == LINK_CPU_LOOP ? UNALIASED : 0;
     Nodes fields = {0};
-    EACH (field, state_type(cpu)->fields) {
+    EACH (field, flat->fields) {
         const Type *held = memory_type(field.type);
         Node start = field.offset
                          ? advance_bytes(states, native(PRIM_MUL, index_constant(field.offset), length))
@@ -21,10 +21,18 @@ Nodes pass_fields(CpuBuilder *cpu, Node states, Node length, Node first) {
     return fields;
 }
 
+Nodes pass_fields(CpuBuilder *cpu, Node states, Node length, Node first) {
+    return pass_fields_of(cpu, state_type(cpu), states, length, first);
+}
+
+Node get_flat(CpuBuilder *cpu, const Type *flat, const char *name, Nodes fields, Node i) {
+    Node value = add_declaration(&cpu->code, mutable_variable(flat, name), NULL);
+    EACH (field, fields) add_assignment(&cpu->code, part_place(value, field_at), element_place(field, i));
+    return value;
+}
+
 Node get_state(CpuBuilder *cpu, const char *name, Nodes fields, Node i) {
-    Node state = add_declaration(&cpu->code, mutable_variable(state_type(cpu), name), NULL);
-    EACH (field, fields) add_assignment(&cpu->code, part_place(state, field_at), element_place(field, i));
-    return state;
+    return get_flat(cpu, state_type(cpu), name, fields, i);
 }
 
 void put_state(CpuBuilder *cpu, Nodes fields, Node i, Node state) {

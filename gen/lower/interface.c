@@ -39,12 +39,12 @@ const char *phase_suffix(const Stage *stage, int phase) {
     return skeleton_of(stage) == SKELETON_ROWS ? format("%d", phase) : "";
 }
 
-static void add_leaves(Type *state, const Type *type) {
-    for (int64_t i = 0; i < part_count(type); i++) add_leaves(state, part_type(type, i));
-    if (!part_count(type)) add_field(state, format("f%d", state->fields.count), type);
+void add_leaves(Type *flat, const Type *type) {
+    for (int64_t i = 0; i < part_count(type); i++) add_leaves(flat, part_type(type, i));
+    if (!part_count(type)) add_field(flat, format("f%d", flat->fields.count), type);
 }
 
-static Type *define_record(Unit *unit, const char *suffix) {
+Type *define_record(Unit *unit, const char *suffix) {
     Type *record = new_record_type(format("%s_%s", unit->name, suffix));
     PUSH(unit->code.records, record);
     return record;

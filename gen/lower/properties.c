@@ -25,20 +25,6 @@ bool has_expensive_combine(const Unit *unit) {
     return false;
 }
 
-bool is_position(Access access) { return access.kind != ACCESS_LOAD && access.kind != ACCESS_STORE; }
-
-int followed_axes(const Stage *stage, Access access) {
-    if (access.kind == ACCESS_BATCH_INDEX || access.kind == ACCESS_BATCH_OFFSET) return 1;
-    Nodes axes = axes_of(stage, false), at = access.kind == ACCESS_INDEX ? NODES(access.value) : access.at;
-    int mask = access.buffer && access.buffer->batch;
-    if (access.byte) at = concatenate(at, NODES(access.byte));
-    if (access.row)
-        EACH (key, stage->row_keys) mask |= followed_axes(stage, key);
-    EACH (index, at)
-        EACH (axis, axes) mask |= !is_integer_constant(index_step(index, axis), 0) << (axis_at + 1);
-    return mask;
-}
-
 bool follows_column(const Stage *stage, Access access) {
     return followed_axes(stage, access) >> (position_in(stage->outer, stage->column) + 1) & 1;
 }
@@ -47,7 +33,7 @@ bool follows_inner_axes(const Stage *stage, Node node) {
     int axes = 0;
     EACH (load, stage->loads)
         if (mentions(node, load.value)) axes |= followed_axes(stage, load);
-    return axes >> (stage->outer.count + 1) || (stage->batch == BATCH_INNER && axes & 1);
+    return axes & ~outer_axes_mask(stage);
 }
 
 /* Fusion may have put the axes in another order than that of the result. */

@@ -32,7 +32,8 @@ void lower_locate(Unit *unit) {
     unit->locate = finish_lowering(&lowerer);
 }
 
-const char *driver_name(const Stage *stage) {
+const char *driver_name(const Stage *stage, Device device) {
     if (stage->reduces_columns) return "mixed_order";
+    if (device == DEVICE_GPU ? stage->contraction != NULL : has_columns_in_tiles(stage)) return "contraction";
     return shares_ranges(stage) ? "row_segments" : skeleton_name(skeleton_of(stage));
 }

@@ -7,17 +7,11 @@
  *     epilogue(in, accumulator) -> out       out.s1 = accumulator.f0
  */
 #include "ir/position.h"
-#include "lower/lowerer.h"
+#include "lower/stage_function.h"
 
 enum { LARGEST_ZEROED = 512 };
 
-/* A function that fills its variable `out`, and returns it. */
-typedef struct StageFunction {
-    Lowerer lowerer;
-    Node out;
-} StageFunction;
-
-static StageFunction begin(Unit *unit, const char *name, const Type *result) {
+StageFunction begin_stage_function(Unit *unit, const char *name, const Type *result) {
     StageFunction function = {.lowerer = begin_lowering(unit, name, result, unit->stage->span)};
     Node out = mutable_variable(result, "out");
     /* Every member is assigned, but the C compiler may not see that zeroing a large one is in vain. */
@@ -26,34 +20,33 @@ static StageFunction begin(Unit *unit, const char *name, const Type *result) {
     return function;
 }
 
-static const LoopFunction *end(StageFunction *function) {
+const LoopFunction *end_stage_function(StageFunction *function) {
     add_return(&function->lowerer.code, function->out);
     return finish_lowering(&function->lowerer);
 }
 
-static Node parameter(Lowerer *lowerer, const Type *type, const char *name) {
+Node take_parameter(Lowerer *lowerer, const Type *type, const char *name) {
     return add_parameter(&lowerer->code, mutable_variable(type, name));
 }
 
 void take_loads(Lowerer *lowerer, AccessRole role) {
     const Unit *unit = lowerer->unit;
-    Node in = parameter(lowerer, unit->values[role], "in");
+    Node in = take_parameter(lowerer, unit->values[role], "in");
     Accesses loads = accesses_in_role(unit->stage, role);
     EACH (load, loads) remember(lowerer, load.value, read_memory(load.value->type, part_place(in, load_at)));
 }
 
-/* Puts a value together from a state's fields, starting at `*field`. */
-static Node read_state(Lowerer *lowerer, const Type *type, Node state, int *field) {
+Node read_leaves(Lowerer *lowerer, const Type *type, Node flat, int *field) {
     Nodes parts = {0};
     for (int64_t i = 0; i < part_count(type); i++)
-        PUSH(parts, read_state(lowerer, part_type(type, i), state, field));
-    return parts.count ? make(type, parts) : value_in(lowerer, part_place(state, (*field)++));
+        PUSH(parts, read_leaves(lowerer, part_type(type, i), flat, field));
+    return parts.count ? make(type, parts) : value_in(lowerer, part_place(flat, (*field)++));
 }
 
-static void write_state(Lowerer *lowerer, Node operand, Node state, int *field) {
+void write_leaves(Lowerer *lowerer, Node operand, Node flat, int *field) {
     for (int64_t i = 0; i < part_count(operand->type); i++)
-        write_state(lowerer, read_part(lowerer, operand, i), state, field);
-    if (!part_count(operand->type)) add_assignment(&lowerer->code, part_place(state, (*field)++), operand);
+        write_leaves(lowerer, read_part(lowerer, operand, i), flat, field);
+    if (!part_count(operand->type)) add_assignment(&lowerer->code, part_place(flat, (*field)++), operand);
 }
 
 static Sinks accumulators_in_phase(const Stage *stage, int phase) {
@@ -67,15 +60,15 @@ static Sinks accumulators_in_phase(const Stage *stage, int phase) {
  * too what is derived from the first `derived` of those. */
 static Node take_accumulators(Lowerer *lowerer, int phases, int derived) {
     const Unit *unit = lowerer->unit;
-    Node given = unit->carry ? parameter(lowerer, pointer_to(unit->carry, TO_CONST), "carry")
-                             : parameter(lowerer, unit->states.items[0], "accumulator");
+    Node given = unit->carry ? take_parameter(lowerer, pointer_to(unit->carry, TO_CONST), "carry")
+                             : take_parameter(lowerer, unit->states.items[0], "accumulator");
     for (int phase = 0; phase < phases; phase++) {
         Node state = unit->carry ? part_place(pointee(given), phase) : given;
         Sinks accumulators = accumulators_in_phase(unit->stage, phase);
         int field = 0;
         EACH (accumulator, accumulators)
             remember(lowerer, accumulator.variable,
-                     lower(lowerer, read_state(lowerer, accumulator.variable->type, state, &field)));
+                     lower(lowerer, read_leaves(lowerer, accumulator.variable->type, state, &field)));
     }
     EACH (value, unit->row_values)
         if (phase_of_row_value(unit->stage, value) < derived)
@@ -105,10 +98,10 @@ static void write_stores(StageFunction *function, AccessRole role, bool of_colum
 static void write_terms(Lowerer *lowerer, int phase, Node state) {
     Sinks accumulators = accumulators_in_phase(lowerer->unit->stage, phase);
     int field = 0;
-    EACH (accumulator, accumulators) write_state(lowerer, lower(lowerer, accumulator.value), state, &field);
+    EACH (accumulator, accumulators) write_leaves(lowerer, lower(lowerer, accumulator.value), state, &field);
 }
 
-static Node lower_combination(Lowerer *lowerer, Sink accumulator, Node left, Node right) {
+Node lower_combination(Lowerer *lowerer, Sink accumulator, Node left, Node right) {
     MonoidKind kind = accumulator.monoid->kind;
     if (accumulator.kind != SINK_REDUCE || left->type != &type_f32 ||
         (kind != MONOID_MIN && kind != MONOID_MAX))
@@ -123,55 +116,55 @@ static void lower_monoid(Unit *unit, int phase) {
     const Type *state = unit->states.items[phase];
     Sinks accumulators = accumulators_in_phase(unit->stage, phase);
 
-    StageFunction function = begin(unit, format("identity%s", suffix), state);
+    StageFunction function = begin_stage_function(unit, format("identity%s", suffix), state);
     Lowerer *lowerer = &function.lowerer;
     int field = 0;
     EACH (accumulator, accumulators)
-        write_state(lowerer, lower(lowerer, accumulator.identity), function.out, &field);
-    unit->identity = end(&function);
+        write_leaves(lowerer, lower(lowerer, accumulator.identity), function.out, &field);
+    unit->identity = end_stage_function(&function);
 
-    function = begin(unit, format("combine%s", suffix), state);
-    Node a = parameter(lowerer, state, "a"), b = parameter(lowerer, state, "b");
+    function = begin_stage_function(unit, format("combine%s", suffix), state);
+    Node a = take_parameter(lowerer, state, "a"), b = take_parameter(lowerer, state, "b");
     field = 0;
     EACH (accumulator, accumulators) {
-        Node left = read_state(lowerer, accumulator.variable->type, a, &(int){field});
-        Node right = read_state(lowerer, accumulator.variable->type, b, &(int){field});
-        write_state(lowerer, lower_combination(lowerer, accumulator, left, right), function.out, &field);
+        Node left = read_leaves(lowerer, accumulator.variable->type, a, &(int){field});
+        Node right = read_leaves(lowerer, accumulator.variable->type, b, &(int){field});
+        write_leaves(lowerer, lower_combination(lowerer, accumulator, left, right), function.out, &field);
     }
-    unit->combine = end(&function);
+    unit->combine = end_stage_function(&function);
 
     /* With several phases, each has a function for its terms, and the body only stores. */
     if (!unit->carry) return;
-    function = begin(unit, format("value%s", suffix), state);
+    function = begin_stage_function(unit, format("value%s", suffix), state);
     take_loads(lowerer, LOADS);
     take_accumulators(lowerer, phase, phase);
     write_terms(lowerer, phase, function.out);
-    end(&function);
+    end_stage_function(&function);
 
-    function = begin(unit, format("derive%s", suffix), unit->carry);
+    function = begin_stage_function(unit, format("derive%s", suffix), unit->carry);
     take_loads(lowerer, LOADS);
     add_assignment(&lowerer->code, function.out, pointee(take_accumulators(lowerer, phase + 1, phase)));
     EACH (value, unit->row_values)
         if (phase_of_row_value(unit->stage, value) == phase)
             lower_into(lowerer, part_place(function.out, unit->states.count + value_at), value);
-    end(&function);
+    end_stage_function(&function);
 }
 
 static void lower_range(Unit *unit) {
-    StageFunction function = begin(unit, "range", unit->span);
+    StageFunction function = begin_stage_function(unit, "range", unit->span);
     take_loads(&function.lowerer, shares_ranges(unit->stage) ? ROW_KEYS : LOADS);
     lower_into(&function.lowerer, field_place(function.out, "begin"), unit->stage->begin);
     lower_into(&function.lowerer, field_place(function.out, "end"), unit->stage->end);
-    unit->range = end(&function);
+    unit->range = end_stage_function(&function);
 }
 
 const LoopFunction *lower_body(Unit *unit, const char *name, Facts facts) {
     const Stage *stage = unit->stage;
-    StageFunction function = begin(unit, name, unit->values[STORES]);
+    StageFunction function = begin_stage_function(unit, name, unit->values[STORES]);
     Lowerer *lowerer = &function.lowerer;
     lowerer->facts = facts;
     take_loads(lowerer, LOADS);
-    if (stage->range) remember(lowerer, stage->range, parameter(lowerer, &type_i64, "k"));
+    if (stage->range) remember(lowerer, stage->range, take_parameter(lowerer, &type_i64, "k"));
     if (unit->carry)
         take_accumulators(lowerer, unit->states.count, unit->states.count);
     else if (unit->states.count)
@@ -186,32 +179,32 @@ const LoopFunction *lower_body(Unit *unit, const char *name, Facts facts) {
     }
     EACH (scatter, unit->scatters)
         write_update(lowerer, scatter->sink, scatter_member(function.out, scatter_at));
-    return end(&function);
+    return end_stage_function(&function);
 }
 
 /* The body of a reduction over ranges again, for a GPU to evaluate several elements at a time. */
 static void lower_speculative_body(Unit *unit) {
-    StageFunction function = begin(unit, "speculative_body", unit->values[STORES]);
+    StageFunction function = begin_stage_function(unit, "speculative_body", unit->values[STORES]);
     Lowerer *lowerer = &function.lowerer;
     lowerer->speculates = true;
     take_loads(lowerer, LOADS);
-    remember(lowerer, unit->stage->range, parameter(lowerer, &type_i64, "k"));
+    remember(lowerer, unit->stage->range, take_parameter(lowerer, &type_i64, "k"));
     write_terms(lowerer, 0, field_place(function.out, "value"));
-    end(&function);
+    end_stage_function(&function);
 }
 
 static void lower_epilogue(Unit *unit) {
-    StageFunction function = begin(unit, "epilogue", unit->values[EPILOGUE_STORES]);
+    StageFunction function = begin_stage_function(unit, "epilogue", unit->values[EPILOGUE_STORES]);
     take_loads(&function.lowerer, EPILOGUE_LOADS);
     take_accumulators(&function.lowerer, unit->states.count, 0);
     write_stores(&function, EPILOGUE_STORES, false);
-    unit->epilogue = end(&function);
+    unit->epilogue = end_stage_function(&function);
     if (!unit->stage->reduces_columns) return;
-    function = begin(unit, "column_epilogue", unit->values[STORES]);
+    function = begin_stage_function(unit, "column_epilogue", unit->values[STORES]);
     take_loads(&function.lowerer, LOADS);
     take_accumulators(&function.lowerer, unit->states.count, 0);
     write_stores(&function, STORES, true);
-    end(&function);
+    end_stage_function(&function);
 }
 
 Unit *lower_stage(const Plan *plan, Stage *stage, const char *name) {
@@ -226,6 +219,7 @@ Unit *lower_stage(const Plan *plan, Stage *stage, const char *name) {
     if (skeleton_of(stage) != SKELETON_SORT) unit->body = lower_body(unit, "body", NULL);
     if (skeleton_of(stage) == SKELETON_SEGMENTS && stage->runs_on[DEVICE_GPU] && !shares_ranges(stage))
         lower_speculative_body(unit);
+    if (stage->contraction) lower_contraction(unit);
     if (has_epilogue(stage)) lower_epilogue(unit);
     for (int number = 0; number < unit->scatters.count; number++) lower_scatter(unit, number);
     unit->body_captures = unit->captures.count;

@@ -41,6 +41,8 @@ typedef struct Unit {
     Type *values[ACCESS_ROLES]; /* in, out, epilogue_in, epilogue_out and keys */
     Types states;               /* one for each phase */
     const LoopFunction *body, *range, *identity, *combine, *epilogue, *locate;
+    Type *operands[SIDES]; /* of a contraction, as flat scalars */
+    const LoopFunction *produce[SIDES], *accumulate;
     LIST(Scatter *) scatters;
     Nodes row_values; /* what a row's elements all derive from its accumulators, and find in the carry */
 
@@ -65,8 +67,18 @@ const LoopFunction *lower_body(Unit *unit, const char *name, Facts facts);
 /* Adds the function that locates the stage's gathered rows, and its types. */
 void lower_locate(Unit *unit);
 
-/* What the library calls the code that runs the stage, on either device. */
-const char *driver_name(const Stage *stage);
+/* ---- contractions.c */
+void lower_contraction(Unit *unit);
+/* Rough operations of `accumulate`. */
+int term_cost(const Unit *unit);
+/* If it only sums the products of a left and a right operand, the narrowest type that holds both; else NULL.
+ */
+const Type *factor_type(const Unit *unit);
+/* The number of the load that is the side's only operand, or with `as_half` that it widens; or -1. */
+int copied_load(const Unit *unit, Side side, bool as_half);
+
+/* What the library calls the code that runs the stage, on that device. */
+const char *driver_name(const Stage *stage, Device device);
 
 /* ---- row_values.c */
 Nodes find_row_values(const Stage *stage);
@@ -101,6 +113,10 @@ const char *phase_suffix(const Stage *stage, int phase);
 const Type *item_type(const Sink *sink);
 /* The member of the body's `out` for the scatter of that number. */
 Node scatter_member(Node out, int number);
+/* Adds an empty struct to the unit's types. */
+Type *define_record(Unit *unit, const char *suffix);
+/* Gives a struct a field for each scalar in the type. */
+void add_leaves(Type *flat, const Type *type);
 /* Defines the unit's types, other than its environment. */
 void define_interface(Unit *unit);
 
@@ -115,10 +131,6 @@ RunSpace run_space(const Stage *stage);
 int stage_cost(Stage *stage);
 /* Whether combining two states takes far more than an operation for each field. */
 bool has_expensive_combine(const Unit *unit);
-/* Whether the access gives the body an index or offset, and no element. */
-bool is_position(Access access);
-/* The axes that an access moves along: bit 0 for the batch, and then one for each of the stage's. */
-int followed_axes(const Stage *stage, Access access);
 /* Whether an expression of the body depends on an inner axis. */
 bool follows_inner_axes(const Stage *stage, Node node);
 /* The bit of the axis along the rows of a map's result. */

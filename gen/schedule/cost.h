@@ -18,6 +18,8 @@ typedef LIST(Work) Cost;
 enum { LOAD_OPERATIONS = 2 };
 bool is_affine(Nodes at);
 double operations_of_load(Nodes at);
+/* How many terms of a contraction with these reads one operation on an operand is spread over. */
+double reuse_in_tiles(Nodes reads);
 Work work_of_stage(const Plan *plan, Stage *stage);
 /* Of a call that takes the preferred child of every choice. */
 Cost cost_of_tree(const Plan *plan, const PlanNode *node);

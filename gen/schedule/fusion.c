@@ -9,6 +9,7 @@
  *     let a = x * x                  a is inlined: it is cheap, though each element is read twice
  *     let b = exp(sin(x))            b is stored
  *     y[i] = a[i] + a[i + 1] + b[i] + b[i + 1] */
+#include "analysis/reuse.h"
 #include "schedule/cost.h"
 #include "schedule/planner.h"
 
@@ -19,6 +20,7 @@ typedef struct Reader {
     Nodes roots, space;
     Nodes reads; /* its loads, outside further reductions */
     Work work;
+    double reuse; /* the terms that share each element that it reads, which are many in a contraction */
 } Reader;
 typedef LIST(const Reader *) Readers;
 
@@ -36,19 +38,26 @@ static Nodes indices_in(Node node) {
     return indices;
 }
 
-static void add_reader(Uses *uses, Nodes roots, Nodes space) {
-    Reader *reader = NEW(Reader, roots, space, .work = work_of_expressions(roots, space));
+static void add_reader(Uses *uses, Nodes roots, Nodes space, bool reduces) {
+    Reader *reader = NEW(Reader, roots, space, .work = work_of_expressions(roots, space), .reuse = 1);
     Nodes nodes = nodes_outside_reductions(roots);
     EACH (node, nodes) {
         if (is_reduction(node) && map_add(&uses->reductions, node))
             add_reader(uses, NODES(argument(node, BOUND_BODY)),
-                       concatenate(indices_in(node), NODES(argument(node, BOUND_INDEX))));
+                       concatenate(indices_in(node), NODES(argument(node, BOUND_INDEX))), true);
         if (node->kind != NODE_LOAD) continue;
         PUSH(reader->reads, node);
         Readers *known = map_get(&uses->readers, node->buffer);
         if (!known) map_put(&uses->readers, node->buffer, known = NEW(Readers, .count = 0));
         if (!known->count || LAST(*known) != reader) PUSH(*known, reader);
     }
+    if (!reduces) return;
+    Nodes sides = {0};
+    EACH (index, space)
+        if (index != LAST(space) && suits_a_tile(index->variable->end)) PUSH(sides, index);
+    if (!looks_like_contraction(reader->reads, sides, LAST(space))) return;
+    reader->reuse = reuse_in_tiles(reader->reads);
+    reader->work.operations = iterations_of(space);
 }
 
 static Nodes with_batch(Nodes axes, Node batch) { return batch ? concatenate(axes, NODES(batch)) : axes; }
@@ -65,7 +74,7 @@ static Uses find_uses(Plan *plan) {
             EACH (root, roots) roots.items[root_at] = fill_index_parameters(root, axes);
         }
         Node batch = buffer->update.per_batch_element ? plan->program->batch : buffer->batch;
-        if (roots.count) add_reader(&uses, roots, with_batch(axes, batch));
+        if (roots.count) add_reader(&uses, roots, with_batch(axes, batch), false);
     }
     return uses;
 }
@@ -129,8 +138,9 @@ static bool is_better_stored(Plan *plan, Readers readers, const Buffer *buffer, 
             if (read->buffer == buffer) {
                 /* Each load of the body becomes as irregular as this one. */
                 double irregular = (loads - 1) * (operations_of_load(load_indices(read)) - LOAD_OPERATIONS);
-                inlined.operations = add_polynomials(inlined.operations, extra_operations + irregular,
-                                                     evaluations_of(read, reader->space));
+                inlined.operations =
+                    add_polynomials(inlined.operations, (extra_operations + irregular) / reader->reuse,
+                                    evaluations_of(read, reader->space));
                 PUSH(reads, read);
             }
         inlined.bytes = add_polynomials(inlined.bytes, bytes_ratio - 1, bytes_of_reads(reads, reader->space));

@@ -117,7 +117,8 @@ static PlanNode *with_interior(const Plan *plan, PlanNode *kernel) {
     const Stage *stage = kernel->stage;
     Nodes cut = axes_to_cut(stage);
     int fewest = cut.count ? count_gathers(plan, stage, NULL) : 0;
-    if (!fewest) return kernel;
+    /* A tile tests the edges once for all the results that share a value. */
+    if (!fewest || as_contraction(plan, stage)) return kernel;
     Nodes halo = constant_halo(plan, stage, cut, &fewest);
     Stage *interior = copy_stage(stage);
     if (fewest && plan->program->speculates_on) {

@@ -6,6 +6,7 @@
  *     store y[i, j] = x[i, j] * (a[i] + 1)       a[i] + 1 stays */
 #include "schedule/cost.h"
 #include "schedule/hoisting.h"
+#include "schedule/planner.h"
 
 /* Below this an expression is no slower than the load that would replace it. The C compiler itself hoists
  * arithmetic on value parameters, unless it has a maths function. */
@@ -109,13 +110,13 @@ static bool follows_a_kernel(Nodes group, Nodes axes) {
     return false;
 }
 
-static bool is_worth_a_kernel(Plan *plan, Work whole, Nodes space, Nodes group, Nodes axes) {
+static bool is_worth_a_kernel(Plan *plan, Work whole, double reuse, Nodes space, Nodes group, Nodes axes) {
     if (make_tuple(group)->traits & HAS_LOOP) return true; /* The model cannot tell how long a loop runs. */
     Work own = work_of_expressions(group, axes), rest = whole;
     double size = 0, saved = operations_in(group) - (double)LOAD_OPERATIONS * group.count;
     EACH (node, group) size += (double)node->type->size;
     rest.bytes = add_polynomials(add_polynomials(rest.bytes, -1, own.bytes), size, iterations_of(axes));
-    rest.operations = add_polynomials(rest.operations, -saved, iterations_of(space));
+    rest.operations = add_polynomials(rest.operations, -saved / reuse, iterations_of(space));
     own.bytes = add_polynomials(own.bytes, size, iterations_of(axes));
     own.launches = !follows_a_kernel(group, axes);
     Cost if_stored = cost_of_one(own);
@@ -125,7 +126,9 @@ static bool is_worth_a_kernel(Plan *plan, Work whole, Nodes space, Nodes group, 
 
 static Nodes choose_among_candidates(const Finder *finder) {
     Plan *plan = finder->hoisting->plan;
-    Work whole = work_of_stage(plan, finder->hoisting->stage);
+    Stage *tiled = as_contraction(plan, finder->hoisting->stage);
+    Work whole = work_of_stage(plan, tiled ? tiled : finder->hoisting->stage);
+    double reuse = tiled ? reuse_in_tiles(loads_under(finder->hoisting->roots)) : 1;
     Nodes chosen = {0};
     Map judged = {0};
     EACH (first, finder->found) {
@@ -135,7 +138,7 @@ static Nodes choose_among_candidates(const Finder *finder) {
             if (same_nodes(axes_in(node, finder->space), axes) && map_add(&judged, node) &&
                 chosen.count + group.count < MAX_OPTIONAL_HOISTS)
                 PUSH(group, node);
-        if (group.count && is_worth_a_kernel(plan, whole, finder->space, group, axes))
+        if (group.count && is_worth_a_kernel(plan, whole, reuse, finder->space, group, axes))
             chosen = concatenate(chosen, group);
     }
     return chosen;

@@ -11,6 +11,7 @@ void hoist_loops(Plan *plan);
 void simplify_stages(Plan *plan);
 void strip_mine(Plan *plan);
 void assume_in_range(Plan *plan);
+void pad_operands(Plan *plan);
 void tabulate_bytes(Plan *plan);
 void hoist_invariants(Plan *plan);
 void order_stages(Plan *plan);
@@ -27,6 +28,7 @@ void version_interiors(Plan *plan);
 void version_index32(Plan *plan);
 void choose_accesses(Plan *plan);
 void load_parts(Plan *plan);
+void find_contractions(Plan *plan);
 void gather_rows(Plan *plan);
 /* `plans` maps each program to its plan. */
 void drop_idle_speculation(Program *general, const Map *plans);

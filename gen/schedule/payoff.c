@@ -5,7 +5,7 @@
  *     y[i] = x[min(i + 1, n - 1)]     the general plan has an interior with no gather, so it stays alone */
 #include "schedule/planner.h"
 
-enum { LOADS, GATHERS, SCATTERS, CHECKS, DIVISIONS, LAUNCHES, MEASURES };
+enum { LOADS, GATHERS, TILED_GATHERS, SCATTERS, CHECKS, DIVISIONS, LAUNCHES, MEASURES };
 
 /* Over the stages of a call that takes the preferred child of each choice. */
 static void measure(const PlanNode *node, int *counts) {
@@ -18,6 +18,7 @@ static void measure(const PlanNode *node, int *counts) {
     counts[SCATTERS] += find_sink(node->stage, SINK_SCATTER) != NULL;
     EACH (inner, nodes) {
         counts[GATHERS] += inner->kind == NODE_LOAD;
+        counts[TILED_GATHERS] += inner->kind == NODE_LOAD && node->stage->contraction;
         counts[CHECKS] += inner->kind == NODE_CHECK;
         counts[DIVISIONS] += is_division(inner) && mentions_kind(inner, VARIABLE_INDEX);
     }

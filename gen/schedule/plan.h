@@ -77,6 +77,15 @@ typedef struct Sink {
 } Sink;
 typedef LIST(Sink) Sinks;
 
+/* The terms of a reduction, taken apart for tiles (contractions.c). */
+typedef enum Side { LEFT, RIGHT, SIDES } Side;
+typedef struct Contraction {
+    Nodes operands[SIDES];  /* expressions of the stage's loads */
+    Nodes variables[SIDES]; /* that stand for those */
+    Nodes terms;            /* of each accumulator, from those variables */
+    bool is_pairwise; /* it has no columns, and its left operands ignore the depth. Only a GPU gains by it */
+} Contraction;
+
 /* Every buffer that a stage mentions has an operand, which is its memory. */
 typedef struct Stage {
     Span span;
@@ -102,6 +111,8 @@ typedef struct Stage {
     Node row_axis;
     Accesses row_keys;
     Nodes row_checks;
+
+    const Contraction *contraction; /* if it can run in tiles */
 
     /* A sort has these in place of sinks. */
     Node sort_inputs[SORT_INPUTS]; /* a load of any one element of each, or NULL */
@@ -231,6 +242,11 @@ Nodes nodes_in_stage(Stage *stage);
 Nodes axes_of(const Stage *stage, bool epilogue);
 Nodes lengths_of(Nodes axes);
 bool runs_over_batch(const Stage *stage, bool epilogue);
+/* Whether the access gives the body an index or offset, and no element. */
+bool is_position(Access access);
+/* The axes that an access moves along: bit 0 for the batch, and then one for each of the stage's. */
+int followed_axes(const Stage *stage, Access access);
+int outer_axes_mask(const Stage *stage);
 /* It has no check, long loop or call that must be guarded. */
 bool is_pure(Stage *stage);
 Sink substitute_in_store(Sink store, Nodes variables, Nodes values);
@@ -255,6 +271,12 @@ Node kept_value(const Sink *scatter);
 /* ---- index32.c */
 /* Whether it only loads, checks and computes. */
 bool is_straight(Node node);
+
+/* ---- contractions.c */
+/* It is a contraction, and not a pairwise one. */
+bool has_columns_in_tiles(const Stage *stage);
+/* A bit for each load that the side's operands need. */
+uint32_t loads_of_side(const Stage *stage, Side side);
 
 /* ---- row_gathers.c */
 /* How many of its loads are from gathered rows, and the expressions that locate and check those. */

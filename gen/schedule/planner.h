@@ -43,6 +43,12 @@ Stage *unroll_if_it_fits(Plan *plan, Stage *stage, Nodes axes);
 /* The kernel itself if the cost model finds no gain. */
 Stage *unroll_if_faster(Plan *plan, Stage *stage);
 
+/* ---- contractions.c */
+/* For a kernel whose accesses are not chosen yet: a copy as that pass will leave it, or NULL if it has no
+ * columns.
+ */
+Stage *as_contraction(const Plan *plan, const Stage *stage);
+
 /* ---- narrow.c */
 void narrow_accumulators(Plan *plan);
 

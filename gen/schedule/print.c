@@ -75,6 +75,19 @@ static void print_keys(NodePrinter *printer, const Stage *stage) {
     printer->indent -= INDENT;
 }
 
+static void print_contraction(NodePrinter *printer, const Contraction *contraction) {
+    print_line(printer, "in tiles of %s", contraction->is_pairwise ? "pairs" : "products");
+    printer->indent += INDENT;
+    for (Side side = LEFT; side < SIDES; side++)
+        EACH (operand, contraction->operands[side]) {
+            const char *value = node_text(printer, operand);
+            print_line(printer, "%s = %s", node_text(printer, contraction->variables[side].items[operand_at]),
+                       value);
+        }
+    print_line(printer, "terms %s", nodes_text(printer, contraction->terms));
+    printer->indent -= INDENT;
+}
+
 static void print_sinks(NodePrinter *printer, const Stage *stage, bool epilogue) {
     print_loads(printer, epilogue ? stage->epilogue_loads : stage->loads);
     EACH (sink, stage->sinks)
@@ -122,6 +135,7 @@ static void print_stage(NodePrinter *printer, Stage *stage) {
     }
     if (stage->row_axis) print_keys(printer, stage);
     print_sinks(printer, stage, false);
+    if (stage->contraction) print_contraction(printer, stage->contraction);
     if (has_epilogue(stage)) {
         print_line(printer, "epilogue");
         printer->indent += INDENT;

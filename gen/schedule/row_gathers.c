@@ -243,7 +243,7 @@ static bool gather_along(const Plan *plan, Stage *stage, Node axis) {
 }
 
 static bool gather_in_stage(const Plan *plan, Stage *stage) {
-    if (stage->sorted || stage->row_axis || find_sink(stage, SINK_SCAN) ||
+    if (stage->sorted || stage->row_axis || stage->contraction || find_sink(stage, SINK_SCAN) ||
         (target_sinks(stage).count && !stage->column) || !loads_under(users_of_loads(stage, false)).count)
         return false;
     Nodes axes = stage->column ? NODES(stage->column) : axes_of(stage, false);

@@ -127,6 +127,24 @@ bool runs_over_batch(const Stage *stage, bool epilogue) {
     return stage->batch == BATCH_OUTER || (stage->batch == BATCH_INNER && !epilogue);
 }
 
+bool is_position(Access access) { return access.kind != ACCESS_LOAD && access.kind != ACCESS_STORE; }
+
+int followed_axes(const Stage *stage, Access access) {
+    if (access.kind == ACCESS_BATCH_INDEX || access.kind == ACCESS_BATCH_OFFSET) return 1;
+    Nodes axes = axes_of(stage, false), at = access.kind == ACCESS_INDEX ? NODES(access.value) : access.at;
+    int mask = access.buffer && access.buffer->batch;
+    if (access.byte) at = concatenate(at, NODES(access.byte));
+    if (access.row)
+        EACH (key, stage->row_keys) mask |= followed_axes(stage, key);
+    EACH (index, at)
+        EACH (axis, axes) mask |= !is_integer_constant(index_step(index, axis), 0) << (axis_at + 1);
+    return mask;
+}
+
+int outer_axes_mask(const Stage *stage) {
+    return (2 << stage->outer.count) - 1 - (stage->batch == BATCH_INNER);
+}
+
 bool is_pure(Stage *stage) {
     return !(make_tuple(nodes_in_stage(stage))->traits & (HAS_CHECK | HAS_LOOP | HAS_CALL));
 }

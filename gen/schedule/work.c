@@ -13,6 +13,8 @@ enum {
     GATHER_OPERATIONS = 16,
     CHECK_OPERATIONS = 4,
     BISECTIONS = 16, /* the steps of a binary search */
+    REUSE = 128,
+    REUSE_OF_HALVES = 16,
     SORT_PASSES_FOR_EACH_BYTE = 2,
     SORT_OPERATIONS = 20
 };
@@ -203,6 +205,21 @@ static double ragged_operations(Stage *stage) {
     return joins || is_whole_vectors ? 0 : accesses * TAP_OPERATIONS;
 }
 
+/* A tile's side. Tensor cores take less time for a term of halves, so an operand's cost weighs more. */
+double reuse_in_tiles(Nodes reads) {
+    EACH (read, reads)
+        if (read->type->kind == TYPE_HALF) return REUSE_OF_HALVES;
+    return REUSE;
+}
+
+/* `untiled` is what its body would take element by element. A product and its sum are one operation. */
+static Polynomial operations_in_tiles(const Stage *stage, Polynomial untiled, Nodes space) {
+    Nodes values = {0};
+    EACH (load, stage->loads) PUSH(values, load.value);
+    Polynomial operands = add_polynomials((Polynomial){0}, 1 / reuse_in_tiles(values), untiled);
+    return add_polynomials(operands, operations_in(stage->contraction->terms), iterations_of(space));
+}
+
 Work work_of_stage(const Plan *plan, Stage *stage) {
     if (stage->sorted) return work_of_sort(stage);
     Traffics traffics = {0};
@@ -242,6 +259,8 @@ Work work_of_stage(const Plan *plan, Stage *stage) {
                     add_polynomials((Polynomial){0}, (double)sink.buffer->type->size, iterations_of(space));
         }
         operations = add_polynomials(operations, each, iterations_of(space));
+        if (has_columns_in_tiles(stage) && !epilogue)
+            operations = operations_in_tiles(stage, operations, space);
     }
     return (Work){total_bytes(traffics), operations, 1};
 }

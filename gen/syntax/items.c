@@ -29,8 +29,8 @@ static void parse_specialized(Parser *parser, SpecializedNames *specialized) {
 /* attributes = ("@" ("specialize" specialized | NAME))* */
 static Attributes parse_attributes(Parser *parser, SpecializedNames *specialized) {
     Attributes attributes = {0};
-    static const char *const names[] = {"fastmath", "serial", "cpu_only"};
-    bool *flags[] = {&attributes.fastmath, &attributes.serial, &attributes.cpu_only};
+    static const char *const names[] = {"fastmath", "serial", "cpu_only", "tf32"};
+    bool *flags[] = {&attributes.fastmath, &attributes.serial, &attributes.cpu_only, &attributes.tf32};
     while (accept(parser, "@")) {
         Name name = expect_name(parser, "an attribute");
         if (equal(name.text, "specialize")) {
@@ -49,7 +49,8 @@ static Attributes parse_attributes(Parser *parser, SpecializedNames *specialized
         error_at(parser->report, name.span, "unknown attribute '%s'", name.text);
         add_suggestion(parser->report, &suggestion);
         if (!suggestion.best)
-            add_help(parser->report, "the attributes are @fastmath, @serial, @cpu_only and @specialize");
+            add_help(parser->report,
+                     "the attributes are @fastmath, @tf32, @serial, @cpu_only and @specialize");
         if (looking_at(parser, "(")) abandon(parser);
     }
     return attributes;

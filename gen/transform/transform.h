@@ -14,6 +14,9 @@ void guard_faults(Program *program);
  * error if that needs an array of too many axes. */
 void elect_winners(Program *program, Report *report);
 
+/* Keeps the short loops of reductions that suit tiles from being unrolled. */
+void roll_contractions(Program *program);
+
 /* Adds an alternative whose planner may assume what usual calls meet, if its indices might gain by that. */
 void speculate(Program *general);
 /* Adds the conditions that these affine nodes are at least 0 all over the ranges of their indices. False,

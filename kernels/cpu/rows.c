@@ -37,12 +37,14 @@ static const kg_stage *general_stage(const kg_plan_node *pass) {
     return pass->kind == KG_PLAN_CHOICE ? pass->children[KG_FALLBACK].stage : pass->stage;
 }
 
-/* Whether a stage does the same to a batch element wherever it lies, and needs no scratch on one thread. */
+/* Whether a stage does the same to a batch element wherever it lies, and needs no scratch on one thread. A
+ * contraction needs some. */
 static bool can_be_sliced(const kg_plan_node *pass) {
     if (pass->kind == KG_PLAN_CHOICE)
         return can_be_sliced(&pass->children[KG_PREFERRED]) && can_be_sliced(&pass->children[KG_FALLBACK]);
     const kg_stage *stage = pass->stage;
-    if (stage->batch == KG_BATCH_INNER || (stage->kind != KG_STAGE_MAP && stage->kind != KG_STAGE_REDUCE))
+    if (stage->batch == KG_BATCH_INNER || stage->side_loads[0] ||
+        (stage->kind != KG_STAGE_MAP && stage->kind != KG_STAGE_REDUCE))
         return false;
     for (int s = 0; s < kg_access_count(stage); s++)
         if (stage->accesses[s].kind == KG_ACCESS_BATCH_INDEX) return false;

@@ -6,6 +6,7 @@
 #include "kernels/stage/space.h"
 #include "platform/threads.h"
 #include "runtime/core/launch.h"
+#include <kgen/kernel/cuda/contraction_plan.h>
 #include <kgen/kernel/cuda/scatter_plan.h>
 
 /* The most tiles in a group, and so the most blocks along x. */
@@ -27,6 +28,7 @@ typedef struct kg_cuda_launch {
     kg_cuda_plan plan;
     kg_cuda_axis axes[KG_MAX_SPACE_AXES]; /* numbered as in `space` */
     kg_cuda_team team;
+    kg_cuda_contraction contraction; /* it has no parts unless the call runs in tiles */
     struct {
         kg_cuda_scatters all;
         kg_cuda_scatter_target targets[KG_MAX_SCATTERS];
@@ -82,6 +84,11 @@ bool kg_moves_vectors(const kg_cuda_launch *launch, int accesses, int axis, int 
  * many `streams` at once. */
 void kg_plan_prefetches(kg_cuda_launch *launch, int streams);
 kg_cuda_divisor kg_divisor(uint32_t value);
+
+/* Where the parameter keeps the space's axis `a`. */
+static inline int kg_parameter_axis(const kg_cuda_launch *l, int a) {
+    return a < l->space.outer_rank ? a : a - l->space.outer_rank + l->shape->outer_axes;
+}
 
 static inline int kg_min_int(int a, int b) { return a < b ? a : b; }
 static inline int kg_max_int(int a, int b) { return a > b ? a : b; }

@@ -18,11 +18,6 @@ static int space_axis(const kg_cuda_launch *l, int outer_axis, int inner_axis) {
     return inner_axis >= 0 ? l->space.outer_rank + inner_axis : outer_axis;
 }
 
-/* Where the parameter keeps the space's axis `a`. */
-static int parameter_axis(const kg_cuda_launch *l, int a) {
-    return a < l->space.outer_rank ? a : a - l->space.outer_rank + l->shape->outer_axes;
-}
-
 /* Notes which groups move in whole vectors. An epilogue has lanes only where they lie along its own axes. */
 static void find_vectors(kg_cuda_launch *l, int lane_axis, bool adjacent) {
     int count = l->space.access_count, with_lanes = l->stage->load_count + l->stage->store_count;
@@ -52,7 +47,7 @@ static void describe_accesses(kg_cuda_launch *l, int64_t *bases, int64_t *rows) 
         column[KG_CUDA_LANE_STEP * count] = lane_axis < 0 ? 0 : s->strides[lane_axis] * lane_distance;
         column[KG_CUDA_VECTOR_STEP * count] = vector_axis < 0 ? 0 : s->strides[vector_axis] * vector_distance;
         for (int a = 0; a < space->outer_rank + space->inner_rank; a++)
-            column[(KG_CUDA_STRIDES + parameter_axis(l, a)) * count] = s->strides[a];
+            column[(KG_CUDA_STRIDES + kg_parameter_axis(l, a)) * count] = s->strides[a];
     }
     find_vectors(l, lane_axis, lane_distance == 1);
 }
@@ -67,7 +62,7 @@ static char *pack_parameter(kg_cuda_launch *l, int64_t *parameter) {
     describe_accesses(l, bases, rows);
     memcpy(parameter, &l->plan, sizeof l->plan);
     for (int a = 0; a < l->space.outer_rank + l->space.inner_rank; a++)
-        memcpy(&axes[parameter_axis(l, a)], &l->axes[a], sizeof *axes);
+        memcpy(&axes[kg_parameter_axis(l, a)], &l->axes[a], sizeof *axes);
     kg_fill_environment(l->call, l->stage, environment);
     return (char *)(environment + (l->stage->environment_size + 7) / 8);
 }

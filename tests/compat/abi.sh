@@ -9,7 +9,7 @@ cd "$root/runtime/include/kgen/kernel"
 fingerprint=$(
     grep '^#define KG_VERSION ' ../kgen.h
     cat op.h body.h record.h "$root"/bindings/include/kgen/kernel/python.h \
-        "$root"/kernels/include/kgen/kernel/{cpu,cuda/plan}.h | sed -zE 's#/\*([^*]|\*+[^*/])*\*+/##g' |
+        "$root"/kernels/include/kgen/kernel/{cpu,cuda/*plan}.h | sed -zE 's#/\*([^*]|\*+[^*/])*\*+/##g' |
         awk '/^(typedef|struct|enum|(kg_status|size_t|void) \*?kg_)/ { on = 1 }
              on { print; depth += gsub(/{/, "") - gsub(/}/, ""); on = depth || !/; *$/ }'
 )

@@ -37,11 +37,15 @@
 /* An empty statement that keeps the enclosing loop from being vectorised, where that would only cost compile
  * time. */
 #define KG_CPU_STAY_SCALAR __asm__ volatile("")
-/* Stands before a vector loop. gcc would unroll its scalar remainder in full, for no gain. */
+/* These stand before a vector loop. gcc would unroll the scalar remainder of a long one in full, for no gain.
+ * It would unroll a short one before it makes vectors, and then spend a shuffle on each value that is
+ * broadcast. */
 #ifdef __clang__
 #define KG_CPU_ROLLED
+#define KG_CPU_FEW_VECTORS
 #else
 #define KG_CPU_ROLLED _Pragma("GCC unroll 1")
+#define KG_CPU_FEW_VECTORS _Pragma("GCC unroll 4")
 #endif
 
 /* The element need not exist. */
@@ -111,6 +115,16 @@ typedef struct kg_cpu_loops {
                       const int64_t *pitches, void *lanes, int64_t length, int64_t first);
     int row_width, row_lanes;
 
+    /* ---- Contractions. These give n sets of operands, as a structure of arrays. They read only their side's
+     * loads, and are NULL if its one load is its operand. */
+    void (*left)(const void *environment, void *const *accesses, int64_t n, void *operands);
+    void (*right)(const void *environment, void *const *accesses, int64_t n, void *operands);
+    /* NULL, or the micro-kernel. Its panels have `depth` steps of tile_rows and of tile_columns operands. It
+     * combines their terms into the totals from `first` on, of `length`, whose rows are `pitch` apart. */
+    void (*multiply)(const void *environment, const void *left, const void *right, int64_t depth,
+                     void *totals, int64_t length, int64_t first, int64_t pitch);
+    int tile_rows, tile_columns;
+
     /* ---- Segments and ranged scatters. */
     void (*ranges)(const void *environment, void *const *accesses, int64_t n, kg_cpu_span *spans);
     void (*fold_spans)(const void *environment, void *const *accesses, int64_t n, const kg_cpu_span *spans,
@@ -156,8 +170,9 @@ typedef struct kg_cpu_field {
 
 /* The library code that runs each kind of stage. Maps, which nearly every op has, need not name theirs. */
 struct kg_cpu_driver;
-extern const struct kg_cpu_driver kg_cpu_reduce_driver, kg_cpu_segments_driver, kg_cpu_row_segments_driver,
-    kg_cpu_scan_driver, kg_cpu_filter_driver, kg_cpu_scatter_driver, kg_cpu_sort_driver;
+extern const struct kg_cpu_driver kg_cpu_reduce_driver, kg_cpu_contraction_driver, kg_cpu_segments_driver,
+    kg_cpu_row_segments_driver, kg_cpu_scan_driver, kg_cpu_filter_driver, kg_cpu_scatter_driver,
+    kg_cpu_sort_driver;
 
 /* What kg_stage.cpu points to. */
 typedef struct kg_cpu_kernels {
@@ -166,8 +181,9 @@ typedef struct kg_cpu_kernels {
     const kg_cpu_field *fields; /* of a reduction's state, up to one of size 0 */
     /* A map that updates an array reads the old elements from the store's block, and not from the load's. */
     kg_access_mask updates, unread;
-    int light_lanes;  /* if not 0, a width at which `fold` is much faster */
-    size_t item_size; /* of a filter */
+    int light_lanes;         /* if not 0, a width at which `fold` is much faster */
+    size_t item_size;        /* of a filter */
+    size_t operand_sizes[2]; /* of a contraction's left and right ones */
 } kg_cpu_kernels;
 
 #endif

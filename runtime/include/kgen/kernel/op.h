@@ -11,7 +11,7 @@ extern "C" {
 
 /* Changes with kgen's version, and with the types that generated code shares with the library:
  * tests/compat/abi.sh sees to that. Generated code checks it as it compiles. */
-#define KG_KERNEL_ABI 10
+#define KG_KERNEL_ABI 11
 
 /* The number is part of the name that every op calls, so a library of another version does not link. */
 #define KG_JOIN_ABI(name, abi) name##abi
@@ -211,6 +211,8 @@ typedef struct kg_stage {
     const kg_site *sites; /* NULL if it checks no index */
     int cost;             /* rough arithmetic operations for one element */
 
+    /* A REDUCE that is a contraction: a bit for each load that its left and its right operands need. */
+    uint32_t side_loads[2];
     int target; /* FILTER: an operand */
     int length; /* FILTER: the DATA slot. Items past its limit are dropped, and raise sites[0] */
     kg_sort_def sort;

@@ -42,6 +42,7 @@ struct access_group {
     static constexpr group_kind kind = Kind;
     static constexpr unsigned axes = Axes;
     static constexpr uint64_t bit = KG_CUDA_GROUP_BIT(Number);
+    static constexpr uint32_t mask = (0 | ... | (Members::index < 32 ? 1u << Members::index % 32 : 0));
     /* The bytes moved for each element of the space, and those of them that lanes should make a vector of. */
     static constexpr int bytes = Kind == group_kind::position || !Axes ? 0 : members * int(sizeof(T));
     static constexpr int width =

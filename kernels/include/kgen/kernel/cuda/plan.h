@@ -51,8 +51,9 @@ typedef struct kg_cuda_shape {
 /* The library code that plans and launches each kind of stage. */
 struct kg_cuda_driver;
 extern const struct kg_cuda_driver kg_cuda_map_driver, kg_cuda_reduce_driver, kg_cuda_rows_driver,
-    kg_cuda_mixed_order_driver, kg_cuda_segments_driver, kg_cuda_row_segments_driver, kg_cuda_scan_driver,
-    kg_cuda_filter_driver, kg_cuda_scatter_driver, kg_cuda_sort_driver;
+    kg_cuda_mixed_order_driver, kg_cuda_contraction_driver, kg_cuda_segments_driver,
+    kg_cuda_row_segments_driver, kg_cuda_scan_driver, kg_cuda_filter_driver, kg_cuda_scatter_driver,
+    kg_cuda_sort_driver;
 
 /* How a stage's kernels see one of its accesses. accesses.h explains groups. */
 typedef struct kg_cuda_access {
@@ -77,6 +78,7 @@ struct kg_cuda_kernels {
     const struct kg_cuda_driver *driver;
     const kg_cuda_access *accesses;
     kg_cuda_shape shape;
+    const struct kg_cuda_tiles *tiles; /* of a contraction */
 };
 
 /* Division by an invariant integer (Granlund and Montgomery): for any n below 2^31, n / value is

@@ -3,6 +3,7 @@
 #ifndef KGEN_KERNEL_CUDA_STAGE_H
 #define KGEN_KERNEL_CUDA_STAGE_H
 #include <kgen/kernel/cuda/accesses.h>
+#include <kgen/kernel/cuda/contraction_plan.h>
 #include <kgen/kernel/cuda/scatter_plan.h>
 #include <type_traits>
 
@@ -14,6 +15,7 @@ constexpr int thread_bits = 6, row_thread_bits = 7, look_back_bits = 2, staging_
               private_bytes = 1024, piece_rows = 6;
 constexpr int thread_segment = 4, group_segment = 16, warp_segment = 96, shortest_piece = 128;
 constexpr int flush_period = 2, slots_ahead = 2, patience = 8;
+constexpr int flushed_depth = 32, untiled_term_cost = 100000;
 #else
 constexpr int thread_bits = 8;       /* log2 of the threads in a block */
 constexpr int row_thread_bits = 9;   /* the same for the largest blocks of rows.h */
@@ -27,6 +29,8 @@ constexpr int thread_segment = 32, group_segment = 256, warp_segment = 4096;
 constexpr int shortest_piece = 16384; /* the part of a range that is worth a block of its own */
 constexpr int patience = 256;         /* polls after which rows.h takes a block not to have started */
 constexpr int flush_period = 32;      /* partial sums in the lower level of an `accumulator` */
+constexpr int flushed_depth = 512;    /* the same for the terms of a contraction, without tensor cores */
+constexpr int untiled_term_cost = 12; /* what a term costs a plain reduction, besides its arithmetic */
 #endif
 constexpr int transposition_memory = 24 << 10; /* of a block. A map of larger records has smaller blocks */
 constexpr unsigned threads = 1u << thread_bits, warps = threads / KG_WARP;
@@ -57,6 +61,9 @@ template <class Stage> struct map_parameters {
     alignas(8) typename Stage::env env;
 };
 template <class Stage> struct team_parameters : map_parameters<Stage> { kg_cuda_team team; };
+template <class Stage> struct contraction_parameters : team_parameters<Stage> {
+    kg_cuda_contraction contraction;
+};
 template <class Stage> struct scatter_parameters : map_parameters<Stage> {
     kg_cuda_scatters scatters;
     kg_cuda_scatter_target targets[Stage::scatters::count];
@@ -67,7 +74,9 @@ template <class Stage> struct detailed_parameters : scatter_parameters<Stage> {
 template <class Stage> struct group_parameters : detailed_parameters<Stage> { kg_cuda_groups groups; };
 
 template <class Stage, kg_stage_kind Kind = Stage::kind> struct parameters_of {
-    using type = std::conditional_t<Kind == KG_STAGE_MAP, map_parameters<Stage>, team_parameters<Stage>>;
+    using type = std::conditional_t<
+        Kind == KG_STAGE_MAP, map_parameters<Stage>,
+        std::conditional_t<Stage::contracts, contraction_parameters<Stage>, team_parameters<Stage>>>;
 };
 template <class Stage> struct parameters_of<Stage, KG_STAGE_SCATTER> {
     using type =
@@ -130,7 +139,7 @@ template <kg_stage_kind Kind, int OuterRank, int InnerRank, kg_batch_place Batch
     static constexpr int cost = Cost;
     /* The body does no harm at a position past the edge, which then need not be clamped. */
     static constexpr bool takes_any_position = false;
-    static constexpr bool is_specialisation = false, speculates = false;
+    static constexpr bool is_specialisation = false, speculates = false, contracts = false;
     static constexpr bool has_outer = OuterRank > 0 || Batch == KG_BATCH_OUTER;
     /* Masks over access_group::axes, in which bit 0 is the batch and bit 1 + a is axis a. */
     static constexpr unsigned inner_mask =

@@ -1,0 +1,48 @@
+/* What the host's planner and the kernels of a contraction share. It compiles as C and as C++. */
+#ifndef KGEN_KERNEL_CUDA_CONTRACTION_PLAN_H
+#define KGEN_KERNEL_CUDA_CONTRACTION_PLAN_H
+#include <kgen/kernel/cuda/plan.h>
+#include <kgen/kernel/dimensions.h>
+
+/* Large, small, with few rows, and with few columns. */
+#define KG_CUDA_TILE_SHAPES 4
+/* A part of the depth is a multiple of this, and so of every kernel's step. */
+#define KG_CUDA_DEPTH_UNIT 64
+#define KG_CUDA_RESULT_LANES 4 /* of an epilogue */
+
+/* The kernel for one shape of tile. */
+typedef struct kg_cuda_tile {
+    const void *kernel;
+    int sides[2], threads;
+    int resident;                               /* blocks on a multiprocessor, by their registers */
+    uint32_t shared_bytes, hopper_shared_bytes; /* the second is for sm_90 alone */
+    float step_cost; /* for each index of the depth, in the multiply-adds of a multiprocessor's cores */
+} kg_cuda_tile;
+
+struct kg_cuda_tiles {
+    kg_cuda_tile shapes[KG_CUDA_TILE_SHAPES];
+    int shape_count;          /* a reduction over pairs has one, with one column */
+    const void *parts_kernel; /* combines the totals of the parts of the depth */
+    int copied[2];            /* for each side, the load that is its operand, or -1 */
+    float untiled_cost;       /* of a term without tiles */
+};
+
+/* As a kg_dimension (kernels/stage/contraction.h), but with the parameter's numbers for its axes. */
+typedef struct kg_cuda_dimension {
+    uint32_t faster; /* the product of the lengths of all but the first axis */
+    uint8_t rank, axes[KG_MAX_DIMS + KG_MAX_STAGE_AXES + 1];
+} kg_cuda_dimension;
+
+/* It follows the kg_cuda_team in the parameter. There, an axis's `tiles` divides by its capacity. */
+typedef struct kg_cuda_contraction {
+    int64_t partial_totals; /* the address of [part][product][row][column], by capacities */
+    kg_cuda_dimension dimensions[KG_DIMENSIONS];
+    uint32_t sizes[KG_DIMENSIONS], tiles[2];
+    uint32_t parts, part_depth;
+    /* For each side: neighbouring threads load along the depth, and not across it; and its copies are
+     * vectors. */
+    bool along_depth[2], vectors[2];
+    bool transposes_result; /* the epilogue's stores run along the rows */
+} kg_cuda_contraction;
+
+#endif
