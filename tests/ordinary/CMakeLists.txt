@@ -8,5 +8,5 @@ endforeach()
 # The simulated device sees only small arrays here, so optimising its kernels takes longer than it saves.
 if(TARGET ordinary_ops_sim)
   get_target_property(kernels ordinary_ops_sim SOURCES)
-  set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS -O0)
+  set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS -O0 -DKG_SIM_ONE_TILE_SHAPE)
 endif()

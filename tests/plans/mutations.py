@@ -23,6 +23,8 @@ MUTATIONS = {
     "unrolling never pays": ("unroll.c", "worth_unrolling = 1.25", "worth_unrolling = 1e9"),
     "invariants stay": ("invariants.c", "LEAST_GAIN = 8", "LEAST_GAIN = 100000"),
     "no tables": ("tables.c", "LEAST_GAIN = 16", "LEAST_GAIN = 100000"),
+    "no padding": ("padding.c", "if (plan->program->speculates_on) hoist", "if (false) hoist"),
+    "no contractions": ("contractions.c", "MOST_LOADS = 32", "MOST_LOADS = 0"),
     "no reordering": ("order.c", "moves < FURTHEST_BACK", "moves < 0"),
     "no unrolled reductions": ("fusion.c", "MAX_UNROLLED_NODES = 1000", "MAX_UNROLLED_NODES = 0"),
     "no unrolled stores": ("maps.c", "MAX_UNROLLED_STORES = 24", "MAX_UNROLLED_STORES = 0"),

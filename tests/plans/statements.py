@@ -15,6 +15,7 @@ there is none.
     gathers    the arrays that are read one element at a time
     rows       the arrays whose rows are gathered whole
     checked    the launches that check an index for each element
+    tiled      the launches that are contractions, or reductions over all pairs
     second     `second plan N`: calls of some sizes take another plan, which stores less and has N launches
 """
 
@@ -100,6 +101,7 @@ def measure(plan: Line, device: Line) -> Clauses:
         "passes": counts_clause(Counter("scratch" if name.startswith("$") else name for name in used)),
         "gathers": ", ".join(sorted({name for stage in stages for name in names(stage, "gathers from ")})),
         "rows": ", ".join(sorted({name for stage in stages for name in names(stage, "gathers rows of ")})),
+        "tiled": sum(bool(stage.after("in tiles of ")) for stage in stages),
         "checked": sum(bool(stage.after("checks indices")) for stage in stages),
     }
     return {name: str(value) for name, value in clauses.items() if value}

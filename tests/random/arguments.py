@@ -6,6 +6,7 @@
 | `..._once_n` | Such indices, no two the same in a row, and -1 where they run out |
 | `..._upto_n` | Offsets that rise from 0 to at most n |
 | `groups`, `stride`, `pad`, `window`, `shift`, with any suffix | A small integer, or at times an absurd one |
+| `side`, with any digits | A length that suits the tiles of a contraction |
 """
 
 import random
@@ -21,11 +22,16 @@ SETTINGS = {
     "window": [1, 2, 2, 3, 3, 3, 4, 5, 7, 17],
     "shift": [0, 1, 1, 2, 3, 4, 5, 7, -1, -2],
 }
+SIDES = [12, 17, 24, 32, 33, 40, 67]
 INDICES = re.compile(r"_(below|once|upto)_(\w+)$")
 
 
 def is_setting(name: str) -> bool:
     return name.rstrip("0123456789") in SETTINGS
+
+
+def is_side(name: str) -> bool:
+    return name.rstrip("0123456789") == "side"
 
 
 def setting(name: str, is_wide: bool, dice: random.Random) -> int:

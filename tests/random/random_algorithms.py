@@ -2,6 +2,7 @@
 
 import re
 
+from motifs.contractions import Contractions
 from motifs.gathers import Gathers
 from motifs.maps import Maps
 from motifs.reductions import Reductions
@@ -48,6 +49,9 @@ class Algorithm(Maps, Reductions, Reshapes, Windows, Gathers, Sequences):
                 (1.5, self.noise),
                 (1, self.function_of_bytes),
             )
+        return self.finished()
+
+    def finished(self) -> str:
         for array in list(self.lets):
             if sum(array.name in words_in(line) for line in self.body) == 1:
                 nest = self.over(array)
@@ -72,3 +76,12 @@ class Algorithm(Maps, Reductions, Reshapes, Windows, Gathers, Sequences):
             written = re.findall(r"\w+", first.removeprefix("let "))[0]
             if written not in words_in(second):
                 self.body[at : at + 2] = second, first
+
+
+class Tiled(Algorithm, Contractions):
+    """An algorithm that starts with a contraction, and whose lengths suit tiles."""
+
+    def write(self) -> str:
+        self.lengths = ["side1", "side2", "side3"]
+        self.weighted((2, self.contraction), (1, self.convolution))
+        return super().write() if self.chance(0.3) else self.finished()

@@ -11,7 +11,7 @@ import numpy as np
 from batches import PATHS, Batch, Case, Outcome
 from constants import with_constants
 from modules import load_toolchain
-from random_algorithms import Algorithm
+from random_algorithms import Algorithm, Tiled
 from random_files import File
 from random_reuse import Reuse
 from shrink import shrink, without_unused
@@ -23,6 +23,7 @@ SKIPPED = 77
 WRITERS: dict[str, Callable[[int], File | Algorithm | Reuse]] = {
     "expressions": File,
     "algorithms": Algorithm,
+    "contractions": Tiled,
     "reuse": Reuse,
 }
 

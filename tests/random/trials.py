@@ -171,6 +171,9 @@ class TrialMaker:
         }
         for _ in range(len(names) and 1 + (scale[0] < 2 and self.random.random() < 0.4)):
             sizes[self.random.choice(names)] = self.random.choice(scale)
+        for name in filter(arguments.is_side, names):
+            is_kept = sizes[name] < 100 and self.random.random() < 0.1
+            sizes[name] = sizes[name] if is_kept else self.random.choice(arguments.SIDES)
         sizes |= self.with_settings(sizes)
         sizes |= {name: n for name, n in self.constants.items() if name in sizes}
         self.trial.inputs.batch = tuple(sizes.pop(str(axis)) for axis in range(rank))
