@@ -25,7 +25,6 @@ from ordinary_build import FAILURES, Builder, BuildError, build_extension
 from ordinary_table import as_text
 from processes import Process, explain
 from results import (
-    BEST_PEER,
     COMPILED,
     COPY,
     EAGER,
@@ -39,7 +38,6 @@ from results import (
     timings,
 )
 
-PEER_TARGETS = {"gpu": 0.95, "cpu": 0.9}
 COPY_TARGET, SPELLING_TARGET = 0.85, 1 / 1.25
 COPY_BYTES = 2**30
 STEPS = ("build", "warm", "time")
@@ -78,7 +76,6 @@ def choose_rows(known: list[Row], arguments: argparse.Namespace) -> list[Row]:
         row
         | {"size": math.ceil(row["size"] / arguments.shrink), "workload": row["name"], "entries": {}}
         | {"bytes": 0, "launches": 0, "longest": 0, "most_launches": 0}
-        | {"targets": {BEST_PEER: PEER_TARGETS[row["setting"]]}}
         for row in known
         if row in chosen or (row["setting"], row["name"]) in jobs
     ]
@@ -142,7 +139,7 @@ class Run:
         gpu = next((row["architecture"] for row in self.rows if row["setting"] == "gpu"), None)
         builder = Builder(self.arguments.build.resolve(), self.folder, gpu, self.timeout)
         try:
-            failures = build_extension(builder, {row["name"]: row["family"] for row in self.rows})
+            failures = build_extension(builder, {row["op"]: row["spec"] for row in self.rows})
         except BuildError as error:
             raise SystemExit(f"the extension cannot be built: {error}") from None
         say("\n".join(["Built the ops.", *(f"{name}: {why}" for name, why in failures.items())]))
@@ -154,8 +151,8 @@ class Run:
         copied = math.ceil(COPY_BYTES / max(1, self.arguments.shrink))
         copy = self.process.attempt(in_worker, "copy_seconds", setting, copied, self.timeout)
         for row in (row for row in self.rows if row["setting"] == setting):
-            if row["name"] in failures:
-                self.record(row, "kgen", {"outcome": "failed", "message": failures[row["name"]]})
+            if row["op"] in failures:
+                self.record(row, "kgen", {"outcome": "failed", "message": failures[row["op"]]})
                 continue
             entry = self.process.attempt(
                 in_worker, "measure_kgen", row, self.folder, self.arguments.slowest, self.timeout

@@ -48,7 +48,7 @@ def lines(row: Row) -> list[str]:
     notes = [f"{name}: {entry['message']}" for name, entry in row["entries"].items() if "message" in entry]
     if kernels := row.get("kernels"):
         notes.append(
-            " + ".join(f"{kernel_name(name, row['name'])} {figure(time * 1e6)}" for name, time in kernels)
+            " + ".join(f"{kernel_name(name, row['op'])} {figure(time * 1e6)}" for name, time in kernels)
         )
     return [LINE.format(*cells, judgement(row)), *(f"      {note}" for note in notes)]
 

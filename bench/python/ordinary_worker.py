@@ -23,7 +23,7 @@ from libraries import Call, Library
 from ops import FAMILIES
 from ops.op import Data, Function, Op, Tensor
 from ordinary_build import EXTENSION
-from results import COMPILED, EAGER, Row
+from results import BEST_PEER, COMPILED, EAGER, Row
 from worker import ROUNDS, opened, timed_entry
 
 Entry = dict[str, Any]
@@ -51,12 +51,13 @@ def survey(with_cuda: bool) -> dict[str, Any]:
     devices, architectures = {}, {}
     if with_cuda and torch.cuda.is_available():
         devices["gpu"] = torch.cuda.get_device_name()
-        architectures["gpu"] = "".join(map(str, torch.cuda.get_device_capability()))
+        architectures["gpu"] = "".join(map(str, torch.cuda.get_device_capability())).replace("90", "90a")
     devices["cpu"] = processor()
     rows = [
         {"setting": setting, "family": family, "name": op.name, "size": size, "device": device}
         | {"one_pass": op.one_pass, "compiles": op.compiles, "spelling_of": op.spelling_of}
-        | {"architecture": architectures.get(setting)}
+        | {"architecture": architectures.get(setting), "op": op.op or op.name, "spec": op.spec or family}
+        | {"targets": {BEST_PEER: op.targets[setting == "cpu"]}}
         for setting, device in devices.items()
         for family, ops in FAMILIES.items()
         for op in ops
@@ -135,10 +136,9 @@ class Job:
         """The op, and the namespace `kgen`."""
         sys.path.insert(0, os.fspath(folder))
         extension = import_module(EXTENSION)
-        module = getattr(extension, self.op.name)
-        return partial(
-            self.op.call, module if callable(module) else getattr(module, self.op.name)
-        ), extension.kgen
+        name = self.op.op or self.op.name
+        module = getattr(extension, name)
+        return partial(self.op.call, module if callable(module) else getattr(module, name)), extension.kgen
 
 
 def copy_seconds(setting: str, size: int, timeout: int) -> Entry:

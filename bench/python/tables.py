@@ -89,7 +89,8 @@ def describe_mean(rows: list[Row]) -> str:
     speed, count = mean
     verdict = Verdict(f"{MEAN_TARGET}x", speed >= MEAN_TARGET and count == len(rows))
     counted = f"{count} of {len(rows)} rows"
-    return f"Geometric mean of {counted}: {figure(speed)}x the best peer. Target {describe(verdict)}."
+    target = "" if rows[0]["family"] == "contractions" else f" Target {describe(verdict)}."
+    return f"Geometric mean of {counted}: {figure(speed)}x the best peer.{target}"
 
 
 def family_table(rows: list[Row]) -> Section:

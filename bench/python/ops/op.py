@@ -55,7 +55,7 @@ class Data:
 class Op:
     """A row. Its results are what a call returns, and then the arguments that it updates."""
 
-    name: str  # of the op in the family's spec
+    name: str  # by default also that of the op, in the family's spec
     gpu: int | None  # the size that `inputs` gets on each device, or None for no row there
     cpu: int | None
     inputs: Callable[[Data, int], tuple[Any, ...]]
@@ -71,6 +71,9 @@ class Op:
     outliers: float = 0  # the share of elements that may differ, where rounding can flip a decision
     expected: Function | None = None  # (positions, *arguments) -> values, if the peer's cannot be the same
     spelling_of: str | None = None  # the row that does the same job, and whose peers' times are used
+    op: str | None = None
+    spec: str | None = None
+    targets: tuple[float, float] = (0.95, 0.9)  # over the faster peer, on a GPU and on the CPU
 
     def respelt(self, name: str, **changes: Any) -> "Op":
         return replace(self, name=name, spelling_of=self.name, **changes)
