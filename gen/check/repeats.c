@@ -13,10 +13,24 @@ static bool counts_repeats(Name combiner) {
     return combiner.text && !combiner.text[1] && strchr("+-*^", *combiner.text);
 }
 
-/* Whether the statement's loops all combine into one place, so that a reduction can stand for them. */
+static bool names_index(const Expr *expr, Name index) {
+    if (!expr) return false;
+    EACH (part, expr->parts)
+        if (names_index(part, index)) return true;
+    if (expr->clauses)
+        EACH (loop, expr->clauses->loops)
+            if (names_index(loop.begin, index) || names_index(loop.end, index)) return true;
+    return (expr->kind == EXPR_NAME && expr->name.text == index.text) ||
+           (expr->clauses && names_index(expr->clauses->condition, index));
+}
+
+/* Whether the statement's loops all combine into one place, so that a reduction can stand for them. The text
+ * counts too, since h[min(k, 0)] folds to a constant but cannot be written outside the loop over k. */
 static bool has_one_place(const Assignment *assignment) {
     EACH (index, assignment->place.indices)
         if (mentions_kind(index, VARIABLE_INDEX)) return false;
+    EACH (loop, assignment->statement->clauses.loops)
+        if (names_index(assignment->statement->target, loop.index)) return false;
     return assignment->place.loops.count && *assignment->statement->combiner.text != '^';
 }
 
