@@ -174,9 +174,9 @@ static void explain_variant(Text *text, const Variant *variant) {
     EACH (operand, plan->operands) {
         has_f64 |= operand->parameter && holds_f64(operand->type);
         if (!operand->parameter)
-            append(&details.text, "    scratch: %s, %d bytes for each of %s%s\n", label_of(operand),
-                   (int)operand->type->size, operand->batched ? "the batch and " : "",
-                   shape_text(operand->lengths));
+            append(&details.text, "    scratch: %s, %d byte%s for each of %s%s\n", label_of(operand),
+                   (int)operand->type->size, operand->type->size == 1 ? "" : "s",
+                   operand->batched ? "the batch and " : "", shape_text(operand->lengths));
     }
     append(text, "  %s%s: %d stage%s", variant->name, calls_text(plan->program), details.stages,
            details.stages == 1 ? "" : "s");
