@@ -89,7 +89,7 @@ def describe_mean(rows: list[Row]) -> str:
     speed, count = mean
     verdict = Verdict(f"{MEAN_TARGET}x", speed >= MEAN_TARGET and count == len(rows))
     counted = f"{count} of {len(rows)} rows"
-    target = "" if rows[0]["family"] == "contractions" else f" Target {describe(verdict)}."
+    target = "" if rows[0]["family"] in ("contractions", "pipelines") else f" Target {describe(verdict)}."
     return f"Geometric mean of {counted}: {figure(speed)}x the best peer.{target}"
 
 

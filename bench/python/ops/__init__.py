@@ -1,6 +1,6 @@
 """The rows of ordinary.py. Each module is one family, and describes the ops of one spec in bench/specs."""
 
-from . import contractions, fresh_1, fresh_2, fresh_3, reuse, samples, spellings
+from . import contractions, fresh_1, fresh_2, fresh_3, pipelines, reuse, samples, spellings
 
 FAMILIES = {
     "ordinary": samples.OPS,
@@ -10,4 +10,5 @@ FAMILIES = {
     "fresh_2": fresh_2.OPS,
     "fresh_3": fresh_3.OPS,
     "contractions": contractions.OPS,
+    "pipelines": pipelines.OPS,
 }
