@@ -55,6 +55,7 @@ static void load(void) {
     kg_loaded_settings.reference = variable_is_on("KG_REFERENCE");
     kg_loaded_settings.debug = variable_is_on("KG_DEBUG");
     kg_loaded_settings.trace = variable_is_on("KG_TRACE");
+    kg_loaded_settings.tiny_slices = variable_is_on("KG_TINY_SLICES");
     kg_loaded_settings.threads = threads_from_environment();
     const char *policy = getenv("OMP_WAIT_POLICY");
     kg_loaded_settings.passive = policy && strcasecmp(policy, "passive") == 0;

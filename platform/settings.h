@@ -12,13 +12,14 @@ extern "C" {
 typedef enum kg_isa { KG_ISA_BASELINE, KG_ISA_AVX2, KG_ISA_AVX512 } kg_isa;
 
 typedef struct kg_settings {
-    kg_isa isa;      /* the best that the processor has and KG_ISA allows */
-    bool prefer_cpu; /* KG_DEVICE=cpu */
-    bool reference;  /* KG_REFERENCE */
-    bool debug;      /* KG_DEBUG: wait after each launch, and fill new memory with 0xFF */
-    bool trace;      /* KG_TRACE */
-    bool passive;    /* OMP_WAIT_POLICY=passive */
-    int threads;     /* OMP_NUM_THREADS, or 0 */
+    kg_isa isa;       /* the best that the processor has and KG_ISA allows */
+    bool prefer_cpu;  /* KG_DEVICE=cpu */
+    bool reference;   /* KG_REFERENCE */
+    bool debug;       /* KG_DEBUG: wait after each launch, and fill new memory with 0xFF */
+    bool trace;       /* KG_TRACE */
+    bool tiny_slices; /* KG_TINY_SLICES, for tests: even small calls run in slices wherever that is right */
+    bool passive;     /* OMP_WAIT_POLICY=passive */
+    int threads;      /* OMP_NUM_THREADS, or 0 */
     bool loaded;
 } kg_settings;
 

@@ -23,6 +23,31 @@ bool looks_like_contraction(Nodes reads, Nodes sides, Node depth) {
     return false;
 }
 
+static const Linear *slack_of(Node condition, bool truth) {
+    if (is_prim(condition, PRIM_NOT)) return slack_of(argument(condition, 0), !truth);
+    if (condition->kind == NODE_SELECT && is_constant(argument(condition, 1)) &&
+        is_constant(argument(condition, 2)))
+        return slack_of(argument(condition, 0), argument(condition, 1) == bool_constant(truth));
+    if ((!is_prim(condition, PRIM_LESS) && !is_prim(condition, PRIM_AT_MOST)) ||
+        argument(condition, 0)->type != &type_i64)
+        return NULL;
+    return add_forms(1, exact_form(argument(condition, truth)), -1, exact_form(argument(condition, !truth)),
+                     -(is_prim(condition, PRIM_LESS) == truth));
+}
+
+const Linear *triangle_of(Node condition) {
+    const Linear *slack = condition ? slack_of(condition, true) : NULL;
+    if (!slack || slack->constant != (int32_t)slack->constant) return NULL;
+    int indices = 0;
+    EACH (term, slack->terms) {
+        indices += is_variable(term.atom, VARIABLE_INDEX);
+        if ((term.factor != 1 && term.factor != -1) ||
+            (!is_variable(term.atom, VARIABLE_INDEX) && !is_variable(term.atom, VARIABLE_LENGTH)))
+            return NULL;
+    }
+    return indices == 2 ? slack : NULL;
+}
+
 const Type *narrowest_type(Node node) {
     while (node->kind == NODE_CHECK || node->kind == NODE_NEEDED_IF) node = LAST(node->arguments);
     if (node == zero_of(node->type)) return NULL;

@@ -31,6 +31,7 @@ static Record *describe_path(Printer *printer, const CpuPath *path) {
     add_mask(&members, all, "of_rows", path->of_rows);
     add_number(&members, all, "row_width", path->row_width);
     add_number(&members, all, "row_lanes", path->row_lanes);
+    add_number(&members, all, "column_width", path->column_width);
     add_number(&members, all, "longest_span", path->longest_span);
     add_number(&members, all, "tile_rows", path->tile_rows);
     add_number(&members, all, "tile_columns", path->tile_columns);
@@ -60,6 +61,31 @@ static const char *fields_initialiser(const Type *state) {
     return format("(const kg_cpu_field[]){%s{0, 0}}", text_of(&text));
 }
 
+/* An index comes from one of the epilogue's positions, and the named lengths have the first slots. */
+static const char *triangle_initialiser(const Unit *unit) {
+    const Stage *stage = unit->stage;
+    const Linear *slack = stage->contraction->triangle;
+    Text text = {0};
+    EACH (term, slack->terms) {
+        int access = -1;
+        EACH (load, stage->epilogue_loads)
+            if (load.value == term.atom) access = first_access(stage, EPILOGUE_LOADS) + load_at;
+        int slot = position_in(unit->plan->program->named_lengths, term.atom);
+        ENSURE(access >= 0 || slot >= 0);
+        append(&text, "{%d, %d, %d}, ", (int)term.factor, access, slot);
+    }
+    return format("(const kg_cpu_term[]){%s{%d, -1, -1}}", text_of(&text), (int)slack->constant);
+}
+
+static void add_contraction_members(RecordList *members, Records *all, const Unit *unit) {
+    add_member(
+        members, all, "operand_sizes",
+        format("{sizeof(%s), sizeof(%s)}", unit->operands[LEFT]->c_name, unit->operands[RIGHT]->c_name));
+    add_number(members, all, "panel_pitch", panel_pitch(unit));
+    add_number(members, all, "sums_products", factor_type(unit) != NULL);
+    if (unit->stage->contraction->triangle) add_member(members, all, "triangle", triangle_initialiser(unit));
+}
+
 static RecordList kernels_members(Printer *printer, const Unit *unit) {
     Records *all = &printer->records;
     const CpuKernels *cpu = unit->cpu;
@@ -75,12 +101,10 @@ static RecordList kernels_members(Printer *printer, const Unit *unit) {
                    format("sizeof(%s)", type_name(&printer->tuples, item_type(append))));
     if (skeleton == SKELETON_REDUCE || (skeleton == SKELETON_SCATTER && unit->states.count))
         add_member(&members, all, "fields", fields_initialiser(unit->states.items[0]));
-    if (has_columns_in_tiles(unit->stage))
-        add_member(
-            &members, all, "operand_sizes",
-            format("{sizeof(%s), sizeof(%s)}", unit->operands[LEFT]->c_name, unit->operands[RIGHT]->c_name));
+    if (has_columns_in_tiles(unit->stage)) add_contraction_members(&members, all, unit);
     add_mask(&members, all, "updates", cpu->updates);
     add_mask(&members, all, "unread", cpu->unread);
+    add_mask(&members, all, "uniform", cpu->uniform);
     add_number(&members, all, "light_lanes", cpu->light_lanes);
     return members;
 }

@@ -132,6 +132,21 @@ static void explain_steps(Explanation *explanation, const PlanNode *root) {
     }
 }
 
+static void explain_chains(Text *text, const PlanNode *steps, int stages_before) {
+    EACH (step, steps->children) {
+        int count = count_stages(step);
+        if (is_chain_choice(step)) {
+            Strings names = {0};
+            EACH (operand, step->private) PUSH(names, label_of(operand));
+            append(text, "    on the CPU, a large call runs stages %d to %d slice by slice%s%s\n",
+                   stages_before + 1, stages_before + count,
+                   names.count ? ", and stores only a slice of " : "", join(names, ", "));
+            explain_chains(text, step->children.items[FALLBACK], stages_before);
+        }
+        stages_before += count;
+    }
+}
+
 /* Counts the kernels or the primitives that run if every choice takes its preferred alternative. */
 static int count_preferred(const PlanNode *node, PlanKind kind) {
     if (node->kind == PLAN_CHOICE) return count_preferred(node->children.items[PREFERRED], kind);
@@ -170,6 +185,7 @@ static void explain_variant(Text *text, const Variant *variant) {
     Explanation details = {.variant = variant};
     bool uses_f64 = false, has_f64 = false;
     explain_steps(&details, plan->root);
+    if (plan->for_device[DEVICE_CPU]) explain_chains(&details.text, plan->for_device[DEVICE_CPU], 0);
     EACH (unit, variant->units) uses_f64 |= unit->uses_f64;
     EACH (operand, plan->operands) {
         has_f64 |= operand->parameter && holds_f64(operand->type);

@@ -186,9 +186,15 @@ static void print_stage_table(Tables *tables, Unit *unit) {
            on_gpu ? format("&%s_cuda", unit->name) : "NULL");
 }
 
-static const char *condition_members(Tables *tables, const PlanNode *choice, int step) {
+static const char *condition_members(Tables *tables, const PlanNode *choice) {
     if (choice->condition == WHEN_ROWS_FIT) return "KG_WHEN_ROWS_FIT";
-    if (choice->condition == WHEN_SLICES_FIT) return format("KG_WHEN_SLICES_FIT, .step = %d", step);
+    if (choice->condition == WHEN_SLICES_FIT || choice->condition == WHEN_CHAIN_FITS) {
+        Strings numbers = {0};
+        EACH (operand, choice->private) PUSH(numbers, format("%d", operand->number));
+        return format("KG_WHEN_%s, .sliced_axes = %d, .slot_count = %d, .slots = %s",
+                      is_chain_choice(choice) ? "CHAIN_FITS" : "SLICES_FIT", choice->sliced_axes,
+                      numbers.count, array_of("int", numbers, NULL));
+    }
     if (choice->condition == WHEN_RANGES_SHARED) return "KG_WHEN_RANGES_SHARED";
     const Stage *specialised = choice->children.items[PREFERRED]->stage;
     if (choice->condition == WHEN_INDEX32)
@@ -197,18 +203,15 @@ static const char *condition_members(Tables *tables, const PlanNode *choice, int
     return format("KG_WHEN_INTERIOR, .halo = %s", slot_list(tables, choice->halo));
 }
 
-/* `depth` is 0 for the root. Any other node lies in the root's child number `step`. */
-static const char *node_entry(Tables *tables, const PlanNode *node, int depth, int step) {
+static const char *node_entry(Tables *tables, const PlanNode *node, int depth) {
     if (node->stage)
         return format("{KG_PLAN_STAGE, .stage = &%s_stage}",
                       tables->variant->units.items[node->stage->number]->name);
     Strings children = {0};
-    EACH (child, node->children)
-        PUSH(children, node_entry(tables, child, depth + 1, depth ? step : child_at));
+    EACH (child, node->children) PUSH(children, node_entry(tables, child, depth + 1));
     const char *kind = node->kind == PLAN_SEQUENCE
                            ? "KG_PLAN_SEQUENCE"
-                           : format("KG_PLAN_CHOICE, .condition = %s",
-                                    condition_members(tables, node, depth == 1 ? step : -1));
+                           : format("KG_PLAN_CHOICE, .condition = %s", condition_members(tables, node));
     return format("{%s, .child_count = %d, .children = %s}", kind, children.count,
                   array_of("kg_plan_node", children, format("%*s", 4 * (depth + 3), "")));
 }
@@ -218,7 +221,7 @@ static const char *plan_entry(Tables *tables, Device device) {
     /* An op with no stages needs no device code, so it runs on a GPU even in a module that has none. */
     bool has_code = device == DEVICE_CPU || tables->printer->with_cuda || !plan->stages.count;
     if (!plan->for_device[device] || !has_code) return "NULL";
-    return format("&(const kg_plan_node)%s", node_entry(tables, plan->for_device[device], 0, 0));
+    return format("&(const kg_plan_node)%s", node_entry(tables, plan->for_device[device], 0));
 }
 
 static const char *operand_entry(Tables *tables, const Operand *operand) {

@@ -12,9 +12,11 @@
 /* A fold of at most this cost is light: moving its lanes to and from memory would be most of its work. */
 enum { LIGHT_COST = 10 };
 
-static bool has_elements(const Stage *stage) {
+static bool has_elements(const Unit *unit) {
+    const Stage *stage = unit->stage;
+    if (find_sink(stage, SINK_SCAN)) return is_worth_distributing(unit);
     bool has_one = stage->batch == BATCH_NONE && !axes_of(stage, false).count;
-    return !find_sink(stage, SINK_SCAN) && !stage->range && !has_one;
+    return !stage->range && !has_one;
 }
 
 /* What keeps the body or the epilogue scalar. A check that lowering proved has no site. */
@@ -65,12 +67,13 @@ const CpuKernels *lower_for_cpu(Unit *unit) {
     CpuKernels *kernels = NEW(CpuKernels, .light_lanes = 0);
     if (!unit->body) return kernels; /* a sort, which the library does alone */
     for (int load = 0; load < unit->stage->loads.count; load++) {
+        if (is_uniform_load(unit->stage, load)) kernels->uniform |= (AccessMask)1 << load;
         int store = updating_store(unit, load);
         if (store < 0) continue;
         kernels->updates |= (AccessMask)1 << store;
         kernels->unread |= (AccessMask)1 << load;
     }
-    bool elements = has_elements(unit->stage);
+    bool elements = has_elements(unit);
     LoopCode shared = {0}; /* by the vector paths, of which the first defines it */
     BodyParts parts = {0};
     if (elements && !(obstacles(unit, false) & ~HAS_CHECK) && !is_fallback(unit) &&

@@ -26,7 +26,7 @@ typedef struct CpuPath {
     InstructionSet isa;
     bool vectorised, vector_epilogue;
     BodyParts parts; /* if any, vector loops call these in place of the body */
-    int row_width, row_lanes, longest_span, tile_rows, tile_columns;
+    int row_width, row_lanes, column_width, longest_span, tile_rows, tile_columns;
     LoopCode code;
     LIST(CpuEntry) entries;
     AccessMask unrounded, of_rows;
@@ -34,9 +34,12 @@ typedef struct CpuPath {
 
 typedef struct CpuKernels {
     LIST(CpuPath *) paths; /* by instruction set; a wider one that is missing shares the last */
-    AccessMask updates, unread;
+    AccessMask updates, unread, uniform;
     int light_lanes;
 } CpuKernels;
+
+/* cpu_contraction.c: the operands from one row of a left panel to the next. */
+int panel_pitch(const Unit *unit);
 
 const CpuKernels *lower_for_cpu(Unit *unit);
 

@@ -62,13 +62,21 @@ void move(CpuBuilder *cpu, Node to, Node from) {
     }
 }
 
+bool is_uniform_load(const Stage *stage, int number) {
+    Access load = stage->loads.items[number];
+    return skeleton_of(stage) == SKELETON_MAP && load.kind == ACCESS_LOAD && !load.row &&
+           !followed_axes(stage, load);
+}
+
 Node load_element(CpuBuilder *cpu, AccessRole loads, Node i) {
     const Type *type = cpu->unit->values[loads];
     Node in = add_zeroed(&cpu->code, mutable_variable(type, loads == LOADS ? "in" : "epilogue_in"));
     int first = first_access(cpu->unit->stage, loads);
     for (int at = 0; at < type->fields.count; at++) {
         int store = loads == LOADS ? updating_store(cpu->unit, at) : -1;
-        move(cpu, part_place(in, at), element_place(access_pointer(cpu, store < 0 ? first + at : store), i));
+        Node index = loads == LOADS && is_uniform_load(cpu->unit->stage, at) ? index_constant(0) : i;
+        move(cpu, part_place(in, at),
+             element_place(access_pointer(cpu, store < 0 ? first + at : store), index));
     }
     return in;
 }

@@ -4,14 +4,24 @@
  *
  *     for k in 0..depth
  *         for j in 0..columns vector { row0[j] = accumulate(row0[j], left[0], right[j]); row1[j] = ... }
- *         left += rows; right += columns */
+ *         left += 1; right += columns
+ *
+ * A left panel is row-major, as most left matrices are, so that packing it needs no transposition. */
 #include "ir/rewrite.h"
 #include "lower/cpu_loop.h"
 
 enum {
     MOST_ROWS = 12,
+    ROW_BYTES = 1600, /* of a left panel, which stays in the L1 cache. A power of 2 would crowd a few sets */
     MOST_OPERATIONS = 96 /* for one vector of columns. A costlier term needs no more rows to hide its loads */
 };
+
+int panel_pitch(const Unit *unit) {
+    int64_t size = (int64_t)sizeof(float);
+    for (Side side = LEFT; side < SIDES; side++)
+        if (size < unit->operands[side]->size) size = unit->operands[side]->size;
+    return (int)(ROW_BYTES / size / 8 * 8);
+}
 
 /* Totals take three quarters of the vector registers. */
 static void choose_micro_tile(const CpuBuilder *cpu) {
@@ -35,10 +45,11 @@ static void add_operands_entry(CpuBuilder *cpu, Side side) {
     begin_entry(cpu, name);
     take_accesses(cpu);
     Node n = take_integer(cpu, "n"), operands = take_memory(cpu, "operands", 0);
+    Node length = take_integer(cpu, "length"), first = take_integer(cpu, "first");
     begin_loop(cpu, name);
     pass_on(cpu, n);
     pass_accesses(cpu, LOADS);
-    Nodes fields = pass_fields_of(cpu, unit->operands[side], operands, n, NULL);
+    Nodes fields = pass_fields_of(cpu, unit->operands[side], operands, length, first);
     open_environment(cpu, NULL);
     bool has_obstacle = make_tuple(unit->stage->contraction->operands[side])->traits & NEEDS_GUARD;
     Node i = begin_elements(cpu, n, has_obstacle ? LOOP_SCALAR : LOOP_VECTOR);
@@ -52,24 +63,25 @@ static void add_operands_entry(CpuBuilder *cpu, Side side) {
     end_entry(cpu);
 }
 
-/* A micro-kernel for that many of a panel's rows. */
-static void add_multiply_entry(CpuBuilder *cpu, const char *name, int rows) {
+static void add_multiply_entry(CpuBuilder *cpu) {
+    const int rows = cpu->path->tile_rows;
     const Unit *unit = cpu->unit;
     Builder *code = &cpu->code;
-    Node widths[SIDES] = {index_constant(rows), index_constant(cpu->path->tile_columns)};
-    begin_entry(cpu, name);
+    Node widths[SIDES] = {index_constant(1), index_constant(cpu->path->tile_columns)};
+    begin_entry(cpu, "multiply");
     Node panels[SIDES] = {take_memory(cpu, "left", TO_CONST), NULL};
     panels[RIGHT] = take_memory(cpu, "right", TO_CONST);
     Node depth = take_integer(cpu, "depth"), states = take_memory(cpu, "totals", 0);
     Node length = take_integer(cpu, "length"), first = take_integer(cpu, "first"),
          pitch = take_integer(cpu, "pitch");
-    begin_loop(cpu, name);
+    begin_loop(cpu, "multiply");
     pass_on(cpu, depth);
     pass_on(cpu, pitch);
     Nodes fields[SIDES], near[MOST_ROWS], totals = pass_fields(cpu, states, length, first);
+    Node lengths[SIDES] = {index_constant((Wide)rows * panel_pitch(unit)),
+                           native(PRIM_MUL, depth, widths[RIGHT])};
     for (Side side = LEFT; side < SIDES; side++)
-        fields[side] = pass_fields_of(cpu, unit->operands[side], panels[side],
-                                      native(PRIM_MUL, depth, widths[side]), NULL);
+        fields[side] = pass_fields_of(cpu, unit->operands[side], panels[side], lengths[side], NULL);
     open_environment(cpu, NULL);
     Node identity = call_unit(cpu, "identity", unit->identity, (Nodes){0});
     for (int row = 0; row < rows; row++)
@@ -80,8 +92,8 @@ static void add_multiply_entry(CpuBuilder *cpu, const char *name, int rows) {
 
     begin_for(code, local_variable(&type_i64, "k"), index_constant(0), depth, LOOP_SERIAL);
     for (int row = 0; row < rows; row++) {
-        Node left =
-            get_flat(cpu, unit->operands[LEFT], format("left%d", row), fields[LEFT], index_constant(row));
+        Node left = get_flat(cpu, unit->operands[LEFT], format("left%d", row), fields[LEFT],
+                             index_constant((Wide)row * panel_pitch(unit)));
         j = begin_elements(cpu, widths[RIGHT], LOOP_FEW_VECTORS);
         Node total = get_state(cpu, "total", near[row], j);
         Node right = get_flat(cpu, unit->operands[RIGHT], "right", fields[RIGHT], j);
@@ -106,5 +118,5 @@ void add_contraction_entries(CpuBuilder *cpu) {
     choose_micro_tile(cpu);
     for (Side side = LEFT; side < SIDES; side++)
         if (copied_load(cpu->unit, side, false) < 0) add_operands_entry(cpu, side);
-    add_multiply_entry(cpu, "multiply", cpu->path->tile_rows);
+    add_multiply_entry(cpu);
 }

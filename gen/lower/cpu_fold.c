@@ -23,9 +23,8 @@ static void run_bodies(CpuBuilder *cpu, Nodes terms, Chunk chunk, LoopTag tag) {
     end_block(&cpu->code);
 }
 
-/* Gives a local array with the terms of a chunk. They are computed again if the assumption was wrong. */
-static Nodes speculate(CpuBuilder *cpu, Chunk chunk) {
-    Nodes terms = declare_states(cpu, "terms", CHUNK);
+/* The terms of a chunk are computed again if the assumption was wrong. */
+static void speculate_into(CpuBuilder *cpu, Nodes terms, Chunk chunk) {
     Node math = cpu->math;
     Node outside = add_zeroed(&cpu->code, mutable_variable(&type_u32, "outside_fast_domain"));
     choose_math(cpu, "speculative", outside);
@@ -34,7 +33,6 @@ static Nodes speculate(CpuBuilder *cpu, Chunk chunk) {
     begin_if(&cpu->code, cast_to(&type_bool, outside));
     run_bodies(cpu, terms, chunk, LOOP_SCALAR);
     end_block(&cpu->code);
-    return terms;
 }
 
 /* Folds the next n elements into a lane each. */
@@ -46,11 +44,29 @@ static void fold_into_lanes(CpuBuilder *cpu, Nodes lanes, Node n) {
         return;
     }
     Chunk chunk = begin_chunks(cpu, n);
-    Nodes terms = speculate(cpu, chunk);
+    Nodes terms = declare_states(cpu, "terms", CHUNK);
+    speculate_into(cpu, terms, chunk);
     Node i = begin_elements(cpu, chunk.length, LOOP_VECTOR);
     combine_into(cpu, lanes, native(PRIM_ADD, chunk.first, i), get_state(cpu, "term", terms, i));
     end_block(&cpu->code);
     end_chunks(cpu, chunk);
+}
+
+void add_terms_entry(CpuBuilder *cpu) {
+    begin_entry(cpu, "terms");
+    take_accesses(cpu);
+    Node n = take_integer(cpu, "n"), states = take_memory(cpu, "states", 0);
+    begin_loop(cpu, "terms");
+    pass_on(cpu, n);
+    pass_accesses(cpu, LOADS);
+    Nodes fields = pass_fields(cpu, states, n, NULL);
+    open_environment(cpu, NULL);
+    if (speculates(cpu))
+        speculate_into(cpu, fields, (Chunk){index_constant(0), n});
+    else
+        run_bodies(cpu, fields, (Chunk){index_constant(0), n}, LOOP_VECTOR);
+    end_loop(cpu);
+    end_entry(cpu);
 }
 
 /* A version of the loop for one constant width, in which the C compiler keeps the lanes in registers. */
@@ -171,6 +187,7 @@ void add_fold_entries(CpuBuilder *cpu, int light_lanes) {
     if (!one_loop || !has_rows || state_type(cpu)->fields.count > MOST_FIELDS ||
         has_expensive_combine(cpu->unit))
         return;
+    add_fold_columns_entry(cpu);
     /* A vector loop takes a whole vector of its narrowest values at a time. */
     int64_t of_state = KEPT_BYTES / FEWEST_KEPT;
     EACH (field, state_type(cpu)->fields) of_state = narrower(of_state, field.type);

@@ -70,6 +70,8 @@ int body_accesses(const CpuBuilder *cpu);
 bool stays_unrounded(const CpuBuilder *cpu, Access store);
 /* The number of the store that updates the elements of this load of the body where they lie, or -1. */
 int updating_store(const Unit *unit, int load);
+/* Whether this load of a map has one value, which the C compiler can then keep in a register. */
+bool is_uniform_load(const Stage *stage, int number);
 /* Assigns an element. */
 void move(CpuBuilder *cpu, Node to, Node from);
 /* Gives an `in` with element i of each load. */
@@ -94,12 +96,15 @@ void add_map_entries(CpuBuilder *cpu);    /* cpu_map.c */
 void add_monoid_entries(CpuBuilder *cpu); /* cpu_reduce.c: identity and merge */
 void add_epilogue_entry(CpuBuilder *cpu);
 void add_fold_entries(CpuBuilder *cpu, int light_lanes); /* cpu_fold.c */
-void add_contraction_entries(CpuBuilder *cpu);           /* cpu_contraction.c */
+void add_terms_entry(CpuBuilder *cpu);
+void add_fold_columns_entry(CpuBuilder *cpu);  /* cpu_columns.c, if the stage gains by it */
+void add_contraction_entries(CpuBuilder *cpu); /* cpu_contraction.c */
 /* cpu_spans.c. It lowers further functions of the unit. */
 void add_fold_spans_entries(CpuBuilder *cpu, Unit *unit);
 void add_locate_entry(CpuBuilder *cpu); /* cpu_row_gathers.c */
 void add_row_segments_entries(CpuBuilder *cpu);
 void add_scan_entries(CpuBuilder *cpu); /* cpu_scan.c */
+bool is_worth_distributing(const Unit *scan);
 void add_select_entry(CpuBuilder *cpu); /* cpu_irregular.c */
 void add_ranges_entry(CpuBuilder *cpu);
 void add_scatter_entries(CpuBuilder *cpu); /* cpu_scatter.c */

@@ -113,7 +113,7 @@ void add_epilogue_entry(CpuBuilder *cpu) {
     pass_accesses(cpu, EPILOGUE_LOADS);
     Nodes fields = pass_fields(cpu, totals, n, NULL);
     open_environment(cpu, NULL);
-    bool has_one_result = !stage->outer.count && stage->batch != BATCH_OUTER;
+    bool has_one_result = !axes_of(stage, true).count && !runs_over_batch(stage, true);
     Node i =
         begin_elements(cpu, n, has_one_result || !cpu->path->vector_epilogue ? LOOP_SCALAR : LOOP_VECTOR);
     Node in = load_element(cpu, EPILOGUE_LOADS, i), total = get_state(cpu, "total", fields, i);

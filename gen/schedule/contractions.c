@@ -9,6 +9,7 @@
  *
  *     reduce add(min(2 * a[i, k], b[k, j]))     becomes     left l = 2 * a[i, k]; right r = b[k, j]
  *                                                           reduce add(min(l, r)) */
+#include "analysis/reaching.h"
 #include "analysis/reuse.h"
 #include "schedule/planner.h"
 
@@ -90,6 +91,17 @@ static Node split_rule(Rewriter *rewriter, Node node) {
     return rewrite_arguments(rewriter, node);
 }
 
+static const Linear *used_triangle(const Stage *stage) {
+    Nodes results = {0};
+    Accesses stores = stores_of(stage, true);
+    EACH (store, stores) PUSH(results, store.value);
+    Sinks accumulators = accumulators_of(stage);
+    Node used = path_condition(results, accumulators.items[0].variable);
+    EACH (sink, accumulators)
+        if (path_condition(results, sink.variable) != used) return NULL;
+    return triangle_of(used);
+}
+
 static const Contraction *split_terms(const Stage *stage, int rows, int columns) {
     const int inner = ~outer_axes_mask(stage);
     Splitter splitter = {stage, .own = {rows, columns}, .found.is_pairwise = columns == inner};
@@ -106,6 +118,7 @@ static const Contraction *split_terms(const Stage *stage, int rows, int columns)
         if (!is_reused || make_tuple(splitter.found.operands[side])->type->size > LARGEST_OPERANDS)
             return NULL;
     }
+    splitter.found.triangle = used_triangle(stage);
     return duplicate(&splitter.found, sizeof splitter.found);
 }
 

@@ -12,6 +12,7 @@
  * condition is therefore guarded by whether the condition holds for any iteration. So is a reduction that
  * could take far longer than a pass over the call's arrays. */
 #include "analysis/reaching.h"
+#include "analysis/reuse.h"
 #include "schedule/hoisting.h"
 
 static bool reads_along(Node reduction, Nodes indices) {
@@ -76,6 +77,13 @@ static Node emptied_unless(Node needed, Node node) {
     return fold(node->monoid, FOLD_ANY_ORDER, index, open_binder(node, index), argument(node, FOLD_IDENTITY));
 }
 
+/* Tiles that compute all of a contraction are far faster than loops over the half that a causal mask keeps.
+ */
+static bool is_triangle_of_contraction(Node reduction, Nodes axes, Node needed) {
+    Nodes reads = loads_under(NODES(argument(reduction, BOUND_BODY)));
+    return triangle_of(needed) && looks_like_contraction(reads, axes, argument(reduction, BOUND_INDEX));
+}
+
 /* Hoists a loop that the kernel evaluates only under conditions. NULL if it cannot. */
 static Node hoisted_if_needed(const Hoisting *hoisting, Node node, Nodes axes) {
     Node needed = when_needed(hoisting, node, axes);
@@ -84,8 +92,8 @@ static Node hoisted_if_needed(const Hoisting *hoisting, Node node, Nodes axes) {
         return hoisted(hoisting, select_between(needed, node, zero_of(node->type)), axes, false);
     /* A pass over an array costs no more than the call's input, and is fastest when it is dense. A test of
      * the lengths alone, such as n > 1, seldom fails where the work is large. */
-    bool stays_dense =
-        is_one_pass(node, axes) || (is_uniform(needed) && !mentions_kind(needed, VARIABLE_VALUE));
+    bool stays_dense = is_triangle_of_contraction(node, axes, needed) || is_one_pass(node, axes) ||
+                       (is_uniform(needed) && !mentions_kind(needed, VARIABLE_VALUE));
     node = stays_dense ? harmless_unless(needed, node) : emptied_unless(needed, node);
     return hoisted(hoisting, node, axes, node->kind == NODE_FOLD);
 }

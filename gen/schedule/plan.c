@@ -34,9 +34,25 @@ Stages stages_in(const PlanNode *node) {
     return stages;
 }
 
+bool is_chain_choice(const PlanNode *node) {
+    return node->kind == PLAN_CHOICE && node->condition == WHEN_CHAIN_FITS;
+}
+
+PlanNode *unchained(const PlanNode *node) {
+    PlanNode *steps = sequence_of((Stages){0});
+    EACH (child, (is_chain_choice(node) ? node->children.items[FALLBACK] : node)->children) {
+        if (!is_chain_choice(child)) {
+            PUSH(steps->children, child);
+            continue;
+        }
+        const PlanNode *inner = unchained(child);
+        EACH (step, inner->children) PUSH(steps->children, step);
+    }
+    return steps;
+}
+
 bool is_versioning(const PlanNode *node) {
-    return node->kind == PLAN_CHOICE && node->condition != WHEN_ROWS_FIT &&
-           node->condition != WHEN_SLICES_FIT;
+    return node->kind == PLAN_CHOICE && node->condition >= WHEN_INTERIOR;
 }
 
 static PlanNode *versioned(const Plan *plan, PlanNode *node, PlanNode *(*version)(const Plan *, PlanNode *)) {

@@ -83,6 +83,7 @@ typedef struct Contraction {
     Nodes operands[SIDES];  /* expressions of the stage's loads */
     Nodes variables[SIDES]; /* that stand for those */
     Nodes terms;            /* of each accumulator, from those variables */
+    const Linear *triangle; /* if set, the epilogue uses the totals only where this is at least 0 */
     bool is_pairwise; /* it has no columns, and its left operands ignore the depth. Only a GPU gains by it */
 } Contraction;
 
@@ -152,6 +153,7 @@ typedef enum PlanKind { PLAN_SEQUENCE, PLAN_CHOICE, PLAN_KERNEL, PLAN_PRIMITIVE 
 typedef enum Condition {
     WHEN_ROWS_FIT,
     WHEN_SLICES_FIT,
+    WHEN_CHAIN_FITS,
     WHEN_INTERIOR,
     WHEN_INDEX32,
     WHEN_RANGES_SHARED
@@ -166,6 +168,10 @@ typedef struct PlanNode {
     LIST(struct PlanNode *) children; /* of a sequence or choice */
     Condition condition;
     Nodes halo; /* WHEN_INTERIOR: how many indices it leaves out at the start and end of each axis */
+    /* Of slices and chains: how many of their kernels' first axes may be cut, besides the batch, and the
+     * scratch of which a slice has its own part. */
+    int sliced_axes;
+    LIST(const Operand *) private;
 } PlanNode;
 
 /* The first and last step in which a scratch array is used. A step is a child of the root. */
@@ -188,7 +194,8 @@ typedef struct Plan {
 
     /* A sequence with the alternatives of both devices, on which the passes work. */
     PlanNode *root;
-    /* What each device runs: sequences with the root's steps. NULL for a device that it does not serve. */
+    /* What each device runs: sequences with the root's steps, of which a chain holds several. NULL for a
+     * device that it does not serve. */
     PlanNode *for_device[DEVICE_COUNT];
     Stages stages; /* of both devices, in order, each once */
 
@@ -206,6 +213,9 @@ PlanNode *sequence_of(Stages stages);
 PlanNode *choice_of(Condition condition, PlanNode *preferred, PlanNode *fallback);
 /* The stages under a node, in order, each once. A choice's preferred alternative comes first. */
 Stages stages_in(const PlanNode *node);
+bool is_chain_choice(const PlanNode *node);
+/* A sequence of the root's steps that a node of a device's plan stands for. */
+PlanNode *unchained(const PlanNode *node);
 
 /* ---- stage.c */
 /* Which skeleton runs a stage. It follows from the sinks, and only code generation should ask. */

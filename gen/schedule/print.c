@@ -148,6 +148,12 @@ static void print_stage(NodePrinter *printer, Stage *stage) {
 static const char *condition_text(NodePrinter *printer, const PlanNode *choice) {
     if (choice->condition == WHEN_ROWS_FIT) return "rows: if a row fits on the chip";
     if (choice->condition == WHEN_SLICES_FIT) return "slices: if a slice of the batch fits the cache";
+    if (choice->condition == WHEN_CHAIN_FITS) {
+        Strings names = {0};
+        EACH (operand, choice->private) PUSH(names, memory_name(printer, operand));
+        return format("chain %d: in slices of the batch and so many axes, which keep [%s] to themselves",
+                      choice->sliced_axes, join(names, ", "));
+    }
     if (choice->condition == WHEN_RANGES_SHARED) return "ranges: if neighbours share a range";
     const Stage *specialised = choice->children.items[PREFERRED]->stage;
     if (choice->condition == WHEN_INDEX32)
@@ -168,6 +174,7 @@ static void print_tree(NodePrinter *printer, const PlanNode *node) {
         print_line(printer, "choice %s", condition_text(printer, node));
     printer->indent += INDENT;
     EACH (child, node->children) {
+        if (is_chain_choice(node) && child_at == PREFERRED) continue; /* it has the other's kernels */
         if (child_at && child == node->children.items[child_at - 1])
             print_line(printer, "the same");
         else

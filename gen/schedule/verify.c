@@ -8,6 +8,7 @@ typedef LIST(const Operand *) OperandList;
 typedef struct Verifier {
     const Plan *plan;
     const PlanNode *root;
+    Condition foreign;        /* that only the other device can test */
     const PlanNode *interior; /* the choice whose interior the current kernel is, or NULL */
     int step;
     const char *fault; /* the first */
@@ -207,9 +208,7 @@ static void verify_choice(Verifier *verifier, const PlanNode *choice, OperandLis
                     (same_nodes(a->inner, b->inner) || (only_stores(b) && b->outer.count)),
                 "the versions of a kernel differ in their space");
     }
-    Condition foreign =
-        verifier->root == verifier->plan->for_device[DEVICE_CPU] ? WHEN_ROWS_FIT : WHEN_SLICES_FIT;
-    require(verifier, choice->condition != foreign, "a choice belongs to the other device");
+    require(verifier, choice->condition != verifier->foreign, "a choice belongs to the other device");
     const PlanNode *step = verifier->root->children.items[verifier->step];
     const PlanNode *apart = step->kind == PLAN_CHOICE ? step->children.items[FALLBACK] : step;
     require(verifier,
@@ -245,8 +244,8 @@ static void verify_node(Verifier *verifier, const PlanNode *node, const PlanNode
     }
 }
 
-static const char *tree_fault(const Plan *plan, const PlanNode *root) {
-    Verifier verifier = {plan, .root = root};
+static const char *tree_fault(const Plan *plan, const PlanNode *root, Condition foreign) {
+    Verifier verifier = {plan, .root = root, .foreign = foreign};
     OperandList written = {0};
     require(&verifier, root->kind == PLAN_SEQUENCE && root->children.count == plan->root->children.count,
             "a device's plan is not a sequence of the root's steps");
@@ -256,8 +255,9 @@ static const char *tree_fault(const Plan *plan, const PlanNode *root) {
 }
 
 const char *plan_fault(const Plan *plan) {
-    const char *fault = tree_fault(plan, plan->root);
-    for (int device = 0; device < DEVICE_COUNT && !fault; device++)
-        if (plan->for_device[device]) fault = tree_fault(plan, plan->for_device[device]);
+    const PlanNode *on_cpu = plan->for_device[DEVICE_CPU], *on_gpu = plan->for_device[DEVICE_GPU];
+    const char *fault = tree_fault(plan, plan->root, WHEN_SLICES_FIT);
+    if (!fault && on_cpu) fault = tree_fault(plan, unchained(on_cpu), WHEN_ROWS_FIT);
+    if (!fault && on_gpu) fault = tree_fault(plan, on_gpu, WHEN_SLICES_FIT);
     return fault;
 }

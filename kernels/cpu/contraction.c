@@ -7,12 +7,9 @@
  * A small result with a great depth also has tasks for parts of the depth, whose totals are combined
  * pairwise. Slices and parts follow from the lengths alone, so the number of threads changes no bit of the
  * result. */
-#include "kernels/cpu/drivers.h"
-#include "kernels/cpu/panels.h"
+#include "kernels/cpu/products.h"
 
 enum {
-    SLICE_BYTES = 1536,   /* of one row's or column's operands */
-    RIGHT_PANELS = 8,     /* that stay in the L2 cache */
     SHORTEST_BLOCK = 256, /* a block's side grows with the depth, which pays for more traffic of totals */
     LONGEST_BLOCK = 1024,
     WIDEST_PANEL = 32,
@@ -36,23 +33,13 @@ typedef struct contraction {
     char *partial_totals; /* of every task, if there are several parts */
 } contraction;
 
-/* A block of the result. Its totals are one structure of arrays, with rows of block[KG_COLUMNS]. */
-typedef struct block {
-    int64_t product;
-    kg_stretch sides[2];
-    char *totals;
-} block;
-
-static int64_t round_up(int64_t n, int64_t unit) { return kg_divide_up(n, unit) * unit; }
 static int64_t totals_in_block(const contraction *work) {
     return work->block[KG_ROWS] * work->block[KG_COLUMNS];
 }
-static int64_t operand_bytes(const kg_stage *stage, int side) {
-    return (int64_t)((const kg_cpu_kernels *)stage->cpu)->operand_sizes[side];
-}
 
-static block block_of(const contraction *work, int64_t number, char *totals) {
-    block found;
+static kg_result_block block_of(const contraction *work, int64_t number, char *totals) {
+    kg_result_block found = {work->job, &work->dimensions[KG_PRODUCTS], .length = totals_in_block(work),
+                             .pitch = work->block[KG_COLUMNS]};
     found.totals = totals;
     for (int side = KG_COLUMNS; side >= KG_ROWS; side--) {
         const kg_dimension *dimension = &work->dimensions[side];
@@ -65,83 +52,11 @@ static block block_of(const contraction *work, int64_t number, char *totals) {
     return found;
 }
 
-static kg_matrix matrix_in(const contraction *work, const block *result, int access) {
-    return kg_matrix_of(&work->job->space, access, &work->dimensions[KG_PRODUCTS], result->product);
-}
-
-/* ---- Operands. */
-
-/* Packs one panel's loads at a time, and computes its operands from them. */
-static void produce_panels(const contraction *work, const block *result, int side, kg_stretch across,
-                           kg_stretch depth, char *panels) {
-    const kg_job *job = work->job;
-    const int64_t width = work->panel[side], n = width * depth.count;
-    kg_access_mask loads = job->stage->side_loads[side];
-    int64_t bytes = 0;
-    KG_FOR_ACCESSES (s, loads) bytes += round_up(n * kg_access_bytes(&job->space.accesses[s]), KG_CACHE_LINE);
-    KG_STACK_BLOCK(buffers, bytes);
-    void *accesses[KG_MAX_ACCESSES] = {NULL};
-    for (int64_t done = 0; done < across.count; done += width) {
-        kg_stretch panel = {across.dimension, across.first + done, kg_min(width, across.count - done)};
-        char *buffer = buffers;
-        KG_FOR_ACCESSES (s, loads) {
-            kg_pack_panels(buffer, matrix_in(work, result, s), panel, width, depth);
-            accesses[s] = buffer;
-            buffer += round_up(n * kg_access_bytes(&job->space.accesses[s]), KG_CACHE_LINE);
-        }
-        (side == KG_ROWS ? job->loops->left : job->loops->right)(
-            job->environment, accesses, n, panels + done * depth.count * operand_bytes(job->stage, side));
-    }
-}
-
-static void pack_operands(const contraction *work, const block *result, int side, kg_stretch across,
-                          kg_stretch depth, char *panels) {
-    const kg_job *job = work->job;
-    if (side == KG_ROWS ? job->loops->left : job->loops->right) {
-        produce_panels(work, result, side, across, depth, panels);
-        return;
-    }
-    const int64_t width = work->panel[side], most = KG_PACKED_WIDTH / width * width;
-    kg_matrix from = matrix_in(work, result, __builtin_ctz(job->stage->side_loads[side]));
-    for (int64_t done = 0; done < across.count; done += most)
-        kg_pack_panels(panels + done * depth.count * from.access->size, from,
-                       (kg_stretch){across.dimension, across.first + done, kg_min(most, across.count - done)},
-                       width, depth);
-}
-
-/* ---- Totals. */
-
-static void prefetch_totals(const contraction *work, const block *result, int64_t first) {
-    const int64_t size = (int64_t)work->job->kernels->fields->size;
-    for (int64_t row = 0; row < work->panel[KG_ROWS]; row++)
-        kg_prefetch((int64_t)(uintptr_t)result->totals + (first + row * work->block[KG_COLUMNS]) * size,
-                    work->panel[KG_COLUMNS] * size);
-}
-
-static void multiply_slice(const contraction *work, const block *result, kg_stretch depth, char *left) {
-    const kg_job *job = work->job;
-    const kg_stretch rows = result->sides[KG_ROWS], columns = result->sides[KG_COLUMNS];
-    const int64_t row_bytes = depth.count * operand_bytes(job->stage, KG_ROWS),
-                  column_bytes = depth.count * operand_bytes(job->stage, KG_COLUMNS);
-    const int64_t pitch = work->block[KG_COLUMNS], most = RIGHT_PANELS * work->panel[KG_COLUMNS];
-    char *right = left + round_up(work->block[KG_ROWS] * row_bytes, KG_CACHE_LINE);
-    pack_operands(work, result, KG_ROWS, rows, depth, left);
-    for (int64_t done = 0; done < columns.count; done += most) {
-        kg_stretch packed = {columns.dimension, columns.first + done, kg_min(most, columns.count - done)};
-        pack_operands(work, result, KG_COLUMNS, packed, depth, right);
-        for (int64_t row = 0; row < rows.count; row += work->panel[KG_ROWS])
-            for (int64_t column = 0; column < packed.count; column += work->panel[KG_COLUMNS]) {
-                int64_t first = row * pitch + done + column;
-                if (pitch > SHORTEST_BLOCK) prefetch_totals(work, result, first);
-                job->loops->multiply(job->environment, left + row * row_bytes, right + column * column_bytes,
-                                     depth.count, result->totals, totals_in_block(work), first, pitch);
-            }
-    }
-}
+/* ---- Epilogues. */
 
 /* Runs the epilogue on part of a block, whose first total has that number. */
-static void finish_piece(const contraction *work, const block *result, kg_stretch rows, kg_stretch columns,
-                         int64_t first, char *buffer) {
+static void finish_piece(const contraction *work, const kg_result_block *result, kg_stretch rows,
+                         kg_stretch columns, int64_t first, char *buffer) {
     const kg_job *job = work->job;
     const int64_t n = rows.count * columns.count, pitch = work->block[KG_COLUMNS];
     const kg_cpu_field *fields = job->kernels->fields;
@@ -155,27 +70,28 @@ static void finish_piece(const contraction *work, const block *result, kg_stretc
                 kg_dense_layout(result->totals + offset * totals_in_block(work) + first * size, pitch, size),
                 rows.count, columns.count, size);
         }
-        buffer += round_up(n * (int64_t)job->stage->state_size, KG_CACHE_LINE);
+        buffer += kg_round_up(n * (int64_t)job->stage->state_size, KG_CACHE_LINE);
     }
     const int first_store = job->stage->load_count + job->stage->epilogue_load_count;
     void *accesses[KG_MAX_ACCESSES];
     kg_access_mask buffered = 0;
     for (int s = job->stage->load_count; s < job->space.access_count; s++) {
-        kg_matrix matrix = matrix_in(work, result, s);
+        kg_matrix matrix = kg_matrix_in(result, s);
         accesses[s] = s < first_store ? NULL : kg_dense_block(matrix, rows, columns);
         if (accesses[s]) continue;
         accesses[s] = buffer;
         if (s < first_store)
-            kg_move_block(buffer, matrix, rows, columns, false);
+            kg_move_block(buffer, columns.count, matrix, rows, columns, false);
         else
             buffered |= kg_access_bit(s);
-        buffer += round_up(n * kg_access_bytes(matrix.access), KG_CACHE_LINE);
+        buffer += kg_round_up(n * kg_access_bytes(matrix.access), KG_CACHE_LINE);
     }
     job->loops->epilogue(job->environment, accesses, n, totals);
-    KG_FOR_ACCESSES (s, buffered) kg_move_block(accesses[s], matrix_in(work, result, s), rows, columns, true);
+    KG_FOR_ACCESSES (s, buffered)
+        kg_move_block(accesses[s], columns.count, kg_matrix_in(result, s), rows, columns, true);
 }
 
-static void finish_block(const contraction *work, const block *result) {
+static void finish_block(const contraction *work, const kg_result_block *result) {
     const kg_job *job = work->job;
     const kg_stretch rows = result->sides[KG_ROWS], columns = result->sides[KG_COLUMNS];
     int64_t each = (int64_t)job->stage->state_size;
@@ -201,15 +117,15 @@ static void run_tasks(void *context, int thread, int64_t begin, int64_t end) {
     const kg_dimension *depth = &work->dimensions[KG_DEPTH];
     char *own = job->scratch + (size_t)thread * work->thread_bytes;
     for (int64_t task = begin; task < end; task++) {
-        block result =
+        kg_result_block result =
             block_of(work, task / work->parts,
                      work->parts > 1 ? work->partial_totals + (size_t)task * work->totals_bytes : own);
         job->loops->identity(job->environment, result.totals, totals_in_block(work));
         int64_t first = task % work->parts * work->part_depth,
                 last = kg_min(first + work->part_depth, depth->size);
         for (int64_t k = first; k < last; k += work->slice)
-            multiply_slice(work, &result, (kg_stretch){depth, k, kg_min(work->slice, last - k)},
-                           own + work->totals_bytes);
+            kg_multiply_slice(&result, (kg_stretch){depth, k, kg_min(work->slice, last - k)},
+                              own + work->totals_bytes);
         if (work->parts == 1) finish_block(work, &result);
     }
 }
@@ -217,8 +133,8 @@ static void run_tasks(void *context, int thread, int64_t begin, int64_t end) {
 static void combine_parts(void *context, KG_UNUSED int thread, int64_t begin, int64_t end) {
     const contraction *work = context;
     for (int64_t number = begin; number < end; number++) {
-        block result = block_of(work, number,
-                                work->partial_totals + (size_t)(number * work->parts) * work->totals_bytes);
+        kg_result_block result = block_of(
+            work, number, work->partial_totals + (size_t)(number * work->parts) * work->totals_bytes);
         kg_merge_pairwise(work->job, result.totals, work->totals_bytes, work->parts, totals_in_block(work));
         finish_block(work, &result);
     }
@@ -227,21 +143,20 @@ static void combine_parts(void *context, KG_UNUSED int thread, int64_t begin, in
 /* ---- The plan. */
 
 static int64_t longest_slice(const kg_stage *stage) {
-    return kg_min(KG_PACKED_DEPTH,
-                  SLICE_BYTES / kg_max(operand_bytes(stage, KG_ROWS), operand_bytes(stage, KG_COLUMNS)));
+    return kg_min(KG_PACKED_DEPTH, ((const kg_cpu_kernels *)stage->cpu)->panel_pitch);
 }
 
-static int64_t longest_block(const kg_stage *stage, int64_t depth) {
-    int64_t longest = stage->state_size > sizeof(double) ? LONGEST_BLOCK / 4 : LONGEST_BLOCK;
+static int64_t longest_block(const kg_call *call, const kg_stage *stage, int64_t depth) {
+    int64_t longest = stage->state_size > sizeof(double) || call->slices ? LONGEST_BLOCK / 4 : LONGEST_BLOCK;
     return kg_min(longest, kg_max(SHORTEST_BLOCK, depth));
 }
 
 static size_t thread_bytes(const kg_stage *stage, int64_t rows, int64_t columns, int64_t slice) {
-    int64_t operands = rows * operand_bytes(stage, KG_ROWS) +
-                       (int64_t)RIGHT_PANELS * WIDEST_PANEL * operand_bytes(stage, KG_COLUMNS);
-    return (size_t)round_up(rows * columns * (int64_t)stage->state_size + operands * slice +
-                                2 * (int64_t)KG_CACHE_LINE,
-                            KG_CACHE_LINE);
+    int64_t operands =
+        rows * ((const kg_cpu_kernels *)stage->cpu)->panel_pitch * kg_operand_bytes(stage, KG_ROWS) +
+        slice * KG_RIGHT_PANELS * WIDEST_PANEL * kg_operand_bytes(stage, KG_COLUMNS);
+    return (size_t)kg_round_up(
+        rows * columns * (int64_t)stage->state_size + operands + 2 * (int64_t)KG_CACHE_LINE, KG_CACHE_LINE);
 }
 
 static int threads_for(const kg_call *call, const kg_stage *stage, int64_t terms) {
@@ -255,10 +170,10 @@ static size_t contraction_scratch(const kg_call *call, const kg_stage *stage) {
     if (terms < FEWEST_TERMS) return untiled;
     for (int a = 0; a < stage->inner_rank; a++)
         depth = kg_length_product(depth, kg_call_extent(call, stage->axes[stage->outer_rank + a]).capacity);
-    int64_t side = kg_min(longest_block(stage, depth), terms / depth) + WIDEST_PANEL;
+    int64_t side = kg_min(longest_block(call, stage, depth), terms / depth) + WIDEST_PANEL;
     size_t tiled = (size_t)threads_for(call, stage, terms) *
                    thread_bytes(stage, side, side, kg_min(depth, longest_slice(stage)));
-    if (depth >= 2 * (int64_t)SHORTEST_PART)
+    if (depth >= 2 * (int64_t)SHORTEST_PART && !call->slices)
         tiled += MOST_PARTIAL_TOTALS * stage->state_size + (size_t)MOST_PARTS * KG_CACHE_LINE;
     return tiled > untiled ? tiled : untiled;
 }
@@ -266,15 +181,15 @@ static size_t contraction_scratch(const kg_call *call, const kg_stage *stage) {
 static bool tiles_pay(const contraction *work) {
     const double rows = (double)work->dimensions[KG_ROWS].size,
                  columns = (double)work->dimensions[KG_COLUMNS].size;
-    double padded = (double)round_up((int64_t)rows, work->panel[KG_ROWS]) *
-                    (double)round_up((int64_t)columns, work->panel[KG_COLUMNS]);
+    double padded = (double)kg_round_up((int64_t)rows, work->panel[KG_ROWS]) *
+                    (double)kg_round_up((int64_t)columns, work->panel[KG_COLUMNS]);
     double tiled =
         padded + PACKING_COST * (rows + columns) + TASK_COST / (double)work->dimensions[KG_DEPTH].size;
     return tiled < UNTILED_COST * rows * columns;
 }
 
 static void cut_side(contraction *work, int side, int64_t blocks) {
-    work->block[side] = round_up(kg_divide_up(work->dimensions[side].size, blocks), work->panel[side]);
+    work->block[side] = kg_round_up(kg_divide_up(work->dimensions[side].size, blocks), work->panel[side]);
     work->blocks[side] = kg_divide_up(work->dimensions[side].size, work->block[side]);
 }
 
@@ -284,7 +199,7 @@ static int64_t block_count(const contraction *work) {
 
 /* Tries cuts into a few more blocks than their size demands, for the one that the threads finish first. */
 static void cut_result(contraction *work, int threads) {
-    const int64_t longest = longest_block(work->job->stage, work->dimensions[KG_DEPTH].size);
+    const int64_t longest = longest_block(work->job->call, work->job->stage, work->dimensions[KG_DEPTH].size);
     const int64_t fewest[2] = {kg_divide_up(work->dimensions[KG_ROWS].size, longest),
                                kg_divide_up(work->dimensions[KG_COLUMNS].size, longest)};
     int64_t best[2] = {fewest[KG_ROWS], fewest[KG_COLUMNS]}, soonest = INT64_MAX;
@@ -310,7 +225,7 @@ static void cut_depth(contraction *work) {
     cut_result(work, 1);
     work->parts = kg_min(kg_min(depth / SHORTEST_PART, MOST_PARTS),
                          MOST_PARTIAL_TOTALS / kg_length_product(block_count(work), totals_in_block(work)));
-    work->parts = kg_max(1, work->parts);
+    work->parts = work->job->call->slices ? 1 : kg_max(1, work->parts);
     work->part_depth = kg_divide_up(depth, work->parts);
     work->slice =
         kg_divide_up(work->part_depth, kg_divide_up(work->part_depth, longest_slice(work->job->stage)));

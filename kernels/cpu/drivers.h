@@ -32,8 +32,9 @@ typedef struct kg_job {
 void kg_with_job(const kg_call *call, const kg_stage *stage, const kg_box *box, void *scratch,
                  void (*use)(kg_job *job, void *context), void *context);
 /* Covers the space of a choice between two versions with jobs, in a fixed order: the preferred version where
- * that is right, and the fallback around it. False, with nothing done, if the fallback is to run alone. */
-bool kg_with_boxes(const kg_call *call, const kg_plan_node *choice, void *scratch,
+ * that is right, and the fallback around it. False, with nothing done, if the fallback is to run alone. It
+ * covers only what lies `within` along the outer axes, if that is not NULL. */
+bool kg_with_boxes(const kg_call *call, const kg_plan_node *choice, const kg_box *within, void *scratch,
                    void (*use)(kg_job *job, void *context), void *context);
 
 /* Its space must not be empty. */

@@ -122,6 +122,30 @@ static bool join_outer_axes(kg_lanes *lanes, const kg_job *job, int inner) {
     return true;
 }
 
+/* Tiles for the loop `fold_columns`, if it can read everything in place. None is narrower than its block. */
+static bool cut_columns(kg_lanes *lanes, const kg_job *job, int inner) {
+    kg_tiling *body = &lanes->body;
+    const int outer = body->space->outer_rank - 1;
+    const int64_t length = length_of(lanes, outer), width = job->loops->column_width;
+    if (!width) return false;
+    kg_access_mask shared = 0;
+    for (int s = body->first_access; s < body->end_access; s++) {
+        const kg_space_access *access = &body->space->accesses[s];
+        bool is_shared = job->loops->of_rows & kg_access_bit(s);
+        if (is_shared ? access->strides[outer] : !access->size || access->strides[outer] != access->size)
+            return false;
+        if (is_shared && access->size) shared |= kg_access_bit(s);
+    }
+    int64_t columns = kg_min(most_lanes(lanes, job), length);
+    while (columns >= width && length % columns && length % columns < width) columns--;
+    if (columns < width) return false;
+    body->by_rows = lanes->in_registers = true;
+    body->firsts = job->loops->of_rows;
+    body->unbuffered |= shared;
+    cut(lanes, inner, kg_min(SERIAL_RUN, body->capacity), outer, columns);
+    return true;
+}
+
 static void cut_tiles(kg_lanes *lanes, const kg_job *job) {
     kg_tiling *body = &lanes->body;
     const kg_space *space = body->space;
@@ -137,7 +161,7 @@ static void cut_tiles(kg_lanes *lanes, const kg_job *job) {
         return;
     }
     int inner = long_axis(space, outer + 1, rank, across ? LONG_ROW : 1);
-    if (across && join_outer_axes(lanes, job, inner)) return;
+    if (across && (cut_columns(lanes, job, inner) || join_outer_axes(lanes, job, inner))) return;
 
     int64_t length = length_of(lanes, inner), columns = 1, rows = body->capacity;
     if (runs_across(body, outer, inner, 1)) {
@@ -168,8 +192,8 @@ void kg_plan_lanes(kg_lanes *lanes, const kg_job *job) {
     int64_t per_output = body->rows * body->columns / kg_tile_outputs(body, body->rows, body->columns);
     lanes->tiles_per_strip = body->tiles / lanes->epilogue.tiles;
     /* `fold_rows` adds each register's worth of lanes to a row's few. */
-    int64_t serial = lanes->in_registers ? job->loops->row_width / lanes->per_output
-                                         : kg_divide_up(per_output, lanes->per_output);
+    int64_t serial = lanes->in_registers && lanes->by_output ? job->loops->row_width / lanes->per_output
+                                                             : kg_divide_up(per_output, lanes->per_output);
     lanes->tiles_per_block = kg_max(1, SERIAL_RUN / kg_max(1, serial));
     lanes->blocks = kg_divide_up(lanes->tiles_per_strip, lanes->tiles_per_block);
 }

@@ -19,7 +19,7 @@ typedef struct kg_lanes {
     int64_t per_output;
     /* Medium rows keep an output's lanes together. Otherwise lane i belongs to output i % outputs. */
     bool by_output;
-    bool in_registers; /* medium rows that the loop `fold_rows` takes */
+    bool in_registers; /* the loop `fold_rows` takes the medium rows, or `fold_columns` the columns */
     /* A lane adds the values of a block of tiles in sequence. */
     int64_t tiles_per_strip, tiles_per_block, blocks;
 } kg_lanes;

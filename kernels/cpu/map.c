@@ -37,6 +37,7 @@ static void map_and_round(const kg_call *call, const kg_stage *stage, const void
             runs[s] = loops->unrounded & kg_access_bit(s) ? (char *)buffers[used++]
                                                           : (char *)accesses[s] + first * size;
         }
+        KG_FOR_ACCESSES (s, ((const kg_cpu_kernels *)stage->cpu)->uniform) runs[s] = accesses[s];
         loops->map(environment, runs, count, 1, NULL);
         KG_FOR_ACCESSES (s, loops->unrounded) kg_round_to_f16((kg_f16 *)accesses[s] + first, runs[s], count);
     }
@@ -71,7 +72,7 @@ static void run_in_pieces(const map *work, const kg_cursor *cursor, int64_t row,
         pieces[s] = cursor->accesses[s];
         steps[s] = kg_access_bytes(&space->accesses[s]);
     }
-    KG_FOR_ACCESSES (s, work->tiling.repeated) steps[s] = 0;
+    KG_FOR_ACCESSES (s, work->tiling.repeated | work->tiling.uniform) steps[s] = 0;
     KG_FOR_ACCESSES (s, work->nontemporal) {
         if (cursor->states[s].buffer) continue;
         int64_t size = space->accesses[s].size,

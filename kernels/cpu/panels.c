@@ -29,8 +29,9 @@ static run run_at(kg_matrix matrix, kg_stretch stretch, int64_t done) {
     return found;
 }
 
-kg_matrix kg_matrix_of(const kg_space *space, int access, const kg_dimension *products, int64_t product) {
-    kg_matrix matrix = {space, &space->accesses[access], space->accesses[access].base};
+kg_matrix kg_matrix_of(const kg_space *space, const kg_space_access *access, const kg_dimension *products,
+                       int64_t product) {
+    kg_matrix matrix = {space, access, access->base};
     matrix.base += run_at(matrix, (kg_stretch){products, product, 1}, 0).offset;
     return matrix;
 }
@@ -72,9 +73,19 @@ static void copy_pieces(const piece *pieces, int count, int64_t width, kg_matrix
     for (int64_t k = 0; k < depth.count; k++) {
         int64_t later = starts[kg_min(k + STEPS_AHEAD, depth.count - 1)];
         for (const piece *each = pieces; each < pieces + count; each++) {
-            kg_prefetch(later + each->run.offset, each->run.length * size);
-            memcpy(each->to + k * width * size, kg_address(starts[k] + each->run.offset),
-                   (size_t)(each->run.length * size));
+            char *to = each->to + k * width * size;
+            int64_t at = each->run.offset, left = each->run.length * size;
+            for (; left >= KG_CACHE_LINE; left -= KG_CACHE_LINE, at += KG_CACHE_LINE, to += KG_CACHE_LINE) {
+                KG_CPU_STAY_SCALAR;
+                __builtin_prefetch(kg_address(later + at));
+                memcpy(to, kg_address(starts[k] + at), KG_CACHE_LINE);
+            }
+            if (!left) continue;
+            __builtin_prefetch(kg_address(later + at));
+            if (left == KG_CACHE_LINE / 2)
+                memcpy(to, kg_address(starts[k] + at), KG_CACHE_LINE / 2);
+            else
+                memcpy(to, kg_address(starts[k] + at), (size_t)left);
         }
     }
 }
@@ -108,28 +119,45 @@ void kg_pack_panels(char *panels, kg_matrix from, kg_stretch across, int64_t wid
     kg_move_tile(kg_dense_layout(spare, width, size), last, depth.count, padded - across.count, size);
 }
 
-void kg_move_block(char *buffer, kg_matrix matrix, kg_stretch rows, kg_stretch columns, bool stores) {
+void kg_move_block(char *buffer, int64_t pitch, kg_matrix matrix, kg_stretch rows, kg_stretch columns,
+                   bool stores) {
     const int64_t size = element_bytes(matrix);
     for (int64_t row = 0; row < rows.count;) {
         run down = run_at(matrix, rows, row);
         for (int64_t column = 0; column < columns.count;) {
             run along = run_at(matrix, columns, column);
-            char *dense = buffer + (row * columns.count + column) * size;
+            char *dense = buffer + (row * pitch + column) * size;
             if (stores)
-                kg_move_tile(layout_of(matrix, down, along), kg_dense_layout(dense, columns.count, size),
-                             down.length, along.length, size);
+                kg_move_tile(layout_of(matrix, down, along), kg_dense_layout(dense, pitch, size), down.length,
+                             along.length, size);
             else
-                fill_tile(dense, columns.count, matrix, down, along);
+                fill_tile(dense, pitch, matrix, down, along);
             column += along.length;
         }
         row += down.length;
     }
 }
 
-char *kg_dense_block(kg_matrix matrix, kg_stretch rows, kg_stretch columns) {
+char *kg_dense_rows(kg_matrix matrix, kg_stretch rows, kg_stretch columns, int64_t *pitch) {
     run down = run_at(matrix, rows, 0), along = run_at(matrix, columns, 0);
-    bool is_dense = along.length == columns.count && along.stride == matrix.access->size &&
-                    down.length == rows.count &&
-                    (rows.count == 1 || down.stride == columns.count * along.stride);
+    *pitch = down.stride;
+    bool is_dense = matrix.access->size && along.length == columns.count &&
+                    along.stride == matrix.access->size && down.length == rows.count;
     return is_dense ? kg_address(layout_of(matrix, down, along).base) : NULL;
+}
+
+char *kg_dense_block(kg_matrix matrix, kg_stretch rows, kg_stretch columns) {
+    int64_t pitch;
+    char *first = kg_dense_rows(matrix, rows, columns, &pitch);
+    return rows.count == 1 || pitch == columns.count * matrix.access->size ? first : NULL;
+}
+
+int64_t kg_highest_offset(kg_matrix position, kg_stretch stretch) {
+    int64_t highest = INT64_MIN;
+    for (int64_t done = 0; done < stretch.count;) {
+        run each = run_at(position, stretch, done);
+        highest = kg_max(highest, each.offset + kg_max(0, each.stride * (each.length - 1)));
+        done += each.length;
+    }
+    return highest;
 }

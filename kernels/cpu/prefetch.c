@@ -5,6 +5,8 @@
 enum {
     DISTANCE_BYTES = 16 << 10,
     PIECE_BYTES = 512, /* of the widest access; short, so that prefetches and arithmetic interleave */
+    FEW_ACCESSES = 5,  /* a piece has that length for each so many, whose pointers must all be moved on */
+    LONGEST_PIECES = 4,
     LARGEST_CACHED_SLICE = 512 << 10,
     RECENT_BYTES = 256 << 10 /* data that a load passed this recently is still in the cache */
 };
@@ -60,6 +62,8 @@ void kg_plan_prefetcher(kg_prefetcher *prefetcher, const kg_job *job, kg_tiling 
         widest = kg_max(widest, space->accesses[s].size);
     prefetch_channels(job, tiling, large);
     prefetcher->piece = kg_max(1, PIECE_BYTES / KG_CACHE_LINE / widest) * KG_CACHE_LINE;
+    prefetcher->piece *=
+        kg_max(1, kg_min(LONGEST_PIECES, (tiling->end_access - tiling->first_access) / FEW_ACCESSES));
     if (kg_length_product(kg_length_product(size, widest), kg_max(1, job->call->slices)) < large) return;
     /* A slice is in the cache, and the next is prefetched, unless the two would not fit together. */
     bool next_slice = job->call->slices && size * widest <= LARGEST_CACHED_SLICE;

@@ -65,9 +65,50 @@ static void fold_medium_rows(const reduction *work, kg_cursor *cursor, char *lan
     }
 }
 
+/* Copies the last `count` states of one array to the end of another. */
+static void copy_last_states(const kg_job *job, char *to, int64_t to_length, const char *from,
+                             int64_t from_length, int64_t count) {
+    for (const kg_cpu_field *field = job->kernels->fields; field->size; field++) {
+        int64_t size = (int64_t)field->size, offset = (int64_t)field->offset;
+        memcpy(to + offset * to_length + (to_length - count) * size,
+               from + offset * from_length + (from_length - count) * size, (size_t)(count * size));
+    }
+}
+
+/* The columns past the last whole block are folded as part of a block that overlaps it, into a copy. */
+static void fold_last_columns(const kg_job *job, const kg_cursor *cursor, int64_t rows, char *lanes) {
+    const int64_t n = cursor->columns, width = job->loops->column_width;
+    KG_STACK_BLOCK(last, (size_t)width * job->stage->state_size);
+    void *accesses[KG_MAX_ACCESSES];
+    kg_cursor_slice(cursor, n - width, accesses);
+    KG_FOR_ACCESSES (s, job->loops->of_rows) accesses[s] = cursor->accesses[s];
+    copy_last_states(job, last, width, lanes, n, width);
+    job->loops->fold_columns(job->environment, accesses, width, rows, cursor->pitches, last, width);
+    copy_last_states(job, lanes, n, last, width, n % width);
+}
+
+/* Folds all the rows of the cursor's tile into the same lanes. The loop reads a little of each in turn, so it
+ * gets no more distant rows at once than the hardware prefetcher can follow. */
+static void fold_columns(const kg_job *job, kg_cursor *cursor, char *lanes) {
+    enum { DISTANT = 1024, MOST_STREAMS = 8 };
+    const int64_t n = cursor->columns, ragged = n % job->loops->column_width;
+    int64_t step = cursor->rows;
+    for (int s = 0; s < job->stage->load_count; s++)
+        if (cursor->pitches[s] >= DISTANT && step > 2 * (int64_t)MOST_STREAMS) step = MOST_STREAMS;
+    for (int64_t row = 0; row < cursor->rows; row += step) {
+        int64_t rows = kg_min(step, cursor->rows - row);
+        if (row) kg_cursor_skip_rows(cursor, step);
+        job->loops->fold_columns(job->environment, cursor->accesses, n - ragged, rows, cursor->pitches, lanes,
+                                 n);
+        if (ragged) fold_last_columns(job, cursor, rows, lanes);
+    }
+}
+
 static void fold_tile(const reduction *work, kg_cursor *cursor, char *lanes, int64_t width) {
     if (work->lanes.by_output) {
         fold_medium_rows(work, cursor, lanes, width);
+    } else if (work->lanes.in_registers) {
+        fold_columns(work->job, cursor, lanes);
     } else if (work->lanes.body.by_rows) {
         for (int64_t row = 0; row < cursor->rows; row++) {
             if (row) kg_cursor_skip_rows(cursor, 1);
@@ -230,7 +271,7 @@ static void run_reduce_stage(kg_job *job) {
     if (job->versions && job->space.outer_size == 1) {
         KG_STACK_BLOCK(total, job->stage->state_size);
         job->loops->identity(job->environment, total, 1);
-        if (kg_with_boxes(job->call, job->versions, job->scratch, add_box, total)) {
+        if (kg_with_boxes(job->call, job->versions, NULL, job->scratch, add_box, total)) {
             kg_run_epilogues(job, total);
             return;
         }

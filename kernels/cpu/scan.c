@@ -23,17 +23,33 @@ typedef struct scan {
     void *prefix;
 } scan;
 
+static size_t terms_bytes(const scan *work) {
+    return work->job->loops->terms ? (size_t)work->tiling.capacity * work->job->stage->state_size : 0;
+}
+
+/* Loads the cursor's tile, and gives what the scan's loops take for it. */
+static void *const *load_tile(const kg_job *job, kg_cursor *cursor, void *const *terms) {
+    int64_t n = kg_cursor_load(cursor);
+    if (!job->loops->terms) return cursor->accesses;
+    job->loops->terms(job->environment, cursor->accesses, n, *terms);
+    return terms;
+}
+
 /* Scans the cursor's next `tiles`, which must start a block. `prefix` is advanced past every block but the
  * last. */
 static void scan_tiles(const scan *work, kg_cursor *cursor, int64_t tiles, void *prefix) {
     const kg_job *job = work->job;
     KG_STACK_BLOCK(running, job->stage->state_size);
+    KG_STACK_BLOCK(states, terms_bytes(work));
+    void *terms = states;
     while (tiles > 0) {
         job->loops->identity(job->environment, running, 1);
         for (int64_t left = work->tiles_per_block; left > 0 && tiles > 0; left--, tiles--) {
-            kg_cursor_load(cursor);
-            job->loops->scan(job->environment, cursor->accesses, cursor->rows, cursor->columns, prefix,
-                             running);
+            void *const *accesses = load_tile(job, cursor, &terms);
+            job->loops->scan(job->environment, accesses, cursor->rows, cursor->columns, prefix, running);
+            if (job->loops->terms)
+                job->loops->epilogue(job->environment, cursor->accesses, cursor->rows * cursor->columns,
+                                     states);
             kg_cursor_next(cursor);
         }
         if (tiles > 0) kg_merge(job, prefix, running, 1);
@@ -55,12 +71,15 @@ static void scan_rows(void *context, KG_UNUSED int part, int64_t begin, int64_t 
 static void total_blocks(const scan *work, int64_t first, int64_t tiles, char *totals) {
     const kg_job *job = work->job;
     KG_STACK_BLOCK(buffers, work->loads.buffer_bytes);
+    KG_STACK_BLOCK(states, terms_bytes(work));
+    void *terms = states;
     kg_cursor cursor;
     kg_cursor_open(&cursor, &work->loads, buffers, first);
     for (; tiles > 0; totals += job->stage->state_size) {
         job->loops->identity(job->environment, totals, 1);
         for (int64_t left = work->tiles_per_block; left > 0 && tiles > 0; left--, tiles--) {
-            job->loops->advance(job->environment, cursor.accesses, kg_cursor_load(&cursor), totals);
+            void *const *accesses = load_tile(job, &cursor, &terms);
+            job->loops->advance(job->environment, accesses, cursor.rows * cursor.columns, totals);
             kg_cursor_next(&cursor);
         }
     }
@@ -109,7 +128,8 @@ static void run_scan_stage(kg_job *job) {
     int rank = space->outer_rank + 1;
     scan work;
     work.job = job;
-    kg_tiling_begin(&work.tiling, job->stage, space, KG_ALL_ACCESSES, 0);
+    kg_tiling_begin(&work.tiling, job->stage, space, KG_ALL_ACCESSES,
+                    job->loops->terms ? (int64_t)job->stage->state_size : 0);
     kg_tiling_in_order(&work.tiling, rank);
     work.loads = work.tiling;
     work.loads.end_access = job->stage->load_count;

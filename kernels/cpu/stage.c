@@ -23,14 +23,26 @@ void kg_with_job(const kg_call *call, const kg_stage *stage, const kg_box *box, 
     use(&job, context);
 }
 
-bool kg_with_boxes(const kg_call *call, const kg_plan_node *choice, void *scratch,
+/* False if nothing is left. */
+static bool clip(kg_box *box, const kg_box *within, int rank) {
+    for (int a = 0; a < rank; a++) {
+        box->begin[a] = kg_max(box->begin[a], within->begin[a]);
+        box->end[a] = kg_min(box->end[a], within->end[a]);
+        if (box->begin[a] >= box->end[a]) return false;
+    }
+    return true;
+}
+
+bool kg_with_boxes(const kg_call *call, const kg_plan_node *choice, const kg_box *within, void *scratch,
                    void (*use)(kg_job *job, void *context), void *context) {
     if (kg_get_settings()->reference) return false;
     kg_box boxes[KG_MAX_BOXES];
     int count = kg_version_boxes(call, choice, SMALLEST_INTERIOR, boxes);
-    for (int b = 0; b < count; b++)
-        kg_with_job(call, choice->children[b == 0 ? KG_PREFERRED : KG_FALLBACK].stage, &boxes[b], scratch,
-                    use, context);
+    for (int b = 0; b < count; b++) {
+        const kg_stage *stage = choice->children[b == 0 ? KG_PREFERRED : KG_FALLBACK].stage;
+        if (!within || clip(&boxes[b], within, stage->outer_rank))
+            kg_with_job(call, stage, &boxes[b], scratch, use, context);
+    }
     return count > 0;
 }
 
@@ -78,7 +90,7 @@ void kg_cpu_run_versions(const kg_call *call, const kg_plan_node *choice, void *
         kg_with_job(call, general, NULL, scratch, drive, (void *)choice);
     else if (choice->condition == KG_WHEN_RANGES_SHARED)
         kg_with_job(call, choice->children[KG_PREFERRED].stage, NULL, scratch, drive, (void *)choice);
-    else if (kg_with_boxes(call, choice, scratch, kg_run_job, NULL))
+    else if (kg_with_boxes(call, choice, NULL, scratch, kg_run_job, NULL))
         call->scope->launches++;
     else
         kg_cpu_run_stage(call, general, scratch);

@@ -50,7 +50,9 @@ void kg_tiling_begin(kg_tiling *tiling, const kg_stage *stage, const kg_space *s
     tiling->first_epilogue_access = body;
     const kg_cpu_kernels *kernels = stage->cpu;
     tiling->updates = kernels->updates;
-    tiling->unread = tiling->unbuffered = kernels->unread;
+    tiling->unread = kernels->unread;
+    tiling->uniform = kernels->uniform;
+    tiling->unbuffered = tiling->unread | tiling->uniform;
     tiling->stores = tiling->staged = tiling->firsts = tiling->repeated = 0;
     tiling->by_rows = false;
     tiling->max_direct = DIRECT_TILE;
@@ -62,7 +64,7 @@ void kg_tiling_begin(kg_tiling *tiling, const kg_stage *stage, const kg_space *s
     for (int s = tiling->first_access; s < tiling->end_access; s++)
         if (tiling->stores & kg_access_bit(s) && is_also_loaded(tiling, s))
             tiling->staged |= kg_access_bit(s);
-    KG_FOR_ACCESSES (s, tiling->unread) bytes -= space->accesses[s].size;
+    KG_FOR_ACCESSES (s, tiling->unbuffered) bytes -= space->accesses[s].size;
     int64_t capacity = KG_MAX_CAPACITY;
     while (capacity > 1 && capacity * bytes > BUFFER_BUDGET) capacity /= 2;
     set_capacity(tiling, capacity);
@@ -70,8 +72,8 @@ void kg_tiling_begin(kg_tiling *tiling, const kg_stage *stage, const kg_space *s
 
 static bool is_direct(const kg_tiling *tiling, int s, int axis) {
     const kg_space_access *access = &tiling->space->accesses[s];
-    return access->size && access->strides[axis] == access->size &&
-           !((tiling->staged | tiling->gathered) & kg_access_bit(s));
+    return tiling->uniform & kg_access_bit(s) || (access->size && access->strides[axis] == access->size &&
+                                                  !((tiling->staged | tiling->gathered) & kg_access_bit(s)));
 }
 
 bool kg_tiling_is_direct(const kg_tiling *tiling, int axis) {

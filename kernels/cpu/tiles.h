@@ -28,6 +28,7 @@ typedef struct kg_tiling {
     kg_access_mask gathered;   /* loads from gathered rows, which always have a buffer */
     kg_access_mask updates;    /* stores whose blocks must start with the old elements */
     kg_access_mask unread;     /* the loads of those, whose own blocks no loop reads */
+    kg_access_mask uniform;    /* loads that have one element for the whole space */
     kg_access_mask staged;     /* stores that always go through their buffer */
     kg_access_mask unbuffered; /* accesses that never do, and have no buffer */
     kg_access_mask firsts;     /* by rows: loads of which a loop reads only each row's first element */

@@ -70,9 +70,8 @@ static inline int64_t kg_stage_size(const kg_call *call, const kg_stage *stage) 
 /* Calls `run`, which runs CPU stages of the call, on a stack that is large enough for them. */
 kg_status kg_cpu_with_stack(const kg_call *call, kg_status (*run)(void *context), void *context);
 size_t kg_cpu_stage_scratch(const kg_call *call, const kg_stage *stage);
-/* The bytes that a temporary needs, which is less than `whole` if it is used a slice at a time. The call's
- * lengths must be final. */
-size_t kg_cpu_temporary_bytes(const kg_call *call, int operand, size_t whole);
+/* The scratch for the slices that a plan will run in. It marks the temporaries that then need no other. */
+size_t kg_cpu_slices_scratch(const kg_call *call, const kg_plan_node *sequence, bool *is_sliced);
 /* A filter leaves its count in call->lengths. */
 void kg_cpu_run_stage(const kg_call *call, const kg_stage *stage, void *scratch);
 /* The fast path for a map over one dense batch axis that is too short to share among threads. It needs little
@@ -80,8 +79,9 @@ void kg_cpu_run_stage(const kg_call *call, const kg_stage *stage, void *scratch)
 bool kg_cpu_run_small_map(const kg_call *call, const kg_stage *stage);
 /* Runs a choice between two versions of a stage. The scratch suits both. */
 void kg_cpu_run_versions(const kg_call *call, const kg_plan_node *choice, void *scratch);
-/* Runs the preferred child of a KG_WHEN_SLICES_FIT choice by slices, or does nothing and returns false. */
-bool kg_cpu_run_slices(const kg_call *call, const kg_plan_node *choice);
+/* Runs such a choice by slices, or returns false. The scratch is NULL if the lengths were not known for it.
+ */
+bool kg_cpu_run_slices(const kg_call *call, const kg_plan_node *choice, void *scratch);
 
 typedef struct kg_cuda_needs {
     size_t scratch, look_back_words;

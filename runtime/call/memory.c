@@ -2,6 +2,7 @@
  * in this order, copies of inputs, temporaries, counts, and the workspace that the stages use one after
  * another. */
 #include "runtime/call/binding.h"
+#include <string.h>
 
 /* Sizes stick at SIZE_MAX once they overflow. */
 static size_t add_piece(size_t total, size_t bytes) {
@@ -55,8 +56,6 @@ static size_t lay_out_dense(const kg_call *call, int index) {
 
 /* ---- Temporaries. */
 
-enum { SMALL_TEMPORARY = 256 << 10 }; /* bytes that are not worth saving */
-
 static bool stage_touches(const kg_stage *stage, int operand) {
     if (stage->kind == KG_STAGE_SORT)
         return operand == stage->sort.keys || operand == stage->sort.values || operand == stage->sort.codes ||
@@ -84,11 +83,15 @@ static bool is_used(const kg_binding *binding, int operand) {
 
 /* Appends the temporaries to `total`, and notes their offsets. Those that follow one another in time share a
  * place. Places are chosen without regard to size, so that smaller lengths never need more scratch. */
-static size_t lay_out_temporaries(const kg_binding *binding, size_t total, size_t *offsets) {
+static size_t lay_out_temporaries(const kg_binding *binding, size_t total, size_t *offsets, size_t *slices) {
     const kg_variant *variant = binding->call.variant;
     int first = binding->call.op->parameter_count, places = 0;
     int place_of[variant->operand_count + 1], busy_until[variant->operand_count + 1];
     size_t sizes[variant->operand_count + 1];
+    bool is_sliced[variant->operand_count + 1];
+    memset(is_sliced, 0, sizeof is_sliced);
+    if (binding->device == KG_CPU && !binding->has_counts)
+        *slices = kg_cpu_slices_scratch(&binding->call, variant->cpu_plan, is_sliced);
     for (int t = first; t < variant->operand_count; t++) {
         const kg_operand_def *def = &variant->operands[t];
         int place = 0;
@@ -97,9 +100,7 @@ static size_t lay_out_temporaries(const kg_binding *binding, size_t total, size_
         place_of[t] = place;
         busy_until[place] = def->last_step;
         size_t bytes = lay_out_dense(&binding->call, t);
-        if (bytes > SMALL_TEMPORARY && binding->device == KG_CPU && !binding->has_counts)
-            bytes = kg_cpu_temporary_bytes(&binding->call, t, bytes);
-        if (is_used(binding, t)) sizes[place] = max(sizes[place], bytes);
+        if (!is_sliced[t] && is_used(binding, t)) sizes[place] = max(sizes[place], bytes);
     }
     for (int place = 0; place < places; place++) {
         for (int t = first; t < variant->operand_count; t++)
@@ -139,7 +140,7 @@ kg_status kg_take_memory(kg_binding *binding) {
     kg_mask staged = binding->copied | binding->from_host;
     KG_FOR_EACH (p, binding->inputs | binding->outputs) view_array(call, (int)p, binding->arrays[p]);
 
-    size_t total = 0, offsets[variant->operand_count + 1];
+    size_t total = 0, slices = 0, offsets[variant->operand_count + 1];
     KG_FOR_EACH (p, staged) {
         kg_array copy;
         offsets[p] = total;
@@ -149,14 +150,14 @@ kg_status kg_take_memory(kg_binding *binding) {
     for (int t = call->op->parameter_count; t < variant->operand_count; t++) lay_out_dense(call, t);
     kg_choose_all_stages(binding);
     if (binding->device != KG_CPU) kg_choose_rows(binding);
-    if (variant->operand_count > call->op->parameter_count)
-        total = lay_out_temporaries(binding, total, offsets);
+    if (variant->operand_count > call->op->parameter_count || variant->stage_count > 1)
+        total = lay_out_temporaries(binding, total, offsets, &slices);
     size_t cells = total;
     if (binding->has_counts && binding->device != KG_CPU && kg_plan_counts(binding))
         total = add_piece(total, cell_bytes(binding));
     kg_cuda_needs needs = max_needs(binding);
     size_t stages = total;
-    total = add_piece(total, needs.scratch);
+    total = add_piece(total, max(needs.scratch, slices));
     if (total == SIZE_MAX)
         return kg_fail(KG_ERR_MEMORY, "%s: the size of its scratch overflows", call->op->name);
 
@@ -199,7 +200,7 @@ size_t kg_workspace_bound(kg_binding *binding) {
     KG_FOR_EACH (p, binding->inputs | binding->outputs) lay_out_dense(call, (int)p);
     kg_choose_all_stages(binding); /* since a smaller call may choose differently */
     size_t offsets[call->variant->operand_count + 1];
-    size_t total = lay_out_temporaries(binding, 0, offsets);
+    size_t total = lay_out_temporaries(binding, 0, offsets, NULL);
     bool counted = false;
     for (int index = 0; index < binding->batch_slot; index++) counted |= binding->slots[index].counted;
     if (counted) total = add_piece(total, cell_bytes(binding));

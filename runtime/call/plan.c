@@ -50,7 +50,8 @@ static kg_status run_sequence(kg_binding *binding, const kg_plan_node *sequence)
 
 static kg_status run_choice(kg_binding *binding, const kg_plan_node *choice) {
     if (choice->condition >= KG_WHEN_INTERIOR) return run_versions(binding, choice);
-    if (choice->condition == KG_WHEN_SLICES_FIT && kg_cpu_run_slices(&binding->call, choice)) return KG_OK;
+    void *scratch = binding->has_counts ? NULL : binding->stage_scratch;
+    if (binding->device == KG_CPU && kg_cpu_run_slices(&binding->call, choice, scratch)) return KG_OK;
     const kg_plan_node *child = kg_chosen_child(choice, binding->chosen);
     return child->kind == KG_PLAN_STAGE ? run_stage(binding, child->stage) : run_sequence(binding, child);
 }

@@ -114,13 +114,21 @@ typedef struct kg_cpu_loops {
     void (*fold_rows)(const void *environment, void *const *accesses, int64_t n, int64_t rows,
                       const int64_t *pitches, void *lanes, int64_t length, int64_t first);
     int row_width, row_lanes;
+    /* NULL, or a loop that folds `rows` rows of n, a multiple of column_width, into the first n lanes of
+     * `length`. It reads only a row's first element of an access that has a bit in `of_rows`. */
+    void (*fold_columns)(const void *environment, void *const *accesses, int64_t n, int64_t rows,
+                         const int64_t *pitches, void *lanes, int64_t length);
+    int column_width;
 
-    /* ---- Contractions. These give n sets of operands, as a structure of arrays. They read only their side's
-     * loads, and are NULL if its one load is its operand. */
-    void (*left)(const void *environment, void *const *accesses, int64_t n, void *operands);
-    void (*right)(const void *environment, void *const *accesses, int64_t n, void *operands);
-    /* NULL, or the micro-kernel. Its panels have `depth` steps of tile_rows and of tile_columns operands. It
-     * combines their terms into the totals from `first` on, of `length`, whose rows are `pitch` apart. */
+    /* ---- Contractions. These give n sets of operands, from `first` on in a structure of arrays of `length`.
+     * They read only their side's loads, and are NULL if its one load is its operand. */
+    void (*left)(const void *environment, void *const *accesses, int64_t n, void *operands, int64_t length,
+                 int64_t first);
+    void (*right)(const void *environment, void *const *accesses, int64_t n, void *operands, int64_t length,
+                  int64_t first);
+    /* NULL, or the micro-kernel. The left panel has tile_rows rows of `depth` operands, panel_pitch apart,
+     * and the right one `depth` rows of tile_columns. It combines their terms into the totals from `first`
+     * on, of `length`, whose rows are `pitch` apart. */
     void (*multiply)(const void *environment, const void *left, const void *right, int64_t depth,
                      void *totals, int64_t length, int64_t first, int64_t pitch);
     int tile_rows, tile_columns;
@@ -134,7 +142,10 @@ typedef struct kg_cpu_loops {
                               const kg_cpu_span *spans, void *totals);
     int longest_span;
 
-    /* ---- Scans. Folds the elements into *running, in order. */
+    /* ---- Scans. NULL, or a loop that gives n terms. The next two then take those, at accesses[0], and
+     * `scan` leaves the running states in their place, for `epilogue`. */
+    void (*terms)(const void *environment, void *const *accesses, int64_t n, void *states);
+    /* Folds the elements into *running, in order. */
     void (*advance)(const void *environment, void *const *accesses, int64_t n, void *running);
     /* The same for each of `rows` rows of n, and runs each element's epilogue on combine(*before,
      * running). */
@@ -168,6 +179,11 @@ typedef struct kg_cpu_field {
     size_t offset, size;
 } kg_cpu_field;
 
+/* A factor times a position among the accesses, or times a length's slot. With neither, it ends its list. */
+typedef struct kg_cpu_term {
+    int factor, access, slot;
+} kg_cpu_term;
+
 /* The library code that runs each kind of stage. Maps, which nearly every op has, need not name theirs. */
 struct kg_cpu_driver;
 extern const struct kg_cpu_driver kg_cpu_reduce_driver, kg_cpu_contraction_driver, kg_cpu_segments_driver,
@@ -181,9 +197,13 @@ typedef struct kg_cpu_kernels {
     const kg_cpu_field *fields; /* of a reduction's state, up to one of size 0 */
     /* A map that updates an array reads the old elements from the store's block, and not from the load's. */
     kg_access_mask updates, unread;
+    kg_access_mask uniform;  /* loads of a map that follow no axis: it reads only their first element */
     int light_lanes;         /* if not 0, a width at which `fold` is much faster */
     size_t item_size;        /* of a filter */
     size_t operand_sizes[2]; /* of a contraction's left and right ones */
+    int panel_pitch;
+    bool sums_products;          /* its one total adds the products of two floats */
+    const kg_cpu_term *triangle; /* if set, its totals matter only where the sum of these is at least 0 */
 } kg_cpu_kernels;
 
 #endif

@@ -11,7 +11,7 @@ extern "C" {
 
 /* Changes with kgen's version, and with the types that generated code shares with the library:
  * tests/compat/abi.sh sees to that. Generated code checks it as it compiles. */
-#define KG_KERNEL_ABI 11
+#define KG_KERNEL_ABI 12
 
 /* The number is part of the name that every op calls, so a library of another version does not link. */
 #define KG_JOIN_ABI(name, abi) name##abi
@@ -242,10 +242,11 @@ typedef enum kg_condition {
      * is decided before memory is taken, because only the fallback needs temporaries; all other conditions
      * are tested when their turn comes. */
     KG_WHEN_ROWS_FIT,
-    /* CPU: the rows can be cut into slices that fit the cache. The preferred sequence runs once for each.
-     * Rows are independent, and are numbered by the batch and by the outer axes of the first stage if that is
-     * a REDUCE. Every stage starts with those axes. */
+    /* CPU: slices of the batch and of every stage's first `sliced_axes` fit the cache. The preferred sequence
+     * runs once for each, with its own part of the temporaries in `slots`. A chain's fallback holds several
+     * steps, and its stages may read those temporaries in a window, which the slice computes too. */
     KG_WHEN_SLICES_FIT,
+    KG_WHEN_CHAIN_FITS, /* with at most 16 stages and 3 such axes */
     /* The next two choose between versions of one MAP, or of a REDUCE, which on a GPU has outer axes. Both
      * are stages with the same axes and state, and no axis may have a count. But the fallback of a REDUCE
      * with outer axes may be a MAP over those, which loops over the inner ones itself.
@@ -268,9 +269,9 @@ typedef struct kg_plan_node {
     const kg_stage *stage;
     const struct kg_plan_node *children;
     int child_count;
-    int step;         /* SLICES_FIT: which step it is, or -1, to compare with temporaries' lifetimes */
+    int sliced_axes;
     const int *halo;  /* INTERIOR */
-    const int *slots; /* INDEX32 */
+    const int *slots; /* INDEX32; or operands, for slices */
     int slot_count;
 } kg_plan_node;
 
