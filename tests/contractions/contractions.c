@@ -158,5 +158,26 @@ static void all_pairs(void) {
     if (!test_small) check_closest(300, 256, 300, DENSE);
 }
 
-TEST_MAIN(TEST(all_pairs), TEST(minima_and_their_first_places), TEST(complex_sums_over_a_counted_batch),
-          TEST(convolutions), TEST(a_skipped_index_is_not_reported))
+static void check_masked(int64_t s, int64_t t, int64_t d, test_layout layout) {
+    test_context("%d x %d x %d, %s", (int)s, (int)d, (int)t, test_layout_name(layout));
+    real *a = whole_numbers(s * d, 9), *b = whole_numbers(t * d, 9), *wanted = test_values(s * t);
+    for (int64_t i = 0; i < s; i++)
+        for (int64_t j = 0; j < t; j++)
+            for (int64_t k = 0; k < d; k++)
+                wanted[i * t + j] += t - j < s - i ? -INFINITY : a[i * d + k] * b[j * d + k];
+    kg_array *z = test_upload(KG_F32, layout, NULL, KG_SHAPE(s, t));
+    CHECK_OK(contractions_masked(test_array(KG_F32, layout, a, KG_SHAPE(s, d)),
+                                 test_array(KG_F32, DENSE, b, KG_SHAPE(t, d)), z, test_stream));
+    CHECK_VALUES(z, wanted, s * t);
+    test_release();
+}
+
+static void triangles(void) {
+    FOR_LAYOUTS(layout) check_masked(70, 70, 20, layout);
+    check_masked(40, 150, 33, DENSE);
+    check_masked(150, 40, 33, DENSE);
+    if (!test_small) check_masked(600, 611, 24, DENSE);
+}
+
+TEST_MAIN(TEST(triangles), TEST(all_pairs), TEST(minima_and_their_first_places),
+          TEST(complex_sums_over_a_counted_batch), TEST(convolutions), TEST(a_skipped_index_is_not_reported))

@@ -99,6 +99,20 @@ static void infinities_at_the_edges(void) {
     }
 }
 
+/* Zeros may be skipped, but not those that meet an infinity. */
+static void banded_matrices(void) {
+    const sizes n = {1, 90, test_small ? 100 : 450, 40};
+    real *a = small_numbers(n.rows * n.depth), *b = small_numbers(n.depth * n.columns);
+    for (int64_t at = 0; at < n.rows * n.depth; at++)
+        if (at % n.depth < at / n.depth || at % n.depth > at / n.depth + 9) a[at] = 0;
+    check_product(n, a, b, 1);
+    FOR_EACH(int64_t, at, 0, n.depth * n.columns - 1) {
+        a = test_values(n.rows * n.depth), b = small_numbers(n.depth * n.columns);
+        b[at] = -INFINITY;
+        check_product(n, a, b, 1);
+    }
+}
+
 /* Added one after another in f32, so many equal terms would be wrong by 1e-4 or more. */
 static void long_sums_are_accurate_and_repeatable(void) {
     const sizes n =
@@ -157,5 +171,5 @@ static void f32_keeps_all_its_bits(void) {
 }
 
 TEST_MAIN(TEST(small_and_thin_products), TEST(large_products), TEST(deep_products),
-          TEST(infinities_at_the_edges), TEST(long_sums_are_accurate_and_repeatable), TEST(counted_rows),
-          TEST(tf32_updates_in_place), TEST(f32_keeps_all_its_bits))
+          TEST(infinities_at_the_edges), TEST(banded_matrices), TEST(long_sums_are_accurate_and_repeatable),
+          TEST(counted_rows), TEST(tf32_updates_in_place), TEST(f32_keeps_all_its_bits))

@@ -9,7 +9,7 @@ there is none.
 
     launches   kernels and sorts. Those that cover a stencil's halo do not count
     choices    in order; `interior` is followed by its halo, at the start and end of each axis; `?` is a
-               width that the call decides
+               width that the call decides; `chain` is followed by the number of axes that it may cut
     scratch    in order of first use; `a, b` are live together, and in `a then b` they are not
     passes     for each array, the launches that read it plus those that write it. All scratch counts as one
     gathers    the arrays that are read one element at a time
@@ -79,7 +79,7 @@ def scratch_clause(plan: Line, used: list[str]) -> str:
 
 
 def choice_clause(line: str) -> str:
-    name, halo = line.split()[1].rstrip(":"), line.partition("a halo of ")[2]
+    name, halo = line.removeprefix("choice ").partition(":")[0], line.partition("a halo of ")[2]
     while "(" in halo:
         halo = re.sub(r"\([^()]*\)", "?", halo)
     return " ".join([name, *(width if width.isdigit() else "?" for width in halo.split(", ") if width)])

@@ -24,6 +24,7 @@ class Freedom:
         self.lean = lean
         self.fast = fast  # under @fastmath
         self.used = self.rounded = False
+        self.overflowed = False  # a product has, which a fused multiply-add might not
         self.random = np.random.default_rng(lean + 1)
 
     def directions(self, shape: tuple[int, ...]) -> Array:
@@ -250,6 +251,8 @@ def apply(freedom: Freedom, name: str, operands: list[Array]) -> Array:
     if real and freedom.fast and name == "*":
         return fusable_product(freedom, *operands)
     result = EXACT[name](*operands)
+    if real and name == "*":
+        freedom.overflowed |= bool((np.isinf(result) & np.isfinite(first) & np.isfinite(operands[1])).any())
     if real and freedom.fast and name in ("/", "sqrt"):
         return freedom.ulps(result, 2)
     if name == "sign" and real:

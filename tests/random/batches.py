@@ -22,6 +22,7 @@ PATHS = {
     "baseline": {"KG_ISA": "baseline", "OMP_NUM_THREADS": "3"},
     "avx2": {"KG_ISA": "avx2", "OMP_NUM_THREADS": "2"},
     "avx512": {"KG_ISA": "avx512", "OMP_NUM_THREADS": "4"},
+    "slices": {"KG_TINY_SLICES": "1", "OMP_NUM_THREADS": "2"},
     "sim": {},
     "gpu": {},
 }

@@ -65,6 +65,8 @@ class Runs:
         mass = self.scan(np.add, np.where(np.isfinite(items), np.abs(items), 0).astype("d"))
         if (mass > info.max / 2).any():
             raise UnspecifiedError("a sum that overflows in some orders")
+        if pairwise and self.freedom.overflowed and np.isinf(items).any():
+            raise UnspecifiedError("a sum that overflows unless its products are fused")
         ragged = self.scan(np.logical_or, np.isfinite(items) & (np.round(items * 16) != items * 16))
         terms = self.per_item(positions(self.owners))
         roundings = np.minimum(terms, 24) if pairwise else terms

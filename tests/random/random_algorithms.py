@@ -2,6 +2,7 @@
 
 import re
 
+from motifs.chains import Chains
 from motifs.contractions import Contractions
 from motifs.gathers import Gathers
 from motifs.maps import Maps
@@ -85,3 +86,12 @@ class Tiled(Algorithm, Contractions):
         self.lengths = ["side1", "side2", "side3"]
         self.weighted((2, self.contraction), (1, self.convolution))
         return super().write() if self.chance(0.3) else self.finished()
+
+
+class Chained(Algorithm, Chains):
+    """An algorithm that starts with a chain of stages over one grid."""
+
+    def write(self) -> str:
+        self.lengths = ["side1", self.word("side2 n")]
+        self.chain()
+        return super().write() if self.chance(0.2) else self.finished()

@@ -11,7 +11,7 @@ import numpy as np
 from batches import PATHS, Batch, Case, Outcome
 from constants import with_constants
 from modules import load_toolchain
-from random_algorithms import Algorithm, Tiled
+from random_algorithms import Algorithm, Chained, Tiled
 from random_files import File
 from random_reuse import Reuse
 from shrink import shrink, without_unused
@@ -24,6 +24,7 @@ WRITERS: dict[str, Callable[[int], File | Algorithm | Reuse]] = {
     "expressions": File,
     "algorithms": Algorithm,
     "contractions": Tiled,
+    "chains": Chained,
     "reuse": Reuse,
 }
 
@@ -58,7 +59,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--specialize", type=float, default=0.15, metavar="SHARE", help="of random ops that get @specialize")
     add("--work", action="store_true", help="count the reference path's operations, and compare no results")
     add("--specs", type=Path, nargs="+", default=[], help="files whose ops to run")
-    add("--paths", nargs="*", choices=PATHS, default=list(PATHS)[:4], help="default: every CPU path")
+    add("--paths", nargs="*", choices=PATHS, default=list(PATHS)[:5], help="default: every CPU path")
     add("--optimise", default="0", choices=list("0123"), help="the host compiler's level")
     add("--traps", action="store_true", help="stop at undefined behaviour in generated code")
     add("--cc", help="another C compiler")

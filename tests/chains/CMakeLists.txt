@@ -1,0 +1,4 @@
+# Steps that the CPU runs slice by slice, at sizes for which it does so.
+
+kgen_add_test_modules(chains_ops SPECS chains.kspec)
+kgen_add_test(chains SOURCES chains.c MODULES chains_ops RUNS avx2 avx512 serial)
