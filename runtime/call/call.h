@@ -79,8 +79,7 @@ void kg_cpu_run_stage(const kg_call *call, const kg_stage *stage, void *scratch)
 bool kg_cpu_run_small_map(const kg_call *call, const kg_stage *stage);
 /* Runs a choice between two versions of a stage. The scratch suits both. */
 void kg_cpu_run_versions(const kg_call *call, const kg_plan_node *choice, void *scratch);
-/* Runs such a choice by slices, or returns false. The scratch is NULL if the lengths were not known for it.
- */
+/* Runs a choice by slices, or returns false. The scratch is NULL if the lengths were not known for it. */
 bool kg_cpu_run_slices(const kg_call *call, const kg_plan_node *choice, void *scratch);
 
 typedef struct kg_cuda_needs {
