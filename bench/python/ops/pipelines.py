@@ -1,5 +1,6 @@
 """Ops whose stages feed one another: attention and its kin, windows, and chains of stencils."""
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -103,7 +104,8 @@ def image_row(name: str, peer: Any, *taps: int, **others: Any) -> Op:
     def inputs(make: Data, n: int) -> tuple[Any, ...]:
         return (make.normal(n, n), make.normal(*taps)) if taps else (make.normal(n, n),)
 
-    return Op(name, 8192, 4096, inputs, peer, **({"targets": (1, 1.5)} | others))
+    defaults: dict[str, Any] = {"targets": (1, 1.5)}
+    return Op(name, 8192, 4096, inputs, peer, **(defaults | others))
 
 
 DECODING: dict[str, Any] = {"compiles": False, "targets": (1, 1)}
@@ -113,7 +115,7 @@ OPS = [
     attention_row("long_attention_f32", float32, 4096, 128),
     attention_row("long_attention_bf16", bfloat16, 4096, 128),
     attention_row(
-        "causal_attention", float32, 1024, 64, op=None, spec=None, peer=lambda *qkv: attention(*qkv, True)
+        "causal_attention", float32, 1024, 64, op=None, spec=None, peer=partial(attention, causal=True)
     ),
     Op("decode_attention", 512, 128, decode_inputs(), decode, spec="ordinary", **DECODING),
     Op("grouped_decode", 128, 32, decode_inputs(4), grouped_decode, **DECODING),
