@@ -60,6 +60,7 @@ static RecordList describe_phases(Traits *owner) {
     const Unit *unit = owner->unit;
     RecordList phases = {0};
     Strings names = {0};
+    const char *column_phase = NULL;
     for (int phase = 0; phase < unit->states.count; phase++) {
         Traits traits = {owner->printer, .unit = unit};
         add_monoid(&traits, phase);
@@ -68,11 +69,15 @@ static RecordList describe_phases(Traits *owner) {
         PUSH(phases, new_record(&owner->printer->records, "phase"));
         set_number(LAST(phases), "number", phase);
         set_traits(LAST(phases), &traits);
-        PUSH(names, format("%s_phase%d", unit->name, phase));
+        const char *name = format("%s_phase%d", unit->name, phase);
+        if (unit->stage->reduces_columns && phase == unit->states.count - 1)
+            column_phase = name;
+        else
+            PUSH(names, name);
     }
     add_type(owner, "carry", unit->carry->c_name);
-    if (unit->stage->reduces_columns) {
-        add_type(owner, "column_phase", names.items[--names.count]);
+    if (column_phase) {
+        add_type(owner, "column_phase", column_phase);
         add_function(owner, "column_epilogue", "", false);
     }
     add_type(owner, "phases", format("kg::phases<%s>", join(names, ", ")));

@@ -143,7 +143,7 @@ static void run_slices(void *context, int thread, int64_t begin, int64_t end) {
     const kg_slicing *plan = &work->plan;
     kg_operand operands[plan->call->variant->operand_count];
     memcpy(operands, plan->call->operands, sizeof operands);
-    uint32_t prefetched[plan->pass_count];
+    uint32_t prefetched[kg_max(plan->pass_count, 1)];
     memset(prefetched, 0, sizeof prefetched);
     for (int p = 0; p < plan->pass_count; p++) prefetched[p] = prefetched_by(plan, p);
     kg_scope scope = *plan->call->scope;

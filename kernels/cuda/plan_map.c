@@ -64,6 +64,7 @@ static int plan_steps(kg_cuda_launch *l) {
     int64_t steps = kg_min(MOST_STEPS, l->grid.blocks_x / (kg_multiprocessors(l) * FEWEST_BLOCKS));
     if (!l->shape->leaps || steps < 2 || !is_bound_by_instructions(l)) return 1;
     int64_t slices = kg_ceil_shift(slowest->extent.capacity, (int)slowest->span_bits);
+    if (slices == 0) return 1;
     int64_t slice = l->plan.outer.tiles / slices, slab = (slices + steps - 1) / steps;
     if (slab << slowest->span_bits > UINT32_MAX) return 1;
     l->plan.loop = (kg_cuda_grid_loop){(uint32_t)(slab * slice), (uint32_t)(slowest->full_tiles * slice),

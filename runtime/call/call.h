@@ -71,7 +71,7 @@ static inline int64_t kg_stage_size(const kg_call *call, const kg_stage *stage) 
 kg_status kg_cpu_with_stack(const kg_call *call, kg_status (*run)(void *context), void *context);
 size_t kg_cpu_stage_scratch(const kg_call *call, const kg_stage *stage);
 /* The scratch for the slices that a plan will run in. It marks the temporaries that then need no other. */
-size_t kg_cpu_slices_scratch(const kg_call *call, const kg_plan_node *sequence, bool *is_sliced);
+size_t kg_cpu_slices_scratch(const kg_call *call, const kg_plan_node *node, bool *is_sliced);
 /* A filter leaves its count in call->lengths. */
 void kg_cpu_run_stage(const kg_call *call, const kg_stage *stage, void *scratch);
 /* The fast path for a map over one dense batch axis that is too short to share among threads. It needs little

@@ -200,7 +200,7 @@ size_t kg_workspace_bound(kg_binding *binding) {
     KG_FOR_EACH (p, binding->inputs | binding->outputs) lay_out_dense(call, (int)p);
     kg_choose_all_stages(binding); /* since a smaller call may choose differently */
     size_t offsets[call->variant->operand_count + 1];
-    size_t total = lay_out_temporaries(binding, 0, offsets, NULL);
+    size_t total = lay_out_temporaries(binding, 0, offsets, &(size_t){0});
     bool counted = false;
     for (int index = 0; index < binding->batch_slot; index++) counted |= binding->slots[index].counted;
     if (counted) total = add_piece(total, cell_bytes(binding));
