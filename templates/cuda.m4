@@ -54,7 +54,7 @@ M_if(M_stage_speculates, `M_cuda_speculative_body')`'M_if(M_stage_locates, `M_cu
 };
 ')
 
-The kernels of a contraction, one for each shape of tile, and their table.
+The kernels of a contraction or a rescaling, one for each shape of tile, and their table.
 m4_define(`M_cuda_tiled', `M_cuda_skeleton::kernel<M_tile_number>')
 m4_define(`M_cuda_tiles', `M_each(`stage_tiles', `m4_dnl
 KG_KERNEL(M_cuda_tiled::threads, M_cuda_tiled::resident)
@@ -64,7 +64,7 @@ M_cuda_own(`tile`'M_tile_number()')(KG_PARAMETERS(kg::parameters<M_cuda_own(`tra
 }
 ')m4_dnl
 static const struct kg_cuda_tiles M_cuda_own(`tiles') = M_cuda_skeleton::describe_tiles(
-    KG_KERNEL_HANDLE(M_cuda_own(`parts'))M_each(`stage_tiles', `,
+    KG_KERNEL_HANDLE(M_stage_name()M_stage_tiles_helper)M_each(`stage_tiles', `,
     M_cuda_tiled::describe(KG_KERNEL_HANDLE(M_cuda_own(`tile`'M_tile_number()')))'));
 ')
 

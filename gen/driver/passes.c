@@ -213,6 +213,7 @@ static const Pass passes[] = {
     {"merge", "fuse kernels over one space, and runs of kernels along the same rows", ON_PLANS(merge_stages)},
     {"in-place", "find the inputs that may be the same view as an output", ON_PLANS(find_in_place)},
     {"split", "cut an axis where a test of its index changes", ON_PLANS(split_maps)},
+    {"rescale", "offer a GPU one kernel for a softmax of sums", ON_PLANS(fuse_by_rescaling)},
     {"lifetimes", "list the scratch arrays, and when each is live", ON_PLANS(find_lifetimes)},
     {"interior", "specialise stencils for their interior", ON_PLANS(version_interiors)},
     {"index32", "specialise gathers for 32-bit indices", ON_PLANS(version_index32)},

@@ -4,7 +4,7 @@
 #include "emit/access_groups.h"
 #include "emit/printer.h"
 
-enum { TILE_SHAPES = 4 }; /* as in kgen/kernel/cuda/contraction_plan.h */
+enum { TILE_SHAPES = 4, RESCALED_WIDTHS = 2 }; /* as in kgen/kernel/cuda/contraction_plan.h */
 
 /* The members of one struct of traits. */
 typedef struct Traits {
@@ -243,7 +243,7 @@ static void add_contraction(Traits *traits) {
     add_flag(traits, "pairwise", contraction->is_pairwise);
     add_type(traits, "factor", factor ? factor->c_name : "void");
     for (Side side = LEFT; side < SIDES; side++) {
-        int copied = copied_load(unit, side, factor && factor->kind == TYPE_HALF);
+        int copied = copied_load(unit, contraction->operands[side], factor && factor->kind == TYPE_HALF);
         add_type(traits, format("%s_operands", names[side]), unit->operands[side]->c_name);
         add_constant(traits, "uint32_t", format("%s_loads", names[side]),
                      format("%u", loads_of_side(unit->stage, side)));
@@ -254,6 +254,29 @@ static void add_contraction(Traits *traits) {
     add_constant(traits, "int", "operand_cost", format("%d", cost_of(operands, HIGHEST_COST)));
     add_constant(traits, "int", "term_cost", format("%d", term_cost(unit)));
     add_function(traits, "accumulate", "", false);
+}
+
+static void add_rescaling(Traits *traits) {
+    const Stage *stage = traits->unit->stage;
+    const Rescaling *rescaling = stage->rescaling;
+    const Type *factor = rescaled_factor_type(rescaling);
+    Strings loads = {0}, copies = {0};
+    for (RescaledOperand which = 0; which < RESCALED_OPERANDS; which++) {
+        Node operand = rescaling->operands[which];
+        PUSH(loads, format("%u", operand ? loads_in(stage, operand) : 0));
+        PUSH(copies, format("%d", operand ? copied_load(traits->unit, NODES(operand), factor) : -1));
+        if (operand) add_function(traits, rescaled_operand_names[which], "", false);
+    }
+    add_type(traits, "factor", factor ? factor->c_name : "void");
+    add_type(traits, "total_weight", rescaling->total_type->c_name);
+    add_type(traits, "sum_weight", rescaling->weight_type->c_name);
+    add_constant(traits, "kg_cuda_rescaling", "rescaling",
+                 format("{{%s}, {%s}, %u, %u, %d, %s}", join(loads, ", "), join(copies, ", "),
+                        loads_in(stage, stage->sinks.items[RESCALED_TOP].value), rescaling->fixed_loads,
+                        rescaling->masks.count, rescaling->operands[VALUE] ? "true" : "false"));
+    add_function(traits, "accumulate", "", false);
+    add_function(traits, "unmasked_score", "", false);
+    add_function(traits, "masks", "", false);
 }
 
 static void add_members(Traits *traits) {
@@ -285,6 +308,7 @@ static void add_members(Traits *traits) {
         add_flag(traits, "overlaps", has_windows(stage, true));
     }
     if (stage->contraction) add_contraction(traits);
+    if (stage->rescaling) add_rescaling(traits);
     if (skeleton == SKELETON_SEGMENTS || skeleton == SKELETON_MAP)
         add_constant(traits, "int", "gathered_arrays", format("%d", gathered_arrays(unit)));
     if (stage->is_specialisation) add_flag(traits, "is_specialisation", true);
@@ -320,7 +344,7 @@ static void describe_traits(Printer *printer, Unit *unit, Record *record) {
                     space.outer_rank, space.inner_rank, batch_places[space.batch], stage_cost(stage)));
     set_number(record, "settles",
                skeleton == SKELETON_SCATTER || skeleton == SKELETON_SEGMENTS || skeleton == SKELETON_ROWS ||
-                   unit->locate || stage->contraction);
+                   unit->locate || stage->contraction || stage->rescaling);
     set_number(record, "quiet", skeleton != SKELETON_ROWS && !shares_ranges(stage));
     set_number(record, "speculates", divides_by_row_value(unit));
     set_number(record, "locates", unit->locate != NULL);
@@ -372,22 +396,27 @@ static void describe_kernels(const Unit *unit, Record *record) {
     RecordList kernels = {0};
     Strings handles = {0};
     for (int i = 0; i < COUNT_OF(choices); i++) {
-        PUSH(handles,
-             choices[i].exists ? format("KG_KERNEL_HANDLE(%s%s)", unit->name, choices[i].suffix) : "nullptr");
-        if (!choices[i].exists) continue;
+        bool exists = choices[i].exists && !stage->rescaling;
+        PUSH(handles, exists ? format("KG_KERNEL_HANDLE(%s%s)", unit->name, choices[i].suffix) : "nullptr");
+        if (!exists) continue;
         PUSH(kernels, new_record(record->all, "kernel"));
         set_word(LAST(kernels), "suffix", choices[i].suffix);
     }
     RecordList tiles = {0};
-    for (int number = 0; stage->contraction && number < (stage->contraction->is_pairwise ? 1 : TILE_SHAPES);
-         number++) {
+    int shapes = stage->rescaling                  ? RESCALED_WIDTHS
+                 : !stage->contraction             ? 0
+                 : stage->contraction->is_pairwise ? 1
+                                                   : TILE_SHAPES;
+    for (int number = 0; number < shapes; number++) {
         PUSH(tiles, new_record(record->all, "tile"));
         set_number(LAST(tiles), "number", number);
     }
     set_list(record, "tiles", tiles);
+    const char *helper = stage->rescaling ? "_checks" : "_parts";
+    set_word(record, "tiles_helper", helper);
     if (tiles.count) {
         PUSH(kernels, new_record(record->all, "kernel"));
-        set_word(LAST(kernels), "suffix", "_parts");
+        set_word(LAST(kernels), "suffix", helper);
     }
     /* The kernel for a halo together with its interior has a parameter of its own, so it is not in the list.
      */

@@ -135,6 +135,13 @@ static void explain_steps(Explanation *explanation, const PlanNode *root) {
 static void explain_chains(Text *text, const PlanNode *steps, int stages_before) {
     EACH (step, steps->children) {
         int count = count_stages(step);
+        if (is_rescaling_choice(step))
+            append(text,
+                   "    on a GPU, stages %d to %d are one kernel that rescales its sums and stores no score, "
+                   "unless rows are few or over 128 long%s\n",
+                   stages_before + 1, stages_before + count,
+                   step->children.items[PREFERRED]->stage->rescaling->masks.count ? "; it skips masked tiles"
+                                                                                  : "");
         if (is_chain_choice(step)) {
             Strings names = {0};
             EACH (operand, step->private) PUSH(names, label_of(operand));
@@ -185,7 +192,8 @@ static void explain_variant(Text *text, const Variant *variant) {
     Explanation details = {.variant = variant};
     bool uses_f64 = false, has_f64 = false;
     explain_steps(&details, plan->root);
-    if (plan->for_device[DEVICE_CPU]) explain_chains(&details.text, plan->for_device[DEVICE_CPU], 0);
+    for (Device device = 0; device < DEVICE_COUNT; device++)
+        if (plan->for_device[device]) explain_chains(&details.text, plan->for_device[device], 0);
     EACH (unit, variant->units) uses_f64 |= unit->uses_f64;
     EACH (operand, plan->operands) {
         has_f64 |= operand->parameter && holds_f64(operand->type);

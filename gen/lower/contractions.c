@@ -11,8 +11,7 @@ static bool is_float_sum(Sink accumulator) {
            (accumulator.variable->type == &type_f32 || accumulator.variable->type == &type_f64);
 }
 
-/* A float sum with one more term. A product is not rounded before it is added. */
-static Node with_term(Node sum, Node term) {
+Node with_term(Node sum, Node term) {
     if (is_prim(term, PRIM_MUL)) return primitive(PRIM_FMA, NODES(argument(term, 0), argument(term, 1), sum));
     if (term->kind == NODE_SELECT && argument(term, 2) == zero_of(term->type))
         return select_between(argument(term, 0), with_term(sum, argument(term, 1)), sum);
@@ -98,8 +97,7 @@ const Type *factor_type(const Unit *unit) {
     return left && left == narrowest_type(contraction->operands[RIGHT].items[0]) ? left : term->type;
 }
 
-int copied_load(const Unit *unit, Side side, bool as_half) {
-    Nodes operands = unit->stage->contraction->operands[side];
+int copied_load(const Unit *unit, Nodes operands, bool as_half) {
     Node operand = as_half ? as_stored(operands.items[0]) : operands.items[0];
     if (operands.count != 1 || part_count(operand->type) || operand->type == &type_bool) return -1;
     EACH (load, unit->stage->loads)

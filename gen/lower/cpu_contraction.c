@@ -117,6 +117,7 @@ static void add_multiply_entry(CpuBuilder *cpu) {
 void add_contraction_entries(CpuBuilder *cpu) {
     choose_micro_tile(cpu);
     for (Side side = LEFT; side < SIDES; side++)
-        if (copied_load(cpu->unit, side, false) < 0) add_operands_entry(cpu, side);
+        if (copied_load(cpu->unit, cpu->unit->stage->contraction->operands[side], false) < 0)
+            add_operands_entry(cpu, side);
     add_multiply_entry(cpu);
 }

@@ -216,7 +216,10 @@ Unit *lower_stage(const Plan *plan, Stage *stage, const char *name) {
     define_interface(unit);
     for (int phase = 0; phase < unit->states.count; phase++) lower_monoid(unit, phase);
     if (stage->range) lower_range(unit);
-    if (skeleton_of(stage) != SKELETON_SORT) unit->body = lower_body(unit, "body", NULL);
+    if (stage->rescaling)
+        lower_rescaling(unit);
+    else if (skeleton_of(stage) != SKELETON_SORT)
+        unit->body = lower_body(unit, "body", NULL);
     if (skeleton_of(stage) == SKELETON_SEGMENTS && stage->runs_on[DEVICE_GPU] && !shares_ranges(stage))
         lower_speculative_body(unit);
     if (stage->contraction) lower_contraction(unit);

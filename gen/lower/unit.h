@@ -74,8 +74,16 @@ int term_cost(const Unit *unit);
 /* If it only sums the products of a left and a right operand, the narrowest type that holds both; else NULL.
  */
 const Type *factor_type(const Unit *unit);
-/* The number of the load that is the side's only operand, or with `as_half` that it widens; or -1. */
-int copied_load(const Unit *unit, Side side, bool as_half);
+/* The number of the load that is the only one of these operands, or with `as_half` that it widens; or -1. */
+int copied_load(const Unit *unit, Nodes operands, bool as_half);
+/* A float sum with one more term. A product is not rounded before it is added. */
+Node with_term(Node sum, Node term);
+
+/* ---- rescaling.c */
+extern const char *const rescaled_operand_names[RESCALED_OPERANDS];
+void lower_rescaling(Unit *unit);
+/* The half that holds all its operands, if tensor cores can multiply them; else NULL. */
+const Type *rescaled_factor_type(const Rescaling *rescaling);
 
 /* What the library calls the code that runs the stage, on that device. */
 const char *driver_name(const Stage *stage, Device device);

@@ -190,10 +190,7 @@ void find_contractions(Plan *plan) {
 }
 
 uint32_t loads_of_side(const Stage *stage, Side side) {
-    Node operands = make_tuple(stage->contraction->operands[side]);
-    uint32_t mask = 0;
-    EACH (load, stage->loads) mask |= (uint32_t)mentions(operands, load.value) << load_at;
-    return mask;
+    return loads_in(stage, make_tuple(stage->contraction->operands[side]));
 }
 
 bool has_columns_in_tiles(const Stage *stage) {

@@ -30,10 +30,28 @@ static PlanNode *for_device(PlanNode *node, Device device) {
     return copy;
 }
 
+/* Puts each kernel that rescales in place of its steps, which become its fallback. */
+static void offer_rescaling(Plan *plan, PlanNode *on_gpu) {
+    PlanNode all = *on_gpu, *into = on_gpu;
+    on_gpu->children = sequence_of((Stages){0})->children;
+    EACH (step, all.children) {
+        EACH (steps, plan->rescaled) {
+            if (step_at == steps.last + 1) into = on_gpu;
+            if (step_at != steps.first) continue;
+            into = sequence_of((Stages){0});
+            PUSH(on_gpu->children,
+                 choice_of(WHEN_ROWS_FIT, for_device(leaf_of(steps.kernel), DEVICE_GPU), into));
+        }
+        PUSH(into->children, step);
+    }
+}
+
 void plan_devices(Plan *plan) {
     for (Device device = 0; device < DEVICE_COUNT; device++)
         if (has_plan_for(plan->program, device)) plan->for_device[device] = for_device(plan->root, device);
+    if (plan->rescaled.count) offer_rescaling(plan, plan->for_device[DEVICE_GPU]);
     Stages stages = stages_in(plan->root);
+    EACH (steps, plan->rescaled) PUSH(stages, steps.kernel);
     EACH (stage, stages)
         if (stage->runs_on[DEVICE_CPU] || stage->runs_on[DEVICE_GPU]) PUSH(plan->stages, stage);
     EACH (stage, plan->stages) stage->number = stage_at;

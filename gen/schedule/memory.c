@@ -34,4 +34,12 @@ void find_lifetimes(Plan *plan) {
                 if (is_scratch(use.buffer->operand)) note_use(plan, use.buffer->operand, step_at);
         }
     }
+    EACH (steps, plan->rescaled) {
+        BufferUses uses = buffer_uses_of(steps.kernel);
+        EACH (use, uses) {
+            Lifetime *lifetime = map_get(&plan->lifetimes, use.buffer->operand);
+            if (lifetime && steps.first < lifetime->first) lifetime->first = steps.first;
+            if (lifetime && steps.last > lifetime->last) lifetime->last = steps.last;
+        }
+    }
 }

@@ -23,6 +23,7 @@ void prune_stages(Plan *plan);
 void merge_stages(Plan *plan);
 void find_in_place(Plan *plan);
 void split_maps(Plan *plan);
+void fuse_by_rescaling(Plan *plan);
 void find_lifetimes(Plan *plan);
 void version_interiors(Plan *plan);
 void version_index32(Plan *plan);

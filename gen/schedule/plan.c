@@ -38,10 +38,17 @@ bool is_chain_choice(const PlanNode *node) {
     return node->kind == PLAN_CHOICE && node->condition == WHEN_CHAIN_FITS;
 }
 
+bool is_rescaling_choice(const PlanNode *node) {
+    return node->kind == PLAN_CHOICE && node->children.items[PREFERRED]->stage &&
+           node->children.items[PREFERRED]->stage->rescaling;
+}
+
+static bool holds_steps(const PlanNode *node) { return is_chain_choice(node) || is_rescaling_choice(node); }
+
 PlanNode *unchained(const PlanNode *node) {
     PlanNode *steps = sequence_of((Stages){0});
-    EACH (child, (is_chain_choice(node) ? node->children.items[FALLBACK] : node)->children) {
-        if (!is_chain_choice(child)) {
+    EACH (child, (holds_steps(node) ? node->children.items[FALLBACK] : node)->children) {
+        if (!holds_steps(child)) {
             PUSH(steps->children, child);
             continue;
         }

@@ -87,6 +87,33 @@ typedef struct Contraction {
     bool is_pairwise; /* it has no columns, and its left operands ignore the depth. Only a GPU gains by it */
 } Contraction;
 
+/* A kernel that rescales (rescale.c) starts with these accumulators, of which the last is optional. Its inner
+ * axes are the keys and the depth. The product runs along the depth, and the others along the keys. */
+typedef enum RescaledSink {
+    RESCALED_PRODUCT,
+    RESCALED_TOP,
+    RESCALED_TOTAL,
+    RESCALED_SUM,
+    RESCALED_SINKS
+} RescaledSink;
+typedef enum RescaledOperand { QUERY, KEY, VALUE, RESCALED_OPERANDS } RescaledOperand;
+
+/* A score is -inf unless the test has this outcome. */
+typedef struct Mask {
+    Node test;
+    bool truth;
+} Mask;
+
+/* Its terms, taken apart for tiles (rescaled_terms.c). */
+typedef struct Rescaling {
+    Node operands[RESCALED_OPERANDS];     /* expressions of the stage's loads */
+    Node variables[VALUE], term;          /* of the product, from variables that stand for the first two */
+    const Type *total_type, *weight_type; /* to which weights are rounded, for the total and for the sum */
+    LIST(Mask) masks;
+    uint32_t fixed_loads; /* the masks are linear over a tile in which these do not change */
+    Node unmasked_score;
+} Rescaling;
+
 /* Every buffer that a stage mentions has an operand, which is its memory. */
 typedef struct Stage {
     Span span;
@@ -114,6 +141,7 @@ typedef struct Stage {
     Nodes row_checks;
 
     const Contraction *contraction; /* if it can run in tiles */
+    const Rescaling *rescaling;
 
     /* A sort has these in place of sinks. */
     Node sort_inputs[SORT_INPUTS]; /* a load of any one element of each, or NULL */
@@ -179,6 +207,12 @@ typedef struct Lifetime {
     int first, last;
 } Lifetime;
 
+/* Steps of the root that a GPU may run as one kernel, which is not in the root. */
+typedef struct RescaledSteps {
+    Stage *kernel;
+    int first, last;
+} RescaledSteps;
+
 typedef struct Plan {
     const Program *program;
     Report *report;
@@ -194,6 +228,7 @@ typedef struct Plan {
 
     /* A sequence with the alternatives of both devices, on which the passes work. */
     PlanNode *root;
+    LIST(RescaledSteps) rescaled;
     /* What each device runs: sequences with the root's steps, of which a chain holds several. NULL for a
      * device that it does not serve. */
     PlanNode *for_device[DEVICE_COUNT];
@@ -214,6 +249,8 @@ PlanNode *choice_of(Condition condition, PlanNode *preferred, PlanNode *fallback
 /* The stages under a node, in order, each once. A choice's preferred alternative comes first. */
 Stages stages_in(const PlanNode *node);
 bool is_chain_choice(const PlanNode *node);
+/* It prefers a kernel that rescales, and its fallback holds several steps. */
+bool is_rescaling_choice(const PlanNode *node);
 /* A sequence of the root's steps that a node of a device's plan stands for. */
 PlanNode *unchained(const PlanNode *node);
 
@@ -287,6 +324,10 @@ bool is_straight(Node node);
 bool has_columns_in_tiles(const Stage *stage);
 /* A bit for each load that the side's operands need. */
 uint32_t loads_of_side(const Stage *stage, Side side);
+
+/* ---- rescaled_terms.c */
+/* A bit for each load that the node needs. */
+uint32_t loads_in(const Stage *stage, Node node);
 
 /* ---- row_gathers.c */
 /* How many of its loads are from gathered rows, and the expressions that locate and check those. */

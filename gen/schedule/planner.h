@@ -49,6 +49,12 @@ Stage *unroll_if_faster(Plan *plan, Stage *stage);
  */
 Stage *as_contraction(const Plan *plan, const Stage *stage);
 
+/* ---- rescaled_terms.c */
+/* The x of f32(half(x)); or else the node itself. */
+Node before_rounding(Node node);
+/* For a kernel whose accesses are chosen. NULL if no axis can be the rows of its tiles. */
+const Rescaling *split_rescaled_terms(const Stage *stage, Nodes rows);
+
 /* ---- narrow.c */
 void narrow_accumulators(Plan *plan);
 

@@ -88,6 +88,19 @@ static void print_contraction(NodePrinter *printer, const Contraction *contracti
     printer->indent -= INDENT;
 }
 
+static void print_rescaling(NodePrinter *printer, const Rescaling *rescaling) {
+    print_line(printer, "in one pass, by rescaling");
+    printer->indent += INDENT;
+    for (RescaledOperand which = 0; which < VALUE; which++) {
+        const char *value = node_text(printer, rescaling->operands[which]);
+        print_line(printer, "%s = %s", node_text(printer, rescaling->variables[which]), value);
+    }
+    EACH (mask, rescaling->masks)
+        print_line(printer, "skips tiles %s %s", mask.truth ? "unless" : "where",
+                   node_text(printer, mask.test));
+    printer->indent -= INDENT;
+}
+
 static void print_sinks(NodePrinter *printer, const Stage *stage, bool epilogue) {
     print_loads(printer, epilogue ? stage->epilogue_loads : stage->loads);
     EACH (sink, stage->sinks)
@@ -136,6 +149,7 @@ static void print_stage(NodePrinter *printer, Stage *stage) {
     if (stage->row_axis) print_keys(printer, stage);
     print_sinks(printer, stage, false);
     if (stage->contraction) print_contraction(printer, stage->contraction);
+    if (stage->rescaling) print_rescaling(printer, stage->rescaling);
     if (has_epilogue(stage)) {
         print_line(printer, "epilogue");
         printer->indent += INDENT;
@@ -146,6 +160,7 @@ static void print_stage(NodePrinter *printer, Stage *stage) {
 }
 
 static const char *condition_text(NodePrinter *printer, const PlanNode *choice) {
+    if (is_rescaling_choice(choice)) return "rescaling: if its tiles fit on the chip";
     if (choice->condition == WHEN_ROWS_FIT) return "rows: if a row fits on the chip";
     if (choice->condition == WHEN_SLICES_FIT) return "slices: if a slice of the batch fits the cache";
     if (choice->condition == WHEN_CHAIN_FITS) {
@@ -219,7 +234,13 @@ const char *plan_text(const Plan *plan) {
     EACH (condition, plan->conditions) print_line(&printer, "if 0 <= %s", length_text(condition));
     if (!plan->root->children.count) print_arrays(&printer, plan);
     print_operands(&printer, plan);
-    if (!plan->for_device[DEVICE_CPU] && !plan->for_device[DEVICE_GPU]) print_tree(&printer, plan->root);
+    if (!plan->for_device[DEVICE_CPU] && !plan->for_device[DEVICE_GPU]) {
+        print_tree(&printer, plan->root);
+        EACH (steps, plan->rescaled) {
+            print_line(&printer, "a GPU may run steps %d to %d as", steps.first, steps.last);
+            print_stage(&printer, steps.kernel);
+        }
+    }
     for (int device = 0; device < DEVICE_COUNT; device++) {
         if (!plan->for_device[device]) continue;
         printer.indent = INDENT;

@@ -22,7 +22,11 @@ static Plan *planned_again(const Plan *stored, Device device, bool (*run_passes)
     return run_passes(inlined) ? inlined : NULL;
 }
 
-static Cost cost_on(const Plan *plan, Device device) { return cost_of_tree(plan, plan->for_device[device]); }
+static Cost cost_on(const Plan *plan, Device device) {
+    return cost_of_tree(plan, plan->rescaled.count && device == DEVICE_GPU
+                                  ? unchained(plan->for_device[device])
+                                  : plan->for_device[device]);
+}
 
 Plan *plan_that_always_wins(const Plan *stored, bool (*run_passes)(Plan *plan)) {
     if (!stored->wants_inlining[DEVICE_CPU] && !stored->wants_inlining[DEVICE_GPU]) return NULL;

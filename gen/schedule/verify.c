@@ -60,7 +60,8 @@ static Nodes scope_of(const Plan *plan, const Stage *stage, bool epilogue, int p
     EACH (access, loads)
         if (access.buffer) PUSH(scope, access.value);
     EACH (sink, stage->sinks)
-        if (is_accumulator(sink) && (epilogue || sink.phase < phase)) PUSH(scope, sink.variable);
+        if (is_accumulator(sink) && (epilogue || sink.phase < phase || stage->rescaling))
+            PUSH(scope, sink.variable);
     return scope;
 }
 
@@ -254,10 +255,28 @@ static const char *tree_fault(const Plan *plan, const PlanNode *root, Condition 
     return verifier.fault;
 }
 
+/* The kernel may run in place of any of its steps, and must write what they do. */
+static const char *rescaling_fault(const Plan *plan, RescaledSteps steps) {
+    Verifier verifier = {plan, plan->root, .step = steps.first};
+    OperandList written = {0};
+    EACH (operand, plan->operands) PUSH(written, operand);
+    verify_kernel(&verifier, steps.kernel, NULL);
+    PlanNode *apart = sequence_of((Stages){0});
+    for (int step = steps.first; step <= steps.last; step++) {
+        verifier.step = step;
+        PUSH(apart->children, plan->root->children.items[step]);
+        if (plan->operands.count) verify_memory(&verifier, steps.kernel, &written);
+    }
+    verify_same_results(&verifier, apart, leaf_of(steps.kernel));
+    return verifier.fault;
+}
+
 const char *plan_fault(const Plan *plan) {
     const PlanNode *on_cpu = plan->for_device[DEVICE_CPU], *on_gpu = plan->for_device[DEVICE_GPU];
     const char *fault = tree_fault(plan, plan->root, WHEN_SLICES_FIT);
     if (!fault && on_cpu) fault = tree_fault(plan, unchained(on_cpu), WHEN_ROWS_FIT);
-    if (!fault && on_gpu) fault = tree_fault(plan, on_gpu, WHEN_SLICES_FIT);
+    if (!fault && on_gpu) fault = tree_fault(plan, unchained(on_gpu), WHEN_SLICES_FIT);
+    EACH (steps, plan->rescaled)
+        if (!fault) fault = rescaling_fault(plan, steps);
     return fault;
 }

@@ -181,7 +181,7 @@ static kg_status launch_contraction(kg_cuda_launch *l, char *scratch, const void
     int abreast_bits = l->shape->thread_bits - __builtin_popcount(l->team.team_mask);
     kg_launch_shape grid = {(uint32_t)kg_ceil_shift(l->space.outer_size, abreast_bits), 1,
                             1u << l->shape->thread_bits, .early = l->grid.early};
-    return kg_launch(l->call->scope, l->kernels->tiles->parts_kernel, grid, parameter);
+    return kg_launch(l->call->scope, l->kernels->tiles->helper_kernel, grid, parameter);
 }
 
 static kg_cuda_needs contraction_needs_bound(const kg_call *call, const kg_stage *stage) {

@@ -153,7 +153,7 @@ kg_status kg_finish_counts(kg_binding *binding);
 void kg_choose_all_stages(kg_binding *binding);
 /* After that, on a GPU: makes each choice KG_WHEN_ROWS_FIT, and clears `chosen` for the side that loses. All
  * strides must be final. */
-void kg_choose_rows(kg_binding *binding);
+void kg_choose_rows(kg_binding *binding, const kg_plan_node *node);
 /* The child that stands for a choice once stages are chosen: the preferred one if the other cannot run. */
 static inline const kg_plan_node *kg_chosen_child(const kg_plan_node *choice, const bool *chosen) {
     bool preferred =

@@ -149,7 +149,7 @@ kg_status kg_take_memory(kg_binding *binding) {
     }
     for (int t = call->op->parameter_count; t < variant->operand_count; t++) lay_out_dense(call, t);
     kg_choose_all_stages(binding);
-    if (binding->device != KG_CPU) kg_choose_rows(binding);
+    if (binding->device != KG_CPU) kg_choose_rows(binding, variant->cuda_plan);
     if (variant->operand_count > call->op->parameter_count || variant->stage_count > 1)
         total = lay_out_temporaries(binding, total, offsets, &slices);
     size_t cells = total;

@@ -14,16 +14,13 @@ void kg_choose_all_stages(kg_binding *binding) {
         binding->chosen[s] = (on_cpu ? variant->stages[s]->cpu : variant->stages[s]->cuda) != NULL;
 }
 
-void kg_choose_rows(kg_binding *binding) {
-    const kg_plan_node *plan = binding->call.variant->cuda_plan;
-    for (int s = 0; s < plan->child_count; s++)
-        for (const kg_plan_node *choice = &plan->children[s];
-             choice->kind == KG_PLAN_CHOICE && choice->condition == KG_WHEN_ROWS_FIT;
-             choice = choice->children[KG_FALLBACK].children) {
-            bool fits = kg_cuda_takes_rows(&binding->call, choice->children[KG_PREFERRED].stage);
-            rule_out(binding->chosen, &choice->children[fits ? KG_FALLBACK : KG_PREFERRED]);
-            if (fits) break;
-        }
+void kg_choose_rows(kg_binding *binding, const kg_plan_node *node) {
+    if (node->kind == KG_PLAN_CHOICE && node->condition == KG_WHEN_ROWS_FIT) {
+        bool fits = kg_cuda_takes_rows(&binding->call, node->children[KG_PREFERRED].stage);
+        rule_out(binding->chosen, &node->children[fits ? KG_FALLBACK : KG_PREFERRED]);
+        if (fits) return;
+    }
+    for (int c = 0; c < node->child_count; c++) kg_choose_rows(binding, &node->children[c]);
 }
 
 KG_INLINE kg_status run_stage(kg_binding *binding, const kg_stage *stage) {

@@ -3,6 +3,7 @@
 #ifndef KGEN_KERNEL_DEVICE_TILES_H
 #define KGEN_KERNEL_DEVICE_TILES_H
 #include <kgen/kernel/device.h>
+#include <kgen/kernel/math/half.h>
 
 /* Both differ from one architecture to the next, so nothing that the host sees may depend on them. */
 #if __CUDA_ARCH__ >= 800
@@ -57,6 +58,12 @@ template <int Pending> KG_INLINE void kg_await_copies() {
 #endif
 }
 
+/* One instruction, within 2 ulp. A result below 2^-126 is 0. */
+KG_INLINE float kg_quick_exp2(float x) {
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
 /* ---- A warp's matrix instructions. PTX's manual gives the layout of each fragment. */
 
 /* ldmatrix: four matrices of 8 by 8 halves. Each lane gives the address of one row. */
@@ -81,10 +88,25 @@ template <bool Transposed> KG_INLINE void kg_load_matrices(uint32_t (&m)[4], con
         : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
 template <bool Brain>
 KG_INLINE void kg_mma_halves(float *c, const uint32_t (&a)[4], uint32_t b0, uint32_t b1) {
+#if __CUDA_ARCH__ >= 800
     if constexpr (Brain)
         KG_MMA_OF_HALVES("bf16");
     else
         KG_MMA_OF_HALVES("f16");
+#else
+    /* Only a later GPU that compiles this architecture's PTX comes here. */
+    auto half = [](uint32_t word, unsigned lane, unsigned k) {
+        const uint16_t bits = uint16_t(kg_shuffle(word, lane + k % 8 / 2) >> k % 2 * 16);
+        return Brain ? kg_f32_from_bf16({bits}) : kg_f32_from_f16({bits});
+    };
+    KG_NO_UNROLL
+    for (unsigned k = 0; k < 16; k++) {
+        KG_UNROLL
+        for (unsigned i = 0; i < 4; i++)
+            c[i] += half(k < 8 ? a[i / 2] : a[i / 2 + 2], kg_thread() % KG_WARP / 4 * 4, k) *
+                    half(k < 8 ? b0 : b1, kg_thread() % 4 * 8 + i % 2 * 4, k);
+    }
+#endif
 }
 #undef KG_MMA_OF_HALVES
 
@@ -163,6 +185,21 @@ KG_INLINE void kg_pin(float &total) { asm volatile("" : "+f"(total) : : "memory"
 /* wgmma.m64n256k16, of f16 or bf16. */
 template <bool Brain, bool LeftAlongDepth, bool RightAlongDepth>
 KG_INLINE void kg_wgmma(float (&c)[128], uint64_t a, uint64_t b) {
+    if constexpr (Brain)
+        KG_WGMMA("bf16");
+    else
+        KG_WGMMA("f16");
+}
+#undef KG_WGMMA
+#define KG_WGMMA(type)                                                                                       \
+    asm volatile(                                                                                            \
+        "{.reg .pred adds; setp.ne.b32 adds, %37, 0; wgmma.mma_async.sync.aligned.m64n64k16.f32." type       \
+        "." type " {" KG_TEN() KG_TEN(1) KG_TEN(2) "%30, %31}, {%32, %33, %34, %35}, %36, adds, 1, 1, %38;}" \
+        : KG_TOTALS_32(0)                                                                                    \
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "r"(int(adds)), "n"(int(!RightAlongDepth)))
+/* wgmma.m64n64k16, whose left side is in registers as that of mma is. Unless it `adds`, it overwrites `c`. */
+template <bool Brain, bool RightAlongDepth>
+KG_INLINE void kg_wgmma_from_registers(float (&c)[32], const uint32_t (&a)[4], uint64_t b, bool adds) {
     if constexpr (Brain)
         KG_WGMMA("bf16");
     else

@@ -238,7 +238,7 @@ typedef enum kg_plan_kind { KG_PLAN_STAGE, KG_PLAN_SEQUENCE, KG_PLAN_CHOICE } kg
 enum { KG_PREFERRED, KG_FALLBACK };
 
 typedef enum kg_condition {
-    /* GPU: a row fits on the chip. It is a step, or begins another's fallback, and prefers a ROWS stage. This
+    /* GPU: a row fits on the chip. It prefers a ROWS stage, or a REDUCE that rescales its sums. This
      * is decided before memory is taken, because only the fallback needs temporaries; all other conditions
      * are tested when their turn comes. */
     KG_WHEN_ROWS_FIT,

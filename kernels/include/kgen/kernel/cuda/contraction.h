@@ -301,7 +301,8 @@ template <class Stage> struct contraction : reduce<Stage> {
                 sizeof...(Shapes),
                 parts,
                 {Stage::left_copy, Stage::right_copy},
-                float(untiled_term_cost + Stage::cost)};
+                float(untiled_term_cost + Stage::cost),
+                {}};
     }
 };
 

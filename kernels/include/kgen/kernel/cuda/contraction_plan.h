@@ -19,12 +19,24 @@ typedef struct kg_cuda_tile {
     float step_cost; /* for each index of the depth, in the multiply-adds of a multiprocessor's cores */
 } kg_cuda_tile;
 
+/* Of a kernel that rescales (rescaling.h). A mask has a bit for each load. */
+enum { KG_QUERIES, KG_KEYS, KG_VALUES };
+typedef struct kg_cuda_rescaling {
+    uint32_t operand_loads[3];
+    int copied[3]; /* the load that is that operand, or -1 */
+    uint32_t score_loads,
+        fixed_loads; /* the second must not move within a tile, for the masks to be linear */
+    int mask_count;
+    bool has_values;
+} kg_cuda_rescaling;
+
 struct kg_cuda_tiles {
     kg_cuda_tile shapes[KG_CUDA_TILE_SHAPES];
-    int shape_count;          /* a reduction over pairs has one, with one column */
-    const void *parts_kernel; /* combines the totals of the parts of the depth */
-    int copied[2];            /* for each side, the load that is its operand, or -1 */
-    float untiled_cost;       /* of a term without tiles */
+    int shape_count;           /* a reduction over pairs has one, with one column */
+    const void *helper_kernel; /* combines the totals of the parts of the depth, or checks the values */
+    int copied[2];             /* for each side, the load that is its operand, or -1 */
+    float untiled_cost;        /* of a term without tiles */
+    kg_cuda_rescaling rescaling;
 };
 
 /* As a kg_dimension (kernels/stage/contraction.h), but with the parameter's numbers for its axes. */

@@ -181,19 +181,19 @@ template <class Stage, class Shape> struct wide_multiplier : warp_fragments<Stag
 
 template <class Stage> constexpr bool is_brain = std::is_same_v<typename Stage::factor, kg_bf16>;
 
+/* Loads 16 rows or columns by 16 of the depth, in the order of registers that mma takes for that side. */
+template <int Side, bool AlongDepth, class Tile>
+KG_INLINE void read_halves(uint32_t (&into)[4], Tile &tile, unsigned first, unsigned k) {
+    const unsigned line = lane_in_warp() % 8, odd = lane_in_warp() & 8, later = lane_in_warp() / 16 * 8;
+    first += Side == KG_ROWS ? odd : later;
+    k += Side == KG_ROWS ? later : odd;
+    kg_load_matrices<!AlongDepth>(
+        into, tile.at(first + (AlongDepth ? line : 0), k + (AlongDepth ? 0 : line), AlongDepth));
+}
+
 /* Sums of products of halves, by mma.sync. */
 template <class Stage, class Shape> struct half_multiplier : warp_fragments<Stage, Shape> {
     using base = warp_fragments<Stage, Shape>;
-
-    /* Loads 16 rows or columns by 16 of the depth, in the order of registers that mma takes for that side. */
-    template <int Side, bool AlongDepth, class Tile>
-    static KG_MEMBER void read(uint32_t (&into)[4], Tile &tile, unsigned first, unsigned k) {
-        const unsigned line = lane_in_warp() % 8, odd = lane_in_warp() & 8, later = lane_in_warp() / 16 * 8;
-        first += Side == KG_ROWS ? odd : later;
-        k += Side == KG_ROWS ? later : odd;
-        kg_load_matrices<!AlongDepth>(
-            into, tile.at(first + (AlongDepth ? line : 0), k + (AlongDepth ? 0 : line), AlongDepth));
-    }
 
     template <class Buffer> KG_MEMBER void step(const parameters<Stage> &p, Buffer &buffer, int) {
         with_orders(p.contraction, [&](auto left_order, auto right_order) {
@@ -202,11 +202,12 @@ template <class Stage, class Shape> struct half_multiplier : warp_fragments<Stag
                 uint32_t left[base::down][4], right[base::across / 2][4];
                 KG_UNROLL
                 for (int i = 0; i < base::down; i++)
-                    read<KG_ROWS, left_order.value>(left[i], buffer.left, Shape::first_row() + 16 * i, k);
+                    read_halves<KG_ROWS, left_order.value>(left[i], buffer.left, Shape::first_row() + 16 * i,
+                                                           k);
                 KG_UNROLL
                 for (int j = 0; j < base::across / 2; j++)
-                    read<KG_COLUMNS, right_order.value>(right[j], buffer.right,
-                                                        Shape::first_column() + 16 * j, k);
+                    read_halves<KG_COLUMNS, right_order.value>(right[j], buffer.right,
+                                                               Shape::first_column() + 16 * j, k);
                 KG_UNROLL
                 for (int i = 0; i < base::down * base::across; i++) {
                     const int row = i / base::across, column = i % base::across;

@@ -51,7 +51,7 @@ typedef struct kg_cuda_shape {
 /* The library code that plans and launches each kind of stage. */
 struct kg_cuda_driver;
 extern const struct kg_cuda_driver kg_cuda_map_driver, kg_cuda_reduce_driver, kg_cuda_rows_driver,
-    kg_cuda_mixed_order_driver, kg_cuda_contraction_driver, kg_cuda_segments_driver,
+    kg_cuda_mixed_order_driver, kg_cuda_contraction_driver, kg_cuda_rescaling_driver, kg_cuda_segments_driver,
     kg_cuda_row_segments_driver, kg_cuda_scan_driver, kg_cuda_filter_driver, kg_cuda_scatter_driver,
     kg_cuda_sort_driver;
 
@@ -153,10 +153,10 @@ typedef struct kg_cuda_team {
     uint32_t team_mask;     /* the bits of the thread index that vary within a team */
     kg_cuda_divisor blocks; /* how many share one outer element; SEGMENTS: how many the second kernel has */
     union {
-        uint32_t rounds; /* SCAN, FILTER */
+        uint32_t rounds; /* SCAN, FILTER; a REDUCE that rescales: the checks of each problem */
         bool speculates; /* SEGMENTS: the arrays suit the speculative body */
     };
-    kg_cuda_target target; /* FILTER; ROWS of mixed order: the base of the blocks' totals */
+    kg_cuda_target target; /* FILTER; else the base of the blocks' totals or checks */
     kg_extent limit;       /* FILTER */
     union {
         int64_t *count;         /* FILTER */

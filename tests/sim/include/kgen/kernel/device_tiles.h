@@ -4,6 +4,7 @@
 #define KGEN_KERNEL_DEVICE_TILES_H
 #include <kgen/kernel/device.h>
 #include <kgen/kernel/math/half.h>
+#include <math.h>
 #include <type_traits>
 
 template <class Factor>
@@ -26,6 +27,8 @@ template <int Bytes> KG_INLINE void kg_copy_async(void *to, int64_t from, bool v
 }
 KG_INLINE void kg_commit_copies() {}
 template <int Pending> KG_INLINE void kg_await_copies() {}
+
+KG_INLINE float kg_quick_exp2(float x) { return x < -126 ? 0 : exp2f(x); }
 
 /* Calls `use(all)`, where all[lane] is what that lane of the warp passed. */
 template <class T, class Use> KG_INLINE void kg_with_all_lanes(const T &own, Use use) {
@@ -59,7 +62,7 @@ KG_INLINE void kg_mma_halves(float *c, const uint32_t (&a)[4], uint32_t b0, uint
     };
     auto half = [](uint32_t word, unsigned k) {
         const uint16_t bits = uint16_t(word >> k % 2 * 16);
-        return kg_f32_from_bf16({bits});
+        return Brain ? kg_f32_from_bf16({bits}) : kg_f32_from_f16({bits});
     };
     const unsigned group = kg_thread() % KG_WARP / 4, pair = kg_thread() % 4 * 2;
     kg_with_all_lanes(fragments{{a[0], a[1], a[2], a[3]}, {b0, b1}}, [&](const fragments *all) {
@@ -93,5 +96,7 @@ template <int Pending> void kg_await_wgmmas();
 void kg_pin(float &total);
 template <bool Brain, bool LeftAlongDepth, bool RightAlongDepth>
 void kg_wgmma(float (&c)[128], uint64_t a, uint64_t b);
+template <bool Brain, bool RightAlongDepth>
+void kg_wgmma_from_registers(float (&c)[32], const uint32_t (&a)[4], uint64_t b, bool adds);
 
 #endif

@@ -1,0 +1,140 @@
+/* Takes apart the terms of a kernel that rescales (rescale.c), for its tiles. The product's term must be a
+ * function of one query, which ignores the keys, and one key, which ignores an axis of the rows. It also
+ * finds the tests that mask a score. If they are linear in the indices, a tile's corners show whether it is
+ * empty.
+ *
+ *     product = sum(q[i, k] * (2 * r[j, k]))      query = q[i, k]; key = 2 * r[j, k]
+ *     top = max(j <= i ? product : -inf)          a score is -inf unless j <= i, and then it is the product
+ */
+#include "analysis/reuse.h"
+#include "schedule/planner.h"
+
+#include <math.h>
+
+enum { MOST_LOADS = 32, MOST_MASKS = 8, LARGEST_LOAD = 16 /* bytes */, STEEPEST_MASK = 1 << 20 };
+
+typedef struct Splitter {
+    const Stage *stage;
+    int row, key; /* the bits of those axes */
+    Rescaling found;
+    bool failed;
+} Splitter;
+
+Node before_rounding(Node node) {
+    Node half = as_stored(node);
+    return half != node && half->kind == NODE_CONVERT && argument(half, 0)->type == &type_f32
+               ? argument(half, 0)
+               : node;
+}
+
+uint32_t loads_in(const Stage *stage, Node node) {
+    uint32_t mask = 0;
+    EACH (load, stage->loads) mask |= (uint32_t)mentions(node, load.value) << load_at;
+    return mask;
+}
+
+static bool follows(const Stage *stage, Node node, int axes) {
+    EACH (load, stage->loads)
+        if (mentions(node, load.value) && followed_axes(stage, load) & axes) return true;
+    return false;
+}
+
+static Node split_rule(Rewriter *rewriter, Node node) {
+    Splitter *splitter = rewriter->context;
+    if (is_uniform(node)) return node;
+    bool by_key = follows(splitter->stage, node, splitter->key);
+    if (by_key && follows(splitter->stage, node, splitter->row)) {
+        splitter->failed |= node->kind != NODE_PRIMITIVE && node->kind != NODE_CONVERT &&
+                            (node->kind != NODE_SELECT || node->traits & NEEDS_GUARD);
+        return splitter->failed ? node : rewrite_arguments(rewriter, node);
+    }
+    Node *operand = &splitter->found.operands[by_key ? KEY : QUERY];
+    splitter->failed |= node->type != &type_f32 || *operand;
+    *operand = node;
+    return splitter->failed ? node : splitter->found.variables[by_key ? KEY : QUERY];
+}
+
+/* Tiles compute products past the last row and key too, so nothing that may fault can depend on one. */
+static bool is_harmless_for_any(Node score, Node product) {
+    Nodes nodes = reachable(NODES(score), NEEDS_GUARD);
+    EACH (node, nodes) {
+        bool passes_on = node->kind == NODE_PRIMITIVE || node->kind == NODE_CONVERT;
+        if (!passes_on && mentions(node->kind == NODE_SELECT ? argument(node, 0) : node, product))
+            return false;
+    }
+    return true;
+}
+
+/* Adds the loads that must be the same all over a tile, for the side to be linear there. */
+static bool is_linear(const Splitter *splitter, Node side, uint32_t *fixed) {
+    const Linear *form = side->type == &type_i64 ? wrapping_form(side) : NULL;
+    if (!form) return false;
+    EACH (term, form->terms) {
+        bool is_index = is_variable(term.atom, VARIABLE_INDEX) || is_variable(term.atom, VARIABLE_BATCH);
+        if (is_index ? term.factor > STEEPEST_MASK || term.factor < -STEEPEST_MASK
+                     : follows(splitter->stage, term.atom, splitter->row | splitter->key))
+            return false;
+        if (!is_index) *fixed |= loads_in(splitter->stage, term.atom);
+    }
+    return true;
+}
+
+static void find_masks(Splitter *splitter, Node score, Node product) {
+    Rescaling *found = &splitter->found;
+    Nodes nodes = reachable(NODES(score), 0);
+    found->unmasked_score = score;
+    EACH (test, nodes) {
+        uint32_t fixed = 0;
+        if ((!is_prim(test, PRIM_LESS) && !is_prim(test, PRIM_AT_MOST)) || test->traits & NEEDS_GUARD ||
+            mentions(test, product) || !is_linear(splitter, argument(test, 0), &fixed) ||
+            !is_linear(splitter, argument(test, 1), &fixed))
+            continue;
+        for (int truth = 0; truth <= 1 && found->masks.count < MOST_MASKS; truth++) {
+            if (replace(score, NODES(test), NODES(bool_constant(!truth))) !=
+                real_constant(&type_f32, -INFINITY))
+                continue;
+            PUSH(found->masks, (Mask){test, truth});
+            found->fixed_loads |= fixed;
+            found->unmasked_score = replace(found->unmasked_score, NODES(test), NODES(bool_constant(truth)));
+        }
+    }
+}
+
+/* The half that a weight is rounded to, or f32. */
+static const Type *type_of_weight(Node weight) {
+    return before_rounding(weight) == weight ? &type_f32 : as_stored(weight)->type;
+}
+
+static const Rescaling *split_along(const Stage *stage, int row) {
+    const Sink *sinks = stage->sinks.items;
+    Splitter splitter = {stage, row, .key = 2 << stage->outer.count};
+    Rescaling *found = &splitter.found;
+    found->variables[QUERY] = new_local(&type_f32, "query");
+    found->variables[KEY] = new_local(&type_f32, "key");
+    found->term = rewrite(&(Rewriter){split_rule, .context = &splitter}, sinks[RESCALED_PRODUCT].value);
+    if (splitter.failed || !found->operands[QUERY] || !found->operands[KEY]) return NULL;
+    found->weight_type = found->total_type = type_of_weight(sinks[RESCALED_TOTAL].value);
+    if (is_accumulator(sinks[RESCALED_SUM])) {
+        Node weighted = sinks[RESCALED_SUM].value;
+        if (!is_prim(weighted, PRIM_MUL)) return NULL;
+        int side = mentions(argument(weighted, 0), sinks[RESCALED_TOP].variable);
+        found->operands[VALUE] = argument(weighted, side);
+        found->weight_type = type_of_weight(argument(weighted, !side));
+        if (follows(stage, found->operands[VALUE], row)) return NULL;
+    }
+    find_masks(&splitter, sinks[RESCALED_TOP].value, sinks[RESCALED_PRODUCT].variable);
+    return duplicate(found, sizeof *found);
+}
+
+const Rescaling *split_rescaled_terms(const Stage *stage, Nodes rows) {
+    const Sink *sinks = stage->sinks.items;
+    if (stage->loads.count > MOST_LOADS ||
+        !is_harmless_for_any(sinks[RESCALED_TOP].value, sinks[RESCALED_PRODUCT].variable))
+        return NULL;
+    EACH (load, stage->loads)
+        if (load.value->type->size > LARGEST_LOAD) return NULL;
+    const Rescaling *found = NULL;
+    for (int place = rows.count - 1; place >= 0 && !found; place--)
+        if (suits_a_tile(rows.items[place]->variable->end)) found = split_along(stage, 2 << place);
+    return found || stage->batch == BATCH_NONE ? found : split_along(stage, 1);
+}

@@ -1,0 +1,302 @@
+/* A softmax of sums in one pass, as in attention (gen/schedule/rescale.c). This is the method of
+ * FlashAttention.
+ *
+ * A block takes a tile of rows, and goes along the keys in tiles. It keeps each row's highest score so far,
+ * its `top`, and weighs a score by exp(score - top). When the top rises, the row's sums shrink to match. So
+ * scores never leave the chip. Tiles in which a mask makes every score -inf are skipped, unless the values
+ * hold an infinity or a NaN, which a weight of 0 must pass on. A kernel that runs first looks for those. */
+#ifndef KGEN_KERNEL_CUDA_RESCALING_H
+#define KGEN_KERNEL_CUDA_RESCALING_H
+#include <kgen/kernel/cuda/rescaling_multipliers.h>
+
+namespace kg {
+
+/* The tiles of keys that one tile of rows needs, in order. The lanes of each warp test 32 at a time. */
+template <class Stage, int Rows, int Keys> struct needed_tiles {
+    using space = rescaled_space<Stage>;
+    static constexpr uint32_t masks = low_bits<Stage::rescaling.mask_count>;
+    uint32_t first = 0u - Keys;   /* the current tile's first key, or the number of keys after the last */
+    uint32_t needed = 0, cut = 0; /* a bit for each of its 32 tiles, and for those that a mask cuts */
+    bool skips = false;
+
+    KG_MEMBER needed_tiles(const parameters<Stage> &p, uint32_t problem) {
+        if constexpr (masks && space::has_values) {
+            const uint32_t checks = p.team.rounds;
+            const auto *found = kg_global<const bool>(p.team.target.base) + uint64_t(problem) * checks;
+            skips = !kg_ballot(lane_in_warp() < checks && found[lane_in_warp()]);
+        } else {
+            skips = true;
+        }
+    }
+
+    KG_MEMBER void test(const parameters<Stage> &p, const cursor<Stage> &problem, uint32_t first_row) {
+        const uint32_t rows = space::length(p, space::rows), keys = space::length(p, space::keys);
+        uint32_t everywhere = ~0u;
+        KG_UNROLL
+        for (int corner = 0; corner < 4; corner++) {
+            const uint32_t row = first_row + corner / 2 * (Rows - 1),
+                           key = first + lane_in_warp() * Keys + corner % 2 * (Keys - 1);
+            everywhere &= Stage::masks(
+                p.env, space::template fetch<Stage::rescaling.score_loads, space::rows, space::keys>(
+                           p, problem, row < rows ? row : rows - 1, key < keys ? key : keys - 1));
+        }
+        needed = kg_ballot(!skips || !(everywhere >> 16));
+        cut = kg_ballot((everywhere & masks) != masks);
+    }
+
+    KG_MEMBER void advance(const parameters<Stage> &p, const cursor<Stage> &problem, uint32_t first_row) {
+        const uint32_t keys = space::length(p, space::keys);
+        first += Keys;
+        KG_NO_UNROLL
+        while (masks && first < keys) {
+            const unsigned place = first / Keys % KG_WARP;
+            if (place == 0) test(p, problem, first_row);
+            first += (needed >> place ? kg_lowest_bit(needed >> place) : KG_WARP - place) * Keys;
+            if (needed >> place) break;
+        }
+        first = first < keys ? first : keys;
+    }
+
+    KG_MEMBER bool is_whole(const parameters<Stage> &p) const {
+        return first + Keys <= space::length(p, space::keys) && !(cut >> first / Keys % KG_WARP & 1);
+    }
+};
+
+template <class Stage, int Width> struct rescaled {
+    using space = rescaled_space<Stage>;
+    template <bool OnHopper>
+    using multiplier_for =
+        std::conditional_t<std::is_void_v<typename Stage::factor>, plain_attention<Stage, Width, OnHopper>,
+                           half_attention<Stage, Width, OnHopper>>;
+    using multiplier = multiplier_for<kg_has_warpgroups>;
+    static constexpr int rows = multiplier::rows, threads = multiplier::threads,
+                         resident = multiplier::resident;
+    static constexpr int own_rows = multiplier::own_rows,
+                         own_sums = space::has_values ? multiplier::own_columns : 0;
+
+    /* It takes the place of the multiplier's memory in the end. */
+    struct results {
+        alignas(16) float sums[rows][space::has_values ? Width + 8 : 4];
+        float tops[rows], totals[rows];
+    };
+
+    static constexpr kg_cuda_tile describe(const void *kernel) {
+        return {kernel,
+                {rows, Width},
+                threads,
+                resident,
+                uint32_t(max(sizeof(results), sizeof(typename multiplier_for<false>::memory))),
+                uint32_t(max(sizeof(results), sizeof(typename multiplier_for<true>::memory))),
+                std::is_void_v<typename Stage::factor> ? 1 : 0.5F};
+    }
+
+    multiplier warp;
+    float tops[own_rows], totals[own_rows]; /* a total has only this thread's keys */
+
+    /* While all scores are -inf, their weights are 0. */
+    static KG_MEMBER float weight(float score, float top) {
+        return kg_quick_exp2((score - (top == -INFINITY ? 0 : top)) * 1.44269504F);
+    }
+
+    template <class Combine> static KG_MEMBER float across_team(float value, Combine combine) {
+        KG_UNROLL
+        for (unsigned bit = 1; bit < KG_WARP; bit *= 2)
+            if (multiplier::team & bit) value = combine(value, kg_shuffle_xor(value, bit));
+        return value;
+    }
+
+    template <bool IsWhole>
+    KG_MEMBER void score(const parameters<Stage> &p, const cursor<Stage> &problem, uint32_t first_row,
+                         uint32_t first_key) {
+        const uint32_t last_row = space::length(p, space::rows) - 1,
+                       last_key = space::length(p, space::keys) - 1;
+        KG_UNROLL
+        for (int i = 0; i < own_rows * multiplier::own_keys; i++) {
+            const int r = i % own_rows, n = i / own_rows;
+            const uint32_t row = first_row + multiplier::row(r), key = first_key + multiplier::key(n);
+            const auto in = space::template fetch<Stage::rescaling.score_loads, space::rows, space::keys>(
+                p, problem, row < last_row ? row : last_row, IsWhole || key < last_key ? key : last_key);
+            float &own = warp.score(r, n);
+            own = IsWhole ? Stage::unmasked_score(p.env, in, own) : Stage::body(p.env, in, own);
+            if (!IsWhole && key > last_key) own = -INFINITY;
+        }
+    }
+
+    KG_MEMBER void weigh(float (&factors)[own_rows]) {
+        using total_weight = typename Stage::total_weight;
+        KG_UNROLL
+        for (int r = 0; r < own_rows; r++) {
+            float top = tops[r], total = 0;
+            KG_UNROLL
+            for (int n = 0; n < multiplier::own_keys; n++) top = kg_unordered_max_f32(top, warp.score(r, n));
+            top = across_team(top, [](float a, float b) { return kg_unordered_max_f32(a, b); });
+            KG_UNROLL
+            for (int n = 0; n < multiplier::own_keys; n += 2) {
+                float &low = warp.score(r, n), &high = warp.score(r, n + 1);
+                low = weight(low, top), high = weight(high, top);
+                if constexpr (std::is_same_v<total_weight, float>)
+                    total += low + high;
+                else
+                    total += half_of<total_weight>(rounded_pair<total_weight>(low, high), 0) +
+                             half_of<total_weight>(rounded_pair<total_weight>(low, high), 1);
+                if constexpr (std::is_void_v<typename Stage::factor>)
+                    low = widened(narrowed_to<typename Stage::sum_weight>(low)),
+                    high = widened(narrowed_to<typename Stage::sum_weight>(high));
+            }
+            factors[r] = weight(tops[r], top);
+            totals[r] = kg_fma_f32(totals[r], factors[r], total);
+            tops[r] = top;
+        }
+    }
+
+    /* Now and then the sums move to a second level, which limits their rounding error. */
+    static constexpr int period = max(2, multiplier::flushed_keys / multiplier::keys);
+    struct level {
+        float top, total, sums[max(1, own_sums)];
+    };
+    KG_MEMBER void add_level(const level *earlier) {
+        KG_UNROLL
+        for (int r = 0; r < own_rows; r++) {
+            const float factor = weight(earlier[r].top, tops[r]);
+            totals[r] = kg_fma_f32(earlier[r].total, factor, totals[r]);
+            KG_UNROLL
+            for (int n = 0; n < own_sums; n++)
+                warp.sum(r, n) = kg_fma_f32(earlier[r].sums[n], factor, warp.sum(r, n));
+        }
+    }
+    KG_MEMBER void save_level(level *earlier) {
+        KG_UNROLL
+        for (int r = 0; r < own_rows; r++) {
+            earlier[r].top = tops[r], earlier[r].total = totals[r];
+            KG_UNROLL
+            for (int n = 0; n < own_sums; n++) earlier[r].sums[n] = warp.sum(r, n);
+        }
+    }
+    KG_MEMBER void clear_sums() {
+        KG_UNROLL
+        for (int r = 0; r < own_rows; r++) {
+            totals[r] = 0;
+            KG_UNROLL
+            for (int n = 0; n < own_sums; n++) warp.sum(r, n) = 0;
+        }
+    }
+
+    KG_MEMBER void reduce(const parameters<Stage> &p, uint32_t number, uint32_t first_row) {
+        const cursor<Stage> problem = space::problem(p, number);
+        const uint32_t keys = space::length(p, space::keys);
+        needed_tiles<Stage, rows, multiplier::keys> tile(p, number);
+        tile.advance(p, problem, first_row);
+        warp.start(p, problem, first_row, tile.first);
+        KG_UNROLL
+        for (float &top : tops) top = -INFINITY;
+        /* An index that the compiler cannot know keeps this in local memory. */
+        level saved[own_rows + 1], *earlier = saved + kg_opaque_zero(keys);
+        KG_NO_UNROLL
+        for (bool has_earlier = false;; has_earlier = true) {
+            clear_sums();
+            KG_NO_UNROLL
+            for (int step = 0; step < period && tile.first < keys; step++) {
+                const uint32_t first = tile.first;
+                const bool is_whole = tile.is_whole(p);
+                tile.advance(p, problem, first_row);
+                warp.step(p, problem, first, tile.first, [&](float(&factors)[own_rows]) {
+                    if (is_whole)
+                        score<true>(p, problem, first_row, first);
+                    else
+                        score<false>(p, problem, first_row, first);
+                    weigh(factors);
+                });
+            }
+            if (has_earlier) add_level(earlier);
+            if (tile.first >= keys) break;
+            save_level(earlier);
+        }
+        warp.finish();
+    }
+
+    template <int Lanes>
+    static KG_MEMBER void run_epilogues(const parameters<Stage> &p, const cursor<Stage> &problem,
+                                        uint32_t first_row, const results &result) {
+        constexpr unsigned width = space::has_values ? Width : 1;
+        const uint32_t columns = space::has_values ? space::length(p, space::columns) : 1;
+        KG_UNROLL_BY(2)
+        for (unsigned i = kg_thread() * Lanes; i < rows * width; i += threads * Lanes) {
+            const unsigned row = i / width, column = i % width;
+            if (first_row + row >= space::length(p, space::rows) || column >= columns) continue;
+            cursor<Stage> at = problem;
+            at.valid = low_bits<Lanes>;
+            at.advance(p, KG_CUDA_STRIDES + space::rows, first_row + row);
+            if constexpr (space::has_values) at.advance(p, KG_CUDA_STRIDES + space::columns, column);
+            run_epilogue<1, Lanes>(p, at, [&](KG_UNUSED int v) {
+                if constexpr (space::has_values)
+                    return typename Stage::state{0, result.tops[row], result.totals[row],
+                                                 result.sums[row][column + v]};
+                else
+                    return typename Stage::state{0, result.tops[row], result.totals[row]};
+            });
+        }
+    }
+
+    /* In a row whose scores are all -inf, the spec's weights are exp(-inf - -inf), which is NaN. */
+    KG_MEMBER void finish(const parameters<Stage> &p, uint32_t number, uint32_t first_row) {
+        results &result = *reinterpret_cast<results *>(kg_tile_memory());
+        kg_sync_block();
+        KG_UNROLL
+        for (int r = 0; r < own_rows; r++) {
+            const unsigned row = multiplier::row(r);
+            const float zero = tops[r] == -INFINITY ? NAN : 0,
+                        total = across_team(totals[r], [](float a, float b) { return a + b; });
+            if (!(lane_in_warp() & multiplier::team))
+                result.tops[row] = tops[r], result.totals[row] = total + zero;
+            KG_UNROLL
+            for (int n = 0; n < own_sums; n++)
+                result.sums[row][multiplier::column(n)] = warp.sum(r, n) + zero;
+        }
+        kg_sync_block();
+        if (space::has_values && p.plan.outer.lane_axis >= 0)
+            run_epilogues<space::has_values ? KG_CUDA_RESULT_LANES : 1>(p, space::problem(p, number),
+                                                                        first_row, result);
+        else
+            run_epilogues<1>(p, space::problem(p, number), first_row, result);
+    }
+
+    /* The last rows go first, since a causal mask leaves them the most work. */
+    static KG_MEMBER void run(const parameters<Stage> &p) {
+        const kg_cuda_divisor &tiles = p.axes[space::rows].tiles;
+        const uint32_t number = divide(kg_block_x(), tiles),
+                       first_row = ((number + 1) * tiles.value - 1 - kg_block_x()) * rows;
+        rescaled block;
+        block.reduce(p, number, first_row);
+        block.finish(p, number, first_row);
+    }
+};
+
+template <class Stage> struct rescaling {
+    static constexpr kg_cuda_shape shape = shape_for<Stage>({4, 0, 4, 1, 1});
+    static constexpr int resident_blocks = 1;
+
+    /* Each problem has team.rounds blocks, and each of those notes whether its values hold an infinity or
+     * NaN. */
+    static KG_MEMBER void run_checks(KG_UNUSED const parameters<Stage> &p) {
+        using space = rescaled_space<Stage>;
+        if constexpr (space::has_values && Stage::rescaling.mask_count) {
+            const uint64_t keys = space::length(p, space::keys), checks = p.team.rounds,
+                           own = kg_block_x() % checks;
+            const cursor<Stage> problem = space::problem(p, uint32_t(kg_block_x() / checks));
+            const bool found = kg_sync_block_any(
+                rescaled_operand<Stage, KG_VALUES>(p, problem)
+                    .has_special_value(uint32_t(keys * own / checks), uint32_t(keys * (own + 1) / checks)));
+            if (kg_thread() == 0) kg_global<bool>(p.team.target.base)[kg_block_x()] = found;
+        }
+    }
+
+    template <int Number> using kernel = rescaled<Stage, 64 << Number>;
+
+    template <class... Shapes>
+    static constexpr kg_cuda_tiles describe_tiles(const void *checks, Shapes... shapes) {
+        return {{shapes...}, sizeof...(Shapes), checks, {-1, -1}, 0, Stage::rescaling};
+    }
+};
+
+} // namespace kg
+#endif
