@@ -64,7 +64,7 @@ M_cuda_own(`tile`'M_tile_number()')(KG_PARAMETERS(kg::parameters<M_cuda_own(`tra
 }
 ')m4_dnl
 static const struct kg_cuda_tiles M_cuda_own(`tiles') = M_cuda_skeleton::describe_tiles(
-    KG_KERNEL_HANDLE(M_stage_name()M_stage_tiles_helper)M_each(`stage_tiles', `,
+    M_stage_helpers()M_each(`stage_tiles', `,
     M_cuda_tiled::describe(KG_KERNEL_HANDLE(M_cuda_own(`tile`'M_tile_number()')))'));
 ')
 

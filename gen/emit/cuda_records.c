@@ -4,7 +4,7 @@
 #include "emit/access_groups.h"
 #include "emit/printer.h"
 
-enum { TILE_SHAPES = 4, RESCALED_WIDTHS = 2 }; /* as in kgen/kernel/cuda/contraction_plan.h */
+enum { TILE_SHAPES = 4 }; /* as in kgen/kernel/cuda/contraction_plan.h */
 
 /* The members of one struct of traits. */
 typedef struct Traits {
@@ -260,20 +260,25 @@ static void add_rescaling(Traits *traits) {
     const Stage *stage = traits->unit->stage;
     const Rescaling *rescaling = stage->rescaling;
     const Type *factor = rescaled_factor_type(rescaling);
-    Strings loads = {0}, copies = {0};
+    Strings loads = {0}, copies = {0}, gathers = {0};
     for (RescaledOperand which = 0; which < RESCALED_OPERANDS; which++) {
         Node operand = rescaling->operands[which];
         PUSH(loads, format("%u", operand ? loads_in(stage, operand) : 0));
         PUSH(copies, format("%d", operand ? copied_load(traits->unit, NODES(operand), factor) : -1));
+        Node lines = operand ? gathered_lines(stage, which, factor ? factor : &type_f32) : NULL;
+        PUSH(gathers, format("%d", lines ? lines->buffer->operand->number : -1));
         if (operand) add_function(traits, rescaled_operand_names[which], "", false);
+        if (lines) add_function(traits, format("%s_offset", rescaled_operand_names[which]), "", false);
     }
     add_type(traits, "factor", factor ? factor->c_name : "void");
+    add_flag(traits, "rescales", true);
     add_type(traits, "total_weight", rescaling->total_type->c_name);
     add_type(traits, "sum_weight", rescaling->weight_type->c_name);
     add_constant(traits, "kg_cuda_rescaling", "rescaling",
-                 format("{{%s}, {%s}, %u, %u, %d, %s}", join(loads, ", "), join(copies, ", "),
-                        loads_in(stage, stage->sinks.items[RESCALED_TOP].value), rescaling->fixed_loads,
-                        rescaling->masks.count, rescaling->operands[VALUE] ? "true" : "false"));
+                 format("{{%s}, {%s}, {%s}, %u, %u, %d, %s}", join(loads, ", "), join(copies, ", "),
+                        join(gathers, ", "), loads_in(stage, stage->sinks.items[RESCALED_TOP].value),
+                        rescaling->fixed_loads, rescaling->masks.count,
+                        rescaling->operands[VALUE] ? "true" : "false"));
     add_function(traits, "accumulate", "", false);
     add_function(traits, "unmasked_score", "", false);
     add_function(traits, "masks", "", false);
@@ -374,6 +379,13 @@ static bool goes_down_columns(const Unit *unit) {
     return false;
 }
 
+/* Of a kernel that rescales, the first two shapes have many rows, and the others few. */
+static bool has_tile_shape(const Stage *stage, int number) {
+    if (stage->rescaling)
+        return number < 2 ? stage->rescaling->has_rows : rescaled_factor_type(stage->rescaling) != NULL;
+    return stage->contraction && (!number || !stage->contraction->is_pairwise);
+}
+
 /* Besides its main kernel a stage may have one for many short rows, one for long rows or ranges, one for
  * columns, and one for a scatter's table of accumulators. The runtime chooses by the sizes of a call. */
 static void describe_kernels(const Unit *unit, Record *record) {
@@ -403,21 +415,19 @@ static void describe_kernels(const Unit *unit, Record *record) {
         set_word(LAST(kernels), "suffix", choices[i].suffix);
     }
     RecordList tiles = {0};
-    int shapes = stage->rescaling                  ? RESCALED_WIDTHS
-                 : !stage->contraction             ? 0
-                 : stage->contraction->is_pairwise ? 1
-                                                   : TILE_SHAPES;
-    for (int number = 0; number < shapes; number++) {
+    Strings helpers = {0};
+    for (int number = 0; number < TILE_SHAPES; number++) {
+        if (!has_tile_shape(stage, number)) continue;
         PUSH(tiles, new_record(record->all, "tile"));
         set_number(LAST(tiles), "number", number);
     }
     set_list(record, "tiles", tiles);
-    const char *helper = stage->rescaling ? "_checks" : "_parts";
-    set_word(record, "tiles_helper", helper);
-    if (tiles.count) {
+    for (int helper = 0; tiles.count && helper <= (stage->rescaling != NULL); helper++) {
         PUSH(kernels, new_record(record->all, "kernel"));
-        set_word(LAST(kernels), "suffix", helper);
+        set_word(LAST(kernels), "suffix", helper ? "_checks" : "_parts");
+        PUSH(helpers, format("KG_KERNEL_HANDLE(%s%s)", unit->name, helper ? "_checks" : "_parts"));
     }
+    set_text(record, "helpers", join(helpers, ", "));
     /* The kernel for a halo together with its interior has a parameter of its own, so it is not in the list.
      */
     bool follows_windows = stage->interior && has_windows(stage->interior, false);

@@ -71,6 +71,10 @@ Node begin_array_loop(Lowerer *lowerer, const Type *array);
 /* Adds the parameter `in`, and binds the variables of those loads to its members. */
 void take_loads(Lowerer *lowerer, AccessRole role);
 
+/* ---- row_gathers.c */
+/* Assigns the bytes from the start of the array to the row of a load, or KG_NO_ROW. */
+void locate_row(Lowerer *lowerer, Access load, Node place);
+
 /* ---- scatters.c */
 /* Fills the record that says what a scatter writes, and where. */
 void write_update(Lowerer *lowerer, const Sink *scatter, Node update);

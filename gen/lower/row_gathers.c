@@ -4,7 +4,7 @@
  *                              out.offsets[0] = keys.s2 is below n ? keys.s2 * strides[0] * 4 : KG_NO_ROW */
 #include "lower/lowerer.h"
 
-static void locate_row(Lowerer *lowerer, Access load, Node place) {
+void locate_row(Lowerer *lowerer, Access load, Node place) {
     Scope scope = open_if(lowerer, lower(lowerer, load.found));
     Node size = index_constant(load.buffer->type->size);
     add_assignment(&lowerer->code, place, native(PRIM_MUL, lower_offset(lowerer, load.row), size));

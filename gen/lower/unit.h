@@ -82,8 +82,8 @@ Node with_term(Node sum, Node term);
 /* ---- rescaling.c */
 extern const char *const rescaled_operand_names[RESCALED_OPERANDS];
 void lower_rescaling(Unit *unit);
-/* The half that holds all its operands, if tensor cores can multiply them; else NULL. */
-const Type *rescaled_factor_type(const Rescaling *rescaling);
+/* If each line of the operand is a gathered row of this type, or else zeros, the load of those; or NULL. */
+Node gathered_lines(const Stage *stage, RescaledOperand which, const Type *type);
 
 /* What the library calls the code that runs the stage, on that device. */
 const char *driver_name(const Stage *stage, Device device);

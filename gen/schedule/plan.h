@@ -88,7 +88,8 @@ typedef struct Contraction {
 } Contraction;
 
 /* A kernel that rescales (rescale.c) starts with these accumulators, of which the last is optional. Its inner
- * axes are the keys and the depth. The product runs along the depth, and the others along the keys. */
+ * axes are the depth, and then one or two of the keys. The product runs along the depth, and the others along
+ * the keys. */
 typedef enum RescaledSink {
     RESCALED_PRODUCT,
     RESCALED_TOP,
@@ -112,6 +113,7 @@ typedef struct Rescaling {
     LIST(Mask) masks;
     uint32_t fixed_loads; /* the masks are linear over a tile in which these do not change */
     Node unmasked_score;
+    bool has_rows; /* some axis that is long enough for a tile shares the keys and values */
 } Rescaling;
 
 /* Every buffer that a stage mentions has an operand, which is its memory. */
@@ -328,6 +330,8 @@ uint32_t loads_of_side(const Stage *stage, Side side);
 /* ---- rescaled_terms.c */
 /* A bit for each load that the node needs. */
 uint32_t loads_in(const Stage *stage, Node node);
+/* The half that holds all its operands, if tensor cores can multiply them; else NULL. */
+const Type *rescaled_factor_type(const Rescaling *rescaling);
 
 /* ---- row_gathers.c */
 /* How many of its loads are from gathered rows, and the expressions that locate and check those. */

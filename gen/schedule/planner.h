@@ -52,7 +52,7 @@ Stage *as_contraction(const Plan *plan, const Stage *stage);
 /* ---- rescaled_terms.c */
 /* The x of f32(half(x)); or else the node itself. */
 Node before_rounding(Node node);
-/* For a kernel whose accesses are chosen. NULL if no axis can be the rows of its tiles. */
+/* For a kernel whose accesses are chosen. NULL if its terms suit no tiles. */
 const Rescaling *split_rescaled_terms(const Stage *stage, Nodes rows);
 
 /* ---- narrow.c */

@@ -2,7 +2,7 @@
  * never stored. This is online softmax. The kernel goes along the keys once, and keeps the highest score so
  * far. When that rises, it scales down the sums of exponentials that it has.
  *
- *     z[i, j] = f(sum(q[i, k] * r[j, k]))                  for each i, c along j, k
+ *     z[i, j] = f(sum(q[i, k] * r[j, k]))                  for each i, c along k, j
  *     top[i] = max(z[i])                                     product = sum(q[i, k] * r[j, k])
  *     total[i] = sum(exp(z[i] - top[i]))                     top = max(f(product))
  *     o[i, c] = sum(exp(z[i, j] - top[i]) * v[j, c])         total = sum(exp(f(product) - top))
@@ -21,8 +21,8 @@ enum { LONGEST_GROUP = 12 /* steps */ };
 typedef struct Group {
     const Plan *plan;
     const Stage *first;
-    Nodes rows;
-    Node key, depth, column;
+    Nodes rows, keys;
+    Node depth, column;
     Node skipped_when; /* a test, and its outcome where the first step leaves the product out; or NULL */
     bool skipped_truth;
     Sink accumulators[RESCALED_SINKS]; /* one that no step has yet is without a value */
@@ -105,10 +105,6 @@ static bool is_weight(const Group *group, Node node) {
     return top.value && before_rounding(node) == unary(PRIM_EXP, binary(PRIM_SUB, top.value, top.variable));
 }
 
-static bool is_of_row(const Group *group, Node node) {
-    return !mentions(node, group->key) && !mentions(node, group->accumulators[RESCALED_PRODUCT].variable);
-}
-
 /* Gives what stands for the sum of `factor * value`. The factor is a weight, or one that is normalised. The
  * normalisation then moves out of the sum, and any rounding of its result to the weight. */
 static Node accumulate_weighted(Group *group, Sink sink, Node factor, Node value) {
@@ -170,10 +166,10 @@ static bool add_stage(Group *group, Stage *stage) {
     Renaming renaming = {0};
     bool reduces = only_reduces(stage);
     if ((!reduces && !only_stores(stage)) || stage->batch != group->first->batch ||
-        (reduces && stage->inner.count != 1) || !match_axes(group, stage, &renaming))
+        (reduces && stage->inner.count != group->keys.count) || !match_axes(group, stage, &renaming))
         return false;
-    if (reduces && substitute(stage->inner.items[0], renaming.own, renaming.fused) != group->key)
-        return false;
+    EACH (axis, stage->inner)
+        if (position_in(group->keys, substitute(axis, renaming.own, renaming.fused)) < 0) return false;
     bool has_column = position_in(renaming.fused, group->column) >= 0;
     Nodes totals = {0}, results = {0};
     Sinks accumulators = accumulators_of(stage);
@@ -206,7 +202,8 @@ static Node masked_depth(Group *group, Node end) {
     return argument(end, 1);
 }
 
-static bool start_group(Group *group, int key_place) {
+/* `key_axes` has a bit for each of the first step's outer axes that is to number the keys. */
+static bool start_group(Group *group, int key_axes) {
     const Stage *stage = group->first;
     Sinks accumulators = accumulators_of(stage);
     if (accumulators.count != 1 || !is_float_fold(accumulators.items[0], MONOID_ADD, 0) || target_of(stage) ||
@@ -218,11 +215,11 @@ static bool start_group(Group *group, int key_place) {
     Renaming renaming = {concatenate(stage->outer, stage->range ? NODES(stage->range) : stage->inner),
                          .fused = {0}};
     EACH (axis, stage->outer) {
-        PUSH(renaming.fused,
-             new_index(axis_at == key_place ? "j" : "i", index_constant(0), axis->variable->end));
-        if (axis_at != key_place) PUSH(group->rows, LAST(renaming.fused));
+        bool is_key = key_axes >> axis_at & 1;
+        PUSH(renaming.fused, new_index(is_key ? "j" : "i", index_constant(0), axis->variable->end));
+        Nodes *axes = is_key ? &group->keys : &group->rows;
+        PUSH(*axes, LAST(renaming.fused));
     }
-    group->key = renaming.fused.items[key_place];
     PUSH(renaming.fused, group->depth = new_index("k", index_constant(0), length));
     if (group->skipped_when)
         group->skipped_when = substitute(group->skipped_when, renaming.own, renaming.fused);
@@ -259,14 +256,18 @@ static Stage *kernel_of(Group group, PlanSteps steps, const Map *members) {
         mentions(replace(top.value, NODES(group.skipped_when), NODES(bool_constant(group.skipped_truth))),
                  product))
         return NULL;
-    Stage *kernel = NEW(Stage, group.first->span, group.first->batch,
-                        group.column ? concatenate(group.rows, NODES(group.column)) : group.rows,
-                        .inner = NODES(group.key, group.depth));
+    /* A call in which no axis shares the keys takes the last, of length 1, for its rows. */
+    Nodes outer = concatenate(group.column ? concatenate(group.rows, NODES(group.column)) : group.rows,
+                              NODES(new_index("row", index_constant(0), index_constant(1))));
+    Stage *kernel = NEW(Stage, group.first->span, group.first->batch, outer,
+                        .inner = concatenate(NODES(group.depth), group.keys));
     for (RescaledSink which = 0; which < RESCALED_SINKS; which++)
         if (accumulators[which].value) PUSH(kernel->sinks, accumulators[which]);
     EACH (store, group.stores) {
         if (!is_needed_outside(steps, members, store.buffer->operand)) continue;
-        if (position_in(store.at, group.key) >= 0 || !is_of_row(&group, store.value)) return NULL;
+        if (axes_in(make_tuple(concatenate(store.at, NODES(store.value))), group.keys).count ||
+            mentions(store.value, product))
+            return NULL;
         PUSH(kernel->sinks, store);
     }
     Accesses results = stores_of(kernel, true);
@@ -304,11 +305,11 @@ static PlanSteps with_step(PlanSteps steps, PlanStep step) {
 }
 
 /* The longest group from that step on, or no kernel. */
-static Match match_from(const Plan *plan, PlanSteps steps, int first, int key_place) {
+static Match match_from(const Plan *plan, PlanSteps steps, int first, int key_axes) {
     Group group = {plan, .first = steps.items[first].node->stage};
     Match best = {0}, so_far = {0};
     Map members = {0};
-    if (!start_group(&group, key_place)) return best;
+    if (!start_group(&group, key_axes)) return best;
     for (int at = first; at < steps.count && at < first + LONGEST_GROUP; at++) {
         PlanStep step = steps.items[at];
         if (at > first && can_run_before(step, so_far.members)) {
@@ -343,8 +344,11 @@ void fuse_by_rescaling(Plan *plan) {
     for (int first = 0; first < steps.count; first++) {
         const Stage *stage = steps.items[first].node->stage;
         Match match = {0};
-        for (int place = stage ? stage->outer.count - 1 : -1; place >= 0 && !match.kernel; place--)
-            match = match_from(plan, steps, first, place);
+        /* One axis numbers the keys, or two neighbours do, as in a table of pages. */
+        for (int place = stage ? stage->outer.count - 1 : -1; place >= 0 && !match.kernel; place--) {
+            match = match_from(plan, steps, first, 1 << place);
+            if (!match.kernel && place) match = match_from(plan, steps, first, 3 << (place - 1));
+        }
         if (!match.kernel) continue;
         EACH (other, match.others) steps.items[first++] = other;
         EACH (member, match.members) steps.items[first + member_at] = member;

@@ -1,7 +1,7 @@
 /* Takes apart the terms of a kernel that rescales (rescale.c), for its tiles. The product's term must be a
- * function of one query, which ignores the keys, and one key, which ignores an axis of the rows. It also
- * finds the tests that mask a score. If they are linear in the indices, a tile's corners show whether it is
- * empty.
+ * function of one query, which ignores the keys, and one key, which ignores an axis of the rows if there is
+ * one. It also finds the tests that mask a score. If they are linear in the indices, a tile's corners show
+ * whether it is empty.
  *
  *     product = sum(q[i, k] * (2 * r[j, k]))      query = q[i, k]; key = 2 * r[j, k]
  *     top = max(j <= i ? product : -inf)          a score is -inf unless j <= i, and then it is the product
@@ -15,7 +15,7 @@ enum { MOST_LOADS = 32, MOST_MASKS = 8, LARGEST_LOAD = 16 /* bytes */, STEEPEST_
 
 typedef struct Splitter {
     const Stage *stage;
-    int row, key; /* the bits of those axes */
+    uint32_t by_row, by_key; /* the loads that follow those axes */
     Rescaling found;
     bool failed;
 } Splitter;
@@ -33,17 +33,18 @@ uint32_t loads_in(const Stage *stage, Node node) {
     return mask;
 }
 
-static bool follows(const Stage *stage, Node node, int axes) {
-    EACH (load, stage->loads)
-        if (mentions(node, load.value) && followed_axes(stage, load) & axes) return true;
-    return false;
+static uint32_t loads_along(const Stage *stage, int axes) {
+    uint32_t mask = 0;
+    EACH (load, stage->loads) mask |= (uint32_t)((followed_axes(stage, load) & axes) != 0) << load_at;
+    return mask;
 }
 
 static Node split_rule(Rewriter *rewriter, Node node) {
     Splitter *splitter = rewriter->context;
     if (is_uniform(node)) return node;
-    bool by_key = follows(splitter->stage, node, splitter->key);
-    if (by_key && follows(splitter->stage, node, splitter->row)) {
+    uint32_t loads = loads_in(splitter->stage, node);
+    bool by_key = loads & splitter->by_key;
+    if (by_key && loads & splitter->by_row) {
         splitter->failed |= node->kind != NODE_PRIMITIVE && node->kind != NODE_CONVERT &&
                             (node->kind != NODE_SELECT || node->traits & NEEDS_GUARD);
         return splitter->failed ? node : rewrite_arguments(rewriter, node);
@@ -72,7 +73,7 @@ static bool is_linear(const Splitter *splitter, Node side, uint32_t *fixed) {
     EACH (term, form->terms) {
         bool is_index = is_variable(term.atom, VARIABLE_INDEX) || is_variable(term.atom, VARIABLE_BATCH);
         if (is_index ? term.factor > STEEPEST_MASK || term.factor < -STEEPEST_MASK
-                     : follows(splitter->stage, term.atom, splitter->row | splitter->key))
+                     : loads_in(splitter->stage, term.atom) & (splitter->by_row | splitter->by_key))
             return false;
         if (!is_index) *fixed |= loads_in(splitter->stage, term.atom);
     }
@@ -83,6 +84,7 @@ static void find_masks(Splitter *splitter, Node score, Node product) {
     Rescaling *found = &splitter->found;
     Nodes nodes = reachable(NODES(score), 0);
     found->unmasked_score = score;
+    if (splitter->stage->inner.count > 2) return;
     EACH (test, nodes) {
         uint32_t fixed = 0;
         if ((!is_prim(test, PRIM_LESS) && !is_prim(test, PRIM_AT_MOST)) || test->traits & NEEDS_GUARD ||
@@ -105,9 +107,11 @@ static const Type *type_of_weight(Node weight) {
     return before_rounding(weight) == weight ? &type_f32 : as_stored(weight)->type;
 }
 
-static const Rescaling *split_along(const Stage *stage, int row) {
+static uint32_t loads_by_key(const Stage *stage) { return loads_along(stage, -(4 << stage->outer.count)); }
+
+static Rescaling *split_along(const Stage *stage, uint32_t by_row) {
     const Sink *sinks = stage->sinks.items;
-    Splitter splitter = {stage, row, .key = 2 << stage->outer.count};
+    Splitter splitter = {stage, by_row, .by_key = loads_by_key(stage)};
     Rescaling *found = &splitter.found;
     found->variables[QUERY] = new_local(&type_f32, "query");
     found->variables[KEY] = new_local(&type_f32, "key");
@@ -120,10 +124,19 @@ static const Rescaling *split_along(const Stage *stage, int row) {
         int side = mentions(argument(weighted, 0), sinks[RESCALED_TOP].variable);
         found->operands[VALUE] = argument(weighted, side);
         found->weight_type = type_of_weight(argument(weighted, !side));
-        if (follows(stage, found->operands[VALUE], row)) return NULL;
+        if (loads_in(stage, found->operands[VALUE]) & by_row) return NULL;
     }
     find_masks(&splitter, sinks[RESCALED_TOP].value, sinks[RESCALED_PRODUCT].variable);
     return duplicate(found, sizeof *found);
+}
+
+/* As in decoding. The query has the arrays that follow the depth and not the keys. Only tensor cores can
+ * afford the idle rows of a tile. */
+static Rescaling *split_for_one_row(const Stage *stage) {
+    uint32_t of_query = loads_along(stage, 2 << stage->outer.count) & ~loads_by_key(stage);
+    EACH (load, stage->loads) of_query &= ~((uint32_t)is_position(load) << load_at);
+    Rescaling *found = split_along(stage, of_query);
+    return found && rescaled_factor_type(found) ? found : NULL;
 }
 
 const Rescaling *split_rescaled_terms(const Stage *stage, Nodes rows) {
@@ -133,8 +146,26 @@ const Rescaling *split_rescaled_terms(const Stage *stage, Nodes rows) {
         return NULL;
     EACH (load, stage->loads)
         if (load.value->type->size > LARGEST_LOAD) return NULL;
-    const Rescaling *found = NULL;
+    Rescaling *found = NULL;
     for (int place = rows.count - 1; place >= 0 && !found; place--)
-        if (suits_a_tile(rows.items[place]->variable->end)) found = split_along(stage, 2 << place);
-    return found || stage->batch == BATCH_NONE ? found : split_along(stage, 1);
+        if (suits_a_tile(rows.items[place]->variable->end))
+            found = split_along(stage, loads_along(stage, 2 << place));
+    if (!found && stage->batch != BATCH_NONE) found = split_along(stage, loads_along(stage, 1));
+    if (found) found->has_rows = true;
+    return found ? found : split_for_one_row(stage);
+}
+
+const Type *rescaled_factor_type(const Rescaling *rescaling) {
+    const Type *half = narrowest_type(rescaling->operands[QUERY]);
+    Node query = rescaling->variables[QUERY], key = rescaling->variables[KEY], term = rescaling->term;
+    if (!half || half->kind != TYPE_HALF ||
+        (term != binary(PRIM_MUL, query, key) && term != binary(PRIM_MUL, key, query)))
+        return NULL;
+    /* An f32 weight is a sum of a few bf16, but f16 lacks the range. */
+    if (rescaling->operands[VALUE] && rescaling->weight_type != half &&
+        (rescaling->weight_type != &type_f32 || half != &type_bf16))
+        return NULL;
+    for (RescaledOperand which = KEY; which < RESCALED_OPERANDS; which++)
+        if (rescaling->operands[which] && narrowest_type(rescaling->operands[which]) != half) return NULL;
+    return half;
 }

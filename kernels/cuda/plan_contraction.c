@@ -91,8 +91,7 @@ static bool runs_along(const kg_cuda_launch *l, int first, uint64_t mask, const 
     return votes > 0;
 }
 
-/* Whether an access is contiguous along a dimension in runs of whole, aligned vectors. */
-static bool forms_vectors(const kg_space *space, int access, const kg_dimension *dimension) {
+bool kg_forms_vectors(const kg_space *space, int access, const kg_dimension *dimension) {
     const kg_space_access *s = &space->accesses[access];
     int64_t run = s->size, offsets = s->base;
     uint32_t in_run = 0;
@@ -131,7 +130,7 @@ static void choose_directions(kg_cuda_launch *l, const kg_dimension *dimensions)
             runs_along(l, 0, l->stage->side_loads[side], &dimensions[KG_DEPTH], &dimensions[side]);
         plan->vectors[side] =
             copied >= 0 &&
-            forms_vectors(&l->space, copied, &dimensions[plan->along_depth[side] ? KG_DEPTH : side]);
+            kg_forms_vectors(&l->space, copied, &dimensions[plan->along_depth[side] ? KG_DEPTH : side]);
     }
     plan->transposes_result = runs_along(l, l->stage->load_count, UINT64_MAX, &dimensions[KG_ROWS], columns);
     int last = columns->rank ? columns->axes[columns->rank - 1] : -1;
@@ -181,7 +180,7 @@ static kg_status launch_contraction(kg_cuda_launch *l, char *scratch, const void
     int abreast_bits = l->shape->thread_bits - __builtin_popcount(l->team.team_mask);
     kg_launch_shape grid = {(uint32_t)kg_ceil_shift(l->space.outer_size, abreast_bits), 1,
                             1u << l->shape->thread_bits, .early = l->grid.early};
-    return kg_launch(l->call->scope, l->kernels->tiles->helper_kernel, grid, parameter);
+    return kg_launch(l->call->scope, l->kernels->tiles->parts_kernel, grid, parameter);
 }
 
 static kg_cuda_needs contraction_needs_bound(const kg_call *call, const kg_stage *stage) {

@@ -46,6 +46,9 @@ void kg_spread_ranges(kg_cuda_launch *l);
 void kg_cut_map(kg_cuda_launch *l, int thread_bits, bool striped);
 /* Whether this is a column reduction, in which neighbours in memory belong to different outer elements. */
 bool kg_folds_columns(const kg_stage *stage, const kg_space *space);
+/* Whether an access is contiguous along a dimension in runs of whole, aligned vectors. */
+struct kg_dimension;
+bool kg_forms_vectors(const kg_space *space, int access, const struct kg_dimension *dimension);
 /* For a filter or a scatter. */
 void kg_describe_target(const kg_call *call, int operand, kg_cuda_target *target);
 

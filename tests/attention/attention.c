@@ -2,6 +2,8 @@
 #include "attention.kg.h"
 #include "testing.h"
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 typedef struct problem {
     int64_t rows, keys, heads, depth, width, before, after;
@@ -41,8 +43,10 @@ static problem filled(problem n) {
     return n;
 }
 
-/* Gives the launches of the call. */
-static uint64_t check_heads(problem n, kg_dtype dtype, test_layout layout) {
+/* Whether the call that was just traced ran as one stage, as only a GPU's does. */
+static bool was_fused(void) { return strstr(test_end_trace(), "; reduce; ") || test_device == KG_CPU; }
+
+static bool check_heads(problem n, kg_dtype dtype, test_layout layout) {
     test_context("%d rows, %d keys, %d heads of %d and %d, %s %s", (int)n.rows, (int)n.keys, (int)n.heads,
                  (int)n.depth, (int)n.width, dtype == KG_F32 ? "f32" : "bf16", test_layout_name(layout));
     real *wanted = test_values(n.rows * n.heads * n.width), *sums = test_values(n.heads * n.rows);
@@ -60,19 +64,17 @@ static uint64_t check_heads(problem n, kg_dtype dtype, test_layout layout) {
              *k = test_array(dtype, layout, n.k, KG_SHAPE(n.keys, n.heads, n.depth)),
              *v = test_array(dtype, layout, n.v, KG_SHAPE(n.keys, n.heads, n.width)),
              *o = test_upload(dtype, layout, NULL, KG_SHAPE(n.rows, n.heads, n.width)), *lse = test_empty();
-    const uint64_t before = kg_get_stats(test_device).launches;
+    test_begin_trace();
     CHECK_OK(attention_heads(q, k, v, n.before, n.after, o, lse, test_stream));
-    const uint64_t count = kg_get_stats(test_device).launches - before;
+    const bool fused = was_fused();
     CHECK_CLOSE(o, wanted, n.rows * n.heads * n.width, 0, dtype == KG_F32 ? 1e-5 : 8e-3);
     CHECK_CLOSE(lse, sums, n.heads * n.rows, 0, 2e-5);
     test_release();
-    return count;
+    return fused;
 }
 
-/* The first launch checks the values, since there is a mask. */
 static void check_fused(problem n, kg_dtype dtype, test_layout layout) {
-    uint64_t count = check_heads(n, dtype, layout);
-    if (test_device != KG_CPU) CHECK_EQ(count, 2);
+    CHECK(check_heads(n, dtype, layout));
 }
 
 static void edges_of_tiles(void) {
@@ -81,7 +83,8 @@ static void edges_of_tiles(void) {
         check_fused(filled((problem){37, 70, 2, 16, 8, ALL, .after = ALL}), dtype, layout);
         check_fused(filled((problem){130, 129, 1, 64, 64, ALL, .after = ALL}), dtype, DENSE);
         check_fused(filled((problem){20, 200, 1, 7, 67, ALL, .after = ALL}), dtype, DENSE);
-        check_fused(filled((problem){9, 131, 1, 128, 128, ALL, .after = ALL}), dtype, DENSE);
+        check_fused(filled((problem){70, 131, 1, 128, 128, ALL, .after = ALL}), dtype, DENSE);
+        check_fused(filled((problem){40, 1500, 1, 8, 72, ALL, .after = ALL}), dtype, DENSE);
         if (test_small) continue;
         check_fused(filled((problem){300, 9000, 16, 8, 8, ALL, .after = ALL}), dtype, DENSE);
         FOR_EACH(test_layout, layout, DENSE, UNALIGNED, TRANSPOSED)
@@ -106,7 +109,7 @@ static void masks(void) {
         check_fused(filled((problem){200, 256, 1, 8, 8, 63, .after = 64}), dtype, DENSE);
         check_fused(filled((problem){200, 100, 1, 8, 8, ALL, .after = -150}), dtype, DENSE);
         check_fused(filled((problem){100, 100, 1, 8, 8, INT64_MIN, .after = 0}), dtype, DENSE);
-        check_fused(filled((problem){128, 2300, 1, 8, 8, -2100, .after = ALL}), dtype, DENSE);
+        check_fused(filled((problem){129, 2300, 1, 8, 8, -2100, .after = ALL}), dtype, DENSE);
         if (!test_small) check_fused(filled((problem){5000, 5000, 2, 72, 8, 300, .after = 0}), dtype, DENSE);
     }
 }
@@ -136,6 +139,51 @@ static void long_sums_stay_accurate(void) {
                              test_array(KG_F32, DENSE, v, KG_SHAPE(keys, 1, 4)), ALL, ALL, o, test_empty(),
                              test_stream));
     CHECK_CLOSE(o, wanted, rows * 4, 1e-5, 0);
+}
+
+static void few_rows_on_tensor_cores(void) {
+    FOR_EACH(int64_t, rows, 1, 4) {
+        check_fused(filled((problem){rows, 1100, 2, 128, 128, ALL, .after = ALL}), KG_BF16, DENSE);
+        check_fused(filled((problem){rows, 1500, 1, 16, 64, ALL, .after = 300}), KG_BF16, DENSE);
+    }
+}
+
+static void check_paged(int64_t used, int64_t size, int64_t depth, test_layout layout) {
+    test_context("%d pages of %d by %d, %s", (int)used, (int)size, (int)depth, test_layout_name(layout));
+    const int64_t rows = 2, pool = 11, page = size * depth;
+    real *q = test_random(KG_F16, rows * depth, -2, 2), *k = test_random(KG_F16, pool * page, -2, 2),
+         *v = test_random(KG_F16, pool * page, -1, 1);
+    real *pages = test_random(KG_I32, rows * used, 0, pool - 1), *values = test_values(used * page),
+         *wanted = test_values(rows * depth);
+    double *z = test_alloc(used * size, sizeof *z);
+    for (int64_t i = 0; i < rows; i++) {
+        for (int64_t j = 0; j < used * size; j++) {
+            const int64_t line = (int64_t)pages[i * used + j / size] * page + j % size * depth;
+            z[j] = dot(q + i * depth, k + line, depth) / 4;
+            memcpy(values + j * depth, v + line, (size_t)depth * sizeof *v);
+        }
+        softmax(z, used * size);
+        add_weighted(wanted + i * depth, z, values, used * size, depth, depth);
+    }
+    kg_array *queries = test_array(KG_F16, DENSE, q, KG_SHAPE(rows, depth)),
+             *table = test_array(KG_I32, layout, pages, KG_SHAPE(rows, used)),
+             *keys = test_array(KG_F16, layout, k, KG_SHAPE(pool, size, depth)),
+             *all = test_array(KG_F16, DENSE, v, KG_SHAPE(pool, size, depth)), *o = test_empty();
+    test_begin_trace();
+    CHECK_OK(attention_paged(queries, table, keys, all, o, test_stream));
+    CHECK(was_fused());
+    CHECK_CLOSE(o, wanted, rows * depth, 0, 1e-3);
+    pages[rows * used - 1] = pool;
+    CHECK_BAD_INDEX(attention_paged(queries, test_array(KG_I32, DENSE, pages, KG_SHAPE(rows, used)), keys,
+                                    all, o, test_stream));
+    test_release();
+}
+
+static void keys_in_pages(void) {
+    FOR_LAYOUTS(layout) check_paged(9, 7, 24, layout);
+    check_paged(100, 16, 128, DENSE);
+    check_paged(1, 150, 64, DENSE);
+    check_paged(150, 1, 64, DENSE);
 }
 
 static void an_output_may_be_an_input(void) {
@@ -195,6 +243,17 @@ static void log_sum_exp_of_distances(void) {
     }
 }
 
-TEST_MAIN(TEST(edges_of_tiles), TEST(shapes_that_suit_no_tile), TEST(masks), TEST(infinities_and_nans),
-          TEST(long_sums_stay_accurate), TEST(an_output_may_be_an_input),
-          TEST(unrounded_weights_and_gathered_scores), TEST(log_sum_exp_of_distances))
+int main(int argc, char **argv) {
+    static const test_case cases[] = {TEST(edges_of_tiles),
+                                      TEST(shapes_that_suit_no_tile),
+                                      TEST(masks),
+                                      TEST(infinities_and_nans),
+                                      TEST(long_sums_stay_accurate),
+                                      TEST(few_rows_on_tensor_cores),
+                                      TEST(keys_in_pages),
+                                      TEST(an_output_may_be_an_input),
+                                      TEST(unrounded_weights_and_gathered_scores),
+                                      TEST(log_sum_exp_of_distances)};
+    setenv("KG_TRACE", "1", 1);
+    return test_main(argc, argv, cases, COUNT_OF(cases));
+}

@@ -9,6 +9,7 @@ from motifs.maps import Maps
 from motifs.reductions import Reductions
 from motifs.reshapes import Reshapes
 from motifs.sequences import Sequences
+from motifs.softmaxes import Softmaxes
 from motifs.terms import words_in
 from motifs.windows import Windows
 
@@ -94,4 +95,13 @@ class Chained(Algorithm, Chains):
     def write(self) -> str:
         self.lengths = ["side1", self.word("side2 n")]
         self.chain()
+        return super().write() if self.chance(0.2) else self.finished()
+
+
+class Attending(Algorithm, Softmaxes):
+    """An algorithm that starts with a softmax of sums."""
+
+    def write(self) -> str:
+        self.lengths, self.number, self.real = ["side1", "side2", "side3"], "f32", True
+        self.softmax()
         return super().write() if self.chance(0.2) else self.finished()

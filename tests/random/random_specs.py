@@ -11,7 +11,7 @@ import numpy as np
 from batches import PATHS, Batch, Case, Outcome
 from constants import with_constants
 from modules import load_toolchain
-from random_algorithms import Algorithm, Chained, Tiled
+from random_algorithms import Algorithm, Attending, Chained, Tiled
 from random_files import File
 from random_reuse import Reuse
 from shrink import shrink, without_unused
@@ -25,6 +25,7 @@ WRITERS: dict[str, Callable[[int], File | Algorithm | Reuse]] = {
     "algorithms": Algorithm,
     "contractions": Tiled,
     "chains": Chained,
+    "softmaxes": Attending,
     "reuse": Reuse,
 }
 

@@ -58,6 +58,9 @@ template <int Pending> KG_INLINE void kg_await_copies() {
 #endif
 }
 
+/* A barrier for the block, which its warps may reach at different places in the code. */
+KG_INLINE void kg_meet_block() { asm volatile("barrier.sync 1;" : : : "memory"); }
+
 /* One instruction, within 2 ulp. A result below 2^-126 is 0. */
 KG_INLINE float kg_quick_exp2(float x) {
     asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
@@ -168,10 +171,11 @@ template <int Pending> KG_INLINE void kg_await_wgmmas() {
 /* Keeps the compiler from moving a use of a total across such a wait. */
 KG_INLINE void kg_pin(float &total) { asm volatile("" : "+f"(total) : : "memory"); }
 
-#define KG_TOTALS_8(i)                                                                                       \
-    "+f"(c[i]), "+f"(c[(i) + 1]), "+f"(c[(i) + 2]), "+f"(c[(i) + 3]), "+f"(c[(i) + 4]), "+f"(c[(i) + 5]),    \
-        "+f"(c[(i) + 6]), "+f"(c[(i) + 7])
-#define KG_TOTALS_32(i) KG_TOTALS_8(i), KG_TOTALS_8((i) + 8), KG_TOTALS_8((i) + 16), KG_TOTALS_8((i) + 24)
+#define KG_TOTALS_8(use, i)                                                                                  \
+    use(c[i]), use(c[(i) + 1]), use(c[(i) + 2]), use(c[(i) + 3]), use(c[(i) + 4]), use(c[(i) + 5]),          \
+        use(c[(i) + 6]), use(c[(i) + 7])
+#define KG_TOTALS_32(use, i)                                                                                 \
+    KG_TOTALS_8(use, i), KG_TOTALS_8(use, (i) + 8), KG_TOTALS_8(use, (i) + 16), KG_TOTALS_8(use, (i) + 24)
 #define KG_TEN(tens)                                                                                         \
     "%" #tens "0, %" #tens "1, %" #tens "2, %" #tens "3, %" #tens "4, %" #tens "5, %" #tens "6, %" #tens     \
     "7, %" #tens "8, %" #tens "9, "
@@ -180,7 +184,7 @@ KG_INLINE void kg_pin(float &total) { asm volatile("" : "+f"(total) : : "memory"
         "wgmma.mma_async.sync.aligned.m64n256k16.f32." type "." type " {" KG_TEN() KG_TEN(1) KG_TEN(2)       \
             KG_TEN(3) KG_TEN(4) KG_TEN(5) KG_TEN(6) KG_TEN(7) KG_TEN(8) KG_TEN(9) KG_TEN(10) KG_TEN(         \
                 11) "%120, %121, %122, %123, %124, %125, %126, %127}, %128, %129, 1, 1, 1, %130, %131;"      \
-        : KG_TOTALS_32(0), KG_TOTALS_32(32), KG_TOTALS_32(64), KG_TOTALS_32(96)                              \
+        : KG_TOTALS_32("+f", 0), KG_TOTALS_32("+f", 32), KG_TOTALS_32("+f", 64), KG_TOTALS_32("+f", 96)      \
         : "l"(a), "l"(b), "n"(int(!LeftAlongDepth)), "n"(int(!RightAlongDepth)))
 /* wgmma.m64n256k16, of f16 or bf16. */
 template <bool Brain, bool LeftAlongDepth, bool RightAlongDepth>
@@ -191,19 +195,23 @@ KG_INLINE void kg_wgmma(float (&c)[128], uint64_t a, uint64_t b) {
         KG_WGMMA("f16");
 }
 #undef KG_WGMMA
-#define KG_WGMMA(type)                                                                                       \
-    asm volatile(                                                                                            \
-        "{.reg .pred adds; setp.ne.b32 adds, %37, 0; wgmma.mma_async.sync.aligned.m64n64k16.f32." type       \
-        "." type " {" KG_TEN() KG_TEN(1) KG_TEN(2) "%30, %31}, {%32, %33, %34, %35}, %36, adds, 1, 1, %38;}" \
-        : KG_TOTALS_32(0)                                                                                    \
-        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "r"(int(adds)), "n"(int(!RightAlongDepth)))
-/* wgmma.m64n64k16, whose left side is in registers as that of mma is. Unless it `adds`, it overwrites `c`. */
-template <bool Brain, bool RightAlongDepth>
-KG_INLINE void kg_wgmma_from_registers(float (&c)[32], const uint32_t (&a)[4], uint64_t b, bool adds) {
-    if constexpr (Brain)
-        KG_WGMMA("bf16");
+#define KG_WGMMA(type, use)                                                                                  \
+    asm volatile("wgmma.mma_async.sync.aligned.m64n64k16.f32." type "." type " {" KG_TEN() KG_TEN(1)         \
+                     KG_TEN(2) "%30, %31}, {%32, %33, %34, %35}, %36, %37, 1, 1, %38;"                       \
+                 : KG_TOTALS_32(use, 0)                                                                      \
+                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b), "n"(int(Adds)),                       \
+                   "n"(int(!RightAlongDepth)))
+/* wgmma.m64n64k16, whose left side is in registers as that of mma is. Unless it `Adds`, it overwrites `c`. */
+template <bool Brain, bool RightAlongDepth, bool Adds>
+KG_INLINE void kg_wgmma_from_registers(float (&c)[32], const uint32_t (&a)[4], uint64_t b) {
+    if constexpr (Brain && Adds)
+        KG_WGMMA("bf16", "+f");
+    else if constexpr (Brain)
+        KG_WGMMA("bf16", "=f");
+    else if constexpr (Adds)
+        KG_WGMMA("f16", "+f");
     else
-        KG_WGMMA("f16");
+        KG_WGMMA("f16", "=f");
 }
 #undef KG_WGMMA
 #undef KG_TEN

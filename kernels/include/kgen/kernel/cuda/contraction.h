@@ -302,7 +302,8 @@ template <class Stage> struct contraction : reduce<Stage> {
                 parts,
                 {Stage::left_copy, Stage::right_copy},
                 float(untiled_term_cost + Stage::cost),
-                {}};
+                {},
+                nullptr};
     }
 };
 

@@ -23,7 +23,8 @@ typedef struct kg_cuda_tile {
 enum { KG_QUERIES, KG_KEYS, KG_VALUES };
 typedef struct kg_cuda_rescaling {
     uint32_t operand_loads[3];
-    int copied[3]; /* the load that is that operand, or -1 */
+    int copied[3];   /* the load that is that operand, or -1 */
+    int gathered[3]; /* the array whose rows are its lines, or -1 */
     uint32_t score_loads,
         fixed_loads; /* the second must not move within a tile, for the masks to be linear */
     int mask_count;
@@ -32,11 +33,12 @@ typedef struct kg_cuda_rescaling {
 
 struct kg_cuda_tiles {
     kg_cuda_tile shapes[KG_CUDA_TILE_SHAPES];
-    int shape_count;           /* a reduction over pairs has one, with one column */
-    const void *helper_kernel; /* combines the totals of the parts of the depth, or checks the values */
-    int copied[2];             /* for each side, the load that is its operand, or -1 */
-    float untiled_cost;        /* of a term without tiles */
+    int shape_count;          /* a reduction over pairs has one, with one column */
+    const void *parts_kernel; /* combines the totals of the parts of the depth, or of the keys */
+    int copied[2];            /* for each side, the load that is its operand, or -1 */
+    float untiled_cost;       /* of a term without tiles */
     kg_cuda_rescaling rescaling;
+    const void *checks_kernel; /* looks through the values, for that */
 };
 
 /* As a kg_dimension (kernels/stage/contraction.h), but with the parameter's numbers for its axes. */
@@ -56,5 +58,17 @@ typedef struct kg_cuda_contraction {
     bool along_depth[2], vectors[2];
     bool transposes_result; /* the epilogue's stores run along the rows */
 } kg_cuda_contraction;
+
+/* It follows the environment in the parameter of a kernel that rescales. */
+typedef struct kg_cuda_rescaled_call {
+    int64_t findings; /* the address of a bool for each check: whether its values hold an infinity or a NaN */
+    int64_t partial_results; /* that of [problem][row][part][top, total, sums] */
+    int64_t arrays[3];       /* from which each operand gathers its lines */
+    uint32_t checks;         /* of each problem. With none, no tile of values is skipped */
+    uint32_t keys, parts, part_keys, results;
+    /* For each operand: its lines are copied as vectors; and else neighbouring threads take neighbouring
+     * lines. */
+    bool vectors[3], transposed[3];
+} kg_cuda_rescaled_call;
 
 #endif

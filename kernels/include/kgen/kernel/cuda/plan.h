@@ -153,10 +153,10 @@ typedef struct kg_cuda_team {
     uint32_t team_mask;     /* the bits of the thread index that vary within a team */
     kg_cuda_divisor blocks; /* how many share one outer element; SEGMENTS: how many the second kernel has */
     union {
-        uint32_t rounds; /* SCAN, FILTER; a REDUCE that rescales: the checks of each problem */
+        uint32_t rounds; /* SCAN, FILTER */
         bool speculates; /* SEGMENTS: the arrays suit the speculative body */
     };
-    kg_cuda_target target; /* FILTER; else the base of the blocks' totals or checks */
+    kg_cuda_target target; /* FILTER; ROWS of mixed order: the base of the blocks' totals */
     kg_extent limit;       /* FILTER */
     union {
         int64_t *count;         /* FILTER */

@@ -4,30 +4,36 @@
  * A block takes a tile of rows, and goes along the keys in tiles. It keeps each row's highest score so far,
  * its `top`, and weighs a score by exp(score - top). When the top rises, the row's sums shrink to match. So
  * scores never leave the chip. Tiles in which a mask makes every score -inf are skipped, unless the values
- * hold an infinity or a NaN, which a weight of 0 must pass on. A kernel that runs first looks for those. */
+ * hold an infinity or a NaN, which a weight of 0 must pass on. A kernel that runs first looks for those. If
+ * the tiles of rows are too few for the device, blocks along y take parts of the keys, and a last kernel
+ * combines those. */
 #ifndef KGEN_KERNEL_CUDA_RESCALING_H
 #define KGEN_KERNEL_CUDA_RESCALING_H
 #include <kgen/kernel/cuda/rescaling_multipliers.h>
 
 namespace kg {
 
-/* The tiles of keys that one tile of rows needs, in order. The lanes of each warp test 32 at a time. */
+/* The tiles of its part of the keys that a block needs, in order. The lanes of each warp test 32 at a time.
+ */
 template <class Stage, int Rows, int Keys> struct needed_tiles {
     using space = rescaled_space<Stage>;
     static constexpr uint32_t masks = low_bits<Stage::rescaling.mask_count>;
-    uint32_t first = 0u - Keys;   /* the current tile's first key, or the number of keys after the last */
+    uint32_t first;               /* the current tile's first key, or the number of keys after the last */
     uint32_t needed = 0, cut = 0; /* a bit for each of its 32 tiles, and for those that a mask cuts */
-    bool skips = false;
+    bool skips = true;
 
-    KG_MEMBER needed_tiles(const parameters<Stage> &p, uint32_t problem) {
+    static KG_MEMBER uint32_t begin(const parameters<Stage> &p) { return kg_block_y() * p.call.part_keys; }
+
+    KG_MEMBER needed_tiles(const parameters<Stage> &p, KG_UNUSED uint32_t problem) : first(begin(p) - Keys) {
         if constexpr (masks && space::has_values) {
-            const uint32_t checks = p.team.rounds;
-            const auto *found = kg_global<const bool>(p.team.target.base) + uint64_t(problem) * checks;
-            skips = !kg_ballot(lane_in_warp() < checks && found[lane_in_warp()]);
-        } else {
-            skips = true;
+            const uint32_t checks = p.call.checks;
+            const auto *found = kg_global<const bool>(p.call.findings) + uint64_t(problem) * checks;
+            skips = !kg_ballot(!checks || (lane_in_warp() < checks && found[lane_in_warp()]));
         }
     }
+
+    /* The current tile's place among the 32. */
+    KG_MEMBER unsigned place(const parameters<Stage> &p) const { return (first - begin(p)) / Keys % KG_WARP; }
 
     KG_MEMBER void test(const parameters<Stage> &p, const cursor<Stage> &problem, uint32_t first_row) {
         const uint32_t rows = space::length(p, space::rows), keys = space::length(p, space::keys);
@@ -45,29 +51,45 @@ template <class Stage, int Rows, int Keys> struct needed_tiles {
     }
 
     KG_MEMBER void advance(const parameters<Stage> &p, const cursor<Stage> &problem, uint32_t first_row) {
-        const uint32_t keys = space::length(p, space::keys);
+        const uint32_t keys = p.call.keys,
+                       end = keys - begin(p) < p.call.part_keys ? keys : begin(p) + p.call.part_keys;
         first += Keys;
         KG_NO_UNROLL
-        while (masks && first < keys) {
-            const unsigned place = first / Keys % KG_WARP;
-            if (place == 0) test(p, problem, first_row);
-            first += (needed >> place ? kg_lowest_bit(needed >> place) : KG_WARP - place) * Keys;
-            if (needed >> place) break;
+        while (masks && first < end) {
+            if (place(p) == 0) test(p, problem, first_row);
+            const uint32_t later = needed >> place(p);
+            first += (later ? kg_lowest_bit(later) : KG_WARP - place(p)) * Keys;
+            if (later) break;
         }
-        first = first < keys ? first : keys;
+        first = first < end ? first : keys;
     }
 
     KG_MEMBER bool is_whole(const parameters<Stage> &p) const {
-        return first + Keys <= space::length(p, space::keys) && !(cut >> first / Keys % KG_WARP & 1);
+        return first + Keys <= space::length(p, space::keys) && !(cut >> place(p) & 1);
     }
 };
 
-template <class Stage, int Width> struct rescaled {
+/* While all scores are -inf, their weights are 0. */
+KG_INLINE float weight(float score, float top) {
+    return kg_quick_exp2((score - (top == -INFINITY ? 0 : top)) * 1.44269504F);
+}
+
+/* In a row whose scores are all -inf, the spec's weights are exp(-inf - -inf), which is NaN. */
+template <class Stage>
+KG_INLINE typename Stage::state final_state(float top, float total, KG_UNUSED float sum) {
+    const float zero = top == -INFINITY ? NAN : 0;
+    if constexpr (Stage::rescaling.has_values)
+        return {0, top, total + zero, sum + zero};
+    else
+        return {0, top, total + zero};
+}
+
+template <class Stage, int Rows, int Width> struct rescaled {
     using space = rescaled_space<Stage>;
     template <bool OnHopper>
     using multiplier_for =
         std::conditional_t<std::is_void_v<typename Stage::factor>, plain_attention<Stage, Width, OnHopper>,
-                           half_attention<Stage, Width, OnHopper>>;
+                           half_attention<Stage, Rows, Width, OnHopper>>;
     using multiplier = multiplier_for<kg_has_warpgroups>;
     static constexpr int rows = multiplier::rows, threads = multiplier::threads,
                          resident = multiplier::resident;
@@ -92,11 +114,6 @@ template <class Stage, int Width> struct rescaled {
 
     multiplier warp;
     float tops[own_rows], totals[own_rows]; /* a total has only this thread's keys */
-
-    /* While all scores are -inf, their weights are 0. */
-    static KG_MEMBER float weight(float score, float top) {
-        return kg_quick_exp2((score - (top == -INFINITY ? 0 : top)) * 1.44269504F);
-    }
 
     template <class Combine> static KG_MEMBER float across_team(float value, Combine combine) {
         KG_UNROLL
@@ -227,33 +244,42 @@ template <class Stage, int Width> struct rescaled {
             at.valid = low_bits<Lanes>;
             at.advance(p, KG_CUDA_STRIDES + space::rows, first_row + row);
             if constexpr (space::has_values) at.advance(p, KG_CUDA_STRIDES + space::columns, column);
-            run_epilogue<1, Lanes>(p, at, [&](KG_UNUSED int v) {
-                if constexpr (space::has_values)
-                    return typename Stage::state{0, result.tops[row], result.totals[row],
-                                                 result.sums[row][column + v]};
-                else
-                    return typename Stage::state{0, result.tops[row], result.totals[row]};
+            run_epilogue<1, Lanes>(p, at, [&](int v) {
+                return final_state<Stage>(result.tops[row], result.totals[row],
+                                          space::has_values ? result.sums[row][column + v] : 0);
             });
         }
     }
 
-    /* In a row whose scores are all -inf, the spec's weights are exp(-inf - -inf), which is NaN. */
+    static KG_MEMBER void leave_part(const parameters<Stage> &p, uint32_t number, uint32_t first_row,
+                                     const results &result) {
+        const uint32_t all = space::length(p, space::rows), each = space::part_size(p);
+        const uint32_t count = (all - first_row < rows ? all - first_row : rows) * each;
+        KG_NO_UNROLL
+        for (uint32_t i = kg_thread(); i < count; i += threads) {
+            const uint32_t row = i / each, place = i % each;
+            space::parts_of(p, number * all + first_row + row)[kg_block_y() * each + place] =
+                place == 0   ? result.tops[row]
+                : place == 1 ? result.totals[row]
+                             : result.sums[row][place - 2];
+        }
+    }
+
     KG_MEMBER void finish(const parameters<Stage> &p, uint32_t number, uint32_t first_row) {
         results &result = *reinterpret_cast<results *>(kg_tile_memory());
         kg_sync_block();
         KG_UNROLL
         for (int r = 0; r < own_rows; r++) {
             const unsigned row = multiplier::row(r);
-            const float zero = tops[r] == -INFINITY ? NAN : 0,
-                        total = across_team(totals[r], [](float a, float b) { return a + b; });
-            if (!(lane_in_warp() & multiplier::team))
-                result.tops[row] = tops[r], result.totals[row] = total + zero;
+            const float total = across_team(totals[r], [](float a, float b) { return a + b; });
+            if (!(lane_in_warp() & multiplier::team)) result.tops[row] = tops[r], result.totals[row] = total;
             KG_UNROLL
-            for (int n = 0; n < own_sums; n++)
-                result.sums[row][multiplier::column(n)] = warp.sum(r, n) + zero;
+            for (int n = 0; n < own_sums; n++) result.sums[row][multiplier::column(n)] = warp.sum(r, n);
         }
         kg_sync_block();
-        if (space::has_values && p.plan.outer.lane_axis >= 0)
+        if (p.call.parts > 1)
+            leave_part(p, number, first_row, result);
+        else if (space::has_values && p.plan.outer.lane_axis >= 0)
             run_epilogues<space::has_values ? KG_CUDA_RESULT_LANES : 1>(p, space::problem(p, number),
                                                                         first_row, result);
         else
@@ -275,26 +301,48 @@ template <class Stage> struct rescaling {
     static constexpr kg_cuda_shape shape = shape_for<Stage>({4, 0, 4, 1, 1});
     static constexpr int resident_blocks = 1;
 
-    /* Each problem has team.rounds blocks, and each of those notes whether its values hold an infinity or
+    /* Each problem has a few blocks, and each of those notes whether its values hold an infinity or
      * NaN. */
     static KG_MEMBER void run_checks(KG_UNUSED const parameters<Stage> &p) {
         using space = rescaled_space<Stage>;
         if constexpr (space::has_values && Stage::rescaling.mask_count) {
-            const uint64_t keys = space::length(p, space::keys), checks = p.team.rounds,
+            const uint64_t keys = space::length(p, space::keys), checks = p.call.checks,
                            own = kg_block_x() % checks;
             const cursor<Stage> problem = space::problem(p, uint32_t(kg_block_x() / checks));
             const bool found = kg_sync_block_any(
                 rescaled_operand<Stage, KG_VALUES>(p, problem)
                     .has_special_value(uint32_t(keys * own / checks), uint32_t(keys * (own + 1) / checks)));
-            if (kg_thread() == 0) kg_global<bool>(p.team.target.base)[kg_block_x()] = found;
+            if (kg_thread() == 0) kg_global<bool>(p.call.findings)[kg_block_x()] = found;
         }
     }
 
-    template <int Number> using kernel = rescaled<Stage, 64 << Number>;
+    /* A thread takes one result. */
+    static KG_MEMBER void run_parts(const parameters<Stage> &p) {
+        using space = rescaled_space<Stage>;
+        const uint32_t number = kg_block_x() * threads + kg_thread(), each = space::part_size(p);
+        if (number >= p.call.results) return;
+        const uint32_t columns = space::has_values ? each - 2 : 1, row = number / columns,
+                       rows = space::length(p, space::rows);
+        const float *parts = space::parts_of(p, row);
+        float top = -INFINITY, total = 0, sum = 0;
+        for (uint32_t part = 0; part < p.call.parts; part++)
+            top = kg_unordered_max_f32(top, parts[part * each]);
+        for (const float *part = parts; part < parts + p.call.parts * each; part += each) {
+            const float factor = weight(part[0], top);
+            total = kg_fma_f32(part[1], factor, total);
+            if constexpr (space::has_values) sum = kg_fma_f32(part[2 + number % columns], factor, sum);
+        }
+        cursor<Stage> at = space::problem(p, row / rows);
+        at.advance(p, KG_CUDA_STRIDES + space::rows, row % rows);
+        if constexpr (space::has_values) at.advance(p, KG_CUDA_STRIDES + space::columns, number % columns);
+        run_epilogue<1, 1>(p, at, [&](int) { return final_state<Stage>(top, total, sum); });
+    }
+
+    template <int Number> using kernel = rescaled<Stage, 128 / (1 + Number / 2), 64 << Number % 2>;
 
     template <class... Shapes>
-    static constexpr kg_cuda_tiles describe_tiles(const void *checks, Shapes... shapes) {
-        return {{shapes...}, sizeof...(Shapes), checks, {-1, -1}, 0, Stage::rescaling};
+    static constexpr kg_cuda_tiles describe_tiles(const void *parts, const void *checks, Shapes... shapes) {
+        return {{shapes...}, sizeof...(Shapes), parts, {-1, -1}, 0, Stage::rescaling, checks};
     }
 };
 

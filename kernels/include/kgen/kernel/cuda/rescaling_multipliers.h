@@ -10,6 +10,19 @@
 #include <kgen/kernel/cuda/multipliers.h>
 #include <kgen/kernel/cuda/rescaling_operands.h>
 
+#ifndef XSTAG
+#define XSTAG (rows == 128)
+#endif
+#ifndef XSER
+#define XSER (resident > 1 && rows == 128)
+#endif
+#ifndef XK
+#define XK (OnHopper && Width == 128 && Rows == 128 && parts == 1 ? 128 : 64)
+#endif
+#ifndef XU
+#define XU 2
+#define XV 8
+#endif
 namespace kg {
 
 /* For any term. A warp's lanes form a grid of 4 by 8, and its weights pass through shared memory. */
@@ -45,8 +58,9 @@ template <class Stage, int Width, bool OnHopper> struct plain_attention {
     static KG_MEMBER void load(const parameters<Stage> &p, const cursor<Stage> &problem, uint32_t first,
                                float (&tile)[Lines][Pitch]) {
         rescaled_operand<Stage, Which>(p, problem)
-            .template load<Lines, Width, threads>(
-                first, [&](unsigned line, unsigned place) { return &tile[line][place]; });
+            .template load<Lines, Width, threads>(first, [&](unsigned line, unsigned place, unsigned later) {
+                return &tile[line + later][place];
+            });
         kg_commit_copies();
     }
 
@@ -85,7 +99,7 @@ template <class Stage, int Width, bool OnHopper> struct plain_attention {
         for (int i = 0; i < own_rows * own_columns; i++)
             sums[i / own_columns][i % own_columns] *= factors[i / own_columns];
         kg_sync_warp();
-        KG_UNROLL_BY(8)
+        KG_UNROLL_BY(XV)
         for (int j = 0; j < keys; j++) {
             run own[own_rows / 4], values[own_columns / 4];
             KG_UNROLL
@@ -114,7 +128,7 @@ template <class Stage, int Width, bool OnHopper> struct plain_attention {
         for (int i = 0; i < own_rows * own_keys; i++) scores[i / own_keys][i % own_keys] = 0;
         const uint32_t depth = space::length(p, space::depth);
         uint32_t k = 0;
-        KG_UNROLL_BY(2)
+        KG_UNROLL_BY(XU)
         for (; k + 4 <= depth; k += 4) accumulate<4>(p, k);
         KG_NO_UNROLL
         for (; k < depth; k++) accumulate<1>(p, k);
@@ -129,18 +143,21 @@ template <class Stage, int Width, bool OnHopper> struct plain_attention {
 };
 
 /* For products of halves, on tensor cores. A warp has 16 rows, whose queries and weights stay in its
- * registers. Each step multiplies the weights of the step before, so that wgmma runs while the new ones are
- * computed. */
-template <class Stage, int Width, bool OnHopper> struct half_attention {
+ * registers. A step multiplies the queries and the weights of the step before, and then computes new weights.
+ */
+template <class Stage, int Rows, int Width, bool OnHopper> struct half_attention {
     using space = rescaled_space<Stage>;
     using half = typename Stage::factor;
     static constexpr bool brain = is_brain<Stage>;
     /* A weight that the spec does not round is the sum of three of bf16. */
     static constexpr int parts =
         std::is_same_v<typename Stage::sum_weight, half> || !space::has_values ? 1 : 3;
-    static constexpr int rows = 128, keys = OnHopper && Width == 128 && parts == 1 ? 128 : 64, own_rows = 2,
-                         own_keys = keys / 4, own_columns = Width / 4;
-    static constexpr int threads = 256, resident = Width == 64 && parts == 1 ? 2 : 1;
+    static constexpr int rows = Rows, keys = XK, own_rows = 2, own_keys = keys / 4, own_columns = Width / 4;
+    static constexpr int threads = 2 * rows,
+                         resident = (Width == 64 && parts == 1 && keys == 64 ? 2 : 1) + (Rows == 64);
+    /* The second four warps meet the barrier in the middle of their step. So one half of the block has the
+     * tensor cores while the other computes weights. */
+    static KG_MEMBER bool is_staggered() { return XSTAG && warp_in_block() >= 4; }
     static constexpr unsigned team = 3;
     static constexpr int flushed_keys = 8 * flushed_depth;
 
@@ -170,8 +187,9 @@ template <class Stage, int Width, bool OnHopper> struct half_attention {
     static KG_MEMBER void load(const parameters<Stage> &p, const cursor<Stage> &problem, uint32_t first,
                                block (*tile)[Width / 64]) {
         rescaled_operand<Stage, Which>(p, problem)
-            .template load<Lines, Width, threads>(
-                first, [=](unsigned line, unsigned place) { return at(tile, line, place); });
+            .template load<Lines, Width, threads>(first, [=](unsigned line, unsigned place, unsigned later) {
+                return at(tile + later / 64, line, place) + later % 64 * 64;
+            });
     }
     /* The keys from `next` on, and the values from `first` on. */
     static KG_MEMBER void load_step(const parameters<Stage> &p, const cursor<Stage> &problem, uint32_t first,
@@ -183,7 +201,7 @@ template <class Stage, int Width, bool OnHopper> struct half_attention {
     static KG_MEMBER void await_tiles() {
         kg_await_copies<0>();
         if constexpr (kg_has_warpgroups) kg_publish_tiles<brain>();
-        kg_sync_block();
+        kg_meet_block();
     }
 
     KG_MEMBER void start(const parameters<Stage> &p, const cursor<Stage> &problem, uint32_t first_row,
@@ -195,6 +213,7 @@ template <class Stage, int Width, bool OnHopper> struct half_attention {
         for (int k = 0; k < Width / 16; k++)
             kg_load_matrices<false>(queries[k], at(buffer(1), warp_in_block() * 16 + lane_in_warp() % 16,
                                                    16 * k + lane_in_warp() / 16 * 8));
+        kg_sync_block();
     }
 
     /* Adds the product of `left` and 16 places of a block's lines, or with `!AlongDepth` 16 of its lines. */
@@ -202,8 +221,11 @@ template <class Stage, int Width, bool OnHopper> struct half_attention {
     static KG_MEMBER void multiply(float (&c)[32], const uint32_t (&left)[4], block &right, int k,
                                    bool adds) {
         if constexpr (kg_has_warpgroups) {
-            kg_wgmma_from_registers<brain, AlongDepth>(
-                c, left, kg_tile_descriptor(&right) + k * (AlongDepth ? 2 : 128), adds);
+            const uint64_t lines = kg_tile_descriptor(&right) + k * (AlongDepth ? 2 : 128);
+            if (adds)
+                kg_wgmma_from_registers<brain, AlongDepth, true>(c, left, lines);
+            else
+                kg_wgmma_from_registers<brain, AlongDepth, false>(c, left, lines);
         } else {
             KG_UNROLL
             for (float &total : c) total = adds ? total : 0;
@@ -222,10 +244,10 @@ template <class Stage, int Width, bool OnHopper> struct half_attention {
     static KG_MEMBER void commit() {
         if constexpr (kg_has_warpgroups) kg_commit_wgmmas<brain>();
     }
-    /* Waits until these totals are final, with so many later products still under way. */
-    template <int Pending, int Blocks> static KG_MEMBER void await(KG_UNUSED float (&totals)[Blocks][32]) {
+    /* Waits until these totals are final. */
+    template <int Blocks> static KG_MEMBER void await(KG_UNUSED float (&totals)[Blocks][32]) {
         if constexpr (kg_has_warpgroups) {
-            kg_await_wgmmas<Pending>();
+            kg_await_wgmmas<0>();
             KG_UNROLL
             for (int i = 0; i < 32 * Blocks; i++) kg_pin(totals[i / 32][i % 32]);
         }
@@ -261,34 +283,39 @@ template <class Stage, int Width, bool OnHopper> struct half_attention {
     template <class Weigh>
     KG_MEMBER void step(const parameters<Stage> &p, const cursor<Stage> &problem, uint32_t first,
                         uint32_t next, Weigh weigh) {
-        await_tiles();
+        load_step(p, problem, first, next, buffer(1));
         begin();
+        if constexpr (space::has_values) add_weighted_values();
+        /* Where registers are few, the scores take those of the weights. */
+        if constexpr (space::has_values && XSER) {
+            await(sums);
+            begin();
+        }
         KG_UNROLL
         for (int i = 0; i < keys / 64 * Width / 16; i++) {
             const int n = i % (keys / 64), k = i / (keys / 64);
             multiply<true>(scores[n], queries[k], buffer(0)[n][k / 4], k % 4, k > 0);
         }
         commit();
-        if constexpr (space::has_values) add_weighted_values();
-        load_step(p, problem, first, next, buffer(1));
-        await<space::has_values>(scores);
+        await(scores);
+        if constexpr (space::has_values) await(sums);
+        turn ^= 1;
+        if (is_staggered()) await_tiles();
         float factors[own_rows];
         weigh(factors);
-        turn ^= 1;
         if constexpr (space::has_values) {
-            await<0>(sums);
             KG_UNROLL
             for (int i = 0; i < own_rows * own_columns; i++) sum(i % 2, i / 2) *= factors[i % 2];
             pack_weights();
         }
+        if (!is_staggered()) await_tiles();
     }
 
     KG_MEMBER void finish() {
-        await_tiles();
         if constexpr (space::has_values) {
             begin();
             add_weighted_values();
-            await<0>(sums);
+            await(sums);
         }
     }
 };

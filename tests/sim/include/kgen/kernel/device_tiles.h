@@ -28,6 +28,7 @@ template <int Bytes> KG_INLINE void kg_copy_async(void *to, int64_t from, bool v
 KG_INLINE void kg_commit_copies() {}
 template <int Pending> KG_INLINE void kg_await_copies() {}
 
+KG_INLINE void kg_meet_block() { kg_sync_block(); }
 KG_INLINE float kg_quick_exp2(float x) { return x < -126 ? 0 : exp2f(x); }
 
 /* Calls `use(all)`, where all[lane] is what that lane of the warp passed. */
@@ -96,7 +97,7 @@ template <int Pending> void kg_await_wgmmas();
 void kg_pin(float &total);
 template <bool Brain, bool LeftAlongDepth, bool RightAlongDepth>
 void kg_wgmma(float (&c)[128], uint64_t a, uint64_t b);
-template <bool Brain, bool RightAlongDepth>
-void kg_wgmma_from_registers(float (&c)[32], const uint32_t (&a)[4], uint64_t b, bool adds);
+template <bool Brain, bool RightAlongDepth, bool Adds>
+void kg_wgmma_from_registers(float (&c)[32], const uint32_t (&a)[4], uint64_t b);
 
 #endif
