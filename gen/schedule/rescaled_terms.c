@@ -107,6 +107,14 @@ static const Type *type_of_weight(Node weight) {
     return before_rounding(weight) == weight ? &type_f32 : as_stored(weight)->type;
 }
 
+/* Results of a half cannot show whether the total's weights were rounded to it. */
+static bool stores_only(const Stage *stage, const Type *type) {
+    Accesses results = stores_of(stage, true);
+    EACH (result, results)
+        if (result.value->type != type) return false;
+    return true;
+}
+
 static uint32_t loads_by_key(const Stage *stage) { return loads_along(stage, -(4 << stage->outer.count)); }
 
 static Rescaling *split_along(const Stage *stage, uint32_t by_row) {
@@ -125,6 +133,7 @@ static Rescaling *split_along(const Stage *stage, uint32_t by_row) {
         found->operands[VALUE] = argument(weighted, side);
         found->weight_type = type_of_weight(argument(weighted, !side));
         if (loads_in(stage, found->operands[VALUE]) & by_row) return NULL;
+        if (stores_only(stage, found->total_type)) found->total_type = &type_f32;
     }
     find_masks(&splitter, sinks[RESCALED_TOP].value, sinks[RESCALED_PRODUCT].variable);
     return duplicate(found, sizeof *found);

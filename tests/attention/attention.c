@@ -127,6 +127,25 @@ static void infinities_and_nans(void) {
     }
 }
 
+/* A rounding error of such a score would overflow its exponential. */
+static void huge_equal_scores(void) {
+    FOR_EACH(real, size, -0x1p100L, -0x1p20L, 0x1.fep6L, 0x1.fep100L) {
+        problem n = filled((problem){40, 200, 1, 8, 8, ALL, .after = ALL});
+        real *mean = test_values(n.rows * n.width);
+        for (int64_t at = 0; at < n.keys * n.depth; at++) {
+            n.k[at] = n.q[at % (n.rows * n.depth)] = at % n.depth == 0;
+            n.k[at] *= size;
+            for (int64_t i = 0; i < n.rows; i++) mean[i * n.width + at % n.width] += n.v[at] / n.keys;
+        }
+        kg_array *o = test_empty();
+        CHECK_OK(attention_heads(test_array(KG_BF16, DENSE, n.q, KG_SHAPE(n.rows, 1, n.depth)),
+                                 test_array(KG_BF16, DENSE, n.k, KG_SHAPE(n.keys, 1, n.depth)),
+                                 test_array(KG_BF16, DENSE, n.v, KG_SHAPE(n.keys, 1, n.width)), ALL, ALL, o,
+                                 test_empty(), test_stream));
+        CHECK_CLOSE(o, mean, n.rows * n.width, 0, 2e-3);
+    }
+}
+
 /* Added one by one, equal terms would drift by a share that grows with their number. */
 static void long_sums_stay_accurate(void) {
     if (test_small) test_skip("it is long");
@@ -248,6 +267,7 @@ int main(int argc, char **argv) {
                                       TEST(shapes_that_suit_no_tile),
                                       TEST(masks),
                                       TEST(infinities_and_nans),
+                                      TEST(huge_equal_scores),
                                       TEST(long_sums_stay_accurate),
                                       TEST(few_rows_on_tensor_cores),
                                       TEST(keys_in_pages),

@@ -69,9 +69,11 @@ template <class Stage, int Rows, int Keys> struct needed_tiles {
     }
 };
 
+constexpr float log2_e = 1.44269504F;
+
 /* While all scores are -inf, their weights are 0. */
 KG_INLINE float weight(float score, float top) {
-    return kg_quick_exp2((score - (top == -INFINITY ? 0 : top)) * 1.44269504F);
+    return kg_quick_exp2((score - (top == -INFINITY ? 0 : top)) * log2_e);
 }
 
 /* In a row whose scores are all -inf, the spec's weights are exp(-inf - -inf), which is NaN. */
@@ -139,30 +141,68 @@ template <class Stage, int Rows, int Width> struct rescaled {
         }
     }
 
-    KG_MEMBER void weigh(float (&factors)[own_rows]) {
-        using total_weight = typename Stage::total_weight;
+    /* Several chains of operations hide each other's latency. */
+    template <class Item, class Combine> static KG_MEMBER float fold_keys(Item item, Combine combine) {
+        float chains[2] = {item(0), item(2)};
+        KG_UNROLL
+        for (int n = 4; n < multiplier::own_keys; n += 2)
+            chains[n / 2 % 2] = combine(chains[n / 2 % 2], item(n));
+        return combine(chains[0], chains[1]);
+    }
+
+    /* For weights that become halves, one fused multiply-add subtracts the top and changes the base. Its
+     * error is half an ulp of the top, so a huge top is subtracted first. */
+    KG_MEMBER void exponentiate() {
+        constexpr bool is_rough = !std::is_same_v<typename Stage::sum_weight, float>;
+        float shifts[own_rows];
+        bool is_huge = false;
         KG_UNROLL
         for (int r = 0; r < own_rows; r++) {
-            float top = tops[r], total = 0;
+            shifts[r] = tops[r] == -INFINITY ? 0 : tops[r];
+            is_huge |= !(kg_abs_f32(shifts[r]) < 4096);
+        }
+        if (!is_rough || kg_ballot(is_huge)) {
             KG_UNROLL
-            for (int n = 0; n < multiplier::own_keys; n++) top = kg_unordered_max_f32(top, warp.score(r, n));
-            top = across_team(top, [](float a, float b) { return kg_unordered_max_f32(a, b); });
-            KG_UNROLL
-            for (int n = 0; n < multiplier::own_keys; n += 2) {
-                float &low = warp.score(r, n), &high = warp.score(r, n + 1);
-                low = weight(low, top), high = weight(high, top);
-                if constexpr (std::is_same_v<total_weight, float>)
-                    total += low + high;
-                else
-                    total += half_of<total_weight>(rounded_pair<total_weight>(low, high), 0) +
-                             half_of<total_weight>(rounded_pair<total_weight>(low, high), 1);
-                if constexpr (std::is_void_v<typename Stage::factor>)
-                    low = widened(narrowed_to<typename Stage::sum_weight>(low)),
-                    high = widened(narrowed_to<typename Stage::sum_weight>(high));
+            for (int r = 0; r < own_rows; r++) {
+                KG_UNROLL
+                for (int n = 0; n < multiplier::own_keys; n++) warp.score(r, n) -= shifts[r];
+                shifts[r] = 0;
             }
+        }
+        KG_UNROLL
+        for (int i = 0; i < own_rows * multiplier::own_keys; i++) {
+            float &own = warp.score(i % own_rows, i / own_rows);
+            own = kg_quick_exp2(kg_fma_f32(own, log2_e, shifts[i % own_rows] * -log2_e));
+        }
+    }
+
+    KG_MEMBER void weigh(float (&factors)[own_rows]) {
+        using total_weight = typename Stage::total_weight;
+        auto higher = [](float a, float b) { return kg_unordered_max_f32(a, b); };
+        KG_UNROLL
+        for (int r = 0; r < own_rows; r++) {
+            const float own =
+                fold_keys([&](int n) { return higher(warp.score(r, n), warp.score(r, n + 1)); }, higher);
+            const float top = higher(tops[r], across_team(own, higher));
             factors[r] = weight(tops[r], top);
-            totals[r] = kg_fma_f32(totals[r], factors[r], total);
             tops[r] = top;
+        }
+        exponentiate();
+        KG_UNROLL
+        for (int r = 0; r < own_rows; r++) {
+            auto pair = [&](int n) {
+                if constexpr (std::is_same_v<total_weight, float>) {
+                    return warp.score(r, n) + warp.score(r, n + 1);
+                } else {
+                    const uint32_t both = rounded_pair<total_weight>(warp.score(r, n), warp.score(r, n + 1));
+                    return half_of<total_weight>(both, 0) + half_of<total_weight>(both, 1);
+                }
+            };
+            totals[r] =
+                kg_fma_f32(totals[r], factors[r], fold_keys(pair, [](float a, float b) { return a + b; }));
+            KG_UNROLL
+            for (int n = 0; std::is_void_v<typename Stage::factor> && n < multiplier::own_keys; n++)
+                warp.score(r, n) = widened(narrowed_to<typename Stage::sum_weight>(warp.score(r, n)));
         }
     }
 

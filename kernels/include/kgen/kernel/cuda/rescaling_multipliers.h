@@ -10,19 +10,6 @@
 #include <kgen/kernel/cuda/multipliers.h>
 #include <kgen/kernel/cuda/rescaling_operands.h>
 
-#ifndef XSTAG
-#define XSTAG (rows == 128)
-#endif
-#ifndef XSER
-#define XSER (resident > 1 && rows == 128)
-#endif
-#ifndef XK
-#define XK (OnHopper && Width == 128 && Rows == 128 && parts == 1 ? 128 : 64)
-#endif
-#ifndef XU
-#define XU 2
-#define XV 8
-#endif
 namespace kg {
 
 /* For any term. A warp's lanes form a grid of 4 by 8, and its weights pass through shared memory. */
@@ -99,7 +86,7 @@ template <class Stage, int Width, bool OnHopper> struct plain_attention {
         for (int i = 0; i < own_rows * own_columns; i++)
             sums[i / own_columns][i % own_columns] *= factors[i / own_columns];
         kg_sync_warp();
-        KG_UNROLL_BY(XV)
+        KG_UNROLL_BY(8)
         for (int j = 0; j < keys; j++) {
             run own[own_rows / 4], values[own_columns / 4];
             KG_UNROLL
@@ -128,7 +115,7 @@ template <class Stage, int Width, bool OnHopper> struct plain_attention {
         for (int i = 0; i < own_rows * own_keys; i++) scores[i / own_keys][i % own_keys] = 0;
         const uint32_t depth = space::length(p, space::depth);
         uint32_t k = 0;
-        KG_UNROLL_BY(XU)
+        KG_UNROLL_BY(2)
         for (; k + 4 <= depth; k += 4) accumulate<4>(p, k);
         KG_NO_UNROLL
         for (; k < depth; k++) accumulate<1>(p, k);
@@ -152,12 +139,13 @@ template <class Stage, int Rows, int Width, bool OnHopper> struct half_attention
     /* A weight that the spec does not round is the sum of three of bf16. */
     static constexpr int parts =
         std::is_same_v<typename Stage::sum_weight, half> || !space::has_values ? 1 : 3;
-    static constexpr int rows = Rows, keys = XK, own_rows = 2, own_keys = keys / 4, own_columns = Width / 4;
-    static constexpr int threads = 2 * rows,
-                         resident = (Width == 64 && parts == 1 && keys == 64 ? 2 : 1) + (Rows == 64);
-    /* The second four warps meet the barrier in the middle of their step. So one half of the block has the
-     * tensor cores while the other computes weights. */
-    static KG_MEMBER bool is_staggered() { return XSTAG && warp_in_block() >= 4; }
+    static constexpr int rows = Rows, keys = OnHopper && Width == 128 && Rows == 128 && parts == 1 ? 128 : 64,
+                         own_rows = 2, own_keys = keys / 4, own_columns = Width / 4;
+    static constexpr int threads = 2 * rows, resident = (Width == 64 && parts == 1 ? 2 : 1) + (Rows == 64);
+    /* In a block that has a multiprocessor to itself, the second four warps meet the barrier in the middle of
+     * their step. So one half has the tensor cores while the other computes weights. The shuffle shows the
+     * compiler that a warp's lanes agree. */
+    const bool is_staggered = resident == 1 && kg_shuffle(warp_in_block(), 0) >= 4;
     static constexpr unsigned team = 3;
     static constexpr int flushed_keys = 8 * flushed_depth;
 
@@ -287,7 +275,7 @@ template <class Stage, int Rows, int Width, bool OnHopper> struct half_attention
         begin();
         if constexpr (space::has_values) add_weighted_values();
         /* Where registers are few, the scores take those of the weights. */
-        if constexpr (space::has_values && XSER) {
+        if constexpr (space::has_values && resident > 1 && rows == 128) {
             await(sums);
             begin();
         }
@@ -300,7 +288,7 @@ template <class Stage, int Rows, int Width, bool OnHopper> struct half_attention
         await(scores);
         if constexpr (space::has_values) await(sums);
         turn ^= 1;
-        if (is_staggered()) await_tiles();
+        if (is_staggered) await_tiles();
         float factors[own_rows];
         weigh(factors);
         if constexpr (space::has_values) {
@@ -308,7 +296,7 @@ template <class Stage, int Rows, int Width, bool OnHopper> struct half_attention
             for (int i = 0; i < own_rows * own_columns; i++) sum(i % 2, i / 2) *= factors[i % 2];
             pack_weights();
         }
-        if (!is_staggered()) await_tiles();
+        if (!is_staggered) await_tiles();
     }
 
     KG_MEMBER void finish() {
