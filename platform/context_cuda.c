@@ -24,6 +24,8 @@ static struct {
     CUresult (*query_event)(CUevent);
     CUresult (*free_event)(CUevent);
     CUresult (*record_context)(CUcontext, CUevent); /* NULL before CUDA 12.5 */
+    CUresult (*encode_tiled)(void *, int, uint32_t, uintptr_t, const uint64_t *, const uint64_t *,
+                             const uint32_t *, const uint32_t *, int, int, int, int);
 } cu;
 
 static int device_count;
@@ -45,6 +47,7 @@ bool kg_load_contexts(int gpu_count, void *(*find)(const char *name, unsigned ve
                   LOAD(query_event, "cuEventQuery") && LOAD(free_event, "cuEventDestroy");
 #undef LOAD
     store_function((void *)&cu.record_context, find("cuCtxRecordEvent", 12050));
+    store_function((void *)&cu.encode_tiled, find("cuTensorMapEncodeTiled", 12000));
     device_count = gpu_count < KG_MAX_GPUS ? gpu_count : KG_MAX_GPUS;
     for (int index = 0; loaded && index < device_count; index++)
         loaded = cu.device_at(&devices[index], index) == CUDA_SUCCESS;
@@ -109,6 +112,14 @@ void kg_await_device(kg_device device, int milliseconds) {
         cu.free_event(event);
     }
     kg_pop_device();
+}
+
+bool kg_map_halves(uint64_t map[16], int64_t address, const uint64_t lengths[3], const uint64_t strides[2]) {
+    enum { UINT16 = 1, NOT_INTERLEAVED = 0, SWIZZLE_128_BYTES = 3, PROMOTE_128_BYTES = 2, FILL_ZEROS = 0 };
+    return cu.encode_tiled &&
+           cu.encode_tiled(map, UINT16, 3, (uintptr_t)address, lengths, strides,
+                           (const uint32_t[]){64, 64, 1}, (const uint32_t[]){1, 1, 1}, NOT_INTERLEAVED,
+                           SWIZZLE_128_BYTES, PROMOTE_128_BYTES, FILL_ZEROS) == CUDA_SUCCESS;
 }
 
 kg_context_source kg_borrow_context(void) {

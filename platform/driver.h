@@ -77,6 +77,11 @@ typedef struct kg_driver {
     void (*free_pinned)(void *block);
     kg_status (*locate)(const char *who, const void *address, kg_location *out);
 
+    /* Writes a tensor map for boxes of 64 by 64 halves, with swizzled lines. The first of the three axes is
+     * contiguous, and the strides of the others are in bytes. False if the driver cannot. */
+    bool (*map_halves)(uint64_t map[16], int64_t address, const uint64_t lengths[3],
+                       const uint64_t strides[2]);
+
     kg_status (*launch)(const kg_scope *scope, const void *kernel, kg_launch_shape shape,
                         const void *parameters);
     kg_status (*fill)(const kg_scope *scope, void *to, int byte, size_t bytes);

@@ -76,6 +76,10 @@ static Node simplified_whole(Prim prim, Node a, Node b) {
 
 static Node simplified_real(Prim prim, Node a, Node b) {
     double result = 0;
+    /* Adding 0 changes only -0, which no square is. */
+    if (prim == PRIM_ADD && is_constant(a) && a->real == 0 && is_prim(b, PRIM_MUL) &&
+        argument(b, 0) == argument(b, 1))
+        return b;
     if (!is_constant(a) || !is_constant(b)) return NULL;
     /* Literals wait for the type that they are computed in. */
     if (a->type->weak) return prim == PRIM_NEG ? real_literal(-a->real, -a->single) : NULL;

@@ -18,8 +18,7 @@ Node with_term(Node sum, Node term) {
     return binary(PRIM_ADD, sum, term);
 }
 
-/* A total meets the terms along one axis in order, so an argmin need not compare their positions. */
-static bool seeks_in_order(const Stage *stage, Sink accumulator) {
+bool seeks_in_order(const Stage *stage, Sink accumulator) {
     MonoidKind kind = accumulator.monoid->kind;
     return (kind == MONOID_ARGMIN || kind == MONOID_ARGMAX) && stage->inner.count == 1 &&
            stage->batch != BATCH_INNER && accumulator.value->kind == NODE_MAKE &&

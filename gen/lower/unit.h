@@ -76,6 +76,8 @@ int term_cost(const Unit *unit);
 const Type *factor_type(const Unit *unit);
 /* The number of the load that is the only one of these operands, or with `as_half` that it widens; or -1. */
 int copied_load(const Unit *unit, Nodes operands, bool as_half);
+/* It is an argmin or argmax whose total meets the terms in order, and so need not compare their positions. */
+bool seeks_in_order(const Stage *stage, Sink accumulator);
 /* A float sum with one more term. A product is not rounded before it is added. */
 Node with_term(Node sum, Node term);
 

@@ -29,6 +29,7 @@ typedef struct kg_cuda_launch {
     kg_cuda_axis axes[KG_MAX_SPACE_AXES]; /* numbered as in `space` */
     kg_cuda_team team;
     kg_cuda_contraction contraction; /* it has no parts unless the call runs in tiles */
+    kg_cuda_tensor_map tensor_maps[2];
     kg_cuda_rescaled_call rescaled;
     struct {
         kg_cuda_scatters all;

@@ -4,6 +4,7 @@
 #include "kernels/cuda/planner.h"
 #include "kernels/stage/contraction.h"
 #include "runtime/core/error.h"
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -157,7 +158,11 @@ static bool plan_tiles(kg_cuda_launch *l) {
     choose_directions(l, dimensions);
     l->kernel = best.tile->kernel;
     l->grid = (kg_launch_shape){(uint32_t)best.tiles, (uint32_t)best.parts, (uint32_t)best.tile->threads,
-                                shared_bytes(l, best.tile), l->grid.early};
+                                shared_bytes(l, best.tile), .early = l->grid.early};
+    l->contraction.is_mapped = best.tile->takes_maps && l->call->scope->gpu->capability == HOPPER &&
+                               !getenv("XNOMAP") && kg_map_factors(l, dimensions);
+    l->grid.paired = l->contraction.is_paired =
+        l->contraction.is_mapped && l->contraction.tiles[KG_ROWS] % 2 == 0 && !getenv("XNOPAIR");
     if (best.parts == 1) return true;
     int team_bits =
         kg_min_int(kg_log2(best.parts / PARTS_PER_THREAD), l->shape->thread_bits - KG_CUDA_WARP_BITS);
@@ -175,6 +180,10 @@ static kg_status launch_contraction(kg_cuda_launch *l, char *scratch, const void
     l->contraction.partial_totals = (int64_t)(intptr_t)scratch;
     memcpy(rest, &l->team, sizeof l->team);
     memcpy(rest + sizeof l->team, &l->contraction, sizeof l->contraction);
+    if (l->contraction.is_mapped)
+        memcpy(rest + (l->shape->parameter_bytes - (size_t)(rest - (const char *)parameter)) -
+                   sizeof l->tensor_maps,
+               l->tensor_maps, sizeof l->tensor_maps);
     KG_TRY(kg_launch(l->call->scope, l->kernel, l->grid, parameter));
     if (l->contraction.parts < 2) return KG_OK;
     int abreast_bits = l->shape->thread_bits - __builtin_popcount(l->team.team_mask);

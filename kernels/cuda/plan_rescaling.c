@@ -217,7 +217,7 @@ static void plan_rescaling(kg_cuda_launch *l) {
     l->scratch_bytes = partial_bytes(l) + (size_t)(problems * checks);
     l->kernel = tile->kernel;
     l->grid = (kg_launch_shape){(uint32_t)blocks, plan->parts, (uint32_t)tile->threads, shared_bytes(l, tile),
-                                l->grid.early};
+                                .early = l->grid.early};
 }
 
 static bool rescaling_fits(const kg_call *call, const kg_stage *stage) {

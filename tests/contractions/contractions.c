@@ -158,6 +158,28 @@ static void all_pairs(void) {
     if (!test_small) check_closest(300, 256, 300, DENSE);
 }
 
+/* Few values, so that the first of many equal ones must be found. A NaN beats them all. */
+static void first_of_the_farthest(void) {
+    const int64_t n = test_small ? 300 : 40000, m = 2100;
+    FOR_EACH(int64_t, nan_at, -1, 0, 1031, m - 1) {
+        real *a = whole_numbers(n, 400), *b = whole_numbers(m, 300), *wanted = test_values(n);
+        int64_t lowest = 0, highest = 0;
+        for (int64_t j = 0; j < m; j++) {
+            if (b[j] < b[lowest]) lowest = j;
+            if (b[j] > b[highest]) highest = j;
+        }
+        for (int64_t i = 0; i < n; i++) {
+            const real gap = fabsl(a[i] - b[lowest]) - fabsl(a[i] - b[highest]);
+            wanted[i] = nan_at >= 0 ? nan_at : gap > 0 || (gap == 0 && lowest < highest) ? lowest : highest;
+        }
+        if (nan_at >= 0) b[nan_at] = b[m - 1] = NAN;
+        kg_array *at = test_empty();
+        CHECK_OK(contractions_farthest(test_array(KG_F32, DENSE, a, KG_SHAPE(n)),
+                                       test_array(KG_F32, DENSE, b, KG_SHAPE(m)), at, test_stream));
+        CHECK_VALUES(at, wanted, n);
+    }
+}
+
 static void check_masked(int64_t s, int64_t t, int64_t d, test_layout layout) {
     test_context("%d x %d x %d, %s", (int)s, (int)d, (int)t, test_layout_name(layout));
     real *a = whole_numbers(s * d, 9), *b = whole_numbers(t * d, 9), *wanted = test_values(s * t);
@@ -179,5 +201,5 @@ static void triangles(void) {
     if (!test_small) check_masked(600, 611, 24, DENSE);
 }
 
-TEST_MAIN(TEST(triangles), TEST(all_pairs), TEST(minima_and_their_first_places),
+TEST_MAIN(TEST(triangles), TEST(all_pairs), TEST(first_of_the_farthest), TEST(minima_and_their_first_places),
           TEST(complex_sums_over_a_counted_batch), TEST(convolutions), TEST(a_skipped_index_is_not_reported))

@@ -80,6 +80,8 @@ static void large_products(void) {
     const bool is_large = !test_small && test_device != KG_CPU;
     try_sizes(is_large ? (sizes){1, 1272, 328, 2040} : (sizes){1, 248, 136, 256}, 4);
     try_sizes(is_large ? (sizes){1, 1271, 67, 2041} : (sizes){1, 251, 67, 253}, 1);
+    if (is_large) try_sizes((sizes){1, 1144, 136, 3576}, 4);
+    if (is_large) try_sizes((sizes){66, 248, 264, 248}, 1);
     if (!test_small) try_sizes((sizes){1, 1100, 1100, 40}, 1);
 }
 

@@ -16,6 +16,11 @@ constexpr bool kg_has_warpgroups = true;
 #else
 constexpr bool kg_has_warpgroups = false;
 #endif
+constexpr bool kg_has_code_for_hopper = [] {
+    for (int architecture : kg_architectures)
+        if (architecture == 900) return true;
+    return false;
+}();
 /* A contraction has the shapes of tile from this one on. */
 constexpr int kg_first_tile_shape = 0;
 
@@ -143,6 +148,54 @@ template <class T> KG_INLINE void kg_mma(T *c, const T (&a)[4], const T (&b)[2])
                 : "d"(a[i]), "d"(b[i / 2]));
 #endif
     }
+}
+
+/* ---- Hopper's copy engine. An arrival is an mbarrier, whose phase ends when the expected bytes have come.
+ */
+template <bool = true> KG_INLINE void kg_start_arrivals(uint64_t *arrival) {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], 1; fence.mbarrier_init.release.cluster;"
+                 :
+                 : "r"(kg_shared_address(arrival))
+                 : "memory");
+}
+template <bool = true> KG_INLINE void kg_expect_bytes(uint64_t *arrival, uint32_t bytes) {
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
+                 :
+                 : "r"(kg_shared_address(arrival)), "r"(bytes)
+                 : "memory");
+}
+template <bool = true> KG_INLINE void kg_await_arrival(uint64_t *arrival, uint32_t parity) {
+    asm volatile(
+        "{.reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1; @!done bra again;}"
+        :
+        : "r"(kg_shared_address(arrival)), "r"(parity)
+        : "memory");
+}
+/* `to_both` sends it to the same place in both blocks of the cluster. */
+template <bool = true>
+KG_INLINE void kg_copy_box(void *to, const void *map, uint32_t x, uint32_t y, uint32_t z, uint64_t *arrival,
+                           bool to_both) {
+    if (to_both)
+        asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::"
+                     "cluster [%0], [%1, {%2, %3, %4}], [%5], %6;"
+                     :
+                     : "r"(kg_shared_address(to)), "l"(map), "r"(x), "r"(y), "r"(z),
+                       "r"(kg_shared_address(arrival)), "h"(uint16_t(3))
+                     : "memory");
+    else
+        asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, "
+                     "{%2, %3, %4}], [%5];"
+                     :
+                     : "r"(kg_shared_address(to)), "l"(map), "r"(x), "r"(y), "r"(z),
+                       "r"(kg_shared_address(arrival))
+                     : "memory");
+}
+/* A barrier for the cluster, or for a block that is in none. */
+template <bool OrdersWrites> KG_INLINE void kg_sync_cluster() {
+    if constexpr (OrdersWrites)
+        asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" : : : "memory");
+    else
+        asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" : : : "memory");
 }
 
 /* ---- Hopper's wgmma, in which four warps multiply tiles in shared memory while they go on with other work.

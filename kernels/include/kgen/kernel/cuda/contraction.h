@@ -8,6 +8,7 @@
  * reduction. */
 #ifndef KGEN_KERNEL_CUDA_CONTRACTION_H
 #define KGEN_KERNEL_CUDA_CONTRACTION_H
+#include <kgen/kernel/cuda/mapped_tiles.h>
 #include <kgen/kernel/cuda/multipliers.h>
 #include <kgen/kernel/cuda/pairs.h>
 
@@ -111,7 +112,8 @@ template <class Stage, int Number> struct tiled {
                 resident,
                 uint32_t(max(sizeof(results), sizeof(pipeline<ahead + 1>))),
                 uint32_t(max(sizeof(results), sizeof(pipeline<ahead + 1 + suits_warpgroups>))),
-                term * rows * columns + operand * (rows + columns)};
+                term * rows * columns + operand * (rows + columns),
+                suits_warpgroups && Stage::copies_halves && kg_has_code_for_hopper};
     }
 
     /* Fills half of the table of the depth, from `done` indices into a part of `length`. */
@@ -141,55 +143,18 @@ template <class Stage, int Number> struct tiled {
      * each scheduler loads first, and the other computes first. */
     static constexpr bool staggers = resident == 1 && !multiplier::extra_buffers;
 
-    static KG_MEMBER void multiply(const parameters<Stage> &p, const tile_place &own,
-                                   const cursor<Stage> &product, multiplier &warp) {
-        constexpr int buffers = ahead + 1 + multiplier::extra_buffers;
-        auto &pipe = *reinterpret_cast<pipeline<buffers> *>(kg_tile_memory());
-        const uint32_t length = part_length<Stage>(p);
-        const int steps = int((length + depth - 1) / depth);
-        pipe.left.locate_starts(p, product, own.first[KG_ROWS], own.size[KG_ROWS]);
-        pipe.right.locate_starts(p, product, own.first[KG_COLUMNS], own.size[KG_COLUMNS]);
-        locate_steps(p, pipe, 0, length);
-
-        /* Now and then the totals move to a second level, which limits a sum's rounding error. An index that
-         * the compiler cannot know keeps that in local memory. */
-        state saved[multiplier::count + 1], *earlier = saved + kg_opaque_zero(length);
-        int step = -ahead;
-        unsigned current = buffers - ahead;
+    /* Now and then the totals move to a second level, which limits a sum's rounding error. An index that the
+     * compiler cannot know keeps that in local memory. */
+    template <class Take>
+    static KG_MEMBER void take_steps(const parameters<Stage> &p, multiplier &warp, int step, int steps,
+                                     Take take) {
+        state saved[multiplier::count + 1], *earlier = saved + kg_opaque_zero(steps);
         KG_NO_UNROLL
         for (int limit = period;; limit += period) {
             KG_UNROLL
             for (state &total : warp.totals) total = Stage::identity(p.env);
             KG_NO_UNROLL
-            for (; step < steps && step < limit; step++, current = current + 1 < buffers ? current + 1 : 0) {
-                kg_await_copies<ahead - 1>();
-                warp.publish();
-                kg_sync_block();
-                auto compute = [&] {
-                    if (step >= 0) warp.step(p, pipe.buffers[current], int(length) - step * depth);
-                };
-                auto load = [&] {
-                    load_step(p, pipe,
-                              current + ahead < buffers ? current + ahead : current + ahead - buffers,
-                              uint32_t(step + ahead) * depth, length);
-                };
-                if constexpr (staggers) {
-                    KG_NO_UNROLL
-                    for (unsigned turn = 0; turn < 2; turn++)
-                        if (turn == warp_in_block() / 4)
-                            compute();
-                        else
-                            load();
-                } else if constexpr (ahead == 1) {
-                    load();
-                    compute();
-                } else {
-                    compute();
-                    load();
-                }
-                kg_commit_copies();
-                warp.end_step();
-            }
+            for (; step < steps && step < limit; step++) take(step);
             warp.drain();
             if (limit > period) {
                 KG_UNROLL
@@ -200,6 +165,64 @@ template <class Stage, int Number> struct tiled {
             KG_UNROLL
             for (int i = 0; i < multiplier::count; i++) earlier[i] = warp.totals[i];
         }
+    }
+
+    static KG_MEMBER void multiply(const parameters<Stage> &p, const tile_place &own,
+                                   const cursor<Stage> &product, multiplier &warp) {
+        constexpr int buffers = ahead + 1 + multiplier::extra_buffers;
+        auto &pipe = *reinterpret_cast<pipeline<buffers> *>(kg_tile_memory());
+        const uint32_t length = part_length<Stage>(p);
+        const int steps = int((length + depth - 1) / depth);
+        pipe.left.locate_starts(p, product, own.first[KG_ROWS], own.size[KG_ROWS]);
+        pipe.right.locate_starts(p, product, own.first[KG_COLUMNS], own.size[KG_COLUMNS]);
+        locate_steps(p, pipe, 0, length);
+
+        unsigned current = buffers - ahead;
+        take_steps(p, warp, -ahead, steps, [&](int step) {
+            kg_await_copies<ahead - 1>();
+            warp.publish();
+            kg_sync_block();
+            auto compute = [&] {
+                if (step >= 0) warp.step(p, pipe.buffers[current], int(length) - step * depth);
+            };
+            auto load = [&] {
+                load_step(p, pipe, current + ahead < buffers ? current + ahead : current + ahead - buffers,
+                          uint32_t(step + ahead) * depth, length);
+            };
+            if constexpr (staggers) {
+                KG_NO_UNROLL
+                for (unsigned turn = 0; turn < 2; turn++)
+                    if (turn == warp_in_block() / 4)
+                        compute();
+                    else
+                        load();
+            } else if constexpr (ahead == 1) {
+                load();
+                compute();
+            } else {
+                compute();
+                load();
+            }
+            kg_commit_copies();
+            warp.end_step();
+            current = current + 1 < buffers ? current + 1 : 0;
+        });
+    }
+
+    /* A buffer is loaded again as soon as the step after its own has begun. */
+    static KG_MEMBER void multiply_mapped(const parameters<Stage> &p, const tile_place &own,
+                                          multiplier &warp) {
+        constexpr int buffers = ahead + 2;
+        auto &pipe = *reinterpret_cast<mapped_pipeline<Stage, buffer, buffers> *>(kg_tile_memory());
+        const int steps = int((part_length<Stage>(p) + depth - 1) / depth);
+        pipe.start();
+        if (kg_thread() < buffers - 1 && int(kg_thread()) < steps) pipe.load(p, own, kg_thread());
+        take_steps(p, warp, 0, steps, [&](int step) {
+            warp.step(p, pipe.await(step), depth);
+            warp.end_step();
+            kg_sync_cluster<false>();
+            if (kg_thread() == 0 && step + buffers - 1 < steps) pipe.load(p, own, step + buffers - 1);
+        });
     }
 
     /* Calls `visit(row, column)` for the tile's valid elements, or for the first of each `Lanes`. */
@@ -260,7 +283,12 @@ template <class Stage, int Number> struct tiled {
         const tile_place own = tile_place::of<Stage>(p, rows, columns);
         if (!own.is_live) return;
         multiplier warp;
-        multiply(p, own, moved_along(p, origin(p), KG_PRODUCTS, own.product), warp);
+        bool is_mapped = false;
+        if constexpr (suits_warpgroups && Stage::copies_halves && kg_has_warpgroups) {
+            is_mapped = p.contraction.is_mapped;
+            if (is_mapped) multiply_mapped(p, own, warp);
+        }
+        if (!is_mapped) multiply(p, own, moved_along(p, origin(p), KG_PRODUCTS, own.product), warp);
         finish(p, own, moved_along(p, origin(p), KG_PRODUCTS, own.product), warp);
     }
 };

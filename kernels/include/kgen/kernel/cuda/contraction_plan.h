@@ -17,6 +17,7 @@ typedef struct kg_cuda_tile {
     int resident;                               /* blocks on a multiprocessor, by their registers */
     uint32_t shared_bytes, hopper_shared_bytes; /* the second is for sm_90 alone */
     float step_cost; /* for each index of the depth, in the multiply-adds of a multiprocessor's cores */
+    bool takes_maps; /* on Hopper (mapped_tiles.h) */
 } kg_cuda_tile;
 
 /* Of a kernel that rescales (rescaling.h). A mask has a bit for each load. */
@@ -57,7 +58,14 @@ typedef struct kg_cuda_contraction {
      * vectors. */
     bool along_depth[2], vectors[2];
     bool transposes_result; /* the epilogue's stores run along the rows */
+    /* It has tensor maps; its blocks form clusters; and each side's map has a matrix for each product. */
+    bool is_mapped, is_paired, is_batched[2];
 } kg_cuda_contraction;
+
+/* What Hopper's copy engine knows of an array. Two of them may follow, at the next such alignment. */
+typedef struct __attribute__((aligned(64))) kg_cuda_tensor_map {
+    uint64_t words[16];
+} kg_cuda_tensor_map;
 
 /* It follows the environment in the parameter of a kernel that rescales. */
 typedef struct kg_cuda_rescaled_call {

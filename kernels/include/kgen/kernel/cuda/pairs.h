@@ -26,7 +26,8 @@ template <class Stage> struct pairs {
                 resident,
                 0,
                 0,
-                float(rows * (Stage::term_cost + 1) + Stage::operand_cost)};
+                float(rows * (Stage::term_cost + 1) + Stage::operand_cost),
+                false};
     }
 
     template <uint32_t Loads> struct chosen : along<> {
@@ -37,6 +38,58 @@ template <class Stage> struct pairs {
         registers<typename Stage::loads, 1, 1, chosen<Loads>> inputs;
         inputs.load(p, at);
         return inputs.template get<typename Stage::in>(0);
+    }
+
+    /* An argmin or argmax of a long depth first finds only the best run of terms, which costs no more than a
+     * minimum. A total then has that run's extreme and its first position. */
+    static constexpr uint32_t run_length = threads / warps;
+    static KG_MEMBER bool seeks_by_runs(const parameters<Stage> &p) {
+        return Stage::seeks && p.contraction.part_depth >= 4 * threads;
+    }
+
+    template <class Env, class Right>
+    static KG_MEMBER void seek_in_run(const Env &env, typename totals::state &best,
+                                      const typename Stage::left_operands (&lefts)[each], const Right *rights,
+                                      uint32_t count) {
+        const uint32_t first = warp_in_block() * run_length;
+        if (first >= count) return;
+        state own[each];
+        KG_UNROLL
+        for (int u = 0; u < each; u++)
+            own[u] = Stage::accumulate(env, Stage::identity(env), lefts[u], rights[first]);
+        auto take = [&](uint32_t k) {
+            const Right right = rights[k];
+            KG_UNROLL
+            for (int u = 0; u < each; u++) {
+                const float term = Stage::accumulate(env, Stage::identity(env), lefts[u], right).f0;
+                own[u].f0 = Stage::seeks_least ? kg_unordered_min_f32(own[u].f0, term)
+                                               : kg_unordered_max_f32(own[u].f0, term);
+            }
+        };
+        if (first + run_length <= count) {
+            KG_UNROLL_BY(each == 4 ? run_length : 1)
+            for (uint32_t k = 1; k < run_length; k++) take(first + k);
+        } else {
+            KG_NO_UNROLL
+            for (uint32_t k = first + 1; k < count; k++) take(k);
+        }
+        KG_UNROLL
+        for (int u = 0; u < each; u++) best.items[u] = Stage::combine(env, best.items[u], own[u]);
+    }
+
+    static KG_MEMBER state best_of_run(const parameters<Stage> &p, const cursor<Stage> &start, uint32_t row,
+                                       uint32_t first) {
+        const auto &env = environment<Stage>(p);
+        const auto left = Stage::left(env, fetch<Stage::left_loads>(p, moved_along(p, start, KG_ROWS, row)));
+        const uint32_t last = part_begin<Stage>(p) + part_length<Stage>(p) - 1;
+        state total = Stage::identity(env);
+        KG_UNROLL_BY(4)
+        for (uint32_t k = first; k < first + run_length; k++)
+            total = Stage::accumulate(
+                env, total, left,
+                Stage::right(
+                    env, fetch<Stage::right_loads>(p, moved_along(p, start, KG_DEPTH, k < last ? k : last))));
+        return total;
     }
 
     static KG_MEMBER auto fold(const parameters<Stage> &p, const tile_place &own,
@@ -63,12 +116,16 @@ template <class Stage> struct pairs {
                     env, fetch<Stage::right_loads>(
                              p, moved_along(p, start, KG_DEPTH, part_begin<Stage>(p) + done + kg_thread())));
             kg_sync_block();
-            KG_UNROLL_BY(each == 4 ? 4 : 1)
-            for (uint32_t k = warp_in_block(); k < count; k += warps) {
-                const auto right = rights[k];
-                KG_UNROLL
-                for (int u = 0; u < each; u++)
-                    sum.recent.items[u] = Stage::accumulate(env, sum.recent.items[u], lefts[u], right);
+            if (seeks_by_runs(p)) {
+                if constexpr (Stage::seeks) seek_in_run(env, sum.recent, lefts, rights, count);
+            } else {
+                KG_UNROLL_BY(each == 4 ? 4 : 1)
+                for (uint32_t k = warp_in_block(); k < count; k += warps) {
+                    const auto right = rights[k];
+                    KG_UNROLL
+                    for (int u = 0; u < each; u++)
+                        sum.recent.items[u] = Stage::accumulate(env, sum.recent.items[u], lefts[u], right);
+                }
             }
             sum.end_step(env);
         }
@@ -81,15 +138,21 @@ template <class Stage> struct pairs {
         const cursor<Stage> start = moved_along(p, moved_along(p, origin(p), KG_PRODUCTS, own.product),
                                                 KG_COLUMNS, own.first[KG_COLUMNS]);
         const auto all = fold_team<totals, threads, true>(p.env, fold(p, own, start), threads - KG_WARP);
-        KG_UNROLL
-        for (int u = 0; u < each; u++) {
+        KG_NO_UNROLL
+        for (unsigned u = warp_in_block(); u < each; u += warps) {
             const unsigned row = u * KG_WARP + lane_in_warp();
-            if (warp_in_block() != u % warps || !own.has(row, 0)) continue;
+            if (!own.has(row, 0)) continue;
+            state total = all.items[0];
+            KG_UNROLL
+            for (unsigned other = 1; other < each; other++) total = u == other ? all.items[other] : total;
+            if constexpr (Stage::seeks)
+                if (seeks_by_runs(p) && part_length<Stage>(p))
+                    total = best_of_run(p, start, own.first[KG_ROWS] + row, uint32_t(total.f1));
             if (p.contraction.parts > 1)
-                partial_total<Stage>(p, own, row, 0) = all.items[u];
+                partial_total<Stage>(p, own, row, 0) = total;
             else
                 run_epilogue<1, 1>(p, moved_along(p, start, KG_ROWS, own.first[KG_ROWS] + row),
-                                   [&](int) { return all.items[u]; });
+                                   [&](int) { return total; });
         }
     }
 };

@@ -64,6 +64,9 @@ template <class Stage> struct team_parameters : map_parameters<Stage> { kg_cuda_
 template <class Stage> struct contraction_parameters : team_parameters<Stage> {
     kg_cuda_contraction contraction;
 };
+template <class Stage> struct mapped_parameters : contraction_parameters<Stage> {
+    kg_cuda_tensor_map tensor_maps[2];
+};
 template <class Stage> struct rescaling_parameters : map_parameters<Stage> { kg_cuda_rescaled_call call; };
 template <class Stage> struct scatter_parameters : map_parameters<Stage> {
     kg_cuda_scatters scatters;
@@ -75,11 +78,12 @@ template <class Stage> struct detailed_parameters : scatter_parameters<Stage> {
 template <class Stage> struct group_parameters : detailed_parameters<Stage> { kg_cuda_groups groups; };
 
 template <class Stage, kg_stage_kind Kind = Stage::kind> struct parameters_of {
-    using type =
-        std::conditional_t<Kind == KG_STAGE_MAP, map_parameters<Stage>,
-                           std::conditional_t<Stage::contracts, contraction_parameters<Stage>,
-                                              std::conditional_t<Stage::rescales, rescaling_parameters<Stage>,
-                                                                 team_parameters<Stage>>>>;
+    using type = std::conditional_t<
+        Kind == KG_STAGE_MAP, map_parameters<Stage>,
+        std::conditional_t<
+            Stage::contracts,
+            std::conditional_t<Stage::copies_halves, mapped_parameters<Stage>, contraction_parameters<Stage>>,
+            std::conditional_t<Stage::rescales, rescaling_parameters<Stage>, team_parameters<Stage>>>>;
 };
 template <class Stage> struct parameters_of<Stage, KG_STAGE_SCATTER> {
     using type =
@@ -142,7 +146,8 @@ template <kg_stage_kind Kind, int OuterRank, int InnerRank, kg_batch_place Batch
     static constexpr int cost = Cost;
     /* The body does no harm at a position past the edge, which then need not be clamped. */
     static constexpr bool takes_any_position = false;
-    static constexpr bool is_specialisation = false, speculates = false, contracts = false, rescales = false;
+    static constexpr bool is_specialisation = false, speculates = false, contracts = false, rescales = false,
+                          copies_halves = false, seeks = false;
     static constexpr bool has_outer = OuterRank > 0 || Batch == KG_BATCH_OUTER;
     /* Masks over access_group::axes, in which bit 0 is the batch and bit 1 + a is axis a. */
     static constexpr unsigned inner_mask =
