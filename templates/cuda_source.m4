@@ -1,4 +1,5 @@
 m4_include(`cuda.m4')m4_dnl
+m4_include(`cuda_chain.m4')m4_dnl
 M_module_origin`'m4_dnl
 #include "M_module_name.kg.h"
 
@@ -9,3 +10,5 @@ M_source_start`'m4_dnl
 M_each(`module_cuda_stages', `
 M_stage_code
 M_cuda_stage')m4_dnl
+M_each(`module_cuda_chains', `
+M_cuda_chain')m4_dnl

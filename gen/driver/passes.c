@@ -227,6 +227,8 @@ static const Pass passes[] = {
      verify_plans, NULL},
     {"devices", "give each device a plan with its own alternatives", ON_PLANS(plan_devices)},
     {"chains", "let the CPU take slices through several steps, with halos", ON_PLANS(find_chains)},
+    {"gpu-chains", "let a GPU take tiles through stencils and windows, in shared memory",
+     ON_PLANS(find_gpu_chains)},
     {"sizes", "add a plan that stores less, where the lengths decide which is faster", add_plans_for_sizes,
      print_plans, verify_plans, NULL},
     {"loops", "lower each kernel's functions, and its fns, to the loop IR", lower_stages, print_units,

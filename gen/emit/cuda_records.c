@@ -321,6 +321,7 @@ static void add_members(Traits *traits) {
         add_flag(traits, "windows", has_windows(stage, false));
         add_flag(traits, "overlaps", has_windows(stage, true));
     }
+    if (stage->slides) add_function(traits, "add_term", "", false);
     if (stage->contraction) add_contraction(traits);
     if (stage->rescaling) add_rescaling(traits);
     if (skeleton == SKELETON_SEGMENTS || skeleton == SKELETON_MAP)

@@ -145,9 +145,14 @@ static void explain_chains(Text *text, const PlanNode *steps, int stages_before)
         if (is_chain_choice(step)) {
             Strings names = {0};
             EACH (operand, step->private) PUSH(names, label_of(operand));
-            append(text, "    on the CPU, a large call runs stages %d to %d slice by slice%s%s\n",
-                   stages_before + 1, stages_before + count,
-                   names.count ? ", and stores only a slice of " : "", join(names, ", "));
+            const char *stages = count > 1
+                                     ? format("stages %d to %d", stages_before + 1, stages_before + count)
+                                     : format("stage %d", stages_before + 1);
+            const char *kept = names.count ? format(", and stores only a %s of %s",
+                                                    step->tiled ? "tile" : "slice", join(names, ", "))
+                                           : "";
+            append(text, "    on %s, a large call runs %s %s%s\n", step->tiled ? "a GPU" : "the CPU", stages,
+                   step->tiled ? "tile by tile" : "slice by slice", kept);
             explain_chains(text, step->children.items[FALLBACK], stages_before);
         }
         stages_before += count;
@@ -156,6 +161,7 @@ static void explain_chains(Text *text, const PlanNode *steps, int stages_before)
 
 /* Counts the kernels or the primitives that run if every choice takes its preferred alternative. */
 static int count_preferred(const PlanNode *node, PlanKind kind) {
+    if (node->tiled) return kind == PLAN_KERNEL;
     if (node->kind == PLAN_CHOICE) return count_preferred(node->children.items[PREFERRED], kind);
     int count = node->kind == kind;
     EACH (child, node->children) count += count_preferred(child, kind);

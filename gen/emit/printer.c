@@ -162,6 +162,10 @@ void describe_module(Printer *printer) {
     }
     EACH (unit, printer->units) describe_stage(printer, unit, &stages, &cuda_stages);
     EACH (op, printer->ops) PUSH(ops, describe_op(printer, &op, op_at));
+    RecordList chains = {0};
+    EACH (op, printer->ops)
+        EACH (variant, op.variants) describe_chains(printer, variant, &chains);
+    set_list(top, "cuda_chains", chains);
     set_list(top, "structs", structs);
     set_list(top, "constants", constants);
     set_list(top, "headers", headers);

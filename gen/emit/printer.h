@@ -64,6 +64,12 @@ void describe_stage(Printer *printer, Unit *unit, RecordList *for_c, RecordList 
 void describe_for_cpu(Printer *printer, const Unit *unit, Record *record);
 void describe_for_cuda(Printer *printer, Unit *unit, Record *record);
 
+/* ---- chain_records.c */
+/* Of the kernel that runs a GPU's chain. */
+const char *chain_name(const Variant *variant, const PlanNode *choice);
+/* Adds a record for each such chain of the variant and of its alternatives. */
+void describe_chains(Printer *printer, const Variant *variant, RecordList *chains);
+
 /* ---- python.c */
 /* The top record of the templates python.m4 and python_stub.m4. */
 Record *describe_python_module(const Printer *printer);

@@ -188,6 +188,11 @@ static void print_stage_table(Tables *tables, Unit *unit) {
 
 static const char *condition_members(Tables *tables, const PlanNode *choice) {
     if (choice->condition == WHEN_ROWS_FIT) return "KG_WHEN_ROWS_FIT";
+    if (choice->tiled) {
+        const char *name = chain_name(tables->variant, choice);
+        append(&tables->text, "extern const struct kg_cuda_chain %s_cuda;\n", name);
+        return format("KG_WHEN_CHAIN_FITS, .sliced_axes = %d, .cuda = &%s_cuda", choice->sliced_axes, name);
+    }
     if (choice->condition == WHEN_SLICES_FIT || choice->condition == WHEN_CHAIN_FITS) {
         Strings numbers = {0};
         EACH (operand, choice->private) PUSH(numbers, format("%d", operand->number));

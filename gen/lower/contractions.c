@@ -69,6 +69,25 @@ void lower_contraction(Unit *unit) {
     unit->accumulate = end_stage_function(&function);
 }
 
+/* A sum of a few terms is rounded as it is written. */
+void lower_add_term(Unit *unit) {
+    enum { MOST_UNFUSED_TERMS = 16 };
+    StageFunction function = begin_stage_function(unit, "add_term", unit->states.items[0]);
+    Lowerer *lowerer = &function.lowerer;
+    take_loads(lowerer, LOADS);
+    Node total = take_parameter(lowerer, unit->states.items[0], "total");
+    bool fuses = volume(lengths_of(unit->stage->inner))->high > MOST_UNFUSED_TERMS;
+    Sinks accumulators = accumulators_of(unit->stage);
+    int field = 0;
+    EACH (sink, accumulators) {
+        Node old = read_leaves(lowerer, sink.variable->type, total, &(int){field});
+        Node sum = fuses && is_float_sum(sink) ? lower(lowerer, with_term(old, sink.value))
+                                               : lower_combination(lowerer, sink, old, sink.value);
+        write_leaves(lowerer, sum, function.out, &field);
+    }
+    end_stage_function(&function);
+}
+
 int term_cost(const Unit *unit) {
     enum { HIGHEST_COST = 1000 };
     Sinks accumulators = accumulators_of(unit->stage);

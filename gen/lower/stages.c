@@ -223,6 +223,7 @@ Unit *lower_stage(const Plan *plan, Stage *stage, const char *name) {
     if (skeleton_of(stage) == SKELETON_SEGMENTS && stage->runs_on[DEVICE_GPU] && !shares_ranges(stage))
         lower_speculative_body(unit);
     if (stage->contraction) lower_contraction(unit);
+    if (stage->slides) lower_add_term(unit);
     if (has_epilogue(stage)) lower_epilogue(unit);
     for (int number = 0; number < unit->scatters.count; number++) lower_scatter(unit, number);
     unit->body_captures = unit->captures.count;

@@ -69,6 +69,8 @@ void lower_locate(Unit *unit);
 
 /* ---- contractions.c */
 void lower_contraction(Unit *unit);
+/* For a reduction over windows: its body and its combine in one function. */
+void lower_add_term(Unit *unit);
 /* Rough operations of `accumulate`. */
 int term_cost(const Unit *unit);
 /* If it only sums the products of a left and a right operand, the narrowest type that holds both; else NULL.

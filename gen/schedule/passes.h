@@ -35,6 +35,7 @@ void gather_rows(Plan *plan);
 void drop_idle_speculation(Program *general, const Map *plans);
 void plan_devices(Plan *plan);
 void find_chains(Plan *plan);
+void find_gpu_chains(Plan *plan);
 
 /* sizes.c. A finished plan for an alternative to that of `stored`, or NULL if none is worth having.
  * `run_passes` runs all of the above on a new plan, and gives false if that is past a limit. */

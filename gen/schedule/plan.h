@@ -161,6 +161,7 @@ typedef struct Stage {
     /* Known once the plan is complete. */
     int number; /* in Plan.stages */
     bool runs_on[DEVICE_COUNT];
+    bool slides; /* it reduces windows, as a pass of a GPU's chain */
 } Stage;
 typedef LIST(Stage *) Stages;
 
@@ -202,6 +203,7 @@ typedef struct PlanNode {
      * scratch of which a slice has its own part. */
     int sliced_axes;
     LIST(const Operand *) private;
+    const struct TiledChain *tiled; /* of a GPU's chain */
 } PlanNode;
 
 /* The first and last step in which a scratch array is used. A step is a child of the root. */

@@ -166,8 +166,8 @@ static const char *condition_text(NodePrinter *printer, const PlanNode *choice) 
     if (choice->condition == WHEN_CHAIN_FITS) {
         Strings names = {0};
         EACH (operand, choice->private) PUSH(names, memory_name(printer, operand));
-        return format("chain %d: in slices of the batch and so many axes, which keep [%s] to themselves",
-                      choice->sliced_axes, join(names, ", "));
+        return format("chain %d: in %s of the batch and so many axes, which keep [%s] to themselves",
+                      choice->sliced_axes, choice->tiled ? "tiles" : "slices", join(names, ", "));
     }
     if (choice->condition == WHEN_RANGES_SHARED) return "ranges: if neighbours share a range";
     const Stage *specialised = choice->children.items[PREFERRED]->stage;
@@ -190,7 +190,7 @@ static void print_tree(NodePrinter *printer, const PlanNode *node) {
     printer->indent += INDENT;
     EACH (child, node->children) {
         if (is_chain_choice(node) && child_at == PREFERRED) continue; /* it has the other's kernels */
-        if (child_at && child == node->children.items[child_at - 1])
+        if (child_at && !is_chain_choice(node) && child == node->children.items[child_at - 1])
             print_line(printer, "the same");
         else
             print_tree(printer, child);

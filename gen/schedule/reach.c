@@ -93,7 +93,8 @@ Reaches reaches_of(const PlanNode *kernel) {
     Stages versions = stages_in(kernel);
     EACH (stage, versions) add_uses(&reaches, stage);
     EACH (reach, reaches) {
-        if (is_scratch(reach.operand) && reach.own < reach.near)
+        bool is_input = !is_scratch(reach.operand) && reach.operand->parameter->role == ROLE_INPUT;
+        if (!is_input && reach.own < reach.near)
             bound_gathers(&reaches.items[reach_at], versions);
         else
             reaches.items[reach_at].bounded = reach.own;

@@ -20,4 +20,9 @@ struct kg_cuda_driver {
     bool (*fits)(const kg_call *call, const kg_stage *stage); /* for ROWS: as kg_cuda_takes_rows */
 };
 
+struct kg_cuda_chain_driver {
+    /* As kg_cuda_run_chain. With no `status` it only answers. */
+    bool (*run)(const kg_call *call, const kg_plan_node *choice, kg_status *status);
+};
+
 #endif

@@ -97,6 +97,9 @@ kg_cuda_needs kg_cuda_stage_needs_bound(const kg_call *call, const kg_stage *sta
 kg_status kg_cuda_run_stage(const kg_call *call, const kg_stage *stage, void *scratch);
 /* Likewise for a choice between two versions of a map. */
 kg_status kg_cuda_run_versions(const kg_call *call, const kg_plan_node *choice);
+/* Queues a chain in tiles, or returns false. The other marks the temporaries that such chains do without. */
+bool kg_cuda_run_chain(const kg_call *call, const kg_plan_node *choice, kg_status *status);
+void kg_cuda_mark_tiled(const kg_call *call, bool *is_sliced);
 /* Queues one thread that runs kg_run_count_step on each of `count` steps, at most KG_MAX_COUNT_STEPS. */
 kg_status kg_cuda_run_counts(const kg_call *call, const kg_count_step *steps, int count);
 

@@ -92,6 +92,8 @@ static size_t lay_out_temporaries(const kg_binding *binding, size_t total, size_
     memset(is_sliced, 0, sizeof is_sliced);
     if (binding->device == KG_CPU && !binding->has_counts)
         *slices = kg_cpu_slices_scratch(&binding->call, variant->cpu_plan, is_sliced);
+    else if (binding->call.scope && !binding->has_counts)
+        kg_cuda_mark_tiled(&binding->call, is_sliced);
     for (int t = first; t < variant->operand_count; t++) {
         const kg_operand_def *def = &variant->operands[t];
         int place = 0;

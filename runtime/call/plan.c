@@ -43,27 +43,21 @@ static kg_status run_versions(kg_binding *binding, const kg_plan_node *choice) {
     return kg_cuda_run_versions(&binding->call, choice);
 }
 
-static kg_status run_sequence(kg_binding *binding, const kg_plan_node *sequence);
-
-static kg_status run_choice(kg_binding *binding, const kg_plan_node *choice) {
-    if (choice->condition >= KG_WHEN_INTERIOR) return run_versions(binding, choice);
-    void *scratch = binding->has_counts ? NULL : binding->stage_scratch;
-    if (binding->device == KG_CPU && kg_cpu_run_slices(&binding->call, choice, scratch)) return KG_OK;
-    const kg_plan_node *child = kg_chosen_child(choice, binding->chosen);
-    return child->kind == KG_PLAN_STAGE ? run_stage(binding, child->stage) : run_sequence(binding, child);
-}
-
-static kg_status run_sequence(kg_binding *binding, const kg_plan_node *sequence) {
-    for (int c = 0; c < sequence->child_count; c++) {
-        const kg_plan_node *child = &sequence->children[c];
-        KG_TRY(child->kind == KG_PLAN_STAGE    ? run_stage(binding, child->stage)
-               : child->kind == KG_PLAN_CHOICE ? run_choice(binding, child)
-                                               : run_sequence(binding, child));
+static kg_status run_node(kg_binding *binding, const kg_plan_node *node) {
+    if (node->kind == KG_PLAN_STAGE) return run_stage(binding, node->stage);
+    if (node->kind == KG_PLAN_SEQUENCE) {
+        for (int c = 0; c < node->child_count; c++) KG_TRY(run_node(binding, &node->children[c]));
+        return KG_OK;
     }
-    return KG_OK;
+    if (node->condition >= KG_WHEN_INTERIOR) return run_versions(binding, node);
+    void *scratch = binding->has_counts ? NULL : binding->stage_scratch;
+    if (binding->device == KG_CPU && kg_cpu_run_slices(&binding->call, node, scratch)) return KG_OK;
+    kg_status status;
+    if (node->cuda && !binding->has_counts && kg_cuda_run_chain(&binding->call, node, &status)) return status;
+    return run_node(binding, kg_chosen_child(node, binding->chosen));
 }
 
 kg_status kg_run_plan(kg_binding *binding) {
     const kg_variant *variant = binding->call.variant;
-    return run_sequence(binding, binding->device == KG_CPU ? variant->cpu_plan : variant->cuda_plan);
+    return run_node(binding, binding->device == KG_CPU ? variant->cpu_plan : variant->cuda_plan);
 }

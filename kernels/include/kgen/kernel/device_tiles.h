@@ -1,5 +1,5 @@
-/* The built-ins that only contractions use: asynchronous copies to shared memory, and tensor cores. Like
- * device.h, it has a replacement in the tests. */
+/* The built-ins that only contractions and chains use: asynchronous copies to shared memory, and tensor
+ * cores. Like device.h, it has a replacement in the tests. */
 #ifndef KGEN_KERNEL_DEVICE_TILES_H
 #define KGEN_KERNEL_DEVICE_TILES_H
 #include <kgen/kernel/device.h>

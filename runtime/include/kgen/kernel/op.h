@@ -246,7 +246,7 @@ typedef enum kg_condition {
      * runs once for each, with its own part of the temporaries in `slots`. A chain's fallback holds several
      * steps, and its stages may read those temporaries in a window, which the slice computes too. */
     KG_WHEN_SLICES_FIT,
-    KG_WHEN_CHAIN_FITS, /* with at most 16 stages and 3 such axes */
+    KG_WHEN_CHAIN_FITS, /* with at most 16 stages and 3 such axes. On a GPU: tiles fit shared memory */
     /* The next two choose between versions of one MAP, or of a REDUCE, which on a GPU has outer axes. Both
      * are stages with the same axes and state, and no axis may have a count. But the fallback of a REDUCE
      * with outer axes may be a MAP over those, which loops over the inner ones itself.
@@ -268,8 +268,8 @@ typedef struct kg_plan_node {
     kg_condition condition;
     const kg_stage *stage;
     const struct kg_plan_node *children;
-    int child_count;
-    int sliced_axes;
+    int child_count, sliced_axes;
+    const void *cuda; /* CHAIN_FITS on a GPU: the back end's table */
     const int *halo;  /* INTERIOR */
     const int *slots; /* INDEX32; or operands, for slices */
     int slot_count;

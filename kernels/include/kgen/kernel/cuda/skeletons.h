@@ -2,6 +2,7 @@
  * accesses and calls the stage's generated scalar functions. Generated .cu files include only this. */
 #ifndef KGEN_KERNEL_CUDA_SKELETONS_H
 #define KGEN_KERNEL_CUDA_SKELETONS_H
+#include <kgen/kernel/cuda/chain.h>
 #include <kgen/kernel/cuda/contraction.h>
 #include <kgen/kernel/cuda/filter.h>
 #include <kgen/kernel/cuda/map.h>
