@@ -33,6 +33,9 @@ says indices_embed "gathers rows of table"
 says indices_embed "checked at run time: table[word] (line $(grep -n '^op embed' "$here"/specs/indices.kspec | cut -d: -f1))"
 says indices_shares "along [d]"
 says "indices_shares with d = 4" "1 stage"
+says chains_window "on a GPU, a large call runs stage 1 tile by tile"
+says chains_periodic "2 stages, 1 GPU launch"
+says chains_periodic "runs stages 1 to 2 tile by tile, and stores only a tile of t"
 says more_slow "f64 arithmetic"
 
 # The plan can be dumped after every pass of the planner.

@@ -37,6 +37,8 @@ MUTATIONS = {
     "no fused rows": ("rows.c", "MAX_PHASES = 6", "MAX_PHASES = 0"),
     "no mixed order": ("mixed_order.c", "LARGEST_COLUMN_STATE = 32", "LARGEST_COLUMN_STATE = 0"),
     "no chains": ("chains.c", "MOST_AXES = 3", "MOST_AXES = 0"),
+    "no chains on a GPU": ("gpu_chains.c", "if (!root) return;", "return;"),
+    "every edge wraps": ("periodic.c", "!pass.edge ||", "true ||"),
     "every gather is near": ("reach.c", "reach->bounded = place;", "(void)0;"),
     "no split": ("split.c", "&& only_stores(step->stage)", "&& false"),
     "scratch is never shared": ("memory.c", "lifetime->last = step;", "lifetime->last = 1000;"),

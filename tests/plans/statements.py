@@ -7,7 +7,7 @@ Work a statement out from the spec; one that is copied from kgen's output tests 
 that takes the op's first plan, and the preferred child of every choice. A clause that is left out states that
 there is none.
 
-    launches   kernels and sorts. Those that cover a stencil's halo do not count
+    launches   kernels and sorts, also within a chain. Those that cover a stencil's halo do not count
     choices    in order; `interior` is followed by its halo, at the start and end of each axis; `?` is a
                width that the call decides; `chain` is followed by the number of axes that it may cut
     scratch    in order of first use; `a, b` are live together, and in `a then b` they are not

@@ -49,7 +49,7 @@ set(found --specs ${CMAKE_CURRENT_SOURCE_DIR}/found.kspec ${CMAKE_CURRENT_SOURCE
 add_random_test(cpu cpu ${found} --ops 3 --module-size 50)
 add_random_test(work cpu --work --specs ${CMAKE_CURRENT_SOURCE_DIR}/work.kspec --kinds reuse --ops 8 --module-size 50)
 if(TARGET kgen_runtime_sim)
-  add_random_test(sim sim --seed 100 --ops 2 --paths sim)
+  add_random_test(sim sim --specs ${CMAKE_CURRENT_SOURCE_DIR}/tiled.kspec --seed 100 --ops 2 --paths sim)
 endif()
 if(KGEN_WITH_CUDA)
   add_random_test(gpu gpu ${found} --seed 200 --ops 4 --module-size 6 --jobs 8 --paths gpu)
