@@ -24,17 +24,27 @@ m4_define(`M_cuda_settled', `
 The body, except that a bad index is not reported: it only leaves its site in bad_site.
 m4_define(`M_cuda_quiet_body', `
     template <class... A> static KG_MEMBER auto quiet_body(const env &e, int &bad_site, A... a) {
-        return M_cuda_own(M_stage_quiet_name)(&e, kg_math{M_stage_math, &bad_site}, a...);
+        return M_cuda_own(`body')(&e, kg_math{M_stage_math, &bad_site}, a...);
     }')
 
-The body, except that a division takes its fast path, and sets failed if that may be wrong.
+The body, except that gathers or divisions have no branch. It sets failed if its result may be wrong.
 m4_define(`M_cuda_speculative_body', `
     static constexpr bool speculates = true;
     template <class... A> static KG_MEMBER auto speculative_body(const env &e, bool &failed, A... a) {
-        return M_cuda_own(`body')(&e, kg_math{M_stage_math, nullptr, &failed}, a...);
+        int bad_site = -1;
+        auto out = M_cuda_own(M_stage_speculative_name)(
+            &e, kg_math{M_stage_math, &bad_site, M_if(M_stage_fast_paths, `&failed', `nullptr')}, a...);
+        failed |= bad_site >= 0;
+        return out;
     }')
 
-The offsets of gathered rows, likewise.
+The same for the terms of a phase.
+m4_define(`M_cuda_speculative_value', `
+    template <class... A> static KG_MEMBER auto speculative_value(const M_cuda_own(`env') &e, bool &failed, A... a) {
+        return M_cuda_own(`value`'M_phase_number()')(&e, kg_math{M_stage_math, nullptr, &failed}, a...);
+    }')
+
+The offsets of gathered rows. A bad index only leaves its site in bad_site.
 m4_define(`M_cuda_locate', `
     template <class... A> static KG_MEMBER auto locate(const env &e, int &bad_site, A... a) {
         return M_cuda_own(`locate')(&e, kg_math{M_stage_math, &bad_site}, a...);
@@ -42,6 +52,7 @@ m4_define(`M_cuda_locate', `
 
 m4_define(`M_cuda_traits', `M_each(`stage_phases', `m4_dnl
 struct M_cuda_own(`phase`'M_phase_number') {M_cuda_members(`phase')
+    static constexpr bool speculates = M_if(M_phase_speculates, `true', `false');`'M_if(M_phase_speculates, `M_cuda_speculative_value')
     static KG_MEMBER state &accumulator(M_cuda_own(`carry') &carry) { return carry.accumulator`'M_phase_number; }
 };
 ')M_each(`stage_scatters', `m4_dnl

@@ -4,7 +4,8 @@
 #include "emit/access_groups.h"
 #include "emit/printer.h"
 
-enum { TILE_SHAPES = 4 }; /* as in kgen/kernel/cuda/contraction_plan.h */
+enum { TILE_SHAPES = 4 };       /* as in kgen/kernel/cuda/contraction_plan.h */
+enum { GROUPS_WITH_BITS = 64 }; /* of accesses, as in KG_CUDA_GROUP_BIT */
 
 /* The members of one struct of traits. */
 typedef struct Traits {
@@ -56,26 +57,61 @@ static void add_monoid(Traits *traits, int phase) {
     add_function(traits, "combine", suffix, has_expensive_combine(traits->unit));
 }
 
+/* Whether a phase of fused rows gains by speculative divisions. With a divisor of its own for each element,
+ * CUDA's take no more instructions. A function that may compute wrong values must have no effect. */
+static bool divides_by_row_value(const Unit *unit, int phase) {
+    const Stage *stage = unit->stage;
+    if (!unit->carry || stage->reduces_columns || scans_in_passes(stage) ||
+        unit->plan->program->attributes.fastmath)
+        return false;
+    Nodes roots = {0};
+    EACH (sink, stage->sinks)
+        if (!sink.in_epilogue && sink.phase == phase) PUSH(roots, sink.value);
+    Nodes nodes = reachable(roots, 0);
+    bool divides = false;
+    EACH (node, nodes) {
+        if (node->traits & NEEDS_GUARD) return false;
+        divides |= is_prim(node, PRIM_QUOT) && node->type == &type_f32 && follows_inner_axes(stage, node) &&
+                   !follows_inner_axes(stage, argument(node, 1)) && !is_constant(argument(node, 1));
+    }
+    return divides;
+}
+
+/* Whether the sinks of that phase use the running values of a scan. */
+static bool needs_scan(const Stage *stage, int phase) {
+    EACH (sink, stage->sinks)
+        EACH (scan, stage->sinks)
+            if (scan.kind == SINK_SCAN && sink.phase == phase && mentions(sink.value, scan.variable))
+                return true;
+    return false;
+}
+
 static RecordList describe_phases(Traits *owner) {
     const Unit *unit = owner->unit;
     RecordList phases = {0};
     Strings names = {0};
     const char *column_phase = NULL;
+    bool scans = scans_in_passes(unit->stage);
     for (int phase = 0; phase < unit->states.count; phase++) {
         Traits traits = {owner->printer, .unit = unit};
         add_monoid(&traits, phase);
         add_function(&traits, "value", phase_suffix(unit->stage, phase), false);
         add_function(&traits, "derive", phase_suffix(unit->stage, phase), false);
+        if (scans) add_flag(&traits, "scans", needs_scan(unit->stage, phase));
         PUSH(phases, new_record(&owner->printer->records, "phase"));
         set_number(LAST(phases), "number", phase);
+        set_number(LAST(phases), "speculates", divides_by_row_value(unit, phase));
         set_traits(LAST(phases), &traits);
         const char *name = format("%s_phase%d", unit->name, phase);
         if (unit->stage->reduces_columns && phase == unit->states.count - 1)
             column_phase = name;
+        else if (scans && phase == 0)
+            add_type(owner, "scan_phase", name);
         else
             PUSH(names, name);
     }
     add_type(owner, "carry", unit->carry->c_name);
+    if (scans) add_flag(owner, "scans", needs_scan(unit->stage, unit->states.count));
     if (column_phase) {
         add_type(owner, "column_phase", column_phase);
         add_function(owner, "column_epilogue", "", false);
@@ -199,24 +235,6 @@ static bool has_windows(const Stage *stage, bool overlapping) {
     return false;
 }
 
-/* Whether the stores of fused rows gain by speculative divisions. With a divisor of its own for each element,
- * CUDA's take no more instructions. A body that may compute wrong values must have no effect. */
-static bool divides_by_row_value(const Unit *unit) {
-    const Stage *stage = unit->stage;
-    if (!unit->carry || stage->reduces_columns || unit->plan->program->attributes.fastmath) return false;
-    Accesses stores = stores_of(stage, false);
-    Nodes roots = {0};
-    EACH (store, stores) PUSH(roots, store.value);
-    Nodes nodes = reachable(roots, 0);
-    bool divides = false;
-    EACH (node, nodes) {
-        if (node->traits & NEEDS_GUARD) return false;
-        divides |= is_prim(node, PRIM_QUOT) && node->type == &type_f32 && follows_inner_axes(stage, node) &&
-                   !follows_inner_axes(stage, argument(node, 1)) && !is_constant(argument(node, 1));
-    }
-    return divides;
-}
-
 /* A fixed array's index may have been proved in range from the axes. */
 static bool takes_any_position(const Unit *unit) {
     Nodes nodes = reachable(nodes_in_stage(unit->stage), 0);
@@ -307,6 +325,7 @@ static void add_members(Traits *traits) {
         add_function(traits, "epilogue", "", false);
     }
     if (takes_any_position(unit)) add_flag(traits, "takes_any_position", true);
+    if (unit->speculative_body) add_flag(traits, "gathers_speculatively", true);
     if (unit->locate) add_type(traits, "keys_in", unit->values[ROW_KEYS]->c_name);
     if (unit->range) add_function(traits, "range", "", false);
     if (skeleton == SKELETON_FILTER)
@@ -315,9 +334,13 @@ static void add_members(Traits *traits) {
     if (skeleton == SKELETON_MAP) {
         add_flag(traits, "separable", is_separable_on_gpu(stage));
         add_constant(traits, "unsigned", "last_axis", format("%d", column_mask(stage)));
+        if (fails_by_row_or_column(unit->stage)) add_flag(traits, "fails_by_row_or_column", true);
         add_flag(traits, "has_effects", has_effects(unit));
     }
     if (skeleton == SKELETON_REDUCE) {
+        if (stage->row_axis && first_access(stage, ROW_KEYS) + stage->row_keys.count <= GROUPS_WITH_BITS)
+            add_constant(traits, "unsigned", "row_axis",
+                         format("%d", 2 << position_in(axes_of(stage, false), stage->row_axis)));
         add_flag(traits, "windows", has_windows(stage, false));
         add_flag(traits, "overlaps", has_windows(stage, true));
     }
@@ -327,7 +350,7 @@ static void add_members(Traits *traits) {
     if (skeleton == SKELETON_SEGMENTS || skeleton == SKELETON_MAP)
         add_constant(traits, "int", "gathered_arrays", format("%d", gathered_arrays(unit)));
     if (stage->is_specialisation) add_flag(traits, "is_specialisation", true);
-    if (skeleton == SKELETON_SCAN) add_flag(traits, "exclusive", find_sink(stage, SINK_SCAN)->exclusive);
+    if (find_sink(stage, SINK_SCAN)) add_flag(traits, "exclusive", find_sink(stage, SINK_SCAN)->exclusive);
     if (skeleton == SKELETON_FILTER) add_flag(traits, "reduces", unit->states.count);
 }
 
@@ -357,13 +380,16 @@ static void describe_traits(Printer *printer, Unit *unit, Record *record) {
     set_text(record, "base",
              format("kg::stage<KG_STAGE_%s, %d, %d, KG_BATCH_%s, %d>", upper_case(skeleton_name(skeleton)),
                     space.outer_rank, space.inner_rank, batch_places[space.batch], stage_cost(stage)));
+    bool fast_paths = divides_by_row_value(unit, unit->states.count) || takes_fast_paths(unit);
+    bool speculates = fast_paths || unit->speculative_body;
     set_number(record, "settles",
                skeleton == SKELETON_SCATTER || skeleton == SKELETON_SEGMENTS || skeleton == SKELETON_ROWS ||
-                   unit->locate || stage->contraction || stage->rescaling);
-    set_number(record, "quiet", skeleton != SKELETON_ROWS && !shares_ranges(stage));
-    set_number(record, "speculates", divides_by_row_value(unit));
+                   unit->locate || stage->contraction || stage->rescaling || speculates);
+    set_number(record, "quiet", skeleton != SKELETON_ROWS && skeleton != SKELETON_SEGMENTS);
+    set_number(record, "speculates", speculates);
+    set_word(record, "speculative_name", unit->speculative_body ? "speculative_body" : "body");
+    set_number(record, "fast_paths", fast_paths);
     set_number(record, "locates", unit->locate != NULL);
-    set_word(record, "quiet_name", skeleton == SKELETON_SEGMENTS ? "speculative_body" : "body");
     set_list(record, "extents", describe_extents(record->all, unit));
 }
 
@@ -403,18 +429,19 @@ static void describe_kernels(const Unit *unit, Record *record) {
     Skeleton skeleton = skeleton_of(stage);
     bool has_table = groups_rows(unit);
     EACH (scatter, unit->scatters) has_table |= has_scatter_accumulators(scatter->update);
-    bool fuses_rows = skeleton == SKELETON_ROWS && !stage->reduces_columns;
+    bool fuses_rows = skeleton == SKELETON_ROWS && !stage->reduces_columns && !scans_in_passes(stage);
     bool along_rows = skeleton == SKELETON_REDUCE || skeleton == SKELETON_SCAN || fuses_rows;
     const struct {
         const char *suffix;
         bool exists;
-    } choices[] = {{"", unit->body},
-                   {along_rows ? "_short" : "_halo",
-                    along_rows ? stage->batch == BATCH_OUTER || stage->outer.count : stage->interior != NULL},
-                   {"_long", fuses_rows || (skeleton == SKELETON_SEGMENTS && !shares_ranges(stage)) ||
-                                 groups_rows(unit)},
-                   {"_columns", stage->reduces_columns || goes_down_columns(unit)},
-                   {"_table", has_table}};
+    } choices[] = {
+        {"", unit->body},
+        {along_rows ? "_short" : "_halo",
+         along_rows ? stage->batch == BATCH_OUTER || stage->outer.count : stage->interior != NULL},
+        {"_long",
+         fuses_rows || (skeleton == SKELETON_SEGMENTS && !shares_ranges(stage)) || groups_rows(unit)},
+        {"_columns", stage->reduces_columns || (!scans_in_passes(stage) && goes_down_columns(unit))},
+        {"_table", has_table}};
     RecordList kernels = {0};
     Strings handles = {0};
     for (int i = 0; i < COUNT_OF(choices); i++) {

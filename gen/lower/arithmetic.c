@@ -37,6 +37,8 @@ static Node lower_primitive(Lowerer *lowerer, Node node) {
     bool fastmath = unit->plan->program->attributes.fastmath;
     unit->uses_f64 |= real_type(type) == &type_f64;
     unit->has_fast_path |= has_fast_path(prim, type, fastmath);
+    Node quick = lowerer->speculates ? speculate_primitive(lowerer, node) : NULL;
+    if (quick) return quick;
     if (divides_index(node))
         return define_by_call(lowerer,
                               external_function(format("kg_%s_of_index", primitives[prim].name), type),

@@ -68,6 +68,8 @@ Node lower_choice(Lowerer *lowerer, Node node) {
         return lower_select(lowerer, node, test);
     hoist(lowerer, then, false);
     hoist(lowerer, otherwise, false);
+    if (lowerer->speculates && node->type->kind != TYPE_FIXED && is_straight(node))
+        return speculate_choice(lowerer, node);
     Node result = lower_variable(lowerer, node->type, NULL, NULL);
     Scope scope = open_if(lowerer, test);
     for (int side = 1; side <= 2; side++) {
@@ -79,8 +81,7 @@ Node lower_choice(Lowerer *lowerer, Node node) {
     return result;
 }
 
-/* Whether the index is in range, by a comparison of 32 bits where that is enough. */
-static Node lower_fit(Lowerer *lowerer, Node index, Node length) {
+Node lower_fit(Lowerer *lowerer, Node index, Node length) {
     bool narrow =
         index == lowerer->unit->stage->range || (index->low >= INT32_MIN && index->high <= INT32_MAX);
     const Type *type = narrow ? &type_u32 : &type_u64;
@@ -89,23 +90,8 @@ static Node lower_fit(Lowerer *lowerer, Node index, Node length) {
     return define(lowerer, operation(PRIM_LESS, NODES(at, limit)));
 }
 
-/* Evaluates a check's body whether or not the index fits, so that loads can start before earlier ones end. */
-static Node speculate(Lowerer *lowerer, Node check) {
-    Node index = argument(check, 0), length = argument(check, 1), outer = lowerer->in_range;
-    Node fits = lower_fit(lowerer, index, at_least_zero(length));
-    Scope scope = open_if(lowerer, operation(PRIM_NOT, NODES(fits)));
-    report_bad_index(lowerer, check->site);
-    close_block(lowerer, scope);
-
-    lowerer->in_range = outer ? define(lowerer, operation(PRIM_AND, NODES(outer, fits))) : fits;
-    lowerer->facts = assume_between(lowerer->facts, index, index_constant(0), length);
-    Node result = lower(lowerer, argument(check, 2));
-    forget_since(lowerer, scope);
-    lowerer->in_range = outer;
-    return result;
-}
-
-/* The same, but a check that fails gives 0, and leaves its site for the end of the function to report. */
+/* Evaluates a check's body whether or not the index fits. A check that fails gives 0, and leaves its site for
+ * the end of the function to report. */
 static Node defer_check(Lowerer *lowerer, Node check) {
     Node index = argument(check, 0), length = argument(check, 1), outer = lowerer->in_range;
     Node fits = lower_fit(lowerer, index, length);
@@ -132,7 +118,10 @@ Node lower_check(Lowerer *lowerer, Node node) {
         if (index->traits & HAS_CHECK) lower(lowerer, index);
         return lower(lowerer, body);
     }
-    if (lowerer->speculates && is_straight(body)) return speculate(lowerer, node);
+    if (lowerer->speculates && is_straight(body)) {
+        hoist(lowerer, body, false);
+        return speculate_check(lowerer, node);
+    }
     if (lowerer->bad_site) return defer_check(lowerer, node);
     /* As unsigned numbers, one comparison tests both ends. */
     Node at = cast_to(&type_u64, lower(lowerer, index));

@@ -92,10 +92,10 @@ Node lower_offset(Lowerer *lowerer, Node load) {
         offset = offset ? native(PRIM_ADD, offset, term) : term;
     }
     if (offset && lowerer->in_range && lowerer->speculates)
-        offset = unguarded_select(lowerer->in_range, offset, zero_of(&type_u32));
-    return !offset   ? index_constant(0)
-           : index32 ? cast_to(lowerer->speculates ? &type_i64 : &type_i32, offset)
-                     : offset;
+        return define_by_call(lowerer, external_function("kg_offset_if", &type_i32),
+                              NODES(lowerer->in_range, offset));
+    if (!offset) return index_constant(0);
+    return index32 ? cast_to(&type_i32, offset) : offset;
 }
 
 Node lower_load(Lowerer *lowerer, Node load) {

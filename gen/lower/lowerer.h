@@ -27,8 +27,8 @@ typedef struct Lowerer {
     bool computes_arrays;    /* one of those is more than a load */
     const Instruction *loop; /* that a fn's `break` leaves */
     /* A speculative function has no branch for an index check, and its result is void if one fails. Its loads
-     * read their array's first element unless `in_range` holds, which is the checks around them or NULL. Its
-     * offsets, and the index of its range, must lie from 0 to INT32_MAX. */
+     * read their array's first element unless `in_range` holds, which is the checks and guards around them or
+     * NULL. Its offsets, and the index of its range, must fit an i32. See speculation.c. */
     bool speculates;
     Node in_range;
     /* Of a body that defers its checks, and clamps the indices of its loads under `in_range`: whether all
@@ -118,6 +118,8 @@ Node lower_arithmetic(Lowerer *lowerer, Node node);
 
 /* ---- control.c */
 Node lower_choice(Lowerer *lowerer, Node node);
+/* Whether the index is in range, by a comparison of 32 bits where that is enough. */
+Node lower_fit(Lowerer *lowerer, Node index, Node length);
 Node lower_check(Lowerer *lowerer, Node node);
 Node lower_search(Lowerer *lowerer, Node node);
 void lower_table(Lowerer *lowerer, Node place, Node tabulate);
@@ -126,6 +128,14 @@ void lower_table(Lowerer *lowerer, Node place, Node tabulate);
 Scope open_range(Lowerer *lowerer, Node binder);
 /* Opens a loop over the binder's range, and gives a new index of the graph for it. */
 Node open_loop(Lowerer *lowerer, Node binder, Scope *scope);
+
+/* ---- speculation.c */
+/* Makes the function speculative, once it has taken its loads. */
+void begin_speculating(Lowerer *lowerer);
+Node speculate_check(Lowerer *lowerer, Node check);
+Node speculate_choice(Lowerer *lowerer, Node choice);
+/* NULL unless it is a comparison that 32 bits can make, or a remainder that seldom needs a division. */
+Node speculate_primitive(Lowerer *lowerer, Node node);
 
 /* ---- folds.c */
 /* Whether it is a fold that adds to the accumulator of the fold around it. */

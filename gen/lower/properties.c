@@ -29,11 +29,15 @@ bool follows_column(const Stage *stage, Access access) {
     return followed_axes(stage, access) >> (position_in(stage->outer, stage->column) + 1) & 1;
 }
 
-bool follows_inner_axes(const Stage *stage, Node node) {
+int axes_under(const Stage *stage, Node node) {
     int axes = 0;
     EACH (load, stage->loads)
         if (mentions(node, load.value)) axes |= followed_axes(stage, load);
-    return axes & ~outer_axes_mask(stage);
+    return axes;
+}
+
+bool follows_inner_axes(const Stage *stage, Node node) {
+    return axes_under(stage, node) & ~outer_axes_mask(stage);
 }
 
 /* Fusion may have put the axes in another order than that of the result. */

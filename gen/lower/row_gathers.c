@@ -35,6 +35,7 @@ void lower_locate(Unit *unit) {
 const char *driver_name(const Stage *stage, Device device) {
     if (stage->rescaling) return "rescaling";
     if (stage->reduces_columns) return "mixed_order";
+    if (scans_in_passes(stage)) return "row_scans";
     if (device == DEVICE_GPU ? stage->contraction != NULL : has_columns_in_tiles(stage)) return "contraction";
     return shares_ranges(stage) ? "row_segments" : skeleton_name(skeleton_of(stage));
 }

@@ -27,6 +27,7 @@ static void collect(const Stage *stage, Node node, Map *seen, Nodes *found) {
 
 Nodes find_row_values(const Stage *stage) {
     Nodes found = {0};
+    if (scans_in_passes(stage)) return found; /* its passes are loops, out of which nvcc moves them */
     Map seen = {0};
     EACH (sink, stage->sinks)
         if (!sink.in_epilogue && (is_accumulator(sink) || !is_of_columns(stage, sink)))

@@ -182,15 +182,15 @@ const LoopFunction *lower_body(Unit *unit, const char *name, Facts facts) {
     return end_stage_function(&function);
 }
 
-/* The body of a reduction over ranges again, for a GPU to evaluate several elements at a time. */
 static void lower_speculative_body(Unit *unit) {
     StageFunction function = begin_stage_function(unit, "speculative_body", unit->values[STORES]);
     Lowerer *lowerer = &function.lowerer;
-    lowerer->speculates = true;
     take_loads(lowerer, LOADS);
-    remember(lowerer, unit->stage->range, take_parameter(lowerer, &type_i64, "k"));
-    write_terms(lowerer, 0, field_place(function.out, "value"));
-    end_stage_function(&function);
+    if (unit->stage->range) remember(lowerer, unit->stage->range, take_parameter(lowerer, &type_i64, "k"));
+    begin_speculating(lowerer);
+    if (unit->states.count) write_terms(lowerer, 0, field_place(function.out, "value"));
+    write_stores(&function, STORES, false);
+    unit->speculative_body = end_stage_function(&function);
 }
 
 static void lower_epilogue(Unit *unit) {
@@ -220,8 +220,7 @@ Unit *lower_stage(const Plan *plan, Stage *stage, const char *name) {
         lower_rescaling(unit);
     else if (skeleton_of(stage) != SKELETON_SORT)
         unit->body = lower_body(unit, "body", NULL);
-    if (skeleton_of(stage) == SKELETON_SEGMENTS && stage->runs_on[DEVICE_GPU] && !shares_ranges(stage))
-        lower_speculative_body(unit);
+    if (!stage->rescaling && has_speculative_body(stage)) lower_speculative_body(unit);
     if (stage->contraction) lower_contraction(unit);
     if (stage->slides) lower_add_term(unit);
     if (has_epilogue(stage)) lower_epilogue(unit);

@@ -40,7 +40,7 @@ typedef struct Unit {
     Type *env, *span, *carry;
     Type *values[ACCESS_ROLES]; /* in, out, epilogue_in, epilogue_out and keys */
     Types states;               /* one for each phase */
-    const LoopFunction *body, *range, *identity, *combine, *epilogue, *locate;
+    const LoopFunction *body, *speculative_body, *range, *identity, *combine, *epilogue, *locate;
     Type *operands[SIDES]; /* of a contraction, as flat scalars */
     const LoopFunction *produce[SIDES], *accumulate;
     LIST(Scatter *) scatters;
@@ -91,6 +91,15 @@ Node gathered_lines(const Stage *stage, RescaledOperand which, const Type *type)
 
 /* What the library calls the code that runs the stage, on that device. */
 const char *driver_name(const Stage *stage, Device device);
+
+/* ---- speculation.c */
+bool has_speculative_body(Stage *stage);
+/* Whether a GPU's tile first runs with the fast paths alone of divisions and of deferred checks. It needs the
+ * body to be lowered. */
+bool takes_fast_paths(const Unit *unit);
+/* Whether each thing that can make a map's speculation fail depends on the row alone or on the column alone.
+ */
+bool fails_by_row_or_column(Stage *stage);
 
 /* ---- row_values.c */
 Nodes find_row_values(const Stage *stage);
@@ -143,6 +152,8 @@ RunSpace run_space(const Stage *stage);
 int stage_cost(Stage *stage);
 /* Whether combining two states takes far more than an operation for each field. */
 bool has_expensive_combine(const Unit *unit);
+/* The axes that an expression of the body depends on, as followed_axes gives them. */
+int axes_under(const Stage *stage, Node node);
 /* Whether an expression of the body depends on an inner axis. */
 bool follows_inner_axes(const Stage *stage, Node node);
 /* The bit of the axis along the rows of a map's result. */

@@ -18,7 +18,8 @@ static PlanNode *for_device(PlanNode *node, Device device) {
         PlanNode *fallback = node->children.items[FALLBACK];
         if (device == DEVICE_CPU && node->condition == WHEN_ROWS_FIT) {
             PlanNode *separate = for_device(fallback, device);
-            if (node->children.items[PREFERRED]->stage->reduces_columns) return separate;
+            const Stage *fused = node->children.items[PREFERRED]->stage;
+            if (fused->reduces_columns || scans_in_passes(fused)) return separate;
             return choice_of(WHEN_SLICES_FIT, separate, separate);
         }
         if (device == DEVICE_GPU && node->condition == WHEN_INTERIOR && has_epilogue(fallback->stage) &&

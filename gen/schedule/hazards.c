@@ -84,7 +84,7 @@ static bool are_disjoint(BufferUse a, BufferUse b) {
 
 /* If they touch the same element, they do so in the same iteration. */
 static bool meet_in_one_iteration(const Stage *stage, BufferUse a, BufferUse b) {
-    if ((a.in_epilogue != b.in_epilogue && !find_sink(stage, SINK_SCAN)) ||
+    if ((a.in_epilogue != b.in_epilogue && skeleton_of(stage) != SKELETON_SCAN) ||
         (runs_over_batch(stage, a.in_epilogue) && !a.buffer->batch))
         return false;
     Nodes alike = {0};

@@ -8,13 +8,6 @@
 
 enum { LARGEST_COLUMN_STATE = 32, LARGEST_ROW_STATES = 256 }; /* bytes; both take shared memory */
 
-static int64_t state_bytes(const Stage *stage) {
-    Sinks accumulators = accumulators_of(stage);
-    Nodes variables = {0};
-    EACH (sink, accumulators) PUSH(variables, sink.variable);
-    return make_tuple(variables)->type->size;
-}
-
 static bool is_transposed(const Stage *rows, const Stage *columns) {
     return only_reduces(columns) &&
            columns->batch == (rows->batch == BATCH_OUTER ? BATCH_INNER : BATCH_NONE) &&

@@ -262,6 +262,8 @@ PlanNode *unchained(const PlanNode *node);
 /* Which skeleton runs a stage. It follows from the sinks, and only code generation should ask. */
 Skeleton skeleton_of(const Stage *stage);
 const char *skeleton_name(Skeleton skeleton);
+/* It has fused rows whose phase 0 is a scan. The later ones see its running values (row_scans.c). */
+bool scans_in_passes(const Stage *stage);
 /* Its first sink of that kind, or NULL. */
 Sink *find_sink(const Stage *stage, SinkKind kind);
 /* The sinks that write at places which the data decides: an append, or scatters. */

@@ -46,6 +46,13 @@ void assign_phases(Stage *fused) {
         if (sink.kind == SINK_STORE && !sink.in_epilogue) sinks[sink_at].phase = phases;
 }
 
+int64_t state_bytes(const Stage *stage) {
+    Sinks accumulators = accumulators_of(stage);
+    Nodes variables = {0};
+    EACH (sink, accumulators) PUSH(variables, sink.variable);
+    return make_tuple(variables)->type->size;
+}
+
 bool can_repeat_body(Stage *stage) {
     Roots roots = roots_of(stage, false);
     EACH (root, roots)
@@ -117,6 +124,7 @@ void fuse_rows(Plan *plan, int rank) {
     for (int last = 0; last < steps.count; last++) last -= extend_a_run(&steps, last, rank);
     drop_all_private_stores(steps, rank);
     for (int last = 0; last < steps.count; last++) last -= mix_orders(&steps, last, rank);
+    for (int last = 0; last < steps.count; last++) last -= fuse_scan(&steps, last, rank);
     drop_all_private_stores(steps, rank);
     set_steps(plan, steps);
 }

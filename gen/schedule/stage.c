@@ -67,11 +67,15 @@ Skeleton skeleton_of(const Stage *stage) {
     if (stage->sorted) return SKELETON_SORT;
     if (find_sink(stage, SINK_SCATTER)) return SKELETON_SCATTER;
     if (find_sink(stage, SINK_APPEND)) return SKELETON_FILTER;
-    if (find_sink(stage, SINK_SCAN)) return SKELETON_SCAN;
     EACH (sink, stage->sinks)
         if (sink.phase > 0) return SKELETON_ROWS;
+    if (find_sink(stage, SINK_SCAN)) return SKELETON_SCAN;
     if (find_sink(stage, SINK_REDUCE)) return stage->range ? SKELETON_SEGMENTS : SKELETON_REDUCE;
     return SKELETON_MAP;
+}
+
+bool scans_in_passes(const Stage *stage) {
+    return find_sink(stage, SINK_SCAN) && skeleton_of(stage) == SKELETON_ROWS;
 }
 
 const char *skeleton_name(Skeleton skeleton) {
@@ -114,7 +118,8 @@ Nodes nodes_in_stage(Stage *stage) {
 }
 
 Nodes axes_of(const Stage *stage, bool epilogue) {
-    return concatenate(stage->outer, epilogue && !find_sink(stage, SINK_SCAN) ? (Nodes){0} : stage->inner);
+    return concatenate(stage->outer,
+                       epilogue && skeleton_of(stage) != SKELETON_SCAN ? (Nodes){0} : stage->inner);
 }
 
 Nodes lengths_of(Nodes axes) {

@@ -64,6 +64,12 @@ bool starts_a_run(Stage *stage);
 bool can_repeat_body(Stage *stage);
 /* Each reduction takes the earliest phase that it can, and the body's stores the one after the last. */
 void assign_phases(Stage *fused);
+/* Of all its accumulators. */
+int64_t state_bytes(const Stage *stage);
+
+/* ---- row_scans.c */
+/* Joins the step at `last` to an earlier scan, if it reduces that one's results along the same rows. */
+bool fuse_scan(PlanSteps *steps, int last, int rank);
 
 /* ---- mixed_order.c */
 /* Joins the step at `last` to an earlier one, if one goes along the rows and the other down the columns. */

@@ -38,7 +38,7 @@ static void verify_sinks(Verifier *verifier, const Stage *stage) {
                     sink.value->type == sink.buffer->type && sink.at.count == sink.buffer->lengths.count,
                     format("a store to %s has the wrong type or rank", sink.buffer->name));
     }
-    bool scans = find_sink(stage, SINK_SCAN);
+    bool scans = find_sink(stage, SINK_SCAN) && !scans_in_passes(stage);
     require(verifier, stage->sorted ? !stage->sinks.count : stage->sinks.count > 0,
             "a kernel has no sink, or a primitive has one");
     int targets = target_sinks(stage).count;
@@ -60,7 +60,8 @@ static Nodes scope_of(const Plan *plan, const Stage *stage, bool epilogue, int p
     EACH (access, loads)
         if (access.buffer) PUSH(scope, access.value);
     EACH (sink, stage->sinks)
-        if (is_accumulator(sink) && (epilogue || sink.phase < phase || stage->rescaling))
+        if (is_accumulator(sink) && (epilogue ? sink.kind != SINK_SCAN || !scans_in_passes(stage)
+                                              : sink.phase < phase || stage->rescaling))
             PUSH(scope, sink.variable);
     return scope;
 }
@@ -214,7 +215,8 @@ static void verify_choice(Verifier *verifier, const PlanNode *choice, OperandLis
     const PlanNode *apart = step->kind == PLAN_CHOICE ? step->children.items[FALLBACK] : step;
     require(verifier,
             is_versioning(choice) || choice == step ||
-                (apart->children.count && choice == apart->children.items[0]),
+                (apart->children.count > 1 &&
+                 choice == apart->children.items[apart->children.items[0]->stage != NULL]),
             "a choice between sequences is not a step, nor the start of one");
     if (verifier->fault) return;
     verify_same_results(verifier, preferred, fallback);

@@ -22,6 +22,7 @@ void kg_plan_launch(kg_cuda_launch *launch, const kg_call *call, const kg_stage 
     launch->look_back_words = launch->scratch_bytes = 0;
     launch->lanes = 1;
     launch->plan.follows_halo = false;
+    launch->plan.speculates = kernels->shape.speculates && kg_can_speculate(call, stage);
     launch->in_box = box != NULL;
     launch->too_large = false;
     launch->plan.inner = (kg_cuda_tiling){.lane_axis = -1, .vector_axis = -1};

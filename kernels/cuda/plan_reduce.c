@@ -43,6 +43,10 @@ static bool suits_column_vectors(const kg_cuda_launch *l) {
         kg_length_product(space->outer_size, space->inner_size) <=
             (int64_t)l->call->scope->gpu->l2_bytes / lanes)
         return false;
+    for (int k = 0; k < space->access_count; k++)
+        if (l->shape->across_columns & KG_CUDA_GROUP_BIT(l->kernels->accesses[k].group) &&
+            space->accesses[k].strides[last])
+            return false;
     return l->kernels->columns_kernel && lanes > 1 && space->axes[last].capacity >= lanes &&
            kg_length_product(space->outer_size, space->inner_size) / lanes >=
                kg_multiprocessors(l) * KG_BUSY_THREADS &&

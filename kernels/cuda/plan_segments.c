@@ -17,25 +17,6 @@ static int64_t largest_view(const kg_call *call, const kg_stage *stage) {
     return largest;
 }
 
-/* The speculative body has unsigned 32-bit offsets, and reads an array's first element in place of a bad one.
- */
-static bool suits_speculation(const kg_call *call, int index) {
-    const kg_operand_def *def = &call->variant->operands[index];
-    const kg_operand *view = &call->operands[index];
-    int64_t signs = 0;
-    for (int d = 0; d < def->rank; d++) signs |= view->strides[d];
-    for (int b = 0; def->batched && b < call->batch_rank; b++) signs |= view->batch_strides[b];
-    return signs >= 0 && kg_has_32_bit_offsets(call, index) && kg_operand_capacity(call, index) > 0 &&
-           (!def->batched || call->batch.capacity > 0);
-}
-
-static bool can_speculate(const kg_call *call, const kg_stage *stage) {
-    for (int c = 0; c < stage->capture_count; c++)
-        if (stage->captures[c].kind == KG_CAPTURE_VIEW && !suits_speculation(call, stage->captures[c].index))
-            return false;
-    return true;
-}
-
 /* The most blocks of the second kernel, which is also how many ranges its list holds. */
 static int64_t helping_blocks(const kg_cuda_shape *shape, int64_t elements) {
     return kg_min(elements / shape->shortest_piece, KG_MAX_SPLIT_BLOCKS);
@@ -48,7 +29,6 @@ static size_t list_words(const kg_cuda_shape *shape, int64_t blocks) {
 static void plan_segments(kg_cuda_launch *l) {
     kg_spread_ranges(l);
     kg_plan_prefetches(l, 1);
-    l->team.speculates = can_speculate(l->call, l->stage);
     l->team.longest_range = UINT64_MAX;
     int64_t elements = largest_view(l->call, l->stage),
             blocks = kg_min(helping_blocks(l->shape, elements), kg_multiprocessors(l) * HELPING_BLOCKS);

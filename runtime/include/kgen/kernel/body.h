@@ -45,7 +45,7 @@ KG_INLINE void kg_bad_index(kg_faults faults, KG_UNUSED kg_math math, int site) 
  * runs again. */
 KG_INLINE void kg_end_checks(kg_faults faults, kg_math math, bool all_fit, int site) {
     if (kg_is_speculative(math))
-        kg_takes_fast_path(math, all_fit);
+        *math.outside_fast_domain |= !all_fit;
     else if (!all_fit)
         kg_bad_index(faults, math, site);
 }

@@ -26,6 +26,7 @@ extern "C" {
 #define KG_MAX_LENGTH (INT64_C(1) << 56)
 /* A kernel with 32-bit indices needs lengths from 1 to below this, so that a sum of a few cannot overflow. */
 #define KG_MAX_INDEX32_LENGTH (1 << 28)
+#define KG_MAX_SPECULATIVE_LENGTH (1 << 30) /* of the axes of a GPU's speculative body */
 
 /* ---- Lengths: a straight-line program with one result, a "slot", for each entry. */
 typedef enum kg_length_kind {

@@ -90,6 +90,9 @@ template <class... Groups> struct accesses {
         ((width = max(width, Groups::axes & axes ? Groups::width : 0)), ...);
         return width;
     }
+    static constexpr uint64_t groups_ignoring(KG_UNUSED unsigned axes) {
+        return (0 | ... | (Groups::axes & axes ? 0 : Groups::bit));
+    }
     static constexpr int row_bytes = (0 + ... + (Groups::kind == group_kind::row ? Groups::bytes : 0));
     static constexpr int columns() {
         int end = 0;

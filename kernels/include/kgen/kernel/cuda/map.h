@@ -6,6 +6,7 @@
 #define KGEN_KERNEL_CUDA_MAP_H
 #include <kgen/kernel/cuda/byte_stencils.h>
 #include <kgen/kernel/cuda/prefetch.h>
+#include <kgen/kernel/cuda/speculation.h>
 #include <kgen/kernel/cuda/transpose.h>
 
 namespace kg {
@@ -31,6 +32,9 @@ template <class Stage> struct map {
         register_budget want = has_taps<Stage>
                                    ? register_budget{loads::bytes, 160, 256, loads::count <= 8 ? 8 : 4, 2}
                                    : register_budget{loads::bytes, 160, 160, 16, separable ? 4 : 2};
+        /* Narrow results leave room for more elements. */
+        if (separable && Stage::gathers_speculatively && Stage::stores::bytes <= 2)
+            want.max_lanes = 32, want.max_vectors = 8;
         if (int own = loads::template bytes_of<of_both>; separable && own) want = {own, 64, 128, 32, 8};
         kg_cuda_shape s = shape_for<Stage>(want, 2048);
         s.separable = separable;
@@ -63,7 +67,11 @@ template <class Stage> struct map {
         if (shifts_words) return loads::count <= 5 ? 6 : loads::count <= 12 ? 4 : 2;
         return loads::bytes <= 2 * loads::count && loads::count <= 9 && Stage::cost <= 32 ? 8 : 1;
     }
-    static constexpr int resident_blocks = has_taps<Stage> ? at_most(blocks_for_taps()) : 0;
+    /* With no branch to stop it, the compiler would spend registers on all of a separable tile's gathers at
+     * once. */
+    static constexpr int resident_blocks = at_most(has_taps<Stage>                  ? blocks_for_taps()
+                                                   : separable && Stage::speculates ? 4
+                                                                                    : 0);
 
     template <class... Groups>
     static KG_MEMBER bool tile_separates(const parameters<Stage> &p, accesses<Groups...>) {
@@ -80,14 +88,14 @@ template <class Stage> struct map {
             KG_SHARED(buffers, word_vector<uint32_t, 4>[(1 << shape.thread_bits) / KG_WARP][warp_vectors]);
             run_body_transposed<vectors, lanes>(p, at, buffers[warp_in_block()]);
         } else if constexpr (!separable) {
-            run_body<vectors, lanes>(p, at, [](int, const auto &) {});
+            map_body<vectors, lanes>(p, at);
         } else if (!tile_separates(p, loads{})) {
             constexpr int few = vectors < 2 ? vectors : 2;
             KG_NO_UNROLL
             for (int u = 0; u < vectors; u += few)
                 run_body<few, lanes>(p, at.template vector<lanes, few>(p, u), [](int, const auto &) {});
         } else {
-            run_body<vectors, lanes, separated>(p, at, [](int, const auto &) {});
+            map_body<vectors, lanes, separated>(p, at);
         }
     }
 

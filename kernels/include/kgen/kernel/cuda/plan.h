@@ -25,6 +25,7 @@ typedef struct kg_cuda_shape {
     int columns;                /* of the table of strides */
     bool has_taps;              /* some access group is a stencil's, and is loaded as scalars */
     bool shifts_words;   /* MAP: but for adjacent lanes, which then need no alignment (byte_stencils.h) */
+    bool speculates;     /* its gathers have a speculative version */
     bool separable;      /* MAP: it is fastest with lanes and vectors along different axes */
     bool leaps;          /* MAP: it has the loop of kg_cuda_grid_loop, and may be cut flat */
     int rounds;          /* SCAN, FILTER: the tiles that a warp can stage in shared memory */
@@ -34,10 +35,11 @@ typedef struct kg_cuda_shape {
     int look_back_words; /* of the state that blocks pass to each other */
     bool shares_warps;   /* REDUCE: a warp may hold parts of several multi-warp teams */
     int column_vectors, column_lanes; /* REDUCE, SCAN: of the kernel for columns */
-    int short_vectors;                /* REDUCE: the rows that a thread takes in the kernel for short ones */
-    bool windows;                     /* REDUCE: that kernel takes their elements one by one */
-    int shortest_piece;               /* SEGMENTS: of a range that blocks share */
-    bool ranged;                      /* SCATTER: each outer element has a range */
+    uint64_t across_columns; /* REDUCE: the groups that it takes to be the same in all a thread's lanes */
+    int short_vectors;       /* REDUCE: the rows that a thread takes in the kernel for short ones */
+    bool windows;            /* REDUCE: that kernel takes their elements one by one */
+    int shortest_piece;      /* SEGMENTS: of a range that blocks share */
+    bool ranged;             /* SCATTER: each outer element has a range */
     /* SCATTER: a bit for each scatter of which some merges take a lock, whose items of 1 or 2 bytes use
      * compare-and-swap on their word, and whose target may be privatised. */
     uint8_t locks, swaps_words, privatisable;
@@ -52,8 +54,8 @@ typedef struct kg_cuda_shape {
 struct kg_cuda_driver;
 extern const struct kg_cuda_driver kg_cuda_map_driver, kg_cuda_reduce_driver, kg_cuda_rows_driver,
     kg_cuda_mixed_order_driver, kg_cuda_contraction_driver, kg_cuda_rescaling_driver, kg_cuda_segments_driver,
-    kg_cuda_row_segments_driver, kg_cuda_scan_driver, kg_cuda_filter_driver, kg_cuda_scatter_driver,
-    kg_cuda_sort_driver;
+    kg_cuda_row_segments_driver, kg_cuda_row_scans_driver, kg_cuda_scan_driver, kg_cuda_filter_driver,
+    kg_cuda_scatter_driver, kg_cuda_sort_driver;
 
 /* How a stage's kernels see one of its accesses. accesses.h explains groups. */
 typedef struct kg_cuda_access {
@@ -141,6 +143,7 @@ typedef struct kg_cuda_plan {
     kg_cuda_tiling outer, inner;
     bool shifts_words;      /* every access is contiguous along the lanes, in rows longer than a vector */
     bool follows_halo;      /* it is an interior, and the launch before it was its halo's */
+    bool speculates;        /* the arrays suit the speculative gathers */
     uint8_t flat_bits;      /* MAP: log2 of the tiles in a block, which are 1 or one for each thread */
     kg_cuda_grid_loop loop; /* MAP */
     kg_cuda_prefetch prefetches[KG_CUDA_PREFETCHES]; /* MAP, ROWS */
@@ -152,12 +155,9 @@ typedef struct kg_cuda_team {
     uint32_t epoch;
     uint32_t team_mask;     /* the bits of the thread index that vary within a team */
     kg_cuda_divisor blocks; /* how many share one outer element; SEGMENTS: how many the second kernel has */
-    union {
-        uint32_t rounds; /* SCAN, FILTER */
-        bool speculates; /* SEGMENTS: the arrays suit the speculative body */
-    };
-    kg_cuda_target target; /* FILTER; ROWS of mixed order: the base of the blocks' totals */
-    kg_extent limit;       /* FILTER */
+    uint32_t rounds;        /* SCAN, FILTER */
+    kg_cuda_target target;  /* FILTER; ROWS of mixed order: the base of the blocks' totals */
+    kg_extent limit;        /* FILTER */
     union {
         int64_t *count;         /* FILTER */
         uint64_t longest_range; /* SEGMENTS: that is not left to the second kernel */

@@ -25,8 +25,8 @@ template <class Stage> struct ranges {
      * where several arrays are read, whose loads would not coalesce otherwise. */
     static constexpr bool lays_end_to_end = Stage::gathered_arrays > 1 && sizeof(state) <= 8;
 
-    static KG_MEMBER bool can_speculate(const kg_cuda_team &team, const range &r) {
-        return team.speculates &&
+    static KG_MEMBER bool can_speculate(const kg_cuda_plan &plan, const range &r) {
+        return plan.speculates &&
                (uint64_t(r.begin) | (uint64_t(r.begin) + r.length) | r.length) <= INT32_MAX;
     }
 
@@ -42,7 +42,7 @@ template <class Stage> struct ranges {
 
     template <unsigned Count>
     static KG_MEMBER state speculate(const env_type &env, const range &r, unsigned member, unsigned members,
-                                     int &bad_site) {
+                                     bool &failed) {
         accumulator<Stage> sum(env);
         const uint32_t end = uint32_t(r.begin) + uint32_t(r.length);
         KG_NO_UNROLL
@@ -51,7 +51,8 @@ template <class Stage> struct ranges {
             KG_UNROLL
             for (unsigned u = 0; u < Count; u++) { /* past the end, repeat the last */
                 uint32_t k = first + u * members;
-                values[u] = Stage::quiet_body(env, bad_site, r.in, int64_t(k < end - 1 ? k : end - 1)).value;
+                values[u] =
+                    Stage::speculative_body(env, failed, r.in, int64_t(k < end - 1 ? k : end - 1)).value;
             }
             KG_UNROLL
             for (unsigned u = 1; u < Count; u++)
@@ -62,12 +63,12 @@ template <class Stage> struct ranges {
     }
 
     /* For the threads of a block, or of several. */
-    static KG_MEMBER state fold_share(const env_type &env, const kg_cuda_team &team, const range &r,
+    static KG_MEMBER state fold_share(const env_type &env, const kg_cuda_plan &plan, const range &r,
                                       unsigned member, unsigned members) {
-        if (can_speculate(team, r)) {
-            int bad_site = -1;
-            state share = speculate<(Stage::cost <= 8 ? 16 : at_once)>(env, r, member, members, bad_site);
-            if (bad_site < 0) return share;
+        if (can_speculate(plan, r)) {
+            bool failed = false;
+            state share = speculate<(Stage::cost <= 8 ? 16 : at_once)>(env, r, member, members, failed);
+            if (!failed) return share;
         }
         return fold_plainly(env, r, member, members);
     }
@@ -76,45 +77,44 @@ template <class Stage> struct ranges {
      * `due`.
      */
     static KG_MEMBER void fold_in_groups(const env_type &env, const range &mine, bool due, unsigned width,
-                                         state &total, int &bad_site) {
+                                         state &total, bool &failed) {
         const unsigned lane = lane_in_warp(), group = KG_ALL_LANES >> (KG_WARP - width) << (lane & -width);
         for (unsigned waiting; (waiting = kg_ballot(due)) != 0;) {
             const int owner = kg_lowest_bit(waiting & group);
             range r = kg_shuffle(mine, owner < 0 ? lane : unsigned(owner));
             if (owner < 0) r.begin = 0, r.length = 0;
-            state share = speculate<at_once>(env, r, lane & (width - 1), width, bad_site);
+            state share = speculate<at_once>(env, r, lane & (width - 1), width, failed);
             share = fold_warp_lanes<Stage>(env, share, width - 1);
             if (owner == int(lane)) total = share, due = false;
         }
     }
 
     /* The total of each thread's range, if it is `due`. The whole warp calls it. */
-    static KG_MEMBER state fold_in_warp(const env_type &env, const kg_cuda_team &team, const range &mine,
+    static KG_MEMBER state fold_in_warp(const env_type &env, const kg_cuda_plan &plan, const range &mine,
                                         bool due) {
-        const bool quickly = due && can_speculate(team, mine);
+        const bool quickly = due && can_speculate(plan, mine);
         bool alone = quickly && mine.length <= (lays_end_to_end ? thread_segment / 4 : thread_segment);
         state total = Stage::identity(env);
-        int bad_site = -1;
+        bool failed = false;
         if constexpr (lays_end_to_end) {
             if (kg_ballot(quickly && !alone)) {
-                total = fold_together(env, mine, quickly ? unsigned(mine.length) : 0, bad_site);
+                total = fold_together(env, mine, quickly ? unsigned(mine.length) : 0, failed);
                 alone = false;
             }
         } else {
             const unsigned wanted = !quickly || alone ? 0 : mine.length <= group_segment ? 8 : KG_WARP;
             KG_NO_UNROLL
             for (unsigned width = 8; width <= KG_WARP; width *= 4)
-                fold_in_groups(env, mine, wanted == width, width, total, bad_site);
+                fold_in_groups(env, mine, wanted == width, width, total, failed);
         }
-        if (alone)
-            total = speculate<(lays_end_to_end && at_once > 4 ? 4 : at_once)>(env, mine, 0, 1, bad_site);
-        const bool failed = kg_ballot(bad_site >= 0) != 0;
+        if (alone) total = speculate<(lays_end_to_end && at_once > 4 ? 4 : at_once)>(env, mine, 0, 1, failed);
+        failed = kg_ballot(failed) != 0;
         return due && (failed || !quickly) ? fold_plainly(env, mine, 0, 1) : total;
     }
 
     /* The block reduces, one after another, the ranges of those of its threads that are `due`; of each, only
      * its share as number `part` of `parts` blocks. The whole block calls it. */
-    static KG_MEMBER void fold_in_block(const env_type &env, const kg_cuda_team &team, const range &mine,
+    static KG_MEMBER void fold_in_block(const env_type &env, const kg_cuda_plan &plan, const range &mine,
                                         bool due, unsigned part, unsigned parts, state &total) {
         if (!kg_sync_block_any(due)) return;
         KG_SHARED(waiting, unsigned[warps]);
@@ -127,7 +127,7 @@ template <class Stage> struct ranges {
                 bool owns = kg_thread() == warp * KG_WARP + unsigned(kg_lowest_bit(left));
                 if (owns) current = mine;
                 kg_sync_block();
-                state share = fold_share(env, team, current, part * threads + kg_thread(), parts * threads);
+                state share = fold_share(env, plan, current, part * threads + kg_thread(), parts * threads);
                 state folded = fold_team<Stage, threads, false>(env, share, threads - 1);
                 if (owns) total = folded;
             }
@@ -179,7 +179,7 @@ template <class Stage> struct ranges {
     /* The total of the first `length` elements of this thread's range, which must allow speculation. The
      * whole warp calls it. */
     static KG_MEMBER state fold_together(const env_type &env, const range &mine, unsigned length,
-                                         int &bad_site) {
+                                         bool &failed) {
         KG_SHARED(memories, warp_memory[warps]);
         warp_memory &memory = memories[warp_in_block()];
         const unsigned lane = lane_in_warp(), up_to_lane = (2u << lane) - 1;
@@ -210,7 +210,7 @@ template <class Stage> struct ranges {
                 unsigned owner = unsigned(latest + kg_count_bits(memory.heads[u] & up_to_lane));
                 latest += kg_count_bits(memory.heads[u]);
                 uint32_t k = kg_shuffle(offset, owner) + (place < all - 1 ? place : all - 1);
-                own.items[u] = Stage::quiet_body(env, bad_site, kg_shuffle(in, owner), int64_t(k)).value;
+                own.items[u] = Stage::speculative_body(env, failed, kg_shuffle(in, owner), int64_t(k)).value;
             }
             bool has_part = length > 0 && start < base + chunk && end > base;
             unsigned last = !has_part ? 0 : end - base < chunk ? end - base - 1 : chunk - 1;

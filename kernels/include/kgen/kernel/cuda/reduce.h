@@ -7,7 +7,7 @@
 #ifndef KGEN_KERNEL_CUDA_REDUCE_H
 #define KGEN_KERNEL_CUDA_REDUCE_H
 #include <kgen/kernel/cuda/look_back.h>
-#include <kgen/kernel/cuda/registers.h>
+#include <kgen/kernel/cuda/speculation.h>
 
 namespace kg {
 
@@ -33,6 +33,9 @@ template <class Stage> struct reduce {
     using state = typename Stage::state;
     using loads = typename Stage::loads;
     static constexpr unsigned inner_mask = Stage::inner_mask, outer_mask = Stage::outer_mask;
+    /* The axes along which the kernel for columns may lay its lanes. If that is only the axis of gathered
+     * rows, a thread holds once what belongs to a whole row. */
+    static constexpr unsigned column_mask = Stage::row_axis & outer_mask ? Stage::row_axis : outer_mask;
     /* Beyond this, states take most of a thread's registers. */
     static constexpr int small_state = 64;
     static constexpr bool is_large = sizeof(state) > small_state;
@@ -51,8 +54,9 @@ template <class Stage> struct reduce {
                           : sizeof(state) <= 16      ? 4
                                                      : 2;
 
-        int width = max(2, max(loads::widest(outer_mask), Stage::stores::widest(outer_mask)));
-        int bytes = loads::bytes_along(outer_mask);
+        int width = max(2, max(loads::widest(column_mask), Stage::stores::widest(column_mask)));
+        int bytes = loads::bytes_along(column_mask);
+        s.across_columns = loads::groups_ignoring(column_mask) | Stage::keys::groups_ignoring(column_mask);
         /* Locating a gathered row costs more than loading it, so narrow ones take whole vectors. */
         if (loads::row_bytes && loads::row_bytes < width && bytes <= 8) width = max(2, loads::row_bytes);
         s.column_lanes = s.column_vectors = 1;
@@ -60,7 +64,9 @@ template <class Stage> struct reduce {
             int elements = 2 * s.column_lanes * s.column_vectors;
             return elements <= 32 && elements * bytes <= 128 && Stage::cost <= 1024 / elements;
         };
-        while (2 * s.column_lanes * width <= KG_CUDA_VECTOR_BYTES &&
+        /* Two vectors of a gathered row share the cost of locating it. */
+        int across_bytes = (column_mask != outer_mask ? 2 : 1) * KG_CUDA_VECTOR_BYTES;
+        while (2 * s.column_lanes * width <= across_bytes &&
                2 * s.column_lanes * sizeof(state) <= small_state && can_double())
             s.column_lanes *= 2;
         while (s.column_vectors < 4 && can_double()) s.column_vectors *= 2;
@@ -75,9 +81,10 @@ template <class Stage> struct reduce {
                                                             : 0;
     /* A split launch has four blocks for each multiprocessor, and all should run at once. Locating
      * gathered rows takes more registers than that leaves. */
-    static constexpr int resident_column_blocks = Stage::cost > 32 || is_large ? resident_blocks
-                                                  : loads::row_bytes           ? 3
-                                                                               : 4;
+    static constexpr int resident_column_blocks = Stage::cost > (Stage::speculates ? 64 : 32) || is_large
+                                                      ? resident_blocks
+                                                  : loads::row_bytes ? 3
+                                                                     : 4;
     static constexpr int vectors = shape.vectors, lanes = shape.lanes;
 
     /* Combines the threads of each team, and then the blocks along y. Returns whether this thread has an
@@ -90,6 +97,23 @@ template <class Stage> struct reduce {
         return !(kg_thread() & p.team.team_mask);
     }
 
+    /* Adds those of the thread's tiles that it can take speculatively, and returns the next. */
+    static KG_MEMBER uint32_t speculate(const parameters<Stage> &p, const cursor<Stage> &row,
+                                        accumulator<Stage> &sum) {
+        if constexpr (Stage::speculates && !is_large)
+            if (row.valid)
+                return try_full_tiles<vectors, lanes, vectors * lanes>(p, row, [&](const cursor<Stage> &at) {
+                    state partial = Stage::identity(p.env);
+                    bool holds =
+                        try_body<vectors, lanes, along<inner_mask>>(p, at, [&](int i, const auto &out) {
+                            partial = i == 0 ? out.value : Stage::combine(p.env, partial, out.value);
+                        });
+                    if (holds) sum.add(p.env, partial);
+                    return holds;
+                });
+        return kg_block_y();
+    }
+
     static KG_MEMBER void run(const parameters<Stage> &p) {
         if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
         cursor<Stage> row = Stage::has_outer ? outer_element(p, kg_block_x()) : origin(p);
@@ -97,7 +121,7 @@ template <class Stage> struct reduce {
         accumulator<Stage> sum(p.env);
         uint32_t live = inner<Stage>::live_tiles(p);
         KG_NO_UNROLL
-        for (uint32_t tile = kg_block_y(); tile < live; tile += kg_blocks_y()) {
+        for (uint32_t tile = speculate(p, row, sum); tile < live; tile += kg_blocks_y()) {
             cursor<Stage> at = inner<Stage>::template locate<vectors, lanes>(p, row, tile);
             if constexpr (is_large) {
                 run_body<vectors, lanes, along<inner_mask>>(p, at, [&](int i, const auto &out) {
@@ -182,23 +206,43 @@ template <class Stage> struct reduce {
         run_epilogue<short_vectors, 1>(p, rows, [&](int u) { return totals.items[u]; });
     }
 
+    static constexpr int down = shape.column_vectors, across = shape.column_lanes;
+    using columns = side_by_side<Stage, across>;
+    using along_columns = along<inner_mask, column_mask>;
+
+    /* As `speculate`. */
+    static KG_MEMBER uint32_t speculate_columns(const parameters<Stage> &p, const cursor<Stage> &top,
+                                                accumulator<columns> &sum) {
+        if constexpr (Stage::speculates && !is_large)
+            if (top.valid == low_bits<across>)
+                return try_full_tiles<down, 1, down * across>(p, top, [&](const cursor<Stage> &at) {
+                    auto totals = sum.recent;
+                    bool holds = try_body<down, across, along_columns>(p, at, [&](int i, const auto &out) {
+                        totals.items[i % across] = Stage::combine(p.env, totals.items[i % across], out.value);
+                    });
+                    if (!holds) return false;
+                    sum.recent = totals;
+                    sum.end_step(p.env);
+                    return true;
+                });
+        return kg_block_y();
+    }
+
     /* For columns of narrow elements: a thread's lanes are neighbouring columns, which it loads as vectors.
      */
     static KG_MEMBER void run_columns(const parameters<Stage> &p) {
-        constexpr int down = shape.column_vectors, across = shape.column_lanes;
-        using columns = side_by_side<Stage, across>;
         if (kg_block_x() >= outer<Stage>::live_tiles(p)) return;
         cursor<Stage> top = outer<Stage>::template locate<1, across>(p, origin(p), kg_block_x());
 
         accumulator<columns> sum(p.env);
         uint32_t live = inner<Stage>::live_tiles(p);
         KG_NO_UNROLL
-        for (uint32_t tile = kg_block_y(); tile < live; tile += kg_blocks_y()) {
+        for (uint32_t tile = speculate_columns(p, top, sum); tile < live; tile += kg_blocks_y()) {
             cursor<Stage> at = inner<Stage>::template locate<down, 1>(p, top, tile);
             uint32_t rows = at.valid;
             at.valid = crossed<down, across>(rows, top.valid);
             at.whole = top.whole;
-            run_body<down, across, along<inner_mask, outer_mask>>(p, at, [&](int i, const auto &out) {
+            run_body<down, across, along_columns>(p, at, [&](int i, const auto &out) {
                 state &total = sum.recent.items[i % across];
                 if (i < across || rows >> i / across & 1) total = Stage::combine(p.env, total, out.value);
             });

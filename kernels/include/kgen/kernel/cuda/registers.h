@@ -54,8 +54,9 @@ template <class Stage> KG_INLINE decltype(auto) environment(const map_parameters
         return (p.env);
 }
 
-/* The elements of one access group. */
-template <class Group, int Vectors, int Lanes, group_kind Kind = Group::kind> struct group_registers {
+/* The elements of one access group, whose lanes lie along one of `LaneAxes`. */
+template <class Group, int Vectors, int Lanes, group_kind Kind = Group::kind, unsigned LaneAxes = ~0u>
+struct group_registers {
     using T = typename Group::type;
     static constexpr int members = Group::members;
     static constexpr bool has_vectors = Group::bytes > 0 &&
@@ -174,8 +175,8 @@ template <class Group, int Vectors, int Lanes, group_kind Kind = Group::kind> st
     }
 };
 
-template <class Group, int Vectors, int Lanes>
-struct group_registers<Group, Vectors, Lanes, group_kind::position> {
+template <class Group, int Vectors, int Lanes, unsigned LaneAxes>
+struct group_registers<Group, Vectors, Lanes, group_kind::position, LaneAxes> {
     address_map<Lanes> positions;
     bool narrow; /* it fits 32 bits, as do all positions in a row that fits on the chip */
 
@@ -205,11 +206,11 @@ template <class Group> struct no_registers {
     template <class... Arguments> KG_MEMBER void store(const Arguments &...) const {}
 };
 template <class Group, int Vectors, int Lanes, class Along>
-using registers_for =
-    std::conditional_t<Along::template has<Group>,
-                       group_registers<Group, (Group::axes & Along::vector_axes) != 0 ? Vectors : 1,
-                                       (Group::axes & Along::lane_axes) != 0 ? Lanes : 1>,
-                       no_registers<Group>>;
+using registers_for = std::conditional_t<
+    Along::template has<Group>,
+    group_registers<Group, (Group::axes & Along::vector_axes) != 0 ? Vectors : 1,
+                    (Group::axes & Along::lane_axes) != 0 ? Lanes : 1, Group::kind, Along::lane_axes>,
+    no_registers<Group>>;
 
 /* The elements of a list of accesses. */
 template <class List, int Vectors, int Lanes, class Along = along<>> struct registers;

@@ -13,8 +13,8 @@ KG_INLINE bool lanes_share_keys(KG_UNUSED const map_parameters<Stage> &p, access
     return (0 | ... | p.rows[KG_CUDA_LANE_STEP][Keys::column]) == 0;
 }
 
-template <class Group, int Vectors, int Lanes>
-struct group_registers<Group, Vectors, Lanes, group_kind::row>
+template <class Group, int Vectors, int Lanes, unsigned LaneAxes>
+struct group_registers<Group, Vectors, Lanes, group_kind::row, LaneAxes>
     : group_registers<Group, Vectors, Lanes, group_kind::apart> {
     using plain = group_registers<Group, Vectors, Lanes, group_kind::apart>;
     using T = typename Group::type;
@@ -62,7 +62,7 @@ struct group_registers<Group, Vectors, Lanes, group_kind::row>
         using keys_in = typename Stage::keys_in;
         const auto &env = environment(p);
         int bad_site = -1;
-        if (Lanes == 1 || lanes_share_keys(p, typename Stage::keys{})) {
+        if (Lanes == 1 || LaneAxes == Stage::row_axis || lanes_share_keys(p, typename Stage::keys{})) {
             registers<typename Stage::keys, Vectors, 1> keys;
             keys.load(p, at.template narrowed<Vectors, Lanes, 1>());
             int64_t offsets[Vectors];

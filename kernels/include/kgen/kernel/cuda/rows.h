@@ -98,8 +98,16 @@ template <class Stage, int MostElements = 32> struct rows {
                                              int end = Vectors) const {
             for_vectors(first, end, [&](const cursor<Stage> &part, auto input) {
                 typename Phase::state values[lanes];
-                KG_UNROLL
-                for (int v = 0; v < lanes; v++) values[v] = Phase::value(env, input(v), &totals);
+                bool failed = !Phase::speculates;
+                if constexpr (Phase::speculates) {
+                    KG_UNROLL
+                    for (int v = 0; v < lanes; v++)
+                        values[v] = Phase::speculative_value(env, failed, input(v), &totals);
+                }
+                if (failed) {
+                    KG_UNROLL
+                    for (int v = 0; v < lanes; v++) values[v] = Phase::value(env, input(v), &totals);
+                }
                 /* A few lanes are cheapest to skip one by one, since the compiler predicates them. */
                 constexpr bool masks = lanes > 4;
                 if constexpr (masks) keep_valid<Phase, lanes>(env, values, part.valid);
@@ -163,15 +171,10 @@ template <class Stage, int MostElements = 32> struct rows {
         } else if (uint32_t left = mine.write_speculatively(env, totals)) {
             const cursor<Stage> first = locate_part(p, tile, part);
             KG_NO_UNROLL
-            for (; left; left &= left - 1) {
-                cursor<Stage> one = first;
-                one.advance(p, KG_CUDA_VECTOR_STEP, kg_lowest_bit(left) / lanes);
-                one.advance(p, KG_CUDA_LANE_STEP, kg_lowest_bit(left) % lanes);
-                one.valid = 1;
-                one.whole = true;
+            for (; left; left &= left - 1)
                 transform<typename Stage::in, typename Stage::loads, typename Stage::stores, 1, 1, along<>>(
-                    p, one, [&](int, const typename Stage::in &in) { return Stage::body(env, in, &totals); });
-            }
+                    p, first.template element<lanes>(p, kg_lowest_bit(left)),
+                    [&](int, const typename Stage::in &in) { return Stage::body(env, in, &totals); });
         }
         if (part == 0) epilogue(p, tile, totals);
     }

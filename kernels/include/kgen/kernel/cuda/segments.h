@@ -87,12 +87,12 @@ template <class Stage> struct segments : ranges<Stage> {
         /* A block that has only one range has nothing better to do. */
         const bool is_long =
             listed || mine.length > unsigned(p.team.team_mask == threads - 1 ? group_segment : warp_segment);
-        state total = segments::fold_in_warp(env, p.team, mine, !is_long);
+        state total = segments::fold_in_warp(env, p.plan, mine, !is_long);
         if (listed) {
             add_to_list(p.team, mine.length);
             at.valid = 0;
         }
-        segments::fold_in_block(env, p.team, mine, is_long && !listed, 0, 1, total);
+        segments::fold_in_block(env, p.plan, mine, is_long && !listed, 0, 1, total);
         run_epilogue<1, 1>(p, at, [&](int) { return total; });
     }
 
@@ -169,7 +169,7 @@ template <class Stage> struct segments : ranges<Stage> {
             const range mine = range_at(p, env, at);
             const bool due = mine.length > p.team.longest_range;
             state total = Stage::identity(env);
-            segments::fold_in_block(env, p.team, mine, due, own.part, own.parts, total);
+            segments::fold_in_block(env, p.plan, mine, due, own.part, own.parts, total);
             if (own.parts > 1 && !gather_parts(p, own, due, total)) return;
             if (due) run_epilogue<1, 1>(p, at, [&](int) { return total; });
         }

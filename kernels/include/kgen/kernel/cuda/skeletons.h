@@ -9,6 +9,7 @@
 #include <kgen/kernel/cuda/mixed_order.h>
 #include <kgen/kernel/cuda/reduce.h>
 #include <kgen/kernel/cuda/rescaling.h>
+#include <kgen/kernel/cuda/row_scans.h>
 #include <kgen/kernel/cuda/row_segments.h>
 #include <kgen/kernel/cuda/rows.h>
 #include <kgen/kernel/cuda/scan.h>

@@ -137,6 +137,7 @@ template <class Stage> constexpr kg_cuda_shape shape_for(register_budget want, i
     shape.lanes = lanes;
     shape.columns = column_count<Stage>;
     shape.has_taps = has_taps<Stage>;
+    shape.speculates = Stage::gathers_speculatively;
     return shape;
 }
 
@@ -146,9 +147,13 @@ template <kg_stage_kind Kind, int OuterRank, int InnerRank, kg_batch_place Batch
     static constexpr int cost = Cost;
     /* The body does no harm at a position past the edge, which then need not be clamped. */
     static constexpr bool takes_any_position = false;
-    static constexpr bool is_specialisation = false, speculates = false, contracts = false, rescales = false,
+    static constexpr bool is_specialisation = false, contracts = false, rescales = false,
                           copies_halves = false, seeks = false;
+    /* It has a speculative body, and that one needs kg_cuda_plan.speculates. */
+    static constexpr bool speculates = false, gathers_speculatively = false;
+    static constexpr bool fails_by_row_or_column = false; /* and never by the two together */
     static constexpr bool has_outer = OuterRank > 0 || Batch == KG_BATCH_OUTER;
+    static constexpr unsigned row_axis = 0; /* the bit of the axis along gathered rows, in a reduction */
     /* Masks over access_group::axes, in which bit 0 is the batch and bit 1 + a is axis a. */
     static constexpr unsigned inner_mask =
         ((1u << InnerRank) - 1) << (OuterRank + 1) | (Batch == KG_BATCH_INNER);

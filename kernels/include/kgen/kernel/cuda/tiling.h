@@ -39,6 +39,16 @@ template <class Stage> struct cursor {
         return part;
     }
 
+    /* The cursor of one element, which must be valid. */
+    template <int Lanes> KG_MEMBER cursor element(const map_parameters<Stage> &p, int which) const {
+        cursor one = *this;
+        one.advance(p, KG_CUDA_VECTOR_STEP, which / Lanes);
+        one.advance(p, KG_CUDA_LANE_STEP, which % Lanes);
+        one.valid = 1;
+        one.whole = true;
+        return one;
+    }
+
     /* The cursor of the first `Kept` lanes of the first `Vectors` vectors. `Kept` is 1 or all. */
     template <int Vectors, int Lanes, int Kept> KG_MEMBER cursor narrowed() const {
         cursor part = *this;

@@ -26,13 +26,7 @@ typedef struct kg_math {
 #endif
 } kg_math;
 
-KG_INLINE bool kg_is_speculative(KG_UNUSED kg_math math) {
-#ifdef __cplusplus
-    return false;
-#else
-    return math.outside_fast_domain != 0;
-#endif
-}
+KG_INLINE bool kg_is_speculative(kg_math math) { return math.outside_fast_domain != 0; }
 
 /* Whether a function takes its fast path, which is right only within a domain of arguments. An argument in
  * that domain takes it in every tuned loop, so that no result depends on the neighbouring elements. */
