@@ -30,6 +30,12 @@ operand between(kg_dtype dtype, real low, real high, int ndim, const int64_t *sh
     return x;
 }
 
+operand whole_numbers(kg_dtype dtype, int64_t low, int64_t high, int ndim, const int64_t *shape) {
+    operand x = zeros(dtype, ndim, shape);
+    for (int64_t at = 0; at < x.size; at++) x.at[at] = (real)(low + test_random_below(high - low + 1));
+    return x;
+}
+
 const int64_t *begin_size(const int64_t *lengths) {
     test_release();
     largest = 0;

@@ -13,8 +13,10 @@ typedef struct operand {
 operand zeros(kg_dtype dtype, int ndim, const int64_t *shape);
 operand zeros_like(operand model);
 operand between(kg_dtype dtype, real low, real high, int ndim, const int64_t *shape);
+operand whole_numbers(kg_dtype dtype, int64_t low, int64_t high, int ndim, const int64_t *shape);
 #define ZEROS(dtype, ...) zeros(dtype, KG_SHAPE(__VA_ARGS__))
 #define RANDOM(dtype, ...) between(dtype, -1, 1, KG_SHAPE(__VA_ARGS__))
+#define WHOLE(dtype, low, high, ...) whole_numbers(dtype, low, high, KG_SHAPE(__VA_ARGS__))
 
 /* A loop over lists of lengths. The last list is large enough for threads and for several tiles, and is left
  * out where tests must be small. */
