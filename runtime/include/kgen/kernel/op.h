@@ -11,7 +11,7 @@ extern "C" {
 
 /* Changes with kgen's version, and with the types that generated code shares with the library:
  * tests/compat/abi.sh sees to that. Generated code checks it as it compiles. */
-#define KG_KERNEL_ABI 12
+#define KG_KERNEL_ABI 13
 
 /* The number is part of the name that every op calls, so a library of another version does not link. */
 #define KG_JOIN_ABI(name, abi) name##abi
