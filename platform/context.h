@@ -12,7 +12,8 @@ bool kg_has_context(kg_device device);
 bool kg_thread_has_context(void);
 kg_status kg_stream_device(const char *who, kg_stream stream, kg_device *out);
 void kg_await_device(kg_device device, int milliseconds);
-bool kg_map_halves(uint64_t map[16], int64_t address, const uint64_t lengths[3], const uint64_t strides[2]);
+struct kg_tensor;
+bool kg_map_tensor(uint64_t map[16], const struct kg_tensor *tensor);
 
 /* For calls of CUDA's runtime API that need a context, but no particular one. On a thread without one, CUDA
  * would create a context on GPU 0. So this pushes that of a GPU which is already in use, if there is one, and

@@ -114,12 +114,20 @@ void kg_await_device(kg_device device, int milliseconds) {
     kg_pop_device();
 }
 
-bool kg_map_halves(uint64_t map[16], int64_t address, const uint64_t lengths[3], const uint64_t strides[2]) {
-    enum { UINT16 = 1, NOT_INTERLEAVED = 0, SWIZZLE_128_BYTES = 3, PROMOTE_128_BYTES = 2, FILL_ZEROS = 0 };
+bool kg_map_tensor(uint64_t map[16], const kg_tensor *tensor) {
+    enum {
+        NOT_INTERLEAVED = 0,
+        NOT_SWIZZLED = 0,
+        SWIZZLE_128_BYTES = 3,
+        PROMOTE_128_BYTES = 2,
+        FILL_ZEROS = 0
+    };
+    int type = tensor->element_size / 2; /* the driver's numbers for u16, u32 and u64 */
     return cu.encode_tiled &&
-           cu.encode_tiled(map, UINT16, 3, (uintptr_t)address, lengths, strides,
-                           (const uint32_t[]){64, 64, 1}, (const uint32_t[]){1, 1, 1}, NOT_INTERLEAVED,
-                           SWIZZLE_128_BYTES, PROMOTE_128_BYTES, FILL_ZEROS) == CUDA_SUCCESS;
+           cu.encode_tiled(map, type, 3, (uintptr_t)tensor->address, tensor->lengths, tensor->strides,
+                           tensor->box, (const uint32_t[]){1, 1, 1}, NOT_INTERLEAVED,
+                           tensor->element_size == 2 ? SWIZZLE_128_BYTES : NOT_SWIZZLED, PROMOTE_128_BYTES,
+                           FILL_ZEROS) == CUDA_SUCCESS;
 }
 
 kg_context_source kg_borrow_context(void) {

@@ -22,6 +22,15 @@ typedef struct kg_location {
     bool mapped;   /* a GPU sees it at the same address */
 } kg_location;
 
+/* Its first axis is contiguous, and the strides of the others are in bytes. It is copied a box at a time, and
+ * a box of halves is swizzled. */
+typedef struct kg_tensor {
+    int64_t address;
+    int element_size;
+    uint64_t lengths[3], strides[2];
+    uint32_t box[3];
+} kg_tensor;
+
 /* A function that fails sets a message that starts with `who`, and clears CUDA's last error. The void
  * functions are for clean-up: they fail only on a broken device, which the next call reports. Unless its
  * comment says so, no function invalidates another stream's capture, or creates a context on a GPU that is
@@ -77,10 +86,8 @@ typedef struct kg_driver {
     void (*free_pinned)(void *block);
     kg_status (*locate)(const char *who, const void *address, kg_location *out);
 
-    /* Writes a tensor map for boxes of 64 by 64 halves, with swizzled lines. The first of the three axes is
-     * contiguous, and the strides of the others are in bytes. False if the driver cannot. */
-    bool (*map_halves)(uint64_t map[16], int64_t address, const uint64_t lengths[3],
-                       const uint64_t strides[2]);
+    /* Describes it to Hopper's copy engine. False if the driver cannot. */
+    bool (*map_tensor)(uint64_t map[16], const kg_tensor *tensor);
 
     kg_status (*launch)(const kg_scope *scope, const void *kernel, kg_launch_shape shape,
                         const void *parameters);

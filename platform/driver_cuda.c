@@ -273,16 +273,12 @@ static kg_status launch(const kg_scope *scope, const void *kernel, kg_launch_sha
     if (shape.shared_bytes > DEFAULT_SHARED_LIMIT - (8 << 10)) KG_TRY(raise_shared_limit(scope, kernel));
     dim3 grid = {shape.blocks_x, shape.blocks_y, 1}, block = {shape.threads, 1, 1};
     void *arguments[] = {(void *)parameters};
-    bool early = shape.early && may_launch_early(scope);
-    if (!early && !shape.paired)
+    if (!shape.early || !may_launch_early(scope))
         return CALL(scope->who, cudaLaunchKernel, kernel, grid, block, arguments, shape.shared_bytes,
                     scope->stream);
-    cudaLaunchAttribute attributes[] = {
-        {.id = cudaLaunchAttributeProgrammaticStreamSerialization,
-         .val.programmaticStreamSerializationAllowed = 1},
-        {.id = cudaLaunchAttributeClusterDimension, .val.clusterDim = {2, 1, 1}}};
-    cudaLaunchConfig_t config = {
-        grid, block, shape.shared_bytes, scope->stream, attributes + !early, early + shape.paired};
+    cudaLaunchAttribute overlap = {.id = cudaLaunchAttributeProgrammaticStreamSerialization,
+                                   .val.programmaticStreamSerializationAllowed = 1};
+    cudaLaunchConfig_t config = {grid, block, shape.shared_bytes, scope->stream, &overlap, 1};
     return CALL(scope->who, cudaLaunchKernelExC, &config, kernel, arguments);
 }
 
@@ -322,7 +318,7 @@ const kg_driver *kg_start_driver(int *gpu_count, const char **why_not) {
         .has_context = kg_has_context,
         .thread_has_context = kg_thread_has_context,
         .await_device = kg_await_device,
-        .map_halves = kg_map_halves,
+        .map_tensor = kg_map_tensor,
         .sync_device = sync_device,
         .new_stream = new_stream,
         .free_stream = free_stream,

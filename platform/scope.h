@@ -44,7 +44,6 @@ typedef struct kg_launch_shape {
     /* Use a programmatic dependent launch, so that the kernel may start before the previous one has ended. It
      * must begin with kg_await_earlier_work(). */
     bool early;
-    bool paired; /* neighbouring blocks along x form clusters of two. Only Hopper can do that */
 } kg_launch_shape;
 
 #ifdef __cplusplus

@@ -19,6 +19,5 @@ KG_KERNEL(1) kg_counts(KG_PARAMETERS(count_program) program) {
 kg_status kg_cuda_run_counts(const kg_call *call, const kg_count_step *steps, int count) {
     count_program program{count, {}};
     memcpy(program.steps, steps, size_t(count) * sizeof *steps);
-    return kg_launch(call->scope, KG_KERNEL_HANDLE(kg_counts), {1, 1, 1, 0, kg_can_start_early, false},
-                     &program);
+    return kg_launch(call->scope, KG_KERNEL_HANDLE(kg_counts), {1, 1, 1, 0, kg_can_start_early}, &program);
 }

@@ -159,10 +159,9 @@ static bool plan_tiles(kg_cuda_launch *l) {
     l->kernel = best.tile->kernel;
     l->grid = (kg_launch_shape){(uint32_t)best.tiles, (uint32_t)best.parts, (uint32_t)best.tile->threads,
                                 shared_bytes(l, best.tile), .early = l->grid.early};
-    l->contraction.is_mapped = best.tile->takes_maps && l->call->scope->gpu->capability == HOPPER &&
-                               !getenv("XNOMAP") && kg_map_factors(l, dimensions);
-    l->grid.paired = l->contraction.is_paired =
-        l->contraction.is_mapped && l->contraction.tiles[KG_ROWS] % 2 == 0 && !getenv("XNOPAIR");
+    l->contraction.is_mapped = best.tile->boxes[0][0] && l->call->scope->gpu->capability == HOPPER &&
+                               !getenv("XNOMAP") && dimensions[KG_DEPTH].size % 4 == 0 &&
+                               kg_map_operands(l, best.tile, dimensions);
     if (best.parts == 1) return true;
     int team_bits =
         kg_min_int(kg_log2(best.parts / PARTS_PER_THREAD), l->shape->thread_bits - KG_CUDA_WARP_BITS);

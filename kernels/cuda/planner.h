@@ -50,7 +50,7 @@ bool kg_folds_columns(const kg_stage *stage, const kg_space *space);
 struct kg_dimension;
 bool kg_forms_vectors(const kg_space *space, int access, const struct kg_dimension *dimension);
 /* Fills in the tensor maps of a contraction whose directions are chosen, or returns false. */
-bool kg_map_factors(kg_cuda_launch *l, const struct kg_dimension *dimensions);
+bool kg_map_operands(kg_cuda_launch *l, const kg_cuda_tile *tile, const struct kg_dimension *dimensions);
 bool kg_can_speculate(const kg_call *call, const kg_stage *stage);
 /* For a filter or a scatter. */
 void kg_describe_target(const kg_call *call, int operand, kg_cuda_target *target);

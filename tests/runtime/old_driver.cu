@@ -19,7 +19,7 @@ void launch_early(const kg_array *a) {
     kg_scope scope;
     increment p = {static_cast<int32_t *>(a->data)};
     CHECK_OK(kg_scope_enter(&scope, "test", test_device, test_stream));
-    kg_status status = kg_launch(&scope, KG_KERNEL_HANDLE(add_one), {1, 1, 1, 0, true, false}, &p);
+    kg_status status = kg_launch(&scope, KG_KERNEL_HANDLE(add_one), {1, 1, 1, 0, true}, &p);
     kg_scope_leave(&scope);
     CHECK_OK(status);
 }

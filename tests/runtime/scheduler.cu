@@ -54,7 +54,7 @@ static int wrong_runs(const void *kernel, bool careful) {
                  static_cast<int32_t *>(out->data), static_cast<uint64_t *>(state), careful};
         kg_scope scope;
         CHECK_OK(kg_scope_enter(&scope, "test", test_device, test_stream));
-        CHECK_OK(kg_launch(&scope, kernel, {BLOCKS, 1, THREADS, 0, false, false}, &j));
+        CHECK_OK(kg_launch(&scope, kernel, {BLOCKS, 1, THREADS, 0, false}, &j));
         kg_scope_leave(&scope);
         wrong += memcmp(test_download(out), counting(SIZE, 0), SIZE * sizeof(int32_t)) != 0;
         test_release();

@@ -30,7 +30,7 @@ KG_KERNEL(1) stable_sort(KG_PARAMETERS(kg_radix_job) job) {
 }
 
 kg_status kg_cuda_radix_sort(kg_scope *scope, kg_radix_job *job) {
-    kg_status status = kg_launch(scope, KG_KERNEL_HANDLE(stable_sort), {1, 1, 1, 0, false, false}, job);
+    kg_status status = kg_launch(scope, KG_KERNEL_HANDLE(stable_sort), {1, 1, 1, 0, false}, job);
     job->current ^= 1;
     return status;
 }

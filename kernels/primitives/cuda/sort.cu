@@ -97,8 +97,7 @@ static kg_status launch_step(kg_scope *scope, const void *kernel, const sort_ste
     int64_t blocks = (step.total + block_threads - 1) / block_threads;
     int64_t max = int64_t(scope->gpu->multiprocessors) * blocks_per_multiprocessor;
     return kg_launch(scope, kernel,
-                     {uint32_t(blocks < max ? blocks : max), 1, block_threads, 0, kg_can_start_early, false},
-                     &step);
+                     {uint32_t(blocks < max ? blocks : max), 1, block_threads, 0, kg_can_start_early}, &step);
 }
 
 /* What the radix sort moves goes straight to the result, unless it is positions. */

@@ -151,12 +151,9 @@ kg_status kg_sorting::sort_by_network(kg_scope *scope, const sort_step &step, in
     const unsigned team = 1u << job.team_bits, threads = team > min_threads ? team : min_threads;
     const int64_t blocks = (job.rows - 1) / (threads / team) + 1;
     const bool wide = key_bits > 32;
-    kg_launch_shape shape = {uint32_t(blocks < INT32_MAX ? blocks : INT32_MAX),
-                             1,
-                             threads,
+    kg_launch_shape shape = {uint32_t(blocks < INT32_MAX ? blocks : INT32_MAX), 1, threads,
                              uint32_t(threads * held * (wide ? sizeof(wide_entry) : sizeof(narrow_entry))),
-                             kg_can_start_early,
-                             false};
+                             kg_can_start_early};
     return kg_launch(scope,
                      wide ? KG_KERNEL_HANDLE(kg_sort_by_network<wide_entry>)
                           : KG_KERNEL_HANDLE(kg_sort_by_network<narrow_entry>),

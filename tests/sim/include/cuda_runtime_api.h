@@ -75,16 +75,12 @@ typedef struct dim3 {
     unsigned x, y, z;
 } dim3;
 
-enum cudaLaunchAttributeID {
-    cudaLaunchAttributeClusterDimension = 4,
-    cudaLaunchAttributeProgrammaticStreamSerialization = 6
-};
+enum cudaLaunchAttributeID { cudaLaunchAttributeProgrammaticStreamSerialization = 6 };
 
 typedef struct cudaLaunchAttribute {
     enum cudaLaunchAttributeID id;
     union {
         int programmaticStreamSerializationAllowed;
-        dim3 clusterDim;
     } val;
 } cudaLaunchAttribute;
 

@@ -16,11 +16,7 @@ constexpr bool kg_has_warpgroups = true;
 #else
 constexpr bool kg_has_warpgroups = false;
 #endif
-constexpr bool kg_has_code_for_hopper = [] {
-    for (int architecture : kg_architectures)
-        if (architecture == 900) return true;
-    return false;
-}();
+
 /* A contraction has the shapes of tile from this one on. */
 constexpr int kg_first_tile_shape = 0;
 
@@ -171,31 +167,14 @@ template <bool = true> KG_INLINE void kg_await_arrival(uint64_t *arrival, uint32
         : "r"(kg_shared_address(arrival)), "r"(parity)
         : "memory");
 }
-/* `to_both` sends it to the same place in both blocks of the cluster. */
 template <bool = true>
-KG_INLINE void kg_copy_box(void *to, const void *map, uint32_t x, uint32_t y, uint32_t z, uint64_t *arrival,
-                           bool to_both) {
-    if (to_both)
-        asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::"
-                     "cluster [%0], [%1, {%2, %3, %4}], [%5], %6;"
-                     :
-                     : "r"(kg_shared_address(to)), "l"(map), "r"(x), "r"(y), "r"(z),
-                       "r"(kg_shared_address(arrival)), "h"(uint16_t(3))
-                     : "memory");
-    else
-        asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, "
-                     "{%2, %3, %4}], [%5];"
-                     :
-                     : "r"(kg_shared_address(to)), "l"(map), "r"(x), "r"(y), "r"(z),
-                       "r"(kg_shared_address(arrival))
-                     : "memory");
-}
-/* A barrier for the cluster, or for a block that is in none. */
-template <bool OrdersWrites> KG_INLINE void kg_sync_cluster() {
-    if constexpr (OrdersWrites)
-        asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" : : : "memory");
-    else
-        asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" : : : "memory");
+KG_INLINE void kg_copy_box(void *to, const void *map, uint32_t x, uint32_t y, uint32_t z, uint64_t *arrival) {
+    asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, "
+                 "{%2, %3, %4}], [%5];"
+                 :
+                 : "r"(kg_shared_address(to)), "l"(map), "r"(x), "r"(y), "r"(z),
+                   "r"(kg_shared_address(arrival))
+                 : "memory");
 }
 
 /* ---- Hopper's wgmma, in which four warps multiply tiles in shared memory while they go on with other work.

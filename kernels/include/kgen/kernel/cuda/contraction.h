@@ -9,7 +9,7 @@
 #ifndef KGEN_KERNEL_CUDA_CONTRACTION_H
 #define KGEN_KERNEL_CUDA_CONTRACTION_H
 #include <kgen/kernel/cuda/mapped_tiles.h>
-#include <kgen/kernel/cuda/multipliers.h>
+
 #include <kgen/kernel/cuda/pairs.h>
 
 namespace kg {
@@ -92,6 +92,18 @@ template <class Stage, int Number> struct tiled {
         operand_loader<Stage, KG_ROWS, decltype(buffer::left), threads> left;
         operand_loader<Stage, KG_COLUMNS, decltype(buffer::right), threads> right;
     };
+    /* Hopper's copy engine may load the largest tiles, for tensor cores or for cheap terms of words. */
+    static constexpr bool takes_maps =
+        Number == 0 && Stage::copies_operands &&
+        (shape::multiplies || (rows == 128 && columns == 128 && shape::left_bytes == 4 &&
+                               shape::right_bytes == 4 && shape::state_bytes == 4 && Stage::term_cost <= 2));
+    using mapped =
+        mapped_pipeline<Stage,
+                        std::conditional_t<shape::multiplies, decltype(buffer::left),
+                                           ordered_tile<typename Stage::left_operands, rows, depth>>,
+                        std::conditional_t<shape::multiplies, decltype(buffer::right),
+                                           ordered_tile<typename Stage::right_operands, columns, depth>>,
+                        ahead + 1 + suits_warpgroups>;
     /* It takes the pipeline's place in the end. Its tables have the columns of the epilogue's accesses. */
     static constexpr int first_column = Stage::loads::columns(),
                          epilogue_columns = max(1, column_count<Stage> - first_column);
@@ -101,19 +113,22 @@ template <class Stage, int Number> struct tiled {
     };
 
     static constexpr kg_cuda_tile describe(const void *kernel) {
-        constexpr bool copies = Stage::left_copy >= 0 && Stage::right_copy >= 0;
+        using box = box_of<decltype(mapped::buffer::left)>;
         constexpr float term = !shape::multiplies ? float(Stage::term_cost)
                                : shape::of_halves ? 0.1F
                                                   : 0.5F * sizeof(state) / 4;
-        constexpr float operand = (shape::of_halves ? 6 : 16) + (copies ? 0 : 8 + Stage::operand_cost);
+        constexpr float operand =
+            (shape::of_halves ? 6 : 16) + (Stage::copies_operands ? 0 : 8 + Stage::operand_cost);
         return {kernel,
                 {rows, columns},
                 threads,
                 resident,
                 uint32_t(max(sizeof(results), sizeof(pipeline<ahead + 1>))),
-                uint32_t(max(sizeof(results), sizeof(pipeline<ahead + 1 + suits_warpgroups>))),
+                uint32_t(max(sizeof(results), max(sizeof(pipeline<ahead + 1 + suits_warpgroups>),
+                                                  takes_maps ? sizeof(mapped) : 0))),
                 term * rows * columns + operand * (rows + columns),
-                suits_warpgroups && Stage::copies_halves && kg_has_code_for_hopper};
+                {{takes_maps ? box::template length<false> : uint16_t(0), box::template lines<false>},
+                 {box::template length<true>, box::template lines<true>}}};
     }
 
     /* Fills half of the table of the depth, from `done` indices into a part of `length`. */
@@ -209,20 +224,26 @@ template <class Stage, int Number> struct tiled {
         });
     }
 
-    /* A buffer is loaded again as soon as the step after its own has begun. */
     static KG_MEMBER void multiply_mapped(const parameters<Stage> &p, const tile_place &own,
                                           multiplier &warp) {
-        constexpr int buffers = ahead + 2;
-        auto &pipe = *reinterpret_cast<mapped_pipeline<Stage, buffer, buffers> *>(kg_tile_memory());
-        const int steps = int((part_length<Stage>(p) + depth - 1) / depth);
+        auto &pipe = *reinterpret_cast<mapped *>(kg_tile_memory());
+        const int length = int(part_length<Stage>(p)), steps = (length + depth - 1) / depth;
         pipe.start();
-        if (kg_thread() < buffers - 1 && int(kg_thread()) < steps) pipe.load(p, own, kg_thread());
+        if (kg_thread() <= ahead && int(kg_thread()) < steps) pipe.load(p, own, kg_thread());
         take_steps(p, warp, 0, steps, [&](int step) {
-            warp.step(p, pipe.await(step), depth);
+            if constexpr (shape::multiplies)
+                warp.step(p, pipe.await(step), depth);
+            else
+                ordered_steps<Stage, shape>::step(
+                    p, warp, pipe.await(step), length - step * depth < depth ? length - step * depth : depth);
             warp.end_step();
-            kg_sync_cluster<false>();
-            if (kg_thread() == 0 && step + buffers - 1 < steps) pipe.load(p, own, step + buffers - 1);
+            kg_sync_block();
+            if (kg_thread() == 0 && step + ahead + 1 < steps) pipe.load(p, own, step + ahead + 1);
         });
+    }
+
+    static KG_MEMBER bool is_mapped(const parameters<Stage> &p) {
+        return takes_maps && kg_has_warpgroups && p.contraction.is_mapped;
     }
 
     /* Calls `visit(row, column)` for the tile's valid elements, or for the first of each `Lanes`. */
@@ -256,7 +277,9 @@ template <class Stage, int Number> struct tiled {
                                  const cursor<Stage> &product, const multiplier &warp) {
         results &result = *reinterpret_cast<results *>(kg_tile_memory());
         kg_sync_block();
-        warp.store(result.totals);
+        if constexpr (takes_maps && kg_has_warpgroups && !shape::multiplies)
+            if (is_mapped(p)) ordered_steps<Stage, shape>::store(p, warp, result.totals);
+        if (shape::multiplies || !is_mapped(p)) warp.store(result.totals);
         KG_NO_UNROLL
         for (unsigned i = kg_thread(); i < rows + columns; i += threads) {
             const bool is_row = i < rows;
@@ -283,12 +306,9 @@ template <class Stage, int Number> struct tiled {
         const tile_place own = tile_place::of<Stage>(p, rows, columns);
         if (!own.is_live) return;
         multiplier warp;
-        bool is_mapped = false;
-        if constexpr (suits_warpgroups && Stage::copies_halves && kg_has_warpgroups) {
-            is_mapped = p.contraction.is_mapped;
-            if (is_mapped) multiply_mapped(p, own, warp);
-        }
-        if (!is_mapped) multiply(p, own, moved_along(p, origin(p), KG_PRODUCTS, own.product), warp);
+        if constexpr (takes_maps && kg_has_warpgroups)
+            if (is_mapped(p)) multiply_mapped(p, own, warp);
+        if (!is_mapped(p)) multiply(p, own, moved_along(p, origin(p), KG_PRODUCTS, own.product), warp);
         finish(p, own, moved_along(p, origin(p), KG_PRODUCTS, own.product), warp);
     }
 };

@@ -17,7 +17,9 @@ typedef struct kg_cuda_tile {
     int resident;                               /* blocks on a multiprocessor, by their registers */
     uint32_t shared_bytes, hopper_shared_bytes; /* the second is for sm_90 alone */
     float step_cost; /* for each index of the depth, in the multiply-adds of a multiprocessor's cores */
-    bool takes_maps; /* on Hopper (mapped_tiles.h) */
+    /* On Hopper: the length and number of a box's lines, across the depth and along it; or 0
+     * (mapped_tiles.h). */
+    uint16_t boxes[2][2];
 } kg_cuda_tile;
 
 /* Of a kernel that rescales (rescaling.h). A mask has a bit for each load. */
@@ -57,9 +59,8 @@ typedef struct kg_cuda_contraction {
     /* For each side: neighbouring threads load along the depth, and not across it; and its copies are
      * vectors. */
     bool along_depth[2], vectors[2];
-    bool transposes_result; /* the epilogue's stores run along the rows */
-    /* It has tensor maps; its blocks form clusters; and each side's map has a matrix for each product. */
-    bool is_mapped, is_paired, is_batched[2];
+    bool transposes_result;        /* the epilogue's stores run along the rows */
+    bool is_mapped, is_batched[2]; /* it has tensor maps; and each side's has a matrix for each product */
 } kg_cuda_contraction;
 
 /* What Hopper's copy engine knows of an array. Two of them may follow, at the next such alignment. */

@@ -27,7 +27,7 @@ template <class Stage> struct pairs {
                 0,
                 0,
                 float(rows * (Stage::term_cost + 1) + Stage::operand_cost),
-                false};
+                {}};
     }
 
     template <uint32_t Loads> struct chosen : along<> {

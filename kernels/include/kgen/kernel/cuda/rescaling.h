@@ -112,7 +112,7 @@ template <class Stage, int Rows, int Width> struct rescaled {
                 uint32_t(max(sizeof(results), sizeof(typename multiplier_for<false>::memory))),
                 uint32_t(max(sizeof(results), sizeof(typename multiplier_for<true>::memory))),
                 std::is_void_v<typename Stage::factor> ? 1 : 0.5F,
-                false};
+                {}};
     }
 
     multiplier warp;

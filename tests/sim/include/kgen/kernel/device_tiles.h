@@ -9,7 +9,7 @@
 
 template <class Factor>
 constexpr bool kg_has_tensor_cores = std::is_same_v<Factor, kg_bf16> || std::is_same_v<Factor, double>;
-constexpr bool kg_has_warpgroups = false, kg_has_code_for_hopper = false;
+constexpr bool kg_has_warpgroups = false;
 #ifdef KG_SIM_ONE_TILE_SHAPE /* which compiles much sooner */
 constexpr int kg_first_tile_shape = 3;
 #else
@@ -88,14 +88,12 @@ template <class T> KG_INLINE void kg_mma(T *c, const T (&a)[4], const T (&b)[2])
         });
 }
 
-/* It has no copy engine, clusters or wgmma. */
+/* It has no copy engine or wgmma. */
 template <bool = true> void kg_start_arrivals(uint64_t *arrival);
 template <bool = true> void kg_expect_bytes(uint64_t *arrival, uint32_t bytes);
 template <bool = true> void kg_await_arrival(uint64_t *arrival, uint32_t parity);
 template <bool = true>
-void kg_copy_box(void *to, const void *map, uint32_t x, uint32_t y, uint32_t z, uint64_t *arrival,
-                 bool to_both);
-template <bool OrdersWrites> void kg_sync_cluster();
+void kg_copy_box(void *to, const void *map, uint32_t x, uint32_t y, uint32_t z, uint64_t *arrival);
 uint64_t kg_tile_descriptor(const void *tile);
 template <bool = true> void kg_publish_tiles();
 template <bool = true> void kg_begin_wgmmas();
