@@ -177,9 +177,10 @@ template <class Stage, int Side, class Tile, int Threads> struct operand_loader 
     }
 
     /* The loads of so many elements are in flight together. */
-    static constexpr int most_at_once = copied >= 0 || Stage::operand_cost <= 8 ? 16
-                                        : Stage::operand_cost <= 64             ? 8
-                                                                                : 2;
+    static constexpr int most_at_once = copied >= 0 && Tile::has_halves && Tile::width > 128 ? 32
+                                        : copied >= 0 || Stage::operand_cost <= 8            ? 16
+                                        : Stage::operand_cost <= 64                          ? 8
+                                                                                             : 2;
     template <bool AlongDepth>
     KG_MEMBER void compute(const parameters<Stage> &p, Tile &tile, unsigned place, int depth) const {
         using mine = share<AlongDepth, 1>;
