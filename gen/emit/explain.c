@@ -138,7 +138,7 @@ static void explain_chains(Text *text, const PlanNode *steps, int stages_before)
         if (is_rescaling_choice(step))
             append(text,
                    "    on a GPU, stages %d to %d are one kernel that rescales its sums and stores no score, "
-                   "unless rows are few or over 128 long%s\n",
+                   "if the sizes suit it%s\n",
                    stages_before + 1, stages_before + count,
                    step->children.items[PREFERRED]->stage->rescaling->masks.count ? "; it skips masked tiles"
                                                                                   : "");

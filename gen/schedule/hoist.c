@@ -77,11 +77,15 @@ static Node emptied_unless(Node needed, Node node) {
     return fold(node->monoid, FOLD_ANY_ORDER, index, open_binder(node, index), argument(node, FOLD_IDENTITY));
 }
 
+static bool is_contraction(Node reduction, Nodes axes) {
+    return looks_like_contraction(loads_under(NODES(argument(reduction, BOUND_BODY))), axes,
+                                  argument(reduction, BOUND_INDEX));
+}
+
 /* Tiles that compute all of a contraction are far faster than loops over the half that a causal mask keeps.
- */
+ * But they could not test the mask before each gather. */
 static bool is_triangle_of_contraction(Node reduction, Nodes axes, Node needed) {
-    Nodes reads = loads_under(NODES(argument(reduction, BOUND_BODY)));
-    return triangle_of(needed) && looks_like_contraction(reads, axes, argument(reduction, BOUND_INDEX));
+    return triangle_of(needed) && is_contraction(reduction, axes) && is_total(NULL, reduction);
 }
 
 /* Hoists a loop that the kernel evaluates only under conditions. NULL if it cannot. */
@@ -121,7 +125,8 @@ static Node hoisting_rule(Rewriter *rewriter, Node node) {
     bool is_safe = is_safe_ahead(hoisting, node, axes), is_loop = is_binder(node) || node->kind == NODE_CALL;
     bool may_be_skipped = !map_get(&hoisting->always, node) && !is_batch_fold(node);
     if (is_safe ? reduces && may_be_skipped && !is_one_pass(node, axes)
-                : is_loop && (fewer || map_get(&hoisting->in_loops, node))) {
+                : is_loop && (fewer || map_get(&hoisting->in_loops, node) ||
+                              (reduces && is_contraction(node, axes)))) {
         Node result =
             hoisting->optional++ >= MAX_OPTIONAL_HOISTS ? NULL : hoisted_if_needed(hoisting, node, axes);
         if (result) return result;

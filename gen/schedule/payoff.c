@@ -33,11 +33,24 @@ static bool pays_off(const Plan *speculating, const Plan *other) {
     return false;
 }
 
+/* Its assumptions can hide a softmax, as by splitting an axis in only some steps. A GPU then passes it over.
+ */
+static void keep_rescaling(Program *alternative, const Map *plans) {
+    Plan *speculating = map_get(plans, alternative);
+    const Plan *other = map_get(plans, alternative->speculates_on);
+    if (speculating->rescaled.count >= other->rescaled.count) return;
+    alternative->omits[DEVICE_GPU] = true;
+    speculating->rescaled.count = 0;
+    speculating->wants_inlining[DEVICE_GPU] = false;
+}
+
 void drop_idle_speculation(Program *general, const Map *plans) {
     Programs kept = {0};
     EACH (alternative, general->alternatives)
         if (!alternative->speculates_on ||
             pays_off(map_get(plans, alternative), map_get(plans, alternative->speculates_on)))
             PUSH(kept, alternative);
+    EACH (alternative, kept)
+        if (alternative->speculates_on) keep_rescaling(alternative, plans);
     general->alternatives = kept;
 }

@@ -52,6 +52,8 @@ Stage *as_contraction(const Plan *plan, const Stage *stage);
 /* ---- rescaled_terms.c */
 /* The x of f32(half(x)); or else the node itself. */
 Node before_rounding(Node node);
+/* Whether it is safe to compute the products that a mask leaves out, once `rescaling` is set. */
+bool can_compute_all_products(const Stage *stage);
 /* For a kernel whose accesses are chosen. NULL if its terms suit no tiles. */
 const Rescaling *split_rescaled_terms(const Stage *stage, Nodes rows);
 

@@ -278,10 +278,13 @@ static Stage *kernel_of(Group group, PlanSteps steps, const Map *members) {
         mentions_kind(make_tuple(lengths), VARIABLE_COUNT))
         return NULL;
     make_accesses(group.plan, kernel, NULL);
+    /* The depth's position tells a call which axis that is, and keeps it from being coalesced with the keys.
+     */
+    bool has_position = false;
+    EACH (load, kernel->loads) has_position |= load.value == group.depth;
+    if (!has_position) PUSH(kernel->loads, (Access){ACCESS_INDEX, .value = group.depth});
     kernel->rescaling = split_rescaled_terms(kernel, group.rows);
-    bool computes_more =
-        group.skipped_when && kernel->sinks.items[RESCALED_PRODUCT].value->traits & NEEDS_GUARD;
-    return kernel->rescaling && !computes_more ? kernel : NULL;
+    return kernel->rescaling && (!group.skipped_when || can_compute_all_products(kernel)) ? kernel : NULL;
 }
 
 /* ---- The steps. */

@@ -164,6 +164,39 @@ const Rescaling *split_rescaled_terms(const Stage *stage, Nodes rows) {
     return found ? found : split_for_one_row(stage);
 }
 
+/* Those that are made whenever the node is evaluated, unless an earlier one fails. */
+static void add_certain_checks(Nodes *checks, Map *seen, Node node) {
+    if (!(node->traits & HAS_CHECK) || !map_add(seen, node)) return;
+    if (node->kind == NODE_CHECK) PUSH(*checks, node);
+    int certain = node->kind == NODE_CHECK ? node->arguments.count : always_evaluated(node);
+    for (int at = 0; at < certain; at++) add_certain_checks(checks, seen, argument(node, at));
+}
+
+static bool has_check(Nodes nodes, Node index, Node length) {
+    EACH (node, nodes)
+        if (node->kind == NODE_CHECK && argument(node, 0) == index && argument(node, 1) == length)
+            return true;
+    return false;
+}
+
+/* No gather may rely on the mask to stay in range. A check may fail only if the values make it too. */
+bool can_compute_all_products(const Stage *stage) {
+    Nodes nodes = reachable(NODES(stage->sinks.items[RESCALED_PRODUCT].value), NEEDS_GUARD), certain = {0};
+    if (stage->rescaling->operands[VALUE])
+        add_certain_checks(&certain, &(Map){0}, stage->rescaling->operands[VALUE]);
+    EACH (node, nodes) {
+        if (node->traits & (HAS_LOOP | HAS_CALL) ||
+            (node->kind == NODE_CHECK && !has_check(certain, argument(node, 0), argument(node, 1))))
+            return false;
+        for (int at = 0; node->kind == NODE_LOAD && at < node->buffer->lengths.count; at++) {
+            Node index = argument(node, at), length = node->buffer->lengths.items[at];
+            if (!proves_in_range(NULL, index, length) && !has_check(nodes, index, length)) return false;
+        }
+        if (node->kind == NODE_ELEMENT) return false;
+    }
+    return true;
+}
+
 const Type *rescaled_factor_type(const Rescaling *rescaling) {
     const Type *half = narrowest_type(rescaling->operands[QUERY]);
     Node query = rescaling->variables[QUERY], key = rescaling->variables[KEY], term = rescaling->term;

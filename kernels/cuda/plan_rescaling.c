@@ -1,5 +1,5 @@
-/* The launch of a kernel that rescales (kgen/kernel/cuda/rescaling.h). It tells the axes apart by the loads
- * that do not move along them, and puts them in the kernel's order. */
+/* The launch of a kernel that rescales (kgen/kernel/cuda/rescaling.h). It tells the outer axes apart by the
+ * loads that do not move along them, and puts them in the kernel's order. */
 #include "kernels/cuda/planner.h"
 #include "kernels/stage/contraction.h"
 #include "runtime/core/error.h"
@@ -63,21 +63,20 @@ static bool choose_axis(kg_cuda_launch *l, int place, uint32_t loads) {
     return best >= 0;
 }
 
-/* Axes of length 1 are gone, and broadcast inputs can merge the depth with the keys or make them look alike.
- */
+/* Whether the position along that axis of the stage moves along this one of the space. */
+static bool is_stage_axis(const kg_cuda_launch *l, int own, int axis) {
+    for (int k = 0; k < l->stage->load_count; k++)
+        if (l->stage->accesses[k].kind == KG_ACCESS_INDEX && l->stage->accesses[k].operand == own &&
+            l->space.accesses[k].strides[axis])
+            return true;
+    return false;
+}
+
+/* Axes of length 1 are gone, and the two of the keys may be one. */
 static bool choose_depth(kg_cuda_launch *l) {
-    const uint32_t *loads = rescaling_of(l)->operand_loads;
-    int64_t length = kg_call_extent(l->call, l->stage->axes[l->stage->outer_rank]).capacity;
-    int depth = 0, found = 0;
-    for (int a = inner(l, 0); a < inner(l, l->space.inner_rank); a++) {
-        bool suits = l->space.axes[a].capacity == length &&
-                     ignore(l, loads[KG_VALUES] | rescaling_of(l)->score_loads, a);
-        for (int other = inner(l, 0); other < inner(l, l->space.inner_rank); other++)
-            suits &= other == a || ignore(l, loads[KG_QUERIES], other);
-        found += suits;
-        if (suits) depth = a;
-    }
-    if (found != 1 || l->space.inner_rank < 2) return false;
+    int depth = inner(l, l->space.inner_rank - 1);
+    while (depth >= inner(l, 0) && !is_stage_axis(l, l->stage->outer_rank, depth)) depth--;
+    if (depth < inner(l, 0) || l->space.inner_rank < 2) return false;
     for (; depth > inner(l, DEPTH); depth--) swap_axes(&l->space, depth, depth - 1);
     if (l->space.inner_rank > PAGES) swap_axes(&l->space, inner(l, KEYS), inner(l, PAGES));
     if (l->space.inner_rank < l->stage->inner_rank) insert_axis(&l->space, inner(l, PAGES));
@@ -115,15 +114,10 @@ static void describe_operand(kg_cuda_launch *l, int which, int line_axis, int pl
     if (gathered < 0) return;
     /* The kernel's columns may be another axis than the spec's, along which the position then stands still.
      */
-    int length = which == KG_VALUES ? l->stage->outer_rank - 2 : l->stage->outer_rank;
-    int64_t places = l->space.axes[place_axis].capacity;
-    bool is_own_axis = false;
-    for (int k = 0; k < l->stage->load_count; k++)
-        is_own_axis |= l->stage->accesses[k].kind == KG_ACCESS_INDEX &&
-                       l->stage->accesses[k].operand == length &&
-                       l->space.accesses[k].strides[place_axis] == 1;
+    bool is_own_axis = which != KG_VALUES || is_stage_axis(l, l->stage->outer_rank - 2, place_axis);
     l->rescaled.arrays[which] = (int64_t)(intptr_t)l->call->operands[gathered].data;
-    l->rescaled.vectors[which] = is_own_axis && has_rows_of_vectors(l->call, gathered, places);
+    l->rescaled.vectors[which] =
+        is_own_axis && has_rows_of_vectors(l->call, gathered, l->space.axes[place_axis].capacity);
 }
 
 static uint32_t shared_bytes(const kg_cuda_launch *l, const kg_cuda_tile *tile) {

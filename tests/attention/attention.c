@@ -205,6 +205,58 @@ static void keys_in_pages(void) {
     check_paged(150, 1, 64, DENSE);
 }
 
+static void heads_that_share_keys(void) {
+    const int64_t heads = 4, rows = 40, pages = 3, size = 30, depth = 8, keys = pages * size;
+    problem n = filled((problem){rows, keys, heads, depth, .width = depth});
+    real *wanted = test_values(heads * rows * depth);
+    double *z = test_alloc(keys, sizeof *z);
+    for (int64_t at = 0; at < heads * rows; at++) {
+        const int64_t first = at / rows / 2 * keys * depth;
+        for (int64_t j = 0; j < keys; j++)
+            z[j] =
+                j % size <= at % rows ? dot(n.q + at * depth, n.k + first + j * depth, depth) / 4 : -INFINITY;
+        softmax(z, keys);
+        add_weighted(wanted + at * depth, z, n.v + first, keys, depth, depth);
+    }
+    kg_array *q = test_array(KG_F32, DENSE, n.q, KG_SHAPE(heads, rows, depth)),
+             *k = test_array(KG_F32, DENSE, n.k, KG_SHAPE(2, pages, size, depth)),
+             *v = test_array(KG_F32, DENSE, n.v, KG_SHAPE(2, pages, size, depth)), *o = test_empty();
+    test_begin_trace();
+    CHECK_OK(attention_grouped(q, k, v, 2, o, test_stream));
+    CHECK(was_fused());
+    CHECK_CLOSE(o, wanted, heads * rows * depth, 0, 1e-5);
+    CHECK_BAD_INDEX(attention_grouped(q, k, v, 1, o, test_stream));
+}
+
+/* The strides would let a key's axis and the depth run as one, and the other key's axis is as long as the
+ * depth. */
+static void queries_broadcast_along_the_depth(void) {
+    const int64_t rows = 40, side = 8, size = 5;
+    problem n = filled((problem){rows, side * (size + 1), 1, .depth = side});
+    real *wanted = test_values(rows);
+    double *z = test_alloc(side * size, sizeof *z);
+    for (int64_t i = 0; i < rows; i++) {
+        for (int64_t at = 0; at < side * size * side; at++)
+            z[at / side] = (at % side ? z[at / side] : 0) +
+                           (double)(n.q[i * side] * n.k[at + at / (size * side) * side]);
+        wanted[i] = softmax(z, side * size);
+    }
+    kg_array q = *test_array(KG_F32, DENSE, n.q, KG_SHAPE(rows, side)),
+             k = *test_array(KG_F32, DENSE, n.k, KG_SHAPE(side, size + 1, side)), *y = test_empty();
+    q.strides[1] = 0;
+    k.shape[1] = size;
+    CHECK_OK(attention_spread(&q, &k, y, test_stream));
+    CHECK_CLOSE(y, wanted, rows, 2e-6, 2e-6);
+}
+
+static void subnormal_weights_count(void) {
+    problem n = {40, 2, 1, 4, 4, ALL, ALL, test_values(160), test_values(8), test_values(8)};
+    for (int64_t i = 0; i < n.rows; i++) n.q[4 * i] = 4;
+    n.k[4] = -88;
+    n.v[4] = 0x1p124L;
+    check_fused(n, KG_F32, DENSE);
+}
+
 static void an_output_may_be_an_input(void) {
     problem n = filled((problem){200, 200, 1, 8, 8, ALL, .after = ALL});
     kg_array *x = test_array(KG_F32, DENSE, n.q, KG_SHAPE(200, 1, 8)),
@@ -271,6 +323,9 @@ int main(int argc, char **argv) {
                                       TEST(long_sums_stay_accurate),
                                       TEST(few_rows_on_tensor_cores),
                                       TEST(keys_in_pages),
+                                      TEST(heads_that_share_keys),
+                                      TEST(queries_broadcast_along_the_depth),
+                                      TEST(subnormal_weights_count),
                                       TEST(an_output_may_be_an_input),
                                       TEST(unrounded_weights_and_gathered_scores),
                                       TEST(log_sum_exp_of_distances)};

@@ -165,9 +165,12 @@ cudaError_t cudaLaunchKernel(const void *function, dim3 grid, dim3 block, void *
 
         const char *bytes = static_cast<const char *>(arguments[0]);
         launch_shape shape = {grid.x, grid.y, block.x, shared_bytes};
-        s.add([code, shape, parameters = std::vector<char>(bytes, bytes + code->parameter_bytes)] {
-            run_grid(*code, shape, parameters.data());
-        });
+        struct alignas(64) line { /* as a tensor map needs */
+            char bytes[64];
+        };
+        std::vector<line> parameters(code->parameter_bytes / sizeof(line) + 1);
+        memcpy(parameters.data(), bytes, code->parameter_bytes);
+        s.add([code, shape, parameters] { run_grid(*code, shape, parameters.data()); });
         return cudaSuccess;
     });
 }

@@ -62,9 +62,12 @@ template <int Pending> KG_INLINE void kg_await_copies() {
 /* A barrier for the block, which its warps may reach at different places in the code. */
 KG_INLINE void kg_meet_block() { asm volatile("barrier.sync 1;" : : : "memory"); }
 
-/* One instruction, within 2 ulp. A result below 2^-126 is 0. */
-KG_INLINE float kg_quick_exp2(float x) {
-    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+/* Within 2 ulp. It is one instruction if a result below 2^-126 may be 0. */
+template <bool Flushes> KG_INLINE float kg_quick_exp2(float x) {
+    if constexpr (Flushes)
+        asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    else
+        asm("ex2.approx.f32 %0, %0;" : "+f"(x));
     return x;
 }
 

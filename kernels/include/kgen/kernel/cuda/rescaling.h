@@ -73,7 +73,7 @@ constexpr float log2_e = 1.44269504F;
 
 /* While all scores are -inf, their weights are 0. */
 KG_INLINE float weight(float score, float top) {
-    return kg_quick_exp2((score - (top == -INFINITY ? 0 : top)) * log2_e);
+    return kg_quick_exp2<false>((score - (top == -INFINITY ? 0 : top)) * log2_e);
 }
 
 /* In a row whose scores are all -inf, the spec's weights are exp(-inf - -inf), which is NaN. */
@@ -173,7 +173,7 @@ template <class Stage, int Rows, int Width> struct rescaled {
         KG_UNROLL
         for (int i = 0; i < own_rows * multiplier::own_keys; i++) {
             float &own = warp.score(i % own_rows, i / own_rows);
-            own = kg_quick_exp2(kg_fma_f32(own, log2_e, shifts[i % own_rows] * -log2_e));
+            own = kg_quick_exp2<is_rough>(kg_fma_f32(own, log2_e, shifts[i % own_rows] * -log2_e));
         }
     }
 

@@ -29,7 +29,7 @@ KG_INLINE void kg_commit_copies() {}
 template <int Pending> KG_INLINE void kg_await_copies() {}
 
 KG_INLINE void kg_meet_block() { kg_sync_block(); }
-KG_INLINE float kg_quick_exp2(float x) { return x < -126 ? 0 : exp2f(x); }
+template <bool Flushes> KG_INLINE float kg_quick_exp2(float x) { return Flushes && x < -126 ? 0 : exp2f(x); }
 
 /* Calls `use(all)`, where all[lane] is what that lane of the warp passed. */
 template <class T, class Use> KG_INLINE void kg_with_all_lanes(const T &own, Use use) {
