@@ -260,17 +260,17 @@ static void add_contraction(Traits *traits) {
     add_flag(traits, "contracts", true);
     add_flag(traits, "pairwise", contraction->is_pairwise);
     add_type(traits, "factor", factor ? factor->c_name : "void");
-    bool copies_operands = !contraction->is_pairwise;
+    bool maps_operands = factor != NULL;
     for (Side side = LEFT; side < SIDES; side++) {
         int copied = copied_load(unit, contraction->operands[side], factor && factor->kind == TYPE_HALF);
-        copies_operands &= copied >= 0;
+        maps_operands &= copied >= 0;
         add_type(traits, format("%s_operands", names[side]), unit->operands[side]->c_name);
         add_constant(traits, "uint32_t", format("%s_loads", names[side]),
                      format("%u", loads_of_side(unit->stage, side)));
         add_constant(traits, "int", format("%s_copy", names[side]), format("%d", copied));
         add_function(traits, names[side], "", false);
     }
-    if (copies_operands) add_flag(traits, "copies_operands", true);
+    if (maps_operands) add_flag(traits, "maps_operands", true);
     Sinks accumulators = accumulators_of(unit->stage);
     if (accumulators.count == 1 && seeks_in_order(unit->stage, accumulators.items[0]) &&
         part_type(accumulators.items[0].value->type, 0) == &type_f32) {

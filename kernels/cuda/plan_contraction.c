@@ -4,7 +4,7 @@
 #include "kernels/cuda/planner.h"
 #include "kernels/stage/contraction.h"
 #include "runtime/core/error.h"
-#include <stdlib.h>
+
 #include <string.h>
 
 enum {
@@ -160,7 +160,7 @@ static bool plan_tiles(kg_cuda_launch *l) {
     l->grid = (kg_launch_shape){(uint32_t)best.tiles, (uint32_t)best.parts, (uint32_t)best.tile->threads,
                                 shared_bytes(l, best.tile), .early = l->grid.early};
     l->contraction.is_mapped = best.tile->boxes[0][0] && l->call->scope->gpu->capability == HOPPER &&
-                               !getenv("XNOMAP") && dimensions[KG_DEPTH].size % 4 == 0 &&
+                               dimensions[KG_DEPTH].size % 4 == 0 &&
                                kg_map_operands(l, best.tile, dimensions);
     if (best.parts == 1) return true;
     int team_bits =

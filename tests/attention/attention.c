@@ -12,6 +12,9 @@ typedef struct problem {
 
 static const int64_t ALL = INT64_MAX;
 
+/* Only a real GPU needs large sizes to fill its tiles. */
+static bool is_large(void) { return !test_small && test_device != KG_CPU; }
+
 /* Turns scores into weights that sum to 1, and gives their log-sum-exp. */
 static double softmax(double *z, int64_t count) {
     double top = -INFINITY, total = 0;
@@ -85,7 +88,7 @@ static void edges_of_tiles(void) {
         check_fused(filled((problem){20, 200, 1, 7, 67, ALL, .after = ALL}), dtype, DENSE);
         check_fused(filled((problem){70, 131, 1, 128, 128, ALL, .after = ALL}), dtype, DENSE);
         check_fused(filled((problem){40, 1500, 1, 8, 72, ALL, .after = ALL}), dtype, DENSE);
-        if (test_small) continue;
+        if (!is_large()) continue;
         check_fused(filled((problem){300, 9000, 16, 8, 8, ALL, .after = ALL}), dtype, DENSE);
         FOR_EACH(test_layout, layout, DENSE, UNALIGNED, TRANSPOSED)
         check_fused(filled((problem){257, 515, 20, 96, 128, ALL, .after = ALL}), dtype, layout);
@@ -110,7 +113,7 @@ static void masks(void) {
         check_fused(filled((problem){200, 100, 1, 8, 8, ALL, .after = -150}), dtype, DENSE);
         check_fused(filled((problem){100, 100, 1, 8, 8, INT64_MIN, .after = 0}), dtype, DENSE);
         check_fused(filled((problem){129, 2300, 1, 8, 8, -2100, .after = ALL}), dtype, DENSE);
-        if (!test_small) check_fused(filled((problem){5000, 5000, 2, 72, 8, 300, .after = 0}), dtype, DENSE);
+        if (is_large()) check_fused(filled((problem){5000, 5000, 2, 72, 8, 300, .after = 0}), dtype, DENSE);
     }
 }
 
@@ -148,7 +151,7 @@ static void huge_equal_scores(void) {
 
 /* Added one by one, equal terms would drift by a share that grows with their number. */
 static void long_sums_stay_accurate(void) {
-    if (test_small) test_skip("it is long");
+    if (!is_large()) test_skip("it is long");
     const int64_t rows = 4096, keys = 1 << 16;
     real *v = test_values(keys * 4), *wanted = test_values(rows * 4);
     for (int64_t at = 0; at < keys * 4; at++) v[at] = wanted[at % (rows * 4)] = 0.1F;

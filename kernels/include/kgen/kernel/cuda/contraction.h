@@ -9,6 +9,7 @@
 #ifndef KGEN_KERNEL_CUDA_CONTRACTION_H
 #define KGEN_KERNEL_CUDA_CONTRACTION_H
 #include <kgen/kernel/cuda/mapped_tiles.h>
+#include <kgen/kernel/cuda/multipliers.h>
 
 #include <kgen/kernel/cuda/pairs.h>
 
@@ -92,18 +93,9 @@ template <class Stage, int Number> struct tiled {
         operand_loader<Stage, KG_ROWS, decltype(buffer::left), threads> left;
         operand_loader<Stage, KG_COLUMNS, decltype(buffer::right), threads> right;
     };
-    /* Hopper's copy engine may load the largest tiles, for tensor cores or for cheap terms of words. */
-    static constexpr bool takes_maps =
-        Number == 0 && Stage::copies_operands &&
-        (shape::multiplies || (rows == 128 && columns == 128 && shape::left_bytes == 4 &&
-                               shape::right_bytes == 4 && shape::state_bytes == 4 && Stage::term_cost <= 2));
-    using mapped =
-        mapped_pipeline<Stage,
-                        std::conditional_t<shape::multiplies, decltype(buffer::left),
-                                           ordered_tile<typename Stage::left_operands, rows, depth>>,
-                        std::conditional_t<shape::multiplies, decltype(buffer::right),
-                                           ordered_tile<typename Stage::right_operands, columns, depth>>,
-                        ahead + 1 + suits_warpgroups>;
+    /* Hopper's copy engine may load the largest tiles. */
+    static constexpr bool takes_maps = Number == 0 && Stage::maps_operands;
+    using mapped = mapped_pipeline<Stage, buffer, ahead + 1 + suits_warpgroups>;
     /* It takes the pipeline's place in the end. Its tables have the columns of the epilogue's accesses. */
     static constexpr int first_column = Stage::loads::columns(),
                          epilogue_columns = max(1, column_count<Stage> - first_column);
@@ -113,22 +105,27 @@ template <class Stage, int Number> struct tiled {
     };
 
     static constexpr kg_cuda_tile describe(const void *kernel) {
-        using box = box_of<decltype(mapped::buffer::left)>;
+        constexpr bool copies = Stage::left_copy >= 0 && Stage::right_copy >= 0;
         constexpr float term = !shape::multiplies ? float(Stage::term_cost)
                                : shape::of_halves ? 0.1F
                                                   : 0.5F * sizeof(state) / 4;
-        constexpr float operand =
-            (shape::of_halves ? 6 : 16) + (Stage::copies_operands ? 0 : 8 + Stage::operand_cost);
-        return {kernel,
-                {rows, columns},
-                threads,
-                resident,
-                uint32_t(max(sizeof(results), sizeof(pipeline<ahead + 1>))),
-                uint32_t(max(sizeof(results), max(sizeof(pipeline<ahead + 1 + suits_warpgroups>),
-                                                  takes_maps ? sizeof(mapped) : 0))),
-                term * rows * columns + operand * (rows + columns),
-                {{takes_maps ? box::template length<false> : uint16_t(0), box::template lines<false>},
-                 {box::template length<true>, box::template lines<true>}}};
+        constexpr float operand = (shape::of_halves ? 6 : 16) + (copies ? 0 : 8 + Stage::operand_cost);
+        kg_cuda_tile tile = {kernel,
+                             {rows, columns},
+                             threads,
+                             resident,
+                             uint32_t(max(sizeof(results), sizeof(pipeline<ahead + 1>))),
+                             uint32_t(max(sizeof(results), sizeof(pipeline<ahead + 1 + suits_warpgroups>))),
+                             term * rows * columns + operand * (rows + columns),
+                             {}};
+        if constexpr (takes_maps) {
+            using box = box_of<decltype(buffer::left)>;
+            static_assert(sizeof(mapped) <= sizeof(pipeline<ahead + 1 + suits_warpgroups>));
+            tile.boxes[false][0] = box::template length<false>,
+            tile.boxes[false][1] = box::template lines<false>;
+            tile.boxes[true][0] = box::template length<true>, tile.boxes[true][1] = box::template lines<true>;
+        }
+        return tile;
     }
 
     /* Fills half of the table of the depth, from `done` indices into a part of `length`. */
@@ -161,9 +158,10 @@ template <class Stage, int Number> struct tiled {
     /* Now and then the totals move to a second level, which limits a sum's rounding error. An index that the
      * compiler cannot know keeps that in local memory. */
     template <class Take>
-    static KG_MEMBER void take_steps(const parameters<Stage> &p, multiplier &warp, int step, int steps,
+    static KG_MEMBER void take_steps(const parameters<Stage> &p, multiplier &warp, int step, uint32_t length,
                                      Take take) {
-        state saved[multiplier::count + 1], *earlier = saved + kg_opaque_zero(steps);
+        const int steps = int((length + depth - 1) / depth);
+        state saved[multiplier::count + 1], *earlier = saved + kg_opaque_zero(length);
         KG_NO_UNROLL
         for (int limit = period;; limit += period) {
             KG_UNROLL
@@ -187,13 +185,12 @@ template <class Stage, int Number> struct tiled {
         constexpr int buffers = ahead + 1 + multiplier::extra_buffers;
         auto &pipe = *reinterpret_cast<pipeline<buffers> *>(kg_tile_memory());
         const uint32_t length = part_length<Stage>(p);
-        const int steps = int((length + depth - 1) / depth);
         pipe.left.locate_starts(p, product, own.first[KG_ROWS], own.size[KG_ROWS]);
         pipe.right.locate_starts(p, product, own.first[KG_COLUMNS], own.size[KG_COLUMNS]);
         locate_steps(p, pipe, 0, length);
 
         unsigned current = buffers - ahead;
-        take_steps(p, warp, -ahead, steps, [&](int step) {
+        take_steps(p, warp, -ahead, length, [&](int step) {
             kg_await_copies<ahead - 1>();
             warp.publish();
             kg_sync_block();
@@ -227,23 +224,15 @@ template <class Stage, int Number> struct tiled {
     static KG_MEMBER void multiply_mapped(const parameters<Stage> &p, const tile_place &own,
                                           multiplier &warp) {
         auto &pipe = *reinterpret_cast<mapped *>(kg_tile_memory());
-        const int length = int(part_length<Stage>(p)), steps = (length + depth - 1) / depth;
+        const int steps = (int(part_length<Stage>(p)) + depth - 1) / depth;
         pipe.start();
         if (kg_thread() <= ahead && int(kg_thread()) < steps) pipe.load(p, own, kg_thread());
-        take_steps(p, warp, 0, steps, [&](int step) {
-            if constexpr (shape::multiplies)
-                warp.step(p, pipe.await(step), depth);
-            else
-                ordered_steps<Stage, shape>::step(
-                    p, warp, pipe.await(step), length - step * depth < depth ? length - step * depth : depth);
+        take_steps(p, warp, 0, part_length<Stage>(p), [&](int step) {
+            warp.step(p, pipe.await(step), depth);
             warp.end_step();
             kg_sync_block();
             if (kg_thread() == 0 && step + ahead + 1 < steps) pipe.load(p, own, step + ahead + 1);
         });
-    }
-
-    static KG_MEMBER bool is_mapped(const parameters<Stage> &p) {
-        return takes_maps && kg_has_warpgroups && p.contraction.is_mapped;
     }
 
     /* Calls `visit(row, column)` for the tile's valid elements, or for the first of each `Lanes`. */
@@ -277,9 +266,7 @@ template <class Stage, int Number> struct tiled {
                                  const cursor<Stage> &product, const multiplier &warp) {
         results &result = *reinterpret_cast<results *>(kg_tile_memory());
         kg_sync_block();
-        if constexpr (takes_maps && kg_has_warpgroups && !shape::multiplies)
-            if (is_mapped(p)) ordered_steps<Stage, shape>::store(p, warp, result.totals);
-        if (shape::multiplies || !is_mapped(p)) warp.store(result.totals);
+        warp.store(result.totals);
         KG_NO_UNROLL
         for (unsigned i = kg_thread(); i < rows + columns; i += threads) {
             const bool is_row = i < rows;
@@ -306,9 +293,12 @@ template <class Stage, int Number> struct tiled {
         const tile_place own = tile_place::of<Stage>(p, rows, columns);
         if (!own.is_live) return;
         multiplier warp;
-        if constexpr (takes_maps && kg_has_warpgroups)
-            if (is_mapped(p)) multiply_mapped(p, own, warp);
-        if (!is_mapped(p)) multiply(p, own, moved_along(p, origin(p), KG_PRODUCTS, own.product), warp);
+        bool is_mapped = false;
+        if constexpr (takes_maps && kg_has_warpgroups) {
+            is_mapped = p.contraction.is_mapped;
+            if (is_mapped) multiply_mapped(p, own, warp);
+        }
+        if (!is_mapped) multiply(p, own, moved_along(p, origin(p), KG_PRODUCTS, own.product), warp);
         finish(p, own, moved_along(p, origin(p), KG_PRODUCTS, own.product), warp);
     }
 };

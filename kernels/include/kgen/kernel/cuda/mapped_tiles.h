@@ -1,12 +1,13 @@
 /* Brings plain matrices into shared memory by Hopper's copy engine, in place of operands.h.
  *
  * One thread asks for a box of each matrix, which arrives with zeros past the edges. A barrier in shared
- * memory counts the bytes of each buffer. The engine cannot transpose, so a tile runs the same way as its
- * array. It swizzles halves. For other types the box is a little longer than a line, which makes the padding.
+ * memory counts the bytes of each buffer. The engine cannot transpose, so it serves only tensor cores, whose
+ * tiles run the same way as their arrays. It swizzles halves. For other types the box is a little longer than
+ * a line, which makes the padding.
  */
 #ifndef KGEN_KERNEL_CUDA_MAPPED_TILES_H
 #define KGEN_KERNEL_CUDA_MAPPED_TILES_H
-#include <kgen/kernel/cuda/multipliers.h>
+#include <kgen/kernel/cuda/operands.h>
 
 namespace kg {
 
@@ -22,11 +23,10 @@ template <class T, int Width> struct box_of<swizzled_tile<T, Width>> {
     static constexpr unsigned count = Width / 64;
 };
 
-template <class Stage, class Left, class Right, int Buffers> struct mapped_pipeline {
-    struct buffer {
-        Left left;
-        Right right;
-    } buffers[Buffers];
+template <class Stage, class Buffer, int Buffers> struct mapped_pipeline {
+    using Left = decltype(Buffer::left);
+    using Right = decltype(Buffer::right);
+    Buffer buffers[Buffers];
     uint64_t arrivals[Buffers];
 
     KG_MEMBER void start() {
@@ -60,76 +60,9 @@ template <class Stage, class Left, class Right, int Buffers> struct mapped_pipel
         copy(buffers[step % Buffers].right, KG_COLUMNS);
     }
 
-    KG_MEMBER buffer &await(unsigned step) {
+    KG_MEMBER Buffer &await(unsigned step) {
         kg_await_arrival(&arrivals[step % Buffers], step / Buffers % 2);
         return buffers[step % Buffers];
-    }
-};
-
-/* Lets a plain_multiplier of 8 by 8 totals take such tiles, four indices of the depth at a time. Along the
- * depth, neighbouring lanes have neighbouring lines, so that their vectors lie in different banks. */
-template <class Stage, class Shape> struct ordered_steps {
-    using multiplier = plain_multiplier<Stage, Shape>;
-    using left_run = shared_run<typename Stage::left_operands, 4>;
-    using right_run = shared_run<typename Stage::right_operands, 4>;
-
-    static KG_MEMBER unsigned row(int i, bool along_depth) {
-        return Shape::first_row() + (along_depth ? 4 * i + multiplier::lane_down()
-                                                 : multiplier::lefts::place(multiplier::lane_down(), i));
-    }
-    static KG_MEMBER unsigned column(int j, bool along_depth) {
-        return Shape::first_column() + (along_depth
-                                            ? 8 * j + multiplier::lane_across()
-                                            : multiplier::rights::place(multiplier::lane_across(), j));
-    }
-
-    /* Vector `n` of a side has, in order of its items, these lines and indices of the depth. */
-    template <bool AlongDepth> static constexpr KG_MEMBER int line_of(int n, int v) {
-        return AlongDepth ? n : n % 2 * 4 + v;
-    }
-    template <bool AlongDepth> static constexpr KG_MEMBER int index_of(int n, int v) {
-        return AlongDepth ? v : n / 2;
-    }
-
-    template <bool Left, bool Right, class Buffer>
-    static KG_MEMBER void take_four(const typename Stage::env &env, multiplier &warp, Buffer &buffer, int k) {
-        typename Stage::left_operands left[8][4];
-        KG_UNROLL
-        for (int n = 0; n < 8; n++) {
-            const auto run = *reinterpret_cast<const left_run *>(
-                buffer.left.at(row(line_of<Left>(n, 0), Left), k + index_of<Left>(n, 0), Left));
-            KG_UNROLL
-            for (int v = 0; v < 4; v++) left[line_of<Left>(n, v)][index_of<Left>(n, v)] = run.items[v];
-        }
-        KG_UNROLL
-        for (int n = 0; n < 8; n++) {
-            const auto run = *reinterpret_cast<const right_run *>(
-                buffer.right.at(column(line_of<Right>(n, 0), Right), k + index_of<Right>(n, 0), Right));
-            KG_UNROLL
-            for (int i = 0; i < 32; i++) {
-                const int v = i / 8, r = v % 2 ? 7 - i % 8 : i % 8;
-                auto &total = warp.totals[8 * r + line_of<Right>(n, v)];
-                total = Stage::accumulate(env, total, left[r][index_of<Right>(n, v)], run.items[v]);
-            }
-        }
-    }
-
-    /* The depth is a multiple of 4. */
-    template <class Buffer>
-    static KG_MEMBER void step(const parameters<Stage> &p, multiplier &warp, Buffer &buffer, int depth) {
-        const auto &env = environment<Stage>(p);
-        with_orders(p.contraction, [&](auto left, auto right) {
-            KG_UNROLL_BY(Stage::term_cost == 1 ? 2 : 1)
-            for (int k = 0; k < depth; k += 4) take_four<left.value, right.value>(env, warp, buffer, k);
-        });
-    }
-
-    template <class Matrix>
-    static KG_MEMBER void store(const parameters<Stage> &p, const multiplier &warp, Matrix &matrix) {
-        KG_UNROLL
-        for (int i = 0; i < 64; i++)
-            matrix[row(i / 8, p.contraction.along_depth[KG_ROWS])]
-                  [column(i % 8, p.contraction.along_depth[KG_COLUMNS])] = warp.totals[i];
     }
 };
 

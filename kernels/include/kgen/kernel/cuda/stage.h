@@ -82,8 +82,7 @@ template <class Stage, kg_stage_kind Kind = Stage::kind> struct parameters_of {
         Kind == KG_STAGE_MAP, map_parameters<Stage>,
         std::conditional_t<
             Stage::contracts,
-            std::conditional_t<Stage::copies_operands, mapped_parameters<Stage>,
-                               contraction_parameters<Stage>>,
+            std::conditional_t<Stage::maps_operands, mapped_parameters<Stage>, contraction_parameters<Stage>>,
             std::conditional_t<Stage::rescales, rescaling_parameters<Stage>, team_parameters<Stage>>>>;
 };
 template <class Stage> struct parameters_of<Stage, KG_STAGE_SCATTER> {
@@ -149,7 +148,7 @@ template <kg_stage_kind Kind, int OuterRank, int InnerRank, kg_batch_place Batch
     /* The body does no harm at a position past the edge, which then need not be clamped. */
     static constexpr bool takes_any_position = false;
     static constexpr bool is_specialisation = false, contracts = false, rescales = false,
-                          copies_operands = false, seeks = false;
+                          maps_operands = false, seeks = false;
     /* It has a speculative body, and that one needs kg_cuda_plan.speculates. */
     static constexpr bool speculates = false, gathers_speculatively = false;
     static constexpr bool fails_by_row_or_column = false; /* and never by the two together */
