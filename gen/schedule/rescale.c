@@ -348,9 +348,9 @@ void fuse_by_rescaling(Plan *plan) {
         const Stage *stage = steps.items[first].node->stage;
         Match match = {0};
         /* One axis numbers the keys, or two neighbours do, as in a table of pages. */
-        for (int place = stage ? stage->outer.count - 1 : -1; place >= 0 && !match.kernel; place--) {
-            match = match_from(plan, steps, first, 1 << place);
-            if (!match.kernel && place) match = match_from(plan, steps, first, 3 << (place - 1));
+        for (int axis = stage ? 1 << stage->outer.count >> 1 : 0; axis && !match.kernel; axis >>= 1) {
+            match = match_from(plan, steps, first, axis);
+            if (!match.kernel && axis > 1) match = match_from(plan, steps, first, axis | axis >> 1);
         }
         if (!match.kernel) continue;
         EACH (other, match.others) steps.items[first++] = other;

@@ -13,6 +13,7 @@
 #define KG_MAX_TILES INT32_MAX
 
 typedef struct kg_cuda_launch {
+    kg_cuda_tensor_map tensor_maps[2]; /* of a contraction that is mapped */
     const kg_call *call;
     const kg_stage *stage;
     const struct kg_cuda_kernels *kernels;
@@ -29,7 +30,6 @@ typedef struct kg_cuda_launch {
     kg_cuda_axis axes[KG_MAX_SPACE_AXES]; /* numbered as in `space` */
     kg_cuda_team team;
     kg_cuda_contraction contraction; /* it has no parts unless the call runs in tiles */
-    kg_cuda_tensor_map tensor_maps[2];
     kg_cuda_rescaled_call rescaled;
     struct {
         kg_cuda_scatters all;

@@ -196,7 +196,9 @@ static void plan_rescaling(kg_cuda_launch *l) {
     describe_operand(l, KG_QUERIES, ROWS, inner(l, DEPTH));
     describe_operand(l, KG_KEYS, inner(l, KEYS), inner(l, DEPTH));
     describe_operand(l, KG_VALUES, inner(l, KEYS), COLUMNS);
-    if (problems > KG_MAX_TILES / kg_max(row_tiles, checks) || !beats_fallback(l, tile, rows, blocks)) return;
+    if (kg_length_product(problems, kg_max(row_tiles, checks)) > KG_MAX_TILES ||
+        !beats_fallback(l, tile, rows, blocks))
+        return;
 
     int64_t most_parts = kg_min(MOST_PARTS, MOST_PARTIAL_RESULTS / (problems * rows) / (columns + 2));
     plan->part_keys = (uint32_t)choose_part_keys(l, tile, blocks, most_parts);
