@@ -10,7 +10,6 @@
 enum {
     SHORTEST_PART = 2 * KG_CUDA_DEPTH_UNIT,
     MOST_PARTIAL_TOTALS = 1 << 23,
-    HOPPER = 90,
     BUSY_THREADS = 256, /* on a multiprocessor. Fewer cannot hide their waits */
     RESULT_COST = 24,   /* of each element of a tile */
     BLOCK_COST = 300000,
@@ -25,10 +24,6 @@ typedef struct choice {
 } choice;
 
 static bool is_pairwise(const kg_cuda_launch *l) { return l->kernels->tiles->shape_count == 1; }
-
-static uint32_t shared_bytes(const kg_cuda_launch *l, const kg_cuda_tile *tile) {
-    return l->call->scope->gpu->capability == HOPPER ? tile->hopper_shared_bytes : tile->shared_bytes;
-}
 
 static int64_t part_depth(int64_t depth, int64_t parts) {
     return kg_divide_up(kg_divide_up(depth, parts), KG_CUDA_DEPTH_UNIT) * KG_CUDA_DEPTH_UNIT;
@@ -57,8 +52,8 @@ static choice fastest(const kg_cuda_launch *l, const kg_dimension *dimensions) {
                                (double)kg_multiprocessors(l) +
                            BLOCK_COST};
     for (const kg_cuda_tile *tile = all->shapes; tile < all->shapes + all->shape_count; tile++) {
-        int64_t resident = kg_min(
-            tile->resident, (int64_t)(l->call->scope->gpu->shared_per_block / (shared_bytes(l, tile) + 1)));
+        int64_t resident = kg_min(tile->resident, (int64_t)(l->call->scope->gpu->shared_per_block /
+                                                            (kg_tile_bytes_of(l, tile) + 1)));
         int64_t tiles = dimensions[KG_PRODUCTS].size;
         for (int side = KG_ROWS; side <= KG_COLUMNS; side++)
             tiles = kg_length_product(tiles, kg_divide_up(dimensions[side].size, tile->sides[side]));
@@ -158,8 +153,8 @@ static bool plan_tiles(kg_cuda_launch *l) {
     choose_directions(l, dimensions);
     l->kernel = best.tile->kernel;
     l->grid = (kg_launch_shape){(uint32_t)best.tiles, (uint32_t)best.parts, (uint32_t)best.tile->threads,
-                                shared_bytes(l, best.tile), .early = l->grid.early};
-    l->contraction.is_mapped = best.tile->boxes[0][0] && l->call->scope->gpu->capability == HOPPER &&
+                                kg_tile_bytes_of(l, best.tile), .early = l->grid.early};
+    l->contraction.is_mapped = best.tile->boxes[0][0] && l->call->scope->gpu->capability == KG_HOPPER &&
                                dimensions[KG_DEPTH].size % 4 == 0 &&
                                kg_map_operands(l, best.tile, dimensions);
     if (best.parts == 1) return true;

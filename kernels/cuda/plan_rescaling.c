@@ -8,7 +8,6 @@
 enum { ROWS, COLUMNS };      /* the first outer axes */
 enum { DEPTH, KEYS, PAGES }; /* the inner ones */
 enum {
-    HOPPER = 90,
     FIRST_WITH_TENSOR_CORES = 80,
     LONGEST_AXIS = 1 << 30,
     KEY_UNIT = 128,   /* a part of the keys is a multiple of this, and so of every tile */
@@ -120,10 +119,6 @@ static void describe_operand(kg_cuda_launch *l, int which, int line_axis, int pl
         is_own_axis && has_rows_of_vectors(l->call, gathered, l->space.axes[place_axis].capacity);
 }
 
-static uint32_t shared_bytes(const kg_cuda_launch *l, const kg_cuda_tile *tile) {
-    return l->call->scope->gpu->capability == HOPPER ? tile->hopper_shared_bytes : tile->shared_bytes;
-}
-
 static bool has_tensor_cores(const kg_cuda_tile *tile) { return tile->step_cost < 1; }
 
 /* The narrowest that holds a line. The shapes with few rows come last. */
@@ -132,7 +127,7 @@ static const kg_cuda_tile *choose_tile(const kg_cuda_launch *l, int64_t rows, in
     const kg_gpu_properties *gpu = l->call->scope->gpu;
     const kg_cuda_tile *best = NULL;
     for (const kg_cuda_tile *tile = all->shapes; tile < all->shapes + all->shape_count; tile++) {
-        if (width > tile->sides[KG_COLUMNS] || shared_bytes(l, tile) > gpu->shared_per_block ||
+        if (width > tile->sides[KG_COLUMNS] || kg_tile_bytes_of(l, tile) > gpu->shared_per_block ||
             (has_tensor_cores(tile) && gpu->capability < FIRST_WITH_TENSOR_CORES))
             continue;
         if (!best || (rows <= tile->sides[KG_ROWS] && tile->sides[KG_ROWS] < best->sides[KG_ROWS]))
@@ -212,8 +207,8 @@ static void plan_rescaling(kg_cuda_launch *l) {
         (kg_cuda_tiling){space->outer_rank, .lane_axis = l->lanes > 1 ? COLUMNS : -1, .vector_axis = -1};
     l->scratch_bytes = partial_bytes(l) + (size_t)(problems * checks);
     l->kernel = tile->kernel;
-    l->grid = (kg_launch_shape){(uint32_t)blocks, plan->parts, (uint32_t)tile->threads, shared_bytes(l, tile),
-                                .early = l->grid.early};
+    l->grid = (kg_launch_shape){(uint32_t)blocks, plan->parts, (uint32_t)tile->threads,
+                                kg_tile_bytes_of(l, tile), .early = l->grid.early};
 }
 
 static bool rescaling_fits(const kg_call *call, const kg_stage *stage) {

@@ -4,6 +4,7 @@
 #include "kernels/cuda/launch.h"
 
 enum {
+    KG_HOPPER = 90,            /* its compute capability */
     KG_BUSY_THREADS = 1024,    /* threads on each multiprocessor that saturate the memory */
     KG_MAX_SPLIT_BLOCKS = 2048 /* in a launch that splits its reductions; this bounds the status words */
 };
@@ -17,6 +18,10 @@ static inline int64_t kg_multiprocessors(const kg_cuda_launch *l) {
 /* The blocks of 256 threads that saturate the memory. */
 static inline int64_t kg_busy_blocks(const kg_cuda_launch *l) {
     return kg_multiprocessors(l) * KG_BUSY_THREADS / 256;
+}
+/* The shared memory that a tile's kernel needs on this GPU. */
+static inline uint32_t kg_tile_bytes_of(const kg_cuda_launch *l, const kg_cuda_tile *tile) {
+    return l->call->scope->gpu->capability == KG_HOPPER ? tile->hopper_shared_bytes : tile->shared_bytes;
 }
 /* log2 of a thread's elements. */
 static inline int kg_element_bits(const kg_cuda_shape *shape) {
